@@ -1,0 +1,57 @@
+use crate::Error;
+use crate::bytes::take_words;
+
+/// What a user may do on this node. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Grant {
+    /// Resolves by name and id, and nothing more.
+    Parked = 0,
+    /// May log in.
+    Login = 1,
+    /// May use sudo.
+    Sudo = 2,
+    /// Administers the cluster.
+    Admin = 3,
+}
+
+/// The state of a user's account.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Account {
+    /// The day, counted from 1970-01-01 UTC, on which the account stops working. Above 0.
+    pub expiry: Option<i32>,
+    /// What the user may do until then.
+    pub grant: Grant,
+}
+
+/// An account as it lies in the file.
+pub(crate) type AccountRow = [u8; 8];
+
+impl Account {
+    /// A parked account. Its expiry is 1, since some programs read 0 as "never".
+    pub const PARKED: Self = Self {
+        expiry: Some(1),
+        grant: Grant::Parked,
+    };
+
+    /// Whether the user may log in on this day, by the same rule as PAM's.
+    pub fn is_active_on(&self, day: i32) -> bool {
+        self.grant != Grant::Parked && self.expiry.is_none_or(|expiry| day < expiry)
+    }
+
+    pub(crate) fn read(row: &AccountRow) -> Result<Self, Error> {
+        let ([expiry, grant], _) = take_words(row)?;
+        let expiry = i32::try_from(expiry).map_err(|_| Error::Damaged)?;
+        // The upper three bytes are for later releases.
+        let grant = match grant & 0xff {
+            0 => Grant::Parked,
+            1 => Grant::Login,
+            2 => Grant::Sudo,
+            3 => Grant::Admin,
+            _ => return Err(Error::Damaged),
+        };
+        Ok(Self {
+            expiry: (expiry != 0).then_some(expiry),
+            grant,
+        })
+    }
+}

@@ -1,0 +1,83 @@
+use crate::account::AccountRow;
+use crate::bytes::is_safe_id;
+use crate::container::{Container, Section};
+use crate::index::Index;
+use crate::lists::Lists;
+use crate::{Account, Error, Group, Records, User, hash};
+
+/// An opened cache.
+pub struct Cache<'a> {
+    users: Records<'a, User<'a>>,
+    users_by_uid: Index<'a>,
+    groups: Records<'a, Group<'a>>,
+    groups_by_gid: Index<'a>,
+    accounts: &'a [AccountRow],
+    memberships: Lists<'a>,
+    keys: Lists<'a>,
+}
+
+impl<'a> Cache<'a> {
+    /// Finds the sections, in constant time. Sections of unknown kinds are skipped.
+    pub fn open(file: &'a [u8]) -> Result<Self, Error> {
+        let container = Container::open(file)?;
+        let section = |kind| container.section(kind);
+        Ok(Self {
+            users: Records::open(section(Section::Users)?, section(Section::UsersByName)?)?,
+            users_by_uid: Index::open(section(Section::UsersByUid)?)?,
+            groups: Records::open(section(Section::Groups)?, section(Section::GroupsByName)?)?,
+            groups_by_gid: Index::open(section(Section::GroupsByGid)?)?,
+            accounts: section(Section::Accounts)?.as_chunks().0,
+            memberships: Lists::open(section(Section::Memberships)?)?,
+            keys: Lists::open(section(Section::Keys)?)?,
+        })
+    }
+
+    /// The users, by name or in order.
+    #[inline(always)]
+    pub fn users(&self) -> &Records<'a, User<'a>> {
+        &self.users
+    }
+
+    /// The groups, by name or in order.
+    #[inline(always)]
+    pub fn groups(&self) -> &Records<'a, Group<'a>> {
+        &self.groups
+    }
+
+    /// The user who has this uid.
+    #[inline(always)]
+    pub fn user_by_uid(&self, uid: u32) -> Result<Option<User<'a>>, Error> {
+        (self.users).find(&self.users_by_uid, hash::of_id(uid), uid, User::uid)
+    }
+
+    /// Of the groups that have this gid, the one with the lowest name.
+    #[inline(always)]
+    pub fn group_by_gid(&self, gid: u32) -> Result<Option<Group<'a>>, Error> {
+        (self.groups).find(&self.groups_by_gid, hash::of_id(gid), gid, Group::gid)
+    }
+
+    /// A user's expiry and grant.
+    pub fn account(&self, user: &User<'a>) -> Result<Account, Error> {
+        Account::read(self.accounts.get(user.ordinal()).ok_or(Error::Damaged)?)
+    }
+
+    /// The gids of the groups that list a user: ascending, once each, and never 0.
+    #[inline]
+    pub fn gids(
+        &self,
+        user: &User<'a>,
+    ) -> Result<impl ExactSizeIterator<Item = u32> + use<'a>, Error> {
+        let words = self.memberships.get(user.ordinal())?.as_chunks().0;
+        let gids = words.iter().map(|&word| u32::from_le_bytes(word));
+        if !gids.clone().all(is_safe_id) {
+            return Err(Error::Damaged);
+        }
+        Ok(gids)
+    }
+
+    /// A user's SSH keys, each one line without its newline.
+    pub fn keys(&self, user: &User<'a>) -> Result<impl Iterator<Item = &'a [u8]> + use<'a>, Error> {
+        let lines = self.keys.get(user.ordinal())?.split(|&byte| byte == b'\n');
+        Ok(lines.filter(|line| !line.is_empty()))
+    }
+}

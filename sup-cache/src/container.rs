@@ -1,0 +1,110 @@
+//! The header and the table of sections.
+
+use crate::Error;
+use crate::bytes::take_words;
+
+/// The format that this crate reads and writes. A new section does not raise it.
+pub const FORMAT_VERSION: u32 = 1;
+
+const MAGIC: &[u8; 8] = b"SUPCACHE";
+/// Bounds the work of opening, whatever the header claims.
+const MAX_SECTIONS: usize = 64;
+const ENTRY_LEN: usize = 12;
+
+/// The sections, by the number that names them in the file.
+#[derive(Clone, Copy)]
+pub(crate) enum Section {
+    Users = 1,
+    UsersByName = 2,
+    UsersByUid = 3,
+    Groups = 4,
+    GroupsByName = 5,
+    GroupsByGid = 6,
+    Accounts = 7,
+    Memberships = 8,
+    Keys = 9,
+}
+
+pub(crate) struct Container<'a> {
+    file: &'a [u8],
+    table: &'a [[u8; ENTRY_LEN]],
+}
+
+impl<'a> Container<'a> {
+    pub(crate) fn open(file: &'a [u8]) -> Result<Self, Error> {
+        let header = match file.split_first_chunk() {
+            Some((magic, header)) if magic == MAGIC => header,
+            _ => return Err(Error::NotACache),
+        };
+        let ([version, file_len, sections], rest) =
+            take_words(header).map_err(|_| Error::WrongLength)?;
+        if version > FORMAT_VERSION {
+            return Err(Error::LaterFormat);
+        }
+        if file_len as usize != file.len() {
+            return Err(Error::WrongLength);
+        }
+        if version == 0 || sections as usize > MAX_SECTIONS {
+            return Err(Error::Damaged);
+        }
+        let table = rest.as_chunks().0.get(..sections as usize);
+        Ok(Self {
+            file,
+            table: table.ok_or(Error::Damaged)?,
+        })
+    }
+
+    #[inline(never)]
+    pub(crate) fn section(&self, wanted: Section) -> Result<&'a [u8], Error> {
+        for entry in self.table {
+            let ([kind, offset, len], _) = take_words(entry)?;
+            if kind == wanted as u32 {
+                let tail = self.file.get(offset as usize..).ok_or(Error::Damaged)?;
+                return tail.get(..len as usize).ok_or(Error::Damaged);
+            }
+        }
+        Err(Error::Damaged)
+    }
+}
+
+#[cfg(feature = "write")]
+pub(crate) mod write {
+    use alloc::vec::Vec;
+
+    use super::{ENTRY_LEN, FORMAT_VERSION, MAGIC, Section};
+    use crate::WriteError;
+    use crate::write::{push_words, word};
+
+    const HEADER_LEN: usize = MAGIC.len() + 12;
+    /// A cache line, so that an index slot never straddles two.
+    const SECTION_ALIGN: usize = 64;
+
+    pub(crate) fn assemble(sections: Vec<(Section, Vec<u8>)>) -> Result<Vec<u8>, WriteError> {
+        let mut table = Vec::new();
+        let mut end = HEADER_LEN + sections.len() * ENTRY_LEN;
+        for (kind, bytes) in &sections {
+            let start = end.next_multiple_of(SECTION_ALIGN);
+            push_words(&mut table, [*kind as u32, word(start)?, word(bytes.len())?]);
+            end = start + bytes.len();
+        }
+        let file_len = end + size_of::<u32>();
+
+        let mut file = Vec::with_capacity(file_len);
+        file.extend_from_slice(MAGIC);
+        let header = [FORMAT_VERSION, word(file_len)?, word(sections.len())?];
+        push_words(&mut file, header);
+        file.extend_from_slice(&table);
+        for (_, bytes) in sections {
+            file.resize(file.len().next_multiple_of(SECTION_ALIGN), 0);
+            file.extend_from_slice(&bytes);
+        }
+        let checksum = crc32fast::hash(&file);
+        push_words(&mut file, [checksum]);
+        Ok(file)
+    }
+
+    pub(crate) fn checksum_matches(file: &[u8]) -> bool {
+        file.split_last_chunk()
+            .is_some_and(|(body, sum)| crc32fast::hash(body) == u32::from_le_bytes(*sum))
+    }
+}

@@ -1,0 +1,47 @@
+//! SUP's cache file: a reader over plain bytes, and its writer.
+//!
+//! [`Cache::open`] takes constant time and trusts nothing: each offset is checked when it is
+//! used, so any bytes give an answer or an [`Error`], never a panic or an endless loop.
+//! `docs/cache-format.md` specifies the bytes.
+
+#![no_std]
+#![forbid(unsafe_code)]
+#![deny(missing_docs)]
+#![deny(
+    clippy::indexing_slicing,
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic
+)]
+
+#[cfg(feature = "write")]
+extern crate alloc;
+
+mod account;
+mod bytes;
+mod cache;
+mod container;
+mod error;
+pub mod file;
+mod group;
+mod hash;
+mod index;
+mod lists;
+mod records;
+mod user;
+#[cfg(feature = "write")]
+mod verify;
+#[cfg(feature = "write")]
+mod write;
+
+pub use account::{Account, Grant};
+pub use cache::Cache;
+pub use container::FORMAT_VERSION;
+pub use error::Error;
+pub use group::Group;
+pub use records::{Position, Record, Records};
+pub use user::{User, UserOffsets};
+#[cfg(feature = "write")]
+pub use verify::{Counts, Flaw, verify};
+#[cfg(feature = "write")]
+pub use write::{Contents, GroupEntry, UserEntry, WriteError};

@@ -1,0 +1,107 @@
+//! The full check that opening leaves out.
+
+use alloc::vec;
+use alloc::vec::Vec;
+use core::fmt;
+
+use crate::container::write::checksum_matches;
+use crate::{Cache, Error, Grant, Record, Records};
+
+/// How much a cache holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// All users, the parked included.
+    pub users: usize,
+    /// Parked users.
+    pub parked: usize,
+    /// Groups.
+    pub groups: usize,
+    /// Pairs of a group and one of its members.
+    pub memberships: usize,
+    /// SSH keys.
+    pub keys: usize,
+}
+
+/// What is wrong with a cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    /// A reader would stumble over it.
+    Unreadable(Error),
+    /// The bytes are not those that were written.
+    Checksum,
+    /// Records are out of order, or an index does not lead to them.
+    Index,
+    /// The groups' members and the users' groups disagree.
+    Memberships,
+}
+
+impl From<Error> for Flaw {
+    fn from(error: Error) -> Self {
+        Self::Unreadable(error)
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreadable(error) => error.fmt(f),
+            Self::Checksum => f.write_str("its checksum does not match its contents"),
+            Self::Index => f.write_str("an index does not match the records"),
+            Self::Memberships => f.write_str("its groups and its users disagree about members"),
+        }
+    }
+}
+
+impl core::error::Error for Flaw {}
+
+/// Checks the checksum, reads every record, and looks each one up by all of its keys.
+pub fn verify(file: &[u8]) -> Result<Counts, Flaw> {
+    let cache = Cache::open(file)?;
+    require(checksum_matches(file), Flaw::Checksum)?;
+    let users = named_records(cache.users())?;
+    let groups = named_records(cache.groups())?;
+    let mut counts = Counts {
+        users: users.len(),
+        groups: groups.len(),
+        ..Counts::default()
+    };
+
+    let mut gids_of = vec![Vec::new(); users.len()];
+    for group in &groups {
+        let first = cache.group_by_gid(group.gid())?;
+        let leads_here = first.is_some_and(|first| first.name() <= group.name());
+        require(leads_here, Flaw::Index)?;
+        for member in group.members()? {
+            let user = cache.users().by_name(member)?.ok_or(Flaw::Memberships)?;
+            let gids = gids_of.get_mut(user.ordinal()).ok_or(Flaw::Index)?;
+            gids.push(group.gid());
+        }
+        counts.memberships += group.member_count();
+    }
+
+    for (ordinal, (user, mut gids)) in users.iter().zip(gids_of).enumerate() {
+        let by_uid = cache.user_by_uid(user.uid())?.map(|found| found.name());
+        require(by_uid == Some(user.name()), Flaw::Index)?;
+        require(user.ordinal() == ordinal, Flaw::Index)?;
+        gids.sort_unstable();
+        gids.dedup();
+        require(cache.gids(user)?.eq(gids), Flaw::Memberships)?;
+        counts.parked += usize::from(cache.account(user)?.grant == Grant::Parked);
+        counts.keys += cache.keys(user)?.count();
+    }
+    Ok(counts)
+}
+
+/// All records, once they are seen to be in order and to be found by name.
+fn named_records<'a, R: Record<'a>>(records: &Records<'a, R>) -> Result<Vec<R>, Flaw> {
+    let all = records.iter().collect::<Result<Vec<R>, Error>>()?;
+    require(all.is_sorted_by(|a, b| a.name() < b.name()), Flaw::Index)?;
+    for record in &all {
+        require(records.by_name(record.name())?.is_some(), Flaw::Index)?;
+    }
+    Ok(all)
+}
+
+fn require(holds: bool, otherwise: Flaw) -> Result<(), Flaw> {
+    holds.then_some(()).ok_or(otherwise)
+}
