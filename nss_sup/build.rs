@@ -1,0 +1,12 @@
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    for argument in [
+        "-Wl,-soname,libnss_sup.so.2",
+        // Unloading would forget the mappings while threads may still read them.
+        "-Wl,-z,nodelete",
+        // An undefined symbol fails the link, which is how a panic path is caught.
+        "-Wl,-z,defs",
+    ] {
+        println!("cargo::rustc-cdylib-link-arg={argument}");
+    }
+}
