@@ -1,0 +1,91 @@
+//! Builds the programs under test, once per process, so that none is ever stale.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{LazyLock, Mutex};
+
+use crate::Run;
+
+/// The top of the checkout.
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The folder of the profile that this program was built in, such as `target/debug`.
+fn profile_dir() -> PathBuf {
+    let program = std::env::current_exe().unwrap();
+    let mut folders = program.ancestors().skip(1);
+    folders.find(|dir| !dir.ends_with("deps")).unwrap().into()
+}
+
+/// A folder beside cargo's own output.
+pub fn target_dir(name: &str) -> PathBuf {
+    let dir = profile_dir().with_file_name(name);
+    fs::create_dir_all(&dir).unwrap();
+    dir
+}
+
+fn cargo_build(package: &str, profile: &str) {
+    Command::new(env!("CARGO"))
+        .current_dir(checkout())
+        .args(["build", "--locked", "-p", package, "--profile", profile])
+        .run()
+        .succeeds();
+}
+
+/// Makes a file under another name and renames it, since test programs may run side by side.
+fn put_in_place(path: &Path, make: impl FnOnce(&Path)) {
+    let draft = path.with_extension(format!("draft{}", std::process::id()));
+    make(&draft);
+    fs::rename(draft, path).unwrap();
+}
+
+/// `sup-builder`, optimised if this program is.
+pub fn builder() -> &'static Path {
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let profile = if cfg!(debug_assertions) {
+            "dev"
+        } else {
+            "release"
+        };
+        cargo_build("sup-builder", profile);
+        profile_dir().join("sup-builder")
+    });
+    &BUILT
+}
+
+/// The module exactly as it ships, under the name that glibc loads.
+pub fn module() -> &'static Path {
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        cargo_build("nss_sup", "module");
+        let installed = target_dir("lib").join("libnss_sup.so.2");
+        put_in_place(&installed, |draft| {
+            fs::copy(target_dir("module").join("libnss_sup.so"), draft).unwrap();
+        });
+        installed
+    });
+    &BUILT
+}
+
+/// Compiles a C file, given from the top of the checkout, into `output` with `flags`.
+pub fn compile_c(source: &str, output: &str, flags: &[&str]) -> PathBuf {
+    static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+    let compile = || {
+        let program = target_dir("c").join(output);
+        put_in_place(&program, |draft| {
+            Command::new(std::env::var_os("CC").unwrap_or("cc".into()))
+                .current_dir(checkout())
+                .args(["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE"])
+                .args(["-Iinclude", "-pthread", source, "-o"])
+                .arg(draft)
+                .args(flags)
+                .run()
+                .succeeds();
+        });
+        program
+    };
+    let mut built = BUILT.lock().unwrap();
+    built.entry(output.into()).or_insert_with(compile).clone()
+}

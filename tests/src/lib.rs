@@ -1,0 +1,11 @@
+//! The harness of the end-to-end tests and the benchmark: it builds what ships, and runs it in a
+//! scratch folder through the system's own glibc.
+
+pub mod artifacts;
+mod namespace;
+mod run;
+mod site;
+
+pub use namespace::PrivateEtc;
+pub use run::{Outcome, Run};
+pub use site::{Site, ssh_key};
