@@ -43,6 +43,7 @@ pub(crate) fn open(path: &CStr) -> Result<Finding, Failure> {
     let metadata = file.metadata()?;
     let mapping = match usable_len(&metadata) {
         Ok(len) => read(file.map(len)?),
+        Err(passing @ Failure::System(_)) => return Err(passing),
         Err(failure) => Err(failure),
     };
     Ok(Finding {
@@ -52,19 +53,29 @@ pub(crate) fn open(path: &CStr) -> Result<Finding, Failure> {
 }
 
 fn usable_len(metadata: &Metadata) -> Result<usize, Failure> {
+    let mut reading = Ok(());
+    let uid_map = || {
+        let mut line = [b' '; 40];
+        reading = read_uid_map(&mut line);
+        line
+    };
     check_trust(metadata.mode, metadata.owner, sys::effective_uid, uid_map)
         .map_err(|_| Failure::Untrusted)?;
+    reading?;
     match usize::try_from(metadata.size) {
         Ok(len @ 1..) if metadata.mode & libc::S_IFMT == libc::S_IFREG => Ok(len),
         _ => Err(Failure::Damaged),
     }
 }
 
-/// The first line of the uid map, or blanks where /proc is hidden.
-fn uid_map() -> [u8; 40] {
-    let mut line = [b' '; 40];
-    let _ = File::open(UID_MAP).and_then(|file| file.read(&mut line));
-    line
+/// Leaves `line` as it is where a sandbox hides /proc. Any other failure must not pass for that,
+/// since whoever starts a setuid program can make it run out of descriptors.
+fn read_uid_map(line: &mut [u8]) -> Result<(), Failure> {
+    match File::open(UID_MAP) {
+        Ok(file) => file.read(line),
+        Err(Failure::NotFound | Failure::System(libc::EACCES)) => Ok(()),
+        Err(failure) => Err(failure),
+    }
 }
 
 fn read(region: Region) -> Result<Mapping, Failure> {
