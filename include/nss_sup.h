@@ -154,8 +154,6 @@ enum nss_status _nss_sup_getspent_r(struct spwd *result, char *buffer, size_t le
  */
 enum nss_status _nss_sup_endspent(void);
 
-extern const char *secure_getenv(const char *name);
-
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
