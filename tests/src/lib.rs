@@ -2,10 +2,13 @@
 //! scratch folder through the system's own glibc.
 
 pub mod artifacts;
+pub mod caches;
 mod namespace;
+mod probe;
 mod run;
 mod site;
 
 pub use namespace::PrivateEtc;
+pub use probe::Probe;
 pub use run::{Outcome, Run};
 pub use site::{Site, ssh_key};

@@ -1,0 +1,122 @@
+//! A long-lived process that a test steers. The files in `tests/c/probe` list its commands.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use crate::{Outcome, Site, artifacts};
+
+pub struct Probe {
+    command: Command,
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Probe {
+    /// Takes the module's path and, to bypass nsswitch.conf, a service.
+    pub fn program() -> PathBuf {
+        let parts = ["interposers", "lookup", "process", "sandbox", "threads"];
+        let parts = parts.map(|part| format!("tests/c/probe/{part}.c"));
+        let mut flags = Vec::from_iter(parts.iter().map(String::as_str));
+        flags.extend(["-rdynamic", "-ldl"]);
+        artifacts::compile_c("tests/c/probe/main.c", "probe", &flags)
+    }
+
+    /// A probe that asks only SUP, about this site's cache.
+    pub fn new(site: &Site) -> Self {
+        Self::of_service(site.command(Self::program()), "sup")
+    }
+
+    /// `command` runs [`Probe::program`], and has no arguments for it yet.
+    pub fn of_service(mut command: Command, service: &str) -> Self {
+        command.arg(artifacts::module()).arg(service);
+        Self::spawn(command)
+    }
+
+    /// `command` runs [`Probe::program`] with all its arguments.
+    pub fn spawn(mut command: Command) -> Self {
+        command.stdin(Stdio::piped());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let answers = BufReader::new(child.stdout.take().unwrap());
+        Self {
+            command,
+            child,
+            answers,
+        }
+    }
+
+    /// Sends a command without waiting for its answer.
+    pub fn send(&mut self, command: impl AsRef<[u8]>) {
+        let line = [command.as_ref(), b"\n"].concat();
+        // If the probe has died, reading from it says why.
+        let _ = self.child.stdin.as_ref().unwrap().write_all(&line);
+    }
+
+    #[track_caller]
+    pub fn ask(&mut self, command: impl AsRef<[u8]>) -> String {
+        self.send(&command);
+        let mut answer = Vec::new();
+        self.answers.read_until(b'\n', &mut answer).unwrap();
+        if answer.pop().is_none() {
+            let command = command.as_ref().escape_ascii();
+            panic!("no answer to `{command}`: {}", self.finish());
+        }
+        String::from_utf8_lossy(&answer).into()
+    }
+
+    #[track_caller]
+    pub fn expect(&mut self, command: impl AsRef<[u8]>, answer: &str) -> &mut Self {
+        let shown = command.as_ref().escape_ascii();
+        assert_eq!(self.ask(&command), answer, "the answer to `{shown}`");
+        self
+    }
+
+    /// Runs a command that has no answer.
+    #[track_caller]
+    pub fn tell(&mut self, command: impl AsRef<[u8]>) -> &mut Self {
+        self.expect(command, "")
+    }
+
+    /// Ends its input, and returns what it printed after the last answer.
+    pub fn finish(&mut self) -> Outcome {
+        drop(self.child.stdin.take());
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        self.answers.read_to_end(&mut stdout).unwrap();
+        let complaints = self.child.stderr.as_mut().unwrap();
+        complaints.read_to_end(&mut stderr).unwrap();
+        let output = std::process::Output {
+            status: self.child.wait().unwrap(),
+            stdout,
+            stderr,
+        };
+        Outcome::new(&self.command, output)
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// One of its files under /proc.
+    pub fn proc_file(&self, name: &str) -> String {
+        fs::read_to_string(format!("/proc/{}/{name}", self.id())).unwrap()
+    }
+
+    /// How many caches it has mapped, replaced ones included.
+    pub fn mapped_caches(&self) -> usize {
+        self.proc_file("maps").matches("/cache.db").count()
+    }
+
+    pub fn open_descriptors(&self) -> usize {
+        let descriptors = fs::read_dir(format!("/proc/{}/fd", self.id()));
+        descriptors.unwrap().count()
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
