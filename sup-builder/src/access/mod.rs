@@ -1,0 +1,142 @@
+//! One node's view of the `Directory`: who has which grant, and what its local accounts rule out.
+//! A pure function of its arguments.
+
+mod grants;
+mod local;
+
+pub use grants::Access;
+pub use local::LocalAccounts;
+use sup_cache::{Account, Contents, Grant, GroupEntry, UserEntry};
+
+use crate::admit::Accounts;
+use crate::checked::Day;
+use crate::directory::{Directory, GroupIdentity, User};
+use crate::findings::{Finding, Kind};
+use crate::nesting;
+use grants::Others;
+use local::LocalUser;
+
+const NOLOGIN: &str = "/usr/sbin/nologin";
+
+/// What a node knows besides the directory.
+pub struct Node<'a> {
+    pub access: &'a Access,
+    pub rules: &'a Accounts,
+    pub local: &'a LocalAccounts,
+    pub today: Day,
+}
+
+impl<'a> Node<'a> {
+    pub fn view(&self, directory: &'a Directory, findings: &mut Vec<Finding>) -> Contents<'a> {
+        let gids = self.published_gids(directory, findings);
+        let is_usable = |index: usize| {
+            gids[index].is_some() || directory.groups[index].identity.gid().is_none()
+        };
+        let grants = self.access.grants(directory, is_usable, findings);
+
+        let mut users = Vec::with_capacity(directory.users.len());
+        // The place in `users` of each directory user who may be a member.
+        let mut places = vec![None; directory.users.len()];
+        for ((user, grant), place) in directory.users.iter().zip(grants).zip(&mut places) {
+            if let Some(entry) = self.user_entry(user, grant, findings) {
+                if entry.account.grant != Grant::Parked {
+                    *place = u32::try_from(users.len()).ok();
+                }
+                users.push(entry);
+            }
+        }
+
+        let flattened = nesting::flatten(&directory.groups);
+        let groups = directory.groups.iter().zip(gids).zip(flattened);
+        let groups = groups.filter_map(|((group, gid), members)| {
+            Some(GroupEntry {
+                name: group.identity.name(),
+                gid: gid?,
+                members: members
+                    .iter()
+                    .filter_map(|&user| places[user as usize])
+                    .collect(),
+            })
+        });
+        let groups = groups.collect();
+        Contents { users, groups }
+    }
+
+    /// The gid under which each group appears on this node, if it does.
+    fn published_gids(
+        &self,
+        directory: &Directory,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Option<u32>> {
+        let gids = directory.groups.iter().map(|group| {
+            let GroupIdentity::Posix { name, gid } = &group.identity else {
+                return None;
+            };
+            let refuse = |problem| findings.push(Finding::new(Kind::Group, name.as_str(), problem));
+            self.local
+                .place_group(name, *gid, self.rules)
+                .map_err(refuse)
+                .ok()
+        });
+        gids.collect()
+    }
+
+    fn user_entry(
+        &self,
+        user: &'a User,
+        grant: Option<Grant>,
+        findings: &mut Vec<Finding>,
+    ) -> Option<UserEntry<'a>> {
+        if grant.is_none() && self.access.others == Others::Absent {
+            return None;
+        }
+        let refuse = |problem| findings.push(Finding::new(Kind::User, user.name.as_str(), problem));
+        let shared = self
+            .local
+            .place_user(user, self.rules)
+            .map_err(refuse)
+            .ok()?;
+        match (grant.filter(|_| !user.is_parked_on(self.today)), shared) {
+            (Some(grant), None) => Some(active(user, grant)),
+            (Some(grant), Some(local)) => Some(as_local(active(user, grant), local)),
+            (None, None) => Some(parked(user)),
+            // A local account is not SUP's to park. It only loses what the source gave it.
+            (None, Some(_)) => None,
+        }
+    }
+}
+
+fn parked(user: &User) -> UserEntry<'_> {
+    UserEntry {
+        name: user.name.as_str(),
+        uid: user.uid.get(),
+        gid: user.gid.get(),
+        gecos: user.gecos.as_str(),
+        home: user.home.as_str(),
+        shell: NOLOGIN,
+        account: Account::PARKED,
+        keys: Vec::new(),
+    }
+}
+
+fn active(user: &User, grant: Grant) -> UserEntry<'_> {
+    let expiry = user.expiry.map(Day::get);
+    UserEntry {
+        shell: user.shell.as_str(),
+        account: Account { expiry, grant },
+        keys: user.keys.iter().map(|key| key.as_str()).collect(),
+        ..parked(user)
+    }
+}
+
+/// Repeats the local passwd line, so that the order in nsswitch.conf makes no difference to it.
+fn as_local<'a>(entry: UserEntry<'a>, local: &'a LocalUser) -> UserEntry<'a> {
+    UserEntry {
+        uid: local.uid,
+        gid: local.gid,
+        gecos: &local.gecos,
+        home: &local.home,
+        shell: &local.shell,
+        ..entry
+    }
+}

@@ -1,0 +1,86 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::access::{Access, LocalAccounts, Node};
+use crate::checked::Day;
+use crate::source::{Handle, Member, Origin, RawId, RawUser};
+
+/// Few names and ids, so that duplicates, clashes and cycles are the rule.
+fn records() -> impl Strategy<Value = RawRecords> {
+    let name = || prop_oneof![6 => "[a-l]", 1 => "[A-C]", 1 => Just("bad name!".to_owned())];
+    let id =
+        || prop_oneof![8 => (2000..2040u32).prop_map(RawId::Number), 1 => Just(RawId::Missing)];
+    let handle = || (0..30).prop_map(|n| Handle(format!("dn{n}").into()));
+    let origin = || Origin::Named("here".into());
+    let user = (name(), id(), id(), handle(), any::<bool>(), 1..3usize).prop_map(
+        move |(name, uid, gid, handle, inactive, copies)| {
+            let handle = Some(handle);
+            vec![
+                RawUser {
+                    uid,
+                    gid,
+                    handle,
+                    inactive,
+                    ..RawUser::new(origin(), name)
+                };
+                copies
+            ]
+        },
+    );
+    let member = prop_oneof![
+        name().prop_map(|name| Member::Name(name.into())),
+        handle().prop_map(Member::Handle)
+    ];
+    let group = (name(), id(), handle(), prop::collection::vec(member, 0..12)).prop_map(
+        move |(name, gid, handle, members)| RawGroup {
+            origin: origin(),
+            handle: Some(handle),
+            name,
+            gid,
+            members,
+        },
+    );
+    (
+        prop::collection::vec(user, 0..10),
+        prop::collection::vec(group, 0..8),
+    )
+        .prop_map(|(users, groups)| RawRecords {
+            users: users.concat(),
+            groups,
+            findings: Vec::new(),
+        })
+}
+
+fn cache(raw: RawRecords) -> Vec<u8> {
+    let rules = Accounts::default();
+    let (directory, mut findings) = admit(raw, &rules);
+    let node = Node {
+        access: &Access::default(),
+        rules: &rules,
+        local: &LocalAccounts::parse("a:x:2001:2001:::", "b:x:2002:"),
+        today: Day::today(),
+    };
+    node.view(&directory, &mut findings).encode().unwrap()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(0x5eed),
+        failure_persistence: None,
+        ..ProptestConfig::with_cases(1000)
+    })]
+
+    #[test]
+    fn the_order_of_records_and_members_does_not_change_the_cache(raw in records(), seed: u64) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut shuffled = raw.clone();
+        rng.shuffle(&mut shuffled.users);
+        rng.shuffle(&mut shuffled.groups);
+        shuffled.groups.iter_mut().for_each(|group| rng.shuffle(&mut group.members));
+
+        let expected = cache(raw);
+        sup_cache::verify(&expected).unwrap();
+        assert_eq!(cache(shuffled), expected);
+    }
+}

@@ -1,0 +1,36 @@
+use std::fmt;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+const SECONDS_PER_DAY: u64 = 86_400;
+
+/// A day after 1970-01-01 UTC, counted as in shadow(5).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Day(i32);
+
+impl Day {
+    /// Directories write "never" as 0 or -1, so those give `None`.
+    pub fn new(days: i64) -> Option<Self> {
+        (days > 0).then(|| Self(i32::try_from(days).unwrap_or(i32::MAX)))
+    }
+
+    pub fn today() -> Self {
+        let days = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / SECONDS_PER_DAY;
+        Self(i32::try_from(days).unwrap_or(i32::MAX).max(1))
+    }
+
+    pub fn get(self) -> i32 {
+        self.0
+    }
+}
+
+impl fmt::Display for Day {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const YEAR_10000: i32 = 2_932_897;
+        if self.0 >= YEAR_10000 {
+            return write!(f, "day {}", self.0);
+        }
+        let seconds = u64::from(self.0.unsigned_abs()) * SECONDS_PER_DAY;
+        let start: SystemTime = UNIX_EPOCH + Duration::from_secs(seconds);
+        write!(f, "{:.10}", humantime::format_rfc3339(start).to_string())
+    }
+}

@@ -1,0 +1,29 @@
+//! Values that can only be made by passing their check, so later stages need not check again.
+
+mod day;
+mod field;
+mod id;
+mod name;
+mod ssh_key;
+
+pub use day::Day;
+pub use field::{AbsolutePath, Gecos, HomeTemplate, PathFault};
+pub use id::{Gid, Uid};
+pub use name::{GroupName, NameFault, UserName, fold_case};
+pub use ssh_key::{KeyFault, SshKey};
+
+/// Declares a string that only its own module can construct.
+macro_rules! checked_text {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(Box<str>);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+    };
+}
+use checked_text;

@@ -1,0 +1,39 @@
+use std::ffi::OsString;
+use std::io::Write;
+
+use sup_cache::Cache;
+
+use super::{Context, print};
+use crate::checked::Day;
+use crate::error::Error;
+use crate::store::StoreError;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The login name. Nothing is printed for one who is unknown, parked or expired
+    #[arg(allow_hyphen_values = true)]
+    user: OsString,
+}
+
+pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
+    let live = match context.store.served() {
+        Err(StoreError::NoCache(_)) => return Ok(()),
+        served => served?,
+    };
+    let keys = usable_keys(&live.cache()?, arguments.user.as_encoded_bytes());
+    let keys = keys.map_err(|error| live.flawed(error))?;
+    print(|out| {
+        keys.iter()
+            .try_for_each(|key| out.write_all(&[key, &b"\n"[..]].concat()))
+    })
+}
+
+/// The expiry is judged here too, so that it holds on a node whose builder has stopped.
+fn usable_keys<'a>(cache: &Cache<'a>, name: &[u8]) -> Result<Vec<&'a [u8]>, sup_cache::Error> {
+    match cache.users().by_name(name)? {
+        Some(user) if cache.account(&user)?.is_active_on(Day::today().get()) => {
+            Ok(cache.keys(&user)?.collect())
+        }
+        _ => Ok(Vec::new()),
+    }
+}

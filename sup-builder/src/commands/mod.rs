@@ -1,0 +1,91 @@
+//! The command line, with a file for each command.
+
+mod keys;
+mod show;
+mod sync;
+mod verify;
+
+use std::io::{self, BufWriter, StdoutLock, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::config;
+use crate::console::Console;
+use crate::error::Error;
+use crate::store::Store;
+
+/// Fetches an organisation's users and groups, and publishes the cache that libnss_sup.so.2
+/// answers from.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "The cache is in /var/lib/sup, or in the folder that SUP_DIR names."
+)]
+struct Cli {
+    /// The configuration; sup.d/*.toml beside it is read too
+    #[arg(short, long, global = true, value_name = "FILE", default_value = config::DEFAULT_FILE)]
+    config: PathBuf,
+    /// Print nothing but errors, as for cron
+    #[arg(short, long, global = true)]
+    quiet: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Fetch from the source and publish the cache
+    #[command(
+        after_help = "Exit status: 0 done or nothing to do, 1 failed with the cache untouched, \
+                            2 wrong usage or configuration, 3 refused by the guard."
+    )]
+    Sync(sync::Arguments),
+    /// Print entries from the cache, as getent would
+    Show(show::Arguments),
+    /// Print a user's SSH keys, for sshd's AuthorizedKeysCommand
+    Keys(keys::Arguments),
+    /// Check the whole cache: mode, owner, checksum, records and indexes
+    Verify,
+}
+
+/// What every command has at hand.
+struct Context {
+    config_file: PathBuf,
+    store: Store,
+    console: Console,
+}
+
+type Output = BufWriter<StdoutLock<'static>>;
+
+/// Writes to standard output. A reader that has gone away, as `head` does, is no failure.
+fn print(write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), Error> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::Output(cause)),
+        _ => Ok(()),
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let context = Context {
+        config_file: cli.config,
+        store: Store::from_environment(),
+        console: Console { quiet: cli.quiet },
+    };
+    let outcome = match &cli.command {
+        Command::Sync(arguments) => sync::run(arguments, &context),
+        Command::Show(arguments) => show::run(arguments, &context),
+        Command::Keys(arguments) => keys::run(arguments, &context),
+        Command::Verify => verify::run(&context),
+    };
+    let Err(error) = outcome else {
+        return ExitCode::SUCCESS;
+    };
+    if !matches!(error, Error::NoSuchKey) {
+        context.console.error(&error);
+    }
+    error.exit_status().into()
+}

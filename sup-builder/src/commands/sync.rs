@@ -1,0 +1,61 @@
+use std::io::Write;
+
+use super::{Context, print};
+use crate::config::Config;
+use crate::console::Console;
+use crate::error::Error;
+use crate::pipeline::{self, Options, Run, Verdict};
+use crate::{findings, report};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    options: Options,
+    /// Print the outcome as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
+    let (options, console) = (arguments.options, context.console);
+    let outcome = Config::load(&context.config_file)
+        .map_err(Error::from)
+        .and_then(|config| pipeline::run(&config, &context.store, options, console));
+    if let Ok(run) = &outcome {
+        warn(run, console);
+    }
+    let printed = print(|out| match (&outcome, arguments.json) {
+        (Ok(run), true) => writeln!(out, "{}", report::json(run)),
+        (Err(error), true) => writeln!(out, "{}", report::failure_json(error)),
+        (Ok(run), false) if !console.quiet => report::write_text(run, options.dry_run, out),
+        (_, false) => Ok(()),
+    });
+    // The exit status is about the cache, and a lost summary does not change what became of it.
+    printed.unwrap_or_else(|error| console.error(error));
+
+    let run = outcome?;
+    match run.verdict {
+        Verdict::Published | Verdict::Unchanged | Verdict::DryRun => Ok(()),
+        Verdict::StoppedByGuard => Err(Error::Guard(run.objections)),
+        Verdict::StoppedByStrict => Err(Error::Strict(
+            run.findings.iter().filter(|it| it.is_refusal()).count(),
+        )),
+    }
+}
+
+fn warn(run: &Run, console: Console) {
+    // When the run fails, the warnings are its explanation, so even -q shows them.
+    let has_failed = matches!(
+        run.verdict,
+        Verdict::StoppedByGuard | Verdict::StoppedByStrict
+    );
+    let quiet = console.quiet && !has_failed;
+    for warning in findings::warnings(&run.findings) {
+        Console { quiet }.warn(warning);
+    }
+    for objection in run.objections.iter().filter(|_| !has_failed) {
+        console.warn(format_args!(
+            "--force passes the guard, although {objection}"
+        ));
+    }
+}

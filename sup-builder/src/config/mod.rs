@@ -1,0 +1,51 @@
+//! The configuration: `sup.toml`, then `sup.d/*.toml` beside it, key by key.
+//!
+//! Files are first merged into a tree that remembers where each key came from. Every stage then
+//! reads its own section from that tree.
+
+mod error;
+mod secret;
+mod section;
+mod setting;
+mod tree;
+
+use std::path::Path;
+
+pub use error::ConfigError;
+pub use secret::{Revealed, Secret};
+pub use section::{Key, Section};
+pub use setting::Setting;
+
+use crate::access::Access;
+use crate::admit::Accounts;
+use crate::guard::Guard;
+use crate::source::Source;
+
+pub const DEFAULT_FILE: &str = "/etc/sup/sup.toml";
+
+pub struct Config {
+    pub source: Source,
+    pub accounts: Accounts,
+    pub access: Access,
+    pub guard: Guard,
+}
+
+impl Config {
+    pub fn load(file: &Path) -> Result<Self, ConfigError> {
+        let tree = tree::Tree::load(file)?;
+        let root = Section::root(&tree, &["source", "accounts", "access", "guard", "node"])?;
+        check_node(&root)?;
+        Ok(Self {
+            accounts: Accounts::read(&root)?,
+            access: Access::read(&root)?,
+            guard: Guard::read(&root)?,
+            source: Source::read(&root)?,
+        })
+    }
+}
+
+fn check_node(root: &Section<'_>) -> Result<(), ConfigError> {
+    let switches = ["users", "homes", "ssh_keys", "sudo", "end_processes"];
+    let node = root.section("node", &switches)?;
+    (switches.iter()).try_for_each(|&switch| node.only_default(switch, switch == "users"))
+}

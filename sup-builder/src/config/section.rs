@@ -1,0 +1,170 @@
+//! Typed reads from one table of the configuration.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::error::{ConfigError, Place};
+use super::setting::Setting;
+use super::tree::{Node, Table, Tree};
+
+static EMPTY: Table = Table::new();
+
+pub struct Section<'a> {
+    tree: &'a Tree,
+    /// Such as `source.`; empty at the top.
+    prefix: String,
+    table: &'a Table,
+    place: Place,
+}
+
+/// A key with the place where it was set, for errors that show only when it is used.
+#[derive(Clone, Debug)]
+pub struct Key {
+    name: String,
+    place: Place,
+}
+
+impl Key {
+    pub fn invalid(&self, why: impl Display) -> ConfigError {
+        ConfigError::Invalid {
+            place: self.place.clone(),
+            key: self.name.clone(),
+            why: why.to_string(),
+        }
+    }
+}
+
+impl<'a> Section<'a> {
+    pub(super) fn root(tree: &'a Tree, known: &[&str]) -> Result<Self, ConfigError> {
+        let file = Arc::clone(&tree.file);
+        let root = Self {
+            tree,
+            prefix: String::new(),
+            table: &tree.table,
+            place: Place { file, line: None },
+        };
+        root.allow_only(known).map(|()| root)
+    }
+
+    /// The table under `key`, which may hold only `known` keys. A missing one is empty.
+    pub fn section(&self, key: &str, known: &[&str]) -> Result<Self, ConfigError> {
+        let section = self.unchecked_section(key)?;
+        section.allow_only(known).map(|()| section)
+    }
+
+    /// For a table whose keys depend on one of its values. Call `allow_only` once they are known.
+    pub fn unchecked_section(&self, key: &str) -> Result<Self, ConfigError> {
+        let Key { name, place } = self.key(key);
+        let table = match self.table.get(key).map(|entry| &entry.node) {
+            None => &EMPTY,
+            Some(Node::Table(table)) => table,
+            Some(Node::Value(_)) => {
+                return Err(self.invalid(key, format!("must be a table: [{name}]")));
+            }
+        };
+        Ok(Self {
+            tree: self.tree,
+            prefix: name + ".",
+            table,
+            place,
+        })
+    }
+
+    pub fn allow_only(&self, known: &[&str]) -> Result<(), ConfigError> {
+        let Some(unknown) = self.table.keys().find(|key| !known.contains(&key.as_str())) else {
+            return Ok(());
+        };
+        let Key { name, place } = self.key(unknown);
+        Err(ConfigError::UnknownKey {
+            place,
+            key: name,
+            nearest: format!("{}{}", self.prefix, nearest(unknown, known)),
+        })
+    }
+
+    pub fn key(&self, key: &str) -> Key {
+        let place = self
+            .table
+            .get(key)
+            .map_or(&self.place, |entry| &entry.place);
+        Key {
+            name: format!("{}{key}", self.prefix),
+            place: place.clone(),
+        }
+    }
+
+    pub fn invalid(&self, key: &str, why: impl Display) -> ConfigError {
+        self.key(key).invalid(why)
+    }
+
+    pub fn get<T: Setting>(&self, key: &str) -> Result<Option<T>, ConfigError> {
+        let read = match self.table.get(key).map(|entry| &entry.node) {
+            None => return Ok(None),
+            Some(Node::Value(value)) => T::read(value),
+            Some(Node::Table(_)) => Err(T::mismatch()),
+        };
+        read.map(Some).map_err(|why| self.invalid(key, why))
+    }
+
+    pub fn require<T: Setting>(&self, key: &str) -> Result<T, ConfigError> {
+        self.get(key)?.ok_or_else(|| self.missing(key, T::EXPECTED))
+    }
+
+    pub fn missing(&self, key: &str, expected: &'static str) -> ConfigError {
+        let Key { name, place } = self.key(key);
+        ConfigError::Missing {
+            place,
+            key: name,
+            expected,
+        }
+    }
+
+    /// A path. A relative one starts at the main file's folder.
+    pub fn path(&self, key: &str) -> Result<Option<PathBuf>, ConfigError> {
+        let folder = self.tree.file.parent().unwrap_or(&self.tree.file);
+        Ok(self.get::<PathBuf>(key)?.map(|path| folder.join(path)))
+    }
+
+    /// One of a few words.
+    pub fn choice<T: Copy>(
+        &self,
+        key: &str,
+        choices: &[(&str, T)],
+    ) -> Result<Option<T>, ConfigError> {
+        let Some(word) = self.get::<String>(key)? else {
+            return Ok(None);
+        };
+        if let Some((_, chosen)) = choices.iter().find(|(name, _)| *name == word) {
+            return Ok(Some(*chosen));
+        }
+        let words: Vec<String> = choices
+            .iter()
+            .map(|(name, _)| format!("{name:?}"))
+            .collect();
+        Err(self.invalid(
+            key,
+            format!("is {word:?}, but must be one of {}", words.join(", ")),
+        ))
+    }
+
+    /// A key that may be written out, but whose other values this release cannot act on.
+    pub fn only_default<T>(&self, key: &str, default: T) -> Result<(), ConfigError>
+    where
+        T: Setting + PartialEq + std::fmt::Debug,
+    {
+        match self.get::<T>(key)? {
+            Some(value) if value != default => {
+                Err(self.invalid(key, format!("can only be {default:?} in this release")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn nearest<'k>(unknown: &str, known: &[&'k str]) -> &'k str {
+    let unknown = unknown.to_lowercase();
+    let likeness = |key: &str| strsim::jaro_winkler(&unknown, key);
+    let best = (known.iter().rev()).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    best.copied().unwrap_or_default()
+}

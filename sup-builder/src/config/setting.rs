@@ -1,0 +1,102 @@
+//! The kinds of value that a key can have.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use toml::Value;
+
+use crate::checked::{AbsolutePath, HomeTemplate};
+
+pub trait Setting: Sized {
+    /// Completes "must be …".
+    const EXPECTED: &'static str;
+
+    /// The error completes "`key` …".
+    fn read(value: &Value) -> Result<Self, String>;
+
+    fn mismatch() -> String {
+        format!("must be {}", Self::EXPECTED)
+    }
+
+    /// For the settings that are written as text.
+    fn text(value: &Value) -> Result<&str, String> {
+        value.as_str().ok_or_else(Self::mismatch)
+    }
+}
+
+impl Setting for String {
+    const EXPECTED: &'static str = "text in quotes";
+
+    fn read(value: &Value) -> Result<Self, String> {
+        Self::text(value).map(Self::from)
+    }
+}
+
+impl Setting for PathBuf {
+    const EXPECTED: &'static str = "a path in quotes";
+
+    fn read(value: &Value) -> Result<Self, String> {
+        let path = Some(Self::text(value)?).filter(|path| !path.is_empty());
+        path.map(Self::from).ok_or_else(Self::mismatch)
+    }
+}
+
+impl Setting for bool {
+    const EXPECTED: &'static str = "true or false, without quotes";
+
+    fn read(value: &Value) -> Result<Self, String> {
+        value.as_bool().ok_or_else(Self::mismatch)
+    }
+}
+
+impl Setting for u32 {
+    const EXPECTED: &'static str = "a whole number from 0 to 4294967295, without quotes";
+
+    fn read(value: &Value) -> Result<Self, String> {
+        let number = value.as_integer().and_then(|number| number.try_into().ok());
+        number.ok_or_else(Self::mismatch)
+    }
+}
+
+impl Setting for Duration {
+    const EXPECTED: &'static str = "a time such as \"30s\" or \"5m\", above zero and under a year";
+
+    fn read(value: &Value) -> Result<Self, String> {
+        const YEAR: Duration = Duration::from_secs(365 * 86_400);
+        let duration = match value {
+            Value::Integer(seconds) => u64::try_from(*seconds).ok().map(Self::from_secs),
+            Value::String(text) => humantime::parse_duration(text).ok(),
+            _ => None,
+        };
+        let duration = duration.filter(|duration| !duration.is_zero() && *duration < YEAR);
+        duration.ok_or_else(Self::mismatch)
+    }
+}
+
+/// A single value stands for a list of one.
+impl<T: Setting> Setting for Vec<T> {
+    const EXPECTED: &'static str = T::EXPECTED;
+
+    fn read(value: &Value) -> Result<Self, String> {
+        match value {
+            Value::Array(items) => items.iter().map(T::read).collect(),
+            single => Ok(vec![T::read(single)?]),
+        }
+    }
+}
+
+impl Setting for AbsolutePath {
+    const EXPECTED: &'static str = "an absolute path in quotes";
+
+    fn read(value: &Value) -> Result<Self, String> {
+        Self::new(Self::text(value)?).map_err(|fault| fault.to_string())
+    }
+}
+
+impl Setting for HomeTemplate {
+    const EXPECTED: &'static str = "a path such as \"/home/%u\"";
+
+    fn read(value: &Value) -> Result<Self, String> {
+        Self::new(Self::text(value)?).map_err(|fault| fault.to_string())
+    }
+}

@@ -1,0 +1,61 @@
+//! Why a command failed, and the exit status that says so.
+
+use std::io;
+use std::time::Duration;
+
+use crate::config::ConfigError;
+use crate::guard::Objection;
+use crate::source::{FilesError, LdapError};
+use crate::store::StoreError;
+use crate::text::counted;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Files(#[from] FilesError),
+    #[error(transparent)]
+    Ldap(#[from] LdapError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(
+        "the source was not read within the deadline of {}. Check the server, or raise [source] deadline",
+        humantime::format_duration(*.0)
+    )]
+    Deadline(Duration),
+    #[error("cannot set up for network requests: {0}")]
+    Runtime(io::Error),
+    #[error("cannot read {path}, so a clash with a local account would go unseen: {cause}")]
+    LocalAccounts {
+        path: &'static str,
+        cause: io::Error,
+    },
+    #[error("cannot build the cache: {0}")]
+    Encode(#[from] sup_cache::WriteError),
+    #[error("the new cache failed its own check, which is a bug in SUP: {0}")]
+    BuiltBadCache(sup_cache::Flaw),
+    #[error("{} refused, so --strict publishes nothing", counted(*.0, "record"))]
+    Strict(usize),
+    #[error(
+        "the guard refused this run: {}. The cache is unchanged. Check the source and \
+         `sync --dry-run`; if the change is intended, run `sync --force` once",
+        .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+    )]
+    Guard(Vec<Objection>),
+    #[error("cannot write the output: {0}")]
+    Output(io::Error),
+    /// As with `getent`, only the exit status says so.
+    #[error("no such entry")]
+    NoSuchKey,
+}
+
+impl Error {
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Config(_) | Self::NoSuchKey => 2,
+            Self::Guard(_) => 3,
+            _ => 1,
+        }
+    }
+}

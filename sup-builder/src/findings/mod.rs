@@ -1,0 +1,108 @@
+//! What was refused or mended on the way in: which record, why, and what to do about it.
+
+mod problem;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+pub use problem::{Effect, IdField, PathField, Problem};
+
+use crate::source::Origin;
+use crate::text::{Printable, counted};
+
+/// Findings with one cause are listed one by one up to this many, and beyond it make one warning.
+const MOST_LISTED: usize = 20;
+/// How many records that one warning names.
+const EXAMPLES: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    User,
+    Group,
+    /// A line of a file, or a file as a whole.
+    Line,
+}
+
+impl Kind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Group => "group",
+            Self::Line => "line",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Finding {
+    pub kind: Kind,
+    /// As the source gave it; empty if it gave none.
+    pub name: String,
+    pub origin: Option<Origin>,
+    pub problem: Problem,
+}
+
+impl Finding {
+    pub fn new(kind: Kind, name: &str, problem: Problem) -> Self {
+        Self {
+            kind,
+            name: name.into(),
+            origin: None,
+            problem,
+        }
+    }
+
+    pub fn at(mut self, origin: Origin) -> Self {
+        self.origin = Some(origin);
+        self
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.problem.effect() == Effect::Refused
+    }
+
+    /// Who is meant, and where to find them.
+    fn subject(&self) -> String {
+        let (noun, name) = (self.kind.noun(), Printable(&self.name));
+        match (&self.origin, self.name.is_empty()) {
+            (Some(origin), true) => origin.to_string(),
+            (Some(origin), false) => format!("{noun} \"{name}\" ({origin})"),
+            (None, _) => format!("{noun} \"{name}\""),
+        }
+    }
+}
+
+/// The subject and the reason, without the remedy.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = if self.is_refusal() { " is refused" } else { "" };
+        write!(f, "{}{verdict}: {}", self.subject(), self.problem)
+    }
+}
+
+/// One line for each finding, except that a flood with one cause makes one line.
+pub fn warnings(findings: &[Finding]) -> Vec<String> {
+    let mut by_cause = BTreeMap::<_, Vec<&Finding>>::new();
+    for finding in findings {
+        let cause = (finding.kind, finding.problem.cause());
+        by_cause.entry(cause).or_default().push(finding);
+    }
+    let lines = by_cause.into_values().flat_map(|alike| match alike[..] {
+        [first, ..] if alike.len() > MOST_LISTED => vec![flood(first, &alike[1..])],
+        _ => (alike
+            .iter()
+            .map(|one| format!("{one}. {}", one.problem.remedy())))
+        .collect(),
+    });
+    lines.collect()
+}
+
+fn flood(first: &Finding, others: &[&Finding]) -> String {
+    let examples = others.iter().take(EXAMPLES).map(|other| other.subject());
+    format!(
+        "{first}. Likewise {} ({}, …), which `sync --dry-run` lists. {}",
+        counted(others.len(), &format!("more {}", first.kind.noun())),
+        examples.collect::<Vec<_>>().join(", "),
+        first.problem.remedy(),
+    )
+}

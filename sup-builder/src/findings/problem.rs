@@ -1,0 +1,157 @@
+//! Every reason for a finding, with its wording, its name in JSON and its remedy.
+
+use std::fmt;
+
+use crate::checked::{KeyFault, NameFault, PathFault};
+use crate::source::Origin;
+use crate::text::Printable;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum IdField {
+    Uid,
+    Gid,
+}
+
+impl fmt::Display for IdField {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Uid { "uid" } else { "gid" })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum PathField {
+    Home,
+    Shell,
+}
+
+impl fmt::Display for PathField {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Home { "home" } else { "shell" })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// The record is left out, and `--strict` fails.
+    Refused,
+    /// It is published all the same.
+    Warned,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Problem {
+    #[error("it is not of the form {0}")]
+    Malformed(&'static str),
+    #[error("its name {0}")]
+    BadName(NameFault),
+    #[error("it has no uid")]
+    NoUid,
+    #[error("its {} \"{}\" is not a number from 0 to 4294967295", .0, Printable(.1))]
+    UnreadableId(IdField, Box<str>),
+    #[error("its {0} {1} is reserved")]
+    ReservedId(IdField, u32),
+    #[error("its {field} {id} is below min_id, which is {min_id}")]
+    BelowMinId {
+        field: IdField,
+        id: u32,
+        min_id: u32,
+    },
+    #[error("it has no gid, and its uid is the gid of the group \"{}\"", Printable(.0))]
+    UidIsAnotherGroups(Box<str>),
+    #[error("its expiry in {0} cannot be read, so it may have come")]
+    UnreadableExpiry(Origin),
+    #[error("{0} has the same name and differs from it")]
+    DuplicateName(Origin),
+    #[error("its uid {0} is also that of {1}")]
+    DuplicateUid(u32, Origin),
+    #[error("this node has a local account of that name")]
+    LocalName,
+    #[error("its {} {} is that of the local \"{}\"", .0, .1, Printable(.2))]
+    LocalId(IdField, u32, Box<str>),
+    #[error("a group of that name gives root on many systems")]
+    PrivilegedName,
+    #[error("the local account of that name has a reserved id, or one that another has too")]
+    NotShareable,
+
+    #[error("its gecos held a colon or a control character, or was too long, and was cleaned")]
+    CleanedGecos,
+    #[error("its {0} {1}, so the default is used")]
+    BadPath(PathField, PathFault),
+    #[error("one of its SSH keys {0}, and is dropped")]
+    BadKey(KeyFault),
+    #[error("it has SSH keys but no passwd line")]
+    KeysOfNobody,
+    #[error("it shares gid {} with \"{}\", which answers for that gid", .0, Printable(.1))]
+    SharedGid(u32, Box<str>),
+    #[error("[access] {0} names it, but it is missing, ambiguous or refused, so it grants nothing")]
+    GrantsNothing(&'static str),
+    #[error("it is not read, since the file without .cache is there too")]
+    UnreadFile,
+}
+
+impl Problem {
+    /// The name of the cause in JSON. Findings that share it make one warning.
+    pub fn cause(&self) -> &'static str {
+        self.describe().1
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.describe().0
+    }
+
+    pub fn remedy(&self) -> &'static str {
+        self.describe().2
+    }
+
+    #[rustfmt::skip]
+    fn describe(&self) -> (Effect, &'static str, &'static str) {
+        use Effect::{Refused, Warned};
+        use IdField::{Gid, Uid};
+        match self {
+            Self::Malformed(_) => (Refused, "malformed", "Correct the line or remove it."),
+            Self::BadName(NameFault::Numeric) => (Refused, "numeric-name",
+                "Rename it in the source, or set [accounts] allow_numeric_names."),
+            Self::BadName(NameFault::Empty) => (Refused, "no-name",
+                "Give it a name in the source, or check [source.attributes]."),
+            Self::BadName(_) => (Refused, "bad-name",
+                "Rename it in the source: a name holds letters, digits and . _ - @"),
+            Self::NoUid => (Refused, "no-id",
+                "Give it one in the source, or check [source.attributes]."),
+            Self::UnreadableId(..) => (Refused, "bad-id", "Correct it in the source."),
+            Self::ReservedId(..) => (Refused, "reserved-id", "Give it another in the source."),
+            Self::BelowMinId { field: Uid, .. } => (Refused, "uid-below-min-id",
+                "Renumber it in the source, or lower [accounts] min_id."),
+            Self::BelowMinId { field: Gid, .. } => (Refused, "gid-below-min-id",
+                "Renumber it in the source, or add the gid to [accounts] allow_gids."),
+            Self::UidIsAnotherGroups(_) => (Refused, "no-gid", "Give it a gid in the source."),
+            Self::UnreadableExpiry(_) => (Refused, "bad-expiry",
+                "Correct it there: it is empty, or a number of days since 1970."),
+            Self::DuplicateName(_) => (Refused, "duplicate-name",
+                "Rename or remove one of them in the source, or filter one out."),
+            Self::DuplicateUid(..) => (Refused, "duplicate-uid",
+                "Renumber or remove one of them in the source."),
+            Self::LocalName => (Refused, "local-name",
+                "Rename it, remove the local account, or list it in [accounts] share_local."),
+            Self::LocalId(Uid, ..) => (Refused, "local-uid",
+                "Renumber it in the source, or remove the local account."),
+            Self::LocalId(Gid, ..) => (Refused, "local-gid",
+                "Renumber it in the source, or add the gid to [accounts] allow_gids."),
+            Self::PrivilegedName => (Refused, "privileged-name",
+                "Rename it, or list it in [accounts] share_local if that is intended."),
+            Self::NotShareable => (Refused, "not-shareable",
+                "Take it out of [accounts] share_local."),
+
+            Self::CleanedGecos => (Warned, "cleaned-gecos", "Correct it in the source."),
+            Self::BadPath(PathField::Home, _) => (Warned, "bad-home", "Correct it in the source."),
+            Self::BadPath(PathField::Shell, _) => (Warned, "bad-shell", "Correct it in the source."),
+            Self::BadKey(_) => (Warned, "bad-key",
+                "Store each key as one line, as ssh-keygen writes it to a .pub file."),
+            Self::KeysOfNobody => (Warned, "keys-of-nobody", "Correct the name or remove the line."),
+            Self::SharedGid(..) => (Warned, "shared-gid",
+                "Renumber one of them, unless they are meant to be one group."),
+            Self::GrantsNothing(_) => (Warned, "grants-nothing",
+                "Check its spelling, and any other warning about it."),
+            Self::UnreadFile => (Warned, "unread-file", "Remove one of the two."),
+        }
+    }
+}

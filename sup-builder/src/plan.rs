@@ -1,0 +1,290 @@
+//! The difference between the live cache and the next one. A pure function of the two.
+
+use std::cmp::Ordering;
+
+use serde::Serialize;
+use sup_cache::{Account, Cache, Error, Grant, Group, Record, Records, User};
+
+use crate::checked::Day;
+use crate::text::{counted, lossy};
+
+/// How many names a detail lists before it only counts them.
+const MOST_NAMES: usize = 10;
+
+#[derive(Default)]
+pub struct Plan {
+    pub users: Changes,
+    pub groups: Changes,
+    pub stakes: Stakes,
+}
+
+#[derive(Default, Serialize)]
+pub struct Changes {
+    pub added: Vec<Change>,
+    pub changed: Vec<Change>,
+    pub removed: Vec<Change>,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub name: String,
+    /// The uid or gid.
+    pub id: u32,
+    pub details: Vec<String>,
+}
+
+/// What the guard weighs.
+#[derive(Default)]
+pub struct Stakes {
+    pub active_users: Loss,
+    pub groups: Loss,
+    pub memberships: Loss,
+    pub keys: Loss,
+    pub sudoers_before: usize,
+    pub sudoers_added: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Loss {
+    pub before: usize,
+    pub lost: usize,
+}
+
+impl Loss {
+    fn count(&mut self, before: usize, lost: usize) {
+        self.before += before;
+        self.lost += lost;
+    }
+}
+
+impl Plan {
+    pub fn between(old: Option<&Cache<'_>>, new: &Cache<'_>) -> Result<Self, Error> {
+        let mut plan = Self::default();
+        for (before, after) in pairs(records(old.map(Cache::users))?, records(Some(new.users()))?) {
+            let before = old
+                .zip(before)
+                .map(|(old, user)| UserState::read(old, user));
+            let after = after.map(|user| UserState::read(new, user));
+            plan.compare_users(before.transpose()?, after.transpose()?);
+        }
+        for (before, after) in pairs(
+            records(old.map(Cache::groups))?,
+            records(Some(new.groups()))?,
+        ) {
+            plan.compare_groups(before, after)?;
+        }
+        Ok(plan)
+    }
+
+    fn compare_users(&mut self, before: Option<UserState<'_>>, after: Option<UserState<'_>>) {
+        let grant = |state: &Option<UserState<'_>>| state.as_ref().map(|it| it.account.grant);
+        let holds = |level| (grant(&before) >= Some(level), grant(&after) >= Some(level));
+        let ((was_active, is_active), (had_sudo, has_sudo)) =
+            (holds(Grant::Login), holds(Grant::Sudo));
+        let stakes = &mut self.stakes;
+        (stakes.active_users).count(was_active.into(), (was_active && !is_active).into());
+        stakes.sudoers_before += usize::from(had_sudo);
+        stakes.sudoers_added += usize::from(has_sudo && !had_sudo);
+        let [old_keys, new_keys] =
+            [&before, &after].map(|it| it.as_ref().map_or(&[][..], |it| &it.keys));
+        let keys = Turnover::of(old_keys, new_keys);
+        stakes.keys.count(old_keys.len(), keys.gone.len());
+
+        match (&before, &after) {
+            (None, Some(new)) => self.users.added.push(new.change(new.standing())),
+            (Some(old), None) => self.users.removed.push(old.change(old.standing())),
+            (Some(old), Some(new)) => {
+                let details = user_details(old, new, &keys);
+                self.users
+                    .changed
+                    .extend((!details.is_empty()).then(|| new.change(details)));
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn compare_groups(
+        &mut self,
+        before: Option<Group<'_>>,
+        after: Option<Group<'_>>,
+    ) -> Result<(), Error> {
+        let (old_members, new_members) = (members(before)?, members(after)?);
+        let members = Turnover::of(&old_members, &new_members);
+        let is_removed = before.is_some() && after.is_none();
+        self.stakes
+            .groups
+            .count(before.is_some().into(), is_removed.into());
+        self.stakes
+            .memberships
+            .count(old_members.len(), members.gone.len());
+
+        let mut details = Vec::new();
+        let (list, group) = match (before, after) {
+            (None, Some(new)) => (&mut self.groups.added, new),
+            (Some(old), None) => (&mut self.groups.removed, old),
+            (Some(old), Some(new)) => {
+                details.extend(differing("gid", old.gid(), new.gid()));
+                if details.is_empty() && old_members == new_members {
+                    return Ok(());
+                }
+                (&mut self.groups.changed, new)
+            }
+            (None, None) => return Ok(()),
+        };
+        details.extend(name_list("gains", &members.new));
+        details.extend(name_list("loses", &members.gone));
+        list.push(Change {
+            name: lossy(group.name()).into(),
+            id: group.gid(),
+            details,
+        });
+        Ok(())
+    }
+}
+
+struct UserState<'a> {
+    user: User<'a>,
+    account: Account,
+    keys: Vec<&'a [u8]>,
+}
+
+impl<'a> UserState<'a> {
+    fn read(cache: &Cache<'a>, user: User<'a>) -> Result<Self, Error> {
+        Ok(Self {
+            account: cache.account(&user)?,
+            keys: cache.keys(&user)?.collect(),
+            user,
+        })
+    }
+
+    fn change(&self, details: Vec<String>) -> Change {
+        Change {
+            name: lossy(self.user.name()).into(),
+            id: self.user.uid(),
+            details,
+        }
+    }
+
+    /// The grant, unless it is the ordinary one.
+    fn standing(&self) -> Vec<String> {
+        let grant = Some(self.account.grant).filter(|&grant| grant != Grant::Login);
+        grant
+            .map(|grant| grant_name(grant).into())
+            .into_iter()
+            .collect()
+    }
+}
+
+fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Turnover<'_>) -> Vec<String> {
+    let (was, is) = (old.account.grant, new.account.grant);
+    let mut details: Vec<String> = differing("access", grant_name(was), grant_name(is))
+        .into_iter()
+        .collect();
+    details.extend(differing("uid", old.user.uid(), new.user.uid()));
+    details.extend(differing("gid", old.user.gid(), new.user.gid()));
+    let text = |field, old, new| {
+        (old != new).then(|| format!("{field} {:?} -> {:?}", lossy(old), lossy(new)))
+    };
+    details.extend(text("gecos", old.user.gecos(), new.user.gecos()));
+    details.extend(text("home", old.user.home(), new.user.home()));
+    // Parking always changes these two.
+    if was != Grant::Parked && is != Grant::Parked {
+        details.extend(text("shell", old.user.shell(), new.user.shell()));
+        if old.account.expiry != new.account.expiry {
+            details.extend(differing(
+                "expiry",
+                expiry(old.account),
+                expiry(new.account),
+            ));
+        }
+    }
+    for (verb, keys) in [("gains", &keys.new), ("loses", &keys.gone)] {
+        details
+            .extend((!keys.is_empty()).then(|| format!("{verb} {}", counted(keys.len(), "key"))));
+    }
+    details
+}
+
+fn grant_name(grant: Grant) -> &'static str {
+    match grant {
+        Grant::Parked => "parked",
+        Grant::Login => "login",
+        Grant::Sudo => "sudo",
+        Grant::Admin => "admin",
+    }
+}
+
+fn expiry(account: Account) -> String {
+    let day = account.expiry.and_then(|day| Day::new(day.into()));
+    day.map_or_else(|| "never".into(), |day| day.to_string())
+}
+
+fn differing<T: PartialEq + std::fmt::Display>(field: &str, old: T, new: T) -> Option<String> {
+    (old != new).then(|| format!("{field} {old} -> {new}"))
+}
+
+fn name_list(verb: &str, names: &[&[u8]]) -> Option<String> {
+    match names.len() {
+        0 => None,
+        1..=MOST_NAMES => Some(format!("{verb} {}", lossy(&names.join(&b' ')))),
+        many => Some(format!("{verb} {many} members")),
+    }
+}
+
+fn members(group: Option<Group<'_>>) -> Result<Vec<&[u8]>, Error> {
+    group.map_or(Ok(Vec::new()), |group| Ok(group.members()?.collect()))
+}
+
+fn records<'a, R: Record<'a>>(all: Option<&Records<'a, R>>) -> Result<Vec<R>, Error> {
+    all.into_iter().flat_map(Records::iter).collect()
+}
+
+/// What differs between two sorted lists.
+struct Turnover<'a> {
+    gone: Vec<&'a [u8]>,
+    new: Vec<&'a [u8]>,
+}
+
+impl<'a> Turnover<'a> {
+    fn of(before: &[&'a [u8]], after: &[&'a [u8]]) -> Self {
+        let (mut gone, mut new) = (Vec::new(), Vec::new());
+        for pair in merge(before.iter().copied(), after.iter().copied(), Ord::cmp) {
+            match pair {
+                (Some(item), None) => gone.push(item),
+                (None, Some(item)) => new.push(item),
+                _ => {}
+            }
+        }
+        Self { gone, new }
+    }
+}
+
+fn pairs<'a, 'b, A: Record<'a>, B: Record<'b>>(
+    before: Vec<A>,
+    after: Vec<B>,
+) -> impl Iterator<Item = (Option<A>, Option<B>)> {
+    merge(before.into_iter(), after.into_iter(), |a, b| {
+        a.name().cmp(b.name())
+    })
+}
+
+/// Walks two sorted sequences side by side.
+fn merge<A, B>(
+    left: impl Iterator<Item = A>,
+    right: impl Iterator<Item = B>,
+    compare: impl Fn(&A, &B) -> Ordering,
+) -> impl Iterator<Item = (Option<A>, Option<B>)> {
+    let (mut left, mut right) = (left.peekable(), right.peekable());
+    std::iter::from_fn(move || {
+        let order = match (left.peek(), right.peek()) {
+            (None, None) => return None,
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+            (Some(a), Some(b)) => compare(a, b),
+        };
+        Some((
+            left.next_if(|_| order.is_le()),
+            right.next_if(|_| order.is_ge()),
+        ))
+    })
+}

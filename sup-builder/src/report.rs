@@ -1,0 +1,162 @@
+//! What `sync` prints on standard output, for people and as JSON.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+use sup_cache::Counts;
+
+use crate::error::Error;
+use crate::findings::{Finding, Kind};
+use crate::pipeline::{Run, Verdict};
+use crate::plan::Changes;
+use crate::text::counted;
+
+/// A real run lists its changes up to this many, which keeps a log readable.
+const MOST_LISTED: usize = 20;
+
+pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Result<()> {
+    let tables = [
+        (Kind::User, "uid", &run.plan.users),
+        (Kind::Group, "gid", &run.plan.groups),
+    ];
+    let changes: usize = tables
+        .iter()
+        .flat_map(|table| lists(table.2))
+        .map(|list| list.1.len())
+        .sum();
+    if lists_all || changes <= MOST_LISTED {
+        for (kind, id_name, changes) in tables {
+            write_changes(kind, id_name, changes, out)?;
+        }
+    }
+    if lists_all {
+        for finding in &run.findings {
+            writeln!(
+                out,
+                "{} {finding}",
+                if finding.is_refusal() { '!' } else { '?' }
+            )?;
+        }
+    }
+
+    let refused = |kind| {
+        run.findings
+            .iter()
+            .filter(|it| it.is_refusal() && it.kind == kind)
+            .count()
+    };
+    for (kind, _, changes) in tables {
+        let [added, changed, removed] = lists(changes).map(|(_, list)| list.len());
+        let (label, refused) = (format!("{}s:", kind.noun()), refused(kind));
+        writeln!(
+            out,
+            "{label:7} {added} added, {changed} changed, {removed} removed, {refused} refused"
+        )?;
+    }
+    if refused(Kind::Line) > 0 {
+        writeln!(out, "lines:  {} refused", refused(Kind::Line))?;
+    }
+    let totals = describe(&run.totals);
+    match run.verdict {
+        Verdict::Published => writeln!(out, "Published {totals}."),
+        Verdict::Unchanged => writeln!(out, "No change: {totals}."),
+        Verdict::DryRun => writeln!(out, "Dry run: would publish {totals}."),
+        Verdict::StoppedByStrict | Verdict::StoppedByGuard => {
+            writeln!(out, "Nothing was published.")
+        }
+    }
+}
+
+fn lists(changes: &Changes) -> [(char, &[crate::plan::Change]); 3] {
+    [
+        ('+', &changes.added),
+        ('~', &changes.changed),
+        ('-', &changes.removed),
+    ]
+}
+
+fn write_changes(
+    kind: Kind,
+    id_name: &str,
+    changes: &Changes,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    for (sign, list) in lists(changes) {
+        for change in list {
+            write!(
+                out,
+                "{sign} {} {} ({id_name} {})",
+                kind.noun(),
+                change.name,
+                change.id
+            )?;
+            match &change.details[..] {
+                [] => writeln!(out)?,
+                details => writeln!(out, ": {}", details.join(", "))?,
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn describe(counts: &Counts) -> String {
+    let parked = if counts.parked > 0 {
+        format!(" ({} parked)", counts.parked)
+    } else {
+        String::new()
+    };
+    format!(
+        "{}{parked}, {}, {} and {}",
+        counted(counts.users, "user"),
+        counted(counts.groups, "group"),
+        counted(counts.memberships, "membership"),
+        counted(counts.keys, "key"),
+    )
+}
+
+pub fn json(run: &Run) -> Value {
+    let findings = |refusals: bool| -> Vec<Value> {
+        let chosen = run
+            .findings
+            .iter()
+            .filter(|finding| finding.is_refusal() == refusals);
+        chosen.map(finding_json).collect()
+    };
+    let totals = &run.totals;
+    json!({
+        "result": match run.verdict {
+            Verdict::Published => "published",
+            Verdict::Unchanged => "unchanged",
+            Verdict::DryRun => "dry-run",
+            Verdict::StoppedByStrict => "stopped-by-strict",
+            Verdict::StoppedByGuard => "stopped-by-guard",
+        },
+        "users": run.plan.users,
+        "groups": run.plan.groups,
+        "refused": findings(true),
+        "warnings": findings(false),
+        "guard": run.objections.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "totals": {
+            "users": totals.users,
+            "parked": totals.parked,
+            "groups": totals.groups,
+            "memberships": totals.memberships,
+            "keys": totals.keys,
+        },
+    })
+}
+
+pub fn failure_json(error: &Error) -> Value {
+    json!({ "result": "failed", "error": error.to_string() })
+}
+
+fn finding_json(finding: &Finding) -> Value {
+    json!({
+        "kind": finding.kind.noun(),
+        "name": finding.name,
+        "origin": finding.origin.as_ref().map(ToString::to_string),
+        "cause": finding.problem.cause(),
+        "reason": finding.problem.to_string(),
+        "remedy": finding.problem.remedy(),
+    })
+}

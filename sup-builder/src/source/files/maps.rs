@@ -1,0 +1,177 @@
+//! The line formats of the text maps.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::key_list;
+use crate::checked::fold_case;
+use crate::findings::{Finding, Kind, Problem};
+use crate::source::{Member, Origin, RawGroup, RawId, RawRecords, RawUser};
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Map {
+    Passwd,
+    Group,
+    Shadow,
+    SshKey,
+}
+
+pub struct MapText {
+    /// For messages.
+    pub file: Arc<str>,
+    pub text: String,
+}
+
+struct Line<'a> {
+    origin: Origin,
+    text: &'a str,
+}
+
+impl Line<'_> {
+    /// Empty without a colon, so that a stray line, which may be a password, is never printed.
+    fn name(&self) -> &str {
+        self.text.split_once(':').unwrap_or_default().0
+    }
+
+    fn finding(&self, kind: Kind, problem: Problem) -> Finding {
+        Finding::new(kind, self.name(), problem).at(self.origin.clone())
+    }
+
+    fn malformed(&self, form: &'static str) -> Finding {
+        Finding::new(Kind::Line, "", Problem::Malformed(form)).at(self.origin.clone())
+    }
+}
+
+impl Map {
+    /// In the order in which they are parsed: the last two add to the users of the first.
+    pub const ALL: [Self; 4] = [Self::Passwd, Self::Group, Self::Shadow, Self::SshKey];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passwd => "passwd",
+            Self::Group => "group",
+            Self::Shadow => "shadow",
+            Self::SshKey => "sshkey",
+        }
+    }
+
+    pub fn parse(self, map: &MapText, records: &mut RawRecords) {
+        let lines = text::content_lines(&map.text).map(|(number, text)| {
+            let file = Arc::clone(&map.file);
+            let origin = Origin::Line { file, number };
+            Line { origin, text }
+        });
+        match self {
+            Self::Passwd => collect(lines.map(user), &mut records.users, &mut records.findings),
+            Self::Group => collect(lines.map(group), &mut records.groups, &mut records.findings),
+            Self::Shadow => add_to_users(lines, records, add_expiry),
+            Self::SshKey => add_to_users(lines, records, add_keys),
+        }
+    }
+}
+
+fn collect<T>(
+    parsed: impl Iterator<Item = Result<T, Finding>>,
+    records: &mut Vec<T>,
+    findings: &mut Vec<Finding>,
+) {
+    for result in parsed {
+        match result {
+            Ok(record) => records.push(record),
+            Err(finding) => findings.push(finding),
+        }
+    }
+}
+
+fn user(line: Line<'_>) -> Result<RawUser, Finding> {
+    let fields: Vec<&str> = line.text.split(':').collect();
+    let [name, _password, uid, gid, gecos, home, shell] = fields[..] else {
+        let form = "name:password:uid:gid:gecos:home:shell";
+        return Err(line.finding(Kind::User, Problem::Malformed(form)));
+    };
+    Ok(RawUser {
+        uid: RawId::parse(uid),
+        gid: RawId::parse(gid),
+        gecos: gecos.into(),
+        home: home.trim().into(),
+        shell: shell.trim().into(),
+        ..RawUser::new(line.origin, name.into())
+    })
+}
+
+fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
+    let (name, gid, members) = match line.text.split(':').collect::<Vec<_>>()[..] {
+        [name, _password, gid, members] => (name, gid, members),
+        // glibc reads a line without its last colon, too.
+        [name, _password, gid] => (name, gid, ""),
+        _ => {
+            let form = "name:password:gid:members";
+            return Err(line.finding(Kind::Group, Problem::Malformed(form)));
+        }
+    };
+    let members = members
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
+    Ok(RawGroup {
+        origin: line.origin,
+        handle: None,
+        name: name.into(),
+        gid: RawId::parse(gid),
+        members: members.map(|name| Member::Name(name.into())).collect(),
+    })
+}
+
+type Addition = fn(&Line<'_>, &mut [&mut RawUser]) -> Result<(), Finding>;
+
+/// Hands each line the users of its name: none, one, or duplicates that `admit` will judge.
+fn add_to_users<'a>(
+    lines: impl Iterator<Item = Line<'a>>,
+    records: &mut RawRecords,
+    add: Addition,
+) {
+    let mut by_name = HashMap::<String, Vec<&mut RawUser>>::with_capacity(records.users.len());
+    for user in &mut records.users {
+        by_name
+            .entry(fold_case(&user.name).into())
+            .or_default()
+            .push(user);
+    }
+    for line in lines {
+        let users = by_name.get_mut(&*fold_case(line.name().trim_end()));
+        let added = add(&line, users.map_or(&mut [], Vec::as_mut_slice));
+        records.findings.extend(added.err());
+    }
+}
+
+fn add_expiry(line: &Line<'_>, users: &mut [&mut RawUser]) -> Result<(), Finding> {
+    let fields: Vec<&str> = line.text.split(':').collect();
+    if let [_, _, _, _, _, _, _, expiry] | [_, _, _, _, _, _, _, expiry, _] = fields[..] {
+        users
+            .iter_mut()
+            .for_each(|user| user.expire(expiry, || line.origin.clone()));
+        return Ok(());
+    }
+    for user in users {
+        user.flaw = Some(Problem::UnreadableExpiry(line.origin.clone()).into());
+    }
+    Err(line.malformed("name:password:changed:min:max:warn:inactive:expiry:flag"))
+}
+
+fn add_keys(line: &Line<'_>, users: &mut [&mut RawUser]) -> Result<(), Finding> {
+    let malformed = || line.malformed("user:key or user:['key', 'key']");
+    let (_, value) = line.text.split_once(':').ok_or_else(malformed)?;
+    let keys = match value.trim() {
+        "" => Vec::new(),
+        list if list.starts_with('[') => key_list::parse(list).ok_or_else(malformed)?,
+        key => vec![key.into()],
+    };
+    if users.is_empty() && !keys.is_empty() {
+        return Err(line.finding(Kind::User, Problem::KeysOfNobody));
+    }
+    users
+        .iter_mut()
+        .for_each(|user| user.keys.extend_from_slice(&keys));
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! `type = "files"`: passwd, group, shadow and sshkey in a folder.
+
+mod key_list;
+mod maps;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{Fetch, Kind, Origin, RawRecords};
+use crate::console::Progress;
+use crate::error::Error;
+use crate::findings::{self, Finding, Problem};
+use crate::text;
+use maps::{Map, MapText};
+
+pub(super) const KIND: Kind = Kind {
+    keys: &["dir"],
+    read: |section| {
+        let missing = || section.missing("dir", "the folder that holds the passwd file");
+        let dir = section.path("dir")?.ok_or_else(missing)?;
+        Ok(Box::new(Files { dir }))
+    },
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FilesError {
+    #[error("there is no passwd or passwd.cache in {}. Check [source] dir", .0.display())]
+    NoPasswd(PathBuf),
+    #[error("cannot read {}: {cause}", .path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+}
+
+struct Files {
+    dir: PathBuf,
+}
+
+impl Fetch for Files {
+    fn fetch(&self, _: &Progress) -> Result<RawRecords, Error> {
+        let mut records = RawRecords::default();
+        for map in Map::ALL {
+            match self.read(map, &mut records.findings)? {
+                Some(text) => map.parse(&text, &mut records),
+                None if map == Map::Passwd => Err(FilesError::NoPasswd(self.dir.clone()))?,
+                None => {}
+            }
+        }
+        Ok(records)
+    }
+}
+
+impl Files {
+    fn read(&self, map: Map, findings: &mut Vec<Finding>) -> Result<Option<MapText>, FilesError> {
+        let plain = self.dir.join(map.name());
+        let suffixed = plain.with_extension("cache");
+        let path = match (is_there(&plain)?, is_there(&suffixed)?) {
+            (false, false) => return Ok(None),
+            (false, true) => suffixed,
+            (true, false) => plain,
+            (true, true) => {
+                let origin = Origin::Named(suffixed.display().to_string().into());
+                findings
+                    .push(Finding::new(findings::Kind::Line, "", Problem::UnreadFile).at(origin));
+                plain
+            }
+        };
+        let file = path.display().to_string().into();
+        let text = text::read(&path).map_err(|cause| FilesError::Unreadable { path, cause })?;
+        Ok(Some(MapText { file, text }))
+    }
+}
+
+/// A dangling link is there, and then fails to be read: taking it for an absent shadow file would
+/// bring expired users back.
+fn is_there(path: &Path) -> Result<bool, FilesError> {
+    match path.symlink_metadata() {
+        Ok(_) => Ok(true),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(cause) => Err(FilesError::Unreadable {
+            path: path.into(),
+            cause,
+        }),
+    }
+}

@@ -1,0 +1,232 @@
+//! One session with one server. A search gives every entry or fails.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use ldap3::controls::{Control, ControlType, PagedResults};
+use ldap3::{Ldap, LdapConnAsync, LdapConnSettings, LdapResult, Scope};
+
+use super::Credentials;
+use super::entry::{Attribute, Entry};
+use super::error::Fault;
+use super::settings::{Search, Settings, Uri};
+
+/// A server may send an empty page while it scans, but not for ever.
+const MOST_EMPTY_PAGES: usize = 1000;
+const INVALID_CREDENTIALS: u32 = 49;
+
+pub struct Connection {
+    ldap: Ldap,
+    timeout: Duration,
+    page_size: i32,
+}
+
+/// One search request.
+#[derive(Clone, Copy)]
+struct Query<'a> {
+    base: &'a str,
+    scope: Scope,
+    filter: &'a str,
+    attributes: &'a [&'a str],
+}
+
+impl Connection {
+    pub async fn open(
+        uri: &Uri,
+        settings: &Settings,
+        credentials: &Credentials,
+    ) -> Result<Self, Fault> {
+        let timeout = settings.limits.timeout;
+        let mut options = LdapConnSettings::new().set_starttls(settings.start_tls);
+        if let Some(tls) = &credentials.tls {
+            options = options.set_config(tls.clone());
+        }
+        let connect =
+            LdapConnAsync::from_url_with_settings(options.set_conn_timeout(timeout), &uri.0);
+        let (driver, mut ldap) = connect
+            .await
+            .map_err(|error| Fault::connecting(error, timeout))?;
+        // When it ends, whatever is waiting on it fails, and that is what gets reported.
+        tokio::spawn(driver.drive());
+
+        if let Some((bind, password)) = settings.bind.as_ref().zip(credentials.password.as_ref()) {
+            let reply = ldap
+                .with_timeout(timeout)
+                .simple_bind(&bind.dn, password.expose());
+            match reply
+                .await
+                .map_err(|error| Fault::waiting(error, timeout))?
+            {
+                LdapResult { rc: 0, .. } => {}
+                LdapResult {
+                    rc: INVALID_CREDENTIALS,
+                    ..
+                } => Err(Fault::WrongPassword {
+                    dn: bind.dn.clone(),
+                    secret: bind.password.to_string(),
+                })?,
+                result => Err(Fault::refused(format!("the bind as {}", bind.dn), result))?,
+            }
+        }
+        Ok(Self {
+            ldap,
+            timeout,
+            page_size: settings.page_size,
+        })
+    }
+
+    pub async fn close(mut self) {
+        // Only a courtesy: everything has been read.
+        let _ = self.ldap.with_timeout(self.timeout).unbind().await;
+    }
+
+    pub async fn search(
+        &mut self,
+        search: &Search,
+        attributes: &[&str],
+        mut visit: impl FnMut(Entry),
+    ) -> Result<(), Fault> {
+        for base in &search.bases {
+            let query = Query {
+                base,
+                scope: search.scope,
+                filter: &search.filter,
+                attributes,
+            };
+            let mut partial = Vec::new();
+            self.all_pages(query, |entry| {
+                if entry.attributes.iter().any(Attribute::is_partial) {
+                    partial.push(entry);
+                } else {
+                    visit(entry);
+                }
+            })
+            .await?;
+            // Afterwards, since some servers forget a paged search when another comes between.
+            for entry in partial {
+                visit(self.complete(entry).await?);
+            }
+        }
+        Ok(())
+    }
+
+    async fn all_pages(
+        &mut self,
+        query: Query<'_>,
+        mut visit: impl FnMut(Entry),
+    ) -> Result<(), Fault> {
+        // Some servers reuse one cookie for all pages, so it is entries that show a repeat.
+        let (hasher, mut seen) = (RandomState::new(), HashSet::new());
+        let (mut cookie, mut empty_pages) = (Vec::new(), 0);
+        loop {
+            let (is_first, seen_before) = (cookie.is_empty(), seen.len());
+            if self.page_size > 0 {
+                let size = self.page_size;
+                self.ldap.with_controls(PagedResults { size, cookie });
+            }
+            let result = self.request(query, |entry| {
+                if !seen.insert(hasher.hash_one(&entry.dn)) {
+                    return Err(Fault::Repeated(entry.dn));
+                }
+                visit(entry);
+                Ok(())
+            });
+            cookie = match next_cookie(&result.await?) {
+                Some(cookie) if !cookie.is_empty() => cookie,
+                // A server that cannot page says nothing of it, and has sent everything.
+                None if !is_first => return Err(Fault::BrokenPaging),
+                _ => return Ok(()),
+            };
+            empty_pages = if seen.len() == seen_before {
+                empty_pages + 1
+            } else {
+                0
+            };
+            if empty_pages > MOST_EMPTY_PAGES || self.page_size == 0 {
+                return Err(Fault::BrokenPaging);
+            }
+        }
+    }
+
+    /// Sends one request and reads its reply, which must end in success.
+    async fn request(
+        &mut self,
+        query: Query<'_>,
+        mut visit: impl FnMut(Entry) -> Result<(), Fault>,
+    ) -> Result<LdapResult, Fault> {
+        let timeout = self.timeout;
+        let failed = |error| Fault::waiting(error, timeout);
+        let ldap = self.ldap.with_timeout(timeout);
+        let stream = ldap.streaming_search(query.base, query.scope, query.filter, query.attributes);
+        let mut stream = stream.await.map_err(failed)?;
+        while let Some(item) = stream.next().await.map_err(failed)? {
+            // References are not followed: the password would go to a server nobody configured.
+            if !item.is_ref() && !item.is_intermediate() {
+                visit(Entry::parse(item.0).ok_or(Fault::Garbled)?)?;
+            }
+        }
+        match stream.finish().await {
+            result if result.rc == 0 => Ok(result),
+            result => Err(Fault::refused(
+                format!("the search under {}", query.base),
+                result,
+            )),
+        }
+    }
+
+    /// Fetches the rest of each attribute that came as a range.
+    async fn complete(&mut self, mut entry: Entry) -> Result<Entry, Fault> {
+        let broken = || Fault::BrokenRange(entry.dn.clone());
+        for attribute in entry.attributes.iter_mut().filter(|it| it.is_partial()) {
+            let range = attribute
+                .range()
+                .filter(|range| range.first == 0)
+                .ok_or_else(broken)?;
+            let (name, mut is_whole) = (range.name.to_owned(), range.last.is_none());
+            while !is_whole {
+                let first = attribute.values.len();
+                let part = self
+                    .range_from(&entry.dn, &name, first)
+                    .await?
+                    .ok_or_else(broken)?;
+                let range = part
+                    .range()
+                    .filter(|range| range.first == first)
+                    .ok_or_else(broken)?;
+                is_whole = range.last.is_none();
+                attribute.values.extend(part.values);
+            }
+            attribute.description = name;
+        }
+        Ok(entry)
+    }
+
+    async fn range_from(
+        &mut self,
+        dn: &str,
+        name: &str,
+        first: usize,
+    ) -> Result<Option<Attribute>, Fault> {
+        let query = Query {
+            base: dn,
+            scope: Scope::Base,
+            filter: "(objectClass=*)",
+            attributes: &[&format!("{name};range={first}-*")],
+        };
+        let mut part = None;
+        self.request(query, |entry| {
+            part = entry.attributes.into_iter().find(Attribute::is_partial);
+            Ok(())
+        })
+        .await?;
+        Ok(part)
+    }
+}
+
+fn next_cookie(result: &LdapResult) -> Option<Vec<u8>> {
+    result.ctrls.iter().find_map(|control| match control {
+        Control(Some(ControlType::PagedResults), raw) => Some(raw.parse::<PagedResults>().cookie),
+        _ => None,
+    })
+}

@@ -1,0 +1,121 @@
+//! Why a server gave no whole answer, and what to do about it.
+
+use std::fmt;
+use std::time::Duration;
+
+use humantime::format_duration;
+use ldap3::LdapResult;
+
+use crate::source::tls;
+use crate::text::Printable;
+
+/// Each server that was tried, with its fault.
+#[derive(Debug)]
+pub struct LdapError(pub(super) Vec<(String, Fault)>);
+
+impl fmt::Display for LdapError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines = self.0.iter().map(|(uri, fault)| format!("{uri}: {fault}"));
+        f.write_str(&lines.collect::<Vec<_>>().join("\n  "))
+    }
+}
+
+impl std::error::Error for LdapError {}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("cannot connect: {0}. Check [source] uri, and that the server is up")]
+    Unreachable(String),
+    #[error("{0}")]
+    Tls(String),
+    #[error(
+        "timed out after {} without an answer. Check the server, or raise [source] timeout",
+        format_duration(*.0)
+    )]
+    Silent(Duration),
+    #[error("the connection was lost before the answer was complete. Check the server's log")]
+    Cut,
+    #[error(
+        "invalid credentials: the server refused the password for {dn}. Check bind_dn and {secret}"
+    )]
+    WrongPassword { dn: String, secret: String },
+    #[error("{} failed: {}. {}", Printable(.what), describe(*.code, .text), remedy(*.code))]
+    Refused {
+        what: String,
+        code: u32,
+        text: String,
+    },
+    #[error("the server sent {} twice, so its pages cannot be trusted to be complete", Printable(.0))]
+    Repeated(String),
+    #[error("the server's pages do not come to a proper end. Try another [source] page_size")]
+    BrokenPaging,
+    #[error("the ranges of a long attribute of {} do not add up", Printable(.0))]
+    BrokenRange(String),
+    #[error("its reply is not valid LDAP. Check the port and the scheme in [source] uri")]
+    Garbled,
+}
+
+impl Fault {
+    pub fn connecting(error: ldap3::LdapError, timeout: Duration) -> Self {
+        match (tls::explain(&error), error) {
+            (Some(explanation), _) => Self::Tls(explanation),
+            (_, ldap3::LdapError::LdapResult { result }) => {
+                Self::refused("StartTLS".into(), result)
+            }
+            (_, ldap3::LdapError::Io { source }) => Self::Unreachable(source.to_string()),
+            (_, error @ ldap3::LdapError::DNSName { .. }) => Self::Unreachable(error.to_string()),
+            (_, error) => Self::waiting(error, timeout),
+        }
+    }
+
+    pub fn waiting(error: ldap3::LdapError, timeout: Duration) -> Self {
+        match error {
+            ldap3::LdapError::Timeout { .. } => Self::Silent(timeout),
+            _ => Self::Cut,
+        }
+    }
+
+    pub fn refused(what: String, result: LdapResult) -> Self {
+        Self::Refused {
+            what,
+            code: result.rc,
+            text: result.text,
+        }
+    }
+}
+
+fn describe(code: u32, text: &str) -> String {
+    let meaning = match code {
+        2 => "protocol error",
+        3 => "the server's time limit was exceeded",
+        4 => "the server's size limit was exceeded",
+        8 | 13 => "the server requires encryption",
+        10 => "the server refers to another",
+        11 => "an administrative limit was exceeded",
+        32 => "no such object",
+        34 => "invalid DN",
+        48 | 50 => "access denied",
+        51 | 52 => "the server is busy or unavailable",
+        53 => "the server is unwilling",
+        _ => "error",
+    };
+    match text.trim_end_matches(['\0', '\n', '.']) {
+        "" => format!("{meaning} (LDAP result {code})"),
+        text => format!("{meaning} (LDAP result {code}: {})", Printable(text)),
+    }
+}
+
+fn remedy(code: u32) -> &'static str {
+    match code {
+        3 | 4 => {
+            "A partial answer is never published. Raise the limit for SUP's bind DN; in OpenLDAP: \
+             limits dn.exact=\"…\" size.prtotal=unlimited time=unlimited"
+        }
+        8 | 13 => "Use ldaps://, or set [source] start_tls = true",
+        10 => "Point [source] uri at the server that holds this base",
+        11 => "Lower [source] page_size, or raise the server's limits for SUP's bind DN",
+        32 | 34 => "Check the DN, and that SUP's bind DN may read it",
+        1 | 48 | 50 | 53 => "Check that [source] bind_dn is set and may read the directory",
+        _ => "Check the server's settings and its log",
+    }
+}

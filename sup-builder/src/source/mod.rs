@@ -1,0 +1,54 @@
+//! Sources. Each knows its protocol and yields raw records: all of them, or an error.
+
+mod files;
+mod ldap;
+mod network;
+mod raw;
+mod tls;
+
+pub use raw::{Handle, Member, Origin, RawGroup, RawId, RawRecords, RawUser};
+
+use crate::config::{ConfigError, Section};
+use crate::console::Progress;
+use crate::error::Error;
+
+pub trait Fetch {
+    fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error>;
+}
+
+pub struct Source(Box<dyn Fetch>);
+
+/// A value of `type`: the keys that it adds to `[source]`, and how to read them.
+#[derive(Clone, Copy)]
+struct Kind {
+    keys: &'static [&'static str],
+    read: fn(&Section<'_>) -> Result<Box<dyn Fetch>, ConfigError>,
+}
+
+const KINDS: &[(&str, Kind)] = &[("files", files::KIND), ("ldap", ldap::KIND)];
+
+impl Source {
+    pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
+        let section = root.unchecked_section("source")?;
+        let kind = section.choice("type", KINDS)?;
+        // Without a type, a misspelt `type` is still the more useful thing to report.
+        let keys: Vec<&str> = match kind {
+            Some(kind) => kind.keys.to_vec(),
+            None => KINDS
+                .iter()
+                .flat_map(|(_, kind)| kind.keys)
+                .copied()
+                .collect(),
+        };
+        section.allow_only(&[&["type"], &keys[..]].concat())?;
+        let kind = kind.ok_or_else(|| section.missing("type", "\"files\" or \"ldap\""))?;
+        (kind.read)(&section).map(Self)
+    }
+
+    pub fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error> {
+        self.0.fetch(progress)
+    }
+}
+
+pub use files::FilesError;
+pub use ldap::LdapError;

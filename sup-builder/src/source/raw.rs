@@ -1,0 +1,130 @@
+//! Records as a source gives them, before any check.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::findings::{Finding, Problem};
+use crate::text::Printable;
+
+#[derive(Clone, Debug, Default)]
+pub struct RawRecords {
+    pub users: Vec<RawUser>,
+    pub groups: Vec<RawGroup>,
+    /// About what could not be made into a record.
+    pub findings: Vec<Finding>,
+}
+
+/// Where an admin finds a record.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Line {
+        file: Arc<str>,
+        number: usize,
+    },
+    /// A DN, or another name that the source knows it by.
+    Named(Box<str>),
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line { file, number } => write!(f, "{}:{number}", Printable(file)),
+            Self::Named(name) => Printable(name).fmt(f),
+        }
+    }
+}
+
+/// What groups refer to a record by, such as a DN, spelled so that equal ones have equal bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Handle(pub Box<str>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Member {
+    /// A user's login name.
+    Name(Box<str>),
+    /// A user or a group.
+    Handle(Handle),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum RawId {
+    #[default]
+    Missing,
+    Number(u32),
+    Unreadable(Box<str>),
+}
+
+impl RawId {
+    pub fn parse(text: &str) -> Self {
+        let text = text.trim();
+        match text.parse() {
+            _ if text.is_empty() => Self::Missing,
+            Ok(number) if !text.starts_with('+') => Self::Number(number),
+            _ => Self::Unreadable(text.into()),
+        }
+    }
+
+    pub fn number(&self) -> Option<u32> {
+        match self {
+            Self::Number(number) => Some(*number),
+            _ => None,
+        }
+    }
+}
+
+/// Text that the source lacks is empty.
+#[derive(Clone, Debug)]
+pub struct RawUser {
+    pub origin: Origin,
+    pub handle: Option<Handle>,
+    pub name: String,
+    pub uid: RawId,
+    pub gid: RawId,
+    pub gecos: String,
+    pub home: String,
+    pub shell: String,
+    /// Days since 1970, as in shadow(5).
+    pub expiry: Option<i64>,
+    pub inactive: bool,
+    pub keys: Vec<String>,
+    /// A reason for refusal that only the source can see.
+    pub flaw: Option<Box<Problem>>,
+}
+
+impl RawUser {
+    pub fn new(origin: Origin, name: String) -> Self {
+        Self {
+            origin,
+            handle: None,
+            name,
+            uid: RawId::Missing,
+            gid: RawId::Missing,
+            gecos: String::new(),
+            home: String::new(),
+            shell: String::new(),
+            expiry: None,
+            inactive: false,
+            keys: Vec::new(),
+            flaw: None,
+        }
+    }
+
+    /// Takes in an expiry as shadow(5) writes it. Of several, the earliest holds.
+    pub fn expire(&mut self, days: &str, origin: impl FnOnce() -> Origin) {
+        match days.trim().parse::<i64>() {
+            Ok(days @ 1..) => self.expiry = Some(self.expiry.map_or(days, |known| known.min(days))),
+            Ok(_) => {}
+            Err(_) if days.trim().is_empty() => {}
+            Err(_) => self.flaw = Some(Problem::UnreadableExpiry(origin()).into()),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RawGroup {
+    pub origin: Origin,
+    pub handle: Option<Handle>,
+    pub name: String,
+    pub gid: RawId,
+    pub members: Vec<Member>,
+}

@@ -1,0 +1,92 @@
+//! SUP's folder: the live cache, and the one way to replace it.
+
+mod live;
+mod nscd;
+mod writer;
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+pub use live::LiveCache;
+use sup_cache::Flaw;
+use sup_cache::file::{CACHE_NAME, DEFAULT_DIR, DIR_VARIABLE};
+pub use writer::Writer;
+
+use crate::console::Console;
+
+pub struct Store {
+    dir: PathBuf,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("another sync is already running on {}. Wait for it to end", .0.display())]
+    Busy(PathBuf),
+    #[error("cannot {action} {}: {cause}{}", .path.display(), remedy(.cause))]
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
+    #[error("there is no cache at {}. Run `sup-builder sync`", .0.display())]
+    NoCache(PathBuf),
+    #[error("{} is unusable: {flaw}. Run `sup-builder sync` to replace it", .path.display())]
+    Flawed { path: PathBuf, flaw: Flaw },
+    #[error("{} is not served, since {why}. Run `sup-builder sync` to replace it", .path.display())]
+    NotServed { path: PathBuf, why: &'static str },
+}
+
+fn remedy(cause: &io::Error) -> &'static str {
+    use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+    match cause.kind() {
+        StorageFull | QuotaExceeded => ". The cache is unchanged. Free some space and run again",
+        PermissionDenied | ReadOnlyFilesystem => {
+            ". Run as root, or set SUP_DIR to a folder of yours"
+        }
+        _ => "",
+    }
+}
+
+/// For `map_err`.
+fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> StoreError {
+    let path = path.into();
+    move |cause| StoreError::Io {
+        action,
+        path,
+        cause,
+    }
+}
+
+impl Store {
+    pub fn from_environment() -> Self {
+        let dir = std::env::var_os(OsStr::from_bytes(DIR_VARIABLE.to_bytes()));
+        let dir = dir
+            .filter(|dir| !dir.is_empty())
+            .unwrap_or(DEFAULT_DIR.into());
+        Self { dir: dir.into() }
+    }
+
+    pub fn cache_path(&self) -> PathBuf {
+        self.dir.join(CACHE_NAME)
+    }
+
+    /// The cache as it is, whatever its mode and owner, or `None` if there is none yet.
+    pub fn live(&self) -> Result<Option<LiveCache>, StoreError> {
+        LiveCache::open(self.cache_path())
+    }
+
+    /// The cache, if the module would answer from it.
+    pub fn served(&self) -> Result<LiveCache, StoreError> {
+        let live = self
+            .live()?
+            .ok_or_else(|| StoreError::NoCache(self.cache_path()))?;
+        live.check_trust().map(|()| live)
+    }
+
+    /// Takes the right to publish, and tidies up after a run that was killed.
+    pub fn lock(&self, console: Console) -> Result<Writer, StoreError> {
+        Writer::new(&self.dir, console)
+    }
+}
