@@ -1,0 +1,73 @@
+PREFIX ?= /usr
+DESTDIR ?=
+CARGO ?= cargo
+
+# Debian's multiarch folder, or lib64 where the compiler knows of none.
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
+LIBDIR ?= $(PREFIX)/$(if $(MULTIARCH),lib/$(MULTIARCH),lib64)
+BINDIR ?= $(PREFIX)/bin
+INCLUDEDIR ?= $(PREFIX)/include
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+BUILDER := $(TARGET)/release/sup-builder
+MODULE := $(TARGET)/module/libnss_sup.so
+SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder -name '*.rs' -o -name Cargo.toml)
+
+.PHONY: all demo test test-all bench lint header install uninstall clean
+
+all: $(BUILDER) $(MODULE)
+
+# Real targets, so that `sudo make install` after `make` needs no cargo on root's PATH.
+$(BUILDER): $(SOURCES)
+	$(CARGO) build --locked --release -p sup-builder
+	@touch $@
+
+$(MODULE): $(SOURCES)
+	$(CARGO) build --locked --profile module -p nss_sup
+	@touch $@
+
+demo: $(MODULE)
+	$(CARGO) build --locked -p sup-builder
+	@scripts/demo $(TARGET)/debug/sup-builder $(MODULE) $(TARGET)/demo
+
+test:
+	@CARGO='$(CARGO)' scripts/test
+
+test-all:
+	@CARGO='$(CARGO)' scripts/test --all
+
+# `make bench SUITES=lookups` runs one suite.
+bench:
+	$(CARGO) run --locked --release -p sup-bench -- $(SUITES)
+
+lint: $(MODULE)
+	$(CARGO) fmt --check
+	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
+	$(CARGO) clippy --locked --profile module -p nss_sup -- -D warnings
+	shellcheck .ci/run scripts/*
+	$(CARGO) run --locked -q -p nss_sup --example header | diff -u include/nss_sup.h - \
+	    || { echo 'include/nss_sup.h has drifted: run `make header`' >&2; exit 1; }
+	scripts/check-module $(MODULE)
+
+header:
+	$(CARGO) run --locked -q -p nss_sup --example header > include/nss_sup.h.new
+	mv include/nss_sup.h.new include/nss_sup.h
+
+# Each file is renamed into place, so that no process ever loads half of one.
+put = install -D -m $(1) '$(2)' '$(DESTDIR)$(3).new' && mv -f '$(DESTDIR)$(3).new' '$(DESTDIR)$(3)'
+refresh_loader = if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then /sbin/ldconfig; fi
+
+install: all
+	$(call put,755,$(BUILDER),$(BINDIR)/sup-builder)
+	$(call put,644,$(MODULE),$(LIBDIR)/libnss_sup.so.2)
+	$(call put,644,include/nss_sup.h,$(INCLUDEDIR)/nss_sup.h)
+	@$(refresh_loader)
+
+# The configuration and the cache stay.
+uninstall:
+	rm -f '$(DESTDIR)$(BINDIR)/sup-builder' '$(DESTDIR)$(LIBDIR)/libnss_sup.so.2' \
+	    '$(DESTDIR)$(INCLUDEDIR)/nss_sup.h'
+	@$(refresh_loader)
+
+clean:
+	$(CARGO) clean
