@@ -1,0 +1,106 @@
+//! Runs the driver in rounds. Each round visits every workload and peer, so that a busy spell of
+//! the machine falls on all of them alike.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use sup_tests::{Run, Site, artifacts};
+
+use crate::host::Host;
+use crate::peers::{self, Peer};
+use crate::population::Population;
+use crate::report;
+use crate::workload::Workload;
+
+const ROUNDS: usize = 9;
+
+/// How glibc comes to ask the module.
+#[derive(Clone, Copy)]
+pub enum Route {
+    /// `__nss_configure_lookup` selects it as the only service.
+    Selected,
+    /// nsswitch.conf names it after `files`.
+    Nsswitch,
+}
+
+pub struct Timings {
+    headings: Vec<String>,
+    /// Nanoseconds per call, by workload and service.
+    samples: BTreeMap<(Workload, &'static str), Vec<f64>>,
+}
+
+impl Timings {
+    pub fn take(population: &Population, route: Route) -> Self {
+        let mut headings = Vec::new();
+        let hosts = Vec::from_iter(peers::ALL.iter().map(|peer| {
+            let host = Host::new(peer.service);
+            headings.push((peer.install)(&host, population));
+            host
+        }));
+        let queries = Site::new();
+        for workload in Workload::ALL {
+            queries.write(&format!("{workload:?}"), workload.queries(population));
+        }
+
+        let mut samples = BTreeMap::<_, Vec<_>>::new();
+        for round in 0..ROUNDS {
+            eprintln!("round {} of {ROUNDS}", round + 1);
+            for workload in Workload::ALL {
+                let queries = queries.path(&format!("{workload:?}"));
+                for (peer, host) in peers::ALL.iter().zip(&hosts) {
+                    let taken = samples.entry((workload, peer.service)).or_default();
+                    taken.extend(drive(peer, host, route, workload, &queries, round));
+                }
+            }
+        }
+        Self { headings, samples }
+    }
+
+    /// In nanoseconds per call.
+    pub fn median(&self, workload: Workload, peer: &Peer) -> f64 {
+        let mut samples = self.samples[&(workload, peer.service)].clone();
+        samples.sort_by(f64::total_cmp);
+        samples[samples.len() / 2]
+    }
+
+    pub fn table(&self) -> String {
+        let rows = Workload::ALL.map(|workload| {
+            let medians = peers::ALL.iter().map(|peer| self.median(workload, peer));
+            let label = workload.label().to_owned();
+            Vec::from_iter([label].into_iter().chain(medians.map(report::duration)))
+        });
+        let headings = self.headings.iter().map(String::as_str);
+        report::table(
+            &Vec::from_iter(["lookup"].into_iter().chain(headings)),
+            rows,
+        )
+    }
+}
+
+fn drive(
+    peer: &Peer,
+    host: &Host,
+    route: Route,
+    workload: Workload,
+    queries: &Path,
+    round: usize,
+) -> Vec<f64> {
+    let service = match route {
+        Route::Selected => peer.service,
+        Route::Nsswitch => "-",
+    };
+    let (call, count) = workload.call();
+    // A slow peer gets through few keys in a round, so each round starts at others.
+    let start = round * 1009;
+    let mut driver = host.command(&artifacts::compile_c("bench/c/driver.c", "driver", &[]));
+    driver.args([service, call]).arg(queries);
+    driver.args([start.to_string(), count.to_string()]);
+
+    let outcome = driver.run().succeeds();
+    let samples = outcome.stdout.lines().map(|line| {
+        let (nanos, wrong) = line.split_once(' ').unwrap();
+        assert!(wrong == "0" || !peer.answers, "wrong answers: {outcome}");
+        nanos.parse().unwrap()
+    });
+    samples.collect()
+}

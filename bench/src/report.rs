@@ -1,0 +1,76 @@
+//! Markdown for the results.
+
+use std::fs;
+use std::process::Command;
+
+use sup_tests::Run;
+
+pub enum Bound {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
+/// A ratio that was measured, and what it ought to be.
+pub struct Target {
+    pub what: &'static str,
+    pub ratio: f64,
+    pub bound: Bound,
+}
+
+pub fn targets(targets: impl IntoIterator<Item = Target>) -> String {
+    let rows = targets.into_iter().map(|Target { what, ratio, bound }| {
+        let (wanted, is_met) = match bound {
+            Bound::AtLeast(least) => (format!("at least {least}"), ratio >= least),
+            Bound::AtMost(most) => (format!("at most {most}"), ratio <= most),
+        };
+        let verdict = if is_met { "met" } else { "**missed**" };
+        vec![what.into(), wanted, rounded(ratio), verdict.into()]
+    });
+    table(&["ratio", "target", "measured", "result"], rows)
+}
+
+/// The first column is aligned left, the others right.
+pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rule = "---:|".repeat(headings.len() - 1);
+    let mut lines = vec![format!("| {} |\n|---|{rule}", headings.join(" | "))];
+    lines.extend(
+        rows.into_iter()
+            .map(|row| format!("| {} |", row.join(" | "))),
+    );
+    lines.join("\n")
+}
+
+pub fn duration(nanos: f64) -> String {
+    match nanos {
+        ..1e3 => format!("{nanos:.0} ns"),
+        ..1e6 => format!("{} µs", rounded(nanos / 1e3)),
+        ..1e9 => format!("{} ms", rounded(nanos / 1e6)),
+        _ => format!("{} s", rounded(nanos / 1e9)),
+    }
+}
+
+fn rounded(number: f64) -> String {
+    match number {
+        ..10.0 => format!("{number:.2}"),
+        ..100.0 => format!("{number:.1}"),
+        _ => format!("{number:.0}"),
+    }
+}
+
+/// What the figures were measured on, and how busy it was.
+pub fn machine() -> String {
+    let read = |path| fs::read_to_string(path).unwrap();
+    let processors = read("/proc/cpuinfo");
+    let model = (processors.lines())
+        .find_map(|line| line.strip_prefix("model name\t: "))
+        .unwrap_or(std::env::consts::ARCH);
+    let cores = std::thread::available_parallelism().unwrap();
+    let (kernel, load) = (read("/proc/sys/kernel/osrelease"), read("/proc/loadavg"));
+    let glibc = Command::new("getconf").arg("GNU_LIBC_VERSION").run().stdout;
+    format!(
+        "{model}, {cores} cores, Linux {}, {}, load average {}.",
+        kernel.trim(),
+        glibc.trim(),
+        load.split(' ').next().unwrap()
+    )
+}

@@ -1,0 +1,41 @@
+//! The modules themselves, with as little of glibc around them as there can be.
+
+use super::Suite;
+use crate::measure::{Route, Timings};
+use crate::peers::{cache, empty, sup};
+use crate::population::Population;
+use crate::report::Bound::{AtLeast, AtMost};
+use crate::report::{self, Target};
+use crate::workload::Workload::{ByName, ByUid, FirstCall, GroupList, Hot, HotInTwoThreads};
+
+pub const SUITE: Suite = Suite {
+    name: "lookups",
+    title: "One service, selected with `__nss_configure_lookup`",
+    run,
+};
+
+fn run(population: &Population) {
+    let timings = Timings::take(population, Route::Selected);
+    let own = |workload| timings.median(workload, &sup::PEER);
+    let lead = |workload| timings.median(workload, &cache::PEER) / own(workload);
+    let overhead = own(Hot) / timings.median(Hot, &empty::PEER);
+    let scaling = own(Hot) / own(HotInTwoThreads);
+    let targets = [
+        ("by name: libnss-cache ÷ SUP", lead(ByName), AtLeast(100.0)),
+        ("by uid: libnss-cache ÷ SUP", lead(ByUid), AtLeast(100.0)),
+        (
+            "`getgrouplist`: libnss-cache ÷ SUP",
+            lead(GroupList),
+            AtLeast(5000.0),
+        ),
+        (
+            "first call: libnss-cache ÷ SUP",
+            lead(FirstCall),
+            AtLeast(1.0),
+        ),
+        ("hot users: SUP ÷ empty module", overhead, AtMost(2.0)),
+        ("hot users: one thread ÷ two threads", scaling, AtLeast(1.6)),
+    ];
+    let targets = targets.map(|(what, ratio, bound)| Target { what, ratio, bound });
+    println!("{}\n\n{}", timings.table(), report::targets(targets));
+}

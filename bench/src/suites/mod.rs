@@ -1,0 +1,16 @@
+//! The suites. A further one is a file here and an entry in [`SUITES`].
+
+mod lookups;
+mod nsswitch;
+
+use crate::population::Population;
+
+pub const SUITES: &[Suite] = &[lookups::SUITE, nsswitch::SUITE];
+
+pub struct Suite {
+    /// Selects it on the command line.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// Prints its results.
+    pub run: fn(&Population),
+}

@@ -1,0 +1,19 @@
+//! The same lookups as programs on a real host make them.
+
+use super::Suite;
+use crate::measure::{Route, Timings};
+use crate::population::Population;
+
+pub const SUITE: Suite = Suite {
+    name: "nsswitch",
+    title: "After `files` in a real nsswitch.conf",
+    run,
+};
+
+fn run(population: &Population) {
+    println!("{}\n", Timings::take(population, Route::Nsswitch).table());
+    println!(
+        "Here glibc's own work dominates SUP's: for each lookup it checks nsswitch.conf and reads \
+         the local file. The empty module shows that cost."
+    );
+}
