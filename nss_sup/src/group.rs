@@ -44,7 +44,10 @@ pub unsafe extern "C" fn _nss_sup_getgrnam_r(
     let name = unsafe { key(name) };
     let answer = |reply| {
         with_cache(|cache| {
-            let found = cache.groups().by_name(name)?.ok_or(Failure::NotFound)?;
+            let found = cache
+                .groups()
+                .by_hashed_name(name)?
+                .ok_or(Failure::NotFound)?;
             pack(&found, reply)
         })
     };

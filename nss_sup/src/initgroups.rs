@@ -74,7 +74,10 @@ pub unsafe extern "C" fn _nss_sup_initgroups_dyn(
         limit,
     };
     let outcome = with_cache(|cache| {
-        let user = cache.users().by_name(name)?.ok_or(Failure::NotFound)?;
+        let user = cache
+            .users()
+            .by_hashed_name(name)?
+            .ok_or(Failure::NotFound)?;
         let mut gids = cache.gids(&user)?;
         let mut outcome = Err(Failure::NotFound);
         while let Some(gid) = gids.next() {

@@ -46,7 +46,10 @@ pub unsafe extern "C" fn _nss_sup_getpwnam_r(
     let name = unsafe { key(name) };
     let answer = |reply| {
         with_cache(|cache| {
-            let user = cache.users().by_name(name)?.ok_or(Failure::NotFound)?;
+            let user = cache
+                .users()
+                .by_hashed_name(name)?
+                .ok_or(Failure::NotFound)?;
             pack(&user, reply)
         })
     };

@@ -3,6 +3,8 @@
 use core::ffi::{CStr, c_char, c_int};
 use core::ptr;
 
+use sup_cache::HashedName;
+
 use crate::status::{self, Failure, Status};
 
 /// The bytes of a name that the caller asks for. A null pointer reads as the empty name.
@@ -11,12 +13,12 @@ use crate::status::{self, Failure, Status};
 /// `name` is null, or a C string that stays as it is until the record has been found. (It may lie
 /// in the buffer that the answer then overwrites, as in `getpwnam(getpwuid(uid)->pw_name)`.)
 #[inline(always)]
-pub(crate) unsafe fn key<'a>(name: *const c_char) -> &'a [u8] {
+pub(crate) unsafe fn key<'a>(name: *const c_char) -> HashedName<'a> {
     if name.is_null() {
-        return &[];
+        return HashedName::new(&[]);
     }
     // SAFETY: the caller vouches for it.
-    unsafe { CStr::from_ptr(name) }.to_bytes()
+    HashedName::new(unsafe { CStr::from_ptr(name) }.to_bytes())
 }
 
 /// Runs `answer`, and hands its entry or its failure to the caller.

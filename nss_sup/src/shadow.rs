@@ -50,7 +50,10 @@ pub unsafe extern "C" fn _nss_sup_getspnam_r(
     let name = unsafe { key(name) };
     let answer = |reply| {
         with_cache(|cache| {
-            let user = cache.users().by_name(name)?.ok_or(Failure::NotFound)?;
+            let user = cache
+                .users()
+                .by_hashed_name(name)?
+                .ok_or(Failure::NotFound)?;
             pack(cache, &user, reply)
         })
     };

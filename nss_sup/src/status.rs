@@ -60,11 +60,20 @@ impl Failure {
 pub(crate) unsafe fn report(outcome: Result<(), Failure>, errnop: *mut c_int) -> Status {
     match outcome {
         Ok(()) => Status::Success,
-        Err(failure) => {
-            let (status, errno) = failure.status_and_errno();
-            // SAFETY: the caller vouches for `errnop`.
-            unsafe { errnop.write(errno) };
-            status
-        }
+        // SAFETY: the caller vouches for `errnop`.
+        Err(failure) => unsafe { report_failure(failure, errnop) },
     }
+}
+
+/// Out of line, so that success does not pass through a jump table.
+///
+/// # Safety
+/// `errnop` is writable.
+#[cold]
+#[inline(never)]
+unsafe fn report_failure(failure: Failure, errnop: *mut c_int) -> Status {
+    let (status, errno) = failure.status_and_errno();
+    // SAFETY: the caller vouches for `errnop`.
+    unsafe { errnop.write(errno) };
+    status
 }

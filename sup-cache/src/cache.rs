@@ -3,7 +3,7 @@ use crate::bytes::is_safe_id;
 use crate::container::{Container, Section};
 use crate::index::Index;
 use crate::lists::Lists;
-use crate::{Account, Error, Group, Records, User, hash};
+use crate::{Account, Error, Group, Records, User};
 
 /// An opened cache.
 pub struct Cache<'a> {
@@ -47,13 +47,13 @@ impl<'a> Cache<'a> {
     /// The user who has this uid.
     #[inline(always)]
     pub fn user_by_uid(&self, uid: u32) -> Result<Option<User<'a>>, Error> {
-        (self.users).find(&self.users_by_uid, hash::of_id(uid), uid, User::uid)
+        self.users.by_id(&self.users_by_uid, uid)
     }
 
     /// Of the groups that have this gid, the one with the lowest name.
     #[inline(always)]
     pub fn group_by_gid(&self, gid: u32) -> Result<Option<Group<'a>>, Error> {
-        (self.groups).find(&self.groups_by_gid, hash::of_id(gid), gid, Group::gid)
+        self.groups.by_id(&self.groups_by_gid, gid)
     }
 
     /// A user's expiry and grant.

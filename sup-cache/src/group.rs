@@ -23,6 +23,12 @@ impl<'a> Record<'a> for Group<'a> {
     }
 
     #[inline(always)]
+    fn peek_name(bytes: &'a [u8]) -> Result<&'a [u8], Error> {
+        let ([_, _, _, name_len], text) = take_words(bytes)?;
+        Text::peek_name(text, name_len)
+    }
+
+    #[inline(always)]
     fn name(&self) -> &'a [u8] {
         self.text.name
     }

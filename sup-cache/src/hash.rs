@@ -3,6 +3,8 @@
 //! Neither is keyed, since the same input must give the same file. Chosen collisions only turn
 //! a lookup into a binary search.
 
+use core::hint::select_unpredictable;
+
 /// The fractional bits of the square roots of 2, 3 and 5.
 const START: u64 = 0x6a09_e667_f3bc_c908;
 const SALT: u64 = 0xbb67_ae85_84ca_a73b;
@@ -38,12 +40,16 @@ fn absorb(state: u64, block: &[u8]) -> u64 {
 /// Two overlapping reads that cover a block of up to 16 bytes, with no loop over its length.
 #[inline(always)]
 fn ends(block: &[u8]) -> (u64, u64) {
-    if let (Some(&first), Some(&last)) = (block.first_chunk(), block.last_chunk()) {
-        return (u64::from_le_bytes(first), u64::from_le_bytes(last));
-    }
-    if let (Some(&first), Some(&last)) = (block.first_chunk(), block.last_chunk()) {
-        let (first, last) = (u32::from_le_bytes(first), u32::from_le_bytes(last));
-        return (first.into(), last.into());
+    if let Some(last_word) = block.len().checked_sub(4) {
+        // Eight bytes from each end if there are that many, else four. Names fall on both sides
+        // of that length, so a branch here would be mispredicted half of the time.
+        let step = select_unpredictable(block.len() >= 8, 4, 0);
+        let word = |at: usize| {
+            let bytes = block.get(at..).and_then(<[u8]>::first_chunk);
+            bytes.map_or(0, |&bytes| u64::from(u32::from_le_bytes(bytes)))
+        };
+        let read = |at| word(at) | word(at + step) << (8 * step);
+        return (read(0), read(last_word - step));
     }
     if let (Some(&first), Some(&last)) = (block.first_chunk(), block.last_chunk()) {
         let (first, last) = (u16::from_le_bytes(first), u16::from_le_bytes(last));

@@ -39,7 +39,7 @@ pub use cache::Cache;
 pub use container::FORMAT_VERSION;
 pub use error::Error;
 pub use group::Group;
-pub use records::{Position, Record, Records};
+pub use records::{HashedName, Position, Record, Records};
 pub use user::{User, UserOffsets};
 #[cfg(feature = "write")]
 pub use verify::{Counts, Flaw, verify};

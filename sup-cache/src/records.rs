@@ -2,13 +2,17 @@
 
 use core::marker::PhantomData;
 
+use crate::bytes::take_words;
 use crate::index::{Index, Probe};
 use crate::{Error, hash};
 
-/// One kind of record in the cache.
+/// One kind of record in the cache. Its first word is its id.
 pub trait Record<'a>: Sized {
     /// Reads the record at the front of `bytes`, and returns it with the bytes that follow.
     fn take(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Error>;
+
+    /// The name of the record at the front of `bytes`, with nothing else read or checked.
+    fn peek_name(bytes: &'a [u8]) -> Result<&'a [u8], Error>;
 
     /// The name, without its NUL.
     fn name(&self) -> &'a [u8];
@@ -17,6 +21,22 @@ pub trait Record<'a>: Sized {
 /// A place in a walk over records. The default is the start.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Position(usize);
+
+/// A name that is ready to be looked up.
+#[derive(Clone, Copy)]
+pub struct HashedName<'a> {
+    bytes: &'a [u8],
+    hash: u32,
+}
+
+impl<'a> HashedName<'a> {
+    /// Hashes the name.
+    #[inline(always)]
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let hash = hash::of_name(bytes);
+        Self { bytes, hash }
+    }
+}
 
 /// All records of one kind.
 pub struct Records<'a, R> {
@@ -37,42 +57,58 @@ impl<'a, R: Record<'a>> Records<'a, R> {
     /// The record whose name is exactly these bytes.
     #[inline(always)]
     pub fn by_name(&self, name: &[u8]) -> Result<Option<R>, Error> {
-        self.find(&self.by_name, hash::of_name(name), name, |found| {
-            found.name()
-        })
+        self.by_hashed_name(HashedName::new(name))
     }
 
+    /// The same, for a caller that has hashed the name before it had the cache at hand.
     #[inline(always)]
-    pub(crate) fn find<K: Ord + Copy>(
+    pub fn by_hashed_name(&self, name: HashedName<'_>) -> Result<Option<R>, Error> {
+        let name_of = |record| R::peek_name(record);
+        self.find(&self.by_name, name.hash, name.bytes, name_of)
+    }
+
+    /// The record with this id, by an index of ids.
+    #[inline(always)]
+    pub(crate) fn by_id(&self, index: &Index<'a>, id: u32) -> Result<Option<R>, Error> {
+        let id_of = |record| take_words(record).map(|([id], _)| id);
+        self.find(index, hash::of_id(id), id, id_of)
+    }
+
+    /// Only the key of a candidate is read. The rest is unpacked once the record is known.
+    #[inline(always)]
+    fn find<K: Ord + Copy>(
         &self,
         index: &Index<'a>,
         hash: u32,
         key: K,
-        key_of: impl Fn(&R) -> K + Copy,
+        key_of: impl Fn(&'a [u8]) -> Result<K, Error> + Copy,
     ) -> Result<Option<R>, Error> {
-        let mut probe = index.probe(hash);
-        // At most two rounds, written as a loop so that the record is unpacked in one place.
-        for _ in 0..2 {
-            match probe {
-                Probe::Absent => break,
-                Probe::Candidate(offset) => {
-                    let record = self.at(offset)?;
-                    if key_of(&record) == key {
-                        return Ok(Some(record));
-                    }
-                }
-                Probe::Further => {}
-            }
-            let compare = move |offset| Ok(key_of(&self.at(offset)?).cmp(&key));
-            probe = (index.search(hash, &compare)?).map_or(Probe::Absent, Probe::Candidate);
-        }
-        Ok(None)
+        let record = match index.probe(hash) {
+            Probe::Absent => return Ok(None),
+            Probe::Candidate(offset) if key_of(self.at(offset)?)? == key => self.at(offset)?,
+            _ => match self.search(index, hash, key, key_of)? {
+                Some(offset) => self.at(offset)?,
+                None => return Ok(None),
+            },
+        };
+        Ok(Some(R::take(record)?.0))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn search<K: Ord>(
+        &self,
+        index: &Index<'a>,
+        hash: u32,
+        key: K,
+        key_of: impl Fn(&'a [u8]) -> Result<K, Error>,
+    ) -> Result<Option<u32>, Error> {
+        index.search(hash, &|offset| Ok(key_of(self.at(offset)?)?.cmp(&key)))
     }
 
     #[inline(always)]
-    fn at(&self, offset: u32) -> Result<R, Error> {
-        let bytes = self.bytes.get(offset as usize..).ok_or(Error::Damaged)?;
-        Ok(R::take(bytes)?.0)
+    fn at(&self, offset: u32) -> Result<&'a [u8], Error> {
+        self.bytes.get(offset as usize..).ok_or(Error::Damaged)
     }
 
     /// The record at `position` and the position after it, or `None` at the end.
@@ -112,6 +148,12 @@ impl<'a> Text<'a> {
     /// The password field. It is checked on every read, since an empty one would need no password.
     pub(crate) const PASSWORD: &'static [u8; 2] = b"x\0";
     pub(crate) const NAME_AT: usize = Self::PASSWORD.len();
+
+    #[inline(always)]
+    pub(crate) fn peek_name(bytes: &'a [u8], name_len: u32) -> Result<&'a [u8], Error> {
+        let strings = bytes.get(Self::NAME_AT..).ok_or(Error::Damaged)?;
+        strings.get(..name_len as usize).ok_or(Error::Damaged)
+    }
 
     #[inline(always)]
     pub(crate) fn take(
