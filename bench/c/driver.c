@@ -9,11 +9,14 @@
  * call, and how many answers were wrong.
  */
 
+#include <dlfcn.h>
+#include <errno.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <nss.h>
 #include <pthread.h>
 #include <pwd.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +44,7 @@ enum {
 };
 
 static struct query {
-    char name[24];
+    char name[16];
     uint32_t id, number;
 } queries[MOST_QUERIES];
 static uint64_t hashes[MOST_QUERIES];
@@ -62,6 +65,25 @@ static uint32_t pwnam(const struct query *query, char *buffer, FILE *text)
     struct passwd entry = {0}, *found;
     REQUIRE(getpwnam_r(query->name, &entry, buffer, BUFFER_LEN, &found) == 0);
     return user_answer(found, text);
+}
+
+static enum nss_status (*entry_point)(const char *, struct passwd *, char *, size_t, int *);
+
+static void find_entry_point(const char *service)
+{
+    char library[64], symbol[64];
+    snprintf(library, sizeof library, "libnss_%s.so.2", service);
+    snprintf(symbol, sizeof symbol, "_nss_%s_getpwnam_r", service);
+    void *module = dlopen(library, RTLD_NOW);
+    REQUIRE(module && (entry_point = dlsym(module, symbol)));
+}
+
+/* pwnam with no glibc in between. */
+static uint32_t direct(const struct query *query, char *buffer, FILE *text)
+{
+    struct passwd entry = {0};
+    enum nss_status status = entry_point(query->name, &entry, buffer, BUFFER_LEN, &errno);
+    return user_answer(status == NSS_STATUS_SUCCESS ? &entry : NULL, text);
 }
 
 static uint32_t pwuid(const struct query *query, char *buffer, FILE *text)
@@ -122,11 +144,24 @@ static int whole_answer_is_wrong(call_fn *call, size_t index, char *buffer)
 struct worker {
     pthread_t thread;
     call_fn *call;
-    size_t start;
+    size_t ordinal, threads, start;
     uint64_t began, ended, calls, wrong;
 };
 
 static pthread_barrier_t warmed_up;
+static cpu_set_t allowed_cores;
+
+/* Left to itself, the scheduler may keep two short-lived threads on one core. */
+static void keep_to_own_core(size_t ordinal)
+{
+    cpu_set_t own;
+    CPU_ZERO(&own);
+    ordinal %= CPU_COUNT(&allowed_cores);
+    for (int core = 0; CPU_COUNT(&own) == 0; core++)
+        if (CPU_ISSET(core, &allowed_cores) && ordinal-- == 0)
+            CPU_SET(core, &own);
+    REQUIRE(sched_setaffinity(0, sizeof own, &own) == 0);
+}
 
 /* The warm-up checks whole answers. The timed part goes on to other keys, and checks a number. */
 static void *work(void *argument)
@@ -134,9 +169,11 @@ static void *work(void *argument)
     struct worker *worker = argument;
     call_fn *call = worker->call;
     char *buffer = malloc(BUFFER_LEN);
-    size_t index = worker->start % query_count;
+    size_t index = (worker->start + worker->ordinal * query_count / worker->threads) % query_count;
     uint64_t calls = 0, wrong = 0;
 
+    if (worker->threads > 1)
+        keep_to_own_core(worker->ordinal);
     for (uint64_t end = now() + WARM_UP_NANOS; now() < end; index = (index + 1) % query_count)
         wrong += whole_answer_is_wrong(call, index, buffer);
     pthread_barrier_wait(&warmed_up);
@@ -163,9 +200,10 @@ static void time_repeated(call_fn *call, size_t start, size_t threads)
 {
     struct worker workers[MOST_THREADS];
     REQUIRE(threads >= 1 && threads <= MOST_THREADS);
+    REQUIRE(sched_getaffinity(0, sizeof allowed_cores, &allowed_cores) == 0);
     REQUIRE(pthread_barrier_init(&warmed_up, NULL, threads) == 0);
     for (size_t i = 0; i < threads; i++)
-        workers[i] = (struct worker){.call = call, .start = start + i * query_count / threads};
+        workers[i] = (struct worker){.call = call, .ordinal = i, .threads = threads, .start = start};
     for (size_t i = 1; i < threads; i++)
         REQUIRE(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
     work(&workers[0]);
@@ -212,7 +250,7 @@ static void read_queries(const char *path)
     REQUIRE(file);
     for (struct query *query = queries; query_count < MOST_QUERIES; query++, query_count++) {
         uint64_t *hash = &hashes[query_count];
-        if (fscanf(file, "%23s %" SCNu32 " %" SCNu64, query->name, &query->number, hash) != 3)
+        if (fscanf(file, "%15s %" SCNu32 " %" SCNu64, query->name, &query->number, hash) != 3)
             break;
         query->id = strtoul(query->name, NULL, 10);
     }
@@ -223,7 +261,7 @@ static void read_queries(const char *path)
 static call_fn *call_named(const char *name)
 {
 #define CALL(known) if (strcmp(name, #known) == 0) return known;
-    CALL(pwnam) CALL(pwuid) CALL(grgid) CALL(grouplist)
+    CALL(pwnam) CALL(direct) CALL(pwuid) CALL(grgid) CALL(grouplist)
     REQUIRE(!"a known call");
 }
 
@@ -241,6 +279,8 @@ int main(int argc, char **argv)
         return 0;
     }
     read_queries(argv[3]);
+    if (strcmp(argv[2], "direct") == 0)
+        find_entry_point(service);
     if (strcmp(argv[2], "first") == 0)
         time_first_calls(service, atol(argv[4]), atol(argv[5]));
     else

@@ -25,12 +25,13 @@ pub enum Route {
 
 pub struct Timings {
     headings: Vec<String>,
+    workloads: Vec<Workload>,
     /// Nanoseconds per call, by workload and service.
     samples: BTreeMap<(Workload, &'static str), Vec<f64>>,
 }
 
 impl Timings {
-    pub fn take(population: &Population, route: Route) -> Self {
+    pub fn take(population: &Population, route: Route, workloads: &[Workload]) -> Self {
         let mut headings = Vec::new();
         let hosts = Vec::from_iter(peers::ALL.iter().map(|peer| {
             let host = Host::new(peer.service);
@@ -38,14 +39,14 @@ impl Timings {
             host
         }));
         let queries = Site::new();
-        for workload in Workload::ALL {
+        for workload in workloads {
             queries.write(&format!("{workload:?}"), workload.queries(population));
         }
 
         let mut samples = BTreeMap::<_, Vec<_>>::new();
         for round in 0..ROUNDS {
             eprintln!("round {} of {ROUNDS}", round + 1);
-            for workload in Workload::ALL {
+            for &workload in workloads {
                 let queries = queries.path(&format!("{workload:?}"));
                 for (peer, host) in peers::ALL.iter().zip(&hosts) {
                     let taken = samples.entry((workload, peer.service)).or_default();
@@ -53,7 +54,11 @@ impl Timings {
                 }
             }
         }
-        Self { headings, samples }
+        Self {
+            headings,
+            workloads: workloads.into(),
+            samples,
+        }
     }
 
     /// In nanoseconds per call.
@@ -64,7 +69,7 @@ impl Timings {
     }
 
     pub fn table(&self) -> String {
-        let rows = Workload::ALL.map(|workload| {
+        let rows = self.workloads.iter().map(|&workload| {
             let medians = peers::ALL.iter().map(|peer| self.median(workload, peer));
             let label = workload.label().to_owned();
             Vec::from_iter([label].into_iter().chain(medians.map(report::duration)))
@@ -92,7 +97,11 @@ fn drive(
     let (call, count) = workload.call();
     // A slow peer gets through few keys in a round, so each round starts at others.
     let start = round * 1009;
-    let mut driver = host.command(&artifacts::compile_c("bench/c/driver.c", "driver", &[]));
+    let mut driver = host.command(&artifacts::compile_c(
+        "bench/c/driver.c",
+        "driver",
+        &["-ldl"],
+    ));
     driver.args([service, call]).arg(queries);
     driver.args([start.to_string(), count.to_string()]);
 

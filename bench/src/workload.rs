@@ -20,10 +20,12 @@ pub enum Workload {
     FirstCall,
     Hot,
     HotInTwoThreads,
+    Direct,
+    DirectInTwoThreads,
 }
 
 impl Workload {
-    pub const ALL: [Self; 9] = [
+    pub const THROUGH_GLIBC: [Self; 9] = [
         Self::ByName,
         Self::ByUid,
         Self::Miss,
@@ -34,6 +36,8 @@ impl Workload {
         Self::Hot,
         Self::HotInTwoThreads,
     ];
+
+    pub const DIRECT: [Self; 2] = [Self::Direct, Self::DirectInTwoThreads];
 
     pub fn label(self) -> &'static str {
         match self {
@@ -46,6 +50,8 @@ impl Workload {
             Self::FirstCall => "first call of a process",
             Self::Hot => "1,000 hot users",
             Self::HotInTwoThreads => "1,000 hot users, two threads",
+            Self::Direct => "hot users without glibc",
+            Self::DirectInTwoThreads => "hot users without glibc, two threads",
         }
     }
 
@@ -54,6 +60,8 @@ impl Workload {
         match self {
             Self::ByName | Self::Miss | Self::Hot => ("pwnam", 1),
             Self::HotInTwoThreads => ("pwnam", 2),
+            Self::Direct => ("direct", 1),
+            Self::DirectInTwoThreads => ("direct", 2),
             Self::ByUid => ("pwuid", 1),
             Self::GroupByGid | Self::Everyone => ("grgid", 1),
             Self::GroupList => ("grouplist", 1),
@@ -80,7 +88,7 @@ impl Workload {
             Self::Everyone => by_gid(&population.everyone),
             Self::GroupList => users.into_iter().map(group_list).collect(),
             // Drawn many times over, so that a branch predictor cannot learn the order.
-            Self::Hot | Self::HotInTwoThreads => {
+            Self::Hot | Self::HotInTwoThreads | Self::Direct | Self::DirectInTwoThreads => {
                 let draws = repeat_with(|| users[rng.usize(..HOT_USERS)]);
                 draws.take(10 * HOT_USERS).map(by_name).collect()
             }

@@ -6,7 +6,9 @@ use crate::peers::{cache, empty, sup};
 use crate::population::Population;
 use crate::report::Bound::{AtLeast, AtMost};
 use crate::report::{self, Target};
-use crate::workload::Workload::{ByName, ByUid, FirstCall, GroupList, Hot, HotInTwoThreads};
+use crate::workload::Workload::{
+    self, ByName, ByUid, Direct, DirectInTwoThreads, FirstCall, GroupList, Hot, HotInTwoThreads,
+};
 
 pub const SUITE: Suite = Suite {
     name: "lookups",
@@ -15,7 +17,8 @@ pub const SUITE: Suite = Suite {
 };
 
 fn run(population: &Population) {
-    let timings = Timings::take(population, Route::Selected);
+    let workloads = [&Workload::THROUGH_GLIBC[..], &Workload::DIRECT].concat();
+    let timings = Timings::take(population, Route::Selected, &workloads);
     let own = |workload| timings.median(workload, &sup::PEER);
     let lead = |workload| timings.median(workload, &cache::PEER) / own(workload);
     let overhead = own(Hot) / timings.median(Hot, &empty::PEER);
@@ -38,4 +41,10 @@ fn run(population: &Population) {
     ];
     let targets = targets.map(|(what, ratio, bound)| Target { what, ratio, bound });
     println!("{}\n\n{}", timings.table(), report::targets(targets));
+    println!(
+        "\nFor comparison, one thread ÷ two threads is {:.2} for the empty module through glibc, \
+         and {:.2} for SUP without glibc.",
+        timings.median(Hot, &empty::PEER) / timings.median(HotInTwoThreads, &empty::PEER),
+        own(Direct) / own(DirectInTwoThreads),
+    );
 }

@@ -3,6 +3,7 @@
 use super::Suite;
 use crate::measure::{Route, Timings};
 use crate::population::Population;
+use crate::workload::Workload;
 
 pub const SUITE: Suite = Suite {
     name: "nsswitch",
@@ -11,7 +12,8 @@ pub const SUITE: Suite = Suite {
 };
 
 fn run(population: &Population) {
-    println!("{}\n", Timings::take(population, Route::Nsswitch).table());
+    let timings = Timings::take(population, Route::Nsswitch, &Workload::THROUGH_GLIBC);
+    println!("{}\n", timings.table());
     println!(
         "Here glibc's own work dominates SUP's: for each lookup it checks nsswitch.conf and reads \
          the local file. The empty module shows that cost."
