@@ -58,3 +58,17 @@ fn ends(block: &[u8]) -> (u64, u64) {
     let only = block.first().copied().unwrap_or_default().into();
     (only, only)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A running process keeps its old module, which must find names where a new builder puts them.
+    #[test]
+    fn the_hashes_of_format_1_never_change() {
+        let text = b"abcdefghijklmnopqrstuvwxyz0123456789";
+        let prefixes = (0..=text.len()).filter_map(|len| text.get(..len));
+        let digest = prefixes.fold(0, |digest, name| of_id(digest ^ of_name(name)));
+        assert_eq!(digest, 0xec1a_3576);
+    }
+}
