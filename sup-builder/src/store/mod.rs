@@ -42,9 +42,8 @@ fn remedy(cause: &io::Error) -> &'static str {
     use io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
     match cause.kind() {
         StorageFull | QuotaExceeded => ". The cache is unchanged. Free some space and run again",
-        PermissionDenied | ReadOnlyFilesystem => {
-            ". Run as root, or set SUP_DIR to a folder of yours"
-        }
+        PermissionDenied => ". Run as root, or set SUP_DIR to a folder of yours",
+        ReadOnlyFilesystem => ". Mount it writable, or set SUP_DIR to another folder",
         _ => "",
     }
 }

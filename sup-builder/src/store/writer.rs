@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
+use rustix::fs::Mode;
+use rustix::process::umask;
 use rustix::time::{ClockId, clock_gettime};
 use sup_cache::file::{CACHE_NAME, LEASE_NANOS};
 
@@ -65,12 +67,16 @@ impl Writer {
     pub fn publish(&self, cache: &[u8]) -> Result<(), StoreError> {
         let [draft, unsettled, live] =
             [DRAFT, UNSETTLED, CACHE_NAME].map(|name| self.dir.join(name));
+        let was_settled = !unsettled.exists();
         let replaced = write_new(&draft, cache, 0o644)
             .map_err(failed("write", &draft))
             .and_then(|()| fs::write(&unsettled, "").map_err(failed("write", &unsettled)))
             .and_then(|()| fs::rename(&draft, &live).map_err(failed("replace", &live)));
         if replaced.is_err() {
-            let _ = (fs::remove_file(&draft), fs::remove_file(&unsettled));
+            let _ = fs::remove_file(&draft);
+            if was_settled {
+                let _ = fs::remove_file(&unsettled);
+            }
             return replaced;
         }
         self.settle();
@@ -103,17 +109,13 @@ fn wait_out_lease() {
     }
 }
 
-/// Modes are set outright here, since a strict umask would hide every user from all but root.
+/// A strict umask would hide every user from all but root. It is lifted, since a run killed
+/// between `mkdir` and a `chmod` would leave a folder that looks closed on purpose.
 fn make_dir(dir: &Path, mode: u32) -> io::Result<()> {
-    if dir.as_os_str().is_empty() || dir.is_dir() {
-        return Ok(());
-    }
-    dir.parent()
-        .map_or(Ok(()), |parent| make_dir(parent, 0o755))?;
-    match DirBuilder::new().mode(mode).create(dir) {
-        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists && dir.is_dir() => Ok(()),
-        made => made.and_then(|()| set_mode(dir, mode)),
-    }
+    let usual = umask(Mode::from_raw_mode(0o022));
+    let made = DirBuilder::new().recursive(true).mode(mode).create(dir);
+    umask(usual);
+    made
 }
 
 fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
