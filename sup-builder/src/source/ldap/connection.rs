@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use ldap3::controls::{Control, ControlType, PagedResults};
 use ldap3::{Ldap, LdapConnAsync, LdapConnSettings, LdapResult, Scope};
+use tokio::task::JoinHandle;
 
 use super::Credentials;
 use super::entry::{Attribute, Entry};
 use super::error::Fault;
-use super::settings::{Search, Settings, Uri};
+use super::settings::{Bind, Search, Settings, Uri};
+use crate::config::Revealed;
 
 /// A server may send an empty page while it scans, but not for ever.
 const MOST_EMPTY_PAGES: usize = 1000;
@@ -18,6 +20,8 @@ const INVALID_CREDENTIALS: u32 = 49;
 
 pub struct Connection {
     ldap: Ldap,
+    /// Reads the socket. When it ends, whatever is waiting on it fails.
+    driver: JoinHandle<ldap3::result::Result<()>>,
     timeout: Duration,
     page_size: i32,
 }
@@ -44,36 +48,47 @@ impl Connection {
         }
         let connect =
             LdapConnAsync::from_url_with_settings(options.set_conn_timeout(timeout), &uri.0);
-        let (driver, mut ldap) = connect
+        let (driver, ldap) = connect
             .await
             .map_err(|error| Fault::connecting(error, timeout))?;
-        // When it ends, whatever is waiting on it fails, and that is what gets reported.
-        tokio::spawn(driver.drive());
-
-        if let Some((bind, password)) = settings.bind.as_ref().zip(credentials.password.as_ref()) {
-            let reply = ldap
-                .with_timeout(timeout)
-                .simple_bind(&bind.dn, password.expose());
-            match reply
-                .await
-                .map_err(|error| Fault::waiting(error, timeout))?
-            {
-                LdapResult { rc: 0, .. } => {}
-                LdapResult {
-                    rc: INVALID_CREDENTIALS,
-                    ..
-                } => Err(Fault::WrongPassword {
-                    dn: bind.dn.clone(),
-                    secret: bind.password.to_string(),
-                })?,
-                result => Err(Fault::refused(format!("the bind as {}", bind.dn), result))?,
-            }
-        }
-        Ok(Self {
+        let mut connection = Self {
             ldap,
+            driver: tokio::spawn(driver.drive()),
             timeout,
             page_size: settings.page_size,
-        })
+        };
+        if let Some((bind, password)) = settings.bind.as_ref().zip(credentials.password.as_ref()) {
+            connection.bind(bind, password).await?;
+        }
+        Ok(connection)
+    }
+
+    async fn bind(&mut self, bind: &Bind, password: &Revealed) -> Result<(), Fault> {
+        let ldap = self.ldap.with_timeout(self.timeout);
+        let reply = ldap.simple_bind(&bind.dn, password.expose()).await;
+        let result = self.received(reply).await?;
+        match result.rc {
+            0 => Ok(()),
+            INVALID_CREDENTIALS => Err(Fault::WrongPassword {
+                dn: bind.dn.clone(),
+                secret: bind.password.to_string(),
+            }),
+            _ => Err(Fault::refused(format!("the bind as {}", bind.dn), result)),
+        }
+    }
+
+    /// A request only learns that the driver has gone, so the driver is asked why.
+    async fn received<T>(&mut self, reply: ldap3::result::Result<T>) -> Result<T, Fault> {
+        match reply.map_err(|error| Fault::waiting(error, self.timeout)) {
+            Err(Fault::Cut) => Err(
+                match tokio::time::timeout(self.timeout, &mut self.driver).await {
+                    Ok(Ok(Err(error))) => Fault::disconnected(error),
+                    Ok(Err(_panic)) => Fault::Garbled,
+                    Ok(Ok(Ok(()))) | Err(_) => Fault::Cut,
+                },
+            ),
+            other => other,
+        }
     }
 
     pub async fn close(mut self) {
@@ -155,12 +170,11 @@ impl Connection {
         query: Query<'_>,
         mut visit: impl FnMut(Entry) -> Result<(), Fault>,
     ) -> Result<LdapResult, Fault> {
-        let timeout = self.timeout;
-        let failed = |error| Fault::waiting(error, timeout);
-        let ldap = self.ldap.with_timeout(timeout);
+        let ldap = self.ldap.with_timeout(self.timeout);
         let stream = ldap.streaming_search(query.base, query.scope, query.filter, query.attributes);
-        let mut stream = stream.await.map_err(failed)?;
-        while let Some(item) = stream.next().await.map_err(failed)? {
+        let stream = stream.await;
+        let mut stream = self.received(stream).await?;
+        while let Some(item) = self.received(stream.next().await).await? {
             // References are not followed: the password would go to a server nobody configured.
             if !item.is_ref() && !item.is_intermediate() {
                 visit(Entry::parse(item.0).ok_or(Fault::Garbled)?)?;
@@ -192,10 +206,14 @@ impl Connection {
                     .ok_or_else(broken)?;
                 let range = part
                     .range()
-                    .filter(|range| range.first == first)
+                    .filter(|range| range.first == first && range.name.eq_ignore_ascii_case(&name))
                     .ok_or_else(broken)?;
                 is_whole = range.last.is_none();
                 attribute.values.extend(part.values);
+            }
+            // A value comes twice if the list shifted between requests, and then another is missing.
+            if HashSet::<_>::from_iter(&attribute.values).len() < attribute.values.len() {
+                return Err(broken());
             }
             attribute.description = name;
         }

@@ -1,7 +1,7 @@
 //! Why a server gave no whole answer, and what to do about it.
 
-use std::fmt;
 use std::time::Duration;
+use std::{fmt, io};
 
 use humantime::format_duration;
 use ldap3::LdapResult;
@@ -29,11 +29,28 @@ pub enum Fault {
     #[error("{0}")]
     Tls(String),
     #[error(
+        "the server refused StartTLS: {0}. Give it a certificate, or use ldaps://. \
+         SUP never falls back to plain text"
+    )]
+    NoStartTls(String),
+    #[error("TLS needs a host name or an IPv4 address in [source] uri")]
+    NoTlsName,
+    #[error(
         "timed out after {} without an answer. Check the server, or raise [source] timeout",
         format_duration(*.0)
     )]
     Silent(Duration),
-    #[error("the connection was lost before the answer was complete. Check the server's log")]
+    /// ldap3 also waits this long for a server that hangs up on StartTLS.
+    #[error(
+        "timed out after {} while connecting. Check that the server is up, \
+         and that the scheme in [source] uri fits the port",
+        format_duration(*.0)
+    )]
+    SilentAtFirst(Duration),
+    #[error(
+        "the connection was lost before the answer was complete. Check the server's log, \
+         and that the scheme in [source] uri fits the port"
+    )]
     Cut,
     #[error(
         "invalid credentials: the server refused the password for {dn}. Check bind_dn and {secret}"
@@ -60,11 +77,13 @@ impl Fault {
         match (tls::explain(&error), error) {
             (Some(explanation), _) => Self::Tls(explanation),
             (_, ldap3::LdapError::LdapResult { result }) => {
-                Self::refused("StartTLS".into(), result)
+                Self::NoStartTls(describe(result.rc, &result.text))
             }
+            (_, ldap3::LdapError::Io { source }) if is_hang_up(&source) => Self::Cut,
             (_, ldap3::LdapError::Io { source }) => Self::Unreachable(source.to_string()),
-            (_, error @ ldap3::LdapError::DNSName { .. }) => Self::Unreachable(error.to_string()),
-            (_, error) => Self::waiting(error, timeout),
+            (_, ldap3::LdapError::DNSName { .. }) => Self::NoTlsName,
+            (_, ldap3::LdapError::Timeout { .. }) => Self::SilentAtFirst(timeout),
+            _ => Self::Cut,
         }
     }
 
@@ -75,13 +94,29 @@ impl Fault {
         }
     }
 
-    pub fn refused(what: String, result: LdapResult) -> Self {
-        Self::Refused {
-            what,
-            code: result.rc,
-            text: result.text,
+    /// From the error that ended a connection's driver.
+    pub fn disconnected(error: ldap3::LdapError) -> Self {
+        match (tls::explain(&error), error) {
+            (Some(explanation), _) => Self::Tls(explanation),
+            // ldap3 tells this from a cut connection by its text alone.
+            (_, ldap3::LdapError::Io { source }) if source.to_string() == "decoding error" => {
+                Self::Garbled
+            }
+            _ => Self::Cut,
         }
     }
+
+    pub fn refused(what: String, result: LdapResult) -> Self {
+        let parts = [result.text].into_iter().chain(result.refs);
+        let text = Vec::from_iter(parts.filter(|part| !part.is_empty())).join(", ");
+        let code = result.rc;
+        Self::Refused { what, code, text }
+    }
+}
+
+fn is_hang_up(error: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+    matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof)
 }
 
 fn describe(code: u32, text: &str) -> String {
@@ -113,8 +148,11 @@ fn remedy(code: u32) -> &'static str {
         }
         8 | 13 => "Use ldaps://, or set [source] start_tls = true",
         10 => "Point [source] uri at the server that holds this base",
-        11 => "Lower [source] page_size, or raise the server's limits for SUP's bind DN",
-        32 | 34 => "Check the DN, and that SUP's bind DN may read it",
+        11 => {
+            "Lower [source] page_size (0 turns paging off), or raise the server's limits for SUP's \
+             bind DN"
+        }
+        32 | 34 => "Check the DN, and that [source] bind_dn is set and may read it",
         1 | 48 | 50 | 53 => "Check that [source] bind_dn is set and may read the directory",
         _ => "Check the server's settings and its log",
     }
