@@ -1,13 +1,17 @@
 //! Which servers to believe. There is no way to turn the check off.
 
-use std::path::{Path, PathBuf};
+mod verifier;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use rustls::ClientConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 
 use crate::config::{ConfigError, Key, Section};
+use verifier::Verifier;
 
 pub struct Tls {
     ca_file: Option<PathBuf>,
@@ -24,33 +28,31 @@ impl Tls {
 
     pub fn client_config(&self) -> Result<ClientConfig, ConfigError> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let builder = ClientConfig::builder_with_provider(provider)
+        let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()
             .map_err(|cause| self.ca_key.invalid(format!("cannot be used: {cause}")))?;
         Ok(builder
-            .with_root_certificates(self.roots()?)
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(self.verifier(provider)?))
             .with_no_client_auth())
     }
 
     /// A private CA takes the place of the system's, so that no other can vouch for the server.
-    fn roots(&self) -> Result<RootCertStore, ConfigError> {
-        let certificates = match &self.ca_file {
-            Some(path) => certificates(path, &self.ca_key)?,
-            None => rustls_native_certs::load_native_certs().certs,
+    fn verifier(&self, provider: Arc<CryptoProvider>) -> Result<Verifier, ConfigError> {
+        let key = &self.ca_key;
+        let Some(path) = &self.ca_file else {
+            let why =
+                "is not set, and this system trusts no CA. Set it, or install ca-certificates";
+            let system = rustls_native_certs::load_native_certs().certs;
+            return Verifier::new(system, provider).ok_or_else(|| key.invalid(why));
         };
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates);
-        Ok(roots)
-    }
-}
-
-fn certificates(path: &Path, key: &Key) -> Result<Vec<CertificateDer<'static>>, ConfigError> {
-    let unusable = |why: String| key.invalid(format!("names {}, which {why}", path.display()));
-    let pem =
-        crate::text::read(path).map_err(|cause| unusable(format!("cannot be read: {cause}")))?;
-    match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>() {
-        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
-        _ => Err(unusable("holds no certificate in PEM form".into())),
+        let unusable = |why: &str| key.invalid(format!("names {}, which {why}", path.display()));
+        let pem = crate::text::read(path)
+            .map_err(|cause| unusable(&format!("cannot be read: {cause}")))?;
+        let certificates: Result<_, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
+        (certificates.ok())
+            .and_then(|certificates| Verifier::new(certificates, provider))
+            .ok_or_else(|| unusable("holds no certificate in PEM form"))
     }
 }
 
@@ -66,15 +68,23 @@ pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
     };
     Some(match tls {
         rustls::Error::InvalidCertificate(UnknownIssuer) => {
-            "its certificate is not from a trusted CA. Set [source] ca_file to that CA's certificate"
+            "its certificate is not from a trusted CA. Set [source] ca_file to that CA's certificate, \
+             or to the server's own if it is self-signed"
                 .into()
         }
         rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
             format!("{tls}. Use a name that the certificate lists as a subjectAltName")
         }
+        _ if verifier::cause(tls) == Some(&webpki::Error::UnsupportedCertVersion) => {
+            "its certificate is of X.509 version 1. Issue it again with a subjectAltName".into()
+        }
         rustls::Error::InvalidCertificate(_) => {
             format!("{tls}. Check the server's certificate, [source] ca_file and this node's clock")
         }
-        _ => format!("TLS failed: {tls}. Check that this port speaks TLS"),
+        rustls::Error::AlertReceived(_) | rustls::Error::PeerIncompatible(_) => format!(
+            "TLS failed: {tls}. The server must offer TLS 1.2 or later, \
+             and not demand a client certificate"
+        ),
+        _ => format!("TLS failed: {tls}. Check that the scheme fits the port"),
     })
 }
