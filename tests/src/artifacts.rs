@@ -36,7 +36,7 @@ fn cargo_build(package: &str, profile: &str) {
 }
 
 /// Makes a file under another name and renames it, since test programs may run side by side.
-fn put_in_place(path: &Path, make: impl FnOnce(&Path)) {
+pub(crate) fn put_in_place(path: &Path, make: impl FnOnce(&Path)) {
     let draft = path.with_extension(format!("draft{}", std::process::id()));
     make(&draft);
     fs::rename(draft, path).unwrap();

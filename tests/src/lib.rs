@@ -3,11 +3,18 @@
 
 pub mod artifacts;
 pub mod caches;
+mod certificates;
+mod folder;
+pub mod ldap;
+pub mod loopback;
 mod namespace;
 mod probe;
+pub mod relay;
 mod run;
 mod site;
 
+pub use certificates::Certificate;
+pub use folder::FileState;
 pub use namespace::PrivateEtc;
 pub use probe::Probe;
 pub use run::{Outcome, Run};
