@@ -1,0 +1,30 @@
+//! Replacing the cache: all at once or not at all, and with nothing left lying about.
+
+mod interrupted;
+mod repairs;
+mod restraint;
+
+use sup_tests::Site;
+
+const OLD: &str = "alice:x:20001:30000:Old:/home/alice:/bin/sh\n";
+const NEW: &str = "alice:x:20001:30000:New:/home/alice:/bin/sh\n";
+
+fn published(passwd: &str) -> Site {
+    let site = Site::new();
+    site.map("passwd", passwd).sync().succeeds();
+    site
+}
+
+/// The folder holds what a finished run leaves, with the right modes, and nothing else.
+#[track_caller]
+fn assert_is_tidy(site: &Site) {
+    let files = site.files();
+    let listing = (files.iter()).map(|(name, file)| format!("{:o} {name}", file.mode));
+    let tidy = [
+        "755 var",
+        "644 var/cache.db",
+        "700 var/state",
+        "600 var/state/lock",
+    ];
+    assert_eq!(Vec::from_iter(listing), tidy);
+}
