@@ -12,9 +12,9 @@ fn listen() -> (TcpListener, SocketAddr) {
     (listener, address)
 }
 
-/// Free for now. Whoever binds it must be ready to find it taken.
-pub fn free_address() -> SocketAddr {
-    listen().1
+/// All different, and free for now. Whoever binds one must be ready to find it taken.
+pub fn free_addresses<const N: usize>() -> [SocketAddr; N] {
+    [(); N].map(|()| listen()).map(|(_, address)| address)
 }
 
 /// Polls for something that is bound to happen, such as a server's start.

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 use tempfile::TempDir;
 
 use super::{BASE, Entry};
-use crate::loopback::{free_address, wait_until};
+use crate::loopback::{free_addresses, wait_until};
 use crate::{Certificate, Run, artifacts};
 
 const KEY_SCHEMA: &str = "\
@@ -69,7 +69,7 @@ impl SlapdSetup {
         self.load(folder.path());
         // Another process may take a port between its choice and slapd's start.
         for _ in 0..5 {
-            let (address, tls_address) = (free_address(), free_address());
+            let [address, tls_address] = free_addresses();
             let process = Command::new(program())
                 .current_dir(&folder)
                 .args(["-f", "slapd.conf", "-d", "stats", "-h"])
@@ -80,9 +80,16 @@ impl SlapdSetup {
             let mut has_ended = false;
             wait_until("slapd listens", || {
                 has_ended = process.0.try_wait().unwrap().is_some();
-                let is_up = |address| TcpStream::connect(address).is_ok();
-                let has_bound = || log(&folder).contains("slapd starting");
-                has_ended || has_bound() && is_up(address) && is_up(tls_address)
+                let log = log(&folder);
+                // Only its own log shows that it was this server that took the connection.
+                let is_up = |address| {
+                    let has_accepted = log.contains(&format!("(IP={address})"));
+                    if !has_accepted {
+                        let _ = TcpStream::connect(address);
+                    }
+                    has_accepted
+                };
+                has_ended || log.contains("slapd starting") && is_up(address) & is_up(tls_address)
             });
             if !has_ended {
                 return Slapd {
@@ -159,6 +166,15 @@ pub struct Slapd {
     folder: TempDir,
     address: SocketAddr,
     tls_address: SocketAddr,
+}
+
+impl Drop for Slapd {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let (ended, log) = (self.process.0.try_wait(), self.log());
+            eprintln!("--- slapd on {}, ended: {ended:?}\n{log}", self.address);
+        }
+    }
 }
 
 impl Slapd {
