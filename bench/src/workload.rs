@@ -12,6 +12,7 @@ const HOT_USERS: usize = 1000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Workload {
     ByName,
+    ByNameInTwoThreads,
     ByUid,
     Miss,
     GroupByGid,
@@ -25,8 +26,9 @@ pub enum Workload {
 }
 
 impl Workload {
-    pub const THROUGH_GLIBC: [Self; 9] = [
+    pub const THROUGH_GLIBC: [Self; 10] = [
         Self::ByName,
+        Self::ByNameInTwoThreads,
         Self::ByUid,
         Self::Miss,
         Self::GroupByGid,
@@ -42,6 +44,7 @@ impl Workload {
     pub fn label(self) -> &'static str {
         match self {
             Self::ByName => "user by name",
+            Self::ByNameInTwoThreads => "user by name, two threads",
             Self::ByUid => "user by uid",
             Self::Miss => "unknown name",
             Self::GroupByGid => "group by gid",
@@ -59,7 +62,7 @@ impl Workload {
     pub fn call(self) -> (&'static str, u32) {
         match self {
             Self::ByName | Self::Miss | Self::Hot => ("pwnam", 1),
-            Self::HotInTwoThreads => ("pwnam", 2),
+            Self::ByNameInTwoThreads | Self::HotInTwoThreads => ("pwnam", 2),
             Self::Direct => ("direct", 1),
             Self::DirectInTwoThreads => ("direct", 2),
             Self::ByUid => ("pwuid", 1),
@@ -77,7 +80,9 @@ impl Workload {
         rng.shuffle(&mut users);
         rng.shuffle(&mut groups);
         match self {
-            Self::ByName | Self::FirstCall => users.into_iter().map(by_name).collect(),
+            Self::ByName | Self::ByNameInTwoThreads | Self::FirstCall => {
+                users.into_iter().map(by_name).collect()
+            }
             Self::ByUid => users.into_iter().map(by_uid).collect(),
             Self::Miss => {
                 let names = repeat_with(|| population::word(&mut rng) + "_");

@@ -7,7 +7,8 @@ use crate::population::Population;
 use crate::report::Bound::{AtLeast, AtMost};
 use crate::report::{self, Target};
 use crate::workload::Workload::{
-    self, ByName, ByUid, Direct, DirectInTwoThreads, FirstCall, GroupList, Hot, HotInTwoThreads,
+    self, ByName, ByNameInTwoThreads, ByUid, Direct, DirectInTwoThreads, FirstCall, GroupList, Hot,
+    HotInTwoThreads,
 };
 
 pub const SUITE: Suite = Suite {
@@ -37,6 +38,11 @@ fn run(population: &Population) {
             AtLeast(1.0),
         ),
         ("hot users: SUP ÷ empty module", overhead, AtMost(2.0)),
+        (
+            "by name: one thread ÷ two threads",
+            own(ByName) / own(ByNameInTwoThreads),
+            AtLeast(1.6),
+        ),
         ("hot users: one thread ÷ two threads", scaling, AtLeast(1.6)),
     ];
     let targets = targets.map(|(what, ratio, bound)| Target { what, ratio, bound });
