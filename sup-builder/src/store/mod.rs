@@ -7,6 +7,7 @@ mod writer;
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 pub use live::LiveCache;
@@ -69,6 +70,10 @@ impl Store {
 
     pub fn cache_path(&self) -> PathBuf {
         self.dir.join(CACHE_NAME)
+    }
+
+    pub fn is_closed_to_others(&self) -> bool {
+        (self.dir.metadata()).is_ok_and(|folder| folder.mode() & 0o001 == 0)
     }
 
     /// The cache as it is, whatever its mode and owner, or `None` if there is none yet.

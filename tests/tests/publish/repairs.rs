@@ -56,6 +56,17 @@ fn a_state_folder_that_was_opened_up_is_closed_again() {
 }
 
 #[test]
+fn a_folder_that_the_admin_has_closed_stays_so_and_verify_warns() {
+    let site = published(OLD);
+    fs::set_permissions(site.path("var"), Permissions::from_mode(0o700)).unwrap();
+    site.sync().succeeds();
+    site.builder(&["verify"])
+        .run()
+        .succeeds()
+        .complains("chmod 755");
+}
+
+#[test]
 fn a_link_in_place_of_the_draft_is_not_written_through() {
     let site = published(OLD);
     site.write("bystander", "untouched");
