@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::config::ConfigError;
 use crate::guard::Objection;
-use crate::source::{FilesError, LdapError};
+use crate::source::{FilesError, HttpError, LdapError};
 use crate::store::StoreError;
 use crate::text::counted;
 
@@ -15,6 +15,8 @@ pub enum Error {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Files(#[from] FilesError),
+    #[error(transparent)]
+    Http(#[from] HttpError),
     #[error(transparent)]
     Ldap(#[from] LdapError),
     #[error(transparent)]

@@ -1,5 +1,7 @@
 //! Sources. Each knows its protocol and yields raw records: all of them, or an error.
 
+#[allow(dead_code, unused_imports)]
+mod client;
 mod files;
 mod ldap;
 mod network;
@@ -50,5 +52,6 @@ impl Source {
     }
 }
 
+pub use client::HttpError;
 pub use files::FilesError;
 pub use ldap::LdapError;

@@ -1,0 +1,136 @@
+//! An HTTP client for sources: it gives a whole reply with status 200, or says why not.
+
+mod address;
+mod error;
+mod request;
+mod retry;
+mod settings;
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use futures_util::lock::Mutex;
+use reqwest::{Response, StatusCode, header, redirect};
+use rustls::ClientConfig;
+
+pub use address::HttpUrl;
+pub use error::HttpError;
+pub use request::{Credential, Request};
+pub use settings::{ByteSize, ClientSettings};
+
+use error::Fault;
+use retry::RetryPolicy;
+
+const MOST_REDIRECTS: usize = 5;
+/// How much of a refusal is searched for the server's reason.
+const MOST_REFUSAL_BYTES: ByteSize = ByteSize::kibibytes(64);
+
+pub struct Client {
+    direct: reqwest::Client,
+    /// Follows `https_proxy` and the like.
+    proxied: reqwest::Client,
+    retry: RetryPolicy,
+    timeout: Duration,
+    max_reply_size: ByteSize,
+    /// After a 429, requests take turns, so that they wait together and none is starved.
+    is_throttled: Cell<bool>,
+    turn: Mutex<()>,
+}
+
+impl Client {
+    fn new(settings: &ClientSettings, tls: &ClientConfig) -> reqwest::Result<Self> {
+        let timeout = settings.limits.timeout;
+        let builder = || {
+            reqwest::Client::builder()
+                .tls_backend_preconfigured(tls.clone())
+                .user_agent(concat!("sup-builder/", env!("CARGO_PKG_VERSION")))
+                .redirect(redirect::Policy::custom(within_origin))
+                .referer(false)
+                .connect_timeout(timeout)
+                .read_timeout(timeout)
+        };
+        Ok(Self {
+            direct: builder().no_proxy().build()?,
+            proxied: builder().build()?,
+            retry: settings.retry,
+            timeout,
+            max_reply_size: settings.max_reply_size,
+            is_throttled: Cell::new(false),
+            turn: Mutex::new(()),
+        })
+    }
+
+    /// The body of the reply, decompressed. A fault that may pass is tried again.
+    pub async fn send(&self, request: &Request<'_>) -> Result<Vec<u8>, HttpError> {
+        let mut turn = None;
+        let mut attempts = 0;
+        loop {
+            if self.is_throttled.get() && turn.is_none() {
+                turn = Some(self.turn.lock().await);
+            }
+            let fault = match self.attempt(request).await {
+                Ok(body) => return Ok(body),
+                Err(fault) => fault,
+            };
+            attempts += 1;
+            let Some(wait) = self.retry.wait_after(attempts, &fault) else {
+                return Err(HttpError::new(request.url, fault, attempts));
+            };
+            let wait = tokio::time::sleep(wait);
+            if fault.status() == Some(StatusCode::TOO_MANY_REQUESTS) && turn.is_none() {
+                self.is_throttled.set(true);
+                turn = Some(self.turn.lock().await);
+            }
+            wait.await;
+        }
+    }
+
+    async fn attempt(&self, request: &Request<'_>) -> Result<Vec<u8>, Fault> {
+        let client = if request.url.is_loopback() {
+            &self.direct
+        } else {
+            &self.proxied
+        };
+        let sent = request.build(client).send().await;
+        let response = sent.map_err(|error| Fault::in_transit(error, self.timeout))?;
+        let status = response.status();
+        if status == StatusCode::OK {
+            return self.body(response, self.max_reply_size).await;
+        }
+        let text_of = |name| response.headers().get(name)?.to_str().ok();
+        if let Some(location) = text_of(header::LOCATION).filter(|_| status.is_redirection()) {
+            return Err(Fault::Redirected(request.url.resolve(location)));
+        }
+        let retry_after = text_of(header::RETRY_AFTER).and_then(retry::parse_retry_after);
+        let body = self.body(response, MOST_REFUSAL_BYTES).await;
+        Err(Fault::Refused {
+            status,
+            reason: error::reason(&body.unwrap_or_default(), request.credential()),
+            credential: request.credential().map(|sent| sent.origin().into()),
+            retry_after,
+        })
+    }
+
+    async fn body(&self, mut response: Response, limit: ByteSize) -> Result<Vec<u8>, Fault> {
+        let in_transit = |error| Fault::in_transit(error, self.timeout);
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(in_transit)? {
+            if body.len().saturating_add(chunk.len()) > limit.bytes() {
+                return Err(Fault::TooLarge(limit));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body)
+    }
+}
+
+/// Another origin gets no secret, and no say in who exists.
+fn within_origin(attempt: redirect::Attempt<'_>) -> redirect::Action {
+    let is_same = |first: &url::Url| first.origin() == attempt.url().origin();
+    let previous = attempt.previous();
+    if previous.len() <= MOST_REDIRECTS && previous.first().is_some_and(is_same) {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
+}

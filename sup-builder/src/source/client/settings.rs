@@ -1,0 +1,112 @@
+//! The keys of `[source]` that every source over HTTP has: `ca_file`, `timeout`, `deadline`,
+//! `retries`, `retry_delay` and `max_reply_size`.
+
+use std::sync::Arc;
+use std::{fmt, io};
+
+use rustls::{ClientConfig, RootCertStore};
+use toml::Value;
+
+use super::retry::RetryPolicy;
+use super::{Client, HttpUrl};
+use crate::config::{ConfigError, Section, Setting};
+use crate::error::Error;
+use crate::source::network::TimeLimits;
+use crate::source::tls::Tls;
+
+pub struct ClientSettings {
+    pub limits: TimeLimits,
+    pub(super) retry: RetryPolicy,
+    pub(super) max_reply_size: ByteSize,
+    /// Absent when every URL is plain http.
+    tls: Option<Tls>,
+}
+
+impl ClientSettings {
+    /// `urls` are those of all servers that will be asked.
+    pub fn read<'u>(
+        section: &Section<'_>,
+        urls: impl IntoIterator<Item = &'u HttpUrl>,
+        default_reply_size: ByteSize,
+    ) -> Result<Self, ConfigError> {
+        let uses_tls = urls.into_iter().any(HttpUrl::is_https);
+        if !uses_tls && section.path("ca_file")?.is_some() {
+            let why = "is set, but nothing would be encrypted. Use https://";
+            return Err(section.invalid("ca_file", why));
+        }
+        Ok(Self {
+            limits: TimeLimits::read(section)?,
+            retry: RetryPolicy::read(section)?,
+            max_reply_size: section.get("max_reply_size")?.unwrap_or(default_reply_size),
+            tls: uses_tls.then(|| Tls::read(section)).transpose()?,
+        })
+    }
+
+    /// Use the client within `self.limits.run`.
+    pub fn client(&self) -> Result<Client, Error> {
+        let tls = match &self.tls {
+            Some(tls) => tls.client_config()?,
+            None => trusting_nobody().map_err(|cause| Error::Runtime(io::Error::other(cause)))?,
+        };
+        Client::new(self, &tls).map_err(|cause| Error::Runtime(io::Error::other(cause)))
+    }
+}
+
+/// Keeps reqwest from loading the system's CAs, which a small image may lack.
+fn trusting_nobody() -> Result<ClientConfig, rustls::Error> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    Ok(ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(RootCertStore::empty())
+        .with_no_client_auth())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ByteSize(usize);
+
+const UNITS: [(&str, usize); 4] = [
+    ("GiB", 1 << 30),
+    ("MiB", 1 << 20),
+    ("KiB", 1 << 10),
+    ("B", 1),
+];
+
+impl ByteSize {
+    pub const fn kibibytes(count: usize) -> Self {
+        Self(count << 10)
+    }
+
+    pub const fn mebibytes(count: usize) -> Self {
+        Self(count << 20)
+    }
+
+    pub fn bytes(self) -> usize {
+        self.0
+    }
+}
+
+impl Setting for ByteSize {
+    const EXPECTED: &'static str = "a size above zero, such as \"64MiB\", or a number of bytes";
+
+    fn read(value: &Value) -> Result<Self, String> {
+        let bytes = match value {
+            Value::Integer(bytes) => usize::try_from(*bytes).ok(),
+            Value::String(text) => UNITS.iter().find_map(|(unit, size)| {
+                let count: usize = text.strip_suffix(unit)?.trim().parse().ok()?;
+                count.checked_mul(*size)
+            }),
+            _ => None,
+        };
+        (bytes.filter(|&bytes| bytes > 0).map(Self)).ok_or_else(Self::mismatch)
+    }
+}
+
+impl fmt::Display for ByteSize {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let whole = UNITS
+            .into_iter()
+            .find(|(_, size)| self.0.is_multiple_of(*size));
+        let (unit, size) = whole.unwrap_or(("B", 1));
+        write!(f, "{} {unit}", self.0 / size)
+    }
+}
