@@ -5,6 +5,7 @@ pub mod artifacts;
 pub mod caches;
 mod certificates;
 mod folder;
+pub mod http;
 pub mod ldap;
 pub mod loopback;
 mod namespace;
