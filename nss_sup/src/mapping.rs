@@ -2,9 +2,10 @@
 
 use core::ffi::CStr;
 
-use sup_cache::Cache;
-use sup_cache::file::{UID_MAP, check_trust};
+use sup_cache::file::{PASSWORDS_NAME, UID_MAP, check_trust};
+use sup_cache::{Cache, Passwords};
 
+use crate::location;
 use crate::status::Failure;
 use crate::sys::{self, File, Metadata, Region};
 
@@ -50,6 +51,22 @@ pub(crate) fn open(path: &CStr) -> Result<Finding, Failure> {
         metadata: Some(metadata),
         mapping,
     })
+}
+
+/// Lends the password hashes, if this process may read them and they can be believed. They are
+/// mapped for this call alone, since a mapping would outlive a drop of privileges.
+pub(crate) fn with_passwords<T>(visit: impl FnOnce(Option<Passwords<'_>>) -> T) -> T {
+    let region = location::with_path(PASSWORDS_NAME, |path| {
+        let file = File::open(path)?;
+        file.map(usable_len(&file.metadata()?)?)
+    });
+    // SAFETY: the bytes stay mapped until `region` is dropped, after `visit`, and do not change,
+    // for the same reasons as the cache's.
+    let bytes = region
+        .as_ref()
+        .ok()
+        .map(|region| unsafe { region.bytes().as_ref() });
+    visit(bytes.and_then(|bytes| Passwords::open(bytes).ok()))
 }
 
 fn usable_len(metadata: &Metadata) -> Result<usize, Failure> {

@@ -3,10 +3,11 @@
 use core::ffi::{c_char, c_int, c_long, c_ulong};
 
 use libc::spwd;
-use sup_cache::{Cache, Record, User};
+use sup_cache::{Account, Cache, Grant, Password, Record, User};
 
 use crate::current::with_cache;
 use crate::cursor::Cursor;
+use crate::mapping;
 use crate::reply::{Reply, key, reply};
 use crate::status::{Failure, Status};
 
@@ -17,17 +18,36 @@ const EMPTY: c_long = -1;
 
 fn pack<'a>(cache: &Cache<'a>, user: &User<'a>, reply: Reply<spwd>) -> Result<(), Failure> {
     let account = cache.account(user)?;
+    if !cache.has_passwords() || account.grant == Grant::Parked {
+        return fill(user, account, None, reply);
+    }
+    // Without the hash, passwords fail and keys still work. Without the entry, nothing would.
+    mapping::with_passwords(|passwords| {
+        let password = passwords.and_then(|passwords| passwords.of(user).ok()?);
+        fill(user, account, password, reply)
+    })
+}
+
+fn fill(
+    user: &User<'_>,
+    account: Account,
+    password: Option<Password<'_>>,
+    reply: Reply<spwd>,
+) -> Result<(), Failure> {
+    let field = |days: Option<i32>| days.map_or(EMPTY, c_long::from);
+    let ageing = password.map_or([None; 5], |password| password.ageing);
+    let [sp_lstchg, sp_min, sp_max, sp_warn, sp_inact] = ageing.map(field);
     reply.fill(|buffer| {
         Ok(spwd {
             sp_namp: buffer.push_string(user.name())?,
-            // Matches no password, and unlike `!` still lets sshd accept a key.
-            sp_pwdp: buffer.push_string(b"*")?,
-            sp_lstchg: EMPTY,
-            sp_min: EMPTY,
-            sp_max: EMPTY,
-            sp_warn: EMPTY,
-            sp_inact: EMPTY,
-            sp_expire: account.expiry.map_or(EMPTY, c_long::from),
+            // `*` matches no password, and unlike `!` still lets sshd accept a key.
+            sp_pwdp: buffer.push_string(password.map_or(b"*", |password| password.hash))?,
+            sp_lstchg,
+            sp_min,
+            sp_max,
+            sp_warn,
+            sp_inact,
+            sp_expire: field(account.expiry),
             sp_flag: c_ulong::MAX,
         })
     })

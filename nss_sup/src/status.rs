@@ -10,6 +10,8 @@ pub enum Status {
     Unavailable = -1,
     NotFound = 0,
     Success = 1,
+    /// The end of a netgroup.
+    Return = 2,
 }
 
 /// Why a call has no answer.

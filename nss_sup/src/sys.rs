@@ -5,7 +5,7 @@
 //! unwinds through the module, and it needs no symbol that is newer than glibc 2.28.
 
 use core::ffi::{CStr, c_char, c_int, c_long, c_void};
-use core::mem::MaybeUninit;
+use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ptr::{self, NonNull};
 
 use crate::status::Failure;
@@ -160,6 +160,28 @@ impl Region {
         })?;
         let start = NonNull::new(start).ok_or(Failure::OutOfMemory)?;
         Ok(Self { start, len })
+    }
+
+    /// Memory that starts as a copy of `bytes`, which are not empty.
+    pub(crate) fn copy_of(bytes: &[u8]) -> Result<Self, Failure> {
+        let region = Self::anonymous(bytes.len())?;
+        // SAFETY: the region is fresh, writable and as long as `bytes`.
+        unsafe {
+            ptr::copy_nonoverlapping(bytes.as_ptr(), region.start.as_ptr().cast(), bytes.len())
+        };
+        Ok(region)
+    }
+
+    /// Keeps the memory mapped, for a structure of glibc's to hold.
+    pub(crate) fn into_raw(self) -> (*mut u8, usize) {
+        let region = ManuallyDrop::new(self);
+        (region.start.as_ptr().cast(), region.len)
+    }
+
+    /// # Safety
+    /// `start` is null, or both come from one `into_raw` and are not used again.
+    pub(crate) unsafe fn from_raw(start: *mut u8, len: usize) -> Option<Self> {
+        NonNull::new(start.cast()).map(|start| Self { start, len })
     }
 
     pub(crate) fn bytes(&self) -> NonNull<[u8]> {

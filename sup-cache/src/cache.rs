@@ -3,7 +3,7 @@ use crate::bytes::is_safe_id;
 use crate::container::{Container, Section};
 use crate::index::Index;
 use crate::lists::Lists;
-use crate::{Account, Error, Group, Records, User};
+use crate::{Account, Error, Group, Netgroup, Records, User};
 
 /// An opened cache.
 pub struct Cache<'a> {
@@ -14,6 +14,8 @@ pub struct Cache<'a> {
     accounts: &'a [AccountRow],
     memberships: Lists<'a>,
     keys: Lists<'a>,
+    netgroups: Records<'a, Netgroup<'a>>,
+    has_passwords: bool,
 }
 
 impl<'a> Cache<'a> {
@@ -29,6 +31,11 @@ impl<'a> Cache<'a> {
             accounts: section(Section::Accounts)?.as_chunks().0,
             memberships: Lists::open(section(Section::Memberships)?)?,
             keys: Lists::open(section(Section::Keys)?)?,
+            netgroups: Records::open(
+                section(Section::Netgroups)?,
+                section(Section::NetgroupsByName)?,
+            )?,
+            has_passwords: section(Section::HasPasswords).is_ok(),
         })
     }
 
@@ -42,6 +49,16 @@ impl<'a> Cache<'a> {
     #[inline(always)]
     pub fn groups(&self) -> &Records<'a, Group<'a>> {
         &self.groups
+    }
+
+    /// The netgroups, by name or in order.
+    pub fn netgroups(&self) -> &Records<'a, Netgroup<'a>> {
+        &self.netgroups
+    }
+
+    /// Whether a file of password hashes goes with this cache.
+    pub fn has_passwords(&self) -> bool {
+        self.has_passwords
     }
 
     /// The user who has this uid.

@@ -23,6 +23,12 @@ pub(crate) enum Section {
     Accounts = 7,
     Memberships = 8,
     Keys = 9,
+    Netgroups = 10,
+    NetgroupsByName = 11,
+    /// Empty. It says that there is a file of hashes, which holds the next two.
+    HasPasswords = 12,
+    Passwords = 13,
+    PasswordsByName = 14,
 }
 
 pub(crate) struct Container<'a> {

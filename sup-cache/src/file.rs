@@ -8,6 +8,8 @@ pub const DEFAULT_DIR: &str = "/var/lib/sup";
 pub const DIR_VARIABLE: &CStr = c"SUP_DIR";
 /// The cache's name within the folder.
 pub const CACHE_NAME: &str = "cache.db";
+/// The name of the file of password hashes beside it.
+pub const PASSWORDS_NAME: &str = "shadow.db";
 
 /// How long, on the coarse monotonic clock, a reader trusts its mapping without a look at the
 /// path. The builder waits this long after a rename.

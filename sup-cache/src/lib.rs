@@ -27,6 +27,8 @@ mod group;
 mod hash;
 mod index;
 mod lists;
+mod netgroup;
+mod password;
 mod records;
 mod user;
 #[cfg(feature = "write")]
@@ -39,9 +41,11 @@ pub use cache::Cache;
 pub use container::FORMAT_VERSION;
 pub use error::Error;
 pub use group::Group;
+pub use netgroup::{Netgroup, NetgroupMember};
+pub use password::{Ageing, Password, Passwords};
 pub use records::{HashedName, Position, Record, Records};
 pub use user::{User, UserOffsets};
 #[cfg(feature = "write")]
 pub use verify::{Counts, Flaw, verify};
 #[cfg(feature = "write")]
-pub use write::{Contents, GroupEntry, UserEntry, WriteError};
+pub use write::{Contents, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry, WriteError};

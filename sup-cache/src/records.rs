@@ -6,13 +6,15 @@ use crate::bytes::take_words;
 use crate::index::{Index, Probe};
 use crate::{Error, hash};
 
-/// One kind of record in the cache. Its first word is its id.
+/// One kind of record. If it has an id, that is its first word.
 pub trait Record<'a>: Sized {
     /// Reads the record at the front of `bytes`, and returns it with the bytes that follow.
     fn take(bytes: &'a [u8]) -> Result<(Self, &'a [u8]), Error>;
 
-    /// The name of the record at the front of `bytes`, with nothing else read or checked.
-    fn peek_name(bytes: &'a [u8]) -> Result<&'a [u8], Error>;
+    /// The name of the record at the front of `bytes`. The rest need not be read or checked.
+    fn peek_name(bytes: &'a [u8]) -> Result<&'a [u8], Error> {
+        Ok(Self::take(bytes)?.0.name())
+    }
 
     /// The name, without its NUL.
     fn name(&self) -> &'a [u8];

@@ -20,6 +20,8 @@ pub struct Counts {
     pub memberships: usize,
     /// SSH keys.
     pub keys: usize,
+    /// Netgroups.
+    pub netgroups: usize,
 }
 
 /// What is wrong with a cache.
@@ -60,7 +62,12 @@ pub fn verify(file: &[u8]) -> Result<Counts, Flaw> {
     require(checksum_matches(file), Flaw::Checksum)?;
     let users = named_records(cache.users())?;
     let groups = named_records(cache.groups())?;
+    let netgroups = named_records(cache.netgroups())?;
+    for netgroup in &netgroups {
+        netgroup.members().try_for_each(|member| member.map(drop))?;
+    }
     let mut counts = Counts {
+        netgroups: netgroups.len(),
         users: users.len(),
         groups: groups.len(),
         ..Counts::default()

@@ -6,7 +6,8 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use sup_cache::{
-    Account, Cache, Contents, Error, Flaw, Grant, GroupEntry, Record, UserEntry, WriteError, verify,
+    Account, Cache, Contents, Error, Flaw, Grant, GroupEntry, NetgroupEntry, NetgroupMember,
+    PasswordEntry, Passwords, Record, UserEntry, WriteError, verify,
 };
 
 fn seeded(cases: u32) -> ProptestConfig {
@@ -79,6 +80,7 @@ impl Model {
         Contents {
             users: users.collect(),
             groups: groups.collect(),
+            ..Contents::default()
         }
     }
 }
@@ -87,6 +89,9 @@ impl Model {
 fn read_everything(file: &[u8], original: &Contents) {
     let _ = verify(file);
     let Ok(cache) = Cache::open(file) else { return };
+    for netgroup in cache.netgroups().iter().take(file.len()).flatten() {
+        assert!(netgroup.members().take(file.len()).count() < file.len());
+    }
     let users = original.users.iter().flat_map(|user| {
         let by_name = cache.users().by_name(user.name.as_bytes());
         [by_name, cache.user_by_uid(user.uid)].map(Result::transpose)
@@ -206,6 +211,17 @@ fn small() -> Contents<'static> {
             gid: 5000,
             members: vec![0, 1],
         }],
+        netgroups: vec![NetgroupEntry {
+            name: "nodes",
+            triples: vec![["n1", "", "-"]],
+            netgroups: vec!["gpus"],
+        }],
+        passwords: vec![PasswordEntry {
+            name: "ann",
+            uid: 2001,
+            hash: "$6$salt$hash",
+            ageing: [Some(0), None, Some(90), None, Some(i32::MAX)],
+        }],
     }
 }
 
@@ -243,7 +259,7 @@ fn every_user_of_a_large_cache_is_found_by_name_and_uid() {
         .map(|(name, uid)| user(name, uid));
     let contents = Contents {
         users: users.collect(),
-        groups: Vec::new(),
+        ..Contents::default()
     };
     assert_eq!(verify(&contents.encode().unwrap()).unwrap().users, 50_000);
 }
@@ -275,4 +291,71 @@ fn the_writer_refuses_what_the_reader_could_not_answer_safely() {
         refusal(|c| c.groups[0].members[1] = 2),
         WriteError::UnknownMember
     );
+}
+
+#[test]
+fn a_netgroup_is_read_back() {
+    let file = small().encode().unwrap();
+    let netgroup = Cache::open(&file)
+        .unwrap()
+        .netgroups()
+        .by_name(b"nodes")
+        .unwrap()
+        .unwrap();
+    let expected = [
+        NetgroupMember::Triple([b"n1", b"", b"-"]),
+        NetgroupMember::Netgroup(b"gpus"),
+    ];
+    assert!(netgroup.members().eq(expected.map(Ok)));
+}
+
+#[test]
+fn a_hash_is_only_in_its_own_file_and_only_for_the_same_name_and_uid() {
+    let (file, hashes) = (
+        small().encode().unwrap(),
+        small().encode_passwords().unwrap().unwrap(),
+    );
+    assert!(!String::from_utf8_lossy(&file).contains("$6$"));
+    let (cache, passwords) = (
+        Cache::open(&file).unwrap(),
+        Passwords::open(&hashes).unwrap(),
+    );
+    let password = passwords
+        .of(&cache.user_by_uid(2001).unwrap().unwrap())
+        .unwrap()
+        .unwrap();
+    assert_eq!(
+        (password.hash, password.ageing),
+        (&b"$6$salt$hash"[..], small().passwords[0].ageing)
+    );
+
+    let mut namesake = small();
+    namesake.users[0].uid = 2009;
+    let file = namesake.encode().unwrap();
+    let namesake = Cache::open(&file)
+        .unwrap()
+        .user_by_uid(2009)
+        .unwrap()
+        .unwrap();
+    assert!(passwords.of(&namesake).unwrap().is_none());
+}
+
+#[test]
+fn no_damage_to_the_hashes_yields_an_empty_one() {
+    let (file, whole) = (
+        small().encode().unwrap(),
+        small().encode_passwords().unwrap().unwrap(),
+    );
+    let ann = Cache::open(&file)
+        .unwrap()
+        .user_by_uid(2001)
+        .unwrap()
+        .unwrap();
+    for (at, byte) in (0..whole.len()).flat_map(|at| [(at, 0), (at, 255)]) {
+        let mut damaged = whole.clone();
+        damaged[at] = byte;
+        if let Ok(Some(password)) = Passwords::open(&damaged).and_then(|all| all.of(&ann)) {
+            assert!(password.hash.first().is_some_and(|&first| first != 0));
+        }
+    }
 }

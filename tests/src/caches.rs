@@ -41,7 +41,11 @@ pub fn contents<'a>(users: &'a [impl AsRef<str>], groups: &'a [impl AsRef<str>])
     users.sort_by_key(|user| user.name);
     let mut groups = Vec::from_iter(groups.iter().map(|line| group(line.as_ref(), &users)));
     groups.sort_by_key(|group| group.name);
-    Contents { users, groups }
+    Contents {
+        users,
+        groups,
+        ..Contents::default()
+    }
 }
 
 fn fields<const N: usize>(line: &str) -> [&str; N] {

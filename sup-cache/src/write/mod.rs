@@ -1,48 +1,17 @@
 //! Turns users and groups into the bytes of a cache.
 
+mod contents;
+
 use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
 
+pub use contents::{Contents, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
+
 use crate::bytes::is_safe_id;
 use crate::container::{self, Section};
 use crate::records::Text;
-use crate::{Account, hash, index, lists};
-
-/// A user to be written.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the fields of passwd(5)")]
-pub struct UserEntry<'a> {
-    pub name: &'a str,
-    pub uid: u32,
-    pub gid: u32,
-    pub gecos: &'a str,
-    pub home: &'a str,
-    pub shell: &'a str,
-    /// Expiry and grant.
-    pub account: Account,
-    /// Lines of `authorized_keys`.
-    pub keys: Vec<&'a str>,
-}
-
-/// A group to be written.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the fields of group(5)")]
-pub struct GroupEntry<'a> {
-    pub name: &'a str,
-    pub gid: u32,
-    /// Places in [`Contents::users`], ascending.
-    pub members: Vec<u32>,
-}
-
-/// Everything that a cache holds. The same contents always give the same bytes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Contents<'a> {
-    /// In ascending order of name.
-    pub users: Vec<UserEntry<'a>>,
-    /// In ascending order of name.
-    pub groups: Vec<GroupEntry<'a>>,
-}
+use crate::{NetgroupMember, hash, index, lists};
 
 /// Why contents cannot be written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +24,7 @@ pub enum WriteError {
     UnknownMember,
     /// An id is 0 or all ones, or an expiry is not above 0.
     BadNumber,
-    /// A string holds a NUL or a newline.
+    /// A string holds a NUL or a newline, or a hash is empty.
     BadText,
 }
 
@@ -66,7 +35,7 @@ impl fmt::Display for WriteError {
             Self::NotDistinct => "a name, uid or member is repeated or out of order",
             Self::UnknownMember => "a member is not among the users",
             Self::BadNumber => "an id or an expiry is out of range",
-            Self::BadText => "a field holds a NUL or a newline",
+            Self::BadText => "a field holds a NUL or a newline, or a hash is empty",
         })
     }
 }
@@ -83,7 +52,57 @@ impl Contents<'_> {
         sections.push((Section::Accounts, self.accounts()?));
         sections.push((Section::Memberships, self.memberships()?));
         sections.push((Section::Keys, self.keys()?));
+        sections.extend(self.netgroup_sections()?);
+        if !self.passwords.is_empty() {
+            sections.push((Section::HasPasswords, Vec::new()));
+        }
         container::write::assemble(sections)
+    }
+
+    /// The bytes of the file of password hashes, if there are any.
+    pub fn encode_passwords(&self) -> Result<Option<Vec<u8>>, WriteError> {
+        if self.passwords.is_empty() {
+            return Ok(None);
+        }
+        let mut table = Table::default();
+        for password in &self.passwords {
+            let (name, hash) = (password.name.as_bytes(), one_line(password.hash)?);
+            if hash.is_empty() {
+                return Err(WriteError::BadText);
+            }
+            let record = table.start_named(password.name)?;
+            push_words(record, [password.uid, word(name.len())?, word(hash.len())?]);
+            push_words(
+                record,
+                password
+                    .ageing
+                    .map(|days| days.unwrap_or(-1).cast_unsigned()),
+            );
+            record.extend_from_slice(&[name, hash].concat());
+        }
+        let sections = table.into_named_sections([Section::Passwords, Section::PasswordsByName])?;
+        container::write::assemble(sections).map(Some)
+    }
+
+    fn netgroup_sections(&self) -> Result<Sections, WriteError> {
+        let (mut table, mut members) = (Table::default(), Vec::new());
+        for netgroup in &self.netgroups {
+            for triple in &netgroup.triples {
+                members.push(NetgroupMember::TRIPLE);
+                triple
+                    .iter()
+                    .try_for_each(|field| push_string(&mut members, field).map(drop))?;
+            }
+            for name in &netgroup.netgroups {
+                members.push(NetgroupMember::NETGROUP);
+                push_string(&mut members, name)?;
+            }
+            let record = table.start_named(netgroup.name)?;
+            push_words(record, [word(netgroup.name.len())?, word(members.len())?]);
+            record.extend_from_slice(one_line(netgroup.name)?);
+            record.append(&mut members);
+        }
+        table.into_named_sections([Section::Netgroups, Section::NetgroupsByName])
     }
 
     fn user_sections(&self) -> Result<Sections, WriteError> {
@@ -183,15 +202,20 @@ struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    fn start_record(&mut self, name: &'a str, id: u32) -> Result<&mut Vec<u8>, WriteError> {
+    fn start_named(&mut self, name: &'a str) -> Result<&mut Vec<u8>, WriteError> {
         if name <= self.last_name {
             return Err(WriteError::NotDistinct);
         }
         self.last_name = name;
         let offset = word(self.records.len())?;
         self.names.push((hash::of_name(name.as_bytes()), offset));
-        self.ids.push((hash::of_id(safe_id(id)?), offset));
         Ok(&mut self.records)
+    }
+
+    fn start_record(&mut self, name: &'a str, id: u32) -> Result<&mut Vec<u8>, WriteError> {
+        let offset = word(self.records.len())?;
+        self.ids.push((hash::of_id(safe_id(id)?), offset));
+        self.start_named(name)
     }
 
     fn keep_first_of_each_id(&mut self) {
@@ -199,15 +223,20 @@ impl<'a> Table<'a> {
         self.ids.dedup_by_key(|(hash, _)| *hash);
     }
 
-    fn into_sections(
-        self,
-        [records, by_name, by_id]: [Section; 3],
-    ) -> Result<Sections, WriteError> {
+    fn into_named_sections(self, [records, by_name]: [Section; 2]) -> Result<Sections, WriteError> {
         Ok(vec![
             (by_name, index::write::build(self.names)?),
-            (by_id, index::write::build(self.ids)?),
             (records, self.records),
         ])
+    }
+
+    fn into_sections(
+        mut self,
+        [records, by_name, by_id]: [Section; 3],
+    ) -> Result<Sections, WriteError> {
+        let mut sections = vec![(by_id, index::write::build(core::mem::take(&mut self.ids))?)];
+        sections.extend(self.into_named_sections([records, by_name])?);
+        Ok(sections)
     }
 }
 
