@@ -1,6 +1,8 @@
 //! The whole cluster's people, in checked types and in a canonical order.
 
-use crate::checked::{AbsolutePath, Day, Gecos, Gid, GroupName, SshKey, Uid, UserName};
+use crate::checked::{
+    AbsolutePath, Day, Gecos, Gid, GroupName, NetgroupName, Password, SshKey, Triple, Uid, UserName,
+};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Directory {
@@ -8,6 +10,8 @@ pub struct Directory {
     pub users: Vec<User>,
     /// In name order. No two share a name ignoring case.
     pub groups: Vec<Group>,
+    /// Likewise.
+    pub netgroups: Vec<Netgroup>,
 }
 
 /// A place in [`Directory::users`].
@@ -28,6 +32,8 @@ pub struct User {
     pub inactive: bool,
     /// Sorted, once each.
     pub keys: Vec<SshKey>,
+    /// Only with `password_hashes`.
+    pub password: Option<Box<Password>>,
 }
 
 impl User {
@@ -71,4 +77,12 @@ impl GroupIdentity {
             Self::Label(_) => None,
         }
     }
+}
+
+/// Its members are sorted, once each. They need not exist in the directory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Netgroup {
+    pub name: NetgroupName,
+    pub triples: Vec<Triple>,
+    pub netgroups: Vec<NetgroupName>,
 }

@@ -45,6 +45,8 @@ pub enum Error {
         .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
     )]
     Guard(Vec<Objection>),
+    #[error("the cache is up to date, but {0}. The next run tries again")]
+    Targets(String),
     #[error("cannot write the output: {0}")]
     Output(io::Error),
     /// As with `getent`, only the exit status says so.
@@ -57,7 +59,15 @@ impl Error {
         match self {
             Self::Config(_) | Self::NoSuchKey => 2,
             Self::Guard(_) => 3,
+            Self::Targets(_) => 4,
             _ => 1,
         }
+    }
+}
+
+/// Only the builder's own output is read without a `LiveCache` to blame.
+impl From<sup_cache::Error> for Error {
+    fn from(error: sup_cache::Error) -> Self {
+        Self::BuiltBadCache(error.into())
     }
 }

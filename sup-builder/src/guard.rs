@@ -46,6 +46,7 @@ impl Guard {
             ("groups", stakes.groups),
             ("memberships", stakes.memberships),
             ("keys", stakes.keys),
+            ("netgroups", stakes.netgroups),
         ] {
             if lost > ALWAYS_ALLOWED && lost as u64 * 100 > before as u64 * u64::from(limit) {
                 objections.push(Objection::TooManyLost {

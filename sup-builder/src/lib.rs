@@ -1,6 +1,7 @@
 //! `sup-builder`: fetches identities and publishes the cache that `libnss_sup.so.2` answers from.
 //!
-//! Data flows one way: `source` → `admit` → `Directory` → `access` → `plan` → `guard` → `store`.
+//! Data flows one way: `source` → `admit` → `Directory` → `access` → `plan` → `guard` → `store`
+//! → `target`.
 //! `pipeline` strings the stages together, and `commands` is what the command line offers.
 
 #![deny(unsafe_code)]
@@ -16,8 +17,10 @@ mod commands;
 mod config;
 mod console;
 mod directory;
+mod draft;
 mod error;
 mod findings;
+mod generation;
 mod guard;
 mod lines;
 mod nesting;
@@ -26,6 +29,7 @@ mod plan;
 mod report;
 mod source;
 mod store;
+mod target;
 mod text;
 
 pub use commands::main;

@@ -1,6 +1,6 @@
 //! One run, from the source to the published cache.
 
-use sup_cache::{Cache, Counts};
+use sup_cache::Counts;
 
 use crate::access::{LocalAccounts, Node};
 use crate::admit::admit;
@@ -9,9 +9,11 @@ use crate::config::Config;
 use crate::console::Console;
 use crate::error::Error;
 use crate::findings::Finding;
+use crate::generation::{Generation, View};
 use crate::guard::Objection;
 use crate::plan::Plan;
 use crate::store::{LiveCache, Store, StoreError};
+use crate::target::TargetReport;
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Options {
@@ -35,6 +37,8 @@ pub struct Run {
     pub totals: Counts,
     /// The guard's, even if `--force` passed them.
     pub objections: Vec<Objection>,
+    /// Empty if the run was stopped.
+    pub targets: Vec<TargetReport>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +49,39 @@ pub enum Verdict {
     DryRun,
     StoppedByStrict,
     StoppedByGuard,
+}
+
+impl Verdict {
+    pub fn is_stopped(self) -> bool {
+        matches!(self, Self::StoppedByStrict | Self::StoppedByGuard)
+    }
+}
+
+impl Run {
+    /// The error that the exit status is to show, if there is one.
+    pub fn into_result(self) -> Result<(), Error> {
+        match self.verdict {
+            Verdict::StoppedByGuard => return Err(Error::Guard(self.objections)),
+            Verdict::StoppedByStrict => {
+                return Err(Error::Strict(
+                    self.findings.iter().filter(|it| it.is_refusal()).count(),
+                ));
+            }
+            Verdict::Published | Verdict::Unchanged | Verdict::DryRun => {}
+        }
+        let failures = self
+            .targets
+            .into_iter()
+            .filter_map(|TargetReport { name, changes }| {
+                changes
+                    .err()
+                    .map(|error| format!("[target.{name}] failed: {error}"))
+            });
+        match Vec::from_iter(failures).join("; ") {
+            failures if failures.is_empty() => Ok(()),
+            failures => Err(Error::Targets(failures)),
+        }
+    }
 }
 
 pub fn run(
@@ -58,30 +95,42 @@ pub fn run(
         .then(|| store.lock(console))
         .transpose()?;
     let (next, findings) = build(config, console)?;
-    let totals = sup_cache::verify(&next).map_err(Error::BuiltBadCache)?;
+    let totals = sup_cache::verify(&next.cache).map_err(Error::BuiltBadCache)?;
+    let wanted = next.open()?;
 
-    let live = previous(store, &next, console)?;
-    let is_same = live.as_ref().is_some_and(|live| live.bytes() == next);
+    let live = previous(store, &next.cache, console)?;
+    let (live_passwords, are_private) = store.live_passwords().unzip();
+    let is_same = live.as_ref().is_some_and(|live| live.bytes() == next.cache)
+        && live_passwords == next.passwords;
     let (plan, objections) = if is_same {
         (Plan::default(), Vec::new())
     } else {
-        let plan =
-            plan(live.as_ref(), &next).map_err(|error| Error::BuiltBadCache(error.into()))?;
+        let old = live
+            .as_ref()
+            .map(|live| View::open(live.bytes(), live_passwords.as_deref()));
+        let plan = Plan::between(old.transpose()?.as_ref(), &wanted)?;
         let objections = config.guard.objections(&plan.stakes, totals.users);
         (plan, objections)
     };
+    let is_served =
+        live.is_some_and(|live| live.check_access().is_ok()) && are_private != Some(false);
 
     let verdict = if options.strict && findings.iter().any(Finding::is_refusal) {
         Verdict::StoppedByStrict
     } else if !objections.is_empty() && !options.force {
         Verdict::StoppedByGuard
-    } else if is_same && live.is_some_and(|live| live.check_access().is_ok()) {
+    } else if is_same && is_served {
         Verdict::Unchanged
-    } else if let Some(writer) = writer {
+    } else if let Some(writer) = &writer {
         writer.publish(&next)?;
         Verdict::Published
     } else {
         Verdict::DryRun
+    };
+    let targets = if verdict.is_stopped() {
+        Vec::new()
+    } else {
+        config.targets.apply(&wanted, writer.as_ref())
     };
     Ok(Run {
         verdict,
@@ -89,10 +138,11 @@ pub fn run(
         findings,
         totals,
         objections,
+        targets,
     })
 }
 
-fn build(config: &Config, console: Console) -> Result<(Vec<u8>, Vec<Finding>), Error> {
+fn build(config: &Config, console: Console) -> Result<(Generation, Vec<Finding>), Error> {
     let raw = config.source.fetch(&console.progress())?;
     let (directory, mut findings) = admit(raw, &config.accounts);
     let node = Node {
@@ -101,7 +151,7 @@ fn build(config: &Config, console: Console) -> Result<(Vec<u8>, Vec<Finding>), E
         local: &LocalAccounts::read()?,
         today: Day::today(),
     };
-    let next = node.view(&directory, &mut findings).encode()?;
+    let next = Generation::encode(&node.view(&directory, &mut findings))?;
     findings.sort_unstable();
     Ok((next, findings))
 }
@@ -122,9 +172,4 @@ fn previous(store: &Store, next: &[u8], console: Console) -> Result<Option<LiveC
         }
         other => other,
     }
-}
-
-fn plan(live: Option<&LiveCache>, next: &[u8]) -> Result<Plan, sup_cache::Error> {
-    let old = live.map(|live| Cache::open(live.bytes())).transpose()?;
-    Plan::between(old.as_ref(), &Cache::open(next)?)
 }

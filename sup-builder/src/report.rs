@@ -9,6 +9,7 @@ use crate::error::Error;
 use crate::findings::{Finding, Kind};
 use crate::pipeline::{Run, Verdict};
 use crate::plan::Changes;
+use crate::target::TargetReport;
 use crate::text::counted;
 
 /// A real run lists its changes up to this many, which keeps a log readable.
@@ -18,6 +19,7 @@ pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Resul
     let tables = [
         (Kind::User, "uid", &run.plan.users),
         (Kind::Group, "gid", &run.plan.groups),
+        (Kind::Netgroup, "", &run.plan.netgroups),
     ];
     let changes: usize = tables
         .iter()
@@ -39,6 +41,12 @@ pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Resul
         }
     }
 
+    for target in &run.targets {
+        for change in target.changes.iter().flatten() {
+            writeln!(out, "> {}: {change}", target.name)?;
+        }
+    }
+
     let refused = |kind| {
         run.findings
             .iter()
@@ -48,6 +56,9 @@ pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Resul
     for (kind, _, changes) in tables {
         let [added, changed, removed] = lists(changes).map(|(_, list)| list.len());
         let (label, refused) = (format!("{}s:", kind.noun()), refused(kind));
+        if kind == Kind::Netgroup && run.totals.netgroups + removed + refused == 0 {
+            continue;
+        }
         writeln!(
             out,
             "{label:7} {added} added, {changed} changed, {removed} removed, {refused} refused"
@@ -83,13 +94,10 @@ fn write_changes(
 ) -> io::Result<()> {
     for (sign, list) in lists(changes) {
         for change in list {
-            write!(
-                out,
-                "{sign} {} {} ({id_name} {})",
-                kind.noun(),
-                change.name,
-                change.id
-            )?;
+            write!(out, "{sign} {} {}", kind.noun(), change.name)?;
+            change
+                .id
+                .map_or(Ok(()), |id| write!(out, " ({id_name} {id})"))?;
             match &change.details[..] {
                 [] => writeln!(out)?,
                 details => writeln!(out, ": {}", details.join(", "))?,
@@ -133,6 +141,8 @@ pub fn json(run: &Run) -> Value {
         },
         "users": run.plan.users,
         "groups": run.plan.groups,
+        "netgroups": run.plan.netgroups,
+        "targets": run.targets.iter().map(target_json).collect::<Vec<_>>(),
         "refused": findings(true),
         "warnings": findings(false),
         "guard": run.objections.iter().map(ToString::to_string).collect::<Vec<_>>(),
@@ -142,12 +152,21 @@ pub fn json(run: &Run) -> Value {
             "groups": totals.groups,
             "memberships": totals.memberships,
             "keys": totals.keys,
+            "netgroups": totals.netgroups,
         },
     })
 }
 
 pub fn failure_json(error: &Error) -> Value {
     json!({ "result": "failed", "error": error.to_string() })
+}
+
+fn target_json(target: &TargetReport) -> Value {
+    json!({
+        "name": target.name,
+        "changes": target.changes.as_deref().unwrap_or_default(),
+        "error": target.changes.as_ref().err().map(ToString::to_string),
+    })
 }
 
 fn finding_json(finding: &Finding) -> Value {

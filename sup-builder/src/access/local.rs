@@ -90,6 +90,10 @@ impl LocalAccounts {
         }
     }
 
+    pub(super) fn has_user(&self, name: &str) -> bool {
+        self.users.named(name).is_some()
+    }
+
     /// Whether a user may appear on this node, and if so the local account that they share.
     pub(super) fn place_user(
         &self,

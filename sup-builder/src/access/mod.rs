@@ -6,11 +6,11 @@ mod local;
 
 pub use grants::Access;
 pub use local::LocalAccounts;
-use sup_cache::{Account, Contents, Grant, GroupEntry, UserEntry};
+use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
 
 use crate::admit::Accounts;
 use crate::checked::Day;
-use crate::directory::{Directory, GroupIdentity, User};
+use crate::directory::{Directory, GroupIdentity, Netgroup, User};
 use crate::findings::{Finding, Kind};
 use crate::nesting;
 use grants::Others;
@@ -35,12 +35,15 @@ impl<'a> Node<'a> {
         let grants = self.access.grants(directory, is_usable, findings);
 
         let mut users = Vec::with_capacity(directory.users.len());
+        let mut passwords = Vec::new();
         // The place in `users` of each directory user who may be a member.
         let mut places = vec![None; directory.users.len()];
         for ((user, grant), place) in directory.users.iter().zip(grants).zip(&mut places) {
             if let Some(entry) = self.user_entry(user, grant, findings) {
                 if entry.account.grant != Grant::Parked {
                     *place = u32::try_from(users.len()).ok();
+                    // A shared local account keeps its own password.
+                    passwords.extend(password(user).filter(|_| !self.local.has_user(entry.name)));
                 }
                 users.push(entry);
             }
@@ -58,8 +61,12 @@ impl<'a> Node<'a> {
                     .collect(),
             })
         });
-        let groups = groups.collect();
-        Contents { users, groups }
+        Contents {
+            users,
+            groups: groups.collect(),
+            netgroups: directory.netgroups.iter().map(netgroup).collect(),
+            passwords,
+        }
     }
 
     /// The gid under which each group appears on this node, if it does.
@@ -103,6 +110,31 @@ impl<'a> Node<'a> {
             // A local account is not SUP's to park. It only loses what the source gave it.
             (None, Some(_)) => None,
         }
+    }
+}
+
+fn password(user: &User) -> Option<PasswordEntry<'_>> {
+    user.password.as_ref().map(|password| PasswordEntry {
+        name: user.name.as_str(),
+        uid: user.uid.get(),
+        hash: password.hash(),
+        ageing: password.ageing(),
+    })
+}
+
+fn netgroup(netgroup: &Netgroup) -> NetgroupEntry<'_> {
+    NetgroupEntry {
+        name: netgroup.name.as_str(),
+        triples: netgroup
+            .triples
+            .iter()
+            .map(|triple| triple.fields())
+            .collect(),
+        netgroups: netgroup
+            .netgroups
+            .iter()
+            .map(|name| name.as_str())
+            .collect(),
     }
 }
 

@@ -5,11 +5,12 @@ use std::mem;
 use super::candidate::Candidate;
 use super::{Accounts, NamesOfGids};
 use crate::checked::{
-    AbsolutePath, Day, Gecos, Gid, GroupName, HomeTemplate, SshKey, Uid, UserName, fold_case,
+    AbsolutePath, Day, Gecos, Gid, GroupName, HomeTemplate, NetgroupName, Password, SshKey, Triple,
+    Uid, UserName, fold_case,
 };
-use crate::directory::{GroupIdentity, User};
+use crate::directory::{GroupIdentity, Netgroup, User};
 use crate::findings::{IdField, PathField, Problem};
-use crate::source::{Member, RawGroup, RawId, RawUser};
+use crate::source::{Member, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
 
 /// A group whose members are still as the source named them.
 pub struct UnlinkedGroup {
@@ -62,7 +63,7 @@ fn checked_user(
         None => path(&raw.home, PathField::Home, warnings)
             .unwrap_or_else(|| HomeTemplate::default().expand(&name)),
     };
-    let shell = path(&raw.shell, PathField::Shell, warnings);
+    let shell = (rules.shell.clone()).or_else(|| path(&raw.shell, PathField::Shell, warnings));
     Ok(User {
         name,
         uid,
@@ -72,7 +73,10 @@ fn checked_user(
         shell: shell.unwrap_or_else(|| rules.default_shell.clone()),
         expiry: raw.expiry.and_then(Day::new),
         inactive: raw.inactive,
-        keys: keys(&raw.keys, warnings),
+        keys: sound(&raw.keys, warnings, |key| {
+            SshKey::new(key).map_err(Problem::BadKey)
+        }),
+        password: password(&raw.passwords, warnings),
     })
 }
 
@@ -110,6 +114,30 @@ fn group_identity(raw: &RawGroup, rules: &Accounts) -> Result<GroupIdentity, Pro
     }
 }
 
+pub fn netgroup(raw: RawNetgroup) -> Candidate<Netgroup> {
+    let mut warnings = Vec::new();
+    let dropped = |text: &str| Problem::BadNetgroupMember(text.into());
+    let triples = sound(&raw.triples, &mut warnings, |text| {
+        Triple::new(text).ok_or_else(|| dropped(text))
+    });
+    let netgroups = sound(&raw.netgroups, &mut warnings, |name| {
+        NetgroupName::new(name).map_err(|_| dropped(name))
+    });
+    let name = NetgroupName::new(&raw.name).map_err(Problem::BadName);
+    Candidate {
+        record: name.map(|name| Netgroup {
+            name,
+            triples,
+            netgroups,
+        }),
+        origin: raw.origin,
+        handles: Vec::new(),
+        name: raw.name,
+        id: None,
+        warnings,
+    }
+}
+
 fn id<T>(
     raw: &RawId,
     field: IdField,
@@ -137,17 +165,26 @@ fn path(text: &str, field: PathField, warnings: &mut Vec<Problem>) -> Option<Abs
         .ok()
 }
 
-fn keys(lines: &[String], warnings: &mut Vec<Problem>) -> Vec<SshKey> {
-    let checked = lines
-        .iter()
-        .filter(|line| !line.trim().is_empty())
-        .map(|line| SshKey::new(line));
-    let kept = checked.filter_map(|key| {
-        key.map_err(|fault| warnings.push(Problem::BadKey(fault)))
-            .ok()
-    });
-    let mut keys: Vec<SshKey> = kept.collect();
-    keys.sort_unstable();
-    keys.dedup();
-    keys
+/// The values that pass `check`, sorted and once each. One that fails is dropped alone.
+fn sound<T: Ord>(
+    texts: &[String],
+    warnings: &mut Vec<Problem>,
+    check: impl Fn(&str) -> Result<T, Problem>,
+) -> Vec<T> {
+    let texts = texts.iter().filter(|text| !text.trim().is_empty());
+    let kept = texts.filter_map(|text| check(text).map_err(|problem| warnings.push(problem)).ok());
+    let mut values: Vec<T> = kept.collect();
+    values.sort_unstable();
+    values.dedup();
+    values
+}
+
+fn password(raw: &[RawPassword], warnings: &mut Vec<Problem>) -> Option<Box<Password>> {
+    let mut passwords = raw.iter().map(|raw| Password::new(&raw.hash, raw.ageing));
+    let first = passwords.next()?;
+    if passwords.any(|other| other != first) {
+        warnings.push(Problem::SeveralPasswords);
+        return None;
+    }
+    first.map(Box::new)
 }

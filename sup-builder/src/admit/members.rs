@@ -48,6 +48,7 @@ pub fn link(users: Admitted<User>, groups: Admitted<UnlinkedGroup>) -> Directory
     Directory {
         groups: groups.collect(),
         users: users.records,
+        netgroups: Vec::new(),
     }
 }
 

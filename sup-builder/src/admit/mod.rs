@@ -27,14 +27,19 @@ pub fn admit(raw: RawRecords, rules: &Accounts) -> (Directory, Vec<Finding>) {
         .collect();
     let groups = raw.groups.into_iter();
     let mut groups: Vec<_> = groups.map(|group| check::group(group, rules)).collect();
+    let mut netgroups: Vec<_> = raw.netgroups.into_iter().map(check::netgroup).collect();
 
     duplicates::settle_names(&mut users);
     duplicates::settle_uids(&mut users);
     duplicates::settle_names(&mut groups);
+    duplicates::settle_names(&mut netgroups);
 
     let users = candidate::sort_out(users, Kind::User, &mut findings);
     let groups = candidate::sort_out(groups, Kind::Group, &mut findings);
-    let directory = members::link(users, groups);
+    let directory = Directory {
+        netgroups: candidate::sort_out(netgroups, Kind::Netgroup, &mut findings).records,
+        ..members::link(users, groups)
+    };
     findings.extend(shared_gids(&directory.groups));
     (directory, findings)
 }

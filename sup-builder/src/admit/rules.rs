@@ -12,6 +12,8 @@ pub struct Accounts {
     pub default_shell: AbsolutePath,
     /// Overrides the source's.
     pub home: Option<HomeTemplate>,
+    /// Overrides the source's.
+    pub shell: Option<AbsolutePath>,
 }
 
 impl Default for Accounts {
@@ -23,6 +25,7 @@ impl Default for Accounts {
             allow_numeric_names: false,
             default_shell: AbsolutePath::bash(),
             home: None,
+            shell: None,
         }
     }
 }
@@ -36,6 +39,7 @@ impl Accounts {
             "allow_numeric_names",
             "default_shell",
             "home",
+            "shell",
             "personal_groups",
             "on_departure",
             "on_id_mismatch",
@@ -54,6 +58,7 @@ impl Accounts {
                 .get("default_shell")?
                 .unwrap_or(default.default_shell),
             home: section.get("home")?,
+            shell: section.get("shell")?,
         };
         if accounts.allow_gids.contains(&0) {
             return Err(section.invalid("allow_gids", "may never hold 0, which is root's"));

@@ -48,7 +48,7 @@ fn records() -> impl Strategy<Value = RawRecords> {
         .prop_map(|(users, groups)| RawRecords {
             users: users.concat(),
             groups,
-            findings: Vec::new(),
+            ..RawRecords::default()
         })
 }
 

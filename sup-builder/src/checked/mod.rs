@@ -4,12 +4,16 @@ mod day;
 mod field;
 mod id;
 mod name;
+mod netgroup;
+mod password;
 mod ssh_key;
 
 pub use day::Day;
 pub use field::{AbsolutePath, Gecos, HomeTemplate, PathFault};
 pub use id::{Gid, Uid};
-pub use name::{GroupName, NameFault, UserName, fold_case};
+pub use name::{GroupName, NameFault, NetgroupName, UserName, fold_case};
+pub use netgroup::Triple;
+pub use password::Password;
 pub use ssh_key::{KeyFault, SshKey};
 
 /// Declares a string that only its own module can construct.

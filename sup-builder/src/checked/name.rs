@@ -16,6 +16,11 @@ checked_text!(
     GroupName
 );
 
+checked_text!(
+    /// Like a login name, but it may be all digits.
+    NetgroupName
+);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum NameFault {
     #[error("is missing")]
@@ -35,6 +40,12 @@ pub enum NameFault {
 impl UserName {
     pub fn new(name: &str, allow_numeric: bool) -> Result<Self, NameFault> {
         check(name, allow_numeric, is_name_character).map(Self)
+    }
+}
+
+impl NetgroupName {
+    pub fn new(name: &str) -> Result<Self, NameFault> {
+        check(name, true, is_name_character).map(Self)
     }
 }
 

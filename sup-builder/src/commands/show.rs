@@ -5,21 +5,13 @@ use sup_cache::{Cache, Record, Records};
 
 use super::{Context, print};
 use crate::error::Error;
-use crate::lines;
+use crate::lines::{self, Map};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     map: Map,
     /// A name or, for passwd and group, an id. Without one, all entries. Exit status 2 if not found
     key: Option<OsString>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Map {
-    Passwd,
-    Group,
-    Shadow,
-    Sshkey,
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
@@ -48,9 +40,10 @@ fn entries(cache: &Cache<'_>, map: Map, key: Option<&[u8]>) -> Found<Vec<u8>> {
             render(groups, key, by_id, lines::group)
         }
         Map::Shadow => render(users, key, None, |user, out| {
-            lines::shadow(cache, user, out)
+            lines::shadow(cache, user, None, out)
         }),
         Map::Sshkey => render(users, key, None, |user, out| lines::keys(cache, user, out)),
+        Map::Netgroup => render(cache.netgroups(), key, None, lines::netgroup),
     }
 }
 

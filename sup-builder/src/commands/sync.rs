@@ -4,7 +4,7 @@ use super::{Context, print};
 use crate::config::Config;
 use crate::console::Console;
 use crate::error::Error;
-use crate::pipeline::{self, Options, Run, Verdict};
+use crate::pipeline::{self, Options, Run};
 use crate::{findings, report};
 
 #[derive(clap::Args)]
@@ -33,22 +33,12 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     // The exit status is about the cache, and a lost summary does not change what became of it.
     printed.unwrap_or_else(|error| console.error(error));
 
-    let run = outcome?;
-    match run.verdict {
-        Verdict::Published | Verdict::Unchanged | Verdict::DryRun => Ok(()),
-        Verdict::StoppedByGuard => Err(Error::Guard(run.objections)),
-        Verdict::StoppedByStrict => Err(Error::Strict(
-            run.findings.iter().filter(|it| it.is_refusal()).count(),
-        )),
-    }
+    outcome?.into_result()
 }
 
 fn warn(run: &Run, console: Console) {
     // When the run fails, the warnings are its explanation, so even -q shows them.
-    let has_failed = matches!(
-        run.verdict,
-        Verdict::StoppedByGuard | Verdict::StoppedByStrict
-    );
+    let has_failed = run.verdict.is_stopped();
     let quiet = console.quiet && !has_failed;
     for warning in findings::warnings(&run.findings) {
         Console { quiet }.warn(warning);

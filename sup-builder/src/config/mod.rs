@@ -20,6 +20,7 @@ use crate::access::Access;
 use crate::admit::Accounts;
 use crate::guard::Guard;
 use crate::source::Source;
+use crate::target::Targets;
 
 pub const DEFAULT_FILE: &str = "/etc/sup/sup.toml";
 
@@ -28,18 +29,23 @@ pub struct Config {
     pub accounts: Accounts,
     pub access: Access,
     pub guard: Guard,
+    pub targets: Targets,
 }
 
 impl Config {
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
         let tree = tree::Tree::load(file)?;
-        let root = Section::root(&tree, &["source", "accounts", "access", "guard", "node"])?;
+        let root = Section::root(
+            &tree,
+            &["source", "accounts", "access", "guard", "node", "target"],
+        )?;
         check_node(&root)?;
         Ok(Self {
             accounts: Accounts::read(&root)?,
             access: Access::read(&root)?,
             guard: Guard::read(&root)?,
             source: Source::read(&root)?,
+            targets: Targets::read(&root)?,
         })
     }
 }

@@ -83,6 +83,10 @@ impl<'a> Section<'a> {
         })
     }
 
+    pub fn has(&self, key: &str) -> bool {
+        self.table.contains_key(key)
+    }
+
     pub fn key(&self, key: &str) -> Key {
         let place = self
             .table

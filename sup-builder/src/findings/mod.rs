@@ -19,6 +19,7 @@ const EXAMPLES: usize = 5;
 pub enum Kind {
     User,
     Group,
+    Netgroup,
     /// A line of a file, or a file as a whole.
     Line,
 }
@@ -28,6 +29,7 @@ impl Kind {
         match self {
             Self::User => "user",
             Self::Group => "group",
+            Self::Netgroup => "netgroup",
             Self::Line => "line",
         }
     }

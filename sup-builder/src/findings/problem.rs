@@ -79,6 +79,10 @@ pub enum Problem {
     BadPath(PathField, PathFault),
     #[error("one of its SSH keys {0}, and is dropped")]
     BadKey(KeyFault),
+    #[error("its member \"{}\" is neither a triple nor a name, and is dropped", Printable(.0))]
+    BadNetgroupMember(Box<str>),
+    #[error("it has several password hashes, so none is used")]
+    SeveralPasswords,
     #[error("it has SSH keys but no passwd line")]
     KeysOfNobody,
     #[error("it shares gid {} with \"{}\", which answers for that gid", .0, Printable(.1))]
@@ -146,6 +150,9 @@ impl Problem {
             Self::BadPath(PathField::Shell, _) => (Warned, "bad-shell", "Correct it in the source."),
             Self::BadKey(_) => (Warned, "bad-key",
                 "Store each key as one line, as ssh-keygen writes it to a .pub file."),
+            Self::BadNetgroupMember(_) => (Warned, "bad-netgroup-member",
+                "Correct it in the source: a triple is (host,user,domain)."),
+            Self::SeveralPasswords => (Warned, "several-passwords", "Keep one in the source."),
             Self::KeysOfNobody => (Warned, "keys-of-nobody", "Correct the name or remove the line."),
             Self::SharedGid(..) => (Warned, "shared-gid",
                 "Renumber one of them, unless they are meant to be one group."),

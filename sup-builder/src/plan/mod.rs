@@ -1,12 +1,14 @@
 //! The difference between the live cache and the next one. A pure function of the two.
 
-use std::cmp::Ordering;
+mod merge;
 
 use serde::Serialize;
-use sup_cache::{Account, Cache, Error, Grant, Group, Record, Records, User};
+use sup_cache::{Account, Error, Grant, Group, Netgroup, Password, Record, User};
 
 use crate::checked::Day;
+use crate::generation::View;
 use crate::text::{counted, lossy};
+use merge::{Turnover, pairs};
 
 /// How many names a detail lists before it only counts them.
 const MOST_NAMES: usize = 10;
@@ -15,6 +17,7 @@ const MOST_NAMES: usize = 10;
 pub struct Plan {
     pub users: Changes,
     pub groups: Changes,
+    pub netgroups: Changes,
     pub stakes: Stakes,
 }
 
@@ -28,8 +31,8 @@ pub struct Changes {
 #[derive(Serialize)]
 pub struct Change {
     pub name: String,
-    /// The uid or gid.
-    pub id: u32,
+    /// The uid or gid. A netgroup has none.
+    pub id: Option<u32>,
     pub details: Vec<String>,
 }
 
@@ -40,6 +43,7 @@ pub struct Stakes {
     pub groups: Loss,
     pub memberships: Loss,
     pub keys: Loss,
+    pub netgroups: Loss,
     pub sudoers_before: usize,
     pub sudoers_added: usize,
 }
@@ -58,22 +62,42 @@ impl Loss {
 }
 
 impl Plan {
-    pub fn between(old: Option<&Cache<'_>>, new: &Cache<'_>) -> Result<Self, Error> {
+    pub fn between(old: Option<&View<'_>>, new: &View<'_>) -> Result<Self, Error> {
         let mut plan = Self::default();
-        for (before, after) in pairs(records(old.map(Cache::users))?, records(Some(new.users()))?) {
+        for (before, after) in pairs(old.map(|old| old.cache.users()), new.cache.users())? {
             let before = old
                 .zip(before)
                 .map(|(old, user)| UserState::read(old, user));
             let after = after.map(|user| UserState::read(new, user));
             plan.compare_users(before.transpose()?, after.transpose()?);
         }
-        for (before, after) in pairs(
-            records(old.map(Cache::groups))?,
-            records(Some(new.groups()))?,
-        ) {
+        for (before, after) in pairs(old.map(|old| old.cache.groups()), new.cache.groups())? {
             plan.compare_groups(before, after)?;
         }
+        for (before, after) in pairs(old.map(|old| old.cache.netgroups()), new.cache.netgroups())? {
+            plan.compare_netgroups(before, after);
+        }
         Ok(plan)
+    }
+
+    fn compare_netgroups(&mut self, before: Option<Netgroup<'_>>, after: Option<Netgroup<'_>>) {
+        let is_removed = before.is_some() && after.is_none();
+        self.stakes
+            .netgroups
+            .count(before.is_some().into(), is_removed.into());
+        let (list, name) = match (before, after) {
+            (None, Some(new)) => (&mut self.netgroups.added, new.name()),
+            (Some(old), None) => (&mut self.netgroups.removed, old.name()),
+            (Some(old), Some(new)) if old.encoded_members() != new.encoded_members() => {
+                (&mut self.netgroups.changed, new.name())
+            }
+            _ => return,
+        };
+        list.push(Change {
+            name: lossy(name).into(),
+            id: None,
+            details: Vec::new(),
+        });
     }
 
     fn compare_users(&mut self, before: Option<UserState<'_>>, after: Option<UserState<'_>>) {
@@ -135,7 +159,7 @@ impl Plan {
         details.extend(name_list("loses", &members.gone));
         list.push(Change {
             name: lossy(group.name()).into(),
-            id: group.gid(),
+            id: Some(group.gid()),
             details,
         });
         Ok(())
@@ -146,13 +170,15 @@ struct UserState<'a> {
     user: User<'a>,
     account: Account,
     keys: Vec<&'a [u8]>,
+    password: Option<Password<'a>>,
 }
 
 impl<'a> UserState<'a> {
-    fn read(cache: &Cache<'a>, user: User<'a>) -> Result<Self, Error> {
+    fn read(view: &View<'a>, user: User<'a>) -> Result<Self, Error> {
         Ok(Self {
-            account: cache.account(&user)?,
-            keys: cache.keys(&user)?.collect(),
+            account: view.cache.account(&user)?,
+            keys: view.cache.keys(&user)?.collect(),
+            password: view.password(&user),
             user,
         })
     }
@@ -160,7 +186,7 @@ impl<'a> UserState<'a> {
     fn change(&self, details: Vec<String>) -> Change {
         Change {
             name: lossy(self.user.name()).into(),
-            id: self.user.uid(),
+            id: Some(self.user.uid()),
             details,
         }
     }
@@ -198,6 +224,7 @@ fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Turnover<'_>) -
             ));
         }
     }
+    details.extend((old.password != new.password).then(|| "password".into()));
     for (verb, keys) in [("gains", &keys.new), ("loses", &keys.gone)] {
         details
             .extend((!keys.is_empty()).then(|| format!("{verb} {}", counted(keys.len(), "key"))));
@@ -233,58 +260,4 @@ fn name_list(verb: &str, names: &[&[u8]]) -> Option<String> {
 
 fn members(group: Option<Group<'_>>) -> Result<Vec<&[u8]>, Error> {
     group.map_or(Ok(Vec::new()), |group| Ok(group.members()?.collect()))
-}
-
-fn records<'a, R: Record<'a>>(all: Option<&Records<'a, R>>) -> Result<Vec<R>, Error> {
-    all.into_iter().flat_map(Records::iter).collect()
-}
-
-/// What differs between two sorted lists.
-struct Turnover<'a> {
-    gone: Vec<&'a [u8]>,
-    new: Vec<&'a [u8]>,
-}
-
-impl<'a> Turnover<'a> {
-    fn of(before: &[&'a [u8]], after: &[&'a [u8]]) -> Self {
-        let (mut gone, mut new) = (Vec::new(), Vec::new());
-        for pair in merge(before.iter().copied(), after.iter().copied(), Ord::cmp) {
-            match pair {
-                (Some(item), None) => gone.push(item),
-                (None, Some(item)) => new.push(item),
-                _ => {}
-            }
-        }
-        Self { gone, new }
-    }
-}
-
-fn pairs<'a, 'b, A: Record<'a>, B: Record<'b>>(
-    before: Vec<A>,
-    after: Vec<B>,
-) -> impl Iterator<Item = (Option<A>, Option<B>)> {
-    merge(before.into_iter(), after.into_iter(), |a, b| {
-        a.name().cmp(b.name())
-    })
-}
-
-/// Walks two sorted sequences side by side.
-fn merge<A, B>(
-    left: impl Iterator<Item = A>,
-    right: impl Iterator<Item = B>,
-    compare: impl Fn(&A, &B) -> Ordering,
-) -> impl Iterator<Item = (Option<A>, Option<B>)> {
-    let (mut left, mut right) = (left.peekable(), right.peekable());
-    std::iter::from_fn(move || {
-        let order = match (left.peek(), right.peek()) {
-            (None, None) => return None,
-            (Some(_), None) => Ordering::Less,
-            (None, Some(_)) => Ordering::Greater,
-            (Some(a), Some(b)) => compare(a, b),
-        };
-        Some((
-            left.next_if(|_| order.is_le()),
-            right.next_if(|_| order.is_ge()),
-        ))
-    })
 }

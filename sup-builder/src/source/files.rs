@@ -1,24 +1,26 @@
-//! `type = "files"`: passwd, group, shadow and sshkey in a folder.
-
-mod key_list;
-mod maps;
+//! `type = "files"`: the text maps in a folder.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::maps::{self, MapText};
 use super::{Fetch, Kind, Origin, RawRecords};
 use crate::console::Progress;
 use crate::error::Error;
 use crate::findings::{self, Finding, Problem};
+use crate::lines::Map;
 use crate::text;
-use maps::{Map, MapText};
 
 pub(super) const KIND: Kind = Kind {
-    keys: &["dir"],
+    keys: &["dir", "password_hashes"],
     read: |section| {
         let missing = || section.missing("dir", "the folder that holds the passwd file");
         let dir = section.path("dir")?.ok_or_else(missing)?;
-        Ok(Box::new(Files { dir }))
+        let password_hashes = section.get("password_hashes")?.unwrap_or(false);
+        Ok(Box::new(Files {
+            dir,
+            password_hashes,
+        }))
     },
 };
 
@@ -32,6 +34,7 @@ pub enum FilesError {
 
 struct Files {
     dir: PathBuf,
+    password_hashes: bool,
 }
 
 impl Fetch for Files {
@@ -39,7 +42,7 @@ impl Fetch for Files {
         let mut records = RawRecords::default();
         for map in Map::ALL {
             match self.read(map, &mut records.findings)? {
-                Some(text) => map.parse(&text, &mut records),
+                Some(text) => maps::parse(map, &text, self.password_hashes, &mut records),
                 None if map == Map::Passwd => Err(FilesError::NoPasswd(self.dir.clone()))?,
                 None => {}
             }

@@ -4,11 +4,14 @@
 mod client;
 mod files;
 mod ldap;
+mod maps;
 mod network;
 mod raw;
 mod tls;
 
-pub use raw::{Handle, Member, Origin, RawGroup, RawId, RawRecords, RawUser};
+pub use raw::{
+    Handle, Member, Origin, RawGroup, RawId, RawNetgroup, RawPassword, RawRecords, RawUser,
+};
 
 use crate::config::{ConfigError, Section};
 use crate::console::Progress;

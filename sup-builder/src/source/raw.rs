@@ -10,6 +10,7 @@ use crate::text::Printable;
 pub struct RawRecords {
     pub users: Vec<RawUser>,
     pub groups: Vec<RawGroup>,
+    pub netgroups: Vec<RawNetgroup>,
     /// About what could not be made into a record.
     pub findings: Vec<Finding>,
 }
@@ -87,6 +88,8 @@ pub struct RawUser {
     pub expiry: Option<i64>,
     pub inactive: bool,
     pub keys: Vec<String>,
+    /// Only with `password_hashes`. Of several that differ, none is used.
+    pub passwords: Vec<RawPassword>,
     /// A reason for refusal that only the source can see.
     pub flaw: Option<Box<Problem>>,
 }
@@ -105,6 +108,7 @@ impl RawUser {
             expiry: None,
             inactive: false,
             keys: Vec::new(),
+            passwords: Vec::new(),
             flaw: None,
         }
     }
@@ -127,4 +131,27 @@ pub struct RawGroup {
     pub name: String,
     pub gid: RawId,
     pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RawNetgroup {
+    pub origin: Origin,
+    pub name: String,
+    /// Each written `(host,user,domain)`.
+    pub triples: Vec<String>,
+    pub netgroups: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct RawPassword {
+    /// As crypt(3) gives it, without a scheme such as `{crypt}`.
+    pub hash: String,
+    /// Last change, min, max, warning and inactive, as in shadow(5).
+    pub ageing: [Option<i64>; 5],
+}
+
+impl fmt::Debug for RawPassword {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("RawPassword")
+    }
 }

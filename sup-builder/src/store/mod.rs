@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 
 pub use live::LiveCache;
 use sup_cache::Flaw;
-use sup_cache::file::{CACHE_NAME, DEFAULT_DIR, DIR_VARIABLE};
-pub use writer::Writer;
+use sup_cache::file::{CACHE_NAME, DEFAULT_DIR, DIR_VARIABLE, PASSWORDS_NAME};
+pub use writer::{Writer, make_dir};
 
 use crate::console::Console;
 
@@ -79,6 +79,13 @@ impl Store {
     /// The cache as it is, whatever its mode and owner, or `None` if there is none yet.
     pub fn live(&self) -> Result<Option<LiveCache>, StoreError> {
         LiveCache::open(self.cache_path())
+    }
+
+    /// The file of password hashes, and whether only its owner can read it.
+    pub fn live_passwords(&self) -> Option<(Vec<u8>, bool)> {
+        let path = self.dir.join(PASSWORDS_NAME);
+        let metadata = path.metadata().ok().filter(|file| file.is_file())?;
+        Some((std::fs::read(path).ok()?, metadata.mode() & 0o777 == 0o600))
     }
 
     /// The cache, if the module would answer from it.

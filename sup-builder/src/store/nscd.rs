@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 const SOCKET: &str = "/var/run/nscd/socket";
-const TABLES: [&str; 2] = ["passwd", "group"];
+const TABLES: [&str; 3] = ["passwd", "group", "netgroup"];
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]

@@ -2,7 +2,7 @@
 //! one, and the next run finishes the job.
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -11,17 +11,17 @@ use std::time::Duration;
 use rustix::fs::Mode;
 use rustix::process::umask;
 use rustix::time::{ClockId, clock_gettime};
-use sup_cache::file::{CACHE_NAME, LEASE_NANOS};
+use sup_cache::file::{CACHE_NAME, LEASE_NANOS, PASSWORDS_NAME};
 
 use super::{StoreError, failed, nscd};
 use crate::console::Console;
+use crate::draft::{Draft, remove_if_there};
+use crate::generation::Generation;
 
 const STATE: &str = "state";
 const LOCK: &str = "state/lock";
 /// Exists from before the rename until every reader is sure to see the new cache.
 const UNSETTLED: &str = "state/unsettled";
-/// The lock makes one name enough, so drafts cannot pile up.
-const DRAFT: &str = ".cache.db.new";
 
 /// The one process that may change the folder.
 pub struct Writer {
@@ -55,32 +55,61 @@ impl Writer {
             console,
             _lock: lock,
         };
-        let draft = dir.join(DRAFT);
-        remove_if_there(&draft).map_err(failed("remove", &draft))?;
+        for name in [CACHE_NAME, PASSWORDS_NAME] {
+            let draft = Draft::path_for(&dir.join(name));
+            remove_if_there(&draft).map_err(failed("remove", &draft))?;
+        }
         if dir.join(UNSETTLED).exists() {
             writer.settle();
         }
         Ok(writer)
     }
 
-    /// When this returns, every lookup that reaches the module sees `cache`.
-    pub fn publish(&self, cache: &[u8]) -> Result<(), StoreError> {
-        let [draft, unsettled, live] =
-            [DRAFT, UNSETTLED, CACHE_NAME].map(|name| self.dir.join(name));
+    /// When this returns, every lookup that reaches the module sees `next`.
+    pub fn publish(&self, next: &Generation) -> Result<(), StoreError> {
+        let [cache, passwords, unsettled] =
+            [CACHE_NAME, PASSWORDS_NAME, UNSETTLED].map(|name| self.dir.join(name));
+        let write = |path, bytes, mode| {
+            Draft::write(path, bytes, mode).map_err(failed("write", &Draft::path_for(path)))
+        };
+        let cache_draft = write(&cache, &next.cache, 0o644)?;
+        let passwords_draft = next
+            .passwords
+            .as_ref()
+            .map(|bytes| write(&passwords, bytes, 0o600));
+        let passwords_draft = passwords_draft.transpose()?;
+
         let was_settled = !unsettled.exists();
-        let replaced = write_new(&draft, cache, 0o644)
-            .map_err(failed("write", &draft))
-            .and_then(|()| fs::write(&unsettled, "").map_err(failed("write", &unsettled)))
-            .and_then(|()| fs::rename(&draft, &live).map_err(failed("replace", &live)));
-        if replaced.is_err() {
-            let _ = fs::remove_file(&draft);
+        let replace = || {
+            fs::write(&unsettled, "").map_err(failed("write", &unsettled))?;
+            // Hashes first: they are tied to name and uid, so they are safe beside the old cache.
+            let replaced =
+                passwords_draft.map_or_else(|| remove_if_there(&passwords), Draft::commit);
+            replaced.map_err(failed("replace", &passwords))?;
+            cache_draft.commit().map_err(failed("replace", &cache))
+        };
+        replace().inspect_err(|_| {
             if was_settled {
                 let _ = fs::remove_file(&unsettled);
             }
-            return replaced;
-        }
+        })?;
         self.settle();
         Ok(())
+    }
+
+    /// Something small that a target left in the state folder.
+    pub fn read_note(&self, name: &str) -> Option<Vec<u8>> {
+        fs::read(self.dir.join(STATE).join(name)).ok()
+    }
+
+    pub fn write_note(&self, name: &str, note: &[u8]) -> Result<(), StoreError> {
+        if self.read_note(name).as_deref() == Some(note) {
+            return Ok(());
+        }
+        let path = self.dir.join(STATE).join(name);
+        Draft::write(&path, note, 0o600)
+            .and_then(Draft::commit)
+            .map_err(failed("write", &path))
     }
 
     /// What follows the rename. The new cache is live by now, so nothing here fails the run.
@@ -111,7 +140,7 @@ fn wait_out_lease() {
 
 /// A strict umask would hide every user from all but root. It is lifted, since a run killed
 /// between `mkdir` and a `chmod` would leave a folder that looks closed on purpose.
-fn make_dir(dir: &Path, mode: u32) -> io::Result<()> {
+pub fn make_dir(dir: &Path, mode: u32) -> io::Result<()> {
     let usual = umask(Mode::from_raw_mode(0o022));
     let made = DirBuilder::new().recursive(true).mode(mode).create(dir);
     umask(usual);
@@ -123,22 +152,4 @@ fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
         return Ok(());
     }
     fs::set_permissions(path, Permissions::from_mode(mode))
-}
-
-fn write_new(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let mut file = File::options()
-        .write(true)
-        .create_new(true)
-        .mode(0o600)
-        .open(path)?;
-    file.write_all(bytes)?;
-    file.set_permissions(Permissions::from_mode(mode))?;
-    file.sync_all()
-}
-
-fn remove_if_there(path: &Path) -> io::Result<()> {
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
-        removed => removed,
-    }
 }

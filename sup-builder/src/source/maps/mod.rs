@@ -1,21 +1,16 @@
 //! The line formats of the text maps.
 
+mod key_list;
+mod netgroup;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::key_list;
 use crate::checked::fold_case;
 use crate::findings::{Finding, Kind, Problem};
-use crate::source::{Member, Origin, RawGroup, RawId, RawRecords, RawUser};
+use crate::lines::Map;
+use crate::source::{Member, Origin, RawGroup, RawId, RawPassword, RawRecords, RawUser};
 use crate::text;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Map {
-    Passwd,
-    Group,
-    Shadow,
-    SshKey,
-}
 
 pub struct MapText {
     /// For messages.
@@ -43,31 +38,25 @@ impl Line<'_> {
     }
 }
 
-impl Map {
-    /// In the order in which they are parsed: the last two add to the users of the first.
-    pub const ALL: [Self; 4] = [Self::Passwd, Self::Group, Self::Shadow, Self::SshKey];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Passwd => "passwd",
-            Self::Group => "group",
-            Self::Shadow => "shadow",
-            Self::SshKey => "sshkey",
-        }
-    }
-
-    pub fn parse(self, map: &MapText, records: &mut RawRecords) {
-        let lines = text::content_lines(&map.text).map(|(number, text)| {
-            let file = Arc::clone(&map.file);
-            let origin = Origin::Line { file, number };
-            Line { origin, text }
-        });
-        match self {
-            Self::Passwd => collect(lines.map(user), &mut records.users, &mut records.findings),
-            Self::Group => collect(lines.map(group), &mut records.groups, &mut records.findings),
-            Self::Shadow => add_to_users(lines, records, add_expiry),
-            Self::SshKey => add_to_users(lines, records, add_keys),
-        }
+/// Adds a map to `records`. passwd must come before shadow and sshkey, which add to its users.
+pub fn parse(map: Map, source: &MapText, password_hashes: bool, records: &mut RawRecords) {
+    let lines = text::content_lines(&source.text).map(|(number, text)| {
+        let file = Arc::clone(&source.file);
+        let origin = Origin::Line { file, number };
+        Line { origin, text }
+    });
+    match map {
+        Map::Passwd => collect(lines.map(user), &mut records.users, &mut records.findings),
+        Map::Group => collect(lines.map(group), &mut records.groups, &mut records.findings),
+        Map::Shadow => add_to_users(lines, records, |line, users| {
+            add_shadow(line, users, password_hashes)
+        }),
+        Map::Sshkey => add_to_users(lines, records, add_keys),
+        Map::Netgroup => collect(
+            netgroup::parse(lines),
+            &mut records.netgroups,
+            &mut records.findings,
+        ),
     }
 }
 
@@ -123,13 +112,11 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
     })
 }
 
-type Addition = fn(&Line<'_>, &mut [&mut RawUser]) -> Result<(), Finding>;
-
 /// Hands each line the users of its name: none, one, or duplicates that `admit` will judge.
 fn add_to_users<'a>(
     lines: impl Iterator<Item = Line<'a>>,
     records: &mut RawRecords,
-    add: Addition,
+    add: impl Fn(&Line<'_>, &mut [&mut RawUser]) -> Result<(), Finding>,
 ) {
     let mut by_name = HashMap::<String, Vec<&mut RawUser>>::with_capacity(records.users.len());
     for user in &mut records.users {
@@ -145,12 +132,18 @@ fn add_to_users<'a>(
     }
 }
 
-fn add_expiry(line: &Line<'_>, users: &mut [&mut RawUser]) -> Result<(), Finding> {
+fn add_shadow(line: &Line<'_>, users: &mut [&mut RawUser], with_hash: bool) -> Result<(), Finding> {
     let fields: Vec<&str> = line.text.split(':').collect();
-    if let [_, _, _, _, _, _, _, expiry] | [_, _, _, _, _, _, _, expiry, _] = fields[..] {
-        users
-            .iter_mut()
-            .for_each(|user| user.expire(expiry, || line.origin.clone()));
+    if let [_, hash, changed, min, max, warn, inactive, expiry, ..] = fields[..]
+        && fields.len() <= 9
+    {
+        for user in users {
+            user.expire(expiry, || line.origin.clone());
+            user.passwords.extend(with_hash.then(|| RawPassword {
+                hash: hash.into(),
+                ageing: [changed, min, max, warn, inactive].map(|days| days.trim().parse().ok()),
+            }));
+        }
         return Ok(());
     }
     for user in users {

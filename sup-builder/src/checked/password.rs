@@ -1,0 +1,44 @@
+use std::fmt;
+
+use sup_cache::Ageing;
+
+/// From the shortest hash that crypt(3) makes to well past its longest.
+const HASH_BYTES: std::ops::RangeInclusive<usize> = 13..=512;
+
+/// A crypt(3) hash with the ageing fields of shadow(5).
+#[derive(Clone, PartialEq, Eq)]
+pub struct Password {
+    hash: Box<str>,
+    ageing: Ageing,
+}
+
+impl Password {
+    /// `None` for what no password could match, such as `*` or a hash locked with `!`. Such a user
+    /// has no password, and their keys go on working.
+    pub fn new(hash: &str, ageing: [Option<i64>; 5]) -> Option<Self> {
+        let is_sound = HASH_BYTES.contains(&hash.len())
+            && !hash.starts_with(['!', '*'])
+            && hash
+                .bytes()
+                .all(|byte| byte.is_ascii_graphic() && byte != b':');
+        let days = |days: i64| (days >= 0).then(|| i32::try_from(days).unwrap_or(i32::MAX));
+        is_sound.then(|| Self {
+            hash: hash.into(),
+            ageing: ageing.map(|field| field.and_then(days)),
+        })
+    }
+
+    pub fn hash(&self) -> &str {
+        &self.hash
+    }
+
+    pub fn ageing(&self) -> Ageing {
+        self.ageing
+    }
+}
+
+impl fmt::Debug for Password {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Password")
+    }
+}

@@ -1,0 +1,76 @@
+//! Replacing a file in one step: write beside it, fsync, rename.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+/// The next version of a file. It is removed unless it is committed.
+pub struct Draft {
+    file: File,
+    path: PathBuf,
+    destination: PathBuf,
+}
+
+impl Draft {
+    /// A file has one name for its drafts, so those of killed runs cannot pile up.
+    pub fn path_for(destination: &Path) -> PathBuf {
+        let name = destination.file_name().unwrap_or_default();
+        destination.with_file_name(OsString::from_iter([".".as_ref(), name, ".new".as_ref()]))
+    }
+
+    pub fn write(destination: &Path, bytes: &[u8], mode: u32) -> io::Result<Self> {
+        Self::write_with(destination, bytes, mode, |_| Ok(()))
+    }
+
+    /// `adjust` may set the owner or the times. Until it has, only the writer can read the draft.
+    pub fn write_with(
+        destination: &Path,
+        bytes: &[u8],
+        mode: u32,
+        adjust: impl FnOnce(&File) -> io::Result<()>,
+    ) -> io::Result<Self> {
+        let path = Self::path_for(destination);
+        remove_if_there(&path)?;
+        let mut draft = Self {
+            file: File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&path)?,
+            path,
+            destination: destination.into(),
+        };
+        draft.file.write_all(bytes)?;
+        adjust(&draft.file)?;
+        draft.file.set_permissions(Permissions::from_mode(mode))?;
+        draft.file.sync_all()?;
+        Ok(draft)
+    }
+
+    pub fn destination(&self) -> &Path {
+        &self.destination
+    }
+
+    pub fn commit(mut self) -> io::Result<()> {
+        fs::rename(&self.path, &self.destination)?;
+        self.path.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        if !self.path.as_os_str().is_empty() {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+pub fn remove_if_there(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}

@@ -1,0 +1,123 @@
+//! `[target.text]`: the maps and indexes that nsscache writes and libnss-cache reads.
+
+mod files;
+mod render;
+
+use std::path::{Path, PathBuf};
+
+use super::{Kind, Target, TargetError};
+use crate::config::{ConfigError, Section};
+use crate::generation::View;
+use crate::lines::Map;
+use crate::store::Writer;
+use files::MapFiles;
+
+pub(super) const KIND: Kind = Kind {
+    name: "text",
+    keys: &["dir", "maps", "files"],
+    read: |section| Ok(Box::new(Text::read(section)?)),
+};
+
+/// In the order of writing. PAM refuses a user who is in passwd but not yet in shadow.
+const MAPS: [Map; 5] = [
+    Map::Shadow,
+    Map::Sshkey,
+    Map::Passwd,
+    Map::Group,
+    Map::Netgroup,
+];
+const LOCAL_FILES: [&str; 4] = ["/etc/passwd", "/etc/group", "/etc/shadow", "/etc/gshadow"];
+/// In the state folder: the path of the netgroup file that SUP has written.
+const NETGROUP_NOTE: &str = "text-netgroup";
+
+struct Text {
+    maps: Vec<(Map, PathBuf)>,
+    /// Whether `maps` was written out, rather than being all by default.
+    are_chosen: bool,
+}
+
+impl Text {
+    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        let missing = || section.missing("dir", "the folder to write the maps to");
+        let dir = section.path("dir")?.ok_or_else(missing)?;
+        let names = MAPS.map(Map::name);
+        let chosen: Option<Vec<String>> = section.get("maps")?;
+        if let Some(unknown) = chosen
+            .iter()
+            .flatten()
+            .find(|name| !names.contains(&name.as_str()))
+        {
+            return Err(section.invalid(
+                "maps",
+                format!("holds {unknown:?}, but the maps are {}", names.join(", ")),
+            ));
+        }
+
+        let files = section.section("files", &names)?;
+        let mut maps: Vec<(Map, PathBuf)> = Vec::new();
+        for map in MAPS {
+            if chosen
+                .as_ref()
+                .is_some_and(|chosen| !chosen.iter().any(|name| name == map.name()))
+            {
+                continue;
+            }
+            let suffix = if map == Map::Netgroup { "" } else { ".cache" };
+            let name: Option<PathBuf> = files.get(map.name())?;
+            let path = dir.join(name.unwrap_or_else(|| format!("{}{suffix}", map.name()).into()));
+            if is_local_file(&path) || maps.iter().any(|(_, other)| *other == path) {
+                let why = format!(
+                    "would overwrite {}, which holds other entries. Choose another name",
+                    path.display()
+                );
+                return Err(files.invalid(map.name(), why));
+            }
+            maps.push((map, path));
+        }
+        let are_chosen = chosen.is_some();
+        Ok(Self { maps, are_chosen })
+    }
+
+    /// The default name may be that of the admin's own /etc/netgroup. An empty map must not wipe it.
+    fn would_wipe(&self, path: &Path, text: &[u8], writer: Option<&Writer>) -> bool {
+        let note = writer.and_then(|writer| writer.read_note(NETGROUP_NOTE));
+        let is_own = note.is_some_and(|note| note == path.as_os_str().as_encoded_bytes());
+        text.is_empty() && !self.are_chosen && !is_own && path.exists()
+    }
+}
+
+fn is_local_file(path: &Path) -> bool {
+    let real = path.canonicalize().unwrap_or_else(|_| path.into());
+    LOCAL_FILES.iter().any(|local| real == Path::new(local))
+}
+
+impl Target for Text {
+    fn apply(
+        &self,
+        wanted: &View<'_>,
+        writer: Option<&Writer>,
+    ) -> Result<Vec<String>, TargetError> {
+        let mut stale = Vec::new();
+        for (map, path) in &self.maps {
+            let rendered = render::map(*map, wanted)?;
+            if *map == Map::Netgroup {
+                if self.would_wipe(path, &rendered.text, writer) {
+                    continue;
+                }
+                if let Some(writer) = writer.filter(|_| !rendered.text.is_empty()) {
+                    writer.write_note(NETGROUP_NOTE, path.as_os_str().as_encoded_bytes())?;
+                }
+            }
+            stale.extend(
+                Some(MapFiles::new(*map, path, rendered)).filter(|files| !files.are_current()),
+            );
+        }
+        if writer.is_some() {
+            files::replace(&stale)?;
+        }
+        let changes = stale
+            .iter()
+            .map(|files| format!("write {}", files.path().display()));
+        Ok(changes.collect())
+    }
+}
