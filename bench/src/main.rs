@@ -1,6 +1,5 @@
 //! Times SUP beside its peers, and prints Markdown. `docs/performance.md` describes the method.
 
-mod debian;
 mod host;
 mod measure;
 mod peers;

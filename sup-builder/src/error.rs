@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::config::ConfigError;
 use crate::guard::Objection;
-use crate::source::{FilesError, HttpError, LdapError};
+use crate::source::{FilesError, HttpError, LdapError, MapError, S3Error};
 use crate::store::StoreError;
 use crate::text::counted;
 
@@ -19,6 +19,10 @@ pub enum Error {
     Http(#[from] HttpError),
     #[error(transparent)]
     Ldap(#[from] LdapError),
+    #[error(transparent)]
+    Map(#[from] MapError),
+    #[error(transparent)]
+    S3(#[from] S3Error),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(

@@ -46,6 +46,6 @@ pub use password::{Ageing, Password, Passwords};
 pub use records::{HashedName, Position, Record, Records};
 pub use user::{User, UserOffsets};
 #[cfg(feature = "write")]
-pub use verify::{Counts, Flaw, verify};
+pub use verify::{Counts, Flaw, verify, verify_passwords};
 #[cfg(feature = "write")]
 pub use write::{Contents, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry, WriteError};

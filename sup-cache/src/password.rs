@@ -45,7 +45,7 @@ impl<'a> Record<'a> for Password<'a> {
 }
 
 /// An opened file of hashes.
-pub struct Passwords<'a>(Records<'a, Password<'a>>);
+pub struct Passwords<'a>(pub(crate) Records<'a, Password<'a>>);
 
 impl<'a> Passwords<'a> {
     /// Finds the sections, in constant time.

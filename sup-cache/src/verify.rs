@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use crate::container::write::checksum_matches;
-use crate::{Cache, Error, Grant, Record, Records};
+use crate::{Cache, Error, Grant, Passwords, Record, Records};
 
 /// How much a cache holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -97,6 +97,13 @@ pub fn verify(file: &[u8]) -> Result<Counts, Flaw> {
         counts.keys += cache.keys(user)?.count();
     }
     Ok(counts)
+}
+
+/// Checks the file of password hashes likewise.
+pub fn verify_passwords(file: &[u8]) -> Result<(), Flaw> {
+    let passwords = Passwords::open(file)?;
+    require(checksum_matches(file), Flaw::Checksum)?;
+    named_records(&passwords.0).map(drop)
 }
 
 /// All records, once they are seen to be in order and to be found by name.

@@ -4,10 +4,12 @@
 pub mod artifacts;
 pub mod caches;
 mod certificates;
+pub mod debian;
 mod folder;
 pub mod http;
 pub mod ldap;
 pub mod loopback;
+pub mod minio;
 mod namespace;
 mod probe;
 pub mod relay;

@@ -1,7 +1,8 @@
 //! Debian's libnss-cache, with the indexes that nsscache writes for it.
 
+use sup_tests::debian::Package;
+
 use super::Peer;
-use crate::debian::Package;
 use crate::host::Host;
 
 pub const PEER: Peer = Peer {

@@ -4,8 +4,9 @@ use std::process::Command;
 
 use sup_tests::Run;
 
+use sup_tests::debian::Package;
+
 use super::Peer;
-use crate::debian::Package;
 use crate::host::Host;
 
 pub const PEER: Peer = Peer {

@@ -39,7 +39,7 @@ enum Command {
     /// Fetch from the source and publish the cache
     #[command(
         after_help = "Exit status: 0 done or nothing to do, 1 failed with the cache untouched, \
-                            2 wrong usage or configuration, 3 refused by the guard."
+                            2 wrong usage or configuration, 3 refused by the guard, 4 published but a target failed."
     )]
     Sync(sync::Arguments),
     /// Print entries from the cache, as getent would

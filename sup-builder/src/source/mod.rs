@@ -3,10 +3,12 @@
 #[allow(dead_code, unused_imports)]
 mod client;
 mod files;
+mod http;
 mod ldap;
 mod maps;
 mod network;
 mod raw;
+mod s3;
 mod tls;
 
 pub use raw::{
@@ -30,7 +32,12 @@ struct Kind {
     read: fn(&Section<'_>) -> Result<Box<dyn Fetch>, ConfigError>,
 }
 
-const KINDS: &[(&str, Kind)] = &[("files", files::KIND), ("ldap", ldap::KIND)];
+const KINDS: &[(&str, Kind)] = &[
+    ("files", files::KIND),
+    ("ldap", ldap::KIND),
+    ("http", http::KIND),
+    ("s3", s3::KIND),
+];
 
 impl Source {
     pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
@@ -57,4 +64,6 @@ impl Source {
 
 pub use client::HttpError;
 pub use files::FilesError;
+pub use http::MapError;
 pub use ldap::LdapError;
+pub use s3::S3Error;

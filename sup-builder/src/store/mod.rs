@@ -35,7 +35,7 @@ pub enum StoreError {
     NoCache(PathBuf),
     #[error("{} is unusable: {flaw}. Run `sup-builder sync` to replace it", .path.display())]
     Flawed { path: PathBuf, flaw: Flaw },
-    #[error("{} is not served, since {why}. Run `sup-builder sync` to replace it", .path.display())]
+    #[error("{} is not as it should be: {why}. Run `sup-builder sync` to replace it", .path.display())]
     NotServed { path: PathBuf, why: &'static str },
 }
 
@@ -86,6 +86,21 @@ impl Store {
         let path = self.dir.join(PASSWORDS_NAME);
         let metadata = path.metadata().ok().filter(|file| file.is_file())?;
         Some((std::fs::read(path).ok()?, metadata.mode() & 0o777 == 0o600))
+    }
+
+    /// For a cache that has hashes. Only root, or whoever published them, can check them.
+    pub fn verify_passwords(&self) -> Result<(), StoreError> {
+        let path = self.dir.join(PASSWORDS_NAME);
+        let why = match self.live_passwords() {
+            Some((bytes, true)) => {
+                return sup_cache::verify_passwords(&bytes)
+                    .map_err(|flaw| StoreError::Flawed { path, flaw });
+            }
+            Some((_, false)) => "its mode is not 0600",
+            None if path.is_file() => return Ok(()),
+            None => "it is missing",
+        };
+        Err(StoreError::NotServed { path, why })
     }
 
     /// The cache, if the module would answer from it.

@@ -4,8 +4,12 @@ mod access;
 mod commands;
 mod configuration;
 mod guard;
+mod http;
+mod netgroups;
+mod passwords;
 mod records;
 mod saved_files;
+mod text_target;
 
 use sup_tests::{Run, Site};
 

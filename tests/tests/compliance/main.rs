@@ -3,6 +3,7 @@
 
 mod commands;
 mod differences;
+mod further_maps;
 mod library;
 mod live;
 mod pair;

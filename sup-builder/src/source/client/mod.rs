@@ -40,6 +40,11 @@ pub struct Client {
 impl Client {
     fn new(settings: &ClientSettings, tls: &ClientConfig) -> reqwest::Result<Self> {
         let timeout = settings.limits.timeout;
+        let proxy = settings
+            .proxy
+            .as_ref()
+            .map(|url| reqwest::Proxy::all(url.expose().clone()));
+        let proxy = proxy.transpose()?;
         let builder = || {
             reqwest::Client::builder()
                 .tls_backend_preconfigured(tls.clone())
@@ -49,9 +54,15 @@ impl Client {
                 .connect_timeout(timeout)
                 .read_timeout(timeout)
         };
+        let with_proxy = |builder| {
+            proxy
+                .iter()
+                .cloned()
+                .fold(builder, reqwest::ClientBuilder::proxy)
+        };
         Ok(Self {
-            direct: builder().no_proxy().build()?,
-            proxied: builder().build()?,
+            direct: with_proxy(builder().no_proxy()).build()?,
+            proxied: with_proxy(builder()).build()?,
             retry: settings.retry,
             timeout,
             max_reply_size: settings.max_reply_size,

@@ -1,4 +1,4 @@
-//! The keys of `[source]` that every source over HTTP has: `ca_file`, `timeout`, `deadline`,
+//! The keys of `[source]` that every source over HTTP has: `proxy`, `ca_file`, `timeout`, `deadline`,
 //! `retries`, `retry_delay` and `max_reply_size`.
 
 use std::sync::Arc;
@@ -17,7 +17,9 @@ use crate::source::tls::Tls;
 pub struct ClientSettings {
     pub limits: TimeLimits,
     pub(super) retry: RetryPolicy,
-    pub(super) max_reply_size: ByteSize,
+    pub max_reply_size: ByteSize,
+    /// Carries every request, in place of what the environment names.
+    pub(super) proxy: Option<HttpUrl>,
     /// Absent when every URL is plain http.
     tls: Option<Tls>,
 }
@@ -38,6 +40,7 @@ impl ClientSettings {
             limits: TimeLimits::read(section)?,
             retry: RetryPolicy::read(section)?,
             max_reply_size: section.get("max_reply_size")?.unwrap_or(default_reply_size),
+            proxy: section.get("proxy")?,
             tls: uses_tls.then(|| Tls::read(section)).transpose()?,
         })
     }

@@ -1,6 +1,6 @@
 //! The line formats of the text maps.
 
-mod key_list;
+pub mod key_list;
 mod netgroup;
 
 use std::collections::HashMap;
@@ -112,19 +112,25 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
     })
 }
 
-/// Hands each line the users of its name: none, one, or duplicates that `admit` will judge.
-fn add_to_users<'a>(
-    lines: impl Iterator<Item = Line<'a>>,
-    records: &mut RawRecords,
-    add: impl Fn(&Line<'_>, &mut [&mut RawUser]) -> Result<(), Finding>,
-) {
-    let mut by_name = HashMap::<String, Vec<&mut RawUser>>::with_capacity(records.users.len());
-    for user in &mut records.users {
+/// By folded name. Duplicates are left for `admit` to judge.
+pub fn users_by_name(users: &mut [RawUser]) -> HashMap<String, Vec<&mut RawUser>> {
+    let mut by_name = HashMap::<_, Vec<_>>::with_capacity(users.len());
+    for user in users {
         by_name
             .entry(fold_case(&user.name).into())
             .or_default()
             .push(user);
     }
+    by_name
+}
+
+/// Hands each line the users of its name.
+fn add_to_users<'a>(
+    lines: impl Iterator<Item = Line<'a>>,
+    records: &mut RawRecords,
+    add: impl Fn(&Line<'_>, &mut [&mut RawUser]) -> Result<(), Finding>,
+) {
+    let mut by_name = users_by_name(&mut records.users);
     for line in lines {
         let users = by_name.get_mut(&*fold_case(line.name().trim_end()));
         let added = add(&line, users.map_or(&mut [], Vec::as_mut_slice));

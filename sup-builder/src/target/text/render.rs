@@ -57,8 +57,12 @@ fn indexed<'a, R: Record<'a>>(
         names.push((record.name().to_vec(), text.len()));
         if let Some((_, id_of)) = id_index {
             let id = id_of(&record);
-            // libnss-cache looks an id up as a signed number, so one from 2³¹ is listed both ways.
-            let keys = [id.to_string(), id.cast_signed().to_string()];
+            // libnss-cache asks for an id as a signed number cut to ten characters, so one from 2³¹
+            // is listed that way too. If the key leads to a neighbour, it scans the map.
+            let keys = [
+                id.to_string(),
+                format!("{:.10}", id.cast_signed().to_string()),
+            ];
             ids.extend(keys.map(|key| (key.into_bytes(), text.len())));
         }
         line(&record, &mut text)?;

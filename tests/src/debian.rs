@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use sup_tests::{Run, artifacts};
+use crate::{Run, artifacts};
 
 pub struct Package {
     folder: PathBuf,
@@ -13,6 +13,8 @@ pub struct Package {
 impl Package {
     /// Downloads it into the target folder, unless it is already there.
     pub fn fetch(name: &str) -> Self {
+        static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock().unwrap();
         let packages = artifacts::target_dir("peers");
         let folder = packages.join(name);
         if !folder.exists() {

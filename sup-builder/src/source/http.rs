@@ -1,0 +1,147 @@
+//! `type = "http"`: the text maps from a web server.
+
+use std::io::Read;
+
+use futures_util::future::try_join_all;
+
+use super::client::{ByteSize, ClientSettings, HttpUrl, Request};
+use super::maps::{self, MapText};
+use super::{Fetch, Kind, RawRecords};
+use crate::config::{ConfigError, Section};
+use crate::console::Progress;
+use crate::error::Error;
+use crate::lines::Map;
+use crate::text;
+
+pub(super) const KIND: Kind = Kind {
+    keys: &[
+        "passwd_url",
+        "group_url",
+        "shadow_url",
+        "sshkey_url",
+        "netgroup_url",
+        "password_hashes",
+        "proxy",
+        "ca_file",
+        "client_cert_file",
+        "client_key_file",
+        "timeout",
+        "deadline",
+        "retries",
+        "retry_delay",
+        "max_reply_size",
+    ],
+    read: |section| Ok(Box::new(Http::read(section)?)),
+};
+
+/// For a whole map, which is larger than a page of an API.
+pub(super) const MAP_SIZE: ByteSize = ByteSize::mebibytes(256);
+
+/// A reply that arrived whole, but is not the map.
+#[derive(Debug, thiserror::Error)]
+#[error("{place} cannot be read: {why}")]
+pub struct MapError {
+    pub(super) place: String,
+    pub(super) why: String,
+}
+
+struct Http {
+    urls: Vec<(Map, HttpUrl)>,
+    password_hashes: bool,
+    client: ClientSettings,
+}
+
+/// The maps for which `<map>_<ending>` is set. passwd is required.
+pub(super) fn read_places<T: crate::config::Setting>(
+    section: &Section<'_>,
+    ending: &str,
+) -> Result<Vec<(Map, T)>, ConfigError> {
+    let mut places = Vec::new();
+    for map in Map::ALL {
+        let key = format!("{}_{ending}", map.name());
+        let place = if map == Map::Passwd {
+            Some(section.require(&key)?)
+        } else {
+            section.get(&key)?
+        };
+        places.extend(place.map(|place| (map, place)));
+    }
+    Ok(places)
+}
+
+impl Http {
+    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        let urls: Vec<(Map, HttpUrl)> = read_places(section, "url")?;
+        Ok(Self {
+            client: ClientSettings::read(section, urls.iter().map(|(_, url)| url), MAP_SIZE)?,
+            password_hashes: section.get("password_hashes")?.unwrap_or(false),
+            urls,
+        })
+    }
+}
+
+impl Fetch for Http {
+    fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error> {
+        let client = self.client.client()?;
+        progress.begin("downloading maps".into());
+        let downloads = self.urls.iter().map(async |(_, url)| {
+            let body = client.send(&Request::get(url)).await?;
+            progress.advance(1);
+            Ok::<_, Error>(body)
+        });
+        let bodies = self.client.limits.run(try_join_all(downloads))?;
+
+        let mut records = RawRecords::default();
+        for ((map, url), body) in self.urls.iter().zip(bodies) {
+            let place = url.to_string();
+            let source = match as_text(body, self.client.max_reply_size) {
+                Ok(text) => MapText {
+                    file: place.into(),
+                    text,
+                },
+                Err(why) => return Err(MapError { place, why }.into()),
+            };
+            maps::parse(*map, &source, self.password_hashes, &mut records);
+        }
+        Ok(records)
+    }
+}
+
+fn as_text(body: Vec<u8>, limit: ByteSize) -> Result<String, String> {
+    let body = match body[..] {
+        [0x1f, 0x8b, ..] => unpack(flate2::read::MultiGzDecoder::new(&body[..]), limit)?,
+        [
+            b'B',
+            b'Z',
+            b'h',
+            b'1'..=b'9',
+            0x31 | 0x17,
+            0x41 | 0x72,
+            0x59 | 0x45,
+            ..,
+        ] => unpack(bzip2::read::MultiBzDecoder::new(&body[..]), limit)?,
+        _ => body,
+    };
+    let text = text::decode_file(body).map_err(|cause| cause.to_string())?;
+    // Read as lines, a portal's page in place of shadow would say that nobody has expired.
+    if text.trim_start().starts_with('<') {
+        return Err("it is a web page, not a map. Check the URL, and any proxy".into());
+    }
+    Ok(text)
+}
+
+fn unpack(packed: impl Read, limit: ByteSize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    match packed
+        .take(limit.bytes() as u64 + 1)
+        .read_to_end(&mut bytes)
+    {
+        Ok(len) if len <= limit.bytes() => Ok(bytes),
+        Ok(_) => Err(format!(
+            "it unpacks to more than {limit}. If that is to be expected, raise [source] max_reply_size"
+        )),
+        Err(cause) => Err(format!(
+            "its compression is cut short or damaged ({cause}). Publish it again"
+        )),
+    }
+}

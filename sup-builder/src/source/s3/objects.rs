@@ -1,0 +1,127 @@
+//! A map as a JSON array of `{"Key": name, "Value": {…}}`.
+
+use serde_json::Value;
+
+use crate::checked::fold_case;
+use crate::lines::Map;
+use crate::source::maps::{self, key_list};
+use crate::source::{Member, Origin, RawGroup, RawId, RawPassword, RawRecords, RawUser};
+use crate::text;
+
+struct Item<'a> {
+    origin: Origin,
+    name: String,
+    value: &'a Value,
+}
+
+impl Item<'_> {
+    fn text(&self, field: &str) -> String {
+        scalar(&self.value[field])
+    }
+
+    /// A list, or one string with an entry on each line.
+    fn list(&self, field: &str) -> Vec<String> {
+        match &self.value[field] {
+            Value::Array(entries) => entries.iter().map(scalar).collect(),
+            single => scalar(single).lines().map(String::from).collect(),
+        }
+    }
+}
+
+fn scalar(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// The error says why `body` is no map.
+pub fn parse(
+    map: Map,
+    place: &str,
+    body: Vec<u8>,
+    password_hashes: bool,
+    records: &mut RawRecords,
+) -> Result<(), String> {
+    let text = text::decode_file(body).map_err(|cause| cause.to_string())?;
+    // The parser's own message may quote the text, which may be a hash.
+    let array: Vec<Value> = serde_json::from_str(&text).map_err(|error| {
+        format!(
+            "it is not a JSON array of Key and Value (line {}, column {})",
+            error.line(),
+            error.column()
+        )
+    })?;
+    let items = array.iter().zip(1..).map(|(item, number)| Item {
+        origin: Origin::Named(format!("{place}, item {number}").into()),
+        name: scalar(&item["Key"]),
+        value: &item["Value"],
+    });
+    match map {
+        Map::Passwd => records.users.extend(items.map(user)),
+        Map::Group => records.groups.extend(items.map(group)),
+        Map::Shadow => add_to_users(items, records, |item, user| {
+            add_shadow(item, user, password_hashes)
+        }),
+        Map::Sshkey => add_to_users(items, records, add_keys),
+        Map::Netgroup => {}
+    }
+    Ok(())
+}
+
+fn user(item: Item<'_>) -> RawUser {
+    RawUser {
+        uid: RawId::parse(&item.text("uid")),
+        gid: RawId::parse(&item.text("gid")),
+        gecos: item.text("comment"),
+        home: item.text("home"),
+        shell: item.text("shell"),
+        ..RawUser::new(item.origin, item.name)
+    }
+}
+
+fn group(item: Item<'_>) -> RawGroup {
+    let members = item.list("members");
+    RawGroup {
+        gid: RawId::parse(&item.text("gid")),
+        members: members
+            .iter()
+            .map(|name| Member::Name(name.trim().into()))
+            .collect(),
+        handle: None,
+        origin: item.origin,
+        name: item.name,
+    }
+}
+
+fn add_to_users<'a>(
+    items: impl Iterator<Item = Item<'a>>,
+    records: &mut RawRecords,
+    add: impl Fn(&Item<'_>, &mut RawUser),
+) {
+    let mut by_name = maps::users_by_name(&mut records.users);
+    for item in items {
+        let users = by_name
+            .get_mut(&*fold_case(&item.name))
+            .into_iter()
+            .flatten();
+        users.for_each(|user| add(&item, user));
+    }
+}
+
+fn add_shadow(item: &Item<'_>, user: &mut RawUser, with_hash: bool) {
+    user.expire(&item.text("expire"), || item.origin.clone());
+    user.passwords.extend(with_hash.then(|| RawPassword {
+        hash: item.text("passwd"),
+        ageing:
+            ["lstchg", "min", "max", "warn", "inact"].map(|field| item.text(field).parse().ok()),
+    }));
+}
+
+fn add_keys(item: &Item<'_>, user: &mut RawUser) {
+    for entry in item.list("sshPublicKey") {
+        user.keys
+            .extend(key_list::parse(&entry).unwrap_or_else(|| vec![entry]));
+    }
+}

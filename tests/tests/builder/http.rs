@@ -1,0 +1,118 @@
+//! The `http` source, against a scripted web server.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use sup_tests::http::{Reply, ScriptedHttp};
+use sup_tests::{Run, Site, ssh_key};
+
+use crate::{names, users};
+
+struct Published {
+    site: Site,
+    replies: Arc<Mutex<BTreeMap<String, Reply>>>,
+    _server: ScriptedHttp,
+}
+
+impl Published {
+    fn new(maps: &[(&str, Reply)]) -> Self {
+        let replies = maps
+            .iter()
+            .map(|(map, reply)| (format!("/{map}"), reply.clone()));
+        let replies = Arc::new(Mutex::new(BTreeMap::from_iter(replies)));
+        let served = replies.clone();
+        let _server =
+            ScriptedHttp::start(move |request| served.lock().unwrap()[&request.path].clone());
+        let urls = maps
+            .iter()
+            .map(|(map, _)| format!("{map}_url = '{}/{map}'\n", _server.url()));
+        let site = Site::new();
+        site.write(
+            "sup.toml",
+            format!(
+                "[source]\ntype = 'http'\nretries = 0\n{}",
+                String::from_iter(urls)
+            ),
+        );
+        Self {
+            site,
+            replies,
+            _server,
+        }
+    }
+
+    fn serve(&self, map: &str, reply: Reply) -> &Site {
+        self.replies
+            .lock()
+            .unwrap()
+            .insert(format!("/{map}"), reply);
+        &self.site
+    }
+}
+
+fn bzip2(text: &str) -> Vec<u8> {
+    let mut packer = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    packer.write_all(text.as_bytes()).unwrap();
+    packer.finish().unwrap()
+}
+
+#[test]
+fn every_map_is_read_plain_or_compressed() {
+    let Published { site, .. } = &Published::new(&[
+        ("passwd", Reply::ok(bzip2(&(users(0..2) + "bad line\n")))),
+        ("group", Reply::ok("lab:x:800000:u0,u1\n").gzipped()),
+        ("shadow", Reply::ok("u1:*::::::1:\n")),
+        ("sshkey", Reply::ok(format!("u0:{}\n", ssh_key(1)))),
+        ("netgroup", Reply::ok("nodes (n1,,)\n")),
+    ]);
+    site.sync().succeeds().complains("/passwd:3 is refused");
+    assert_eq!(names(site, "passwd"), ["u0", "u1"]);
+    site.getent(&["group", "lab"]).prints("lab:x:800000:u0\n");
+    site.getent(&["netgroup", "nodes"]).says("(n1,,)");
+    site.builder(&["keys", "u0"])
+        .run()
+        .prints(&(ssh_key(1) + "\n"));
+}
+
+#[test]
+fn one_map_that_does_not_arrive_whole_fails_the_run() {
+    let shadow = "u1:*::::::1:\n";
+    let published = Published::new(&[
+        ("passwd", Reply::ok(users(0..2))),
+        ("shadow", Reply::ok(shadow)),
+    ]);
+    published
+        .site
+        .configure("source.max_reply_size = '1KiB'")
+        .sync()
+        .succeeds();
+    for (reply, complaint) in [
+        (Reply::status(404), "404"),
+        (Reply::status(500), "500"),
+        (Reply::ok(shadow).cut_short(), "cut short"),
+        (Reply::ok("<html>Sign in</html>"), "it is a web page"),
+        (Reply::ok(&bzip2(shadow)[..20]), "cut short or damaged"),
+        (
+            Reply::ok(bzip2(&"\n".repeat(2000))),
+            "unpacks to more than 1 KiB",
+        ),
+    ] {
+        published
+            .serve("shadow", reply)
+            .failing_sync()
+            .complains(complaint);
+    }
+}
+
+#[test]
+fn a_configured_proxy_carries_the_requests() {
+    let proxy = ScriptedHttp::start(|_| Reply::ok(users(0..1)));
+    let published = Published::new(&[("passwd", Reply::status(404))]);
+    published
+        .site
+        .configure(&format!("source.proxy = '{}'", proxy.url()))
+        .sync()
+        .succeeds();
+    assert_eq!(proxy.take_requests().len(), 1);
+}
