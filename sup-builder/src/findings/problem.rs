@@ -58,6 +58,8 @@ pub enum Problem {
     },
     #[error("it has no gid, and its uid is the gid of the group \"{}\"", Printable(.0))]
     UidIsAnotherGroups(Box<str>),
+    #[error("its personal gid {} is also that of the group \"{}\", which it is not in", .0, Printable(.1))]
+    PersonalGidTaken(u32, Box<str>),
     #[error("its expiry in {0} cannot be read, so it may have come")]
     UnreadableExpiry(Origin),
     #[error("{0} has the same name and differs from it")]
@@ -83,6 +85,8 @@ pub enum Problem {
     BadNetgroupMember(Box<str>),
     #[error("it has several password hashes, so none is used")]
     SeveralPasswords,
+    #[error("its userAccountControl is hidden, so it counts as enabled")]
+    HiddenAccountControl,
     #[error("it has SSH keys but no passwd line")]
     KeysOfNobody,
     #[error("it shares gid {} with \"{}\", which answers for that gid", .0, Printable(.1))]
@@ -128,6 +132,8 @@ impl Problem {
             Self::BelowMinId { field: Gid, .. } => (Refused, "gid-below-min-id",
                 "Renumber it in the source, or add the gid to [accounts] allow_gids."),
             Self::UidIsAnotherGroups(_) => (Refused, "no-gid", "Give it a gid in the source."),
+            Self::PersonalGidTaken(..) => (Refused, "personal-gid-taken",
+                "Set another gidNumber on the user or the group in Authentik."),
             Self::UnreadableExpiry(_) => (Refused, "bad-expiry",
                 "Correct it there: it is empty, or a number of days since 1970."),
             Self::DuplicateName(_) => (Refused, "duplicate-name",
@@ -153,6 +159,8 @@ impl Problem {
             Self::BadNetgroupMember(_) => (Warned, "bad-netgroup-member",
                 "Correct it in the source: a triple is (host,user,domain)."),
             Self::SeveralPasswords => (Warned, "several-passwords", "Keep one in the source."),
+            Self::HiddenAccountControl => (Warned, "hidden-account-control",
+                "Let [source] bind_dn read userAccountControl and accountExpires."),
             Self::KeysOfNobody => (Warned, "keys-of-nobody", "Correct the name or remove the line."),
             Self::SharedGid(..) => (Warned, "shared-gid",
                 "Renumber one of them, unless they are meant to be one group."),

@@ -11,12 +11,15 @@ use tokio::task::JoinHandle;
 use super::Credentials;
 use super::entry::{Attribute, Entry};
 use super::error::Fault;
-use super::settings::{Bind, Search, Settings, Uri};
+use super::search::Search;
+use super::settings::{Bind, Settings, Uri};
+use super::vendors::freeipa;
 use crate::config::Revealed;
 
 /// A server may send an empty page while it scans, but not for ever.
 const MOST_EMPTY_PAGES: usize = 1000;
 const INVALID_CREDENTIALS: u32 = 49;
+const NO_SUCH_OBJECT: u32 = 32;
 
 pub struct Connection {
     ldap: Ldap,
@@ -109,15 +112,23 @@ impl Connection {
                 filter: &search.filter,
                 attributes,
             };
-            let mut partial = Vec::new();
-            self.all_pages(query, |entry| {
+            let (mut partial, mut is_empty) = (Vec::new(), true);
+            let paged = self.all_pages(query, |entry| {
+                is_empty = false;
+                if freeipa::is_stray(&entry.dn, base) {
+                    return;
+                }
                 if entry.attributes.iter().any(Attribute::is_partial) {
                     partial.push(entry);
                 } else {
                     visit(entry);
                 }
-            })
-            .await?;
+            });
+            match paged.await {
+                Err(Fault::Refused { code, .. })
+                    if code == NO_SUCH_OBJECT && is_empty && search.base_may_be_missing => {}
+                other => other?,
+            }
             // Afterwards, since some servers forget a paged search when another comes between.
             for entry in partial {
                 visit(self.complete(entry).await?);

@@ -7,6 +7,7 @@ use ldap3::asn1::StructureTag;
 
 use super::dn;
 use crate::checked::fold_case;
+use crate::source::Origin;
 use crate::text;
 
 pub struct Entry {
@@ -55,6 +56,21 @@ impl Entry {
 
     pub fn texts(&self, name: &str) -> impl Iterator<Item = String> {
         self.values(name).map(|value| text::decode(value.into()))
+    }
+
+    /// Whether the attribute has this value, in any case.
+    pub fn has(&self, name: &str, value: &str) -> bool {
+        let mut values = self.values(name);
+        values.any(|held| held.trim_ascii().eq_ignore_ascii_case(value.as_bytes()))
+    }
+
+    /// Each value as a number, or `None` for one that is not.
+    pub fn numbers(&self, name: &str) -> impl Iterator<Item = Option<i64>> {
+        (self.values(name)).map(|value| str::from_utf8(value).ok()?.trim().parse().ok())
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin::Named(self.dn.as_str().into())
     }
 
     /// The value of the first of `names` that has one. Values have no order, so of several the

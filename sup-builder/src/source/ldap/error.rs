@@ -6,6 +6,7 @@ use std::{fmt, io};
 use humantime::format_duration;
 use ldap3::LdapResult;
 
+use super::idmap::Collision;
 use crate::source::tls;
 use crate::text::Printable;
 
@@ -49,7 +50,7 @@ pub enum Fault {
     SilentAtFirst(Duration),
     #[error(
         "the connection was lost before the answer was complete. Check the server's log, \
-         and that the scheme in [source] uri fits the port"
+         that the scheme in [source] uri fits the port, and whether it demands a client certificate"
     )]
     Cut,
     #[error(
@@ -70,9 +71,16 @@ pub enum Fault {
     BrokenRange(String),
     #[error("its reply is not valid LDAP. Check the port and the scheme in [source] uri")]
     Garbled,
+    #[error(transparent)]
+    Collision(#[from] Collision),
 }
 
 impl Fault {
+    /// Whether asking again is useless. With a wrong password it would also lock the account.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::WrongPassword { .. } | Self::Collision(_))
+    }
+
     pub fn connecting(error: ldap3::LdapError, timeout: Duration) -> Self {
         match (tls::explain(&error), error) {
             (Some(explanation), _) => Self::Tls(explanation),

@@ -4,12 +4,21 @@ mod connection;
 mod dn;
 mod entry;
 mod error;
+mod harvest;
+mod idmap;
+mod marks;
 mod panics;
+mod preset;
 mod schema;
+mod search;
 mod settings;
+mod sid;
+mod vendors;
 
 use std::sync::Arc;
 
+use humantime::format_duration;
+use jiff::Timestamp;
 use rustls::ClientConfig;
 
 pub use error::LdapError;
@@ -20,6 +29,7 @@ use crate::console::Progress;
 use crate::error::Error;
 use connection::Connection;
 use error::Fault;
+use harvest::Harvest;
 use settings::{Settings, Uri};
 
 pub(super) const KIND: Kind = Kind {
@@ -41,11 +51,29 @@ impl Fetch for Settings {
             password: password.transpose()?,
             tls: tls.transpose()?.map(Arc::new),
         };
-        (self.limits).run(async { Ok(self.fetch_from_any(&credentials, progress).await?) })
+        (self.limits).run(async { Ok(self.fetch_with_retries(&credentials, progress).await?) })
     }
 }
 
 impl Settings {
+    async fn fetch_with_retries(
+        &self,
+        credentials: &Credentials,
+        progress: &Progress,
+    ) -> Result<RawRecords, LdapError> {
+        for _ in 0..self.retries {
+            match self.fetch_from_any(credentials, progress).await {
+                Err(error) if !error.0.iter().any(|(_, fault)| fault.is_final()) => {
+                    let delay = format_duration(self.retry_delay);
+                    progress.warn(format_args!("trying again in {delay} after {error}"));
+                    tokio::time::sleep(self.retry_delay).await;
+                }
+                outcome => return outcome,
+            }
+        }
+        self.fetch_from_any(credentials, progress).await
+    }
+
     /// Each server is read from the start, so pages of two replicas are never mixed.
     async fn fetch_from_any(
         &self,
@@ -66,8 +94,7 @@ impl Settings {
                     return Ok(records);
                 }
                 Err(fault) => {
-                    // Offering a wrong password to every replica would only lock the account.
-                    let is_final = matches!(fault, Fault::WrongPassword { .. });
+                    let is_final = fault.is_final();
                     failures.push((uri.to_string(), fault));
                     if is_final {
                         break;
@@ -86,12 +113,13 @@ impl Settings {
     ) -> Result<RawRecords, Fault> {
         progress.begin(format!("connecting to {uri}"));
         let mut connection = Connection::open(uri, self, credentials).await?;
-        let (schema, mut records) = (&self.schema, RawRecords::default());
+        let schema = &self.schema;
+        let mut harvest = Harvest::new(schema, Timestamp::now());
 
         progress.begin(format!("reading users from {uri}"));
         let attributes = schema.user_attributes();
         (connection.search(&self.users, &attributes, |entry| {
-            records.users.push(schema.user(entry));
+            harvest.add_user(&entry);
             progress.advance(1);
         }))
         .await?;
@@ -99,12 +127,12 @@ impl Settings {
         progress.begin(format!("reading groups from {uri}"));
         let attributes = schema.group_attributes();
         (connection.search(&self.groups, &attributes, |entry| {
-            records.groups.push(schema.group(entry));
+            harvest.add_group(&entry);
             progress.advance(1);
         }))
         .await?;
 
         connection.close().await;
-        Ok(records)
+        Ok(harvest.finish()?)
     }
 }

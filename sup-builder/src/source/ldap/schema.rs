@@ -1,20 +1,22 @@
-//! Which attributes hold what, and how an entry becomes a record.
+//! Which attributes hold what, and how one entry becomes a record.
 
-use super::dn;
 use super::entry::Entry;
+use super::idmap::IdMapping;
+use super::preset::{Field, Preset};
+use super::sid::Sid;
+use super::vendors::{ad, authentik};
+use super::{dn, marks};
 use crate::config::{ConfigError, Section};
-use crate::source::{Member, Origin, RawGroup, RawId, RawUser};
+use crate::source::{Member, RawGroup, RawId, RawUser};
 
 /// Attributes that are tried in turn; for keys, all are read.
 type Names = Vec<String>;
 
-const EXPIRY: &str = "shadowExpire";
-const MEMBER_NAMES: &str = "memberUid";
-const MEMBER_DNS: [&str; 2] = ["member", "uniqueMember"];
-
 pub struct Schema {
-    pub user_filter: &'static str,
-    pub group_filter: &'static str,
+    pub preset: Preset,
+    pub id_mapping: IdMapping,
+    pub id_offset: u32,
+    lowercase_names: bool,
     name: Names,
     uid: Names,
     gid: Names,
@@ -24,54 +26,79 @@ pub struct Schema {
     ssh_keys: Names,
     group_name: Names,
     group_gid: Names,
+    sid: Names,
 }
 
 impl Schema {
     pub fn read(source: &Section<'_>) -> Result<Self, ConfigError> {
-        source.choice("schema", &[("rfc2307", ()), ("rfc2307bis", ())])?;
-        #[rustfmt::skip]
-        let keys = ["name", "uid", "gid", "gecos", "home", "shell", "ssh_keys", "group_name", "group_gid"];
-        let section = source.section("attributes", &keys)?;
-        let names = |key, preset: &[&str]| {
-            let preset = || preset.iter().map(|&name| name.into()).collect();
-            section.get(key).map(|names| names.unwrap_or_else(preset))
+        let preset = Preset::read(source)?;
+        let id_mapping = IdMapping::read(source, preset)?;
+        let section = source.section("attributes", &Field::KEYS)?;
+        let names = |field: Field| {
+            let of_preset = preset.attributes(field).iter().map(|&name| name.into());
+            let names = section.get::<Names>(field.key());
+            names.map(|names| names.unwrap_or_else(|| of_preset.collect()))
         };
+        // What is not needed is not asked for.
+        let names_if = |is_needed: bool, field| {
+            names(field).map(|names| if is_needed { names } else { Names::new() })
+        };
+        let has_numbers = matches!(id_mapping, IdMapping::Attributes);
         Ok(Self {
-            user_filter: "(objectClass=posixAccount)",
-            group_filter: "(|(objectClass=posixGroup)(objectClass=groupOfNames)\
-                           (objectClass=groupOfUniqueNames)(objectClass=groupOfMembers))",
-            name: names("name", &["uid"])?,
-            uid: names("uid", &["uidNumber"])?,
-            gid: names("gid", &["gidNumber"])?,
-            gecos: names("gecos", &["gecos", "cn"])?,
-            home: names("home", &["homeDirectory"])?,
-            shell: names("shell", &["loginShell"])?,
-            ssh_keys: names("ssh_keys", &["sshPublicKey"])?,
-            group_name: names("group_name", &["cn"])?,
-            group_gid: names("group_gid", &["gidNumber"])?,
+            preset,
+            id_mapping,
+            id_offset: source.get("id_offset")?.unwrap_or(0),
+            lowercase_names: (source.get("lowercase_names")?).unwrap_or(preset == Preset::Ad),
+            name: names(Field::Name)?,
+            uid: names_if(has_numbers, Field::Uid)?,
+            gid: names_if(has_numbers, Field::Gid)?,
+            gecos: names(Field::Gecos)?,
+            home: names(Field::Home)?,
+            shell: names(Field::Shell)?,
+            ssh_keys: names(Field::SshKeys)?,
+            group_name: names(Field::GroupName)?,
+            group_gid: names_if(has_numbers, Field::GroupGid)?,
+            sid: names_if(!has_numbers || preset == Preset::Ad, Field::Sid)?,
         })
+    }
+
+    /// AD has no class for POSIX users, so having a uid stands in for one.
+    pub fn user_filter(&self) -> String {
+        let filter = self.preset.user_filter();
+        if self.preset != Preset::Ad || self.uid.is_empty() {
+            return filter.into();
+        }
+        let has_uid = String::from_iter(self.uid.iter().map(|name| format!("({name}=*)")));
+        format!("(&{filter}(|{has_uid}))")
     }
 
     /// All that passwd, shadow and the keys need, so that users are read once.
     pub fn user_attributes(&self) -> Vec<&str> {
-        let identity = [&self.name, &self.uid, &self.gid];
+        let identity = [&self.name, &self.uid, &self.gid, &self.sid];
         let details = [&self.gecos, &self.home, &self.shell, &self.ssh_keys];
         let names = identity.into_iter().chain(details).flatten();
-        names.map(String::as_str).chain([EXPIRY]).collect()
+        let mut names: Vec<&str> = names.map(String::as_str).collect();
+        marks::attributes(self.preset).for_each(|mark| names.push(mark));
+        names.extend((!self.sid.is_empty()).then_some(ad::PRIMARY_GROUP));
+        once_each(names)
     }
 
     pub fn group_attributes(&self) -> Vec<&str> {
-        let names = self.group_name.iter().chain(&self.group_gid);
-        (names
-            .map(String::as_str)
-            .chain(MEMBER_DNS)
-            .chain([MEMBER_NAMES]))
-        .collect()
+        let names = [&self.group_name, &self.group_gid, &self.sid];
+        let mut names: Vec<&str> = names.into_iter().flatten().map(String::as_str).collect();
+        names.extend(self.preset.member_names());
+        names.extend(self.preset.member_dns());
+        names.push(match self.preset {
+            Preset::Ad => ad::GROUP_TYPE,
+            _ => authentik::CLASS,
+        });
+        once_each(names)
     }
 
-    pub fn user(&self, entry: Entry) -> RawUser {
+    /// Its ids are those of its attributes, if those are read at all.
+    pub fn user(&self, entry: &Entry) -> RawUser {
         let keys = self.ssh_keys.iter().flat_map(|name| entry.texts(name));
-        let mut user = RawUser {
+        RawUser {
             handle: Some(dn::handle(&entry.dn)),
             uid: RawId::parse(&entry.single(&self.uid)),
             gid: RawId::parse(&entry.single(&self.gid)),
@@ -79,32 +106,41 @@ impl Schema {
             home: entry.single(&self.home),
             shell: entry.single(&self.shell),
             keys: keys.collect(),
-            ..RawUser::new(origin(&entry), entry.single(&self.name))
-        };
-        for days in entry.texts(EXPIRY) {
-            user.expire(&days, || Origin::Named(EXPIRY.into()));
+            ..RawUser::new(entry.origin(), self.spell(entry.single(&self.name)))
         }
-        user
     }
 
-    pub fn group(&self, entry: Entry) -> RawGroup {
-        let names = entry
-            .texts(MEMBER_NAMES)
-            .map(|name| Member::Name(name.into()));
-        let dns = MEMBER_DNS
-            .iter()
-            .flat_map(|attribute| entry.texts(attribute));
-        let dns = dns.map(|member| Member::Handle(dn::handle(dn::without_unique_id(&member))));
+    pub fn group(&self, entry: &Entry) -> RawGroup {
+        let texts = |names: &'static [&str]| names.iter().flat_map(|name| entry.texts(name));
+        let names = texts(self.preset.member_names()).map(|name| Member::Name(name.into()));
+        let dns = texts(self.preset.member_dns())
+            .map(|member| Member::Handle(dn::handle(dn::without_unique_id(&member))));
         RawGroup {
-            origin: origin(&entry),
+            origin: entry.origin(),
             handle: Some(dn::handle(&entry.dn)),
-            name: entry.single(&self.group_name),
+            name: self.spell(entry.single(&self.group_name)),
             gid: RawId::parse(&entry.single(&self.group_gid)),
             members: names.chain(dns).collect(),
         }
     }
+
+    pub fn sid(&self, entry: &Entry) -> Option<Sid> {
+        let value = self.sid.iter().find_map(|name| entry.values(name).min());
+        value.map(Sid::parse)
+    }
+
+    fn spell(&self, name: String) -> String {
+        if self.lowercase_names {
+            name.to_lowercase()
+        } else {
+            name
+        }
+    }
 }
 
-fn origin(entry: &Entry) -> Origin {
-    Origin::Named(entry.dn.as_str().into())
+/// Some servers send an attribute as often as it is asked for.
+fn once_each(mut names: Vec<&str>) -> Vec<&str> {
+    names.sort_unstable_by_key(|name| name.to_ascii_lowercase());
+    names.dedup_by(|a, b| a.eq_ignore_ascii_case(b));
+    names
 }

@@ -1,12 +1,13 @@
 //! The keys of `[source]` for LDAP.
 
 use std::fmt;
+use std::time::Duration;
 
-use ldap3::Scope;
 use toml::Value;
 use url::Url;
 
 use super::schema::Schema;
+use super::search::Search;
 use crate::config::{ConfigError, Secret, Section, Setting};
 use crate::source::network::TimeLimits;
 use crate::source::tls::Tls;
@@ -21,11 +22,27 @@ pub const KEYS: &[&str] = &[
     "attributes",
     "start_tls",
     "ca_file",
+    "client_cert_file",
+    "client_key_file",
     "user_base",
     "user_filter",
     "group_base",
     "group_filter",
+    "group_scope",
+    "netgroup_base",
+    "netgroup_filter",
+    "netgroup_scope",
     "scope",
+    "id_mapping",
+    "id_offset",
+    "idmap_range_min",
+    "idmap_range_max",
+    "idmap_range_size",
+    "idmap_default_domain_sid",
+    "lowercase_names",
+    "password_hashes",
+    "retries",
+    "retry_delay",
     "page_size",
     "timeout",
     "deadline",
@@ -39,19 +56,17 @@ pub struct Settings {
     pub schema: Schema,
     pub users: Search,
     pub groups: Search,
+    pub netgroups: Search,
     pub page_size: i32,
+    /// Further rounds over `uris`.
+    pub retries: u32,
+    pub retry_delay: Duration,
     pub limits: TimeLimits,
 }
 
 pub struct Bind {
     pub dn: String,
     pub password: Secret,
-}
-
-pub struct Search {
-    pub bases: Vec<String>,
-    pub scope: Scope,
-    pub filter: String,
 }
 
 impl Settings {
@@ -69,16 +84,21 @@ impl Settings {
             bind: Bind::read(section)?,
             start_tls: section.get("start_tls")?.unwrap_or(false),
             tls: Tls::read(section)?,
-            users: Search::read(section, "user", schema.user_filter)?,
-            groups: Search::read(section, "group", schema.group_filter)?,
+            users: Search::users(section, &schema)?,
+            groups: Search::groups(section, &schema)?,
+            netgroups: Search::netgroups(section, &schema)?,
             schema,
             page_size,
+            retries: section.get("retries")?.unwrap_or(0),
+            retry_delay: (section.get("retry_delay")?).unwrap_or(Duration::from_secs(5)),
             limits: TimeLimits::read(section)?,
         };
-        if !settings.uses_tls() && section.path("ca_file")?.is_some() {
-            let why =
-                "is set, but nothing would be encrypted. Use ldaps://, or set start_tls = true";
-            return Err(section.invalid("ca_file", why));
+        for key in ["ca_file", "client_cert_file"] {
+            if !settings.uses_tls() && section.path(key)?.is_some() {
+                let why =
+                    "is set, but nothing would be encrypted. Use ldaps://, or set start_tls = true";
+                return Err(section.invalid(key, why));
+            }
         }
         Ok(settings)
     }
@@ -102,43 +122,6 @@ impl Bind {
                 "the file that holds the password of bind_dn, or set bind_password_env",
             )),
         }
-    }
-}
-
-impl Search {
-    fn read(section: &Section<'_>, map: &str, default_filter: &str) -> Result<Self, ConfigError> {
-        let bases = match section.get(&format!("{map}_base"))? {
-            Some(bases) => bases,
-            None => vec![section.get("base")?.ok_or_else(|| {
-                section.missing(
-                    "base",
-                    "the DN to search under, such as \"dc=example,dc=org\"",
-                )
-            })?],
-        };
-        let scopes = [
-            ("sub", Scope::Subtree),
-            ("one", Scope::OneLevel),
-            ("base", Scope::Base),
-        ];
-        let filter = section.get::<Filter>(&format!("{map}_filter"))?;
-        Ok(Self {
-            bases,
-            scope: section.choice("scope", &scopes)?.unwrap_or(Scope::Subtree),
-            filter: filter.map_or_else(|| default_filter.into(), |filter| filter.0),
-        })
-    }
-}
-
-struct Filter(String);
-
-impl Setting for Filter {
-    const EXPECTED: &'static str = "an LDAP filter, such as \"(objectClass=posixAccount)\"";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        let filter = Self::text(value)?.trim();
-        ldap3::parse_filter(filter).map_err(|()| Self::mismatch())?;
-        Ok(Self(filter.into()))
     }
 }
 

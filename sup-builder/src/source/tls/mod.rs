@@ -1,21 +1,27 @@
-//! Which servers to believe. There is no way to turn the check off.
+//! Which servers to believe, and what to show them. There is no way to turn the check off.
 
+mod identity;
 mod verifier;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustls::ClientConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use rustls::sign::SingleCertAndKey;
 
 use crate::config::{ConfigError, Key, Section};
+use identity::Identity;
 use verifier::Verifier;
+
+const NO_CERTIFICATE: &str = "holds no certificate in PEM form";
 
 pub struct Tls {
     ca_file: Option<PathBuf>,
     ca_key: Key,
+    identity: Option<Identity>,
 }
 
 impl Tls {
@@ -23,6 +29,7 @@ impl Tls {
         Ok(Self {
             ca_file: section.path("ca_file")?,
             ca_key: section.key("ca_file"),
+            identity: Identity::read(section)?,
         })
     }
 
@@ -31,10 +38,16 @@ impl Tls {
         let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()
             .map_err(|cause| self.ca_key.invalid(format!("cannot be used: {cause}")))?;
-        Ok(builder
+        let builder = builder
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(self.verifier(provider)?))
-            .with_no_client_auth())
+            .with_custom_certificate_verifier(Arc::new(self.verifier(provider.clone())?));
+        Ok(match &self.identity {
+            Some(identity) => {
+                let identity = SingleCertAndKey::from(identity.load(&provider)?);
+                builder.with_client_cert_resolver(Arc::new(identity))
+            }
+            None => builder.with_no_client_auth(),
+        })
     }
 
     /// A private CA takes the place of the system's, so that no other can vouch for the server.
@@ -46,14 +59,22 @@ impl Tls {
             let system = rustls_native_certs::load_native_certs().certs;
             return Verifier::new(system, provider).ok_or_else(|| key.invalid(why));
         };
-        let unusable = |why: &str| key.invalid(format!("names {}, which {why}", path.display()));
-        let pem = crate::text::read(path)
-            .map_err(|cause| unusable(&format!("cannot be read: {cause}")))?;
-        let certificates: Result<_, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
-        (certificates.ok())
-            .and_then(|certificates| Verifier::new(certificates, provider))
-            .ok_or_else(|| unusable("holds no certificate in PEM form"))
+        Verifier::new(certificates(path, key)?, provider)
+            .ok_or_else(|| unusable(path, key, NO_CERTIFICATE))
     }
+}
+
+/// The certificates in the file that `key` names: at least one.
+fn certificates(path: &Path, key: &Key) -> Result<Vec<CertificateDer<'static>>, ConfigError> {
+    let pem = crate::text::read(path)
+        .map_err(|cause| unusable(path, key, &format!("cannot be read: {cause}")))?;
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
+    (found.ok().filter(|found| !found.is_empty()))
+        .ok_or_else(|| unusable(path, key, NO_CERTIFICATE))
+}
+
+fn unusable(path: &Path, key: &Key, why: &str) -> ConfigError {
+    key.invalid(format!("names {}, which {why}", path.display()))
 }
 
 /// The TLS error behind `error`, in words that name the remedy.
@@ -82,8 +103,8 @@ pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
             format!("{tls}. Check the server's certificate, [source] ca_file and this node's clock")
         }
         rustls::Error::AlertReceived(_) | rustls::Error::PeerIncompatible(_) => format!(
-            "TLS failed: {tls}. The server must offer TLS 1.2 or later, \
-             and not demand a client certificate"
+            "TLS failed: {tls}. The server must offer TLS 1.2 or later. \
+             If it demands a client certificate, check [source] client_cert_file"
         ),
         _ => format!("TLS failed: {tls}. Check that the scheme fits the port"),
     })

@@ -1,0 +1,107 @@
+//! Where each kind of entry is looked for.
+
+use ldap3::Scope;
+use toml::Value;
+
+use super::preset::Preset;
+use super::schema::Schema;
+use super::vendors::freeipa;
+use crate::config::{ConfigError, Section, Setting};
+
+pub struct Search {
+    /// With none, nothing is asked.
+    pub bases: Vec<String>,
+    pub scope: Scope,
+    pub filter: String,
+    /// For a base that a preset chose and that a server need not have.
+    pub base_may_be_missing: bool,
+}
+
+impl Search {
+    pub fn users(section: &Section<'_>, schema: &Schema) -> Result<Self, ConfigError> {
+        let bases = required_bases(section, "user_base", schema.preset, freeipa::USERS)?;
+        if bases.is_empty() {
+            return Err(section.invalid("user_base", "must hold at least one DN"));
+        }
+        Self::read(section, "user", bases, &schema.user_filter())
+    }
+
+    pub fn groups(section: &Section<'_>, schema: &Schema) -> Result<Self, ConfigError> {
+        let bases = required_bases(section, "group_base", schema.preset, freeipa::GROUPS)?;
+        Self::read(section, "group", bases, schema.preset.group_filter())
+    }
+
+    pub fn netgroups(section: &Section<'_>, schema: &Schema) -> Result<Self, ConfigError> {
+        let read = |bases| Self::read(section, "netgroup", bases, "(objectClass=nisNetgroup)");
+        if let Some(bases) = section.get("netgroup_base")? {
+            return read(bases);
+        }
+        let is_wanted = matches!(schema.preset, Preset::Rfc2307 | Preset::FreeIpa)
+            || section.get::<Filter>("netgroup_filter")?.is_some();
+        let base = default_base(section, schema.preset, freeipa::NETGROUPS)?;
+        Ok(Self {
+            // Its compat tree can be turned off.
+            base_may_be_missing: schema.preset == Preset::FreeIpa,
+            ..read(base.filter(|_| is_wanted).into_iter().collect())?
+        })
+    }
+
+    fn read(
+        section: &Section<'_>,
+        map: &str,
+        bases: Vec<String>,
+        default_filter: &str,
+    ) -> Result<Self, ConfigError> {
+        let scopes = [
+            ("sub", Scope::Subtree),
+            ("one", Scope::OneLevel),
+            ("base", Scope::Base),
+        ];
+        let shared_scope = section.choice("scope", &scopes)?;
+        let own_scope = section.choice(&format!("{map}_scope"), &scopes)?;
+        let filter = section.get::<Filter>(&format!("{map}_filter"))?;
+        Ok(Self {
+            bases,
+            scope: own_scope.or(shared_scope).unwrap_or(Scope::Subtree),
+            filter: filter.map_or_else(|| default_filter.into(), |filter| filter.0),
+            base_may_be_missing: false,
+        })
+    }
+}
+
+fn required_bases(
+    section: &Section<'_>,
+    key: &str,
+    preset: Preset,
+    freeipa_container: &str,
+) -> Result<Vec<String>, ConfigError> {
+    if let Some(bases) = section.get(key)? {
+        return Ok(bases);
+    }
+    let expected = "the DN to search under, such as \"dc=example,dc=org\"";
+    let base = default_base(section, preset, freeipa_container)?;
+    Ok(vec![base.ok_or_else(|| section.missing("base", expected))?])
+}
+
+fn default_base(
+    section: &Section<'_>,
+    preset: Preset,
+    freeipa_container: &str,
+) -> Result<Option<String>, ConfigError> {
+    Ok(section.get::<String>("base")?.map(|base| match preset {
+        Preset::FreeIpa => freeipa::place(freeipa_container, &base),
+        _ => base,
+    }))
+}
+
+struct Filter(String);
+
+impl Setting for Filter {
+    const EXPECTED: &'static str = "an LDAP filter, such as \"(objectClass=posixAccount)\"";
+
+    fn read(value: &Value) -> Result<Self, String> {
+        let filter = Self::text(value)?.trim();
+        ldap3::parse_filter(filter).map_err(|()| Self::mismatch())?;
+        Ok(Self(filter.into()))
+    }
+}

@@ -1,0 +1,6 @@
+//! What is peculiar to one directory, beyond the names of its attributes.
+
+pub mod ad;
+pub mod authentik;
+pub mod freeipa;
+pub mod glauth;
