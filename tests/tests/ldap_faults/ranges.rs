@@ -20,6 +20,9 @@ fn serving(parts: &[Part]) -> ScriptedLdap {
         if search.asks_for("uidNumber") {
             return unpaged(users.clone());
         }
+        if search.asks_for("nisNetgroupTriple") {
+            return unpaged([]);
+        }
         let mut group = Entry::group("big", 30001).with_all("member", [""; 0]);
         if members_sent > 0 {
             assert_eq!(search.base, group.dn);

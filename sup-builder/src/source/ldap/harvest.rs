@@ -6,13 +6,13 @@ use jiff::Timestamp;
 
 use super::entry::Entry;
 use super::idmap::{self, Block, Collision, IdMapping};
-use super::marks;
 use super::preset::Preset;
 use super::schema::Schema;
 use super::sid::Sid;
 use super::vendors::ad::{self, PrimaryGroups};
 use super::vendors::authentik::VirtualGroups;
 use super::vendors::glauth;
+use super::{marks, netgroup};
 use crate::findings::{Finding, Kind, Problem};
 use crate::source::{RawId, RawRecords};
 
@@ -78,6 +78,10 @@ impl<'a> Harvest<'a> {
         group.gid = self.id(group.gid, sid);
         let real = self.virtual_groups.set_aside(entry, group);
         self.records.groups.extend(real);
+    }
+
+    pub fn add_netgroup(&mut self, entry: &Entry) {
+        self.records.netgroups.push(netgroup::read(entry));
     }
 
     pub fn finish(mut self) -> Result<RawRecords, Collision> {

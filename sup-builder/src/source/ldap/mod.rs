@@ -1,4 +1,4 @@
-//! `type = "ldap"`: a full, paged read of users and groups from the first server that gives one.
+//! `type = "ldap"`: a full, paged read of the directory from the first server that gives one.
 
 mod connection;
 mod dn;
@@ -7,7 +7,9 @@ mod error;
 mod harvest;
 mod idmap;
 mod marks;
+mod netgroup;
 mod panics;
+mod password;
 mod preset;
 mod schema;
 mod search;
@@ -128,6 +130,13 @@ impl Settings {
         let attributes = schema.group_attributes();
         (connection.search(&self.groups, &attributes, |entry| {
             harvest.add_group(&entry);
+            progress.advance(1);
+        }))
+        .await?;
+
+        progress.begin(format!("reading netgroups from {uri}"));
+        (connection.search(&self.netgroups, &netgroup::ATTRIBUTES, |entry| {
+            harvest.add_netgroup(&entry);
             progress.advance(1);
         }))
         .await?;

@@ -5,7 +5,7 @@ use super::idmap::IdMapping;
 use super::preset::{Field, Preset};
 use super::sid::Sid;
 use super::vendors::{ad, authentik};
-use super::{dn, marks};
+use super::{dn, marks, password};
 use crate::config::{ConfigError, Section};
 use crate::source::{Member, RawGroup, RawId, RawUser};
 
@@ -17,6 +17,7 @@ pub struct Schema {
     pub id_mapping: IdMapping,
     pub id_offset: u32,
     lowercase_names: bool,
+    password_hashes: bool,
     name: Names,
     uid: Names,
     gid: Names,
@@ -49,6 +50,7 @@ impl Schema {
             id_mapping,
             id_offset: source.get("id_offset")?.unwrap_or(0),
             lowercase_names: (source.get("lowercase_names")?).unwrap_or(preset == Preset::Ad),
+            password_hashes: source.get("password_hashes")?.unwrap_or(false),
             name: names(Field::Name)?,
             uid: names_if(has_numbers, Field::Uid)?,
             gid: names_if(has_numbers, Field::Gid)?,
@@ -80,6 +82,9 @@ impl Schema {
         let mut names: Vec<&str> = names.map(String::as_str).collect();
         marks::attributes(self.preset).for_each(|mark| names.push(mark));
         names.extend((!self.sid.is_empty()).then_some(ad::PRIMARY_GROUP));
+        if self.password_hashes {
+            password::attributes().for_each(|name| names.push(name));
+        }
         once_each(names)
     }
 
@@ -106,6 +111,11 @@ impl Schema {
             home: entry.single(&self.home),
             shell: entry.single(&self.shell),
             keys: keys.collect(),
+            passwords: if self.password_hashes {
+                password::read(entry)
+            } else {
+                Vec::new()
+            },
             ..RawUser::new(entry.origin(), self.spell(entry.single(&self.name)))
         }
     }
