@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::config::ConfigError;
 use crate::guard::Objection;
-use crate::source::{FilesError, HttpError, LdapError, MapError, S3Error};
+use crate::source::{FilesError, HttpError, LdapError, MapError, S3Error, ScimError};
 use crate::store::StoreError;
 use crate::text::counted;
 
@@ -23,6 +23,8 @@ pub enum Error {
     Map(#[from] MapError),
     #[error(transparent)]
     S3(#[from] S3Error),
+    #[error(transparent)]
+    Scim(#[from] ScimError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(

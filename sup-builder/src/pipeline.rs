@@ -143,6 +143,12 @@ pub fn run(
 }
 
 fn build(config: &Config, console: Console) -> Result<(Generation, Vec<Finding>), Error> {
+    if config.source.asks_for_groups_only() && config.access.admits_everyone() {
+        console.warn(
+            "[source] users_parameters holds groups=, but a server may ignore that and send \
+             everyone. Name those groups in [access] login too",
+        );
+    }
     let raw = config.source.fetch(&console.progress())?;
     let (directory, mut findings) = admit(raw, &config.accounts);
     let node = Node {

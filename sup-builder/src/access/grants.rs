@@ -39,6 +39,10 @@ impl Access {
         })
     }
 
+    pub fn admits_everyone(&self) -> bool {
+        self.login.is_none()
+    }
+
     /// Each user's highest grant. Only groups whose place passes `is_usable` can be named.
     pub(super) fn grants(
         &self,

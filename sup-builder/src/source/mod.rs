@@ -1,6 +1,5 @@
 //! Sources. Each knows its protocol and yields raw records: all of them, or an error.
 
-#[allow(dead_code, unused_imports)]
 mod client;
 mod files;
 mod http;
@@ -9,6 +8,7 @@ mod maps;
 mod network;
 mod raw;
 mod s3;
+mod scim;
 mod tls;
 
 pub use raw::{
@@ -21,6 +21,11 @@ use crate::error::Error;
 
 pub trait Fetch {
     fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error>;
+
+    /// Whether it asks the server for the users of some groups only, which a server may ignore.
+    fn asks_for_groups_only(&self) -> bool {
+        false
+    }
 }
 
 pub struct Source(Box<dyn Fetch>);
@@ -37,6 +42,7 @@ const KINDS: &[(&str, Kind)] = &[
     ("ldap", ldap::KIND),
     ("http", http::KIND),
     ("s3", s3::KIND),
+    ("scim", scim::KIND),
 ];
 
 impl Source {
@@ -53,12 +59,17 @@ impl Source {
                 .collect(),
         };
         section.allow_only(&[&["type"], &keys[..]].concat())?;
-        let kind = kind.ok_or_else(|| section.missing("type", "\"files\" or \"ldap\""))?;
+        let kind =
+            kind.ok_or_else(|| section.missing("type", "\"files\", \"ldap\" or \"scim\""))?;
         (kind.read)(&section).map(Self)
     }
 
     pub fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error> {
         self.0.fetch(progress)
+    }
+
+    pub fn asks_for_groups_only(&self) -> bool {
+        self.0.asks_for_groups_only()
     }
 }
 
@@ -67,3 +78,4 @@ pub use files::FilesError;
 pub use http::MapError;
 pub use ldap::LdapError;
 pub use s3::S3Error;
+pub use scim::ScimError;

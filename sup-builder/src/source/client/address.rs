@@ -51,6 +51,10 @@ impl HttpUrl {
         self
     }
 
+    pub fn has_user(&self) -> bool {
+        !self.0.username().is_empty() || self.0.password().is_some()
+    }
+
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }

@@ -1,0 +1,94 @@
+//! What is known of each provider. A preset only changes defaults.
+
+use super::members::MemberSource;
+use super::paging::Paging;
+
+#[derive(Clone, Copy)]
+pub struct Preset {
+    pub users_endpoint: &'static str,
+    pub groups_endpoint: &'static str,
+    pub paging: Paging,
+    pub members: MemberSource,
+    pub oauth_scope: Option<&'static str>,
+    /// Paths by key of `[source.attributes]`, in the order in which they are tried.
+    pub attributes: &'static [(&'static str, &'static str)],
+}
+
+pub const PRESETS: &[(&str, Preset)] = &[
+    ("coreweave", COREWEAVE),
+    ("entra", ENTRA),
+    ("aws", AWS),
+    ("keycloak", KEYCLOAK),
+];
+
+pub const PLAIN: Preset = Preset {
+    users_endpoint: "Users",
+    groups_endpoint: "Groups",
+    paging: Paging::Detect,
+    members: MemberSource::Detect,
+    oauth_scope: None,
+    attributes: &[("group_name", "displayName")],
+};
+
+macro_rules! coreweave_user {
+    ($key:literal) => {
+        concat!(
+            "urn:coreweave:params:scim:schemas:extension:coreweave:2.0:CoreWeaveUser/",
+            $key
+        )
+    };
+}
+
+macro_rules! coreweave_group {
+    ($key:literal) => {
+        concat!(
+            "urn:coreweave:params:scim:schemas:core:coreweave:2.0:CoreWeaveGroup/",
+            $key
+        )
+    };
+}
+
+/// CoreWeave publishes no sample of a group, so each likely place is tried.
+const COREWEAVE: Preset = Preset {
+    groups_endpoint: "CoreWeaveGroups",
+    attributes: &[
+        ("name", coreweave_user!("sunkPosixUsername")),
+        ("uid", coreweave_user!("sunkPosixUserId")),
+        ("gid", coreweave_user!("sunkPosixGroupId")),
+        ("home", coreweave_user!("sunkPreferredHomeDirectory")),
+        ("shell", coreweave_user!("sunkLoginShell")),
+        ("ssh_keys", coreweave_user!("sunkSshKeys")),
+        ("group_name", "sunkPosixGroupName"),
+        ("group_name", coreweave_group!("sunkPosixGroupName")),
+        ("group_name", "displayName"),
+        ("group_gid", "sunkPosixGroupId"),
+        ("group_gid", coreweave_group!("sunkPosixGroupId")),
+        ("member_name", "members/sunkPosixUsername"),
+        (
+            "member_name",
+            concat!("members/", coreweave_user!("sunkPosixUsername")),
+        ),
+    ],
+    ..PLAIN
+};
+
+const ENTRA: Preset = Preset {
+    users_endpoint: "users",
+    groups_endpoint: "groups",
+    paging: Paging::OfferedCursor,
+    members: MemberSource::Filter,
+    oauth_scope: Some("https://graph.microsoft.com/.default"),
+    ..PLAIN
+};
+
+const AWS: Preset = Preset {
+    paging: Paging::Cursor,
+    members: MemberSource::Filter,
+    ..PLAIN
+};
+
+const KEYCLOAK: Preset = Preset {
+    paging: Paging::Index,
+    members: MemberSource::Group,
+    ..PLAIN
+};
