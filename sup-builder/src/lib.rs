@@ -20,6 +20,7 @@ mod directory;
 mod draft;
 mod error;
 mod findings;
+mod foreign;
 mod generation;
 mod guard;
 mod lines;

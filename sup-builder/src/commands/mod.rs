@@ -1,6 +1,8 @@
 //! The command line, with a file for each command.
 
 mod keys;
+mod migrate;
+mod nsscache;
 mod show;
 mod sync;
 mod verify;
@@ -11,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::config;
+use crate::config::{self, Config};
 use crate::console::Console;
 use crate::error::Error;
 use crate::store::Store;
@@ -24,7 +26,7 @@ use crate::store::Store;
     after_help = "The cache is in /var/lib/sup, or in the folder that SUP_DIR names."
 )]
 struct Cli {
-    /// The configuration; sup.d/*.toml beside it is read too
+    /// The configuration, a sup.toml or an nsscache.conf; sup.d/*.toml beside it is read too
     #[arg(short, long, global = true, value_name = "FILE", default_value = config::DEFAULT_FILE)]
     config: PathBuf,
     /// Print nothing but errors, as for cron
@@ -48,6 +50,8 @@ enum Command {
     Keys(keys::Arguments),
     /// Check the whole cache: mode, owner, checksum, records and indexes
     Verify,
+    /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
+    Migrate(migrate::Arguments),
 }
 
 /// What every command has at hand.
@@ -55,6 +59,16 @@ struct Context {
     config_file: PathBuf,
     store: Store,
     console: Console,
+}
+
+impl Context {
+    fn load_config(&self) -> Result<Config, Error> {
+        let config = Config::load(&self.config_file)?;
+        for omission in &config.inherited.omissions {
+            self.console.warn(omission);
+        }
+        Ok(config)
+    }
 }
 
 type Output = BufWriter<StdoutLock<'static>>;
@@ -69,6 +83,9 @@ fn print(write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), Error>
 }
 
 pub fn main() -> ExitCode {
+    if nsscache::is_invoked() {
+        return nsscache::main().into();
+    }
     let cli = Cli::parse();
     let context = Context {
         config_file: cli.config,
@@ -80,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Show(arguments) => show::run(arguments, &context),
         Command::Keys(arguments) => keys::run(arguments, &context),
         Command::Verify => verify::run(&context),
+        Command::Migrate(arguments) => migrate::run(arguments, &context),
     };
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;

@@ -1,7 +1,6 @@
 use std::io::Write;
 
 use super::{Context, print};
-use crate::config::Config;
 use crate::console::Console;
 use crate::error::Error;
 use crate::pipeline::{self, Options, Run};
@@ -18,8 +17,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let (options, console) = (arguments.options, context.console);
-    let outcome = Config::load(&context.config_file)
-        .map_err(Error::from)
+    let outcome = (context.load_config())
         .and_then(|config| pipeline::run(&config, &context.store, options, console));
     if let Ok(run) = &outcome {
         warn(run, console);
@@ -36,7 +34,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     outcome?.into_result()
 }
 
-fn warn(run: &Run, console: Console) {
+pub fn warn(run: &Run, console: Console) {
     // When the run fails, the warnings are its explanation, so even -q shows them.
     let has_failed = run.verdict.is_stopped();
     let quiet = console.quiet && !has_failed;

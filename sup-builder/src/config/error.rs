@@ -3,6 +3,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::foreign::Remark;
 use crate::text::Printable;
 
 /// Where a setting stands.
@@ -10,12 +11,22 @@ use crate::text::Printable;
 pub struct Place {
     pub file: Arc<Path>,
     pub line: Option<usize>,
+    /// Another tool's option that the setting was translated from.
+    pub option: Option<Arc<str>>,
+}
+
+impl Place {
+    pub fn new(file: &Arc<Path>, line: Option<usize>) -> Self {
+        let (file, option) = (Arc::clone(file), None);
+        Self { file, line, option }
+    }
 }
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.file.display())?;
-        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
+        self.line.map_or(Ok(()), |line| write!(f, ":{line}"))?;
+        (self.option.as_ref()).map_or(Ok(()), |option| write!(f, " ({})", Printable(option)))
     }
 }
 
@@ -28,6 +39,12 @@ pub enum ConfigError {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{place}: this is not valid TOML: {}", Printable(.message))]
     Syntax { place: Place, message: String },
+    #[error("{place}: {}", Printable(.why))]
+    Malformed { place: Place, why: String },
+    #[error("{} is {format}. Convert it with `sup-builder migrate`", .path.display())]
+    NeedsMigration { path: PathBuf, format: &'static str },
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("\nerror: "))]
+    NotHonoured(Vec<Remark>),
     #[error("{place}: unknown key `{}`; the nearest known key is `{nearest}`", Printable(.key))]
     UnknownKey {
         place: Place,
@@ -40,7 +57,7 @@ pub enum ConfigError {
         key: String,
         expected: &'static str,
     },
-    #[error("{place}: `{key}` {why}")]
+    #[error("{place}: `{}` {why}", Printable(.key))]
     Invalid {
         place: Place,
         key: String,

@@ -11,13 +11,15 @@ mod tree;
 
 use std::path::Path;
 
-pub use error::ConfigError;
+pub use error::{ConfigError, Place};
 pub use secret::{Revealed, Secret};
-pub use section::{Key, Section};
+pub use section::{Key, Section, nearest};
 pub use setting::Setting;
+pub use tree::{Entry, Node, Table, drop_ins, read_file};
 
 use crate::access::Access;
 use crate::admit::Accounts;
+use crate::foreign::Inherited;
 use crate::guard::Guard;
 use crate::source::Source;
 use crate::target::Targets;
@@ -30,13 +32,24 @@ pub struct Config {
     pub access: Access,
     pub guard: Guard,
     pub targets: Targets,
+    pub inherited: Inherited,
 }
 
 impl Config {
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
-        let tree = tree::Tree::load(file)?;
+        let (tree, inherited) = tree::Tree::load(file)?;
+        Self::read(&tree, inherited)
+    }
+
+    /// Whether a file with these settings would load.
+    pub fn check(file: &Path, table: Table) -> Result<(), ConfigError> {
+        let file = file.into();
+        Self::read(&tree::Tree { file, table }, Inherited::default()).map(drop)
+    }
+
+    fn read(tree: &tree::Tree, inherited: Inherited) -> Result<Self, ConfigError> {
         let root = Section::root(
-            &tree,
+            tree,
             &["source", "accounts", "access", "guard", "node", "target"],
         )?;
         check_node(&root)?;
@@ -46,6 +59,7 @@ impl Config {
             guard: Guard::read(&root)?,
             source: Source::read(&root)?,
             targets: Targets::read(&root)?,
+            inherited,
         })
     }
 }

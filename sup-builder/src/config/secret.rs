@@ -17,6 +17,8 @@ pub struct Secret {
 enum Store {
     File(PathBuf),
     Variable(String),
+    /// In an nsscache.conf. A sup.toml cannot hold one.
+    Inline(Revealed),
 }
 
 /// A secret's value. It has no `Display` or `Debug`, so that it cannot slip into a message.
@@ -24,6 +26,10 @@ enum Store {
 pub struct Revealed(String);
 
 impl Revealed {
+    pub fn new(value: String) -> Self {
+        Self(value)
+    }
+
     pub fn expose(&self) -> &str {
         &self.0
     }
@@ -33,6 +39,10 @@ impl Secret {
     /// Reads the keys `<stem>_file` and `<stem>_env`.
     pub fn read(section: &Section<'_>, stem: &str) -> Result<Option<Self>, ConfigError> {
         let (file_key, env_key) = (format!("{stem}_file"), format!("{stem}_env"));
+        if let Some(value) = section.inline_secret(&file_key) {
+            let (key, store) = (section.key(&file_key), Store::Inline(value.clone()));
+            return Ok(Some(Self { key, store }));
+        }
         let (key, store) = match (section.path(&file_key)?, section.get(&env_key)?) {
             (None, None) => return Ok(None),
             (Some(path), None) => (file_key, Store::File(path)),
@@ -51,6 +61,7 @@ impl Secret {
         let value = match &self.store {
             Store::File(path) => text::read(path)
                 .map_err(|cause| unusable(&format!("which cannot be read: {cause}")))?,
+            Store::Inline(value) => value.0.clone(),
             Store::Variable(name) => {
                 env::var(name).map_err(|_| unusable(&"which is not set, or is not UTF-8"))?
             }
@@ -69,6 +80,7 @@ impl fmt::Display for Secret {
         match &self.store {
             Store::File(path) => write!(f, "the file {}", path.display()),
             Store::Variable(name) => write!(f, "the environment variable {name}"),
+            Store::Inline(_) => self.key.place().fmt(f),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use super::error::{ConfigError, Place};
+use super::secret::Revealed;
 use super::setting::Setting;
 use super::tree::{Node, Table, Tree};
 
@@ -26,6 +26,10 @@ pub struct Key {
 }
 
 impl Key {
+    pub(super) fn place(&self) -> &Place {
+        &self.place
+    }
+
     pub fn invalid(&self, why: impl Display) -> ConfigError {
         ConfigError::Invalid {
             place: self.place.clone(),
@@ -37,12 +41,11 @@ impl Key {
 
 impl<'a> Section<'a> {
     pub(super) fn root(tree: &'a Tree, known: &[&str]) -> Result<Self, ConfigError> {
-        let file = Arc::clone(&tree.file);
         let root = Self {
             tree,
             prefix: String::new(),
             table: &tree.table,
-            place: Place { file, line: None },
+            place: Place::new(&tree.file, None),
         };
         root.allow_only(known).map(|()| root)
     }
@@ -59,7 +62,7 @@ impl<'a> Section<'a> {
         let table = match self.table.get(key).map(|entry| &entry.node) {
             None => &EMPTY,
             Some(Node::Table(table)) => table,
-            Some(Node::Value(_)) => {
+            Some(Node::Value(_) | Node::Secret(_)) => {
                 return Err(self.invalid(key, format!("must be a table: [{name}]")));
             }
         };
@@ -106,9 +109,16 @@ impl<'a> Section<'a> {
         let read = match self.table.get(key).map(|entry| &entry.node) {
             None => return Ok(None),
             Some(Node::Value(value)) => T::read(value),
-            Some(Node::Table(_)) => Err(T::mismatch()),
+            Some(Node::Table(_) | Node::Secret(_)) => Err(T::mismatch()),
         };
         read.map(Some).map_err(|why| self.invalid(key, why))
+    }
+
+    pub(super) fn inline_secret(&self, key: &str) -> Option<&Revealed> {
+        match &self.table.get(key)?.node {
+            Node::Secret(secret) => Some(secret),
+            _ => None,
+        }
     }
 
     pub fn require<T: Setting>(&self, key: &str) -> Result<T, ConfigError> {
@@ -166,7 +176,7 @@ impl<'a> Section<'a> {
     }
 }
 
-fn nearest<'k>(unknown: &str, known: &[&'k str]) -> &'k str {
+pub fn nearest<'k>(unknown: &str, known: &[&'k str]) -> &'k str {
     let unknown = unknown.to_lowercase();
     let likeness = |key: &str| strsim::jaro_winkler(&unknown, key);
     let best = (known.iter().rev()).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));

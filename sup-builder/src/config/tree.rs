@@ -9,20 +9,26 @@ use serde::Deserialize;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::error::{ConfigError, Place};
+use super::secret::Revealed;
+use crate::foreign::{Format, Inherited};
 use crate::text;
 
 const DROP_IN_FOLDER: &str = "sup.d";
 
 pub type Table = BTreeMap<String, Entry>;
 
+#[derive(Clone)]
 pub struct Entry {
     pub place: Place,
     pub node: Node,
 }
 
+#[derive(Clone)]
 pub enum Node {
     Value(toml::Value),
     Table(Table),
+    /// One that another tool's file holds itself. It stands under the key `<stem>_file`.
+    Secret(Revealed),
 }
 
 pub struct Tree {
@@ -32,17 +38,30 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn load(file: &Path) -> Result<Self, ConfigError> {
+    /// Reads a sup.toml or an nsscache.conf, and the drop-ins beside it.
+    pub fn load(file: &Path) -> Result<(Self, Inherited), ConfigError> {
         if !file.try_exists().unwrap_or(true) {
             return Err(ConfigError::NoFile(file.into()));
         }
-        let mut table = parse(file)?;
-        for drop_in in drop_ins(&file.with_file_name(DROP_IN_FOLDER))? {
-            merge(&mut table, parse(&drop_in)?);
+        let text = read_file(file)?;
+        let (mut table, inherited) = match Format::of(&text) {
+            None => (parse(file, &text)?, Inherited::default()),
+            Some(format @ Format::Nsscache) => format.translate(file, &text)?.into_runnable()?,
+            Some(other) => {
+                let (path, format) = (file.into(), other.name());
+                return Err(ConfigError::NeedsMigration { path, format });
+            }
+        };
+        for drop_in in drop_ins(&file.with_file_name(DROP_IN_FOLDER), ".toml")? {
+            merge(&mut table, parse(&drop_in, &read_file(&drop_in)?)?);
         }
         let file = file.into();
-        Ok(Self { file, table })
+        Ok((Self { file, table }, inherited))
     }
+}
+
+pub fn read_file(path: &Path) -> Result<String, ConfigError> {
+    text::read(path).map_err(unreadable(path))
 }
 
 fn unreadable(path: &Path) -> impl Fn(io::Error) -> ConfigError {
@@ -52,7 +71,7 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> ConfigError {
     }
 }
 
-fn drop_ins(folder: &Path) -> Result<Vec<PathBuf>, ConfigError> {
+pub fn drop_ins(folder: &Path, ending: &str) -> Result<Vec<PathBuf>, ConfigError> {
     let entries = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         entries => entries.map_err(unreadable(folder))?,
@@ -62,7 +81,7 @@ fn drop_ins(folder: &Path) -> Result<Vec<PathBuf>, ConfigError> {
         let name = entry.map_err(unreadable(folder))?.file_name();
         // Hidden files are editors' locks and the inner workings of a Kubernetes volume.
         let bytes = name.as_encoded_bytes();
-        if bytes.ends_with(b".toml") && !bytes.starts_with(b".") {
+        if bytes.ends_with(ending.as_bytes()) && !bytes.starts_with(b".") {
             files.push(folder.join(name));
         }
     }
@@ -72,6 +91,7 @@ fn drop_ins(folder: &Path) -> Result<Vec<PathBuf>, ConfigError> {
 
 fn merge(base: &mut Table, overlay: Table) {
     for (key, entry) in overlay {
+        forget_translated_secret(base, &key);
         match (base.get_mut(&key).map(|old| &mut old.node), entry.node) {
             (Some(Node::Table(old)), Node::Table(new)) => merge(old, new),
             (_, node) => _ = base.insert(key, Entry { node, ..entry }),
@@ -79,13 +99,22 @@ fn merge(base: &mut Table, overlay: Table) {
     }
 }
 
-fn parse(path: &Path) -> Result<Table, ConfigError> {
-    let text = text::read(path).map_err(unreadable(path))?;
+/// An nsscache.conf has no way to unset its secret, so a drop-in's takes its place.
+fn forget_translated_secret(base: &mut Table, key: &str) {
+    let rival = match key.rsplit_once('_') {
+        Some((stem, "file")) => format!("{stem}_env"),
+        Some((stem, "env")) => format!("{stem}_file"),
+        _ => return,
+    };
+    base.retain(|key, entry| *key != rival || entry.place.option.is_none());
+}
+
+fn parse(path: &Path, text: &str) -> Result<Table, ConfigError> {
     let document = Document {
         file: path.into(),
-        text: &text,
+        text,
     };
-    let table = DeTable::parse(&text).map_err(|error| document.syntax_error(&error))?;
+    let table = DeTable::parse(text).map_err(|error| document.syntax_error(&error))?;
     document.convert(table.into_inner())
 }
 
@@ -97,10 +126,8 @@ struct Document<'a> {
 impl Document<'_> {
     fn place(&self, offset: Option<usize>) -> Place {
         let newlines_before = |offset| self.text.bytes().take(offset).filter(|&b| b == b'\n');
-        Place {
-            file: Arc::clone(&self.file),
-            line: offset.map(|offset| newlines_before(offset).count() + 1),
-        }
+        let line = offset.map(|offset| newlines_before(offset).count() + 1);
+        Place::new(&self.file, line)
     }
 
     fn syntax_error(&self, error: &toml::de::Error) -> ConfigError {

@@ -1,0 +1,186 @@
+//! The command line under the name `nsscache`, for the cron jobs and scripts that call it.
+
+mod status;
+mod timestamps;
+mod update;
+mod verify;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use clap::error::ErrorKind;
+use clap::{Parser, Subcommand};
+
+use super::Context;
+use crate::config::{self, Config};
+use crate::console::Console;
+use crate::error::Error;
+use crate::store::{Store, StoreError};
+use crate::text::Printable;
+use timestamps::Timestamps;
+
+const CONFIG_VARIABLE: &str = "NSSCACHE_CONFIG";
+const USUAL_CONFIG: &str = "/etc/nsscache.conf";
+/// Those of a sup.toml.
+const USUAL_MAPS: [&str; 4] = ["passwd", "group", "shadow", "sshkey"];
+
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const NO_COMMAND: u8 = 64;
+const UNKNOWN_COMMAND: u8 = 70;
+const SOURCE_UNAVAILABLE: u8 = 75;
+const LOCK_HELD: u8 = 200;
+
+/// SUP, standing in for nsscache. It publishes its own cache and nsscache's text maps.
+#[derive(Parser)]
+#[command(name = "nsscache", version = concat!("(SUP) ", env!("CARGO_PKG_VERSION")))]
+struct Cli {
+    /// An nsscache.conf or a sup.toml [default: $NSSCACHE_CONFIG, /etc/nsscache.conf, /etc/sup/sup.toml]
+    #[arg(short, long, global = true, value_name = "FILE")]
+    config_file: Option<PathBuf>,
+    /// Print what an update changed
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
+    /// The same as --verbose
+    #[arg(short, long, global = true)]
+    debug: bool,
+    /// Print no warnings, unless the run fails
+    #[arg(short, long, global = true)]
+    quiet: bool,
+    /// A map of the configuration; may be repeated. An update always writes all of them
+    #[arg(short, long = "map", global = true, value_name = "MAP")]
+    maps: Vec<String>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Fetch from the source and publish every map
+    Update(update::Arguments),
+    /// Check nsswitch.conf, the source and the caches. The exit status counts the problems
+    Verify,
+    /// Print when each map was last changed and updated
+    Status(status::Arguments),
+    /// Check nsswitch.conf, and then update
+    Repair,
+}
+
+/// What every command has at hand.
+struct Job {
+    context: Context,
+    config: Config,
+    /// Those that the command is about.
+    maps: Vec<String>,
+    timestamps: Timestamps,
+    is_verbose: bool,
+}
+
+pub fn is_invoked() -> bool {
+    (env::args_os().next()).is_some_and(|name| Path::new(&name).ends_with("nsscache"))
+}
+
+/// Returns the exit status.
+pub fn main() -> u8 {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return report_usage(&error),
+    };
+    let console = Console { quiet: cli.quiet };
+    let context = Context {
+        config_file: cli.config_file.unwrap_or_else(default_config),
+        store: Store::from_environment(),
+        console,
+    };
+    let fail = |error: Error| {
+        console.error(&error);
+        exit_status(&error)
+    };
+    let config = match context.load_config() {
+        Ok(config) => config,
+        Err(error) => return fail(error),
+    };
+    let bookkeeping = config.inherited.bookkeeping.as_ref();
+    let known =
+        bookkeeping.map_or_else(|| USUAL_MAPS.map(String::from).into(), |it| it.maps.clone());
+    if let Some(unknown) = cli.maps.iter().find(|map| !known.contains(map)) {
+        let (unknown, known) = (Printable(unknown), known.join(", "));
+        console.error(format_args!(
+            "`{unknown}` is not among the configured maps: {known}"
+        ));
+        return FAILED;
+    }
+    let dir = bookkeeping.and_then(|it| it.timestamp_dir.clone());
+    let job = Job {
+        maps: if cli.maps.is_empty() {
+            known.clone()
+        } else {
+            cli.maps
+        },
+        timestamps: Timestamps {
+            dir: dir.unwrap_or_else(|| context.store.cache_path().with_file_name("timestamps")),
+            maps: known,
+        },
+        is_verbose: cli.verbose > 0 || cli.debug,
+        context,
+        config,
+    };
+    match cli.command {
+        Command::Update(arguments) => update::run(&arguments, &job).unwrap_or_else(fail),
+        Command::Verify => verify::run(&job),
+        Command::Status(arguments) => status::run(&arguments, &job).unwrap_or_else(fail),
+        Command::Repair => {
+            verify::check_nsswitch(&job);
+            // nsscache's repair has no status of its own for a source that is down.
+            match update::run(&update::Arguments::default(), &job).unwrap_or_else(fail) {
+                SOURCE_UNAVAILABLE => FAILED,
+                status => status,
+            }
+        }
+    }
+}
+
+fn report_usage(error: &clap::Error) -> u8 {
+    // A closed stream is no reason for another status.
+    let _ = error.print();
+    match error.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayVersion => 0,
+        ErrorKind::MissingSubcommand | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            NO_COMMAND
+        }
+        ErrorKind::InvalidSubcommand => UNKNOWN_COMMAND,
+        _ => WRONG_USAGE,
+    }
+}
+
+fn default_config() -> PathBuf {
+    let named = env::var_os(CONFIG_VARIABLE).filter(|it| !it.is_empty());
+    let has_moved =
+        || !Path::new(USUAL_CONFIG).exists() && Path::new(config::DEFAULT_FILE).exists();
+    named.map_or_else(
+        || {
+            if has_moved() {
+                config::DEFAULT_FILE
+            } else {
+                USUAL_CONFIG
+            }
+            .into()
+        },
+        PathBuf::from,
+    )
+}
+
+fn exit_status(error: &Error) -> u8 {
+    match error {
+        Error::Config(_) => WRONG_USAGE,
+        Error::Store(StoreError::Busy(_)) => LOCK_HELD,
+        Error::Files(_)
+        | Error::Http(_)
+        | Error::Ldap(_)
+        | Error::Map(_)
+        | Error::S3(_)
+        | Error::Scim(_)
+        | Error::Deadline(_) => SOURCE_UNAVAILABLE,
+        _ => FAILED,
+    }
+}

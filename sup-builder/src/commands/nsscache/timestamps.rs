@@ -1,0 +1,49 @@
+//! `timestamp-<map>-modify` and `-update`, which monitoring reads. No update depends on them.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+pub const MODIFY: &str = "modify";
+pub const UPDATE: &str = "update";
+
+pub struct Timestamps {
+    pub dir: PathBuf,
+    pub maps: Vec<String>,
+}
+
+impl Timestamps {
+    pub fn read(&self, map: &str, event: &str) -> Option<Timestamp> {
+        fs::read_to_string(self.path(map, event))
+            .ok()?
+            .trim()
+            .parse()
+            .ok()
+    }
+
+    pub fn record(&self, time: Timestamp, has_changed: bool) -> io::Result<()> {
+        fs::create_dir_all(&self.dir)?;
+        for map in self.maps.iter().filter(|map| *map != "automount") {
+            if has_changed || self.read(map, MODIFY).is_none() {
+                self.write(map, MODIFY, time)?;
+            }
+            self.write(map, UPDATE, time)?;
+        }
+        Ok(())
+    }
+
+    fn path(&self, map: &str, event: &str) -> PathBuf {
+        self.dir.join(format!("timestamp-{map}-{event}"))
+    }
+
+    fn write(&self, map: &str, event: &str, time: Timestamp) -> io::Result<()> {
+        let draft = self.dir.join(format!(".timestamp.{}", std::process::id()));
+        let written = fs::write(&draft, format!("{time:.0}\n"))
+            .and_then(|()| fs::set_permissions(&draft, Permissions::from_mode(0o644)))
+            .and_then(|()| fs::rename(&draft, self.path(map, event)));
+        written.inspect_err(|_| _ = fs::remove_file(&draft))
+    }
+}

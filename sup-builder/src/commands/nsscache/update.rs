@@ -1,0 +1,65 @@
+use std::thread;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{FAILED, Job};
+use crate::commands::{print, sync};
+use crate::error::Error;
+use crate::pipeline::{self, Options, Verdict};
+use crate::report;
+use crate::store::StoreError;
+
+#[derive(Default, clap::Args)]
+pub struct Arguments {
+    /// Changes nothing: every update is a full one
+    #[arg(short, long)]
+    full: bool,
+    /// Wait this long first
+    #[arg(short, long, value_name = "SECONDS", default_value_t = 0)]
+    sleep: u32,
+    /// Pass the guard, which refuses an empty result or a large loss
+    #[arg(long)]
+    force_write: bool,
+    /// Changes nothing: the lock ends with its holder, which SUP does not signal
+    #[arg(long)]
+    force_lock: bool,
+}
+
+pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
+    thread::sleep(Duration::from_secs(arguments.sleep.into()));
+    let console = job.context.console;
+    let options = Options {
+        dry_run: false,
+        force: arguments.force_write,
+        strict: false,
+    };
+    // Taken before the fetch, so that an nsscache that is put back misses no change.
+    let started = Timestamp::now();
+    let outcome = pipeline::run(&job.config, &job.context.store, options, console);
+    if arguments.force_lock && matches!(outcome, Err(Error::Store(StoreError::Busy(_)))) {
+        console.warn("--force-lock does not end the other run, which has a deadline of its own");
+    }
+    let run = outcome?;
+    sync::warn(&run, console);
+    if job.is_verbose {
+        print(|out| report::write_text(&run, false, out))
+            .unwrap_or_else(|error| console.error(error));
+    }
+    let verdict = run.verdict;
+    if verdict == Verdict::StoppedByGuard {
+        console.warn("under the name nsscache, `update --force-write` passes the guard");
+    }
+    run.into_result()?;
+    if let Err(cause) = job
+        .timestamps
+        .record(started, verdict == Verdict::Published)
+    {
+        let dir = job.timestamps.dir.display();
+        console.error(format_args!(
+            "the maps are up to date, but the timestamps in {dir} are not: {cause}"
+        ));
+        return Ok(FAILED);
+    }
+    Ok(0)
+}

@@ -1,0 +1,118 @@
+use std::collections::HashSet;
+use std::path::Path;
+use std::process::Command;
+
+use sup_cache::Record;
+
+use super::Job;
+use crate::commands::{self, Context};
+use crate::console::Console;
+use crate::error::Error;
+use crate::pipeline::{self, Options};
+use crate::store::Store;
+use crate::text::{self, Printable, counted, lossy};
+
+const NSSWITCH: &str = "/etc/nsswitch.conf";
+
+/// Returns the number of problems.
+pub fn run(job: &Job) -> u8 {
+    let console = job.context.console;
+    let quiet = Context {
+        config_file: job.context.config_file.clone(),
+        store: Store::from_environment(),
+        console: Console { quiet: true },
+    };
+    let mut problems = check_nsswitch(job);
+    let mut count = |outcome: Result<u8, Error>| {
+        problems = problems.saturating_add(outcome.unwrap_or_else(|error| {
+            console.error(error);
+            1
+        }));
+    };
+    count(check_source(job).map(|()| 0));
+    count(commands::verify::run(&quiet).and_then(|()| check_visibility(job)));
+    problems
+}
+
+/// Returns the number of maps that nsswitch.conf does not look up in a cache.
+pub fn check_nsswitch(job: &Job) -> u8 {
+    let nsswitch = text::read(Path::new(NSSWITCH)).unwrap_or_default();
+    let mut problems = 0;
+    for map in ["passwd", "group", "shadow", "netgroup"] {
+        let mut lines = text::content_lines(&nsswitch).filter_map(|(_, line)| line.split_once(':'));
+        let services = lines
+            .find(|(name, _)| name.trim() == map)
+            .map_or("", |(_, it)| it);
+        let mut services = services
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .split_whitespace();
+        // libnss-cache has no netgroups: glibc reads that text map itself.
+        let reader = if map == "netgroup" { "files" } else { "cache" };
+        if job.maps.iter().any(|it| it == map) && !services.any(|it| it == "sup" || it == reader) {
+            (job.context.console).warn(format_args!(
+                "{NSSWITCH} names neither `sup` nor `{reader}` for {map}"
+            ));
+            problems += 1;
+        }
+    }
+    problems
+}
+
+fn check_source(job: &Job) -> Result<(), Error> {
+    let options = Options {
+        dry_run: true,
+        force: false,
+        strict: false,
+    };
+    pipeline::run(
+        &job.config,
+        &job.context.store,
+        options,
+        job.context.console,
+    )?
+    .into_result()
+}
+
+/// Returns the number of maps with entries that the system does not list.
+fn check_visibility(job: &Job) -> Result<u8, Error> {
+    let live = job.context.store.served()?;
+    let cache = live.cache()?;
+    let users: Result<Vec<_>, _> = cache
+        .users()
+        .iter()
+        .map(|it| it.map(|user| user.name()))
+        .collect();
+    let groups: Result<Vec<_>, _> = cache
+        .groups()
+        .iter()
+        .map(|it| it.map(|group| group.name()))
+        .collect();
+    let mut problems = 0;
+    for (map, names) in [("passwd", users), ("group", groups)] {
+        if !job.maps.iter().any(|it| it == map) {
+            continue;
+        }
+        let listing = Command::new("getent")
+            .arg(map)
+            .output()
+            .map(|it| it.stdout)
+            .unwrap_or_default();
+        let lines = listing.split(|&byte| byte == b'\n');
+        let listed: HashSet<_> = lines
+            .filter_map(|line| line.split(|&byte| byte == b':').next())
+            .collect();
+        let mut missing = names.map_err(|error| live.flawed(error))?;
+        missing.retain(|name| !listed.contains(name));
+        if let Some(first) = missing.first() {
+            let (how_many, first) = (counted(missing.len(), "cached name"), lossy(first));
+            (job.context.console).warn(format_args!(
+                "`getent {map}` lacks {how_many}, such as {}",
+                Printable(&first)
+            ));
+            problems += 1;
+        }
+    }
+    Ok(problems)
+}
