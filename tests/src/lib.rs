@@ -11,6 +11,7 @@ pub mod ldap;
 pub mod loopback;
 pub mod minio;
 mod namespace;
+mod nsscache;
 mod probe;
 pub mod relay;
 mod run;

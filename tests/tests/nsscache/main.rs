@@ -1,0 +1,5 @@
+//! Runs from an nsscache.conf, and the command under the name `nsscache`.
+
+mod command;
+mod http;
+mod scim;
