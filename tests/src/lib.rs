@@ -15,6 +15,7 @@ mod nsscache;
 mod probe;
 pub mod relay;
 mod run;
+pub mod scim;
 mod site;
 
 pub use certificates::Certificate;
