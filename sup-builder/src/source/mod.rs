@@ -59,8 +59,9 @@ impl Source {
                 .collect(),
         };
         section.allow_only(&[&["type"], &keys[..]].concat())?;
-        let kind =
-            kind.ok_or_else(|| section.missing("type", "\"files\", \"ldap\" or \"scim\""))?;
+        let kind = kind.ok_or_else(|| {
+            section.missing("type", "\"files\", \"ldap\", \"scim\", \"http\" or \"s3\"")
+        })?;
         (kind.read)(&section).map(Self)
     }
 
