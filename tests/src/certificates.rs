@@ -41,6 +41,22 @@ impl Certificate {
         std::thread::sleep(std::time::Duration::from_secs(1));
     }
 
+    /// Signs it again without extensions, which makes it X.509 version 1 before OpenSSL 3.2.
+    pub fn reissue_as_version_1(&self, issuer: &Self) {
+        let mut openssl = Command::new("openssl");
+        openssl.args(["x509", "-new", "-subj", "/CN=client", "-set_serial", "1"]);
+        let public = self.folder.path().join("public.pem");
+        let mut extract = Command::new("openssl");
+        extract
+            .args(["pkey", "-pubout", "-in"])
+            .arg(self.key_path());
+        std::fs::write(&public, extract.run().succeeds().stdout).unwrap();
+        openssl.arg("-force_pubkey").arg(public);
+        openssl.arg("-CA").arg(issuer.path());
+        openssl.arg("-CAkey").arg(issuer.key_path());
+        std::fs::write(self.path(), openssl.run().succeeds().stdout).unwrap();
+    }
+
     pub fn path(&self) -> PathBuf {
         self.folder.path().join("certificate.pem")
     }

@@ -1,10 +1,12 @@
-//! Directories to sync from: a real slapd, and a scripted server for what slapd never does.
+//! Directories to sync from: a real slapd and Samba, and a scripted server for what they never do.
 
 mod entry;
+mod samba;
 pub mod scripted;
 mod slapd;
 
 pub use entry::{Entry, numbered_users};
+pub use samba::{DOMAIN_SID, Samba};
 pub use slapd::{Slapd, SlapdSetup};
 
 use crate::Site;

@@ -3,7 +3,9 @@
 mod binds;
 mod groups;
 mod limits;
+mod netgroups;
 mod outages;
+mod passwords;
 mod progress;
 mod searches;
 mod tls;

@@ -89,3 +89,24 @@ fn a_reply_that_drips_is_ended_by_the_deadline() {
     site.configure_source("deadline = '1s'");
     site.failing_sync().complains("deadline of 1s");
 }
+
+#[test]
+fn retries_are_further_rounds_that_come_to_an_end() {
+    let slapd = Slapd::setup().database("restrict search").start();
+    let site = Site::of_ldap_with_cache(&slapd.uri());
+    site.configure_source("retries = 2\nretry_delay = '1ms'");
+    site.failing_sync().complains("trying again in 1ms");
+    assert_eq!(slapd.log().matches("SRCH base=").count(), 3);
+}
+
+#[test]
+fn a_wrong_password_is_not_tried_again() {
+    let slapd = Slapd::holding([alice()]);
+    let site = Site::of_ldap_with_cache(&slapd.uri());
+    site.write("password", "wrong").configure_source(
+        "retries = 2\nretry_delay = '1ms'\n\
+         bind_dn = 'cn=admin,dc=example,dc=org'\nbind_password_file = 'password'",
+    );
+    site.failing_sync().complains("invalid credentials");
+    assert_eq!(slapd.log().matches("method=128").count(), 1);
+}

@@ -118,3 +118,13 @@ fn a_server_error_is_a_failure_that_force_does_not_pass() {
     let forced = site.unchanged_by(|site| site.builder(&["sync", "--force"]).run());
     forced.exits(1).complains("LDAP result 53");
 }
+
+#[test]
+fn groups_can_have_a_scope_of_their_own() {
+    assert_finds("group_scope = 'one'", &["alice", "bob", "guest"], &[]);
+}
+
+#[test]
+fn an_empty_list_of_bases_turns_the_search_for_groups_off() {
+    assert_finds("group_base = []", &["alice", "bob", "guest"], &[]);
+}

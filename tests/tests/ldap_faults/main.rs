@@ -3,6 +3,7 @@
 mod malformed;
 mod pages;
 mod ranges;
+mod retries;
 
 use sup_tests::ldap::scripted::{Reply, ScriptedLdap, Search, unpaged};
 use sup_tests::{Outcome, Site};
