@@ -46,6 +46,8 @@ impl User {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Group {
     pub identity: GroupIdentity,
+    /// Whether `[access]` may name it.
+    pub may_grant: bool,
     /// Ascending. Parked users are kept, since a grant decides whether a node names them.
     pub members: Vec<UserIndex>,
     /// Ascending. They may form cycles.

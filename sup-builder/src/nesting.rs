@@ -57,6 +57,7 @@ mod tests {
     fn group(members: &[UserIndex], subgroups: &[GroupIndex]) -> Group {
         Group {
             identity: GroupIdentity::Label("g".into()),
+            may_grant: true,
             members: members.into(),
             subgroups: subgroups.into(),
         }

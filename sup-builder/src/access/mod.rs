@@ -30,7 +30,8 @@ impl<'a> Node<'a> {
     pub fn view(&self, directory: &'a Directory, findings: &mut Vec<Finding>) -> Contents<'a> {
         let gids = self.published_gids(directory, findings);
         let is_usable = |index: usize| {
-            gids[index].is_some() || directory.groups[index].identity.gid().is_none()
+            let group = &directory.groups[index];
+            group.may_grant && (gids[index].is_some() || group.identity.gid().is_none())
         };
         let grants = self.access.grants(directory, is_usable, findings);
 

@@ -16,6 +16,7 @@ use crate::source::{Member, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
 pub struct UnlinkedGroup {
     pub identity: GroupIdentity,
     pub members: Vec<Member>,
+    pub may_grant: bool,
 }
 
 impl PartialEq for UnlinkedGroup {
@@ -24,7 +25,7 @@ impl PartialEq for UnlinkedGroup {
             let members = group.members.iter();
             members.collect::<std::collections::BTreeSet<_>>()
         });
-        self.identity == other.identity && own == others
+        (&self.identity, self.may_grant) == (&other.identity, other.may_grant) && own == others
     }
 }
 
@@ -94,9 +95,13 @@ fn gid_from_uid(name: &UserName, uid: Uid, groups: &NamesOfGids) -> Result<Gid, 
 
 pub fn group(raw: RawGroup, rules: &Accounts) -> Candidate<UnlinkedGroup> {
     let identity = group_identity(&raw, rules);
-    let members = raw.members;
+    let (members, may_grant) = (raw.members, raw.may_grant);
     Candidate {
-        record: identity.map(|identity| UnlinkedGroup { identity, members }),
+        record: identity.map(|identity| UnlinkedGroup {
+            identity,
+            members,
+            may_grant,
+        }),
         origin: raw.origin,
         handles: raw.handle.into_iter().collect(),
         name: raw.name,

@@ -41,6 +41,7 @@ pub fn link(users: Admitted<User>, groups: Admitted<UnlinkedGroup>) -> Directory
         let targets: Vec<Target> = group.members.iter().map(resolve).collect();
         Group {
             identity: group.identity,
+            may_grant: group.may_grant,
             members: ascending(targets.iter().filter_map(|target| target.user)),
             subgroups: ascending(targets.iter().filter_map(|target| target.group)),
         }

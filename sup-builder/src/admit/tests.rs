@@ -34,6 +34,7 @@ fn records() -> impl Strategy<Value = RawRecords> {
     ];
     let group = (name(), id(), handle(), prop::collection::vec(member, 0..12)).prop_map(
         move |(name, gid, handle, members)| RawGroup {
+            may_grant: true,
             origin: origin(),
             handle: Some(handle),
             name,

@@ -63,11 +63,7 @@ struct Context {
 
 impl Context {
     fn load_config(&self) -> Result<Config, Error> {
-        let config = Config::load(&self.config_file)?;
-        for omission in &config.inherited.omissions {
-            self.console.warn(omission);
-        }
-        Ok(config)
+        Ok(Config::load(&self.config_file)?)
     }
 }
 

@@ -19,7 +19,7 @@ pub use tree::{Entry, Node, Table, drop_ins, read_file};
 
 use crate::access::Access;
 use crate::admit::Accounts;
-use crate::foreign::Inherited;
+use crate::foreign::Bookkeeping;
 use crate::guard::Guard;
 use crate::source::Source;
 use crate::target::Targets;
@@ -32,22 +32,23 @@ pub struct Config {
     pub access: Access,
     pub guard: Guard,
     pub targets: Targets,
-    pub inherited: Inherited,
+    /// Only from an nsscache.conf.
+    pub bookkeeping: Option<Bookkeeping>,
 }
 
 impl Config {
     pub fn load(file: &Path) -> Result<Self, ConfigError> {
-        let (tree, inherited) = tree::Tree::load(file)?;
-        Self::read(&tree, inherited)
+        let (tree, bookkeeping) = tree::Tree::load(file)?;
+        Self::read(&tree, bookkeeping)
     }
 
     /// Whether a file with these settings would load.
     pub fn check(file: &Path, table: Table) -> Result<(), ConfigError> {
         let file = file.into();
-        Self::read(&tree::Tree { file, table }, Inherited::default()).map(drop)
+        Self::read(&tree::Tree { file, table }, None).map(drop)
     }
 
-    fn read(tree: &tree::Tree, inherited: Inherited) -> Result<Self, ConfigError> {
+    fn read(tree: &tree::Tree, bookkeeping: Option<Bookkeeping>) -> Result<Self, ConfigError> {
         let root = Section::root(
             tree,
             &["source", "accounts", "access", "guard", "node", "target"],
@@ -59,7 +60,7 @@ impl Config {
             guard: Guard::read(&root)?,
             source: Source::read(&root)?,
             targets: Targets::read(&root)?,
-            inherited,
+            bookkeeping,
         })
     }
 }

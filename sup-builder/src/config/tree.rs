@@ -10,7 +10,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::error::{ConfigError, Place};
 use super::secret::Revealed;
-use crate::foreign::{Format, Inherited};
+use crate::foreign::{Bookkeeping, Format};
 use crate::text;
 
 const DROP_IN_FOLDER: &str = "sup.d";
@@ -39,13 +39,13 @@ pub struct Tree {
 
 impl Tree {
     /// Reads a sup.toml or an nsscache.conf, and the drop-ins beside it.
-    pub fn load(file: &Path) -> Result<(Self, Inherited), ConfigError> {
+    pub fn load(file: &Path) -> Result<(Self, Option<Bookkeeping>), ConfigError> {
         if !file.try_exists().unwrap_or(true) {
             return Err(ConfigError::NoFile(file.into()));
         }
         let text = read_file(file)?;
-        let (mut table, inherited) = match Format::of(&text) {
-            None => (parse(file, &text)?, Inherited::default()),
+        let (mut table, bookkeeping) = match Format::of(&text) {
+            None => (parse(file, &text)?, None),
             Some(format @ Format::Nsscache) => format.translate(file, &text)?.into_runnable()?,
             Some(other) => {
                 let (path, format) = (file.into(), other.name());
@@ -56,7 +56,7 @@ impl Tree {
             merge(&mut table, parse(&drop_in, &read_file(&drop_in)?)?);
         }
         let file = file.into();
-        Ok((Self { file, table }, inherited))
+        Ok((Self { file, table }, bookkeeping))
     }
 }
 

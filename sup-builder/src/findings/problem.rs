@@ -135,7 +135,7 @@ impl Problem {
             Self::PersonalGidTaken(..) => (Refused, "personal-gid-taken",
                 "Set another gidNumber on the user or the group in Authentik."),
             Self::UnreadableExpiry(_) => (Refused, "bad-expiry",
-                "Correct it there: it is empty, or a number of days since 1970."),
+                "Correct it there, or leave it empty. shadow counts it in days since 1970."),
             Self::DuplicateName(_) => (Refused, "duplicate-name",
                 "Rename or remove one of them in the source, or filter one out."),
             Self::DuplicateUid(..) => (Refused, "duplicate-uid",

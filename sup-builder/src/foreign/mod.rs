@@ -16,7 +16,7 @@ mod translation;
 use std::path::Path;
 
 pub use nsscache::Bookkeeping;
-pub use translation::{Inherited, Remark, Translation, Weight};
+pub use translation::{Remark, Translation, Weight};
 
 use crate::config::ConfigError;
 use crate::text;

@@ -18,7 +18,7 @@ impl Weight {
             Self::AccessGap => {
                 "ACCESS RULE NOT CARRIED OVER, so nobody may log in until you set [access]"
             }
-            Self::Gap | Self::Omission => "not carried over",
+            Self::Gap => "not carried over",
             Self::Advice => "to check",
         }
     }

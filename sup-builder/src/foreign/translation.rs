@@ -16,13 +16,6 @@ pub struct Translation {
     pub bookkeeping: Option<Bookkeeping>,
 }
 
-/// What a run takes from an nsscache.conf besides the settings.
-#[derive(Default)]
-pub struct Inherited {
-    pub omissions: Vec<Remark>,
-    pub bookkeeping: Option<Bookkeeping>,
-}
-
 #[derive(Clone, Debug)]
 pub struct Remark {
     pub weight: Weight,
@@ -38,8 +31,6 @@ pub enum Weight {
     AccessGap,
     /// Not carried over. A run from the foreign file fails.
     Gap,
-    /// Not carried over, but no account depends on it. A run warns.
-    Omission,
     /// Something to check or do. Only `migrate` shows it.
     Advice,
 }
@@ -119,23 +110,12 @@ impl Translation {
     }
 
     /// For a run, which must not go ahead on a part of what the file asks for.
-    pub fn into_runnable(mut self) -> Result<(Table, Inherited), ConfigError> {
+    pub fn into_runnable(mut self) -> Result<(Table, Option<Bookkeeping>), ConfigError> {
         self.remarks.retain(|it| it.weight != Weight::Advice);
-        let (omissions, gaps): (_, Vec<_>) = self
-            .remarks
-            .into_iter()
-            .partition(|it| it.weight == Weight::Omission);
-        if !gaps.is_empty() {
-            return Err(ConfigError::NotHonoured(gaps));
+        if !self.remarks.is_empty() {
+            return Err(ConfigError::NotHonoured(self.remarks));
         }
-        let bookkeeping = self.bookkeeping;
-        Ok((
-            self.table,
-            Inherited {
-                omissions,
-                bookkeeping,
-            },
-        ))
+        Ok((self.table, self.bookkeeping))
     }
 
     pub(super) fn finish(mut self) -> Self {

@@ -131,6 +131,8 @@ pub struct RawGroup {
     pub name: String,
     pub gid: RawId,
     pub members: Vec<Member>,
+    /// False for one whose name its member chose, since `[access]` goes by name.
+    pub may_grant: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -99,3 +99,12 @@ fn a_gid_that_an_admin_chose_stays_and_takes_no_users_name() {
     site.getent(&["passwd", "bob"]).says("bob:x:2002:4001:");
     (site.getent(&["group"])).prints("alice:x:2001:alice\nstaff-admins:x:4001:alice\n");
 }
+
+#[test]
+fn a_user_named_like_a_missing_group_gets_none_of_its_grants() {
+    let slapd = directory(&[user("deleted-admins", 2002, 2002, true)]);
+    let access = "[access]\nlogin = ['staff-admins', 'deleted-admins']";
+    let site = site(&slapd, &format!("{}\n{access}", SETTINGS[0]));
+    site.sync().succeeds().complains("grants nothing");
+    site.getent(&["passwd", "deleted-admins"]).exits(2);
+}

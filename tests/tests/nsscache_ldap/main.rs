@@ -101,7 +101,7 @@ fn sunks_authentik_values_sync_once_migrated() {
 }
 
 #[test]
-fn the_usual_nsscache_conf_gives_all_its_maps_but_automount_and_no_keys() {
+fn the_usual_nsscache_conf_gives_all_its_maps_once_automount_is_taken_out() {
     let (slapd, site) = (openldap(), Site::of_nsscache(""));
     let conf = include_str!("../migrate/samples/nsscache.conf");
     site.write(
@@ -109,8 +109,13 @@ fn the_usual_nsscache_conf_gives_all_its_maps_but_automount_and_no_keys() {
         conf.replace("ldaps://ldap.example.org", &slapd.uri()),
     );
     site.nsscache(&["update"])
-        .succeeds()
+        .exits(2)
         .complains("lists automount");
+    site.write(
+        "nsscache.conf",
+        site.read("nsscache.conf").replace(", automount\n", "\n"),
+    );
+    site.nsscache(&["update"]).succeeds();
     assert_eq!(site.read("maps/group.cache"), "slurm-users:x:40001:ann\n");
     assert_eq!(site.read("maps/netgroup"), "nodes (n1,,)\n");
     assert!(

@@ -100,7 +100,7 @@ pub fn main() -> u8 {
         Ok(config) => config,
         Err(error) => return fail(error),
     };
-    let bookkeeping = config.inherited.bookkeeping.as_ref();
+    let bookkeeping = config.bookkeeping.as_ref();
     let known =
         bookkeeping.map_or_else(|| USUAL_MAPS.map(String::from).into(), |it| it.maps.clone());
     if let Some(unknown) = cli.maps.iter().find(|map| !known.contains(map)) {

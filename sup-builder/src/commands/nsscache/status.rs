@@ -27,7 +27,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
     let mut text = String::new();
-    for map in job.maps.iter().filter(|map| *map != "automount") {
+    for map in &job.maps {
         for event in [MODIFY, UPDATE] {
             let key = format!("last-{event}-timestamp");
             let value = describe(job.timestamps.read(map, event), arguments.epoch);

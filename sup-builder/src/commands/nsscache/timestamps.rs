@@ -26,7 +26,7 @@ impl Timestamps {
 
     pub fn record(&self, time: Timestamp, has_changed: bool) -> io::Result<()> {
         fs::create_dir_all(&self.dir)?;
-        for map in self.maps.iter().filter(|map| *map != "automount") {
+        for map in self.maps.iter() {
             if has_changed || self.read(map, MODIFY).is_none() {
                 self.write(map, MODIFY, time)?;
             }

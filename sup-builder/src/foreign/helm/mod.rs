@@ -179,18 +179,18 @@ fn remark_on_the_rest(values: &Mapping, out: &mut Translation) {
                 "is a Kubernetes Secret. Pass its value in the variable, or the file, that [source] names",
             ),
             "fetchInterval" | "cronJobSchedule" => (
-                Weight::Omission,
+                Weight::Gap,
                 "is a schedule. Run `sup-builder sync` as often",
             ),
             "nsswitchConfig" => (
-                Weight::Omission,
+                Weight::Gap,
                 "sets nsswitch.conf. Keep `cache` there, or change it to `sup`",
             ),
             "slurmUserProvisioning" => (
-                Weight::Omission,
+                Weight::Gap,
                 "keeps Slurm's accounts, which this release does not do",
             ),
-            _ => (Weight::Omission, "has no counterpart in sup.toml"),
+            _ => (Weight::Gap, "has no counterpart in sup.toml"),
         };
         out.remark(weight, &Opt::new(key, "", &field.place), text);
     }

@@ -87,9 +87,8 @@ impl Maps {
         let known = || USER_MAPS.into_iter().chain(OTHER_MAPS);
         for &name in &names {
             if name == "automount" {
-                let why =
-                    "lists automount, which SUP does not fetch. The auto.* files stay as they are";
-                out.remark(Weight::Omission, &listed, why);
+                let why = "lists automount, which SUP does not fetch. Take it out, and keep those maps fresh in another way";
+                out.remark(Weight::Gap, &listed, why);
             } else if !known().any(|known| known == name) {
                 out.remark(
                     Weight::Gap,

@@ -75,7 +75,7 @@ fn translate_servers(domain: &mut Domain, out: &mut Translation) -> Vec<String> 
         out.remark(Weight::Gap, about, why);
     } else if !discovered.is_empty() {
         out.remark(
-            Weight::Omission,
+            Weight::Gap,
             about,
             "also finds servers in DNS. SUP asks only those that are named",
         );

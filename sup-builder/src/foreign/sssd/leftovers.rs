@@ -38,7 +38,7 @@ pub fn list(mut domain: Domain, out: &mut Translation) {
     if !passwords.is_one_of(&["none"]) {
         let why =
             "checks passwords, which SUP does not do. Use SSH keys, or keep a PAM module for them";
-        out.remark(Weight::Omission, &passwords, why);
+        out.remark(Weight::Gap, &passwords, why);
     }
     for option in domain.options.values().filter(|it| !is_idle(it)) {
         let (weight, why) = explain(&option.name);

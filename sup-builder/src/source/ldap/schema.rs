@@ -126,6 +126,7 @@ impl Schema {
         let dns = texts(self.preset.member_dns())
             .map(|member| Member::Handle(dn::handle(dn::without_unique_id(&member))));
         RawGroup {
+            may_grant: true,
             origin: entry.origin(),
             handle: Some(dn::handle(&entry.dn)),
             name: self.spell(entry.single(&self.group_name)),

@@ -104,6 +104,7 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
         .map(str::trim)
         .filter(|name| !name.is_empty());
     Ok(RawGroup {
+        may_grant: true,
         origin: line.origin,
         handle: None,
         name: name.into(),

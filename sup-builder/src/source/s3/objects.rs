@@ -84,6 +84,7 @@ fn user(item: Item<'_>) -> RawUser {
 fn group(item: Item<'_>) -> RawGroup {
     let members = item.list("members");
     RawGroup {
+        may_grant: true,
         gid: RawId::parse(&item.text("gid")),
         members: members
             .iter()

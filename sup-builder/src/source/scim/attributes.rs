@@ -148,6 +148,7 @@ impl Attributes {
         let id = id_of(resource);
         let display_name = json::text_field(resource, "displayName").unwrap_or_default();
         let record = RawGroup {
+            may_grant: true,
             origin: origin(&display_name, id.as_deref()),
             handle: None,
             name: self.group_name.first(resource),

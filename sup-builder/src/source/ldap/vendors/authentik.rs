@@ -33,7 +33,10 @@ impl VirtualGroups {
             return Some(group);
         }
         self.personal_gids.extend(group.gid.number());
-        self.groups.push(group);
+        self.groups.push(RawGroup {
+            may_grant: false,
+            ..group
+        });
         None
     }
 
