@@ -2,10 +2,11 @@
 
 mod lookups;
 mod nsswitch;
+mod scim;
 
 use crate::population::Population;
 
-pub const SUITES: &[Suite] = &[lookups::SUITE, nsswitch::SUITE];
+pub const SUITES: &[Suite] = &[lookups::SUITE, nsswitch::SUITE, scim::SUITE];
 
 pub struct Suite {
     /// Selects it on the command line.
