@@ -12,6 +12,7 @@
 
 mod access;
 mod admit;
+mod build;
 mod checked;
 mod commands;
 mod config;

@@ -35,6 +35,7 @@ fn records() -> impl Strategy<Value = RawRecords> {
     let group = (name(), id(), handle(), prop::collection::vec(member, 0..12)).prop_map(
         move |(name, gid, handle, members)| RawGroup {
             may_grant: true,
+            stable_id: None,
             origin: origin(),
             handle: Some(handle),
             name,

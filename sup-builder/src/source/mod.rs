@@ -13,6 +13,7 @@ mod tls;
 
 pub use raw::{
     Handle, Member, Origin, RawGroup, RawId, RawNetgroup, RawPassword, RawRecords, RawUser,
+    StableId,
 };
 
 use crate::config::{ConfigError, Section};

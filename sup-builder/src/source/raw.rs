@@ -39,6 +39,11 @@ impl fmt::Display for Origin {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Handle(pub Box<str>);
 
+/// What the source knows a person or group by for life, such as an `entryUUID`. No other source
+/// may spell somebody else's the same way.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StableId(pub Box<str>);
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Member {
     /// A user's login name.
@@ -78,7 +83,9 @@ impl RawId {
 pub struct RawUser {
     pub origin: Origin,
     pub handle: Option<Handle>,
+    pub stable_id: Option<StableId>,
     pub name: String,
+    pub email: String,
     pub uid: RawId,
     pub gid: RawId,
     pub gecos: String,
@@ -99,7 +106,9 @@ impl RawUser {
         Self {
             origin,
             handle: None,
+            stable_id: None,
             name,
+            email: String::new(),
             uid: RawId::Missing,
             gid: RawId::Missing,
             gecos: String::new(),
@@ -128,6 +137,7 @@ impl RawUser {
 pub struct RawGroup {
     pub origin: Origin,
     pub handle: Option<Handle>,
+    pub stable_id: Option<StableId>,
     pub name: String,
     pub gid: RawId,
     pub members: Vec<Member>,

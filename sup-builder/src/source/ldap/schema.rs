@@ -127,6 +127,7 @@ impl Schema {
             .map(|member| Member::Handle(dn::handle(dn::without_unique_id(&member))));
         RawGroup {
             may_grant: true,
+            stable_id: None,
             origin: entry.origin(),
             handle: Some(dn::handle(&entry.dn)),
             name: self.spell(entry.single(&self.group_name)),

@@ -105,6 +105,7 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
         .filter(|name| !name.is_empty());
     Ok(RawGroup {
         may_grant: true,
+        stable_id: None,
         origin: line.origin,
         handle: None,
         name: name.into(),

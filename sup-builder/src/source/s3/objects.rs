@@ -85,6 +85,7 @@ fn group(item: Item<'_>) -> RawGroup {
     let members = item.list("members");
     RawGroup {
         may_grant: true,
+        stable_id: None,
         gid: RawId::parse(&item.text("gid")),
         members: members
             .iter()

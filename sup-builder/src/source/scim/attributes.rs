@@ -149,6 +149,7 @@ impl Attributes {
         let display_name = json::text_field(resource, "displayName").unwrap_or_default();
         let record = RawGroup {
             may_grant: true,
+            stable_id: None,
             origin: origin(&display_name, id.as_deref()),
             handle: None,
             name: self.group_name.first(resource),
