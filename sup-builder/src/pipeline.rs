@@ -120,7 +120,8 @@ pub fn run(
     } else if is_same && is_served {
         Verdict::Unchanged
     } else if let Some(writer) = &writer {
-        writer.publish(&next)?;
+        let drafts = writer.write_drafts(&next)?;
+        writer.put_in_place(drafts)?;
         Verdict::Published
     } else {
         Verdict::DryRun

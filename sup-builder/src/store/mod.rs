@@ -17,6 +17,8 @@ pub use writer::{Writer, make_dir};
 
 use crate::console::Console;
 
+const STATE: &str = "state";
+
 pub struct Store {
     dir: PathBuf,
 }
@@ -70,6 +72,11 @@ impl Store {
 
     pub fn cache_path(&self) -> PathBuf {
         self.dir.join(CACHE_NAME)
+    }
+
+    /// The builder's own files. It exists, with mode 0700, once the lock has been taken.
+    pub fn state_dir(&self) -> PathBuf {
+        self.dir.join(STATE)
     }
 
     pub fn is_closed_to_others(&self) -> bool {

@@ -13,12 +13,11 @@ use rustix::process::umask;
 use rustix::time::{ClockId, clock_gettime};
 use sup_cache::file::{CACHE_NAME, LEASE_NANOS, PASSWORDS_NAME};
 
-use super::{StoreError, failed, nscd};
+use super::{STATE, StoreError, failed, nscd};
 use crate::console::Console;
 use crate::draft::{Draft, remove_if_there};
 use crate::generation::Generation;
 
-const STATE: &str = "state";
 const LOCK: &str = "state/lock";
 /// Exists from before the rename until every reader is sure to see the new cache.
 const UNSETTLED: &str = "state/unsettled";
@@ -29,6 +28,12 @@ pub struct Writer {
     console: Console,
     /// The kernel releases it however the process ends.
     _lock: File,
+}
+
+/// A generation that is on disk but not yet live. Dropping it removes its files.
+pub struct Drafts {
+    cache: Draft,
+    passwords: Option<Draft>,
 }
 
 impl Writer {
@@ -65,28 +70,33 @@ impl Writer {
         Ok(writer)
     }
 
-    /// When this returns, every lookup that reaches the module sees `next`.
-    pub fn publish(&self, next: &Generation) -> Result<(), StoreError> {
+    /// Writes `next` beside the live files. This is the step that fails on a full disk.
+    pub fn write_drafts(&self, next: &Generation) -> Result<Drafts, StoreError> {
+        let write = |name, bytes, mode| {
+            let path = self.dir.join(name);
+            Draft::write(&path, bytes, mode).map_err(failed("write", &Draft::path_for(&path)))
+        };
+        Ok(Drafts {
+            cache: write(CACHE_NAME, &next.cache, 0o644)?,
+            passwords: (next.passwords.as_ref())
+                .map(|bytes| write(PASSWORDS_NAME, bytes, 0o600))
+                .transpose()?,
+        })
+    }
+
+    /// When this returns, every lookup that reaches the module sees what was drafted.
+    pub fn put_in_place(&self, drafts: Drafts) -> Result<(), StoreError> {
         let [cache, passwords, unsettled] =
             [CACHE_NAME, PASSWORDS_NAME, UNSETTLED].map(|name| self.dir.join(name));
-        let write = |path, bytes, mode| {
-            Draft::write(path, bytes, mode).map_err(failed("write", &Draft::path_for(path)))
-        };
-        let cache_draft = write(&cache, &next.cache, 0o644)?;
-        let passwords_draft = next
-            .passwords
-            .as_ref()
-            .map(|bytes| write(&passwords, bytes, 0o600));
-        let passwords_draft = passwords_draft.transpose()?;
-
         let was_settled = !unsettled.exists();
         let replace = || {
             fs::write(&unsettled, "").map_err(failed("write", &unsettled))?;
             // Hashes first: they are tied to name and uid, so they are safe beside the old cache.
-            let replaced =
-                passwords_draft.map_or_else(|| remove_if_there(&passwords), Draft::commit);
+            let replaced = drafts
+                .passwords
+                .map_or_else(|| remove_if_there(&passwords), Draft::commit);
             replaced.map_err(failed("replace", &passwords))?;
-            cache_draft.commit().map_err(failed("replace", &cache))
+            drafts.cache.commit().map_err(failed("replace", &cache))
         };
         replace().inspect_err(|_| {
             if was_settled {
