@@ -98,7 +98,7 @@ fn write_changes(
             change
                 .id
                 .map_or(Ok(()), |id| write!(out, " ({id_name} {id})"))?;
-            match &change.details[..] {
+            match &change.summary()[..] {
                 [] => writeln!(out)?,
                 details => writeln!(out, ": {}", details.join(", "))?,
             }

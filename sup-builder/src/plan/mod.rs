@@ -1,5 +1,6 @@
 //! The difference between the live cache and the next one. A pure function of the two.
 
+mod change;
 mod merge;
 
 use serde::Serialize;
@@ -8,10 +9,8 @@ use sup_cache::{Account, Error, Grant, Group, Netgroup, Password, Record, User};
 use crate::checked::Day;
 use crate::generation::View;
 use crate::text::{counted, lossy};
+pub use change::Change;
 use merge::{Turnover, pairs};
-
-/// How many names a detail lists before it only counts them.
-const MOST_NAMES: usize = 10;
 
 #[derive(Default)]
 pub struct Plan {
@@ -26,14 +25,6 @@ pub struct Changes {
     pub added: Vec<Change>,
     pub changed: Vec<Change>,
     pub removed: Vec<Change>,
-}
-
-#[derive(Serialize)]
-pub struct Change {
-    pub name: String,
-    /// The uid or gid. A netgroup has none.
-    pub id: Option<u32>,
-    pub details: Vec<String>,
 }
 
 /// What the guard weighs.
@@ -95,8 +86,7 @@ impl Plan {
         };
         list.push(Change {
             name: lossy(name).into(),
-            id: None,
-            details: Vec::new(),
+            ..Change::default()
         });
     }
 
@@ -114,14 +104,24 @@ impl Plan {
         let keys = Turnover::of(old_keys, new_keys);
         stakes.keys.count(old_keys.len(), keys.gone.len());
 
+        let change = |state: &UserState<'_>, details| Change {
+            name: lossy(state.user.name()).into(),
+            id: Some(state.user.uid()),
+            details,
+            raised_to: grant(&after)
+                .filter(|&is| is > grant(&before).unwrap_or(Grant::Parked))
+                .map(grant_name),
+            keys_gained: keys.new.len(),
+            ..Change::default()
+        };
         match (&before, &after) {
-            (None, Some(new)) => self.users.added.push(new.change(new.standing())),
-            (Some(old), None) => self.users.removed.push(old.change(old.standing())),
+            (None, Some(new)) => self.users.added.push(change(new, new.standing())),
+            (Some(old), None) => self.users.removed.push(change(old, old.standing())),
             (Some(old), Some(new)) => {
                 let details = user_details(old, new, &keys);
                 self.users
                     .changed
-                    .extend((!details.is_empty()).then(|| new.change(details)));
+                    .extend((!details.is_empty()).then(|| change(new, details)));
             }
             (None, None) => {}
         }
@@ -155,12 +155,14 @@ impl Plan {
             }
             (None, None) => return Ok(()),
         };
-        details.extend(name_list("gains", &members.new));
-        details.extend(name_list("loses", &members.gone));
+        let owned = |names: &[&[u8]]| names.iter().map(|name| lossy(name).into()).collect();
         list.push(Change {
             name: lossy(group.name()).into(),
             id: Some(group.gid()),
             details,
+            members_gained: owned(&members.new),
+            members_lost: owned(&members.gone),
+            ..Change::default()
         });
         Ok(())
     }
@@ -181,14 +183,6 @@ impl<'a> UserState<'a> {
             password: view.password(&user),
             user,
         })
-    }
-
-    fn change(&self, details: Vec<String>) -> Change {
-        Change {
-            name: lossy(self.user.name()).into(),
-            id: Some(self.user.uid()),
-            details,
-        }
     }
 
     /// The grant, unless it is the ordinary one.
@@ -248,14 +242,6 @@ fn expiry(account: Account) -> String {
 
 fn differing<T: PartialEq + std::fmt::Display>(field: &str, old: T, new: T) -> Option<String> {
     (old != new).then(|| format!("{field} {old} -> {new}"))
-}
-
-fn name_list(verb: &str, names: &[&[u8]]) -> Option<String> {
-    match names.len() {
-        0 => None,
-        1..=MOST_NAMES => Some(format!("{verb} {}", lossy(&names.join(&b' ')))),
-        many => Some(format!("{verb} {many} members")),
-    }
 }
 
 fn members(group: Option<Group<'_>>) -> Result<Vec<&[u8]>, Error> {
