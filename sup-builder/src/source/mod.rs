@@ -9,6 +9,7 @@ mod network;
 mod raw;
 mod s3;
 mod scim;
+mod stable_id;
 mod tls;
 
 pub use raw::{

@@ -5,6 +5,7 @@ mod dn;
 mod entry;
 mod error;
 mod harvest;
+mod identity;
 mod idmap;
 mod marks;
 mod netgroup;

@@ -1,5 +1,6 @@
 //! The values of `schema`, and where each directory keeps what.
 
+use super::identity;
 use crate::config::{ConfigError, Section};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,13 +26,16 @@ pub enum Field {
     GroupName,
     GroupGid,
     Sid,
+    Id,
+    Email,
 }
 
 impl Field {
     /// In the order of the variants.
     #[rustfmt::skip]
-    pub const KEYS: [&str; 10] = [
+    pub const KEYS: [&str; 12] = [
         "name", "uid", "gid", "gecos", "home", "shell", "ssh_keys", "group_name", "group_gid", "sid",
+        "id", "email",
     ];
 
     pub fn key(self) -> &'static str {
@@ -77,6 +81,9 @@ impl Preset {
             (Field::GroupName, _) => &["cn"],
             (Field::Sid, Self::Ad) => &["objectSid"],
             (Field::Sid, _) => &["objectSid", "sambaSID"],
+            (Field::Id, Self::Glauth) => &[],
+            (Field::Id, _) => identity::ATTRIBUTES,
+            (Field::Email, _) => &["mail"],
         }
     }
 

@@ -5,7 +5,7 @@ use super::idmap::IdMapping;
 use super::preset::{Field, Preset};
 use super::sid::Sid;
 use super::vendors::{ad, authentik};
-use super::{dn, marks, password};
+use super::{dn, identity, marks, password};
 use crate::config::{ConfigError, Section};
 use crate::source::{Member, RawGroup, RawId, RawUser};
 
@@ -28,6 +28,8 @@ pub struct Schema {
     group_name: Names,
     group_gid: Names,
     sid: Names,
+    id: Names,
+    email: Names,
 }
 
 impl Schema {
@@ -61,6 +63,8 @@ impl Schema {
             group_name: names(Field::GroupName)?,
             group_gid: names_if(has_numbers, Field::GroupGid)?,
             sid: names_if(!has_numbers || preset == Preset::Ad, Field::Sid)?,
+            id: names(Field::Id)?,
+            email: names(Field::Email)?,
         })
     }
 
@@ -76,10 +80,17 @@ impl Schema {
 
     /// All that passwd, shadow and the keys need, so that users are read once.
     pub fn user_attributes(&self) -> Vec<&str> {
-        let identity = [&self.name, &self.uid, &self.gid, &self.sid];
-        let details = [&self.gecos, &self.home, &self.shell, &self.ssh_keys];
-        let names = identity.into_iter().chain(details).flatten();
+        let ids = [&self.name, &self.uid, &self.gid, &self.sid, &self.id];
+        let details = [
+            &self.gecos,
+            &self.home,
+            &self.shell,
+            &self.ssh_keys,
+            &self.email,
+        ];
+        let names = ids.into_iter().chain(details).flatten();
         let mut names: Vec<&str> = names.map(String::as_str).collect();
+        names.extend(identity::further_attributes(&self.id));
         marks::attributes(self.preset).for_each(|mark| names.push(mark));
         names.extend((!self.sid.is_empty()).then_some(ad::PRIMARY_GROUP));
         if self.password_hashes {
@@ -89,8 +100,9 @@ impl Schema {
     }
 
     pub fn group_attributes(&self) -> Vec<&str> {
-        let names = [&self.group_name, &self.group_gid, &self.sid];
+        let names = [&self.group_name, &self.group_gid, &self.sid, &self.id];
         let mut names: Vec<&str> = names.into_iter().flatten().map(String::as_str).collect();
+        names.extend(identity::further_attributes(&self.id));
         names.extend(self.preset.member_names());
         names.extend(self.preset.member_dns());
         names.push(match self.preset {
@@ -105,6 +117,8 @@ impl Schema {
         let keys = self.ssh_keys.iter().flat_map(|name| entry.texts(name));
         RawUser {
             handle: Some(dn::handle(&entry.dn)),
+            stable_id: identity::read(entry, &self.id),
+            email: entry.single(&self.email),
             uid: RawId::parse(&entry.single(&self.uid)),
             gid: RawId::parse(&entry.single(&self.gid)),
             gecos: entry.single(&self.gecos),
@@ -127,7 +141,7 @@ impl Schema {
             .map(|member| Member::Handle(dn::handle(dn::without_unique_id(&member))));
         RawGroup {
             may_grant: true,
-            stable_id: None,
+            stable_id: identity::read(entry, &self.id),
             origin: entry.origin(),
             handle: Some(dn::handle(&entry.dn)),
             name: self.spell(entry.single(&self.group_name)),

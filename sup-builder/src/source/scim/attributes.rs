@@ -6,7 +6,8 @@ use super::json;
 use super::path::{self, Path, Paths};
 use super::preset::Preset;
 use crate::config::{ConfigError, Section};
-use crate::source::{Origin, RawGroup, RawId, RawUser};
+use crate::source::client::HttpUrl;
+use crate::source::{Origin, RawGroup, RawId, RawUser, StableId};
 
 const KEYS: &[&str] = &[
     "name",
@@ -19,9 +20,18 @@ const KEYS: &[&str] = &[
     "group_name",
     "group_gid",
     "member_name",
+    "id",
+    "email",
 ];
 
+/// The paths that SCIM itself lays down, under every preset.
+const STANDARD: &[(&str, &str)] = &[("id", "id"), ("email", "emails")];
+
 pub struct Attributes {
+    /// The server's URL, for ids that are unique only there.
+    issuer: String,
+    id: Paths,
+    email: Paths,
     name: Paths,
     uid: Paths,
     gid: Paths,
@@ -76,10 +86,11 @@ impl Reference {
 }
 
 impl Attributes {
-    pub fn read(source: &Section<'_>, preset: &Preset) -> Result<Self, ConfigError> {
+    pub fn read(source: &Section<'_>, preset: &Preset, url: &HttpUrl) -> Result<Self, ConfigError> {
         let section = source.section("attributes", KEYS)?;
         let list = |key: &str| -> Result<Vec<Path>, ConfigError> {
-            let defaults = preset.attributes.iter().filter(|(name, _)| *name == key);
+            let defaults = preset.attributes.iter().chain(STANDARD);
+            let defaults = defaults.filter(|(name, _)| *name == key);
             Ok(match section.get(key)? {
                 Some(paths) => path::without_blanks(paths).collect(),
                 None => defaults.map(|(_, path)| Path::new(path)).collect(),
@@ -88,6 +99,9 @@ impl Attributes {
         let paths = |key| list(key).map(Paths::from_iter);
         let member_names = list("member_name")?;
         Ok(Self {
+            issuer: url.to_string().trim_end_matches('/').into(),
+            id: paths("id")?,
+            email: paths("email")?,
             name: paths("name")?,
             uid: paths("uid")?,
             gid: paths("gid")?,
@@ -125,7 +139,13 @@ impl Attributes {
             self.gecos.first(resource)
         };
         let keys = self.ssh_keys.all(resource);
+        let email = match self.email.first(resource) {
+            none if none.is_empty() && user_name.contains('@') => user_name.to_string(),
+            email => email,
+        };
         let record = RawUser {
+            stable_id: self.stable_id(resource),
+            email,
             uid: RawId::parse(&self.uid.first(resource)),
             gid: RawId::parse(&self.gid.first(resource)),
             gecos,
@@ -149,7 +169,7 @@ impl Attributes {
         let display_name = json::text_field(resource, "displayName").unwrap_or_default();
         let record = RawGroup {
             may_grant: true,
-            stable_id: None,
+            stable_id: self.stable_id(resource),
             origin: origin(&display_name, id.as_deref()),
             handle: None,
             name: self.group_name.first(resource),
@@ -161,6 +181,10 @@ impl Attributes {
             record,
             members: self.members(resource),
         }
+    }
+
+    fn stable_id(&self, resource: &Value) -> Option<StableId> {
+        StableId::spell(&self.id.first(resource), || self.issuer.clone())
     }
 
     pub fn members(&self, group: &Value) -> Vec<Reference> {

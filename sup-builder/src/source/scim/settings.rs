@@ -102,7 +102,7 @@ impl Settings {
             users: endpoint("users", preset.users_endpoint)?
                 .ok_or_else(|| section.invalid("users_endpoint", "must not be empty"))?,
             groups: endpoint("groups", preset.groups_endpoint)?,
-            attributes: Attributes::read(section, &preset)?,
+            attributes: Attributes::read(section, &preset, &url)?,
             members: (section.choice("members", MemberSource::NAMES)?).unwrap_or(preset.members),
             concurrency: concurrency as usize,
         })

@@ -6,10 +6,20 @@ use std::collections::{HashMap, HashSet};
 use crate::checked::fold_case;
 use crate::findings::Problem;
 use crate::source::ldap::entry::Entry;
+use crate::source::stable_id::is_random_hex;
 use crate::source::{Member, RawGroup, RawRecords, RawUser};
 
 pub const ACTIVE: &str = "ak-active";
 pub const CLASS: &str = "objectClass";
+pub const ID: &str = "uid";
+
+/// What Authentik has in place of `entryUUID`, unless a custom attribute put a login name there.
+pub fn id(entry: &Entry) -> Option<String> {
+    let is_authentiks = entry.values(ACTIVE).next().is_some()
+        || (entry.values(CLASS)).any(|class| class.starts_with(b"goauthentik.io/"));
+    let mut ids = entry.texts(ID);
+    is_authentiks.then(|| ids.find(|id| is_random_hex(id)))?
+}
 
 #[derive(Default)]
 pub struct VirtualGroups {
