@@ -30,7 +30,7 @@ pub enum Objection {
 impl Guard {
     pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
         let section = root.section("guard", &["max_removed_percent"])?;
-        match section.get("max_removed_percent")?.unwrap_or(20) {
+        match section.get_or("max_removed_percent", 20)? {
             max_removed_percent @ ..=100 => Ok(Self {
                 max_removed_percent,
             }),

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use sup_cache::Grant;
+use toml::value::Array;
 
 use crate::checked::fold_case;
 use crate::config::{ConfigError, Section};
@@ -33,9 +34,9 @@ impl Access {
         let others = [("absent", Others::Absent), ("park", Others::Park)];
         Ok(Self {
             login: section.get("login")?,
-            sudo: section.get("sudo")?.unwrap_or_default(),
-            admin: section.get("admin")?.unwrap_or_default(),
-            others: section.choice("others", &others)?.unwrap_or_default(),
+            sudo: section.get_or("sudo", Array::new())?,
+            admin: section.get_or("admin", Array::new())?,
+            others: section.choice_or("others", &others, "absent")?,
         })
     }
 

@@ -1,5 +1,6 @@
 //! The command line, with a file for each command.
 
+mod config;
 mod keys;
 mod migrate;
 mod nsscache;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::config::{self, Config};
+use crate::config::{Config, DEFAULT_FILE};
 use crate::console::Console;
 use crate::error::Error;
 use crate::store::Store;
@@ -27,7 +28,7 @@ use crate::store::Store;
 )]
 struct Cli {
     /// The configuration, a sup.toml or an nsscache.conf; sup.d/*.toml beside it is read too
-    #[arg(short, long, global = true, value_name = "FILE", default_value = config::DEFAULT_FILE)]
+    #[arg(short, long, global = true, value_name = "FILE", default_value = DEFAULT_FILE)]
     config: PathBuf,
     /// Print nothing but errors, as for cron
     #[arg(short, long, global = true)]
@@ -50,6 +51,8 @@ enum Command {
     Keys(keys::Arguments),
     /// Check the whole cache: mode, owner, checksum, records and indexes
     Verify,
+    /// Check the configuration, and print each effective setting with where it came from
+    Config(config::Arguments),
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
     Migrate(migrate::Arguments),
 }
@@ -93,6 +96,7 @@ pub fn main() -> ExitCode {
         Command::Show(arguments) => show::run(arguments, &context),
         Command::Keys(arguments) => keys::run(arguments, &context),
         Command::Verify => verify::run(&context),
+        Command::Config(arguments) => config::run(arguments, &context),
         Command::Migrate(arguments) => migrate::run(arguments, &context),
     };
     let Err(error) = outcome else {

@@ -3,6 +3,7 @@
 //! Files are first merged into a tree that remembers where each key came from. Every stage then
 //! reads its own section from that tree.
 
+mod effective;
 mod error;
 mod secret;
 mod section;
@@ -11,6 +12,7 @@ mod tree;
 
 use std::path::Path;
 
+pub use effective::{Effective, EffectiveKey, PLACEHOLDER, Provenance};
 pub use error::{ConfigError, Place};
 pub use secret::{Revealed, Secret};
 pub use section::{Key, Section, nearest};
@@ -44,8 +46,14 @@ impl Config {
 
     /// Whether a file with these settings would load.
     pub fn check(file: &Path, table: Table) -> Result<(), ConfigError> {
-        let file = file.into();
-        Self::read(&tree::Tree { file, table }, None).map(drop)
+        Self::read(&tree::Tree::new(file, table), None).map(drop)
+    }
+
+    /// Loads the file as a run would, and gives what each key came to.
+    pub fn effective(file: &Path) -> Result<Effective, ConfigError> {
+        let (tree, bookkeeping) = tree::Tree::load(file)?;
+        Self::read(&tree, bookkeeping)?;
+        Ok(tree.effective.into_inner())
     }
 
     fn read(tree: &tree::Tree, bookkeeping: Option<Bookkeeping>) -> Result<Self, ConfigError> {

@@ -1,8 +1,11 @@
 //! Typed reads from one table of the configuration.
 
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 
+use toml::Value;
+
+use super::effective::{EffectiveKey, Provenance};
 use super::error::{ConfigError, Place};
 use super::secret::Revealed;
 use super::setting::Setting;
@@ -75,6 +78,7 @@ impl<'a> Section<'a> {
     }
 
     pub fn allow_only(&self, known: &[&str]) -> Result<(), ConfigError> {
+        (self.tree.effective.borrow_mut()).open(&self.prefix, known, self.table);
         let Some(unknown) = self.table.keys().find(|key| !known.contains(&key.as_str())) else {
             return Ok(());
         };
@@ -106,12 +110,61 @@ impl<'a> Section<'a> {
     }
 
     pub fn get<T: Setting>(&self, key: &str) -> Result<Option<T>, ConfigError> {
-        let read = match self.table.get(key).map(|entry| &entry.node) {
-            None => return Ok(None),
-            Some(Node::Value(value)) => T::read(value),
-            Some(Node::Table(_) | Node::Secret(_)) => Err(T::mismatch()),
-        };
-        read.map(Some).map_err(|why| self.invalid(key, why))
+        match self.table.get(key).map(|entry| &entry.node) {
+            None => Ok(None),
+            Some(Node::Value(value)) => self.parse(key, value).map(Some),
+            Some(Node::Table(_) | Node::Secret(_)) => Err(self.invalid(key, T::mismatch())),
+        }
+    }
+
+    /// `default` is given as it would stand in the file, and `sup-builder config` shows it so.
+    pub fn get_or<T: Setting>(
+        &self,
+        key: &str,
+        default: impl Into<Value>,
+    ) -> Result<T, ConfigError> {
+        self.get_or_else(key, default.into(), Provenance::Default)
+    }
+
+    /// Like `get_or`, where the caller is more lenient with the default than with the same value
+    /// written out.
+    pub fn get_or_imply<T: Setting>(
+        &self,
+        key: &str,
+        default: impl Into<Value>,
+    ) -> Result<T, ConfigError> {
+        self.get_or_else(key, default.into(), Provenance::Implied)
+    }
+
+    fn get_or_else<T: Setting>(
+        &self,
+        key: &str,
+        default: Value,
+        provenance: Provenance,
+    ) -> Result<T, ConfigError> {
+        if let Some(setting) = self.get(key)? {
+            return Ok(setting);
+        }
+        self.note(key, |it| {
+            (it.value, it.provenance) = (Some(default.clone()), provenance)
+        });
+        self.parse(key, &default)
+    }
+
+    fn parse<T: Setting>(&self, key: &str, value: &Value) -> Result<T, ConfigError> {
+        let setting = T::read(value).map_err(|why| self.invalid(key, why))?;
+        if let Some(text) = setting.redacted() {
+            self.note(key, |it| {
+                (it.value, it.hides_secret) = (Some(text.into()), true)
+            });
+        }
+        Ok(setting)
+    }
+
+    fn note(&self, key: &str, change: impl FnOnce(&mut EffectiveKey)) {
+        if let Some(key) = self.tree.effective.borrow_mut().key(&self.prefix, key) {
+            change(key);
+        }
     }
 
     pub(super) fn inline_secret(&self, key: &str) -> Option<&Revealed> {
@@ -137,7 +190,13 @@ impl<'a> Section<'a> {
     /// A path. A relative one starts at the main file's folder.
     pub fn path(&self, key: &str) -> Result<Option<PathBuf>, ConfigError> {
         let folder = self.tree.file.parent().unwrap_or(&self.tree.file);
-        Ok(self.get::<PathBuf>(key)?.map(|path| folder.join(path)))
+        let path = self.get::<PathBuf>(key)?.map(|path| folder.join(path));
+        // Shown in full, so that the printed settings mean the same in any folder.
+        let full = path.as_ref().and_then(|path| path::absolute(path).ok());
+        if let Some(full) = full.as_ref().and_then(|full| full.to_str()) {
+            self.note(key, |it| it.value = Some(full.into()));
+        }
+        Ok(path)
     }
 
     /// One of a few words.
@@ -146,11 +205,29 @@ impl<'a> Section<'a> {
         key: &str,
         choices: &[(&str, T)],
     ) -> Result<Option<T>, ConfigError> {
-        let Some(word) = self.get::<String>(key)? else {
-            return Ok(None);
-        };
+        let word = self.get::<String>(key)?;
+        word.map(|word| self.choose(key, choices, &word))
+            .transpose()
+    }
+
+    /// One of a few words, of which `default` is one.
+    pub fn choice_or<T: Copy>(
+        &self,
+        key: &str,
+        choices: &[(&str, T)],
+        default: &str,
+    ) -> Result<T, ConfigError> {
+        self.choose(key, choices, &self.get_or::<String>(key, default)?)
+    }
+
+    fn choose<T: Copy>(
+        &self,
+        key: &str,
+        choices: &[(&str, T)],
+        word: &str,
+    ) -> Result<T, ConfigError> {
         if let Some((_, chosen)) = choices.iter().find(|(name, _)| *name == word) {
-            return Ok(Some(*chosen));
+            return Ok(*chosen);
         }
         let words: Vec<String> = choices
             .iter()
@@ -165,10 +242,10 @@ impl<'a> Section<'a> {
     /// A key that may be written out, but whose other values this release cannot act on.
     pub fn only_default<T>(&self, key: &str, default: T) -> Result<(), ConfigError>
     where
-        T: Setting + PartialEq + std::fmt::Debug,
+        T: Setting + Clone + Into<Value> + PartialEq + std::fmt::Debug,
     {
-        match self.get::<T>(key)? {
-            Some(value) if value != default => {
+        match self.get_or::<T>(key, default.clone())? {
+            value if value != default => {
                 Err(self.invalid(key, format!("can only be {default:?} in this release")))
             }
             _ => Ok(()),

@@ -14,6 +14,11 @@ pub trait Setting: Sized {
     /// The error completes "`key` …".
     fn read(value: &Value) -> Result<Self, String>;
 
+    /// What to print in place of the value as it was written, if that may hold a secret.
+    fn redacted(&self) -> Option<String> {
+        None
+    }
+
     fn mismatch() -> String {
         format!("must be {}", Self::EXPECTED)
     }

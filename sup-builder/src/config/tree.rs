@@ -1,5 +1,6 @@
 //! The merged files, with the place of every key.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,6 +9,7 @@ use std::{fs, io};
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use super::effective::Effective;
 use super::error::{ConfigError, Place};
 use super::secret::Revealed;
 use crate::foreign::{Bookkeeping, Format};
@@ -35,9 +37,19 @@ pub struct Tree {
     /// The main file. Relative paths start in its folder, those of drop-ins too.
     pub file: Arc<Path>,
     pub table: Table,
+    /// Filled in as the sections are read.
+    pub effective: RefCell<Effective>,
 }
 
 impl Tree {
+    pub fn new(file: &Path, table: Table) -> Self {
+        Self {
+            file: file.into(),
+            table,
+            effective: RefCell::default(),
+        }
+    }
+
     /// Reads a sup.toml or an nsscache.conf, and the drop-ins beside it.
     pub fn load(file: &Path) -> Result<(Self, Option<Bookkeeping>), ConfigError> {
         if !file.try_exists().unwrap_or(true) {
@@ -55,8 +67,7 @@ impl Tree {
         for drop_in in drop_ins(&file.with_file_name(DROP_IN_FOLDER), ".toml")? {
             merge(&mut table, parse(&drop_in, &read_file(&drop_in)?)?);
         }
-        let file = file.into();
-        Ok((Self { file, table }, bookkeeping))
+        Ok((Self::new(file, table), bookkeeping))
     }
 }
 

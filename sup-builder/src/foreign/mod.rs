@@ -16,6 +16,7 @@ mod translation;
 use std::path::Path;
 
 pub use nsscache::Bookkeeping;
+pub use redact::redact_query;
 pub use translation::{Remark, Translation, Weight};
 
 use crate::config::ConfigError;

@@ -3,9 +3,8 @@
 use toml::Value;
 
 use super::{Translation, Weight};
-use crate::config::{Node, Place, Table};
+use crate::config::{Node, PLACEHOLDER, Place, Table};
 
-const PLACEHOLDER: &str = "REPLACE-ME";
 const SECRET_WORDS: [&str; 7] = [
     "token",
     "secret",
@@ -78,7 +77,7 @@ fn redact_url(url: &str) -> String {
     }
 }
 
-fn redact_query(query: &str) -> String {
+pub fn redact_query(query: &str) -> String {
     let is_secret = |name: &str| {
         SECRET_WORDS
             .iter()

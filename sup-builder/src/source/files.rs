@@ -16,7 +16,7 @@ pub(super) const KIND: Kind = Kind {
     read: |section| {
         let missing = || section.missing("dir", "the folder that holds the passwd file");
         let dir = section.path("dir")?.ok_or_else(missing)?;
-        let password_hashes = section.get("password_hashes")?.unwrap_or(false);
+        let password_hashes = section.get_or("password_hashes", false)?;
         Ok(Box::new(Files {
             dir,
             password_hashes,

@@ -74,7 +74,7 @@ impl Http {
         let urls: Vec<(Map, HttpUrl)> = read_places(section, "url")?;
         Ok(Self {
             client: ClientSettings::read(section, urls.iter().map(|(_, url)| url), MAP_SIZE)?,
-            password_hashes: section.get("password_hashes")?.unwrap_or(false),
+            password_hashes: section.get_or("password_hashes", false)?,
             urls,
         })
     }

@@ -16,8 +16,8 @@ pub struct TimeLimits {
 impl TimeLimits {
     pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
         Ok(Self {
-            timeout: section.get("timeout")?.unwrap_or(Duration::from_secs(30)),
-            deadline: section.get("deadline")?.unwrap_or(Duration::from_secs(600)),
+            timeout: section.get_or("timeout", "30s")?,
+            deadline: section.get_or("deadline", "10m")?,
         })
     }
 

@@ -3,6 +3,7 @@
 mod access;
 mod commands;
 mod configuration;
+mod effective_settings;
 mod guard;
 mod http;
 mod netgroups;

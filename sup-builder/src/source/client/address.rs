@@ -5,7 +5,7 @@ use std::fmt;
 use toml::Value;
 use url::{Host, Position, Url};
 
-use crate::config::Setting;
+use crate::config::{PLACEHOLDER, Setting};
 
 /// An http or https URL. It prints without user, password or query, since those can be secret.
 #[derive(Clone)]
@@ -82,6 +82,18 @@ impl Setting for HttpUrl {
 
     fn read(value: &Value) -> Result<Self, String> {
         Self::parse(Self::text(value)?).ok_or_else(Self::mismatch)
+    }
+
+    fn redacted(&self) -> Option<String> {
+        let mut url = self.0.clone();
+        // These fail only for a URL without a host, which has no user either.
+        if self.has_user() {
+            _ = url.set_password(None);
+            _ = url.set_username(PLACEHOLDER);
+        }
+        url.set_query(self.0.query().map(|_| PLACEHOLDER));
+        url.set_fragment(None);
+        (url != self.0).then(|| url.into())
     }
 }
 

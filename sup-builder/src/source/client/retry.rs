@@ -19,8 +19,8 @@ pub struct RetryPolicy {
 impl RetryPolicy {
     pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
         Ok(Self {
-            retries: section.get("retries")?.unwrap_or(4),
-            first_delay: (section.get("retry_delay")?).unwrap_or(Duration::from_millis(500)),
+            retries: section.get_or("retries", 4)?,
+            first_delay: section.get_or("retry_delay", "500ms")?,
         })
     }
 

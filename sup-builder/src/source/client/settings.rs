@@ -39,7 +39,7 @@ impl ClientSettings {
         Ok(Self {
             limits: TimeLimits::read(section)?,
             retry: RetryPolicy::read(section)?,
-            max_reply_size: section.get("max_reply_size")?.unwrap_or(default_reply_size),
+            max_reply_size: section.get_or("max_reply_size", default_reply_size.to_string())?,
             proxy: section.get("proxy")?,
             tls: uses_tls.then(|| Tls::read(section)).transpose()?,
         })

@@ -21,16 +21,16 @@ impl IdMapping {
     pub fn read(section: &Section<'_>, preset: Preset) -> Result<Self, ConfigError> {
         let sid = Self::Sid(Slices::read(section)?);
         let default = if preset == Preset::Ad {
-            sid
+            "sid"
         } else {
-            Self::Attributes
+            "attributes"
         };
         let choices = [
             ("attributes", Self::Attributes),
             ("sid", sid),
             ("rid", Self::Rid),
         ];
-        Ok(section.choice("id_mapping", &choices)?.unwrap_or(default))
+        section.choice_or("id_mapping", &choices, default)
     }
 }
 
@@ -91,9 +91,9 @@ pub struct Collision {
 
 impl Slices {
     fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let first_id = section.get("idmap_range_min")?.unwrap_or(200_000);
-        let end: u32 = section.get("idmap_range_max")?.unwrap_or(2_000_200_000);
-        let size = section.get("idmap_range_size")?.unwrap_or(200_000);
+        let first_id = section.get_or("idmap_range_min", 200_000)?;
+        let end: u32 = section.get_or("idmap_range_max", 2_000_200_000)?;
+        let size = section.get_or("idmap_range_size", 200_000)?;
         match end.saturating_sub(first_id).checked_div(size) {
             None => Err(section.invalid("idmap_range_size", "must be above 0")),
             Some(0) => Err(section.invalid(

@@ -54,7 +54,7 @@ impl Preset {
             ("freeipa", Self::FreeIpa),
             ("google", Self::Google),
         ];
-        Ok(source.choice("schema", &presets)?.unwrap_or(Self::Rfc2307))
+        source.choice_or("schema", &presets, "rfc2307")
     }
 
     pub fn attributes(self, field: Field) -> &'static [&'static str] {

@@ -37,11 +37,8 @@ impl Schema {
         let preset = Preset::read(source)?;
         let id_mapping = IdMapping::read(source, preset)?;
         let section = source.section("attributes", &Field::KEYS)?;
-        let names = |field: Field| {
-            let of_preset = preset.attributes(field).iter().map(|&name| name.into());
-            let names = section.get::<Names>(field.key());
-            names.map(|names| names.unwrap_or_else(|| of_preset.collect()))
-        };
+        let names =
+            |field: Field| section.get_or::<Names>(field.key(), preset.attributes(field).to_vec());
         // What is not needed is not asked for.
         let names_if = |is_needed: bool, field| {
             names(field).map(|names| if is_needed { names } else { Names::new() })
@@ -50,9 +47,9 @@ impl Schema {
         Ok(Self {
             preset,
             id_mapping,
-            id_offset: source.get("id_offset")?.unwrap_or(0),
-            lowercase_names: (source.get("lowercase_names")?).unwrap_or(preset == Preset::Ad),
-            password_hashes: source.get("password_hashes")?.unwrap_or(false),
+            id_offset: source.get_or("id_offset", 0)?,
+            lowercase_names: source.get_or("lowercase_names", preset == Preset::Ad)?,
+            password_hashes: source.get_or("password_hashes", false)?,
             name: names(Field::Name)?,
             uid: names_if(has_numbers, Field::Uid)?,
             gid: names_if(has_numbers, Field::Gid)?,

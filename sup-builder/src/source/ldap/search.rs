@@ -32,17 +32,20 @@ impl Search {
     }
 
     pub fn netgroups(section: &Section<'_>, schema: &Schema) -> Result<Self, ConfigError> {
-        let read = |bases| Self::read(section, "netgroup", bases, "(objectClass=nisNetgroup)");
-        if let Some(bases) = section.get("netgroup_base")? {
-            return read(bases);
-        }
         let is_wanted = matches!(schema.preset, Preset::Rfc2307 | Preset::FreeIpa)
-            || section.get::<Filter>("netgroup_filter")?.is_some();
+            || section.has("netgroup_filter");
         let base = default_base(section, schema.preset, freeipa::NETGROUPS)?;
+        let usual = Vec::from_iter(base.filter(|_| is_wanted));
+        // Its compat tree can be turned off.
+        let base_may_be_missing = schema.preset == Preset::FreeIpa && !section.has("netgroup_base");
+        let bases = if base_may_be_missing {
+            section.get_or_imply("netgroup_base", usual)?
+        } else {
+            section.get_or("netgroup_base", usual)?
+        };
         Ok(Self {
-            // Its compat tree can be turned off.
-            base_may_be_missing: schema.preset == Preset::FreeIpa,
-            ..read(base.filter(|_| is_wanted).into_iter().collect())?
+            base_may_be_missing,
+            ..Self::read(section, "netgroup", bases, "(objectClass=nisNetgroup)")?
         })
     }
 
@@ -57,13 +60,14 @@ impl Search {
             ("one", Scope::OneLevel),
             ("base", Scope::Base),
         ];
-        let shared_scope = section.choice("scope", &scopes)?;
-        let own_scope = section.choice(&format!("{map}_scope"), &scopes)?;
-        let filter = section.get::<Filter>(&format!("{map}_filter"))?;
+        // A wrong word is reported under the key that holds it, not one that inherits it.
+        section.choice("scope", &scopes)?;
+        let shared_scope: String = section.get_or("scope", "sub")?;
+        let Filter(filter) = section.get_or(&format!("{map}_filter"), default_filter)?;
         Ok(Self {
             bases,
-            scope: own_scope.or(shared_scope).unwrap_or(Scope::Subtree),
-            filter: filter.map_or_else(|| default_filter.into(), |filter| filter.0),
+            scope: section.choice_or(&format!("{map}_scope"), &scopes, &shared_scope)?,
+            filter,
             base_may_be_missing: false,
         })
     }
@@ -80,7 +84,7 @@ fn required_bases(
     }
     let expected = "the DN to search under, such as \"dc=example,dc=org\"";
     let base = default_base(section, preset, freeipa_container)?;
-    Ok(vec![base.ok_or_else(|| section.missing("base", expected))?])
+    section.get_or(key, base.ok_or_else(|| section.missing("base", expected))?)
 }
 
 fn default_base(

@@ -76,21 +76,21 @@ impl Settings {
             return Err(section.invalid("uri", Uri::mismatch()));
         }
         let schema = Schema::read(section)?;
-        let page_size: u32 = section.get("page_size")?.unwrap_or(500);
+        let page_size: u32 = section.get_or("page_size", 500)?;
         let page_size = i32::try_from(page_size)
             .map_err(|_| section.invalid("page_size", "must be at most 2147483647"))?;
         let settings = Self {
             uris,
             bind: Bind::read(section)?,
-            start_tls: section.get("start_tls")?.unwrap_or(false),
+            start_tls: section.get_or("start_tls", false)?,
             tls: Tls::read(section)?,
             users: Search::users(section, &schema)?,
             groups: Search::groups(section, &schema)?,
             netgroups: Search::netgroups(section, &schema)?,
             schema,
             page_size,
-            retries: section.get("retries")?.unwrap_or(0),
-            retry_delay: (section.get("retry_delay")?).unwrap_or(Duration::from_secs(5)),
+            retries: section.get_or("retries", 0)?,
+            retry_delay: section.get_or("retry_delay", "5s")?,
             limits: TimeLimits::read(section)?,
         };
         for key in ["ca_file", "client_cert_file"] {

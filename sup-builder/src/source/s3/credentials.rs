@@ -37,9 +37,7 @@ impl Credentials {
             (None, Some(_)) => {
                 Err(section.missing("access_key_id", "the id that the secret is for"))
             }
-            (None, None) if section.get("instance_credentials")? == Some(true) => {
-                Ok(Self::Instance)
-            }
+            (None, None) if section.get_or("instance_credentials", false)? => Ok(Self::Instance),
             (None, None) => Ok(Self::Ambient(section.key("access_key_id"))),
         }
     }

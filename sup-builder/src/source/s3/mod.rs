@@ -99,10 +99,8 @@ impl S3 {
                     .all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
         };
         let bucket: String = section.require("bucket")?;
-        let region = (section.get("region")?)
-            .or_else(|| variable("AWS_REGION"))
-            .or_else(|| variable("AWS_DEFAULT_REGION"))
-            .unwrap_or_else(|| "us-east-1".into());
+        let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"));
+        let region: String = section.get_or("region", region.as_deref().unwrap_or("us-east-1"))?;
         if let Some((key, _)) = [("bucket", &bucket), ("region", &region)]
             .iter()
             .find(|(_, name)| !is_plain(name))
@@ -111,12 +109,14 @@ impl S3 {
         }
         let usual = variable("AWS_ENDPOINT_URL_S3").or_else(|| variable("AWS_ENDPOINT_URL"));
         let usual = usual.unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com"));
-        let endpoint = (section.get("endpoint")?.or_else(|| HttpUrl::parse(&usual)))
-            .ok_or_else(|| section.missing("endpoint", "a URL, since AWS_ENDPOINT_URL is none"))?;
+        if !section.has("endpoint") && HttpUrl::parse(&usual).is_none() {
+            return Err(section.missing("endpoint", "a URL, since AWS_ENDPOINT_URL is none"));
+        }
+        let endpoint: HttpUrl = section.get_or("endpoint", usual)?;
         Ok(Self {
             objects: read_places(section, "object")?,
             credentials: Credentials::read(section)?,
-            password_hashes: section.get("password_hashes")?.unwrap_or(false),
+            password_hashes: section.get_or("password_hashes", false)?,
             client: ClientSettings::read(section, [&endpoint], MAP_SIZE)?,
             bucket,
             endpoint,

@@ -91,10 +91,11 @@ impl Attributes {
         let list = |key: &str| -> Result<Vec<Path>, ConfigError> {
             let defaults = preset.attributes.iter().chain(STANDARD);
             let defaults = defaults.filter(|(name, _)| *name == key);
-            Ok(match section.get(key)? {
-                Some(paths) => path::without_blanks(paths).collect(),
-                None => defaults.map(|(_, path)| Path::new(path)).collect(),
-            })
+            let paths = match Vec::from_iter(defaults.map(|&(_, path)| path)) {
+                none if none.is_empty() => section.get(key)?.unwrap_or_default(),
+                defaults => section.get_or(key, defaults)?,
+            };
+            Ok(path::without_blanks(paths).collect())
         };
         let paths = |key| list(key).map(Paths::from_iter);
         let member_names = list("member_name")?;

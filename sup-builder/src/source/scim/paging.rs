@@ -28,6 +28,7 @@ impl Paging {
         ("auto", Self::Detect),
         ("index", Self::Index),
         ("cursor", Self::Cursor),
+        ("offered-cursor", Self::OfferedCursor),
     ];
 }
 

@@ -1,9 +1,25 @@
 //! Extra query parameters, written unencoded as in `filter=active eq "true"&groups=a,b`.
 
+use crate::config::Setting;
+use crate::foreign::redact_query;
 use crate::source::client::HttpUrl;
 
 #[derive(Clone, Default)]
 pub struct Parameters(Vec<(String, String)>);
+
+impl Setting for Parameters {
+    const EXPECTED: &'static str = String::EXPECTED;
+
+    fn read(value: &toml::Value) -> Result<Self, String> {
+        Self::text(value).map(Self::parse)
+    }
+
+    fn redacted(&self) -> Option<String> {
+        let terms = self.0.iter().map(|(key, value)| format!("{key}={value}"));
+        let query = Vec::from_iter(terms).join("&");
+        Some(redact_query(&query)).filter(|redacted| *redacted != query)
+    }
+}
 
 impl Parameters {
     /// As nsscache reads them: a bare key has an empty value, and of two alike the last holds.

@@ -1,14 +1,12 @@
 //! What is known of each provider. A preset only changes defaults.
 
-use super::members::MemberSource;
-use super::paging::Paging;
-
 #[derive(Clone, Copy)]
 pub struct Preset {
     pub users_endpoint: &'static str,
     pub groups_endpoint: &'static str,
-    pub paging: Paging,
-    pub members: MemberSource,
+    /// This and `members` are words, as in the configuration.
+    pub paging: &'static str,
+    pub members: &'static str,
     pub oauth_scope: Option<&'static str>,
     /// Paths by key of `[source.attributes]`, in the order in which they are tried.
     pub attributes: &'static [(&'static str, &'static str)],
@@ -24,8 +22,8 @@ pub const PRESETS: &[(&str, Preset)] = &[
 pub const PLAIN: Preset = Preset {
     users_endpoint: "Users",
     groups_endpoint: "Groups",
-    paging: Paging::Detect,
-    members: MemberSource::Detect,
+    paging: "auto",
+    members: "auto",
     oauth_scope: None,
     attributes: &[("group_name", "displayName")],
 };
@@ -75,20 +73,20 @@ const COREWEAVE: Preset = Preset {
 const ENTRA: Preset = Preset {
     users_endpoint: "users",
     groups_endpoint: "groups",
-    paging: Paging::OfferedCursor,
-    members: MemberSource::Filter,
+    paging: "offered-cursor",
+    members: "filter",
     oauth_scope: Some("https://graph.microsoft.com/.default"),
     ..PLAIN
 };
 
 const AWS: Preset = Preset {
-    paging: Paging::Cursor,
-    members: MemberSource::Filter,
+    paging: "cursor",
+    members: "filter",
     ..PLAIN
 };
 
 const KEYCLOAK: Preset = Preset {
-    paging: Paging::Index,
-    members: MemberSource::Group,
+    paging: "index",
+    members: "group",
     ..PLAIN
 };

@@ -39,7 +39,7 @@ pub const KEYS: &[&str] = &[
 ];
 
 /// The most that AWS accepts.
-const PAGE_SIZE: usize = 100;
+const PAGE_SIZE: u32 = 100;
 const MOST_CONCURRENCY: u32 = 64;
 
 pub struct Settings {
@@ -90,7 +90,7 @@ impl Settings {
             _ => None,
         };
         let urls = [&url].into_iter().chain(token_url);
-        let concurrency = section.get("concurrency")?.unwrap_or(8);
+        let concurrency = section.get_or("concurrency", 8)?;
         if !(1..=MOST_CONCURRENCY).contains(&concurrency) {
             let why = format!("must be from 1 to {MOST_CONCURRENCY}");
             return Err(section.invalid("concurrency", why));
@@ -103,7 +103,7 @@ impl Settings {
                 .ok_or_else(|| section.invalid("users_endpoint", "must not be empty"))?,
             groups: endpoint("groups", preset.groups_endpoint)?,
             attributes: Attributes::read(section, &preset, &url)?,
-            members: (section.choice("members", MemberSource::NAMES)?).unwrap_or(preset.members),
+            members: section.choice_or("members", MemberSource::NAMES, preset.members)?,
             concurrency: concurrency as usize,
         })
     }
@@ -131,7 +131,10 @@ impl Login {
                 .ok_or_else(|| section.missing("client_id", "the OAuth client's id"))?,
             client_secret: client_secret
                 .ok_or_else(|| section.missing("client_secret_file", no_secret))?,
-            scope: scope.or(preset.oauth_scope.map(String::from)),
+            scope: match preset.oauth_scope {
+                Some(usual) => Some(section.get_or("oauth_scope", usual)?),
+                None => scope,
+            },
         })))
     }
 }
@@ -142,31 +145,30 @@ impl Endpoint {
         base: &HttpUrl,
         map: &str,
         default_name: &str,
-        default_paging: Paging,
+        default_paging: &str,
     ) -> Result<Option<Self>, ConfigError> {
-        let name: Option<String> = section.get(&format!("{map}_endpoint"))?;
+        let name_key = format!("{map}_endpoint");
+        let name: String = section.get_or_imply(&name_key, default_name)?;
         let parameters_key = format!("{map}_parameters");
-        let text: Option<String> = section.get(&parameters_key)?;
-        let mut parameters = Parameters::parse(&text.unwrap_or_default());
+        let mut parameters: Parameters = section.get(&parameters_key)?.unwrap_or_default();
 
         // The parameters of paging change from request to request, so they are SUP's to send.
         parameters.take("startIndex");
-        let paging = section.choice("paging", Paging::NAMES)?;
-        let paging = parameters.take("cursor").map(|_| Paging::Cursor).or(paging);
-        let page_size = section.get::<u32>("page_size")?.map(|size| size as usize);
+        let paging = section.choice_or("paging", Paging::NAMES, default_paging)?;
+        let paging = parameters.take("cursor").map_or(paging, |_| Paging::Cursor);
+        let page_size = section.get_or::<u32>("page_size", PAGE_SIZE)? as usize;
         let count = parameters.take("count").map(|count| count.trim().parse());
         let count = (count.transpose())
             .map_err(|_| section.invalid(&parameters_key, "has a count that is not a number"))?;
 
         let lower_case = default_name.to_lowercase();
-        let may_respell = name.is_none() && lower_case != default_name;
-        let name = name.as_deref().unwrap_or(default_name);
+        let may_respell = !section.has(&name_key) && lower_case != default_name;
         Ok((!name.is_empty()).then(|| Self {
-            url: base.below(name),
+            url: base.below(&name),
             lower_case_url: may_respell.then(|| base.below(&lower_case)),
             parameters,
-            paging: paging.unwrap_or(default_paging),
-            page_size: Some(count.or(page_size).unwrap_or(PAGE_SIZE)).filter(|&size| size > 0),
+            paging,
+            page_size: Some(count.unwrap_or(page_size)).filter(|&size| size > 0),
         }))
     }
 

@@ -41,12 +41,8 @@ impl Text {
         let missing = || section.missing("dir", "the folder to write the maps to");
         let dir = section.path("dir")?.ok_or_else(missing)?;
         let names = MAPS.map(Map::name);
-        let chosen: Option<Vec<String>> = section.get("maps")?;
-        if let Some(unknown) = chosen
-            .iter()
-            .flatten()
-            .find(|name| !names.contains(&name.as_str()))
-        {
+        let chosen: Vec<String> = section.get_or_imply("maps", names.to_vec())?;
+        if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
             return Err(section.invalid(
                 "maps",
                 format!("holds {unknown:?}, but the maps are {}", names.join(", ")),
@@ -56,15 +52,12 @@ impl Text {
         let files = section.section("files", &names)?;
         let mut maps: Vec<(Map, PathBuf)> = Vec::new();
         for map in MAPS {
-            if chosen
-                .as_ref()
-                .is_some_and(|chosen| !chosen.iter().any(|name| name == map.name()))
-            {
+            if !chosen.iter().any(|name| name == map.name()) {
                 continue;
             }
             let suffix = if map == Map::Netgroup { "" } else { ".cache" };
-            let name: Option<PathBuf> = files.get(map.name())?;
-            let path = dir.join(name.unwrap_or_else(|| format!("{}{suffix}", map.name()).into()));
+            let name: PathBuf = files.get_or(map.name(), format!("{}{suffix}", map.name()))?;
+            let path = dir.join(name);
             if is_local_file(&path) || maps.iter().any(|(_, other)| *other == path) {
                 let why = format!(
                     "would overwrite {}, which holds other entries. Choose another name",
@@ -74,7 +67,7 @@ impl Text {
             }
             maps.push((map, path));
         }
-        let are_chosen = chosen.is_some();
+        let are_chosen = section.has("maps");
         Ok(Self { maps, are_chosen })
     }
 

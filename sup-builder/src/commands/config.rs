@@ -1,0 +1,87 @@
+use std::io::{self, Write};
+
+use serde_json::{Map, Value, json};
+
+use super::{Context, print};
+use crate::config::{Config, Effective, EffectiveKey, Provenance};
+use crate::error::Error;
+
+/// Where the comments start, unless a setting is longer.
+const COMMENT_COLUMN: usize = 44;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print one JSON object in place of TOML
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
+    let settings = Config::effective(&context.config_file)?;
+    match arguments {
+        Arguments { json: true } => print(|out| writeln!(out, "{:#}", as_json(&settings))),
+        _ if context.console.quiet => Ok(()),
+        _ => print(|out| write_toml(&settings, out)),
+    }
+}
+
+fn write_toml(settings: &Effective, out: &mut impl Write) -> io::Result<()> {
+    for (position, section) in settings.sections().enumerate() {
+        let gap = if position == 0 { "" } else { "\n" };
+        writeln!(out, "{gap}[{}]", section.name)?;
+        for key in &section.keys {
+            writeln!(out, "{:COMMENT_COLUMN$} # {}", setting(key), comment(key))?;
+        }
+    }
+    Ok(())
+}
+
+fn setting(key: &EffectiveKey) -> String {
+    let name = &key.name;
+    match (&key.value, &key.provenance) {
+        (None, _) => format!("# {name}"),
+        (Some(value), Provenance::Implied) => on_one_line(&format!("# {name} = {value}")),
+        (Some(value), _) => format!("{name} = {value}"),
+    }
+}
+
+fn comment(key: &EffectiveKey) -> String {
+    let origin = match &key.provenance {
+        Provenance::Unset => "not set".into(),
+        Provenance::Default => "default".into(),
+        Provenance::Implied => "default; stricter if written out".into(),
+        Provenance::File(place) => on_one_line(&place.to_string()),
+    };
+    if key.hides_secret {
+        return format!("{origin}; what may be secret is not shown");
+    }
+    origin
+}
+
+/// A line break, as a file's name can hold, would end the comment.
+fn on_one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+fn as_json(settings: &Effective) -> Value {
+    let mut all = Map::new();
+    for section in settings.sections() {
+        for key in &section.keys {
+            let (origin, place) = match &key.provenance {
+                Provenance::Unset => ("unset", None),
+                Provenance::Default | Provenance::Implied => ("default", None),
+                Provenance::File(place) => ("file", Some(place)),
+            };
+            let described = json!({
+                "value": key.value,
+                "origin": origin,
+                "file": place.map(|place| place.file.to_string_lossy()),
+                "line": place.and_then(|place| place.line),
+                "option": place.and_then(|place| place.option.as_deref()),
+                "hides_secret": key.hides_secret,
+            });
+            all.insert(format!("{}.{}", section.name, key.name), described);
+        }
+    }
+    all.into()
+}
