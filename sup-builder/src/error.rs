@@ -51,6 +51,17 @@ pub enum Error {
         .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
     )]
     Guard(Vec<Objection>),
+    #[error(
+        "the rollback of {0} holds, so no change and no revocation is published. Check the \
+         source and `sync --dry-run`, then run `sync --force` once"
+    )]
+    Held(jiff::Timestamp),
+    #[error("there is nothing earlier to go back to: only one previous generation is kept")]
+    NothingEarlier,
+    #[error("{}", .0.join("\nerror: "))]
+    Unhealthy(Vec<String>),
+    #[error("cannot listen for signals: {0}")]
+    Signals(io::Error),
     #[error("the cache is up to date, but {0}. The next run tries again")]
     Targets(String),
     #[error("cannot write the output: {0}")]
@@ -64,7 +75,7 @@ impl Error {
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::Config(_) | Self::NoSuchKey => 2,
-            Self::Guard(_) => 3,
+            Self::Guard(_) | Self::Held(_) => 3,
             Self::Targets(_) => 4,
             _ => 1,
         }

@@ -10,7 +10,7 @@ pub struct Guard {
     max_removed_percent: u32,
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Objection {
     #[error("it would leave no users")]
     NoUsers,

@@ -9,16 +9,19 @@ use crate::error::Error;
 use crate::findings::Finding;
 use crate::generation::View;
 use crate::guard::Objection;
+use crate::history::{self, Cause};
 use crate::plan::Plan;
-use crate::store::{LiveCache, Store, StoreError};
+use crate::recorder::Recorder;
+use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
 use crate::target::TargetReport;
+use crate::{rollback, stop};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Options {
     /// List what would change, and change nothing
     #[arg(short = 'n', long)]
     pub dry_run: bool,
-    /// Pass the guard this once
+    /// Pass the guard this once, and lift the hold of a rollback
     #[arg(long)]
     pub force: bool,
     /// Publish nothing if any record is refused
@@ -50,36 +53,50 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// For scripts.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Published => "published",
+            Self::Unchanged => "unchanged",
+            Self::DryRun => "dry-run",
+            Self::StoppedByStrict => "stopped-by-strict",
+            Self::StoppedByGuard => "stopped-by-guard",
+        }
+    }
+
     pub fn is_stopped(self) -> bool {
         matches!(self, Self::StoppedByStrict | Self::StoppedByGuard)
     }
 }
 
 impl Run {
+    pub fn refusals(&self) -> usize {
+        self.findings.iter().filter(|it| it.is_refusal()).count()
+    }
+
     /// The error that the exit status is to show, if there is one.
-    pub fn into_result(self) -> Result<(), Error> {
+    pub fn error(&self) -> Option<Error> {
         match self.verdict {
-            Verdict::StoppedByGuard => return Err(Error::Guard(self.objections)),
-            Verdict::StoppedByStrict => {
-                return Err(Error::Strict(
-                    self.findings.iter().filter(|it| it.is_refusal()).count(),
-                ));
+            Verdict::StoppedByGuard => Some(Error::Guard(self.objections.clone())),
+            Verdict::StoppedByStrict => Some(Error::Strict(self.refusals())),
+            Verdict::Published | Verdict::Unchanged | Verdict::DryRun => {
+                target_failure(&self.targets)
             }
-            Verdict::Published | Verdict::Unchanged | Verdict::DryRun => {}
-        }
-        let failures = self
-            .targets
-            .into_iter()
-            .filter_map(|TargetReport { name, changes }| {
-                changes
-                    .err()
-                    .map(|error| format!("[target.{name}] failed: {error}"))
-            });
-        match Vec::from_iter(failures).join("; ") {
-            failures if failures.is_empty() => Ok(()),
-            failures => Err(Error::Targets(failures)),
         }
     }
+
+    pub fn into_result(self) -> Result<(), Error> {
+        self.error().map_or(Ok(()), Err)
+    }
+}
+
+pub fn target_failure(targets: &[TargetReport]) -> Option<Error> {
+    let failures = targets.iter().filter_map(|TargetReport { name, changes }| {
+        let error = changes.as_ref().err()?;
+        Some(format!("[target.{name}] failed: {error}"))
+    });
+    let failures = Vec::from_iter(failures);
+    (!failures.is_empty()).then(|| Error::Targets(failures.join("; ")))
 }
 
 pub fn run(
@@ -89,9 +106,37 @@ pub fn run(
     console: Console,
 ) -> Result<Run, Error> {
     // A dry run only reads, so it needs no lock and no privilege.
-    let writer = (!options.dry_run)
-        .then(|| store.lock(console))
-        .transpose()?;
+    if options.dry_run {
+        if let (Ok(Some(since)), false) = (store.hold(), options.force) {
+            console.warn(Error::Held(since));
+        }
+        return attempt(config, store, None, options, console);
+    }
+    let writer = store.lock(console)?;
+    let mut recorder = Recorder::start(store, &writer, Some(config));
+    let outcome = match store.hold() {
+        Ok(Some(since)) if !options.force => {
+            rollback::maintain(config, store, &writer, console)
+                .map(|targets| recorder.note_targets(&targets))
+                .unwrap_or_else(|error| console.error(error));
+            Err(Error::Held(since))
+        }
+        Ok(_) => attempt(config, store, Some(&writer), options, console),
+        Err(error) => Err(error.into()),
+    };
+    recorder.note_sync(outcome.as_ref());
+    recorder.save(console);
+    outcome
+}
+
+/// Without a `writer`, a dry run.
+fn attempt(
+    config: &Config,
+    store: &Store,
+    writer: Option<&Writer>,
+    options: Options,
+    console: Console,
+) -> Result<Run, Error> {
     let (next, findings) = build(config, console)?;
     let totals = sup_cache::verify(&next.cache).map_err(Error::BuiltBadCache)?;
     let wanted = next.open()?;
@@ -110,26 +155,62 @@ pub fn run(
         let objections = config.guard.objections(&plan.stakes, totals.users);
         (plan, objections)
     };
+    let has_baseline = live.is_some();
     let is_served =
         live.is_some_and(|live| live.check_access().is_ok()) && are_private != Some(false);
 
+    let lifts_hold = options.force && matches!(store.hold(), Ok(Some(_)));
+    let log_lines = |is_published: bool| {
+        let last = store.record_to_update().generation;
+        let remarks = remarks(&objections, lifts_hold, !has_baseline && last > 0);
+        let cause = if options.force {
+            Cause::ForcedSync
+        } else {
+            Cause::Sync
+        };
+        history::lines(
+            last.saturating_add(is_published.into()),
+            cause,
+            remarks,
+            &plan,
+        )
+    };
+
+    // From here on the run writes.
+    stop::defer();
     let verdict = if options.strict && findings.iter().any(Finding::is_refusal) {
         Verdict::StoppedByStrict
     } else if !objections.is_empty() && !options.force {
         Verdict::StoppedByGuard
     } else if is_same && is_served {
         Verdict::Unchanged
-    } else if let Some(writer) = &writer {
-        let drafts = writer.write_drafts(&next)?;
+    } else if let Some(writer) = writer {
+        let handover = Handover {
+            succession: if has_baseline && !is_same {
+                Succession::Advance
+            } else {
+                Succession::Repair
+            },
+            log_lines: log_lines(true),
+        };
+        let drafts = writer.write_drafts(&next, &handover)?;
         writer.put_in_place(drafts)?;
         Verdict::Published
     } else {
         Verdict::DryRun
     };
+    if let Some(writer) = writer.filter(|_| lifts_hold && !verdict.is_stopped()) {
+        if verdict == Verdict::Unchanged {
+            writer.log(&log_lines(false));
+        }
+        writer
+            .lift_hold()
+            .unwrap_or_else(|error| console.error(error));
+    }
     let targets = if verdict.is_stopped() {
         Vec::new()
     } else {
-        config.targets.apply(&wanted, writer.as_ref())
+        config.targets.apply(&wanted, writer)
     };
     Ok(Run {
         verdict,
@@ -139,6 +220,16 @@ pub fn run(
         objections,
         targets,
     })
+}
+
+/// What the log says of a run as a whole.
+fn remarks(objections: &[Objection], lifts_hold: bool, is_rebuilt: bool) -> Vec<String> {
+    let passed = |objection| format!("passed the guard, although {objection}");
+    let mut remarks = Vec::from_iter(objections.iter().map(passed));
+    remarks.extend(lifts_hold.then(|| "lifted the hold of the rollback".into()));
+    let rebuilt = "the cache was missing or damaged, so everyone counts as added";
+    remarks.extend(is_rebuilt.then(|| rebuilt.into()));
+    remarks
 }
 
 /// The live cache, unless there is none that could be compared with.

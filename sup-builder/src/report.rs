@@ -8,7 +8,7 @@ use sup_cache::Counts;
 use crate::error::Error;
 use crate::findings::{Finding, Kind};
 use crate::pipeline::{Run, Verdict};
-use crate::plan::Changes;
+use crate::plan::{Changes, Plan};
 use crate::target::TargetReport;
 use crate::text::counted;
 
@@ -16,20 +16,14 @@ use crate::text::counted;
 const MOST_LISTED: usize = 20;
 
 pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Result<()> {
-    let tables = [
-        (Kind::User, "uid", &run.plan.users),
-        (Kind::Group, "gid", &run.plan.groups),
-        (Kind::Netgroup, "", &run.plan.netgroups),
-    ];
+    let tables = tables(&run.plan);
     let changes: usize = tables
         .iter()
         .flat_map(|table| lists(table.2))
         .map(|list| list.1.len())
         .sum();
     if lists_all || changes <= MOST_LISTED {
-        for (kind, id_name, changes) in tables {
-            write_changes(kind, id_name, changes, out)?;
-        }
+        write_plan(&run.plan, out)?;
     }
     if lists_all {
         for finding in &run.findings {
@@ -41,11 +35,7 @@ pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Resul
         }
     }
 
-    for target in &run.targets {
-        for change in target.changes.iter().flatten() {
-            writeln!(out, "> {}: {change}", target.name)?;
-        }
-    }
+    write_targets(&run.targets, out)?;
 
     let refused = |kind| {
         run.findings
@@ -76,6 +66,28 @@ pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Resul
             writeln!(out, "Nothing was published.")
         }
     }
+}
+
+pub fn write_plan(plan: &Plan, out: &mut impl Write) -> io::Result<()> {
+    (tables(plan).into_iter())
+        .try_for_each(|(kind, id_name, changes)| write_changes(kind, id_name, changes, out))
+}
+
+pub fn write_targets(targets: &[TargetReport], out: &mut impl Write) -> io::Result<()> {
+    for target in targets {
+        for change in target.changes.iter().flatten() {
+            writeln!(out, "> {}: {change}", target.name)?;
+        }
+    }
+    Ok(())
+}
+
+fn tables(plan: &Plan) -> [(Kind, &'static str, &Changes); 3] {
+    [
+        (Kind::User, "uid", &plan.users),
+        (Kind::Group, "gid", &plan.groups),
+        (Kind::Netgroup, "", &plan.netgroups),
+    ]
 }
 
 fn lists(changes: &Changes) -> [(char, &[crate::plan::Change]); 3] {
@@ -130,15 +142,8 @@ pub fn json(run: &Run) -> Value {
             .filter(|finding| finding.is_refusal() == refusals);
         chosen.map(finding_json).collect()
     };
-    let totals = &run.totals;
     json!({
-        "result": match run.verdict {
-            Verdict::Published => "published",
-            Verdict::Unchanged => "unchanged",
-            Verdict::DryRun => "dry-run",
-            Verdict::StoppedByStrict => "stopped-by-strict",
-            Verdict::StoppedByGuard => "stopped-by-guard",
-        },
+        "result": run.verdict.word(),
         "users": run.plan.users,
         "groups": run.plan.groups,
         "netgroups": run.plan.netgroups,
@@ -146,19 +151,30 @@ pub fn json(run: &Run) -> Value {
         "refused": findings(true),
         "warnings": findings(false),
         "guard": run.objections.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        "totals": {
-            "users": totals.users,
-            "parked": totals.parked,
-            "groups": totals.groups,
-            "memberships": totals.memberships,
-            "keys": totals.keys,
-            "netgroups": totals.netgroups,
-        },
+        "totals": totals_json(&run.totals),
+    })
+}
+
+pub fn totals_json(totals: &Counts) -> Value {
+    json!({
+        "users": totals.users,
+        "parked": totals.parked,
+        "groups": totals.groups,
+        "memberships": totals.memberships,
+        "keys": totals.keys,
+        "netgroups": totals.netgroups,
     })
 }
 
 pub fn failure_json(error: &Error) -> Value {
-    json!({ "result": "failed", "error": error.to_string() })
+    json!({ "result": failure_word(error), "error": error.to_string() })
+}
+
+pub fn failure_word(error: &Error) -> &'static str {
+    match error {
+        Error::Held(_) => "held",
+        _ => "failed",
+    }
 }
 
 fn target_json(target: &TargetReport) -> Value {

@@ -39,9 +39,16 @@ INTERPOSE(fchmod, (int fd, mode_t mode), (fd, mode))
 INTERPOSE(fdatasync, (int fd), (fd))
 INTERPOSE(flock, (int fd, int operation), (fd, operation))
 INTERPOSE(fsync, (int fd), (fd))
+INTERPOSE(linkat, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags))
 INTERPOSE(mkdir, (const char *path, mode_t mode), (path, mode))
-INTERPOSE(rename, (const char *from, const char *to), (from, to))
 INTERPOSE(unlink, (const char *path), (path))
+INTERPOSE(unlinkat, (int folder, const char *path, int flags), (folder, path, flags))
+
+/* The rename that publishes is told from the others. */
+int rename(const char *from, const char *to)
+{
+    return strikes(strstr(to, "/cache.db") ? "publish" : "rename") ? -1 : REAL(rename)(from, to);
+}
 
 int open64(const char *path, int flags, ...)
 {

@@ -24,9 +24,23 @@ impl Site {
         files
     }
 
-    /// Asserts that `run` leaves every file as it was.
+    /// Asserts that `run` leaves every file as it was, but for the record of runs.
     #[track_caller]
     pub fn unchanged_by(&self, run: impl FnOnce(&Self) -> Outcome) -> Outcome {
+        let files = || {
+            let mut files = self.files();
+            files.remove("var/state/last-run.json");
+            files
+        };
+        let before = files();
+        let outcome = run(self);
+        assert!(files() == before, "files were changed by {outcome}");
+        outcome
+    }
+
+    /// Asserts that `run` leaves every file as it was, even the record of runs.
+    #[track_caller]
+    pub fn untouched_by(&self, run: impl FnOnce(&Self) -> Outcome) -> Outcome {
         let before = self.files();
         let outcome = run(self);
         assert!(self.files() == before, "files were changed by {outcome}");

@@ -1,16 +1,21 @@
 //! The command line, with a file for each command.
 
 mod config;
+mod every;
 mod keys;
+mod log;
 mod migrate;
 mod nsscache;
+mod rollback;
 mod show;
+mod status;
 mod sync;
 mod verify;
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
@@ -42,9 +47,16 @@ enum Command {
     /// Fetch from the source and publish the cache
     #[command(
         after_help = "Exit status: 0 done or nothing to do, 1 failed with the cache untouched, \
-                            2 wrong usage or configuration, 3 refused by the guard, 4 published but a target failed."
+                            2 wrong usage or configuration, 3 refused by the guard or held by a rollback, \
+                            4 published but a target failed."
     )]
     Sync(sync::Arguments),
+    /// Say whether all is well. Exit status 1 if not, so that it serves as a probe
+    Status(status::Arguments),
+    /// Print who gained or lost what, and when
+    Log(log::Arguments),
+    /// Go back to the previous generation, and stay there until `sync --force`
+    Rollback(rollback::Arguments),
     /// Print entries from the cache, as getent would
     Show(show::Arguments),
     /// Print a user's SSH keys, for sshd's AuthorizedKeysCommand
@@ -70,6 +82,12 @@ impl Context {
     }
 }
 
+/// A time on the command line is written as in the configuration.
+fn parse_duration(text: &str) -> Result<Duration, String> {
+    let value = (text.parse()).map_or_else(|_| text.into(), toml::Value::Integer);
+    crate::config::Setting::read(&value)
+}
+
 type Output = BufWriter<StdoutLock<'static>>;
 
 /// Writes to standard output. A reader that has gone away, as `head` does, is no failure.
@@ -93,6 +111,9 @@ pub fn main() -> ExitCode {
     };
     let outcome = match &cli.command {
         Command::Sync(arguments) => sync::run(arguments, &context),
+        Command::Status(arguments) => status::run(arguments, &context),
+        Command::Log(arguments) => log::run(arguments, &context),
+        Command::Rollback(arguments) => rollback::run(arguments, &context),
         Command::Show(arguments) => show::run(arguments, &context),
         Command::Keys(arguments) => keys::run(arguments, &context),
         Command::Verify => verify::run(&context),

@@ -5,16 +5,11 @@ use crate::error::Error;
 use crate::report;
 
 pub fn run(context: &Context) -> Result<(), Error> {
-    let live = context.store.served()?;
-    live.check_access()?;
-    if live.cache()?.has_passwords() {
-        context.store.verify_passwords()?;
-    }
+    let counts = report::describe(&context.store.check()?);
     if context.store.is_closed_to_others() {
         let advice = "other users cannot enter the cache's folder, so nobody resolves for them. Run chmod 755 on it";
         context.console.warn(advice);
     }
-    let counts = report::describe(&live.verify()?);
     if context.console.quiet {
         return Ok(());
     }

@@ -10,7 +10,7 @@ mod section;
 mod setting;
 mod tree;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use effective::{Effective, EffectiveKey, PLACEHOLDER, Provenance};
 pub use error::{ConfigError, Place};
@@ -34,6 +34,7 @@ pub struct Config {
     pub access: Access,
     pub guard: Guard,
     pub targets: Targets,
+    pub metrics_file: Option<PathBuf>,
     /// Only from an nsscache.conf.
     pub bookkeeping: Option<Bookkeeping>,
 }
@@ -59,7 +60,9 @@ impl Config {
     fn read(tree: &tree::Tree, bookkeeping: Option<Bookkeeping>) -> Result<Self, ConfigError> {
         let root = Section::root(
             tree,
-            &["source", "accounts", "access", "guard", "node", "target"],
+            &[
+                "source", "accounts", "access", "guard", "node", "status", "target",
+            ],
         )?;
         check_node(&root)?;
         Ok(Self {
@@ -68,6 +71,7 @@ impl Config {
             guard: Guard::read(&root)?,
             source: Source::read(&root)?,
             targets: Targets::read(&root)?,
+            metrics_file: crate::metrics::read_path(&root)?,
             bookkeeping,
         })
     }

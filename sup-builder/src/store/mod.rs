@@ -1,18 +1,25 @@
 //! SUP's folder: the live cache, and the one way to replace it.
 
+mod handover;
+mod hold;
 mod live;
+mod log;
 mod nscd;
+mod record;
 mod writer;
 
 use std::ffi::OsStr;
+use std::fs::TryLockError;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+pub use handover::{Handover, Succession};
 pub use live::LiveCache;
-use sup_cache::Flaw;
+pub use record::{LastRun, RunRecord};
 use sup_cache::file::{CACHE_NAME, DEFAULT_DIR, DIR_VARIABLE, PASSWORDS_NAME};
+use sup_cache::{Counts, Flaw};
 pub use writer::{Writer, make_dir};
 
 use crate::console::Console;
@@ -39,6 +46,10 @@ pub enum StoreError {
     Flawed { path: PathBuf, flaw: Flaw },
     #[error("{} is not as it should be: {why}. Run `sup-builder sync` to replace it", .path.display())]
     NotServed { path: PathBuf, why: &'static str },
+    #[error("{} is damaged, so there is no going back to it: {flaw}", .path.display())]
+    KeptIsFlawed { path: PathBuf, flaw: Flaw },
+    #[error("{} is damaged, or of a later release. The next sync replaces it", .0.display())]
+    BadRecord(PathBuf),
 }
 
 fn remedy(cause: &io::Error) -> &'static str {
@@ -96,7 +107,7 @@ impl Store {
     }
 
     /// For a cache that has hashes. Only root, or whoever published them, can check them.
-    pub fn verify_passwords(&self) -> Result<(), StoreError> {
+    fn verify_passwords(&self) -> Result<(), StoreError> {
         let path = self.dir.join(PASSWORDS_NAME);
         let why = match self.live_passwords() {
             Some((bytes, true)) => {
@@ -118,8 +129,29 @@ impl Store {
         live.check_trust().map(|()| live)
     }
 
+    /// Checks all that is live: mode, owner, checksum, records and indexes.
+    pub fn check(&self) -> Result<Counts, StoreError> {
+        let live = self.served()?;
+        live.check_access()?;
+        if live.cache()?.has_passwords() {
+            self.verify_passwords()?;
+        }
+        live.verify()
+    }
+
     /// Takes the right to publish, and tidies up after a run that was killed.
     pub fn lock(&self, console: Console) -> Result<Writer, StoreError> {
-        Writer::new(&self.dir, console)
+        Writer::new(&self.dir, console, |lock| lock.try_lock())
+    }
+
+    /// As `lock`, but it waits for a run that is under way.
+    pub fn wait_for_lock(&self, console: Console) -> Result<Writer, StoreError> {
+        Writer::new(&self.dir, console, |lock| match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                console.warn("waiting for the sync that is running to end");
+                lock.lock().map_err(TryLockError::Error)
+            }
+            taken => taken,
+        })
     }
 }

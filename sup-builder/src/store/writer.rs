@@ -13,7 +13,8 @@ use rustix::process::umask;
 use rustix::time::{ClockId, clock_gettime};
 use sup_cache::file::{CACHE_NAME, LEASE_NANOS, PASSWORDS_NAME};
 
-use super::{STATE, StoreError, failed, nscd};
+use super::handover::{self, Handover, Staged};
+use super::{STATE, StoreError, failed, log, nscd};
 use crate::console::Console;
 use crate::draft::{Draft, remove_if_there};
 use crate::generation::Generation;
@@ -34,10 +35,15 @@ pub struct Writer {
 pub struct Drafts {
     cache: Draft,
     passwords: Option<Draft>,
+    staged: Staged,
 }
 
 impl Writer {
-    pub(super) fn new(dir: &Path, console: Console) -> Result<Self, StoreError> {
+    pub(super) fn new(
+        dir: &Path,
+        console: Console,
+        take: impl FnOnce(&File) -> Result<(), TryLockError>,
+    ) -> Result<Self, StoreError> {
         make_dir(dir, 0o755).map_err(failed("create", dir))?;
         let (state, lock_path) = (dir.join(STATE), dir.join(LOCK));
         make_dir(&state, 0o700)
@@ -50,7 +56,7 @@ impl Writer {
             .mode(0o600)
             .open(&lock_path);
         let lock = lock.map_err(failed("open", &lock_path))?;
-        lock.try_lock().map_err(|error| match error {
+        take(&lock).map_err(|error| match error {
             TryLockError::WouldBlock => StoreError::Busy(dir.into()),
             TryLockError::Error(cause) => failed("lock", &lock_path)(cause),
         })?;
@@ -60,6 +66,7 @@ impl Writer {
             console,
             _lock: lock,
         };
+        writer.warn_if_unfiled(handover::finish(dir));
         for name in [CACHE_NAME, PASSWORDS_NAME] {
             let draft = Draft::path_for(&dir.join(name));
             remove_if_there(&draft).map_err(failed("remove", &draft))?;
@@ -71,7 +78,11 @@ impl Writer {
     }
 
     /// Writes `next` beside the live files. This is the step that fails on a full disk.
-    pub fn write_drafts(&self, next: &Generation) -> Result<Drafts, StoreError> {
+    pub fn write_drafts(
+        &self,
+        next: &Generation,
+        handover: &Handover,
+    ) -> Result<Drafts, StoreError> {
         let write = |name, bytes, mode| {
             let path = self.dir.join(name);
             Draft::write(&path, bytes, mode).map_err(failed("write", &Draft::path_for(&path)))
@@ -81,6 +92,8 @@ impl Writer {
             passwords: (next.passwords.as_ref())
                 .map(|bytes| write(PASSWORDS_NAME, bytes, 0o600))
                 .transpose()?,
+            staged: Staged::write(&self.dir, handover)
+                .map_err(failed("write in", &self.state_dir()))?,
         })
     }
 
@@ -104,19 +117,38 @@ impl Writer {
             }
         })?;
         self.settle();
+        self.warn_if_unfiled(drafts.staged.finish());
         Ok(())
+    }
+
+    /// For what is worth logging though nothing is published.
+    pub fn log(&self, lines: &[u8]) {
+        self.warn_if_unfiled(log::append(&self.state_dir(), lines));
+    }
+
+    pub(super) fn state_dir(&self) -> PathBuf {
+        self.dir.join(STATE)
+    }
+
+    fn warn_if_unfiled(&self, filed: io::Result<()>) {
+        if let Err(cause) = filed {
+            self.console.warn(format_args!(
+                "the log or the previous generation in {} may be behind: {cause}",
+                self.state_dir().display()
+            ));
+        }
     }
 
     /// Something small that a target left in the state folder.
     pub fn read_note(&self, name: &str) -> Option<Vec<u8>> {
-        fs::read(self.dir.join(STATE).join(name)).ok()
+        fs::read(self.state_dir().join(name)).ok()
     }
 
     pub fn write_note(&self, name: &str, note: &[u8]) -> Result<(), StoreError> {
         if self.read_note(name).as_deref() == Some(note) {
             return Ok(());
         }
-        let path = self.dir.join(STATE).join(name);
+        let path = self.state_dir().join(name);
         Draft::write(&path, note, 0o600)
             .and_then(Draft::commit)
             .map_err(failed("write", &path))

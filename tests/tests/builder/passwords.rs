@@ -119,3 +119,19 @@ fn an_old_file_gives_no_hash_to_a_newcomer_of_the_same_name() {
         .getent(&["shadow", "u0"])
         .prints("u0:*:::::::\n");
 }
+
+#[test]
+fn a_rollback_restores_the_hashes_and_the_log_holds_none() {
+    let site = site();
+    site.map("shadow", "").sync().succeeds();
+    site.getent(&["shadow"]).never_shows(HASH);
+    let files = site.files();
+    assert_eq!(files["var/state/previous/shadow.db"].mode, 0o600);
+
+    let rollback = site.builder(&["rollback"]).run();
+    rollback.succeeds().never_shows(HASH);
+    site.getent(&["shadow", "u0"]).says(HASH);
+    site.builder(&["verify"]).run().succeeds();
+    let log = site.builder(&["log", "--json"]).run();
+    log.says("password").never_shows(HASH);
+}

@@ -14,17 +14,17 @@ enum Sabotage {
     Fail,
 }
 
-fn sync_with(site: &Site, umask: &str, environment: &[String]) -> Outcome {
-    let sync = site.builder(&["sync"]);
+fn run_with(site: &Site, command: &str, umask: &str, environment: &[String]) -> Outcome {
+    let builder = site.builder(&[command]);
     site.command("sh")
         .args(["-c", r#"umask "$0" && exec env "$@""#, umask])
         .args(environment)
-        .arg(sync.get_program())
-        .args(sync.get_args())
+        .arg(builder.get_program())
+        .args(builder.get_args())
         .run()
 }
 
-fn sabotaged_sync(site: &Site, umask: &str, sabotage: Sabotage, step: usize) -> Outcome {
+fn sabotaged(site: &Site, command: &str, umask: &str, sabotage: Sabotage, step: usize) -> Outcome {
     let flags = ["-shared", "-fPIC", "-ldl"];
     let saboteur = artifacts::compile_c("tests/c/saboteur.c", "saboteur.so", &flags);
     let how = match sabotage {
@@ -36,7 +36,7 @@ fn sabotaged_sync(site: &Site, umask: &str, sabotage: Sabotage, step: usize) -> 
         format!("SABOTAGE={how}"),
         format!("SABOTAGE_AT={step}"),
     ];
-    sync_with(site, umask, &environment)
+    run_with(site, command, umask, &environment)
 }
 
 /// Sabotages one step after another, each on a fresh site, until a run has no such step.
@@ -47,7 +47,7 @@ fn sabotage_each_step(sabotage: Sabotage, umask: &str, start: fn() -> Site) {
         let site = start();
         let old = fs::read(site.cache()).ok();
         site.map("passwd", NEW);
-        let run = sabotaged_sync(&site, umask, sabotage, calls.len() + 1);
+        let run = sabotaged(&site, "sync", umask, sabotage, calls.len() + 1);
         let Some(call) = (run.stderr.lines()).find_map(|line| line.strip_prefix("sabotaged "))
         else {
             run.succeeds();
@@ -56,8 +56,10 @@ fn sabotage_each_step(sabotage: Sabotage, umask: &str, start: fn() -> Site) {
         };
         println!("step {}: {call}", calls.len() + 1);
 
-        let is_past_rename = calls.iter().any(|call| call == "rename");
+        let is_past_rename = calls.iter().any(|call| call == "publish");
         calls.push(call.to_owned());
+        // A link that fails is made up for by a copy.
+        let is_past_rename = is_past_rename || (sabotage == Sabotage::Fail && call == "linkat");
         let expected = if is_past_rename { &new } else { &old };
         assert!(fs::read(site.cache()).ok() == *expected, "{run}");
         if expected.is_some() {
@@ -69,20 +71,46 @@ fn sabotage_each_step(sabotage: Sabotage, umask: &str, start: fn() -> Site) {
             Sabotage::Fail => _ = run.exits(1).complains("Input/output error"),
         }
 
-        sync_with(&site, umask, &[]).succeeds().has_no_complaint();
+        run_with(&site, "sync", umask, &[])
+            .succeeds()
+            .has_no_complaint();
         site.getent(&["passwd"]).prints(NEW);
         assert_is_tidy(&site);
+        if sabotage == Sabotage::Kill {
+            assert_history_is_whole(&site, old.is_some());
+        }
     }
     assert_is_durable(&calls);
+}
+
+/// The generation is counted once, the change is in the log, and a rollback undoes it.
+fn assert_history_is_whole(site: &Site, had_cache: bool) {
+    let status = site.builder(&["status", "--json"]).run().succeeds().json();
+    assert_eq!(status["generation"], 1 + u8::from(had_cache));
+    let log = site.builder(&["log", "alice"]).run().succeeds();
+    let rollback = site.builder(&["rollback"]).run();
+    if had_cache {
+        log.says("#2 sync: changed user alice");
+        rollback.succeeds();
+        site.getent(&["passwd"]).prints(OLD);
+    } else {
+        log.says("#1 sync: added user alice");
+        rollback.exits(1);
+    }
 }
 
 /// The bytes reach the disk before the rename, and the rename before the run ends. This also shows
 /// that the saboteur saw the calls that matter.
 fn assert_is_durable(calls: &[String]) {
-    let is_telling = |call: &&str| ["write", "fsync", "rename"].contains(call);
+    let is_telling = |call: &&str| ["write", "fsync", "publish"].contains(call);
     let mut order = Vec::from_iter(calls.iter().map(String::as_str).filter(is_telling));
     order.dedup();
-    assert_eq!(order, ["write", "fsync", "rename", "fsync"]);
+    let publish = order.iter().position(|&call| call == "publish").unwrap();
+    assert_eq!(order[..2], ["write", "fsync"]);
+    assert_eq!(
+        order[publish - 1..=publish + 1],
+        ["fsync", "publish", "fsync"]
+    );
 }
 
 #[test]
@@ -103,4 +131,32 @@ fn a_later_run_killed_at_any_step_leaves_the_old_cache_or_the_new() {
 fn after_an_io_error_at_any_step_the_exit_status_tells_which_cache_is_live() {
     sabotage_each_step(Sabotage::Fail, "077", Site::new);
     sabotage_each_step(Sabotage::Fail, "077", || published(OLD));
+}
+
+#[test]
+fn a_rollback_killed_at_any_step_is_held_if_it_took_place_and_can_be_repeated_if_not() {
+    let mut seen = [false, false];
+    for step in 1.. {
+        let site = published(OLD);
+        site.map("passwd", NEW).sync().succeeds();
+        let run = sabotaged(&site, "rollback", "022", Sabotage::Kill, step);
+        if !run.stderr.contains("sabotaged ") {
+            run.succeeds();
+            break;
+        }
+        site.builder(&["verify"]).run().succeeds();
+        let took_place = site.getent(&["passwd"]).stdout == OLD;
+        seen[usize::from(took_place)] = true;
+        let again = site.builder(&["rollback"]).run();
+        again.exits(took_place.into());
+        site.sync().exits(3);
+        site.getent(&["passwd"]).prints(OLD);
+        let log = site.builder(&["log", "alice"]).run();
+        log.says("#3 rollback: changed user alice");
+
+        site.builder(&["sync", "--force"]).run().succeeds();
+        site.getent(&["passwd"]).prints(NEW);
+        assert_is_tidy(&site);
+    }
+    assert_eq!(seen, [true, true]);
 }

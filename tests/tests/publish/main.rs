@@ -18,13 +18,17 @@ fn published(passwd: &str) -> Site {
 /// The folder holds what a finished run leaves, with the right modes, and nothing else.
 #[track_caller]
 fn assert_is_tidy(site: &Site) {
-    let files = site.files();
+    let mut files = site.files();
+    // It is there from the second generation on.
+    files.retain(|name, _| !name.starts_with("var/state/previous"));
     let listing = (files.iter()).map(|(name, file)| format!("{:o} {name}", file.mode));
     let tidy = [
         "755 var",
         "644 var/cache.db",
         "700 var/state",
+        "600 var/state/last-run.json",
         "600 var/state/lock",
+        "600 var/state/log",
     ];
     assert_eq!(Vec::from_iter(listing), tidy);
 }

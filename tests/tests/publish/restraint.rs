@@ -22,7 +22,7 @@ fn a_run_with_nothing_new_does_not_rewrite_the_cache() {
 fn a_dry_run_changes_nothing_and_does_not_even_make_the_folder() {
     for site in [Site::new(), published(OLD)] {
         site.map("passwd", NEW)
-            .unchanged_by(|site| site.builder(&["sync", "--dry-run"]).run())
+            .untouched_by(|site| site.builder(&["sync", "--dry-run"]).run())
             .succeeds()
             .says("would publish");
     }

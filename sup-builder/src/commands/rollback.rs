@@ -1,0 +1,69 @@
+use std::io::{self, Write};
+
+use super::{Context, print};
+use crate::error::Error;
+use crate::plan::Plan;
+use crate::rollback::{self, Rollback};
+use crate::text::counted;
+use crate::{pipeline, report};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// List what would change, and change nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+}
+
+pub fn run(&Arguments { dry_run }: &Arguments, context: &Context) -> Result<(), Error> {
+    let console = context.console;
+    let config = context.load_config();
+    let done = rollback::run(config.as_ref().ok(), &context.store, dry_run, console)?;
+    if let Err(error) = config {
+        console.warn(format_args!(
+            "no target follows the rollback until a sync can load the configuration: {error}"
+        ));
+    }
+    if !console.quiet {
+        print(|out| write_text(&done, dry_run, out)).unwrap_or_else(|error| console.error(error));
+    }
+    pipeline::target_failure(&done.targets).map_or(Ok(()), Err)
+}
+
+fn write_text(done: &Rollback, is_dry_run: bool, out: &mut impl Write) -> io::Result<()> {
+    report::write_plan(&done.plan, out)?;
+    report::write_targets(&done.targets, out)?;
+    // Last, so that it is still on the screen after a long list.
+    match &regained(&done.plan)[..] {
+        [] => writeln!(out, "Nobody regains access.")?,
+        lines => writeln!(out, "These regain access:\n  {}", lines.join("\n  "))?,
+    }
+    let totals = report::describe(&done.totals);
+    if is_dry_run {
+        return writeln!(out, "Dry run: would roll back to {totals}.");
+    }
+    writeln!(
+        out,
+        "Rolled back to {totals}.\nNo change, and no revocation, is published until `sync --force`."
+    )
+}
+
+/// A line for each user who gets back a grant, a key or a membership.
+fn regained(plan: &Plan) -> Vec<String> {
+    let mut gains = std::collections::BTreeMap::<&str, Vec<String>>::new();
+    for user in plan.users.added.iter().chain(&plan.users.changed) {
+        let keys = (user.keys_gained > 0).then(|| counted(user.keys_gained, "key"));
+        for gain in user.raised_to.map(String::from).into_iter().chain(keys) {
+            gains.entry(&user.name).or_default().push(gain);
+        }
+    }
+    for group in plan.groups.added.iter().chain(&plan.groups.changed) {
+        for member in &group.members_gained {
+            let gain = format!("group {}", group.name);
+            gains.entry(member).or_default().push(gain);
+        }
+    }
+    let lines = gains
+        .iter()
+        .map(|(name, gains)| format!("{name}: {}", gains.join(", ")));
+    lines.collect()
+}

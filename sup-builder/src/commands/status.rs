@@ -1,0 +1,101 @@
+use std::io::{self, Write};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{Context, parse_duration, print};
+use crate::error::Error;
+use crate::health::Health;
+use crate::report;
+use crate::text::counted;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Fail if the last good run is longer ago than this, such as 10m
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    max_age: Option<Duration>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
+    let health = Health::examine(&context.store, arguments.max_age);
+    print(|out| match (arguments.json, context.console.quiet) {
+        (true, _) => writeln!(out, "{}", to_json(&health)),
+        (false, false) => write_text(&health, out),
+        (false, true) => Ok(()),
+    })?;
+    match Vec::from_iter(health.problems.into_iter().map(|problem| problem.message)) {
+        problems if problems.is_empty() => Ok(()),
+        problems => Err(Error::Unhealthy(problems)),
+    }
+}
+
+fn write_text(health: &Health, out: &mut impl Write) -> io::Result<()> {
+    let record = &health.record;
+    let when = |time: Option<i64>| {
+        time.map_or("unknown".into(), |then| {
+            let age = health.now.saturating_sub(then);
+            let span = humantime::format_duration(Duration::from_secs(age.unsigned_abs()));
+            let side = if age < 0 { "ahead" } else { "ago" };
+            format!("{}, {span} {side}", date(then))
+        })
+    };
+    let verdict = if health.problems.is_empty() {
+        "healthy"
+    } else {
+        "NOT healthy"
+    };
+    let contents = health.totals.as_ref().map(report::describe);
+    let last_run =
+        (record.last_run.as_ref()).map(|run| format!("{}: {}", when(Some(run.ended)), run.result));
+    for (label, value) in [
+        ("status", verdict.into()),
+        ("generation", record.generation.to_string()),
+        ("cache", contents.unwrap_or("none usable".into())),
+        (
+            "last changed",
+            when(record.cache_written.map(|time| time.0)),
+        ),
+        ("last good run", when(record.last_good_run)),
+        ("last run", last_run.unwrap_or("unknown".into())),
+        ("refused", counted(record.refused, "record")),
+    ] {
+        writeln!(out, "{:15}{value}", format!("{label}:"))?;
+    }
+    Ok(())
+}
+
+fn to_json(health: &Health) -> Value {
+    let record = &health.record;
+    let targets =
+        (record.targets.iter()).map(|(name, error)| json!({ "name": name, "error": error }));
+    json!({
+        "healthy": health.problems.is_empty(),
+        "problems": health.problems,
+        "generation": record.generation,
+        "age_seconds": health.age(),
+        "last_good_run": record.last_good_run.map(date),
+        "last_change": record.cache_written.map(|time| date(time.0)),
+        "last_run": record.last_run.as_ref().map(|run| json!({
+            "time": date(run.ended),
+            "seconds": run.seconds,
+            "result": run.result,
+            "error": run.error,
+        })),
+        "consecutive_failures": record.failures_in_a_row,
+        "totals": health.totals.as_ref().map(report::totals_json),
+        "refused": record.refused,
+        "guard": record.objections,
+        "targets": Vec::from_iter(targets),
+        "held_since": health.held_since.map(|since| since.to_string()),
+    })
+}
+
+fn date(second: i64) -> String {
+    Timestamp::from_second(second)
+        .unwrap_or_default()
+        .to_string()
+}

@@ -1,0 +1,173 @@
+//! The entries of the log: who gained or lost what, and when.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::plan::{Change, Plan};
+
+/// More members than this go on in a further entry, which keeps lines short.
+const MOST_MEMBERS: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Sync,
+    ForcedSync,
+    Rollback,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entry {
+    time: String,
+    generation: u64,
+    by: Cause,
+    /// `user`, `group` or `netgroup`; or `run`, for a remark on the whole run.
+    kind: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    event: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    former_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    details: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    gains: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    loses: Vec<String>,
+}
+
+/// The lines that tell of one run: its remarks, then its changes.
+pub fn lines(generation: u64, by: Cause, remarks: Vec<String>, plan: &Plan) -> Vec<u8> {
+    let run = Entry {
+        time: format!("{:.0}", Timestamp::now()),
+        generation,
+        by,
+        kind: "run".into(),
+        event: String::new(),
+        name: String::new(),
+        former_name: None,
+        id: None,
+        details: Vec::new(),
+        gains: Vec::new(),
+        loses: Vec::new(),
+    };
+    let mut lines = Vec::new();
+    let mut write = |entry: &Entry| {
+        if serde_json::to_writer(&mut lines, entry).is_ok() {
+            lines.push(b'\n');
+        }
+    };
+    if !remarks.is_empty() {
+        write(&Entry {
+            details: remarks,
+            ..run.clone()
+        });
+    }
+    for (kind, changes) in [
+        ("user", &plan.users),
+        ("group", &plan.groups),
+        ("netgroup", &plan.netgroups),
+    ] {
+        for (event, list) in [
+            ("removed", &changes.removed),
+            ("changed", &changes.changed),
+            ("added", &changes.added),
+        ] {
+            for change in list {
+                run.write_change(kind, event, change, &mut write);
+            }
+        }
+    }
+    lines
+}
+
+impl Entry {
+    fn write_change(
+        &self,
+        kind: &str,
+        event: &str,
+        change: &Change,
+        write: &mut impl FnMut(&Self),
+    ) {
+        let mut gains = change.members_gained.chunks(MOST_MEMBERS);
+        let mut loses = change.members_lost.chunks(MOST_MEMBERS);
+        let mut details = change.details.clone();
+        loop {
+            write(&Self {
+                kind: kind.into(),
+                event: event.into(),
+                name: change.name.clone(),
+                former_name: change.former_name.clone(),
+                id: change.id,
+                details: std::mem::take(&mut details),
+                gains: gains.next().unwrap_or_default().into(),
+                loses: loses.next().unwrap_or_default().into(),
+                ..self.clone()
+            });
+            if gains.len() + loses.len() == 0 {
+                return;
+            }
+        }
+    }
+
+    /// As much of the entry as concerns the user or group `name`.
+    pub fn about(mut self, name: &str) -> Option<Self> {
+        let is_meant = |other: &String| other.eq_ignore_ascii_case(name);
+        if is_meant(&self.name) || self.former_name.as_ref().is_some_and(is_meant) {
+            return Some(self);
+        }
+        self.gains.retain(is_meant);
+        self.loses.retain(is_meant);
+        (self.gains.len() + self.loses.len() > 0).then_some(self)
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let by = match self.by {
+            Cause::Sync => "sync",
+            Cause::ForcedSync => "sync --force",
+            Cause::Rollback => "rollback",
+        };
+        write!(f, "{} #{} {by}", self.time, self.generation)?;
+        if !self.name.is_empty() {
+            write!(f, ": {} {} {}", self.event, self.kind, self.name)?;
+        }
+        if let Some(id) = self.id {
+            let id_name = if self.kind == "user" { "uid" } else { "gid" };
+            write!(f, " ({id_name} {id})")?;
+        }
+        let members = [("gains", &self.gains), ("loses", &self.loses)]
+            .into_iter()
+            .filter(|(_, names)| !names.is_empty())
+            .map(|(verb, names)| format!("{verb} {}", names.join(" ")));
+        match &Vec::from_iter(self.details.iter().cloned().chain(members))[..] {
+            [] => Ok(()),
+            details => write!(f, ": {}", details.join(", ")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rename_is_found_under_both_names() {
+        let mut plan = Plan::default();
+        plan.users.changed.push(Change {
+            name: "new".into(),
+            former_name: Some("old".into()),
+            ..Change::default()
+        });
+        let line = lines(2, Cause::Sync, Vec::new(), &plan);
+        let entry: Entry = serde_json::from_slice(&line).unwrap();
+        let found = ["old", "new", "other"].map(|name| entry.clone().about(name).is_some());
+        assert_eq!(found, [true, true, false]);
+    }
+}

@@ -1,0 +1,63 @@
+//! `[status]`: the run record as a text file for node_exporter.
+
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::config::{ConfigError, Section};
+use crate::draft::Draft;
+use crate::store::RunRecord;
+
+pub fn read_path(root: &Section<'_>) -> Result<Option<PathBuf>, ConfigError> {
+    let section = root.section("status", &["metrics_file"])?;
+    let Some(path) = section.path("metrics_file")? else {
+        return Ok(None);
+    };
+    if path.extension().is_none_or(|extension| extension != "prom") {
+        let why = "must end in .prom, or node_exporter would not read it";
+        return Err(section.invalid("metrics_file", why));
+    }
+    // The run record keeps it for commands that start in another folder.
+    Ok(Some(std::path::absolute(&path).unwrap_or(path)))
+}
+
+pub fn write(path: &Path, record: &RunRecord, is_held: bool) -> io::Result<()> {
+    Draft::write(path, render(record, is_held).as_bytes(), 0o644)?.commit()
+}
+
+fn render(record: &RunRecord, is_held: bool) -> String {
+    let (totals, run) = (&record.totals, record.last_run.as_ref());
+    let has_succeeded = run.is_some_and(|run| run.error.is_none());
+    #[rustfmt::skip]
+    let gauges: [(&str, &dyn Display, &str); _] = [
+        ("generation", &record.generation, "How many times a cache has been published."),
+        ("cache_change_timestamp_seconds", &record.cache_written.unwrap_or_default().0, "When the cache was last replaced."),
+        ("last_good_run_timestamp_seconds", &record.last_good_run.unwrap_or(0), "When the cache last agreed with the source."),
+        ("last_run_timestamp_seconds", &run.map_or(0, |run| run.ended), "When the last run ended."),
+        ("last_run_duration_seconds", &run.map_or(0.0, |run| run.seconds), "How long the last run took."),
+        ("last_run_success", &u8::from(has_succeeded), "Whether the last run exited 0."),
+        ("consecutive_failures", &record.failures_in_a_row, "Runs since the last one that exited 0."),
+        ("guard_refusing", &u8::from(!record.objections.is_empty()), "Whether a refusal by the guard stands."),
+        ("rollback_hold", &u8::from(is_held), "Whether a rollback holds."),
+        ("refused_records", &record.refused, "Records of the source that were left out."),
+        ("users", &totals.users, "Users in the cache, the parked included."),
+        ("parked_users", &totals.parked, "Parked users in the cache."),
+        ("groups", &totals.groups, "Groups in the cache."),
+        ("memberships", &totals.memberships, "Memberships in the cache."),
+        ("ssh_keys", &totals.keys, "SSH keys in the cache."),
+        ("netgroups", &totals.netgroups, "Netgroups in the cache."),
+    ];
+    let heading = |name, help| format!("# HELP sup_{name} {help}\n# TYPE sup_{name} gauge\n");
+    let mut text = String::new();
+    for (name, value, help) in gauges {
+        text += &format!("{}sup_{name} {value}\n", heading(name, help));
+    }
+    if !record.targets.is_empty() {
+        text += &heading("target_success", "Whether the target is up to date.");
+    }
+    for (name, error) in &record.targets {
+        let value = u8::from(error.is_none());
+        text += &format!("sup_target_success{{target={name:?}}} {value}\n");
+    }
+    text
+}

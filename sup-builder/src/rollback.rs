@@ -1,0 +1,108 @@
+//! Going back to the previous generation, and staying there.
+
+use sup_cache::Counts;
+
+use crate::config::Config;
+use crate::console::Console;
+use crate::error::Error;
+use crate::generation::View;
+use crate::history::{self, Cause};
+use crate::plan::Plan;
+use crate::recorder::Recorder;
+use crate::stop;
+use crate::store::{Handover, Store, StoreError, Succession, Writer};
+use crate::target::TargetReport;
+
+pub struct Rollback {
+    pub plan: Plan,
+    pub totals: Counts,
+    pub targets: Vec<TargetReport>,
+}
+
+/// Without a configuration, no target follows.
+pub fn run(
+    config: Option<&Config>,
+    store: &Store,
+    is_dry_run: bool,
+    console: Console,
+) -> Result<Rollback, Error> {
+    let writer = (!is_dry_run && store.state_dir().exists())
+        .then(|| store.wait_for_lock(console))
+        .transpose()?;
+    let earlier = store.previous()?.ok_or(Error::NothingEarlier)?;
+    let totals = sup_cache::verify(&earlier.cache).map_err(Error::BuiltBadCache)?;
+    let wanted = earlier.open()?;
+    if wanted.cache.has_passwords() && earlier.passwords.is_none() {
+        console.warn("the previous generation's password hashes were lost, so it has none");
+    }
+    let live = match store.live() {
+        Err(StoreError::Flawed { .. }) => None,
+        live => live?.filter(|live| live.verify().is_ok()),
+    };
+    let live_passwords = store.live_passwords().map(|(bytes, _)| bytes);
+    let old = (live.as_ref()).map(|live| View::open(live.bytes(), live_passwords.as_deref()));
+    let plan = Plan::between(old.transpose()?.as_ref(), &wanted)?;
+    let apply = |writer| config.map(|config| config.targets.apply(&wanted, writer));
+
+    let targets = if let Some(writer) = &writer {
+        let mut recorder = Recorder::start(store, writer, config);
+        let generation = store.record_to_update().generation.saturating_add(1);
+        let remark = "went back to the previous generation, and placed the hold";
+        let handover = Handover {
+            succession: Succession::Rollback,
+            log_lines: history::lines(generation, Cause::Rollback, vec![remark.into()], &plan),
+        };
+        let drafts = writer.write_drafts(&earlier, &handover)?;
+        let was_held = store.hold()?.is_some();
+        let published = writer
+            .place_hold()
+            .and_then(|()| writer.put_in_place(drafts));
+        if published.is_err() && !was_held {
+            // It would stop the syncs to keep the very generation that is not wanted.
+            let _ = writer.lift_hold();
+        }
+        published?;
+        let targets = apply(Some(writer));
+        recorder.note_totals(totals);
+        if let Some(targets) = &targets {
+            recorder.note_targets(targets);
+        }
+        recorder.save(console);
+        targets
+    } else {
+        apply(None)
+    };
+    Ok(Rollback {
+        plan,
+        totals,
+        targets: targets.unwrap_or_default(),
+    })
+}
+
+/// All that a sync does during the hold: it mends a damaged cache from the restored generation,
+/// and keeps the targets in line with the cache.
+pub fn maintain(
+    config: &Config,
+    store: &Store,
+    writer: &Writer,
+    console: Console,
+) -> Result<Vec<TargetReport>, Error> {
+    stop::defer();
+    if let Err(damage) = store.check()
+        && let Some(restored) = store.restored()?
+    {
+        let handover = Handover {
+            succession: Succession::Repair,
+            log_lines: Vec::new(),
+        };
+        writer.put_in_place(writer.write_drafts(&restored, &handover)?)?;
+        console.warn(format_args!(
+            "the generation of the rollback was put back, after this: {damage}"
+        ));
+    }
+    let live = store.served()?;
+    live.verify()?;
+    let passwords = store.live_passwords().map(|(bytes, _)| bytes);
+    let wanted = View::open(live.bytes(), passwords.as_deref())?;
+    Ok(config.targets.apply(&wanted, Some(writer)))
+}

@@ -1,0 +1,121 @@
+//! The files of the log: lines are appended to `state/log`, which moves to `log.1` when full.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use super::{Store, StoreError, failed};
+
+const FILES: usize = 4;
+const FILE_SIZE: u64 = 8 << 20;
+
+fn path(state: &Path, age: usize) -> PathBuf {
+    match age {
+        0 => state.join("log"),
+        _ => state.join(format!("log.{age}")),
+    }
+}
+
+pub(super) fn append(state: &Path, lines: &[u8]) -> io::Result<()> {
+    append_within(state, lines, FILE_SIZE)
+}
+
+fn append_within(state: &Path, mut lines: &[u8], file_size: u64) -> io::Result<()> {
+    while !lines.is_empty() {
+        let mut options = File::options();
+        let options = options.read(true).append(true).create(true).mode(0o600);
+        let mut file = options.open(path(state, 0))?;
+        let size = end_torn_line(&mut file)?;
+        let room = usize::try_from(file_size.saturating_sub(size)).unwrap_or(usize::MAX);
+        let fitting = lines[..room.min(lines.len())]
+            .iter()
+            .rposition(|&byte| byte == b'\n');
+        let length = match fitting {
+            Some(last) => last + 1,
+            // A line longer than a whole file has one to itself.
+            None if size == 0 => (lines.split_inclusive(|&byte| byte == b'\n').next())
+                .map_or(lines.len(), <[u8]>::len),
+            None => 0,
+        };
+        let (now, later) = lines.split_at(length);
+        file.write_all(now)?;
+        file.sync_data()?;
+        if !later.is_empty() {
+            rotate(state)?;
+        }
+        lines = later;
+    }
+    Ok(())
+}
+
+/// Keeps half a line from spoiling the next one. Returns the file's size.
+fn end_torn_line(file: &mut File) -> io::Result<u64> {
+    let (size, mut last) = (file.metadata()?.len(), [b'\n']);
+    if size > 0 {
+        file.read_exact_at(&mut last, size - 1)?;
+    }
+    if last == [b'\n'] {
+        return Ok(size);
+    }
+    file.write_all(b"\n").map(|()| size + 1)
+}
+
+fn rotate(state: &Path) -> io::Result<()> {
+    let present = (0..FILES - 1)
+        .rev()
+        .filter(|&age| path(state, age).exists());
+    present
+        .into_iter()
+        .try_for_each(|age| fs::rename(path(state, age), path(state, age + 1)))
+}
+
+impl Store {
+    /// Oldest first. It takes no lock.
+    pub fn log_lines(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<Vec<u8>, StoreError>>, StoreError> {
+        let (mut files, mut inodes) = (Vec::new(), Vec::new());
+        // Newest first, so that a rotation meanwhile shows a file twice and hides none.
+        for path in (0..FILES).map(|age| path(&self.state_dir(), age)) {
+            let file = match File::open(&path) {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
+                opened => opened.map_err(failed("read", &path))?,
+            };
+            let inode = file.metadata().map_err(failed("examine", &path))?.ino();
+            if !inodes.contains(&inode) {
+                inodes.push(inode);
+                files.push((path, file));
+            }
+        }
+        Ok(files.into_iter().rev().flat_map(|(path, file)| {
+            let lines = BufReader::new(file).split(b'\n');
+            lines.map(move |line| line.map_err(|cause| failed("read", &path)(cause)))
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_lines_make_way_and_no_file_outgrows_its_size() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store {
+            dir: dir.path().into(),
+        };
+        let state = store.state_dir();
+        fs::create_dir(&state).unwrap();
+        let lines = Vec::from_iter((100..200).map(|n| format!("{n}\n")));
+        for run in [&lines[..3], &lines[3..90], &lines[90..]] {
+            append_within(&state, run.concat().as_bytes(), 22).unwrap();
+        }
+        let sizes = fs::read_dir(&state).unwrap();
+        let sizes = Vec::from_iter(sizes.map(|file| file.unwrap().metadata().unwrap().len()));
+        assert_eq!(sizes, [20; FILES]);
+        let kept = Vec::from_iter(store.log_lines().unwrap().map(Result::unwrap));
+        let newest = (180..200).map(|n| n.to_string().into_bytes());
+        assert_eq!(kept, Vec::from_iter(newest));
+    }
+}
