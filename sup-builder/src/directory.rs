@@ -28,17 +28,30 @@ pub struct User {
     pub home: AbsolutePath,
     pub shell: AbsolutePath,
     pub expiry: Option<Day>,
-    /// Marked so by the source.
-    pub inactive: bool,
+    pub standing: Standing,
+    /// A group of their name and primary gid goes wherever they do.
+    pub has_personal_group: bool,
     /// Sorted, once each.
     pub keys: Vec<SshKey>,
     /// Only with `password_hashes`.
     pub password: Option<Box<Password>>,
 }
 
+/// All but the first are parked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Active,
+    /// Marked so by the source.
+    Inactive,
+    /// Known to the ledger, but their record is now refused. This is not a departure.
+    Refused,
+    /// Gone from the source, under `on_departure = "disable"`.
+    Left,
+}
+
 impl User {
     pub fn is_parked_on(&self, today: Day) -> bool {
-        self.inactive || self.expiry.is_some_and(|expiry| expiry <= today)
+        self.standing != Standing::Active || self.expiry.is_some_and(|expiry| expiry <= today)
     }
 }
 
@@ -52,6 +65,13 @@ pub struct Group {
     pub members: Vec<UserIndex>,
     /// Ascending. They may form cycles.
     pub subgroups: Vec<GroupIndex>,
+}
+
+impl Group {
+    /// One that a node leaves out grants nothing there.
+    pub fn can_grant(&self, is_published: bool) -> bool {
+        self.may_grant && (is_published || self.identity.gid().is_none())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

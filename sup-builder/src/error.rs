@@ -3,8 +3,11 @@
 use std::io;
 use std::time::Duration;
 
+use crate::admit::AdmitError;
 use crate::config::ConfigError;
+use crate::findings::IdField;
 use crate::guard::Objection;
+use crate::ledger::{LedgerError, ReleaseError};
 use crate::source::{FilesError, HttpError, LdapError, MapError, S3Error, ScimError};
 use crate::store::StoreError;
 use crate::text::counted;
@@ -32,6 +35,23 @@ pub enum Error {
         humantime::format_duration(*.0)
     )]
     Deadline(Duration),
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
+    #[error(transparent)]
+    Admit(#[from] AdmitError),
+    #[error(transparent)]
+    Release(#[from] ReleaseError),
+    #[error("there is no ledger yet. The first `sup-builder sync` or `ids import` makes it")]
+    NoLedger,
+    #[error(
+        "the previous generation gives {0} {1} to \"{2}\", but it has since been released and belongs to somebody else. Mend the source and sync instead"
+    )]
+    HandedOn(IdField, u32, String),
+    #[error("cannot import {file}: {cause}. Nothing was imported")]
+    Import {
+        file: String,
+        cause: Box<dyn std::error::Error>,
+    },
     #[error("cannot set up for network requests: {0}")]
     Runtime(io::Error),
     #[error("cannot read {path}, so a clash with a local account would go unseen: {cause}")]

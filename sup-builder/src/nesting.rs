@@ -1,5 +1,6 @@
 //! Groups within groups. Nothing here recurses, so depth is no limit, and cycles do no harm.
 
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
 use petgraph::algo::kosaraju_scc;
@@ -47,6 +48,31 @@ pub fn within(groups: &[Group], mut roots: Vec<GroupIndex>) -> impl Iterator<Ite
             }
         }
     })
+}
+
+/// The shortest chain of nested groups from `root` down to a goal.
+pub fn route(
+    groups: &[Group],
+    root: GroupIndex,
+    is_goal: impl Fn(&Group) -> bool,
+) -> Option<Vec<GroupIndex>> {
+    let mut parents = HashMap::from([(root, None)]);
+    let mut queue = VecDeque::from([root]);
+    while let Some(index) = queue.pop_front() {
+        let group = &groups[index as usize];
+        if is_goal(group) {
+            let mut chain = Vec::from_iter(std::iter::successors(Some(index), |it| parents[it]));
+            chain.reverse();
+            return Some(chain);
+        }
+        for &child in &group.subgroups {
+            parents.entry(child).or_insert_with(|| {
+                queue.push_back(child);
+                Some(index)
+            });
+        }
+    }
+    None
 }
 
 #[cfg(test)]

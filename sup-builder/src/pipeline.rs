@@ -2,7 +2,7 @@
 
 use sup_cache::Counts;
 
-use crate::build::build;
+use crate::build::{Built, build};
 use crate::config::Config;
 use crate::console::Console;
 use crate::error::Error;
@@ -10,7 +10,7 @@ use crate::findings::Finding;
 use crate::generation::View;
 use crate::guard::Objection;
 use crate::history::{self, Cause};
-use crate::plan::Plan;
+use crate::plan::{Lineage, Plan};
 use crate::recorder::Recorder;
 use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
 use crate::target::TargetReport;
@@ -137,7 +137,11 @@ fn attempt(
     options: Options,
     console: Console,
 ) -> Result<Run, Error> {
-    let (next, findings) = build(config, console)?;
+    let Built {
+        next,
+        findings,
+        ledger,
+    } = build(config, store, console)?;
     let totals = sup_cache::verify(&next.cache).map_err(Error::BuiltBadCache)?;
     let wanted = next.open()?;
 
@@ -151,7 +155,12 @@ fn attempt(
         let old = live
             .as_ref()
             .map(|live| View::open(live.bytes(), live_passwords.as_deref()));
-        let plan = Plan::between(old.transpose()?.as_ref(), &wanted)?;
+        let lineage = ledger.as_ref().map(|it| Lineage::of(&it.book));
+        let plan = Plan::between(
+            old.transpose()?.as_ref(),
+            &wanted,
+            &lineage.unwrap_or_default(),
+        )?;
         let objections = config.guard.objections(&plan.stakes, totals.users);
         (plan, objections)
     };
@@ -159,6 +168,10 @@ fn attempt(
     let is_served =
         live.is_some_and(|live| live.check_access().is_ok()) && are_private != Some(false);
 
+    let commit_ledger = || match ledger.zip(writer) {
+        Some((ledger, writer)) => ledger.commit(writer),
+        None => Ok(()),
+    };
     let lifts_hold = options.force && matches!(store.hold(), Ok(Some(_)));
     let log_lines = |is_published: bool| {
         let last = store.record_to_update().generation;
@@ -183,6 +196,7 @@ fn attempt(
     } else if !objections.is_empty() && !options.force {
         Verdict::StoppedByGuard
     } else if is_same && is_served {
+        commit_ledger()?;
         Verdict::Unchanged
     } else if let Some(writer) = writer {
         let handover = Handover {
@@ -194,6 +208,8 @@ fn attempt(
             log_lines: log_lines(true),
         };
         let drafts = writer.write_drafts(&next, &handover)?;
+        // After the writes that can fail, and before any id that it gives out can be used.
+        commit_ledger()?;
         writer.put_in_place(drafts)?;
         Verdict::Published
     } else {

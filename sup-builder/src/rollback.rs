@@ -1,17 +1,20 @@
 //! Going back to the previous generation, and staying there.
 
-use sup_cache::Counts;
+use sup_cache::{Counts, Record};
 
 use crate::config::Config;
 use crate::console::Console;
 use crate::error::Error;
+use crate::findings::IdField;
 use crate::generation::View;
 use crate::history::{self, Cause};
-use crate::plan::Plan;
+use crate::ledger::{Book, Ledger};
+use crate::plan::{Lineage, Plan};
 use crate::recorder::Recorder;
 use crate::stop;
 use crate::store::{Handover, Store, StoreError, Succession, Writer};
 use crate::target::TargetReport;
+use crate::text::lossy;
 
 pub struct Rollback {
     pub plan: Plan,
@@ -41,7 +44,10 @@ pub fn run(
     };
     let live_passwords = store.live_passwords().map(|(bytes, _)| bytes);
     let old = (live.as_ref()).map(|live| View::open(live.bytes(), live_passwords.as_deref()));
-    let plan = Plan::between(old.transpose()?.as_ref(), &wanted)?;
+    // A damaged ledger must not block the way back.
+    let book = Ledger::open(store).map(|it| it.book).unwrap_or_default();
+    check_handovers(&wanted, &book)?;
+    let plan = Plan::between(old.transpose()?.as_ref(), &wanted, &Lineage::of(&book))?;
     let apply = |writer| config.map(|config| config.targets.apply(&wanted, writer));
 
     let targets = if let Some(writer) = &writer {
@@ -77,6 +83,21 @@ pub fn run(
         totals,
         targets: targets.unwrap_or_default(),
     })
+}
+
+/// An id that has been released and given out again cannot go back to its old holder.
+fn check_handovers(wanted: &View<'_>, book: &Book) -> Result<(), Error> {
+    let cache = &wanted.cache;
+    for (field, id, name) in book.handed_on() {
+        let holder = match field {
+            IdField::Uid => cache.user_by_uid(id)?.map(|user| user.name()),
+            IdField::Gid => cache.group_by_gid(id)?.map(|group| group.name()),
+        };
+        if holder.is_some_and(|holder| lossy(holder) == name) {
+            return Err(Error::HandedOn(field, id, name.into()));
+        }
+    }
+    Ok(())
 }
 
 /// All that a sync does during the hold: it mends a damaged cache from the restored generation,

@@ -39,6 +39,7 @@ INTERPOSE(fchmod, (int fd, mode_t mode), (fd, mode))
 INTERPOSE(fdatasync, (int fd), (fd))
 INTERPOSE(flock, (int fd, int operation), (fd, operation))
 INTERPOSE(fsync, (int fd), (fd))
+INTERPOSE(ftruncate64, (int fd, off64_t length), (fd, length))
 INTERPOSE(linkat, (int a, const char *from, int b, const char *to, int flags), (a, from, b, to, flags))
 INTERPOSE(mkdir, (const char *path, mode_t mode), (path, mode))
 INTERPOSE(unlink, (const char *path), (path))
@@ -62,6 +63,12 @@ int open64(const char *path, int flags, ...)
     if ((flags & O_ACCMODE) != O_RDONLY && strikes("open"))
         return -1;
     return REAL(open64)(path, flags, mode);
+}
+
+/* SQLite's writes. */
+ssize_t pwrite64(int fd, const void *bytes, size_t length, off64_t offset)
+{
+    return strikes("pwrite") ? -1 : REAL(pwrite64)(fd, bytes, length, offset);
 }
 
 /* Files are written in short pieces, so that a strike can leave one half done. */

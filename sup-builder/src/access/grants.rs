@@ -1,5 +1,6 @@
 //! `[access]`: which groups give login, sudo and admin.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use sup_cache::Grant;
@@ -7,7 +8,7 @@ use toml::value::Array;
 
 use crate::checked::fold_case;
 use crate::config::{ConfigError, Section};
-use crate::directory::{Directory, GroupIndex};
+use crate::directory::{Directory, Group, GroupIndex};
 use crate::findings::{Finding, Kind, Problem};
 use crate::nesting;
 
@@ -44,25 +45,9 @@ impl Access {
         self.login.is_none()
     }
 
-    /// Each user's highest grant. Only groups whose place passes `is_usable` can be named.
-    pub(super) fn grants(
-        &self,
-        directory: &Directory,
-        is_usable: impl Fn(usize) -> bool,
-        findings: &mut Vec<Finding>,
-    ) -> Vec<Option<Grant>> {
-        let names = directory
-            .groups
-            .iter()
-            .map(|group| fold_case(group.identity.name()));
-        let by_name: HashMap<_, GroupIndex> = names
-            .zip(0..)
-            .filter(|(_, index)| is_usable(*index as usize))
-            .collect();
-
-        let mut grants = vec![self.login.is_none().then_some(Grant::Login); directory.users.len()];
-        // In rising order, so that a higher grant overwrites a lower one.
-        for (key, names, grant) in [
+    /// In rising order.
+    fn levels(&self) -> [(&'static str, &[String], Grant); 3] {
+        [
             (
                 "login",
                 self.login.as_deref().unwrap_or_default(),
@@ -70,7 +55,27 @@ impl Access {
             ),
             ("sudo", &self.sudo, Grant::Sudo),
             ("admin", &self.admin, Grant::Admin),
-        ] {
+        ]
+    }
+
+    pub fn group_names(&self) -> Vec<&str> {
+        self.levels()
+            .into_iter()
+            .flat_map(|(_, names, _)| names)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// Each user's highest grant. Only groups whose place passes `is_usable` can be named.
+    pub(super) fn grants(
+        &self,
+        directory: &Directory,
+        is_usable: impl Fn(usize) -> bool,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Option<Grant>> {
+        let by_name = usable_by_name(directory, is_usable);
+        let mut grants = vec![self.login.is_none().then_some(Grant::Login); directory.users.len()];
+        for (key, names, grant) in self.levels() {
             let mut roots = Vec::new();
             for name in names {
                 match by_name.get(&*fold_case(name)) {
@@ -96,4 +101,43 @@ impl Access {
         }
         grants
     }
+
+    /// From each group named here, the shortest way down to a goal, the highest grant first.
+    pub fn routes(
+        &self,
+        directory: &Directory,
+        is_usable: impl Fn(usize) -> bool,
+        is_goal: impl Fn(&Group) -> bool,
+    ) -> Vec<(&'static str, Vec<GroupIndex>)> {
+        let by_name = usable_by_name(directory, is_usable);
+        let named = self
+            .levels()
+            .into_iter()
+            .rev()
+            .flat_map(|(key, names, _)| names.iter().map(move |it| (key, it)));
+        let route = |name: &str| {
+            nesting::route(
+                &directory.groups,
+                *by_name.get(&*fold_case(name))?,
+                &is_goal,
+            )
+        };
+        named
+            .filter_map(|(key, name)| Some((key, route(name)?)))
+            .collect()
+    }
+}
+
+fn usable_by_name(
+    directory: &Directory,
+    is_usable: impl Fn(usize) -> bool,
+) -> HashMap<Cow<'_, str>, GroupIndex> {
+    let names = directory
+        .groups
+        .iter()
+        .map(|group| fold_case(group.identity.name()));
+    names
+        .zip(0..)
+        .filter(|(_, index)| is_usable(*index as usize))
+        .collect()
 }

@@ -90,7 +90,44 @@ impl LocalAccounts {
         }
     }
 
-    pub(super) fn has_user(&self, name: &str) -> bool {
+    pub fn holder(&self, field: IdField, id: u32) -> Option<&str> {
+        if field == IdField::Uid {
+            self.users.holder(id)
+        } else {
+            self.groups.holder(id)
+        }
+    }
+
+    pub fn has_id(&self, field: IdField, id: u32) -> bool {
+        self.holder(field, id).is_some()
+    }
+
+    pub fn id_of(&self, field: IdField, name: &str) -> Option<u32> {
+        match field {
+            IdField::Uid => self.users.named(name).map(|(_, user)| user.uid),
+            IdField::Gid => self.groups.named(name).map(|&(_, gid)| gid),
+        }
+    }
+
+    /// Uids and gids, primary ones included.
+    pub fn ids(&self) -> impl Iterator<Item = u32> {
+        let primary_gids = self.users.by_name.values().map(|(_, user)| user.gid);
+        (self
+            .users
+            .by_id
+            .keys()
+            .chain(self.groups.by_id.keys())
+            .copied())
+        .chain(primary_gids)
+    }
+
+    /// For a personal group, which gives way to anything and is never shared.
+    pub(super) fn has_room_for_group(&self, name: &str, gid: u32) -> bool {
+        let is_privileged = PRIVILEGED_GROUPS.contains(&&*fold_case(name));
+        !(is_privileged || self.groups.named(name).is_some() || self.has_id(IdField::Gid, gid))
+    }
+
+    pub fn has_user(&self, name: &str) -> bool {
         self.users.named(name).is_some()
     }
 
@@ -111,12 +148,15 @@ impl LocalAccounts {
                 .then_some(Some(local))
                 .ok_or(Problem::NotShareable);
         }
-        rules.check_min_id(IdField::Uid, uid)?;
+        let gid = user.gid.get();
+        // `admit` spared a shared name these checks, for the sake of a local account that is not here.
+        if rules.shares(name) {
+            rules.check_min_id(IdField::Uid, uid)?;
+            rules.check_min_id(IdField::Gid, gid)?;
+        }
         if let Some(holder) = self.users.holder(uid) {
             return Err(Problem::LocalId(IdField::Uid, uid, holder.into()));
         }
-        let gid = user.gid.get();
-        rules.check_min_id(IdField::Gid, gid)?;
         // A shared group takes members from the source, primary ones included.
         if !self
             .groups

@@ -10,7 +10,7 @@ use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEnt
 
 use crate::admit::Accounts;
 use crate::checked::Day;
-use crate::directory::{Directory, GroupIdentity, Netgroup, User};
+use crate::directory::{Directory, GroupIdentity, Netgroup, Standing, User};
 use crate::findings::{Finding, Kind};
 use crate::nesting;
 use grants::Others;
@@ -29,14 +29,11 @@ pub struct Node<'a> {
 impl<'a> Node<'a> {
     pub fn view(&self, directory: &'a Directory, findings: &mut Vec<Finding>) -> Contents<'a> {
         let gids = self.published_gids(directory, findings);
-        let is_usable = |index: usize| {
-            let group = &directory.groups[index];
-            group.may_grant && (gids[index].is_some() || group.identity.gid().is_none())
-        };
+        let is_usable = |index: usize| directory.groups[index].can_grant(gids[index].is_some());
         let grants = self.access.grants(directory, is_usable, findings);
 
         let mut users = Vec::with_capacity(directory.users.len());
-        let mut passwords = Vec::new();
+        let (mut passwords, mut personal_groups) = (Vec::new(), Vec::new());
         // The place in `users` of each directory user who may be a member.
         let mut places = vec![None; directory.users.len()];
         for ((user, grant), place) in directory.users.iter().zip(grants).zip(&mut places) {
@@ -45,6 +42,13 @@ impl<'a> Node<'a> {
                     *place = u32::try_from(users.len()).ok();
                     // A shared local account keeps its own password.
                     passwords.extend(password(user).filter(|_| !self.local.has_user(entry.name)));
+                }
+                if user.has_personal_group && self.local.has_room_for_group(entry.name, entry.gid) {
+                    personal_groups.push(GroupEntry {
+                        name: entry.name,
+                        gid: entry.gid,
+                        members: Vec::new(),
+                    });
                 }
                 users.push(entry);
             }
@@ -62,9 +66,11 @@ impl<'a> Node<'a> {
                     .collect(),
             })
         });
+        let mut groups = Vec::from_iter(groups.chain(personal_groups));
+        groups.sort_by_key(|group| group.name);
         Contents {
             users,
-            groups: groups.collect(),
+            groups,
             netgroups: directory.netgroups.iter().map(netgroup).collect(),
             passwords,
         }
@@ -95,7 +101,11 @@ impl<'a> Node<'a> {
         grant: Option<Grant>,
         findings: &mut Vec<Finding>,
     ) -> Option<UserEntry<'a>> {
-        if grant.is_none() && self.access.others == Others::Absent {
+        // A leaver is in no group, and is kept so that their files have a name.
+        if grant.is_none()
+            && self.access.others == Others::Absent
+            && user.standing != Standing::Left
+        {
             return None;
         }
         let refuse = |problem| findings.push(Finding::new(Kind::User, user.name.as_str(), problem));

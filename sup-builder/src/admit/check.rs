@@ -1,76 +1,88 @@
 //! The checks that need only the record itself.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use super::candidate::Candidate;
-use super::{Accounts, NamesOfGids};
+use super::rules::{Accounts, NamePolicy};
 use crate::checked::{
-    AbsolutePath, Day, Gecos, Gid, GroupName, HomeTemplate, NetgroupName, Password, SshKey, Triple,
-    Uid, UserName, fold_case,
+    AbsolutePath, Day, Gecos, Gid, GroupName, NameFault, NetgroupName, Password, SshKey, Triple,
+    Uid, UserName,
 };
-use crate::directory::{GroupIdentity, Netgroup, User};
+use crate::directory::Netgroup;
 use crate::findings::{IdField, PathField, Problem};
 use crate::source::{Member, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
 
-/// A group whose members are still as the source named them.
-pub struct UnlinkedGroup {
-    pub identity: GroupIdentity,
+/// A user but for their name and uid, which the ledger has a say in.
+#[derive(PartialEq)]
+pub struct UserDraft {
+    pub gid: Option<Gid>,
+    /// Empty unless names are made from it.
+    pub email: String,
+    pub gecos: Gecos,
+    pub home: Option<AbsolutePath>,
+    pub shell: AbsolutePath,
+    pub expiry: Option<Day>,
+    pub inactive: bool,
+    pub keys: Vec<SshKey>,
+    pub password: Option<Box<Password>>,
+}
+
+/// A group's members, still as the source named them.
+pub struct GroupDraft {
     pub members: Vec<Member>,
     pub may_grant: bool,
 }
 
-impl PartialEq for UnlinkedGroup {
+impl PartialEq for GroupDraft {
     fn eq(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|group| {
-            let members = group.members.iter();
-            members.collect::<std::collections::BTreeSet<_>>()
-        });
-        (&self.identity, self.may_grant) == (&other.identity, other.may_grant) && own == others
+        let [own, others] = [self, other].map(|group| BTreeSet::from_iter(&group.members));
+        self.may_grant == other.may_grant && own == others
     }
 }
 
-pub fn user(mut raw: RawUser, rules: &Accounts, groups: &NamesOfGids) -> Candidate<User> {
+pub fn user(mut raw: RawUser, rules: &Accounts) -> Candidate<UserDraft> {
     let mut warnings = Vec::new();
+    let record = user_draft(&mut raw, rules, &mut warnings);
     Candidate {
-        record: checked_user(&mut raw, rules, groups, &mut warnings),
-        origin: raw.origin,
         handles: raw.handle.into_iter().collect(),
-        name: raw.name,
-        id: raw.uid.number(),
+        stable_id: raw.stable_id,
+        claimed_id: raw.uid.number(),
         warnings,
+        ..Candidate::new(raw.origin, raw.name, record)
     }
 }
 
-fn checked_user(
+fn user_draft(
     raw: &mut RawUser,
     rules: &Accounts,
-    groups: &NamesOfGids,
     warnings: &mut Vec<Problem>,
-) -> Result<User, Problem> {
-    let name = UserName::new(&raw.name, rules.allow_numeric_names).map_err(Problem::BadName)?;
-    let uid = id(&raw.uid, IdField::Uid, Uid::new, &raw.name, rules)?.ok_or(Problem::NoUid)?;
-    let gid = match id(&raw.gid, IdField::Gid, Gid::new, &raw.name, rules)? {
-        Some(gid) => gid,
-        None => gid_from_uid(&name, uid, groups)?,
-    };
+) -> Result<UserDraft, Problem> {
+    if rules.names == NamePolicy::Attribute {
+        UserName::new(&raw.name, rules.allow_numeric_names).map_err(Problem::BadName)?;
+    } else if raw.name.is_empty() && raw.stable_id.is_none() && raw.uid == RawId::Missing {
+        // The next run would have nothing to know them by.
+        return Err(Problem::BadName(NameFault::Empty));
+    }
+    id(&raw.uid, IdField::Uid, Uid::new, &raw.name, rules)?;
+    let gid = id(&raw.gid, IdField::Gid, Gid::new, &raw.name, rules)?;
     if let Some(flaw) = raw.flaw.take() {
         return Err(*flaw);
     }
 
     let (gecos, was_cleaned) = Gecos::clean(mem::take(&mut raw.gecos));
     warnings.extend(was_cleaned.then_some(Problem::CleanedGecos));
-    let home = match &rules.home {
-        Some(template) => template.expand(&name),
-        None => path(&raw.home, PathField::Home, warnings)
-            .unwrap_or_else(|| HomeTemplate::default().expand(&name)),
-    };
+    let home = rules
+        .home
+        .is_none()
+        .then(|| path(&raw.home, PathField::Home, warnings));
     let shell = (rules.shell.clone()).or_else(|| path(&raw.shell, PathField::Shell, warnings));
-    Ok(User {
-        name,
-        uid,
+    let email = (rules.names == NamePolicy::Email).then(|| mem::take(&mut raw.email));
+    Ok(UserDraft {
         gid,
+        email: email.unwrap_or_default(),
         gecos,
-        home,
+        home: home.flatten(),
         shell: shell.unwrap_or_else(|| rules.default_shell.clone()),
         expiry: raw.expiry.and_then(Day::new),
         inactive: raw.inactive,
@@ -81,41 +93,24 @@ fn checked_user(
     })
 }
 
-/// A user without a gid gets their uid, unless that would put them in somebody else's group.
-fn gid_from_uid(name: &UserName, uid: Uid, groups: &NamesOfGids) -> Result<Gid, Problem> {
-    let holders = groups.get(&uid.get()).into_iter().flatten();
-    match holders
-        .filter(|group| **group != fold_case(name.as_str()))
-        .min()
-    {
-        Some(group) => Err(Problem::UidIsAnotherGroups(group.as_str().into())),
-        None => Gid::new(uid.get()).ok_or(Problem::ReservedId(IdField::Gid, uid.get())),
-    }
-}
-
-pub fn group(raw: RawGroup, rules: &Accounts) -> Candidate<UnlinkedGroup> {
-    let identity = group_identity(&raw, rules);
+pub fn group(raw: RawGroup, rules: &Accounts) -> Candidate<GroupDraft> {
+    let checked = id(&raw.gid, IdField::Gid, Gid::new, &raw.name, rules).and_then(|gid| {
+        match GroupName::new(&raw.name, rules.allow_numeric_names) {
+            // One with no gid is never published, so it may be called anything.
+            Err(fault) if gid.is_some() || raw.name.is_empty() => Err(Problem::BadName(fault)),
+            _ => Ok(()),
+        }
+    });
     let (members, may_grant) = (raw.members, raw.may_grant);
     Candidate {
-        record: identity.map(|identity| UnlinkedGroup {
-            identity,
-            members,
-            may_grant,
-        }),
-        origin: raw.origin,
         handles: raw.handle.into_iter().collect(),
-        name: raw.name,
-        id: raw.gid.number(),
-        warnings: Vec::new(),
-    }
-}
-
-fn group_identity(raw: &RawGroup, rules: &Accounts) -> Result<GroupIdentity, Problem> {
-    let name = GroupName::new(&raw.name, rules.allow_numeric_names).map_err(Problem::BadName);
-    match id(&raw.gid, IdField::Gid, Gid::new, &raw.name, rules)? {
-        Some(gid) => Ok(GroupIdentity::Posix { name: name?, gid }),
-        None if raw.name.is_empty() => Err(Problem::BadName(crate::checked::NameFault::Empty)),
-        None => Ok(GroupIdentity::Label(raw.name.as_str().into())),
+        stable_id: raw.stable_id,
+        claimed_id: raw.gid.number(),
+        ..Candidate::new(
+            raw.origin,
+            raw.name,
+            checked.map(|()| GroupDraft { members, may_grant }),
+        )
     }
 }
 
@@ -129,17 +124,14 @@ pub fn netgroup(raw: RawNetgroup) -> Candidate<Netgroup> {
         NetgroupName::new(name).map_err(|_| dropped(name))
     });
     let name = NetgroupName::new(&raw.name).map_err(Problem::BadName);
+    let record = name.map(|name| Netgroup {
+        name,
+        triples,
+        netgroups,
+    });
     Candidate {
-        record: name.map(|name| Netgroup {
-            name,
-            triples,
-            netgroups,
-        }),
-        origin: raw.origin,
-        handles: Vec::new(),
-        name: raw.name,
-        id: None,
         warnings,
+        ..Candidate::new(raw.origin, raw.name, record)
     }
 }
 

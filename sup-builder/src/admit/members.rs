@@ -1,63 +1,107 @@
-//! Resolves what groups call their members. Whatever names no admitted record is dropped.
+//! Puts the verdicts in order, and resolves what groups call their members. Whatever names no
+//! admitted record is dropped.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 
-use super::candidate::Admitted;
-use super::check::UnlinkedGroup;
+use super::check::GroupDraft;
 use crate::checked::fold_case;
-use crate::directory::{Directory, Group, GroupIndex, User, UserIndex};
-use crate::source::{Handle, Member};
+use crate::directory::{Group, GroupIdentity, User};
+use crate::source::{Handle, Member, Origin};
 
-/// What a handle leads to. An LDAP entry can be a user and that user's own group at once.
-#[derive(Clone, Copy, Default)]
-struct Target {
-    user: Option<UserIndex>,
-    group: Option<GroupIndex>,
+/// A verdict, with all that a group might call it.
+pub struct Entry<T> {
+    /// `None` if nothing is published for it.
+    pub record: Option<T>,
+    pub origin: Option<Origin>,
+    pub handles: Vec<Handle>,
+    pub source_name: String,
+    /// The record is from the ledger, in place of one that is refused or gone.
+    pub is_stand_in: bool,
 }
 
-pub fn link(users: Admitted<User>, groups: Admitted<UnlinkedGroup>) -> Directory {
-    let (user_handles, group_handles) = (unambiguous(users.handles), unambiguous(groups.handles));
-    let by_name: HashMap<_, UserIndex> = (users
-        .records
-        .iter()
-        .map(|user| fold_case(user.name.as_str()))
-        .zip(0..))
-    .collect();
+pub struct UnlinkedGroup {
+    pub identity: GroupIdentity,
+    pub draft: GroupDraft,
+}
+
+/// Records in name order, each with where it came from.
+pub type Listed<T> = (Vec<T>, Vec<Option<Origin>>);
+
+pub fn link(
+    mut users: Vec<Entry<User>>,
+    mut groups: Vec<Entry<UnlinkedGroup>>,
+) -> (Listed<User>, Listed<Group>) {
+    sort(&mut users, |user| user.name.as_str());
+    sort(&mut groups, |group| group.identity.name());
+    let (user_handles, group_handles) = (by_handle(&users), by_handle(&groups));
+    // A stand-in keeps its memberships, for the grant that decides whether a node names it, unless
+    // its record took a name that is somebody else's.
+    let names = |of_stand_ins: bool| {
+        let chosen =
+            placed(&users).filter(|(it, place)| place.is_some() && it.is_stand_in == of_stand_ins);
+        unambiguous(chosen.map(|(it, place)| (fold_case(&it.source_name), place)))
+    };
+    let (names, stand_in_names) = (names(false), names(true));
+
     let resolve = |member: &Member| match member {
-        Member::Name(name) => Target {
-            user: by_name.get(&*fold_case(name)).copied(),
-            group: None,
-        },
-        // A member that is both means the person, not everyone in their group.
+        Member::Name(name) => {
+            let name = fold_case(name);
+            let place = names.get(&*name).or_else(|| stand_in_names.get(&*name));
+            (place.copied().flatten().filter(|_| !name.is_empty()), None)
+        }
+        // An entry that is both a user and a group means the person, not everyone in their group.
         Member::Handle(handle) => match user_handles.get(handle) {
-            Some(&user) => Target { user, group: None },
-            None => Target {
-                user: None,
-                group: group_handles.get(handle).copied().flatten(),
-            },
+            Some(&user) => (user, None),
+            None => (None, group_handles.get(handle).copied().flatten()),
         },
     };
-    let groups = groups.records.into_iter().map(|group| {
-        let targets: Vec<Target> = group.members.iter().map(resolve).collect();
-        Group {
-            identity: group.identity,
-            may_grant: group.may_grant,
-            members: ascending(targets.iter().filter_map(|target| target.user)),
-            subgroups: ascending(targets.iter().filter_map(|target| target.group)),
-        }
-    });
-    Directory {
-        groups: groups.collect(),
-        users: users.records,
-        netgroups: Vec::new(),
-    }
+    let linked = Vec::from_iter(
+        groups
+            .iter()
+            .filter_map(|it| it.record.as_ref())
+            .map(|group| {
+                let (members, subgroups): (Vec<_>, Vec<_>) =
+                    group.draft.members.iter().map(resolve).unzip();
+                Group {
+                    identity: group.identity.clone(),
+                    may_grant: group.draft.may_grant,
+                    members: ascending(members),
+                    subgroups: ascending(subgroups),
+                }
+            }),
+    );
+    (listed(users), (linked, listed(groups).1))
 }
 
-/// A handle that two different records claim leads to neither.
-fn unambiguous(handles: Vec<(Handle, Option<u32>)>) -> HashMap<Handle, Option<u32>> {
-    let mut places = HashMap::with_capacity(handles.len());
-    for (handle, place) in handles {
-        let known = places.entry(handle).or_insert(place);
+/// Those without a record come last.
+fn sort<T>(entries: &mut [Entry<T>], name: fn(&T) -> &str) {
+    entries.sort_by(|a, b| match (&a.record, &b.record) {
+        (Some(a), Some(b)) => name(a).cmp(name(b)),
+        (a, b) => a.is_none().cmp(&b.is_none()),
+    });
+}
+
+fn placed<T>(entries: &[Entry<T>]) -> impl Iterator<Item = (&Entry<T>, Option<u32>)> {
+    entries
+        .iter()
+        .zip(0..)
+        .map(|(entry, place)| (entry, entry.record.as_ref().map(|_| place)))
+}
+
+fn by_handle<T>(entries: &[Entry<T>]) -> HashMap<&Handle, Option<u32>> {
+    unambiguous(
+        placed(entries).flat_map(|(entry, place)| entry.handles.iter().map(move |it| (it, place))),
+    )
+}
+
+/// A key that two different records claim leads to neither.
+fn unambiguous<K: Hash + Eq>(
+    pairs: impl Iterator<Item = (K, Option<u32>)>,
+) -> HashMap<K, Option<u32>> {
+    let mut places = HashMap::new();
+    for (key, place) in pairs {
+        let known = places.entry(key).or_insert(place);
         if *known != place {
             *known = None;
         }
@@ -65,8 +109,15 @@ fn unambiguous(handles: Vec<(Handle, Option<u32>)>) -> HashMap<Handle, Option<u3
     places
 }
 
-fn ascending(places: impl Iterator<Item = u32>) -> Vec<u32> {
-    let mut places: Vec<u32> = places.collect();
+fn listed<T>(entries: Vec<Entry<T>>) -> Listed<T> {
+    entries
+        .into_iter()
+        .filter_map(|it| Some((it.record?, it.origin)))
+        .unzip()
+}
+
+fn ascending(places: Vec<Option<u32>>) -> Vec<u32> {
+    let mut places: Vec<u32> = places.into_iter().flatten().collect();
     places.sort_unstable();
     places.dedup();
     places

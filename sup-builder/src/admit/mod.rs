@@ -1,63 +1,170 @@
-//! Turns raw records into a `Directory`, leaving out those that fail. A pure function, whose
-//! result does not depend on the order of the records.
+//! Turns raw records into a `Directory`, leaving out those that fail, and brings the ledger's book
+//! up to date. It touches no file, and its result does not depend on the order of the records.
+//!
+//! Each record is checked alone (`check`), found in the ledger (`recognise`), weighed against its
+//! rivals (`duplicates`), numbered and named, and at last remembered.
 
 mod candidate;
 mod check;
 mod duplicates;
+mod groups;
 mod members;
+mod naming;
+mod numbering;
+mod pool;
+mod recognise;
+mod remember;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod users;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use rules::Accounts;
 
+use crate::access::LocalAccounts;
 use crate::checked::fold_case;
-use crate::directory::{Directory, Group};
+use crate::directory::{Directory, Group, Netgroup};
 use crate::findings::{Finding, Kind, Problem};
-use crate::source::{RawGroup, RawRecords};
+use crate::ledger::{Book, Register};
+use crate::source::{Origin, RawNetgroup, RawRecords};
+use crate::text::Printable;
+use candidate::Candidate;
+use pool::Pool;
+use rules::OnIdMismatch;
 
-pub fn admit(raw: RawRecords, rules: &Accounts) -> (Directory, Vec<Finding>) {
-    let mut findings = raw.findings;
-    let names_of_gids = names_of_gids(&raw.groups);
-    let users = raw.users.into_iter();
-    let mut users: Vec<_> = users
-        .map(|user| check::user(user, rules, &names_of_gids))
-        .collect();
-    let groups = raw.groups.into_iter();
-    let mut groups: Vec<_> = groups.map(|group| check::group(group, rules)).collect();
-    let mut netgroups: Vec<_> = raw.netgroups.into_iter().map(check::netgroup).collect();
-
-    duplicates::settle_names(&mut users);
-    duplicates::settle_uids(&mut users);
-    duplicates::settle_names(&mut groups);
-    duplicates::settle_names(&mut netgroups);
-
-    let users = candidate::sort_out(users, Kind::User, &mut findings);
-    let groups = candidate::sort_out(groups, Kind::Group, &mut findings);
-    let directory = Directory {
-        netgroups: candidate::sort_out(netgroups, Kind::Netgroup, &mut findings).records,
-        ..members::link(users, groups)
-    };
-    findings.extend(shared_gids(&directory.groups));
-    (directory, findings)
+/// What a run knows besides the records and the ledger.
+pub struct Admission<'a> {
+    pub rules: &'a Accounts,
+    pub local: &'a LocalAccounts,
+    /// Whether the live cache has this uid or gid.
+    pub is_published: &'a dyn Fn(u32) -> bool,
+    /// Seconds since 1970.
+    pub now: i64,
 }
 
-/// The folded names of the groups that claim each gid.
-type NamesOfGids = HashMap<u32, Vec<String>>;
+pub struct Admitted {
+    pub directory: Directory,
+    /// For each user in the directory; `None` for a leaver.
+    pub user_origins: Vec<Option<Origin>>,
+    pub group_origins: Vec<Option<Origin>>,
+    pub findings: Vec<Finding>,
+}
 
-fn names_of_gids(groups: &[RawGroup]) -> NamesOfGids {
-    let mut names = NamesOfGids::new();
-    for group in groups {
-        if let Some(gid) = group.gid.number() {
-            names
-                .entry(gid)
-                .or_default()
-                .push(fold_case(&group.name).into());
-        }
+/// After one of these, the book is half updated and must be dropped.
+#[derive(Debug, thiserror::Error)]
+pub enum AdmitError {
+    #[error(
+        "the id pool {} is full, so \"{}\" gets no id and nothing is published. Widen [accounts] \
+         id_pool, or free leavers' ids with `sup-builder ids release`",
+        .0, Printable(.1)
+    )]
+    PoolFull(String, String),
+    #[error(
+        "\"{}\" needs an id from the pool, but the ledger was missing while a cache existed, so any \
+         id may have had an owner. Restore it with `sup-builder ids import`, from an `ids export` \
+         or from the output of `show passwd`",
+        Printable(.0)
+    )]
+    AwaitsImport(String),
+    #[error(
+        "on_id_mismatch = \"fail\" stops this run at {0}. Put the old number back in the source, or \
+         set on_id_mismatch = \"adopt\" for one run"
+    )]
+    Mismatch(Box<Finding>),
+}
+
+impl Admission<'_> {
+    pub fn admit(&self, raw: RawRecords, book: &mut Book) -> Result<Admitted, AdmitError> {
+        let (rules, mut findings) = (self.rules, raw.findings);
+        let mut pool = rules.id_pool.as_ref().map(|range| {
+            let of_users = raw.users.iter().flat_map(|user| [&user.uid, &user.gid]);
+            let of_records = of_users.chain(raw.groups.iter().map(|group| &group.gid));
+            let in_use = of_records
+                .filter_map(|id| id.number())
+                .chain(self.local.ids());
+            Pool::new(range, book, in_use, self.is_published)
+        });
+        let mut users = Vec::from_iter(raw.users.into_iter().map(|user| check::user(user, rules)));
+        let mut groups = Vec::from_iter(
+            raw.groups
+                .into_iter()
+                .map(|group| check::group(group, rules)),
+        );
+        add_malformed(&mut users, Kind::User, &mut findings);
+        add_malformed(&mut groups, Kind::Group, &mut findings);
+
+        let facts = self.settle_groups(&mut groups, &book.groups, pool.as_mut())?;
+        self.settle_users(&mut users, &book.users, &facts, pool.as_mut())?;
+        let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
+        let groups = self.finish_groups(groups, &mut book.groups, &mut findings);
+
+        let ((users, user_origins), (groups, group_origins)) = members::link(users, groups);
+        findings.extend(shared_gids(&groups));
+        let netgroups = netgroups(raw.netgroups, &mut findings);
+        Ok(Admitted {
+            directory: Directory {
+                users,
+                groups,
+                netgroups,
+            },
+            user_origins,
+            group_origins,
+            findings,
+        })
     }
-    names
+
+    fn stop_at_mismatch<T>(
+        &self,
+        candidates: &[Candidate<T>],
+        kind: Kind,
+    ) -> Result<(), AdmitError> {
+        if self.rules.on_id_mismatch != OnIdMismatch::Fail {
+            return Ok(());
+        }
+        let first = candidates
+            .iter()
+            .filter(|it| it.record.is_ok())
+            .find_map(|it| {
+                let problem = it
+                    .warnings
+                    .iter()
+                    .find(|it| matches!(it, Problem::IdMismatch { .. }))?;
+                Some(Finding::new(kind, it.name(), problem.clone()).at(it.origin.clone()))
+            });
+        first.map_or(Ok(()), |finding| Err(AdmitError::Mismatch(finding.into())))
+    }
+}
+
+/// A broken line that is all there is of somebody is their refused record, not their departure.
+fn add_malformed<T>(candidates: &mut Vec<Candidate<T>>, kind: Kind, findings: &mut Vec<Finding>) {
+    let is_broken = |it: &Finding| it.kind == kind && matches!(it.problem, Problem::Malformed(_));
+    if !findings.iter().any(is_broken) {
+        return;
+    }
+    let names: HashSet<String> = candidates
+        .iter()
+        .map(|it| fold_case(it.name()).into())
+        .collect();
+    let alone = findings.extract_if(.., |it| {
+        is_broken(it) && it.origin.is_some() && !names.contains(&*fold_case(&it.name))
+    });
+    candidates
+        .extend(alone.filter_map(|it| Some(Candidate::new(it.origin?, it.name, Err(it.problem)))));
+}
+
+fn netgroups(raw: Vec<RawNetgroup>, findings: &mut Vec<Finding>) -> Vec<Netgroup> {
+    let mut candidates = Vec::from_iter(raw.into_iter().map(check::netgroup));
+    duplicates::merge_twins(&mut candidates);
+    duplicates::settle_names(&mut candidates, &Register::default(), |it| Some(it.name()));
+    candidates
+        .iter_mut()
+        .for_each(|it| it.report(Kind::Netgroup, findings));
+    candidates
+        .into_iter()
+        .filter_map(|it| it.record.ok())
+        .collect()
 }
 
 fn shared_gids(groups: &[Group]) -> impl Iterator<Item = Finding> {

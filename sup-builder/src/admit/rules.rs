@@ -1,6 +1,7 @@
 //! `[accounts]`: the site's rules for names, ids, homes and shells.
 
-use crate::checked::{AbsolutePath, HomeTemplate};
+use super::pool::IdRange;
+use crate::checked::{AbsolutePath, HomeTemplate, UserName};
 use crate::config::{ConfigError, Section};
 use crate::findings::{IdField, Problem};
 
@@ -14,6 +15,65 @@ pub struct Accounts {
     pub home: Option<HomeTemplate>,
     /// Overrides the source's.
     pub shell: Option<AbsolutePath>,
+    pub ledger: bool,
+    pub(super) id_pool: Option<IdRange>,
+    pub(super) personal_groups: bool,
+    pub(super) names: NamePolicy,
+    pub(super) on_departure: OnDeparture,
+    pub(super) on_id_mismatch: OnIdMismatch,
+}
+
+/// Where login names come from. All but the first are given once and then kept.
+#[derive(Clone, PartialEq, Eq)]
+pub enum NamePolicy {
+    Attribute,
+    Email,
+    FullName,
+    PrefixAndUid(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnDeparture {
+    Remove,
+    Disable,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnIdMismatch {
+    Report,
+    Adopt,
+    Fail,
+}
+
+impl NamePolicy {
+    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        let policies = [
+            ("attribute", &Self::Attribute),
+            ("email", &Self::Email),
+            ("full_name", &Self::FullName),
+            ("prefix", &Self::PrefixAndUid(String::new())),
+        ];
+        let policy = section
+            .choice("names", &policies)?
+            .unwrap_or(&Self::Attribute);
+        match (policy, section.get::<String>("name_prefix")?) {
+            (Self::PrefixAndUid(_), None) => {
+                Err(section.missing("name_prefix", "what comes before the uid, such as \"hpc_\""))
+            }
+            (Self::PrefixAndUid(_), Some(prefix)) => {
+                match UserName::new(&format!("{prefix}{}", u32::MAX), false) {
+                    Ok(_) => Ok(Self::PrefixAndUid(prefix)),
+                    Err(fault) => {
+                        Err(section.invalid("name_prefix", format!("makes a name that {fault}")))
+                    }
+                }
+            }
+            (_, Some(_)) => {
+                Err(section.invalid("name_prefix", "has no effect without names = \"prefix\""))
+            }
+            (policy, None) => Ok(policy.clone()),
+        }
+    }
 }
 
 impl Default for Accounts {
@@ -26,6 +86,12 @@ impl Default for Accounts {
             default_shell: AbsolutePath::bash(),
             home: None,
             shell: None,
+            ledger: true,
+            id_pool: None,
+            personal_groups: false,
+            names: NamePolicy::Attribute,
+            on_departure: OnDeparture::Remove,
+            on_id_mismatch: OnIdMismatch::Report,
         }
     }
 }
@@ -40,14 +106,24 @@ impl Accounts {
             "default_shell",
             "home",
             "shell",
+            "ledger",
+            "id_pool",
+            "names",
+            "name_prefix",
             "personal_groups",
             "on_departure",
             "on_id_mismatch",
         ];
         let section = root.section("accounts", &keys)?;
-        section.only_default("personal_groups", false)?;
-        section.only_default("on_departure", "remove".to_owned())?;
-        section.only_default("on_id_mismatch", "report".to_owned())?;
+        let departures = [
+            ("remove", OnDeparture::Remove),
+            ("disable", OnDeparture::Disable),
+        ];
+        let mismatches = [
+            ("report", OnIdMismatch::Report),
+            ("adopt", OnIdMismatch::Adopt),
+            ("fail", OnIdMismatch::Fail),
+        ];
         let default = Self::default();
         let accounts = Self {
             min_id: section.get("min_id")?.unwrap_or(default.min_id),
@@ -59,11 +135,51 @@ impl Accounts {
                 .unwrap_or(default.default_shell),
             home: section.get("home")?,
             shell: section.get("shell")?,
+            ledger: section.get("ledger")?.unwrap_or(default.ledger),
+            id_pool: section.get("id_pool")?,
+            personal_groups: section
+                .get("personal_groups")?
+                .unwrap_or(default.personal_groups),
+            names: NamePolicy::read(&section)?,
+            on_departure: section
+                .choice("on_departure", &departures)?
+                .unwrap_or(default.on_departure),
+            on_id_mismatch: section
+                .choice("on_id_mismatch", &mismatches)?
+                .unwrap_or(default.on_id_mismatch),
         };
         if accounts.allow_gids.contains(&0) {
             return Err(section.invalid("allow_gids", "may never hold 0, which is root's"));
         }
-        Ok(accounts)
+        if accounts
+            .id_pool
+            .as_ref()
+            .is_some_and(|pool| *pool.0.start() < accounts.min_id)
+        {
+            return Err(section.invalid(
+                "id_pool",
+                format!("starts below min_id, which is {}", accounts.min_id),
+            ));
+        }
+        let needs_ledger = [
+            ("id_pool", accounts.id_pool.is_some()),
+            ("names", accounts.names != default.names),
+            (
+                "on_departure",
+                accounts.on_departure != default.on_departure,
+            ),
+            (
+                "on_id_mismatch",
+                accounts.on_id_mismatch != default.on_id_mismatch,
+            ),
+        ];
+        match needs_ledger
+            .iter()
+            .find(|(_, needs)| *needs && !accounts.ledger)
+        {
+            Some((key, _)) => Err(section.invalid(key, "needs the ledger. Remove ledger = false")),
+            None => Ok(accounts),
+        }
     }
 
     pub fn shares(&self, name: &str) -> bool {

@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::access::{Access, LocalAccounts, Node};
 use crate::checked::Day;
-use crate::source::{Handle, Member, Origin, RawId, RawUser};
+use crate::source::{Handle, Member, Origin, RawGroup, RawId, RawUser};
 
 /// Few names and ids, so that duplicates, clashes and cycles are the rule.
 fn records() -> impl Strategy<Value = RawRecords> {
@@ -56,11 +56,22 @@ fn records() -> impl Strategy<Value = RawRecords> {
 
 fn cache(raw: RawRecords) -> Vec<u8> {
     let rules = Accounts::default();
-    let (directory, mut findings) = admit(raw, &rules);
+    let local = &LocalAccounts::parse("a:x:2001:2001:::", "b:x:2002:");
+    let admission = Admission {
+        rules: &rules,
+        local,
+        is_published: &|_| false,
+        now: 0,
+    };
+    let Admitted {
+        directory,
+        mut findings,
+        ..
+    } = admission.admit(raw, &mut Book::default()).unwrap();
     let node = Node {
         access: &Access::default(),
         rules: &rules,
-        local: &LocalAccounts::parse("a:x:2001:2001:::", "b:x:2002:"),
+        local,
         today: Day::today(),
     };
     node.view(&directory, &mut findings).encode().unwrap()

@@ -13,6 +13,10 @@ impl Day {
         (days > 0).then(|| Self(i32::try_from(days).unwrap_or(i32::MAX)))
     }
 
+    pub fn of_second(since_1970: i64) -> Option<Self> {
+        Self::new(since_1970 / SECONDS_PER_DAY.cast_signed())
+    }
+
     pub fn today() -> Self {
         let days = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / SECONDS_PER_DAY;
         Self(i32::try_from(days).unwrap_or(i32::MAX).max(1))

@@ -2,6 +2,8 @@
 
 mod config;
 mod every;
+mod explain;
+mod ids;
 mod keys;
 mod log;
 mod migrate;
@@ -65,6 +67,11 @@ enum Command {
     Verify,
     /// Check the configuration, and print each effective setting with where it came from
     Config(config::Arguments),
+    /// Say why a name does or does not resolve, and what access it has
+    Explain(explain::Arguments),
+    /// List, release, back up or restore the ledger's ids
+    #[command(subcommand)]
+    Ids(ids::Command),
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
     Migrate(migrate::Arguments),
 }
@@ -118,6 +125,8 @@ pub fn main() -> ExitCode {
         Command::Keys(arguments) => keys::run(arguments, &context),
         Command::Verify => verify::run(&context),
         Command::Config(arguments) => config::run(arguments, &context),
+        Command::Explain(arguments) => explain::run(arguments, &context),
+        Command::Ids(command) => ids::run(command, &context),
         Command::Migrate(arguments) => migrate::run(arguments, &context),
     };
     let Err(error) = outcome else {

@@ -90,7 +90,13 @@ pub fn warnings(findings: &[Finding]) -> Vec<String> {
         by_cause.entry(cause).or_default().push(finding);
     }
     let lines = by_cause.into_values().flat_map(|alike| match alike[..] {
-        [first, ..] if alike.len() > MOST_LISTED => vec![flood(first, &alike[1..])],
+        // Each of these holds a command of its own, and is shown in only one run.
+        [first, ..]
+            if alike.len() > MOST_LISTED
+                && !matches!(first.problem, Problem::Renumbered { .. }) =>
+        {
+            vec![flood(first, &alike[1..])]
+        }
         _ => (alike
             .iter()
             .map(|one| format!("{one}. {}", one.problem.remedy())))

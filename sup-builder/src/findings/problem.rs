@@ -12,6 +12,18 @@ pub enum IdField {
     Gid,
 }
 
+impl IdField {
+    pub fn holder_noun(self) -> &'static str {
+        if self == Self::Uid { "user" } else { "group" }
+    }
+
+    /// The command that hands one file system's files from `old` to `new`.
+    pub fn chown_command(self, old: u32, new: u32) -> String {
+        let colon = if self == Self::Uid { "" } else { ":" };
+        format!("find / -xdev -{self} {old} -exec chown -h {colon}{new} {{}} +")
+    }
+}
+
 impl fmt::Display for IdField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if *self == Self::Uid { "uid" } else { "gid" })
@@ -66,6 +78,17 @@ pub enum Problem {
     DuplicateName(Origin),
     #[error("its uid {0} is also that of {1}")]
     DuplicateUid(u32, Origin),
+    #[error("{0} has the same stable id and differs from it")]
+    DuplicateStableId(Origin),
+    #[error(
+        "its {} {} is reserved for \"{}\" until `sup-builder ids release {}`",
+        .0, .1, Printable(.2), .1
+    )]
+    IdHeld(IdField, u32, Box<str>),
+    #[error("that name is kept for somebody else, whom `sup-builder explain` shows")]
+    NameHeld,
+    #[error("it has no {0} to make a name from")]
+    NothingToNameBy(&'static str),
     #[error("this node has a local account of that name")]
     LocalName,
     #[error("its {} {} is that of the local \"{}\"", .0, .1, Printable(.2))]
@@ -87,6 +110,14 @@ pub enum Problem {
     SeveralPasswords,
     #[error("its userAccountControl is hidden, so it counts as enabled")]
     HiddenAccountControl,
+    #[error("its {field} is {claimed} in the source, but {kept} in the ledger")]
+    IdMismatch {
+        field: IdField,
+        kept: u32,
+        claimed: u32,
+    },
+    #[error("its {field} changes from {old} to {new}. Its files do not, until you run `{}`", .field.chown_command(*.old, *.new))]
+    Renumbered { field: IdField, old: u32, new: u32 },
     #[error("it has SSH keys but no passwd line")]
     KeysOfNobody,
     #[error("it shares gid {} with \"{}\", which answers for that gid", .0, Printable(.1))]
@@ -124,7 +155,7 @@ impl Problem {
             Self::BadName(_) => (Refused, "bad-name",
                 "Rename it in the source: a name holds letters, digits and . _ - @"),
             Self::NoUid => (Refused, "no-id",
-                "Give it one in the source, or check [source.attributes]."),
+                "Give it one in the source, check [source.attributes], or set [accounts] id_pool."),
             Self::UnreadableId(..) => (Refused, "bad-id", "Correct it in the source."),
             Self::ReservedId(..) => (Refused, "reserved-id", "Give it another in the source."),
             Self::BelowMinId { field: Uid, .. } => (Refused, "uid-below-min-id",
@@ -140,6 +171,14 @@ impl Problem {
                 "Rename or remove one of them in the source, or filter one out."),
             Self::DuplicateUid(..) => (Refused, "duplicate-uid",
                 "Renumber or remove one of them in the source."),
+            Self::DuplicateStableId(_) => (Refused, "duplicate-stable-id",
+                "Remove one of them, or check [source.attributes] id."),
+            Self::IdHeld(..) => (Refused, "id-held",
+                "Give it another in the source, or release that one once no file bears it."),
+            Self::NameHeld => (Refused, "name-held",
+                "Rename it in the source, or run `sup-builder ids release` for a leaver."),
+            Self::NothingToNameBy(_) => (Refused, "no-name",
+                "Give it one in the source, or check [accounts] names."),
             Self::LocalName => (Refused, "local-name",
                 "Rename it, remove the local account, or list it in [accounts] share_local."),
             Self::LocalId(Uid, ..) => (Refused, "local-uid",
@@ -161,6 +200,10 @@ impl Problem {
             Self::SeveralPasswords => (Warned, "several-passwords", "Keep one in the source."),
             Self::HiddenAccountControl => (Warned, "hidden-account-control",
                 "Let [source] bind_dn read userAccountControl and accountExpires."),
+            Self::IdMismatch { .. } => (Warned, "id-mismatch",
+                "The ledger's is kept. Put it back in the source, or set [accounts] on_id_mismatch = \"adopt\"."),
+            Self::Renumbered { .. } => (Warned, "renumbered",
+                "Repeat that on each other file system and node, and for a primary gid that changed too."),
             Self::KeysOfNobody => (Warned, "keys-of-nobody", "Correct the name or remove the line."),
             Self::SharedGid(..) => (Warned, "shared-gid",
                 "Renumber one of them, unless they are meant to be one group."),

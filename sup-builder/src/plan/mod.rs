@@ -1,7 +1,10 @@
 //! The difference between the live cache and the next one. A pure function of the two.
 
 mod change;
+mod lineage;
 mod merge;
+
+use std::collections::HashMap;
 
 use serde::Serialize;
 use sup_cache::{Account, Error, Grant, Group, Netgroup, Password, Record, User};
@@ -10,6 +13,7 @@ use crate::checked::Day;
 use crate::generation::View;
 use crate::text::{counted, lossy};
 pub use change::Change;
+pub use lineage::Lineage;
 use merge::{Turnover, pairs};
 
 #[derive(Default)]
@@ -53,17 +57,29 @@ impl Loss {
 }
 
 impl Plan {
-    pub fn between(old: Option<&View<'_>>, new: &View<'_>) -> Result<Self, Error> {
+    pub fn between<'a>(
+        old: Option<&View<'a>>,
+        new: &View<'a>,
+        lineage: &Lineage,
+    ) -> Result<Self, Error> {
         let mut plan = Self::default();
-        for (before, after) in pairs(old.map(|old| old.cache.users()), new.cache.users())? {
+        let mut new_names = HashMap::new();
+        for (before, after) in
+            lineage.users(pairs(old.map(|old| old.cache.users()), new.cache.users())?)
+        {
+            let names = before.zip(after).map(|(old, new)| (old.name(), new.name()));
+            new_names.extend(names.filter(|(old, new)| old != new));
             let before = old
                 .zip(before)
                 .map(|(old, user)| UserState::read(old, user));
             let after = after.map(|user| UserState::read(new, user));
             plan.compare_users(before.transpose()?, after.transpose()?);
         }
-        for (before, after) in pairs(old.map(|old| old.cache.groups()), new.cache.groups())? {
-            plan.compare_groups(before, after)?;
+        for (before, after) in lineage::groups(pairs(
+            old.map(|old| old.cache.groups()),
+            new.cache.groups(),
+        )?) {
+            plan.compare_groups(before, after, &new_names)?;
         }
         for (before, after) in pairs(old.map(|old| old.cache.netgroups()), new.cache.netgroups())? {
             plan.compare_netgroups(before, after);
@@ -111,6 +127,10 @@ impl Plan {
             raised_to: grant(&after)
                 .filter(|&is| is > grant(&before).unwrap_or(Grant::Parked))
                 .map(grant_name),
+            former_name: former_name(
+                before.as_ref().map(|it| &it.user),
+                after.as_ref().map(|it| &it.user),
+            ),
             keys_gained: keys.new.len(),
             ..Change::default()
         };
@@ -127,12 +147,21 @@ impl Plan {
         }
     }
 
-    fn compare_groups(
+    /// A member who was only renamed has neither left nor joined.
+    fn compare_groups<'a>(
         &mut self,
-        before: Option<Group<'_>>,
-        after: Option<Group<'_>>,
+        before: Option<Group<'a>>,
+        after: Option<Group<'a>>,
+        new_names: &HashMap<&[u8], &'a [u8]>,
     ) -> Result<(), Error> {
-        let (old_members, new_members) = (members(before)?, members(after)?);
+        let (mut old_members, new_members) = (members(before)?, members(after)?);
+        if !new_names.is_empty() {
+            old_members
+                .iter_mut()
+                .for_each(|name| *name = new_names.get(*name).unwrap_or(name));
+            old_members.sort_unstable();
+        }
+        let former_name = former_name(before.as_ref(), after.as_ref());
         let members = Turnover::of(&old_members, &new_members);
         let is_removed = before.is_some() && after.is_none();
         self.stakes
@@ -147,6 +176,11 @@ impl Plan {
             (None, Some(new)) => (&mut self.groups.added, new),
             (Some(old), None) => (&mut self.groups.removed, old),
             (Some(old), Some(new)) => {
+                details.extend(
+                    former_name
+                        .iter()
+                        .map(|name| format!("renamed from {name}")),
+                );
                 details.extend(differing("gid", old.gid(), new.gid()));
                 if details.is_empty() && old_members == new_members {
                     return Ok(());
@@ -160,6 +194,7 @@ impl Plan {
             name: lossy(group.name()).into(),
             id: Some(group.gid()),
             details,
+            former_name,
             members_gained: owned(&members.new),
             members_lost: owned(&members.gone),
             ..Change::default()
@@ -195,11 +230,17 @@ impl<'a> UserState<'a> {
     }
 }
 
+fn former_name<'a, R: Record<'a>>(before: Option<&R>, after: Option<&R>) -> Option<String> {
+    let (old, new) = (before?.name(), after?.name());
+    (old != new).then(|| lossy(old).into())
+}
+
 fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Turnover<'_>) -> Vec<String> {
     let (was, is) = (old.account.grant, new.account.grant);
-    let mut details: Vec<String> = differing("access", grant_name(was), grant_name(is))
-        .into_iter()
-        .collect();
+    let renamed = former_name(Some(&old.user), Some(&new.user));
+    let mut details =
+        Vec::from_iter(renamed.map(|name| format!("renamed from {name} (files are not moved)")));
+    details.extend(differing("access", grant_name(was), grant_name(is)));
     details.extend(differing("uid", old.user.uid(), new.user.uid()));
     details.extend(differing("gid", old.user.gid(), new.user.gid()));
     let text = |field, old, new| {
@@ -218,7 +259,11 @@ fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Turnover<'_>) -
             ));
         }
     }
-    details.extend((old.password != new.password).then(|| "password".into()));
+    details.extend(
+        (old.password.map(|it| (it.hash, it.ageing))
+            != new.password.map(|it| (it.hash, it.ageing)))
+        .then(|| "password".into()),
+    );
     for (verb, keys) in [("gains", &keys.new), ("loses", &keys.gone)] {
         details
             .extend((!keys.is_empty()).then(|| format!("{verb} {}", counted(keys.len(), "key"))));
@@ -226,7 +271,7 @@ fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Turnover<'_>) -
     details
 }
 
-fn grant_name(grant: Grant) -> &'static str {
+pub fn grant_name(grant: Grant) -> &'static str {
     match grant {
         Grant::Parked => "parked",
         Grant::Login => "login",

@@ -27,6 +27,7 @@ fn assert_is_tidy(site: &Site) {
         "644 var/cache.db",
         "700 var/state",
         "600 var/state/last-run.json",
+        "600 var/state/ledger.db",
         "600 var/state/lock",
         "600 var/state/log",
     ];

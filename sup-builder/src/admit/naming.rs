@@ -1,0 +1,169 @@
+//! Login names that SUP makes up, and names that parked accounts still hold.
+
+use std::collections::{HashMap, HashSet};
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use super::candidate::{Candidate, admissible};
+use super::check::UserDraft;
+use super::rules::{Accounts, NamePolicy, OnDeparture};
+use crate::access::LocalAccounts;
+use crate::checked::{UserName, fold_case};
+use crate::findings::Problem;
+use crate::ledger::{Register, State};
+
+/// Leaves room for the counter within the 32 bytes that utmp keeps of a name.
+const MOST_STEM_CHARS: usize = 26;
+
+/// The names that need no id: those given before, which are kept, and those from an address.
+pub fn give_known(users: &mut [Candidate<UserDraft>], register: &Register, rules: &Accounts) {
+    for user in users
+        .iter_mut()
+        .filter(|_| rules.names != NamePolicy::Attribute)
+    {
+        user.given_name = user.holder.map(|place| register[place].name.clone());
+        let (None, NamePolicy::Email, Ok(draft)) = (user.holder, &rules.names, &user.record) else {
+            continue;
+        };
+        let address = [&draft.email, &user.source_name]
+            .into_iter()
+            .find_map(|it| it.rsplit_once('@'));
+        match address.map(|(local_part, _)| local_part.trim().to_lowercase()) {
+            Some(name) => give(user, name, rules),
+            None => user.refuse(Problem::NothingToNameBy("e-mail address")),
+        }
+    }
+}
+
+/// Names the newcomers who are still without. No name that the ledger has seen is made up again.
+pub fn give_new(
+    users: &mut [Candidate<UserDraft>],
+    register: &Register,
+    rules: &Accounts,
+    local: &LocalAccounts,
+) {
+    let is_unnamed = |user: &Candidate<UserDraft>| user.record.is_ok() && user.given_name.is_none();
+    if rules.names == NamePolicy::Attribute || !users.iter().any(is_unnamed) {
+        return;
+    }
+    let taken: HashSet<_> = register
+        .iter()
+        .map(|holder| fold_case(&holder.name))
+        .collect();
+    let mut counters = HashMap::<String, u32>::new();
+    for user in admissible(users).filter(|user| user.given_name.is_none()) {
+        if let (NamePolicy::PrefixAndUid(prefix), Some(uid)) = (&rules.names, user.id) {
+            give(user, format!("{prefix}{uid}"), rules);
+            if taken.contains(&fold_case(user.name())) {
+                user.refuse(Problem::NameHeld);
+            }
+            continue;
+        }
+        let full_name = user
+            .record
+            .as_ref()
+            .map_or("", |draft| draft.gecos.as_str());
+        let Some(stem) = stem(full_name) else {
+            user.refuse(Problem::NothingToNameBy("full name"));
+            continue;
+        };
+        let counter = counters.entry(stem.clone()).or_default();
+        let mut names = std::iter::repeat_with(|| {
+            *counter += 1;
+            format!("{stem}_{counter:02}")
+        });
+        let name = names.find(|name| !taken.contains(name.as_str()) && !local.has_user(name));
+        give(user, name.unwrap_or_default(), rules);
+    }
+}
+
+fn give(user: &mut Candidate<UserDraft>, name: String, rules: &Accounts) {
+    if let Err(fault) = UserName::new(&name, rules.allow_numeric_names) {
+        user.refuse(Problem::BadName(fault));
+    }
+    user.given_name = Some(name);
+}
+
+/// `Zoë O'Brien-Løkke, Room 3` gives `zoe_obrien_lokke`. Other scripts keep their letters.
+fn stem(gecos: &str) -> Option<String> {
+    let full_name = gecos.split(',').next().unwrap_or_default().to_lowercase();
+    let mut folded = String::new();
+    for c in full_name.nfkd() {
+        let is_accent = is_combining_mark(c) && folded.ends_with(|base: char| base.is_ascii());
+        match c {
+            'ß' => folded.push_str("ss"),
+            'æ' => folded.push_str("ae"),
+            'œ' => folded.push_str("oe"),
+            'þ' => folded.push_str("th"),
+            'ø' => folded.push('o'),
+            'ł' => folded.push('l'),
+            'đ' | 'ð' => folded.push('d'),
+            'ı' => folded.push('i'),
+            '\'' | '’' => {}
+            _ if is_accent => {}
+            c if c.is_alphabetic() || c.is_ascii_digit() || is_combining_mark(c) => folded.push(c),
+            _ => folded.push(' '),
+        }
+    }
+    let words = Vec::from_iter(folded.split_whitespace()).join("_");
+    let stem = String::from_iter(words.nfc().take(MOST_STEM_CHARS));
+    Some(stem.trim_end_matches('_').to_owned()).filter(|stem| !stem.is_empty())
+}
+
+/// Refuses whoever wants a name that a parked account keeps: that of a known user who is refused,
+/// or of a disabled leaver. Each refusal may park somebody more.
+pub fn protect_parked(users: &mut [Candidate<UserDraft>], register: &Register, rules: &Accounts) {
+    loop {
+        // Whether each holder's record is admissible, if there is one.
+        let mut is_admissible = vec![None; register.iter().len()];
+        for user in users.iter() {
+            user.holder
+                .into_iter()
+                .for_each(|place| is_admissible[place] = Some(user.record.is_ok()));
+        }
+        let parked = register
+            .iter()
+            .zip(is_admissible)
+            .filter(
+                |&(holder, is_admissible)| match (holder.state, is_admissible) {
+                    (State::Left | State::Imported, _) | (_, Some(true)) => false,
+                    (State::Present, Some(false)) => true,
+                    _ => rules.on_departure == OnDeparture::Disable,
+                },
+            );
+        let names: HashSet<_> = parked.map(|(holder, _)| fold_case(&holder.name)).collect();
+        let has_name = |user: &Candidate<UserDraft>| {
+            rules.names == NamePolicy::Attribute || user.given_name.is_some()
+        };
+        let wanting = admissible(users).filter(|user| {
+            !names.is_empty() && has_name(user) && names.contains(&fold_case(user.name()))
+        });
+        if wanting.map(|user| user.refuse(Problem::NameHeld)).count() == 0 {
+            return;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_name_folds_to_a_stem() {
+        for (gecos, expected) in [
+            ("Zoë O'Brien-Løkke, Room 3", "zoe_obrien_lokke"),
+            ("  Straße  Łukasz İnan ", "strasse_lukasz_inan"),
+            ("Nguyễn Thị Đào", "nguyen_thi_dao"),
+            ("李 雷", "李_雷"),
+            ("Андрей", "андрей"),
+            (
+                "Maximiliana Wolfeschlegel Steinhausen",
+                "maximiliana_wolfeschlegel",
+            ),
+        ] {
+            assert_eq!(stem(gecos).as_deref(), Some(expected));
+        }
+        assert_eq!(stem(" - , Room 3"), None);
+    }
+}

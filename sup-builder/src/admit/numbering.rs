@@ -1,0 +1,83 @@
+//! Which id each record is published with.
+
+use std::collections::HashSet;
+
+use super::candidate::{Candidate, admissible};
+use super::rules::{Accounts, OnIdMismatch};
+use crate::access::LocalAccounts;
+use crate::findings::{IdField, Problem};
+use crate::ledger::{Holder, IdIndex, Register};
+
+pub struct Numbering<'a> {
+    pub field: IdField,
+    pub register: &'a Register,
+    pub by_id: &'a IdIndex,
+    pub rules: &'a Accounts,
+    pub local: &'a LocalAccounts,
+}
+
+impl Numbering<'_> {
+    /// Leaves `id` unset for those who have none, in the source or the ledger.
+    pub fn decide<T>(&self, candidates: &mut [Candidate<T>]) {
+        // A new group may share the gid of one that is still here.
+        let holders = candidates
+            .iter()
+            .filter_map(|it| it.holder)
+            .filter(|_| self.field == IdField::Gid);
+        let shareable: HashSet<u32> = holders.map(|place| self.register[place].id).collect();
+
+        for candidate in admissible(candidates) {
+            let holder = candidate.holder.map(|place| &self.register[place]);
+            let Some(claimed) = candidate.claimed_id else {
+                // Without a pool, taking the id away in the source takes the account away.
+                let may_keep = |it: &&Holder| it.is_assigned || self.rules.id_pool.is_some();
+                candidate.id = holder.filter(may_keep).map(|it| it.id);
+                continue;
+            };
+            let is_own = holder.map_or(shareable.contains(&claimed), |it| it.id == claimed);
+            let other = || {
+                self.by_id
+                    .holders(claimed)
+                    .find(|&place| Some(place) != candidate.holder)
+            };
+            if let Some(other) = (!is_own).then(other).flatten() {
+                let other = self.register[other].name.as_str().into();
+                candidate.refuse(Problem::IdHeld(self.field, claimed, other));
+                continue;
+            }
+            let (id, warning) = match holder {
+                Some(holder) if holder.id != claimed => self.mismatch(holder.id, claimed),
+                _ => (claimed, None),
+            };
+            candidate.id = Some(id);
+            candidate.warnings.extend(warning);
+        }
+    }
+
+    fn mismatch(&self, kept: u32, claimed: u32) -> (u32, Option<Problem>) {
+        let field = self.field;
+        // This node would not publish the old number, and the files that bear it are not theirs.
+        if self.local.has_id(field, kept) || self.rules.check_min_id(field, kept).is_err() {
+            return (claimed, None);
+        }
+        match self.rules.on_id_mismatch {
+            // Files must not be handed to a local account.
+            OnIdMismatch::Adopt if !self.local.has_id(field, claimed) => (
+                claimed,
+                Some(Problem::Renumbered {
+                    field,
+                    old: kept,
+                    new: claimed,
+                }),
+            ),
+            _ => (
+                kept,
+                Some(Problem::IdMismatch {
+                    field,
+                    kept,
+                    claimed,
+                }),
+            ),
+        }
+    }
+}

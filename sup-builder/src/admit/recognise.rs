@@ -1,0 +1,135 @@
+//! Finds who in the ledger each record is. The surest evidence is weighed first.
+
+use std::collections::HashMap;
+
+use super::candidate::Candidate;
+use crate::checked::fold_case;
+use crate::ledger::{Holder, IdIndex, Register, State};
+
+pub fn recognise<T>(candidates: &mut [Candidate<T>], register: &Register, by_id: &IdIndex) {
+    let mut matching = Matching {
+        taken_by: vec![None; register.iter().len()],
+        candidates,
+        register,
+    };
+    if register.iter().len() > 0 {
+        matching.by_stable_id();
+        matching.by_name_and_id(by_id);
+        matching.by_renamed_id(by_id);
+        matching.by_name();
+    }
+}
+
+struct Matching<'a, T> {
+    candidates: &'a mut [Candidate<T>],
+    register: &'a Register,
+    /// For each holder, the place of their record.
+    taken_by: Vec<Option<usize>>,
+}
+
+impl<'a, T> Matching<'a, T> {
+    /// Binds each record still unknown to the free holder that `find` gives, and says whether any was.
+    fn pass(
+        &mut self,
+        find: impl Fn(&Candidate<T>, &dyn Fn(&usize) -> bool) -> Option<usize>,
+    ) -> bool {
+        let is_free = |holder: &usize| self.taken_by[*holder].is_none();
+        let unknown = self
+            .candidates
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.holder.is_none());
+        let found =
+            Vec::from_iter(unknown.filter_map(|(place, it)| Some((place, find(it, &is_free)?))));
+        for &(place, holder) in &found {
+            if let Some(first) = self.taken_by[holder] {
+                self.candidates[first].is_doubtful = true;
+            } else {
+                self.taken_by[holder] = Some(place);
+                self.candidates[place].holder = Some(holder);
+            }
+        }
+        !found.is_empty()
+    }
+
+    fn free_holders(&self) -> impl Iterator<Item = (usize, &'a Holder)> {
+        self.register
+            .iter()
+            .enumerate()
+            .filter(|(place, _)| self.taken_by[*place].is_none())
+    }
+
+    fn by_stable_id(&mut self) {
+        let holders = self
+            .free_holders()
+            .filter_map(|(place, it)| Some((it.stable_id.as_deref()?, place)));
+        let places: HashMap<&str, usize> = holders.collect();
+        self.pass(|it, _| places.get(it.stable_id()?).copied());
+    }
+
+    /// This is what survives a move to another source, or a restore with new UUIDs.
+    fn by_name_and_id(&mut self, by_id: &IdIndex) {
+        let register = self.register;
+        self.pass(|it, is_free| {
+            let mut holders = by_id.holders(it.claimed_id?).filter(is_free);
+            holders.find(|&place| register[place].is_called(&it.source_name))
+        });
+    }
+
+    /// Without stable ids, an id that was here last run and now has another name is a rename. But
+    /// a record that bears the name of somebody else who is here is that person, reaching for an id
+    /// that is not theirs. Each round may free the names for the next.
+    fn by_renamed_id(&mut self, by_id: &IdIndex) {
+        let register = self.register;
+        loop {
+            let present = self
+                .free_holders()
+                .filter(|(_, it)| it.state == State::Present);
+            let names: HashMap<_, _> = present
+                .map(|(place, it)| (fold_case(it.name_in_source()), place))
+                .collect();
+            let has_found = self.pass(|it, is_free| {
+                let id = it.claimed_id.filter(|_| it.stable_id.is_none())?;
+                let was_here = |&place: &usize| {
+                    let holder = &register[place];
+                    (holder.id, holder.state, &holder.stable_id) == (id, State::Present, &None)
+                };
+                let holder = by_id.holders(id).filter(is_free).find(was_here)?;
+                (!names.contains_key(&fold_case(&it.source_name))).then_some(holder)
+            });
+            if !has_found {
+                return;
+            }
+        }
+    }
+
+    fn by_name(&mut self) {
+        let mut by_name = HashMap::<_, Vec<(usize, &Holder)>>::new();
+        for (place, holder) in self
+            .free_holders()
+            .filter(|(_, it)| !it.name_in_source().is_empty())
+        {
+            by_name
+                .entry(fold_case(holder.name_in_source()))
+                .or_default()
+                .push((place, holder));
+        }
+        self.pass(|it, _| {
+            let namesakes = by_name.get(&*fold_case(&it.source_name))?.iter();
+            let fitting = namesakes.filter(|(_, holder)| name_is_enough(it, holder));
+            fitting
+                .min_by_key(|(_, holder)| (holder.state, -holder.since, holder.id))
+                .map(|it| it.0)
+        });
+    }
+}
+
+fn name_is_enough<T>(record: &Candidate<T>, holder: &Holder) -> bool {
+    match (holder.state, &holder.stable_id, &record.stable_id) {
+        (_, Some(_), Some(_)) => false,
+        (State::Present | State::Imported, _, _) => true,
+        // A leaver's name can be taken, so only with nothing else to go by is this a return.
+        (_, None, None) => record.claimed_id.is_none(),
+        _ => false,
+    }
+}

@@ -1,0 +1,215 @@
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::{Context, print};
+use crate::checked::Day;
+use crate::error::Error;
+use crate::findings::IdField;
+use crate::ledger::{Book, Export, Holder, Ledger, State};
+use crate::text::{self, Printable, counted};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List who holds each uid and gid, leavers included
+    List {
+        /// Only those with this name or id
+        #[arg(value_name = "NAME|ID")]
+        wanted: Option<String>,
+    },
+    /// Let an id pass to somebody else. Whoever gets it owns the files that still bear it
+    Release(Release),
+    /// Print the whole ledger as JSON, for a backup
+    Export,
+    /// Add the holders in an export, a passwd file or a group file
+    Import {
+        /// - is standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Forget the stable ids of those listed, so that the next sync finds them by name
+        #[arg(long)]
+        rematch: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Release {
+    #[arg(required = true, value_name = "ID|NAME")]
+    wanted: Vec<String>,
+    /// Only a uid
+    #[arg(long, conflicts_with = "group")]
+    user: bool,
+    /// Only a gid
+    #[arg(long)]
+    group: bool,
+    /// Even if its holder is still in the source
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
+    match command {
+        Command::List { wanted } => list(&existing(context)?, wanted.as_deref()),
+        Command::Export => {
+            let export = Export::of(&existing(context)?);
+            print(|out| {
+                serde_json::to_writer_pretty(&mut *out, &export)
+                    .map_err(io::Error::from)
+                    .and_then(|()| writeln!(out))
+            })
+        }
+        Command::Release(arguments) => edit(context, |book| release(book, arguments)),
+        Command::Import { files, rematch } => {
+            let now = Timestamp::now().as_second();
+            let exports = files
+                .iter()
+                .map(|file| Ok((file.as_path(), read(file, now)?)));
+            let exports = exports.collect::<Result<_, Error>>()?;
+            edit(context, |book| {
+                import(book, exports, *rematch, now, context)
+            })
+        }
+    }
+}
+
+/// An export of a ledger that is not there must not pass for a backup.
+fn existing(context: &Context) -> Result<Book, Error> {
+    let ledger = Ledger::open(&context.store)?;
+    if ledger.is_new() {
+        return Err(Error::NoLedger);
+    }
+    Ok(ledger.book)
+}
+
+/// All of `change` is saved, or none of it. It returns the lines to print.
+fn edit(
+    context: &Context,
+    change: impl FnOnce(&mut Book) -> Result<Vec<String>, Error>,
+) -> Result<(), Error> {
+    let writer = context.store.wait_for_lock(context.console)?;
+    let mut ledger = Ledger::open(&context.store)?;
+    let lines = change(&mut ledger.book)?;
+    ledger.commit(&writer)?;
+    print(|out| {
+        lines
+            .iter()
+            .filter(|_| !context.console.quiet)
+            .try_for_each(|line| writeln!(out, "{line}"))
+    })
+}
+
+fn list(book: &Book, wanted: Option<&str>) -> Result<(), Error> {
+    let is_wanted = |holder: &Holder| {
+        wanted.is_none_or(|it| holder.is_called(it) || holder.ids().any(|id| Ok(id) == it.parse()))
+    };
+    let holders = book.holders().filter(|(_, holder)| is_wanted(holder));
+    let mut rows =
+        Vec::from_iter(holders.flat_map(|(field, it)| it.ids().map(move |id| (field, id, it))));
+    rows.sort_by_key(|&(field, id, holder)| (field, id, &holder.name));
+    if rows.is_empty() && wanted.is_some() {
+        return Err(Error::NoSuchKey);
+    }
+    let width = rows
+        .iter()
+        .map(|(.., it)| it.name.chars().count())
+        .fold(4, usize::max);
+    print(|out| {
+        writeln!(
+            out,
+            "{:5}  {:>10}  {:width$}  {:8}  {:10}  STABLE ID",
+            "KIND", "ID", "NAME", "STATE", "SINCE"
+        )?;
+        rows.iter().try_for_each(|&(field, id, holder)| {
+            let state = if id == holder.id {
+                holder.state.name()
+            } else {
+                "former"
+            };
+            let since = Day::of_second(holder.since).filter(|_| id == holder.id);
+            let since = since.map_or("-".into(), |day| day.to_string());
+            let (kind, name) = (field.holder_noun(), &holder.name);
+            let stable_id = Printable(holder.stable_id.as_deref().unwrap_or("-"));
+            writeln!(
+                out,
+                "{kind:5}  {id:>10}  {name:width$}  {state:8}  {since:10}  {stable_id}"
+            )
+        })
+    })
+}
+
+fn release(book: &mut Book, arguments: &Release) -> Result<Vec<String>, Error> {
+    let fields: &[IdField] = match (arguments.user, arguments.group) {
+        (true, _) => &[IdField::Uid],
+        (_, true) => &[IdField::Gid],
+        _ => &[IdField::Uid, IdField::Gid],
+    };
+    let mut lines = Vec::new();
+    for wanted in &arguments.wanted {
+        let released = book.release(wanted, fields, arguments.force)?;
+        lines.extend(
+            released
+                .iter()
+                .map(|it| format!("Released {} {} of {}.", it.field, it.id, it.name)),
+        );
+    }
+    lines.push("Files that still bear a released id will belong to its next holder.".into());
+    Ok(lines)
+}
+
+fn not_imported(file: &Path, cause: impl std::error::Error + 'static) -> Error {
+    Error::Import {
+        file: file.display().to_string(),
+        cause: cause.into(),
+    }
+}
+
+fn read(file: &Path, now: i64) -> Result<Export, Error> {
+    let text = if file == Path::new("-") {
+        let mut bytes = Vec::new();
+        io::stdin()
+            .read_to_end(&mut bytes)
+            .and_then(|_| text::decode_file(bytes))
+    } else {
+        text::read(file)
+    };
+    let text = text.map_err(|cause| not_imported(file, cause))?;
+    Export::parse(&text, now).map_err(|cause| not_imported(file, cause))
+}
+
+fn import(
+    book: &mut Book,
+    exports: Vec<(&Path, Export)>,
+    rematch: bool,
+    now: i64,
+    context: &Context,
+) -> Result<Vec<String>, Error> {
+    let is_restoring = book.notes.awaits_import;
+    let mut lines = Vec::new();
+    for (file, export) in exports {
+        let [users, groups] = book
+            .import(export, rematch)
+            .map_err(|cause| not_imported(file, cause))?;
+        let (users, groups) = (counted(users, "new user"), counted(groups, "new group"));
+        lines.push(format!(
+            "Imported {users} and {groups} from {}.",
+            file.display()
+        ));
+    }
+    if let Some(live) = context
+        .store
+        .live()
+        .ok()
+        .flatten()
+        .filter(|live| is_restoring && live.verify().is_ok())
+    {
+        let added = book.import_cache(&live.cache()?, now);
+        lines.extend((added > 0).then(|| format!("Added {added} more from the live cache.")));
+    }
+    let waiting = book
+        .holders()
+        .filter(|(_, it)| it.state == State::Imported)
+        .count();
+    lines.extend((waiting > 0).then(|| format!("A sync will match {waiting} by name.")));
+    Ok(lines)
+}

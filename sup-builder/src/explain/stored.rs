@@ -1,0 +1,116 @@
+//! What this node has on disk about a name.
+
+use sup_cache::{Account, Cache, Grant, Record};
+
+use super::{Sheet, Subject};
+use crate::access::LocalAccounts;
+use crate::checked::Day;
+use crate::findings::IdField;
+use crate::ledger::{Book, Holder, State};
+use crate::plan::grant_name;
+use crate::text::{Printable, counted, lossy};
+
+pub fn local_account(subject: &Subject, local: &LocalAccounts, sheet: &mut Sheet) {
+    if let Some(id) = local.id_of(subject.field, &subject.name) {
+        let file = if subject.field == IdField::Uid {
+            "/etc/passwd"
+        } else {
+            "/etc/group"
+        };
+        sheet.say(
+            "local",
+            format_args!(
+                "in {file} with {} {id}, which wins over the source",
+                subject.field
+            ),
+        );
+    }
+}
+
+/// Says whether the cache has it.
+pub fn cache(subject: &Subject, cache: &Cache<'_>, sheet: &mut Sheet) -> bool {
+    let (name, line) = match subject.field {
+        IdField::Uid => {
+            let mut users = cache.users().iter().flatten();
+            let Some(user) = users.find(|it| subject.is_called(&lossy(it.name()))) else {
+                return false;
+            };
+            let keys = cache.keys(&user).map_or(0, Iterator::count);
+            let account = cache.account(&user).unwrap_or(Account::PARKED);
+            (
+                user.name(),
+                describe_user(user.uid(), user.gid(), account, keys),
+            )
+        }
+        IdField::Gid => {
+            let mut groups = cache.groups().iter().flatten();
+            let Some(group) = groups.find(|it| subject.is_called(&lossy(it.name()))) else {
+                return false;
+            };
+            (
+                group.name(),
+                describe_group(group.gid(), group.member_count()),
+            )
+        }
+    };
+    sheet.say("cache", line);
+    if name != subject.name.as_bytes() {
+        sheet.say("cache", format_args!("it resolves only as {}", lossy(name)));
+    }
+    true
+}
+
+pub fn describe_user(uid: u32, gid: u32, account: Account, keys: usize) -> String {
+    let expiry = account
+        .expiry
+        .filter(|_| account.grant != Grant::Parked)
+        .and_then(|day| Day::new(day.into()));
+    let expiry = expiry.map_or(String::new(), |day| format!(" until {day}"));
+    format!(
+        "uid {uid}, gid {gid}, {}{expiry}, {}",
+        grant_name(account.grant),
+        counted(keys, "key")
+    )
+}
+
+pub fn describe_group(gid: u32, members: usize) -> String {
+    format!("gid {gid}, {}", counted(members, "member"))
+}
+
+pub fn ledger(subject: &Subject, book: &Book, sheet: &mut Sheet) {
+    let field = subject.field;
+    let mut holders = Vec::from_iter(
+        book.register(field)
+            .iter()
+            .filter(|it| subject.is_called(&it.name)),
+    );
+    holders.sort_by_key(|it| (it.state, -it.since));
+    for holder in holders {
+        sheet.say("ledger", describe_holder(field, holder));
+        for &former in &holder.former_ids {
+            let command = field.chown_command(former, holder.id);
+            sheet.say(
+                "ledger",
+                format_args!(
+                    "{field} {former} is still reserved for them. To move their files: {command}"
+                ),
+            );
+        }
+    }
+}
+
+fn describe_holder(field: IdField, holder: &Holder) -> String {
+    let since = Day::of_second(holder.since).map_or(String::new(), |day| format!(" since {day}"));
+    let (id, name) = (holder.id, &holder.name);
+    let state = match holder.state {
+        State::Present => format!("in the source{since}"),
+        State::Imported => format!("imported{since}, and not yet met in the source"),
+        State::Disabled | State::Left => format!(
+            "gone from the source{since}. It stays reserved until `sup-builder ids release {id}`"
+        ),
+    };
+    let stable_id = holder.stable_id.as_deref().map_or(String::new(), |it| {
+        format!(" (stable id {})", Printable(it))
+    });
+    format!("{field} {id} is held by {name}{stable_id}, {state}")
+}
