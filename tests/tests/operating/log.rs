@@ -91,3 +91,18 @@ fn a_torn_last_line_spoils_no_other() {
     ];
     assert_eq!(story(&site, "log"), expected);
 }
+
+#[test]
+fn a_rename_and_its_rollback_are_under_both_names_and_nobody_regains_access() {
+    let site = published(0..2);
+    site.map("passwd", users(0..2).replace("u1:", "renamed:"));
+    site.sync().succeeds();
+    run(&site, "rollback")
+        .succeeds()
+        .says("Nobody regains access");
+    for name in ["u1", "renamed"] {
+        run(&site, &format!("log {name}"))
+            .says("#2 sync: changed user renamed (uid 700001)")
+            .says("#3 rollback: changed user u1 (uid 700001)");
+    }
+}

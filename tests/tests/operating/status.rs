@@ -112,3 +112,14 @@ fn a_record_that_is_damaged_or_of_a_later_release_is_reported_and_replaced() {
     site.sync().succeeds();
     run(&site, "status").succeeds();
 }
+
+#[test]
+fn a_damaged_ledger_shows_as_a_failed_run_and_does_not_block_a_rollback() {
+    let site = published(0..3);
+    site.map("passwd", users(0..2)).sync().succeeds();
+    site.write("var/state/ledger.db", "no longer a database".repeat(100));
+    site.failing_sync();
+    run(&site, "status").exits(1).complains("ledger.db");
+    run(&site, "rollback").succeeds();
+    site.getent(&["passwd", "u2"]).succeeds();
+}
