@@ -58,16 +58,22 @@ fn sabotage_each_step(sabotage: Sabotage, umask: &str, start: fn() -> Site) {
 
         let is_past_rename = calls.iter().any(|call| call == "publish");
         calls.push(call.to_owned());
-        // A link that fails is made up for by a copy.
-        let is_past_rename = is_past_rename || (sabotage == Sabotage::Fail && call == "linkat");
-        let expected = if is_past_rename { &new } else { &old };
+        // A copy makes up for a failed link. SQLite reads a ledger that it cannot open to write,
+        // and ignores a failed fsync of the folder, which it makes right after that of its journal.
+        let is_second_fsync = calls.ends_with(&["fsync".into(), "fsync".into()]);
+        let may_be_overcome = ["linkat", "open"].contains(&call) || is_second_fsync;
+        let is_overcome = may_be_overcome && run.status.success();
+        let is_published = is_past_rename || is_overcome;
+        let expected = if is_published { &new } else { &old };
         assert!(fs::read(site.cache()).ok() == *expected, "{run}");
         if expected.is_some() {
             site.builder(&["verify"]).run().succeeds();
         }
         match sabotage {
             Sabotage::Kill => assert_eq!(run.status.signal(), Some(Signal::KILL.as_raw()), "{run}"),
-            Sabotage::Fail if is_past_rename => _ = run.succeeds(),
+            Sabotage::Fail if is_published => _ = run.succeeds(),
+            // SQLite has its own words for it.
+            Sabotage::Fail if run.stderr.contains("cannot use the ledger") => _ = run.exits(1),
             Sabotage::Fail => _ = run.exits(1).complains("Input/output error"),
         }
 
