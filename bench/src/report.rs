@@ -10,23 +10,29 @@ pub enum Bound {
     AtMost(f64),
 }
 
-/// A ratio that was measured, and what it ought to be.
+/// A ratio or difference that was measured, and what it ought to be.
 pub struct Target {
     pub what: &'static str,
-    pub ratio: f64,
+    pub figure: f64,
     pub bound: Bound,
 }
 
 pub fn targets(targets: impl IntoIterator<Item = Target>) -> String {
-    let rows = targets.into_iter().map(|Target { what, ratio, bound }| {
-        let (wanted, is_met) = match bound {
-            Bound::AtLeast(least) => (format!("at least {least}"), ratio >= least),
-            Bound::AtMost(most) => (format!("at most {most}"), ratio <= most),
-        };
-        let verdict = if is_met { "met" } else { "**missed**" };
-        vec![what.into(), wanted, rounded(ratio), verdict.into()]
-    });
-    table(&["ratio", "target", "measured", "result"], rows)
+    let rows = targets.into_iter().map(
+        |Target {
+             what,
+             figure,
+             bound,
+         }| {
+            let (wanted, is_met) = match bound {
+                Bound::AtLeast(least) => (format!("at least {least}"), figure >= least),
+                Bound::AtMost(most) => (format!("at most {most}"), figure <= most),
+            };
+            let verdict = if is_met { "met" } else { "**missed**" };
+            vec![what.into(), wanted, rounded(figure), verdict.into()]
+        },
+    );
+    table(&["figure", "target", "measured", "result"], rows)
 }
 
 /// The first column is aligned left, the others right.

@@ -45,7 +45,11 @@ fn run(population: &Population) {
         ),
         ("hot users: one thread ÷ two threads", scaling, AtLeast(1.6)),
     ];
-    let targets = targets.map(|(what, ratio, bound)| Target { what, ratio, bound });
+    let targets = targets.map(|(what, figure, bound)| Target {
+        what,
+        figure,
+        bound,
+    });
     println!("{}\n\n{}", timings.table(), report::targets(targets));
     println!(
         "\nFor comparison, one thread ÷ two threads is {:.2} for the empty module through glibc, \

@@ -1,12 +1,13 @@
 //! The suites. A further one is a file here and an entry in [`SUITES`].
 
+mod ledger;
 mod lookups;
 mod nsswitch;
 mod scim;
 
 use crate::population::Population;
 
-pub const SUITES: &[Suite] = &[lookups::SUITE, nsswitch::SUITE, scim::SUITE];
+pub const SUITES: &[Suite] = &[lookups::SUITE, nsswitch::SUITE, scim::SUITE, ledger::SUITE];
 
 pub struct Suite {
     /// Selects it on the command line.

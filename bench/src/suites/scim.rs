@@ -55,7 +55,7 @@ fn run(_: &Population) {
     println!("{}\n", report::table(&["pass", "time"], rows));
     let target = Target {
         what: "`sync` ÷ curl",
-        ratio: medians[1] / medians[0],
+        figure: medians[1] / medians[0],
         bound: Bound::AtMost(0.33),
     };
     println!("{}", report::targets([target]));
