@@ -85,6 +85,13 @@ impl Site {
         let mut getent = self.command("getent");
         getent.args(["-s", "sup"]).args(arguments).run()
     }
+
+    /// The uid or gid that glibc gives for a name in `passwd` or `group`.
+    #[track_caller]
+    pub fn id_of(&self, database: &str, name: &str) -> u32 {
+        let line = self.getent(&[database, name]).succeeds().stdout;
+        line.split(':').nth(2).unwrap().parse().unwrap()
+    }
 }
 
 /// A well-formed public key that differs for each `seed`.

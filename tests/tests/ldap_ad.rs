@@ -1,5 +1,6 @@
-//! `schema = "ad"` against a real domain controller, which all tests share and none changes.
+//! `schema = "ad"` against a real domain controller, which all tests share that change nothing.
 
+use std::fmt::Display;
 use std::sync::LazyLock;
 use std::time::UNIX_EPOCH;
 
@@ -15,7 +16,7 @@ fn file_time(seconds_since_1970: u64) -> String {
     ((seconds_since_1970 + 11_644_473_600) * 10_000_000).to_string()
 }
 
-fn replace(cn: &str, attribute: &str, value: u32) -> String {
+fn replace(cn: &str, attribute: &str, value: impl Display) -> String {
     format!(
         "dn: cn={cn},cn=Users,{BASE}\nchangetype: modify\n\
          replace: {attribute}\n{attribute}: {value}\n\n"
@@ -183,4 +184,27 @@ fn a_site_that_reads_the_domain_as_rfc2307_still_parks_the_disabled() {
     );
     assert_eq!(active(&site), ["carol"]);
     site.getent(&["passwd"]).says("disabled:").says("ended:");
+}
+
+#[test]
+fn object_guid_tells_a_rename_from_a_new_account_with_the_same_uid() {
+    let posix = |name, uid: u32| Entry::ad_user(name).with("uidNumber", uid.to_string());
+    let samba = Samba::holding([posix("alice", 2000), posix("old", 2001)]);
+    let site = samba.site();
+    site.configure_source("id_mapping = 'attributes'");
+    samba.sync(&site).succeeds().has_no_complaint();
+
+    samba.modify(&format!(
+        "dn: cn=alice,cn=Users,{BASE}\nchangetype: modrdn\nnewrdn: cn=alicia\ndeleteoldrdn: 1\n\n\
+         {}dn: cn=old,cn=Users,{BASE}\nchangetype: delete\n\n{}",
+        replace("alicia", "sAMAccountName", "alicia"),
+        posix("new", 2001).ldif()
+    ));
+    samba.sync(&site).succeeds().complains("ids release 2001");
+    assert_eq!(active(&site), ["alicia"]);
+    assert_eq!(site.id_of("passwd", "alicia"), 2000);
+
+    site.builder(&["ids", "release", "2001"]).run().succeeds();
+    samba.sync(&site).succeeds().has_no_complaint();
+    assert_eq!(site.id_of("passwd", "new"), 2001);
 }

@@ -27,7 +27,8 @@ impl Site {
         site.pointed_at(uri)
     }
 
-    fn pointed_at(self, uri: &str) -> Self {
+    /// Changes the source, and keeps cache and ledger.
+    pub fn pointed_at(self, uri: &str) -> Self {
         let source = format!("[source]\ntype = 'ldap'\nuri = '{uri}'\nbase = '{BASE}'\n");
         self.write("sup.toml", source);
         self

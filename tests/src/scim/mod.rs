@@ -57,7 +57,8 @@ impl Site {
         site.pointed_at_scim(url)
     }
 
-    fn pointed_at_scim(self, url: &str) -> Self {
+    /// Changes the source, and keeps cache and ledger.
+    pub fn pointed_at_scim(self, url: &str) -> Self {
         let source = format!(
             "[source]\ntype = 'scim'\nurl = '{url}'\ntoken_file = 'token'\nretry_delay = '1ms'\n\
              [source.attributes]\n\

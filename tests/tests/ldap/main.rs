@@ -2,6 +2,7 @@
 
 mod binds;
 mod groups;
+mod identities;
 mod limits;
 mod netgroups;
 mod outages;

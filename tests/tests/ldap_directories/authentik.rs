@@ -108,3 +108,15 @@ fn a_user_named_like_a_missing_group_gets_none_of_its_grants() {
     site.sync().succeeds().complains("grants nothing");
     site.getent(&["passwd", "deleted-admins"]).exits(2);
 }
+
+#[test]
+fn the_opaque_uid_tells_who_is_the_same_person_under_either_schema() {
+    const HASH: &str = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08";
+    let [before, after] = ["bob", "robert"].map(|name| {
+        let [user, own_group] = user(name, 2002, 2002, true);
+        directory(&[[user.with("uid", HASH), own_group]])
+    });
+    let site = synced(&before, SETTINGS[0]).pointed_at(&after.uri());
+    site.configure_source(SETTINGS[1]).sync().succeeds();
+    assert_eq!(site.id_of("passwd", "robert"), 2002);
+}

@@ -1,5 +1,7 @@
 //! The SCIM source against a real scim2-server.
 
+mod identities;
+
 use serde_json::json;
 use sup_tests::scim::{POSIX_USER, Scim2Server, group, numbered_users, user};
 use sup_tests::{Run, Site, ssh_key};
