@@ -1,5 +1,7 @@
 //! `[accounts]`: the site's rules for names, ids, homes and shells.
 
+use toml::value::Array;
+
 use super::pool::IdRange;
 use crate::checked::{AbsolutePath, HomeTemplate, UserName};
 use crate::config::{ConfigError, Section};
@@ -53,9 +55,7 @@ impl NamePolicy {
             ("full_name", &Self::FullName),
             ("prefix", &Self::PrefixAndUid(String::new())),
         ];
-        let policy = section
-            .choice("names", &policies)?
-            .unwrap_or(&Self::Attribute);
+        let policy = section.choice_or("names", &policies, "attribute")?;
         match (policy, section.get::<String>("name_prefix")?) {
             (Self::PrefixAndUid(_), None) => {
                 Err(section.missing("name_prefix", "what comes before the uid, such as \"hpc_\""))
@@ -72,26 +72,6 @@ impl NamePolicy {
                 Err(section.invalid("name_prefix", "has no effect without names = \"prefix\""))
             }
             (policy, None) => Ok(policy.clone()),
-        }
-    }
-}
-
-impl Default for Accounts {
-    fn default() -> Self {
-        Self {
-            min_id: 1000,
-            allow_gids: vec![100],
-            share_local: Vec::new(),
-            allow_numeric_names: false,
-            default_shell: AbsolutePath::bash(),
-            home: None,
-            shell: None,
-            ledger: true,
-            id_pool: None,
-            personal_groups: false,
-            names: NamePolicy::Attribute,
-            on_departure: OnDeparture::Remove,
-            on_id_mismatch: OnIdMismatch::Report,
         }
     }
 }
@@ -124,29 +104,20 @@ impl Accounts {
             ("adopt", OnIdMismatch::Adopt),
             ("fail", OnIdMismatch::Fail),
         ];
-        let default = Self::default();
         let accounts = Self {
-            min_id: section.get("min_id")?.unwrap_or(default.min_id),
-            allow_gids: section.get("allow_gids")?.unwrap_or(default.allow_gids),
-            share_local: section.get("share_local")?.unwrap_or_default(),
-            allow_numeric_names: section.get("allow_numeric_names")?.unwrap_or_default(),
-            default_shell: section
-                .get("default_shell")?
-                .unwrap_or(default.default_shell),
+            min_id: section.get_or("min_id", 1000)?,
+            allow_gids: section.get_or("allow_gids", vec![100])?,
+            share_local: section.get_or("share_local", Array::new())?,
+            allow_numeric_names: section.get_or("allow_numeric_names", false)?,
+            default_shell: section.get_or("default_shell", "/bin/bash")?,
             home: section.get("home")?,
             shell: section.get("shell")?,
-            ledger: section.get("ledger")?.unwrap_or(default.ledger),
+            ledger: section.get_or("ledger", true)?,
             id_pool: section.get("id_pool")?,
-            personal_groups: section
-                .get("personal_groups")?
-                .unwrap_or(default.personal_groups),
+            personal_groups: section.get_or("personal_groups", false)?,
             names: NamePolicy::read(&section)?,
-            on_departure: section
-                .choice("on_departure", &departures)?
-                .unwrap_or(default.on_departure),
-            on_id_mismatch: section
-                .choice("on_id_mismatch", &mismatches)?
-                .unwrap_or(default.on_id_mismatch),
+            on_departure: section.choice_or("on_departure", &departures, "remove")?,
+            on_id_mismatch: section.choice_or("on_id_mismatch", &mismatches, "report")?,
         };
         if accounts.allow_gids.contains(&0) {
             return Err(section.invalid("allow_gids", "may never hold 0, which is root's"));
@@ -163,14 +134,11 @@ impl Accounts {
         }
         let needs_ledger = [
             ("id_pool", accounts.id_pool.is_some()),
-            ("names", accounts.names != default.names),
-            (
-                "on_departure",
-                accounts.on_departure != default.on_departure,
-            ),
+            ("names", accounts.names != NamePolicy::Attribute),
+            ("on_departure", accounts.on_departure != OnDeparture::Remove),
             (
                 "on_id_mismatch",
-                accounts.on_id_mismatch != default.on_id_mismatch,
+                accounts.on_id_mismatch != OnIdMismatch::Report,
             ),
         ];
         match needs_ledger

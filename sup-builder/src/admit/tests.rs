@@ -55,7 +55,7 @@ fn records() -> impl Strategy<Value = RawRecords> {
 }
 
 fn cache(raw: RawRecords) -> Vec<u8> {
-    let rules = Accounts::default();
+    let rules = crate::config::defaults(Accounts::read);
     let local = &LocalAccounts::parse("a:x:2001:2001:::", "b:x:2002:");
     let admission = Admission {
         rules: &rules,

@@ -60,10 +60,6 @@ impl AbsolutePath {
             Ok(Self(path.into()))
         }
     }
-
-    pub fn bash() -> Self {
-        Self("/bin/bash".into())
-    }
 }
 
 /// A path in which `%u` stands for the login name.

@@ -77,6 +77,13 @@ impl Config {
     }
 }
 
+/// What `read` makes of an empty file.
+#[cfg(test)]
+pub fn defaults<T>(read: fn(&Section<'_>) -> Result<T, ConfigError>) -> T {
+    let tree = tree::Tree::new(Path::new(DEFAULT_FILE), Table::new());
+    read(&Section::root(&tree, &[]).unwrap()).unwrap()
+}
+
 fn check_node(root: &Section<'_>) -> Result<(), ConfigError> {
     let switches = ["users", "homes", "ssh_keys", "sudo", "end_processes"];
     let node = root.section("node", &switches)?;

@@ -54,6 +54,8 @@ fn each_setting_names_its_file_and_line_or_is_a_default_or_unset() {
     assert_eq!(all["source.page_size"]["file"], json!(drop_in));
     assert_eq!(all["source.base"]["line"], 4);
     assert_eq!(all["guard.max_removed_percent"]["origin"], "default");
+    assert_eq!(all["accounts.min_id"]["value"], 1000);
+    assert_eq!(all["status.metrics_file"]["origin"], "unset");
     assert_eq!(all["access.login"]["origin"], "unset");
 }
 
