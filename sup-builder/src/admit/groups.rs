@@ -1,5 +1,6 @@
 //! Groups, from candidates to verdicts.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use super::candidate::{Candidate, admissible};
@@ -11,8 +12,8 @@ use super::recognise::recognise;
 use super::{Admission, AdmitError, duplicates, remember};
 use crate::checked::{Gid, GroupName, fold_case};
 use crate::directory::GroupIdentity;
-use crate::findings::{Finding, IdField, Kind};
-use crate::ledger::{Register, State};
+use crate::findings::{Finding, IdField, Kind, Problem};
+use crate::ledger::{Book, Register, State};
 
 /// What users need to know of the groups, the refused ones included.
 #[derive(Default)]
@@ -28,9 +29,10 @@ impl Admission<'_> {
     pub(super) fn settle_groups(
         &self,
         groups: &mut Vec<Candidate<GroupDraft>>,
-        register: &Register,
+        book: &Book,
         mut pool: Option<&mut Pool<'_>>,
     ) -> Result<GroupFacts, AdmitError> {
+        let register = &book.groups;
         duplicates::merge_twins(groups);
         let by_id = register.by_id();
         recognise(groups, register, &by_id);
@@ -45,6 +47,7 @@ impl Admission<'_> {
             local,
         }
         .decide(groups);
+        self.protect_users_own_gids(groups, book);
         self.stop_at_mismatch(groups, Kind::Group)?;
 
         for group in admissible(groups).filter(|it| it.claimed_id.is_none()) {
@@ -57,6 +60,33 @@ impl Admission<'_> {
             group.holder = group.holder.filter(|_| group.id.is_some());
         }
         Ok(facts(groups))
+    }
+
+    /// A uid from the pool is its user's gid too, which the source cannot know. A group that took
+    /// that number would open the user's files to its members.
+    fn protect_users_own_gids(&self, groups: &mut [Candidate<GroupDraft>], book: &Book) {
+        let Some(pool) = &self.rules.id_pool else {
+            return;
+        };
+        let by_uid = LazyCell::new(|| book.users.by_id());
+        for group in admissible(groups) {
+            let held = group.holder.map(|place| book.groups[place].id);
+            let is_new = |gid: &u32| Some(*gid) != held && pool.0.contains(gid);
+            let Some(gid) = group.id.filter(is_new) else {
+                continue;
+            };
+            let mut users = by_uid.holders(gid).map(|place| &book.users[place]);
+            let owner = users.find(|user| {
+                let has_gid = user.profile.as_ref().is_some_and(|it| it.gid == gid);
+                user.is_assigned && has_gid && !user.is_called(group.name())
+            });
+            if let Some(owner) = owner {
+                let owner = owner.name.as_str().into();
+                group.refuse(Problem::IdHeld(IdField::Gid, gid, owner));
+                // Or the user would be refused for having this group's gid.
+                (group.id, group.claimed_id) = (None, None);
+            }
+        }
     }
 
     pub(super) fn finish_groups(

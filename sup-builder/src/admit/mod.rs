@@ -95,7 +95,7 @@ impl Admission<'_> {
         add_malformed(&mut users, Kind::User, &mut findings);
         add_malformed(&mut groups, Kind::Group, &mut findings);
 
-        let facts = self.settle_groups(&mut groups, &book.groups, pool.as_mut())?;
+        let facts = self.settle_groups(&mut groups, book, pool.as_mut())?;
         self.settle_users(&mut users, &book.users, &facts, pool.as_mut())?;
         let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
         let groups = self.finish_groups(groups, &mut book.groups, &mut findings);

@@ -118,7 +118,8 @@ fn imported(id: u32, name: &str, now: i64) -> Holder {
 
 impl Book {
     /// Adds those whom the ledger lacks, and says how many users and groups that was. After an
-    /// error the book must be dropped. With `rematch`, those whom it has lose their stable ids.
+    /// error the book must be dropped. With `rematch`, those in `export` who have not left lose
+    /// their stable ids.
     pub fn import(&mut self, export: Export, rematch: bool) -> Result<[usize; 2], ImportError> {
         let notes = export.notes;
         self.notes.awaits_import = false;
@@ -225,7 +226,10 @@ fn merge(
                 other_id: other.id,
             });
         }
+        // A leaver who was matched by name would hand their id to the next namesake.
+        let rematch = rematch && matches!(holder.state, State::Present | State::Imported);
         let Some(place) = same else {
+            holder.stable_id.take_if(|_| rematch);
             if namesake.is_some() && holder.state.holds_name() {
                 holder.state = State::Left;
             }

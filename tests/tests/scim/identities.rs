@@ -1,11 +1,15 @@
 //! Who is the same person, by the server's `id`.
 
+use std::collections::BTreeSet;
+use std::fs;
+use std::ops::RangeInclusive;
+
 use serde_json::{Value, json};
-use sup_tests::Site;
 use sup_tests::ldap::{Entry, Slapd};
 use sup_tests::scim::{POSIX_GROUP, POSIX_USER, Scim2Server, group, user};
+use sup_tests::{Run, Site};
 
-const POOL: std::ops::RangeInclusive<u32> = 700_000..=700_099;
+const POOL: RangeInclusive<u32> = 700_000..=700_099;
 
 fn without_uid(name: &str) -> Value {
     let mut user = user(name, 0);
@@ -40,7 +44,7 @@ fn users_and_groups_without_ids_get_their_own_from_the_pool_and_keep_them_when_r
     let site = synced_with_pool(&server, "");
     let [alice, bob, carol] = ["alice", "bob", "carol"].map(|name| site.id_of("passwd", name));
     let crew = site.id_of("group", "crew");
-    let ids = std::collections::BTreeSet::from([alice, bob, carol, crew]);
+    let ids = BTreeSet::from([alice, bob, carol, crew]);
     assert!(
         ids.len() == 4 && ids.iter().all(|id| POOL.contains(id)),
         "{ids:?}"
@@ -139,4 +143,39 @@ fn a_move_from_files_to_ldap_to_scim_keeps_everyone_whose_name_and_uid_agree() {
     assert_eq!(site.id_of("passwd", "alice"), 20001);
     site.getent(&["passwd", "20002"]).exits(2);
     site.getent(&["group"]).prints("crew:x:30000:alice\n");
+}
+
+#[test]
+fn a_new_group_cannot_take_the_gid_that_the_pool_gave_a_user() {
+    let mut server = holding_without_uids(&["alice", "bob"]);
+    let site = synced_with_pool(&server, "");
+    let before = site.getent(&["passwd"]).stdout;
+    server.add([group("crew", site.id_of("passwd", "alice"), &["bob"])]);
+    site.sync().succeeds().complains("reserved for \"alice\"");
+    site.getent(&["passwd"]).prints(&before);
+    site.getent(&["group", "crew"]).exits(2);
+}
+
+#[test]
+fn a_rematch_keeps_pool_ids_through_a_restore_but_gives_none_of_a_leavers_away() {
+    for is_ledger_lost in [false, true] {
+        let mut server = holding_without_uids(&["alice", "bob"]);
+        let site = synced_with_pool(&server, "");
+        let [alice, bob] = ["alice", "bob"].map(|name| site.id_of("passwd", name));
+        server.delete_user("bob");
+        site.sync().succeeds();
+        let export = site.builder(&["ids", "export"]).run().succeeds().stdout;
+        site.write("export.json", export);
+        if is_ledger_lost {
+            fs::remove_file(site.path("var/state/ledger.db")).unwrap();
+        }
+
+        server.delete_user("alice");
+        server.add(["alice", "bob"].map(without_uid));
+        let mut import = site.builder(&["ids", "import", "--rematch"]);
+        import.arg(site.path("export.json")).run().succeeds();
+        site.sync().succeeds();
+        assert_eq!(site.id_of("passwd", "alice"), alice);
+        assert_ne!(site.id_of("passwd", "bob"), bob);
+    }
 }
