@@ -1,6 +1,6 @@
 //! Finds who in the ledger each record is. The surest evidence is weighed first.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::candidate::Candidate;
 use crate::checked::fold_case;
@@ -28,11 +28,8 @@ struct Matching<'a, T> {
 }
 
 impl<'a, T> Matching<'a, T> {
-    /// Binds each record still unknown to the free holder that `find` gives, and says whether any was.
-    fn pass(
-        &mut self,
-        find: impl Fn(&Candidate<T>, &dyn Fn(&usize) -> bool) -> Option<usize>,
-    ) -> bool {
+    /// Binds each record still unknown to the free holder that `find` gives.
+    fn pass(&mut self, find: impl Fn(&Candidate<T>, &dyn Fn(&usize) -> bool) -> Option<usize>) {
         let is_free = |holder: &usize| self.taken_by[*holder].is_none();
         let unknown = self
             .candidates
@@ -41,7 +38,7 @@ impl<'a, T> Matching<'a, T> {
             .filter(|(_, it)| it.holder.is_none());
         let found =
             Vec::from_iter(unknown.filter_map(|(place, it)| Some((place, find(it, &is_free)?))));
-        for &(place, holder) in &found {
+        for (place, holder) in found {
             if let Some(first) = self.taken_by[holder] {
                 self.candidates[first].is_doubtful = true;
             } else {
@@ -49,7 +46,6 @@ impl<'a, T> Matching<'a, T> {
                 self.candidates[place].holder = Some(holder);
             }
         }
-        !found.is_empty()
     }
 
     fn free_holders(&self) -> impl Iterator<Item = (usize, &'a Holder)> {
@@ -76,31 +72,33 @@ impl<'a, T> Matching<'a, T> {
         });
     }
 
-    /// Without stable ids, an id that was here last run and now has another name is a rename. But
-    /// a record that bears the name of somebody else who is here is that person, reaching for an id
-    /// that is not theirs. Each round may free the names for the next.
+    /// Without stable ids, an id that was here last run and now has another name is a rename, if the
+    /// old name is gone and the new one was nobody's. Otherwise it may be one person reaching for
+    /// another's id.
     fn by_renamed_id(&mut self, by_id: &IdIndex) {
         let register = self.register;
-        loop {
-            let present = self
-                .free_holders()
-                .filter(|(_, it)| it.state == State::Present);
-            let names: HashMap<_, _> = present
-                .map(|(place, it)| (fold_case(it.name_in_source()), place))
-                .collect();
-            let has_found = self.pass(|it, is_free| {
-                let id = it.claimed_id.filter(|_| it.stable_id.is_none())?;
-                let was_here = |&place: &usize| {
-                    let holder = &register[place];
-                    (holder.id, holder.state, &holder.stable_id) == (id, State::Present, &None)
-                };
-                let holder = by_id.holders(id).filter(is_free).find(was_here)?;
-                (!names.contains_key(&fold_case(&it.source_name))).then_some(holder)
-            });
-            if !has_found {
-                return;
-            }
+        let present = self
+            .free_holders()
+            .filter(|(_, it)| it.state == State::Present);
+        let old_names: HashSet<_> = present
+            .map(|(_, it)| fold_case(it.name_in_source()))
+            .collect();
+        if old_names.is_empty() {
+            return;
         }
+        let unknown = self.candidates.iter().filter(|it| it.holder.is_none());
+        let new_names: HashSet<String> = unknown
+            .map(|it| fold_case(&it.source_name).into())
+            .collect();
+        self.pass(|it, is_free| {
+            let is_new = it.stable_id.is_none() && !old_names.contains(&fold_case(&it.source_name));
+            let id = it.claimed_id.filter(|_| is_new)?;
+            by_id.holders(id).filter(is_free).find(|&place| {
+                let holder = &register[place];
+                (holder.id, holder.state, &holder.stable_id) == (id, State::Present, &None)
+                    && !new_names.contains(&*fold_case(holder.name_in_source()))
+            })
+        });
     }
 
     fn by_name(&mut self) {
@@ -114,13 +112,18 @@ impl<'a, T> Matching<'a, T> {
                 .or_default()
                 .push((place, holder));
         }
-        self.pass(|it, _| {
-            let namesakes = by_name.get(&*fold_case(&it.source_name))?.iter();
-            let fitting = namesakes.filter(|(_, holder)| name_is_enough(it, holder));
-            fitting
-                .min_by_key(|(_, holder)| (holder.state, -holder.since, holder.id))
-                .map(|it| it.0)
-        });
+        // One whose id is SUP's own is first looked for among the records that bring none.
+        for is_first in [true, false] {
+            self.pass(|it, is_free| {
+                let namesakes = by_name.get(&*fold_case(&it.source_name))?.iter();
+                let fitting = namesakes.filter(|(_, holder)| name_is_enough(it, holder));
+                let &(place, holder) =
+                    fitting.min_by_key(|(_, it)| (it.state, -it.since, it.id))?;
+                ((it.claimed_id.is_none() && holder.is_assigned) == is_first)
+                    .then_some(place)
+                    .filter(is_free)
+            });
+        }
     }
 }
 
