@@ -133,3 +133,38 @@ fn an_allowed_gid_may_be_low_and_local_but_does_not_lift_a_privileged_name() {
         .run()
         .prints("kvm users\n");
 }
+
+#[test]
+fn the_pool_and_personal_groups_keep_clear_of_local_accounts_past_and_present() {
+    let site = Site::new();
+    site.configure("[accounts]\nid_pool = '2999-3002'\npersonal_groups = true");
+    site.map("passwd", "kvm:x:::::\n");
+    node(&site).builder(&["sync"]).run().succeeds();
+    site.map("passwd", "kvm:x:::::\nzed:x:::::\n");
+    PrivateEtc::new(&site)
+        .file("group", "kvm:x:36:\n")
+        .builder(&["sync"])
+        .run()
+        .succeeds();
+    site.getent(&["passwd", "zed"]).says(":3001:3001:");
+    site.getent(&["group"]).prints("zed:x:3001:\n");
+}
+
+#[test]
+fn a_known_user_who_comes_to_clash_is_left_out_and_can_be_renumbered() {
+    let site = Site::new();
+    site.map("passwd", "ann:x:2001:2001:::\ntwin:x:1000:2001:::\n");
+    PrivateEtc::new(&site).builder(&["sync"]).run().succeeds();
+    node(&site)
+        .builder(&["sync"])
+        .run()
+        .succeeds()
+        .says("- user twin");
+    site.map("passwd", "ann:x:2001:2001:::\ntwin:x:2002:2001:::\n");
+    node(&site)
+        .builder(&["sync"])
+        .run()
+        .succeeds()
+        .has_no_complaint();
+    site.getent(&["passwd", "2002"]).says("twin:");
+}

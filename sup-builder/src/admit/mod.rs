@@ -8,6 +8,8 @@ mod candidate;
 mod check;
 mod duplicates;
 mod groups;
+#[cfg(test)]
+mod histories;
 mod members;
 mod naming;
 mod numbering;
