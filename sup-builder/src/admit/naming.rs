@@ -111,6 +111,33 @@ fn stem(gecos: &str) -> Option<String> {
     Some(stem.trim_end_matches('_').to_owned()).filter(|stem| !stem.is_empty())
 }
 
+/// A name is free once its holder has gone, but their home is often still at the path it gives. It
+/// is also how a directory that was restored with new stable ids first shows.
+pub fn warn_of_reuse(users: &mut [Candidate<UserDraft>], register: &Register) {
+    let is_new_to_it = |user: &&mut Candidate<UserDraft>| {
+        user.holder
+            .is_none_or(|it| register[it].name != user.name())
+    };
+    let mut newcomers = admissible(users).filter(is_new_to_it).peekable();
+    if newcomers.peek().is_none() {
+        return;
+    }
+    let mut holders = Vec::from_iter(register.iter());
+    holders.sort_unstable_by_key(|it| (it.since, it.id));
+    let last_uids: HashMap<_, _> = holders
+        .iter()
+        .map(|it| (fold_case(&it.name), it.id))
+        .collect();
+    for user in newcomers {
+        let own = user.holder.map(|it| register[it].id);
+        let other = last_uids
+            .get(&fold_case(user.name()))
+            .copied()
+            .filter(|&uid| Some(uid) != own);
+        user.warnings.extend(other.map(Problem::NameReused));
+    }
+}
+
 /// Refuses whoever wants a name that a parked account keeps: that of a known user who is refused,
 /// or of a disabled leaver. Each refusal may park somebody more.
 pub fn protect_parked(users: &mut [Candidate<UserDraft>], register: &Register, rules: &Accounts) {

@@ -68,6 +68,7 @@ impl Admission<'_> {
             }
         }
         naming::give_new(users, register, rules, local);
+        naming::warn_of_reuse(users, register);
         Ok(())
     }
 

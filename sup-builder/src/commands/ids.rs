@@ -7,7 +7,7 @@ use super::{Context, print};
 use crate::checked::Day;
 use crate::error::Error;
 use crate::findings::IdField;
-use crate::ledger::{Book, Export, Holder, Ledger, State};
+use crate::ledger::{Book, Export, Holder, Ledger};
 use crate::text::{self, Printable, counted};
 
 #[derive(clap::Subcommand)]
@@ -23,6 +23,9 @@ pub enum Command {
     /// Print the whole ledger as JSON, for a backup
     Export,
     /// Add the holders in an export, a passwd file or a group file
+    ///
+    /// To give somebody who was taken for a newcomer their old uid back: run `ids release --force`
+    /// for the new uid, import a passwd line that has the old one with --rematch, and sync.
     Import {
         /// - is standard input
         #[arg(required = true, value_name = "FILE")]
@@ -157,9 +160,17 @@ fn release(book: &mut Book, arguments: &Release) -> Result<Vec<String>, Error> {
     Ok(lines)
 }
 
+fn describe(file: &Path) -> String {
+    if file == Path::new("-") {
+        "standard input".into()
+    } else {
+        file.display().to_string()
+    }
+}
+
 fn not_imported(file: &Path, cause: impl std::error::Error + 'static) -> Error {
     Error::Import {
-        file: file.display().to_string(),
+        file: describe(file),
         cause: cause.into(),
     }
 }
@@ -193,7 +204,7 @@ fn import(
         let (users, groups) = (counted(users, "new user"), counted(groups, "new group"));
         lines.push(format!(
             "Imported {users} and {groups} from {}.",
-            file.display()
+            describe(file)
         ));
     }
     if let Some(live) = context
@@ -206,10 +217,5 @@ fn import(
         let added = book.import_cache(&live.cache()?, now);
         lines.extend((added > 0).then(|| format!("Added {added} more from the live cache.")));
     }
-    let waiting = book
-        .holders()
-        .filter(|(_, it)| it.state == State::Imported)
-        .count();
-    lines.extend((waiting > 0).then(|| format!("A sync will match {waiting} by name.")));
     Ok(lines)
 }

@@ -20,7 +20,7 @@ pub struct Fresh<'a> {
 }
 
 impl Fresh<'_> {
-    /// Says whether the source has a record for it.
+    /// Says whether that accounts for it, or else the source has no record.
     pub fn explain(&self, subject: &Subject, live: Option<&Cache<'_>>, sheet: &mut Sheet) -> bool {
         let has_record = match subject.field {
             IdField::Uid => self.user(subject, sheet),
@@ -54,6 +54,10 @@ impl Fresh<'_> {
         else {
             return false;
         };
+        if user.standing == Standing::Left {
+            say_parking(user, sheet);
+            return true;
+        }
         say_origin(origin.as_ref(), sheet);
         let is_primary = |group: &Group| group.identity.gid() == Some(user.gid);
         let has_grant = self.say_routes(
@@ -63,7 +67,7 @@ impl Fresh<'_> {
         );
         if self.access.admits_everyone() {
             sheet.say("access", "login, as [access] login is not set");
-        } else if !has_grant && user.standing != Standing::Left {
+        } else if !has_grant {
             sheet.say(
                 "access",
                 "none, since they are in no group that [access] names",
@@ -77,7 +81,7 @@ impl Fresh<'_> {
             );
         }
         say_parking(user, sheet);
-        origin.is_some()
+        true
     }
 
     fn group(&self, subject: &Subject, sheet: &mut Sheet) -> bool {

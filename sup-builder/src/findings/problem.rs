@@ -118,6 +118,8 @@ pub enum Problem {
     },
     #[error("its {field} changes from {old} to {new}. Its files do not, until you run `{}`", .field.chown_command(*.old, *.new))]
     Renumbered { field: IdField, old: u32, new: u32 },
+    #[error("its name was that of uid {0}, whom the ledger takes for somebody else")]
+    NameReused(u32),
     #[error("it has SSH keys but no passwd line")]
     KeysOfNobody,
     #[error("it shares gid {} with \"{}\", which answers for that gid", .0, Printable(.1))]
@@ -204,6 +206,8 @@ impl Problem {
                 "The ledger's is kept. Put it back in the source, or set [accounts] on_id_mismatch = \"adopt\"."),
             Self::Renumbered { .. } => (Warned, "renumbered",
                 "Repeat that on each other file system and node, and for a primary gid that changed too."),
+            Self::NameReused(_) => (Warned, "name-reused",
+                "Move any home of that name away. If it is the same person, see `sup-builder ids import --help`."),
             Self::KeysOfNobody => (Warned, "keys-of-nobody", "Correct the name or remove the line."),
             Self::SharedGid(..) => (Warned, "shared-gid",
                 "Renumber one of them, unless they are meant to be one group."),

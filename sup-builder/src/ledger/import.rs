@@ -1,6 +1,6 @@
 //! The ledger as a JSON file, and taking in such a file or a passwd or group file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use sup_cache::{Cache, Record};
@@ -153,7 +153,28 @@ impl Book {
             self.register_mut(field)
                 .add(imported(id, &lossy(name), now))
         });
-        added.count()
+        let added = added.count();
+        self.users.mark_present(|it| matches!(cache.users().by_name(it.name.as_bytes()), Ok(Some(user)) if user.uid() == it.id), now);
+        self.groups.mark_present(|it| matches!(cache.groups().by_name(it.name.as_bytes()), Ok(Some(group)) if group.gid() == it.id), now);
+        added
+    }
+}
+
+impl Register {
+    /// One who is published was in the source, so the next sync can see that they have left.
+    /// Otherwise their id would wait for any namesake.
+    fn mark_present(&mut self, is_published: impl Fn(&Holder) -> bool, now: i64) {
+        let named = self.iter().filter(|it| it.state.holds_name());
+        let names: HashSet<String> = named.map(|it| fold_case(&it.name).into()).collect();
+        for place in 0..self.rows.len() {
+            let holder = &self[place];
+            if holder.state == State::Imported
+                && is_published(holder)
+                && !names.contains(&*fold_case(&holder.name))
+            {
+                self.edit(place).enter(State::Present, now);
+            }
+        }
     }
 }
 

@@ -206,3 +206,26 @@ fn a_rollback_keeps_ids_reserved_and_will_not_take_back_one_that_was_handed_on()
         .exits(1)
         .complains("has since been released");
 }
+
+#[test]
+fn one_who_left_while_the_ledger_was_lost_is_a_leaver_once_it_is_restored() {
+    let site = site(POOL, "ann: bo:");
+    fs::remove_file(site.path(LEDGER)).unwrap();
+    import(&site, site.builder(&["show", "passwd"]).run().stdout).succeeds();
+    sync(&site, "ann:").succeeds();
+    ids(&site, &["list", "bo"]).says("left");
+}
+
+#[test]
+fn one_who_was_taken_for_a_newcomer_can_get_the_old_uid_back() {
+    let site = site(POOL, "ann:700001 bo:700002");
+    sync(&site, "ann:700001").succeeds();
+    sync(&site, "ann:700001 bo:700009")
+        .succeeds()
+        .complains("ids import --help");
+    ids(&site, &["release", "--force", "700009"]).succeeds();
+    let line = site.write("line", people("bo:700002")).path("line");
+    ids(&site, &["import", "--rematch", line.to_str().unwrap()]).succeeds();
+    sync(&site, "ann:700001 bo:").succeeds().has_no_complaint();
+    assert_eq!(published(&site), "ann:700001 bo:700002");
+}

@@ -63,7 +63,8 @@ fn a_leavers_name_is_free_and_the_leaver_can_return() {
     sync(&site, "ann:700001").succeeds();
     sync(&site, "ann:700001 bo:700009")
         .succeeds()
-        .has_no_complaint();
+        .complains("its name was that of uid 700002");
+    site.sync().succeeds().has_no_complaint();
     assert_eq!(published(&site), "ann:700001 bo:700009");
     sync(&site, "ann:700001").succeeds();
     sync(&site, "ann:700001 bo:700002")
