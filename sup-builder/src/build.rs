@@ -1,5 +1,7 @@
 //! The first half of a run: from the source to the next generation, with nothing written.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use sup_cache::{Cache, Contents};
 
@@ -8,7 +10,7 @@ use crate::admit::{Admission, Admitted};
 use crate::checked::Day;
 use crate::config::Config;
 use crate::console::Console;
-use crate::directory::Directory;
+use crate::directory::{Directory, Standing};
 use crate::error::Error;
 use crate::findings::Finding;
 use crate::generation::Generation;
@@ -18,6 +20,8 @@ use crate::store::Store;
 pub struct Built {
     pub next: Generation,
     pub findings: Vec<Finding>,
+    /// The users in `next`, less the leavers who are kept parked.
+    pub current_users: usize,
     /// Up to date with `next`, and to be committed before that is put in place.
     pub ledger: Option<Ledger>,
 }
@@ -36,11 +40,12 @@ pub fn build(config: &Config, store: &Store, console: Console) -> Result<Built, 
         .transpose()?;
     if ledger
         .as_ref()
-        .is_some_and(|it| it.is_new() && it.book.notes.awaits_import)
+        .is_some_and(|it| it.book.notes.awaits_import)
     {
         console.warn(
-            "there is a cache but no ledger, so leavers' ids are no longer reserved. Restore it \
-             with `sup-builder ids import`; until then the pool gives out no id",
+            "the ledger was missing beside a cache, so leavers' ids are no longer reserved, and the \
+             pool gives out none. Run `sup-builder ids import` on an `ids export` or, without one, \
+             `sup-builder show passwd | sup-builder ids import -`",
         );
     }
     let local = LocalAccounts::read()?;
@@ -53,11 +58,23 @@ pub fn build(config: &Config, store: &Store, console: Console) -> Result<Built, 
         mut findings,
         ..
     } = fetch_and_admit(config, store, &local, book, console)?;
-    let next = Generation::encode(&node_view(config, &local, &directory, &mut findings))?;
+    let contents = node_view(config, &local, &directory, &mut findings);
+    let leavers = directory
+        .users
+        .iter()
+        .filter(|it| it.standing == Standing::Left);
+    let leavers: HashSet<&str> = leavers.map(|it| it.name.as_str()).collect();
+    let current_users = contents
+        .users
+        .iter()
+        .filter(|it| !leavers.contains(it.name))
+        .count();
+    let next = Generation::encode(&contents)?;
     findings.sort_unstable();
     Ok(Built {
         next,
         findings,
+        current_users,
         ledger,
     })
 }

@@ -68,9 +68,9 @@ pub struct Group {
 }
 
 impl Group {
-    /// One that a node leaves out grants nothing there.
-    pub fn can_grant(&self, is_published: bool) -> bool {
-        self.may_grant && (is_published || self.identity.gid().is_none())
+    /// One that a node leaves out grants nothing there, and nothing nests through it.
+    pub fn counts(&self, is_published: bool) -> bool {
+        is_published || self.identity.gid().is_none()
     }
 }
 

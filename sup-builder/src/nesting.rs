@@ -1,4 +1,5 @@
 //! Groups within groups. Nothing here recurses, so depth is no limit, and cycles do no harm.
+//! A subgroup whose place fails `counts` is passed over, with all that is within it.
 
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
@@ -9,11 +10,11 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use crate::directory::{Group, GroupIndex, UserIndex};
 
 /// Each group's members with those of its subgroups at any depth: ascending, once each.
-pub fn flatten(groups: &[Group]) -> Vec<Rc<[UserIndex]>> {
+pub fn flatten(groups: &[Group], counts: impl Fn(usize) -> bool) -> Vec<Rc<[UserIndex]>> {
     let mut graph = DiGraph::<(), ()>::new();
     groups.iter().for_each(|_| _ = graph.add_node(()));
     for (group, parent) in groups.iter().zip(0..) {
-        graph.extend_with_edges(group.subgroups.iter().map(|&child| (parent, child)));
+        graph.extend_with_edges(subgroups(group, &counts).map(|child| (parent, child)));
     }
 
     // The groups of a cycle all have the same members. Subgroups come before their parents.
@@ -22,7 +23,7 @@ pub fn flatten(groups: &[Group]) -> Vec<Rc<[UserIndex]>> {
         let mut members = Vec::new();
         for group in cycle.iter().map(|node| &groups[node.index()]) {
             members.extend(&group.members);
-            for &child in &group.subgroups {
+            for child in subgroups(group, &counts) {
                 members.extend(&*flattened[child as usize]);
             }
         }
@@ -37,13 +38,17 @@ pub fn flatten(groups: &[Group]) -> Vec<Rc<[UserIndex]>> {
 }
 
 /// The `roots` and every group within them, once each.
-pub fn within(groups: &[Group], mut roots: Vec<GroupIndex>) -> impl Iterator<Item = &Group> {
+pub fn within(
+    groups: &[Group],
+    mut roots: Vec<GroupIndex>,
+    counts: impl Fn(usize) -> bool,
+) -> impl Iterator<Item = &Group> {
     let mut seen = vec![false; groups.len()];
     std::iter::from_fn(move || {
         loop {
             let index = roots.pop()? as usize;
             if !std::mem::replace(&mut seen[index], true) {
-                roots.extend(&groups[index].subgroups);
+                roots.extend(subgroups(&groups[index], &counts));
                 return Some(&groups[index]);
             }
         }
@@ -54,6 +59,7 @@ pub fn within(groups: &[Group], mut roots: Vec<GroupIndex>) -> impl Iterator<Ite
 pub fn route(
     groups: &[Group],
     root: GroupIndex,
+    counts: impl Fn(usize) -> bool,
     is_goal: impl Fn(&Group) -> bool,
 ) -> Option<Vec<GroupIndex>> {
     let mut parents = HashMap::from([(root, None)]);
@@ -65,7 +71,7 @@ pub fn route(
             chain.reverse();
             return Some(chain);
         }
-        for &child in &group.subgroups {
+        for child in subgroups(group, &counts) {
             parents.entry(child).or_insert_with(|| {
                 queue.push_back(child);
                 Some(index)
@@ -73,6 +79,14 @@ pub fn route(
         }
     }
     None
+}
+
+fn subgroups(group: &Group, counts: impl Fn(usize) -> bool) -> impl Iterator<Item = GroupIndex> {
+    group
+        .subgroups
+        .iter()
+        .copied()
+        .filter(move |&child| counts(child as usize))
 }
 
 #[cfg(test)]
@@ -97,15 +111,18 @@ mod tests {
             group(&[2], &[1, 3]),
             group(&[3], &[3]),
         ];
-        let flattened: Vec<Vec<_>> = flatten(&groups).iter().map(|m| m.to_vec()).collect();
+        let flattened: Vec<Vec<_>> = flatten(&groups, |_| true)
+            .iter()
+            .map(|m| m.to_vec())
+            .collect();
         assert_eq!(flattened, [&[1, 2, 3, 9][..], &[1, 2, 3], &[1, 2, 3], &[3]]);
-        assert_eq!(within(&groups, vec![1]).count(), 3);
+        assert_eq!(within(&groups, vec![1], |_| true).count(), 3);
     }
 
     #[test]
     fn a_very_deep_chain_does_not_exhaust_the_stack() {
         let mut groups: Vec<_> = (1..100_000).map(|next| group(&[], &[next])).collect();
         groups.push(group(&[7], &[]));
-        assert_eq!(*flatten(&groups)[0], [7]);
+        assert_eq!(*flatten(&groups, |_| true)[0], [7]);
     }
 }

@@ -140,6 +140,7 @@ fn attempt(
     let Built {
         next,
         findings,
+        current_users,
         ledger,
     } = build(config, store, console)?;
     let totals = sup_cache::verify(&next.cache).map_err(Error::BuiltBadCache)?;
@@ -161,7 +162,7 @@ fn attempt(
             &wanted,
             &lineage.unwrap_or_default(),
         )?;
-        let objections = config.guard.objections(&plan.stakes, totals.users);
+        let objections = config.guard.objections(&plan.stakes, current_users);
         (plan, objections)
     };
     let has_baseline = live.is_some();

@@ -45,9 +45,11 @@ pub fn run(
     let live_passwords = store.live_passwords().map(|(bytes, _)| bytes);
     let old = (live.as_ref()).map(|live| View::open(live.bytes(), live_passwords.as_deref()));
     // A damaged ledger must not block the way back.
-    let book = Ledger::open(store).map(|it| it.book).unwrap_or_default();
-    check_handovers(&wanted, &book)?;
-    let plan = Plan::between(old.transpose()?.as_ref(), &wanted, &Lineage::of(&book))?;
+    let ledger = Ledger::open(store).ok().filter(|it| !it.is_new());
+    let blank = Book::default();
+    let book = ledger.as_ref().map_or(&blank, |it| &it.book);
+    check_handovers(&wanted, book)?;
+    let plan = Plan::between(old.transpose()?.as_ref(), &wanted, &Lineage::of(book))?;
     let apply = |writer| config.map(|config| config.targets.apply(&wanted, writer));
 
     let targets = if let Some(writer) = &writer {
@@ -59,6 +61,12 @@ pub fn run(
             log_lines: history::lines(generation, Cause::Rollback, vec![remark.into()], &plan),
         };
         let drafts = writer.write_drafts(&earlier, &handover)?;
+        if let Some(mut ledger) = ledger {
+            undo_renames(&wanted, &mut ledger.book);
+            ledger
+                .commit(writer)
+                .unwrap_or_else(|error| console.warn(error));
+        }
         let was_held = store.hold()?.is_some();
         let published = writer
             .place_hold()
@@ -98,6 +106,23 @@ fn check_handovers(wanted: &View<'_>, book: &Book) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+fn undo_renames(wanted: &View<'_>, book: &mut Book) {
+    let cache = &wanted.cache;
+    book.users.undo_renames(|holder| {
+        let user = cache.user_by_uid(holder.id).ok()??;
+        Some(lossy(user.name()).into())
+    });
+    book.groups.undo_renames(|holder| {
+        let is_there = cache
+            .groups()
+            .by_name(holder.name.as_bytes())
+            .ok()?
+            .is_some();
+        let group = cache.group_by_gid(holder.id).ok()?.filter(|_| !is_there)?;
+        Some(lossy(group.name()).into())
+    });
 }
 
 /// All that a sync does during the hold: it mends a damaged cache from the restored generation,

@@ -66,14 +66,14 @@ impl Access {
             .collect()
     }
 
-    /// Each user's highest grant. Only groups whose place passes `is_usable` can be named.
+    /// Each user's highest grant. Only groups whose place passes `counts` take part.
     pub(super) fn grants(
         &self,
         directory: &Directory,
-        is_usable: impl Fn(usize) -> bool,
+        counts: impl Fn(usize) -> bool,
         findings: &mut Vec<Finding>,
     ) -> Vec<Option<Grant>> {
-        let by_name = usable_by_name(directory, is_usable);
+        let by_name = usable_by_name(directory, &counts);
         let mut grants = vec![self.login.is_none().then_some(Grant::Login); directory.users.len()];
         for (key, names, grant) in self.levels() {
             let mut roots = Vec::new();
@@ -86,7 +86,7 @@ impl Access {
                 }
             }
             let mut primary_gids = HashSet::new();
-            for group in nesting::within(&directory.groups, roots) {
+            for group in nesting::within(&directory.groups, roots, &counts) {
                 primary_gids.extend(group.identity.gid());
                 group
                     .members
@@ -106,10 +106,10 @@ impl Access {
     pub fn routes(
         &self,
         directory: &Directory,
-        is_usable: impl Fn(usize) -> bool,
+        counts: impl Fn(usize) -> bool,
         is_goal: impl Fn(&Group) -> bool,
     ) -> Vec<(&'static str, Vec<GroupIndex>)> {
-        let by_name = usable_by_name(directory, is_usable);
+        let by_name = usable_by_name(directory, &counts);
         let named = self
             .levels()
             .into_iter()
@@ -119,6 +119,7 @@ impl Access {
             nesting::route(
                 &directory.groups,
                 *by_name.get(&*fold_case(name))?,
+                &counts,
                 &is_goal,
             )
         };
@@ -130,7 +131,7 @@ impl Access {
 
 fn usable_by_name(
     directory: &Directory,
-    is_usable: impl Fn(usize) -> bool,
+    counts: impl Fn(usize) -> bool,
 ) -> HashMap<Cow<'_, str>, GroupIndex> {
     let names = directory
         .groups
@@ -138,6 +139,6 @@ fn usable_by_name(
         .map(|group| fold_case(group.identity.name()));
     names
         .zip(0..)
-        .filter(|(_, index)| is_usable(*index as usize))
+        .filter(|(_, index)| counts(*index as usize) && directory.groups[*index as usize].may_grant)
         .collect()
 }

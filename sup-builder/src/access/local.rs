@@ -123,8 +123,11 @@ impl LocalAccounts {
 
     /// For a personal group, which gives way to anything and is never shared.
     pub(super) fn has_room_for_group(&self, name: &str, gid: u32) -> bool {
-        let is_privileged = PRIVILEGED_GROUPS.contains(&&*fold_case(name));
-        !(is_privileged || self.groups.named(name).is_some() || self.has_id(IdField::Gid, gid))
+        self.is_free_group_name(name) && !self.has_id(IdField::Gid, gid)
+    }
+
+    pub fn is_free_group_name(&self, name: &str) -> bool {
+        !PRIVILEGED_GROUPS.contains(&&*fold_case(name)) && self.groups.named(name).is_none()
     }
 
     pub fn has_user(&self, name: &str) -> bool {

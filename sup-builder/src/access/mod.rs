@@ -29,8 +29,8 @@ pub struct Node<'a> {
 impl<'a> Node<'a> {
     pub fn view(&self, directory: &'a Directory, findings: &mut Vec<Finding>) -> Contents<'a> {
         let gids = self.published_gids(directory, findings);
-        let is_usable = |index: usize| directory.groups[index].can_grant(gids[index].is_some());
-        let grants = self.access.grants(directory, is_usable, findings);
+        let counts = |index: usize| directory.groups[index].counts(gids[index].is_some());
+        let grants = self.access.grants(directory, counts, findings);
 
         let mut users = Vec::with_capacity(directory.users.len());
         let (mut passwords, mut personal_groups) = (Vec::new(), Vec::new());
@@ -54,7 +54,7 @@ impl<'a> Node<'a> {
             }
         }
 
-        let flattened = nesting::flatten(&directory.groups);
+        let flattened = nesting::flatten(&directory.groups, counts);
         let groups = directory.groups.iter().zip(gids).zip(flattened);
         let groups = groups.filter_map(|((group, gid), members)| {
             Some(GroupEntry {

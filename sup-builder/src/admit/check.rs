@@ -17,6 +17,8 @@ use crate::source::{Member, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
 #[derive(PartialEq)]
 pub struct UserDraft {
     pub gid: Option<Gid>,
+    /// The gid is their uid, and the source does not say so.
+    pub is_gid_derived: bool,
     /// Empty unless names are made from it.
     pub email: String,
     pub gecos: Gecos,
@@ -64,8 +66,9 @@ fn user_draft(
         // The next run would have nothing to know them by.
         return Err(Problem::BadName(NameFault::Empty));
     }
-    id(&raw.uid, IdField::Uid, Uid::new, &raw.name, rules)?;
-    let gid = id(&raw.gid, IdField::Gid, Gid::new, &raw.name, rules)?;
+    let is_shared = rules.names == NamePolicy::Attribute && rules.shares(&raw.name);
+    id(&raw.uid, IdField::Uid, Uid::new, is_shared, rules)?;
+    let gid = id(&raw.gid, IdField::Gid, Gid::new, is_shared, rules)?;
     if let Some(flaw) = raw.flaw.take() {
         return Err(*flaw);
     }
@@ -80,6 +83,7 @@ fn user_draft(
     let email = (rules.names == NamePolicy::Email).then(|| mem::take(&mut raw.email));
     Ok(UserDraft {
         gid,
+        is_gid_derived: false,
         email: email.unwrap_or_default(),
         gecos,
         home: home.flatten(),
@@ -94,7 +98,8 @@ fn user_draft(
 }
 
 pub fn group(raw: RawGroup, rules: &Accounts) -> Candidate<GroupDraft> {
-    let checked = id(&raw.gid, IdField::Gid, Gid::new, &raw.name, rules).and_then(|gid| {
+    let is_shared = rules.shares(&raw.name);
+    let checked = id(&raw.gid, IdField::Gid, Gid::new, is_shared, rules).and_then(|gid| {
         match GroupName::new(&raw.name, rules.allow_numeric_names) {
             // One with no gid is never published, so it may be called anything.
             Err(fault) if gid.is_some() || raw.name.is_empty() => Err(Problem::BadName(fault)),
@@ -139,7 +144,7 @@ fn id<T>(
     raw: &RawId,
     field: IdField,
     new: fn(u32) -> Option<T>,
-    holder: &str,
+    is_shared: bool,
     rules: &Accounts,
 ) -> Result<Option<T>, Problem> {
     let number = match raw {
@@ -149,7 +154,7 @@ fn id<T>(
     };
     let id = new(number).ok_or(Problem::ReservedId(field, number))?;
     // A shared name takes its ids from the local account. `access` checks those that find none.
-    if !rules.shares(holder) {
+    if !is_shared {
         rules.check_min_id(field, number)?;
     }
     Ok(Some(id))

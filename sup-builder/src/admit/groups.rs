@@ -1,29 +1,19 @@
 //! Groups, from candidates to verdicts.
 
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
 
 use super::candidate::{Candidate, admissible};
 use super::check::GroupDraft;
 use super::members::{Entry, UnlinkedGroup};
 use super::numbering::Numbering;
 use super::pool::Pool;
+use super::primary_gid::GroupFacts;
 use super::recognise::recognise;
 use super::{Admission, AdmitError, duplicates, remember};
-use crate::checked::{Gid, GroupName, fold_case};
+use crate::checked::{Gid, GroupName};
 use crate::directory::GroupIdentity;
 use crate::findings::{Finding, IdField, Kind, Problem};
 use crate::ledger::{Book, Register, State};
-
-/// What users need to know of the groups, the refused ones included.
-#[derive(Default)]
-pub struct GroupFacts {
-    /// Folded, as are those below.
-    pub names: HashSet<String>,
-    pub names_by_gid: HashMap<u32, Vec<String>>,
-    /// From the source's gid to the one that is kept in its place.
-    pub kept_gids: HashMap<u32, u32>,
-}
 
 impl Admission<'_> {
     pub(super) fn settle_groups(
@@ -53,32 +43,33 @@ impl Admission<'_> {
         for group in admissible(groups).filter(|it| it.claimed_id.is_none()) {
             if GroupName::new(group.name(), rules.allow_numeric_names).is_err() {
                 group.id = None;
-            } else if let (None, Some(pool)) = (group.id, &mut pool) {
+            } else if let (None, Some(pool)) = (group.id, &mut pool)
+ // With a gid it would be refused, and could no longer grant anything.
+ && (rules.shares(group.name()) || local.is_free_group_name(group.name()))
+            {
                 group.id = Some(pool.take(group.name())?);
             }
             // One with no gid is only a label, and the ledger is about ids.
             group.holder = group.holder.filter(|_| group.id.is_some());
         }
-        Ok(facts(groups))
+        Ok(GroupFacts::new(groups, register))
     }
 
-    /// A uid from the pool is its user's gid too, which the source cannot know. A group that took
+    /// A user with no gid has their uid for one, which the source cannot know. A group that took
     /// that number would open the user's files to its members.
     fn protect_users_own_gids(&self, groups: &mut [Candidate<GroupDraft>], book: &Book) {
-        let Some(pool) = &self.rules.id_pool else {
-            return;
-        };
         let by_uid = LazyCell::new(|| book.users.by_id());
         for group in admissible(groups) {
             let held = group.holder.map(|place| book.groups[place].id);
-            let is_new = |gid: &u32| Some(*gid) != held && pool.0.contains(gid);
-            let Some(gid) = group.id.filter(is_new) else {
+
+            let Some(gid) = group.id.filter(|&gid| Some(gid) != held) else {
                 continue;
             };
             let mut users = by_uid.holders(gid).map(|place| &book.users[place]);
             let owner = users.find(|user| {
-                let has_gid = user.profile.as_ref().is_some_and(|it| it.gid == gid);
-                user.is_assigned && has_gid && !user.is_called(group.name())
+                let profile = user.profile.as_ref();
+                profile.is_some_and(|it| it.is_gid_derived && it.gid == gid)
+                    && !user.is_called(group.name())
             });
             if let Some(owner) = owner {
                 let owner = owner.name.as_str().into();
@@ -123,28 +114,4 @@ impl Admission<'_> {
         });
         entries.collect()
     }
-}
-
-fn facts(groups: &[Candidate<GroupDraft>]) -> GroupFacts {
-    let mut facts = GroupFacts::default();
-    let published: HashSet<u32> = groups.iter().filter_map(|it| it.id).collect();
-    for group in groups {
-        let name = fold_case(group.name()).into_owned();
-        for gid in [group.claimed_id, group.id].into_iter().flatten() {
-            facts
-                .names_by_gid
-                .entry(gid)
-                .or_default()
-                .push(name.clone());
-        }
-        if let Some((claimed, kept)) = group
-            .claimed_id
-            .zip(group.id)
-            .filter(|(it, _)| !published.contains(it))
-        {
-            facts.kept_gids.entry(claimed).or_insert(kept);
-        }
-        facts.names.insert(name);
-    }
-    facts
 }

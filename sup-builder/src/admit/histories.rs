@@ -26,7 +26,7 @@ fn rules(rng: &mut Rng) -> Accounts {
         on_id_mismatch: rng
             .choice([OnIdMismatch::Report, OnIdMismatch::Adopt])
             .unwrap(),
-        ..Accounts::default()
+        ..crate::config::defaults(Accounts::read)
     }
 }
 

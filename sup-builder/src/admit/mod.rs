@@ -14,6 +14,7 @@ mod members;
 mod naming;
 mod numbering;
 mod pool;
+mod primary_gid;
 mod recognise;
 mod remember;
 mod rules;
@@ -64,8 +65,8 @@ pub enum AdmitError {
     )]
     PoolFull(String, String),
     #[error(
-        "\"{}\" needs an id from the pool, but the ledger was missing while a cache existed, so any \
-         id may have had an owner. Restore it with `sup-builder ids import`, from an `ids export` \
+        "\"{}\" needs an id or a name from SUP, but the ledger was missing while a cache existed, so \
+         any may have had an owner. Restore it with `sup-builder ids import`, from an `ids export` \
          or from the output of `show passwd`",
         Printable(.0)
     )]
@@ -98,7 +99,7 @@ impl Admission<'_> {
         add_malformed(&mut groups, Kind::Group, &mut findings);
 
         let facts = self.settle_groups(&mut groups, book, pool.as_mut())?;
-        self.settle_users(&mut users, &book.users, &facts, pool.as_mut())?;
+        self.settle_users(&mut users, book, &facts, pool.as_mut())?;
         let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
         let groups = self.finish_groups(groups, &mut book.groups, &mut findings);
 

@@ -16,6 +16,70 @@ use crate::ledger::{Register, State};
 /// Leaves room for the counter within the 32 bytes that utmp keeps of a name.
 const MOST_STEM_CHARS: usize = 26;
 
+/// An import from passwd lines has only the names that SUP made up, so its holders are found by the
+/// name that a record would be given. Where two fit, neither is taken.
+pub fn recognise_imported(
+    users: &mut [Candidate<UserDraft>],
+    register: &Register,
+    rules: &Accounts,
+) {
+    if rules.names == NamePolicy::Attribute {
+        return;
+    }
+    let bound: HashSet<usize> = users.iter().filter_map(|it| it.holder).collect();
+    let mut holders = HashMap::<_, Vec<usize>>::new();
+    for (place, holder) in register.iter().enumerate() {
+        if holder.profile.is_none() && holder.state != State::Left && !bound.contains(&place) {
+            let name = match holder.name.rsplit_once('_') {
+                Some((stem, _)) if rules.names == NamePolicy::FullName => stem,
+                _ => &holder.name,
+            };
+            holders.entry(name).or_default().push(place);
+        }
+    }
+    if holders.is_empty() {
+        return;
+    }
+    let mut seekers = HashMap::<usize, Vec<usize>>::new();
+    for (index, user) in users
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.holder.is_none())
+    {
+        let name = user
+            .record
+            .as_ref()
+            .ok()
+            .and_then(|draft| match &rules.names {
+                NamePolicy::Attribute => None,
+                NamePolicy::Email => local_part(draft, &user.source_name),
+                NamePolicy::FullName => stem(draft.gecos.as_str()),
+                NamePolicy::PrefixAndUid(prefix) => Some(format!("{prefix}{}", user.claimed_id?)),
+            });
+        let namesakes = name
+            .and_then(|name| holders.get(name.as_str()))
+            .into_iter()
+            .flatten();
+        let fitting =
+            namesakes.filter(|&&it| user.claimed_id.is_none_or(|id| id == register[it].id));
+        if let [&place] = Vec::from_iter(fitting)[..] {
+            seekers.entry(place).or_default().push(index);
+        }
+    }
+    for (place, seekers) in seekers {
+        if let [index] = seekers[..] {
+            users[index].holder = Some(place);
+        }
+    }
+}
+
+fn local_part(draft: &UserDraft, source_name: &str) -> Option<String> {
+    let (local_part, _) = [&draft.email, source_name]
+        .into_iter()
+        .find_map(|it| it.rsplit_once('@'))?;
+    Some(local_part.trim().to_lowercase())
+}
+
 /// The names that need no id: those given before, which are kept, and those from an address.
 pub fn give_known(users: &mut [Candidate<UserDraft>], register: &Register, rules: &Accounts) {
     for user in users
@@ -23,15 +87,19 @@ pub fn give_known(users: &mut [Candidate<UserDraft>], register: &Register, rules
         .filter(|_| rules.names != NamePolicy::Attribute)
     {
         user.given_name = user.holder.map(|place| register[place].name.clone());
-        let (None, NamePolicy::Email, Ok(draft)) = (user.holder, &rules.names, &user.record) else {
+        let (None, Ok(draft)) = (user.holder, &user.record) else {
             continue;
         };
-        let address = [&draft.email, &user.source_name]
-            .into_iter()
-            .find_map(|it| it.rsplit_once('@'));
-        match address.map(|(local_part, _)| local_part.trim().to_lowercase()) {
-            Some(name) => give(user, name, rules),
-            None => user.refuse(Problem::NothingToNameBy("e-mail address")),
+        match rules.names {
+            NamePolicy::Email => match local_part(draft, &user.source_name) {
+                Some(name) => give(user, name, rules),
+                None => user.refuse(Problem::NothingToNameBy("e-mail address")),
+            },
+            // Now, so that the pool spends no id on them.
+            NamePolicy::FullName if stem(draft.gecos.as_str()).is_none() => {
+                user.refuse(Problem::NothingToNameBy("full name"))
+            }
+            _ => {}
         }
     }
 }
@@ -64,10 +132,7 @@ pub fn give_new(
             .record
             .as_ref()
             .map_or("", |draft| draft.gecos.as_str());
-        let Some(stem) = stem(full_name) else {
-            user.refuse(Problem::NothingToNameBy("full name"));
-            continue;
-        };
+        let stem = stem(full_name).unwrap_or_default();
         let counter = counters.entry(stem.clone()).or_default();
         let mut names = std::iter::repeat_with(|| {
             *counter += 1;

@@ -19,12 +19,13 @@ pub struct Numbering<'a> {
 impl Numbering<'_> {
     /// Leaves `id` unset for those who have none, in the source or the ledger.
     pub fn decide<T>(&self, candidates: &mut [Candidate<T>]) {
-        // A new group may share the gid of one that is still here.
-        let holders = candidates
-            .iter()
-            .filter_map(|it| it.holder)
-            .filter(|_| self.field == IdField::Gid);
-        let shareable: HashSet<u32> = holders.map(|place| self.register[place].id).collect();
+        // A new group may share the gid of one that has it in the source too.
+        let still_claimed = |it: &Candidate<T>| {
+            it.claimed_id
+                .filter(|&id| it.holder.is_some_and(|place| self.register[place].id == id))
+        };
+        let groups = candidates.iter().filter(|_| self.field == IdField::Gid);
+        let shareable: HashSet<u32> = groups.filter_map(still_claimed).collect();
 
         for candidate in admissible(candidates) {
             let holder = candidate.holder.map(|place| &self.register[place]);
@@ -46,9 +47,23 @@ impl Numbering<'_> {
                 continue;
             }
             let (id, warning) = match holder {
-                Some(holder) if holder.id != claimed => self.mismatch(holder.id, claimed),
+                // Under a local account's name, the source's number is never published.
+                Some(holder)
+                    if holder.id != claimed
+                        && self.local.id_of(self.field, candidate.name()).is_none() =>
+                {
+                    self.mismatch(holder.id, claimed)
+                }
                 _ => (claimed, None),
             };
+            // "adopt" could not settle this one, so it must not stop every run.
+            if self.rules.on_id_mismatch == OnIdMismatch::Fail
+                && warning.is_some()
+                && let Some(local) = self.local.holder(self.field, claimed)
+            {
+                candidate.refuse(Problem::LocalId(self.field, claimed, local.into()));
+                continue;
+            }
             candidate.id = Some(id);
             candidate.warnings.extend(warning);
         }

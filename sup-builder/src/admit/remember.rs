@@ -35,17 +35,24 @@ pub fn departures<T>(
     disabled
 }
 
-/// `user` is the record of one who is not a group.
+/// `user` is the record of one who is not a group, and whether their gid is derived.
 pub fn admitted<T>(
     candidate: &Candidate<T>,
     id: u32,
-    user: Option<&User>,
+    user: Option<(&User, bool)>,
     register: &mut Register,
     now: i64,
 ) {
     let name = candidate.name();
     let source_name = Some(&*candidate.source_name).filter(|&own| own != name);
-    let profile = user.map(|user| (user.gid.get(), user.gecos.as_str(), user.home.as_str()));
+    let profile = user.map(|(user, is_derived)| {
+        (
+            user.gid.get(),
+            is_derived,
+            user.gecos.as_str(),
+            user.home.as_str(),
+        )
+    });
     let is_current = |it: &Holder| {
         (it.id, &*it.name, it.state) == (id, name, State::Present)
             && (it.source_name.as_deref(), it.stable_id.as_deref())
@@ -53,7 +60,7 @@ pub fn admitted<T>(
             && it
                 .profile
                 .as_ref()
-                .map(|it| (it.gid, &*it.gecos, &*it.home))
+                .map(|it| (it.gid, it.is_gid_derived, &*it.gecos, &*it.home))
                 == profile
     };
     let place = match candidate.holder {
@@ -76,8 +83,9 @@ pub fn admitted<T>(
     holder.source_name = source_name.map(String::from);
     holder.stable_id = candidate.stable_id().map(String::from);
     holder.is_assigned |= candidate.claimed_id.is_none();
-    holder.profile = profile.map(|(gid, gecos, home)| Profile {
+    holder.profile = profile.map(|(gid, is_gid_derived, gecos, home)| Profile {
         gid,
+        is_gid_derived,
         gecos: gecos.into(),
         home: home.into(),
     });

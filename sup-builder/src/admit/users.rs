@@ -1,33 +1,33 @@
 //! Users, from candidates to verdicts.
 
-use std::collections::HashMap;
-
 use super::candidate::{Candidate, admissible};
 use super::check::UserDraft;
-use super::groups::GroupFacts;
 use super::members::Entry;
 use super::numbering::Numbering;
 use super::pool::Pool;
+use super::primary_gid::GroupFacts;
 use super::recognise::recognise;
 use super::rules::{NamePolicy, OnDeparture};
 use super::{Admission, AdmitError, duplicates, naming, remember};
-use crate::checked::{AbsolutePath, Gecos, Gid, HomeTemplate, Uid, UserName, fold_case};
+use crate::checked::{AbsolutePath, Gecos, Gid, HomeTemplate, Uid, UserName};
 use crate::directory::{Standing, User};
 use crate::findings::{Finding, IdField, Kind, Problem};
-use crate::ledger::{Holder, Register, State};
+use crate::ledger::{Book, Holder, Register, State};
 
 impl Admission<'_> {
     pub(super) fn settle_users(
         &self,
         users: &mut Vec<Candidate<UserDraft>>,
-        register: &Register,
+        book: &Book,
         groups: &GroupFacts,
         pool: Option<&mut Pool<'_>>,
     ) -> Result<(), AdmitError> {
+        let register = &book.users;
         let (field, rules, local) = (IdField::Uid, self.rules, self.local);
         duplicates::merge_twins(users);
         let by_id = register.by_id();
         recognise(users, register, &by_id);
+        naming::recognise_imported(users, register, rules);
         duplicates::settle_stable_ids(users);
 
         naming::give_known(users, register, rules);
@@ -51,7 +51,7 @@ impl Admission<'_> {
         .decide(users);
         for user in admissible(users) {
             match user.id {
-                Some(uid) => settle_gid(user, uid, register, groups),
+                Some(uid) => groups.settle(user, uid, register),
                 None if pool.is_none() => user.refuse(Problem::NoUid),
                 None => {}
             }
@@ -59,12 +59,18 @@ impl Admission<'_> {
         naming::protect_parked(users, register, rules);
         self.stop_at_mismatch(users, Kind::User)?;
 
+        if rules.names == NamePolicy::FullName
+            && book.notes.awaits_import
+            && let Some(user) = admissible(users).find(|it| it.given_name.is_none())
+        {
+            return Err(AdmitError::AwaitsImport(user.name().into()));
+        }
         // Last, so that no id goes to a record that is refused after all.
         if let Some(pool) = pool {
             for user in admissible(users).filter(|it| it.id.is_none()) {
                 let uid = pool.take(user.name())?;
                 user.id = Some(uid);
-                settle_gid(user, uid, register, groups);
+                groups.settle(user, uid, register);
             }
         }
         naming::give_new(users, register, rules, local);
@@ -98,9 +104,16 @@ impl Admission<'_> {
         for mut candidate in users {
             candidate.report(Kind::User, findings);
             let draft = std::mem::replace(&mut candidate.record, Err(Problem::NoUid));
+            let is_gid_derived = draft.as_ref().is_ok_and(|it| it.is_gid_derived);
             let user = draft.ok().and_then(|draft| self.user(&candidate, draft));
             if let Some(user) = user.as_ref().filter(|_| self.rules.ledger) {
-                remember::admitted(&candidate, user.uid.get(), Some(user), register, self.now);
+                remember::admitted(
+                    &candidate,
+                    user.uid.get(),
+                    Some((user, is_gid_derived)),
+                    register,
+                    self.now,
+                );
             }
             let known = candidate
                 .holder
@@ -115,7 +128,7 @@ impl Admission<'_> {
             });
         }
         if self.rules.personal_groups {
-            give_personal_groups(&mut entries, groups);
+            groups.give_personal_groups(&mut entries);
         }
         entries
     }
@@ -164,58 +177,5 @@ impl Admission<'_> {
             keys: Vec::new(),
             password: None,
         })
-    }
-}
-
-/// The primary gid follows the source, since it can carry a grant. Where it stands for a group, or
-/// for the user's own uid, whose old number is kept, it is that number.
-fn settle_gid(user: &mut Candidate<UserDraft>, uid: u32, register: &Register, groups: &GroupFacts) {
-    let Ok(draft) = &user.record else { return };
-    let had_own_gid = |holder: &Holder| {
-        holder
-            .profile
-            .as_ref()
-            .is_some_and(|it| it.gid == holder.id)
-    };
-    let gid = match draft.gid.map(Gid::get) {
-        Some(gid) if groups.names_by_gid.contains_key(&gid) => {
-            *groups.kept_gids.get(&gid).unwrap_or(&gid)
-        }
-        Some(gid) if Some(gid) != user.claimed_id || gid == uid => gid,
-        Some(gid)
-            if !user
-                .holder
-                .is_some_and(|place| had_own_gid(&register[place])) =>
-        {
-            gid
-        }
-        // Their uid, unless that would put them in somebody else's group.
-        _ => {
-            let names = groups.names_by_gid.get(&uid).into_iter().flatten();
-            if let Some(group) = names
-                .filter(|group| **group != fold_case(user.name()))
-                .min()
-            {
-                return user.refuse(Problem::UidIsAnotherGroups(group.as_str().into()));
-            }
-            uid
-        }
-    };
-    if let Ok(draft) = &mut user.record {
-        draft.gid = Gid::new(gid);
-    }
-}
-
-/// Only where the name and the gid are no real group's, and the gid is this user's own.
-fn give_personal_groups(entries: &mut [Entry<User>], groups: &GroupFacts) {
-    let mut sharers = HashMap::<Gid, usize>::new();
-    for user in entries.iter().filter_map(|entry| entry.record.as_ref()) {
-        *sharers.entry(user.gid).or_default() += 1;
-    }
-    for user in entries.iter_mut().filter_map(|entry| entry.record.as_mut()) {
-        let is_own = user.gid.get() == user.uid.get() || sharers.get(&user.gid) == Some(&1);
-        user.has_personal_group = is_own
-            && !groups.names_by_gid.contains_key(&user.gid.get())
-            && !groups.names.contains(&*fold_case(user.name.as_str()));
     }
 }

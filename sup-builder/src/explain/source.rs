@@ -155,9 +155,9 @@ impl Fresh<'_> {
                 .binary_search_by_key(&name, |it| it.name)
                 .is_ok()
         };
-        let is_usable =
-            |place: usize| groups[place].can_grant(is_published(groups[place].identity.name()));
-        let routes = self.access.routes(self.directory(), is_usable, is_goal);
+        let counts =
+            |place: usize| groups[place].counts(is_published(groups[place].identity.name()));
+        let routes = self.access.routes(self.directory(), counts, is_goal);
         for (level, route) in &routes {
             let names = Vec::from_iter(route.iter().map(|&it| self.group_name(it as usize)));
             let is_primary = route

@@ -68,8 +68,8 @@ pub enum Problem {
         id: u32,
         min_id: u32,
     },
-    #[error("it has no gid, and its uid is the gid of the group \"{}\"", Printable(.0))]
-    UidIsAnotherGroups(Box<str>),
+    #[error("its gid would be {}, which here is that of the group \"{}\"", .0, Printable(.1))]
+    GidIsAnotherGroups(u32, Box<str>),
     #[error("its personal gid {} is also that of the group \"{}\", which it is not in", .0, Printable(.1))]
     PersonalGidTaken(u32, Box<str>),
     #[error("its expiry in {0} cannot be read, so it may have come")]
@@ -164,7 +164,8 @@ impl Problem {
                 "Renumber it in the source, or lower [accounts] min_id."),
             Self::BelowMinId { field: Gid, .. } => (Refused, "gid-below-min-id",
                 "Renumber it in the source, or add the gid to [accounts] allow_gids."),
-            Self::UidIsAnotherGroups(_) => (Refused, "no-gid", "Give it a gid in the source."),
+            Self::GidIsAnotherGroups(..) => (Refused, "gid-of-another-group",
+                "Give it another gid in the source, or release the gid of a group that has left."),
             Self::PersonalGidTaken(..) => (Refused, "personal-gid-taken",
                 "Set another gidNumber on the user or the group in Authentik."),
             Self::UnreadableExpiry(_) => (Refused, "bad-expiry",

@@ -1,6 +1,6 @@
 //! The ledger in memory: who holds, or has held, each id.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
@@ -86,6 +86,9 @@ pub struct Holder {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Profile {
     pub gid: u32,
+    /// The gid is their uid, and the source does not say so. No group may take it.
+    #[serde(default)]
+    pub is_gid_derived: bool,
     pub gecos: String,
     pub home: String,
 }
@@ -159,6 +162,23 @@ impl Register {
         let row = &mut self.rows[place];
         row.is_changed = true;
         &mut row.holder
+    }
+
+    /// Without a stable id a rename is only a guess, so one that is rolled back is forgotten.
+    /// `earlier_name` gives what a holder was called in the generation that comes back.
+    pub fn undo_renames(&mut self, earlier_name: impl Fn(&Holder) -> Option<String>) {
+        let named = self.iter().filter(|it| it.state.holds_name());
+        let mut names: HashSet<String> = named.map(|it| fold_case(&it.name).into()).collect();
+        for place in 0..self.rows.len() {
+            let holder = &self[place];
+            if (holder.state, &holder.stable_id, &holder.source_name)
+                == (State::Present, &None, &None)
+                && let Some(name) = earlier_name(holder)
+                && names.insert(fold_case(&name).into())
+            {
+                self.edit(place).name = name;
+            }
+        }
     }
 
     /// The places of later holders shift.

@@ -21,14 +21,15 @@ pub const MIGRATIONS: &[&str] = &["
         former_ids TEXT,
         gid INTEGER,
         gecos TEXT,
-        home TEXT
+        home TEXT,
+        is_gid_derived INTEGER
     ) STRICT;
     CREATE UNIQUE INDEX one_holder_of_a_uid ON holders (id) WHERE kind = 'user';
     CREATE TABLE book (notes TEXT NOT NULL, checksum INTEGER NOT NULL) STRICT;
     INSERT INTO book VALUES ('{}', 0);
 "];
 
-const COLUMNS: &str = "key, kind, id, name, state, since, source_name, stable_id, is_assigned, former_ids, gid, gecos, home";
+const COLUMNS: &str = "key, kind, id, name, state, since, source_name, stable_id, is_assigned, former_ids, gid, gecos, home, is_gid_derived";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -111,7 +112,12 @@ fn read_holder(row: &SqlRow<'_>) -> Result<(IdField, Holder), Fault> {
         .map(str::parse);
     let profile = |gid| -> rusqlite::Result<_> {
         let (gecos, home) = (row.get(11)?, row.get(12)?);
-        Ok(Profile { gid, gecos, home })
+        Ok(Profile {
+            gid,
+            is_gid_derived: row.get(13)?,
+            gecos,
+            home,
+        })
     };
     let holder = Holder {
         id: row.get(2)?,
@@ -135,7 +141,7 @@ pub fn save(connection: &mut Connection, book: &Book, migrations: &[&str]) -> Re
     let mut delete = transaction.prepare("DELETE FROM holders WHERE key = ?")?;
     // Not REPLACE, which would settle a clash of uids by dropping one of the holders.
     let mut insert = transaction.prepare(&format!(
-        "INSERT INTO holders ({COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?)"
+        "INSERT INTO holders ({COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
     ))?;
     let changed = |field| {
         book.register(field)
@@ -165,6 +171,7 @@ pub fn save(connection: &mut Connection, book: &Book, migrations: &[&str]) -> Re
                 profile.map(|it| it.gid),
                 profile.map(|it| &it.gecos),
                 profile.map(|it| &it.home),
+                profile.map(|it| it.is_gid_derived),
             ])?;
         }
     }
@@ -199,6 +206,12 @@ fn checksum(book: &Book, notes: &str) -> u32 {
             bytes.push(0);
         }
         bytes.push(holder.is_assigned.into());
+        bytes.extend(
+            holder
+                .profile
+                .as_ref()
+                .map(|it| u8::from(it.is_gid_derived)),
+        );
         let ids = holder.ids().chain(holder.profile.as_ref().map(|it| it.gid));
         ids.for_each(|id| bytes.extend(id.to_le_bytes()));
         crc32fast::hash(&bytes)
@@ -218,6 +231,7 @@ mod tests {
             former_ids: vec![2001, u32::MAX - 1],
             profile: Some(Profile {
                 gid: 5,
+                is_gid_derived: true,
                 gecos: "Z".into(),
                 home: "/z".into(),
             }),

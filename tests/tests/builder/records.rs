@@ -81,7 +81,7 @@ fn a_user_without_a_gid_gets_their_uid_unless_that_is_another_group() {
     let site = Site::new();
     site.map("passwd", "own:x:700001::::\nlucky:x:700002::::\n");
     site.map("group", "own:x:700001:\noperators:x:700002:\n");
-    assert_eq!(refusals(&site), pairs(&[("lucky", "no-gid")]));
+    assert_eq!(refusals(&site), pairs(&[("lucky", "gid-of-another-group")]));
     site.getent(&["passwd", "own"]).says(":700001:700001:");
 }
 

@@ -102,3 +102,24 @@ fn groups_that_share_a_name_or_take_a_privileged_one_give_nobody_anything() {
     assert_eq!(names(&site, "passwd"), ["alice", "bob"]);
     site.getent(&["group"]).prints("");
 }
+
+#[test]
+fn explain_shows_the_chain_of_groups_and_nothing_nests_through_one_that_is_left_out() {
+    let slapd = Slapd::setup()
+        .rfc2307bis()
+        .entries([
+            alice(),
+            bob(),
+            group_of_names("ops", 30001, &[group_dn("night"), group_dn("wheel")]),
+            group_of_names("night", 30002, &[alice().dn]),
+            group_of_names("wheel", 30003, &[bob().dn]),
+        ])
+        .start();
+    let site = Site::of_ldap(&slapd.uri());
+    site.configure("access = { login = [], sudo = ['ops'] }\n")
+        .sync()
+        .succeeds();
+    assert_eq!(names(&site, "passwd"), ["alice"]);
+    let said = site.builder(&["explain", "alice"]).run().succeeds().stdout;
+    assert!(said.contains("sudo through ops > night"), "{said}");
+}

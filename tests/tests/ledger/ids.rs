@@ -17,8 +17,12 @@ fn import(site: &Site, text: impl AsRef<[u8]>) -> Outcome {
 
 #[test]
 fn list_shows_each_holder_and_release_spares_one_who_is_present() {
-    let site = site("", "ann:700001 bo:700002");
-    sync(site.map("group", "lab:x:700002:\n"), "ann:700001").succeeds();
+    let site = Site::new();
+    site.map("group", "lab:x:700002:\n");
+    site.map("passwd", "ann:x:700001::::\nbo:x:700002:700002:::\n")
+        .sync()
+        .succeeds();
+    sync(&site, "ann:700001").succeeds();
     let listing = ids(&site, &["list"]).succeeds().stdout;
     let rows = Vec::from_iter(
         listing
@@ -74,9 +78,7 @@ fn a_lost_ledger_gives_out_nothing_until_an_import_has_restored_it() {
 fn a_ledger_that_was_started_anew_goes_on_waiting_for_the_import() {
     let site = site(POOL, "ann:700001");
     fs::remove_file(site.path(LEDGER)).unwrap();
-    site.sync()
-        .succeeds()
-        .complains("there is a cache but no ledger");
+    site.sync().succeeds().complains("the ledger was missing");
     sync(&site, "ann:700001 bo:")
         .exits(1)
         .complains("ids import");

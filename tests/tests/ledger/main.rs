@@ -6,6 +6,8 @@ mod ids;
 mod life_cycle;
 mod mismatches;
 mod pool;
+mod primary_gids;
+mod recovery;
 
 use sup_tests::{Outcome, Run, Site};
 
