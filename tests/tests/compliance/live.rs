@@ -7,6 +7,7 @@ fn once_sync_has_returned_a_busy_process_sees_the_new_data() {
     let alice = |round| format!("alice:x:2001:3000:round {round}:/home/alice:/bin/sh");
     let team = |round| format!("team:x:{}:alice", 4000 + round);
     let site = Site::new();
+    site.configure("accounts.on_id_mismatch = 'adopt'");
     let etc = PrivateEtc::new(&site);
     let mut probe = Probe::new(&site);
     // The thread renews each lease as it ends, so one is always running when the cache changes.
