@@ -12,7 +12,7 @@ use crate::lines::Map;
 use crate::text;
 
 pub(super) const KIND: Kind = Kind {
-    keys: &["dir", "password_hashes"],
+    keys: &[&["dir", "password_hashes"]],
     read: |section| {
         let missing = || section.missing("dir", "the folder that holds the passwd file");
         let dir = section.path("dir")?.ok_or_else(missing)?;

@@ -15,21 +15,15 @@ use crate::text;
 
 pub(super) const KIND: Kind = Kind {
     keys: &[
-        "passwd_url",
-        "group_url",
-        "shadow_url",
-        "sshkey_url",
-        "netgroup_url",
-        "password_hashes",
-        "proxy",
-        "ca_file",
-        "client_cert_file",
-        "client_key_file",
-        "timeout",
-        "deadline",
-        "retries",
-        "retry_delay",
-        "max_reply_size",
+        &[
+            "passwd_url",
+            "group_url",
+            "shadow_url",
+            "sshkey_url",
+            "netgroup_url",
+            "password_hashes",
+        ],
+        ClientSettings::KEYS,
     ],
     read: |section| Ok(Box::new(Http::read(section)?)),
 };

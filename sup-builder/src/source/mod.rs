@@ -35,7 +35,7 @@ pub struct Source(Box<dyn Fetch>);
 /// A value of `type`: the keys that it adds to `[source]`, and how to read them.
 #[derive(Clone, Copy)]
 struct Kind {
-    keys: &'static [&'static str],
+    keys: &'static [&'static [&'static str]],
     read: fn(&Section<'_>) -> Result<Box<dyn Fetch>, ConfigError>,
 }
 
@@ -53,11 +53,10 @@ impl Source {
         let kind = section.choice("type", KINDS)?;
         // Without a type, a misspelt `type` is still the more useful thing to report.
         let keys: Vec<&str> = match kind {
-            Some(kind) => kind.keys.to_vec(),
+            Some(kind) => kind.keys.concat(),
             None => KINDS
                 .iter()
-                .flat_map(|(_, kind)| kind.keys)
-                .copied()
+                .flat_map(|(_, kind)| kind.keys.concat())
                 .collect(),
         };
         section.allow_only(&[&["type"], &keys[..]].concat())?;

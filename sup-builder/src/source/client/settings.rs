@@ -25,6 +25,19 @@ pub struct ClientSettings {
 }
 
 impl ClientSettings {
+    /// The keys of `[source]` that `read` takes.
+    pub const KEYS: &[&str] = &[
+        "proxy",
+        "ca_file",
+        "client_cert_file",
+        "client_key_file",
+        "timeout",
+        "deadline",
+        "retries",
+        "retry_delay",
+        "max_reply_size",
+    ];
+
     /// `urls` are those of all servers that will be asked.
     pub fn read<'u>(
         section: &Section<'_>,

@@ -36,7 +36,7 @@ use harvest::Harvest;
 use settings::{Settings, Uri};
 
 pub(super) const KIND: Kind = Kind {
-    keys: settings::KEYS,
+    keys: &[settings::KEYS],
     read: |section| Ok(Box::new(Settings::read(section)?)),
 };
 

@@ -26,7 +26,7 @@ use session::Session;
 use settings::{Endpoint, Settings};
 
 pub(super) const KIND: Kind = Kind {
-    keys: settings::KEYS,
+    keys: &[settings::KEYS, super::client::ClientSettings::KEYS],
     read: |section| Ok(Box::new(Settings::read(section)?)),
 };
 

@@ -19,10 +19,6 @@ pub const KEYS: &[&str] = &[
     "client_secret_file",
     "client_secret_env",
     "oauth_scope",
-    "ca_file",
-    "client_cert_file",
-    "client_key_file",
-    "proxy",
     "users_endpoint",
     "groups_endpoint",
     "users_parameters",
@@ -31,11 +27,6 @@ pub const KEYS: &[&str] = &[
     "page_size",
     "members",
     "concurrency",
-    "retries",
-    "retry_delay",
-    "max_reply_size",
-    "timeout",
-    "deadline",
 ];
 
 /// The most that AWS accepts.
