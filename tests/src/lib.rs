@@ -6,6 +6,7 @@ pub mod caches;
 mod certificates;
 pub mod debian;
 mod folder;
+pub mod host;
 pub mod http;
 pub mod ldap;
 pub mod loopback;
