@@ -15,10 +15,12 @@ use crate::error::Error;
 use crate::findings::Finding;
 use crate::generation::Generation;
 use crate::ledger::{Book, Ledger};
+use crate::node::homes;
 use crate::store::Store;
 
 pub struct Built {
     pub next: Generation,
+    pub directory: Directory,
     pub findings: Vec<Finding>,
     /// The users in `next`, less the leavers who are kept parked.
     pub current_users: usize,
@@ -73,6 +75,7 @@ pub fn build(config: &Config, store: &Store, console: Console) -> Result<Built, 
     findings.sort_unstable();
     Ok(Built {
         next,
+        directory,
         findings,
         current_users,
         ledger,
@@ -112,6 +115,12 @@ pub fn node_view<'a>(
         access: &config.access,
         rules: &config.accounts,
         local,
+        sudo_group: config.node.sudo_group.as_ref(),
+        is_unsafe_home: if config.node.switches.homes {
+            homes::would_endanger
+        } else {
+            |_| false
+        },
         today: Day::today(),
     };
     node.view(directory, findings)

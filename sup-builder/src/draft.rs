@@ -33,6 +33,23 @@ impl Draft {
     ) -> io::Result<Self> {
         let path = Self::path_for(destination);
         remove_if_there(&path)?;
+        Self::write_at(path, destination, bytes, mode, adjust)
+    }
+
+    /// For a folder in which another node may be writing the same file.
+    pub fn write_shared(destination: &Path, bytes: &[u8], mode: u32) -> io::Result<Self> {
+        let path =
+            Self::path_for(destination).with_extension(format!("{:016x}", fastrand::u64(..)));
+        Self::write_at(path, destination, bytes, mode, |_| Ok(()))
+    }
+
+    fn write_at(
+        path: PathBuf,
+        destination: &Path,
+        bytes: &[u8],
+        mode: u32,
+        adjust: impl FnOnce(&File) -> io::Result<()>,
+    ) -> io::Result<Self> {
         let mut draft = Self {
             file: File::options()
                 .write(true)
@@ -47,6 +64,10 @@ impl Draft {
         draft.file.set_permissions(Permissions::from_mode(mode))?;
         draft.file.sync_all()?;
         Ok(draft)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn destination(&self) -> &Path {
@@ -69,8 +90,12 @@ impl Drop for Draft {
 }
 
 pub fn remove_if_there(path: &Path) -> io::Result<()> {
-    match fs::remove_file(path) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
-        removed => removed,
+    if_there(fs::remove_file(path)).map(drop)
+}
+
+pub fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
     }
 }

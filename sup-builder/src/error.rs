@@ -8,6 +8,7 @@ use crate::config::ConfigError;
 use crate::findings::IdField;
 use crate::guard::Objection;
 use crate::ledger::{LedgerError, ReleaseError};
+use crate::node::NodeError;
 use crate::source::{FilesError, HttpError, LdapError, MapError, S3Error, ScimError};
 use crate::store::StoreError;
 use crate::text::counted;
@@ -84,6 +85,12 @@ pub enum Error {
     Signals(io::Error),
     #[error("the cache is up to date, but {0}. The next run tries again")]
     Targets(String),
+    #[error(transparent)]
+    Node(#[from] NodeError),
+    #[error("this host's own files are as they should be, but not every user's: {0}")]
+    KeyFiles(String),
+    #[error("doctor found {}", counted(*.0, "problem"))]
+    Ailing(usize),
     #[error("cannot write the output: {0}")]
     Output(io::Error),
     /// As with `getent`, only the exit status says so.
@@ -96,7 +103,7 @@ impl Error {
         match self {
             Self::Config(_) | Self::NoSuchKey => 2,
             Self::Guard(_) | Self::Held(_) => 3,
-            Self::Targets(_) => 4,
+            Self::Targets(_) | Self::KeyFiles(_) => 4,
             _ => 1,
         }
     }

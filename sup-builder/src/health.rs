@@ -8,6 +8,7 @@ use sup_cache::Counts;
 
 use crate::error::Error;
 use crate::store::{RunRecord, Store};
+use crate::target;
 
 pub struct Health {
     pub now: i64,
@@ -21,7 +22,7 @@ pub struct Health {
 #[derive(Serialize)]
 pub struct Problem {
     /// For scripts.
-    cause: &'static str,
+    pub cause: &'static str,
     pub message: String,
 }
 
@@ -83,7 +84,7 @@ impl Health {
             found.push(("last-run", format!("the last run failed: {error}")));
         }
         for (name, error) in &record.targets {
-            let message = |error| ("target", format!("[target.{name}] failed: {error}"));
+            let message = |error: &String| ("target", target::failure(name, error));
             found.extend(error.as_ref().map(message));
         }
         // A time far ahead would otherwise pass for fresh until the clock got there.

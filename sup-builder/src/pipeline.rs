@@ -10,13 +10,14 @@ use crate::findings::Finding;
 use crate::generation::View;
 use crate::guard::Objection;
 use crate::history::{self, Cause};
+use crate::node::{self, revocation};
 use crate::plan::{Lineage, Plan};
 use crate::recorder::Recorder;
 use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
-use crate::target::TargetReport;
+use crate::target::{self, Fetched, Job, TargetReport};
 use crate::{rollback, stop};
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy, Default, clap::Args)]
 pub struct Options {
     /// List what would change, and change nothing
     #[arg(short = 'n', long)]
@@ -91,10 +92,9 @@ impl Run {
 }
 
 pub fn target_failure(targets: &[TargetReport]) -> Option<Error> {
-    let failures = targets.iter().filter_map(|TargetReport { name, changes }| {
-        let error = changes.as_ref().err()?;
-        Some(format!("[target.{name}] failed: {error}"))
-    });
+    let failures = targets
+        .iter()
+        .filter_map(|it| Some(target::failure(it.name, &it.error()?)));
     let failures = Vec::from_iter(failures);
     (!failures.is_empty()).then(|| Error::Targets(failures.join("; ")))
 }
@@ -121,12 +121,36 @@ pub fn run(
                 .unwrap_or_else(|error| console.error(error));
             Err(Error::Held(since))
         }
-        Ok(_) => attempt(config, store, Some(&writer), options, console),
+        Ok(_) => attempt(config, store, Some(&writer), options, console)
+            .inspect_err(|_| catch_up(config, store, &writer, console)),
         Err(error) => Err(error.into()),
     };
     recorder.note_sync(outcome.as_ref());
     recorder.save(console);
     outcome
+}
+
+/// What an interrupted run has published must take effect on the node, even if the source has gone
+/// down since.
+fn catch_up(config: &Config, store: &Store, writer: &Writer, console: Console) {
+    let live = store.served().ok().filter(|live| live.verify().is_ok());
+    let Some(Ok(wanted)) = live.as_ref().map(|live| View::open(live.bytes(), None)) else {
+        return;
+    };
+    stop::defer();
+    let plan = Plan::default();
+    let Some(report) = node::follow(
+        &config.node,
+        Job::of_cache(&wanted, &plan, store, Some(writer)),
+    ) else {
+        return;
+    };
+    for change in &report.changes {
+        console.warn(format_args!("left over from an earlier run: {change}"));
+    }
+    if let Some(error) = report.error() {
+        console.error(target::failure(report.name, &error));
+    }
 }
 
 /// Without a `writer`, a dry run.
@@ -139,6 +163,7 @@ fn attempt(
 ) -> Result<Run, Error> {
     let Built {
         next,
+        directory,
         findings,
         current_users,
         ledger,
@@ -190,6 +215,14 @@ fn attempt(
         )
     };
 
+    let job = Job {
+        fetched: Some(Fetched {
+            directory: &directory,
+            findings: &findings,
+        }),
+        ..Job::of_cache(&wanted, &plan, store, writer)
+    };
+
     // From here on the run writes.
     stop::defer();
     let verdict = if options.strict && findings.iter().any(Finding::is_refusal) {
@@ -209,6 +242,7 @@ fn attempt(
             log_lines: log_lines(true),
         };
         let drafts = writer.write_drafts(&next, &handover)?;
+        revocation::announce(&config.node, job)?;
         // After the writes that can fail, and before any id that it gives out can be used.
         commit_ledger()?;
         writer.put_in_place(drafts)?;
@@ -227,7 +261,7 @@ fn attempt(
     let targets = if verdict.is_stopped() {
         Vec::new()
     } else {
-        config.targets.apply(&wanted, writer)
+        config.targets.apply(&config.node, job)
     };
     Ok(Run {
         verdict,

@@ -71,10 +71,7 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn note_targets(&mut self, targets: &[TargetReport]) {
-        let states = targets.iter().map(|target| {
-            let error = target.changes.as_ref().err();
-            (target.name.into(), error.map(ToString::to_string))
-        });
+        let states = targets.iter().map(|it| (it.name.into(), it.error()));
         self.record.targets = states.collect();
     }
 

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 use sup_cache::Counts;
 
+use crate::console::Console;
 use crate::error::Error;
 use crate::findings::{Finding, Kind};
 use crate::pipeline::{Run, Verdict};
@@ -35,7 +36,7 @@ pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Resul
         }
     }
 
-    write_targets(&run.targets, out)?;
+    write_targets(&run.targets, lists_all, out)?;
 
     let refused = |kind| {
         run.findings
@@ -73,13 +74,30 @@ pub fn write_plan(plan: &Plan, out: &mut impl Write) -> io::Result<()> {
         .try_for_each(|(kind, id_name, changes)| write_changes(kind, id_name, changes, out))
 }
 
-pub fn write_targets(targets: &[TargetReport], out: &mut impl Write) -> io::Result<()> {
-    for target in targets {
-        for change in target.changes.iter().flatten() {
-            writeln!(out, "> {}: {change}", target.name)?;
+pub fn write_targets(
+    targets: &[TargetReport],
+    lists_all: bool,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let most = if lists_all { usize::MAX } else { MOST_LISTED };
+    for TargetReport { name, changes, .. } in targets {
+        for change in changes.iter().take(most) {
+            writeln!(out, "> {name}: {change}")?;
+        }
+        if changes.len() > most {
+            writeln!(
+                out,
+                "> {name}: and {}",
+                counted(changes.len() - most, "more change")
+            )?;
         }
     }
     Ok(())
+}
+
+pub fn warn_of_targets(targets: &[TargetReport], console: Console) {
+    let warnings = targets.iter().flat_map(|target| &target.warnings);
+    warnings.for_each(|warning| console.warn(warning));
 }
 
 fn tables(plan: &Plan) -> [(Kind, &'static str, &Changes); 3] {
@@ -180,8 +198,9 @@ pub fn failure_word(error: &Error) -> &'static str {
 fn target_json(target: &TargetReport) -> Value {
     json!({
         "name": target.name,
-        "changes": target.changes.as_deref().unwrap_or_default(),
-        "error": target.changes.as_ref().err().map(ToString::to_string),
+        "changes": target.changes,
+        "warnings": target.warnings,
+        "error": target.error(),
     })
 }
 

@@ -9,11 +9,12 @@ use crate::findings::IdField;
 use crate::generation::View;
 use crate::history::{self, Cause};
 use crate::ledger::{Book, Ledger};
+use crate::node::revocation;
 use crate::plan::{Lineage, Plan};
 use crate::recorder::Recorder;
 use crate::stop;
 use crate::store::{Handover, Store, StoreError, Succession, Writer};
-use crate::target::TargetReport;
+use crate::target::{Job, TargetReport};
 use crate::text::lossy;
 
 pub struct Rollback {
@@ -50,7 +51,8 @@ pub fn run(
     let book = ledger.as_ref().map_or(&blank, |it| &it.book);
     check_handovers(&wanted, book)?;
     let plan = Plan::between(old.transpose()?.as_ref(), &wanted, &Lineage::of(book))?;
-    let apply = |writer| config.map(|config| config.targets.apply(&wanted, writer));
+    let job = Job::of_cache(&wanted, &plan, store, writer.as_ref());
+    let apply = || config.map(|config| config.targets.apply(&config.node, job));
 
     let targets = if let Some(writer) = &writer {
         let mut recorder = Recorder::start(store, writer, config);
@@ -61,6 +63,7 @@ pub fn run(
             log_lines: history::lines(generation, Cause::Rollback, vec![remark.into()], &plan),
         };
         let drafts = writer.write_drafts(&earlier, &handover)?;
+        config.map_or(Ok(()), |config| revocation::announce(&config.node, job))?;
         if let Some(mut ledger) = ledger {
             undo_renames(&wanted, &mut ledger.book);
             ledger
@@ -76,7 +79,7 @@ pub fn run(
             let _ = writer.lift_hold();
         }
         published?;
-        let targets = apply(Some(writer));
+        let targets = apply();
         recorder.note_totals(totals);
         if let Some(targets) = &targets {
             recorder.note_targets(targets);
@@ -84,7 +87,7 @@ pub fn run(
         recorder.save(console);
         targets
     } else {
-        apply(None)
+        apply()
     };
     Ok(Rollback {
         plan,
@@ -150,5 +153,7 @@ pub fn maintain(
     live.verify()?;
     let passwords = store.live_passwords().map(|(bytes, _)| bytes);
     let wanted = View::open(live.bytes(), passwords.as_deref())?;
-    Ok(config.targets.apply(&wanted, Some(writer)))
+    let plan = Plan::default();
+    let job = Job::of_cache(&wanted, &plan, store, Some(writer));
+    Ok(config.targets.apply(&config.node, job))
 }

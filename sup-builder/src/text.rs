@@ -82,6 +82,17 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The first few names, and a count of the rest.
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
+    const MOST: usize = 5;
+    let shown = names.iter().take(MOST);
+    let shown = Vec::from_iter(shown.map(|name| Printable(name.as_ref()).to_string())).join(", ");
+    match names.len().saturating_sub(MOST) {
+        0 => shown,
+        rest => format!("{shown} and {rest} more"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

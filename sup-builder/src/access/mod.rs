@@ -9,10 +9,11 @@ pub use local::LocalAccounts;
 use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
 
 use crate::admit::Accounts;
-use crate::checked::Day;
+use crate::checked::{Day, fold_case};
 use crate::directory::{Directory, GroupIdentity, Netgroup, Standing, User};
-use crate::findings::{Finding, Kind};
+use crate::findings::{Finding, IdField, Kind, Problem};
 use crate::nesting;
+use crate::node::SudoGroup;
 use grants::Others;
 use local::LocalUser;
 
@@ -23,6 +24,9 @@ pub struct Node<'a> {
     pub access: &'a Access,
     pub rules: &'a Accounts,
     pub local: &'a LocalAccounts,
+    pub sudo_group: Option<&'a SudoGroup>,
+    /// Whether a first login would make this folder, and must not.
+    pub is_unsafe_home: fn(&str) -> bool,
     pub today: Day,
 }
 
@@ -43,7 +47,10 @@ impl<'a> Node<'a> {
                     // A shared local account keeps its own password.
                     passwords.extend(password(user).filter(|_| !self.local.has_user(entry.name)));
                 }
-                if user.has_personal_group && self.local.has_room_for_group(entry.name, entry.gid) {
+                if user.has_personal_group
+                    && self.local.has_room_for_group(entry.name, entry.gid)
+                    && self.spare_sudo_group(entry.name, entry.gid).is_ok()
+                {
                     personal_groups.push(GroupEntry {
                         name: entry.name,
                         gid: entry.gid,
@@ -67,6 +74,7 @@ impl<'a> Node<'a> {
             })
         });
         let mut groups = Vec::from_iter(groups.chain(personal_groups));
+        groups.extend(self.sudo_group(&users, findings));
         groups.sort_by_key(|group| group.name);
         Contents {
             users,
@@ -89,10 +97,46 @@ impl<'a> Node<'a> {
             let refuse = |problem| findings.push(Finding::new(Kind::Group, name.as_str(), problem));
             self.local
                 .place_group(name, *gid, self.rules)
+                .and_then(|gid| self.spare_sudo_group(name.as_str(), gid).map(|()| gid))
                 .map_err(refuse)
                 .ok()
         });
         gids.collect()
+    }
+
+    fn sudo_group(
+        &self,
+        users: &[UserEntry<'a>],
+        findings: &mut Vec<Finding>,
+    ) -> Option<GroupEntry<'a>> {
+        let (name, gid) = self.sudo_group.map(|it| (it.name.as_str(), it.gid.get()))?;
+        let local = (
+            self.local.id_of(IdField::Gid, name),
+            self.local.holder(IdField::Gid, gid),
+        );
+        if local != (None, None) && local != (Some(gid), Some(name)) {
+            findings.push(Finding::new(Kind::Group, name, Problem::SudoGroupClash));
+            return None;
+        }
+        let sudoers = users
+            .iter()
+            .zip(0..)
+            .filter(|(user, _)| user.account.grant >= Grant::Sudo);
+        Some(GroupEntry {
+            name,
+            gid,
+            members: sudoers.map(|(_, place)| place).collect(),
+        })
+    }
+
+    /// The source must have no way into it but the grant.
+    fn spare_sudo_group(&self, name: &str, gid: u32) -> Result<(), Problem> {
+        let is_hit =
+            |it: &SudoGroup| it.gid.get() == gid || fold_case(it.name.as_str()) == fold_case(name);
+        match self.sudo_group.is_some_and(is_hit) {
+            true => Err(Problem::SudoGroups),
+            false => Ok(()),
+        }
     }
 
     fn user_entry(
@@ -112,15 +156,21 @@ impl<'a> Node<'a> {
         let shared = self
             .local
             .place_user(user, self.rules)
+            .and_then(|shared| self.spare_sudo_group("", user.gid.get()).map(|()| shared))
             .map_err(refuse)
             .ok()?;
-        match (grant.filter(|_| !user.is_parked_on(self.today)), shared) {
-            (Some(grant), None) => Some(active(user, grant)),
-            (Some(grant), Some(local)) => Some(as_local(active(user, grant), local)),
-            (None, None) => Some(parked(user)),
+        let mut entry = match (grant.filter(|_| !user.is_parked_on(self.today)), shared) {
+            (Some(grant), None) => active(user, grant),
+            (Some(grant), Some(local)) => return Some(as_local(active(user, grant), local)),
+            (None, None) => parked(user),
             // A local account is not SUP's to park. It only loses what the source gave it.
-            (None, Some(_)) => None,
+            (None, Some(_)) => return None,
+        };
+        if (self.is_unsafe_home)(entry.home) {
+            findings.push(Finding::new(Kind::User, entry.name, Problem::UnsafeHome));
+            entry.home = "/";
         }
+        Some(entry)
     }
 }
 

@@ -150,6 +150,12 @@ impl Accounts {
         }
     }
 
+    pub fn is_in_pool(&self, id: u32) -> bool {
+        self.id_pool
+            .as_ref()
+            .is_some_and(|pool| pool.0.contains(&id))
+    }
+
     pub fn shares(&self, name: &str) -> bool {
         self.share_local.iter().any(|shared| shared == name)
     }

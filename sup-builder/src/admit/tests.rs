@@ -69,6 +69,8 @@ fn cache(raw: RawRecords) -> Vec<u8> {
         ..
     } = admission.admit(raw, &mut Book::default()).unwrap();
     let node = Node {
+        sudo_group: None,
+        is_unsafe_home: |_| false,
         access: &Access::default(),
         rules: &rules,
         local,

@@ -68,15 +68,13 @@ fn listen() -> Result<Receiver<()>, Error> {
 /// What a run has to say besides its changes.
 fn remarks(run: &Run) -> Vec<String> {
     let mut remarks = findings::warnings(&run.findings);
+    remarks.extend(run.targets.iter().flat_map(|it| it.warnings.clone()));
     remarks.extend(run.error().map(|error| error.to_string()));
     remarks
 }
 
 fn has_changed_anything(run: &Run) -> bool {
-    let mut steps = run
-        .targets
-        .iter()
-        .flat_map(|target| target.changes.iter().flatten());
+    let mut steps = run.targets.iter().flat_map(|target| &target.changes);
     run.verdict == Verdict::Published || steps.next().is_some()
 }
 

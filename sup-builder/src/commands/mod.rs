@@ -1,14 +1,17 @@
 //! The command line, with a file for each command.
 
 mod config;
+mod doctor;
 mod every;
 mod explain;
+mod first_login;
 mod ids;
 mod keys;
 mod log;
 mod migrate;
 mod nsscache;
 mod rollback;
+mod setup;
 mod show;
 mod status;
 mod sync;
@@ -72,6 +75,14 @@ enum Command {
     /// List, release, back up or restore the ledger's ids
     #[command(subcommand)]
     Ids(ids::Command),
+    /// Wire this host up as [node] says: nsswitch.conf, PAM, sshd and sudoers
+    Setup(setup::Arguments),
+    /// Undo all that `setup` did. Homes, the cache and the ledger stay
+    Teardown(setup::Arguments),
+    /// Check this host's effective state, and give a remedy for each finding
+    Doctor(doctor::Arguments),
+    #[command(hide = true)]
+    FirstLogin,
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
     Migrate(migrate::Arguments),
 }
@@ -127,6 +138,10 @@ pub fn main() -> ExitCode {
         Command::Config(arguments) => config::run(arguments, &context),
         Command::Explain(arguments) => explain::run(arguments, &context),
         Command::Ids(command) => ids::run(command, &context),
+        Command::Setup(arguments) => setup::setup(arguments, &context),
+        Command::Teardown(arguments) => setup::teardown(arguments, &context),
+        Command::Doctor(arguments) => doctor::run(arguments, &context),
+        Command::FirstLogin => first_login::run(&context),
         Command::Migrate(arguments) => migrate::run(arguments, &context),
     };
     let Err(error) = outcome else {

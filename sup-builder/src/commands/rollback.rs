@@ -23,6 +23,7 @@ pub fn run(&Arguments { dry_run }: &Arguments, context: &Context) -> Result<(), 
             "no target follows the rollback until a sync can load the configuration: {error}"
         ));
     }
+    report::warn_of_targets(&done.targets, console);
     if !console.quiet {
         print(|out| write_text(&done, dry_run, out)).unwrap_or_else(|error| console.error(error));
     }
@@ -31,7 +32,7 @@ pub fn run(&Arguments { dry_run }: &Arguments, context: &Context) -> Result<(), 
 
 fn write_text(done: &Rollback, is_dry_run: bool, out: &mut impl Write) -> io::Result<()> {
     report::write_plan(&done.plan, out)?;
-    report::write_targets(&done.targets, out)?;
+    report::write_targets(&done.targets, true, out)?;
     // Last, so that it is still on the screen after a long list.
     match &regained(&done.plan)[..] {
         [] => writeln!(out, "Nobody regains access.")?,

@@ -67,6 +67,7 @@ pub fn warn(run: &Run, console: Console) {
     for warning in findings::warnings(&run.findings) {
         Console { quiet }.warn(warning);
     }
+    report::warn_of_targets(&run.targets, console);
     for objection in run.objections.iter().filter(|_| !has_failed) {
         console.warn(format_args!(
             "--force passes the guard, although {objection}"

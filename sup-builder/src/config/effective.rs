@@ -1,5 +1,8 @@
 //! What the stages made of each key, noted as they read it, for `sup-builder config`.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use toml::Value;
 
 use super::error::Place;
@@ -10,7 +13,11 @@ pub const PLACEHOLDER: &str = "REPLACE-ME";
 
 /// The sections in the order of reading, each with all the keys that it may hold.
 #[derive(Default)]
-pub struct Effective(Vec<EffectiveSection>);
+pub struct Effective {
+    sections: Vec<EffectiveSection>,
+    /// Those that hold a secret.
+    pub secret_files: BTreeSet<PathBuf>,
+}
 
 pub struct EffectiveSection {
     /// Dotted, as in `source.attributes`.
@@ -36,7 +43,9 @@ pub enum Provenance {
 
 impl Effective {
     pub fn sections(&self) -> impl Iterator<Item = &EffectiveSection> {
-        self.0.iter().filter(|section| !section.keys.is_empty())
+        self.sections
+            .iter()
+            .filter(|section| !section.keys.is_empty())
     }
 
     /// Lists the `known` keys of the section whose keys start with `prefix`, as `table` sets them.
@@ -48,7 +57,7 @@ impl Effective {
         }
         if !name.is_empty() && self.section(name).is_none() {
             let keys = known.iter().map(|&it| EffectiveKey::new(it, table.get(it)));
-            self.0.push(EffectiveSection {
+            self.sections.push(EffectiveSection {
                 name: name.into(),
                 keys: keys.collect(),
             });
@@ -61,7 +70,9 @@ impl Effective {
     }
 
     fn section(&mut self, name: &str) -> Option<&mut EffectiveSection> {
-        self.0.iter_mut().find(|section| section.name == name)
+        self.sections
+            .iter_mut()
+            .find(|section| section.name == name)
     }
 }
 

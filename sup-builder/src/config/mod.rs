@@ -23,6 +23,7 @@ use crate::access::Access;
 use crate::admit::Accounts;
 use crate::foreign::Bookkeeping;
 use crate::guard::Guard;
+use crate::node::NodeSettings;
 use crate::source::Source;
 use crate::target::Targets;
 
@@ -33,6 +34,7 @@ pub struct Config {
     pub accounts: Accounts,
     pub access: Access,
     pub guard: Guard,
+    pub node: NodeSettings,
     pub targets: Targets,
     pub metrics_file: Option<PathBuf>,
     /// Only from an nsscache.conf.
@@ -64,11 +66,12 @@ impl Config {
                 "source", "accounts", "access", "guard", "node", "status", "target",
             ],
         )?;
-        check_node(&root)?;
+        let accounts = Accounts::read(&root)?;
         Ok(Self {
-            accounts: Accounts::read(&root)?,
             access: Access::read(&root)?,
             guard: Guard::read(&root)?,
+            node: NodeSettings::read(&root, &accounts)?,
+            accounts,
             source: Source::read(&root)?,
             targets: Targets::read(&root)?,
             metrics_file: crate::metrics::read_path(&root)?,
@@ -82,10 +85,4 @@ impl Config {
 pub fn defaults<T>(read: fn(&Section<'_>) -> Result<T, ConfigError>) -> T {
     let tree = tree::Tree::new(Path::new(DEFAULT_FILE), Table::new());
     read(&Section::root(&tree, &[]).unwrap()).unwrap()
-}
-
-fn check_node(root: &Section<'_>) -> Result<(), ConfigError> {
-    let switches = ["users", "homes", "ssh_keys", "sudo", "end_processes"];
-    let node = root.section("node", &switches)?;
-    (switches.iter()).try_for_each(|&switch| node.only_default(switch, switch == "users"))
 }

@@ -45,7 +45,10 @@ impl Secret {
         }
         let (key, store) = match (section.path(&file_key)?, section.get(&env_key)?) {
             (None, None) => return Ok(None),
-            (Some(path), None) => (file_key, Store::File(path)),
+            (Some(path), None) => {
+                section.note_secret_file(&path);
+                (file_key, Store::File(path))
+            }
             (None, Some(variable)) => (env_key, Store::Variable(variable)),
             (Some(_), Some(_)) => {
                 let why = format!("and `{file_key}` are both set; keep one");

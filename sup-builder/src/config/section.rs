@@ -1,7 +1,7 @@
 //! Typed reads from one table of the configuration.
 
 use std::fmt::Display;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use toml::Value;
 
@@ -167,9 +167,20 @@ impl<'a> Section<'a> {
         }
     }
 
+    pub(super) fn note_secret_file(&self, file: &Path) {
+        self.tree
+            .effective
+            .borrow_mut()
+            .secret_files
+            .insert(file.into());
+    }
+
     pub(super) fn inline_secret(&self, key: &str) -> Option<&Revealed> {
         match &self.table.get(key)?.node {
-            Node::Secret(secret) => Some(secret),
+            Node::Secret(secret) => {
+                self.note_secret_file(&self.tree.file);
+                Some(secret)
+            }
             _ => None,
         }
     }
@@ -237,19 +248,6 @@ impl<'a> Section<'a> {
             key,
             format!("is {word:?}, but must be one of {}", words.join(", ")),
         ))
-    }
-
-    /// A key that may be written out, but whose other values this release cannot act on.
-    pub fn only_default<T>(&self, key: &str, default: T) -> Result<(), ConfigError>
-    where
-        T: Setting + Clone + Into<Value> + PartialEq + std::fmt::Debug,
-    {
-        match self.get_or::<T>(key, default.clone())? {
-            value if value != default => {
-                Err(self.invalid(key, format!("can only be {default:?} in this release")))
-            }
-            _ => Ok(()),
-        }
     }
 }
 

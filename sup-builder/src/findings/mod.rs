@@ -82,8 +82,15 @@ impl fmt::Display for Finding {
     }
 }
 
-/// One line for each finding, except that a flood with one cause makes one line.
 pub fn warnings(findings: &[Finding]) -> Vec<String> {
+    let summaries = summaries(findings).into_iter();
+    summaries
+        .map(|(what, remedy)| format!("{what}. {remedy}"))
+        .collect()
+}
+
+/// One for each finding, with its remedy, except that a flood with one cause makes one.
+pub fn summaries(findings: &[Finding]) -> Vec<(String, &'static str)> {
     let mut by_cause = BTreeMap::<_, Vec<&Finding>>::new();
     for finding in findings {
         let cause = (finding.kind, finding.problem.cause());
@@ -95,11 +102,11 @@ pub fn warnings(findings: &[Finding]) -> Vec<String> {
             if alike.len() > MOST_LISTED
                 && !matches!(first.problem, Problem::Renumbered { .. }) =>
         {
-            vec![flood(first, &alike[1..])]
+            vec![(flood(first, &alike[1..]), first.problem.remedy())]
         }
         _ => (alike
             .iter()
-            .map(|one| format!("{one}. {}", one.problem.remedy())))
+            .map(|one| (one.to_string(), one.problem.remedy())))
         .collect(),
     });
     lines.collect()
@@ -108,9 +115,8 @@ pub fn warnings(findings: &[Finding]) -> Vec<String> {
 fn flood(first: &Finding, others: &[&Finding]) -> String {
     let examples = others.iter().take(EXAMPLES).map(|other| other.subject());
     format!(
-        "{first}. Likewise {} ({}, …), which `sync --dry-run` lists. {}",
+        "{first}. Likewise {} ({}, …), which `sync --dry-run` lists",
         counted(others.len(), &format!("more {}", first.kind.noun())),
         examples.collect::<Vec<_>>().join(", "),
-        first.problem.remedy(),
     )
 }

@@ -97,6 +97,8 @@ pub enum Problem {
     PrivilegedName,
     #[error("the local account of that name has a reserved id, or one that another has too")]
     NotShareable,
+    #[error("its name or gid is that of [node] sudo_group, which only sudoers may be in")]
+    SudoGroups,
 
     #[error("its gecos held a colon or a control character, or was too long, and was cleaned")]
     CleanedGecos,
@@ -128,6 +130,10 @@ pub enum Problem {
     GrantsNothing(&'static str),
     #[error("it is not read, since the file without .cache is there too")]
     UnreadFile,
+    #[error("it is [node] sudo_group, but a local group has only its name or only its gid")]
+    SudoGroupClash,
+    #[error("its home would be made in a system or hidden folder, so it is / here")]
+    UnsafeHome,
 }
 
 impl Problem {
@@ -192,6 +198,8 @@ impl Problem {
                 "Rename it, or list it in [accounts] share_local if that is intended."),
             Self::NotShareable => (Refused, "not-shareable",
                 "Take it out of [accounts] share_local."),
+            Self::SudoGroups => (Refused, "sudo-group",
+                "Change it in the source, or choose another [node] sudo_group or sudo_gid."),
 
             Self::CleanedGecos => (Warned, "cleaned-gecos", "Correct it in the source."),
             Self::BadPath(PathField::Home, _) => (Warned, "bad-home", "Correct it in the source."),
@@ -214,6 +222,10 @@ impl Problem {
                 "Renumber one of them, unless they are meant to be one group."),
             Self::GrantsNothing(_) => (Warned, "grants-nothing",
                 "Check its spelling, and any other warning about it."),
+            Self::SudoGroupClash => (Warned, "sudo-group-clash",
+                "It is left out. Give [node] sudo_gid the local group's gid, or choose a free name and gid."),
+            Self::UnsafeHome => (Warned, "unsafe-home",
+                "Correct it in the source, set [accounts] home, or make that folder yourself."),
             Self::UnreadFile => (Warned, "unread-file", "Remove one of the two."),
         }
     }

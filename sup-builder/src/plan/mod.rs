@@ -22,6 +22,17 @@ pub struct Plan {
     pub groups: Changes,
     pub netgroups: Changes,
     pub stakes: Stakes,
+    pub demotions: Vec<Demotion>,
+}
+
+/// Somebody who loses login or sudo, as they were before.
+pub struct Demotion {
+    pub name: String,
+    pub uid: u32,
+    pub gid: u32,
+    pub had_sudo: bool,
+    /// Afterwards.
+    pub is_parked: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -115,6 +126,17 @@ impl Plan {
         (stakes.active_users).count(was_active.into(), (was_active && !is_active).into());
         stakes.sudoers_before += usize::from(had_sudo);
         stakes.sudoers_added += usize::from(has_sudo && !had_sudo);
+        if let Some(UserState { user, .. }) = &before
+            && (was_active && !is_active || had_sudo && !has_sudo)
+        {
+            self.demotions.push(Demotion {
+                name: lossy(user.name()).into(),
+                uid: user.uid(),
+                gid: user.gid(),
+                had_sudo,
+                is_parked: grant(&after) == Some(Grant::Parked),
+            });
+        }
         let [old_keys, new_keys] =
             [&before, &after].map(|it| it.as_ref().map_or(&[][..], |it| &it.keys));
         let keys = Turnover::of(old_keys, new_keys);

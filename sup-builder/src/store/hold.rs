@@ -1,7 +1,6 @@
 //! The generations kept for a rollback, and the hold that makes one last.
 
 use std::fs::{self, File};
-use std::io;
 use std::path::Path;
 
 use jiff::Timestamp;
@@ -9,7 +8,7 @@ use sup_cache::file::{CACHE_NAME, PASSWORDS_NAME};
 
 use super::handover::{self, RESTORED};
 use super::{Store, StoreError, Writer, failed};
-use crate::draft::remove_if_there;
+use crate::draft::{if_there, remove_if_there};
 use crate::generation::Generation;
 
 /// Only its presence and its time count, so no damage to it can lift the hold.
@@ -67,11 +66,4 @@ fn read_kept(folder: &Path) -> Result<Option<Generation>, StoreError> {
     };
     let passwords = read(PASSWORDS_NAME, sup_cache::verify_passwords)?;
     Ok(Some(Generation { cache, passwords }))
-}
-
-pub(super) fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
 }

@@ -4,7 +4,8 @@ mod handover;
 mod hold;
 mod live;
 mod log;
-mod nscd;
+mod notes;
+pub mod nscd;
 mod record;
 mod writer;
 
@@ -50,6 +51,8 @@ pub enum StoreError {
     KeptIsFlawed { path: PathBuf, flaw: Flaw },
     #[error("{} is damaged, or of a later release. The next sync replaces it", .0.display())]
     BadRecord(PathBuf),
+    #[error("{} is damaged, or of a later release", .0.display())]
+    BadNote(PathBuf),
 }
 
 fn remedy(cause: &io::Error) -> &'static str {
@@ -79,6 +82,16 @@ impl Store {
             .filter(|dir| !dir.is_empty())
             .unwrap_or(DEFAULT_DIR.into());
         Self { dir: dir.into() }
+    }
+
+    /// As a full path.
+    pub fn folder(&self) -> PathBuf {
+        let full = std::path::absolute(&self.dir).unwrap_or_else(|_| self.dir.clone());
+        full.components().collect()
+    }
+
+    pub fn is_the_default(&self) -> bool {
+        self.folder() == Path::new(DEFAULT_DIR)
     }
 
     pub fn cache_path(&self) -> PathBuf {

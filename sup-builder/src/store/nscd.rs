@@ -1,9 +1,9 @@
 //! nscd answers before any module, so it must forget what it knows when the cache changes.
 
-use std::io;
 use std::os::unix::net::UnixStream;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use crate::program::{Program, ProgramError};
 
 const SOCKET: &str = "/var/run/nscd/socket";
 const TABLES: [&str; 3] = ["passwd", "group", "netgroup"];
@@ -15,41 +15,23 @@ const PATIENCE: Duration = Duration::from_secs(5);
 )]
 pub struct NscdError {
     table: &'static str,
-    cause: io::Error,
+    cause: ProgramError,
+}
+
+pub fn is_running() -> bool {
+    UnixStream::connect(SOCKET).is_ok()
 }
 
 /// Does nothing unless nscd runs, and this is root, whom alone it obeys.
 pub fn invalidate() -> Result<(), NscdError> {
-    if !rustix::process::geteuid().is_root() || UnixStream::connect(SOCKET).is_err() {
+    if !rustix::process::geteuid().is_root() || !is_running() {
         return Ok(());
     }
     (TABLES.into_iter())
         .try_for_each(|table| forget(table).map_err(|cause| NscdError { table, cause }))
 }
 
-fn forget(table: &str) -> io::Result<()> {
-    let start = |program| {
-        let mut nscd = Command::new(program);
-        nscd.args(["-i", table])
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        // The environment may hold the source's secrets.
-        nscd.env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        nscd.spawn()
-    };
-    // cron's PATH has no sbin.
-    let mut child = start("nscd").or_else(|_| start("/usr/sbin/nscd"))?;
-    let started = Instant::now();
-    while started.elapsed() < PATIENCE {
-        match child.try_wait()? {
-            Some(status) if status.success() => return Ok(()),
-            Some(status) => return Err(io::Error::other(status.to_string())),
-            None => std::thread::sleep(Duration::from_millis(2)),
-        }
-    }
-    child.kill()?;
-    child.wait()?;
-    Err(io::ErrorKind::TimedOut.into())
+fn forget(table: &str) -> Result<(), ProgramError> {
+    let nscd = Program::new("nscd")?.args(["-i", table]);
+    nscd.patience(PATIENCE).output().map(drop)
 }

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use sup_cache::Counts;
 
-use super::hold::if_there;
 use super::{Store, StoreError, Writer, failed};
+use crate::draft::if_there;
 
 const RECORD: &str = "last-run.json";
 const VERSION: u32 = 1;

@@ -139,21 +139,6 @@ impl Writer {
         }
     }
 
-    /// Something small that a target left in the state folder.
-    pub fn read_note(&self, name: &str) -> Option<Vec<u8>> {
-        fs::read(self.state_dir().join(name)).ok()
-    }
-
-    pub fn write_note(&self, name: &str, note: &[u8]) -> Result<(), StoreError> {
-        if self.read_note(name).as_deref() == Some(note) {
-            return Ok(());
-        }
-        let path = self.state_dir().join(name);
-        Draft::write(&path, note, 0o600)
-            .and_then(Draft::commit)
-            .map_err(failed("write", &path))
-    }
-
     /// What follows the rename. The new cache is live by now, so nothing here fails the run.
     fn settle(&self) {
         if let Err(cause) = File::open(&self.dir).and_then(|dir| dir.sync_all()) {

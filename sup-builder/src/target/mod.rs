@@ -4,16 +4,55 @@
 mod text;
 
 use crate::config::{ConfigError, Section};
+use crate::directory::Directory;
+use crate::findings::Finding;
 use crate::generation::View;
-use crate::store::Writer;
+use crate::node::{self, NodeSettings};
+use crate::plan::Plan;
+use crate::store::{Store, Writer};
 
 pub type TargetError = Box<dyn std::error::Error>;
 
+/// What the targets are to follow.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub wanted: &'a View<'a>,
+    /// How it differs from the generation before.
+    pub plan: &'a Plan,
+    /// `None` where the source was not asked, as in a rollback.
+    pub fetched: Option<Fetched<'a>>,
+    pub store: &'a Store,
+    /// The right to change things. Without it, a target only says what would change.
+    pub writer: Option<&'a Writer>,
+}
+
+impl<'a> Job<'a> {
+    pub fn of_cache(
+        wanted: &'a View<'a>,
+        plan: &'a Plan,
+        store: &'a Store,
+        writer: Option<&'a Writer>,
+    ) -> Self {
+        Self {
+            wanted,
+            plan,
+            fetched: None,
+            store,
+            writer,
+        }
+    }
+}
+
+/// What the cache was made from.
+#[derive(Clone, Copy)]
+pub struct Fetched<'a> {
+    pub directory: &'a Directory,
+    pub findings: &'a [Finding],
+}
+
 trait Target {
-    /// Brings the target in line with `wanted`, and says what that changed. Without a `writer`,
-    /// which is the right to change things, it only says what would change.
-    fn apply(&self, wanted: &View<'_>, writer: Option<&Writer>)
-    -> Result<Vec<String>, TargetError>;
+    /// Brings the target in line, and reports each change once it is made.
+    fn apply(&self, job: Job<'_>, report: &mut TargetReport) -> Result<(), TargetError>;
 }
 
 /// The keys of `[target.NAME]`, and how to read them.
@@ -29,7 +68,37 @@ pub struct Targets(Vec<(&'static str, Box<dyn Target>)>);
 
 pub struct TargetReport {
     pub name: &'static str,
-    pub changes: Result<Vec<String>, TargetError>,
+    pub changes: Vec<String>,
+    pub warnings: Vec<String>,
+    errors: Vec<String>,
+}
+
+impl TargetReport {
+    pub fn new(name: &'static str) -> Self {
+        Self {
+            name,
+            changes: Vec::new(),
+            warnings: Vec::new(),
+            errors: Vec::new(),
+        }
+    }
+
+    /// Takes a step whose failure is not to hold up the next.
+    pub fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<(), TargetError>) {
+        if let Err(error) = step(self) {
+            self.errors.push(error.to_string());
+        }
+    }
+
+    pub fn error(&self) -> Option<String> {
+        (!self.errors.is_empty()).then(|| self.errors.join("; "))
+    }
+}
+
+/// Names a target by its section of the configuration.
+pub fn failure(name: &str, error: &str) -> String {
+    let prefix = if name == node::NAME { "" } else { "target." };
+    format!("[{prefix}{name}] failed: {error}")
 }
 
 impl Targets {
@@ -44,12 +113,13 @@ impl Targets {
         targets.collect::<Result<_, _>>().map(Self)
     }
 
-    /// One that fails does not hold up the others.
-    pub fn apply(&self, wanted: &View<'_>, writer: Option<&Writer>) -> Vec<TargetReport> {
-        let reports = self.0.iter().map(|(name, target)| TargetReport {
-            name,
-            changes: target.apply(wanted, writer),
+    /// The node comes first, so that no slow server holds up a revocation.
+    pub fn apply(&self, node: &NodeSettings, job: Job<'_>) -> Vec<TargetReport> {
+        let others = self.0.iter().map(|(name, target)| {
+            let mut report = TargetReport::new(name);
+            report.attempt(|report| target.apply(job, report));
+            report
         });
-        reports.collect()
+        node::follow(node, job).into_iter().chain(others).collect()
     }
 }

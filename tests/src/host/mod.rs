@@ -198,10 +198,8 @@ impl Host {
                 }
             }
         }
-        let owner = (metadata.uid(), metadata.gid());
-        files
-            .0
-            .insert(inside.into(), (metadata.mode(), owner, bytes));
+        let rights = [metadata.mode(), metadata.uid(), metadata.gid()];
+        files.0.insert(inside.into(), (rights, bytes));
     }
 }
 
@@ -213,7 +211,7 @@ impl Drop for Host {
 }
 
 #[derive(Default)]
-pub struct Files(BTreeMap<String, (u32, (u32, u32), Vec<u8>)>);
+pub struct Files(BTreeMap<String, ([u32; 3], Vec<u8>)>);
 
 impl Files {
     /// The paths that were added, changed or removed.

@@ -95,7 +95,14 @@ fn a_wrong_value_says_what_would_be_right() {
         ("access = 'all'", "must be a table"),
         ("guard.max_removed_percent = 101", "from 0 to 100"),
         ("source.type = 'nis'", "must be one of \"files\", \"ldap\""),
-        ("node.sudo = true", "can only be false in this release"),
+        (
+            "node.ssh_keys_method = 'ldap'",
+            "must be one of \"command\", \"file\"",
+        ),
+        (
+            "node = { sudo_group = 'pwsudo', sudo_gid = 0 }",
+            "is reserved",
+        ),
         ("[access", "not valid TOML"),
     ] {
         Site::new()

@@ -5,9 +5,8 @@ mod render;
 
 use std::path::{Path, PathBuf};
 
-use super::{Kind, Target, TargetError};
+use super::{Job, Kind, Target, TargetError, TargetReport};
 use crate::config::{ConfigError, Section};
-use crate::generation::View;
 use crate::lines::Map;
 use crate::store::Writer;
 use files::MapFiles;
@@ -85,11 +84,8 @@ fn is_local_file(path: &Path) -> bool {
 }
 
 impl Target for Text {
-    fn apply(
-        &self,
-        wanted: &View<'_>,
-        writer: Option<&Writer>,
-    ) -> Result<Vec<String>, TargetError> {
+    fn apply(&self, job: Job<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
+        let Job { wanted, writer, .. } = job;
         let mut stale = Vec::new();
         for (map, path) in &self.maps {
             let rendered = render::map(*map, wanted)?;
@@ -111,6 +107,7 @@ impl Target for Text {
         let changes = stale
             .iter()
             .map(|files| format!("write {}", files.path().display()));
-        Ok(changes.collect())
+        report.changes.extend(changes);
+        Ok(())
     }
 }

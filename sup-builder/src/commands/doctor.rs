@@ -1,0 +1,61 @@
+use std::io::{self, Write};
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::{Context, parse_duration, print};
+use crate::doctor::{self, Level, Observation};
+use crate::error::Error;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// How long ago the last good run may be
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "1h")]
+    max_age: Duration,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
+    let console = context.console;
+    let found = doctor::examine(
+        &context.config_file,
+        &context.store,
+        arguments.max_age,
+        console,
+    );
+    let problems = found.iter().filter(|it| it.level == Level::Problem).count();
+    print(|out| {
+        if arguments.json {
+            return writeln!(
+                out,
+                "{}",
+                json!({ "healthy": problems == 0, "checks": found })
+            );
+        }
+        let mut shown = found
+            .iter()
+            .filter(|it| !console.quiet || it.level == Level::Problem);
+        shown.try_for_each(|observation| write_text(observation, out))
+    })?;
+    if problems > 0 {
+        Err(Error::Ailing(problems))
+    } else {
+        Ok(())
+    }
+}
+
+fn write_text(observation: &Observation, out: &mut impl Write) -> io::Result<()> {
+    let level = match observation.level {
+        Level::Ok => "ok",
+        Level::Warning => "warning",
+        Level::Problem => "PROBLEM",
+    };
+    writeln!(
+        out,
+        "{level:8} {}: {}",
+        observation.check, observation.message
+    )?;
+    (observation.remedy.iter()).try_for_each(|remedy| writeln!(out, "{:8} remedy: {remedy}", ""))
+}

@@ -1,0 +1,91 @@
+//! The cached accounts, held against this host's shells and local accounts.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use sup_cache::{Cache, Grant, Record};
+
+use super::{Chart, Failure, Patient};
+use crate::access::LocalAccounts;
+use crate::findings::IdField;
+use crate::text::{Printable, lossy, some_of};
+
+pub fn examine(patient: &Patient<'_>, chart: &mut Chart) {
+    let Some(cache) = patient.cache else {
+        return;
+    };
+    chart.check("shells", "each user's is installed", |chart| {
+        check_shells(cache, chart)
+    });
+    let allowed_gids = patient.config.map_or(&[][..], |it| &it.accounts.allow_gids);
+    let summary = "no cached name or id is also a local account's";
+    chart.check("local-accounts", summary, |chart| {
+        check_clashes(cache, allowed_gids, chart)
+    });
+}
+
+fn check_shells(cache: &Cache<'_>, chart: &mut Chart) -> Result<(), Failure> {
+    let mut users_by_shell = BTreeMap::<_, Vec<_>>::new();
+    for user in cache.users().iter() {
+        let user = user?;
+        if cache.account(&user)?.grant != Grant::Parked {
+            users_by_shell
+                .entry(lossy(user.shell()))
+                .or_default()
+                .push(lossy(user.name()));
+        }
+    }
+    for (shell, users) in users_by_shell {
+        let file = Path::new(&*shell).metadata();
+        if !file.is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0) {
+            let message = format!(
+                "{} is not installed, so sshd refuses {}",
+                Printable(&shell),
+                some_of(&users)
+            );
+            chart.problem(message, "Install it, or set [accounts] shell");
+        }
+    }
+    Ok(())
+}
+
+/// A sync leaves out what clashes, so these local accounts were made since the last one.
+fn check_clashes(
+    cache: &Cache<'_>,
+    allowed_gids: &[u32],
+    chart: &mut Chart,
+) -> Result<(), Failure> {
+    let local = LocalAccounts::read()?;
+    let users = cache
+        .users()
+        .iter()
+        .flatten()
+        .map(|it| (IdField::Uid, it.name(), it.uid()));
+    let groups = cache
+        .groups()
+        .iter()
+        .flatten()
+        .map(|it| (IdField::Gid, it.name(), it.gid()));
+    let clashing = users.chain(groups).filter_map(|(field, name, id)| {
+        let name = lossy(name);
+        let clashes = match local.id_of(field, &name) {
+            Some(local_id) => local_id != id,
+            None => {
+                local.has_id(field, id) && !(field == IdField::Gid && allowed_gids.contains(&id))
+            }
+        };
+        clashes.then(|| format!("{} {name}", field.holder_noun()))
+    });
+    let clashing = Vec::from_iter(clashing);
+    if !clashing.is_empty() {
+        chart.problem(
+            format_args!(
+                "a local account has the name or the id of {}",
+                some_of(&clashing)
+            ),
+            "Rename, renumber or remove the local one, or the next sync leaves these out",
+        );
+    }
+    Ok(())
+}

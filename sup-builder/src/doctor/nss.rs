@@ -1,0 +1,230 @@
+//! Whether glibc reaches the module, and what answers before it.
+
+use std::path::Path;
+
+use sup_cache::{Cache, Grant, Record, User};
+
+use super::{Chart, Failure, Patient};
+use crate::access::LocalAccounts;
+use crate::lines;
+use crate::node::setup::nsswitch::{self, DATABASES, INITGROUPS, Line, SERVICE};
+use crate::node::setup::{pam, read};
+use crate::program::{Program, ProgramError};
+use crate::store::nscd;
+use crate::text::{Printable, lossy};
+
+const MODULE: &str = "libnss_sup.so.2";
+const RUN_SETUP: &str = "Run `sup-builder setup`";
+/// Services that would go on answering for somebody whom SUP has removed.
+const RIVALS: [&str; 4] = ["sss", "ldap", "cache", "winbind"];
+
+/// glibc says nothing when it cannot load a module, but the loader does for a preloaded one.
+pub fn load_module() -> Result<(), String> {
+    let getent = Program::new("getent").map_err(|error| error.to_string())?;
+    let mut getent = getent.args(["--version"]).env("LD_PRELOAD", MODULE);
+    match getent.reply().map_err(|error| error.to_string())? {
+        reply if reply.status.success() && !reply.stderr.contains(MODULE) => Ok(()),
+        reply => Err(format!(
+            "{MODULE} does not load: {}",
+            Printable(&reply.complaint())
+        )),
+    }
+}
+
+pub fn examine(patient: &Patient<'_>, chart: &mut Chart) {
+    let text = read(Path::new(nsswitch::FILE))
+        .ok()
+        .flatten()
+        .unwrap_or_default();
+    let is_listed = Line::find(&text, "passwd").is_some_and(|it| it.place_of(SERVICE).is_some());
+    if !patient.switches().users && !is_listed {
+        return;
+    }
+    chart.check("module", format_args!("{MODULE} loads"), |chart| {
+        if let Err(why) = load_module() {
+            chart.problem(
+                why,
+                "Install libnss-sup or run `make install`, and then `ldconfig`",
+            );
+        }
+        Ok(())
+    });
+    chart.check(
+        "nsswitch",
+        "sup comes after files for each database",
+        |chart| {
+            let databases = DATABASES.into_iter().chain([(INITGROUPS, None)]);
+            databases.for_each(|(database, leader)| check_line(&text, database, leader, chart));
+            Ok(())
+        },
+    );
+    if let Some((cache, user)) = patient.cache.and_then(|it| Some((it, sample_user(it)?))) {
+        let name = lossy(user.name());
+        chart.check(
+            "lookup",
+            format_args!("{name} resolves through glibc"),
+            |chart| check_lookup(cache, &user, patient.is_root, chart),
+        );
+    }
+    chart.check("rivals", "neither SSSD nor nscd is in the way", |chart| {
+        check_rivals(&text, chart)
+    });
+}
+
+fn check_line(text: &str, database: &str, leader: Option<&str>, chart: &mut Chart) {
+    let line = Line::find(text, database).or_else(|| Line::find(text, leader?));
+    if line.is_none() && database == INITGROUPS {
+        return;
+    }
+    let Some((line, sup)) = line.and_then(|it| it.place_of(SERVICE).map(|at| (it, at))) else {
+        let message = format!("nsswitch.conf does not name sup for {database}");
+        return match database {
+            "gshadow" | "netgroup" => chart.warning(message, RUN_SETUP),
+            _ => chart.problem(message, RUN_SETUP),
+        };
+    };
+    let (earlier, files) = (&line.services[..sup], line.place_of_files());
+    if files.is_some_and(|files| files > sup) {
+        let message = format!(
+            "sup comes before files for {database}, so a new local account may lose to the directory"
+        );
+        chart.warning(message, "Put `sup` after `files`");
+    }
+    if let Some(stop) = earlier.iter().find(|service| service.stops_at_a_miss()) {
+        let message = format!(
+            "{database} lookups stop when {} has no answer, so sup is not asked",
+            Printable(stop.name)
+        );
+        chart.problem(message, "Move that action behind `sup`");
+    }
+    if database == INITGROUPS
+        && files.is_some_and(|at| at < sup && !line.services[at].goes_on_after_a_hit())
+    {
+        let message = "initgroups stops at files, so whoever is in a local group has none of SUP's";
+        chart.problem(message, "Make it `files [SUCCESS=continue] sup`");
+    }
+}
+
+/// An active one who is no local account, with groups and keys if there is such a one.
+pub fn sample_user<'a>(cache: &Cache<'a>) -> Option<User<'a>> {
+    let local = LocalAccounts::read().ok()?;
+    let active = cache.users().iter().flatten().filter(|user| {
+        cache
+            .account(user)
+            .is_ok_and(|it| it.grant != Grant::Parked)
+            && !local.has_user(&lossy(user.name()))
+    });
+    active.min_by_key(|user| {
+        let has_no_keys = cache
+            .keys(user)
+            .map_or(true, |mut keys| keys.next().is_none());
+        (
+            has_no_keys,
+            cache.gids(user).map_or(true, |gids| gids.len() == 0),
+        )
+    })
+}
+
+fn check_lookup<'a>(
+    cache: &Cache<'a>,
+    user: &User<'a>,
+    is_root: bool,
+    chart: &mut Chart,
+) -> Result<(), Failure> {
+    let (name, uid) = (lossy(user.name()), user.uid().to_string());
+    let getent = |database: &str, key: &str| -> Result<String, ProgramError> {
+        Ok(Program::new("getent")?
+            .args([database, key])
+            .reply()?
+            .stdout)
+    };
+    let remedy = "Mend the findings on the module, nsswitch.conf and rivals";
+    let mut cached = Vec::new();
+    lines::passwd(user, &mut cached);
+    for key in [&*name, &uid] {
+        let answer = getent("passwd", key)?;
+        if answer.as_bytes() != cached {
+            let answer = Some(answer.trim_end())
+                .filter(|it| !it.is_empty())
+                .unwrap_or("nothing");
+            let message = format!(
+                "`getent passwd {key}` gives {}, and not what the cache has",
+                Printable(answer)
+            );
+            chart.problem(message, remedy);
+            return Ok(());
+        }
+    }
+    if is_root && getent("shadow", &name)?.is_empty() {
+        chart.problem(
+            format_args!("`getent shadow {name}` gives nothing, so PAM refuses them"),
+            remedy,
+        );
+    }
+    let groups = getent("initgroups", &name)?;
+    let is_listed = |gid: u32| {
+        groups
+            .split_ascii_whitespace()
+            .any(|word| word.parse() == Ok(gid))
+    };
+    if let Some(gid) = cache.gids(user)?.find(|&gid| !is_listed(gid)) {
+        chart.problem(
+            format_args!("`getent initgroups {name}` lacks gid {gid}"),
+            remedy,
+        );
+    }
+    Ok(())
+}
+
+fn check_rivals(text: &str, chart: &mut Chart) -> Result<(), Failure> {
+    let lines = ["passwd", "group", "shadow"].map(|database| Line::find(text, database));
+    for rival in RIVALS {
+        let places = lines
+            .iter()
+            .flatten()
+            .filter_map(|it| Some((it.place_of(rival)?, it.place_of(SERVICE))));
+        let shown = if rival == "sss" {
+            "sss, which is SSSD,"
+        } else {
+            rival
+        };
+        let remedy = format!("Take `{rival}` out of nsswitch.conf once SUP serves its users");
+        match places
+            .map(|(own, sup)| sup.is_some_and(|sup| own < sup))
+            .max()
+        {
+            Some(true) => chart.warning(
+                format_args!("{shown} is asked before sup, and its answers win"),
+                remedy,
+            ),
+            Some(false) => chart.warning(
+                format_args!("{shown} may answer for those whom SUP has removed"),
+                remedy,
+            ),
+            None => {}
+        }
+    }
+    for file in pam::stacks()
+        .into_iter()
+        .chain(["/etc/pam.d/common-account".into()])
+    {
+        let stack = read(&file)?.unwrap_or_default();
+        if stack
+            .lines()
+            .any(|line| line.starts_with("account") && line.contains("pam_sss.so"))
+        {
+            let message = format!("{} lets SSSD refuse a login", file.display());
+            chart.warning(
+                message,
+                "Take pam_sss out with pam-auth-update or authselect",
+            );
+        }
+    }
+    if nscd::is_running() {
+        chart.warning(
+            "nscd answers before sup. Each sync empties it, but it makes lookups slower",
+            "Stop nscd, or turn its passwd, group and netgroup caches off",
+        );
+    }
+    Ok(())
+}

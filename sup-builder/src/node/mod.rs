@@ -1,0 +1,124 @@
+//! What makes this host one that people can log in to. `setup` wires it up once, and each sync
+//! then keeps the sudoers rule and the key files in line, and ends the processes of leavers.
+
+mod block;
+pub mod homes;
+pub mod revocation;
+mod settings;
+pub mod setup;
+pub mod sudoers;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use settings::{KeyMethod, NodeSettings, SudoGroup, Switches};
+
+use crate::program::ProgramError;
+use crate::store::StoreError;
+use crate::target::{Job, TargetReport};
+
+/// Among the targets.
+pub const NAME: &str = "node";
+
+#[derive(Debug, thiserror::Error)]
+pub enum NodeError {
+    #[error("only root can change this host's settings. Run it as root, or with --dry-run")]
+    NotRoot,
+    #[error("cannot {action} {}: {cause}", .path.display())]
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Program(#[from] ProgramError),
+    #[error("the cache is damaged: {0}")]
+    Cache(#[from] sup_cache::Error),
+    #[error("[node] {switch} needs {program}. Install {package}, or switch it off")]
+    NeedsProgram {
+        switch: &'static str,
+        program: &'static str,
+        package: &'static str,
+    },
+    #[error("with sup in nsswitch.conf, root would not resolve as before. Check that file")]
+    RootWouldChange,
+    #[error(
+        "/etc/pam.d has neither common-session nor system-auth. Add `session optional \
+         pam_mkhomedir.so umask=0077` to its stack yourself, and set [node] homes = false"
+    )]
+    UnknownPamLayout,
+    #[error(
+        "{0} already sets AuthorizedKeysCommand {1}, and sshd takes only one. Remove that, or set \
+         [node] ssh_keys_method = \"file\""
+    )]
+    OtherKeysCommand(String, String),
+    #[error("sshd would not ask SUP for keys, since {0}. Remove that setting")]
+    KeysCommandIgnored(String),
+    #[error("sshd rejects its configuration, so mend that first: {0}")]
+    SshdRejects(ProgramError),
+    #[error(
+        "sshd and PAM cannot be given {}, since {}. Install sup-builder in /usr/bin",
+        .0.display(), .1
+    )]
+    UnsafeProgram(PathBuf, String),
+    #[error(
+        "/etc/sudoers does not read /etc/sudoers.d. Add `@includedir /etc/sudoers.d` with visudo"
+    )]
+    NoIncludeDir,
+    #[error(
+        "{} was not written by SUP. Rename it, and run `setup` again",
+        sudoers::FILE
+    )]
+    ForeignSudoers,
+    #[error("the new rule did not pass its check, so {file} stays as it was: {0}", file = sudoers::FILE)]
+    SudoersRejected(ProgramError),
+    #[error("cannot signal process {pid}: {cause}. That takes root, and Linux 5.1 or later")]
+    Signal { pid: u32, cause: io::Error },
+    #[error("uid {0} keeps starting new processes")]
+    Survivors(u32),
+    #[error("the home of {0} does not answer. Check its file server")]
+    StuckHomes(String),
+    #[error("{0}. Nothing was changed")]
+    Undone(Box<Self>),
+    #[error("{0}. Not all could be put back, so run `teardown`: {1}")]
+    HalfUndone(Box<Self>, Box<Self>),
+}
+
+/// For `map_err`.
+fn failed(action: &'static str, path: impl AsRef<Path>) -> impl FnOnce(io::Error) -> NodeError {
+    move |cause| NodeError::Io {
+        action,
+        path: path.as_ref().into(),
+        cause,
+    }
+}
+
+/// The node's part in a sync, if it has one. Ways in are closed before processes are ended.
+pub fn follow(settings: &NodeSettings, job: Job<'_>) -> Option<TargetReport> {
+    let wanted = settings.switches;
+    let is_involved = wanted.goes_beyond_users()
+        || settings.end_processes
+        || sudoers::is_kept_by(job.store)
+        || [homes::key_files::NOTE, revocation::NOTE]
+            .iter()
+            .any(|note| job.store.has_note(note));
+    if !is_involved {
+        return None;
+    }
+    let mut report = TargetReport::new(NAME);
+    let applied = setup::applied(job.store);
+    let pending = wanted.differences(applied.unwrap_or(Switches::HAND_MADE));
+    if !pending.is_empty() {
+        report.warnings.push(format!(
+            "this host is not set up as [node] {} says. Run `sup-builder setup`",
+            pending.join(", ")
+        ));
+    }
+    let active = wanted.and(applied.unwrap_or_default());
+    report.attempt(|report| Ok(sudoers::follow(wanted.sudo, active.sudo, job, report)?));
+    report.attempt(|report| Ok(homes::key_files::follow(active, job, report)?));
+    report.attempt(|report| revocation::follow(settings, job, report));
+    Some(report)
+}

@@ -1,0 +1,176 @@
+//! Ending the processes of those who lost login or sudo.
+//!
+//! Who is due is written down before the cache is published, and struck off once their processes
+//! are gone. So a run that dies in between leaves the rest to the next.
+
+mod processes;
+mod refusals;
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+use sup_cache::Grant;
+
+use super::{NodeError, NodeSettings};
+use crate::access::LocalAccounts;
+use crate::findings::IdField;
+use crate::store::StoreError;
+use crate::target::{Job, TargetError, TargetReport};
+use crate::text::Printable;
+use refusals::{Excuse, Refusals};
+
+pub const NOTE: &str = "revocations.json";
+
+/// By uid.
+type Pending = BTreeMap<u32, Revocation>;
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Revocation {
+    name: String,
+    had_sudo: bool,
+    /// Their groups that went away as a whole, which a refusal may explain.
+    lost_groups: Vec<String>,
+    /// A refused record is no departure. It waits until it is mended, or turns out to be one.
+    excuse: Option<Excuse>,
+}
+
+/// To be called before the cache is replaced.
+pub fn announce(settings: &NodeSettings, job: Job<'_>) -> Result<(), StoreError> {
+    match job.writer {
+        Some(writer) if settings.end_processes => {
+            let earlier = job.store.note(NOTE).unwrap_or_default();
+            writer.keep_note(NOTE, &with_demotions(earlier, job))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn follow(
+    settings: &NodeSettings,
+    job: Job<'_>,
+    report: &mut TargetReport,
+) -> Result<(), TargetError> {
+    let mut pending = Pending::new();
+    if settings.end_processes {
+        let earlier = job.store.note(NOTE).unwrap_or_else(|error| {
+            let lost = format!("an earlier revocation may be unfinished: {error}");
+            report.warnings.push(lost);
+            Pending::new()
+        });
+        pending = with_demotions(earlier, job);
+    }
+    if !pending.is_empty() {
+        let local = LocalAccounts::read()?;
+        pending.retain(|&uid, it| !local.has_id(IdField::Uid, uid) && !it.is_regained(uid, job));
+        let due: Pending;
+        (due, pending) = pending.into_iter().partition(|(_, it)| it.excuse.is_none());
+        report
+            .warnings
+            .extend(pending.values().filter_map(Revocation::why_waiting));
+        end(&due, settings, job, report)?;
+    }
+    (job.writer).map_or(Ok(()), |writer| Ok(writer.keep_note(NOTE, &pending)?))
+}
+
+fn end(
+    due: &Pending,
+    settings: &NodeSettings,
+    job: Job<'_>,
+    report: &mut TargetReport,
+) -> Result<(), NodeError> {
+    let is_due = |uid| due.contains_key(&uid);
+    let mut found = BTreeMap::<u32, Vec<String>>::new();
+    if !due.is_empty() {
+        processes::each(is_due, |process| {
+            let listed = format!("{} ({})", process.pid, Printable(&process.name));
+            found.entry(process.uid).or_default().push(listed);
+            Ok(())
+        })?;
+    }
+    report
+        .changes
+        .extend(found.iter().filter_map(|(uid, listed)| {
+            let Revocation { name, .. } = due.get(uid)?;
+            let (what, listed) = (
+                if grant_of(*uid, job) < Grant::Login {
+                    "login"
+                } else {
+                    "sudo"
+                },
+                listed.join(", "),
+            );
+            Some(format!(
+                "end the processes of {name} (uid {uid}), who lost {what}: {listed}"
+            ))
+        }));
+    if job.writer.is_none() || due.is_empty() {
+        return Ok(());
+    }
+    processes::end(is_due, settings.kill_after)
+}
+
+/// Adds this run's, and judges all by what the source says now.
+fn with_demotions(mut pending: Pending, job: Job<'_>) -> Pending {
+    let mut lost_groups = HashMap::<&str, Vec<String>>::new();
+    let mut lost_gids = HashMap::new();
+    for group in &job.plan.groups.removed {
+        lost_gids.insert(group.id, &group.name);
+        for member in &group.members_lost {
+            lost_groups
+                .entry(member)
+                .or_default()
+                .push(group.name.clone());
+        }
+    }
+    for demotion in &job.plan.demotions {
+        let mut groups = lost_groups.remove(&*demotion.name).unwrap_or_default();
+        groups.extend(lost_gids.get(&Some(demotion.gid)).copied().cloned());
+        let had_sudo = pending.get(&demotion.uid).is_some_and(|it| it.had_sudo);
+        let revocation = Revocation {
+            name: demotion.name.clone(),
+            had_sudo: had_sudo || demotion.had_sudo,
+            lost_groups: groups,
+            // The cache alone does not say why somebody is parked.
+            excuse: demotion.is_parked.then_some(Excuse::OwnRecord),
+        };
+        pending.insert(demotion.uid, revocation);
+    }
+    if let Some(fetched) = job.fetched.filter(|_| !pending.is_empty()) {
+        let refusals = Refusals::of(fetched);
+        for (&uid, it) in &mut pending {
+            it.excuse = refusals.excuse(uid, &it.name, &it.lost_groups);
+        }
+    }
+    pending
+}
+
+fn grant_of(uid: u32, job: Job<'_>) -> Grant {
+    let cache = &job.wanted.cache;
+    let user = cache.user_by_uid(uid).ok().flatten();
+    let account = user.and_then(|user| cache.account(&user).ok());
+    account.map_or(Grant::Parked, |account| account.grant)
+}
+
+impl Revocation {
+    /// Also true where the run that announced it never got to publish.
+    fn is_regained(&self, uid: u32, job: Job<'_>) -> bool {
+        let had = if self.had_sudo {
+            Grant::Sudo
+        } else {
+            Grant::Login
+        };
+        grant_of(uid, job) >= had
+    }
+
+    /// A user's own refusal has a warning already.
+    fn why_waiting(&self) -> Option<String> {
+        let Some(Excuse::Group(group)) = &self.excuse else {
+            return None;
+        };
+        Some(format!(
+            "the processes of {} stay while the group \"{}\" is refused. Mend that group",
+            self.name,
+            Printable(group)
+        ))
+    }
+}

@@ -1,0 +1,241 @@
+//! `setup` and `teardown`: the edits to this host's own files, made all together or not at all.
+
+mod authselect;
+mod edits;
+pub mod nsswitch;
+pub mod own_path;
+pub mod pam;
+pub mod sshd;
+pub mod sshd_config;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::homes::key_files;
+use super::{KeyMethod, NAME, NodeError, Switches, sudoers};
+use crate::console::Console;
+use crate::draft::Draft;
+use crate::generation::View;
+use crate::plan::Plan;
+use crate::program::{self, Program};
+use crate::store::{Store, Writer, nscd};
+use crate::target::{Job, TargetReport};
+use edits::Edits;
+pub use edits::{Edit, read};
+
+const NOTE: &str = "setup.json";
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Record {
+    /// `None` until `setup` has succeeded, and after `teardown`.
+    applied: Option<Switches>,
+    /// What each edited file held before, or `None` if there was no such file.
+    originals: BTreeMap<PathBuf, Option<String>>,
+}
+
+pub struct Outcome {
+    pub edits: Vec<Edit>,
+    /// What is left to the admin.
+    pub advice: Vec<String>,
+    /// Of the users' key files.
+    pub report: TargetReport,
+}
+
+pub fn applied(store: &Store) -> Option<Switches> {
+    store.note::<Record>(NOTE).ok()?.applied
+}
+
+/// Without `switches`, a teardown.
+pub fn run(
+    switches: Option<Switches>,
+    store: &Store,
+    is_dry_run: bool,
+    console: Console,
+) -> Result<Outcome, NodeError> {
+    if !is_dry_run && !rustix::process::geteuid().is_root() {
+        return Err(NodeError::NotRoot);
+    }
+    // A teardown makes no folder. Without one, there is no sync to wait for.
+    let is_locking = !is_dry_run && (switches.is_some() || store.state_dir().exists());
+    let writer = is_locking
+        .then(|| store.wait_for_lock(console))
+        .transpose()?;
+    let record: Record = store.note(NOTE).unwrap_or_else(|error| {
+        console.warn(format_args!("sup may stay in nsswitch.conf: {error}"));
+        Record::default()
+    });
+
+    let wanted = switches.unwrap_or_default();
+    let mut edits = Edits::new(record.originals.clone());
+    plan(wanted, store, &mut edits).map_err(|error| NodeError::Undone(error.into()))?;
+    if !is_dry_run {
+        let keep = |record: &Record| {
+            writer
+                .as_ref()
+                .map_or(Ok(()), |it| it.keep_note(NOTE, record))
+        };
+        remove_drafts(&record);
+        // First, so that a run that is killed half-way can still be undone.
+        keep(&Record {
+            applied: record.applied,
+            originals: edits.originals.clone(),
+        })?;
+        if let Err(error) = apply(wanted, &edits.list) {
+            if matches!(error, NodeError::Undone(_)) {
+                keep(&record)?;
+            }
+            return Err(error);
+        }
+        keep(&Record {
+            applied: switches,
+            originals: edits.originals_still_edited(),
+        })?;
+        tell_daemons(&edits.list, console);
+    }
+
+    let mut report = TargetReport::new(NAME);
+    report.attempt(|report| Ok(follow_key_files(wanted, store, writer.as_ref(), report)?));
+    Ok(Outcome {
+        edits: edits.list,
+        advice: edits.advice,
+        report,
+    })
+}
+
+/// Those of a run that was killed.
+fn remove_drafts(record: &Record) {
+    let files = record.originals.keys().map(PathBuf::as_path);
+    for file in files.chain([Path::new(sudoers::FILE)]) {
+        let _ = fs::remove_file(Draft::path_for(&edits::followed(file)));
+    }
+}
+
+fn plan(wanted: Switches, store: &Store, edits: &mut Edits) -> Result<(), NodeError> {
+    nsswitch::plan(wanted.users, edits)?;
+    pam::plan(wanted, edits)?;
+    sshd::plan(wanted.ssh_keys == Some(KeyMethod::Command), edits)?;
+    plan_sudo(wanted.sudo, store, edits)
+}
+
+fn plan_sudo(is_on: bool, store: &Store, edits: &mut Edits) -> Result<(), NodeError> {
+    let file = Path::new(sudoers::FILE);
+    if !is_on {
+        let rule = read(file).ok().flatten().filter(|it| sudoers::is_sups(it));
+        edits
+            .list
+            .extend(rule.map(|rule| Edit::new(file, Some(rule), None)));
+        return Ok(());
+    }
+    require("sudo", "visudo", "sudo")?;
+    if !sudoers::is_included()? {
+        return Err(NodeError::NoIncludeDir);
+    }
+    let before = read(file)?;
+    if before.as_ref().is_some_and(|it| !sudoers::is_sups(it))
+        && !applied(store).is_some_and(|it| it.sudo)
+    {
+        return Err(NodeError::ForeignSudoers);
+    }
+    let uids = match store.served() {
+        Ok(live) => sudoers::uids(&live.cache()?)?,
+        // A damaged cache is no reason to take anybody's sudo away.
+        Err(_) if sudoers::is_kept_by(store) => return Ok(()),
+        Err(_) => BTreeSet::new(),
+    };
+    let after = Some(sudoers::rule(&uids, store));
+    if before != after {
+        let edit = Edit::new(file, before, after);
+        edits
+            .list
+            .push(edit.checked_by(sudoers::check, sudoers::MODE));
+    }
+    Ok(())
+}
+
+fn require(
+    switch: &'static str,
+    program: &'static str,
+    package: &'static str,
+) -> Result<(), NodeError> {
+    program::find(program)
+        .map(drop)
+        .ok_or(NodeError::NeedsProgram {
+            switch,
+            program,
+            package,
+        })
+}
+
+/// Checks before and after, and puts everything back if anything fails.
+fn apply(wanted: Switches, edits: &[Edit]) -> Result<(), NodeError> {
+    let asks_sup = wanted.ssh_keys == Some(KeyMethod::Command);
+    let mut made = Vec::new();
+    let mut attempt = || {
+        if asks_sup {
+            sshd::check_beforehand()?;
+        }
+        let root = wanted.users.then(how_root_resolves);
+        for edit in edits {
+            made.push(edit);
+            edit.make()?;
+        }
+        if root.is_some_and(|before| before != how_root_resolves()) {
+            return Err(NodeError::RootWouldChange);
+        }
+        if asks_sup {
+            sshd::check_in_effect()
+        } else {
+            Ok(())
+        }
+    };
+    let Err(error) = attempt() else {
+        return Ok(());
+    };
+    let undone = Vec::from_iter(made.iter().rev().map(|edit| edit.undo()));
+    Err(match undone.into_iter().find_map(Result::err) {
+        None => NodeError::Undone(error.into()),
+        Some(further) => NodeError::HalfUndone(error.into(), further.into()),
+    })
+}
+
+fn how_root_resolves() -> [Option<String>; 3] {
+    ["passwd", "shadow", "group"].map(|database| {
+        let getent = Program::new("getent").ok()?;
+        getent.args([database, "root"]).output().ok()
+    })
+}
+
+/// The files are right by now, so nothing here undoes them.
+fn tell_daemons(edits: &[Edit], console: Console) {
+    let is_edited = |file: &str| edits.iter().any(|edit| edit.path == Path::new(file));
+    if is_edited(nsswitch::FILE) && nscd::is_running() {
+        nscd::invalidate().unwrap_or_else(|error| console.warn(error));
+        console.warn("nscd may not read nsswitch.conf again. Restart it, or remove it");
+    }
+    if sshd::FILES.into_iter().any(is_edited)
+        && let Err(error) = sshd::reload()
+    {
+        console.warn(format_args!("reload sshd yourself, since {error}"));
+    }
+}
+
+fn follow_key_files(
+    switches: Switches,
+    store: &Store,
+    writer: Option<&Writer>,
+    report: &mut TargetReport,
+) -> Result<(), NodeError> {
+    if switches.ssh_keys != Some(KeyMethod::File) {
+        return key_files::clear(store, writer, report);
+    }
+    let Ok(live) = store.served() else {
+        return Ok(());
+    };
+    let (wanted, plan) = (View::open(live.bytes(), None)?, Plan::default());
+    let job = Job::of_cache(&wanted, &plan, store, writer);
+    key_files::follow(switches, job, report)
+}
