@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use fastrand::Rng;
+use sup_tests::{Site, ssh_key};
 
 const USERS: u32 = 100_000;
 const GROUPS: u32 = 10_000;
@@ -53,6 +54,23 @@ impl Population {
 
     pub fn passwd_lines(&self) -> Vec<&str> {
         self.users.iter().map(|user| &*user.line).collect()
+    }
+
+    /// A `files` source of these people.
+    pub fn site(&self) -> Site {
+        let site = Site::new();
+        site.map("passwd", self.passwd_lines().join("\n") + "\n")
+            .map("group", self.group_lines().join("\n") + "\n");
+        site
+    }
+
+    /// Each user's key is `ssh_key` of their place.
+    pub fn site_with_keys(&self) -> Site {
+        let users = self.users.iter().zip(0..);
+        let keys = users.map(|(user, place)| format!("{}:{}\n", user.name, ssh_key(place)));
+        let site = self.site();
+        site.map("sshkey", String::from_iter(keys));
+        site
     }
 
     pub fn group_lines(&self) -> Vec<&str> {

@@ -49,9 +49,7 @@ fn run(population: &Population) {
 }
 
 fn synced(population: &Population, settings: &str) -> Site {
-    let site = Site::new();
-    site.map("passwd", population.passwd_lines().join("\n") + "\n")
-        .map("group", population.group_lines().join("\n") + "\n");
+    let site = population.site();
     site.configure(settings).sync().succeeds();
     site
 }

@@ -1,5 +1,6 @@
 //! The suites. A further one is a file here and an entry in [`SUITES`].
 
+mod keys;
 mod ledger;
 mod lookups;
 mod nsswitch;
@@ -7,7 +8,13 @@ mod scim;
 
 use crate::population::Population;
 
-pub const SUITES: &[Suite] = &[lookups::SUITE, nsswitch::SUITE, scim::SUITE, ledger::SUITE];
+pub const SUITES: &[Suite] = &[
+    lookups::SUITE,
+    nsswitch::SUITE,
+    scim::SUITE,
+    ledger::SUITE,
+    keys::SUITE,
+];
 
 pub struct Suite {
     /// Selects it on the command line.
