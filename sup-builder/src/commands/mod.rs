@@ -3,6 +3,7 @@
 mod config;
 mod every;
 mod explain;
+mod generate;
 mod ids;
 mod keys;
 mod log;
@@ -74,6 +75,9 @@ enum Command {
     Ids(ids::Command),
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
     Migrate(migrate::Arguments),
+    /// Print the man page or a shell's completions
+    #[command(hide = true)]
+    Generate(generate::Arguments),
 }
 
 /// What every command has at hand.
@@ -128,6 +132,7 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => explain::run(arguments, &context),
         Command::Ids(command) => ids::run(command, &context),
         Command::Migrate(arguments) => migrate::run(arguments, &context),
+        Command::Generate(arguments) => generate::run(arguments),
     };
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;
