@@ -12,8 +12,10 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 BUILDER := $(TARGET)/release/sup-builder
 MODULE := $(TARGET)/module/libnss_sup.so
 SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder -name '*.rs' -o -name Cargo.toml)
+DEBS := $(TARGET)/deb
+PACKAGED := Makefile README.md scripts/build-debs $(shell find debian docs examples include 2>/dev/null)
 
-.PHONY: all demo test test-all bench lint header install uninstall clean
+.PHONY: all deb demo test test-all bench lint header install uninstall clean
 
 all: $(BUILDER) $(MODULE)
 
@@ -24,6 +26,13 @@ $(BUILDER): $(SOURCES)
 
 $(MODULE): $(SOURCES)
 	$(CARGO) build --locked --profile module -p nss_sup
+	@touch $@
+
+deb: $(DEBS)/built
+
+$(DEBS)/built: $(BUILDER) $(MODULE) $(PACKAGED)
+	@rm -f $@
+	scripts/build-debs $(DEBS)
 	@touch $@
 
 demo: $(MODULE)
@@ -44,7 +53,7 @@ lint: $(MODULE)
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	$(CARGO) clippy --locked --profile module -p nss_sup -- -D warnings
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* debian/*.postrm debian/*.prerm debian/man/make-page
 	$(CARGO) run --locked -q -p nss_sup --example header | diff -u include/nss_sup.h - \
 	    || { echo 'include/nss_sup.h has drifted: run `make header`' >&2; exit 1; }
 	scripts/check-module $(MODULE)

@@ -2,6 +2,7 @@
 //! host-name namespaces of its own. Whatever runs in it ends with it. It needs root.
 
 mod layer;
+mod packages;
 mod ssh;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use std::process::{Child, Command, Stdio};
 
 pub use layer::Layer;
 use layer::SYSTEM_FOLDERS;
+pub use packages::{PACKAGES, deb};
 pub use ssh::Session;
 use tempfile::TempDir;
 
