@@ -4,6 +4,7 @@
 mod layer;
 mod packages;
 mod ssh;
+mod systemd;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -17,6 +18,7 @@ pub use layer::Layer;
 use layer::SYSTEM_FOLDERS;
 pub use packages::{PACKAGES, deb};
 pub use ssh::Session;
+pub use systemd::Booted;
 use tempfile::TempDir;
 
 use crate::{Outcome, Run, artifacts};
