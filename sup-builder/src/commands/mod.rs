@@ -5,6 +5,7 @@ mod doctor;
 mod every;
 mod explain;
 mod first_login;
+mod generate;
 mod ids;
 mod keys;
 mod log;
@@ -85,6 +86,9 @@ enum Command {
     FirstLogin,
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
     Migrate(migrate::Arguments),
+    /// Print the man page or a shell's completions
+    #[command(hide = true)]
+    Generate(generate::Arguments),
 }
 
 /// What every command has at hand.
@@ -143,6 +147,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(arguments) => doctor::run(arguments, &context),
         Command::FirstLogin => first_login::run(&context),
         Command::Migrate(arguments) => migrate::run(arguments, &context),
+        Command::Generate(arguments) => generate::run(arguments),
     };
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;

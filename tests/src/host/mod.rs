@@ -2,7 +2,9 @@
 //! host-name namespaces of its own. Whatever runs in it ends with it. It needs root.
 
 mod layer;
+mod packages;
 mod ssh;
+mod systemd;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -14,7 +16,9 @@ use std::process::{Child, Command, Stdio};
 
 pub use layer::Layer;
 use layer::SYSTEM_FOLDERS;
+pub use packages::{PACKAGES, deb};
 pub use ssh::Session;
+pub use systemd::Booted;
 use tempfile::TempDir;
 
 use crate::{Outcome, Run, artifacts};
