@@ -5,7 +5,7 @@ use sup_tests::host::{Host, Layer};
 use crate::{Cluster, EVERYTHING, REFUSED};
 
 fn installed(node: &str) -> Host {
-    let host = Host::new(&Layer::LOGIN);
+    let host = Host::from_packages(&Layer::LOGIN);
     host.write("/root/.ssh/authorized_keys", host.key_of("root"));
     host.populate(node).start_sshd();
     host
