@@ -116,7 +116,7 @@ pub fn node_view<'a>(
         rules: &config.accounts,
         local,
         sudo_group: config.node.sudo_group.as_ref(),
-        is_unsafe_home: if config.node.switches.homes {
+        is_unsafe_home: if config.node.switches.homes && config.accounts.home.is_none() {
             homes::would_endanger
         } else {
             |_| false

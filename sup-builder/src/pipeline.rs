@@ -121,8 +121,13 @@ pub fn run(
                 .unwrap_or_else(|error| console.error(error));
             Err(Error::Held(since))
         }
-        Ok(_) => attempt(config, store, Some(&writer), options, console)
-            .inspect_err(|_| catch_up(config, store, &writer, console)),
+        Ok(_) => {
+            let outcome = attempt(config, store, Some(&writer), options, console);
+            if !outcome.as_ref().is_ok_and(|run| !run.verdict.is_stopped()) {
+                catch_up(config, store, &writer, console);
+            }
+            outcome
+        }
         Err(error) => Err(error.into()),
     };
     recorder.note_sync(outcome.as_ref());
@@ -130,8 +135,8 @@ pub fn run(
     outcome
 }
 
-/// What an interrupted run has published must take effect on the node, even if the source has gone
-/// down since.
+/// What an interrupted run has published must take effect on the node, even if the runs after it
+/// fail or are stopped.
 fn catch_up(config: &Config, store: &Store, writer: &Writer, console: Console) {
     let live = store.served().ok().filter(|live| live.verify().is_ok());
     let Some(Ok(wanted)) = live.as_ref().map(|live| View::open(live.bytes(), None)) else {

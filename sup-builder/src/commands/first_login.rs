@@ -1,6 +1,7 @@
 //! What PAM runs when a session opens, with `[node] home_key_pair`.
 
 use super::Context;
+use crate::access::LocalAccounts;
 use crate::error::Error;
 use crate::node::homes::key_pair;
 use crate::store::StoreError;
@@ -11,5 +12,9 @@ pub fn run(context: &Context) -> Result<(), Error> {
         served => served?,
     };
     let name = std::env::var_os("PAM_USER").unwrap_or_default();
+    // A shared local account outlives its grant, and so would the key.
+    if LocalAccounts::read()?.has_user(&name.to_string_lossy()) {
+        return Ok(());
+    }
     Ok(key_pair::ensure(name.as_encoded_bytes(), &live.cache()?)?)
 }

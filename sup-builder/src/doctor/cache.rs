@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Chart, Failure, Patient};
+use super::{Chart, Failure, Patient, split_remedy};
 use crate::health::Health;
 use crate::report;
 
@@ -24,12 +24,7 @@ pub fn examine(patient: &Patient<'_>, max_age: Duration, chart: &mut Chart) {
     );
     chart.check("cache", summary, |chart| {
         for problem in &health.problems {
-            // A health problem ends in its remedy, if it has one.
-            let fallback = (
-                &*problem.message,
-                "See `sup-builder status`, and the runbook",
-            );
-            let (message, remedy) = problem.message.rsplit_once(". ").unwrap_or(fallback);
+            let (message, remedy) = split_remedy(&problem.message);
             if problem.cause == "record" && !patient.is_root {
                 chart.warning(
                     format_args!("its age is unknown: {message}"),

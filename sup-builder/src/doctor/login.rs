@@ -4,10 +4,13 @@ use std::path::Path;
 
 use super::nss::sample_user;
 use super::{Chart, Failure, Patient};
+use crate::generation::View;
 use crate::node::setup::sshd::{self, Effective, KEYS_COMMAND};
 use crate::node::setup::{own_path, pam, read, sshd_config};
-use crate::node::{KeyMethod, sudoers};
+use crate::node::{self, KeyMethod, sudoers};
+use crate::plan::Plan;
 use crate::program::{self, Program};
+use crate::target::Job;
 use crate::text::{Printable, lossy};
 use sup_cache::Record;
 
@@ -23,6 +26,16 @@ pub fn examine(patient: &Patient<'_>, chart: &mut Chart) {
     if switches.homes {
         chart.check("homes", "PAM makes them at the first login", |chart| {
             check_homes(patient, chart)
+        });
+    }
+    if let Some((config, live)) = patient.config.zip(patient.live).filter(|_| patient.is_root) {
+        chart.check("node", "nothing is waiting to follow the cache", |chart| {
+            let (wanted, plan) = (View::open(live.bytes(), None)?, Plan::default());
+            let job = Job::of_cache(&wanted, &plan, patient.store, None);
+            node::follow(&config.node, job)
+                .iter()
+                .for_each(|report| chart.dry_run(report));
+            Ok(())
         });
     }
     if switches.sudo || sudoers::is_kept_by(patient.store) {
@@ -115,13 +128,7 @@ fn check_keys_command(
         );
         return Ok(());
     }
-    let runner = effective.value("authorizedkeyscommanduser");
-    if runner != "%u"
-        && Program::new("getent")?
-            .args(["passwd", "--", runner])
-            .output()
-            .is_err()
-    {
+    if let Some(runner) = effective.missing_runner() {
         let message = format!(
             "AuthorizedKeysCommandUser {} does not exist",
             Printable(runner)

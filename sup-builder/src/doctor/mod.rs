@@ -18,7 +18,9 @@ use sup_cache::Cache;
 use crate::config::Config;
 use crate::console::Console;
 use crate::node::Switches;
-use crate::store::Store;
+use crate::store::{LiveCache, Store};
+use crate::target::TargetReport;
+use crate::text::some_of;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,6 +53,7 @@ pub struct Patient<'a> {
     pub config: Option<&'a Config>,
     pub store: &'a Store,
     /// `None` if there is none that the module would answer from.
+    pub live: Option<&'a LiveCache>,
     pub cache: Option<&'a Cache<'a>>,
     pub is_root: bool,
 }
@@ -84,6 +87,20 @@ impl Chart {
         self.note(Level::Warning, message, Some(remedy.to_string()));
     }
 
+    /// What a target would do now is what the last sync has left undone.
+    pub fn dry_run(&mut self, report: &TargetReport) {
+        if !report.changes.is_empty() {
+            let message = format!("still to do: {}", some_of(&report.changes));
+            self.warning(message, "Run `sup-builder sync`");
+        }
+        for (message, remedy) in report.warnings.iter().map(|it| split_remedy(it)) {
+            self.warning(message, remedy);
+        }
+        if let Some((message, remedy)) = report.error().as_deref().map(split_remedy) {
+            self.problem(message, remedy);
+        }
+    }
+
     fn note(&mut self, level: Level, message: impl Display, remedy: Option<String>) {
         self.observations.push(Observation {
             check: self.check,
@@ -92,6 +109,12 @@ impl Chart {
             remedy,
         });
     }
+}
+
+/// A message ends in its remedy, if it has one.
+fn split_remedy(message: &str) -> (&str, &str) {
+    let fallback = (message, "See `sup-builder status`, and the runbook");
+    message.rsplit_once(". ").unwrap_or(fallback)
 }
 
 impl Patient<'_> {
@@ -114,6 +137,7 @@ pub fn examine(
         config_file,
         config: config.as_ref().ok(),
         store,
+        live: live.as_ref(),
         cache: cache.as_ref(),
         is_root: rustix::process::geteuid().is_root(),
     };

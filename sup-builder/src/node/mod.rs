@@ -54,7 +54,7 @@ pub enum NodeError {
          [node] ssh_keys_method = \"file\""
     )]
     OtherKeysCommand(String, String),
-    #[error("sshd would not ask SUP for keys, since {0}. Remove that setting")]
+    #[error("sshd would not ask SUP for keys, since {0}. Mend or remove that setting")]
     KeysCommandIgnored(String),
     #[error("sshd rejects its configuration, so mend that first: {0}")]
     SshdRejects(ProgramError),
@@ -72,7 +72,7 @@ pub enum NodeError {
         sudoers::FILE
     )]
     ForeignSudoers,
-    #[error("the new rule did not pass its check, so {file} stays as it was: {0}", file = sudoers::FILE)]
+    #[error("the new rule did not pass its check: {0}. Whoever is in {file} keeps sudo until you mend visudo or remove that file", file = sudoers::FILE)]
     SudoersRejected(ProgramError),
     #[error("cannot signal process {pid}: {cause}. That takes root, and Linux 5.1 or later")]
     Signal { pid: u32, cause: io::Error },
@@ -80,6 +80,8 @@ pub enum NodeError {
     Survivors(u32),
     #[error("the home of {0} does not answer. Check its file server")]
     StuckHomes(String),
+    #[error("SUP's keys stay in the authorized_keys of {0}. Mend that, and run this again")]
+    BlocksStay(String),
     #[error("{0}. Nothing was changed")]
     Undone(Box<Self>),
     #[error("{0}. Not all could be put back, so run `teardown`: {1}")]
@@ -116,9 +118,9 @@ pub fn follow(settings: &NodeSettings, job: Job<'_>) -> Option<TargetReport> {
             pending.join(", ")
         ));
     }
-    let active = wanted.and(applied.unwrap_or_default());
-    report.attempt(|report| Ok(sudoers::follow(wanted.sudo, active.sudo, job, report)?));
-    report.attempt(|report| Ok(homes::key_files::follow(active, job, report)?));
+    let applied = applied.unwrap_or_default();
+    report.attempt(|report| Ok(sudoers::follow(wanted.sudo, applied.sudo, job, report)?));
+    report.attempt(|report| Ok(homes::key_files::follow(wanted, applied, job, report)?));
     report.attempt(|report| revocation::follow(settings, job, report));
     Some(report)
 }

@@ -114,17 +114,6 @@ impl Switches {
         self.homes || self.ssh_keys.is_some() || self.sudo
     }
 
-    /// Those that are on in both.
-    pub(super) fn and(self, other: Self) -> Self {
-        Self {
-            users: self.users && other.users,
-            homes: self.homes && other.homes,
-            home_key_pair: self.home_key_pair && other.home_key_pair,
-            ssh_keys: self.ssh_keys.filter(|_| self.ssh_keys == other.ssh_keys),
-            sudo: self.sudo && other.sudo,
-        }
-    }
-
     /// By their keys.
     pub(super) fn differences(self, other: Self) -> Vec<&'static str> {
         let all = [

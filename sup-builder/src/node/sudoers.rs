@@ -86,7 +86,7 @@ pub(super) fn follow(
     job: Job<'_>,
     report: &mut TargetReport,
 ) -> Result<(), NodeError> {
-    if !is_set_up && !is_kept_by(job.store) {
+    if !(is_wanted && is_set_up || is_kept_by(job.store)) {
         return Ok(());
     }
     let file = Path::new(FILE);

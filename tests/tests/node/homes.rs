@@ -8,7 +8,9 @@ const SSH_ONWARD: &str = "ssh -o BatchMode=yes -o StrictHostKeyChecking=no -q 12
 fn the_first_login_makes_a_key_pair_that_leads_to_the_next_node() {
     let host = host(&format!("{EVERYTHING}\nhome_key_pair = true"));
     host.write("/root/.ssh/authorized_keys", host.key_of("root"));
+    host.sh("useradd -m -U -u 900 amara; usermod -p '*' amara; echo \"accounts.share_local = ['amara']\" >/etc/sup/sup.d/share.toml").succeeds();
     host.set_up().start_sshd();
+    host.ssh("amara", "ls .ssh").exits(2);
     let listing = host.ssh("boris", "cd .ssh; stat -c '%n %a %U' . *");
     listing.prints(
         ". 700 boris\nauthorized_keys 600 boris\nid_ed25519 600 boris\nid_ed25519.pub 644 boris\n",
@@ -48,4 +50,9 @@ fn the_source_cannot_have_a_system_folder_made_for_a_user() {
         .complains("system or hidden folder");
     host.start_sshd().ssh("boris", "pwd").prints("/\n");
     assert!(!host.has(folder));
+
+    host.configure("accounts.home = '/var/people/%u'\nnode.homes = true")
+        .sync()
+        .succeeds();
+    host.ssh("boris", "pwd").prints("/var/people/boris\n");
 }

@@ -95,3 +95,43 @@ fn a_block_that_another_node_wrote_stays() {
     host.write(BORIS, &block).sync().succeeds();
     assert_eq!(host.read(BORIS), block);
 }
+
+#[test]
+fn a_home_that_was_away_when_a_key_was_revoked_loses_it_once_it_is_back() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    host.set_up().sh("mount -t tmpfs away /home").succeeds();
+    host.map("sshkey", "").sync().succeeds().has_no_complaint();
+    host.sh("umount /home").succeeds();
+    host.sync().succeeds();
+    assert!(!host.has(BORIS));
+}
+
+#[test]
+fn neither_a_lost_record_nor_another_method_takes_keys_away_before_setup_has_run() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    let homes = host.set_up().files("/home");
+    host.write("/var/lib/sup/state/setup.json", "{")
+        .sync()
+        .succeeds();
+    host.switch("ssh_keys = true").sync().succeeds();
+    host.files("/home").assert_same(&homes);
+    host.builder(&["setup"]).succeeds();
+    assert!(!host.has(BORIS) && host.has(DROP_IN));
+}
+
+#[test]
+fn a_block_that_cannot_be_removed_is_reported_until_it_is() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    host.set_up().sh("chmod 500 /home/boris/.ssh").succeeds();
+    host.map("sshkey", "")
+        .sync()
+        .complains("A revoked key in it still works");
+    host.builder(&["doctor"])
+        .says("still to do: take SUP's keys out of the authorized_keys of boris");
+    host.builder(&["teardown"])
+        .exits(4)
+        .complains("stay in the authorized_keys of boris");
+    host.sh("chmod 700 /home/boris/.ssh").succeeds();
+    host.builder(&["teardown"]).succeeds();
+    assert!(!host.has(BORIS));
+}

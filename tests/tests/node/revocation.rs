@@ -194,8 +194,12 @@ fn a_run_that_the_guard_stops_ends_nothing() {
 }
 
 #[test]
-fn a_run_that_dies_after_publishing_is_finished_by_the_next_even_with_the_source_down() {
-    for (meanwhile, status) in [("true", 0), ("rm /etc/sup/source/passwd", 1)] {
+fn a_run_that_dies_after_publishing_is_finished_by_the_next_even_if_that_fails() {
+    for (meanwhile, status) in [
+        ("true", 0),
+        ("rm /etc/sup/source/passwd", 1),
+        (": >/etc/sup/source/passwd", 3),
+    ] {
         let host = host(&format!("{ENDING}\nsudo = true"));
         idle(host.set_up(), BORIS);
         replace_program(&host, "visudo", "kill -9 $PPID");
@@ -208,4 +212,27 @@ fn a_run_that_dies_after_publishing_is_finished_by_the_next_even_with_the_source
         host.sync().exits(status);
         assert!(!is_running(&host, BORIS));
     }
+}
+
+#[test]
+fn a_group_that_never_granted_anything_is_no_excuse() {
+    let host = with_boris_at_work(ENDING);
+    host.configure(&format!("{ACCESS}admin = ['wheel']\n[node]\n{ENDING}"));
+    host.grant("", "amara")
+        .sh("echo wheel:x:62009:amara >>/etc/sup/source/group")
+        .succeeds();
+    host.sync().succeeds().complains("\"wheel\" is refused");
+    assert!(!is_running(&host, BORIS));
+}
+
+#[test]
+fn a_rollback_to_a_generation_with_a_refused_group_waits_for_the_source() {
+    let host = with_boris_at_work(ENDING);
+    host.sh("sed -i s/62001/12/ /etc/sup/source/group; sup-builder sync")
+        .succeeds();
+    host.grant("boris", "amara").sync().succeeds();
+    let rollback = host.builder(&["rollback"]).succeeds();
+    rollback.complains("the processes of boris stay until the source is asked again");
+    host.builder(&["sync", "--force"]).succeeds();
+    assert!(is_running(&host, BORIS));
 }

@@ -49,7 +49,7 @@ fn teardown_on_a_host_that_was_never_set_up_touches_nothing() {
     let before = host.write(NSSWITCH, "passwd: files sup").files("/etc");
     host.builder(&["teardown"])
         .succeeds()
-        .prints("No file needs a change.\n");
+        .says("No file needs a change.\nnsswitch.conf still names sup");
     host.files("/etc").assert_same(&before);
     assert!(!host.has("/var/lib/sup"));
 }
@@ -132,6 +132,10 @@ fn a_step_that_fails_puts_back_those_before_it() {
     };
     host.write(early, "AuthorizedKeysCommand none\n");
     fails("10-early.conf:1 sets AuthorizedKeysCommand none");
+    host.write(early, "AuthorizedKeysCommandUser gone\n");
+    fails("10-early.conf:1 has it run as gone, who does not exist");
+    host.write(early, "Match all\nAuthorizedKeysCommand /bin/true\n");
+    fails("10-early.conf:2 already sets");
     host.write(early, "NoSuchOption yes\n");
     fails("sshd rejects its configuration");
     host.write(early, "");

@@ -36,6 +36,13 @@ struct Home {
     identity: Identity,
 }
 
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Note {
+    /// From the `setup` that chose key files to the one that does not.
+    is_method: bool,
+    homes: Vec<Home>,
+}
+
 /// What a file needed.
 enum Step {
     Nothing,
@@ -43,16 +50,27 @@ enum Step {
     NoHome,
 }
 
+/// A change of method takes no key away until `setup` has made the other one work.
 pub fn follow(
-    switches: Switches,
+    wanted: Switches,
+    applied: Switches,
     job: Job<'_>,
     report: &mut TargetReport,
 ) -> Result<(), NodeError> {
-    let mut wanted = Vec::new();
-    if switches.ssh_keys == Some(KeyMethod::File) {
-        wanted = wanted_blocks(&job.wanted.cache)?;
+    let mut note = read_note(job.store, report);
+    note.is_method |= applied.ssh_keys == Some(KeyMethod::File);
+    let mut blocks = Vec::new();
+    if note.is_method && wanted.ssh_keys.is_some() {
+        blocks = wanted_blocks(&job.wanted.cache)?;
     }
-    keep(wanted, switches.homes, job.store, job.writer, report)
+    keep(
+        note,
+        blocks,
+        wanted.homes && applied.homes,
+        job.writer,
+        report,
+    )
+    .map(drop)
 }
 
 /// Takes every block out again.
@@ -61,30 +79,44 @@ pub fn clear(
     writer: Option<&Writer>,
     report: &mut TargetReport,
 ) -> Result<(), NodeError> {
-    keep(Vec::new(), false, store, writer, report)
+    let note = Note {
+        is_method: false,
+        ..read_note(store, report)
+    };
+    match &keep(note, Vec::new(), false, writer, report)?[..] {
+        [] => Ok(()),
+        owners => Err(NodeError::BlocksStay(some_of(owners))),
+    }
 }
 
-fn keep(
-    wanted: Vec<(Home, String)>,
-    makes_homes: bool,
-    store: &Store,
-    writer: Option<&Writer>,
-    report: &mut TargetReport,
-) -> Result<(), NodeError> {
-    if wanted.is_empty() && !store.has_note(NOTE) {
-        return Ok(());
-    }
-    let mut former: Vec<Home> = store.note(NOTE).unwrap_or_else(|error| {
+fn read_note(store: &Store, report: &mut TargetReport) -> Note {
+    let note = store.has_note(NOTE).then(|| store.note(NOTE)).transpose();
+    let note = note.unwrap_or_else(|error| {
         let lost = format!("leavers' authorized_keys may keep SUP's block: {error}");
         report.warnings.push(lost);
-        Vec::new()
+        None
     });
+    note.unwrap_or_default()
+}
+
+/// Gives the owners of the files that it could not keep.
+fn keep(
+    Note {
+        is_method,
+        homes: mut former,
+    }: Note,
+    wanted: Vec<(Home, String)>,
+    makes_homes: bool,
+    writer: Option<&Writer>,
+    report: &mut TargetReport,
+) -> Result<Vec<String>, NodeError> {
     let places: HashSet<_> = wanted.iter().map(|(home, _)| home.place()).collect();
     former.retain(|home| !places.contains(&home.place()));
     let remember = |former: &[Home]| {
-        let all = former.iter().chain(wanted.iter().map(|(home, _)| home));
+        let homes = former.iter().chain(wanted.iter().map(|(home, _)| home));
+        let homes = homes.cloned().collect();
         writer.map_or(Ok(()), |writer| {
-            writer.keep_note(NOTE, &Vec::from_iter(all))
+            writer.keep_note(NOTE, &Note { is_method, homes })
         })
     };
     remember(&former)?;
@@ -143,23 +175,31 @@ impl Round<'_> {
     /// Says whether the file is now as it should be.
     fn visit(&mut self, home: &Home, keys: &str) -> bool {
         let mut step = self.update(home, keys);
-        if matches!(step, Ok(Step::NoHome)) && self.makes_homes {
+        if matches!(step, Ok(Step::NoHome)) && self.makes_homes && !keys.is_empty() {
             step = self.make_home(home, keys);
         }
         let trouble = match step {
             Ok(Step::Nothing) => return true,
             Ok(Step::Rewrite) => {
-                let (owner, keys) = (&home.owner, counted(keys.lines().count(), "key"));
-                let change = format!("keep {keys} in the authorized_keys of {owner}");
-                self.report.changes.push(change);
+                let action = match keys.lines().count() {
+                    0 => "take SUP's keys out of".into(),
+                    count => format!("keep {} in", counted(count, "key")),
+                };
+                self.report
+                    .changes
+                    .push(format!("{action} the authorized_keys of {}", home.owner));
                 return true;
             }
+            // It may only be unmounted, and come back with the block in it.
+            Ok(Step::NoHome) if keys.is_empty() => return false,
             Ok(Step::NoHome) => "there is no home. Make it, or set [node] homes".into(),
             Err(cause) if cause.kind() == io::ErrorKind::TimedOut => {
                 self.stuck.push(home.owner.clone());
                 return false;
             }
-            Err(cause) => format!("{cause}. Its owner must be able to replace that file"),
+            Err(cause) => {
+                format!("{cause}. A revoked key in it still works. Let its owner replace that file")
+            }
         };
         self.troubles
             .entry(trouble)
@@ -188,14 +228,14 @@ impl Round<'_> {
         self.update(home, keys)
     }
 
-    fn finish(self) -> Result<(), NodeError> {
-        for (trouble, owners) in self.troubles {
-            let owners = some_of(&owners);
+    fn finish(self) -> Result<Vec<String>, NodeError> {
+        for (trouble, owners) in &self.troubles {
+            let owners = some_of(owners);
             let warning = format!("cannot keep the authorized_keys of {owners}: {trouble}");
             self.report.warnings.push(warning);
         }
         if self.stuck.is_empty() {
-            return Ok(());
+            return Ok(self.troubles.into_values().flatten().collect());
         }
         Err(NodeError::StuckHomes(some_of(&self.stuck)))
     }
@@ -214,10 +254,10 @@ fn update(home: &Path, keys: &str, is_dry_run: bool) -> io::Result<Step> {
         (_, true) => Some(block::put(text, &format!("{MADE_FILE}{keys}"), Side::Top)),
         (_, false) => Some(block::put(text, keys, Side::Top)),
     };
-    if next == current {
-        return Ok(Step::Nothing);
-    } else if !home.try_exists()? {
+    if current.is_none() && !home.try_exists()? {
         return Ok(Step::NoHome);
+    } else if next == current {
+        return Ok(Step::Nothing);
     }
     match next {
         _ if is_dry_run => {}

@@ -129,9 +129,8 @@ fn with_demotions(mut pending: Pending, job: Job<'_>) -> Pending {
         let revocation = Revocation {
             name: demotion.name.clone(),
             had_sudo: had_sudo || demotion.had_sudo,
+            excuse: (demotion.is_parked || !groups.is_empty()).then_some(Excuse::Unknown),
             lost_groups: groups,
-            // The cache alone does not say why somebody is parked.
-            excuse: demotion.is_parked.then_some(Excuse::OwnRecord),
         };
         pending.insert(demotion.uid, revocation);
     }
@@ -164,13 +163,16 @@ impl Revocation {
 
     /// A user's own refusal has a warning already.
     fn why_waiting(&self) -> Option<String> {
-        let Some(Excuse::Group(group)) = &self.excuse else {
-            return None;
+        let until = match self.excuse.as_ref()? {
+            Excuse::OwnRecord => return None,
+            Excuse::Unknown => {
+                "until the source is asked again. Run `sync --force` once it is right".into()
+            }
+            Excuse::Group(group) => format!(
+                "while the group \"{}\" is refused. Mend that group",
+                Printable(group)
+            ),
         };
-        Some(format!(
-            "the processes of {} stay while the group \"{}\" is refused. Mend that group",
-            self.name,
-            Printable(group)
-        ))
+        Some(format!("the processes of {} stay {until}", self.name))
     }
 }

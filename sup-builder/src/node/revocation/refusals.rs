@@ -13,6 +13,8 @@ use crate::target::Fetched;
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Excuse {
+    /// The source was not asked, and the cache alone does not rule a refusal out.
+    Unknown,
     OwnRecord,
     Group(String),
 }
@@ -25,7 +27,7 @@ pub struct Refusals<'a> {
     /// Admitted to the directory, but left out on this node.
     clashing_users: Names<'a>,
     refused_groups: Names<'a>,
-    /// A refused group that `[access]` names. Who is in it is unknown.
+    /// An ambiguous group that `[access]` names. It may have no gid, and so no members on record.
     refused_grantor: Option<&'a str>,
 }
 
@@ -40,9 +42,16 @@ impl<'a> Refusals<'a> {
             meant.map(|it| fold_case(&it.name)).collect()
         };
         let refused_groups = refused(|it| it.kind == Kind::Group);
+        let ambiguous = refused(|it| {
+            let is_twin = matches!(
+                it.problem,
+                Problem::DuplicateName(_) | Problem::DuplicateStableId(_)
+            );
+            it.kind == Kind::Group && is_twin
+        });
         let grantor = findings.iter().find(|it| {
             matches!(it.problem, Problem::GrantsNothing(_))
-                && refused_groups.contains(&fold_case(&it.name))
+                && ambiguous.contains(&fold_case(&it.name))
         });
         Self {
             users: (directory.users.iter().map(|it| (it.uid.get(), it))).collect(),

@@ -97,6 +97,10 @@ pub fn run(
         tell_daemons(&edits.list, console);
     }
 
+    if switches.is_none() && nsswitch::will_name_sup(&edits.list) {
+        let advice = "nsswitch.conf still names sup, which no recorded setup put there. Take it out yourself.";
+        edits.advice.push(advice.into());
+    }
     let mut report = TargetReport::new(NAME);
     report.attempt(|report| Ok(follow_key_files(wanted, store, writer.as_ref(), report)?));
     Ok(Outcome {
@@ -237,5 +241,5 @@ fn follow_key_files(
     };
     let (wanted, plan) = (View::open(live.bytes(), None)?, Plan::default());
     let job = Job::of_cache(&wanted, &plan, store, writer);
-    key_files::follow(switches, job, report)
+    key_files::follow(switches, switches, job, report)
 }

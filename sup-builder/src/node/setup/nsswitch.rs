@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::authselect;
-use super::edits::{Edits, read};
+use super::edits::{Edit, Edits, read};
 use crate::node::NodeError;
 use crate::node::block::with_final_newline;
 
@@ -32,6 +32,13 @@ pub(super) fn plan(is_on: bool, edits: &mut Edits) -> Result<(), NodeError> {
         edits.advice.push(authselect::advice_on_users());
     }
     edits.want(file, is_on.then_some(add), remove)
+}
+
+pub(super) fn will_name_sup(edits: &[Edit]) -> bool {
+    let file = Path::new(FILE);
+    let edit = edits.iter().find(|edit| edit.path == file);
+    let text = edit.map_or_else(|| read(file).ok().flatten(), |edit| edit.after.clone());
+    text.is_some_and(|text| Line::all(&text).any(|line| line.place_of(SERVICE).is_some()))
 }
 
 pub struct Line<'a> {

@@ -18,6 +18,7 @@ use crate::text::Printable;
 const DROP_IN: &str = "/etc/ssh/sshd_config.d/50-sup.conf";
 pub(super) const FILES: [&str; 2] = [DROP_IN, MAIN_FILE];
 pub const KEYS_COMMAND: &str = "authorizedkeyscommand";
+const KEYS_USER: &str = "authorizedkeyscommanduser";
 
 /// What `sshd -T` prints.
 pub struct Effective(String);
@@ -34,6 +35,13 @@ impl Effective {
 
     pub fn value(&self, keyword: &str) -> &str {
         self.values(keyword).next().unwrap_or("none")
+    }
+
+    /// The account that is to run the keys command, if there is no such account.
+    pub fn missing_runner(&self) -> Option<&str> {
+        let runner = Some(self.value(KEYS_USER)).filter(|runner| *runner != "%u")?;
+        let getent = Program::new("getent").ok()?.args(["passwd", "--", runner]);
+        getent.output().is_err().then_some(runner)
     }
 }
 
@@ -102,10 +110,21 @@ pub(super) fn check_in_effect() -> Result<(), NodeError> {
     sshd(&["-t"]).map_err(NodeError::SshdRejects)?;
     let effective = Effective::read().map_err(NodeError::SshdRejects)?;
     let command = effective.value(KEYS_COMMAND);
-    if program_asking_sup(command).is_some() {
-        return Ok(());
-    }
     let directives = sshd_config::directives()?;
+    if program_asking_sup(command).is_some() {
+        let Some(runner) = effective.missing_runner() else {
+            return Ok(());
+        };
+        let mut settings = directives.iter().filter(|it| it.keyword == KEYS_USER);
+        let place = settings
+            .next()
+            .map_or("its configuration".into(), ToString::to_string);
+        let cause = format!(
+            "{place} has it run as {}, who does not exist",
+            Printable(runner)
+        );
+        return Err(NodeError::KeysCommandIgnored(cause));
+    }
     let place = rivals(&directives)
         .next()
         .map_or("its configuration".into(), ToString::to_string);

@@ -35,11 +35,12 @@ pub fn directives() -> Result<Vec<Directive>, NodeError> {
 
 fn collect(
     file: &Path,
-    mut is_in_match: bool,
+    is_in_outer_match: bool,
     depth: usize,
     all: &mut Vec<Directive>,
 ) -> Result<(), NodeError> {
     let text = read(file)?.unwrap_or_default();
+    let mut is_in_match = is_in_outer_match;
     for (line, text) in crate::text::content_lines(&text) {
         let is_separator = |c: char| c.is_ascii_whitespace() || c == '=';
         let (keyword, value) = text.split_once(is_separator).unwrap_or((text, ""));
@@ -50,7 +51,9 @@ fn collect(
             value: value.trim_start_matches(is_separator).into(),
             is_in_match,
         };
-        is_in_match |= directive.keyword == "match";
+        if directive.keyword == "match" {
+            is_in_match = is_in_outer_match || !directive.value.eq_ignore_ascii_case("all");
+        }
         let patterns = Vec::from_iter(directive.patterns().filter(|_| depth < DEEPEST_INCLUDE));
         all.push(directive);
         for included in patterns
