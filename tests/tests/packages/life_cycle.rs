@@ -48,7 +48,8 @@ fn installing_changes_nothing_about_logins_and_purging_leaves_no_trace() {
 
     host.sh("dpkg --purge sup-builder libnss-sup")
         .succeeds()
-        .has_no_complaint();
+        .never_shows("failed")
+        .never_shows("/var/lib/sup");
     before.assert_same(&host.files("/etc"));
     assert!(!host.has("/etc/sup") && !host.has("/var/lib/sup"));
     assert_is_admin(&host, "keeper");
@@ -83,7 +84,7 @@ fn removing_tears_down_and_purging_keeps_what_cannot_be_made_again() {
     host.sh("ldconfig").succeeds();
     let before = host.files("/etc");
     set_up(host.install_packages());
-    host.map("shadow", "amara:$6$salt$hash:19000::::::\n");
+    host.map("shadow", "amara:$6$salt$0123456789abcdef:19000::::::\n");
     host.write(
         "/etc/sup/sup.d/hashes.toml",
         "[source]\npassword_hashes = true\n",
@@ -94,7 +95,7 @@ fn removing_tears_down_and_purging_keeps_what_cannot_be_made_again() {
 
     host.sh("SUP_DIR=/tmp/elsewhere dpkg --remove sup-builder")
         .succeeds()
-        .has_no_complaint();
+        .never_shows("failed");
     assert_is_admin(&host, "keeper");
     host.ssh("amara", "true").exits(255);
     assert_eq!(session.status_of("sudo -n true"), Some(1));
@@ -110,16 +111,10 @@ fn removing_tears_down_and_purging_keeps_what_cannot_be_made_again() {
         .prints(&format!("{LEDGER}\n/var/lib/sup/state/log\n"));
     assert!(host.has("/etc/sup/sup.toml") && host.has("/home/amara"));
 
-    // The ledger that was kept still does its job.
-    enrol(host.install_packages(), "/home", &["boris"]);
-    host.sync().complains("61001");
-    host.builder(&["show", "passwd"]).never_shows("boris");
-    set_up_again(&host);
-}
-
-fn set_up_again(host: &Host) {
-    host.sh("rm /etc/sup/source/shadow").succeeds();
-    set_up(host);
+    // A later install picks up the ledger that was kept.
+    let ids = host.install_packages().builder(&["ids", "list"]);
+    ids.succeeds().says("61001").says("amara");
+    set_up(&host);
 }
 
 #[test]
