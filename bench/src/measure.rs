@@ -63,9 +63,7 @@ impl Timings {
 
     /// In nanoseconds per call.
     pub fn median(&self, workload: Workload, peer: &Peer) -> f64 {
-        let mut samples = self.samples[&(workload, peer.service)].clone();
-        samples.sort_by(f64::total_cmp);
-        samples[samples.len() / 2]
+        report::median(self.samples[&(workload, peer.service)].clone())
     }
 
     pub fn table(&self) -> String {

@@ -80,3 +80,8 @@ pub fn machine() -> String {
         load.split(' ').next().unwrap()
     )
 }
+
+pub fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}

@@ -17,6 +17,7 @@ use crate::generation::Generation;
 use crate::ledger::{Book, Ledger};
 use crate::node::homes;
 use crate::store::Store;
+use crate::target::Fetched;
 
 pub struct Built {
     pub next: Generation,
@@ -26,6 +27,15 @@ pub struct Built {
     pub current_users: usize,
     /// Up to date with `next`, and to be committed before that is put in place.
     pub ledger: Option<Ledger>,
+}
+
+impl Built {
+    pub fn fetched(&self) -> Fetched<'_> {
+        Fetched {
+            directory: &self.directory,
+            findings: &self.findings,
+        }
+    }
 }
 
 pub fn build(config: &Config, store: &Store, console: Console) -> Result<Built, Error> {

@@ -37,6 +37,7 @@ mod pipeline;
 mod plan;
 mod program;
 mod recorder;
+mod refusals;
 mod report;
 mod rollback;
 mod source;

@@ -10,7 +10,7 @@ use crate::findings::Finding;
 use crate::generation::View;
 use crate::guard::Objection;
 use crate::history::{self, Cause};
-use crate::node::{self, revocation};
+use crate::node;
 use crate::plan::{Lineage, Plan};
 use crate::recorder::Recorder;
 use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
@@ -247,7 +247,7 @@ fn attempt(
             log_lines: log_lines(true),
         };
         let drafts = writer.write_drafts(&next, &handover)?;
-        revocation::announce(&config.node, job)?;
+        config.targets.announce(&config.node, job)?;
         // After the writes that can fail, and before any id that it gives out can be used.
         commit_ledger()?;
         writer.put_in_place(drafts)?;

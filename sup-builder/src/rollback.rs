@@ -9,7 +9,6 @@ use crate::findings::IdField;
 use crate::generation::View;
 use crate::history::{self, Cause};
 use crate::ledger::{Book, Ledger};
-use crate::node::revocation;
 use crate::plan::{Lineage, Plan};
 use crate::recorder::Recorder;
 use crate::stop;
@@ -63,7 +62,7 @@ pub fn run(
             log_lines: history::lines(generation, Cause::Rollback, vec![remark.into()], &plan),
         };
         let drafts = writer.write_drafts(&earlier, &handover)?;
-        config.map_or(Ok(()), |config| revocation::announce(&config.node, job))?;
+        config.map_or(Ok(()), |config| config.targets.announce(&config.node, job))?;
         if let Some(mut ledger) = ledger {
             undo_renames(&wanted, &mut ledger.book);
             ledger

@@ -31,10 +31,7 @@ fn run(population: &Population) {
             times[place].push(seconds_to_sync(sites[place].map("passwd", &passwd)));
         }
     }
-    let medians = times.map(|mut times| {
-        times.sort_by(f64::total_cmp);
-        times[ROUNDS / 2]
-    });
+    let medians = times.map(report::median);
 
     let rows = (PASSES.iter().zip(medians))
         .map(|((name, _), seconds)| vec![name.to_string(), report::duration(seconds * 1e9)]);

@@ -5,6 +5,7 @@ mod ledger;
 mod lookups;
 mod nsswitch;
 mod scim;
+mod slurm;
 
 use crate::population::Population;
 
@@ -14,6 +15,7 @@ pub const SUITES: &[Suite] = &[
     scim::SUITE,
     ledger::SUITE,
     keys::SUITE,
+    slurm::SUITE,
 ];
 
 pub struct Suite {

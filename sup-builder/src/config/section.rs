@@ -59,6 +59,24 @@ impl<'a> Section<'a> {
         section.allow_only(known).map(|()| section)
     }
 
+    /// The tables under `key`, whatever the user has called them, in the order of their names.
+    pub fn named_sections(&self, key: &str, known: &[&str]) -> Result<Vec<Self>, ConfigError> {
+        let all = self.unchecked_section(key)?;
+        let names = Vec::from_iter(all.table.keys().map(String::as_str));
+        all.allow_only(&names)?;
+        let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        let sections =
+            names
+                .iter()
+                .map(|name| match !name.is_empty() && name.bytes().all(is_bare) {
+                    true => all.section(name, known),
+                    false => {
+                        Err(all.invalid(name, "must be named with letters, digits, _ and - only"))
+                    }
+                });
+        sections.collect()
+    }
+
     /// For a table whose keys depend on one of its values. Call `allow_only` once they are known.
     pub fn unchecked_section(&self, key: &str) -> Result<Self, ConfigError> {
         let Key { name, place } = self.key(key);

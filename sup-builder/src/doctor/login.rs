@@ -4,13 +4,10 @@ use std::path::Path;
 
 use super::nss::sample_user;
 use super::{Chart, Failure, Patient};
-use crate::generation::View;
 use crate::node::setup::sshd::{self, Effective, KEYS_COMMAND};
 use crate::node::setup::{own_path, pam, read, sshd_config};
 use crate::node::{self, KeyMethod, sudoers};
-use crate::plan::Plan;
 use crate::program::{self, Program};
-use crate::target::Job;
 use crate::text::{Printable, lossy};
 use sup_cache::Record;
 
@@ -28,10 +25,8 @@ pub fn examine(patient: &Patient<'_>, chart: &mut Chart) {
             check_homes(patient, chart)
         });
     }
-    if let Some((config, live)) = patient.config.zip(patient.live).filter(|_| patient.is_root) {
+    if let Some((config, job)) = patient.config.zip(patient.job).filter(|_| patient.is_root) {
         chart.check("node", "nothing is waiting to follow the cache", |chart| {
-            let (wanted, plan) = (View::open(live.bytes(), None)?, Plan::default());
-            let job = Job::of_cache(&wanted, &plan, patient.store, None);
             node::follow(&config.node, job)
                 .iter()
                 .for_each(|report| chart.dry_run(report));

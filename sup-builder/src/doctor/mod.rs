@@ -15,11 +15,14 @@ pub use nss::load_module;
 use serde::Serialize;
 use sup_cache::Cache;
 
+use crate::build::Built;
 use crate::config::Config;
 use crate::console::Console;
+use crate::generation::View;
 use crate::node::Switches;
-use crate::store::{LiveCache, Store};
-use crate::target::TargetReport;
+use crate::plan::Plan;
+use crate::store::Store;
+use crate::target::{Job, TargetReport};
 use crate::text::some_of;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -53,8 +56,9 @@ pub struct Patient<'a> {
     pub config: Option<&'a Config>,
     pub store: &'a Store,
     /// `None` if there is none that the module would answer from.
-    pub live: Option<&'a LiveCache>,
     pub cache: Option<&'a Cache<'a>>,
+    /// A dry run against that cache.
+    pub job: Option<Job<'a>>,
     pub is_root: bool,
 }
 
@@ -132,13 +136,18 @@ pub fn examine(
 ) -> Vec<Observation> {
     let config = Config::load(config_file);
     let live = store.served().ok().filter(|live| live.verify().is_ok());
-    let cache = live.as_ref().and_then(|live| live.cache().ok());
+    let view = live
+        .as_ref()
+        .and_then(|it| View::open(it.bytes(), None).ok());
+    let plan = Plan::default();
     let patient = Patient {
         config_file,
         config: config.as_ref().ok(),
         store,
-        live: live.as_ref(),
-        cache: cache.as_ref(),
+        cache: view.as_ref().map(|view| &view.cache),
+        job: view
+            .as_ref()
+            .map(|it| Job::of_cache(it, &plan, store, None)),
         is_root: rustix::process::geteuid().is_root(),
     };
     let mut chart = Chart::default();
@@ -159,6 +168,10 @@ pub fn examine(
     nss::examine(&patient, &mut chart);
     login::examine(&patient, &mut chart);
     accounts::examine(&patient, &mut chart);
-    source::examine(&patient, console, &mut chart);
+    let built = source::examine(&patient, console, &mut chart);
+    if let Some((config, job)) = patient.config.zip(patient.job).filter(|_| patient.is_root) {
+        let fetched = built.as_ref().map(Built::fetched);
+        config.targets.examine(Job { fetched, ..job }, &mut chart);
+    }
     chart.observations
 }

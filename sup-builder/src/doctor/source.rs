@@ -4,15 +4,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::{Chart, Patient};
-use crate::build::build;
+use crate::build::{Built, build};
 use crate::config::Config;
 use crate::console::Console;
 use crate::findings;
 
-pub fn examine(patient: &Patient<'_>, console: Console, chart: &mut Chart) {
-    let Some(config) = patient.config else {
-        return;
-    };
+/// Gives what a sync would publish.
+pub fn examine(patient: &Patient<'_>, console: Console, chart: &mut Chart) -> Option<Built> {
+    let (config, mut fetched) = (patient.config?, None);
     chart.check("secrets", "none can be read by others", |chart| {
         for file in Config::effective(patient.config_file)?.secret_files {
             if let Some(readers) = further_readers(&file) {
@@ -36,6 +35,7 @@ pub fn examine(patient: &Patient<'_>, console: Console, chart: &mut Chart) {
                     for (message, remedy) in findings::summaries(&built.findings) {
                         chart.warning(message, remedy.trim_end_matches('.'));
                     }
+                    fetched = Some(built);
                 }
                 Err(error) if !patient.is_root => return Err(error.into()),
                 Err(error) => chart.problem(
@@ -46,6 +46,7 @@ pub fn examine(patient: &Patient<'_>, console: Console, chart: &mut Chart) {
             Ok(())
         },
     );
+    fetched
 }
 
 /// Besides root and whoever runs this.

@@ -15,8 +15,11 @@ use crate::config::Config;
 use crate::console::Console;
 use crate::error::Error;
 use crate::findings::IdField;
+use crate::generation::View;
 use crate::ledger::{Book, Ledger};
+use crate::plan::Plan;
 use crate::store::Store;
+use crate::target::{self, Fetched, Job};
 use crate::text::Printable;
 use source::Fresh;
 
@@ -101,6 +104,19 @@ pub fn explain(
         }
     });
 
+    let (view, plan) = (
+        live.as_ref()
+            .and_then(|it| View::open(it.bytes(), None).ok()),
+        Plan::default(),
+    );
+    let job = view.as_ref().map(|view| Job {
+        fetched: fresh.as_ref().map(|it| Fetched {
+            directory: &it.admitted.directory,
+            findings: &it.findings,
+        }),
+        ..Job::of_cache(view, &plan, store, None)
+    });
+
     let mut sheets = Vec::new();
     for field in [IdField::Uid, IdField::Gid] {
         for name in names_for(wanted, field, [&book, &next_book], &local) {
@@ -125,6 +141,14 @@ pub fn explain(
             if is_in_source == Some(false) {
                 sheet.say("source", NO_RECORD);
             }
+            let in_target = match field {
+                IdField::Uid => target::Subject::User(&name),
+                IdField::Gid => target::Subject::Group(&name),
+            };
+            sheet.0.extend(
+                job.iter()
+                    .flat_map(|job| config.targets.explain(in_target, *job)),
+            );
             sheets.push((
                 format!("{} {}", field.holder_noun(), Printable(&name)),
                 sheet,

@@ -98,6 +98,24 @@ impl Plan {
         Ok(plan)
     }
 
+    /// For each user, their groups that go away as a whole.
+    pub fn lost_groups(&self) -> HashMap<&str, Vec<String>> {
+        let mut lost = HashMap::<&str, Vec<String>>::new();
+        let mut by_gid = HashMap::new();
+        for group in &self.groups.removed {
+            by_gid.insert(group.id, &group.name);
+            for member in &group.members_lost {
+                lost.entry(member).or_default().push(group.name.clone());
+            }
+        }
+        for Demotion { name, gid, .. } in &self.demotions {
+            if let Some(&primary) = by_gid.get(&Some(*gid)) {
+                lost.entry(name).or_default().push(primary.clone());
+            }
+        }
+        lost
+    }
+
     fn compare_netgroups(&mut self, before: Option<Netgroup<'_>>, after: Option<Netgroup<'_>>) {
         let is_removed = before.is_some() && after.is_none();
         self.stakes

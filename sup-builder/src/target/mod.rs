@@ -1,15 +1,17 @@
 //! Targets: what else follows the cache. Each compares the real state with the wanted one, so one
 //! that fails is tried again by the next run, whether or not the directory has changed.
 
+mod slurm;
 mod text;
 
 use crate::config::{ConfigError, Section};
 use crate::directory::Directory;
+use crate::doctor::Chart;
 use crate::findings::Finding;
 use crate::generation::View;
 use crate::node::{self, NodeSettings};
 use crate::plan::Plan;
-use crate::store::{Store, Writer};
+use crate::store::{Store, StoreError, Writer};
 
 pub type TargetError = Box<dyn std::error::Error>;
 
@@ -51,8 +53,27 @@ pub struct Fetched<'a> {
 }
 
 trait Target {
+    /// Notes what it must not forget if the run dies once the cache is replaced.
+    fn announce(&self, _job: Job<'_>) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// Brings the target in line, and reports each change once it is made.
     fn apply(&self, job: Job<'_>, report: &mut TargetReport) -> Result<(), TargetError>;
+
+    /// Its part in `doctor`.
+    fn examine(&self, _job: Job<'_>, _chart: &mut Chart) {}
+
+    /// Its lines about a user or a group in `explain`.
+    fn explain(&self, _subject: Subject<'_>, _job: Job<'_>) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    User(&'a str),
+    Group(&'a str),
 }
 
 /// The keys of `[target.NAME]`, and how to read them.
@@ -62,7 +83,7 @@ struct Kind {
     read: fn(&Section<'_>) -> Result<Box<dyn Target>, ConfigError>,
 }
 
-const KINDS: &[Kind] = &[text::KIND];
+const KINDS: &[Kind] = &[text::KIND, slurm::KIND];
 
 pub struct Targets(Vec<(&'static str, Box<dyn Target>)>);
 
@@ -111,6 +132,31 @@ impl Targets {
         let targets = configured
             .map(|kind| Ok((kind.name, (kind.read)(&all.section(kind.name, kind.keys)?)?)));
         targets.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// To be called before the cache is replaced.
+    pub fn announce(&self, node: &NodeSettings, job: Job<'_>) -> Result<(), StoreError> {
+        node::revocation::announce(node, job)?;
+        self.0
+            .iter()
+            .try_for_each(|(_, target)| target.announce(job))
+    }
+
+    pub fn examine(&self, job: Job<'_>, chart: &mut Chart) {
+        self.0
+            .iter()
+            .for_each(|(_, target)| target.examine(job, chart));
+    }
+
+    /// Each line with the name of its target.
+    pub fn explain(&self, subject: Subject<'_>, job: Job<'_>) -> Vec<(&'static str, String)> {
+        let lines = self.0.iter().flat_map(|(name, target)| {
+            target
+                .explain(subject, job)
+                .into_iter()
+                .map(|line| (*name, line))
+        });
+        lines.collect()
     }
 
     /// The node comes first, so that no slow server holds up a revocation.

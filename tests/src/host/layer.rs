@@ -38,6 +38,19 @@ impl Layer {
         packages: &["openssh-server", "openssh-client", "sudo", "procps"],
     };
 
+    pub const SLURM: Self = Self {
+        name: "slurm",
+        packages: &[
+            "slurmdbd",
+            "slurmctld",
+            "slurmd",
+            "slurm-client",
+            "mariadb-server",
+            "munge",
+            "procps",
+        ],
+    };
+
     /// Installs the packages, unless an earlier test has.
     pub(super) fn folder(&self) -> PathBuf {
         let layers = artifacts::target_dir("layers");

@@ -3,6 +3,7 @@
 
 mod layer;
 mod packages;
+mod slurm;
 mod ssh;
 mod systemd;
 
@@ -46,6 +47,10 @@ wait $!
 "#;
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+pub fn can_boot() -> bool {
+    rustix::process::geteuid().is_root()
+}
 
 pub struct Host {
     unshare: Child,

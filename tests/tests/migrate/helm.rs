@@ -41,11 +41,18 @@ fn the_value_groups_overrides_the_parameters() {
 
 #[test]
 fn values_for_what_sup_does_not_do_are_listed() {
-    (migrated(format!(
-        "{SUNK_SCIM}  slurmUserProvisioning: {{enabled: true}}\n"
-    )))
-    .complains("not carried over")
-    .says("old:15: `slurmUserProvisioning`");
+    (migrated(format!("{SUNK_SCIM}  fetchInterval: 30\n")))
+        .complains("not carried over")
+        .says("old:15: `fetchInterval`");
+}
+
+#[test]
+fn slurm_provisioning_takes_over_the_account_that_sunk_kept() {
+    let provisioning = |values| migrated(format!("{SUNK_SCIM}  slurmUserProvisioning: {values}\n"));
+    provisioning("{enabled: true}")
+        .says("[target.slurm]\nadopt = [\"cw-sup\"]\ndefault_account = \"cw-sup\"");
+    provisioning("{defaultSlurmAccount: lab}").says("default_account = \"lab\"");
+    provisioning("{enabled: false}").never_shows("target.slurm");
 }
 
 #[test]

@@ -68,8 +68,34 @@ pub fn translate(file: &Arc<Path>, text: &str) -> Result<Translation, ConfigErro
     if let Some(sudo) = option(values, "sudoGroups")?.filter(|it| !it.list().is_empty()) {
         out.set("access.sudo", sudo.list(), &sudo);
     }
+    translate_provisioning(values, place, &mut out)?;
     remark_on_the_rest(values, &mut out);
     Ok(out)
+}
+
+/// Only where it is written out, since the other nodes that take this file have no use for it.
+fn translate_provisioning(
+    values: &Mapping,
+    place: &Place,
+    out: &mut Translation,
+) -> Result<(), ConfigError> {
+    const KEY: &str = "slurmUserProvisioning";
+    let Some(provisioning) = mapping(values, KEY)? else {
+        return Ok(());
+    };
+    if !option(provisioning, "enabled")?.map_or(Ok(true), |it| it.is_on())? {
+        return Ok(());
+    }
+    let default = Opt::new(KEY, "cw-sup", values.get(KEY).map_or(place, |it| &it.place));
+    let account = option(provisioning, "defaultSlurmAccount")?.unwrap_or(default);
+    out.set("target.slurm.default_account", &*account.value, &account);
+    out.set("target.slurm.adopt", vec![&*account.value], &account);
+    out.remark(
+        Weight::Advice,
+        &account,
+        "is for the controller. Leave [target.slurm] out on other nodes",
+    );
+    Ok(())
 }
 
 /// At the top, or under the name that an umbrella chart has for this one.
@@ -172,6 +198,7 @@ fn remark_on_the_rest(values: &Mapping, out: &mut Translation) {
             | "nsscacheConfig"
             | "groups"
             | "sudoGroups"
+            | "slurmUserProvisioning"
             | "defaultShell"
             | "overrideHomeDirectory" => continue,
             "existingSecret" => (
@@ -185,10 +212,6 @@ fn remark_on_the_rest(values: &Mapping, out: &mut Translation) {
             "nsswitchConfig" => (
                 Weight::Gap,
                 "sets nsswitch.conf. Keep `cache` there, or change it to `sup`",
-            ),
-            "slurmUserProvisioning" => (
-                Weight::Gap,
-                "keeps Slurm's accounts, which this release does not do",
             ),
             _ => (Weight::Gap, "has no counterpart in sup.toml"),
         };

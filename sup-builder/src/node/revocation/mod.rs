@@ -4,9 +4,8 @@
 //! are gone. So a run that dies in between leaves the rest to the next.
 
 mod processes;
-mod refusals;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use sup_cache::Grant;
@@ -14,10 +13,10 @@ use sup_cache::Grant;
 use super::{NodeError, NodeSettings};
 use crate::access::LocalAccounts;
 use crate::findings::IdField;
+use crate::refusals::{Excuse, Refusals};
 use crate::store::StoreError;
 use crate::target::{Job, TargetError, TargetReport};
 use crate::text::Printable;
-use refusals::{Excuse, Refusals};
 
 pub const NOTE: &str = "revocations.json";
 
@@ -111,20 +110,9 @@ fn end(
 
 /// Adds this run's, and judges all by what the source says now.
 fn with_demotions(mut pending: Pending, job: Job<'_>) -> Pending {
-    let mut lost_groups = HashMap::<&str, Vec<String>>::new();
-    let mut lost_gids = HashMap::new();
-    for group in &job.plan.groups.removed {
-        lost_gids.insert(group.id, &group.name);
-        for member in &group.members_lost {
-            lost_groups
-                .entry(member)
-                .or_default()
-                .push(group.name.clone());
-        }
-    }
+    let mut lost_groups = job.plan.lost_groups();
     for demotion in &job.plan.demotions {
-        let mut groups = lost_groups.remove(&*demotion.name).unwrap_or_default();
-        groups.extend(lost_gids.get(&Some(demotion.gid)).copied().cloned());
+        let groups = lost_groups.remove(&*demotion.name).unwrap_or_default();
         let had_sudo = pending.get(&demotion.uid).is_some_and(|it| it.had_sudo);
         let revocation = Revocation {
             name: demotion.name.clone(),

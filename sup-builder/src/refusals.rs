@@ -62,6 +62,10 @@ impl<'a> Refusals<'a> {
         }
     }
 
+    pub fn has_group(&self, name: &str) -> bool {
+        self.refused_groups.contains(&fold_case(name))
+    }
+
     pub fn excuse(&self, uid: u32, name: &str, lost_groups: &[String]) -> Option<Excuse> {
         let Some(user) = self.users.get(&uid) else {
             // Without a ledger, a refused record leaves nothing but its finding.
@@ -76,7 +80,7 @@ impl<'a> Refusals<'a> {
             return None;
         }
         let mut lost = lost_groups.iter().map(String::as_str);
-        let refused = lost.find(|group| self.refused_groups.contains(&fold_case(group)));
+        let refused = lost.find(|group| self.has_group(group));
         (refused.or(self.refused_grantor)).map(|group| Excuse::Group(group.into()))
     }
 }

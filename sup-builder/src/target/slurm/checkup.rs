@@ -1,0 +1,260 @@
+//! Slurm's part in `doctor` and `explain`.
+
+use std::collections::BTreeMap;
+
+use super::names::Label;
+use super::sacctmgr::Sacctmgr;
+use super::settings::Settings;
+use super::situation::Situation;
+use super::state::is_barred;
+use super::{KIND, SlurmError, rounds};
+use crate::access::LocalAccounts;
+use crate::doctor::Chart;
+use crate::target::{Job, Subject, TargetReport};
+use crate::text::{Printable, counted, some_of};
+
+const ENFORCE: &str = "AccountingStorageEnforce";
+const ENFORCE_REMEDY: &str =
+    "Set AccountingStorageEnforce=associations,limits in slurm.conf, and restart slurmctld";
+const RESTART: &str = "Make sure that they resolve on its host, and restart slurmctld";
+
+pub fn examine(settings: &Settings, job: Job<'_>, chart: &mut Chart) {
+    let mut reached = None;
+    chart.check(
+        "slurm",
+        "slurmdbd answers, and agrees with the directory",
+        |chart| {
+            let mut report = TargetReport::new(KIND.name);
+            report.attempt(|report| {
+                let sacctmgr = Sacctmgr::new(settings)?;
+                let mut situation = Situation::read(&sacctmgr, job)?;
+                check_strangers(&situation, chart)?;
+                rounds::run(&mut situation, &sacctmgr, job, report)?;
+                reached = Some((sacctmgr, situation));
+                Ok(())
+            });
+            chart.dry_run(&report);
+            Ok(())
+        },
+    );
+    let Some((sacctmgr, situation)) = reached else {
+        return;
+    };
+    let has_controller = situation.state.has_controller;
+    chart.check(
+        "slurm-enforcement",
+        "only those with an association can submit, and limits hold",
+        |chart| {
+            if let Some(gap) = enforcement_gap(&sacctmgr, has_controller) {
+                chart.problem(gap, ENFORCE_REMEDY);
+            }
+            Ok(())
+        },
+    );
+    chart.check(
+        "slurm-controller",
+        "slurmctld has each user's uid",
+        |chart| {
+            if !has_controller {
+                chart.warning(
+                    "no slurmctld is registered with slurmdbd",
+                    "Start slurmctld",
+                );
+                return Ok(());
+            }
+            let uids = controllers_uids(&sacctmgr)?;
+            let people = situation.roster.people.iter();
+            let confused = people
+                .filter(|(name, person)| uids.get(*name).is_some_and(|uid| *uid != person.uid));
+            let confused = Vec::from_iter(confused.map(|(name, _)| name));
+            if !confused.is_empty() {
+                chart.problem(
+                    format_args!(
+                        "slurmctld has a wrong uid for {}, and refuses their jobs",
+                        some_of(&confused)
+                    ),
+                    RESTART,
+                );
+            }
+            Ok(())
+        },
+    );
+}
+
+/// Those in SUP's accounts who would stay if they left, as after a move from another tool.
+fn check_strangers(situation: &Situation<'_>, chart: &mut Chart) -> Result<(), SlurmError> {
+    let local = LocalAccounts::read().map_err(Box::new)?;
+    let strangers = situation.state.users.iter().filter(|(name, user)| {
+        let is_strange =
+            |it| situation.roster.accounts.contains_key(it) && !situation.is_claimed(name, it);
+        !local.has_user(name) && user.accounts.keys().any(is_strange)
+    });
+    let strangers = Vec::from_iter(strangers.map(|(name, _)| name));
+    if !strangers.is_empty() {
+        let message = format!(
+            "SUP did not make the associations of {}, so it will never remove them",
+            some_of(&strangers)
+        );
+        chart.warning(
+            message,
+            "If it should, name their accounts in [target.slurm] adopt",
+        );
+    }
+    Ok(())
+}
+
+/// What the running controller goes by, or else what slurm.conf says.
+fn enforcement_gap(sacctmgr: &Sacctmgr<'_>, has_controller: bool) -> Option<String> {
+    let config = has_controller.then(|| sacctmgr.ask_controller("scontrol", &["show", "config"]));
+    let effective = config.and_then(Result::ok).and_then(|config| {
+        let line = config.lines().find_map(|line| line.strip_prefix(ENFORCE))?;
+        Some(line.trim_matches([' ', '=']).to_owned())
+    });
+    let value = effective
+        .or_else(|| sacctmgr.written_setting(ENFORCE))
+        .unwrap_or("none".into())
+        .to_ascii_lowercase();
+    let has_any = |words: &[&str]| value.split(',').any(|word| words.contains(&word));
+    let consequence = if has_any(&["limits", "safe", "all", "2"]) {
+        return None;
+    } else if has_any(&["associations", "qos", "wckeys", "1"]) {
+        "a leaver with running jobs can submit more, and no limit holds"
+    } else {
+        "anybody can submit, with or without an association"
+    };
+    Some(format!(
+        "{ENFORCE} is {}, so {consequence}",
+        Printable(&value)
+    ))
+}
+
+/// From lines such as `UserName=amara(61001) DefAccount=…`.
+fn controllers_uids(sacctmgr: &Sacctmgr<'_>) -> Result<BTreeMap<String, u32>, SlurmError> {
+    let users = sacctmgr.ask_controller("scontrol", &["show", "assoc_mgr", "flags=users"])?;
+    let uids = users.lines().filter_map(|line| {
+        let (name, rest) = line.strip_prefix("UserName=")?.split_once('(')?;
+        Some((name.into(), rest.split_once(')')?.0.parse().ok()?))
+    });
+    Ok(uids.collect())
+}
+
+pub fn explain(
+    settings: &Settings,
+    subject: Subject<'_>,
+    job: Job<'_>,
+) -> Result<Vec<String>, SlurmError> {
+    let (name, account) = match subject {
+        Subject::User(name) => (name.into(), None),
+        Subject::Group(name) => match (settings.rule_for(name), Label::new(name)) {
+            (None, _) => return Ok(Vec::new()),
+            (Some(_), None) => return Ok(vec!["its name cannot be an account's".into()]),
+            (Some(_), Some(account)) => (account.to_string(), Some(account)),
+        },
+    };
+    let sacctmgr = Sacctmgr::new(settings)?;
+    let situation = Situation::read(&sacctmgr, job)?;
+    let mut lines = match &account {
+        Some(account) => vec![explain_account(account, &situation)],
+        None => explain_user(&name, &situation, &sacctmgr)?,
+    };
+    let steps = situation.compare().steps().into_iter();
+    let own = steps.filter(|it| it.name == name && it.action.is_on_accounts() == account.is_some());
+    lines.extend(own.map(|step| format!("to do: {step}")));
+    Ok(lines)
+}
+
+fn explain_account(name: &Label, Situation { state, claims, .. }: &Situation<'_>) -> String {
+    let Some(account) = state.accounts.get(name) else {
+        return format!("there is no account {name}");
+    };
+    let users = state
+        .users
+        .values()
+        .filter(|it| it.accounts.contains_key(name));
+    let values = account
+        .values
+        .iter()
+        .map(|(key, value)| format!(", {key}={value}"));
+    let by_hand = if claims.accounts.contains_key(name) {
+        ""
+    } else {
+        ". It was made by hand, so SUP sets nothing on it"
+    };
+    format!(
+        "account {name} under {}, {}{}{by_hand}",
+        account.parent,
+        counted(users.count(), "user"),
+        String::from_iter(values)
+    )
+}
+
+fn explain_user(
+    name: &str,
+    situation: &Situation<'_>,
+    sacctmgr: &Sacctmgr<'_>,
+) -> Result<Vec<String>, SlurmError> {
+    let Situation {
+        roster,
+        state,
+        claims,
+        ..
+    } = situation;
+    let (person, claim) = (roster.people.get(name), claims.users.get(name));
+    let mut lines = Vec::new();
+    match state
+        .users
+        .get(name)
+        .filter(|user| user.all_accounts().next().is_some())
+    {
+        None => lines.push(format!(
+            "no association on {}, so they cannot submit",
+            sacctmgr.cluster
+        )),
+        Some(user) => {
+            let default = user.default_account.as_ref().map_or("none", Label::as_str);
+            lines.push(format!(
+                "default account {}, AdminLevel {:?}",
+                Printable(default),
+                user.level
+            ));
+            for (account, bars) in &user.accounts {
+                let standing = match (
+                    claim.and_then(|it| it.accounts.get(account)),
+                    is_barred(bars),
+                ) {
+                    (None, _) => ", made by hand, so SUP never removes it",
+                    (Some(_), true) => {
+                        ", barred from submitting. It is removed once their jobs have ended"
+                    }
+                    (Some(_), false) => "",
+                };
+                lines.push(format!(
+                    "in account {}{standing}",
+                    Printable(account.as_str())
+                ));
+            }
+        }
+    }
+    lines.extend(
+        person
+            .and_then(|it| it.obstacle.as_ref())
+            .map(|it| format!("cannot be added: {it}")),
+    );
+    if situation.excuse(name).is_some() {
+        lines.push("a refused record is no departure, so nothing is taken away".into());
+    }
+    if let Some(person) = person.filter(|_| state.has_controller)
+        && let Some(uid) = controllers_uids(sacctmgr)?
+            .get(name)
+            .filter(|uid| **uid != person.uid)
+    {
+        lines.push(format!(
+            "slurmctld takes them for uid {uid}, and refuses their jobs. {RESTART}"
+        ));
+    }
+    lines.extend(
+        enforcement_gap(sacctmgr, state.has_controller)
+            .map(|gap| format!("{gap}. {ENFORCE_REMEDY}")),
+    );
+    Ok(lines)
+}
