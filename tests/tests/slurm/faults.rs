@@ -82,6 +82,10 @@ fn a_setting_that_sacctmgr_could_misread_is_refused() {
         ("accounts.p = { parent = 'a' }", "groups"),
         ("accounts.'a b'.groups = 'x'", "must be named with"),
         (
+            "accounts.p = { groups = 'x', limits.MaxWall = '2days' }",
+            "must be minutes",
+        ),
+        (
             "accounts.p = { groups = 'x', limits.MaxJob = 1 }",
             "limits.MaxJobs",
         ),

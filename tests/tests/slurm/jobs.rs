@@ -8,7 +8,7 @@ const AMARA: u32 = 61001;
 const BORIS: u32 = 61002;
 const SUBMIT: &str = "sbatch --test-only --wrap true";
 const WAIT_FOR_GO: &str =
-    "sbatch --wrap 'until [ -e /tmp/go ]; do sleep 0.1; done; touch /tmp/finished'";
+    "sbatch --wrap 'until [ -e /tmp/go ]; do sleep 0.1; done; srun touch /tmp/finished'";
 
 impl Cluster {
     /// slurmctld hears of a change a moment after slurmdbd has it.
@@ -64,6 +64,7 @@ fn a_newcomer_runs_a_job_with_their_ids_and_is_refused_once_they_have_left() {
 #[test]
 fn a_leaver_with_a_job_is_barred_keeps_it_and_holds_nobody_up() {
     let cluster = Cluster::new("");
+    cluster.write("/etc/sup/sup.d/park.toml", "access.others = 'park'");
     cluster.start_scheduler();
     cluster
         .groups(&["cluster:amara,boris,chiyo,dmitri"])
@@ -147,11 +148,37 @@ fn a_rename_keeps_limits_and_jobs_and_a_new_uid_under_an_old_name_starts_afresh(
     cluster.people(&["", "", "", "", "boris", "amy"]);
     cluster
         .synced()
-        .complains("amy: in Slurm the name still has an earlier uid");
+        .complains("amy: in Slurm the name still has an earlier uid")
+        .complains("amy: they have jobs but no longer resolve");
     assert_eq!(cluster.associations(), ["amy base 0", "boris base"]);
     cluster.write("/tmp/go", "");
     wait_until("the new one is added", || {
         cluster.synced().stdout.contains("add amy")
     });
     cluster.wait_until_submitting(61006, "", true);
+}
+
+#[test]
+fn a_name_that_slurm_cannot_let_go_of_is_dealt_with_openly() {
+    let cluster = Cluster::new("[accounts]\nledger = false");
+    cluster.start_scheduler();
+    cluster.groups(&["cluster:amara,boris,chiyo"]).synced();
+    cluster.sacctmgr("add account own").succeeds();
+    cluster.sacctmgr("add user chiyo account=own").succeeds();
+    cluster.wait_until_submitting(BORIS, "", true);
+    cluster.as_uid(BORIS, "srun true").succeeds();
+    cluster.people(&["amara", "", "chiyo"]);
+    wait_until("boris is removed", || {
+        cluster.synced().stdout.contains("remove boris")
+    });
+
+    let sync = cluster.people(&["boris", "", "", "chiyo"]).synced();
+    sync.complains("amara: Slurm has had another user of their new name")
+        .complains("chiyo: in Slurm the name still has an earlier uid");
+    assert_eq!(cluster.associations(), ["boris base", "chiyo own"]);
+    cluster.wait_until_submitting(AMARA, "", true);
+
+    cluster.sacctmgr("remove user chiyo").succeeds();
+    cluster.synced().has_no_complaint();
+    cluster.wait_until_submitting(61004, "", true);
 }

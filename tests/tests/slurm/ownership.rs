@@ -4,7 +4,7 @@ use crate::{Cluster, PROJECTS};
 
 #[test]
 fn what_was_made_by_hand_stays_until_it_is_adopted() {
-    let rule = format!("{PROJECTS}limits.MaxJobs = 3");
+    let rule = format!("{PROJECTS}limits.MaxJobs = 3\nparent = 'own'");
     let cluster = Cluster::new(&rule);
     for by_hand in [
         "add cluster c2",
@@ -35,6 +35,7 @@ fn what_was_made_by_hand_stays_until_it_is_adopted() {
     cluster
         .synced()
         .complains("amara, boris, dmitri: they lost login, but keep associations");
+    cluster.synced().has_no_complaint();
     let kept = [
         "amara own",
         "boris base 0",
@@ -76,7 +77,11 @@ fn nothing_leaves_for_a_refused_record_and_a_rollback_only_bars() {
     let groups = ["cluster:boris,chiyo", "proj-x:amara,boris", "wardens:amara"];
     cluster.groups(&groups).synced();
     let before = (cluster.associations(), cluster.users());
-    for damage in ["s/:61001:/:x:/", "s/:62001:/:12:/", "s/:62002:/:12:/"] {
+    for (damage, barred) in [
+        ("s/:61001:/:x:/", 0),
+        ("s/:62002:/:12:/", 0),
+        ("s/:62001:/:12:/", 3),
+    ] {
         cluster
             .sh(&format!("sed -i {damage} /etc/sup/source/*"))
             .succeeds();
@@ -84,13 +89,18 @@ fn nothing_leaves_for_a_refused_record_and_a_rollback_only_bars() {
             cluster
                 .synced()
                 .complains("is refused")
-                .never_shows("> slurm");
+                .never_shows("> slurm: remove");
         }
-        cluster
-            .people(&crate::PEOPLE)
-            .groups(&groups)
-            .synced()
-            .never_shows("> slurm");
+        let associations = cluster.associations();
+        assert_eq!(
+            associations.iter().filter(|it| it.ends_with(" 0")).count(),
+            barred
+        );
+        assert_eq!(
+            (associations.len(), cluster.users()),
+            (before.0.len(), before.1.clone())
+        );
+        cluster.people(&crate::PEOPLE).groups(&groups).synced();
     }
     assert_eq!((cluster.associations(), cluster.users()), before);
 

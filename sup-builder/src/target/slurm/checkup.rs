@@ -1,12 +1,11 @@
 //! Slurm's part in `doctor` and `explain`.
 
-use std::collections::BTreeMap;
-
 use super::names::Label;
 use super::sacctmgr::Sacctmgr;
 use super::settings::Settings;
 use super::situation::Situation;
 use super::state::is_barred;
+use super::step::Action;
 use super::{KIND, SlurmError, rounds};
 use crate::access::LocalAccounts;
 use crate::doctor::Chart;
@@ -62,7 +61,7 @@ pub fn examine(settings: &Settings, job: Job<'_>, chart: &mut Chart) {
                 );
                 return Ok(());
             }
-            let uids = controllers_uids(&sacctmgr)?;
+            let uids = sacctmgr.controllers_uids()?;
             let people = situation.roster.people.iter();
             let confused = people
                 .filter(|(name, person)| uids.get(*name).is_some_and(|uid| *uid != person.uid));
@@ -85,8 +84,7 @@ pub fn examine(settings: &Settings, job: Job<'_>, chart: &mut Chart) {
 fn check_strangers(situation: &Situation<'_>, chart: &mut Chart) -> Result<(), SlurmError> {
     let local = LocalAccounts::read().map_err(Box::new)?;
     let strangers = situation.state.users.iter().filter(|(name, user)| {
-        let is_strange =
-            |it| situation.roster.accounts.contains_key(it) && !situation.is_claimed(name, it);
+        let is_strange = |it| situation.roster.fills(it) && !situation.is_claimed(name, it);
         !local.has_user(name) && user.accounts.keys().any(is_strange)
     });
     let strangers = Vec::from_iter(strangers.map(|(name, _)| name));
@@ -128,16 +126,6 @@ fn enforcement_gap(sacctmgr: &Sacctmgr<'_>, has_controller: bool) -> Option<Stri
     ))
 }
 
-/// From lines such as `UserName=amara(61001) DefAccount=…`.
-fn controllers_uids(sacctmgr: &Sacctmgr<'_>) -> Result<BTreeMap<String, u32>, SlurmError> {
-    let users = sacctmgr.ask_controller("scontrol", &["show", "assoc_mgr", "flags=users"])?;
-    let uids = users.lines().filter_map(|line| {
-        let (name, rest) = line.strip_prefix("UserName=")?.split_once('(')?;
-        Some((name.into(), rest.split_once(')')?.0.parse().ok()?))
-    });
-    Ok(uids.collect())
-}
-
 pub fn explain(
     settings: &Settings,
     subject: Subject<'_>,
@@ -158,7 +146,10 @@ pub fn explain(
         None => explain_user(&name, &situation, &sacctmgr)?,
     };
     let steps = situation.compare().steps().into_iter();
-    let own = steps.filter(|it| it.name == name && it.action.is_on_accounts() == account.is_some());
+    let own = steps.filter(|it| {
+        let is_new_name = it.action == Action::Rename(name.clone());
+        (it.name == name || is_new_name) && it.action.is_on_accounts() == account.is_some()
+    });
     lines.extend(own.map(|step| format!("to do: {step}")));
     Ok(lines)
 }
@@ -241,10 +232,11 @@ fn explain_user(
             .map(|it| format!("cannot be added: {it}")),
     );
     if situation.excuse(name).is_some() {
-        lines.push("a refused record is no departure, so nothing is taken away".into());
+        lines.push("a refused record is no departure, so nothing is removed".into());
     }
     if let Some(person) = person.filter(|_| state.has_controller)
-        && let Some(uid) = controllers_uids(sacctmgr)?
+        && let Some(uid) = sacctmgr
+            .controllers_uids()?
             .get(name)
             .filter(|uid| **uid != person.uid)
     {

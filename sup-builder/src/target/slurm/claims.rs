@@ -45,6 +45,9 @@ pub struct Claim {
     /// Their groups that went away as a whole, which a refusal may explain.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lost_groups: Vec<String>,
+    /// A sync has warned that they left and keep what was made by hand.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_reported: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -104,9 +107,8 @@ impl Claims {
         state: &State,
         local: &LocalAccounts,
     ) {
-        let is_adopted = |account: &Label| {
-            roster.accounts.contains_key(account) && any_matches(chosen, account.as_str())
-        };
+        let is_adopted =
+            |account: &Label| roster.fills(account) && any_matches(chosen, account.as_str());
         for account in state.accounts.keys().filter(|it| is_adopted(it)) {
             self.accounts.entry(account.clone()).or_default();
         }
@@ -157,6 +159,10 @@ impl Claims {
             claim
                 .raised
                 .take_if(|raised| user.level <= raised.from || user.level > raised.to);
+            claim
+                .raised
+                .iter_mut()
+                .for_each(|raised| raised.to = user.level);
             claim.uid = claim.uid.or(roster.people.get(name).map(|it| it.uid));
             let is_here = claim
                 .uid
@@ -165,7 +171,10 @@ impl Claims {
                 .people
                 .get(name)
                 .is_some_and(|it| Some(it.uid) != claim.uid);
-            !claim.accounts.is_empty() || claim.raised.is_some() || is_here && !is_replaced
+            claim.is_reported &= !is_here;
+            user.all_accounts().next().is_some()
+                || claim.raised.is_some()
+                || is_here && !is_replaced
         });
         // Even for one who was added by hand, so that a rename is followed.
         for (name, person) in roster

@@ -38,10 +38,22 @@ impl Comparison<'_> {
                     renamed.insert(new);
                     let rename = Action::Rename(new.into()).on(name);
                     steps.extend(person.obstacle.is_none().then_some(rename));
-                    // What they lose meanwhile does not wait for it.
+                    // Their level, and what they lose, do not wait for it.
+                    steps.extend(
+                        (person.level > user.level)
+                            .then(|| Action::SetLevel(person.level).on(name)),
+                    );
                     self.take_back(name, claim, user, Some(person), &mut steps);
                 }
-                None => self.take_back(name, claim, user, self.bearer(name), &mut steps),
+                None => {
+                    // slurmctld confuses two users with one uid, so the old name must be gone first.
+                    let new = claim.uid.and_then(|uid| self.roster.names_by_uid.get(&uid));
+                    renamed.extend(
+                        new.filter(|new| *new != name && !claim.accounts.is_empty())
+                            .map(String::as_str),
+                    );
+                    self.take_back(name, claim, user, self.bearer(name), &mut steps);
+                }
             }
         }
         for name in self
@@ -67,11 +79,17 @@ impl Comparison<'_> {
     /// Where the new name is taken, they leave under the old one and join under the new.
     fn new_name(&self, name: &str, claim: &Claim) -> Option<(&str, &Person)> {
         let new = self.roster.names_by_uid.get(&claim.uid?)?;
-        let is_free = new != name && !self.state.users.contains_key(new);
+        let is_free = new != name
+            && !self.state.users.contains_key(new)
+            && !self.roster.spent_names.contains(new);
         Some((
             new.as_str(),
             self.roster.people.get(new).filter(|_| is_free)?,
         ))
+    }
+
+    pub fn will_be_renamed(&self, name: &str) -> bool {
+        (self.claims.users.get(name)).is_some_and(|claim| self.new_name(name, claim).is_some())
     }
 
     pub fn excuse(&self, name: &str, claim: &Claim) -> Option<Excuse> {
@@ -176,9 +194,11 @@ impl Comparison<'_> {
         steps: &mut BTreeSet<Step>,
     ) {
         let excuse = self.excuse(name, claim);
-        if excuse == Some(Excuse::OwnRecord) && person.is_none() {
+        if excuse == Some(Excuse::OwnRecord) {
             return;
         }
+        // One who has no login and may not have left is only barred, which can be undone.
+        let may_remove = self.refusals.is_some() && excuse.is_none();
         let is_unknown = person.is_some() && !self.roster.knows_groups;
         if let Some(raised) = claim.raised {
             let level = raised
@@ -194,7 +214,7 @@ impl Comparison<'_> {
                 .refusals
                 .is_some_and(|it| it.has_group(account.as_str()));
             let is_wanted = person.is_some_and(|it| is_refused || it.accounts.contains(account));
-            !is_wanted && !is_unknown && !matches!(excuse, Some(Excuse::Group(_)))
+            !is_wanted && !is_unknown && (person.is_none() || excuse.is_none())
         };
         let unwanted = BTreeSet::from_iter(claim.accounts.keys().filter(is_unwanted));
 
@@ -214,7 +234,7 @@ impl Comparison<'_> {
             let is_needed = is_default && (user.all_accounts().count() > 1 || person.is_some());
             if !user.accounts.get(account).is_some_and(is_barred) {
                 steps.insert(Action::Bar(account.clone()).on(name));
-            } else if self.refusals.is_some() && !is_needed {
+            } else if may_remove && !is_needed {
                 let account = account.clone();
                 steps.insert(
                     Action::Remove {

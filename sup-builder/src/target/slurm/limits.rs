@@ -49,6 +49,23 @@ impl Setting for LimitValue {
     }
 }
 
+/// What a value must look like, if this one does not. Slurm judges the rest.
+pub fn misfit(key: &str, value: &str) -> Option<&'static str> {
+    let consists_of = |marks: &str| {
+        value
+            .chars()
+            .all(|c| c.is_ascii_digit() || marks.contains(c))
+    };
+    if key.contains("TRES") {
+        (!value.split(',').all(|part| part.contains('=')))
+            .then_some("a list such as \"cpu=64,mem=1T\"")
+    } else if key.ends_with("Wall") {
+        (!consists_of(":-")).then_some("minutes, or a time such as \"2-00:00:00\"")
+    } else {
+        (!consists_of("") && (key, value) != ("Fairshare", "parent")).then_some("a whole number")
+    }
+}
+
 /// What to pass for a setting to go from `old` to `new`. A list of TRES is merged with the one that
 /// is there, so each that goes must be cleared by name.
 pub fn transition(key: &str, old: Option<&str>, new: Option<&str>) -> String {

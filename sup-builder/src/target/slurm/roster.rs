@@ -1,5 +1,6 @@
 //! What the directory calls for in Slurm.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sup_cache::{Cache, Grant, Record};
@@ -17,7 +18,11 @@ pub struct Roster {
     pub names_by_uid: HashMap<u32, String>,
     /// Parents too.
     pub accounts: BTreeMap<Label, Shape>,
+    /// Those of `accounts` that only hold others.
+    pub mere_parents: BTreeSet<Label>,
     pub default_account: Label,
+    /// Slurm keeps a hidden row for a removed user who ran a job, and renames nobody to that name.
+    pub spent_names: BTreeSet<String>,
     /// Without the source, as after a rollback, only logins and admins are known.
     pub knows_groups: bool,
     pub warnings: Vec<String>,
@@ -58,7 +63,9 @@ impl Roster {
             people: BTreeMap::new(),
             names_by_uid: HashMap::new(),
             accounts: [(default_account.clone(), Shape::default())].into(),
+            mere_parents: BTreeSet::new(),
             default_account,
+            spent_names: BTreeSet::new(),
             knows_groups: directory.is_some(),
             warnings: Vec::new(),
         };
@@ -89,6 +96,10 @@ impl Roster {
             roster.add_group_accounts(settings, &groups);
         }
         Ok(roster)
+    }
+
+    pub fn fills(&self, account: &Label) -> bool {
+        self.accounts.contains_key(account) && !self.mere_parents.contains(account)
     }
 
     fn add_operators(&mut self, settings: &Settings, groups: &Groups<'_>) {
@@ -131,7 +142,10 @@ impl Roster {
         }
         let parents = Vec::from_iter(self.accounts.values().filter_map(|it| it.parent.clone()));
         for parent in parents.into_iter().filter(|it| *it != Label::root()) {
-            self.accounts.entry(parent).or_default();
+            if let Entry::Vacant(entry) = self.accounts.entry(parent.clone()) {
+                entry.insert(Shape::default());
+                self.mere_parents.insert(parent);
+            }
         }
     }
 

@@ -23,6 +23,8 @@ struct Progress {
     /// Removals that wait for jobs to end.
     draining: HashSet<Step>,
     complaints: HashMap<Action, String>,
+    /// The old names of those who could not be renamed.
+    rejoined: Vec<String>,
 }
 
 pub fn run(
@@ -47,6 +49,14 @@ pub fn run(
             steps.retain(|it| matches!(it.action, Action::Rename(_)));
         }
         progress.seen.extend(steps.iter().cloned());
+        let renamed = HashSet::<_>::from_iter(situation.renamed().map(|(old, _)| old));
+        let barred = steps
+            .iter()
+            .filter(|it| matches!(it.action, Action::Bar(_)));
+        let rejoined = barred.filter(|it| {
+            renamed.contains(&*it.name) && !situation.compare().will_be_renamed(&it.name)
+        });
+        progress.rejoined.extend(rejoined.map(|it| it.name.clone()));
         hold_back_the_busy(&mut steps, situation, sacctmgr, &mut progress, report);
         for step in &steps {
             situation
@@ -75,7 +85,14 @@ pub fn run(
 
     let done = progress.tried.iter().filter(|step| !left.contains(step));
     report.changes.extend(done.map(Step::to_string));
-    report.warnings.extend(situation.warnings(job));
+    report
+        .warnings
+        .extend(situation.warnings(job.writer.is_none()));
+    report.warnings.extend(progress.warnings(situation, job));
+    for name in Vec::from_iter(situation.kept_by_hand().map(String::from)) {
+        situation.claims.users.entry(name).or_default().is_reported = true;
+    }
+    save(&situation.claims)?;
     progress.verdict(&left)
 }
 
@@ -165,6 +182,34 @@ fn job_owners(complaint: &str) -> HashSet<&str> {
 }
 
 impl Progress {
+    fn warnings(&self, situation: &Situation<'_>, job: Job<'_>) -> Vec<String> {
+        let resolves = |name: &str| {
+            let uid = situation.claims.users.get(name).and_then(|claim| claim.uid);
+            uid.is_none_or(|uid| matches!(job.wanted.cache.user_by_uid(uid), Ok(Some(_))))
+        };
+        let strangers = self
+            .draining
+            .iter()
+            .map(|step| step.name.as_str())
+            .filter(|name| !resolves(name));
+        let rejoined = self.rejoined.iter().map(String::as_str);
+        let warnings = [
+            (
+                BTreeSet::from_iter(strangers),
+                "they have jobs but no longer resolve, so no job or step of theirs can start. Set \
+                 [accounts] on_departure = \"disable\" and [access] others = \"park\"",
+            ),
+            (
+                rejoined.collect(),
+                "Slurm has had another user of their new name, so they leave, and join again once their jobs have ended. Set their own limits anew",
+            ),
+        ];
+        let warnings = warnings.into_iter().filter(|(names, _)| !names.is_empty());
+        warnings
+            .map(|(names, what)| format!("{}: {what}", some_of(&Vec::from_iter(names))))
+            .collect()
+    }
+
     fn verdict(&self, left: &BTreeSet<Step>) -> Result<(), SlurmError> {
         let failed = Vec::from_iter(left.iter().filter(|step| !self.draining.contains(step)));
         let failures = failed.chunk_by(|a, b| a.action == b.action).map(|alike| {
@@ -176,8 +221,13 @@ impl Progress {
                 .complaints
                 .get(action)
                 .map_or("sacctmgr had no complaint", String::as_str);
+            let remedy = if action.is_on_accounts() {
+                ". Check [target.slurm.accounts]"
+            } else {
+                ""
+            };
             format!(
-                "cannot {}: {}",
+                "cannot {}: {}{remedy}",
                 action.describe(&some_of(&names)),
                 Printable(why)
             )

@@ -138,6 +138,20 @@ impl<'a> Sacctmgr<'a> {
         Ok(state)
     }
 
+    pub fn all_names_ever(&self) -> Result<String, ProgramError> {
+        self.list(&["user", "withdeleted", "format=user"])
+    }
+
+    /// From lines such as `UserName=amara(61001) DefAccount=…`.
+    pub fn controllers_uids(&self) -> Result<BTreeMap<String, u32>, ProgramError> {
+        let users = self.ask_controller("scontrol", &["show", "assoc_mgr", "flags=users"])?;
+        let uids = users.lines().filter_map(|line| {
+            let (name, rest) = line.strip_prefix("UserName=")?.split_once('(')?;
+            Some((name.into(), rest.split_once(')')?.0.parse().ok()?))
+        });
+        Ok(uids.collect())
+    }
+
     pub fn preserves_case(&self) -> Result<bool, ProgramError> {
         let config = self.list(&["config"])?.to_ascii_lowercase();
         let mut lines = config.lines();

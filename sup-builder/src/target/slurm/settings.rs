@@ -7,7 +7,7 @@ use std::time::Duration;
 use glob::{MatchOptions, Pattern};
 use toml::value::Array;
 
-use super::limits::{DEFAULT_QOS, LIMITS, LimitValue, QOS};
+use super::limits::{DEFAULT_QOS, LIMITS, LimitValue, QOS, misfit};
 use super::names::Label;
 use crate::config::{ConfigError, Section, Setting};
 
@@ -114,7 +114,13 @@ impl Rule {
         let (groups, parent) = (section.require("groups")?, section.get("parent")?);
         let limits = section.section("limits", &LIMITS)?;
         for key in LIMITS {
-            values.extend(limits.get(key)?.map(|LimitValue(value)| (key, value)));
+            let Some(LimitValue(value)) = limits.get(key)? else {
+                continue;
+            };
+            if let Some(expected) = misfit(key, &value) {
+                return Err(limits.invalid(key, format!("must be {expected}")));
+            }
+            values.insert(key, value);
         }
         let shape = Shape { parent, values };
         Ok(Self { groups, shape })

@@ -1,6 +1,7 @@
 //! All that is known about one cluster at one moment.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::claims::Claims;
 use super::compare::Comparison;
@@ -26,7 +27,7 @@ impl<'a> Situation<'a> {
         let settings = sacctmgr.settings;
         let mut claims = Claims::load(job.store, &sacctmgr.cluster).map_err(SlurmError::Claims)?;
         let state = sacctmgr.read()?;
-        let mut roster = Roster::new(
+        let roster = Roster::new(
             settings,
             &job.wanted.cache,
             job.fetched.map(|it| it.directory),
@@ -49,13 +50,63 @@ impl<'a> Situation<'a> {
                 &LocalAccounts::read().map_err(Box::new)?,
             );
         }
-        obstacles::find(&mut roster, &state, &claims, sacctmgr, job)?;
-        Ok(Self {
+        let mut situation = Self {
             roster,
             state,
             claims,
             refusals,
-        })
+        };
+        situation.accept_new_uids(sacctmgr);
+        situation.check_renames(sacctmgr)?;
+        obstacles::find(
+            &mut situation.roster,
+            &situation.state,
+            &situation.claims,
+            sacctmgr,
+            job,
+        )?;
+        Ok(situation)
+    }
+
+    /// Associations made by hand keep a user with an old uid alive, until they are removed or a
+    /// controller starts and looks the name up afresh.
+    fn accept_new_uids(&mut self, sacctmgr: &Sacctmgr<'_>) {
+        let (people, has_controller) = (&self.roster.people, self.state.has_controller);
+        let known = LazyCell::new(|| sacctmgr.controllers_uids().unwrap_or_default());
+        for (name, claim) in &mut self.claims.users {
+            if let Some(uid) = people.get(name).map(|person| person.uid)
+                && claim.uid != Some(uid)
+                && claim.accounts.is_empty()
+                && claim.raised.is_none()
+                && (!has_controller || known.get(name) == Some(&uid))
+            {
+                claim.uid = Some(uid);
+            }
+        }
+    }
+
+    fn check_renames(&mut self, sacctmgr: &Sacctmgr<'_>) -> Result<(), SlurmError> {
+        let new_names = self.renamed().map(|(_, new)| new.to_owned());
+        let mut new_names =
+            BTreeSet::from_iter(new_names.filter(|new| !self.state.users.contains_key(new)));
+        if !new_names.is_empty() {
+            let ever = sacctmgr.all_names_ever()?;
+            let ever = HashSet::<_>::from_iter(ever.lines());
+            new_names.retain(|name| ever.contains(name.as_str()));
+        }
+        self.roster.spent_names = new_names;
+        Ok(())
+    }
+
+    /// The name in Slurm and the name in the directory, where they differ.
+    pub fn renamed(&self) -> impl Iterator<Item = (&str, &str)> {
+        let names = (self.claims.users.iter()).filter_map(|(old, claim)| {
+            Some((
+                old.as_str(),
+                self.roster.names_by_uid.get(&claim.uid?)?.as_str(),
+            ))
+        });
+        names.filter(|(old, new)| old != new)
     }
 
     pub fn compare(&self) -> Comparison<'_> {
@@ -82,7 +133,7 @@ impl<'a> Situation<'a> {
     }
 
     /// What no step can mend.
-    pub fn warnings(&self, job: Job<'_>) -> Vec<String> {
+    pub fn warnings(&self, is_dry_run: bool) -> Vec<String> {
         let Self { roster, state, .. } = self;
         let mut by_obstacle = BTreeMap::<&Obstacle, Vec<&str>>::new();
         for (name, person) in &roster.people {
@@ -111,31 +162,53 @@ impl<'a> Situation<'a> {
             people
                 .filter(|name| self.compare().bearer(name).is_none())
                 .collect(),
-            "in Slurm the name still has an earlier uid. They are added once its jobs have ended",
+            "in Slurm the name still has an earlier uid. They are added once its jobs have ended, and you have removed its associations that were made by hand",
         );
-        let demoted = job.plan.demotions.iter().map(|it| it.name.as_str());
-        let leavers = demoted
-            .filter(|name| !roster.people.contains_key(*name) && self.excuse(name).is_none());
+        let is_news = |name: &&str| {
+            is_dry_run
+                || self
+                    .claims
+                    .users
+                    .get(*name)
+                    .is_some_and(|it| !it.is_reported)
+        };
         warn(
-            leavers
-                .filter(|name| self.has_others_associations(name))
-                .collect(),
+            self.kept_by_hand().filter(is_news).collect(),
             "they lost login, but keep associations that SUP did not make. Remove those, or set [target.slurm] adopt",
+        );
+        let held = self.renamed().filter(|(_, new)| {
+            roster
+                .people
+                .get(*new)
+                .is_some_and(|it| it.obstacle.is_some())
+        });
+        warn(
+            held.map(|(old, _)| old).collect(),
+            "they keep that name in Slurm and join no account. Mend the warning about their new name",
         );
         let claimed = self.claims.users.keys().map(String::as_str);
         warn(
             claimed
                 .filter(|name| matches!(self.excuse(name), Some(Excuse::Group(_))))
                 .collect(),
-            "they stay in Slurm while a group of theirs is refused. Mend that group",
+            "they stay in Slurm, barred, while a group of theirs is refused. Mend that group",
         );
         warnings
     }
 
-    fn has_others_associations(&self, name: &str) -> bool {
-        self.state.users.get(name).is_some_and(|user| {
-            let mut accounts = user.accounts.keys();
-            !user.partition_accounts.is_empty() || accounts.any(|it| !self.is_claimed(name, it))
+    /// Leavers with associations that are not SUP's.
+    pub fn kept_by_hand(&self) -> impl Iterator<Item = &str> {
+        let leavers = self.claims.users.iter().filter(|(name, claim)| {
+            claim
+                .uid
+                .is_some_and(|uid| !self.roster.names_by_uid.contains_key(&uid))
+                && self.excuse(name).is_none()
+        });
+        leavers.map(|(name, _)| name.as_str()).filter(|name| {
+            self.state.users.get(*name).is_some_and(|user| {
+                let mut accounts = user.accounts.keys();
+                !user.partition_accounts.is_empty() || accounts.any(|it| !self.is_claimed(name, it))
+            })
         })
     }
 }
