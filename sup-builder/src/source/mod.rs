@@ -1,16 +1,16 @@
 //! Sources. Each knows its protocol and yields raw records: all of them, or an error.
 
-mod client;
+pub mod client;
 mod files;
 mod http;
 mod ldap;
 mod maps;
-mod network;
+pub mod network;
 mod raw;
-mod s3;
+pub mod s3;
 mod scim;
 mod stable_id;
-mod tls;
+pub mod tls;
 
 pub use raw::{
     Handle, Member, Origin, RawGroup, RawId, RawNetgroup, RawPassword, RawRecords, RawUser,

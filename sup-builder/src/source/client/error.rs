@@ -17,6 +17,8 @@ pub struct HttpError {
     url: String,
     fault: Box<Fault>,
     attempts: u32,
+    /// Of the configuration, for the remedy.
+    section: &'static str,
 }
 
 impl HttpError {
@@ -25,7 +27,13 @@ impl HttpError {
             url: url.to_string(),
             fault: fault.into(),
             attempts,
+            section: "source",
         }
+    }
+
+    /// For a request whose settings are not those of `[source]`.
+    pub fn in_section(self, section: &'static str) -> Self {
+        Self { section, ..self }
     }
 
     /// The status with which the server refused, if it did.
@@ -36,9 +44,13 @@ impl HttpError {
 
 impl fmt::Display for HttpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fault = self
+            .fault
+            .to_string()
+            .replace("[source]", &format!("[{}]", self.section));
         match self.attempts {
-            1 => write!(f, "{}: {}", self.url, self.fault),
-            many => write!(f, "{}, tried {many} times: {}", self.url, self.fault),
+            1 => write!(f, "{}: {fault}", self.url),
+            many => write!(f, "{}, tried {many} times: {fault}", self.url),
         }
     }
 }

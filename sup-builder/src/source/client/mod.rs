@@ -1,4 +1,4 @@
-//! An HTTP client for sources: it gives a whole reply with status 200, or says why not.
+//! An HTTP client for sources and targets: it gives a whole reply, or says why not.
 
 mod address;
 mod error;
@@ -37,6 +37,19 @@ pub struct Client {
     turn: Mutex<()>,
 }
 
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: header::HeaderMap,
+    /// Decompressed.
+    pub body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn header(&self, name: header::HeaderName) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+}
+
 impl Client {
     fn new(settings: &ClientSettings, tls: &ClientConfig) -> reqwest::Result<Self> {
         let timeout = settings.limits.timeout;
@@ -71,16 +84,33 @@ impl Client {
         })
     }
 
-    /// The body of the reply, decompressed. A fault that may pass is tried again.
+    /// The body of a reply with status 200.
     pub async fn send(&self, request: &Request<'_>) -> Result<Vec<u8>, HttpError> {
+        let reply = self.persist(request, |status| status == StatusCode::OK);
+        Ok(reply.await?.body)
+    }
+
+    /// A reply with any status of success, or 304.
+    pub async fn exchange(&self, request: &Request<'_>) -> Result<Reply, HttpError> {
+        let is_good =
+            |status: StatusCode| status.is_success() || status == StatusCode::NOT_MODIFIED;
+        self.persist(request, is_good).await
+    }
+
+    /// A fault that may pass is tried again.
+    async fn persist(
+        &self,
+        request: &Request<'_>,
+        is_good: fn(StatusCode) -> bool,
+    ) -> Result<Reply, HttpError> {
         let mut turn = None;
         let mut attempts = 0;
         loop {
             if self.is_throttled.get() && turn.is_none() {
                 turn = Some(self.turn.lock().await);
             }
-            let fault = match self.attempt(request).await {
-                Ok(body) => return Ok(body),
+            let fault = match self.attempt(request, is_good).await {
+                Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
             attempts += 1;
@@ -96,7 +126,11 @@ impl Client {
         }
     }
 
-    async fn attempt(&self, request: &Request<'_>) -> Result<Vec<u8>, Fault> {
+    async fn attempt(
+        &self,
+        request: &Request<'_>,
+        is_good: fn(StatusCode) -> bool,
+    ) -> Result<Reply, Fault> {
         let client = if request.url.is_loopback() {
             &self.direct
         } else {
@@ -105,8 +139,14 @@ impl Client {
         let sent = request.build(client).send().await;
         let response = sent.map_err(|error| Fault::in_transit(error, self.timeout))?;
         let status = response.status();
-        if status == StatusCode::OK {
-            return self.body(response, self.max_reply_size).await;
+        if is_good(status) {
+            let headers = response.headers().clone();
+            let body = self.body(response, self.max_reply_size).await?;
+            return Ok(Reply {
+                status,
+                headers,
+                body,
+            });
         }
         let text_of = |name| response.headers().get(name)?.to_str().ok();
         if let Some(location) = text_of(header::LOCATION).filter(|_| status.is_redirection()) {

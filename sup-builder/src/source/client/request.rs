@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use reqwest::{RequestBuilder, header};
+use reqwest::header::{self, HeaderName};
+use reqwest::{Method, RequestBuilder};
 use url::form_urlencoded::byte_serialize;
 
 use super::HttpUrl;
@@ -48,7 +49,10 @@ enum Authentication<'a> {
 }
 
 pub struct Request<'a> {
+    method: Method,
     pub(super) url: &'a HttpUrl,
+    headers: Vec<(HeaderName, String)>,
+    body: Option<&'a [u8]>,
     form: Option<&'a [(&'a str, &'a str)]>,
     accept: &'static str,
     authentication: Option<Authentication<'a>>,
@@ -56,8 +60,15 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn get(url: &'a HttpUrl) -> Self {
+        Self::new(Method::GET, url)
+    }
+
+    pub fn new(method: Method, url: &'a HttpUrl) -> Self {
         Self {
+            method,
             url,
+            headers: Vec::new(),
+            body: None,
             form: None,
             accept: "*/*",
             authentication: None,
@@ -68,8 +79,18 @@ impl<'a> Request<'a> {
         let form = Some(fields);
         Self {
             form,
-            ..Self::get(url)
+            ..Self::new(Method::POST, url)
         }
+    }
+
+    pub fn header(mut self, name: HeaderName, value: &str) -> Self {
+        self.headers.push((name, value.into()));
+        self
+    }
+
+    pub fn body(mut self, content_type: &str, bytes: &'a [u8]) -> Self {
+        self.body = Some(bytes);
+        self.header(header::CONTENT_TYPE, content_type)
     }
 
     pub fn accept(mut self, media_types: &'static str) -> Self {
@@ -100,15 +121,18 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn build(&self, client: &reqwest::Client) -> RequestBuilder {
-        let url = self.url.expose().clone();
-        let request = match self.form {
-            None => client.get(url),
-            Some(fields) => {
+        let request = client.request(self.method.clone(), self.url.expose().clone());
+        let request =
+            (self.headers.iter()).fold(request, |it, (name, value)| it.header(name, value));
+        let request = match (self.form, self.body) {
+            (None, None) => request,
+            (None, Some(bytes)) => request.body(bytes.to_vec()),
+            (Some(fields), _) => {
                 let mut fields = fields.to_vec();
                 if let Some(Authentication::FormField(name, secret)) = self.authentication {
                     fields.push((name, &secret.value));
                 }
-                client.post(url).form(&fields)
+                request.form(&fields)
             }
         };
         let request = request.header(header::ACCEPT, self.accept);
