@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use sup_cache::{Cache, Contents};
 
 use crate::access::{LocalAccounts, Node};
-use crate::admit::{Admission, Admitted};
+use crate::admit::{Accounts, Admission, Admitted};
 use crate::checked::Day;
 use crate::config::Config;
 use crate::console::Console;
@@ -16,6 +16,9 @@ use crate::findings::Finding;
 use crate::generation::Generation;
 use crate::ledger::{Book, Ledger};
 use crate::node::homes;
+use crate::snapshot::Flaw;
+use crate::source::snapshot::{Delivery, Subscription};
+use crate::source::{Fetch, Origin, Source};
 use crate::store::Store;
 use crate::target::Fetched;
 
@@ -27,6 +30,14 @@ pub struct Built {
     pub current_users: usize,
     /// Up to date with `next`, and to be committed before that is put in place.
     pub ledger: Option<Ledger>,
+    pub received: Option<Received>,
+}
+
+/// A snapshot, and the configuration under its defaults.
+pub struct Received {
+    pub delivery: Delivery,
+    pub defaults: String,
+    pub config: Config,
 }
 
 impl Built {
@@ -38,39 +49,34 @@ impl Built {
     }
 }
 
-pub fn build(config: &Config, store: &Store, console: Console) -> Result<Built, Error> {
+/// `polled` is a snapshot that the caller has already asked for.
+pub fn build(
+    config: &Config,
+    polled: Option<Delivery>,
+    store: &Store,
+    console: Console,
+) -> Result<Built, Error> {
     if config.source.asks_for_groups_only() && config.access.admits_everyone() {
         console.warn(
             "[source] users_parameters holds groups=, but a server may ignore that and send \
              everyone. Name those groups in [access] login too",
         );
     }
-    let mut ledger = config
-        .accounts
-        .ledger
-        .then(|| Ledger::open(store))
-        .transpose()?;
-    if ledger
-        .as_ref()
-        .is_some_and(|it| it.book.notes.awaits_import)
-    {
-        console.warn(
-            "the ledger was missing beside a cache, so leavers' ids are no longer reserved, and the \
-             pool gives out none. Run `sup-builder ids import` on an `ids export` or, without one, \
-             `sup-builder show passwd | sup-builder ids import -`",
-        );
-    }
+    let mut ledger = open_ledger(config, store, console)?;
     let local = LocalAccounts::read()?;
     let mut blank = Book::default();
     let book = ledger
         .as_mut()
         .map_or(&mut blank, |ledger| &mut ledger.book);
+    let (admitted, received) = take_in(config, polled, store, &local, book, console)?;
     let Admitted {
         directory,
         mut findings,
         ..
-    } = fetch_and_admit(config, store, &local, book, console)?;
-    let contents = node_view(config, &local, &directory, &mut findings);
+    } = admitted;
+
+    let config = received.as_ref().map_or(config, |it| &it.config);
+    let contents = node_view(config, &local, &directory, Day::today(), &mut findings);
     let leavers = directory
         .users
         .iter()
@@ -89,17 +95,59 @@ pub fn build(config: &Config, store: &Store, console: Console) -> Result<Built, 
         findings,
         current_users,
         ledger,
+        received,
     })
 }
 
-pub fn fetch_and_admit(
+fn open_ledger(config: &Config, store: &Store, console: Console) -> Result<Option<Ledger>, Error> {
+    if !config.accounts.ledger {
+        return Ok(None);
+    }
+    let mut ledger = Ledger::open(store)?;
+    if ledger.is_new() && config.accounts.gives_ids_or_names() {
+        ledger.book.notes.awaits_import |= config.targets.have_published()?;
+    }
+    if ledger.book.notes.awaits_import {
+        console.warn(
+            "the ledger was missing beside a cache or a snapshot, so leavers' ids are no longer \
+             reserved, and the pool gives out none. Run `sup-builder ids import` on an `ids export` \
+             or, without one, `sup-builder show passwd | sup-builder ids import -`",
+        );
+    }
+    Ok(Some(ledger))
+}
+
+/// The directory as the source has it now.
+pub fn take_in(
+    config: &Config,
+    polled: Option<Delivery>,
+    store: &Store,
+    local: &LocalAccounts,
+    book: &mut Book,
+    console: Console,
+) -> Result<(Admitted, Option<Received>), Error> {
+    match &config.source {
+        Source::Records(source) => Ok((
+            fetch_and_admit(&**source, config, store, local, book, console)?,
+            None,
+        )),
+        Source::Snapshot(subscription) => {
+            let delivery = polled.map_or_else(|| subscription.poll(store, console), Ok)?;
+            let (admitted, received) = receive(subscription, delivery, config, store, console)?;
+            Ok((admitted, Some(received)))
+        }
+    }
+}
+
+fn fetch_and_admit(
+    source: &dyn Fetch,
     config: &Config,
     store: &Store,
     local: &LocalAccounts,
     book: &mut Book,
     console: Console,
 ) -> Result<Admitted, Error> {
-    let raw = config.source.fetch(&console.progress())?;
+    let raw = source.fetch(&console.progress())?;
     let live = store.live().ok().flatten();
     let cache = live.as_ref().and_then(|live| live.cache().ok());
     let has_id = |cache: &Cache<'_>, id| {
@@ -115,23 +163,69 @@ pub fn fetch_and_admit(
     Ok(admission.admit(raw, book)?)
 }
 
+fn receive(
+    subscription: &Subscription,
+    mut delivery: Delivery,
+    own: &Config,
+    store: &Store,
+    console: Console,
+) -> Result<(Admitted, Received), Error> {
+    let contents = subscription.open(&mut delivery, store, console)?;
+    let config = own.under(&contents.defaults);
+    let config = config.map_err(|error| delivery.flawed(Flaw::BadDefaults(error.into())))?;
+    let directory = with_own_homes(contents.directory, &config.accounts);
+    let admitted = Admitted {
+        user_origins: vec![Some(Origin::Snapshot); directory.users.len()],
+        group_origins: vec![Some(Origin::Snapshot); directory.groups.len()],
+        findings: Vec::new(),
+        directory,
+    };
+    let defaults = contents.defaults;
+    Ok((
+        admitted,
+        Received {
+            delivery,
+            defaults,
+            config,
+        },
+    ))
+}
+
+/// A node's `[accounts] home` and `shell` override the publisher's.
+pub fn with_own_homes(mut directory: Directory, rules: &Accounts) -> Directory {
+    for user in &mut directory.users {
+        rules
+            .home
+            .iter()
+            .for_each(|home| user.home = home.expand(&user.name));
+        rules
+            .shell
+            .iter()
+            .for_each(|shell| user.shell = shell.clone());
+    }
+    directory
+}
+
 pub fn node_view<'a>(
     config: &'a Config,
     local: &'a LocalAccounts,
     directory: &'a Directory,
+    today: Day,
     findings: &mut Vec<Finding>,
 ) -> Contents<'a> {
+    let makes_sources_homes = config.node.switches.homes && config.accounts.home.is_none();
     let node = Node {
         access: &config.access,
         rules: &config.accounts,
         local,
         sudo_group: config.node.sudo_group.as_ref(),
-        is_unsafe_home: if config.node.switches.homes && config.accounts.home.is_none() {
+        is_unsafe_home: if makes_sources_homes {
             homes::would_endanger
         } else {
             |_| false
         },
-        today: Day::today(),
+        was_admitted_elsewhere: config.source.is_snapshot(),
+        today,
     };
     node.view(directory, findings)
 }

@@ -1,8 +1,13 @@
 //! The whole cluster's people, in checked types and in a canonical order.
 
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
 use crate::checked::{
     AbsolutePath, Day, Gecos, Gid, GroupName, NetgroupName, Password, SshKey, Triple, Uid, UserName,
 };
+use crate::plan::Lineage;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Directory {
@@ -12,6 +17,17 @@ pub struct Directory {
     pub groups: Vec<Group>,
     /// Likewise.
     pub netgroups: Vec<Netgroup>,
+    pub refused: RefusedNames,
+    pub lineage: Lineage,
+}
+
+/// The folded names of the records that were left out. Their absence is no departure.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RefusedNames {
+    pub users: BTreeSet<String>,
+    pub groups: BTreeSet<String>,
+    /// Those of `groups` that are refused for having a twin.
+    pub ambiguous_groups: BTreeSet<String>,
 }
 
 /// A place in [`Directory::users`].

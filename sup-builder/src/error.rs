@@ -9,6 +9,7 @@ use crate::findings::IdField;
 use crate::guard::Objection;
 use crate::ledger::{LedgerError, ReleaseError};
 use crate::node::NodeError;
+use crate::snapshot::SnapshotError;
 use crate::source::{FilesError, HttpError, LdapError, MapError, S3Error, ScimError};
 use crate::store::StoreError;
 use crate::text::counted;
@@ -29,6 +30,8 @@ pub enum Error {
     S3(#[from] S3Error),
     #[error(transparent)]
     Scim(#[from] ScimError),
+    #[error(transparent)]
+    Snapshot(#[from] SnapshotError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(

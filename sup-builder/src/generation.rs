@@ -22,6 +22,8 @@ impl Generation {
 
 /// A generation, opened for reading.
 pub struct View<'a> {
+    /// Of the cache.
+    pub bytes: &'a [u8],
     pub cache: Cache<'a>,
     passwords: Option<Passwords<'a>>,
 }
@@ -30,6 +32,7 @@ impl<'a> View<'a> {
     /// As for the module, hashes that cannot be read are absent.
     pub fn open(cache: &'a [u8], passwords: Option<&'a [u8]>) -> Result<Self, Error> {
         Ok(Self {
+            bytes: cache,
             cache: Cache::open(cache)?,
             passwords: passwords.and_then(|bytes| Passwords::open(bytes).ok()),
         })

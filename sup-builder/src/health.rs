@@ -52,6 +52,11 @@ impl Health {
             Ok(None) => health.report("record", "no run is on record. Run `sup-builder sync`"),
             Err(error) => health.report("record", error),
         }
+        if store.have_keys_expired() {
+            let message = "the last snapshot is older than [source] max_age, so nobody's keys work. \
+                           Check the publisher, and that this node can reach it";
+            health.report("snapshot", message);
+        }
         if health.totals.is_some() {
             health.record.count_publication(store.cache_written());
         }

@@ -40,6 +40,7 @@ mod recorder;
 mod refusals;
 mod report;
 mod rollback;
+mod snapshot;
 mod source;
 mod stop;
 mod store;

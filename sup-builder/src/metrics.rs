@@ -52,6 +52,22 @@ fn render(record: &RunRecord, is_held: bool) -> String {
     for (name, value, help) in gauges {
         text += &format!("{}sup_{name} {value}\n", heading(name, help));
     }
+    for (name, value, help) in record.snapshot.iter().flat_map(|it| {
+        [
+            (
+                "snapshot_serial",
+                it.serial.to_string(),
+                "The serial of the last snapshot that was applied.",
+            ),
+            (
+                "snapshot_signed_timestamp_seconds",
+                it.signed_at.to_string(),
+                "When that snapshot was signed.",
+            ),
+        ]
+    }) {
+        text += &format!("{}sup_{name} {value}\n", heading(name, help));
+    }
     if !record.targets.is_empty() {
         text += &heading("target_success", "Whether the target is up to date.");
     }

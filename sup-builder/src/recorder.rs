@@ -9,6 +9,7 @@ use crate::config::Config;
 use crate::console::Console;
 use crate::error::Error;
 use crate::pipeline::{Run, Verdict};
+use crate::snapshot::Stamp;
 use crate::store::{LastRun, RunRecord, Store, Writer};
 use crate::target::TargetReport;
 use crate::{metrics, report, stop};
@@ -64,6 +65,10 @@ impl<'a> Recorder<'a> {
             result: result.into(),
             error,
         });
+    }
+
+    pub fn note_snapshot(&mut self, stamp: Option<Stamp>) {
+        self.record.snapshot = stamp;
     }
 
     pub fn note_totals(&mut self, totals: Counts) {

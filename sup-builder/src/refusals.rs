@@ -1,12 +1,11 @@
 //! Telling a grant that was taken away from one that a refused record has cost.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::checked::{Day, fold_case};
-use crate::directory::{Standing, User};
+use crate::directory::{RefusedNames, Standing, User};
 use crate::findings::{Finding, Kind, Problem};
 use crate::target::Fetched;
 
@@ -19,60 +18,72 @@ pub enum Excuse {
     Group(String),
 }
 
-type Names<'a> = HashSet<Cow<'a, str>>;
+/// Longer ones were never anybody's.
+const LONGEST_NAME: usize = 1024;
+
+impl RefusedNames {
+    pub fn among<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
+        let mut refused = Self::default();
+        for finding in findings
+            .into_iter()
+            .filter(|it| it.is_refusal() && it.name.len() <= LONGEST_NAME)
+        {
+            let name = fold_case(&finding.name).into_owned();
+            match (finding.kind, &finding.problem) {
+                (Kind::User, _) => refused.users.insert(name),
+                (Kind::Group, Problem::DuplicateName(_) | Problem::DuplicateStableId(_)) => {
+                    refused.ambiguous_groups.insert(name.clone());
+                    refused.groups.insert(name)
+                }
+                (Kind::Group, _) => refused.groups.insert(name),
+                _ => false,
+            };
+        }
+        refused
+    }
+}
 
 pub struct Refusals<'a> {
     users: HashMap<u32, &'a User>,
-    refused_users: Names<'a>,
+    everywhere: &'a RefusedNames,
     /// Admitted to the directory, but left out on this node.
-    clashing_users: Names<'a>,
-    refused_groups: Names<'a>,
+    here: RefusedNames,
     /// An ambiguous group that `[access]` names. It may have no gid, and so no members on record.
     refused_grantor: Option<&'a str>,
 }
 
 impl<'a> Refusals<'a> {
-    pub fn of(fetched: Fetched<'a>) -> Self {
-        let Fetched {
+    pub fn of(
+        Fetched {
             directory,
             findings,
-        } = fetched;
-        let refused = |is_meant: fn(&Finding) -> bool| -> Names<'a> {
-            let meant = findings.iter().filter(|it| it.is_refusal() && is_meant(it));
-            meant.map(|it| fold_case(&it.name)).collect()
-        };
-        let refused_groups = refused(|it| it.kind == Kind::Group);
-        let ambiguous = refused(|it| {
-            let is_twin = matches!(
-                it.problem,
-                Problem::DuplicateName(_) | Problem::DuplicateStableId(_)
-            );
-            it.kind == Kind::Group && is_twin
-        });
+        }: Fetched<'a>,
+    ) -> Self {
+        let ambiguous = &directory.refused.ambiguous_groups;
         let grantor = findings.iter().find(|it| {
             matches!(it.problem, Problem::GrantsNothing(_))
-                && ambiguous.contains(&fold_case(&it.name))
+                && ambiguous.contains(&*fold_case(&it.name))
         });
         Self {
             users: (directory.users.iter().map(|it| (it.uid.get(), it))).collect(),
-            refused_users: refused(|it| it.kind == Kind::User),
-            clashing_users: refused(|it| it.kind == Kind::User && it.origin.is_none()),
+            everywhere: &directory.refused,
+            here: RefusedNames::among(findings.iter().filter(|it| it.origin.is_none())),
             refused_grantor: grantor.map(|it| it.name.as_str()),
-            refused_groups,
         }
     }
 
     pub fn has_group(&self, name: &str) -> bool {
-        self.refused_groups.contains(&fold_case(name))
+        let name = fold_case(name);
+        self.everywhere.groups.contains(&*name) || self.here.groups.contains(&*name)
     }
 
     pub fn excuse(&self, uid: u32, name: &str, lost_groups: &[String]) -> Option<Excuse> {
         let Some(user) = self.users.get(&uid) else {
             // Without a ledger, a refused record leaves nothing but its finding.
-            let is_refused = self.refused_users.contains(&fold_case(name));
+            let is_refused = self.everywhere.users.contains(&*fold_case(name));
             return is_refused.then_some(Excuse::OwnRecord);
         };
-        let clashes = self.clashing_users.contains(&fold_case(user.name.as_str()));
+        let clashes = self.here.users.contains(&*fold_case(user.name.as_str()));
         if user.standing == Standing::Refused || clashes {
             return Some(Excuse::OwnRecord);
         }

@@ -36,6 +36,10 @@ impl Package {
         version.unwrap().into()
     }
 
+    pub fn path(&self, inside: &str) -> PathBuf {
+        self.folder.join(inside)
+    }
+
     /// Its file of this name, whichever folder this release and architecture put it in.
     pub fn file(&self, name: &str) -> PathBuf {
         let mut find = Command::new("find");

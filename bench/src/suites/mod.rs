@@ -6,6 +6,7 @@ mod lookups;
 mod nsswitch;
 mod scim;
 mod slurm;
+mod snapshot;
 
 use crate::population::Population;
 
@@ -16,6 +17,7 @@ pub const SUITES: &[Suite] = &[
     ledger::SUITE,
     keys::SUITE,
     slurm::SUITE,
+    snapshot::SUITE,
 ];
 
 pub struct Suite {

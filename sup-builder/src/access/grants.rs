@@ -7,7 +7,7 @@ use sup_cache::Grant;
 use toml::value::Array;
 
 use crate::checked::fold_case;
-use crate::config::{ConfigError, Section};
+use crate::config::{ConfigError, Section, Setting};
 use crate::directory::{Directory, Group, GroupIndex};
 use crate::findings::{Finding, Kind, Problem};
 use crate::nesting;
@@ -29,12 +29,27 @@ pub enum Others {
     Park,
 }
 
+/// `true` is everyone, for a node that overrides the cluster's list.
+struct Login(Option<Vec<String>>);
+
+impl Setting for Login {
+    const EXPECTED: &'static str = <Vec<String>>::EXPECTED;
+
+    fn read(value: &toml::Value) -> Result<Self, String> {
+        let is_everyone = value.as_bool() == Some(true);
+        (!is_everyone)
+            .then(|| Vec::read(value))
+            .transpose()
+            .map(Self)
+    }
+}
+
 impl Access {
     pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
         let section = root.section("access", &["login", "sudo", "admin", "others"])?;
         let others = [("absent", Others::Absent), ("park", Others::Park)];
         Ok(Self {
-            login: section.get("login")?,
+            login: section.get("login")?.and_then(|Login(groups)| groups),
             sudo: section.get_or("sudo", Array::new())?,
             admin: section.get_or("admin", Array::new())?,
             others: section.choice_or("others", &others, "absent")?,
@@ -80,9 +95,11 @@ impl Access {
             for name in names {
                 match by_name.get(&*fold_case(name)) {
                     Some(&index) => roots.push(index),
-                    None => {
-                        findings.push(Finding::new(Kind::Group, name, Problem::GrantsNothing(key)))
-                    }
+                    None => findings.push(Finding::new(
+                        Kind::Group,
+                        name,
+                        Problem::GrantsNothing(key.into()),
+                    )),
                 }
             }
             let mut primary_gids = HashSet::new();

@@ -9,7 +9,7 @@ pub use local::LocalAccounts;
 use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
 
 use crate::admit::Accounts;
-use crate::checked::{Day, fold_case};
+use crate::checked::{Day, NameFault, fold_case};
 use crate::directory::{Directory, GroupIdentity, Netgroup, Standing, User};
 use crate::findings::{Finding, IdField, Kind, Problem};
 use crate::nesting;
@@ -27,6 +27,8 @@ pub struct Node<'a> {
     pub sudo_group: Option<&'a SudoGroup>,
     /// Whether a first login would make this folder, and must not.
     pub is_unsafe_home: fn(&str) -> bool,
+    /// The directory came in a snapshot, so this node's `min_id` and the like are yet to be applied.
+    pub was_admitted_elsewhere: bool,
     pub today: Day,
 }
 
@@ -98,6 +100,7 @@ impl<'a> Node<'a> {
             self.local
                 .place_group(name, *gid, self.rules)
                 .and_then(|gid| self.spare_sudo_group(name.as_str(), gid).map(|()| gid))
+                .and_then(|gid| self.check_again(name.as_str(), &[]).map(|()| gid))
                 .map_err(refuse)
                 .ok()
         });
@@ -129,6 +132,16 @@ impl<'a> Node<'a> {
         })
     }
 
+    fn check_again(&self, name: &str, ids: &[(IdField, u32)]) -> Result<(), Problem> {
+        if !self.was_admitted_elsewhere {
+            return Ok(());
+        }
+        if !self.rules.allow_numeric_names && name.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Err(Problem::BadName(NameFault::Numeric));
+        }
+        (ids.iter()).try_for_each(|&(field, id)| self.rules.check_min_id(field, id))
+    }
+
     /// The source must have no way into it but the grant.
     fn spare_sudo_group(&self, name: &str, gid: u32) -> Result<(), Problem> {
         let is_hit =
@@ -156,7 +169,16 @@ impl<'a> Node<'a> {
         let shared = self
             .local
             .place_user(user, self.rules)
-            .and_then(|shared| self.spare_sudo_group("", user.gid.get()).map(|()| shared))
+            .and_then(|shared| {
+                if shared.is_none() {
+                    let ids = [
+                        (IdField::Uid, user.uid.get()),
+                        (IdField::Gid, user.gid.get()),
+                    ];
+                    self.check_again(user.name.as_str(), &ids)?;
+                }
+                self.spare_sudo_group("", user.gid.get()).map(|()| shared)
+            })
             .map_err(refuse)
             .ok()?;
         let mut entry = match (grant.filter(|_| !user.is_parked_on(self.today)), shared) {

@@ -28,9 +28,10 @@ pub use rules::Accounts;
 
 use crate::access::LocalAccounts;
 use crate::checked::fold_case;
-use crate::directory::{Directory, Group, Netgroup};
+use crate::directory::{Directory, Group, Netgroup, RefusedNames};
 use crate::findings::{Finding, Kind, Problem};
 use crate::ledger::{Book, Register};
+use crate::plan::Lineage;
 use crate::source::{Origin, RawNetgroup, RawRecords};
 use crate::text::Printable;
 use candidate::Candidate;
@@ -65,7 +66,7 @@ pub enum AdmitError {
     )]
     PoolFull(String, String),
     #[error(
-        "\"{}\" needs an id or a name from SUP, but the ledger was missing while a cache existed, so \
+        "\"{}\" needs an id or a name from SUP, but the ledger was missing while a cache or a snapshot existed, so \
          any may have had an owner. Restore it with `sup-builder ids import`, from an `ids export` \
          or from the output of `show passwd`",
         Printable(.0)
@@ -111,6 +112,8 @@ impl Admission<'_> {
                 users,
                 groups,
                 netgroups,
+                refused: RefusedNames::among(&findings),
+                lineage: Lineage::of(book),
             },
             user_origins,
             group_origins,

@@ -150,6 +150,10 @@ impl Accounts {
         }
     }
 
+    pub fn gives_ids_or_names(&self) -> bool {
+        self.id_pool.is_some() || self.names != NamePolicy::Attribute
+    }
+
     pub fn is_in_pool(&self, id: u32) -> bool {
         self.id_pool
             .as_ref()

@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use serde_json::{Map, Value, json};
 
 use super::{Context, print};
-use crate::config::{Config, Effective, EffectiveKey, Provenance};
+use crate::config::{Effective, EffectiveKey, Provenance};
 use crate::error::Error;
 
 /// Where the comments start, unless a setting is longer.
@@ -17,7 +17,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
-    let settings = Config::effective(&context.config_file)?;
+    let config = context.load_own_config()?;
+    let defaults = config.kept_defaults(&context.store);
+    if config.source.is_snapshot() && defaults.is_none() {
+        context
+            .console
+            .warn("the cluster's defaults are not shown. Run this as root, after a sync");
+    }
+    let settings = config.effective(defaults.as_deref())?;
     match arguments {
         Arguments { json: true } => print(|out| writeln!(out, "{:#}", as_json(&settings))),
         _ if context.console.quiet => Ok(()),
@@ -50,8 +57,15 @@ fn comment(key: &EffectiveKey) -> String {
         Provenance::Unset => "not set".into(),
         Provenance::Default => "default".into(),
         Provenance::Implied => "default; stricter if written out".into(),
+        Provenance::Cluster => "the cluster's default".into(),
         Provenance::File(place) => on_one_line(&place.to_string()),
     };
+    if let Some(default) = &key.overrides {
+        let default = default
+            .as_ref()
+            .map_or("sets none".into(), |it| format!("has {it}"));
+        return on_one_line(&format!("{origin}; overridden, the cluster {default}"));
+    }
     if key.hides_secret {
         return format!("{origin}; what may be secret is not shown");
     }
@@ -70,6 +84,7 @@ fn as_json(settings: &Effective) -> Value {
             let (origin, place) = match &key.provenance {
                 Provenance::Unset => ("unset", None),
                 Provenance::Default | Provenance::Implied => ("default", None),
+                Provenance::Cluster => ("cluster", None),
                 Provenance::File(place) => ("file", Some(place)),
             };
             let described = json!({
@@ -79,6 +94,8 @@ fn as_json(settings: &Effective) -> Value {
                 "line": place.and_then(|place| place.line),
                 "option": place.and_then(|place| place.option.as_deref()),
                 "hides_secret": key.hides_secret,
+                "overridden": key.overrides.is_some(),
+                "cluster_default": key.overrides.as_ref().and_then(Option::as_ref),
             });
             all.insert(format!("{}.{}", section.name, key.name), described);
         }

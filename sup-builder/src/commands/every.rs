@@ -41,7 +41,7 @@ pub fn run(interval: Duration, arguments: &Arguments, context: &Context) -> Resu
 
         let pause = pause(interval, failures, fastrand::f64());
         if reloads.recv_timeout(pause).is_ok() {
-            match context.load_config() {
+            match context.load_own_config() {
                 Ok(reloaded) => (config, last_said) = (reloaded, None),
                 Err(error) => console.error(format_args!("the old configuration stays: {error}")),
             }

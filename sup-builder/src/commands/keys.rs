@@ -6,6 +6,7 @@ use sup_cache::Cache;
 use super::{Context, print};
 use crate::checked::Day;
 use crate::error::Error;
+use crate::snapshot::SnapshotError;
 use crate::store::StoreError;
 
 #[derive(clap::Args)]
@@ -20,6 +21,9 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
         Err(StoreError::NoCache(_)) => return Ok(()),
         served => served?,
     };
+    if context.store.have_keys_expired() {
+        return Err(SnapshotError::Expired.into());
+    }
     let keys = usable_keys(&live.cache()?, arguments.user.as_encoded_bytes());
     let keys = keys.map_err(|error| live.flawed(error))?;
     print(|out| {

@@ -7,6 +7,7 @@ mod explain;
 mod first_login;
 mod generate;
 mod ids;
+mod keygen;
 mod keys;
 mod log;
 mod migrate;
@@ -84,6 +85,8 @@ enum Command {
     Doctor(doctor::Arguments),
     #[command(hide = true)]
     FirstLogin,
+    /// Make a key for signing snapshots, and print its public half
+    Keygen(keygen::Arguments),
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
     Migrate(migrate::Arguments),
     /// Print the man page or a shell's completions
@@ -99,8 +102,13 @@ struct Context {
 }
 
 impl Context {
-    fn load_config(&self) -> Result<Config, Error> {
+    /// Without the last snapshot's defaults, which must not keep a sync from fetching the next.
+    fn load_own_config(&self) -> Result<Config, Error> {
         Ok(Config::load(&self.config_file)?)
+    }
+
+    fn load_config(&self) -> Result<Config, Error> {
+        Ok(self.load_own_config()?.in_force(&self.store)?)
     }
 }
 
@@ -146,6 +154,7 @@ pub fn main() -> ExitCode {
         Command::Teardown(arguments) => setup::teardown(arguments, &context),
         Command::Doctor(arguments) => doctor::run(arguments, &context),
         Command::FirstLogin => first_login::run(&context),
+        Command::Keygen(arguments) => keygen::run(arguments),
         Command::Migrate(arguments) => migrate::run(arguments, &context),
         Command::Generate(arguments) => generate::run(arguments),
     };

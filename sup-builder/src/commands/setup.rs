@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use similar::{ChangeTag, TextDiff};
 
 use super::{Context, print, sync};
+use crate::build::build;
 use crate::config::Config;
 use crate::error::Error;
 use crate::node::Switches;
@@ -21,8 +22,12 @@ pub struct Arguments {
 }
 
 pub fn setup(arguments: &Arguments, context: &Context) -> Result<(), Error> {
-    let config = context.load_config()?;
-    let (switches, console) = (config.node.switches, context.console);
+    let (config, console) = (context.load_config()?, context.console);
+    let lacks_defaults =
+        config.source.is_snapshot() && config.kept_defaults(&context.store).is_none();
+    let built = lacks_defaults.then(|| build(&config, None, &context.store, console));
+    let received = built.transpose()?.and_then(|built| built.received);
+    let switches = received.map_or(config.node.switches, |it| it.config.node.switches);
     apply(Some(switches), arguments, context)?;
     if !context.store.is_the_default() {
         console.warn("sshd and sudo ignore SUP_DIR, so they will not see this cache");
@@ -34,7 +39,7 @@ pub fn setup(arguments: &Arguments, context: &Context) -> Result<(), Error> {
             "{why}. Install libnss-sup, or run `make install`"
         ));
     }
-    if !arguments.dry_run && !context.store.cache_path().exists() {
+    if !arguments.dry_run && (lacks_defaults || !context.store.cache_path().exists()) {
         first_sync(&config, context).unwrap_or_else(|error| {
             console.error(format_args!(
                 "the host is set up, but its first sync failed: {error}"
@@ -95,13 +100,11 @@ fn write_changes(outcome: &Outcome, is_dry_run: bool, out: &mut impl Write) -> i
 }
 
 fn write_edit(edit: &Edit, out: &mut impl Write) -> io::Result<()> {
-    let (verb, before, after) = match (&edit.before, &edit.after) {
-        (_, None) => return writeln!(out, "remove {}", edit.path.display()),
-        (None, Some(after)) => ("write", "", after),
-        (Some(before), Some(after)) => ("edit", before.as_str(), after),
+    writeln!(out, "{} {}", edit.verb(), edit.path.display())?;
+    let Some(after) = edit.after.as_deref() else {
+        return Ok(());
     };
-    writeln!(out, "{verb} {}", edit.path.display())?;
-    let diff = TextDiff::from_lines(before, after);
+    let diff = TextDiff::from_lines(edit.before.as_deref().unwrap_or_default(), after);
     for change in diff
         .iter_all_changes()
         .filter(|it| it.tag() != ChangeTag::Equal)

@@ -8,7 +8,7 @@ use super::{Context, parse_duration, print};
 use crate::error::Error;
 use crate::health::Health;
 use crate::report;
-use crate::text::counted;
+use crate::text::{Printable, counted};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -65,7 +65,14 @@ fn write_text(health: &Health, out: &mut impl Write) -> io::Result<()> {
     ] {
         writeln!(out, "{:15}{value}", format!("{label}:"))?;
     }
-    Ok(())
+    record.snapshot.iter().try_for_each(|it| {
+        let (cluster, signed) = (Printable(&it.cluster), when(Some(it.signed_at)));
+        writeln!(
+            out,
+            "{:15}serial {} of {cluster}, signed {signed}",
+            "snapshot:", it.serial
+        )
+    })
 }
 
 fn to_json(health: &Health) -> Value {
@@ -90,6 +97,12 @@ fn to_json(health: &Health) -> Value {
         "refused": record.refused,
         "guard": record.objections,
         "targets": Vec::from_iter(targets),
+        "snapshot": record.snapshot.as_ref().map(|it| json!({
+            "cluster": it.cluster,
+            "serial": it.serial,
+            "signed_at": date(it.signed_at),
+            "age_seconds": health.now.saturating_sub(it.signed_at),
+        })),
         "held_since": health.held_since.map(|since| since.to_string()),
     })
 }

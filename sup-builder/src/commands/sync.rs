@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
 
 /// A configuration that does not load is a failed run, which `status` must know of.
 pub fn load_config(arguments: &Arguments, context: &Context) -> Result<Config, Error> {
-    context.load_config().inspect_err(|error| {
+    context.load_own_config().inspect_err(|error| {
         if !arguments.options.dry_run {
             recorder::record_failure(&context.store, error, context.console);
         }

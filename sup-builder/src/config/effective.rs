@@ -31,6 +31,8 @@ pub struct EffectiveKey {
     pub value: Option<Value>,
     pub provenance: Provenance,
     pub hides_secret: bool,
+    /// For a node's own setting of a key that travels: what the publisher has, if anything.
+    pub overrides: Option<Option<Value>>,
 }
 
 pub enum Provenance {
@@ -38,6 +40,8 @@ pub enum Provenance {
     Default,
     /// A default that would behave differently if it were written out.
     Implied,
+    /// From the snapshot.
+    Cluster,
     File(Place),
 }
 
@@ -46,6 +50,10 @@ impl Effective {
         self.sections
             .iter()
             .filter(|section| !section.keys.is_empty())
+    }
+
+    pub(super) fn sections_mut(&mut self) -> impl Iterator<Item = &mut EffectiveSection> {
+        self.sections.iter_mut()
     }
 
     /// Lists the `known` keys of the section whose keys start with `prefix`, as `table` sets them.
@@ -89,6 +97,7 @@ impl EffectiveKey {
             value,
             provenance: place.map_or(Provenance::Unset, Provenance::File),
             hides_secret,
+            overrides: None,
         }
     }
 }

@@ -59,8 +59,13 @@ impl Secret {
         Ok(Some(Self { key, store }))
     }
 
+    /// `why` completes "names the file …,".
+    pub fn unusable(&self, why: &dyn fmt::Display) -> ConfigError {
+        self.key.invalid(format!("names {self}, {why}"))
+    }
+
     pub fn reveal(&self) -> Result<Revealed, ConfigError> {
-        let unusable = |why: &dyn fmt::Display| self.key.invalid(format!("names {self}, {why}"));
+        let unusable = |why: &dyn fmt::Display| self.unusable(why);
         let value = match &self.store {
             Store::File(path) => text::read(path)
                 .map_err(|cause| unusable(&format!("which cannot be read: {cause}")))?,

@@ -108,6 +108,11 @@ impl<'a> Section<'a> {
         })
     }
 
+    /// What a snapshot takes to the nodes, as TOML.
+    pub fn cluster_defaults(&self) -> String {
+        super::defaults::of(&self.tree.table)
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.table.contains_key(key)
     }
@@ -171,10 +176,8 @@ impl<'a> Section<'a> {
 
     fn parse<T: Setting>(&self, key: &str, value: &Value) -> Result<T, ConfigError> {
         let setting = T::read(value).map_err(|why| self.invalid(key, why))?;
-        if let Some(text) = setting.redacted() {
-            self.note(key, |it| {
-                (it.value, it.hides_secret) = (Some(text.into()), true)
-            });
+        if let Some(shown) = setting.redacted_value(value) {
+            self.note(key, |it| (it.value, it.hides_secret) = (Some(shown), true));
         }
         Ok(setting)
     }

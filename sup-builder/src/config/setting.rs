@@ -19,6 +19,10 @@ pub trait Setting: Sized {
         None
     }
 
+    fn redacted_value(&self, _written: &Value) -> Option<Value> {
+        self.redacted().map(Value::from)
+    }
+
     fn mismatch() -> String {
         format!("must be {}", Self::EXPECTED)
     }
@@ -87,6 +91,19 @@ impl<T: Setting> Setting for Vec<T> {
             Value::Array(items) => items.iter().map(T::read).collect(),
             single => Ok(vec![T::read(single)?]),
         }
+    }
+
+    fn redacted_value(&self, written: &Value) -> Option<Value> {
+        let items = written
+            .as_array()
+            .map_or(std::slice::from_ref(written), Vec::as_slice);
+        let shown = self
+            .iter()
+            .zip(items)
+            .map(|(it, item)| it.redacted_value(item).unwrap_or_else(|| item.clone()));
+        Some(Vec::from_iter(shown))
+            .filter(|shown| shown != items)
+            .map(Value::Array)
     }
 }
 

@@ -100,7 +100,7 @@ pub fn drop_ins(folder: &Path, ending: &str) -> Result<Vec<PathBuf>, ConfigError
     Ok(files)
 }
 
-fn merge(base: &mut Table, overlay: Table) {
+pub fn merge(base: &mut Table, overlay: Table) {
     for (key, entry) in overlay {
         forget_translated_secret(base, &key);
         match (base.get_mut(&key).map(|old| &mut old.node), entry.node) {
@@ -120,7 +120,7 @@ fn forget_translated_secret(base: &mut Table, key: &str) {
     base.retain(|key, entry| *key != rival || entry.place.option.is_none());
 }
 
-fn parse(path: &Path, text: &str) -> Result<Table, ConfigError> {
+pub fn parse(path: &Path, text: &str) -> Result<Table, ConfigError> {
     let document = Document {
         file: path.into(),
         text,

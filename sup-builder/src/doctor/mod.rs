@@ -51,7 +51,6 @@ pub struct Chart {
 
 /// What the checks look at.
 pub struct Patient<'a> {
-    pub config_file: &'a Path,
     /// `None` if it does not load.
     pub config: Option<&'a Config>,
     pub store: &'a Store,
@@ -134,14 +133,13 @@ pub fn examine(
     max_age: Duration,
     console: Console,
 ) -> Vec<Observation> {
-    let config = Config::load(config_file);
+    let config = Config::load(config_file).and_then(|config| config.in_force(store));
     let live = store.served().ok().filter(|live| live.verify().is_ok());
     let view = live
         .as_ref()
         .and_then(|it| View::open(it.bytes(), None).ok());
     let plan = Plan::default();
     let patient = Patient {
-        config_file,
         config: config.as_ref().ok(),
         store,
         cache: view.as_ref().map(|view| &view.cache),

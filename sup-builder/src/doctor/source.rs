@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::{Chart, Patient};
 use crate::build::{Built, build};
-use crate::config::Config;
 use crate::console::Console;
 use crate::findings;
 
@@ -13,7 +12,7 @@ use crate::findings;
 pub fn examine(patient: &Patient<'_>, console: Console, chart: &mut Chart) -> Option<Built> {
     let (config, mut fetched) = (patient.config?, None);
     chart.check("secrets", "none can be read by others", |chart| {
-        for file in Config::effective(patient.config_file)?.secret_files {
+        for file in config.effective(None)?.secret_files {
             if let Some(readers) = further_readers(&file) {
                 let file = file.display();
                 let remedy =
@@ -30,7 +29,7 @@ pub fn examine(patient: &Patient<'_>, console: Console, chart: &mut Chart) -> Op
         "source",
         "it answers, and no record is refused or clashes",
         |chart| {
-            match build(config, patient.store, console) {
+            match build(config, None, patient.store, console) {
                 Ok(built) => {
                     for (message, remedy) in findings::summaries(&built.findings) {
                         chart.warning(message, remedy.trim_end_matches('.'));

@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
 
 use crate::access::LocalAccounts;
-use crate::build::{fetch_and_admit, node_view};
-use crate::checked::fold_case;
+use crate::build::{node_view, take_in};
+use crate::checked::{Day, fold_case};
 use crate::config::Config;
 use crate::console::Console;
 use crate::error::Error;
@@ -89,13 +89,20 @@ pub fn explain(
         .unwrap_or_default();
 
     let mut next_book = book.clone();
-    let admitted = fetch_and_admit(config, store, &local, &mut next_book, console);
+    let admitted = take_in(config, None, store, &local, &mut next_book, console);
     let admitted = admitted
         .map_err(|error| trouble.say("source", format_args!("a sync would fail: {error}")))
         .ok();
-    let fresh = admitted.as_ref().map(|admitted| {
+    let fresh = admitted.as_ref().map(|(admitted, received)| {
+        let config = received.as_ref().map_or(config, |it| &it.config);
         let mut findings = admitted.findings.clone();
-        let contents = node_view(config, &local, &admitted.directory, &mut findings);
+        let contents = node_view(
+            config,
+            &local,
+            &admitted.directory,
+            Day::today(),
+            &mut findings,
+        );
         Fresh {
             admitted,
             contents,

@@ -5,6 +5,8 @@ mod problem;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 pub use problem::{Effect, IdField, PathField, Problem};
 
 use crate::source::Origin;
@@ -15,7 +17,7 @@ const MOST_LISTED: usize = 20;
 /// How many records that one warning names.
 const EXAMPLES: usize = 5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
     User,
     Group,

@@ -11,7 +11,7 @@ pub mod sudoers;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use settings::{KeyMethod, NodeSettings, SudoGroup, Switches};
+pub use settings::{KeyMethod, NodeSettings, Role, SudoGroup, Switches};
 
 use crate::program::ProgramError;
 use crate::store::StoreError;
@@ -100,7 +100,18 @@ fn failed(action: &'static str, path: impl AsRef<Path>) -> impl FnOnce(io::Error
 /// The node's part in a sync, if it has one. Ways in are closed before processes are ended.
 pub fn follow(settings: &NodeSettings, job: Job<'_>) -> Option<TargetReport> {
     let wanted = settings.switches;
-    let is_involved = wanted.goes_beyond_users()
+    let mut applied = setup::applied(job.store);
+    let pending = match (applied, settings.role) {
+        (Some(applied), _) => wanted.differences(applied),
+        (None, Role::Publisher) => Vec::new(),
+        (None, _) => Switches {
+            users: true,
+            ..wanted
+        }
+        .differences(Switches::HAND_MADE),
+    };
+    let is_involved = !pending.is_empty()
+        || applied.is_some_and(Switches::goes_beyond_users)
         || settings.end_processes
         || sudoers::is_kept_by(job.store)
         || [homes::key_files::NOTE, revocation::NOTE]
@@ -110,9 +121,10 @@ pub fn follow(settings: &NodeSettings, job: Job<'_>) -> Option<TargetReport> {
         return None;
     }
     let mut report = TargetReport::new(NAME);
-    let applied = setup::applied(job.store);
-    let pending = wanted.differences(applied.unwrap_or(Switches::HAND_MADE));
-    if !pending.is_empty() {
+    if !pending.is_empty() && applied.is_some() && settings.role == Role::Follower {
+        report.attempt(|report| Ok(setup::follow(wanted, job, report)?));
+        applied = setup::applied(job.store);
+    } else if !pending.is_empty() {
         report.warnings.push(format!(
             "this host is not set up as [node] {} says. Run `sup-builder setup`",
             pending.join(", ")

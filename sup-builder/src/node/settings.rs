@@ -9,12 +9,22 @@ use crate::checked::{Gid, GroupName};
 use crate::config::{ConfigError, Section};
 
 pub struct NodeSettings {
+    pub role: Role,
     pub switches: Switches,
     /// Only with `sudo`.
     pub sudo_group: Option<SudoGroup>,
     pub end_processes: bool,
     /// From TERM to KILL.
     pub kill_after: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Alone,
+    /// Its switches may be meant for the nodes only.
+    Publisher,
+    /// Once it is set up, each sync applies the switches.
+    Follower,
 }
 
 /// What `setup` applies. By default, all is off.
@@ -70,6 +80,7 @@ impl NodeSettings {
             sudo: section.get_or("sudo", false)?,
         };
         Ok(Self {
+            role: Role::Alone,
             switches,
             sudo_group: SudoGroup::read(&section, accounts)?.filter(|_| switches.sudo),
             end_processes: section.get_or("end_processes", false)?,

@@ -2,20 +2,21 @@
 //!
 //! A uid is a person, whatever their name, except where the ledger says otherwise.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
+use serde::{Deserialize, Serialize};
 use sup_cache::{Group, Record, User};
 
 use crate::ledger::Book;
 
 pub type Pair<R> = (Option<R>, Option<R>);
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lineage {
     /// Two uids of one person, the lower first.
-    renumbered: HashSet<(u32, u32)>,
+    renumbered: BTreeSet<(u32, u32)>,
     /// Uids that were released, each with the name of who held it.
-    released: HashSet<(u32, Vec<u8>)>,
+    released: BTreeSet<(u32, Vec<u8>)>,
 }
 
 impl Lineage {

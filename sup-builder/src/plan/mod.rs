@@ -1,6 +1,7 @@
 //! The difference between the live cache and the next one. A pure function of the two.
 
 mod change;
+mod directories;
 mod lineage;
 mod merge;
 

@@ -17,10 +17,10 @@ pub(super) const KIND: Kind = Kind {
         let missing = || section.missing("dir", "the folder that holds the passwd file");
         let dir = section.path("dir")?.ok_or_else(missing)?;
         let password_hashes = section.get_or("password_hashes", false)?;
-        Ok(Box::new(Files {
+        Ok(super::Source::Records(Box::new(Files {
             dir,
             password_hashes,
-        }))
+        })))
     },
 };
 

@@ -25,7 +25,7 @@ pub(super) const KIND: Kind = Kind {
         ],
         ClientSettings::KEYS,
     ],
-    read: |section| Ok(Box::new(Http::read(section)?)),
+    read: |section| Ok(super::Source::Records(Box::new(Http::read(section)?))),
 };
 
 /// For a whole map, which is larger than a page of an API.

@@ -9,6 +9,7 @@ pub mod network;
 mod raw;
 pub mod s3;
 mod scim;
+pub mod snapshot;
 mod stable_id;
 pub mod tls;
 
@@ -30,13 +31,17 @@ pub trait Fetch {
     }
 }
 
-pub struct Source(Box<dyn Fetch>);
+pub enum Source {
+    Records(Box<dyn Fetch>),
+    /// It brings a whole `Directory`, so it needs neither `admit` nor a ledger.
+    Snapshot(Box<snapshot::Subscription>),
+}
 
 /// A value of `type`: the keys that it adds to `[source]`, and how to read them.
 #[derive(Clone, Copy)]
 struct Kind {
     keys: &'static [&'static [&'static str]],
-    read: fn(&Section<'_>) -> Result<Box<dyn Fetch>, ConfigError>,
+    read: fn(&Section<'_>) -> Result<Source, ConfigError>,
 }
 
 const KINDS: &[(&str, Kind)] = &[
@@ -45,6 +50,7 @@ const KINDS: &[(&str, Kind)] = &[
     ("http", http::KIND),
     ("s3", s3::KIND),
     ("scim", scim::KIND),
+    ("snapshot", snapshot::KIND),
 ];
 
 impl Source {
@@ -61,17 +67,20 @@ impl Source {
         };
         section.allow_only(&[&["type"], &keys[..]].concat())?;
         let kind = kind.ok_or_else(|| {
-            section.missing("type", "\"files\", \"ldap\", \"scim\", \"http\" or \"s3\"")
+            section.missing(
+                "type",
+                "\"files\", \"ldap\", \"scim\", \"http\", \"s3\" or \"snapshot\"",
+            )
         })?;
-        (kind.read)(&section).map(Self)
+        (kind.read)(&section)
     }
 
-    pub fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error> {
-        self.0.fetch(progress)
+    pub fn is_snapshot(&self) -> bool {
+        matches!(self, Self::Snapshot(_))
     }
 
     pub fn asks_for_groups_only(&self) -> bool {
-        self.0.asks_for_groups_only()
+        matches!(self, Self::Records(source) if source.asks_for_groups_only())
     }
 }
 

@@ -24,6 +24,7 @@ pub enum Origin {
     },
     /// A DN, or another name that the source knows it by.
     Named(Box<str>),
+    Snapshot,
 }
 
 impl fmt::Display for Origin {
@@ -31,6 +32,7 @@ impl fmt::Display for Origin {
         match self {
             Self::Line { file, number } => write!(f, "{}:{number}", Printable(file)),
             Self::Named(name) => Printable(name).fmt(f),
+            Self::Snapshot => f.write_str("the snapshot"),
         }
     }
 }

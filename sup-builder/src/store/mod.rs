@@ -1,5 +1,6 @@
 //! SUP's folder: the live cache, and the one way to replace it.
 
+mod expiry;
 mod handover;
 mod hold;
 mod live;

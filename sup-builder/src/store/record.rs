@@ -11,6 +11,7 @@ use sup_cache::Counts;
 
 use super::{Store, StoreError, Writer, failed};
 use crate::draft::if_there;
+use crate::snapshot::Stamp;
 
 const RECORD: &str = "last-run.json";
 const VERSION: u32 = 1;
@@ -38,6 +39,9 @@ pub struct RunRecord {
     pub targets: BTreeMap<String, Option<String>>,
     /// For the runs that have no configuration to ask.
     pub metrics_file: Option<PathBuf>,
+    /// The last that was applied, if the source is a snapshot.
+    #[serde(default)]
+    pub snapshot: Option<Stamp>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,11 +2,13 @@
 //! that fails is tried again by the next run, whether or not the directory has changed.
 
 mod slurm;
+mod snapshot;
 mod text;
 
 use crate::config::{ConfigError, Section};
 use crate::directory::Directory;
 use crate::doctor::Chart;
+use crate::error::Error;
 use crate::findings::Finding;
 use crate::generation::View;
 use crate::node::{self, NodeSettings};
@@ -26,6 +28,7 @@ pub struct Job<'a> {
     pub store: &'a Store,
     /// The right to change things. Without it, a target only says what would change.
     pub writer: Option<&'a Writer>,
+    pub is_forced: bool,
 }
 
 impl<'a> Job<'a> {
@@ -41,6 +44,7 @@ impl<'a> Job<'a> {
             fetched: None,
             store,
             writer,
+            is_forced: false,
         }
     }
 }
@@ -61,6 +65,16 @@ trait Target {
     /// Brings the target in line, and reports each change once it is made.
     fn apply(&self, job: Job<'_>, report: &mut TargetReport) -> Result<(), TargetError>;
 
+    /// What it last sent to other nodes, for the guard.
+    fn last_published(&self, _store: &Store) -> Option<Directory> {
+        None
+    }
+
+    /// Whether other nodes may hold ids that an earlier ledger gave out.
+    fn has_published(&self) -> Result<bool, Error> {
+        Ok(false)
+    }
+
     /// Its part in `doctor`.
     fn examine(&self, _job: Job<'_>, _chart: &mut Chart) {}
 
@@ -79,11 +93,11 @@ pub enum Subject<'a> {
 /// The keys of `[target.NAME]`, and how to read them.
 struct Kind {
     name: &'static str,
-    keys: &'static [&'static str],
+    keys: &'static [&'static [&'static str]],
     read: fn(&Section<'_>) -> Result<Box<dyn Target>, ConfigError>,
 }
 
-const KINDS: &[Kind] = &[text::KIND, slurm::KIND];
+const KINDS: &[Kind] = &[snapshot::KIND, text::KIND, slurm::KIND];
 
 pub struct Targets(Vec<(&'static str, Box<dyn Target>)>);
 
@@ -129,9 +143,33 @@ impl Targets {
             &Vec::from_iter(KINDS.iter().map(|kind| kind.name)),
         )?;
         let configured = KINDS.iter().filter(|kind| all.has(kind.name));
-        let targets = configured
-            .map(|kind| Ok((kind.name, (kind.read)(&all.section(kind.name, kind.keys)?)?)));
+        let targets = configured.map(|kind| {
+            Ok((
+                kind.name,
+                (kind.read)(&all.section(kind.name, &kind.keys.concat())?)?,
+            ))
+        });
         targets.collect::<Result<_, _>>().map(Self)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn publishes_snapshots(&self) -> bool {
+        self.0.iter().any(|(name, _)| *name == snapshot::KIND.name)
+    }
+
+    pub fn last_published(&self, store: &Store) -> Option<Directory> {
+        self.0
+            .iter()
+            .find_map(|(_, target)| target.last_published(store))
+    }
+
+    pub fn have_published(&self) -> Result<bool, Error> {
+        (self.0.iter()).try_fold(false, |found, (_, target)| {
+            Ok(found || target.has_published()?)
+        })
     }
 
     /// To be called before the cache is replaced.

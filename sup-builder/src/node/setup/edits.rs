@@ -124,6 +124,14 @@ impl Edit {
         }
     }
 
+    pub fn verb(&self) -> &'static str {
+        match (&self.before, &self.after) {
+            (_, None) => "remove",
+            (None, Some(_)) => "write",
+            (Some(_), Some(_)) => "edit",
+        }
+    }
+
     /// `check` is shown the draft, before it replaces anything.
     pub(super) fn checked_by(self, check: Check, mode: u32) -> Self {
         Self {

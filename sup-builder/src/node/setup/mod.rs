@@ -64,50 +64,84 @@ pub fn run(
     let writer = is_locking
         .then(|| store.wait_for_lock(console))
         .transpose()?;
-    let record: Record = store.note(NOTE).unwrap_or_else(|error| {
-        console.warn(format_args!("sup may stay in nsswitch.conf: {error}"));
-        Record::default()
-    });
-
-    let wanted = switches.unwrap_or_default();
-    let mut edits = Edits::new(record.originals.clone());
-    plan(wanted, store, &mut edits).map_err(|error| NodeError::Undone(error.into()))?;
-    if !is_dry_run {
-        let keep = |record: &Record| {
-            writer
-                .as_ref()
-                .map_or(Ok(()), |it| it.keep_note(NOTE, record))
-        };
-        remove_drafts(&record);
-        // First, so that a run that is killed half-way can still be undone.
-        keep(&Record {
-            applied: record.applied,
-            originals: edits.originals.clone(),
-        })?;
-        if let Err(error) = apply(wanted, &edits.list) {
-            if matches!(error, NodeError::Undone(_)) {
-                keep(&record)?;
-            }
-            return Err(error);
-        }
-        keep(&Record {
-            applied: switches,
-            originals: edits.originals_still_edited(),
-        })?;
-        tell_daemons(&edits.list, console);
-    }
-
+    let mut report = TargetReport::new(NAME);
+    let mut edits = wire(switches, store, writer.as_ref(), is_dry_run, &mut report)?;
     if switches.is_none() && nsswitch::will_name_sup(&edits.list) {
         let advice = "nsswitch.conf still names sup, which no recorded setup put there. Take it out yourself.";
         edits.advice.push(advice.into());
     }
-    let mut report = TargetReport::new(NAME);
+    let wanted = switches.unwrap_or_default();
     report.attempt(|report| Ok(follow_key_files(wanted, store, writer.as_ref(), report)?));
     Ok(Outcome {
         edits: edits.list,
         advice: edits.advice,
         report,
     })
+}
+
+/// A sync's `setup`, on a node that follows the cluster.
+pub(super) fn follow(
+    switches: Switches,
+    job: Job<'_>,
+    report: &mut TargetReport,
+) -> Result<(), NodeError> {
+    let edits = wire(
+        Some(switches),
+        job.store,
+        job.writer,
+        job.writer.is_none(),
+        report,
+    )?;
+    let changes = edits
+        .list
+        .iter()
+        .map(|edit| format!("{} {}", edit.verb(), edit.path.display()));
+    report.changes.extend(changes);
+    report.warnings.extend(edits.advice);
+    if switches.ssh_keys == Some(KeyMethod::File) {
+        return Ok(());
+    }
+    key_files::clear(job.store, job.writer, report)
+}
+
+fn wire(
+    switches: Option<Switches>,
+    store: &Store,
+    writer: Option<&Writer>,
+    is_dry_run: bool,
+    report: &mut TargetReport,
+) -> Result<Edits, NodeError> {
+    let record: Record = store.note(NOTE).unwrap_or_else(|error| {
+        report
+            .warnings
+            .push(format!("sup may stay in nsswitch.conf: {error}"));
+        Record::default()
+    });
+    let wanted = switches.unwrap_or_default();
+    let mut edits = Edits::new(record.originals.clone());
+    plan(wanted, store, &mut edits).map_err(|error| NodeError::Undone(error.into()))?;
+    if is_dry_run {
+        return Ok(edits);
+    }
+    let keep = |record: &Record| writer.map_or(Ok(()), |it| it.keep_note(NOTE, record));
+    remove_drafts(&record);
+    // First, so that a run that is killed half-way can still be undone.
+    keep(&Record {
+        applied: record.applied,
+        originals: edits.originals.clone(),
+    })?;
+    if let Err(error) = apply(wanted, &edits.list) {
+        if matches!(error, NodeError::Undone(_)) {
+            keep(&record)?;
+        }
+        return Err(error);
+    }
+    keep(&Record {
+        applied: switches,
+        originals: edits.originals_still_edited(),
+    })?;
+    tell_daemons(&edits.list, &mut report.warnings);
+    Ok(edits)
 }
 
 /// Those of a run that was killed.
@@ -214,16 +248,16 @@ fn how_root_resolves() -> [Option<String>; 3] {
 }
 
 /// The files are right by now, so nothing here undoes them.
-fn tell_daemons(edits: &[Edit], console: Console) {
+fn tell_daemons(edits: &[Edit], warnings: &mut Vec<String>) {
     let is_edited = |file: &str| edits.iter().any(|edit| edit.path == Path::new(file));
     if is_edited(nsswitch::FILE) && nscd::is_running() {
-        nscd::invalidate().unwrap_or_else(|error| console.warn(error));
-        console.warn("nscd may not read nsswitch.conf again. Restart it, or remove it");
+        warnings.extend(nscd::invalidate().err().map(|error| error.to_string()));
+        warnings.push("nscd may not read nsswitch.conf again. Restart it, or remove it".into());
     }
     if sshd::FILES.into_iter().any(is_edited)
         && let Err(error) = sshd::reload()
     {
-        console.warn(format_args!("reload sshd yourself, since {error}"));
+        warnings.push(format!("reload sshd yourself, since {error}"));
     }
 }
 

@@ -37,7 +37,7 @@ use settings::{Settings, Uri};
 
 pub(super) const KIND: Kind = Kind {
     keys: &[settings::KEYS],
-    read: |section| Ok(Box::new(Settings::read(section)?)),
+    read: |section| Ok(super::Source::Records(Box::new(Settings::read(section)?))),
 };
 
 /// What is read from disk before any server is asked.

@@ -64,7 +64,7 @@ impl Credentials {
                 key.invalid(
                     "is not set, and there are no S3 credentials in AWS_ACCESS_KEY_ID and \
                      AWS_SECRET_ACCESS_KEY or in ~/.aws/credentials. To use the instance's role, \
-                     set [source] instance_credentials = true",
+                     set instance_credentials = true",
                 )
             }),
         }

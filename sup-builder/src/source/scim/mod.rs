@@ -27,7 +27,7 @@ use settings::{Endpoint, Settings};
 
 pub(super) const KIND: Kind = Kind {
     keys: &[settings::KEYS, super::client::ClientSettings::KEYS],
-    read: |section| Ok(Box::new(Settings::read(section)?)),
+    read: |section| Ok(super::Source::Records(Box::new(Settings::read(section)?))),
 };
 
 impl Fetch for Settings {

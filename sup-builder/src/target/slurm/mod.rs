@@ -32,7 +32,7 @@ use situation::Situation;
 
 pub(super) const KIND: Kind = Kind {
     name: "slurm",
-    keys: Settings::KEYS,
+    keys: &[Settings::KEYS],
     read: |section| Ok(Box::new(Slurm(Settings::read(section)?))),
 };
 

@@ -13,7 +13,7 @@ use files::MapFiles;
 
 pub(super) const KIND: Kind = Kind {
     name: "text",
-    keys: &["dir", "maps", "files"],
+    keys: &[&["dir", "maps", "files"]],
     read: |section| Ok(Box::new(Text::read(section)?)),
 };
 

@@ -1,0 +1,225 @@
+//! From the fetch to the targets, for a run that no rollback holds.
+
+use std::thread;
+
+use sup_cache::Counts;
+
+use super::follower::{self, Inputs};
+use super::{Options, Run, Verdict};
+use crate::build::{Built, build};
+use crate::config::Config;
+use crate::console::Console;
+use crate::directory::Directory;
+use crate::error::Error;
+use crate::findings::Finding;
+use crate::generation::{Generation, View};
+use crate::guard::Objection;
+use crate::history::{self, Cause};
+use crate::plan::{Plan, Stakes};
+use crate::source::Source;
+use crate::stop;
+use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
+use crate::target::{Fetched, Job};
+
+/// Without a `writer`, a dry run.
+pub fn attempt(
+    own: &Config,
+    store: &Store,
+    writer: Option<&Writer>,
+    options: Options,
+    console: Console,
+) -> Result<Run, Error> {
+    let (mut polled, mut inputs) = (None, None);
+    if let Source::Snapshot(subscription) = &own.source {
+        let (delivery, now) = (subscription.poll(store, console)?, Inputs::now(own));
+        if let Some(run) =
+            writer.and_then(|it| follower::shortcut(own, &delivery, &now, options, store, it))
+        {
+            return Ok(run);
+        }
+        (polled, inputs) = (Some(delivery), Some(now));
+    }
+    let (built, live) = side_by_side(|| build(own, polled, store, console), || sound_cache(store));
+    let Built {
+        next,
+        directory,
+        findings,
+        current_users,
+        ledger,
+        received,
+    } = built?;
+    let config = received.as_ref().map_or(own, |it| &it.config);
+    let live = match live {
+        Err(StoreError::Flawed { path, flaw }) => {
+            let path = path.display();
+            console.warn(format_args!(
+                "{path} is unusable, so the guard has nothing to compare with: {flaw}"
+            ));
+            None
+        }
+        live => live?,
+    };
+
+    let wanted = next.open()?;
+    let (live_passwords, are_private) = store.live_passwords().unzip();
+    let old = (live.as_ref()).map(|(live, _)| View::open(live.bytes(), live_passwords.as_deref()));
+    let old = old.transpose()?;
+    let is_same =
+        old.as_ref().is_some_and(|old| old.bytes == next.cache) && live_passwords == next.passwords;
+    let (plan, totals) = match live.as_ref().filter(|_| is_same) {
+        Some((_, totals)) => (Plan::default(), *totals),
+        None => compare(old.as_ref(), &next, &directory)?,
+    };
+    // A cache that was let through with no users stays so without a fresh objection.
+    let weigh = |stakes: &Stakes| {
+        config
+            .guard
+            .objections(stakes, current_users.max(is_same.into()))
+    };
+    let mut objections = weigh(&plan.stakes);
+    let other_stakes = match &old {
+        Some(old) if received.is_some() && !objections.is_empty() => {
+            follower::own_stakes(own, old, store)
+        }
+        _ if objections.is_empty() && !config.access.admits_everyone() => {
+            (config.targets.last_published(store))
+                .map(|last| Stakes::between_directories(&last, &directory))
+        }
+        _ => None,
+    };
+    other_stakes
+        .iter()
+        .for_each(|stakes| objections = weigh(stakes));
+    let has_baseline = live.is_some();
+    let is_served =
+        live.is_some_and(|(live, _)| live.check_access().is_ok()) && are_private != Some(false);
+
+    let commit_ledger = || match ledger.zip(writer) {
+        Some((ledger, writer)) => ledger.commit(writer),
+        None => Ok(()),
+    };
+    let lifts_hold = options.force && matches!(store.hold(), Ok(Some(_)));
+    let log_lines = |is_published: bool| {
+        let last = store.record_to_update().generation;
+        let remarks = remarks(&objections, lifts_hold, !has_baseline && last > 0);
+        let cause = if options.force {
+            Cause::ForcedSync
+        } else {
+            Cause::Sync
+        };
+        history::lines(
+            last.saturating_add(is_published.into()),
+            cause,
+            remarks,
+            &plan,
+        )
+    };
+
+    let job = Job {
+        fetched: Some(Fetched {
+            directory: &directory,
+            findings: &findings,
+        }),
+        is_forced: options.force,
+        ..Job::of_cache(&wanted, &plan, store, writer)
+    };
+
+    // From here on the run writes.
+    stop::defer();
+    let verdict = if options.strict && findings.iter().any(Finding::is_refusal) {
+        Verdict::StoppedByStrict
+    } else if !objections.is_empty() && !options.force {
+        Verdict::StoppedByGuard
+    } else if is_same && is_served {
+        commit_ledger()?;
+        Verdict::Unchanged
+    } else if let Some(writer) = writer {
+        let handover = Handover {
+            succession: if has_baseline && !is_same {
+                Succession::Advance
+            } else {
+                Succession::Repair
+            },
+            log_lines: log_lines(true),
+        };
+        let drafts = writer.write_drafts(&next, &handover)?;
+        config.targets.announce(&config.node, job)?;
+        // After the writes that can fail, and before any id that it gives out can be used.
+        commit_ledger()?;
+        writer.put_in_place(drafts)?;
+        Verdict::Published
+    } else {
+        Verdict::DryRun
+    };
+    if let Some(writer) = writer.filter(|_| lifts_hold && !verdict.is_stopped()) {
+        if verdict == Verdict::Unchanged {
+            writer.log(&log_lines(false));
+        }
+        writer
+            .lift_hold()
+            .unwrap_or_else(|error| console.error(error));
+    }
+    if let (Some(it), Some(inputs), Some(writer), false) =
+        (&received, inputs, writer, verdict.is_stopped())
+    {
+        // The cache is in place, so this only costs the next poll a download.
+        (inputs.accept(&it.delivery, &it.defaults, &findings, store, writer))
+            .unwrap_or_else(|error| console.error(error));
+    }
+    let targets = if verdict.is_stopped() {
+        Vec::new()
+    } else {
+        config.targets.apply(&config.node, job)
+    };
+    Ok(Run {
+        verdict,
+        plan,
+        findings,
+        totals,
+        objections,
+        targets,
+    })
+}
+
+/// What the log says of a run as a whole.
+fn remarks(objections: &[Objection], lifts_hold: bool, is_rebuilt: bool) -> Vec<String> {
+    let passed = |objection| format!("passed the guard, although {objection}");
+    let mut remarks = Vec::from_iter(objections.iter().map(passed));
+    remarks.extend(lifts_hold.then(|| "lifted the hold of the rollback".into()));
+    let rebuilt = "the cache was missing or damaged, so everyone counts as added";
+    remarks.extend(is_rebuilt.then(|| rebuilt.into()));
+    remarks
+}
+
+/// `second` runs on a thread of its own, if there can be one.
+fn side_by_side<A, B: Send>(first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
+    thread::scope(|scope| {
+        let helper = thread::Builder::new().spawn_scoped(scope, &second);
+        let first = first();
+        (
+            first,
+            helper
+                .ok()
+                .and_then(|it| it.join().ok())
+                .unwrap_or_else(&second),
+        )
+    })
+}
+
+fn sound_cache(store: &Store) -> Result<Option<(LiveCache, Counts)>, StoreError> {
+    let live = store.live()?;
+    live.map(|live| live.verify().map(|totals| (live, totals)))
+        .transpose()
+}
+
+/// Checks the new cache in full while it is compared with the old.
+fn compare(
+    old: Option<&View<'_>>,
+    next: &Generation,
+    directory: &Directory,
+) -> Result<(Plan, Counts), Error> {
+    let plan = || Plan::between(old, &next.open()?, &directory.lineage);
+    let (plan, totals) = side_by_side(plan, || sup_cache::verify(&next.cache));
+    let totals = totals.map_err(Error::BuiltBadCache)?;
+    Ok((plan?, totals))
+}

@@ -1,0 +1,146 @@
+//! What differs on a node whose source is a snapshot.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use super::{Options, Run, Verdict};
+use crate::access::LocalAccounts;
+use crate::build::{node_view, with_own_homes};
+use crate::checked::Day;
+use crate::config::Config;
+use crate::error::Error;
+use crate::findings::Finding;
+use crate::generation::{Generation, View};
+use crate::node::revocation;
+use crate::plan::{Plan, Stakes};
+use crate::snapshot::{Digest, Stamp};
+use crate::source::Source;
+use crate::source::snapshot::{Basis, Delivery, Receipt};
+use crate::stop;
+use crate::store::{Store, StoreError, Writer};
+use crate::target::Job;
+
+/// All that a cache depends on besides the snapshot. It is taken before the cache is made.
+pub struct Inputs {
+    today: Day,
+    digest: Digest,
+}
+
+impl Inputs {
+    pub fn now(config: &Config) -> Self {
+        let files = ["/etc/passwd", "/etc/group"].map(|path| fs::read(path).unwrap_or_default());
+        let today = Day::today();
+        let rest = format!(
+            "{} {today} {}",
+            env!("CARGO_PKG_VERSION"),
+            config.as_written()
+        );
+        let digest = Digest::of(&[&files[0], &files[1], rest.as_bytes()].join(&0));
+        Self { today, digest }
+    }
+
+    /// With the cache's own file, which any write or `chmod` changes.
+    fn fingerprint(&self, store: &Store) -> Digest {
+        let cache = store.cache_path().metadata().ok();
+        let cache = cache.map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+        Digest::of(format!("{} {cache:?}", self.digest.short()).as_bytes())
+    }
+
+    /// Once the cache agrees with the snapshot.
+    pub fn accept(
+        &self,
+        delivery: &Delivery,
+        defaults: &str,
+        findings: &[Finding],
+        store: &Store,
+        writer: &Writer,
+    ) -> Result<(), StoreError> {
+        let basis = Basis::new(self.today.get(), self.fingerprint(store), findings);
+        Receipt::keep(delivery, defaults, basis, store, writer)
+    }
+}
+
+/// The whole run, if nothing that the cache depends on has changed. Most polls end here.
+pub fn shortcut(
+    config: &Config,
+    delivery: &Delivery,
+    inputs: &Inputs,
+    options: Options,
+    store: &Store,
+    writer: &Writer,
+) -> Option<Run> {
+    let needs_directory = !config.targets.is_empty() || store.has_note(revocation::NOTE);
+    let receipt = Receipt::load(store).filter(|it| {
+        it.signature == delivery.header.signature
+            && it.basis.fingerprint == inputs.fingerprint(store)
+    })?;
+    let findings = receipt.basis.findings()?;
+    if needs_directory
+        || options.force
+        || options.strict && findings.iter().any(Finding::is_refusal)
+    {
+        return None;
+    }
+    let (config, totals) = (
+        config.under(&receipt.defaults).ok()?,
+        store.record().ok()??.totals,
+    );
+    let (live, plan) = (store.served().ok()?, Plan::default());
+    let wanted = View::open(live.bytes(), None).ok()?;
+
+    stop::defer();
+    Receipt::keep(delivery, &receipt.defaults, receipt.basis, store, writer).ok()?;
+    let targets = config.targets.apply(
+        &config.node,
+        Job::of_cache(&wanted, &plan, store, Some(writer)),
+    );
+    Some(Run {
+        verdict: Verdict::Unchanged,
+        plan,
+        findings,
+        totals,
+        objections: Vec::new(),
+        targets,
+    })
+}
+
+/// What this node's settings and local accounts alone would change: the last snapshot is applied
+/// again, as on its day. All else the publisher has judged. `None` if there is no such snapshot.
+pub fn own_stakes(config: &Config, live: &View<'_>, store: &Store) -> Option<Stakes> {
+    let receipt = Receipt::load(store)?;
+    let contents = Receipt::kept_contents(store, &receipt.header(store)?)?;
+    let (config, local) = (
+        config.under(&contents.defaults).ok()?,
+        LocalAccounts::read().ok()?,
+    );
+    let directory = with_own_homes(contents.directory, &config.accounts);
+    let day = Day::new(receipt.basis.day.into())?;
+    let again = Generation::encode(&node_view(
+        &config,
+        &local,
+        &directory,
+        day,
+        &mut Vec::new(),
+    ))
+    .ok()?;
+    let plan = Plan::between(Some(live), &again.open().ok()?, &directory.lineage).ok()?;
+    Some(plan.stakes)
+}
+
+/// After every run, whatever became of it, since `max_age` matters most on a node that is cut off.
+pub fn keep_expiry(
+    config: &Config,
+    store: &Store,
+    writer: &Writer,
+) -> Result<Option<Stamp>, Error> {
+    let Source::Snapshot(subscription) = &config.source else {
+        store.set_keys_expiry(None, writer)?;
+        return Ok(None);
+    };
+    let stamp = Receipt::load(store).map(|receipt| receipt.stamp);
+    let signed_at = stamp.as_ref().map_or(0, |stamp| stamp.signed_at);
+    let expiry = (subscription.max_age).map(|age| signed_at.saturating_add_unsigned(age.as_secs()));
+    // With no snapshot and no cache there is nothing to expire.
+    store.set_keys_expiry(expiry.filter(|_| store.cache_path().exists()), writer)?;
+    Ok(stamp)
+}

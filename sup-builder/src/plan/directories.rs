@@ -1,0 +1,40 @@
+//! What the guard weighs for a publisher, whose nodes may let in people whom its own cache lacks.
+
+use std::collections::HashSet;
+use std::hash::Hash;
+
+use super::{Loss, Stakes};
+use crate::directory::{Directory, Group, Standing, User};
+
+impl Stakes {
+    /// Ids stand for people and groups, so that a rename is no loss.
+    pub fn between_directories<'a>(old: &'a Directory, new: &'a Directory) -> Self {
+        let active = |it: &'a Directory| it.users.iter().filter(|user| is_active(user));
+        let group_key = |group: &'a Group| group.identity.gid().ok_or(group.identity.name());
+        let memberships = |it: &'a Directory| {
+            it.groups.iter().flat_map(move |group| {
+                let members = group.members.iter().map(|&user| &it.users[user as usize]);
+                members
+                    .filter(|user| is_active(user))
+                    .map(move |user| (group_key(group), user.uid))
+            })
+        };
+        Self {
+            active_users: loss([old, new].map(|it| active(it).map(|user| user.uid))),
+            groups: loss([old, new].map(|it| it.groups.iter().map(group_key))),
+            memberships: loss([old, new].map(memberships)),
+            keys: loss([old, new].map(|it| active(it).flat_map(|user| &user.keys))),
+            ..Self::default()
+        }
+    }
+}
+
+fn is_active(user: &User) -> bool {
+    user.standing == Standing::Active
+}
+
+fn loss<T: Eq + Hash>([before, after]: [impl Iterator<Item = T>; 2]) -> Loss {
+    let (after, mut loss) = (HashSet::<T>::from_iter(after), Loss::default());
+    before.for_each(|item| loss.count(1, usize::from(!after.contains(&item))));
+    loss
+}

@@ -1,0 +1,390 @@
+//! The `Directory` in bincode, packed with zstd. Every value passes its check again on the way in,
+//! so a stolen signing key still cannot hand out root or break a passwd line.
+
+use std::collections::HashSet;
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use super::Flaw;
+use crate::checked::{
+    AbsolutePath, Day, Gecos, Gid, GroupName, NetgroupName, SshKey, Triple, Uid, UserName,
+    fold_case,
+};
+use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, Standing, User};
+use crate::plan::Lineage;
+use crate::text::Printable;
+
+/// Unpacked. A million users with a key each take about a fifth of it.
+const MOST_BYTES: usize = 1 << 30;
+const ZSTD_LEVEL: i32 = 7;
+/// The place of each is its number in the format.
+const STANDINGS: [Standing; 4] = [
+    Standing::Active,
+    Standing::Inactive,
+    Standing::Refused,
+    Standing::Left,
+];
+
+/// A later release may add fields at the end, which this one skips.
+#[derive(Serialize, Deserialize)]
+struct Body<'a> {
+    defaults: &'a str,
+    users: Vec<UserRow<'a>>,
+    /// Those of all users, in their order. Apart, they pack better.
+    keys: Vec<&'a str>,
+    groups: Vec<GroupRow<'a>>,
+    netgroups: Vec<NetgroupRow<'a>>,
+    refused: RefusedNames,
+    lineage: Lineage,
+}
+
+#[derive(Serialize, Deserialize)]
+struct UserRow<'a> {
+    name: &'a str,
+    uid: u32,
+    gid: u32,
+    gecos: &'a str,
+    home: &'a str,
+    shell: &'a str,
+    expiry: Option<i32>,
+    standing: usize,
+    has_personal_group: bool,
+    key_count: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct GroupRow<'a> {
+    name: &'a str,
+    gid: Option<u32>,
+    may_grant: bool,
+    member_gaps: Vec<u32>,
+    subgroup_gaps: Vec<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct NetgroupRow<'a> {
+    name: &'a str,
+    #[serde(borrow)]
+    triples: Vec<[&'a str; 3]>,
+    netgroups: Vec<&'a str>,
+}
+
+pub struct Contents {
+    pub directory: Directory,
+    /// `[access]` and `[node]`, as TOML.
+    pub defaults: String,
+}
+
+/// No password hash is among it.
+pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
+    let Directory {
+        users,
+        groups,
+        netgroups,
+        refused,
+        lineage,
+    } = directory;
+    let body = Body {
+        defaults,
+        users: users.iter().map(UserRow::of).collect(),
+        keys: users
+            .iter()
+            .flat_map(|it| &it.keys)
+            .map(SshKey::as_str)
+            .collect(),
+        groups: groups.iter().map(GroupRow::of).collect(),
+        netgroups: netgroups.iter().map(NetgroupRow::of).collect(),
+        refused: refused.clone(),
+        lineage: lineage.clone(),
+    };
+    match bincode::serde::encode_to_vec(body, bincode::config::standard()) {
+        Ok(plain) if plain.len() <= MOST_BYTES => Ok(plain),
+        Ok(_) => Err(io::Error::other("it would hold more than 1 GiB")),
+        Err(cause) => Err(io::Error::other(cause)),
+    }
+}
+
+pub fn pack(plain: &[u8]) -> io::Result<Vec<u8>> {
+    zstd::bulk::compress(plain, ZSTD_LEVEL)
+}
+
+/// Only for a body whose signature has been checked.
+pub fn unpack(packed: &[u8]) -> Result<Contents, Flaw> {
+    let size = zstd::zstd_safe::get_frame_content_size(packed)
+        .ok()
+        .flatten();
+    let size = size
+        .and_then(|size| usize::try_from(size).ok())
+        .filter(|size| *size <= MOST_BYTES);
+    let size = size.ok_or_else(|| Flaw::Malformed("does not unpack to at most 1 GiB".into()))?;
+    let plain = zstd::bulk::decompress(packed, size);
+    decode(&plain.map_err(|cause| Flaw::Malformed(format!("cannot be unpacked: {cause}")))?)
+}
+
+fn decode(plain: &[u8]) -> Result<Contents, Flaw> {
+    let config = bincode::config::standard().with_limit::<MOST_BYTES>();
+    let (body, _): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(plain, config)
+        .map_err(|cause| Flaw::Malformed(format!("cannot be read: {cause}")))?;
+    let bad = |kind, name| {
+        Flaw::Malformed(format!(
+            "its {kind} \"{}\" breaks the rules",
+            Printable(name)
+        ))
+    };
+
+    let mut keys = &body.keys[..];
+    let users =
+        (body.users.iter()).map(|row| row.check(&mut keys).ok_or_else(|| bad("user", row.name)));
+    let users = users.collect::<Result<Vec<_>, _>>()?;
+    let counts = (users.len(), body.groups.len());
+    let groups =
+        (body.groups.iter()).map(|row| row.check(counts).ok_or_else(|| bad("group", row.name)));
+    let netgroups =
+        (body.netgroups.iter()).map(|row| row.check().ok_or_else(|| bad("netgroup", row.name)));
+    if !are_distinct(&users) {
+        return Err(Flaw::Malformed(
+            "two of its users share a name or a uid".into(),
+        ));
+    }
+    let directory = Directory {
+        users,
+        groups: groups.collect::<Result<_, _>>()?,
+        netgroups: netgroups.collect::<Result<_, _>>()?,
+        refused: body.refused,
+        lineage: body.lineage,
+    };
+    let defaults = body.defaults.into();
+    Ok(Contents {
+        directory,
+        defaults,
+    })
+}
+
+fn are_distinct(users: &[User]) -> bool {
+    let mut uids = Vec::from_iter(users.iter().map(|user| user.uid));
+    uids.sort_unstable();
+    // Names in order can be twins only if one of them has another form when folded.
+    let is_among = |name: &str| {
+        users
+            .binary_search_by(|it| it.name.as_str().cmp(name))
+            .is_ok()
+    };
+    let mut folded = HashSet::new();
+    let mut unfolded = users
+        .iter()
+        .map(|it| (it.name.as_str(), fold_case(it.name.as_str())))
+        .filter(|(name, fold)| name != fold);
+    uids.is_sorted_by(|a, b| a < b)
+        && users.is_sorted_by(|a, b| a.name < b.name)
+        && unfolded.all(|(_, fold)| !is_among(&fold) && folded.insert(fold))
+}
+
+impl<'a> UserRow<'a> {
+    fn of(user: &'a User) -> Self {
+        Self {
+            name: user.name.as_str(),
+            uid: user.uid.get(),
+            gid: user.gid.get(),
+            gecos: user.gecos.as_str(),
+            home: user.home.as_str(),
+            shell: user.shell.as_str(),
+            expiry: user.expiry.map(Day::get),
+            standing: STANDINGS
+                .iter()
+                .take_while(|it| **it != user.standing)
+                .count(),
+            has_personal_group: user.has_personal_group,
+            key_count: user.keys.len(),
+        }
+    }
+
+    /// Takes this user's off the front of `keys`.
+    fn check(&self, keys: &mut &[&str]) -> Option<User> {
+        let keys = keys.split_off(..self.key_count)?.iter();
+        let expiry = self.expiry.map(|day| Day::new(day.into()).ok_or(()));
+        Some(User {
+            name: UserName::new(self.name, true).ok()?,
+            uid: Uid::new(self.uid)?,
+            gid: Gid::new(self.gid)?,
+            gecos: Gecos::clean(self.gecos.into()).0,
+            home: AbsolutePath::new(self.home).ok()?,
+            shell: AbsolutePath::new(self.shell).ok()?,
+            expiry: expiry.transpose().ok()?,
+            standing: *STANDINGS.get(self.standing)?,
+            has_personal_group: self.has_personal_group,
+            keys: keys
+                .map(|key| SshKey::new(key).ok())
+                .collect::<Option<_>>()?,
+            password: None,
+        })
+    }
+}
+
+impl<'a> GroupRow<'a> {
+    fn of(group: &'a Group) -> Self {
+        Self {
+            name: group.identity.name(),
+            gid: group.identity.gid().map(Gid::get),
+            may_grant: group.may_grant,
+            member_gaps: gaps(&group.members),
+            subgroup_gaps: gaps(&group.subgroups),
+        }
+    }
+
+    fn check(&self, (users, groups): (usize, usize)) -> Option<Group> {
+        let identity = match self.gid {
+            None => GroupIdentity::Label(self.name.into()),
+            Some(gid) => GroupIdentity::Posix {
+                name: GroupName::new(self.name, true).ok()?,
+                gid: Gid::new(gid)?,
+            },
+        };
+        Some(Group {
+            identity,
+            may_grant: self.may_grant,
+            members: places(&self.member_gaps, users)?,
+            subgroups: places(&self.subgroup_gaps, groups)?,
+        })
+    }
+}
+
+/// How many places are skipped before each. So no list can be out of order.
+fn gaps(ascending: &[u32]) -> Vec<u32> {
+    let mut next = 0;
+    let gap = |&place: &u32| place - std::mem::replace(&mut next, place + 1);
+    ascending.iter().map(gap).collect()
+}
+
+fn places(gaps: &[u32], count: usize) -> Option<Vec<u32>> {
+    let (mut places, mut next) = (Vec::with_capacity(gaps.len()), 0_u32);
+    for &gap in gaps {
+        let place = next
+            .checked_add(gap)
+            .filter(|&place| (place as usize) < count)?;
+        next = place.checked_add(1)?;
+        places.push(place);
+    }
+    Some(places)
+}
+
+impl<'a> NetgroupRow<'a> {
+    fn of(netgroup: &'a Netgroup) -> Self {
+        Self {
+            name: netgroup.name.as_str(),
+            triples: netgroup.triples.iter().map(Triple::fields).collect(),
+            netgroups: netgroup
+                .netgroups
+                .iter()
+                .map(NetgroupName::as_str)
+                .collect(),
+        }
+    }
+
+    fn check(&self) -> Option<Netgroup> {
+        let triples = self
+            .triples
+            .iter()
+            .map(|it| Triple::new(&format!("({})", it.join(","))));
+        let netgroups = self.netgroups.iter().map(|it| NetgroupName::new(it).ok());
+        Some(Netgroup {
+            name: NetgroupName::new(self.name).ok()?,
+            triples: triples.collect::<Option<_>>()?,
+            netgroups: netgroups.collect::<Option<_>>()?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn user(name: &str, uid: u32) -> UserRow<'_> {
+        UserRow {
+            name,
+            uid,
+            gid: 100,
+            gecos: "",
+            home: "/home/x",
+            shell: "/bin/sh",
+            expiry: Some(3),
+            standing: 2,
+            has_personal_group: true,
+            key_count: 0,
+        }
+    }
+
+    fn bytes(change: impl FnOnce(&mut Body<'static>)) -> Vec<u8> {
+        let mut body = Body {
+            defaults: "[access]",
+            users: vec![user("Bo", 2000), user("ann", 2001)],
+            keys: Vec::new(),
+            groups: vec![GroupRow {
+                name: "g",
+                gid: Some(3000),
+                may_grant: true,
+                member_gaps: vec![0, 0],
+                subgroup_gaps: vec![0],
+            }],
+            netgroups: vec![NetgroupRow {
+                name: "n",
+                triples: vec![["h", "", "-"]],
+                netgroups: vec!["m"],
+            }],
+            refused: RefusedNames::default(),
+            lineage: Lineage::default(),
+        };
+        change(&mut body);
+        bincode::serde::encode_to_vec(body, bincode::config::standard()).unwrap()
+    }
+
+    #[test]
+    fn a_body_comes_back_whole_and_later_fields_are_skipped() {
+        let plain = bytes(|_| {});
+        let contents = unpack(&pack(&[&plain[..], b"later"].concat()).unwrap()).unwrap();
+        assert_eq!(contents.directory.groups[0].members, [0, 1]);
+        assert_eq!(
+            encode(&contents.directory, &contents.defaults).unwrap(),
+            plain
+        );
+    }
+
+    #[test]
+    fn what_breaks_a_rule_is_refused_though_it_is_signed() {
+        let changes: [fn(&mut Body<'static>); _] = [
+            |it| it.users[0].uid = 0,
+            |it| it.users[0].gid = 0,
+            |it| it.users[0].uid = 2001,
+            |it| it.users[0].name = "Ann",
+            |it| it.users[0].name = "zed",
+            |it| it.users[0].name = "B:0:0",
+            |it| it.users[0].shell = "/bin/sh\nroot",
+            |it| it.users[0].expiry = Some(0),
+            |it| it.users[0].standing = 4,
+            |it| it.users[0].key_count = 1,
+            |it| (it.users[0].key_count, it.keys) = (1, vec!["no key"]),
+            |it| it.groups[0].gid = Some(0),
+            |it| it.groups[0].member_gaps = vec![2],
+            |it| it.groups[0].member_gaps = vec![0, u32::MAX],
+            |it| it.groups[0].subgroup_gaps = vec![1],
+            |it| it.netgroups[0].triples[0][0] = "a,b",
+        ];
+        for (place, change) in changes.into_iter().enumerate() {
+            assert!(decode(&bytes(change)).is_err(), "change {place}");
+        }
+    }
+
+    #[test]
+    fn no_damage_makes_the_decoder_panic() {
+        let (plain, mut rng) = (bytes(|_| {}), fastrand::Rng::with_seed(7));
+        let refused = (0..20_000).filter(|_| {
+            let mut damaged = plain.clone();
+            (0..3).for_each(|_| {
+                damaged[rng.usize(..plain.len())] =
+                    *rng.choice(&[0, 1, 58, 251, 252, 253, 255]).unwrap()
+            });
+            decode(&damaged).is_err()
+        });
+        assert!(refused.count() > 10_000);
+    }
+}

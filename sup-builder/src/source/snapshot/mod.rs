@@ -1,0 +1,186 @@
+//! `type = "snapshot"`: a `Directory` that a publisher has admitted and signed.
+
+mod receipt;
+
+use std::time::Duration;
+
+pub use receipt::{Basis, Receipt};
+
+use super::client::ClientSettings;
+use super::s3::Service;
+use super::{Kind, Source};
+use crate::config::{ConfigError, Section};
+use crate::console::Console;
+use crate::error::Error;
+use crate::snapshot::body::{self, Contents};
+use crate::snapshot::{
+    Ask, Download, Flaw, Header, Place, PublicKey, SnapshotError, Transport, Validator,
+};
+use crate::store::Store;
+
+pub(super) const KIND: Kind = Kind {
+    keys: &[
+        &["url", "public_keys", "cluster", "max_age"],
+        Service::KEYS,
+        ClientSettings::KEYS,
+    ],
+    read: |section| Ok(Source::Snapshot(Box::new(Subscription::read(section)?))),
+};
+
+pub struct Subscription {
+    places: Vec<Place>,
+    keys: Vec<PublicKey>,
+    /// Without one, that of the first snapshot.
+    cluster: Option<String>,
+    pub max_age: Option<Duration>,
+    transport: Transport,
+}
+
+/// A snapshot that has passed every check of its header.
+pub struct Delivery {
+    pub header: Header,
+    pub place: String,
+    pub validator: Option<Validator>,
+    /// The whole snapshot, unless it is the one in the state folder. Its digest is checked.
+    pub bytes: Option<Vec<u8>>,
+}
+
+impl Subscription {
+    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        let (places, keys): (Vec<Place>, Vec<PublicKey>) =
+            (section.require("url")?, section.require("public_keys")?);
+        if places.is_empty() || keys.is_empty() {
+            let key = if places.is_empty() {
+                "url"
+            } else {
+                "public_keys"
+            };
+            return Err(section.invalid(key, "must list at least one"));
+        }
+        Ok(Self {
+            cluster: section.get("cluster")?,
+            max_age: section.get("max_age")?,
+            transport: Transport::read(section, "source", &places)?,
+            places,
+            keys,
+        })
+    }
+
+    /// From the first place that has a good one.
+    pub fn poll(&self, store: &Store, console: Console) -> Result<Delivery, Error> {
+        let receipt = Receipt::load(store);
+        let kept = receipt.as_ref().and_then(|receipt| receipt.header(store));
+        self.first_good(receipt.as_ref(), kept.as_ref(), console)
+    }
+
+    /// Downloads it again if the copy that a poll relied on turns out to be damaged.
+    pub fn open(
+        &self,
+        delivery: &mut Delivery,
+        store: &Store,
+        console: Console,
+    ) -> Result<Contents, Error> {
+        if delivery.bytes.is_none() {
+            match Receipt::kept_contents(store, &delivery.header) {
+                Some(contents) => return Ok(contents),
+                None => {
+                    *delivery = self.first_good(Receipt::load(store).as_ref(), None, console)?
+                }
+            }
+        }
+        let bytes = delivery.bytes.as_deref().unwrap_or_default();
+        Ok(body::unpack(delivery.header.unchecked_body(bytes))
+            .map_err(|flaw| delivery.flawed(flaw))?)
+    }
+
+    fn first_good(
+        &self,
+        receipt: Option<&Receipt>,
+        kept: Option<&Header>,
+        console: Console,
+    ) -> Result<Delivery, Error> {
+        let mut failure = None;
+        for place in &self.places {
+            if let Some(error) = failure.take() {
+                console.warn(format_args!("{error}. Trying {place}"));
+            }
+            match self.ask(place, receipt, kept) {
+                Ok(delivery) => return Ok(delivery),
+                Err(error) => failure = Some(error),
+            }
+        }
+        Err(failure.unwrap_or_else(|| SnapshotError::Missing("[source] url".into()).into()))
+    }
+
+    fn ask(
+        &self,
+        place: &Place,
+        receipt: Option<&Receipt>,
+        kept: Option<&Header>,
+    ) -> Result<Delivery, Error> {
+        let name = place.to_string();
+        let flawed = |flaw| SnapshotError::Flawed(place.to_string(), flaw);
+        let known = receipt
+            .filter(|it| it.place == name)
+            .and_then(|it| it.validator.as_ref())
+            .zip(kept);
+        let ask = known.map_or(Ask::Whole, |(validator, _)| Ask::IfChanged(validator));
+        let (header, validator, bytes) = match (self.transport.get(place, ask)?, known) {
+            (
+                Download::Found {
+                    bytes, validator, ..
+                },
+                _,
+            ) => (
+                Header::parse(&bytes).map_err(flawed)?,
+                validator,
+                Some(bytes),
+            ),
+            (Download::Unchanged, Some((validator, header))) => {
+                (header.clone(), Some(validator.clone()), None)
+            }
+            _ => return Err(SnapshotError::Missing(name).into()),
+        };
+        // The kept one too, since a key may have been withdrawn.
+        self.check(&header, receipt).map_err(flawed)?;
+        bytes
+            .as_deref()
+            .map(|bytes| header.body(bytes))
+            .transpose()
+            .map_err(flawed)?;
+        Ok(Delivery {
+            header,
+            place: name,
+            validator,
+            bytes,
+        })
+    }
+
+    fn check(&self, header: &Header, receipt: Option<&Receipt>) -> Result<(), Flaw> {
+        header.verify(&self.keys)?;
+        let stamp = &header.stamp;
+        let own = self
+            .cluster
+            .as_ref()
+            .or(receipt.map(|it| &it.stamp.cluster));
+        if let Some(own) = own.filter(|own| **own != stamp.cluster) {
+            let (found, own) = (stamp.cluster.clone(), own.clone());
+            return Err(Flaw::OtherCluster { found, own });
+        }
+        let rival = receipt
+            .filter(|it| it.stamp.cluster == stamp.cluster && it.signature != header.signature);
+        match rival.map(|it| it.stamp.serial) {
+            Some(own) if stamp.serial <= own => Err(Flaw::NotNewer {
+                found: stamp.serial,
+                own,
+            }),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Delivery {
+    pub fn flawed(&self, flaw: Flaw) -> SnapshotError {
+        SnapshotError::Flawed(self.place.clone(), flaw)
+    }
+}

@@ -1,0 +1,103 @@
+//! What a node remembers of the last snapshot that it applied, and its copy of that.
+
+use std::fs::{self, File};
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+
+use super::Delivery;
+use crate::findings::Finding;
+use crate::snapshot::body::{self, Contents};
+use crate::snapshot::{Digest, Header, Signature, Stamp, Validator};
+use crate::store::{Store, StoreError, Writer};
+
+const NOTE: &str = "snapshot.json";
+const COPY: &str = "snapshot";
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub stamp: Stamp,
+    pub signature: Signature,
+    pub place: String,
+    pub validator: Option<Validator>,
+    /// The cluster's `[access]` and `[node]`, as TOML.
+    pub defaults: String,
+    pub basis: Basis,
+}
+
+/// What the cache was made from besides the snapshot, and what came of it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Basis {
+    pub day: i32,
+    /// While it stays the same, the cache would come out the same.
+    pub fingerprint: Digest,
+    /// Kept as text, so that a receipt outlives a release with other findings.
+    findings: Option<String>,
+}
+
+impl Basis {
+    pub fn new(day: i32, fingerprint: Digest, findings: &[Finding]) -> Self {
+        let findings = Vec::from_iter(findings.iter().map(|it| (it.kind, &it.name, &it.problem)));
+        Self {
+            day,
+            fingerprint,
+            findings: serde_json::to_string(&findings).ok(),
+        }
+    }
+
+    pub fn findings(&self) -> Option<Vec<Finding>> {
+        let findings: Vec<(_, String, _)> = serde_json::from_str(self.findings.as_ref()?).ok()?;
+        Some(
+            findings
+                .into_iter()
+                .map(|(kind, name, problem)| Finding::new(kind, &name, problem))
+                .collect(),
+        )
+    }
+}
+
+impl Receipt {
+    pub fn load(store: &Store) -> Option<Self> {
+        store.note(NOTE).ok()?
+    }
+
+    /// The copy first, so that a receipt never vouches for one that is not there.
+    pub fn keep(
+        delivery: &Delivery,
+        defaults: &str,
+        basis: Basis,
+        store: &Store,
+        writer: &Writer,
+    ) -> Result<(), StoreError> {
+        let receipt = Some(Self {
+            stamp: delivery.header.stamp.clone(),
+            signature: delivery.header.signature.clone(),
+            place: delivery.place.clone(),
+            validator: delivery.validator.clone(),
+            defaults: defaults.into(),
+            basis,
+        });
+        (delivery.bytes.iter()).try_for_each(|bytes| writer.write_note(COPY, bytes))?;
+        if receipt == Self::load(store) {
+            return Ok(());
+        }
+        writer.keep_note(NOTE, &receipt)
+    }
+
+    /// That of the copy, if it is the one that this receipt is for.
+    pub fn header(&self, store: &Store) -> Option<Header> {
+        let (copy, mut start) = (File::open(store.state_dir().join(COPY)).ok()?, Vec::new());
+        copy.take(Header::MOST_BYTES as u64)
+            .read_to_end(&mut start)
+            .ok()?;
+        Header::parse(&start)
+            .ok()
+            .filter(|header| header.signature == self.signature)
+    }
+
+    /// `None` if the copy is damaged.
+    pub fn kept_contents(store: &Store, header: &Header) -> Option<Contents> {
+        let bytes = fs::read(store.state_dir().join(COPY)).ok()?;
+        body::unpack(header.body(&bytes).ok()?).ok()
+    }
+}

@@ -1,0 +1,57 @@
+//! The publisher judges the directory, and a node only what its own settings do.
+
+use sup_tests::Run;
+
+use crate::people::{count_users, publisher, with_users};
+
+#[test]
+fn a_node_follows_a_loss_that_the_publisher_forced_but_not_one_of_its_own() {
+    let publisher = publisher(60);
+    publisher.sync().succeeds();
+    let node = publisher.node();
+    node.sync().succeeds();
+
+    with_users(&publisher, 30).sync().exits(3);
+    node.sync().succeeds().says("No change");
+    publisher.builder(&["sync", "--force"]).run().succeeds();
+    node.configure("access.login = ['core']")
+        .sync()
+        .exits(3)
+        .complains("58 of 60 active users");
+    node.configure("").sync().succeeds();
+    assert_eq!(count_users(&node), 30);
+
+    node.configure("access.login = ['core']").sync().exits(3);
+    node.sync().exits(3);
+    node.builder(&["sync", "--force"]).run().succeeds();
+    node.sync().succeeds();
+
+    publisher
+        .map("group", "all:x:62001:\n")
+        .builder(&["sync", "--force"])
+        .run()
+        .succeeds();
+    node.sync().exits(3).complains("no users");
+    assert_eq!(count_users(&node), 2);
+}
+
+#[test]
+fn the_publisher_weighs_those_too_whom_only_other_nodes_let_in() {
+    let publisher = publisher(60);
+    publisher
+        .configure("access.login = ['core']")
+        .sync()
+        .succeeds();
+    let before = publisher.snapshot();
+    with_users(&publisher, 30)
+        .sync()
+        .exits(3)
+        .complains("30 of 60 active users");
+    assert_eq!(publisher.snapshot(), before);
+    publisher
+        .builder(&["sync", "--force"])
+        .run()
+        .succeeds()
+        .says("> snapshot: write");
+    publisher.sync().succeeds();
+}

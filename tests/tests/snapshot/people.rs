@@ -1,0 +1,26 @@
+//! The directory that the snapshot tests publish.
+
+use sup_tests::{Publisher, Site, ssh_key};
+
+/// `u0` and on, each with a key. The first two are in `core`, and all in `all`.
+pub fn with_users(site: &Site, count: u32) -> &Site {
+    let line = |n| format!("u{n}:x:{}:62000:User {n}:/home/u{n}:/bin/sh\n", 61000 + n);
+    let all = Vec::from_iter((0..count).map(|n| format!("u{n}"))).join(",");
+    site.map("passwd", String::from_iter((0..count).map(line)))
+        .map(
+            "sshkey",
+            String::from_iter((0..count).map(|n| format!("u{n}:{}\n", ssh_key(n.into())))),
+        )
+        .map("group", format!("all:x:62001:{all}\ncore:x:62002:u0,u1\n"))
+}
+
+pub fn publisher(users: u32) -> Publisher {
+    let publisher = Publisher::new(Site::new());
+    with_users(&publisher, users);
+    publisher
+}
+
+#[track_caller]
+pub fn count_users(node: &Site) -> usize {
+    node.getent(&["passwd"]).succeeds().stdout.lines().count()
+}
