@@ -47,7 +47,7 @@ fn a_node_gets_the_publishers_cache_without_hashes_or_a_ledger() {
 
     let before = publisher.map("shadow", "").sync().succeeds();
     before.says("> snapshot: write");
-    publisher.map("shadow", "u0:$6$salt$hash:::::::\n");
+    publisher.map("shadow", "u0:$6$salt$0123456789:::::::\n");
     publisher.write("sup.d/hashes.toml", "source.password_hashes = true");
     publisher
         .sync()
