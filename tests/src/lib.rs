@@ -8,6 +8,7 @@ pub mod debian;
 mod folder;
 pub mod host;
 pub mod http;
+pub mod kubernetes;
 pub mod ldap;
 pub mod loopback;
 pub mod minio;
