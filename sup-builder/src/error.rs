@@ -55,6 +55,8 @@ pub enum Error {
     },
     #[error("cannot set up for network requests: {0}")]
     Runtime(io::Error),
+    #[error("the configuration has no [target.kubernetes]. Add it, with `namespaces`")]
+    NoKubernetesTarget,
     #[error("cannot read {path}, so a clash with a local account would go unseen: {cause}")]
     LocalAccounts {
         path: &'static str,
@@ -101,7 +103,7 @@ pub enum Error {
 impl Error {
     pub fn exit_status(&self) -> u8 {
         match self {
-            Self::Config(_) | Self::NoSuchKey => 2,
+            Self::Config(_) | Self::NoSuchKey | Self::NoKubernetesTarget => 2,
             Self::Guard(_) | Self::Held(_) => 3,
             Self::Targets(_) | Self::KeyFiles(_) => 4,
             _ => 1,

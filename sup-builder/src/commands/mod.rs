@@ -8,6 +8,7 @@ mod first_login;
 mod generate;
 mod ids;
 mod keys;
+mod kyverno;
 mod log;
 mod migrate;
 mod nsscache;
@@ -86,6 +87,8 @@ enum Command {
     FirstLogin,
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
     Migrate(migrate::Arguments),
+    /// Print the rules of [target.kubernetes] as Kyverno ClusterPolicies
+    Kyverno(kyverno::Arguments),
     /// Print the man page or a shell's completions
     #[command(hide = true)]
     Generate(generate::Arguments),
@@ -147,6 +150,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(arguments) => doctor::run(arguments, &context),
         Command::FirstLogin => first_login::run(&context),
         Command::Migrate(arguments) => migrate::run(arguments, &context),
+        Command::Kyverno(arguments) => kyverno::run(arguments, &context),
         Command::Generate(arguments) => generate::run(arguments),
     };
     let Err(error) = outcome else {

@@ -9,7 +9,7 @@ use super::effective::{EffectiveKey, Provenance};
 use super::error::{ConfigError, Place};
 use super::secret::Revealed;
 use super::setting::Setting;
-use super::tree::{Node, Table, Tree};
+use super::tree::{Entry, Node, Table, Tree};
 
 static EMPTY: Table = Table::new();
 
@@ -226,6 +226,27 @@ impl<'a> Section<'a> {
             self.note(key, |it| it.value = Some(full.into()));
         }
         Ok(path)
+    }
+
+    /// Gives `read` this section with a path under `key`, where `read` knows no such default.
+    pub fn with_default_path<T>(
+        &self,
+        key: &str,
+        default: &str,
+        read: impl FnOnce(&Section<'_>) -> Result<T, ConfigError>,
+    ) -> Result<T, ConfigError> {
+        self.get_or::<PathBuf>(key, default)?;
+        let mut table = self.table.clone();
+        table.entry(key.into()).or_insert_with(|| Entry {
+            node: Node::Value(default.into()),
+            place: self.place.clone(),
+        });
+        read(&Section {
+            tree: self.tree,
+            prefix: self.prefix.clone(),
+            table: &table,
+            place: self.place.clone(),
+        })
     }
 
     /// One of a few words.

@@ -1,8 +1,12 @@
 //! Targets: what else follows the cache. Each compares the real state with the wanted one, so one
 //! that fails is tried again by the next run, whether or not the directory has changed.
 
+mod groups;
+pub mod kubernetes;
 mod slurm;
 mod text;
+
+use std::any::Any;
 
 use crate::config::{ConfigError, Section};
 use crate::directory::Directory;
@@ -52,7 +56,7 @@ pub struct Fetched<'a> {
     pub findings: &'a [Finding],
 }
 
-trait Target {
+trait Target: Any {
     /// Notes what it must not forget if the run dies once the cache is replaced.
     fn announce(&self, _job: Job<'_>) -> Result<(), StoreError> {
         Ok(())
@@ -83,7 +87,7 @@ struct Kind {
     read: fn(&Section<'_>) -> Result<Box<dyn Target>, ConfigError>,
 }
 
-const KINDS: &[Kind] = &[text::KIND, slurm::KIND];
+const KINDS: &[Kind] = &[text::KIND, slurm::KIND, kubernetes::KIND];
 
 pub struct Targets(Vec<(&'static str, Box<dyn Target>)>);
 
@@ -146,6 +150,10 @@ impl Targets {
         self.0
             .iter()
             .for_each(|(_, target)| target.examine(job, chart));
+    }
+
+    pub fn kubernetes(&self) -> Option<&kubernetes::Kubernetes> {
+        (self.0.iter()).find_map(|(_, target)| (target.as_ref() as &dyn Any).downcast_ref())
     }
 
     /// Each line with the name of its target.

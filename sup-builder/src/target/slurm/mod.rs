@@ -30,6 +30,9 @@ use sacctmgr::Sacctmgr;
 use settings::Settings;
 use situation::Situation;
 
+pub(super) use names::Label;
+pub(super) use settings::{Wildcard, any_matches};
+
 pub(super) const KIND: Kind = Kind {
     name: "slurm",
     keys: Settings::KEYS,

@@ -24,6 +24,11 @@ impl Label {
         is_plain.then(|| Self(name.to_ascii_lowercase()))
     }
 
+    /// One that may be filled with users.
+    pub fn account(name: &str) -> Option<Self> {
+        Self::new(name).filter(|it| *it != Self::root())
+    }
+
     /// One that slurmdbd has listed. It is passed back only if it `is_passable`.
     pub fn listed(name: &str) -> Self {
         Self(name.into())

@@ -10,7 +10,7 @@ use super::settings::{Settings, Shape};
 use super::state::Level;
 use crate::checked::{Day, fold_case};
 use crate::directory::{Directory, GroupIndex};
-use crate::nesting;
+use crate::target::groups::Groups;
 use crate::text::{Printable, lossy};
 
 pub struct Roster {
@@ -125,7 +125,7 @@ impl Roster {
             let Some(rule) = settings.rule_for(name) else {
                 continue;
             };
-            let Some(account) = Label::new(name).filter(|it| *it != Label::root()) else {
+            let Some(account) = Label::account(name) else {
                 self.warnings.push(format!(
                     "the group \"{}\" gets no Slurm account. Rename it with ASCII letters, digits and . _ - @",
                     Printable(name)
@@ -158,55 +158,5 @@ impl Roster {
         for name in groups.members(group) {
             self.people.get_mut(name).map(&mut visit);
         }
-    }
-}
-
-/// The directory's groups, as `[access]` counts them on this node.
-struct Groups<'a> {
-    directory: &'a Directory,
-    counts: Vec<bool>,
-    primary_members: HashMap<u32, Vec<&'a str>>,
-}
-
-impl<'a> Groups<'a> {
-    fn new(directory: &'a Directory, cache: &Cache<'_>) -> Self {
-        let is_published =
-            |name: &str| matches!(cache.groups().by_name(name.as_bytes()), Ok(Some(_)));
-        let mut primary_members = HashMap::<_, Vec<_>>::new();
-        for user in &directory.users {
-            primary_members
-                .entry(user.gid.get())
-                .or_default()
-                .push(user.name.as_str());
-        }
-        let groups = directory.groups.iter();
-        Self {
-            directory,
-            counts: groups
-                .map(|it| it.counts(is_published(it.identity.name())))
-                .collect(),
-            primary_members,
-        }
-    }
-
-    fn usable(&self) -> impl Iterator<Item = (GroupIndex, &'a str)> {
-        let groups = (0..).zip(&self.directory.groups).zip(&self.counts);
-        let usable = groups.filter(|((_, group), counts)| **counts && group.may_grant);
-        usable.map(|((index, group), _)| (index, group.identity.name()))
-    }
-
-    fn members(&self, root: GroupIndex) -> impl Iterator<Item = &'a str> {
-        let Directory { users, groups, .. } = self.directory;
-        nesting::within(groups, vec![root], |index| self.counts[index]).flat_map(|group| {
-            let primary = group
-                .identity
-                .gid()
-                .and_then(|gid| self.primary_members.get(&gid.get()));
-            let listed = group
-                .members
-                .iter()
-                .map(|&user| users[user as usize].name.as_str());
-            listed.chain(primary.into_iter().flatten().copied())
-        })
     }
 }

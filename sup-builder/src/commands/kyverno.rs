@@ -1,0 +1,45 @@
+use std::io::{self, Write};
+
+use clap::builder::PossibleValuesParser;
+use serde_json::Value;
+use yaml_rust2::{Yaml, YamlEmitter};
+
+use super::{Context, print};
+use crate::error::Error;
+use crate::target::kubernetes::custom_kinds;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Leave out a kind whose CRD the cluster lacks. May be repeated
+    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(custom_kinds()))]
+    without: Vec<String>,
+}
+
+pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
+    let config = context.load_config()?;
+    let target = config.targets.kubernetes();
+    let policies = (target.ok_or(Error::NoKubernetesTarget)?).kyverno(&arguments.without)?;
+    print(|out| {
+        policies.iter().try_for_each(|policy| {
+            let mut text = String::new();
+            let dumped = YamlEmitter::new(&mut text).dump(&as_yaml(policy));
+            dumped.map_err(io::Error::other)?;
+            writeln!(out, "{text}")
+        })
+    })
+}
+
+fn as_yaml(value: &Value) -> Yaml {
+    match value {
+        Value::Null => Yaml::Null,
+        Value::Bool(truth) => Yaml::Boolean(*truth),
+        Value::Number(number) => Yaml::Real(number.to_string()),
+        Value::String(text) => Yaml::String(text.clone()),
+        Value::Array(items) => Yaml::Array(items.iter().map(as_yaml).collect()),
+        Value::Object(fields) => {
+            let fields = fields.iter();
+            let fields = fields.map(|(key, value)| (Yaml::String(key.clone()), as_yaml(value)));
+            Yaml::Hash(fields.collect())
+        }
+    }
+}

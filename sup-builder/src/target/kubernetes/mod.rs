@@ -1,0 +1,128 @@
+//! `[target.kubernetes]`: admission for Slurm-bridge.
+//!
+//! The `rules` are CEL and depend on the settings alone. The `Roster` is who may use which account,
+//! and reaches the rules only as data, in `shards`. Both become `objects`, and `reconcile` writes
+//! those that differ. The set of objects is fixed, so none is ever deleted and no user ever moves
+//! from one to another: every state between two writes is a sound one.
+
+mod api;
+mod connection;
+mod kyverno;
+mod objects;
+mod reconcile;
+mod roster;
+mod rules;
+mod settings;
+mod shards;
+mod workloads;
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Job, Kind, Subject, Target, TargetError, TargetReport};
+use crate::config::ConfigError;
+use crate::doctor::Chart;
+use crate::error::Error;
+use crate::source::client::HttpError;
+use crate::text::counted;
+use api::Api;
+use roster::Roster;
+use settings::Settings;
+
+pub use workloads::custom_kinds;
+
+const SECTION: &str = "target.kubernetes";
+
+pub(super) const KIND: Kind = Kind {
+    name: "kubernetes",
+    keys: Settings::KEYS,
+    read: |section| Ok(Box::new(Kubernetes(Settings::read(section)?))),
+};
+
+pub struct Kubernetes(Settings);
+
+#[derive(Debug, thiserror::Error)]
+enum KubernetesError {
+    #[error(transparent)]
+    Http(HttpError),
+    #[error("cannot write {0}: {1}")]
+    Write(String, HttpError),
+    #[error(
+        "cannot write {0}: {1}. It needs get, create and update on that kind, and for a policy \
+         also a ClusterRole with get on the configmaps named \"*\""
+    )]
+    Forbidden(String, HttpError),
+    #[error("the reply about {0} is no Kubernetes object. Check [target.kubernetes] url")]
+    NotAnObject(String),
+    #[error(
+        "{0} exists without SUP's label, so it is left alone. Delete it, or set \
+         [target.kubernetes] name"
+    )]
+    Foreign(String),
+    #[error(
+        "{object} would pass the 1 MiB that Kubernetes allows, so pods with the user-id {left_out} \
+         are denied. Narrow [target.kubernetes] account_groups or [access] login"
+    )]
+    Overfull { object: String, left_out: String },
+    #[error(
+        "not done after {}. Check the API server, or raise [target.kubernetes] deadline",
+        humantime::format_duration(*.0)
+    )]
+    Deadline(Duration),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error("the cache is damaged: {0}")]
+    Cache(#[from] sup_cache::Error),
+}
+
+impl Kubernetes {
+    /// The ClusterPolicies, for every kind but those in `without`.
+    pub fn kyverno(&self, without: &[String]) -> Result<Vec<Value>, ConfigError> {
+        let namespace = self.0.parameters_namespace()?;
+        Ok(kyverno::policies(&self.0, &namespace, without))
+    }
+}
+
+impl Target for Kubernetes {
+    fn apply(&self, job: Job<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
+        let api = Api::new(&self.0.connection)?;
+        let work = async { Ok(reconcile::run(&self.0, &api, job, report).await) };
+        match self.0.connection.client.limits.run(work) {
+            Err(Error::Deadline(limit)) => Err(KubernetesError::Deadline(limit).into()),
+            outcome => Ok(outcome??),
+        }
+    }
+
+    fn examine(&self, job: Job<'_>, chart: &mut Chart) {
+        let if_well = "the API server answers, and its admission rules agree with the directory";
+        chart.check(KIND.name, if_well, |chart| {
+            let mut report = TargetReport::new(KIND.name);
+            report.attempt(|report| self.apply(job, report));
+            chart.dry_run(&report);
+            Ok(())
+        });
+    }
+
+    fn explain(&self, subject: Subject<'_>, job: Job<'_>) -> Vec<String> {
+        if job.fetched.is_none() {
+            return Vec::new();
+        }
+        let roster = match Roster::new(&self.0, job) {
+            Ok(roster) => roster,
+            Err(error) => return vec![format!("not checked: {error}")],
+        };
+        let line = match subject {
+            Subject::User(name) => Some(match roster.people.get(name) {
+                Some(person) => format!("may submit to {}", person.account_list()),
+                None => "not active, so their pods are denied".into(),
+            }),
+            Subject::Group(name) => self.0.account_of(name).map(|account| {
+                let people = roster.people.values();
+                let members = people.filter(|it| it.accounts.contains(&account));
+                format!("account {account}, {}", counted(members.count(), "user"))
+            }),
+        };
+        Vec::from_iter(line)
+    }
+}

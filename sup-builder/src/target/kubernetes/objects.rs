@@ -1,0 +1,163 @@
+//! The objects that SUP keeps. Each default is written out, so that they read back as written.
+
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use super::rules::{Policy, Scope};
+use super::settings::{DnsLabel, Settings};
+use super::shards;
+use super::workloads::WORKLOADS;
+
+const ADMISSION: &str = "admissionregistration.k8s.io/v1";
+/// Its value is `name`. Unlike the usual labels, no Helm release has it.
+const LABEL: &str = "sup-builder/admission";
+
+pub struct Address {
+    api_version: &'static str,
+    pub kind: &'static str,
+    /// The path of all of its kind.
+    pub collection: String,
+    pub name: String,
+}
+
+impl Address {
+    pub fn of_shard(settings: &Settings, namespace: &DnsLabel, index: usize) -> Self {
+        Self {
+            api_version: "v1",
+            kind: "ConfigMap",
+            collection: format!("api/v1/namespaces/{namespace}/configmaps"),
+            name: shards::name(settings, index),
+        }
+    }
+
+    fn of_admission(kind: &'static str, resource: &str, name: &str) -> Self {
+        Self {
+            api_version: ADMISSION,
+            kind,
+            collection: format!("apis/{ADMISSION}/{resource}"),
+            name: name.into(),
+        }
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.name)
+    }
+}
+
+pub struct Object {
+    pub address: Address,
+    /// The one field that is SUP's to say. Others' labels and annotations stay.
+    pub field: &'static str,
+    pub content: Value,
+}
+
+impl Object {
+    pub fn shard(address: Address, text: &str) -> Self {
+        Self {
+            address,
+            field: "data",
+            content: json!({shards::KEY: text}),
+        }
+    }
+
+    pub fn policy(policy: &Policy) -> Self {
+        let rules = WORKLOADS.iter().map(|workload| {
+            let mut resources = vec![workload.resource()];
+            if policy.scope == Scope::Writes {
+                resources.push(workload.resource() + "/status");
+            }
+            json!({
+                "apiGroups": [workload.group],
+                "apiVersions": ["*"],
+                "operations": policy.scope.operations(workload),
+                "resources": resources,
+                "scope": "Namespaced",
+            })
+        });
+        let mut constraints = matching(json!({}));
+        constraints["resourceRules"] = rules.collect();
+        let resource = "validatingadmissionpolicies";
+        Self {
+            address: Address::of_admission("ValidatingAdmissionPolicy", resource, &policy.name),
+            field: "spec",
+            content: json!({
+                "failurePolicy": "Fail",
+                // Also where it takes no parameters: once no bound policy names this kind, the API
+                // server stops watching ConfigMaps until it is restarted.
+                "paramKind": parameter_kind(),
+                "matchConstraints": constraints,
+                "variables": policy.variables,
+                "validations": policy.validations,
+            }),
+        }
+    }
+
+    pub fn bindings(settings: &Settings, namespace: &DnsLabel, policy: &Policy) -> Vec<Self> {
+        let selector = json!({"matchExpressions": [{
+            "key": "kubernetes.io/metadata.name",
+            "operator": "In",
+            "values": settings.namespaces,
+        }]});
+        let binding = |(name, parameters): (String, Option<Value>)| {
+            let mut content = json!({
+                "policyName": policy.name,
+                "validationActions": ["Deny"],
+                "matchResources": matching(selector.clone()),
+            });
+            if let Some(parameters) = parameters {
+                content["paramRef"] = parameters;
+            }
+            let resource = "validatingadmissionpolicybindings";
+            Self {
+                address: Address::of_admission("ValidatingAdmissionPolicyBinding", resource, &name),
+                field: "spec",
+                content,
+            }
+        };
+        let uses = uses(settings, namespace, policy);
+        uses.into_iter().map(binding).collect()
+    }
+
+    /// The whole object, but for its content.
+    pub fn blank(&self, settings: &Settings) -> Value {
+        json!({
+            "apiVersion": self.address.api_version,
+            "kind": self.address.kind,
+            "metadata": {"name": self.address.name, "labels": {LABEL: settings.name}},
+        })
+    }
+}
+
+pub fn is_own(settings: &Settings, object: &Value) -> bool {
+    object["metadata"]["labels"][LABEL] == json!(settings.name)
+}
+
+pub fn parameter_kind() -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap"})
+}
+
+/// Each evaluation of a policy, with its name and parameters. Shards are named one by one, since a
+/// selector would not notice that one is missing, and its users would go unjudged.
+pub fn uses(
+    settings: &Settings,
+    namespace: &DnsLabel,
+    policy: &Policy,
+) -> Vec<(String, Option<Value>)> {
+    if policy.scope == Scope::Writes {
+        return vec![(policy.name.clone(), None)];
+    }
+    let names = (0..shards::COUNT).map(|index| shards::name(settings, index));
+    let with_reference = |name| {
+        let reference =
+            json!({"name": name, "namespace": namespace, "parameterNotFoundAction": "Deny"});
+        (name, Some(reference))
+    };
+    names.map(with_reference).collect()
+}
+
+fn matching(namespaces: Value) -> Value {
+    json!({"matchPolicy": "Equivalent", "namespaceSelector": namespaces, "objectSelector": {}})
+}

@@ -1,0 +1,118 @@
+//! Reads each object, and writes those that differ.
+
+use serde_json::Value;
+
+use super::api::Api;
+use super::objects::{self, Address, Object};
+use super::roster::Roster;
+use super::settings::{DnsLabel, Settings};
+use super::{KubernetesError, rules, shards};
+use crate::target::{Job, TargetReport};
+use crate::text::some_of;
+
+struct Run<'a> {
+    settings: &'a Settings,
+    namespace: DnsLabel,
+    api: &'a Api,
+    job: Job<'a>,
+    report: &'a mut TargetReport,
+}
+
+/// A binding comes after what it refers to, or it would deny everybody meanwhile.
+pub async fn run(
+    settings: &Settings,
+    api: &Api,
+    job: Job<'_>,
+    report: &mut TargetReport,
+) -> Result<(), KubernetesError> {
+    let mut run = Run {
+        settings,
+        namespace: settings.parameters_namespace()?,
+        api,
+        job,
+        report,
+    };
+    run.keep_shards().await?;
+    if settings.keeps_policies {
+        run.keep_policies().await?;
+    }
+    Ok(())
+}
+
+impl Run<'_> {
+    async fn keep_shards(&mut self) -> Result<(), KubernetesError> {
+        let mut found = Vec::new();
+        for index in 0..shards::COUNT {
+            let address = Address::of_shard(self.settings, &self.namespace, index);
+            let live = self.api.get(&address).await?;
+            found.push((address, live));
+        }
+        let mut roster = Roster::new(self.settings, self.job)?;
+        self.report.warnings.append(&mut roster.warnings);
+        if self.job.fetched.is_none() {
+            let live = found.iter().filter_map(|(_, live)| live.as_ref());
+            let own = live.filter(|it| objects::is_own(self.settings, it));
+            roster.keep_accounts(own.filter_map(text_of).flat_map(shards::parse));
+        }
+        // One shard that cannot be written must not keep the leavers of the others in.
+        let mut first_failure = Ok(());
+        let (mut overfull, mut left_out) = (None, Vec::new());
+        for ((address, live), shard) in found.into_iter().zip(shards::fill(&roster)) {
+            if !shard.left_out.is_empty() {
+                overfull.get_or_insert_with(|| address.to_string());
+                left_out.extend(shard.left_out);
+            }
+            let kept = self.keep(Object::shard(address, &shard.text), live).await;
+            first_failure = first_failure.and(kept);
+        }
+        if let Some(object) = overfull {
+            let left_out = some_of(&left_out);
+            let error = KubernetesError::Overfull { object, left_out };
+            self.report.attempt(|_| Err(error.into()));
+        }
+        first_failure
+    }
+
+    async fn keep_policies(&mut self) -> Result<(), KubernetesError> {
+        for policy in rules::policies(self.settings) {
+            let bindings = Object::bindings(self.settings, &self.namespace, &policy);
+            for object in [Object::policy(&policy)].into_iter().chain(bindings) {
+                let live = self.api.get(&object.address).await?;
+                self.keep(object, live).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn keep(&mut self, wanted: Object, live: Option<Value>) -> Result<(), KubernetesError> {
+        let address = &wanted.address;
+        let change = match &live {
+            None => format!("create {address}"),
+            Some(live) if !objects::is_own(self.settings, live) => {
+                return Err(KubernetesError::Foreign(address.to_string()));
+            }
+            Some(live) if live[wanted.field] == wanted.content => return Ok(()),
+            Some(live) => {
+                let texts = text_of(live).zip(wanted.content[shards::KEY].as_str());
+                match texts.map(|(old, new)| shards::differing(old, new)) {
+                    Some(names) if !names.is_empty() => {
+                        format!("update {address} for {}", some_of(&names))
+                    }
+                    _ => format!("update {address}"),
+                }
+            }
+        };
+        if self.job.writer.is_some() {
+            let is_new = live.is_none();
+            let mut object = live.unwrap_or_else(|| wanted.blank(self.settings));
+            object[wanted.field] = wanted.content;
+            self.api.write(address, &object, is_new).await?;
+        }
+        self.report.changes.push(change);
+        Ok(())
+    }
+}
+
+fn text_of(shard: &Value) -> Option<&str> {
+    shard["data"][shards::KEY].as_str()
+}
