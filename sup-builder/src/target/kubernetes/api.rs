@@ -58,7 +58,7 @@ impl Api {
         };
         // The check that a policy's author may read its parameters fails as "invalid".
         let is_forbidden = error.status() == Some(StatusCode::FORBIDDEN)
-            || error.to_string().contains("permission");
+            || error.to_string().contains("paramKind: Forbidden");
         Err(match is_forbidden {
             true => KubernetesError::Forbidden(address.to_string(), error),
             false => KubernetesError::Write(address.to_string(), error),
