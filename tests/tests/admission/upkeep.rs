@@ -14,6 +14,7 @@ fn the_cluster_follows_the_directory_and_is_mended() {
     departures_and_rollback(&bridge);
     mending(&bridge);
     crate::kyverno::prints_the_rules_in_force(&bridge);
+    a_server_that_stops_watching_is_noticed(&bridge);
 }
 
 fn own_objects(bridge: &Bridge) -> Vec<Value> {
@@ -60,7 +61,7 @@ fn first_run(bridge: &Bridge) {
     elsewhere.run().exits(1).complains("Forbidden");
 
     let before = own_objects(bridge);
-    assert_eq!(before.len(), 16 + 2 + 17);
+    assert_eq!(before.len(), 17 + 3 + 18);
     site.sync().succeeds().never_shows("kubernetes");
     assert_eq!(own_objects(bridge), before);
     let explanation = site.builder(&["explain", "alice"]).run();
@@ -101,7 +102,7 @@ fn mending(bridge: &Bridge) {
     bridge.soon_denies("i", &pod("i", "sup"), "no params found");
     doctor().says("still to do: create ConfigMap sup-users-15");
 
-    // With this policy gone, the other must keep the API server watching ConfigMaps.
+    // With this policy gone, the probe's must keep the API server watching ConfigMaps.
     bridge
         .admin("delete validatingadmissionpolicy sup-users")
         .succeeds();
@@ -125,4 +126,24 @@ fn mending(bridge: &Bridge) {
     bridge
         .admin(&format!("get {binding} -o yaml"))
         .says("note: mine");
+}
+
+/// Whether the watch ends depends on the server's version. A leaver must not stay in unnoticed.
+fn a_server_that_stops_watching_is_noticed(bridge: &Bridge) {
+    bridge
+        .admin("delete validatingadmissionpolicybindings --all --wait=false")
+        .succeeds();
+    bridge.soon_admits("bob", &pod("alice", ""));
+    bridge.soon_admits("i", &pod("i", "sup"));
+    bridge.sync_and_wait();
+    bridge
+        .site
+        .map("passwd", PASSWD.replace("bob:x:5002", "erin:x:5009"));
+    let outcome = bridge.site.sync();
+    if outcome.status.success() {
+        bridge.denies("bob", &pod("bob", "sup"), "not that of an active user");
+    } else {
+        outcome.exits(4).complains("Restart kube-apiserver");
+        bridge.admits("bob", &pod("bob", "sup"));
+    }
 }

@@ -65,6 +65,22 @@ impl Api {
         })
     }
 
+    /// Whether the policies pass this update, which is not made.
+    pub async fn would_admit(
+        &self,
+        address: &Address,
+        object: &Value,
+    ) -> Result<bool, KubernetesError> {
+        let url = self.url.below(&address.collection).child(&address.name);
+        let (url, body) = (url.with_parameter("dryRun", "All"), object.to_string());
+        let request = Request::new(Method::PUT, &url).body(JSON, body.as_bytes());
+        match self.send(request).await {
+            Ok(_) => Ok(true),
+            Err(error) if error.to_string().contains("ValidatingAdmissionPolicy") => Ok(false),
+            Err(error) => Err(KubernetesError::Http(error)),
+        }
+    }
+
     async fn send(&self, request: Request<'_>) -> Result<Vec<u8>, HttpError> {
         let request = request.accept(JSON).bearer(self.token.as_ref());
         let reply = self.client.exchange(&request).await;

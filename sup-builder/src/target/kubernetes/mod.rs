@@ -9,6 +9,7 @@ mod api;
 mod connection;
 mod kyverno;
 mod objects;
+mod probe;
 mod reconcile;
 mod roster;
 mod rules;
@@ -70,6 +71,11 @@ enum KubernetesError {
         humantime::format_duration(*.0)
     )]
     Deadline(Duration),
+    #[error(
+        "the API server judges pods by old copies of the ConfigMaps, as it does once all policy \
+         bindings have been deleted. Restart kube-apiserver"
+    )]
+    StaleParameters,
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error("the cache is damaged: {0}")]

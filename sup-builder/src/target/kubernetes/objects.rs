@@ -22,12 +22,12 @@ pub struct Address {
 }
 
 impl Address {
-    pub fn of_shard(settings: &Settings, namespace: &DnsLabel, index: usize) -> Self {
+    pub fn of_config_map(namespace: &DnsLabel, name: String) -> Self {
         Self {
             api_version: "v1",
             kind: "ConfigMap",
             collection: format!("api/v1/namespaces/{namespace}/configmaps"),
-            name: shards::name(settings, index),
+            name,
         }
     }
 
@@ -55,70 +55,48 @@ pub struct Object {
 }
 
 impl Object {
-    pub fn shard(address: Address, text: &str) -> Self {
+    pub fn config_map(address: Address, data: Value) -> Self {
         Self {
             address,
             field: "data",
-            content: json!({shards::KEY: text}),
+            content: data,
         }
     }
 
-    pub fn policy(policy: &Policy) -> Self {
-        let rules = WORKLOADS.iter().map(|workload| {
-            let mut resources = vec![workload.resource()];
-            if policy.scope == Scope::Writes {
-                resources.push(workload.resource() + "/status");
-            }
-            json!({
-                "apiGroups": [workload.group],
-                "apiVersions": ["*"],
-                "operations": policy.scope.operations(workload),
-                "resources": resources,
-                "scope": "Namespaced",
-            })
-        });
-        let mut constraints = matching(json!({}));
-        constraints["resourceRules"] = rules.collect();
+    pub fn policy(name: &str, spec: Value) -> Self {
         let resource = "validatingadmissionpolicies";
         Self {
-            address: Address::of_admission("ValidatingAdmissionPolicy", resource, &policy.name),
+            address: Address::of_admission("ValidatingAdmissionPolicy", resource, name),
             field: "spec",
-            content: json!({
-                "failurePolicy": "Fail",
-                // Also where it takes no parameters: once no bound policy names this kind, the API
-                // server stops watching ConfigMaps until it is restarted.
-                "paramKind": parameter_kind(),
-                "matchConstraints": constraints,
-                "variables": policy.variables,
-                "validations": policy.validations,
-            }),
+            content: spec,
         }
     }
 
-    pub fn bindings(settings: &Settings, namespace: &DnsLabel, policy: &Policy) -> Vec<Self> {
+    pub fn binding(
+        name: &str,
+        policy: &str,
+        namespaces: &[DnsLabel],
+        parameters: Option<Value>,
+    ) -> Self {
         let selector = json!({"matchExpressions": [{
             "key": "kubernetes.io/metadata.name",
             "operator": "In",
-            "values": settings.namespaces,
+            "values": namespaces,
         }]});
-        let binding = |(name, parameters): (String, Option<Value>)| {
-            let mut content = json!({
-                "policyName": policy.name,
-                "validationActions": ["Deny"],
-                "matchResources": matching(selector.clone()),
-            });
-            if let Some(parameters) = parameters {
-                content["paramRef"] = parameters;
-            }
-            let resource = "validatingadmissionpolicybindings";
-            Self {
-                address: Address::of_admission("ValidatingAdmissionPolicyBinding", resource, &name),
-                field: "spec",
-                content,
-            }
-        };
-        let uses = uses(settings, namespace, policy);
-        uses.into_iter().map(binding).collect()
+        let mut content = json!({
+            "policyName": policy,
+            "validationActions": ["Deny"],
+            "matchResources": matching(selector),
+        });
+        if let Some(parameters) = parameters {
+            content["paramRef"] = parameters;
+        }
+        let resource = "validatingadmissionpolicybindings";
+        Self {
+            address: Address::of_admission("ValidatingAdmissionPolicyBinding", resource, name),
+            field: "spec",
+            content,
+        }
     }
 
     /// The whole object, but for its content.
@@ -129,6 +107,43 @@ impl Object {
             "metadata": {"name": self.address.name, "labels": {LABEL: settings.name}},
         })
     }
+}
+
+/// A policy, and then its bindings.
+pub fn enforcing(settings: &Settings, namespace: &DnsLabel, policy: &Policy) -> Vec<Object> {
+    let rules = WORKLOADS.iter().map(|workload| {
+        let mut resources = vec![workload.resource()];
+        if policy.scope == Scope::Writes {
+            resources.push(workload.resource() + "/status");
+        }
+        json!({
+            "apiGroups": [workload.group],
+            "apiVersions": ["*"],
+            "operations": policy.scope.operations(workload),
+            "resources": resources,
+            "scope": "Namespaced",
+        })
+    });
+    let mut spec = json!({
+        "failurePolicy": "Fail",
+        "matchConstraints": matching(json!({})),
+        "variables": policy.variables,
+        "validations": policy.validations,
+    });
+    spec["matchConstraints"]["resourceRules"] = rules.collect();
+    if policy.scope == Scope::Submissions {
+        spec["paramKind"] = parameter_kind();
+    }
+    let mut objects = vec![Object::policy(&policy.name, spec)];
+    for (name, parameters) in uses(settings, namespace, policy) {
+        objects.push(Object::binding(
+            &name,
+            &policy.name,
+            &settings.namespaces,
+            parameters,
+        ));
+    }
+    objects
 }
 
 pub fn is_own(settings: &Settings, object: &Value) -> bool {
@@ -150,14 +165,15 @@ pub fn uses(
         return vec![(policy.name.clone(), None)];
     }
     let names = (0..shards::COUNT).map(|index| shards::name(settings, index));
-    let with_reference = |name| {
-        let reference =
-            json!({"name": name, "namespace": namespace, "parameterNotFoundAction": "Deny"});
-        (name, Some(reference))
-    };
-    names.map(with_reference).collect()
+    names
+        .map(|name| (name.clone(), Some(reference(namespace, &name))))
+        .collect()
 }
 
-fn matching(namespaces: Value) -> Value {
+pub fn reference(namespace: &DnsLabel, name: &str) -> Value {
+    json!({"name": name, "namespace": namespace, "parameterNotFoundAction": "Deny"})
+}
+
+pub fn matching(namespaces: Value) -> Value {
     json!({"matchPolicy": "Equivalent", "namespaceSelector": namespaces, "objectSelector": {}})
 }

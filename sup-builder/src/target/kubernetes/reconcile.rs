@@ -1,12 +1,12 @@
 //! Reads each object, and writes those that differ.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::api::Api;
 use super::objects::{self, Address, Object};
 use super::roster::Roster;
 use super::settings::{DnsLabel, Settings};
-use super::{KubernetesError, rules, shards};
+use super::{KubernetesError, probe, rules, shards};
 use crate::target::{Job, TargetReport};
 use crate::text::some_of;
 
@@ -32,18 +32,21 @@ pub async fn run(
         job,
         report,
     };
-    run.keep_shards().await?;
+    let checksum = run.keep_shards().await?;
     if settings.keeps_policies {
-        run.keep_policies().await?;
+        run.keep_policies(checksum).await?;
+        probe::check(settings, &run.namespace, api).await?;
     }
     Ok(())
 }
 
 impl Run<'_> {
-    async fn keep_shards(&mut self) -> Result<(), KubernetesError> {
+    /// Gives a checksum of them all.
+    async fn keep_shards(&mut self) -> Result<u32, KubernetesError> {
         let mut found = Vec::new();
         for index in 0..shards::COUNT {
-            let address = Address::of_shard(self.settings, &self.namespace, index);
+            let address =
+                Address::of_config_map(&self.namespace, shards::name(self.settings, index));
             let live = self.api.get(&address).await?;
             found.push((address, live));
         }
@@ -56,13 +59,16 @@ impl Run<'_> {
         }
         // One shard that cannot be written must not keep the leavers of the others in.
         let mut first_failure = Ok(());
+        let mut checksum = crc32fast::Hasher::new();
         let (mut overfull, mut left_out) = (None, Vec::new());
         for ((address, live), shard) in found.into_iter().zip(shards::fill(&roster)) {
             if !shard.left_out.is_empty() {
                 overfull.get_or_insert_with(|| address.to_string());
                 left_out.extend(shard.left_out);
             }
-            let kept = self.keep(Object::shard(address, &shard.text), live).await;
+            checksum.update(shard.text.as_bytes());
+            let wanted = Object::config_map(address, json!({shards::KEY: shard.text}));
+            let kept = self.keep(wanted, live).await;
             first_failure = first_failure.and(kept);
         }
         if let Some(object) = overfull {
@@ -70,16 +76,17 @@ impl Run<'_> {
             let error = KubernetesError::Overfull { object, left_out };
             self.report.attempt(|_| Err(error.into()));
         }
-        first_failure
+        first_failure.map(|()| checksum.finalize())
     }
 
-    async fn keep_policies(&mut self) -> Result<(), KubernetesError> {
+    async fn keep_policies(&mut self, checksum: u32) -> Result<(), KubernetesError> {
+        let mut all = Vec::from(probe::objects(self.settings, &self.namespace, checksum));
         for policy in rules::policies(self.settings) {
-            let bindings = Object::bindings(self.settings, &self.namespace, &policy);
-            for object in [Object::policy(&policy)].into_iter().chain(bindings) {
-                let live = self.api.get(&object.address).await?;
-                self.keep(object, live).await?;
-            }
+            all.extend(objects::enforcing(self.settings, &self.namespace, &policy));
+        }
+        for object in all {
+            let live = self.api.get(&object.address).await?;
+            self.keep(object, live).await?;
         }
         Ok(())
     }
