@@ -9,6 +9,7 @@ mod generate;
 mod ids;
 mod keygen;
 mod keys;
+mod kyverno;
 mod log;
 mod migrate;
 mod nsscache;
@@ -89,6 +90,8 @@ enum Command {
     Keygen(keygen::Arguments),
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
     Migrate(migrate::Arguments),
+    /// Print the rules of [target.kubernetes] as Kyverno ClusterPolicies
+    Kyverno(kyverno::Arguments),
     /// Print the man page or a shell's completions
     #[command(hide = true)]
     Generate(generate::Arguments),
@@ -156,6 +159,7 @@ pub fn main() -> ExitCode {
         Command::FirstLogin => first_login::run(&context),
         Command::Keygen(arguments) => keygen::run(arguments),
         Command::Migrate(arguments) => migrate::run(arguments, &context),
+        Command::Kyverno(arguments) => kyverno::run(arguments, &context),
         Command::Generate(arguments) => generate::run(arguments),
     };
     let Err(error) = outcome else {

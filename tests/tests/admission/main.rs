@@ -1,0 +1,9 @@
+//! `[target.kubernetes]`, against a real kube-apiserver. Each server takes seconds to start, so a
+//! test tells a whole story.
+
+mod bridge;
+mod connection;
+mod kyverno;
+mod rules;
+mod scale;
+mod upkeep;
