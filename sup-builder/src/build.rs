@@ -85,7 +85,7 @@ pub fn build(
     let current_users = contents
         .users
         .iter()
-        .filter(|it| !leavers.contains(it.name))
+        .filter(|it| leavers.is_empty() || !leavers.contains(it.name))
         .count();
     let next = Generation::encode(&contents)?;
     findings.sort_unstable();

@@ -1,11 +1,10 @@
 //! The full check that opening leaves out.
 
-use alloc::vec;
 use alloc::vec::Vec;
 use core::fmt;
 
 use crate::container::write::checksum_matches;
-use crate::{Cache, Error, Grant, Passwords, Record, Records};
+use crate::{Cache, Error, Grant, Group, Passwords, Record, Records, User};
 
 /// How much a cache holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,30 +72,54 @@ pub fn verify(file: &[u8]) -> Result<Counts, Flaw> {
         ..Counts::default()
     };
 
-    let mut gids_of = vec![Vec::new(); users.len()];
     for group in &groups {
         let first = cache.group_by_gid(group.gid())?;
         let leads_here = first.is_some_and(|first| first.name() <= group.name());
         require(leads_here, Flaw::Index)?;
-        for member in group.members()? {
-            let user = cache.users().by_name(member)?.ok_or(Flaw::Memberships)?;
-            let gids = gids_of.get_mut(user.ordinal()).ok_or(Flaw::Index)?;
-            gids.push(group.gid());
-        }
         counts.memberships += group.member_count();
     }
-
-    for (ordinal, (user, mut gids)) in users.iter().zip(gids_of).enumerate() {
+    for (ordinal, user) in users.iter().enumerate() {
         let by_uid = cache.user_by_uid(user.uid())?.map(|found| found.name());
         require(by_uid == Some(user.name()), Flaw::Index)?;
         require(user.ordinal() == ordinal, Flaw::Index)?;
-        gids.sort_unstable();
-        gids.dedup();
-        require(cache.gids(user)?.eq(gids), Flaw::Memberships)?;
         counts.parked += usize::from(cache.account(user)?.grant == Grant::Parked);
         counts.keys += cache.keys(user)?.count();
     }
-    Ok(counts)
+    check_memberships(&cache, &users, groups).map(|()| counts)
+}
+
+/// Users and members are both in name order. So in a walk through the users, each must be the next
+/// member of their groups, and no member may be left over. That reads memory in order, where a
+/// lookup of each member would jump about.
+fn check_memberships<'a>(
+    cache: &Cache<'a>,
+    users: &[User<'a>],
+    mut groups: Vec<Group<'a>>,
+) -> Result<(), Flaw> {
+    groups.sort_unstable_by_key(Group::gid);
+    let gids = Vec::from_iter(groups.iter().map(Group::gid));
+    let lists = groups
+        .iter()
+        .map(|group| group.members().map(Iterator::peekable));
+    let mut lists = lists.collect::<Result<Vec<_>, _>>()?;
+    for user in users {
+        let mut previous = 0;
+        for gid in cache.gids(user)? {
+            let first = gids.partition_point(|&other| other < gid);
+            let sharing = gids
+                .iter()
+                .zip(&mut lists)
+                .skip(first)
+                .take_while(|(other, _)| **other == gid);
+            let listing = sharing.filter_map(|(_, members)| members.next_if_eq(&user.name()));
+            require(listing.count() > 0 && gid > previous, Flaw::Memberships)?;
+            previous = gid;
+        }
+    }
+    require(
+        lists.iter_mut().all(|left| left.peek().is_none()),
+        Flaw::Memberships,
+    )
 }
 
 /// Checks the file of password hashes likewise.

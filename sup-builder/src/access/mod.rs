@@ -65,14 +65,13 @@ impl<'a> Node<'a> {
 
         let flattened = nesting::flatten(&directory.groups, counts);
         let groups = directory.groups.iter().zip(gids).zip(flattened);
-        let groups = groups.filter_map(|((group, gid), members)| {
+        let groups = groups.filter_map(|((group, gid), all)| {
+            let (gid, mut members) = (gid?, Vec::with_capacity(all.len()));
+            members.extend(all.iter().filter_map(|&user| places[user as usize]));
             Some(GroupEntry {
                 name: group.identity.name(),
-                gid: gid?,
-                members: members
-                    .iter()
-                    .filter_map(|&user| places[user as usize])
-                    .collect(),
+                gid,
+                members,
             })
         });
         let mut groups = Vec::from_iter(groups.chain(personal_groups));

@@ -90,6 +90,21 @@ impl Chart {
         self.note(Level::Warning, message, Some(remedy.to_string()));
     }
 
+    /// A check that is a target's dry run.
+    pub fn check_target(
+        &mut self,
+        name: &'static str,
+        if_well: impl Display,
+        dry_run: impl FnOnce(&mut TargetReport) -> Result<(), Failure>,
+    ) {
+        self.check(name, if_well, |chart| {
+            let mut report = TargetReport::new(name);
+            report.attempt(dry_run);
+            chart.dry_run(&report);
+            Ok(())
+        });
+    }
+
     /// What a target would do now is what the last sync has left undone.
     pub fn dry_run(&mut self, report: &TargetReport) {
         if !report.changes.is_empty() {

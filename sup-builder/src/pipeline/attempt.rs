@@ -171,6 +171,8 @@ pub fn attempt(
     } else {
         config.targets.apply(&config.node, job)
     };
+    // Freeing it piece by piece takes a twentieth of the run, and an exit need not wait for that.
+    let _ = thread::Builder::new().spawn(move || drop(directory));
     Ok(Run {
         verdict,
         plan,

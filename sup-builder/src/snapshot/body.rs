@@ -133,10 +133,10 @@ fn decode(plain: &[u8]) -> Result<Contents, Flaw> {
         ))
     };
 
-    let mut keys = &body.keys[..];
-    let users =
-        (body.users.iter()).map(|row| row.check(&mut keys).ok_or_else(|| bad("user", row.name)));
-    let users = users.collect::<Result<Vec<_>, _>>()?;
+    let (mut users, mut keys) = (Vec::with_capacity(body.users.len()), &body.keys[..]);
+    for row in &body.users {
+        users.push(row.check(&mut keys).ok_or_else(|| bad("user", row.name))?);
+    }
     let counts = (users.len(), body.groups.len());
     let groups =
         (body.groups.iter()).map(|row| row.check(counts).ok_or_else(|| bad("group", row.name)));
@@ -201,7 +201,11 @@ impl<'a> UserRow<'a> {
 
     /// Takes this user's off the front of `keys`.
     fn check(&self, keys: &mut &[&str]) -> Option<User> {
-        let keys = keys.split_off(..self.key_count)?.iter();
+        let lines = keys.split_off(..self.key_count)?;
+        let mut keys = Vec::with_capacity(lines.len());
+        for line in lines {
+            keys.push(SshKey::new(line).ok()?);
+        }
         let expiry = self.expiry.map(|day| Day::new(day.into()).ok_or(()));
         Some(User {
             name: UserName::new(self.name, true).ok()?,
@@ -213,9 +217,7 @@ impl<'a> UserRow<'a> {
             expiry: expiry.transpose().ok()?,
             standing: *STANDINGS.get(self.standing)?,
             has_personal_group: self.has_personal_group,
-            keys: keys
-                .map(|key| SshKey::new(key).ok())
-                .collect::<Option<_>>()?,
+            keys,
             password: None,
         })
     }

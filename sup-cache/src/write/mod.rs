@@ -130,14 +130,24 @@ impl Contents<'_> {
     fn group_sections(&self) -> Result<Sections, WriteError> {
         let mut table = Table::default();
         let (mut text, mut offsets) = (Vec::new(), Vec::new());
+        // Side by side, the names stay in the processor's cache while the groups pick among them.
+        let (mut names, mut starts) = (Vec::new(), Vec::with_capacity(self.users.len() + 1));
+        for user in &self.users {
+            starts.push(push_string(&mut names, user.name)?);
+        }
+        starts.push(word(names.len())?);
+        let name_of = |member: usize| {
+            names.get(*starts.get(member)? as usize..*starts.get(member + 1)? as usize)
+        };
+
         for group in &self.groups {
             if !group.members.is_sorted_by(|a, b| a < b) {
                 return Err(WriteError::NotDistinct);
             }
             start_text(&mut text, group.name)?;
             for &member in &group.members {
-                let user = (self.users.get(member as usize)).ok_or(WriteError::UnknownMember)?;
-                push_words(&mut offsets, [push_string(&mut text, user.name)?]);
+                push_words(&mut offsets, [word(text.len())?]);
+                text.extend_from_slice(name_of(member as usize).ok_or(WriteError::UnknownMember)?);
             }
 
             let record = table.start_record(group.name, group.gid)?;
@@ -166,17 +176,31 @@ impl Contents<'_> {
     fn memberships(&self) -> Result<Vec<u8>, WriteError> {
         let mut groups: Vec<_> = self.groups.iter().collect();
         groups.sort_unstable_by_key(|group| group.gid);
-        let mut gids_of = vec![Vec::new(); self.users.len()];
+        // Each user's gids get a run of one list, which spares an allocation for each.
+        let mut runs = vec![0..0; self.users.len()];
+        for &member in groups.iter().flat_map(|group| &group.members) {
+            runs.get_mut(member as usize)
+                .ok_or(WriteError::UnknownMember)?
+                .end += 1;
+        }
+        let mut total = 0;
+        for run in &mut runs {
+            (total, *run) = (total + run.end, total..total);
+        }
+        let mut gids = vec![0; total];
         for group in groups {
             for &member in &group.members {
-                let gids = (gids_of.get_mut(member as usize)).ok_or(WriteError::UnknownMember)?;
-                if gids.last() != Some(&group.gid) {
-                    gids.push(group.gid);
-                }
+                let run = runs
+                    .get_mut(member as usize)
+                    .ok_or(WriteError::UnknownMember)?;
+                *gids.get_mut(run.end).ok_or(WriteError::UnknownMember)? = group.gid;
+                run.end += 1;
             }
         }
-        lists::write::build(&gids_of, |gids, list| {
-            list.extend(gids.iter().flat_map(|gid| gid.to_le_bytes()));
+        lists::write::build(&runs, |run, list| {
+            let own = gids.get(run.clone()).unwrap_or_default();
+            let distinct = own.chunk_by(|a, b| a == b).filter_map(|same| same.first());
+            distinct.for_each(|gid| list.extend_from_slice(&gid.to_le_bytes()));
             Ok(())
         })
     }

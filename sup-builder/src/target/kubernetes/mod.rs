@@ -103,12 +103,7 @@ impl Target for Kubernetes {
 
     fn examine(&self, job: Job<'_>, chart: &mut Chart) {
         let if_well = "the API server answers, and its admission rules agree with the directory";
-        chart.check(KIND.name, if_well, |chart| {
-            let mut report = TargetReport::new(KIND.name);
-            report.attempt(|report| self.apply(job, report));
-            chart.dry_run(&report);
-            Ok(())
-        });
+        chart.check_target(KIND.name, if_well, |report| self.apply(job, report));
     }
 
     fn explain(&self, subject: Subject<'_>, job: Job<'_>) -> Vec<String> {

@@ -178,16 +178,8 @@ impl Target for Publisher {
     }
 
     fn examine(&self, job: Job<'_>, chart: &mut Chart) {
-        chart.check(
-            "snapshot",
-            format_args!("{} is up to date", self.place),
-            |chart| {
-                let mut report = TargetReport::new(KIND.name);
-                report.attempt(|report| self.apply(job, report));
-                chart.dry_run(&report);
-                Ok(())
-            },
-        );
+        let if_well = format_args!("{} is up to date", self.place);
+        chart.check_target(KIND.name, if_well, |report| self.apply(job, report));
     }
 
     fn last_published(&self, store: &Store) -> Option<Directory> {
