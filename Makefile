@@ -53,7 +53,7 @@ lint: $(MODULE)
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	$(CARGO) clippy --locked --profile module -p nss_sup -- -D warnings
-	shellcheck .ci/run scripts/* debian/*.postrm debian/*.prerm debian/man/make-page
+	shellcheck .ci/run scripts/* deploy/scripts/* debian/*.postrm debian/*.prerm debian/man/make-page
 	$(CARGO) run --locked -q -p nss_sup --example header | diff -u include/nss_sup.h - \
 	    || { echo 'include/nss_sup.h has drifted: run `make header`' >&2; exit 1; }
 	scripts/check-module $(MODULE)
