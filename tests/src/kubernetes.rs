@@ -61,6 +61,8 @@ impl Kubernetes {
                 "--endpoint-reconciler-type=none",
                 "--service-cluster-ip-range=127.1.0.0/24",
                 "--authorization-mode=RBAC",
+                // As on real clusters. The chart has a privileged DaemonSet.
+                "--allow-privileged=true",
                 "--token-auth-file=tokens",
                 "--service-account-key-file=accounts.key",
                 "--service-account-signing-key-file=accounts.key",

@@ -28,7 +28,7 @@
 {{- else if not $source.type -}}
   {{- fail "set config.source, or nsscache.nsscacheConfig" -}}
 {{- else if include "sup.sourceSecret" . -}}
-  {{- if and (eq $source.type "scim") (not $source.token_env) (not $source.oauth) -}}
+  {{- if and (eq $source.type "scim") (not $source.token_env) (not $source.token_url) -}}
     {{- $_ = set $own "source" (dict "token_file" "/run/sup/source/nsscache-scim-auth-token") -}}
   {{- else if and $source.bind_dn (not $source.bind_password_env) -}}
     {{- $_ = set $own "source" (dict "bind_password_file" "/run/sup/source/nsscache-ldap-password") -}}

@@ -52,7 +52,7 @@ impl Layer {
     };
 
     /// Installs the packages, unless an earlier test has.
-    pub(super) fn folder(&self) -> PathBuf {
+    pub fn folder(&self) -> PathBuf {
         let layers = artifacts::target_dir("layers");
         let turn = File::create(layers.join(format!("{}.lock", self.name))).unwrap();
         turn.lock().unwrap();
