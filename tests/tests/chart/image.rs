@@ -40,7 +40,6 @@ exec chroot "$root" env --chdir "$1" PATH="/stand-in:$PATH" sh -c "$2"
 
 const CARGO: &str = r#"#!/bin/sh -e
 case "$*" in
-'fetch --locked') ;;
 *'--release -p sup-builder') install -D -s /stand-in/builder target/release/sup-builder ;;
 *'--profile module -p nss_sup') install -D /stand-in/module target/module/libnss_sup.so ;;
 *) exit 1 ;;
