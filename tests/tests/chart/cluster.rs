@@ -39,12 +39,10 @@ impl Cluster {
             endpoints: ["/Users", "/CoreWeaveGroups"],
             ..StandIn::plain(Vec::new(), groups)
         }));
-        let (served, network) = (directory.clone(), namespace(&host, "net"));
-        let provider = thread::spawn(move || {
-            move_into_link_name_space(File::open(network).unwrap().as_fd(), None).unwrap();
+        let served = directory.clone();
+        let provider = on_network_of(&host, || {
             ScriptedHttp::start(move |request| served.lock().unwrap().reply(request))
         });
-        let provider = provider.join().unwrap();
 
         let mut keygen = std::process::Command::new(artifacts::builder());
         let public = keygen
@@ -77,10 +75,6 @@ impl Cluster {
         };
         cluster.add("alice", 20_001, "slurm-admins");
         cluster
-    }
-
-    pub fn public_keys(&self) -> &Value {
-        &self.values["publicKeys"]
     }
 
     pub fn add(&self, name: &str, uid: u32, group: &str) {
@@ -125,4 +119,14 @@ impl Cluster {
         let url = format!("http://127.0.0.1:8080{path}");
         self.host.run("curl", &["-si", &url]).succeeds().stdout
     }
+}
+
+/// Starts a server where the host's containers can reach it.
+pub fn on_network_of<T: Send>(host: &Host, start: impl FnOnce() -> T + Send) -> T {
+    let network = File::open(namespace(host, "net")).unwrap();
+    let enter_and_start = || {
+        move_into_link_name_space(network.as_fd(), None).unwrap();
+        start()
+    };
+    thread::scope(|scope| scope.spawn(enter_and_start).join().unwrap())
 }

@@ -1,6 +1,7 @@
 use serde_json::json;
+use sup_tests::minio::{BUCKET, KEY_ID, Minio, SECRET};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, on_network_of};
 
 #[test]
 fn the_daemon_set_lets_users_into_the_host_and_its_teardown_puts_all_back() {
@@ -51,4 +52,25 @@ fn a_host_with_its_own_configuration_or_an_unfit_system_is_left_alone() {
         .complains("does not run on this host");
     host.sh("find /opt -type f").prints("");
     host.files("/etc").assert_same(&before);
+}
+
+#[test]
+fn the_snapshot_can_go_through_s3() {
+    let cluster = Cluster::new();
+    let minio = on_network_of(&cluster.host, Minio::start);
+    let env = json!([
+        {"name": "AWS_ACCESS_KEY_ID", "value": KEY_ID},
+        {"name": "AWS_SECRET_ACCESS_KEY", "value": SECRET},
+    ]);
+    let objects = cluster.objects(&json!({
+        "snapshot": {"s3": {"url": format!("s3://{BUCKET}/snapshot"), "endpoint": minio.url()}},
+        "publisher": {"env": env},
+        "hosts": {"env": env},
+    }));
+    let _publisher = cluster.publish(&objects);
+    assert!(cluster.get("/snapshot").starts_with("HTTP/1.1 404"));
+    let pod = cluster.pod(&objects, "DaemonSet", "sup-hosts");
+    let mut daemon = pod.start("host");
+    daemon.until(|| cluster.host.run("id", &["-u", "alice"]).stdout == "20001\n");
+    assert!(!cluster.host.read("/etc/sup/sup.toml").contains(SECRET));
 }

@@ -2,7 +2,7 @@ use serde_json::json;
 use sup_tests::scim::TOKEN;
 
 use crate::cluster::Cluster;
-use crate::release::{find, render};
+use crate::release::render;
 
 #[test]
 fn a_failing_source_shows_in_metrics_fails_no_probe_and_is_mended_without_a_restart() {
@@ -47,15 +47,13 @@ fn a_failing_source_shows_in_metrics_fails_no_probe_and_is_mended_without_a_rest
 }
 
 #[test]
-fn an_ldap_password_comes_from_sunks_key_and_s3_settings_reach_publisher_and_nodes() {
+fn an_ldap_password_comes_from_sunks_key_with_either_kind_of_values() {
     let cluster = Cluster::new();
     // Nothing listens there, on the host's own network.
-    let (uri, endpoint) = ("ldap://127.0.0.1:1", "http://127.0.0.1:1");
+    let uri = "ldap://127.0.0.1:1";
     let common = json!({
-        "publicKeys": cluster.public_keys(),
         "existingSecret": "ldap",
         "config": {"accounts": {"min_id": 2_000_000}},
-        "snapshot": {"s3": {"url": "s3://people/snapshot", "endpoint": endpoint}},
     });
     let sunks = json!({"nsscache": {"nsscacheConfig": {"default": {
         "source": "ldap", "ldap_uri": uri, "ldap_base": "dc=org", "ldap_bind_dn": "cn=reader",
@@ -77,18 +75,6 @@ fn an_ldap_password_comes_from_sunks_key_and_s3_settings_reach_publisher_and_nod
             .says("bind_password_file = \"/run/sup/source/nsscache-ldap-password\"")
             .says("password_hashes = false")
             .says("min_id = 2000000")
-            .says("url = \"s3://people/snapshot\"")
             .never_shows("/etc/nsscache");
-
-        let node = find(&objects, "ConfigMap", "sup-compute")["data"]["sup.toml"].as_str();
-        std::fs::write(pod.volume("etc").join("node.toml"), node.unwrap()).unwrap();
-        let _ = std::fs::remove_dir_all(pod.volume("etc").join("sup.d"));
-        pod.exec(
-            "publisher",
-            &["sup-builder", "-c", "/etc/sup/node.toml", "config"],
-        )
-        .succeeds()
-        .says("s3://people/snapshot")
-        .says(endpoint);
     }
 }
