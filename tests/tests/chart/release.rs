@@ -24,7 +24,7 @@ pub fn helm(mut helm: Command, verb: &str, values: &[&Value]) -> Outcome {
     });
     helm.args([verb, "--namespace", "slurm", "sup"]);
     helm.arg(deploy("chart"));
-    let files = Vec::from_iter([&required].iter().chain(values).map(|it| file_of(it)));
+    let files = Vec::from_iter([&required].iter().chain(values).map(file_of));
     for file in &files {
         helm.arg("--values").arg(file.path());
     }
