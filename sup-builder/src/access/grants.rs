@@ -60,6 +60,10 @@ impl Access {
         self.login.is_none()
     }
 
+    pub fn grants_sudo(&self) -> bool {
+        !self.sudo.is_empty() || !self.admin.is_empty()
+    }
+
     /// In rising order.
     fn levels(&self) -> [(&'static str, &[String], Grant); 3] {
         [

@@ -7,6 +7,7 @@ use sup_cache::Counts;
 use super::follower::{self, Inputs};
 use super::{Options, Run, Verdict};
 use crate::build::{Built, build};
+use crate::checked::Day;
 use crate::config::Config;
 use crate::console::Console;
 use crate::directory::Directory;
@@ -17,6 +18,7 @@ use crate::guard::Objection;
 use crate::history::{self, Cause};
 use crate::plan::{Plan, Stakes};
 use crate::source::Source;
+use crate::source::snapshot::Floor;
 use crate::stop;
 use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
 use crate::target::{Fetched, Job};
@@ -79,12 +81,11 @@ pub fn attempt(
     let mut objections = weigh(&plan.stakes);
     let other_stakes = match &old {
         Some(old) if received.is_some() && !objections.is_empty() => {
-            follower::own_stakes(own, old, store)
+            follower::own_stakes(own, old, &plan.stakes, store)
         }
-        _ if objections.is_empty() && !config.access.admits_everyone() => {
-            (config.targets.last_published(store))
-                .map(|last| Stakes::between_directories(&last, &directory))
-        }
+        _ if objections.is_empty() => (config.targets.last_published(store))
+            .filter(|last| *last != directory)
+            .map(|last| Stakes::between_directories(&last, &directory, Day::today())),
         _ => None,
     };
     other_stakes
@@ -94,9 +95,10 @@ pub fn attempt(
     let is_served =
         live.is_some_and(|(live, _)| live.check_access().is_ok()) && are_private != Some(false);
 
-    let commit_ledger = || match ledger.zip(writer) {
-        Some((ledger, writer)) => ledger.commit(writer),
-        None => Ok(()),
+    let commit_memory = || match (writer, ledger, &received) {
+        (Some(writer), Some(ledger), _) => Ok::<_, Error>(ledger.commit(writer)?),
+        (Some(writer), _, Some(it)) => Ok(Floor::raise(&it.delivery.header, writer)?),
+        _ => Ok(()),
     };
     let lifts_hold = options.force && matches!(store.hold(), Ok(Some(_)));
     let log_lines = |is_published: bool| {
@@ -131,7 +133,7 @@ pub fn attempt(
     } else if !objections.is_empty() && !options.force {
         Verdict::StoppedByGuard
     } else if is_same && is_served {
-        commit_ledger()?;
+        commit_memory()?;
         Verdict::Unchanged
     } else if let Some(writer) = writer {
         let handover = Handover {
@@ -145,7 +147,7 @@ pub fn attempt(
         let drafts = writer.write_drafts(&next, &handover)?;
         config.targets.announce(&config.node, job)?;
         // After the writes that can fail, and before any id that it gives out can be used.
-        commit_ledger()?;
+        commit_memory()?;
         writer.put_in_place(drafts)?;
         Verdict::Published
     } else {
@@ -162,7 +164,7 @@ pub fn attempt(
     if let (Some(it), Some(inputs), Some(writer), false) =
         (&received, inputs, writer, verdict.is_stopped())
     {
-        // The cache is in place, so this only costs the next poll a download.
+        // The cache and its serial are in place, so the next run can make up for this.
         (inputs.accept(&it.delivery, &it.defaults, &findings, store, writer))
             .unwrap_or_else(|error| console.error(error));
     }

@@ -106,7 +106,8 @@ pub fn shortcut(
 
 /// What this node's settings and local accounts alone would change: the last snapshot is applied
 /// again, as on its day. All else the publisher has judged. `None` if there is no such snapshot.
-pub fn own_stakes(config: &Config, live: &View<'_>, store: &Store) -> Option<Stakes> {
+pub fn own_stakes(config: &Config, live: &View<'_>, all: &Stakes, store: &Store) -> Option<Stakes> {
+    let names_own_sudoers = config.access.grants_sudo();
     let receipt = Receipt::load(store)?;
     let contents = Receipt::kept_contents(store, &receipt.header(store)?)?;
     let (config, local) = (
@@ -124,7 +125,16 @@ pub fn own_stakes(config: &Config, live: &View<'_>, store: &Store) -> Option<Sta
     ))
     .ok()?;
     let plan = Plan::between(Some(live), &again.open().ok()?, &directory.lineage).ok()?;
-    Some(plan.stakes)
+    // The publisher does not know that this node's own groups give root.
+    let sudoers_added = if names_own_sudoers {
+        all.sudoers_added
+    } else {
+        plan.stakes.sudoers_added
+    };
+    Some(Stakes {
+        sudoers_added,
+        ..plan.stakes
+    })
 }
 
 /// After every run, whatever became of it, since `max_age` matters most on a node that is cut off.

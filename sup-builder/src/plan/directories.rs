@@ -4,20 +4,27 @@ use std::collections::HashSet;
 use std::hash::Hash;
 
 use super::{Loss, Stakes};
-use crate::directory::{Directory, Group, Standing, User};
+use crate::checked::Day;
+use crate::directory::{Directory, Group};
 
 impl Stakes {
     /// Ids stand for people and groups, so that a rename is no loss.
-    pub fn between_directories<'a>(old: &'a Directory, new: &'a Directory) -> Self {
-        let active = |it: &'a Directory| it.users.iter().filter(|user| is_active(user));
+    pub fn between_directories<'a>(old: &'a Directory, new: &'a Directory, today: Day) -> Self {
+        let active = |it: &'a Directory| {
+            it.users
+                .iter()
+                .filter(move |user| !user.is_parked_on(today))
+        };
         let group_key = |group: &'a Group| group.identity.gid().ok_or(group.identity.name());
         let memberships = |it: &'a Directory| {
-            it.groups.iter().flat_map(move |group| {
+            let listed = it.groups.iter().flat_map(move |group| {
                 let members = group.members.iter().map(|&user| &it.users[user as usize]);
                 members
-                    .filter(|user| is_active(user))
+                    .filter(move |user| !user.is_parked_on(today))
                     .map(move |user| (group_key(group), user.uid))
-            })
+            });
+            // A primary group can grant login too.
+            listed.chain(active(it).map(|user| (Ok(user.gid), user.uid)))
         };
         Self {
             active_users: loss([old, new].map(|it| active(it).map(|user| user.uid))),
@@ -27,10 +34,6 @@ impl Stakes {
             ..Self::default()
         }
     }
-}
-
-fn is_active(user: &User) -> bool {
-    user.standing == Standing::Active
 }
 
 fn loss<T: Eq + Hash>([before, after]: [impl Iterator<Item = T>; 2]) -> Loss {

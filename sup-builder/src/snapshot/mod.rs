@@ -16,6 +16,7 @@ pub use transport::{Ask, Download, Transport, Validator};
 
 use crate::config::ConfigError;
 use crate::source::client::ByteSize;
+use crate::store::StoreError;
 use crate::text::Printable;
 
 /// Why some bytes are not to be believed. Each completes "the snapshot …".
@@ -48,7 +49,7 @@ pub enum Flaw {
     #[error("is signed, but {0}. Check the publisher")]
     Malformed(String),
     #[error(
-        "has defaults that this node cannot take: {0}. Upgrade sup-builder, or override that setting here"
+        "has defaults that this node cannot take: {0}. Change that on the publisher, or upgrade sup-builder"
     )]
     BadDefaults(Box<ConfigError>),
 }
@@ -65,6 +66,10 @@ pub enum SnapshotError {
     Overtaken(String),
     #[error("{0} exists. Name a new file, since a key is never overwritten")]
     KeyExists(String),
+    #[error(
+        "{0}, so an old snapshot could not be told from a new one. Check the server, and remove that file"
+    )]
+    NoFloor(StoreError),
     #[error("the cryptographic library failed to make a key")]
     KeyGeneration,
     #[error(

@@ -44,6 +44,14 @@ fn a_snapshot_that_is_altered_cut_old_or_not_ours_is_refused() {
         node.failing_sync().complains(complaint);
         node.builder(&["sync", "--force"]).run().exits(1);
     }
+    node.write("var/state/snapshot.json", "{");
+    fs::write(publisher.file(), &versions[0]).unwrap();
+    node.failing_sync().complains("it is an old copy");
+    node.write("var/state/snapshot-serial.json", "{")
+        .failing_sync()
+        .complains("remove that file");
+    fs::remove_file(node.path("var/state/snapshot-serial.json")).unwrap();
+
     fs::write(publisher.file(), next).unwrap();
     node.configure("source.max_reply_size = 100")
         .failing_sync()

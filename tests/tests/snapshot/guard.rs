@@ -47,6 +47,11 @@ fn the_publisher_weighs_those_too_whom_only_other_nodes_let_in() {
         .sync()
         .exits(3)
         .complains("30 of 60 active users");
+    let expired = (30..60).map(|n| format!("u{n}:*::::::20000:\n"));
+    with_users(&publisher, 60).map("shadow", String::from_iter(expired));
+    publisher.sync().exits(3).complains("30 of 60 active users");
+    std::fs::remove_file(publisher.cache()).unwrap();
+    publisher.configure("").sync().exits(3);
     assert_eq!(publisher.snapshot(), before);
     publisher
         .builder(&["sync", "--force"])
@@ -54,4 +59,14 @@ fn the_publisher_weighs_those_too_whom_only_other_nodes_let_in() {
         .succeeds()
         .says("> snapshot: write");
     publisher.sync().succeeds();
+}
+
+#[test]
+fn a_node_weighs_new_sudoers_in_a_group_that_only_it_names() {
+    let publisher = publisher(2);
+    publisher.sync().succeeds();
+    let node = publisher.node();
+    node.configure("access.sudo = ['all']").sync().succeeds();
+    with_users(&publisher, 20).sync().succeeds();
+    node.sync().exits(3).complains("add 18 sudoers");
 }

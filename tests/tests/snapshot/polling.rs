@@ -113,3 +113,24 @@ fn a_node_that_is_cut_off_serves_on_and_with_max_age_gives_no_more_keys() {
     node.configure("").sync().exits(1);
     keys().succeeds().says("ssh-ed25519");
 }
+
+#[test]
+fn a_mirror_that_has_stopped_is_passed_once_its_snapshot_is_old() {
+    let publisher = publisher(3);
+    publisher.sync().succeeds();
+    publisher.write("mirror", publisher.snapshot());
+    let urls = [
+        format!("file://{}", publisher.path("mirror").display()),
+        publisher.url(),
+    ];
+    let node = publisher.node();
+    node.configure(&format!("source.url = {urls:?}"))
+        .sync()
+        .succeeds();
+    with_users(&publisher, 2).sync().succeeds();
+    node.sync().succeeds().says("No change");
+    node.configure(&format!("source = {{ url = {urls:?}, max_age = '2s' }}"));
+    wait_until("the node looks further", || {
+        node.sync().stdout.contains("- user u2")
+    });
+}

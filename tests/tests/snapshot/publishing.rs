@@ -82,7 +82,7 @@ fn it_is_written_when_it_changes_and_signed_again_when_it_is_old() {
     wait_until("it is signed again", || {
         publisher.sync().stdout.contains("> snapshot: sign again")
     });
-    assert_eq!(serial(), first_serial + 1);
+    assert!(serial() > first_serial);
 
     fs::write(publisher.file(), &publisher.snapshot()[..300]).unwrap();
     publisher.sync().succeeds().says("> snapshot: write");
@@ -173,4 +173,30 @@ fn a_key_that_is_no_key_fails_the_target_and_is_not_shown() {
         .sync()
         .exits(2)
         .complains("name the folder");
+}
+
+#[test]
+fn a_publisher_that_is_restored_from_a_backup_goes_on_above_its_nodes() {
+    let publisher = publisher(2);
+    let node = publisher.node();
+    let copy = |script: &str| {
+        publisher
+            .command("sh")
+            .current_dir(publisher.path(""))
+            .args(["-ec", script])
+            .run()
+            .succeeds()
+    };
+    publisher.sync().succeeds();
+    copy("mkdir backup; cp -a var www backup");
+    for count in 3..6 {
+        with_users(&publisher, count).sync().succeeds();
+    }
+    node.sync().succeeds();
+    wait_until("the clock has passed the node's serial", || {
+        copy("rm -r var www; cp -a backup/* .");
+        with_users(&publisher, 1).sync().succeeds();
+        node.sync().status.success()
+    });
+    assert_eq!(count_users(&node), 1);
 }

@@ -1,9 +1,12 @@
 //! `type = "snapshot"`: a `Directory` that a publisher has admitted and signed.
 
+mod floor;
 mod receipt;
 
 use std::time::Duration;
 
+pub use floor::Floor;
+use jiff::Timestamp;
 pub use receipt::{Basis, Receipt};
 
 use super::client::ClientSettings;
@@ -26,6 +29,9 @@ pub(super) const KIND: Kind = Kind {
     ],
     read: |section| Ok(Source::Snapshot(Box::new(Subscription::read(section)?))),
 };
+
+/// Past this age, or half of `max_age`, a snapshot may be a mirror's that has stopped.
+const SUSPECT_AGE: Duration = Duration::from_secs(2 * 3600);
 
 pub struct Subscription {
     places: Vec<Place>,
@@ -68,9 +74,8 @@ impl Subscription {
 
     /// From the first place that has a good one.
     pub fn poll(&self, store: &Store, console: Console) -> Result<Delivery, Error> {
-        let receipt = Receipt::load(store);
-        let kept = receipt.as_ref().and_then(|receipt| receipt.header(store));
-        self.first_good(receipt.as_ref(), kept.as_ref(), console)
+        let kept = Receipt::load(store).and_then(|receipt| Some((receipt.header(store)?, receipt)));
+        self.first_good(kept.as_ref(), store, console)
     }
 
     /// Downloads it again if the copy that a poll relied on turns out to be damaged.
@@ -83,9 +88,7 @@ impl Subscription {
         if delivery.bytes.is_none() {
             match Receipt::kept_contents(store, &delivery.header) {
                 Some(contents) => return Ok(contents),
-                None => {
-                    *delivery = self.first_good(Receipt::load(store).as_ref(), None, console)?
-                }
+                None => *delivery = self.first_good(None, store, console)?,
             }
         }
         let bytes = delivery.bytes.as_deref().unwrap_or_default();
@@ -95,35 +98,70 @@ impl Subscription {
 
     fn first_good(
         &self,
-        receipt: Option<&Receipt>,
-        kept: Option<&Header>,
+        kept: Option<&(Header, Receipt)>,
+        store: &Store,
         console: Console,
     ) -> Result<Delivery, Error> {
-        let mut failure = None;
-        for place in &self.places {
+        let (floor, mut failure) = (Floor::load(store)?, None);
+        for (tried, place) in (1..).zip(&self.places) {
             if let Some(error) = failure.take() {
                 console.warn(format_args!("{error}. Trying {place}"));
             }
-            match self.ask(place, receipt, kept) {
-                Ok(delivery) => return Ok(delivery),
+            match self.ask(place, kept, floor.as_ref()) {
+                Ok(delivery) => {
+                    return Ok(self.or_newer(delivery, &self.places[tried..], kept, floor.as_ref()));
+                }
                 Err(error) => failure = Some(error),
             }
         }
         Err(failure.unwrap_or_else(|| SnapshotError::Missing("[source] url".into()).into()))
     }
 
+    /// The others are asked only for their headers, unless one has a later snapshot.
+    fn or_newer(
+        &self,
+        found: Delivery,
+        others: &[Place],
+        kept: Option<&(Header, Receipt)>,
+        floor: Option<&Floor>,
+    ) -> Delivery {
+        let stamp = &found.header.stamp;
+        let age = Duration::from_secs(Timestamp::now().as_second().abs_diff(stamp.signed_at));
+        if age
+            < self
+                .max_age
+                .map_or(SUSPECT_AGE, |most| SUSPECT_AGE.min(most / 2))
+        {
+            return found;
+        }
+        let is_later = |header: &Header| {
+            header.stamp.serial > stamp.serial && header.stamp.cluster == stamp.cluster
+        };
+        let promising =
+            others
+                .iter()
+                .filter(|place| match self.transport.get(place, Ask::Header) {
+                    Ok(Download::Found { bytes, .. }) => {
+                        Header::parse(&bytes).is_ok_and(|it| is_later(&it))
+                    }
+                    _ => false,
+                });
+        let newer = promising
+            .flat_map(|place| self.ask(place, kept, floor))
+            .find(|it| is_later(&it.header));
+        newer.unwrap_or(found)
+    }
+
     fn ask(
         &self,
         place: &Place,
-        receipt: Option<&Receipt>,
-        kept: Option<&Header>,
+        kept: Option<&(Header, Receipt)>,
+        floor: Option<&Floor>,
     ) -> Result<Delivery, Error> {
         let name = place.to_string();
         let flawed = |flaw| SnapshotError::Flawed(place.to_string(), flaw);
-        let known = receipt
-            .filter(|it| it.place == name)
-            .and_then(|it| it.validator.as_ref())
-            .zip(kept);
+        let known = kept.filter(|(_, receipt)| receipt.place == name);
+        let known = known.and_then(|(header, receipt)| Some((receipt.validator.as_ref()?, header)));
         let ask = known.map_or(Ask::Whole, |(validator, _)| Ask::IfChanged(validator));
         let (header, validator, bytes) = match (self.transport.get(place, ask)?, known) {
             (
@@ -142,7 +180,7 @@ impl Subscription {
             _ => return Err(SnapshotError::Missing(name).into()),
         };
         // The kept one too, since a key may have been withdrawn.
-        self.check(&header, receipt).map_err(flawed)?;
+        self.check(&header, floor).map_err(flawed)?;
         bytes
             .as_deref()
             .map(|bytes| header.body(bytes))
@@ -156,18 +194,15 @@ impl Subscription {
         })
     }
 
-    fn check(&self, header: &Header, receipt: Option<&Receipt>) -> Result<(), Flaw> {
+    fn check(&self, header: &Header, floor: Option<&Floor>) -> Result<(), Flaw> {
         header.verify(&self.keys)?;
         let stamp = &header.stamp;
-        let own = self
-            .cluster
-            .as_ref()
-            .or(receipt.map(|it| &it.stamp.cluster));
+        let own = self.cluster.as_ref().or(floor.map(|it| &it.stamp.cluster));
         if let Some(own) = own.filter(|own| **own != stamp.cluster) {
             let (found, own) = (stamp.cluster.clone(), own.clone());
             return Err(Flaw::OtherCluster { found, own });
         }
-        let rival = receipt
+        let rival = floor
             .filter(|it| it.stamp.cluster == stamp.cluster && it.signature != header.signature);
         match rival.map(|it| it.stamp.serial) {
             Some(own) if stamp.serial <= own => Err(Flaw::NotNewer {

@@ -34,8 +34,8 @@ pub(super) const KIND: Kind = Kind {
     read: |section| Ok(Box::new(Publisher::read(section)?)),
 };
 
-/// A serial starts at the time in seconds and grows more slowly. One far beyond that is forged, and
-/// following it could use up all that are left.
+/// A serial is about the time in seconds. One far beyond that is forged, and following it could use
+/// up all that are left.
 const FURTHEST_SERIAL_AHEAD: u64 = 1 << 24;
 
 struct Publisher {
@@ -146,14 +146,13 @@ impl Target for Publisher {
         let is_fresh = own.is_some_and(|it| {
             Duration::from_secs(now.abs_diff(it.stamp.signed_at)) < self.resign_after
         });
-        if is_same && is_fresh {
+        if is_same && is_fresh && !job.is_forced {
             return Ok(());
         }
-        // By the clock, a publisher that has lost its state still goes on above what nodes have had.
+        // By the clock, a publisher that is restored from a backup still goes on above what nodes have had.
         let clock = now.unsigned_abs();
         let theirs = header.map_or(0, |it| it.stamp.serial.min(clock + FURTHEST_SERIAL_AHEAD));
-        let floor = if own.is_some() { 0 } else { clock };
-        let serial = archive.serial.max(theirs).max(floor).saturating_add(1);
+        let serial = archive.serial.max(theirs).max(clock).saturating_add(1);
         if let Some(writer) = job.writer {
             let (cluster, packed) = (self.cluster.clone(), body.packed(job.store)?);
             let next = Header::sign(
