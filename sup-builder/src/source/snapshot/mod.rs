@@ -109,7 +109,12 @@ impl Subscription {
             }
             match self.ask(place, kept, floor.as_ref()) {
                 Ok(delivery) => {
-                    return Ok(self.or_newer(delivery, &self.places[tried..], kept, floor.as_ref()));
+                    return Ok(self.or_newer(
+                        delivery,
+                        &self.places[tried..],
+                        kept,
+                        floor.as_ref(),
+                    ));
                 }
                 Err(error) => failure = Some(error),
             }
