@@ -10,7 +10,9 @@ use crate::guard::Objection;
 use crate::ledger::{LedgerError, ReleaseError};
 use crate::node::NodeError;
 use crate::snapshot::SnapshotError;
-use crate::source::{FilesError, HttpError, LdapError, MapError, S3Error, ScimError};
+use crate::source::{
+    FilesError, GoogleError, HttpError, LdapError, MapError, S3Error, ScimError, WaldurError,
+};
 use crate::store::StoreError;
 use crate::text::counted;
 
@@ -20,6 +22,10 @@ pub enum Error {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Files(#[from] FilesError),
+    #[error(transparent)]
+    Google(#[from] GoogleError),
+    #[error(transparent)]
+    Waldur(#[from] WaldurError),
     #[error(transparent)]
     Http(#[from] HttpError),
     #[error(transparent)]

@@ -6,6 +6,7 @@ use super::pool::IdRange;
 use crate::checked::{AbsolutePath, HomeTemplate, UserName};
 use crate::config::{ConfigError, Section};
 use crate::findings::{IdField, Problem};
+use crate::source::waldur;
 
 pub struct Accounts {
     pub min_id: u32,
@@ -104,6 +105,20 @@ impl Accounts {
             ("adopt", OnIdMismatch::Adopt),
             ("fail", OnIdMismatch::Fail),
         ];
+        let source = root.unchecked_section("source")?.get::<String>("type")?;
+        let is_waldur = source.as_deref() == Some(waldur::TYPE);
+        if is_waldur && section.has("id_pool") {
+            return Err(section.invalid(
+                "id_pool",
+                "cannot be used with Waldur, which gives out the ids itself",
+            ));
+        }
+        let ledger = section.get_or("ledger", true)?;
+        let departure = if is_waldur && ledger {
+            "disable"
+        } else {
+            "remove"
+        };
         let accounts = Self {
             min_id: section.get_or("min_id", 1000)?,
             allow_gids: section.get_or("allow_gids", vec![100])?,
@@ -112,11 +127,11 @@ impl Accounts {
             default_shell: section.get_or("default_shell", "/bin/bash")?,
             home: section.get("home")?,
             shell: section.get("shell")?,
-            ledger: section.get_or("ledger", true)?,
+            ledger,
             id_pool: section.get("id_pool")?,
             personal_groups: section.get_or("personal_groups", false)?,
             names: NamePolicy::read(&section)?,
-            on_departure: section.choice_or("on_departure", &departures, "remove")?,
+            on_departure: section.choice_or("on_departure", &departures, departure)?,
             on_id_mismatch: section.choice_or("on_id_mismatch", &mismatches, "report")?,
         };
         if accounts.allow_gids.contains(&0) {

@@ -66,6 +66,8 @@ pub enum Problem {
     BadName(NameFault),
     #[error("it has no uid")]
     NoUid,
+    #[error("Waldur has no uid or no primary gid for it")]
+    NoWaldurIds,
     #[error("its {} \"{}\" is not a number from 0 to 4294967295", .0, Printable(.1))]
     UnreadableId(IdField, Box<str>),
     #[error("its {0} {1} is reserved")]
@@ -179,6 +181,8 @@ impl Problem {
                 "Rename it in the source: a name holds letters, digits and . _ - @"),
             Self::NoUid => (Refused, "no-id",
                 "Give it one in the source, check [source.attributes], or set [accounts] id_pool."),
+            Self::NoWaldurIds => (Refused, "no-waldur-ids",
+                "Attach a POSIX ID pool to the provider, enable POSIX accounts on the offering, or set [source] on_missing_posix_ids = \"skip\"."),
             Self::UnreadableId(..) => (Refused, "bad-id", "Correct it in the source."),
             Self::ReservedId(..) => (Refused, "reserved-id", "Give it another in the source."),
             Self::BelowMinId { field: Uid, .. } => (Refused, "uid-below-min-id",

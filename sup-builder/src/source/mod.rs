@@ -2,7 +2,9 @@
 
 pub mod client;
 mod files;
+mod google;
 mod http;
+mod json;
 mod ldap;
 mod maps;
 pub mod network;
@@ -12,6 +14,7 @@ mod scim;
 pub mod snapshot;
 mod stable_id;
 pub mod tls;
+pub mod waldur;
 
 pub use raw::{
     Handle, Member, Origin, RawGroup, RawId, RawNetgroup, RawPassword, RawRecords, RawUser,
@@ -50,6 +53,8 @@ const KINDS: &[(&str, Kind)] = &[
     ("http", http::KIND),
     ("s3", s3::KIND),
     ("scim", scim::KIND),
+    ("google", google::KIND),
+    (waldur::TYPE, waldur::KIND),
     ("snapshot", snapshot::KIND),
 ];
 
@@ -69,7 +74,7 @@ impl Source {
         let kind = kind.ok_or_else(|| {
             section.missing(
                 "type",
-                "\"files\", \"ldap\", \"scim\", \"http\", \"s3\" or \"snapshot\"",
+                "\"files\", \"ldap\", \"scim\", \"google\", \"waldur\", \"http\", \"s3\" or \"snapshot\"",
             )
         })?;
         (kind.read)(&section)
@@ -86,7 +91,9 @@ impl Source {
 
 pub use client::HttpError;
 pub use files::FilesError;
+pub use google::GoogleError;
 pub use http::MapError;
 pub use ldap::LdapError;
 pub use s3::S3Error;
 pub use scim::ScimError;
+pub use waldur::WaldurError;

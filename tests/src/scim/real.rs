@@ -27,7 +27,7 @@ pub struct Scim2Server {
 impl Scim2Server {
     /// Pages by index, and by cursor when asked if `has_cursors`.
     pub fn start(has_cursors: bool) -> Self {
-        let venv = artifacts::target_dir("scim2-server");
+        let venv = artifacts::target_dir("python-peers");
         // Another process may take the port between its choice and the server's start.
         for _ in 0..5 {
             let folder = TempDir::with_prefix("sup-scim-").unwrap();
@@ -133,7 +133,7 @@ impl Drop for Scim2Server {
 }
 
 fn write_settings(venv: &Path, folder: &Path, has_cursors: bool) {
-    let mut libraries = fs::read_dir(venv.join("lib")).expect("run scripts/install-scim-server");
+    let mut libraries = fs::read_dir(venv.join("lib")).expect("run scripts/install-python-peers");
     let library = libraries.next().unwrap().unwrap().path();
     let default = |name: &str| -> Value {
         let path = format!("site-packages/scim2_server/resources/default-{name}.json");

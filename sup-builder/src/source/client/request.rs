@@ -44,6 +44,8 @@ impl Credential {
 #[derive(Clone, Copy)]
 enum Authentication<'a> {
     Bearer(&'a Credential),
+    /// Another word in place of `Bearer`.
+    Scheme(&'a str, &'a Credential),
     Basic(&'a str, &'a Credential),
     FormField(&'a str, &'a Credential),
 }
@@ -103,6 +105,11 @@ impl<'a> Request<'a> {
         self
     }
 
+    pub fn scheme(mut self, scheme: &'a str, token: &'a Credential) -> Self {
+        self.authentication = Some(Authentication::Scheme(scheme, token));
+        self
+    }
+
     /// As OAuth has it: both parts are form-encoded first.
     pub fn oauth_basic(mut self, client_id: &'a str, secret: &'a Credential) -> Self {
         self.authentication = Some(Authentication::Basic(client_id, secret));
@@ -115,8 +122,9 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn credential(&self) -> Option<&Credential> {
-        use Authentication::{Basic, Bearer, FormField};
-        let (Bearer(secret) | Basic(_, secret) | FormField(_, secret)) = self.authentication?;
+        use Authentication::{Basic, Bearer, FormField, Scheme};
+        let (Bearer(secret) | Scheme(_, secret) | Basic(_, secret) | FormField(_, secret)) =
+            self.authentication?;
         Some(secret)
     }
 
@@ -138,6 +146,9 @@ impl<'a> Request<'a> {
         let request = request.header(header::ACCEPT, self.accept);
         match self.authentication {
             Some(Authentication::Bearer(token)) => request.bearer_auth(&token.value),
+            Some(Authentication::Scheme(scheme, token)) => {
+                request.header(header::AUTHORIZATION, format!("{scheme} {}", token.value))
+            }
             Some(Authentication::Basic(id, secret)) => {
                 request.basic_auth(form_encoded(id), Some(form_encoded(&secret.value)))
             }

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::json;
 use super::path::{self, Path, Paths};
 use super::preset::Preset;
 use crate::config::{ConfigError, Section};
 use crate::source::client::HttpUrl;
+use crate::source::json;
 use crate::source::{Origin, RawGroup, RawId, RawUser, StableId};
 
 const KEYS: &[&str] = &[

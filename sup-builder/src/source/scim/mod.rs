@@ -3,7 +3,6 @@
 mod attributes;
 mod error;
 mod join;
-mod json;
 mod listing;
 mod members;
 mod page;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::json;
+use crate::source::json;
 
 pub struct Page<T> {
     pub entries: Vec<Entry<T>>,

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::json;
 use crate::config::Setting;
+use crate::source::json;
 
 #[derive(Clone)]
 pub struct Path(Vec<String>);

@@ -8,10 +8,10 @@ use reqwest::StatusCode;
 use serde_json::Value;
 
 use super::error::{Fault, ScimError};
-use super::json;
 use super::settings::{Login, OAuth};
 use crate::config::ConfigError;
 use crate::source::client::{Client, Credential, HttpError, HttpUrl, Request};
+use crate::source::json;
 
 pub struct Session<'a> {
     client: Client,

@@ -1,4 +1,4 @@
-//! JSON as SCIM servers write it: keys in any case, numbers in quotes, text that is damaged.
+//! JSON as identity providers write it: keys in any case, numbers in quotes, text that is damaged.
 
 use std::borrow::Cow;
 
@@ -55,6 +55,14 @@ pub fn text(value: &Value) -> Option<Cow<'_, str>> {
 
 pub fn text_field<'v>(object: &'v Value, key: &str) -> Option<Cow<'v, str>> {
     text(field(object, key)?)
+}
+
+pub fn text_or_empty(object: &Value, key: &str) -> String {
+    text_field(object, key).unwrap_or_default().into()
+}
+
+pub fn list_field<'v>(object: &'v Value, key: &str) -> &'v [Value] {
+    items(field(object, key))
 }
 
 /// The items of a list. A single value stands for a list of one.
