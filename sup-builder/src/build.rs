@@ -18,7 +18,7 @@ use crate::ledger::{Book, Ledger};
 use crate::node::homes;
 use crate::snapshot::Flaw;
 use crate::source::snapshot::{Delivery, Subscription};
-use crate::source::{Fetch, Origin, Source};
+use crate::source::{Origin, RawRecords, Source};
 use crate::store::Store;
 use crate::target::Fetched;
 
@@ -127,10 +127,14 @@ pub fn take_in(
     console: Console,
 ) -> Result<(Admitted, Option<Received>), Error> {
     match &config.source {
-        Source::Records(source) => Ok((
-            fetch_and_admit(&**source, config, store, local, book, console)?,
-            None,
-        )),
+        Source::Records(source) => {
+            let raw = source.fetch(&console.progress())?;
+            Ok((admit(raw, config, store, local, book)?, None))
+        }
+        Source::Pushed(source) => {
+            let raw = source.records(store)?;
+            Ok((admit(raw, config, store, local, book)?, None))
+        }
         Source::Snapshot(subscription) => {
             let delivery = polled.map_or_else(|| subscription.poll(store, console), Ok)?;
             let (admitted, received) = receive(subscription, delivery, config, store, console)?;
@@ -139,15 +143,13 @@ pub fn take_in(
     }
 }
 
-fn fetch_and_admit(
-    source: &dyn Fetch,
+fn admit(
+    raw: RawRecords,
     config: &Config,
     store: &Store,
     local: &LocalAccounts,
     book: &mut Book,
-    console: Console,
 ) -> Result<Admitted, Error> {
-    let raw = source.fetch(&console.progress())?;
     let live = store.live().ok().flatten();
     let cache = live.as_ref().and_then(|live| live.cache().ok());
     let has_id = |cache: &Cache<'_>, id| {

@@ -9,6 +9,7 @@ use crate::findings::IdField;
 use crate::guard::Objection;
 use crate::ledger::{LedgerError, ReleaseError};
 use crate::node::NodeError;
+use crate::receiver::ReceiverError;
 use crate::snapshot::SnapshotError;
 use crate::source::{
     FilesError, GoogleError, HttpError, LdapError, MapError, S3Error, ScimError, WaldurError,
@@ -36,6 +37,10 @@ pub enum Error {
     S3(#[from] S3Error),
     #[error(transparent)]
     Scim(#[from] ScimError),
+    #[error(transparent)]
+    Receiver(#[from] ReceiverError),
+    #[error("`serve` needs [source] type = \"scim-push\". Other sources are read by `sync`")]
+    NotPushed,
     #[error(transparent)]
     Snapshot(#[from] SnapshotError),
     #[error(transparent)]
@@ -112,7 +117,7 @@ pub enum Error {
 impl Error {
     pub fn exit_status(&self) -> u8 {
         match self {
-            Self::Config(_) | Self::NoSuchKey | Self::NoKubernetesTarget => 2,
+            Self::Config(_) | Self::NoSuchKey | Self::NoKubernetesTarget | Self::NotPushed => 2,
             Self::Guard(_) | Self::Held(_) => 3,
             Self::Targets(_) | Self::KeyFiles(_) => 4,
             _ => 1,

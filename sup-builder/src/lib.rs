@@ -36,6 +36,7 @@ mod node;
 mod pipeline;
 mod plan;
 mod program;
+mod receiver;
 mod recorder;
 mod refusals;
 mod report;

@@ -1,4 +1,4 @@
-//! Ending `sync --every` on request: at once while it waits or fetches, however stuck the source
+//! Ending `sync --every` or `serve` on request: at once while it waits or fetches, however stuck the source
 //! is, but only after a run that has begun to write.
 
 use std::process;

@@ -4,6 +4,7 @@ mod keys;
 mod ledger;
 mod lookups;
 mod nsswitch;
+mod push;
 mod scim;
 mod slurm;
 mod snapshot;
@@ -14,6 +15,7 @@ pub const SUITES: &[Suite] = &[
     lookups::SUITE,
     nsswitch::SUITE,
     scim::SUITE,
+    push::SUITE,
     ledger::SUITE,
     keys::SUITE,
     slurm::SUITE,

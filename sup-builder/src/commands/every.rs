@@ -1,6 +1,6 @@
 //! `sync --every`: one run after another, until a signal ends it.
 
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use signal_hook::iterator::Signals;
 
 use super::Context;
 use super::sync::{self, Arguments};
+use crate::console::Console;
 use crate::error::Error;
 use crate::pipeline::{self, Run, Verdict};
 use crate::store::StoreError;
@@ -20,15 +21,14 @@ const JITTER: f64 = 0.1;
 
 pub fn run(interval: Duration, arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let console = context.console;
-    let reloads = listen()?;
+    // However many arrive during a run, one reload serves them all.
+    let (reload, reloads) = mpsc::sync_channel(1);
+    listen(reload)?;
     let mut config = sync::load_config(arguments, context)?;
-    let (mut failures, mut last_said) = (0_u32, None);
+    let (mut failures, mut narrator) = (0_u32, Narrator::default());
     loop {
         let outcome = pipeline::run(&config, &context.store, arguments.options, console);
-        let said = outcome.as_ref().ok().map(remarks);
-        let is_news = said != last_said || outcome.as_ref().is_ok_and(has_changed_anything);
-        last_said = said;
-        sync::show(&outcome, arguments, is_news, console);
+        narrator.show(&outcome, arguments, console);
         failures = match &outcome {
             // The source answered, or was not asked.
             Ok(_) | Err(Error::Held(_) | Error::Store(StoreError::Busy(_))) => 0,
@@ -42,18 +42,31 @@ pub fn run(interval: Duration, arguments: &Arguments, context: &Context) -> Resu
         let pause = pause(interval, failures, fastrand::f64());
         if reloads.recv_timeout(pause).is_ok() {
             match context.load_own_config() {
-                Ok(reloaded) => (config, last_said) = (reloaded, None),
+                Ok(reloaded) => (config, narrator) = (reloaded, Narrator::default()),
                 Err(error) => console.error(format_args!("the old configuration stays: {error}")),
             }
         }
     }
 }
 
+/// Shows run after run, without repeating itself.
+#[derive(Default)]
+pub struct Narrator {
+    last_said: Option<Vec<String>>,
+}
+
+impl Narrator {
+    pub fn show(&mut self, outcome: &Result<Run, Error>, arguments: &Arguments, console: Console) {
+        let said = outcome.as_ref().ok().map(remarks);
+        let is_news = said != self.last_said || outcome.as_ref().is_ok_and(has_changed_anything);
+        self.last_said = said;
+        sync::show(outcome, arguments, is_news, console);
+    }
+}
+
 /// Acts on SIGTERM and SIGINT, and passes SIGHUP on.
-fn listen() -> Result<Receiver<()>, Error> {
+pub fn listen(reload: SyncSender<()>) -> Result<(), Error> {
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM]).map_err(Error::Signals)?;
-    // However many arrive during a run, one reload serves them all.
-    let (reload, reloads) = mpsc::sync_channel(1);
     let listener = thread::Builder::new().spawn(move || {
         for signal in signals.forever() {
             match signal {
@@ -62,7 +75,7 @@ fn listen() -> Result<Receiver<()>, Error> {
             }
         }
     });
-    listener.map(|_| reloads).map_err(Error::Signals)
+    listener.map(drop).map_err(Error::Signals)
 }
 
 /// What a run has to say besides its changes.
@@ -79,7 +92,7 @@ fn has_changed_anything(run: &Run) -> bool {
 }
 
 /// `chance` is from 0 to 1.
-fn pause(interval: Duration, failures: u32, chance: f64) -> Duration {
+pub fn pause(interval: Duration, failures: u32, chance: f64) -> Duration {
     let backed_off = interval.saturating_mul(2_u32.saturating_pow(failures));
     let capped = backed_off.min(LONGEST_BACKOFF.max(interval));
     capped.mul_f64(1.0 + JITTER * (2.0 * chance - 1.0))

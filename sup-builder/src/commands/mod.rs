@@ -14,6 +14,7 @@ mod log;
 mod migrate;
 mod nsscache;
 mod rollback;
+mod serve;
 mod setup;
 mod show;
 mod status;
@@ -59,6 +60,8 @@ enum Command {
                             4 published but a target failed."
     )]
     Sync(sync::Arguments),
+    /// Receive users and groups that a provider pushes over SCIM, and sync after each change
+    Serve(serve::Arguments),
     /// Say whether all is well. Exit status 1 if not, so that it serves as a probe
     Status(status::Arguments),
     /// Print who gained or lost what, and when
@@ -144,6 +147,7 @@ pub fn main() -> ExitCode {
     };
     let outcome = match &cli.command {
         Command::Sync(arguments) => sync::run(arguments, &context),
+        Command::Serve(arguments) => serve::run(arguments, &context),
         Command::Status(arguments) => status::run(arguments, &context),
         Command::Log(arguments) => log::run(arguments, &context),
         Command::Rollback(arguments) => rollback::run(arguments, &context),

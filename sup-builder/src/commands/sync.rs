@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::pipeline::{self, Options, Run};
 use crate::{findings, recorder, report};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     pub options: Options,

@@ -4,7 +4,7 @@ pub mod client;
 mod files;
 mod google;
 mod http;
-mod json;
+pub mod json;
 mod ldap;
 mod maps;
 pub mod network;
@@ -36,6 +36,8 @@ pub trait Fetch {
 
 pub enum Source {
     Records(Box<dyn Fetch>),
+    /// Its records are in the store, where `serve` has put them.
+    Pushed(Box<scim::pushed::Pushed>),
     /// It brings a whole `Directory`, so it needs neither `admit` nor a ledger.
     Snapshot(Box<snapshot::Subscription>),
 }
@@ -53,6 +55,7 @@ const KINDS: &[(&str, Kind)] = &[
     ("http", http::KIND),
     ("s3", s3::KIND),
     ("scim", scim::KIND),
+    (scim::pushed::TYPE, scim::pushed::KIND),
     ("google", google::KIND),
     (waldur::TYPE, waldur::KIND),
     ("snapshot", snapshot::KIND),
@@ -74,7 +77,7 @@ impl Source {
         let kind = kind.ok_or_else(|| {
             section.missing(
                 "type",
-                "\"files\", \"ldap\", \"scim\", \"google\", \"waldur\", \"http\", \"s3\" or \"snapshot\"",
+                "\"files\", \"ldap\", \"scim\", \"scim-push\", \"google\", \"waldur\", \"http\", \"s3\" or \"snapshot\"",
             )
         })?;
         (kind.read)(&section)

@@ -1,11 +1,13 @@
 //! SCIM servers to sync from: a real scim2-server, and stand-ins for providers and for faults.
 
 mod real;
+mod receiver;
 mod stand_in;
 
 use serde_json::{Value, json};
 
 pub use real::Scim2Server;
+pub use receiver::{Pusher, Receiver};
 pub use stand_in::{Members, Paging, StandIn, list};
 
 use crate::{Run, Site};

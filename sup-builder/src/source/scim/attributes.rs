@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::path::{self, Path, Paths};
 use super::preset::Preset;
 use crate::config::{ConfigError, Section};
-use crate::source::client::HttpUrl;
 use crate::source::json;
 use crate::source::{Origin, RawGroup, RawId, RawUser, StableId};
 
@@ -86,7 +85,7 @@ impl Reference {
 }
 
 impl Attributes {
-    pub fn read(source: &Section<'_>, preset: &Preset, url: &HttpUrl) -> Result<Self, ConfigError> {
+    pub fn read(source: &Section<'_>, preset: &Preset, issuer: &str) -> Result<Self, ConfigError> {
         let section = source.section("attributes", KEYS)?;
         let list = |key: &str| -> Result<Vec<Path>, ConfigError> {
             let defaults = preset.attributes.iter().chain(STANDARD);
@@ -100,7 +99,7 @@ impl Attributes {
         let paths = |key| list(key).map(Paths::from_iter);
         let member_names = list("member_name")?;
         Ok(Self {
-            issuer: url.to_string().trim_end_matches('/').into(),
+            issuer: issuer.trim_end_matches('/').into(),
             id: paths("id")?,
             email: paths("email")?,
             name: paths("name")?,

@@ -10,6 +10,7 @@ mod paging;
 mod parameters;
 mod path;
 mod preset;
+pub mod pushed;
 mod session;
 mod settings;
 

@@ -90,3 +90,23 @@ const KEYCLOAK: Preset = Preset {
     members: "group",
     ..PLAIN
 };
+
+macro_rules! posix {
+    ($path:literal) => {
+        concat!("urn:ietf:params:scim:schemas:extension:posix:2.0:", $path)
+    };
+}
+
+/// The extension that `serve` announces.
+pub const PUSHED: Preset = Preset {
+    attributes: &[
+        ("uid", posix!("User/uidNumber")),
+        ("gid", posix!("User/gidNumber")),
+        ("home", posix!("User/homeDirectory")),
+        ("shell", posix!("User/loginShell")),
+        ("ssh_keys", posix!("User/sshPublicKeys")),
+        ("group_name", "displayName"),
+        ("group_gid", posix!("Group/gidNumber")),
+    ],
+    ..PLAIN
+};

@@ -93,7 +93,7 @@ impl Settings {
             users: endpoint("users", preset.users_endpoint)?
                 .ok_or_else(|| section.invalid("users_endpoint", "must not be empty"))?,
             groups: endpoint("groups", preset.groups_endpoint)?,
-            attributes: Attributes::read(section, &preset, &url)?,
+            attributes: Attributes::read(section, &preset, &url.to_string())?,
             members: section.choice_or("members", MemberSource::NAMES, preset.members)?,
             concurrency: concurrency as usize,
         })

@@ -1,19 +1,22 @@
-//! The certificate that SUP shows to a server that asks for one.
+//! The certificate that SUP shows to a server that asks for one, or to the clients of `serve`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::sign::CertifiedKey;
-use rustls::{Error, InconsistentKeys};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{Error, InconsistentKeys, ServerConfig};
 
 use crate::config::{ConfigError, Key, Secret, Section};
 
-const CERTIFICATE: &str = "client_cert_file";
-const PRIVATE_KEY: &str = "client_key_file";
+/// What the keys `…_cert_file` and `…_key_file` begin with.
+pub const CLIENT_IDENTITY: &str = "client";
+pub const SERVER_IDENTITY: &str = "tls";
 
 pub struct Identity {
+    certificate_name: String,
     certificate: PathBuf,
     certificate_setting: Key,
     private_key: Secret,
@@ -21,31 +24,47 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn read(section: &Section<'_>) -> Result<Option<Self>, ConfigError> {
-        let private_key = Secret::read(section, "client_key")?;
-        match (section.path(CERTIFICATE)?, private_key) {
+    pub fn read(section: &Section<'_>, stem: &str) -> Result<Option<Self>, ConfigError> {
+        let (certificate_name, key_name) =
+            (format!("{stem}_cert_file"), format!("{stem}_key_file"));
+        let private_key = Secret::read(section, &format!("{stem}_key"))?;
+        match (section.path(&certificate_name)?, private_key) {
             (None, None) => Ok(None),
             (Some(certificate), Some(private_key)) => Ok(Some(Self {
                 certificate,
-                certificate_setting: section.key(CERTIFICATE),
+                certificate_setting: section.key(&certificate_name),
                 private_key,
-                private_key_setting: section.key(PRIVATE_KEY),
+                private_key_setting: section.key(&key_name),
+                certificate_name,
             })),
             (None, Some(_)) => Err(section.missing(
-                CERTIFICATE,
-                "the PEM file of the certificate that client_key_file belongs to",
+                &certificate_name,
+                "the PEM file of the certificate that the private key belongs to",
             )),
             (Some(_), None) => Err(section.missing(
-                PRIVATE_KEY,
-                "the PEM file that holds the private key of client_cert_file",
+                &key_name,
+                "the PEM file that holds the private key of the certificate",
             )),
         }
+    }
+
+    pub fn server_config(&self) -> Result<ServerConfig, ConfigError> {
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let certified = SingleCertAndKey::from(self.load(&provider)?);
+        let builder = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .map_err(|cause| {
+                (self.certificate_setting).invalid(format!("cannot be used: {cause}"))
+            })?;
+        Ok(builder
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(certified)))
     }
 
     pub fn load(&self, provider: &CryptoProvider) -> Result<CertifiedKey, ConfigError> {
         let chain = super::certificates(&self.certificate, &self.certificate_setting)?;
         // The parser's own errors are dropped, since they can quote the key.
-        let unusable = |why| {
+        let unusable = |why: &str| {
             (self.private_key_setting).invalid(format!("names {}, which {why}", self.private_key))
         };
         let pem = self.private_key.reveal()?;
@@ -55,10 +74,11 @@ impl Identity {
             .map_err(|_| unusable("is not an ECDSA, Ed25519 or RSA key of at least 2048 bits"))?;
         let certified = CertifiedKey::new(chain, key);
         match certified.keys_match() {
-            Err(Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => Err(unusable(
-                "is not the key of the first certificate in client_cert_file",
-            )),
-            // One that rustls cannot parse, such as X.509 version 1, is the server's to judge.
+            Err(Error::InconsistentKeys(InconsistentKeys::KeyMismatch)) => Err(unusable(&format!(
+                "is not the key of the first certificate in {}",
+                self.certificate_name
+            ))),
+            // One that rustls cannot parse, such as X.509 version 1, is the peer's to judge.
             _ => Ok(certified),
         }
     }

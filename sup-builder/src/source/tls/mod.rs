@@ -13,7 +13,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::sign::SingleCertAndKey;
 
 use crate::config::{ConfigError, Key, Section};
-use identity::Identity;
+use identity::CLIENT_IDENTITY;
+pub use identity::{Identity, SERVER_IDENTITY};
 use verifier::Verifier;
 
 const NO_CERTIFICATE: &str = "holds no certificate in PEM form";
@@ -29,7 +30,7 @@ impl Tls {
         Ok(Self {
             ca_file: section.path("ca_file")?,
             ca_key: section.key("ca_file"),
-            identity: Identity::read(section)?,
+            identity: Identity::read(section, CLIENT_IDENTITY)?,
         })
     }
 

@@ -1,0 +1,129 @@
+//! The socket, TLS, and the limits on connections.
+
+use std::sync::mpsc::SyncSender;
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+
+use super::problem::Problem;
+use super::routes::{self, PREFIX, Server};
+use super::tokens::Tokens;
+use super::{Database, ReceiverError, Settings};
+use crate::config::ConfigError;
+use crate::console::Console;
+use crate::error::Error;
+use crate::source::tls::Identity;
+
+/// As many again are told so, and any beyond those are closed.
+const MOST_CONNECTIONS: usize = 128;
+/// For a handshake, and for a request's head, which also ends an idle connection.
+const PATIENCE: Duration = Duration::from_secs(30);
+const CERTIFICATE_LEASE: Duration = Duration::from_secs(10);
+
+/// Serves on a thread of its own, and gives its URL. `changed` hears of each commit.
+pub fn start(
+    settings: Settings,
+    open: impl FnOnce() -> Result<Database, Error>,
+    changed: SyncSender<()>,
+    console: Console,
+) -> Result<String, Error> {
+    Tokens::load(&settings.tokens)?;
+    let tls = settings.identity.map(Tls::new).transpose()?;
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_all().build().map_err(Error::Runtime)?;
+    let unbound = |cause| ReceiverError::Listen(settings.listen, cause);
+    let socket = (runtime.block_on(TcpListener::bind(settings.listen))).map_err(unbound)?;
+    let address = socket.local_addr().map_err(unbound)?;
+    let router = routes::router(Server {
+        database: Mutex::new(open()?),
+        tokens: settings.tokens,
+        lacks_tokens: false.into(),
+        scheme,
+        changed,
+        console,
+    });
+    let serve = move || runtime.block_on(accept(socket, tls, router, console));
+    thread::Builder::new()
+        .spawn(serve)
+        .map_err(Error::Runtime)?;
+    Ok(format!("{scheme}://{address}{PREFIX}"))
+}
+
+async fn accept(socket: TcpListener, mut tls: Option<Tls>, router: Router, console: Console) {
+    let refuser = Router::new().fallback(async || Problem::Crowded(MOST_CONNECTIONS));
+    // Each connection holds a reference to its lane, which counts them.
+    let lanes = [Arc::new(router), Arc::new(refuser)];
+    loop {
+        let stream = match socket.accept().await {
+            Ok((stream, _)) => stream,
+            Err(cause) => {
+                console.warn(format_args!("cannot accept a connection: {cause}"));
+                sleep(Duration::from_secs(1)).await;
+                continue;
+            }
+        };
+        let has_room = |lane: &&Arc<Router>| Arc::strong_count(lane) <= MOST_CONNECTIONS;
+        if let Some(lane) = lanes.iter().find(has_room) {
+            let acceptor = tls.as_mut().map(|tls| tls.acceptor(console));
+            tokio::spawn(connect(stream, acceptor, lane.clone()));
+        }
+    }
+}
+
+async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, lane: Arc<Router>) {
+    _ = stream.set_nodelay(true);
+    match tls {
+        None => converse(stream, &lane).await,
+        Some(tls) => {
+            if let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await {
+                converse(stream, &lane).await;
+            }
+        }
+    }
+}
+
+async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, router: &Router) {
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    let service = TowerToHyperService::new(router.clone());
+    // A broken connection is the client's to report.
+    _ = http.serve_connection(TokioIo::new(stream), service).await;
+}
+
+/// A certificate that is read again now and then, so that renewing it needs no restart.
+struct Tls {
+    identity: Identity,
+    acceptor: TlsAcceptor,
+    read_at: Instant,
+}
+
+impl Tls {
+    fn new(identity: Identity) -> Result<Self, ConfigError> {
+        Ok(Self {
+            acceptor: Arc::new(identity.server_config()?).into(),
+            identity,
+            read_at: Instant::now(),
+        })
+    }
+
+    fn acceptor(&mut self, console: Console) -> TlsAcceptor {
+        if self.read_at.elapsed() > CERTIFICATE_LEASE {
+            self.read_at = Instant::now();
+            match self.identity.server_config() {
+                Ok(config) => self.acceptor = Arc::new(config).into(),
+                Err(error) => console.error(format_args!("the old certificate stays: {error}")),
+            }
+        }
+        self.acceptor.clone()
+    }
+}

@@ -1,0 +1,55 @@
+//! The keys of `[source]` that only `serve` uses.
+
+use std::net::SocketAddr;
+
+use crate::config::{ConfigError, Secret, Section, Setting};
+use crate::source::tls::{Identity, SERVER_IDENTITY};
+
+pub struct Settings {
+    pub(super) listen: SocketAddr,
+    pub(super) tokens: Secret,
+    pub(super) identity: Option<Identity>,
+}
+
+impl Settings {
+    pub const KEYS: &[&str] = &[
+        "listen",
+        "token_file",
+        "token_env",
+        "tls_cert_file",
+        "tls_key_file",
+        "allow_plain_http",
+    ];
+
+    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        let listen: SocketAddr = section.get_or("listen", "127.0.0.1:8643")?;
+        let identity = Identity::read(section, SERVER_IDENTITY)?;
+        let allows_plain: bool = section.get_or("allow_plain_http", false)?;
+        if identity.is_none() && !allows_plain && !listen.ip().to_canonical().is_loopback() {
+            return Err(section.invalid(
+                "listen",
+                "is not a loopback address, so tokens would cross the network in the clear. Set \
+                 tls_cert_file and tls_key_file, or allow_plain_http = true behind a proxy",
+            ));
+        }
+        let tokens = Secret::read(section, "token")?.ok_or_else(|| {
+            section.missing(
+                "token_file",
+                "a file that holds the provider's bearer token",
+            )
+        })?;
+        Ok(Self {
+            listen,
+            tokens,
+            identity,
+        })
+    }
+}
+
+impl Setting for SocketAddr {
+    const EXPECTED: &'static str = "an IP address and a port, such as \"127.0.0.1:8643\"";
+
+    fn read(value: &toml::Value) -> Result<Self, String> {
+        Self::text(value)?.parse().map_err(|_| Self::mismatch())
+    }
+}

@@ -1,0 +1,46 @@
+//! `sup-builder serve` before other people's clients: PyPI's `scim2 test`, and curl over TLS.
+
+use std::process::Command;
+
+use sup_tests::scim::TOKEN;
+use sup_tests::{Certificate, Run, Site, artifacts};
+
+#[test]
+fn the_compliance_tester_finds_no_fault() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut tester = Command::new(artifacts::target_dir("python-peers").join("bin/scim2"));
+    tester.env_clear();
+    tester.env("SCIM_CLI_HEADERS", format!("Authorization: Bearer {TOKEN}"));
+    let outcome = tester.args(["-u", &receiver.url, "test"]).run().succeeds();
+    let successes = outcome.stdout.matches("SUCCESS").count();
+    println!("{successes} checks passed");
+    assert!(successes > 100, "{outcome}");
+}
+
+#[test]
+fn tls_is_built_in() {
+    let authority = Certificate::authority();
+    let certificate = authority.issue("IP:127.0.0.1");
+    let site = Site::for_pushes();
+    let configure = |key: &Certificate| {
+        let (certificate, key) = (certificate.path(), key.key_path());
+        site.configure(&format!(
+            "[source]\ntls_cert_file = {certificate:?}\ntls_key_file = {key:?}"
+        ));
+    };
+    configure(&authority);
+    let refused = site.builder(&["serve"]).run().exits(2);
+    refused.complains("first certificate in tls_cert_file");
+
+    configure(&certificate);
+    let receiver = site.serve(&[]);
+    let mut curl = Command::new("curl");
+    curl.args(["-sS", "--noproxy", "*", "--oauth2-bearer", TOKEN]);
+    curl.args(["-d", r#"{"userName": "u1"}"#, "--cacert"]);
+    curl.arg(authority.path())
+        .arg(format!("{}/Users", receiver.url));
+    curl.run()
+        .succeeds()
+        .says("\"location\":\"https://127.0.0.1:");
+}

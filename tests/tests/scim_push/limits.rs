@@ -1,0 +1,98 @@
+//! Tokens, bad requests and the stated limits.
+
+use serde_json::json;
+use sup_tests::scim::TOKEN;
+use sup_tests::{Run, Site};
+
+#[test]
+fn tokens_rotate_without_a_restart() {
+    const NEXT: &str = "the-next-t0ken-of-the-tests";
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let ask = |token: &str, status| {
+        let mut provider = receiver.connect();
+        provider.token = token.into();
+        provider.send("GET /Schemas", "", status);
+    };
+    for wrong in [NEXT, "", &TOKEN[1..]] {
+        ask(wrong, 401);
+    }
+    site.write("token", format!("{TOKEN}\n{NEXT}\n"));
+    ask(TOKEN, 200);
+    ask(NEXT, 200);
+    site.write("token", NEXT);
+    ask(TOKEN, 401);
+    site.write("token", "short");
+    ask("short", 503);
+    assert!(!site.serve_log().contains(TOKEN));
+}
+
+#[test]
+fn plain_http_off_loopback_must_be_asked_for() {
+    let site = Site::for_pushes();
+    let check = || site.builder(&["config"]).run();
+    site.configure("[source]\nlisten = '0.0.0.0:8643'");
+    check().exits(2).complains("allow_plain_http");
+    site.configure("[source]\nlisten = '0.0.0.0:8643'\nallow_plain_http = true");
+    check().succeeds();
+    Site::new()
+        .builder(&["serve"])
+        .run()
+        .exits(2)
+        .complains("scim-push");
+}
+
+#[test]
+fn a_patch_with_a_bad_operation_changes_nothing() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut provider = receiver.connect();
+    let user = format!("/Users/{}", provider.add_user("u1"));
+    let before = provider.get(&user);
+    for (bad, scim_type) in [
+        (json!({"op": "move", "path": "title"}), "invalidSyntax"),
+        (json!({"op": "remove"}), "noTarget"),
+        (json!({"op": "remove", "path": "userName"}), "invalidValue"),
+        (
+            json!({"op": "add", "path": "active", "value": "maybe"}),
+            "invalidValue",
+        ),
+        (
+            json!({"op": "add", "path": "emails[", "value": "x"}),
+            "invalidPath",
+        ),
+        (
+            json!({"op": "add", "path": "id", "value": "x"}),
+            "mutability",
+        ),
+    ] {
+        let operations = json!([{"op": "add", "path": "title", "value": "x"}, bad]);
+        assert_eq!(
+            provider.patch(&user, operations, 400)["scimType"],
+            scim_type
+        );
+    }
+    assert_eq!(provider.get(&user), before);
+}
+
+#[test]
+fn past_each_limit_there_is_a_scim_error() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut open = Vec::from_iter((0..128).map(|_| receiver.connect()));
+    open[127].get("/Users");
+    receiver.connect().send("GET /Users", "", 503);
+
+    let nested = |depth| {
+        format!(
+            "/Users?filter={}id pr{}",
+            "(".repeat(depth),
+            ")".repeat(depth)
+        )
+    };
+    open[0].get(&nested(16));
+    let refused = open[0].send(&format!("GET {}", nested(17)), "", 400);
+    assert_eq!(refused["scimType"], "invalidFilter");
+    open[0].send("POST /Users", &"[".repeat(10_000), 400);
+    open[0].send("POST /Users", &" ".repeat((16 << 20) + 1), 413);
+}
