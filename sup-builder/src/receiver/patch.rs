@@ -35,6 +35,10 @@ pub fn apply(resource: &mut Value, kind: Kind, request: &Value) -> Result<(), Pr
             _ => return Err(Problem::Syntax("op must be add, replace or remove")),
         };
         let value = json::field(operation, "value").unwrap_or(&Value::Null);
+        // Taken for `null`, a forgotten value would empty a group or bring a user back.
+        if verb != Verb::Remove && value.is_null() && operation.get("value").is_none() {
+            return Err(Problem::Syntax("add and replace need a value"));
+        }
         match json::text_field(operation, "path") {
             None if verb == Verb::Remove => return Err(Problem::NoTarget),
             None => change_each(resource, kind, verb, value)?,
@@ -42,6 +46,9 @@ pub fn apply(resource: &mut Value, kind: Kind, request: &Value) -> Result<(), Pr
                 let path = locate(&text, resource, kind, value)?;
                 if path.starts_with_any(READ_ONLY) {
                     return Err(Problem::ReadOnly);
+                }
+                if verb == Verb::Remove && path.starts_with_any(&[kind.naming_attribute()]) {
+                    return Err(Problem::Required(kind.naming_attribute()));
                 }
                 change(resource, kind, verb, &path, value)?;
             }

@@ -19,6 +19,8 @@ pub enum Problem {
     Value(&'static str, &'static str),
     #[error("id, meta and groups are read-only")]
     ReadOnly,
+    #[error("{0} is required, so it cannot be removed")]
+    Required(&'static str),
     #[error("another resource has this {0}")]
     Taken(&'static str),
     #[error("send a bearer token that [source] token_file holds")]
@@ -51,7 +53,8 @@ impl Problem {
             | Self::Path
             | Self::NoTarget
             | Self::Value(..)
-            | Self::ReadOnly => StatusCode::BAD_REQUEST,
+            | Self::ReadOnly
+            | Self::Required(_) => StatusCode::BAD_REQUEST,
             Self::Taken(_) => StatusCode::CONFLICT,
             Self::Unauthorized => StatusCode::UNAUTHORIZED,
             Self::NotFound => StatusCode::NOT_FOUND,
@@ -76,7 +79,7 @@ impl Problem {
             Self::Path => "invalidPath",
             Self::NoTarget => "noTarget",
             Self::Value(..) => "invalidValue",
-            Self::ReadOnly => "mutability",
+            Self::ReadOnly | Self::Required(_) => "mutability",
             Self::Taken(_) => "uniqueness",
             _ => return body,
         });

@@ -6,16 +6,22 @@ use sup_tests::scim::TOKEN;
 use sup_tests::{Certificate, Run, Site, artifacts};
 
 #[test]
-fn the_compliance_tester_finds_no_fault() {
+fn the_compliance_tester_objects_only_to_keys_being_appended() {
     let site = Site::for_pushes();
     let receiver = site.serve(&[]);
     let mut tester = Command::new(artifacts::target_dir("python-peers").join("bin/scim2"));
     tester.env_clear();
     tester.env("SCIM_CLI_HEADERS", format!("Authorization: Bearer {TOKEN}"));
-    let outcome = tester.args(["-u", &receiver.url, "test"]).run().succeeds();
-    let successes = outcome.stdout.matches("SUCCESS").count();
-    println!("{successes} checks passed");
-    assert!(successes > 100, "{outcome}");
+    let outcome = tester.args(["-u", &receiver.url, "test"]).run().exits(1);
+    let lines = Vec::from_iter(outcome.stdout.lines());
+    let is_verdict = |line: &str| line.bytes().take(4).filter(u8::is_ascii_uppercase).count() == 4;
+    let (passed, others): (Vec<&[&str]>, Vec<_>) = (lines.windows(2))
+        .filter(|pair| is_verdict(pair[0]))
+        .partition(|pair| pair[0].starts_with("SUCCESS"));
+    assert_eq!((passed.len(), others.len()), (328, 1), "{others:#?}");
+    // It expects `add` to replace a list of strings, where RFC 7644, section 3.5.2.1, appends.
+    assert_eq!(others[0][0], "ERROR check_add_attribute");
+    assert!(others[0][1].contains("sshPublicKeys"), "{others:#?}");
 }
 
 #[test]

@@ -52,7 +52,8 @@ fn a_patch_with_a_bad_operation_changes_nothing() {
     for (bad, scim_type) in [
         (json!({"op": "move", "path": "title"}), "invalidSyntax"),
         (json!({"op": "remove"}), "noTarget"),
-        (json!({"op": "remove", "path": "userName"}), "invalidValue"),
+        (json!({"op": "remove", "path": "userName"}), "mutability"),
+        (json!({"op": "replace", "path": "active"}), "invalidSyntax"),
         (
             json!({"op": "add", "path": "active", "value": "maybe"}),
             "invalidValue",
