@@ -18,7 +18,7 @@ use crate::ledger::{Book, Ledger};
 use crate::node::homes;
 use crate::snapshot::Flaw;
 use crate::source::snapshot::{Delivery, Subscription};
-use crate::source::{Origin, RawRecords, Source};
+use crate::source::{Origin, Projects, RawRecords, Source};
 use crate::store::Store;
 use crate::target::Fetched;
 
@@ -26,6 +26,7 @@ pub struct Built {
     pub next: Generation,
     pub directory: Directory,
     pub findings: Vec<Finding>,
+    pub projects: Projects,
     /// The users in `next`, less the leavers who are kept parked.
     pub current_users: usize,
     /// Up to date with `next`, and to be committed before that is put in place.
@@ -45,6 +46,7 @@ impl Built {
         Fetched {
             directory: &self.directory,
             findings: &self.findings,
+            projects: &self.projects,
         }
     }
 }
@@ -72,6 +74,7 @@ pub fn build(
     let Admitted {
         directory,
         mut findings,
+        projects,
         ..
     } = admitted;
 
@@ -93,6 +96,7 @@ pub fn build(
         next,
         directory,
         findings,
+        projects,
         current_users,
         ledger,
         received,
@@ -180,6 +184,7 @@ fn receive(
         user_origins: vec![Some(Origin::Snapshot); directory.users.len()],
         group_origins: vec![Some(Origin::Snapshot); directory.groups.len()],
         findings: Vec::new(),
+        projects: Projects::new(),
         directory,
     };
     let defaults = contents.defaults;

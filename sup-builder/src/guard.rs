@@ -29,13 +29,21 @@ pub enum Objection {
 
 impl Guard {
     pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
-        let section = root.section("guard", &["max_removed_percent"])?;
+        Self::of(&root.section("guard", &["max_removed_percent"])?)
+    }
+
+    pub fn of(section: &Section<'_>) -> Result<Self, ConfigError> {
         match section.get_or("max_removed_percent", 20)? {
             max_removed_percent @ ..=100 => Ok(Self {
                 max_removed_percent,
             }),
             _ => Err(section.invalid("max_removed_percent", "must be from 0 to 100")),
         }
+    }
+
+    pub fn is_too_much(&self, Loss { before, lost }: Loss) -> bool {
+        lost > ALWAYS_ALLOWED
+            && lost as u64 * 100 > before as u64 * u64::from(self.max_removed_percent)
     }
 
     pub fn objections(&self, stakes: &Stakes, users_left: usize) -> Vec<Objection> {
@@ -48,7 +56,7 @@ impl Guard {
             ("keys", stakes.keys),
             ("netgroups", stakes.netgroups),
         ] {
-            if lost > ALWAYS_ALLOWED && lost as u64 * 100 > before as u64 * u64::from(limit) {
+            if self.is_too_much(Loss { before, lost }) {
                 objections.push(Objection::TooManyLost {
                     what,
                     lost,

@@ -57,6 +57,7 @@ impl<'a> Refusals<'a> {
         Fetched {
             directory,
             findings,
+            ..
         }: Fetched<'a>,
     ) -> Self {
         let ambiguous = &directory.refused.ambiguous_groups;

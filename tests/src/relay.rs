@@ -24,6 +24,25 @@ pub fn cutting_after(server: SocketAddr, bytes: u64) -> Server {
     relay(server, bytes, |_, _| Ok(()))
 }
 
+/// For a client that waits for each reply: passes on so many requests, and hangs up at the next.
+pub fn cutting_after_requests(server: SocketAddr, requests: usize) -> Server {
+    Server::start(move |mut client| {
+        let mut server = TcpStream::connect(server).unwrap();
+        let (mut from, mut to) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+        thread::spawn(move || io::copy(&mut from, &mut to));
+        let mut buffer = [0; 1 << 16];
+        for _ in 0..requests {
+            let length = client.read(&mut buffer).unwrap_or(0);
+            let _ = server.write_all(&buffer[..length]);
+        }
+        let _ = client.read(&mut buffer);
+        let _ = (
+            client.shutdown(Shutdown::Both),
+            server.shutdown(Shutdown::Both),
+        );
+    })
+}
+
 /// Passes on the reply at about 3 KB a second, with no long pause.
 pub fn dripping(server: SocketAddr) -> Server {
     relay(server, 0, |server, client| {

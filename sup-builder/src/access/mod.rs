@@ -17,7 +17,7 @@ use crate::node::SudoGroup;
 use grants::Others;
 use local::LocalUser;
 
-const NOLOGIN: &str = "/usr/sbin/nologin";
+pub const NOLOGIN: &str = "/usr/sbin/nologin";
 
 /// What a node knows besides the directory.
 pub struct Node<'a> {

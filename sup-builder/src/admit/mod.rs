@@ -32,7 +32,7 @@ use crate::directory::{Directory, Group, Netgroup, RefusedNames};
 use crate::findings::{Finding, Kind, Problem};
 use crate::ledger::{Book, Register};
 use crate::plan::Lineage;
-use crate::source::{Origin, RawNetgroup, RawRecords};
+use crate::source::{Origin, Projects, RawNetgroup, RawRecords};
 use crate::text::Printable;
 use candidate::Candidate;
 use pool::Pool;
@@ -54,6 +54,7 @@ pub struct Admitted {
     pub user_origins: Vec<Option<Origin>>,
     pub group_origins: Vec<Option<Origin>>,
     pub findings: Vec<Finding>,
+    pub projects: Projects,
 }
 
 /// After one of these, the book is half updated and must be dropped.
@@ -118,6 +119,7 @@ impl Admission<'_> {
             user_origins,
             group_origins,
             findings,
+            projects: raw.projects,
         })
     }
 

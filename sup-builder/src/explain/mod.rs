@@ -120,6 +120,7 @@ pub fn explain(
         fetched: fresh.as_ref().map(|it| Fetched {
             directory: &it.admitted.directory,
             findings: &it.findings,
+            projects: &it.admitted.projects,
         }),
         ..Job::of_cache(view, &plan, store, None)
     });

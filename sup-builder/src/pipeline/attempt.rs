@@ -46,6 +46,7 @@ pub fn attempt(
         next,
         directory,
         findings,
+        projects,
         current_users,
         ledger,
         received,
@@ -121,6 +122,7 @@ pub fn attempt(
         fetched: Some(Fetched {
             directory: &directory,
             findings: &findings,
+            projects: &projects,
         }),
         is_forced: options.force,
         ..Job::of_cache(&wanted, &plan, store, writer)

@@ -35,6 +35,15 @@ impl Lineage {
         }
     }
 
+    /// Each uid of a renumbered person, with another of theirs.
+    pub fn other_uids(&self) -> impl Iterator<Item = (u32, u32)> {
+        (self.renumbered.iter()).flat_map(|&(low, high)| [(low, high), (high, low)])
+    }
+
+    pub fn has_given_up(&self, uid: u32, name: &[u8]) -> bool {
+        self.released.contains(&(uid, name.into()))
+    }
+
     /// From pairs by name. A newcomer who takes a leaver's name is not that leaver.
     pub(super) fn users<'a>(
         &self,
@@ -44,9 +53,8 @@ impl Lineage {
             let (old, new) = (old.uid(), new.uid());
             old == new || self.renumbered.contains(&(old.min(new), old.max(new)))
         };
-        let lasting_id = |old: &User<'_>| {
-            Some(old.uid()).filter(|&uid| !self.released.contains(&(uid, old.name().into())))
-        };
+        let lasting_id =
+            |old: &User<'_>| Some(old.uid()).filter(|&uid| !self.has_given_up(uid, old.name()));
         with_renames(by_name, is_same, lasting_id, User::uid)
     }
 }

@@ -5,7 +5,7 @@ mod files;
 mod google;
 mod http;
 pub mod json;
-mod ldap;
+pub mod ldap;
 mod maps;
 pub mod network;
 mod raw;
@@ -17,8 +17,8 @@ pub mod tls;
 pub mod waldur;
 
 pub use raw::{
-    Handle, Member, Origin, RawGroup, RawId, RawNetgroup, RawPassword, RawRecords, RawUser,
-    StableId,
+    Handle, Member, Origin, Project, Projects, RawGroup, RawId, RawNetgroup, RawPassword,
+    RawRecords, RawUser, StableId,
 };
 
 use crate::config::{ConfigError, Section};

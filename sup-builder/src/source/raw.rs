@@ -1,5 +1,6 @@
 //! Records as a source gives them, before any check.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -13,6 +14,21 @@ pub struct RawRecords {
     pub netgroups: Vec<RawNetgroup>,
     /// About what could not be made into a record.
     pub findings: Vec<Finding>,
+    pub projects: Projects,
+}
+
+/// By the name of each one's group.
+pub type Projects = HashMap<String, Project>;
+
+/// What Waldur knows of a group besides its members.
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// The slug. Empty once the project is deleted.
+    pub organization: String,
+    /// The UUIDs of those on which it has a resource.
+    pub offerings: Vec<String>,
+    /// One of them is among the source's own.
+    pub is_served_here: bool,
 }
 
 /// Where an admin finds a record.

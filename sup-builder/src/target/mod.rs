@@ -3,9 +3,11 @@
 
 mod groups;
 pub mod kubernetes;
+mod ldap;
 mod slurm;
 mod snapshot;
 mod text;
+mod wildcard;
 
 use std::any::Any;
 
@@ -17,6 +19,7 @@ use crate::findings::Finding;
 use crate::generation::View;
 use crate::node::{self, NodeSettings};
 use crate::plan::Plan;
+use crate::source::Projects;
 use crate::store::{Store, StoreError, Writer};
 
 pub type TargetError = Box<dyn std::error::Error>;
@@ -58,6 +61,7 @@ impl<'a> Job<'a> {
 pub struct Fetched<'a> {
     pub directory: &'a Directory,
     pub findings: &'a [Finding],
+    pub projects: &'a Projects,
 }
 
 trait Target: Any {
@@ -101,7 +105,13 @@ struct Kind {
     read: fn(&Section<'_>) -> Result<Box<dyn Target>, ConfigError>,
 }
 
-const KINDS: &[Kind] = &[snapshot::KIND, text::KIND, slurm::KIND, kubernetes::KIND];
+const KINDS: &[Kind] = &[
+    snapshot::KIND,
+    text::KIND,
+    slurm::KIND,
+    kubernetes::KIND,
+    ldap::KIND,
+];
 
 pub struct Targets(Vec<(&'static str, Box<dyn Target>)>);
 

@@ -51,6 +51,11 @@ impl Layer {
         ],
     };
 
+    pub const SSSD: Self = Self {
+        name: "sssd",
+        packages: &["sssd-ldap", "libnss-sss", "libpam-sss", "pamtester"],
+    };
+
     /// Installs the packages, unless an earlier test has.
     pub fn folder(&self) -> PathBuf {
         let layers = artifacts::target_dir("layers");

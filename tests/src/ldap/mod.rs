@@ -7,7 +7,7 @@ mod slapd;
 
 pub use entry::{Entry, numbered_users};
 pub use samba::{DOMAIN_SID, Samba};
-pub use slapd::{Slapd, SlapdSetup};
+pub use slapd::{ADMIN, ADMIN_PASSWORD, Slapd, SlapdSetup};
 
 use crate::Site;
 

@@ -18,13 +18,14 @@ attributetype ( 1.3.6.1.4.1.24552.500.1.1.1.13 NAME 'sshPublicKey'
   EQUALITY octetStringMatch SYNTAX 1.3.6.1.4.1.1466.115.121.1.40 )
 objectclass ( 1.3.6.1.4.1.24552.500.1.1.2.0 NAME 'ldapPublicKey' AUXILIARY MAY sshPublicKey )
 ";
-const ADMIN: &str = "cn=admin,dc=example,dc=org";
-const ADMIN_PASSWORD: &str = "admin-password";
+pub const ADMIN: &str = "cn=admin,dc=example,dc=org";
+pub const ADMIN_PASSWORD: &str = "admin-password";
 
 /// What a server will hold. [`BASE`], `ou=people` and `ou=groups` are always there.
 #[derive(Default)]
 pub struct SlapdSetup {
     is_rfc2307bis: bool,
+    lacks_key_schema: bool,
     global_lines: String,
     database_lines: String,
     ldif: String,
@@ -34,6 +35,12 @@ impl SlapdSetup {
     /// Makes `posixGroup` auxiliary, so that a `groupOfNames` can have a gid.
     pub fn rfc2307bis(mut self) -> Self {
         self.is_rfc2307bis = true;
+        self
+    }
+
+    /// As Debian ships it.
+    pub fn without_key_schema(mut self) -> Self {
+        self.lacks_key_schema = true;
         self
     }
 
@@ -111,11 +118,16 @@ impl SlapdSetup {
             nis = format!("{before}NAME 'posixGroup'{group}");
         }
         let (global_lines, database_lines) = (&self.global_lines, &self.database_lines);
+        let keys = if self.lacks_key_schema {
+            ""
+        } else {
+            KEY_SCHEMA
+        };
         let configuration = format!(
             "include /etc/ldap/schema/core.schema\n\
              include /etc/ldap/schema/cosine.schema\n\
              include /etc/ldap/schema/inetorgperson.schema\n\
-             {nis}\n{KEY_SCHEMA}\n\
+             {nis}\n{keys}\n\
              modulepath /usr/lib/ldap\nmoduleload back_mdb\n\
              {global_lines}\n\
              database mdb\ndirectory .\ndbnosync\nmaxsize 268435456\n\
@@ -203,6 +215,11 @@ impl Slapd {
         format!("ldaps://{}", self.tls_address)
     }
 
+    /// Its slapd.conf, for a database in the working folder.
+    pub fn configuration(&self) -> String {
+        fs::read_to_string(self.folder.path().join("slapd.conf")).unwrap()
+    }
+
     /// The `stats` log, where each request is written before it is answered.
     pub fn log(&self) -> String {
         log(&self.folder)
@@ -219,6 +236,23 @@ impl Slapd {
             .arg(changes)
             .run()
             .succeeds();
+    }
+
+    /// What `ldapsearch` finds, as LDIF whose lines are not folded.
+    pub fn search(&self, filter: &str, attributes: &[&str]) -> String {
+        let mut search = Command::new("ldapsearch");
+        search
+            .env("LDAPNOINIT", "1")
+            .args(["-x", "-H", &self.uri(), "-D", ADMIN, "-w", ADMIN_PASSWORD])
+            .args(["-LLL", "-o", "ldif-wrap=no", "-b", BASE, filter]);
+        search.args(attributes).run().succeeds().stdout
+    }
+
+    /// How many requests to change something it has had.
+    pub fn writes(&self) -> usize {
+        let log = self.log();
+        let kinds = [" ADD dn=", " MOD dn=", " MODRDN dn=", " DEL dn="];
+        kinds.iter().map(|kind| log.matches(kind).count()).sum()
     }
 
     pub fn delete(&self, entry: &Entry) {

@@ -135,9 +135,12 @@ fn a_list_that_is_not_whole_and_a_wrong_token_fail_the_run() {
     let sound = Waldur::start(people(), |_| None);
     point_at(&sound).sync().succeeds();
     let second_pages: [(fn() -> Reply, _); 5] = [
-        (|| Reply::json(&json!([])), "do not add up"),
         (
-            || Reply::json(&json!([account(9001, 0, "OK")])),
+            || Reply::json(&json!([])).header("X-Result-Count", "3"),
+            "do not add up",
+        ),
+        (
+            || Reply::json(&json!([account(9001, 0, "OK")])).header("X-Result-Count", "3"),
             "do not add up",
         ),
         (
@@ -159,4 +162,66 @@ fn a_list_that_is_not_whole_and_a_wrong_token_fail_the_run() {
     site.failing_sync()
         .complains("did not accept the token from")
         .never_shows("hunter2");
+}
+
+fn altered(mut account: Value, changes: Value) -> Value {
+    let fields = account.as_object_mut().unwrap();
+    fields.extend(changes.as_object().unwrap().clone());
+    account
+}
+
+#[test]
+fn an_unfinished_account_keeps_a_departing_one_live_but_never_a_restricted_one() {
+    let unfinished = |number| {
+        altered(
+            account(number, 1, "Creating"),
+            json!({ "username": null, "uidnumber": null }),
+        )
+    };
+    let accounts = vec![
+        account(9001, 0, "Requested deletion"),
+        unfinished(9001),
+        altered(account(9002, 0, "OK"), json!({ "is_restricted": true })),
+        altered(unfinished(9002), json!({ "username": "other" })),
+        account(9003, 0, "Deleted"),
+        unfinished(9003),
+    ];
+    let waldur = Waldur::start(accounts, |_| None);
+    let site = site(&waldur);
+    site.sync().succeeds();
+    assert!(is_active(&site, "hpc_9001") && !is_active(&site, "hpc_9002"));
+    site.getent(&["passwd", "9003"]).exits(2);
+}
+
+#[test]
+fn a_departing_namesakes_keys_do_not_reach_the_holder_of_the_name() {
+    let namesake = altered(
+        account(9002, 1, "Deleting"),
+        json!({ "username": "hpc_9001" }),
+    );
+    let waldur = Waldur::start(vec![account(9001, 0, "OK"), namesake], |_| None);
+    let site = site(&waldur);
+    site.sync().succeeds();
+    site.builder(&["keys", "hpc_9001"])
+        .run()
+        .prints(&(ssh_key(9001) + "\n"));
+}
+
+#[test]
+fn a_hidden_restriction_or_a_list_without_its_total_fails_the_run() {
+    let mut hidden = account(9001, 0, "OK");
+    hidden.as_object_mut().unwrap().remove("is_restricted");
+    let waldur = Waldur::start(vec![hidden], |_| None);
+    site(&waldur).sync().exits(1).complains("`is_restricted`");
+
+    let bare = |request: &sup_tests::http::Request| {
+        request
+            .path
+            .contains("offering-users")
+            .then(|| Reply::json(&json!([account(9001, 0, "OK")])))
+    };
+    site(&Waldur::start(people(), bare))
+        .sync()
+        .exits(1)
+        .complains("any proxy");
 }

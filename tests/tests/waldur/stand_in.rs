@@ -46,8 +46,8 @@ fn group(number: u64, name: &str, gid: Option<u64>, members: &[&str]) -> Value {
         "url": "", "uuid": uuid(2, number), "name": name, "gid": gid, "in_use": true, "members": members,
         "service_provider_uuid": PROVIDER, "service_provider_name": "Centre",
         "project_uuid": uuid(3, number), "project_name": name, "project_slug": name,
-        "customer_uuid": null, "customer_name": null, "customer_slug": null,
-        "offerings": [{ "uuid": OFFERINGS[0], "name": "A" }],
+        "customer_uuid": null, "customer_name": null, "customer_slug": format!("big-{name}"),
+        "offerings": [{ "uuid": OFFERINGS[usize::from(name == "ocean")], "name": "A" }],
         "created": "2026-01-01T00:00:00Z", "modified": "2026-01-01T00:00:00Z",
     })
 }

@@ -5,14 +5,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use ldap3::controls::{Control, ControlType, PagedResults};
-use ldap3::{Ldap, LdapConnAsync, LdapConnSettings, LdapResult, Scope};
+use ldap3::{Ldap, LdapConnAsync, LdapConnSettings, LdapResult, Mod, Scope};
 use tokio::task::JoinHandle;
 
-use super::Credentials;
 use super::entry::{Attribute, Entry};
 use super::error::Fault;
 use super::search::Search;
-use super::settings::{Bind, Settings, Uri};
+use super::server::{Bind, Credentials, Server, Uri};
 use super::vendors::freeipa;
 use crate::config::Revealed;
 
@@ -38,10 +37,27 @@ struct Query<'a> {
     attributes: &'a [&'a str],
 }
 
+/// A change to one attribute.
+pub enum Edit {
+    Add(String, Vec<String>),
+    Delete(String, Vec<String>),
+    /// With no values, it takes the attribute away.
+    Replace(String, Vec<String>),
+}
+
+/// A change to one entry, which the server makes whole or not at all.
+pub enum Write {
+    Add(Vec<(String, Vec<String>)>),
+    Modify(Vec<Edit>),
+    /// To another first component of its DN.
+    Rename(String),
+    Delete,
+}
+
 impl Connection {
     pub async fn open(
         uri: &Uri,
-        settings: &Settings,
+        settings: &Server,
         credentials: &Credentials,
     ) -> Result<Self, Fault> {
         let timeout = settings.limits.timeout;
@@ -92,6 +108,31 @@ impl Connection {
             ),
             other => other,
         }
+    }
+
+    /// A refusal is a result like any other, since it concerns only this entry.
+    pub async fn write(&mut self, dn: &str, write: &Write) -> Result<LdapResult, Fault> {
+        fn set(values: &[String]) -> HashSet<&str> {
+            values.iter().map(String::as_str).collect()
+        }
+        let ldap = self.ldap.with_timeout(self.timeout);
+        let reply = match write {
+            Write::Add(attributes) => {
+                let attributes = attributes.iter().map(|(name, all)| (&**name, set(all)));
+                ldap.add(dn, attributes.collect()).await
+            }
+            Write::Modify(edits) => {
+                let edits = edits.iter().map(|edit| match edit {
+                    Edit::Add(name, values) => Mod::Add(&**name, set(values)),
+                    Edit::Delete(name, values) => Mod::Delete(&**name, set(values)),
+                    Edit::Replace(name, values) => Mod::Replace(&**name, set(values)),
+                });
+                ldap.modify(dn, edits.collect()).await
+            }
+            Write::Rename(rdn) => ldap.modifydn(dn, rdn, true, None).await,
+            Write::Delete => ldap.delete(dn).await,
+        };
+        self.received(reply).await
     }
 
     pub async fn close(mut self) {

@@ -36,6 +36,21 @@ pub fn naming_value(dn: &str, attribute: &str) -> Option<String> {
     pairs.find_map(|(kind, value)| kind.eq_ignore_ascii_case(attribute).then_some(value))
 }
 
+pub fn is_valid(dn: &str) -> bool {
+    parse(dn).is_some()
+}
+
+/// The DN without its first component.
+pub fn parent(dn: &str) -> &str {
+    let first = split_unescaped(dn, ',').next().unwrap_or_default();
+    dn.get(first.len() + 1..).unwrap_or_default()
+}
+
+pub fn is_below(dn: &str, ancestor: &str) -> bool {
+    let (dn, ancestor) = (handle(dn).0, handle(ancestor).0);
+    (dn.strip_suffix(&*ancestor)).is_some_and(|rest| rest.ends_with(','))
+}
+
 /// `uniqueMember` may end in a bit string such as `#'0101'B`.
 pub fn without_unique_id(member: &str) -> &str {
     match member

@@ -12,7 +12,7 @@ use crate::text::Printable;
 
 /// Each server that was tried, with its fault.
 #[derive(Debug)]
-pub struct LdapError(pub(super) Vec<(String, Fault)>);
+pub struct LdapError(pub Vec<(String, Fault)>);
 
 impl fmt::Display for LdapError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -127,7 +127,7 @@ fn is_hang_up(error: &io::Error) -> bool {
     matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof)
 }
 
-fn describe(code: u32, text: &str) -> String {
+pub fn describe(code: u32, text: &str) -> String {
     let meaning = match code {
         2 => "protocol error",
         3 => "the server's time limit was exceeded",
@@ -135,11 +135,17 @@ fn describe(code: u32, text: &str) -> String {
         8 | 13 => "the server requires encryption",
         10 => "the server refers to another",
         11 => "an administrative limit was exceeded",
+        17 => "no such attribute in the schema",
+        19 => "a constraint was violated",
+        21 => "a value does not fit the schema",
         32 => "no such object",
         34 => "invalid DN",
         48 | 50 => "access denied",
         51 | 52 => "the server is busy or unavailable",
         53 => "the server is unwilling",
+        65 => "the entry's object classes do not allow it",
+        66 => "the entry has others below it",
+        68 => "the entry exists already",
         _ => "error",
     };
     match text.trim_end_matches(['\0', '\n', '.']) {

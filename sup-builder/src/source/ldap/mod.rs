@@ -1,7 +1,7 @@
 //! `type = "ldap"`: a full, paged read of the directory from the first server that gives one.
 
 mod connection;
-mod dn;
+pub mod dn;
 mod entry;
 mod error;
 mod harvest;
@@ -9,52 +9,41 @@ mod identity;
 mod idmap;
 mod marks;
 mod netgroup;
-mod panics;
+pub mod panics;
 mod password;
 mod preset;
 mod schema;
 mod search;
+mod server;
 mod settings;
 mod sid;
 mod vendors;
 
-use std::sync::Arc;
-
 use humantime::format_duration;
 use jiff::Timestamp;
-use rustls::ClientConfig;
 
-pub use error::LdapError;
+pub use connection::{Connection, Edit, Write};
+pub use entry::Entry;
+pub use error::{Fault, LdapError, describe};
+pub use search::Search;
+pub use server::Server;
 
 use super::{Fetch, Kind, RawRecords};
-use crate::config::Revealed;
 use crate::console::Progress;
 use crate::error::Error;
-use connection::Connection;
-use error::Fault;
 use harvest::Harvest;
-use settings::{Settings, Uri};
+use server::{Credentials, Uri};
+use settings::Settings;
 
 pub(super) const KIND: Kind = Kind {
-    keys: &[settings::KEYS],
+    keys: &[Server::KEYS, settings::KEYS],
     read: |section| Ok(super::Source::Records(Box::new(Settings::read(section)?))),
 };
 
-/// What is read from disk before any server is asked.
-struct Credentials {
-    password: Option<Revealed>,
-    tls: Option<Arc<ClientConfig>>,
-}
-
 impl Fetch for Settings {
     fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error> {
-        let password = self.bind.as_ref().map(|bind| bind.password.reveal());
-        let tls = self.uses_tls().then(|| self.tls.client_config());
-        let credentials = Credentials {
-            password: password.transpose()?,
-            tls: tls.transpose()?.map(Arc::new),
-        };
-        (self.limits).run(async { Ok(self.fetch_with_retries(&credentials, progress).await?) })
+        let (credentials, limits) = (self.server.credentials()?, self.server.limits);
+        limits.run(async { Ok(self.fetch_with_retries(&credentials, progress).await?) })
     }
 }
 
@@ -84,7 +73,7 @@ impl Settings {
         progress: &Progress,
     ) -> Result<RawRecords, LdapError> {
         let mut failures = Vec::new();
-        for uri in &self.uris {
+        for uri in &self.server.uris {
             let fetch = self.fetch_from(uri, credentials, progress);
             match panics::contain(fetch).await.unwrap_or(Err(Fault::Garbled)) {
                 Ok(records) => {
@@ -115,7 +104,7 @@ impl Settings {
         progress: &Progress,
     ) -> Result<RawRecords, Fault> {
         progress.begin(format!("connecting to {uri}"));
-        let mut connection = Connection::open(uri, self, credentials).await?;
+        let mut connection = Connection::open(uri, &self.server, credentials).await?;
         let schema = &self.schema;
         let mut harvest = Harvest::new(schema, Timestamp::now());
 

@@ -18,6 +18,24 @@ pub struct Search {
 }
 
 impl Search {
+    pub fn under(base: &str, filter: &str) -> Self {
+        Self {
+            bases: vec![base.into()],
+            scope: Scope::Subtree,
+            filter: filter.into(),
+            base_may_be_missing: false,
+        }
+    }
+
+    /// For one entry, which need not exist.
+    pub fn of_entry(dn: &str) -> Self {
+        Self {
+            scope: Scope::Base,
+            base_may_be_missing: true,
+            ..Self::under(dn, "(objectClass=*)")
+        }
+    }
+
     pub fn users(section: &Section<'_>, schema: &Schema) -> Result<Self, ConfigError> {
         let bases = required_bases(section, "user_base", schema.preset, freeipa::USERS)?;
         if bases.is_empty() {

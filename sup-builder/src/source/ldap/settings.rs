@@ -1,29 +1,16 @@
 //! The keys of `[source]` for LDAP.
 
-use std::fmt;
 use std::time::Duration;
-
-use toml::Value;
-use url::Url;
 
 use super::schema::Schema;
 use super::search::Search;
-use crate::config::{ConfigError, Secret, Section, Setting};
-use crate::source::network::TimeLimits;
-use crate::source::tls::Tls;
+use super::server::Server;
+use crate::config::{ConfigError, Section};
 
 pub const KEYS: &[&str] = &[
-    "uri",
     "base",
-    "bind_dn",
-    "bind_password_file",
-    "bind_password_env",
     "schema",
     "attributes",
-    "start_tls",
-    "ca_file",
-    "client_cert_file",
-    "client_key_file",
     "user_base",
     "user_filter",
     "group_base",
@@ -43,107 +30,30 @@ pub const KEYS: &[&str] = &[
     "password_hashes",
     "retries",
     "retry_delay",
-    "page_size",
-    "timeout",
-    "deadline",
 ];
 
 pub struct Settings {
-    pub uris: Vec<Uri>,
-    pub bind: Option<Bind>,
-    pub start_tls: bool,
-    pub tls: Tls,
+    pub server: Server,
     pub schema: Schema,
     pub users: Search,
     pub groups: Search,
     pub netgroups: Search,
-    pub page_size: i32,
-    /// Further rounds over `uris`.
+    /// Further rounds over the server's addresses.
     pub retries: u32,
     pub retry_delay: Duration,
-    pub limits: TimeLimits,
-}
-
-pub struct Bind {
-    pub dn: String,
-    pub password: Secret,
 }
 
 impl Settings {
     pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let uris: Vec<Uri> = section.require("uri")?;
-        if uris.is_empty() {
-            return Err(section.invalid("uri", Uri::mismatch()));
-        }
-        let schema = Schema::read(section)?;
-        let page_size: u32 = section.get_or("page_size", 500)?;
-        let page_size = i32::try_from(page_size)
-            .map_err(|_| section.invalid("page_size", "must be at most 2147483647"))?;
-        let settings = Self {
-            uris,
-            bind: Bind::read(section)?,
-            start_tls: section.get_or("start_tls", false)?,
-            tls: Tls::read(section)?,
+        let (server, schema) = (Server::read(section)?, Schema::read(section)?);
+        Ok(Self {
+            server,
             users: Search::users(section, &schema)?,
             groups: Search::groups(section, &schema)?,
             netgroups: Search::netgroups(section, &schema)?,
             schema,
-            page_size,
             retries: section.get_or("retries", 0)?,
             retry_delay: section.get_or("retry_delay", "5s")?,
-            limits: TimeLimits::read(section)?,
-        };
-        for key in ["ca_file", "client_cert_file"] {
-            if !settings.uses_tls() && section.path(key)?.is_some() {
-                let why =
-                    "is set, but nothing would be encrypted. Use ldaps://, or set start_tls = true";
-                return Err(section.invalid(key, why));
-            }
-        }
-        Ok(settings)
-    }
-
-    pub fn uses_tls(&self) -> bool {
-        self.start_tls || self.uris.iter().any(|uri| uri.0.scheme() == "ldaps")
-    }
-}
-
-impl Bind {
-    fn read(section: &Section<'_>) -> Result<Option<Self>, ConfigError> {
-        let dn = section
-            .get::<String>("bind_dn")?
-            .filter(|dn| !dn.is_empty());
-        match (dn, Secret::read(section, "bind_password")?) {
-            (None, None) => Ok(None),
-            (Some(dn), Some(password)) => Ok(Some(Self { dn, password })),
-            (None, Some(_)) => Err(section.missing("bind_dn", "the DN that the password is for")),
-            (Some(_), None) => Err(section.missing(
-                "bind_password_file",
-                "the file that holds the password of bind_dn, or set bind_password_env",
-            )),
-        }
-    }
-}
-
-/// A server's address, with no password in it.
-pub struct Uri(pub Url);
-
-impl Setting for Uri {
-    const EXPECTED: &'static str =
-        "a server such as \"ldaps://ldap.example.org\", with no user or path, or a list of them";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        let url = Url::parse(Self::text(value)?).map_err(|_| Self::mismatch())?;
-        let is_plain = matches!(url.scheme(), "ldap" | "ldaps" | "ldapi")
-            && url.host_str().is_some_and(|host| !host.is_empty())
-            && (url.username(), url.password(), url.query()) == ("", None, None)
-            && matches!(url.path(), "" | "/");
-        is_plain.then_some(Self(url)).ok_or_else(Self::mismatch)
-    }
-}
-
-impl fmt::Display for Uri {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        })
     }
 }

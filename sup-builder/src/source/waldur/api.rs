@@ -44,11 +44,11 @@ impl Api<'_> {
                 return Err(WaldurError::Foreign(url).into());
             };
             self.progress.advance(items.len());
-            totals.extend(
-                reply
-                    .header(TOTAL)
-                    .map(|total| total.trim().parse::<usize>().ok()),
-            );
+            // Without it, a proxy that drops headers would make the first page the whole list.
+            let total = reply
+                .header(TOTAL)
+                .and_then(|it| it.trim().parse::<usize>().ok());
+            totals.insert(total.ok_or_else(|| WaldurError::Foreign(url.clone()))?);
             let has_next = reply
                 .header(LINK)
                 .is_some_and(|links| links.contains("rel=\"next\""));
@@ -63,7 +63,7 @@ impl Api<'_> {
                 break;
             }
         }
-        match totals.iter().all(|total| *total == Some(all.len())) {
+        match totals.iter().all(|total| *total == all.len()) {
             true => Ok(all),
             false => Err(WaldurError::Shifted(url).into()),
         }

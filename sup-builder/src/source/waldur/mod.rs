@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::client::{ByteSize, ClientSettings, Credential, HttpUrl};
 use super::json::{list_field, text_or_empty as text};
-use super::{Fetch, Kind, RawRecords, Source};
+use super::{Fetch, Kind, Project, RawRecords, Source};
 use crate::config::{ConfigError, Secret, Section, Setting};
 use crate::console::Progress;
 use crate::error::Error;
@@ -63,13 +63,19 @@ struct Waldur {
 }
 
 /// As Waldur writes one: 32 digits.
-struct Uuid(String);
+pub struct Uuid(pub String);
+
+impl Uuid {
+    fn digits(text: &str) -> String {
+        text.replace('-', "").to_ascii_lowercase()
+    }
+}
 
 impl Setting for Uuid {
     const EXPECTED: &'static str = "a UUID in quotes";
 
     fn read(value: &toml::Value) -> Result<Self, String> {
-        let digits = Self::text(value)?.replace('-', "").to_ascii_lowercase();
+        let digits = Self::digits(Self::text(value)?);
         let is_uuid = digits.len() == 32 && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_uuid.then_some(Self(digits)).ok_or_else(Self::mismatch)
     }
@@ -78,7 +84,8 @@ impl Setting for Uuid {
 /// Each person's SSH keys.
 enum Keys {
     ByUserUuid(HashMap<String, Vec<String>>),
-    ByUsername(HashMap<String, Vec<String>>),
+    /// By username and uid, since another offering may give the name to somebody else.
+    ByAccount(HashMap<(String, String), Vec<String>>),
 }
 
 impl Waldur {
@@ -139,9 +146,19 @@ impl Waldur {
         Ok(by_uuid.into_values().collect())
     }
 
+    fn project(&self, group: &Value) -> Project {
+        let offerings = list_field(group, "offerings").iter();
+        let offerings = Vec::from_iter(offerings.map(|it| Uuid::digits(&text(it, "uuid"))));
+        Project {
+            organization: text(group, "customer_slug"),
+            is_served_here: self.offerings.iter().any(|it| offerings.contains(&it.0)),
+            offerings,
+        }
+    }
+
     async fn keys(&self, api: &Api<'_>) -> Result<Keys, Error> {
-        let mut keys = HashMap::<String, Vec<String>>::new();
         if let Some(Uuid(provider)) = self.service_provider.as_ref().filter(|_| self.reads_keys) {
+            let mut keys = HashMap::<_, Vec<String>>::new();
             let url = self
                 .url
                 .below(&format!("marketplace-service-providers/{provider}/keys/"));
@@ -152,6 +169,7 @@ impl Waldur {
             }
             return Ok(Keys::ByUserUuid(keys));
         }
+        let mut keys = HashMap::<_, Vec<String>>::new();
         for Uuid(offering) in self.offerings.iter().filter(|_| self.reads_keys) {
             let url = self.url.below(&format!(
                 "marketplace-provider-offerings/{offering}/glauth_tree/"
@@ -161,12 +179,12 @@ impl Waldur {
                 let own = list_field(user, "ssh_keys")
                     .iter()
                     .filter_map(Value::as_str);
-                keys.entry(text(user, "username"))
+                keys.entry((text(user, "username"), text(user, "uidnumber")))
                     .or_default()
                     .extend(own.map(String::from));
             }
         }
-        Ok(Keys::ByUsername(keys))
+        Ok(Keys::ByAccount(keys))
     }
 }
 
@@ -187,6 +205,9 @@ impl Fetch for Waldur {
         Ok(RawRecords {
             users: people.users(&keys),
             groups: groups.iter().map(|group| people.group(group)).collect(),
+            projects: (groups.iter())
+                .map(|group| (text(group, "name"), self.project(group)))
+                .collect(),
             ..RawRecords::default()
         })
     }

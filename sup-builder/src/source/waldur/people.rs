@@ -1,6 +1,6 @@
 //! One account for each person, from their offering users.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -22,6 +22,15 @@ pub const FIELDS: [&str; 11] = [
     "primarygroup",
     "login_shell",
     "home_directory",
+];
+/// Without one of these, a guess could let somebody in or take everyone away.
+const REQUIRED: [&str; 6] = [
+    "user_uuid",
+    "state",
+    "is_restricted",
+    "username",
+    "uidnumber",
+    "primarygroup",
 ];
 const LIVE: [&str; 6] = [
     "OK",
@@ -45,7 +54,7 @@ pub enum OnMissingIds {
 }
 
 pub struct People<'a> {
-    /// Each person's offering users that have a name and are not departing, the one that counts first.
+    /// Each person's offering users that have a name and have not left, the one that counts first.
     accounts: BTreeMap<String, Vec<&'a Value>>,
     /// `None` for a name that several people have.
     by_username: HashMap<String, Option<String>>,
@@ -60,33 +69,49 @@ fn is_usable(account: &Value) -> bool {
     LIVE.contains(&&*text(account, "state")) && account["is_restricted"] != true
 }
 
+fn is_whole(account: &Value) -> bool {
+    has_ids(account) && !text(account, "username").is_empty()
+}
+
+/// Departing, but not yet deleted.
+fn is_still_held(account: &Value) -> bool {
+    let state = text(account, "state");
+    DEPARTING.contains(&&*state)
+        && state != "Deleted"
+        && is_whole(account)
+        && account["is_restricted"] != true
+}
+
+fn person_of(account: &Value) -> String {
+    let person = Some(text(account, "user_uuid")).filter(|uuid| !uuid.is_empty());
+    person.unwrap_or_else(|| text(account, "uuid"))
+}
+
 fn stable_id(uuid: &str) -> Option<StableId> {
     StableId::spell(uuid, || super::TYPE.into())
 }
 
 impl<'a> People<'a> {
     pub fn of(all: &'a [Value], on_missing_ids: OnMissingIds) -> Result<Self, WaldurError> {
-        let required = ["user_uuid", "state", "username", "uidnumber"].into_iter();
-        let mut hidden = required
-            .filter(|field| !all.is_empty() && all.iter().all(|it| it.get(field).is_none()));
-        hidden
-            .next()
-            .map_or(Ok(()), |field| Err(WaldurError::FieldHidden(field)))?;
+        let is_hidden =
+            |field: &&str| !all.is_empty() && all.iter().all(|it| it.get(field).is_none());
+        if let Some(field) = REQUIRED.into_iter().find(is_hidden) {
+            return Err(WaldurError::FieldHidden(field));
+        }
 
         let (mut accounts, mut by_username) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
+        // An offering that is still setting somebody up keeps the account that another is giving up.
+        let is_arriving = |it: &&Value| is_usable(it) && !is_whole(it);
+        let arriving: HashSet<String> = all.iter().filter(is_arriving).map(person_of).collect();
         for account in all {
-            let (name, is_departing) = (
-                text(account, "username"),
-                DEPARTING.contains(&&*text(account, "state")),
-            );
+            let (name, person) = (text(account, "username"), person_of(account));
+            let is_departing = DEPARTING.contains(&&*text(account, "state"));
             if name.is_empty()
-                || is_departing
+                || is_departing && !(arriving.contains(&person) && is_still_held(account))
                 || on_missing_ids == OnMissingIds::Skip && !has_ids(account)
             {
                 continue;
             }
-            let person = Some(text(account, "user_uuid")).filter(|uuid| !uuid.is_empty());
-            let person = person.unwrap_or_else(|| text(account, "uuid"));
             let bearer = by_username
                 .entry(name)
                 .or_insert_with(|| Some(person.clone()));
@@ -94,7 +119,7 @@ impl<'a> People<'a> {
             accounts.entry(person).or_default().push(account);
         }
         for own in accounts.values_mut() {
-            own.sort_by_key(|it| (!has_ids(it), !is_usable(it)));
+            own.sort_by_key(|it| (!has_ids(it), !is_usable(it), !is_still_held(it)));
         }
         Ok(Self {
             accounts,
@@ -128,7 +153,7 @@ impl<'a> People<'a> {
             let name = text(account, "username");
             let keys = match keys {
                 Keys::ByUserUuid(keys) => keys.get(person),
-                Keys::ByUsername(keys) => keys.get(&name).filter(|_| self.bearer(&name).is_some()),
+                Keys::ByAccount(keys) => keys.get(&(name.clone(), text(account, "uidnumber"))),
             };
             let origin = Origin::Named(format!("offering user {}", text(account, "uuid")).into());
             Some(RawUser {
@@ -140,7 +165,7 @@ impl<'a> People<'a> {
                 gecos: text(account, "user_full_name"),
                 home: text(account, "home_directory"),
                 shell: text(account, "login_shell"),
-                inactive: !own.iter().any(|it| is_usable(it)),
+                inactive: !is_usable(account) && !is_still_held(account),
                 keys: keys.cloned().unwrap_or_default(),
                 flaw: (!has_ids(account)).then(|| Problem::NoWaldurIds.into()),
                 ..RawUser::new(origin, name)

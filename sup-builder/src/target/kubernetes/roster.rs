@@ -9,7 +9,8 @@ use super::shards::Line;
 use crate::checked::Day;
 use crate::target::Job;
 use crate::target::groups::Groups;
-use crate::target::slurm::{Label, any_matches};
+use crate::target::slurm::Label;
+use crate::target::wildcard::any_matches;
 use crate::text::{Printable, lossy};
 
 #[derive(Default)]

@@ -7,7 +7,8 @@ use toml::value::Array;
 
 use super::connection::{self, Connection};
 use crate::config::{ConfigError, Key, Section, Setting};
-use crate::target::slurm::{Label, Wildcard, any_matches};
+use crate::target::slurm::Label;
+use crate::target::wildcard::{Wildcard, any_matches};
 
 pub struct Settings {
     pub name: DnsLabel,

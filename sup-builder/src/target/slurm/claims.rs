@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::names::{Label, is_passable};
 use super::roster::Roster;
-use super::settings::{Wildcard, any_matches};
 use super::state::{Bars, Level, State};
 use super::step::{Action, Step};
 use crate::access::LocalAccounts;
 use crate::store::{Store, StoreError, Writer};
 use crate::target::Job;
+use crate::target::wildcard::{Wildcard, any_matches};
 
 const NOTE: &str = "slurm.json";
 

@@ -31,7 +31,6 @@ use settings::Settings;
 use situation::Situation;
 
 pub(super) use names::Label;
-pub(super) use settings::{Wildcard, any_matches};
 
 pub(super) const KIND: Kind = Kind {
     name: "slurm",

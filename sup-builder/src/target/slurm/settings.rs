@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use glob::{MatchOptions, Pattern};
 use toml::value::Array;
 
 use super::limits::{DEFAULT_QOS, LIMITS, LimitValue, QOS, misfit};
 use super::names::Label;
-use crate::config::{ConfigError, Section, Setting};
+use crate::config::{ConfigError, Section};
+use crate::target::wildcard::{Wildcard, any_matches};
 
 pub struct Settings {
     pub default_account: Label,
@@ -38,25 +38,6 @@ pub struct Shape {
     pub parent: Option<Label>,
     /// By sacctmgr's key.
     pub values: BTreeMap<&'static str, String>,
-}
-
-pub struct Wildcard(Pattern);
-
-impl Setting for Wildcard {
-    const EXPECTED: &'static str = "a name in quotes, in which * ? and [a-z] are wildcards";
-
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        let pattern = Pattern::new(Self::text(value)?);
-        pattern.map(Self).map_err(|_| Self::mismatch())
-    }
-}
-
-pub fn any_matches(wildcards: &[Wildcard], name: &str) -> bool {
-    let options = MatchOptions {
-        case_sensitive: false,
-        ..MatchOptions::new()
-    };
-    wildcards.iter().any(|it| it.0.matches_with(name, options))
 }
 
 impl Settings {

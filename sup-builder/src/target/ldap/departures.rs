@@ -1,0 +1,109 @@
+//! SUP's accounts whose person is no longer in the cache.
+
+use super::TreeError;
+use super::marks::{MADE, PARKED};
+use super::pass::Pass;
+use super::roster::PERSONAL;
+use super::tree::{Class, Place, Tag};
+use crate::checked::fold_case;
+use crate::plan::Loss;
+use crate::source::ldap::{Fault, Write};
+use crate::text::Printable;
+
+impl Pass<'_> {
+    pub async fn see_off_leavers(&mut self) -> Result<(), Fault> {
+        for (person, place) in self.matching.twins.clone() {
+            if !self.roster.people[person].is_active {
+                self.park(place).await?;
+            }
+        }
+        self.weigh_leavers();
+        for place in self.orphans(Class::Account) {
+            let name = self.tree[place].name(Class::Account).to_owned();
+            let is_deleted = self.has_left(place)
+                && self
+                    .replace_in_lists(Class::Account, place, &name, false)
+                    .await?
+                && self.delete(place).await?;
+            if !is_deleted {
+                self.park(place).await?;
+            }
+        }
+        for place in self.orphans(Class::Group) {
+            let (node, marks) = (&self.tree[place], &self.settings.marks);
+            let is_personal = marks
+                .key(node, Class::Group)
+                .is_some_and(|it| it.starts_with(PERSONAL));
+            let is_unused = node
+                .number("gidNumber")
+                .is_some_and(|it| self.tree.with(&Tag::PrimaryGid(it)).is_empty());
+            if is_personal && is_unused && marks.has(node, MADE) {
+                self.delete(place).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Those that are still there.
+    pub fn orphans(&self, class: Class) -> Vec<Place> {
+        let orphans = self
+            .matching
+            .orphans
+            .iter()
+            .filter(|it| it.0 == class)
+            .map(|it| it.1);
+        orphans
+            .filter(|it| self.tree[*it].is_a(class.object_class()))
+            .collect()
+    }
+
+    /// The guard sees only the cache, which is no measure on a new host or with another source. A
+    /// rollback deletes nothing, and cannot be forced.
+    fn weigh_leavers(&mut self) {
+        let marks = &self.settings.marks;
+        let is_unparked = |place: &Place| !marks.has(&self.tree[*place], PARKED);
+        let own = self
+            .tree
+            .all(Class::Account)
+            .filter(|it| marks.key(it.1, Class::Account).is_some());
+        let leavers = self.orphans(Class::Account);
+        let (lost, before) = (
+            leavers.iter().filter(|it| is_unparked(it)).count(),
+            own.map(|it| it.0).filter(is_unparked).count(),
+        );
+        if !self.job.is_forced
+            && self.job.fetched.is_some()
+            && self.settings.guard.is_too_much(Loss { before, lost })
+        {
+            self.journal
+                .errors
+                .push(TreeError::TooManyLeavers { lost, before });
+            self.matching.orphans.clear();
+        }
+    }
+
+    /// An adopted entry holds more than SUP could put back, so it is only ever parked.
+    fn has_left(&self, place: Place) -> bool {
+        let (node, marks) = (&self.tree[place], &self.settings.marks);
+        let (Some(remaining), Some(fetched)) = (&self.roster.remaining, self.job.fetched) else {
+            return false;
+        };
+        let name = fold_case(node.name(Class::Account));
+        marks.has(node, MADE)
+            && marks
+                .key(node, Class::Account)
+                .is_some_and(|it| !remaining.contains(it))
+            && !fetched.directory.refused.users.contains(&*name)
+            && self.unfinished.iter().all(|it| it.2 != place)
+    }
+
+    async fn park(&mut self, place: Place) -> Result<(), Fault> {
+        let edits = self.access(None, &self.tree[place]);
+        self.modify(place, "park", edits).await.map(drop)
+    }
+
+    async fn delete(&mut self, place: Place) -> Result<bool, Fault> {
+        let text = format!("delete {}", Printable(&self.tree[place].dn));
+        self.write(place, Write::Delete, text).await
+    }
+}

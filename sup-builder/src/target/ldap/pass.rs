@@ -1,0 +1,151 @@
+//! One pass over the tree: the order of its steps, and how a write is made.
+
+use super::TreeError;
+use super::journal::{self, Journal};
+use super::matching::{self, Bond, Matching};
+use super::renames::Unfinished;
+use super::roster::Roster;
+use super::settings::Settings;
+use super::survey::Survey;
+use super::tree::{Node, Place, Tree};
+use crate::source::ldap::{Connection, Edit, Fault, Write};
+use crate::target::Job;
+use crate::text::Printable;
+
+pub struct Pass<'a> {
+    pub settings: &'a Settings,
+    pub roster: &'a Roster<'a>,
+    pub job: Job<'a>,
+    pub tree: Tree,
+    pub matching: Matching,
+    pub unfinished: Vec<Unfinished>,
+    pub writes_keys: bool,
+    pub journal: &'a mut Journal,
+    connection: Connection,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(
+        settings: &'a Settings,
+        roster: &'a Roster<'a>,
+        survey: Survey,
+        job: Job<'a>,
+        journal: &'a mut Journal,
+    ) -> Self {
+        if settings.writes_keys
+            && !survey.schema_has_keys
+            && roster.people.iter().any(|it| !it.keys.is_empty())
+        {
+            let warning = "[target.ldap] the server's schema has no ldapPublicKey, so no SSH key is \
+                written. Load the openssh-lpk schema, or set ssh_keys = false";
+            journal.warnings.push(warning.into());
+        }
+        Self {
+            matching: matching::find(roster, &survey.tree, &settings.marks),
+            writes_keys: settings.writes_keys && survey.schema_has_keys,
+            unfinished: Vec::new(),
+            tree: survey.tree,
+            connection: survey.connection,
+            settings,
+            roster,
+            job,
+            journal,
+        }
+    }
+
+    /// Whatever frees a name comes before whatever may take it.
+    pub async fn run(mut self) -> Result<(), TreeError> {
+        self.stop_at_mismatch()?;
+        self.claim_entries().await?;
+        self.finish_renames().await?;
+        self.see_off_leavers().await?;
+        self.rename_entries().await?;
+        self.write_accounts().await?;
+        self.write_groups().await?;
+        self.fill_access_groups().await?;
+        self.fill_clusters().await?;
+        for (identity, bond) in self.roster.identities().zip(&self.matching.bonds) {
+            if let (Bond::Own(place), None) = (bond, self.job.writer) {
+                let subject = (identity.class, identity.name.to_string());
+                (self.journal.entries).push((subject, self.tree[*place].dn.clone()));
+            }
+        }
+        self.connection.close().await;
+        Ok(())
+    }
+
+    /// The bond of the group at this place in the roster is found after those of the people.
+    pub fn group_bond(&mut self, group: usize) -> &mut Bond {
+        &mut self.matching.bonds[self.roster.people.len() + group]
+    }
+
+    pub async fn add(&mut self, node: Node) -> Result<Option<Place>, Fault> {
+        let Node { dn, mut attributes } = node;
+        attributes.retain(|(_, values)| !values.is_empty());
+        let write = Write::Add(attributes);
+        if !self
+            .send(&dn, &write, format!("add {}", Printable(&dn)))
+            .await?
+        {
+            return Ok(None);
+        }
+        let place = self.tree.insert(Node {
+            dn,
+            ..Node::default()
+        });
+        self.tree.follow(place, write);
+        Ok(Some(place))
+    }
+
+    /// Like all that write, it gives false if the server refuses.
+    pub async fn modify(
+        &mut self,
+        place: Place,
+        verb: &str,
+        edits: Vec<Edit>,
+    ) -> Result<bool, Fault> {
+        if edits.is_empty() {
+            return Ok(true);
+        }
+        let is_shown = |value: &str| !value.is_empty() && !self.settings.marks.is_mark(value);
+        let summary = journal::summary(&edits, is_shown);
+        let colon = if summary.is_empty() { "" } else { ": " };
+        let text = format!("{verb} {}{colon}{summary}", Printable(&self.tree[place].dn));
+        self.write(place, Write::Modify(edits), text).await
+    }
+
+    pub async fn write(&mut self, place: Place, write: Write, text: String) -> Result<bool, Fault> {
+        let is_done = self
+            .send(&self.tree[place].dn.clone(), &write, text)
+            .await?;
+        if is_done {
+            self.tree.follow(place, write);
+        }
+        Ok(is_done)
+    }
+
+    async fn send(&mut self, dn: &str, write: &Write, text: String) -> Result<bool, Fault> {
+        if self.job.writer.is_some() {
+            let result = self.connection.write(dn, write).await?;
+            if result.rc != 0 && !was_made_already(write, result.rc) {
+                self.journal.refusal(text, result);
+                return Ok(false);
+            }
+        }
+        self.journal.change(dn, text);
+        Ok(true)
+    }
+}
+
+/// An overlay such as `refint` mends a list while SUP does.
+fn was_made_already(write: &Write, code: u32) -> bool {
+    const NO_SUCH_VALUE: u32 = 16;
+    const VALUE_EXISTS: u32 = 20;
+    let Write::Modify(edits) = write else {
+        return false;
+    };
+    matches!(
+        (&edits[..], code),
+        ([Edit::Delete(_, values)], NO_SUCH_VALUE) | ([Edit::Add(_, values)], VALUE_EXISTS) if values.len() == 1
+    )
+}

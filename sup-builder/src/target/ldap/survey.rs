@@ -1,0 +1,119 @@
+//! Reads all that a pass must know before it writes.
+
+use super::TreeError;
+use super::roster::Roster;
+use super::settings::Settings;
+use super::tree::{Node, Tree};
+use crate::source::ldap::{Connection, Entry, Fault, LdapError, Search, dn};
+
+pub const ATTRIBUTES: [&str; 16] = [
+    "objectClass",
+    "description",
+    "uid",
+    "cn",
+    "sn",
+    "uidNumber",
+    "gidNumber",
+    "gecos",
+    "homeDirectory",
+    "loginShell",
+    "shadowExpire",
+    "sshPublicKey",
+    "member",
+    "memberUid",
+    "uniqueMember",
+    "subschemaSubentry",
+];
+pub const KEY_CLASS: &str = "ldapPublicKey";
+const POSIX_ENTRIES: &str = "(|(objectClass=posixAccount)(objectClass=posixGroup))";
+
+pub struct Survey {
+    pub connection: Connection,
+    pub tree: Tree,
+    pub schema_has_keys: bool,
+}
+
+impl Survey {
+    pub async fn take(settings: &Settings, roster: &Roster<'_>) -> Result<Self, TreeError> {
+        let mut connection = connect(settings).await?;
+        let mut attributes = Vec::from(ATTRIBUTES);
+        attributes.push(&settings.marks.key_attribute);
+        attributes.extend(settings.clusters.iter().map(|it| &*it.attribute));
+
+        let base = read(&mut connection, &settings.base, &attributes).await?;
+        let base = base.ok_or_else(|| TreeError::NoEntry(settings.base.clone(), "base"))?;
+        let schema_has_keys = has_key_class(&mut connection, &base).await?;
+        for unit in [
+            &settings.people,
+            &settings.personal_groups,
+            &settings.projects,
+        ] {
+            let mut wanted = roster.identities();
+            if wanted.any(|it| it.unit.key == unit.key)
+                && read(&mut connection, &unit.dn, &["1.1"]).await?.is_none()
+            {
+                return Err(TreeError::NoEntry(unit.dn.clone(), unit.key));
+            }
+        }
+
+        let mut tree = Tree::default();
+        let search = Search::under(&settings.base, POSIX_ENTRIES);
+        (connection.search(&search, &attributes, |entry| _ = tree.insert(entry.into()))).await?;
+        let access_groups = settings.access_groups.iter().map(|it| &it.0);
+        for dn in access_groups.chain(settings.clusters.iter().map(|it| &it.dn)) {
+            if tree.at(dn).is_none()
+                && let Some(node) = read(&mut connection, dn, &attributes).await?
+            {
+                tree.insert(node);
+            }
+        }
+        Ok(Self {
+            connection,
+            tree,
+            schema_has_keys,
+        })
+    }
+}
+
+async fn connect(settings: &Settings) -> Result<Connection, TreeError> {
+    let (server, mut failures) = (&settings.server, Vec::new());
+    let credentials = server.credentials()?;
+    for uri in &server.uris {
+        match Connection::open(uri, server, &credentials).await {
+            Ok(connection) => return Ok(connection),
+            Err(fault) => failures.push((uri.to_string(), fault)),
+        }
+        if failures.iter().any(|(_, fault)| fault.is_final()) {
+            break;
+        }
+    }
+    Err(TreeError::Unreachable(LdapError(failures)))
+}
+
+async fn read(
+    connection: &mut Connection,
+    dn: &str,
+    attributes: &[&str],
+) -> Result<Option<Node>, Fault> {
+    let mut found: Option<Entry> = None;
+    (connection.search(&Search::of_entry(dn), attributes, |entry| {
+        found = Some(entry)
+    }))
+    .await?;
+    Ok(found.map(Node::from))
+}
+
+async fn has_key_class(connection: &mut Connection, base: &Node) -> Result<bool, Fault> {
+    let place = base
+        .value("subschemaSubentry")
+        .filter(|it| dn::is_valid(it));
+    let schema = read(
+        connection,
+        place.unwrap_or("cn=Subschema"),
+        &["objectClasses"],
+    )
+    .await?;
+    let name = format!("'{}'", KEY_CLASS.to_ascii_lowercase());
+    let is_it = |class: &String| class.to_ascii_lowercase().contains(&name);
+    Ok(schema.is_some_and(|it| it.values("objectClasses").iter().any(is_it)))
+}
