@@ -1,6 +1,7 @@
 //! `type = "google"` against a stand-in for the Directory API and its token endpoint.
 
 use std::fs;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use aws_lc_rs::encoding::{AsDer, Pkcs8V1Der};
@@ -294,4 +295,43 @@ fn a_refused_or_broken_key_is_explained_and_never_shown() {
         .exits(2)
         .complains("not the JSON key")
         .never_shows("hunter2");
+}
+
+#[test]
+fn a_403_is_tried_again_only_if_it_is_a_rate_limit() {
+    for (reason, is_rate_limit) in [
+        ("rateLimitExceeded", true),
+        ("userRateLimitExceeded", true),
+        ("quotaExceeded", true),
+        ("forbidden", false),
+    ] {
+        let asked = AtomicUsize::new(0);
+        let Google { site, .. } = &Google::start(move |it| {
+            let refusal = json!({ "error": { "message": "No", "errors": [{ "reason": reason }] } });
+            (it.path.ends_with("users") && asked.fetch_add(1, Ordering::Relaxed) < 3)
+                .then(|| Reply::json(&refusal).with_status(403))
+        });
+        site.configure("source = { retries = 1, retry_delay = '1ms' }");
+        if is_rate_limit {
+            let gives_up = site.sync().exits(1);
+            gives_up
+                .complains("tried 2 times")
+                .complains("Ask less often");
+            site.sync().succeeds();
+        } else {
+            let gives_up = site.sync().exits(1);
+            gives_up.complains("has the right").never_shows("tried");
+        }
+    }
+}
+
+#[test]
+fn a_group_that_is_not_said_to_be_an_administrators_grants_nothing() {
+    let groups = json!({ "groups": [{ "id": "g3", "email": "wardens@example.org" }] });
+    let Google { site, .. } =
+        &Google::start(move |it| it.path.ends_with("groups").then(|| Reply::json(&groups)));
+    let sync = site.configure("access.sudo = ['wardens']").sync();
+    sync.succeeds()
+        .complains("[access] sudo names it")
+        .never_shows(": sudo");
 }

@@ -88,13 +88,14 @@ pub enum Fault {
     #[error(
         "the server answered {status}{}. {}",
         .reason.as_ref().map_or(String::new(), |reason| format!(" ({})", Printable(reason))),
-        remedy(*.status, .credential.as_deref())
+        remedy(*.status, *.is_rate_limit, .credential.as_deref())
     )]
     Refused {
         status: StatusCode,
         reason: Option<String>,
         /// The origin of the one that was sent.
         credential: Option<String>,
+        is_rate_limit: bool,
         retry_after: Option<Duration>,
     },
 }
@@ -119,6 +120,10 @@ impl Fault {
             _ => None,
         }
     }
+
+    pub fn is_rate_limit(&self) -> bool {
+        matches!(self, Self::Refused { is_rate_limit, .. } if *is_rate_limit)
+    }
 }
 
 /// The explanation in a refusal, where SCIM, OAuth and most JSON interfaces put it.
@@ -135,13 +140,13 @@ pub fn reason(body: &[u8], sent: Option<&Credential>) -> Option<String> {
     Some(sent.map_or_else(|| reason.into(), |sent| sent.blank_out(reason)))
 }
 
-fn remedy(status: StatusCode, credential: Option<&str>) -> String {
+fn remedy(status: StatusCode, is_rate_limit: bool, credential: Option<&str>) -> String {
     match (status.as_u16(), credential) {
+        _ if is_rate_limit => "Ask less often, or raise [source] retries".into(),
         (401, Some(origin)) => format!("It did not accept {origin}: check that, or renew it"),
         (403, Some(origin)) => format!("Check that {origin} has the right to read this"),
         (401 | 403, None) => "No token was sent: set [source] token_file or token_env".into(),
         (404, _) => "Check the URL".into(),
-        (429, _) => "Ask less often, or raise [source] retries".into(),
         _ if retry::may_pass(status) => "Check the server, or raise [source] retries".into(),
         _ => "Check the settings under [source], and the server's log".into(),
     }

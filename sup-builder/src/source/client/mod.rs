@@ -32,7 +32,7 @@ pub struct Client {
     retry: RetryPolicy,
     timeout: Duration,
     max_reply_size: ByteSize,
-    /// After a 429, requests take turns, so that they wait together and none is starved.
+    /// After a rate limit, requests take turns, so that they wait together and none is starved.
     is_throttled: Cell<bool>,
     turn: Mutex<()>,
 }
@@ -118,7 +118,7 @@ impl Client {
                 return Err(HttpError::new(request.url, fault, attempts));
             };
             let wait = tokio::time::sleep(wait);
-            if fault.status() == Some(StatusCode::TOO_MANY_REQUESTS) && turn.is_none() {
+            if fault.is_rate_limit() && turn.is_none() {
                 self.is_throttled.set(true);
                 turn = Some(self.turn.lock().await);
             }
@@ -154,10 +154,12 @@ impl Client {
         }
         let retry_after = text_of(header::RETRY_AFTER).and_then(retry::parse_retry_after);
         let body = self.body(response, MOST_REFUSAL_BYTES).await;
+        let body = body.unwrap_or_default();
         Err(Fault::Refused {
             status,
-            reason: error::reason(&body.unwrap_or_default(), request.credential()),
+            reason: error::reason(&body, request.credential()),
             credential: request.credential().map(|sent| sent.origin().into()),
+            is_rate_limit: retry::is_rate_limit(status, &body),
             retry_after,
         })
     }

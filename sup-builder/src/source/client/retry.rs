@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use reqwest::StatusCode;
+use serde_json::Value;
 
 use super::error::Fault;
 use crate::config::{ConfigError, Section};
@@ -35,7 +36,7 @@ impl RetryPolicy {
                 status,
                 retry_after,
                 ..
-            } if may_pass(*status) => *retry_after,
+            } if fault.is_rate_limit() || may_pass(*status) => *retry_after,
             _ => return None,
         };
         let asked = asked.unwrap_or_default().min(LONGEST_RETRY_AFTER);
@@ -57,6 +58,21 @@ pub fn may_pass(status: StatusCode) -> bool {
         StatusCode::NOT_IMPLEMENTED => false,
         other => other.is_server_error(),
     }
+}
+
+/// Google also says so with 403, and a reason in the body.
+pub fn is_rate_limit(status: StatusCode, body: &[u8]) -> bool {
+    const REASONS: [&str; 3] = [
+        "rateLimitExceeded",
+        "userRateLimitExceeded",
+        "quotaExceeded",
+    ];
+    if status != StatusCode::FORBIDDEN {
+        return status == StatusCode::TOO_MANY_REQUESTS;
+    }
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let mut errors = body["error"]["errors"].as_array().into_iter().flatten();
+    errors.any(|error| REASONS.iter().any(|reason| error["reason"] == *reason))
 }
 
 /// Seconds, or a date.
@@ -82,6 +98,7 @@ mod tests {
             status: StatusCode::from_u16(status).unwrap(),
             reason: None,
             credential: None,
+            is_rate_limit: status == 429,
             retry_after: parse_retry_after(retry_after),
         };
         Some(POLICY.wait_after(attempts, &fault)?.as_secs())

@@ -79,6 +79,6 @@ pub fn group(group: &Value, members: &[Value], users: &[Value]) -> RawGroup {
             .into_iter()
             .map(|id| Member::Handle(Handle(id.into())))
             .collect(),
-        may_grant: group["adminCreated"] != false,
+        may_grant: group["adminCreated"] == true,
     }
 }
