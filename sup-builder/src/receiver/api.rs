@@ -85,9 +85,14 @@ impl Call {
             }
             (_, "") => Err(Problem::Method),
             ("GET", _) => stored().map(found),
-            ("PUT", _) => {
-                (database.write(|| save(database, kind, sent()?, Some(&stored()?)))).map(found)
-            }
+            ("PUT", _) => database.write(|| {
+                let (mut new, old) = (sent()?, stored()?);
+                // Absent means active, and an update of the profile must bring nobody back.
+                if old["active"] == false && json::field(&new, "active").is_none() {
+                    new["active"] = false.into();
+                }
+                save(database, kind, new, Some(&old)).map(found)
+            }),
             ("PATCH", _) => database.write(|| {
                 let old = stored()?;
                 let mut new = old.clone();

@@ -121,6 +121,12 @@ impl Change<'_> {
         keys: &[String],
     ) -> Result<(), Problem> {
         let (key, deeper) = keys.split_first().ok_or(Problem::Path)?;
+        // Taken from every item, `members.value` would empty the group.
+        let is_value = deeper.is_empty() && key.eq_ignore_ascii_case("value");
+        if is_value && node.is_array() && self.verb == Verb::Remove && !self.value.is_null() {
+            remove(node, self.value);
+            return Ok(());
+        }
         if let Value::Array(items) = node {
             return (items.iter_mut()).try_for_each(|item| self.within(item, known, keys));
         }

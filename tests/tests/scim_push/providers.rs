@@ -204,3 +204,43 @@ fn a_password_is_never_stored_logged_or_sent_back() {
     seen += &site.serve_log();
     assert!(seen.contains("CREATE TABLE resources") && !seen.contains(PASSWORD));
 }
+
+#[test]
+fn a_key_can_be_removed_by_a_filter_on_its_value() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut provider = receiver.connect();
+    let user = json!({"userName": "u1", POSIX: {"sshPublicKeys": [ssh_key(1), ssh_key(2)]}});
+    let user = format!("/Users/{}", provider.create("/Users", user));
+    let path = format!("{POSIX}:sshPublicKeys[value eq \"{}\"]", ssh_key(1));
+    let patched = provider.patch(&user, json!([{"op": "remove", "path": path}]), 200);
+    assert_eq!(patched[POSIX]["sshPublicKeys"], json!([ssh_key(2)]));
+}
+
+#[test]
+fn a_put_that_is_silent_about_active_brings_nobody_back() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut provider = receiver.connect();
+    let id = provider.create("/Users", okta_user("u1", false));
+    let profile = json!({"userName": "u1@example.org", "displayName": "New"});
+    let stored = provider.send(&format!("PUT /Users/{id}"), &profile.to_string(), 200);
+    assert_eq!(stored["active"], false);
+    provider.add_user("u2");
+    await_user(&site, "u2");
+    site.getent(&["passwd", "u1"]).says(PARKED);
+}
+
+#[test]
+fn removing_one_value_of_the_members_leaves_the_others() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut provider = receiver.connect();
+    let [u1, u2] = ["u1", "u2"].map(|name| provider.add_user(name));
+    let members = json!([{"value": u1, "display": "u1"}, {"value": u2}]);
+    let group = provider.create("/Groups", json!({"displayName": "lab", "members": members}));
+    let group = format!("/Groups/{group}");
+    let remove = json!([{"op": "remove", "path": "members.value", "value": u1}]);
+    provider.patch(&group, remove, 204);
+    assert_eq!(provider.get(&group)["members"], json!([{"value": u2}]));
+}

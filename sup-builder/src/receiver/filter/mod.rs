@@ -118,7 +118,12 @@ impl Path {
 
     fn values<'v>(&self, resource: &'v Value) -> Vec<&'v Value> {
         let step = |reached: Vec<&'v Value>, key: &String| {
-            let next = reached.into_iter().map(|it| json::list_field(it, key));
+            // An item of a plain list, such as an SSH key, is its own `value`.
+            let is_value = key.eq_ignore_ascii_case("value");
+            let next = reached.into_iter().map(|it| match it {
+                Value::String(_) if is_value => std::slice::from_ref(it),
+                _ => json::list_field(it, key),
+            });
             Vec::from_iter(next.flatten())
         };
         let mut reached = self.keys.iter().fold(vec![resource], step);
