@@ -1,4 +1,4 @@
-//! The socket, TLS, and the limits on connections.
+//! The socket and TLS.
 
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex};
@@ -6,15 +6,19 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use axum::Router;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::time::{sleep, timeout};
+use tokio::task::yield_now;
+use tokio::time::sleep;
 use tokio_rustls::TlsAcceptor;
 
-use super::problem::Problem;
+use super::connections::{Connections, Ticket};
 use super::routes::{self, PREFIX, Server};
 use super::tokens::Tokens;
 use super::{Database, ReceiverError, Settings};
@@ -23,9 +27,7 @@ use crate::console::Console;
 use crate::error::Error;
 use crate::source::tls::Identity;
 
-/// As many again are told so, and any beyond those are closed.
-const MOST_CONNECTIONS: usize = 128;
-/// For a handshake, and for a request's head, which also ends an idle connection.
+/// For a request's head, which also ends an idle connection.
 const PATIENCE: Duration = Duration::from_secs(30);
 const CERTIFICATE_LEASE: Duration = Duration::from_secs(10);
 
@@ -60,42 +62,49 @@ pub fn start(
 }
 
 async fn accept(socket: TcpListener, mut tls: Option<Tls>, router: Router, console: Console) {
-    let refuser = Router::new().fallback(async || Problem::Crowded(MOST_CONNECTIONS));
-    // Each connection holds a reference to its lane, which counts them.
-    let lanes = [Arc::new(router), Arc::new(refuser)];
+    let mut connections = Connections::new();
     loop {
-        let stream = match socket.accept().await {
-            Ok((stream, _)) => stream,
+        let (stream, peer) = match socket.accept().await {
+            Ok(accepted) => accepted,
             Err(cause) => {
                 console.warn(format_args!("cannot accept a connection: {cause}"));
                 sleep(Duration::from_secs(1)).await;
                 continue;
             }
         };
-        let has_room = |lane: &&Arc<Router>| Arc::strong_count(lane) <= MOST_CONNECTIONS;
-        if let Some(lane) = lanes.iter().find(has_room) {
-            let acceptor = tls.as_mut().map(|tls| tls.acceptor(console));
-            tokio::spawn(connect(stream, acceptor, lane.clone()));
-        }
+        let acceptor = tls.as_mut().map(|tls| tls.acceptor(console));
+        connections.spawn(peer.ip(), |ticket| {
+            connect(stream, acceptor, router.clone(), ticket)
+        });
+        // However fast new ones come, the open ones get their turn.
+        yield_now().await;
     }
 }
 
-async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, lane: Arc<Router>) {
+async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, ticket: Arc<Ticket>) {
     _ = stream.set_nodelay(true);
     match tls {
-        None => converse(stream, &lane).await,
+        None => converse(stream, router, ticket).await,
         Some(tls) => {
-            if let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await {
-                converse(stream, &lane).await;
+            if let Ok(stream) = tls.accept(stream).await {
+                converse(stream, router, ticket).await;
             }
         }
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, router: &Router) {
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    ticket: Arc<Ticket>,
+) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
-    let service = TowerToHyperService::new(router.clone());
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ticket.clone());
+        router.call(request)
+    });
     // A broken connection is the client's to report.
     _ = http.serve_connection(TokioIo::new(stream), service).await;
 }

@@ -4,6 +4,7 @@
 //! A request goes `listener` → `routes` → `api` → `patch` and `resource` → `database`.
 
 mod api;
+mod connections;
 mod database;
 mod discovery;
 mod filter;

@@ -20,6 +20,7 @@ use futures_util::StreamExt;
 use serde_json::Value;
 
 use super::api::{Call, Reply};
+use super::connections::Ticket;
 use super::database::Database;
 use super::problem::Problem;
 use super::tokens::Tokens;
@@ -29,7 +30,7 @@ use crate::console::Console;
 pub const PREFIX: &str = "/scim/v2";
 /// Okta sends a group's whole list of members, at about 100 bytes each.
 const LARGEST_BODY: usize = 16 << 20;
-const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Server {
     pub database: Mutex<Database>,
@@ -68,6 +69,8 @@ async fn authenticate(
     if !offered.is_some_and(|it| it.to_str().is_ok_and(|it| tokens.admit(it))) {
         return Err(Problem::Unauthorized);
     }
+    let ticket = request.extensions().get::<Arc<Ticket>>();
+    ticket.ok_or(Problem::Internal)?.take_seat()?;
     Ok(next.run(request).await)
 }
 

@@ -60,8 +60,12 @@ impl Site {
 }
 
 impl Receiver {
+    pub fn address(&self) -> &str {
+        self.url.split('/').nth(2).unwrap()
+    }
+
     pub fn connect(&self) -> Pusher {
-        let host = self.url.split('/').nth(2).unwrap().to_owned();
+        let host = self.address().to_owned();
         let stream = TcpStream::connect(&host).unwrap();
         stream.set_nodelay(true).unwrap();
         Pusher {
@@ -69,6 +73,10 @@ impl Receiver {
             host,
             token: TOKEN.into(),
         }
+    }
+
+    pub fn hang_up(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::HUP).unwrap();
     }
 
     pub fn terminate(mut self) -> ExitStatus {

@@ -1,6 +1,9 @@
 //! `sup-builder serve` before other people's clients: PyPI's `scim2 test`, and curl over TLS.
 
+use std::fs;
 use std::process::Command;
+use std::thread;
+use std::time::Duration;
 
 use sup_tests::scim::TOKEN;
 use sup_tests::{Certificate, Run, Site, artifacts};
@@ -49,4 +52,39 @@ fn tls_is_built_in() {
     curl.run()
         .succeeds()
         .says("\"location\":\"https://127.0.0.1:");
+}
+
+#[test]
+fn a_renewed_certificate_is_taken_up_once_its_key_is_there_too() {
+    const PAST_THE_LEASE: Duration = Duration::from_millis(10_100);
+    let authorities = [Certificate::authority(), Certificate::authority()];
+    let [old, new] = authorities.each_ref().map(|it| it.issue("IP:127.0.0.1"));
+    let site = Site::for_pushes();
+    let install = |from, name| fs::copy(from, site.path(name)).unwrap();
+    install(old.path(), "cert.pem");
+    install(old.key_path(), "key.pem");
+    site.configure("[source]\ntls_cert_file = 'cert.pem'\ntls_key_file = 'key.pem'");
+    let receiver = site.serve(&[]);
+    let ask_trusting = |authority: &Certificate| {
+        let mut curl = Command::new("curl");
+        curl.args([
+            "-fsS",
+            "--noproxy",
+            "*",
+            "--oauth2-bearer",
+            TOKEN,
+            "--cacert",
+        ]);
+        curl.arg(authority.path())
+            .arg(format!("{}/Users", receiver.url));
+        curl.run().succeeds();
+    };
+
+    install(new.path(), "cert.pem");
+    thread::sleep(PAST_THE_LEASE);
+    ask_trusting(&authorities[0]);
+    assert!(site.serve_log().contains("the old certificate stays"));
+    install(new.key_path(), "key.pem");
+    thread::sleep(PAST_THE_LEASE);
+    ask_trusting(&authorities[1]);
 }

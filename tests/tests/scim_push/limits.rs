@@ -80,10 +80,7 @@ fn a_patch_with_a_bad_operation_changes_nothing() {
 fn past_each_limit_there_is_a_scim_error() {
     let site = Site::for_pushes();
     let receiver = site.serve(&[]);
-    let mut open = Vec::from_iter((0..128).map(|_| receiver.connect()));
-    open[127].get("/Users");
-    receiver.connect().send("GET /Users", "", 503);
-
+    let mut provider = receiver.connect();
     let nested = |depth| {
         format!(
             "/Users?filter={}id pr{}",
@@ -91,9 +88,44 @@ fn past_each_limit_there_is_a_scim_error() {
             ")".repeat(depth)
         )
     };
-    open[0].get(&nested(16));
-    let refused = open[0].send(&format!("GET {}", nested(17)), "", 400);
+    provider.get(&nested(16));
+    let refused = provider.send(&format!("GET {}", nested(17)), "", 400);
     assert_eq!(refused["scimType"], "invalidFilter");
-    open[0].send("POST /Users", &"[".repeat(10_000), 400);
-    open[0].send("POST /Users", &" ".repeat((16 << 20) + 1), 413);
+    let long = |bytes: usize| format!("GET /Users?filter=id eq \"{}\"", "x".repeat(bytes - 8));
+    provider.send(&long(8192), "", 200);
+    assert_eq!(
+        provider.send(&long(8193), "", 400)["scimType"],
+        "invalidFilter"
+    );
+
+    let user = format!("/Users/{}", provider.add_user("u1"));
+    let retitle = |times| vec![json!({"op": "add", "path": "title", "value": "x"}); times].into();
+    provider.patch(&user, retitle(10_000), 200);
+    provider.patch(&user, retitle(10_001), 413);
+    let deep = |depth| {
+        let (opening, closing) = (r#"{"a":"#.repeat(depth), "}".repeat(depth));
+        format!(r#"{{"userName": "u2", "a": {opening}1{closing}}}"#)
+    };
+    provider.send("POST /Users", &deep(16), 413);
+    provider.send("POST /Users", &deep(15), 201);
+    provider.send("POST /Users", &"[".repeat(10_000), 400);
+    provider.send("POST /Users", &" ".repeat((16 << 20) + 1), 413);
+}
+
+#[test]
+fn a_page_holds_a_thousand_at_most_and_the_next_has_the_rest() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut provider = receiver.connect();
+    (0..1001).for_each(|number| _ = provider.add_user(&format!("u{number}")));
+    for query in ["", "count=5000", "count=5000&filter=id pr"] {
+        let first = provider.get(&format!("/Users?{query}"));
+        assert_eq!(first["totalResults"], 1001);
+        assert_eq!(first["Resources"].as_array().unwrap().len(), 1000);
+        let rest = provider.get(&format!("/Users?{query}&startIndex=1001"));
+        assert_eq!(rest["itemsPerPage"], 1);
+        assert_eq!(rest["Resources"][0]["userName"], "u1000@example.org");
+    }
+    let beyond = provider.get(&format!("/Users?count=-1&startIndex={}", i32::MAX));
+    assert_eq!(beyond["Resources"], json!([]));
 }

@@ -1,5 +1,6 @@
 //! `sup-builder serve`, from a provider's requests to what glibc answers.
 
+mod connections;
 mod durability;
 mod filters;
 mod limits;

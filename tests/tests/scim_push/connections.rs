@@ -1,0 +1,76 @@
+//! How many connections there can be, and for how long.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
+
+use sup_tests::Site;
+use sup_tests::loopback::wait_until;
+use sup_tests::scim::{Receiver, TOKEN};
+
+fn open(receiver: &Receiver, sent: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(receiver.address()).unwrap();
+    stream.write_all(sent.as_bytes()).unwrap();
+    stream
+}
+
+fn head(method: &str, more: &str) -> String {
+    format!("{method} /scim/v2/Users HTTP/1.1\r\nAuthorization: Bearer {TOKEN}\r\n{more}\r\n")
+}
+
+/// All that the server says until it hangs up.
+fn hear_out(mut stream: TcpStream) -> String {
+    let mut heard = String::new();
+    stream
+        .set_read_timeout(Some(Duration::from_secs(120)))
+        .unwrap();
+    stream.read_to_string(&mut heard).unwrap();
+    heard
+}
+
+#[test]
+fn connections_with_a_token_are_limited_until_one_closes() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut seated = Vec::from_iter((0..128).map(|_| receiver.connect()));
+    seated.iter_mut().for_each(|it| _ = it.get("/Users"));
+    receiver.connect().send("GET /Users", "", 503);
+    seated.pop();
+    wait_until("there is room", || {
+        hear_out(open(&receiver, &head("GET", "Connection: close\r\n"))).contains("200 OK")
+    });
+}
+
+#[test]
+fn connections_without_a_token_make_way_for_the_provider() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut earlier = receiver.connect();
+    earlier.add_user("u1");
+    let silent = Vec::from_iter((0..400).map(|_| open(&receiver, "")));
+    receiver.connect().add_user("u2");
+    earlier.add_user("u3");
+    let is_open = |mut stream: &TcpStream| {
+        stream.set_nonblocking(true).unwrap();
+        stream.read(&mut [0]).is_err()
+    };
+    assert!(silent.iter().filter(|it| is_open(it)).count() <= 256);
+}
+
+#[test]
+fn a_silent_an_idle_and_a_stalled_connection_are_closed_in_time() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let began = Instant::now();
+    let silent = open(&receiver, "GET /scim/v2/Users HTTP/1.1\r\n");
+    let idle = open(&receiver, &head("GET", ""));
+    let stalled = open(&receiver, &head("POST", "Content-Length: 2\r\n"));
+    let seconds = || began.elapsed().as_secs();
+
+    assert_eq!(hear_out(silent), "");
+    assert!((10..30).contains(&seconds()), "{}", seconds());
+    assert!(hear_out(idle).starts_with("HTTP/1.1 200"));
+    assert!((30..60).contains(&seconds()), "{}", seconds());
+    assert!(hear_out(stalled).starts_with("HTTP/1.1 408"));
+    assert!(seconds() < 60);
+}
