@@ -11,12 +11,10 @@ use crate::pipeline::{self, Run};
 use crate::receiver::{self, Database, ReceiverError};
 use crate::source::Source;
 use crate::stop;
-use crate::store::StoreError;
 
 /// A burst shares a run. It ends with so long a silence, or after `LONGEST_BURST`.
 const SILENCE: Duration = Duration::from_millis(200);
 const LONGEST_BURST: Duration = Duration::from_millis(750);
-const WHEN_LOCKED: Duration = Duration::from_millis(100);
 /// Doubles with each failure.
 const WHEN_FAILED: Duration = Duration::from_secs(1);
 
@@ -55,7 +53,6 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
                 failures = 0;
                 None
             }
-            Err(Error::Store(StoreError::Busy(_))) => Some(WHEN_LOCKED),
             Err(error) => {
                 context.console.error(error);
                 failures = failures.saturating_add(1);

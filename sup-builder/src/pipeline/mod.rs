@@ -3,6 +3,8 @@
 mod attempt;
 mod follower;
 
+use std::time::Duration;
+
 use sup_cache::Counts;
 
 use crate::config::Config;
@@ -18,6 +20,9 @@ use crate::store::{Store, Writer};
 use crate::target::{self, Job, TargetReport};
 use crate::{rollback, stop};
 use attempt::attempt;
+
+/// Nobody can tell when `serve` will run, so a `sync` that meets it has made no mistake.
+const PATIENCE_BESIDE_SERVE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct Options {
@@ -114,7 +119,10 @@ pub fn run(
         }
         return attempt(config, store, None, options, console);
     }
-    let writer = store.lock(console)?;
+    let writer = match config.source.is_pushed() {
+        true => store.lock_within(PATIENCE_BESIDE_SERVE, console)?,
+        false => store.lock(console)?,
+    };
     let mut recorder = Recorder::start(store, &writer, Some(config));
     let outcome = match store.hold() {
         Ok(Some(since)) if !options.force => {

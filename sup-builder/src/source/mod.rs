@@ -87,6 +87,10 @@ impl Source {
         matches!(self, Self::Snapshot(_))
     }
 
+    pub fn is_pushed(&self) -> bool {
+        matches!(self, Self::Pushed(_))
+    }
+
     pub fn asks_for_groups_only(&self) -> bool {
         matches!(self, Self::Records(source) if source.asks_for_groups_only())
     }

@@ -16,6 +16,8 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
 
 pub use handover::{Handover, Succession};
 pub use live::LiveCache;
@@ -156,6 +158,21 @@ impl Store {
     /// Takes the right to publish, and tidies up after a run that was killed.
     pub fn lock(&self, console: Console) -> Result<Writer, StoreError> {
         Writer::new(&self.dir, console, |lock| lock.try_lock())
+    }
+
+    /// As `lock`, but it keeps trying for a while, in silence.
+    pub fn lock_within(&self, patience: Duration, console: Console) -> Result<Writer, StoreError> {
+        let began = Instant::now();
+        Writer::new(&self.dir, console, |lock| {
+            loop {
+                match lock.try_lock() {
+                    Err(TryLockError::WouldBlock) if began.elapsed() < patience => {
+                        thread::sleep(Duration::from_millis(20));
+                    }
+                    outcome => return outcome,
+                }
+            }
+        })
     }
 
     /// As `lock`, but it waits for a run that is under way.

@@ -8,7 +8,7 @@ use serde_json::json;
 use sup_tests::loopback::wait_until;
 use sup_tests::{Run, Site};
 
-use crate::await_user;
+use crate::{await_entry, await_user};
 
 const DATABASE: &str = "var/state/pushed.db";
 
@@ -46,6 +46,68 @@ fn a_run_that_finds_the_lock_taken_is_tried_again() {
 }
 
 #[test]
+fn a_sync_that_meets_a_run_waits_for_it() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    receiver.connect().add_user("u1");
+    let lock = take_lock(&site);
+    let mut sync = site.builder(&["sync", "-q", "--force"]).spawn().unwrap();
+    thread::sleep(Duration::from_secs(1));
+    assert_eq!(sync.try_wait().unwrap(), None);
+    drop(lock);
+    assert!(sync.wait().unwrap().success());
+}
+
+#[test]
+fn a_change_reaches_a_target_within_two_seconds() {
+    let site = Site::for_pushes();
+    fs::create_dir(site.path("maps")).unwrap();
+    site.configure("[target.text]\ndir = 'maps'");
+    let receiver = site.serve(&[]);
+    let await_map = |end: &str| {
+        let acknowledged = Instant::now();
+        wait_until("the map changes", || {
+            let map = fs::read_to_string(site.path("maps/passwd.cache")).unwrap_or_default();
+            map.starts_with("u1:") && map.trim_end().ends_with(end)
+        });
+        assert!(acknowledged.elapsed() < Duration::from_secs(2));
+    };
+    let mut provider = receiver.connect();
+    let user = format!("/Users/{}", provider.add_user("u1"));
+    await_map("/bin/bash");
+    provider.patch(
+        &user,
+        json!([{"op": "replace", "value": {"active": false}}]),
+        200,
+    );
+    await_map(crate::PARKED);
+}
+
+#[test]
+fn sighup_starts_a_run_with_the_new_configuration_and_a_bad_one_loses_no_push() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut provider = receiver.connect();
+    provider.add_user("u1");
+    await_user(&site, "u1");
+    site.configure("accounts.default_shell = '/bin/sh'");
+    receiver.hang_up();
+    await_entry(&site, "passwd", "u1", "/bin/sh");
+
+    site.configure("accounts.shel = '/bin/sh'");
+    provider.add_user("u2");
+    wait_until("the run fails", || {
+        site.serve_log().contains("accounts.shel")
+    });
+    site.builder(&["status"])
+        .run()
+        .exits(1)
+        .complains("accounts.shel");
+    site.configure("");
+    await_user(&site, "u2");
+}
+
+#[test]
 fn a_burst_shares_runs_and_is_published_within_two_seconds() {
     let site = Site::for_pushes();
     let receiver = site.serve(&[]);
@@ -71,7 +133,7 @@ fn other_commands_work_beside_the_server_and_the_guard_holds() {
     let mut provider = receiver.connect();
     let ids = Vec::from_iter((0..20).map(|number| provider.add_user(&format!("u{number}"))));
     await_user(&site, "u19");
-    wait_until("a sync gets the lock", || site.sync().status.success());
+    site.sync().succeeds();
     site.builder(&["explain", "u1"])
         .run()
         .says("u1@example.org");
@@ -87,9 +149,7 @@ fn other_commands_work_beside_the_server_and_the_guard_holds() {
         site.serve_log().contains("the guard refused")
     });
     site.getent(&["passwd", "u0"]).says("/bin/bash");
-    wait_until("--force gets the lock", || {
-        site.builder(&["sync", "--force"]).run().status.success()
-    });
+    site.builder(&["sync", "--force"]).run().succeeds();
     site.getent(&["passwd", "u0"]).says(crate::PARKED);
 }
 
