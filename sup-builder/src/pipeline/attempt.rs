@@ -5,6 +5,7 @@ use std::thread;
 use sup_cache::Counts;
 
 use super::follower::{self, Inputs};
+use super::recent::Recent;
 use super::{Options, Run, Verdict};
 use crate::build::{Built, build};
 use crate::checked::Day;
@@ -21,7 +22,7 @@ use crate::source::Source;
 use crate::source::snapshot::Floor;
 use crate::stop;
 use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
-use crate::target::{Fetched, Job};
+use crate::target::{Fetched, Job, TargetReport};
 
 /// Without a `writer`, a dry run.
 pub fn attempt(
@@ -91,6 +92,10 @@ pub fn attempt(
     other_stakes
         .iter()
         .for_each(|stakes| objections = weigh(stakes));
+    let recent = Recent::load(config, store, console);
+    if let Some(recent) = recent.as_ref().filter(|_| objections.is_empty()) {
+        objections = recent.objections(&config.guard, &plan.stakes, other_stakes.as_ref());
+    }
     let has_baseline = live.is_some();
     let is_served =
         live.is_some_and(|(live, _)| live.check_access().is_ok()) && are_private != Some(false);
@@ -173,6 +178,18 @@ pub fn attempt(
     } else {
         config.targets.apply(&config.node, job)
     };
+    if let Some((recent, writer)) = recent.zip(writer) {
+        // Until its snapshot is out, each run finds the directory's losses anew.
+        let is_behind = |it: &TargetReport| it.name == "snapshot" && it.error().is_some();
+        let sent = other_stakes.filter(|_| !targets.iter().any(is_behind));
+        let recent = match verdict {
+            Verdict::StoppedByStrict => recent,
+            Verdict::StoppedByGuard => recent.refused(),
+            _ if options.force => Recent::default(),
+            _ => recent.passed(&plan.stakes, sent.as_ref()),
+        };
+        recent.keep(writer, console);
+    }
     // Freeing it piece by piece takes a twentieth of the run, and an exit need not wait for that.
     let _ = thread::Builder::new().spawn(move || drop(directory));
     Ok(Run {

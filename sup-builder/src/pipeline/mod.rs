@@ -2,6 +2,7 @@
 
 mod attempt;
 mod follower;
+mod recent;
 
 use std::time::Duration;
 

@@ -3,6 +3,7 @@
 mod connections;
 mod durability;
 mod filters;
+mod guard;
 mod limits;
 mod providers;
 

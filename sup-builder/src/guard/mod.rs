@@ -1,13 +1,20 @@
 //! `[guard]`: stops a run that looks more like an accident than like a day's changes.
 
+mod tally;
+
+use std::time::Duration;
+
 use crate::config::{ConfigError, Section};
 use crate::plan::{Loss, Stakes};
+pub use tally::Tally;
 
 /// So many may always go or gain sudo, or a small site could never lose anyone.
 const ALWAYS_ALLOWED: usize = 10;
 
 pub struct Guard {
     max_removed_percent: u32,
+    /// Pushed changes within so long are weighed together.
+    pub push_window: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,14 +32,17 @@ pub enum Objection {
     },
     #[error("it would add {added} sudoers to the present {before}")]
     TooManySudoers { added: usize, before: usize },
+    #[error("with the runs of the last {}, {}", humantime::format_duration(*.0), .1)]
+    OverWindow(Duration, Box<Objection>),
 }
 
 impl Guard {
     pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
-        let section = root.section("guard", &["max_removed_percent"])?;
+        let section = root.section("guard", &["max_removed_percent", "push_window"])?;
         match section.get_or("max_removed_percent", 20)? {
             max_removed_percent @ ..=100 => Ok(Self {
                 max_removed_percent,
+                push_window: section.get_or("push_window", "1h")?,
             }),
             _ => Err(section.invalid("max_removed_percent", "must be from 0 to 100")),
         }
@@ -40,7 +50,17 @@ impl Guard {
 
     pub fn objections(&self, stakes: &Stakes, users_left: usize) -> Vec<Objection> {
         let mut objections = Vec::from_iter((users_left == 0).then_some(Objection::NoUsers));
-        let limit = self.max_removed_percent;
+        objections.extend(self.excesses(stakes));
+        objections
+    }
+
+    pub fn objections_over_window(&self, stakes: &Stakes, earlier: &Tally) -> Vec<Objection> {
+        let excesses = self.excesses(&earlier.with(stakes)).into_iter();
+        Vec::from_iter(excesses.map(|it| Objection::OverWindow(self.push_window, it.into())))
+    }
+
+    fn excesses(&self, stakes: &Stakes) -> Vec<Objection> {
+        let (mut objections, limit) = (Vec::new(), self.max_removed_percent);
         for (what, Loss { before, lost }) in [
             ("active users", stakes.active_users),
             ("groups", stakes.groups),
@@ -48,7 +68,7 @@ impl Guard {
             ("keys", stakes.keys),
             ("netgroups", stakes.netgroups),
         ] {
-            if lost > ALWAYS_ALLOWED && lost as u64 * 100 > before as u64 * u64::from(limit) {
+            if lost > ALWAYS_ALLOWED && lost as u128 * 100 > before as u128 * u128::from(limit) {
                 objections.push(Objection::TooManyLost {
                     what,
                     lost,
