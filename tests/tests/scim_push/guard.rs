@@ -157,12 +157,11 @@ fn a_publisher_counts_those_whom_only_its_nodes_let_in() {
 
 #[test]
 fn a_damaged_memory_is_started_afresh_with_a_warning() {
-    let mut tenant = Tenant::with("");
-    tenant.site.write("var/state/recent-losses.json", "{");
-    let sync = tenant.set_active(0..1, false).succeeds();
-    let is_said = |said: &str| said.contains("the guard forgets the earlier runs");
-    wait_until("a run warns", || {
-        is_said(&sync.stderr) || is_said(&tenant.site.serve_log())
-    });
-    tenant.site.sync().succeeds().has_no_complaint();
+    let site = Site::for_pushes();
+    site.serve(&[]).connect().add_user("u1");
+    site.write("var/state/recent-losses.json", "{");
+    site.sync()
+        .succeeds()
+        .complains("the guard forgets the earlier runs");
+    site.sync().succeeds().has_no_complaint();
 }
