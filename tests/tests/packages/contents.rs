@@ -40,11 +40,23 @@ fn lintian_has_no_error_or_warning() {
 #[test]
 fn systemd_accepts_the_units() {
     let host = Host::from_packages(&Layer::LOGIN);
-    host.sh("systemd-analyze verify --recursive-errors=no sup-builder.service sup-builder.timer")
-        .succeeds()
-        .has_no_complaint();
-    host.sh("systemctl is-enabled sup-builder.timer sup-builder.service")
-        .prints("enabled\nstatic\n");
+    let units = "sup-builder.timer sup-builder.service sup-builder-serve.service";
+    host.sh(&format!(
+        "systemd-analyze verify --recursive-errors=no {units}"
+    ))
+    .succeeds()
+    .has_no_complaint();
+    host.sh(&format!("systemctl is-enabled {units}"))
+        .prints("enabled\nstatic\ndisabled\n");
+}
+
+#[test]
+fn the_receiver_has_the_sandbox_of_a_sync() {
+    let host = Host::from_packages(&Layer::LOGIN);
+    let unit = |name| host.read(&format!("/lib/systemd/system/{name}.service"));
+    let sync = unit("sup-builder");
+    let sandbox = &sync[sync.find("ProtectSystem=").unwrap()..];
+    assert!(unit("sup-builder-serve").contains(sandbox));
 }
 
 #[test]

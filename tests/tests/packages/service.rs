@@ -2,6 +2,7 @@
 
 use sup_tests::host::{Booted, Host, Layer};
 use sup_tests::loopback::wait_until;
+use sup_tests::scim::TOKEN;
 
 use crate::{ACCESS, enrol, make_later_version};
 
@@ -151,6 +152,40 @@ fn the_service_reaches_a_server_with_a_secret_from_its_environment_file() {
     host.write("/etc/sup/environment", "LDAP_PASSWORD=sesame\n");
     run_service(&host);
     host.builder(&["show", "passwd"]).says("amara:x:61001:");
+}
+
+#[test]
+fn the_receiver_runs_once_enabled_and_follows_upgrade_and_removal() {
+    let host = boot();
+    let process = || {
+        host.sh("systemctl show -P MainPID sup-builder-serve")
+            .stdout
+    };
+    assert_eq!(process(), "0\n");
+    host.write("/etc/sup/token", TOKEN);
+    host.write(
+        "/etc/sup/sup.toml",
+        "source = { type = 'scim-push', listen = '127.0.0.1:443', token_file = 'token' }
+        accounts.id_pool = '200000-299999'",
+    );
+    host.sh("systemctl enable --now sup-builder-serve")
+        .succeeds();
+    let push = format!(
+        r#"curl -fsS --noproxy '*' --oauth2-bearer '{TOKEN}' -d '{{"userName": "amara"}}' \
+        http://127.0.0.1:443/scim/v2/Users"#
+    );
+    let works = |script: &str| host.sh(script).status.success();
+    wait_until("it takes a push", || works(&push));
+    wait_until("it publishes", || works("getent -s sup passwd amara"));
+
+    let before = process();
+    make_later_version(&host);
+    host.sh("dpkg -i /tmp/later/*.deb").succeeds();
+    assert!(![before.as_str(), "0\n"].contains(&process().as_str()));
+    host.sh("dpkg --purge sup-builder")
+        .succeeds()
+        .says("pushed.db");
+    assert_eq!(process(), "0\n");
 }
 
 /// Otherwise the tests above would prove nothing about it.
