@@ -2,6 +2,9 @@
 
 mod attempt;
 mod follower;
+mod recent;
+
+use std::time::Duration;
 
 use sup_cache::Counts;
 
@@ -19,6 +22,9 @@ use crate::target::{self, Job, TargetReport};
 use crate::{rollback, stop};
 use attempt::attempt;
 
+/// Nobody can tell when `serve` will run, so a `sync` that meets it has made no mistake.
+const PATIENCE_BESIDE_SERVE: Duration = Duration::from_secs(60);
+
 #[derive(Clone, Copy, Default, clap::Args)]
 pub struct Options {
     /// List what would change, and change nothing
@@ -30,6 +36,9 @@ pub struct Options {
     /// Publish nothing if any record is refused
     #[arg(long)]
     pub strict: bool,
+    /// `serve` has started it.
+    #[arg(skip)]
+    pub is_for_pushes: bool,
 }
 
 /// A run that got as far as a plan.
@@ -114,7 +123,12 @@ pub fn run(
         }
         return attempt(config, store, None, options, console);
     }
-    let writer = store.lock(console)?;
+    let is_beside_serve = config.source.is_pushed() && !options.is_for_pushes;
+    let _turn = is_beside_serve.then(|| store.take_turn()).transpose()?;
+    let writer = match config.source.is_pushed() {
+        true => store.lock_within(PATIENCE_BESIDE_SERVE, console)?,
+        false => store.lock(console)?,
+    };
     let mut recorder = Recorder::start(store, &writer, Some(config));
     let outcome = match store.hold() {
         Ok(Some(since)) if !options.force => {

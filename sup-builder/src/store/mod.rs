@@ -11,11 +11,13 @@ mod record;
 mod writer;
 
 use std::ffi::OsStr;
-use std::fs::TryLockError;
+use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
 
 pub use handover::{Handover, Succession};
 pub use live::LiveCache;
@@ -156,6 +158,31 @@ impl Store {
     /// Takes the right to publish, and tidies up after a run that was killed.
     pub fn lock(&self, console: Console) -> Result<Writer, StoreError> {
         Writer::new(&self.dir, console, |lock| lock.try_lock())
+    }
+
+    /// For a `sync` that may wait for the lock, so that a second one still fails at once. Until
+    /// there is a state folder, there is no `serve` to wait for.
+    pub fn take_turn(&self) -> Result<Option<File>, StoreError> {
+        let folder = File::open(self.state_dir()).ok();
+        match folder.as_ref().map(File::try_lock) {
+            Some(Err(TryLockError::WouldBlock)) => Err(StoreError::Busy(self.dir.clone())),
+            _ => Ok(folder),
+        }
+    }
+
+    /// As `lock`, but it keeps trying for a while, in silence.
+    pub fn lock_within(&self, patience: Duration, console: Console) -> Result<Writer, StoreError> {
+        let began = Instant::now();
+        Writer::new(&self.dir, console, |lock| {
+            loop {
+                match lock.try_lock() {
+                    Err(TryLockError::WouldBlock) if began.elapsed() < patience => {
+                        thread::sleep(Duration::from_millis(20));
+                    }
+                    outcome => return outcome,
+                }
+            }
+        })
     }
 
     /// As `lock`, but it waits for a run that is under way.

@@ -1,7 +1,9 @@
 //! `sup-builder serve`, from a provider's requests to what glibc answers.
 
+mod connections;
 mod durability;
 mod filters;
+mod guard;
 mod limits;
 mod providers;
 

@@ -33,6 +33,7 @@ pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
         dry_run: false,
         force: arguments.force_write,
         strict: false,
+        is_for_pushes: false,
     };
     // Taken before the fetch, so that an nsscache that is put back misses no change.
     let started = Timestamp::now();

@@ -65,6 +65,7 @@ fn check_source(job: &Job) -> Result<(), Error> {
         dry_run: true,
         force: false,
         strict: false,
+        is_for_pushes: false,
     };
     pipeline::run(
         &job.config,

@@ -73,7 +73,10 @@ impl Pass<'_> {
         );
         if !self.job.is_forced
             && self.job.fetched.is_some()
-            && self.settings.guard.is_too_much(Loss { before, lost })
+            && self
+                .settings
+                .max_removed
+                .is_exceeded_by(Loss { before, lost })
         {
             self.journal
                 .errors

@@ -6,7 +6,7 @@ use toml::value::Array;
 use super::marks::Marks;
 use super::tree::Class;
 use crate::config::{ConfigError, Section, Setting};
-use crate::guard::Guard;
+use crate::guard::Share;
 use crate::source::ldap::{Server, dn};
 use crate::source::waldur::Uuid;
 use crate::target::wildcard::Wildcard;
@@ -31,7 +31,7 @@ pub struct Settings {
     pub organization_description: Option<Template>,
     pub access_groups: Vec<Dn>,
     pub clusters: Vec<Cluster>,
-    pub guard: Guard,
+    pub max_removed: Share,
 }
 
 /// Where entries of one kind are made.
@@ -129,7 +129,7 @@ impl Settings {
             organization_description: section.get("organization_description")?,
             access_groups: section.get_or("access_groups", Array::new())?,
             clusters: Cluster::read_all(&clusters)?,
-            guard: Guard::of(section)?,
+            max_removed: Share::read(section)?,
             base,
         })
     }

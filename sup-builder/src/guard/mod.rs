@@ -1,13 +1,20 @@
 //! `[guard]`: stops a run that looks more like an accident than like a day's changes.
 
+mod tally;
+
+use std::time::Duration;
+
 use crate::config::{ConfigError, Section};
 use crate::plan::{Loss, Stakes};
+pub use tally::Tally;
 
 /// So many may always go or gain sudo, or a small site could never lose anyone.
 const ALWAYS_ALLOWED: usize = 10;
 
 pub struct Guard {
-    max_removed_percent: u32,
+    max_removed: Share,
+    /// Pushed changes within so long are weighed together.
+    pub push_window: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,30 +32,49 @@ pub enum Objection {
     },
     #[error("it would add {added} sudoers to the present {before}")]
     TooManySudoers { added: usize, before: usize },
+    #[error("with the runs of the last {}, {}", humantime::format_duration(*.0), .1)]
+    OverWindow(Duration, Box<Objection>),
 }
 
-impl Guard {
-    pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
-        Self::of(&root.section("guard", &["max_removed_percent"])?)
-    }
+/// `max_removed_percent`.
+#[derive(Clone, Copy)]
+pub struct Share(u32);
 
-    pub fn of(section: &Section<'_>) -> Result<Self, ConfigError> {
+impl Share {
+    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
         match section.get_or("max_removed_percent", 20)? {
-            max_removed_percent @ ..=100 => Ok(Self {
-                max_removed_percent,
-            }),
+            percent @ ..=100 => Ok(Self(percent)),
             _ => Err(section.invalid("max_removed_percent", "must be from 0 to 100")),
         }
     }
 
-    pub fn is_too_much(&self, Loss { before, lost }: Loss) -> bool {
-        lost > ALWAYS_ALLOWED
-            && lost as u64 * 100 > before as u64 * u64::from(self.max_removed_percent)
+    pub fn is_exceeded_by(self, Loss { before, lost }: Loss) -> bool {
+        lost > ALWAYS_ALLOWED && lost as u128 * 100 > before as u128 * u128::from(self.0)
+    }
+}
+
+impl Guard {
+    pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
+        let section = root.section("guard", &["max_removed_percent", "push_window"])?;
+        Ok(Self {
+            max_removed: Share::read(&section)?,
+            push_window: section.get_or("push_window", "1h")?,
+        })
     }
 
     pub fn objections(&self, stakes: &Stakes, users_left: usize) -> Vec<Objection> {
         let mut objections = Vec::from_iter((users_left == 0).then_some(Objection::NoUsers));
-        let limit = self.max_removed_percent;
+        objections.extend(self.excesses(stakes));
+        objections
+    }
+
+    pub fn objections_over_window(&self, stakes: &Stakes, earlier: &Tally) -> Vec<Objection> {
+        let excesses = self.excesses(&earlier.with(stakes)).into_iter();
+        Vec::from_iter(excesses.map(|it| Objection::OverWindow(self.push_window, it.into())))
+    }
+
+    fn excesses(&self, stakes: &Stakes) -> Vec<Objection> {
+        let (mut objections, limit) = (Vec::new(), self.max_removed.0);
         for (what, Loss { before, lost }) in [
             ("active users", stakes.active_users),
             ("groups", stakes.groups),
@@ -56,7 +82,7 @@ impl Guard {
             ("keys", stakes.keys),
             ("netgroups", stakes.netgroups),
         ] {
-            if self.is_too_much(Loss { before, lost }) {
+            if self.max_removed.is_exceeded_by(Loss { before, lost }) {
                 objections.push(Objection::TooManyLost {
                     what,
                     lost,
