@@ -45,7 +45,7 @@ fn accounts_are_written_with_their_keys_and_personal_groups() {
 fn without_the_schema_keys_are_left_out_with_a_warning() {
     let rig = Rig::on(Slapd::setup().without_key_schema(), []);
     rig.site.map("sshkey", format!("ann:{}\n", ssh_key(1)));
-    rig.sync().complains("no ldapPublicKey");
+    rig.sync().complains("shows no ldapPublicKey");
     assert_eq!(
         rig.values("(objectClass=posixAccount)", "uid"),
         ["ann", "bo"]

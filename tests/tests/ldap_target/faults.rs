@@ -3,10 +3,10 @@
 use std::fs;
 
 use rustix::process::Signal;
-use sup_tests::Run;
 use sup_tests::ldap::{ADMIN_PASSWORD, Entry, Slapd, numbered_users};
+use sup_tests::{Run, ssh_key};
 
-use crate::{ANN, BO, CY, Rig};
+use crate::{ANN, BO, CY, Rig, person};
 
 const WRITER: &str = "bind_dn = 'cn=writer,dc=example,dc=org'";
 
@@ -147,4 +147,20 @@ fn wrong_settings_are_refused_with_the_remedy() {
             .exits(2)
             .complains(complaint);
     }
+}
+
+#[test]
+fn keys_are_revoked_by_a_writer_who_may_not_read_the_schema() {
+    let setup = Slapd::setup()
+        .global("access to dn.base=\"cn=Subschema\" by * none")
+        .database("access to * by dn.exact=\"cn=writer,dc=example,dc=org\" write by * read");
+    let ann = person("ann", 20001)
+        .with_all(
+            "objectClass",
+            ["inetOrgPerson", "posixAccount", "ldapPublicKey"],
+        )
+        .with("sshPublicKey", ssh_key(1));
+    let rig = Rig::on(setup, [writer(), ann]);
+    rig.configure(WRITER).sync();
+    assert_eq!(rig.values("(uid=ann)", "sshPublicKey"), [""; 0]);
 }

@@ -2,7 +2,7 @@
 
 use sup_tests::ldap::{Entry, Slapd};
 
-use crate::{ANN, BO, CLUSTER, Rig, cluster, project, project_dn};
+use crate::{ANN, BO, CLUSTER, CY, Rig, cluster, person, project, project_dn};
 
 #[test]
 fn members_follow_the_source_or_are_only_added() {
@@ -155,4 +155,51 @@ fn a_group_larger_than_one_request_is_filled_and_emptied() {
         .sync()
         .succeeds();
     assert_eq!(rig.members("climate"), [""; 0]);
+}
+
+#[test]
+fn a_name_that_memberuid_cannot_hold_keeps_nobody_else_out() {
+    let rig = Rig::holding([person("zoë", 20004).with("homeDirectory", "/home/z")]);
+    rig.passwd(&[ANN, "zoë:x:20004:20004::/home/z:/bin/sh\n"])
+        .group("climate:x:30001:ann,zoë\n");
+    rig.sync().complains("only ASCII in memberUid");
+    assert_eq!(rig.members("climate"), ["ann"]);
+}
+
+#[test]
+fn a_membership_also_ends_in_the_attribute_that_is_not_written() {
+    let rig = Rig::on(Slapd::setup().rfc2307bis(), []);
+    rig.passwd(&[ANN, BO, CY])
+        .group("climate:x:30001:ann,bo,cy\n");
+    rig.configure("group_object_classes = ['groupOfNames', 'posixGroup']")
+        .sync();
+    rig.edit("cn=climate,ou=projects", "add: memberUid\nmemberUid: eve");
+    rig.passwd(&[ANN, BO]).group("climate:x:30001:bo\n");
+    rig.configure("member_attribute = 'member'").sync();
+    assert_eq!(rig.members("climate"), ["bo", "eve"]);
+}
+
+#[test]
+fn a_group_of_the_source_is_no_access_group_or_cluster() {
+    let (rig, climate) = (Rig::new(), project_dn("climate"));
+    rig.group("climate:x:30001:bo\n").sync();
+    let writes = rig.slapd.writes();
+    for setting in [
+        format!("access_groups = ['{climate}']"),
+        format!("clusters.alpha.dn = '{climate}'"),
+    ] {
+        (rig.configure(&setting).site.sync().exits(4)).complains("has its members from the source");
+        assert_eq!(rig.slapd.writes(), writes);
+    }
+}
+
+#[test]
+fn a_personal_group_stays_as_long_as_its_user() {
+    let rig = Rig::new();
+    rig.sync();
+    rig.passwd(&[&ANN.replace("20001:Ann", "30001:Ann"), BO])
+        .configure("on_id_mismatch = 'adopt'\n[accounts]\npersonal_groups = false\non_id_mismatch = 'adopt'")
+        .sync();
+    assert_eq!(rig.values("(uid=ann)", "gidNumber"), ["30001"]);
+    assert_eq!(rig.values("(gidNumber=20001)", "cn"), ["ann"]);
 }

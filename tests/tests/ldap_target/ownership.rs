@@ -1,9 +1,9 @@
 //! Entries that were there first: adoption, mismatches, and what is never touched.
 
 use sup_tests::Run;
-use sup_tests::ldap::Entry;
+use sup_tests::ldap::{Entry, Slapd};
 
-use crate::{ANN, BO, CY, Rig, person, project};
+use crate::{ANN, BO, CY, Rig, cluster, person, project};
 
 #[test]
 fn an_entry_with_the_same_name_and_ids_is_adopted_and_never_deleted() {
@@ -77,7 +77,8 @@ fn what_is_not_sups_stays_as_it_is() {
     rig.sync().has_no_complaint();
     rig.passwd(&[BO])
         .sync()
-        .complains("\"ann\" is given up, but is still in cn=staff-old");
+        .complains("\"ann\" is given up, but is still in cn=by-hand")
+        .complains("cn=staff-old");
     assert_eq!(rig.dump(foreign), before);
 }
 
@@ -221,4 +222,31 @@ fn privileged_and_local_names_never_reach_the_tree() {
     rig.configure("[accounts]\nshare_local = ['daemon', 'sudo']")
         .sync();
     assert_eq!(rig.values("(gidNumber=*)", "cn"), ["cy", "cy"]);
+}
+
+#[test]
+fn an_entry_of_another_kind_at_the_dn_is_refused_in_the_dry_run_too() {
+    let contact = Entry::new("uid=ann,ou=people", &["account"]).with("uid", "ann");
+    let list = Entry::new("cn=climate,ou=projects", &["organizationalRole"]).with("cn", "climate");
+    let rig = Rig::holding([contact, list]);
+    (rig.sync())
+        .complains("user \"ann\": the name is held by uid=ann,ou=people")
+        .complains("group \"climate\": the name is held by cn=climate,ou=projects");
+    (rig.passwd(&[&BO.replace("bo", "ann")]).sync()).complains("the name is held by uid=ann");
+}
+
+#[test]
+fn a_name_that_is_given_up_is_reported_in_a_group_without_a_gid() {
+    let rig = Rig::holding([cluster(&["uid=ann,ou=people,dc=example,dc=org"])]);
+    rig.sync();
+    (rig.passwd(&[BO]).sync()).complains("\"ann\" is given up, but is still in cn=alpha");
+}
+
+#[test]
+fn an_account_that_is_its_own_group_keeps_the_groups_name() {
+    let classes = ["inetOrgPerson", "posixAccount", "posixGroup"];
+    let ann = person("ann", 20001).with_all("objectClass", classes);
+    let rig = Rig::on(Slapd::setup().rfc2307bis(), [ann]);
+    rig.configure("member_attribute = 'member'").sync();
+    assert_eq!(rig.values("(gecos=Ann Example)", "cn"), ["ann"]);
 }

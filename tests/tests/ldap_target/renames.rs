@@ -144,8 +144,41 @@ fn a_rename_onto_a_strangers_name_waits_and_gives_the_stranger_nothing() {
     rig.sync()
         .complains("user \"eve\": the name is held by uid=eve");
     assert_eq!(rig.members("climate"), ["ann"]);
+    assert_eq!(rig.values("(uid=ann)", "homeDirectory"), ["/home/ann"]);
     assert_eq!(
         rig.values("(gidNumber=20001)", "cn"),
         ["Ann Example", "ann"]
+    );
+}
+
+#[test]
+fn many_renames_and_leavers_share_the_writes_to_a_list() {
+    let rig = Rig::new();
+    let list = |prefix: &str, count: u32| {
+        let names = Vec::from_iter((0..count).map(|n| format!("{prefix}{n}")));
+        let lines = (names.iter().zip(21000..))
+            .map(|(name, uid)| format!("{name}:x:{uid}:30001::/:/bin/sh\n"));
+        rig.passwd(&[&String::from_iter(lines)])
+            .group(&format!("climate:x:30001:{}\n", names.join(",")))
+            .sync();
+        assert_eq!(rig.members("climate"), names);
+        rig.slapd.log().matches("MOD dn=\"cn=climate").count()
+    };
+    let before = list("old", 10);
+    assert_eq!(list("new", 6) - before, 3);
+}
+
+#[test]
+fn many_renames_are_followed_on_a_server_that_mends_references() {
+    let setup = Slapd::setup().rfc2307bis().global("moduleload refint");
+    let setup = setup.database("overlay refint\nrefint_attributes member");
+    let rig = Rig::on(setup, []);
+    rig.configure("member_attribute = 'member'").sync();
+    rig.passwd(&[&ANN.replace("ann", "anne"), &BO.replace("bo", "bob")])
+        .group("climate:x:30001:anne,bob\n");
+    rig.site.sync().succeeds();
+    assert_eq!(
+        rig.values("(cn=climate)", "member"),
+        ["anne", "bob"].map(|it| format!("uid={it},ou=people,dc=example,dc=org"))
     );
 }

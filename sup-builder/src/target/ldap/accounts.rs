@@ -7,7 +7,7 @@ use super::matching::Bond;
 use super::pass::Pass;
 use super::roster::Person;
 use super::survey::KEY_CLASS;
-use super::tree::{Node, Place};
+use super::tree::{Class, Node, Place};
 use crate::source::ldap::{Edit, Fault};
 
 const KEYS: &str = "sshPublicKey";
@@ -96,9 +96,14 @@ impl Pass<'_> {
 
     /// `gecos` holds only ASCII. Without it, clients take the name from `cn`.
     fn profile(&self, person: &Person<'_>, node: &Node) -> Vec<Edit> {
+        // While a rename is refused, the new home may be that of the name's holder.
+        let has_name = node
+            .values("uid")
+            .iter()
+            .any(|it| *it == person.identity.name);
         let mut edits = Vec::from_iter(
             node.edit_to("homeDirectory", [&*person.home])
-                .filter(|_| person.home.is_ascii()),
+                .filter(|_| has_name && person.home.is_ascii()),
         );
         let full_name = Some(person.gecos.trim()).filter(|it| !it.is_empty());
         if full_name.is_none() && !self.settings.marks.has(node, MADE) {
@@ -106,7 +111,8 @@ impl Pass<'_> {
         }
         edits.extend(node.edit_to("gecos", full_name.filter(|it| it.is_ascii())));
         let common_name = full_name.unwrap_or(&person.identity.name);
-        if !node.values("cn").iter().any(|it| it == common_name) && !node.is_named_by("cn") {
+        let is_a_name = node.is_named_by("cn") || node.is_a(Class::Group.object_class());
+        if !node.values("cn").iter().any(|it| it == common_name) && !is_a_name {
             let before_comma = common_name.split(',').next().unwrap_or_default();
             let surname = before_comma
                 .split_whitespace()

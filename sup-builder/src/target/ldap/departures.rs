@@ -1,5 +1,7 @@
 //! SUP's accounts whose person is no longer in the cache.
 
+use std::collections::HashSet;
+
 use super::TreeError;
 use super::marks::{MADE, PARKED};
 use super::pass::Pass;
@@ -18,26 +20,33 @@ impl Pass<'_> {
             }
         }
         self.weigh_leavers();
-        for place in self.orphans(Class::Account) {
-            let name = self.tree[place].name(Class::Account).to_owned();
-            let is_deleted = self.has_left(place)
-                && self
-                    .replace_in_lists(Class::Account, place, &name, false)
-                    .await?
-                && self.delete(place).await?;
+        let orphans = self.orphans(Class::Account);
+        let leavers = orphans.iter().filter(|it| self.has_left(**it));
+        let leavers =
+            Vec::from_iter(leavers.map(|&it| (it, self.tree[it].name(Class::Account).to_owned())));
+        let stuck = self
+            .replace_in_lists(Class::Account, &leavers, false)
+            .await?;
+        for place in orphans {
+            let is_deleted =
+                self.has_left(place) && !stuck.contains(&place) && self.delete(place).await?;
             if !is_deleted {
                 self.park(place).await?;
             }
         }
+        let accounts = self.tree.all(Class::Account);
+        let keys = accounts.filter_map(|it| self.settings.marks.key(it.1, Class::Account));
+        let keys = HashSet::<_>::from_iter(keys.map(String::from));
         for place in self.orphans(Class::Group) {
             let (node, marks) = (&self.tree[place], &self.settings.marks);
-            let is_personal = marks
+            let has_lost_its_user = marks
                 .key(node, Class::Group)
-                .is_some_and(|it| it.starts_with(PERSONAL));
+                .and_then(|it| it.strip_prefix(PERSONAL))
+                .is_some_and(|user| !keys.contains(user));
             let is_unused = node
                 .number("gidNumber")
                 .is_some_and(|it| self.tree.with(&Tag::PrimaryGid(it)).is_empty());
-            if is_personal && is_unused && marks.has(node, MADE) {
+            if has_lost_its_user && is_unused && marks.has(node, MADE) {
                 self.delete(place).await?;
             }
         }
@@ -97,7 +106,7 @@ impl Pass<'_> {
                 .key(node, Class::Account)
                 .is_some_and(|it| !remaining.contains(it))
             && !fetched.directory.refused.users.contains(&*name)
-            && self.unfinished.iter().all(|it| it.2 != place)
+            && !self.unfinished.has(place)
     }
 
     async fn park(&mut self, place: Place) -> Result<(), Fault> {

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use super::TreeError;
 use super::identity::has_ids_of;
-use super::lists::{List, NOBODY, required_list};
+use super::lists::{List, MEMBER_ATTRIBUTES, NOBODY, required_list};
 use super::marks::DESCRIPTION;
 use super::matching::Bond;
 use super::pass::Pass;
 use super::roster::Group;
 use super::settings::{Cluster, Template};
-use super::tree::{Class, Node, Place};
+use super::tree::{Class, Node, Place, Tag};
 use crate::checked::fold_case;
 use crate::source::ldap::{Edit, Fault};
 use crate::target::wildcard::any_matches;
@@ -80,6 +80,38 @@ impl Pass<'_> {
             }
         }
         self.settle(list, wanted, |it| !is_add_only && !spared.contains(it))
+            .await?;
+        for attribute in MEMBER_ATTRIBUTES {
+            if attribute != list.attribute && !is_add_only {
+                self.weed(List { place, attribute }, members).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Clients may read the attribute that SUP does not fill, so its accounts must leave that too.
+    async fn weed(&mut self, list: List<'_>, members: &[usize]) -> Result<(), Fault> {
+        let active = members
+            .iter()
+            .filter(|it| self.roster.people[**it].is_active);
+        let members =
+            HashSet::<_>::from_iter(active.filter_map(|it| self.matching.bonds[*it].own()));
+        let is_former_member = |place: &Place| {
+            let key = self.settings.marks.key(&self.tree[*place], Class::Account);
+            key.is_some() && !members.contains(place)
+        };
+        let stale = self.tree[list.place]
+            .values(list.attribute)
+            .iter()
+            .filter(|value| {
+                let tag = match list.is_of_names() {
+                    true => Tag::name(Class::Account, value),
+                    false => Tag::dn(value),
+                };
+                self.tree.with(&tag).iter().any(is_former_member)
+            });
+        let stale = HashSet::<_>::from_iter(stale.map(|it| list.normal(it).into_owned()));
+        self.settle(list, Vec::new(), |it| stale.contains(it))
             .await
             .map(drop)
     }
@@ -111,10 +143,8 @@ impl Pass<'_> {
 
     pub async fn fill_access_groups(&mut self) -> Result<(), Fault> {
         for group in &self.settings.access_groups {
-            let Some(list) = self.access_group(&group.0) else {
-                self.journal
-                    .errors
-                    .push(TreeError::NoEntry(group.0.clone(), "access_groups"));
+            let place = self.operators_entry(&group.0, "access_groups");
+            let Some(list) = place.and_then(|_| self.access_group(&group.0)) else {
                 continue;
             };
             let people = self.roster.people.iter().zip(&self.matching.bonds);
@@ -127,10 +157,7 @@ impl Pass<'_> {
 
     pub async fn fill_clusters(&mut self) -> Result<(), Fault> {
         for cluster in &self.settings.clusters {
-            let Some(place) = self.tree.at(&cluster.dn) else {
-                self.journal
-                    .errors
-                    .push(TreeError::NoEntry(cluster.dn.clone(), "clusters"));
+            let Some(place) = self.operators_entry(&cluster.dn, "clusters") else {
                 continue;
             };
             let groups = self
@@ -146,6 +173,25 @@ impl Pass<'_> {
                 .await?;
         }
         Ok(())
+    }
+
+    /// In a group of SUP's own, each run would take out what the last has put in.
+    fn operators_entry(&mut self, dn: &str, key: &'static str) -> Option<Place> {
+        let error = match self.tree.at(dn) {
+            None => TreeError::NoEntry(dn.into(), key),
+            Some(place)
+                if self
+                    .settings
+                    .marks
+                    .key(&self.tree[place], Class::Group)
+                    .is_some() =>
+            {
+                TreeError::OwnGroup(dn.into(), key)
+            }
+            found => return found,
+        };
+        self.journal.errors.push(error);
+        None
     }
 
     /// `None` where that cannot be known without the source.

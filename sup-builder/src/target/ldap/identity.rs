@@ -124,13 +124,15 @@ impl Pass<'_> {
     /// A new entry with its name, ids and key.
     pub fn blueprint(&self, identity: &Identity<'_>, classes: &[String]) -> Result<Node, Obstacle> {
         let (class, marks) = (identity.class, &self.settings.marks);
+        let dn = format!("{},{}", class.rdn(&identity.name), identity.unit.dn);
         if let Some(obstacle) = (self.rival_for_name(class, &identity.name, None))
+            .or_else(|| self.tree.at(&dn).map(|_| Obstacle::NameHeld(dn.clone())))
             .or_else(|| self.rival_for_ids(identity, None))
         {
             return Err(obstacle);
         }
         let mut node = Node {
-            dn: format!("{},{}", class.rdn(&identity.name), identity.unit.dn),
+            dn,
             attributes: vec![
                 (OBJECT_CLASS.into(), classes.into()),
                 (
@@ -153,8 +155,10 @@ impl Pass<'_> {
     /// An entry whose rename is unfinished still holds its old name, since lists may have it.
     pub fn rival_for_name(&self, class: Class, name: &str, own: Option<Place>) -> Option<Obstacle> {
         let holders = self.tree.with(&Tag::name(class, name)).iter().copied();
+        let at_dn = own.and_then(|it| self.tree.at(&self.tree[it].dn_as(class, name)));
         let rival = holders
-            .chain(self.former_holder(class, name))
+            .chain(self.unfinished.former_holder(class, name))
+            .chain(at_dn)
             .find(|it| Some(*it) != own)?;
         Some(Obstacle::NameHeld(self.tree[rival].dn.clone()))
     }

@@ -8,6 +8,7 @@
 mod accounts;
 mod departures;
 mod groups;
+mod handover;
 mod identity;
 mod journal;
 mod lists;
@@ -54,6 +55,11 @@ enum TreeError {
         Printable(.0), .1
     )]
     NoEntry(String, &'static str),
+    #[error(
+        "{} has its members from the source. Take it out of [target.ldap] {}",
+        Printable(.0), .1
+    )]
+    OwnGroup(String, &'static str),
     #[error("nothing was written, since a mismatch is fatal and {}: {}", Printable(.0), .1)]
     Mismatch(String, Obstacle),
     #[error(

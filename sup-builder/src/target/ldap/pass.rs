@@ -1,5 +1,7 @@
 //! One pass over the tree: the order of its steps, and how a write is made.
 
+use ldap3::LdapResult;
+
 use super::TreeError;
 use super::journal::{self, Journal};
 use super::matching::{self, Bond, Matching};
@@ -18,7 +20,7 @@ pub struct Pass<'a> {
     pub job: Job<'a>,
     pub tree: Tree,
     pub matching: Matching,
-    pub unfinished: Vec<Unfinished>,
+    pub unfinished: Unfinished,
     pub writes_keys: bool,
     pub journal: &'a mut Journal,
     connection: Connection,
@@ -36,14 +38,15 @@ impl<'a> Pass<'a> {
             && !survey.schema_has_keys
             && roster.people.iter().any(|it| !it.keys.is_empty())
         {
-            let warning = "[target.ldap] the server's schema has no ldapPublicKey, so no SSH key is \
-                written. Load the openssh-lpk schema, or set ssh_keys = false";
+            let warning = "[target.ldap] the server's schema shows no ldapPublicKey, so no SSH key is \
+                written. Load the openssh-lpk schema, let bind_dn read cn=Subschema, or set \
+                ssh_keys = false";
             journal.warnings.push(warning.into());
         }
         Self {
             matching: matching::find(roster, &survey.tree, &settings.marks),
             writes_keys: settings.writes_keys && survey.schema_has_keys,
-            unfinished: Vec::new(),
+            unfinished: Unfinished::default(),
             tree: survey.tree,
             connection: survey.connection,
             settings,
@@ -125,27 +128,39 @@ impl<'a> Pass<'a> {
     }
 
     async fn send(&mut self, dn: &str, write: &Write, text: String) -> Result<bool, Fault> {
-        if self.job.writer.is_some() {
-            let result = self.connection.write(dn, write).await?;
-            if result.rc != 0 && !was_made_already(write, result.rc) {
-                self.journal.refusal(text, result);
-                return Ok(false);
-            }
+        if self.job.writer.is_some()
+            && let Some(result) = self.refusal_of(dn, write).await?
+        {
+            self.journal.refusal(text, result);
+            return Ok(false);
         }
         self.journal.change(dn, text);
         Ok(true)
     }
-}
 
-/// An overlay such as `refint` mends a list while SUP does.
-fn was_made_already(write: &Write, code: u32) -> bool {
-    const NO_SUCH_VALUE: u32 = 16;
-    const VALUE_EXISTS: u32 = 20;
-    let Write::Modify(edits) = write else {
-        return false;
-    };
-    matches!(
-        (&edits[..], code),
-        ([Edit::Delete(_, values)], NO_SUCH_VALUE) | ([Edit::Add(_, values)], VALUE_EXISTS) if values.len() == 1
-    )
+    /// An overlay such as `refint` mends a list while SUP does. The server then refuses the whole
+    /// edit for the part that is done, so its values go one by one.
+    async fn refusal_of(&mut self, dn: &str, write: &Write) -> Result<Option<LdapResult>, Fault> {
+        const NO_SUCH_VALUE: u32 = 16;
+        const VALUE_EXISTS: u32 = 20;
+        let result = self.connection.write(dn, write).await?;
+        let edits = match write {
+            Write::Modify(edits) => &edits[..],
+            _ => &[],
+        };
+        let (edit, name, values): (fn(_, _) -> Edit, _, _) = match (edits, result.rc) {
+            (_, 0) => return Ok(None),
+            ([Edit::Delete(name, values)], NO_SUCH_VALUE) => (Edit::Delete, name, values),
+            ([Edit::Add(name, values)], VALUE_EXISTS) => (Edit::Add, name, values),
+            _ => return Ok(Some(result)),
+        };
+        for value in values.iter().filter(|_| values.len() > 1) {
+            let single = Write::Modify(vec![edit(name.clone(), vec![value.clone()])]);
+            let answer = self.connection.write(dn, &single).await?;
+            if answer.rc != 0 && answer.rc != result.rc {
+                return Ok(Some(answer));
+            }
+        }
+        Ok(None)
+    }
 }

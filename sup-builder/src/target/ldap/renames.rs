@@ -1,27 +1,47 @@
 //! A rename is three writes and those to the lists: mark, modrdn, and at last unmark. Whichever run
 //! finds the mark finishes the job, and until then nobody else can have the old name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use super::handover::OldName;
 use super::identity::has_ids_of;
 use super::journal::Obstacle;
 use super::marks::RENAMED_FROM;
 use super::pass::Pass;
 use super::roster::Identity;
 use super::tree::{Class, Place, Tag};
-use crate::checked::fold_case;
 use crate::source::ldap::{Edit, Fault, Write};
 use crate::text::Printable;
 
-/// An entry whose rename could not be finished, with its old name.
-pub type Unfinished = (Class, String, Place);
+/// The renames that are begun and not finished.
+#[derive(Default)]
+pub struct Unfinished {
+    by_old_name: HashMap<Tag, Place>,
+    places: HashSet<Place>,
+}
 
-impl<'a> Pass<'a> {
+impl Unfinished {
     pub fn former_holder(&self, class: Class, name: &str) -> Option<Place> {
-        let is_it = |it: &&Unfinished| it.0 == class && fold_case(&it.1) == fold_case(name);
-        self.unfinished.iter().find(is_it).map(|it| it.2)
+        let place = self.by_old_name.get(&Tag::name(class, name)).copied();
+        place.filter(|it| self.has(*it))
     }
 
+    pub fn has(&self, place: Place) -> bool {
+        self.places.contains(&place)
+    }
+
+    fn insert(&mut self, class: Class, (place, old): &OldName) {
+        self.by_old_name.insert(Tag::name(class, old), *place);
+        self.places.insert(*place);
+    }
+
+    fn remove(&mut self, class: Class, (place, old): &OldName) {
+        self.by_old_name.remove(&Tag::name(class, old));
+        self.places.remove(place);
+    }
+}
+
+impl<'a> Pass<'a> {
     pub async fn finish_renames(&mut self) -> Result<(), Fault> {
         let marks = &self.settings.marks;
         for class in Class::ALL {
@@ -31,9 +51,9 @@ impl<'a> Pass<'a> {
                 .filter(|(_, it)| marks.key(it, class).is_some());
             let marked = own
                 .filter_map(|(place, it)| Some((place, marks.get(it, RENAMED_FROM)?.to_owned())));
-            for (place, old) in Vec::from_iter(marked) {
-                self.finish_rename(class, place, old).await?;
-            }
+            let marked = Vec::from_iter(marked);
+            (marked.iter()).for_each(|it| self.unfinished.insert(class, it));
+            self.finish(class, &marked).await?;
         }
         Ok(())
     }
@@ -43,7 +63,7 @@ impl<'a> Pass<'a> {
         let (people, groups) = (&self.roster.people, &self.roster.groups);
         let owned = people.iter().zip(&self.matching.bonds);
         let owned = owned.filter_map(|(it, bond)| Some((&it.identity, bond.own()?)));
-        self.rename_all(owned.collect()).await?;
+        self.rename_all(Class::Account, owned.collect()).await?;
 
         let has_name = |user: usize| {
             let entry = self.matching.bonds[user].own().map(|it| &self.tree[it]);
@@ -52,10 +72,14 @@ impl<'a> Pass<'a> {
         let owned = groups.iter().zip(&self.matching.bonds[people.len()..]);
         let owned = owned.filter(|(it, _)| it.user.is_none_or(has_name));
         let owned = owned.filter_map(|(it, bond)| Some((&it.identity, bond.own()?)));
-        self.rename_all(owned.collect()).await
+        self.rename_all(Class::Group, owned.collect()).await
     }
 
-    async fn rename_all(&mut self, owned: Vec<(&Identity<'a>, Place)>) -> Result<(), Fault> {
+    async fn rename_all(
+        &mut self,
+        class: Class,
+        owned: Vec<(&Identity<'a>, Place)>,
+    ) -> Result<(), Fault> {
         let mut waiting = Vec::from_iter(owned.into_iter().filter(|(identity, place)| {
             let node = &self.tree[*place];
             !node
@@ -64,16 +88,17 @@ impl<'a> Pass<'a> {
                 .any(|it| *it == identity.name)
                 && has_ids_of(identity, node)
                 && self.unwritable_name(identity).is_none()
-                && self.unfinished.iter().all(|it| it.2 != *place)
+                && !self.unfinished.has(*place)
         }));
         while !waiting.is_empty() {
-            let (count, mut blocked) = (waiting.len(), Vec::new());
+            let (count, mut begun, mut blocked) = (waiting.len(), Vec::new(), Vec::new());
             for (identity, place) in waiting {
                 match self.rival_for_name(identity.class, &identity.name, Some(place)) {
-                    None => _ = self.rename(identity.class, place, &identity.name).await?,
+                    None => begun.push(self.begin(class, place, &identity.name).await?),
                     Some(_) => blocked.push((identity, place)),
                 }
             }
+            self.finish(class, &begun).await?;
             waiting = blocked;
             if waiting.len() == count && !self.break_ring(&waiting).await? {
                 break;
@@ -115,11 +140,15 @@ impl<'a> Pass<'a> {
         };
         let (identity, place) = waiting[at];
         let aside = format!("renaming-{}", identity.id);
-        Ok(self.rival_for_name(identity.class, &aside, None).is_none()
-            && self.rename(identity.class, place, &aside).await?)
+        if self.rival_for_name(identity.class, &aside, None).is_some() {
+            return Ok(false);
+        }
+        let begun = self.begin(identity.class, place, &aside).await?;
+        self.finish(identity.class, &[begun]).await?;
+        Ok(self.tree[place].name(identity.class) == aside && !self.unfinished.has(place))
     }
 
-    async fn rename(&mut self, class: Class, place: Place, name: &str) -> Result<bool, Fault> {
+    async fn begin(&mut self, class: Class, place: Place, name: &str) -> Result<OldName, Fault> {
         let (node, attribute) = (&self.tree[place], class.name_attribute());
         let (old, is_in_dn) = (node.name(class).to_owned(), node.is_named_by(attribute));
         let text = format!("rename {} to {}", Printable(&node.dn), Printable(name));
@@ -128,7 +157,7 @@ impl<'a> Pass<'a> {
             Edit::Delete(attribute.into(), vec![old.clone()]),
             Edit::Add(attribute.into(), vec![name.into()]),
         ];
-        let is_done = if is_in_dn {
+        if is_in_dn {
             let is_done = self.modify(place, "begin to rename", mark).await?
                 && self
                     .write(place, Write::Rename(class.rdn(name)), text)
@@ -136,32 +165,25 @@ impl<'a> Pass<'a> {
             // The server has changed the attribute along with the DN.
             edits.retain(|_| is_done);
             self.tree.follow(place, Write::Modify(edits));
-            is_done
         } else {
             edits.extend(mark);
-            self.write(place, Write::Modify(edits), text).await?
-        };
-        Ok(self.finish_rename(class, place, old).await? && is_done)
+            self.write(place, Write::Modify(edits), text).await?;
+        }
+        let begun = (place, old);
+        self.unfinished.insert(class, &begun);
+        Ok(begun)
     }
 
-    async fn finish_rename(
-        &mut self,
-        class: Class,
-        place: Place,
-        old: String,
-    ) -> Result<bool, Fault> {
-        let is_done = (self.tree[place].name(class) == old
-            || self.replace_in_lists(class, place, &old, true).await?)
-            && {
-                let unmark = self
-                    .settings
-                    .marks
-                    .set(&self.tree[place], RENAMED_FROM, None);
-                self.modify(place, "finish renaming", unmark).await?
-            };
-        if !is_done {
-            self.unfinished.push((class, old, place));
+    async fn finish(&mut self, class: Class, begun: &[OldName]) -> Result<(), Fault> {
+        let has_moved = |(place, old): &&OldName| self.tree[*place].name(class) != old;
+        let moved = Vec::from_iter(begun.iter().filter(has_moved).cloned());
+        let stuck = self.replace_in_lists(class, &moved, true).await?;
+        for rename in begun.iter().filter(|it| !stuck.contains(&it.0)) {
+            let unmark = (self.settings.marks).set(&self.tree[rename.0], RENAMED_FROM, None);
+            if self.modify(rename.0, "finish renaming", unmark).await? {
+                self.unfinished.remove(class, rename);
+            }
         }
-        Ok(is_done)
+        Ok(())
     }
 }

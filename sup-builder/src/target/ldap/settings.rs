@@ -3,6 +3,7 @@
 use toml::Value;
 use toml::value::Array;
 
+use super::lists::MEMBER_ATTRIBUTES;
 use super::marks::Marks;
 use super::tree::Class;
 use crate::config::{ConfigError, Section, Setting};
@@ -102,7 +103,7 @@ impl Settings {
             let policies = [("report", Report), ("adopt", Adopt), ("fail", Fail)];
             section.choice_or(key, &policies, "report")
         };
-        let attributes = ["memberUid", "member"].map(|it| (it, it));
+        let attributes = MEMBER_ATTRIBUTES.map(|it| (it, it));
         let member_attribute = section.choice_or("member_attribute", &attributes, "memberUid")?;
         let group_classes = match member_attribute {
             "member" => vec!["groupOfNames", "posixGroup"],

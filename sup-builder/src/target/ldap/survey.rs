@@ -25,7 +25,8 @@ pub const ATTRIBUTES: [&str; 16] = [
     "subschemaSubentry",
 ];
 pub const KEY_CLASS: &str = "ldapPublicKey";
-const POSIX_ENTRIES: &str = "(|(objectClass=posixAccount)(objectClass=posixGroup))";
+const ACCOUNTS_AND_GROUPS: &str = "(|(objectClass=posixAccount)(objectClass=posixGroup)\
+    (objectClass=groupOfNames)(objectClass=groupOfUniqueNames))";
 
 pub struct Survey {
     pub connection: Connection,
@@ -42,22 +43,21 @@ impl Survey {
 
         let base = read(&mut connection, &settings.base, &attributes).await?;
         let base = base.ok_or_else(|| TreeError::NoEntry(settings.base.clone(), "base"))?;
-        let schema_has_keys = has_key_class(&mut connection, &base).await?;
-        for unit in [
+        let shows_key_class = has_key_class(&mut connection, &base).await?;
+        let mut units = vec![
             &settings.people,
             &settings.personal_groups,
             &settings.projects,
-        ] {
-            let mut wanted = roster.identities();
-            if wanted.any(|it| it.unit.key == unit.key)
-                && read(&mut connection, &unit.dn, &["1.1"]).await?.is_none()
-            {
+        ];
+        units.retain(|unit| roster.identities().any(|it| it.unit.key == unit.key));
+        for unit in &units {
+            if read(&mut connection, &unit.dn, &["1.1"]).await?.is_none() {
                 return Err(TreeError::NoEntry(unit.dn.clone(), unit.key));
             }
         }
 
         let mut tree = Tree::default();
-        let search = Search::under(&settings.base, POSIX_ENTRIES);
+        let search = Search::under(&settings.base, ACCOUNTS_AND_GROUPS);
         (connection.search(&search, &attributes, |entry| _ = tree.insert(entry.into()))).await?;
         let access_groups = settings.access_groups.iter().map(|it| &it.0);
         for dn in access_groups.chain(settings.clusters.iter().map(|it| &it.dn)) {
@@ -67,6 +67,18 @@ impl Survey {
                 tree.insert(node);
             }
         }
+        // An entry of any other kind may have the DN that a new one needs.
+        let others = format!("(!{ACCOUNTS_AND_GROUPS})");
+        for unit in units {
+            let note = |entry: Entry| {
+                if tree.at(&entry.dn).is_none() {
+                    tree.insert(entry.into());
+                }
+            };
+            (connection.search(&Search::under(&unit.dn, &others), &["1.1"], note)).await?;
+        }
+        // The schema may be hidden from the bind DN, and keys must still be revoked.
+        let schema_has_keys = shows_key_class || tree.nodes().any(|it| it.1.is_a(KEY_CLASS));
         Ok(Self {
             connection,
             tree,

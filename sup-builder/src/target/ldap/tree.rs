@@ -226,13 +226,12 @@ impl Tree {
         self.with(&Tag::dn(dn)).first().copied()
     }
 
+    pub fn nodes(&self) -> impl Iterator<Item = (Place, &Node)> {
+        (self.nodes.iter().enumerate()).map(|(at, it)| (Place(at), it))
+    }
+
     pub fn all(&self, class: Class) -> impl Iterator<Item = (Place, &Node)> {
-        let nodes = self
-            .nodes
-            .iter()
-            .enumerate()
-            .map(|(at, it)| (Place(at), it));
-        nodes.filter(move |(_, it)| it.is_a(class.object_class()))
+        (self.nodes()).filter(move |(_, it)| it.is_a(class.object_class()))
     }
 
     pub fn follow(&mut self, place: Place, write: Write) {
