@@ -47,6 +47,7 @@ impl Built {
             directory: &self.directory,
             findings: &self.findings,
             projects: &self.projects,
+            unsaved_book: self.ledger.as_ref().map(|it| &it.book),
         }
     }
 }

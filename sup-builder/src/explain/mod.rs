@@ -121,6 +121,7 @@ pub fn explain(
             directory: &it.admitted.directory,
             findings: &it.findings,
             projects: &it.admitted.projects,
+            unsaved_book: None,
         }),
         ..Job::of_cache(view, &plan, store, None)
     });

@@ -49,7 +49,7 @@ pub fn attempt(
         findings,
         projects,
         current_users,
-        ledger,
+        mut ledger,
         received,
     } = built?;
     let config = received.as_ref().map_or(own, |it| &it.config);
@@ -101,6 +101,7 @@ pub fn attempt(
     let is_served =
         live.is_some_and(|(live, _)| live.check_access().is_ok()) && are_private != Some(false);
 
+    let unsaved = ledger.take_if(|_| writer.is_none());
     let commit_memory = || match (writer, ledger, &received) {
         (Some(writer), Some(ledger), _) => Ok::<_, Error>(ledger.commit(writer)?),
         (Some(writer), _, Some(it)) => Ok(Floor::raise(&it.delivery.header, writer)?),
@@ -128,6 +129,7 @@ pub fn attempt(
             directory: &directory,
             findings: &findings,
             projects: &projects,
+            unsaved_book: unsaved.as_ref().map(|it| &it.book),
         }),
         is_forced: options.force,
         ..Job::of_cache(&wanted, &plan, store, writer)

@@ -17,6 +17,7 @@ use crate::doctor::Chart;
 use crate::error::Error;
 use crate::findings::Finding;
 use crate::generation::View;
+use crate::ledger::Book;
 use crate::node::{self, NodeSettings};
 use crate::plan::Plan;
 use crate::source::Projects;
@@ -62,6 +63,8 @@ pub struct Fetched<'a> {
     pub directory: &'a Directory,
     pub findings: &'a [Finding],
     pub projects: &'a Projects,
+    /// In a dry run, what the ledger would hold.
+    pub unsaved_book: Option<&'a Book>,
 }
 
 trait Target: Any {

@@ -115,6 +115,8 @@ fn people_with_stable_ids_may_swap_names() {
     );
     rig.edit("cn=staff-x,ou=projects", "add: memberUid\nmemberUid: ann");
 
+    // As on a new host, whose dry run has no ledger to go by.
+    std::fs::remove_dir_all(rig.site.path("var")).unwrap();
     for (old, new) in [("ann", "aside"), ("bo", "ann"), ("aside", "bo")] {
         source.modify(&format!("dn: uid={old},ou=people,dc=example,dc=org\nchangetype: modrdn\nnewrdn: uid={new}\ndeleteoldrdn: 1\n"));
     }

@@ -64,9 +64,16 @@ pub struct Group<'a> {
 
 impl<'a> Roster<'a> {
     pub fn new(settings: &'a Settings, job: Job<'a>) -> Result<Self, TreeError> {
-        let book = Ledger::open(job.store).map_err(Error::from)?.book;
+        let saved;
+        let book = match job.fetched.and_then(|it| it.unsaved_book) {
+            Some(book) => book,
+            None => {
+                saved = Ledger::open(job.store).map_err(Error::from)?;
+                &saved.book
+            }
+        };
         let directory = job.fetched.map(|it| it.directory);
-        let lineage = directory.map_or_else(|| Lineage::of(&book), |it| it.lineage.clone());
+        let lineage = directory.map_or_else(|| Lineage::of(book), |it| it.lineage.clone());
         let mut user_keys = Keys::new("uid", &book.users);
         for (uid, other) in lineage.other_uids() {
             user_keys.former_ids.entry(uid).or_default().push(other);
@@ -210,7 +217,7 @@ impl<'b> Keys<'b> {
 
     /// The key, and the former ones.
     fn of(&self, name: &str, id: u32) -> (String, Vec<String>) {
-        // In a dry run or a rollback, the ledger may have another name for it.
+        // After a rollback, the ledger may have another name for it.
         let holder = match self.holders.get(&id).map_or(&[][..], Vec::as_slice) {
             [only] => Some(only),
             sharers => sharers
