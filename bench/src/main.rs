@@ -6,6 +6,7 @@ mod peers;
 mod population;
 mod report;
 mod suites;
+mod usage;
 mod workload;
 
 use std::process::ExitCode;

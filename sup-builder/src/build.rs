@@ -1,6 +1,7 @@
-//! The first half of a run: from the source to the next generation, with nothing written.
+//! The first half of a run: from the source to the next generation, with nothing changed.
 
 use std::collections::HashSet;
+use std::mem;
 
 use jiff::Timestamp;
 use sup_cache::{Cache, Contents};
@@ -14,12 +15,14 @@ use crate::directory::{Directory, Standing};
 use crate::error::Error;
 use crate::findings::Finding;
 use crate::generation::Generation;
-use crate::ledger::{Book, Ledger};
+use crate::ledger::{Book, Ledger, Prepared};
+use crate::nesting::TooManyMemberships;
 use crate::node::homes;
+use crate::parallel::side_by_side;
 use crate::snapshot::Flaw;
 use crate::source::snapshot::{Delivery, Subscription};
-use crate::source::{Origin, Projects, RawRecords, Source};
-use crate::store::Store;
+use crate::source::{Origin, Projects, RawRecords, Source, Version};
+use crate::store::{Store, Writer};
 use crate::target::Fetched;
 
 pub struct Built {
@@ -27,11 +30,20 @@ pub struct Built {
     pub directory: Directory,
     pub findings: Vec<Finding>,
     pub projects: Projects,
+    pub version: Option<Version>,
     /// The users in `next`, less the leavers who are kept parked.
     pub current_users: usize,
     /// Up to date with `next`, and to be committed before that is put in place.
-    pub ledger: Option<Ledger>,
+    pub ledger: Option<Prepared>,
+    /// In its place, where there is no right to write.
+    pub unsaved_book: Option<Book>,
     pub received: Option<Received>,
+}
+
+/// What a source has given.
+pub enum Intake<'a> {
+    Records(RawRecords),
+    Snapshot(&'a Subscription, Box<Delivery>),
 }
 
 /// A snapshot, and the configuration under its defaults.
@@ -47,7 +59,7 @@ impl Built {
             directory: &self.directory,
             findings: &self.findings,
             projects: &self.projects,
-            unsaved_book: self.ledger.as_ref().map(|it| &it.book),
+            unsaved_book: self.unsaved_book.as_ref(),
         }
     }
 }
@@ -57,6 +69,7 @@ pub fn build(
     config: &Config,
     polled: Option<Delivery>,
     store: &Store,
+    writer: Option<&Writer>,
     console: Console,
 ) -> Result<Built, Error> {
     if config.source.asks_for_groups_only() && config.access.admits_everyone() {
@@ -65,50 +78,60 @@ pub fn build(
              everyone. Name those groups in [access] login too",
         );
     }
-    let mut ledger = open_ledger(config, store, console)?;
-    let local = LocalAccounts::read()?;
-    let mut blank = Book::default();
-    let book = ledger
-        .as_mut()
-        .map_or(&mut blank, |ledger| &mut ledger.book);
-    let (admitted, received) = take_in(config, polled, store, &local, book, console)?;
-    let Admitted {
-        directory,
-        mut findings,
-        projects,
-        ..
-    } = admitted;
+    let has_ledger = config.accounts.ledger;
+    let (intake, ledger) = side_by_side(
+        || fetch(config, polled, store, console),
+        || has_ledger.then(|| Ledger::open(store)),
+    );
+    let mut ledger = ledger.transpose()?;
+    (ledger.iter_mut()).try_for_each(|it| check_continuity(it, config, console))?;
+    let (mut intake, local, mut blank) = (intake?, LocalAccounts::read()?, Book::default());
+    let (projects, version) = match &mut intake {
+        Intake::Records(raw) => (mem::take(&mut raw.projects), raw.version.take()),
+        Intake::Snapshot(..) => Default::default(),
+    };
+    let book = ledger.as_mut().map_or(&mut blank, |it| &mut it.book);
+    let (admitted, received) = take_in(intake, config, store, &local, book, console)?;
+    let (directory, mut findings) = admitted.without_origins();
 
+    let unsaved_book = ledger.take_if(|_| writer.is_none()).map(|it| it.book);
     let config = received.as_ref().map_or(config, |it| &it.config);
-    let contents = node_view(config, &local, &directory, Day::today(), &mut findings);
-    let leavers = directory
-        .users
-        .iter()
-        .filter(|it| it.standing == Standing::Left);
-    let leavers: HashSet<&str> = leavers.map(|it| it.name.as_str()).collect();
-    let current_users = contents
-        .users
-        .iter()
-        .filter(|it| leavers.is_empty() || !leavers.contains(it.name))
-        .count();
-    let next = Generation::encode(&contents)?;
+    let encode = || {
+        let contents = node_view(config, &local, &directory, Day::today(), &mut findings)?;
+        Ok::<_, Error>((
+            Generation::encode(&contents)?,
+            current_users(&directory, &contents),
+        ))
+    };
+    let (encoded, ledger) = side_by_side(encode, || Some(ledger?.prepare(writer?)));
+    let (next, current_users) = encoded?;
     findings.sort_unstable();
     Ok(Built {
         next,
         directory,
         findings,
         projects,
+        version,
         current_users,
-        ledger,
+        ledger: ledger.transpose()?,
+        unsaved_book,
         received,
     })
 }
 
-fn open_ledger(config: &Config, store: &Store, console: Console) -> Result<Option<Ledger>, Error> {
-    if !config.accounts.ledger {
-        return Ok(None);
-    }
-    let mut ledger = Ledger::open(store)?;
+fn current_users(directory: &Directory, contents: &Contents<'_>) -> usize {
+    let leavers = directory
+        .users
+        .iter()
+        .filter(|it| it.standing == Standing::Left);
+    let leavers: HashSet<&str> = leavers.map(|it| it.name.as_str()).collect();
+    let users = contents.users.iter();
+    users
+        .filter(|it| leavers.is_empty() || !leavers.contains(it.name))
+        .count()
+}
+
+fn check_continuity(ledger: &mut Ledger, config: &Config, console: Console) -> Result<(), Error> {
     if ledger.is_new() && config.accounts.gives_ids_or_names() {
         ledger.book.notes.awaits_import |= config.targets.have_published()?;
     }
@@ -119,30 +142,38 @@ fn open_ledger(config: &Config, store: &Store, console: Console) -> Result<Optio
              or, without one, `sup-builder show passwd | sup-builder ids import -`",
         );
     }
-    Ok(Some(ledger))
+    Ok(())
 }
 
-/// The directory as the source has it now.
-pub fn take_in(
-    config: &Config,
+pub fn fetch<'a>(
+    config: &'a Config,
     polled: Option<Delivery>,
+    store: &Store,
+    console: Console,
+) -> Result<Intake<'a>, Error> {
+    Ok(match &config.source {
+        Source::Records(source) => Intake::Records(source.fetch(&console.progress())?),
+        Source::Pushed(source) => Intake::Records(source.records(store)?),
+        Source::Snapshot(subscription) => {
+            let delivery = polled.map_or_else(|| subscription.poll(store, console), Ok)?;
+            Intake::Snapshot(subscription, delivery.into())
+        }
+    })
+}
+
+/// The directory as the source has it.
+pub fn take_in(
+    intake: Intake<'_>,
+    config: &Config,
     store: &Store,
     local: &LocalAccounts,
     book: &mut Book,
     console: Console,
 ) -> Result<(Admitted, Option<Received>), Error> {
-    match &config.source {
-        Source::Records(source) => {
-            let raw = source.fetch(&console.progress())?;
-            Ok((admit(raw, config, store, local, book)?, None))
-        }
-        Source::Pushed(source) => {
-            let raw = source.records(store)?;
-            Ok((admit(raw, config, store, local, book)?, None))
-        }
-        Source::Snapshot(subscription) => {
-            let delivery = polled.map_or_else(|| subscription.poll(store, console), Ok)?;
-            let (admitted, received) = receive(subscription, delivery, config, store, console)?;
+    match intake {
+        Intake::Records(raw) => Ok((admit(raw, config, store, local, book)?, None)),
+        Intake::Snapshot(subscription, delivery) => {
+            let (admitted, received) = receive(subscription, *delivery, config, store, console)?;
             Ok((admitted, Some(received)))
         }
     }
@@ -185,7 +216,6 @@ fn receive(
         user_origins: vec![Some(Origin::Snapshot); directory.users.len()],
         group_origins: vec![Some(Origin::Snapshot); directory.groups.len()],
         findings: Vec::new(),
-        projects: Projects::new(),
         directory,
     };
     let defaults = contents.defaults;
@@ -220,7 +250,7 @@ pub fn node_view<'a>(
     directory: &'a Directory,
     today: Day,
     findings: &mut Vec<Finding>,
-) -> Contents<'a> {
+) -> Result<Contents<'a>, TooManyMemberships> {
     let makes_sources_homes = config.node.switches.homes && config.accounts.home.is_none();
     let node = Node {
         access: &config.access,

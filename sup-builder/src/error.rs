@@ -76,6 +76,8 @@ pub enum Error {
         path: &'static str,
         cause: io::Error,
     },
+    #[error(transparent)]
+    Nesting(#[from] crate::nesting::TooManyMemberships),
     #[error("cannot build the cache: {0}")]
     Encode(#[from] sup_cache::WriteError),
     #[error("the new cache failed its own check, which is a bug in SUP: {0}")]

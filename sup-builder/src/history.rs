@@ -1,11 +1,12 @@
 //! The entries of the log: who gained or lost what, and when.
 
-use std::fmt;
+use std::{fmt, io};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Change, Plan};
+use crate::text::Text;
 
 /// More members than this go on in a further entry, which keeps lines short.
 const MOST_MEMBERS: usize = 200;
@@ -20,15 +21,15 @@ pub enum Cause {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
-    time: String,
+    time: Text,
     generation: u64,
     by: Cause,
     /// `user`, `group` or `netgroup`; or `run`, for a remark on the whole run.
-    kind: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    event: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    name: String,
+    kind: Text,
+    #[serde(default, skip_serializing_if = "Text::is_empty")]
+    event: Text,
+    #[serde(default, skip_serializing_if = "Text::is_empty")]
+    name: Text,
     #[serde(skip_serializing_if = "Option::is_none")]
     former_name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,69 +37,80 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     details: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    gains: Vec<String>,
+    gains: Vec<Text>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    loses: Vec<String>,
+    loses: Vec<Text>,
 }
 
-/// The lines that tell of one run: its remarks, then its changes.
-pub fn lines(generation: u64, by: Cause, remarks: Vec<String>, plan: &Plan) -> Vec<u8> {
-    let run = Entry {
-        time: format!("{:.0}", Timestamp::now()),
-        generation,
-        by,
-        kind: "run".into(),
-        event: String::new(),
-        name: String::new(),
-        former_name: None,
-        id: None,
-        details: Vec::new(),
-        gains: Vec::new(),
-        loses: Vec::new(),
-    };
-    let mut lines = Vec::new();
-    let mut write = |entry: &Entry| {
-        if serde_json::to_writer(&mut lines, entry).is_ok() {
-            lines.push(b'\n');
+/// What the log is to say of one run.
+pub struct News<'a> {
+    pub generation: u64,
+    pub by: Cause,
+    pub remarks: Vec<String>,
+    pub plan: &'a Plan,
+}
+
+impl News<'_> {
+    /// Its remarks, and then its changes.
+    pub fn write(&self, out: &mut impl io::Write) -> io::Result<()> {
+        let run = Entry {
+            time: format!("{:.0}", Timestamp::now()).into(),
+            generation: self.generation,
+            by: self.by,
+            kind: "run".into(),
+            event: Text::default(),
+            name: Text::default(),
+            former_name: None,
+            id: None,
+            details: Vec::new(),
+            gains: Vec::new(),
+            loses: Vec::new(),
+        };
+        if !self.remarks.is_empty() {
+            let details = self.remarks.clone();
+            Entry {
+                details,
+                ..run.clone()
+            }
+            .write(out)?;
         }
-    };
-    if !remarks.is_empty() {
-        write(&Entry {
-            details: remarks,
-            ..run.clone()
-        });
-    }
-    for (kind, changes) in [
-        ("user", &plan.users),
-        ("group", &plan.groups),
-        ("netgroup", &plan.netgroups),
-    ] {
-        for (event, list) in [
-            ("removed", &changes.removed),
-            ("changed", &changes.changed),
-            ("added", &changes.added),
-        ] {
-            for change in list {
-                run.write_change(kind, event, change, &mut write);
+        let Plan {
+            users,
+            groups,
+            netgroups,
+            ..
+        } = self.plan;
+        for (kind, changes) in [("user", users), ("group", groups), ("netgroup", netgroups)] {
+            for (event, list) in [
+                ("removed", &changes.removed),
+                ("changed", &changes.changed),
+                ("added", &changes.added),
+            ] {
+                (list.iter()).try_for_each(|change| run.write_change(kind, event, change, out))?;
             }
         }
+        Ok(())
     }
-    lines
 }
 
 impl Entry {
+    fn write(&self, out: &mut impl io::Write) -> io::Result<()> {
+        serde_json::to_writer(&mut *out, self)?;
+        out.write_all(b"\n")
+    }
+
     fn write_change(
         &self,
         kind: &str,
         event: &str,
         change: &Change,
-        write: &mut impl FnMut(&Self),
-    ) {
+        out: &mut impl io::Write,
+    ) -> io::Result<()> {
         let mut gains = change.members_gained.chunks(MOST_MEMBERS);
         let mut loses = change.members_lost.chunks(MOST_MEMBERS);
         let mut details = change.details.clone();
         loop {
-            write(&Self {
+            let entry = Self {
                 kind: kind.into(),
                 event: event.into(),
                 name: change.name.clone(),
@@ -107,18 +119,25 @@ impl Entry {
                 details: std::mem::take(&mut details),
                 gains: gains.next().unwrap_or_default().into(),
                 loses: loses.next().unwrap_or_default().into(),
-                ..self.clone()
-            });
+                time: self.time.clone(),
+                ..*self
+            };
+            entry.write(out)?;
             if gains.len() + loses.len() == 0 {
-                return;
+                return Ok(());
             }
         }
     }
 
     /// As much of the entry as concerns the user or group `name`.
     pub fn about(mut self, name: &str) -> Option<Self> {
-        let is_meant = |other: &String| other.eq_ignore_ascii_case(name);
-        if is_meant(&self.name) || self.former_name.as_ref().is_some_and(is_meant) {
+        let is_meant = |other: &Text| other.eq_ignore_ascii_case(name);
+        if is_meant(&self.name)
+            || self
+                .former_name
+                .as_ref()
+                .is_some_and(|it| is_meant(&it.into()))
+        {
             return Some(self);
         }
         self.gains.retain(is_meant);
@@ -165,7 +184,14 @@ mod tests {
             former_name: Some("old".into()),
             ..Change::default()
         });
-        let line = lines(2, Cause::Sync, Vec::new(), &plan);
+        let mut line = Vec::new();
+        let news = News {
+            generation: 2,
+            by: Cause::Sync,
+            remarks: Vec::new(),
+            plan: &plan,
+        };
+        news.write(&mut line).unwrap();
         let entry: Entry = serde_json::from_slice(&line).unwrap();
         let found = ["old", "new", "other"].map(|name| entry.clone().about(name).is_some());
         assert_eq!(found, [true, true, false]);

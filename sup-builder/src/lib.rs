@@ -33,6 +33,7 @@ mod lines;
 mod metrics;
 mod nesting;
 mod node;
+mod parallel;
 mod pipeline;
 mod plan;
 mod program;

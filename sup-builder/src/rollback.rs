@@ -7,7 +7,7 @@ use crate::console::Console;
 use crate::error::Error;
 use crate::findings::IdField;
 use crate::generation::View;
-use crate::history::{self, Cause};
+use crate::history::{Cause, News};
 use crate::ledger::{Book, Ledger};
 use crate::plan::{Lineage, Plan};
 use crate::recorder::Recorder;
@@ -59,7 +59,12 @@ pub fn run(
         let remark = "went back to the previous generation, and placed the hold";
         let handover = Handover {
             succession: Succession::Rollback,
-            log_lines: history::lines(generation, Cause::Rollback, vec![remark.into()], &plan),
+            news: Some(News {
+                generation,
+                by: Cause::Rollback,
+                remarks: vec![remark.into()],
+                plan: &plan,
+            }),
         };
         let drafts = writer.write_drafts(&earlier, &handover)?;
         config.map_or(Ok(()), |config| config.targets.announce(&config.node, job))?;
@@ -141,7 +146,7 @@ pub fn maintain(
     {
         let handover = Handover {
             succession: Succession::Repair,
-            log_lines: Vec::new(),
+            news: None,
         };
         writer.put_in_place(writer.write_drafts(&restored, &handover)?)?;
         console.warn(format_args!(

@@ -7,6 +7,9 @@ use std::{fs, io};
 
 use encoding_rs::{Encoding, UTF_8};
 
+/// A string that needs no allocation up to 24 bytes, as most names and paths do.
+pub type Text = compact_str::CompactString;
+
 /// Reads a file as an editor may have saved it: UTF-8, Latin-1, or UTF-16 with its mark.
 pub fn read(path: &Path) -> io::Result<String> {
     decode_file(fs::read(path)?)
@@ -32,14 +35,16 @@ pub fn decode_file(mut bytes: Vec<u8>) -> io::Result<String> {
 
 /// UTF-8, with any byte that is not read as Latin-1.
 pub fn decode(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|mixed| {
-        let chunks = mixed.as_bytes().utf8_chunks();
-        chunks
-            .flat_map(|chunk| {
-                let latin1 = chunk.invalid().iter().map(|&byte| char::from(byte));
-                chunk.valid().chars().chain(latin1)
-            })
-            .collect()
+    String::from_utf8(bytes).unwrap_or_else(|mixed| decoded(mixed.as_bytes()).into())
+}
+
+pub fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
+        let characters = bytes.utf8_chunks().flat_map(|chunk| {
+            let latin1 = chunk.invalid().iter().map(|&byte| char::from(byte));
+            chunk.valid().chars().chain(latin1)
+        });
+        characters.collect()
     })
 }
 

@@ -100,6 +100,7 @@ pub(crate) mod write {
         let header = [FORMAT_VERSION, word(file_len)?, word(sections.len())?];
         push_words(&mut file, header);
         file.extend_from_slice(&table);
+        // Each section is freed as soon as it has been copied.
         for (_, bytes) in sections {
             file.resize(file.len().next_multiple_of(SECTION_ALIGN), 0);
             file.extend_from_slice(&bytes);

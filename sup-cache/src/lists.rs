@@ -30,6 +30,7 @@ pub(crate) mod write {
     use alloc::vec::Vec;
 
     use crate::WriteError;
+    use crate::bytes::Word;
     use crate::write::{push_words, word};
 
     /// Builds a section in which `fill` appends the bytes of each item's list.
@@ -37,13 +38,15 @@ pub(crate) mod write {
         items: &[T],
         fill: impl Fn(&T, &mut Vec<u8>) -> Result<(), WriteError>,
     ) -> Result<Vec<u8>, WriteError> {
-        let (mut section, mut data) = (Vec::new(), Vec::new());
-        push_words(&mut section, [word(items.len() + 1)?, 0]);
-        for item in items {
-            fill(item, &mut data)?;
-            push_words(&mut section, [word(data.len())?]);
+        let (mut section, start) = (Vec::new(), (items.len() + 2) * size_of::<Word>());
+        push_words(&mut section, [word(items.len() + 1)?]);
+        section.resize(start, 0);
+        for (item, place) in items.iter().zip(2..) {
+            fill(item, &mut section)?;
+            let end = word(section.len() - start)?.to_le_bytes();
+            let bound = section.as_chunks_mut().0.get_mut(place);
+            *bound.ok_or(WriteError::TooLarge)? = end;
         }
-        section.append(&mut data);
         Ok(section)
     }
 }

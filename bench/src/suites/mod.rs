@@ -1,6 +1,7 @@
 //! The suites. A further one is a file here and an entry in [`SUITES`].
 
 mod keys;
+mod ldap;
 mod ledger;
 mod lookups;
 mod nsswitch;
@@ -14,6 +15,7 @@ use crate::population::Population;
 pub const SUITES: &[Suite] = &[
     lookups::SUITE,
     nsswitch::SUITE,
+    ldap::SUITE,
     scim::SUITE,
     push::SUITE,
     ledger::SUITE,

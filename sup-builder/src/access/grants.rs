@@ -1,8 +1,8 @@
 //! `[access]`: which groups give login, sudo and admin.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
 
+use foldhash::{HashMap, HashSet};
 use sup_cache::Grant;
 use toml::value::Array;
 
@@ -106,7 +106,7 @@ impl Access {
                     )),
                 }
             }
-            let mut primary_gids = HashSet::new();
+            let mut primary_gids = HashSet::default();
             for group in nesting::within(&directory.groups, roots, &counts) {
                 primary_gids.extend(group.identity.gid());
                 group

@@ -1,8 +1,9 @@
 //! This node's own accounts, which always win over the source's.
 
-use std::collections::HashMap;
 use std::io;
 use std::path::Path;
+
+use foldhash::HashMap;
 
 use crate::admit::Accounts;
 use crate::checked::{Gid, GroupName, Uid, fold_case};
@@ -36,7 +37,7 @@ struct Table<T> {
 
 impl<T> Table<T> {
     fn parse(text: &str, entry: impl Fn(u32, &[&str]) -> T) -> Self {
-        let (mut by_name, mut by_id) = (HashMap::new(), HashMap::new());
+        let (mut by_name, mut by_id) = (HashMap::default(), HashMap::default());
         // Root is local even where the file is missing, as in a bare container.
         let lines = text::content_lines(text)
             .map(|(_, line)| line)

@@ -12,7 +12,7 @@ use crate::admit::Accounts;
 use crate::checked::{Day, NameFault, fold_case};
 use crate::directory::{Directory, GroupIdentity, Netgroup, Standing, User};
 use crate::findings::{Finding, IdField, Kind, Problem};
-use crate::nesting;
+use crate::nesting::{self, TooManyMemberships};
 use crate::node::SudoGroup;
 use grants::Others;
 use local::LocalUser;
@@ -33,7 +33,11 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn view(&self, directory: &'a Directory, findings: &mut Vec<Finding>) -> Contents<'a> {
+    pub fn view(
+        &self,
+        directory: &'a Directory,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Contents<'a>, TooManyMemberships> {
         let gids = self.published_gids(directory, findings);
         let counts = |index: usize| directory.groups[index].counts(gids[index].is_some());
         let grants = self.access.grants(directory, counts, findings);
@@ -63,7 +67,7 @@ impl<'a> Node<'a> {
             }
         }
 
-        let flattened = nesting::flatten(&directory.groups, counts);
+        let flattened = nesting::flatten(&directory.groups, counts, |index| gids[index].is_some())?;
         let groups = directory.groups.iter().zip(gids).zip(flattened);
         let groups = groups.filter_map(|((group, gid), all)| {
             let (gid, mut members) = (gid?, Vec::with_capacity(all.len()));
@@ -77,12 +81,12 @@ impl<'a> Node<'a> {
         let mut groups = Vec::from_iter(groups.chain(personal_groups));
         groups.extend(self.sudo_group(&users, findings));
         groups.sort_by_key(|group| group.name);
-        Contents {
+        Ok(Contents {
             users,
             groups,
             netgroups: directory.netgroups.iter().map(netgroup).collect(),
             passwords,
-        }
+        })
     }
 
     /// The gid under which each group appears on this node, if it does.

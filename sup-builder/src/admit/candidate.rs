@@ -1,7 +1,12 @@
 //! A record between its own checks and the verdict.
 
+use smallvec::SmallVec;
+
 use crate::findings::{Finding, Kind, Problem};
 use crate::source::{Handle, Origin, StableId};
+use crate::text::Text;
+
+pub type Handles = SmallVec<[Handle; 1]>;
 
 /// A refused record stays a candidate to the end. Its name and uid still make others ambiguous,
 /// or a flaw in the real `admins` would let an impostor of that name through; and its holder has
@@ -9,9 +14,9 @@ use crate::source::{Handle, Origin, StableId};
 pub struct Candidate<T> {
     pub origin: Origin,
     /// More than one once identical records have merged.
-    pub handles: Vec<Handle>,
+    pub handles: Handles,
     pub stable_id: Option<StableId>,
-    pub source_name: String,
+    pub source_name: Text,
     /// The id that the source gives.
     pub claimed_id: Option<u32>,
     pub record: Result<T, Problem>,
@@ -25,14 +30,14 @@ pub struct Candidate<T> {
     /// The id to be published, once that is decided.
     pub id: Option<u32>,
     /// The name to be published, if a name policy gives it.
-    pub given_name: Option<String>,
+    pub given_name: Option<Box<str>>,
 }
 
 impl<T> Candidate<T> {
-    pub fn new(origin: Origin, source_name: String, record: Result<T, Problem>) -> Self {
+    pub fn new(origin: Origin, source_name: Text, record: Result<T, Problem>) -> Self {
         Self {
             origin,
-            handles: Vec::new(),
+            handles: Handles::new(),
             stable_id: None,
             source_name,
             claimed_id: None,

@@ -20,7 +20,7 @@ pub struct UserDraft {
     /// The gid is their uid, and the source does not say so.
     pub is_gid_derived: bool,
     /// Empty unless names are made from it.
-    pub email: String,
+    pub email: Box<str>,
     pub gecos: Gecos,
     pub home: Option<AbsolutePath>,
     pub shell: AbsolutePath,
@@ -84,7 +84,7 @@ fn user_draft(
     Ok(UserDraft {
         gid,
         is_gid_derived: false,
-        email: email.unwrap_or_default(),
+        email: email.unwrap_or_default().into(),
         gecos,
         home: home.flatten(),
         shell: shell.unwrap_or_else(|| rules.default_shell.clone()),
@@ -113,7 +113,7 @@ pub fn group(raw: RawGroup, rules: &Accounts) -> Candidate<GroupDraft> {
         claimed_id: raw.gid.number(),
         ..Candidate::new(
             raw.origin,
-            raw.name,
+            raw.name.into(),
             checked.map(|()| GroupDraft { members, may_grant }),
         )
     }
@@ -136,7 +136,7 @@ pub fn netgroup(raw: RawNetgroup) -> Candidate<Netgroup> {
     });
     Candidate {
         warnings,
-        ..Candidate::new(raw.origin, raw.name, record)
+        ..Candidate::new(raw.origin, raw.name.into(), record)
     }
 }
 
@@ -173,9 +173,11 @@ fn sound<T: Ord>(
     warnings: &mut Vec<Problem>,
     check: impl Fn(&str) -> Result<T, Problem>,
 ) -> Vec<T> {
+    let count = texts.len();
     let texts = texts.iter().filter(|text| !text.trim().is_empty());
     let kept = texts.filter_map(|text| check(text).map_err(|problem| warnings.push(problem)).ok());
-    let mut values: Vec<T> = kept.collect();
+    let mut values = Vec::with_capacity(count);
+    values.extend(kept);
     values.sort_unstable();
     values.dedup();
     values

@@ -1,8 +1,9 @@
 //! Records that claim the same name or id. Identical ones merge. Of the others the one that the
 //! ledger knows stays, and if it knows none, none does.
 
-use std::collections::HashMap;
 use std::hash::Hash;
+
+use foldhash::HashMap;
 
 use super::candidate::Candidate;
 use crate::checked::fold_case;
@@ -10,12 +11,33 @@ use crate::findings::Problem;
 use crate::ledger::{Holder, Register};
 use crate::source::Origin;
 
+/// The first bytes of a name, as a number that sorts as they do.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SortKey(u128);
+
+impl SortKey {
+    fn of(name: &str) -> Self {
+        let mut start = [0; 16];
+        start
+            .iter_mut()
+            .zip(name.bytes())
+            .for_each(|(to, byte)| *to = byte);
+        Self(u128::from_be_bytes(start))
+    }
+}
+
 /// Also puts the candidates in an order that does not depend on their arrival.
 pub fn merge_twins<T: PartialEq>(candidates: &mut Vec<Candidate<T>>) {
     fn order<T>(it: &Candidate<T>) -> impl Ord {
         (&it.source_name, it.claimed_id, &it.stable_id, &it.origin)
     }
-    candidates.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
+    // A candidate is large, so each is moved only once.
+    candidates.sort_by_cached_key(|it| SortKey::of(&it.source_name));
+    for namesakes in
+        candidates.chunk_by_mut(|a, b| SortKey::of(&a.source_name) == SortKey::of(&b.source_name))
+    {
+        namesakes.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
+    }
     // Without an id, two who look alike may well be two people.
     let are_alike = |a: &Candidate<T>, b: &Candidate<T>| {
         (&a.source_name, a.claimed_id) == (&b.source_name, b.claimed_id)
@@ -40,8 +62,8 @@ pub fn merge_twins<T: PartialEq>(candidates: &mut Vec<Candidate<T>>) {
 
 /// The sets of places that share a key.
 pub fn contests<K: Hash + Eq>(keys: impl ExactSizeIterator<Item = Option<K>>) -> Vec<Vec<usize>> {
-    let mut first_places = HashMap::with_capacity(keys.len());
-    let mut contests = HashMap::<usize, Vec<usize>>::new();
+    let mut first_places = HashMap::with_capacity_and_hasher(keys.len(), Default::default());
+    let mut contests = HashMap::<usize, Vec<usize>>::default();
     for (place, key) in keys.enumerate() {
         let first = key.map_or(place, |key| *first_places.entry(key).or_insert(place));
         if first != place {

@@ -1,21 +1,25 @@
 //! Puts the verdicts in order, and resolves what groups call their members. Whatever names no
 //! admitted record is dropped.
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
 use std::hash::Hash;
 
+use foldhash::HashMap;
+
+use super::candidate::Handles;
 use super::check::GroupDraft;
 use crate::checked::fold_case;
 use crate::directory::{Group, GroupIdentity, User};
-use crate::source::{Handle, Member, Origin};
+use crate::source::{Member, Origin};
+use crate::text::Text;
 
 /// A verdict, with all that a group might call it.
 pub struct Entry<T> {
     /// `None` if nothing is published for it.
     pub record: Option<T>,
     pub origin: Option<Origin>,
-    pub handles: Vec<Handle>,
-    pub source_name: String,
+    pub handles: Handles,
+    pub source_name: Text,
     /// The record is from the ledger, in place of one that is refused or gone.
     pub is_stand_in: bool,
 }
@@ -34,15 +38,18 @@ pub fn link(
 ) -> (Listed<User>, Listed<Group>) {
     sort(&mut users, |user| user.name.as_str());
     sort(&mut groups, |group| group.identity.name());
-    let (user_handles, group_handles) = (by_handle(&users), by_handle(&groups));
+    let (user_handles, group_handles) = (LazyCell::new(|| by_handle(&users)), by_handle(&groups));
     // A stand-in keeps its memberships, for the grant that decides whether a node names it, unless
     // its record took a name that is somebody else's.
     let names = |of_stand_ins: bool| {
         let chosen =
             placed(&users).filter(|(it, place)| place.is_some() && it.is_stand_in == of_stand_ins);
-        unambiguous(chosen.map(|(it, place)| (fold_case(&it.source_name), place)))
+        unambiguous(chosen.map(|(it, place)| (Text::from(fold_case(&it.source_name)), place)))
     };
-    let (names, stand_in_names) = (names(false), names(true));
+    let (names, stand_in_names) = (
+        LazyCell::new(|| names(false)),
+        LazyCell::new(|| names(true)),
+    );
 
     let resolve = |member: &Member| match member {
         Member::Name(name) => {
@@ -51,9 +58,9 @@ pub fn link(
             (place.copied().flatten().filter(|_| !name.is_empty()), None)
         }
         // An entry that is both a user and a group means the person, not everyone in their group.
-        Member::Handle(handle) => match user_handles.get(handle) {
+        Member::Handle(handle) => match user_handles.get(&*handle.0) {
             Some(&user) => (user, None),
-            None => (None, group_handles.get(handle).copied().flatten()),
+            None => (None, group_handles.get(&*handle.0).copied().flatten()),
         },
     };
     let linked = Vec::from_iter(
@@ -71,6 +78,7 @@ pub fn link(
                 }
             }),
     );
+    drop((user_handles, group_handles, names, stand_in_names));
     (listed(users), (linked, listed(groups).1))
 }
 
@@ -89,9 +97,10 @@ fn placed<T>(entries: &[Entry<T>]) -> impl Iterator<Item = (&Entry<T>, Option<u3
         .map(|(entry, place)| (entry, entry.record.as_ref().map(|_| place)))
 }
 
-fn by_handle<T>(entries: &[Entry<T>]) -> HashMap<&Handle, Option<u32>> {
+fn by_handle<T>(entries: &[Entry<T>]) -> HashMap<&str, Option<u32>> {
     unambiguous(
-        placed(entries).flat_map(|(entry, place)| entry.handles.iter().map(move |it| (it, place))),
+        placed(entries)
+            .flat_map(|(entry, place)| entry.handles.iter().map(move |it| (&*it.0, place))),
     )
 }
 
@@ -99,7 +108,7 @@ fn by_handle<T>(entries: &[Entry<T>]) -> HashMap<&Handle, Option<u32>> {
 fn unambiguous<K: Hash + Eq>(
     pairs: impl Iterator<Item = (K, Option<u32>)>,
 ) -> HashMap<K, Option<u32>> {
-    let mut places = HashMap::new();
+    let mut places = HashMap::default();
     for (key, place) in pairs {
         let known = places.entry(key).or_insert(place);
         if *known != place {
@@ -109,11 +118,12 @@ fn unambiguous<K: Hash + Eq>(
     places
 }
 
-fn listed<T>(entries: Vec<Entry<T>>) -> Listed<T> {
-    entries
-        .into_iter()
-        .filter_map(|it| Some((it.record?, it.origin)))
-        .unzip()
+fn listed<T>(mut entries: Vec<Entry<T>>) -> Listed<T> {
+    let admitted = entries.iter_mut().filter(|it| it.record.is_some());
+    let origins = admitted.map(|it| it.origin.take()).collect();
+    let mut records = Vec::from_iter(entries.into_iter().filter_map(|it| it.record));
+    records.shrink_to_fit();
+    (records, origins)
 }
 
 fn ascending(places: Vec<Option<u32>>) -> Vec<u32> {

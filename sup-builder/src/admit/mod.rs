@@ -22,7 +22,7 @@ mod rules;
 mod tests;
 mod users;
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 pub use rules::Accounts;
 
@@ -32,7 +32,7 @@ use crate::directory::{Directory, Group, Netgroup, RefusedNames};
 use crate::findings::{Finding, Kind, Problem};
 use crate::ledger::{Book, Register};
 use crate::plan::Lineage;
-use crate::source::{Origin, Projects, RawNetgroup, RawRecords};
+use crate::source::{Origin, RawNetgroup, RawRecords};
 use crate::text::Printable;
 use candidate::Candidate;
 use pool::Pool;
@@ -54,7 +54,12 @@ pub struct Admitted {
     pub user_origins: Vec<Option<Origin>>,
     pub group_origins: Vec<Option<Origin>>,
     pub findings: Vec<Finding>,
-    pub projects: Projects,
+}
+
+impl Admitted {
+    pub fn without_origins(self) -> (Directory, Vec<Finding>) {
+        (self.directory, self.findings)
+    }
 }
 
 /// After one of these, the book is half updated and must be dropped.
@@ -119,7 +124,6 @@ impl Admission<'_> {
             user_origins,
             group_origins,
             findings,
-            projects: raw.projects,
         })
     }
 
@@ -158,8 +162,9 @@ fn add_malformed<T>(candidates: &mut Vec<Candidate<T>>, kind: Kind, findings: &m
     let alone = findings.extract_if(.., |it| {
         is_broken(it) && it.origin.is_some() && !names.contains(&*fold_case(&it.name))
     });
-    candidates
-        .extend(alone.filter_map(|it| Some(Candidate::new(it.origin?, it.name, Err(it.problem)))));
+    candidates.extend(
+        alone.filter_map(|it| Some(Candidate::new(it.origin?, it.name.into(), Err(it.problem)))),
+    );
 }
 
 fn netgroups(raw: Vec<RawNetgroup>, findings: &mut Vec<Finding>) -> Vec<Netgroup> {
@@ -176,7 +181,7 @@ fn netgroups(raw: Vec<RawNetgroup>, findings: &mut Vec<Finding>) -> Vec<Netgroup
 }
 
 fn shared_gids(groups: &[Group]) -> impl Iterator<Item = Finding> {
-    let mut lowest_names = HashMap::new();
+    let mut lowest_names = HashMap::default();
     groups.iter().filter_map(move |Group { identity, .. }| {
         let (name, gid) = (identity.name(), identity.gid()?);
         let lowest = *lowest_names.entry(gid).or_insert(name);

@@ -1,7 +1,6 @@
 //! Login names that SUP makes up, and names that parked accounts still hold.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -27,7 +26,7 @@ pub fn recognise_imported(
         return;
     }
     let bound: HashSet<usize> = users.iter().filter_map(|it| it.holder).collect();
-    let mut holders = HashMap::<_, Vec<usize>>::new();
+    let mut holders = HashMap::<_, Vec<usize>>::default();
     for (place, holder) in register.iter().enumerate() {
         if holder.profile.is_none() && holder.state != State::Left && !bound.contains(&place) {
             let name = match holder.name.rsplit_once('_') {
@@ -40,7 +39,7 @@ pub fn recognise_imported(
     if holders.is_empty() {
         return;
     }
-    let mut seekers = HashMap::<usize, Vec<usize>>::new();
+    let mut seekers = HashMap::<usize, Vec<usize>>::default();
     for (index, user) in users
         .iter()
         .enumerate()
@@ -86,18 +85,20 @@ pub fn give_known(users: &mut [Candidate<UserDraft>], register: &Register, rules
         .iter_mut()
         .filter(|_| rules.names != NamePolicy::Attribute)
     {
-        user.given_name = user.holder.map(|place| register[place].name.clone());
+        user.given_name = user
+            .holder
+            .map(|place| register[place].name.as_str().into());
         let (None, Ok(draft)) = (user.holder, &user.record) else {
             continue;
         };
         match rules.names {
             NamePolicy::Email => match local_part(draft, &user.source_name) {
                 Some(name) => give(user, name, rules),
-                None => user.refuse(Problem::NothingToNameBy("e-mail address")),
+                None => user.refuse(Problem::NothingToNameBy("e-mail address".into())),
             },
             // Now, so that the pool spends no id on them.
             NamePolicy::FullName if stem(draft.gecos.as_str()).is_none() => {
-                user.refuse(Problem::NothingToNameBy("full name"))
+                user.refuse(Problem::NothingToNameBy("full name".into()))
             }
             _ => {}
         }
@@ -119,7 +120,7 @@ pub fn give_new(
         .iter()
         .map(|holder| fold_case(&holder.name))
         .collect();
-    let mut counters = HashMap::<String, u32>::new();
+    let mut counters = HashMap::<String, u32>::default();
     for user in admissible(users).filter(|user| user.given_name.is_none()) {
         if let (NamePolicy::PrefixAndUid(prefix), Some(uid)) = (&rules.names, user.id) {
             give(user, format!("{prefix}{uid}"), rules);
@@ -147,7 +148,7 @@ fn give(user: &mut Candidate<UserDraft>, name: String, rules: &Accounts) {
     if let Err(fault) = UserName::new(&name, rules.allow_numeric_names) {
         user.refuse(Problem::BadName(fault));
     }
-    user.given_name = Some(name);
+    user.given_name = Some(name.into());
 }
 
 /// `Zoë O'Brien-Løkke, Room 3` gives `zoe_obrien_lokke`. Other scripts keep their letters.

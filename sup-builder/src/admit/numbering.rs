@@ -1,6 +1,6 @@
 //! Which id each record is published with.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::candidate::{Candidate, admissible};
 use super::rules::{Accounts, OnIdMismatch};

@@ -1,9 +1,11 @@
 //! `id_pool`: ids for records that bring none. Users and groups draw from one pool, so that a uid
 //! is always free to serve as its user's gid.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
+
+use foldhash::HashSet;
 
 use super::AdmitError;
 use crate::checked::Uid;

@@ -1,7 +1,7 @@
 //! Each user's primary gid. It can carry a grant, so it must never land in a group that the source
 //! did not mean.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::candidate::Candidate;
 use super::check::{GroupDraft, UserDraft};
@@ -102,7 +102,7 @@ impl GroupFacts {
 
     /// Only where the name and the gid are no real group's, and the gid is this user's own.
     pub fn give_personal_groups(&self, entries: &mut [Entry<User>]) {
-        let mut sharers = HashMap::<Gid, usize>::new();
+        let mut sharers = HashMap::<Gid, usize>::default();
         for user in entries.iter().filter_map(|entry| entry.record.as_ref()) {
             *sharers.entry(user.gid).or_default() += 1;
         }

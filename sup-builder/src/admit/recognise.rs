@@ -1,6 +1,6 @@
 //! Finds who in the ledger each record is. The surest evidence is weighed first.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::candidate::Candidate;
 use crate::checked::fold_case;
@@ -102,7 +102,7 @@ impl<'a, T> Matching<'a, T> {
     }
 
     fn by_name(&mut self) {
-        let mut by_name = HashMap::<_, Vec<(usize, &Holder)>>::new();
+        let mut by_name = HashMap::<_, Vec<(usize, &Holder)>>::default();
         for (place, holder) in self
             .free_holders()
             .filter(|(_, it)| !it.name_in_source().is_empty())

@@ -77,7 +77,10 @@ fn cache(raw: RawRecords) -> Vec<u8> {
         local,
         today: Day::today(),
     };
-    node.view(&directory, &mut findings).encode().unwrap()
+    node.view(&directory, &mut findings)
+        .unwrap()
+        .encode()
+        .unwrap()
 }
 
 proptest! {
@@ -99,4 +102,10 @@ proptest! {
         sup_cache::verify(&expected).unwrap();
         assert_eq!(cache(shuffled), expected);
     }
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn candidates_can_take_the_place_of_the_records_in_memory() {
+    assert!(size_of::<super::Candidate<super::check::UserDraft>>() <= size_of::<RawUser>());
 }

@@ -1,6 +1,6 @@
 //! Users, from candidates to verdicts.
 
-use super::candidate::{Candidate, admissible};
+use super::candidate::{Candidate, Handles, admissible};
 use super::check::UserDraft;
 use super::members::Entry;
 use super::numbering::Numbering;
@@ -13,6 +13,7 @@ use crate::checked::{AbsolutePath, Gecos, Gid, HomeTemplate, Uid, UserName};
 use crate::directory::{Standing, User};
 use crate::findings::{Finding, IdField, Kind, Problem};
 use crate::ledger::{Book, Holder, Register, State};
+use crate::text::Text;
 
 impl Admission<'_> {
     pub(super) fn settle_users(
@@ -92,16 +93,15 @@ impl Admission<'_> {
             State::Left
         };
         let disabled = remember::departures(&users, register, leavers, self.now);
-        let mut entries = Vec::with_capacity(users.len() + disabled.len());
-        entries.extend(disabled.into_iter().map(|place| Entry {
+        let leavers = Vec::from_iter(disabled.into_iter().map(|place| Entry {
             record: self.stand_in(&register[place], Standing::Left),
             origin: None,
-            handles: Vec::new(),
-            source_name: String::new(),
+            handles: Handles::new(),
+            source_name: Text::default(),
             is_stand_in: true,
         }));
 
-        for mut candidate in users {
+        let entries = users.into_iter().map(|mut candidate| {
             candidate.report(Kind::User, findings);
             let draft = std::mem::replace(&mut candidate.record, Err(Problem::NoUid));
             let is_gid_derived = draft.as_ref().is_ok_and(|it| it.is_gid_derived);
@@ -119,14 +119,18 @@ impl Admission<'_> {
                 .holder
                 .map(|place| &register[place])
                 .filter(|it| it.state == State::Present);
-            entries.push(Entry {
+            Entry {
                 is_stand_in: user.is_none(),
                 record: user.or_else(|| self.stand_in(known?, Standing::Refused)),
                 origin: Some(candidate.origin),
                 handles: candidate.handles,
                 source_name: candidate.source_name,
-            });
-        }
+            }
+        });
+        let mut entries = Vec::from_iter(entries);
+        entries.reserve_exact(leavers.len());
+        entries.extend(leavers);
+        entries.shrink_to_fit();
         if self.rules.personal_groups {
             groups.give_personal_groups(&mut entries);
         }

@@ -1,6 +1,9 @@
 //! The free-text fields of a passwd line.
 
+use serde::{Deserialize, Serialize};
+
 use super::{UserName, checked_text};
+use crate::text::Text;
 
 const MAX_GECOS_BYTES: usize = 128 * 1024;
 const MAX_PATH_BYTES: usize = 4095;
@@ -16,14 +19,14 @@ checked_text!(
 
 impl Gecos {
     /// Replaces what would break a passwd line, and says whether anything had to change.
-    pub fn clean(mut text: String) -> (Self, bool) {
+    pub fn clean(mut text: Text) -> (Self, bool) {
         let needs_cleaning = text.len() > MAX_GECOS_BYTES || text.contains(breaks_a_line);
         if needs_cleaning {
             let fits = |(at, c): &(usize, char)| at + c.len_utf8() <= MAX_GECOS_BYTES;
             let kept = text.char_indices().take_while(fits);
             text = (kept.map(|(_, c)| if breaks_a_line(c) { ' ' } else { c })).collect();
         }
-        (Self(text.into()), needs_cleaning)
+        (Self(text), needs_cleaning)
     }
 }
 
@@ -32,7 +35,9 @@ checked_text!(
     AbsolutePath
 );
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
+)]
 pub enum PathFault {
     #[error("is not an absolute path")]
     Relative,
@@ -52,7 +57,7 @@ impl AbsolutePath {
             Err(PathFault::Relative)
         } else if let Some(c) = path.chars().find(|&c| breaks_a_line(c)) {
             Err(PathFault::Character(c))
-        } else if path.split('/').any(|part| part == "..") {
+        } else if path.contains("..") && path.split('/').any(|part| part == "..") {
             Err(PathFault::Parent)
         } else if path.len() > MAX_PATH_BYTES {
             Err(PathFault::TooLong)

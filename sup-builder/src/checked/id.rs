@@ -1,4 +1,5 @@
 use std::fmt;
+use std::num::NonZeroU32;
 
 /// Root, `nobody`, and the 16- and 32-bit spellings of "no id".
 const RESERVED: [u32; 4] = [0, 65_534, 65_535, u32::MAX];
@@ -7,15 +8,15 @@ macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(u32);
+        pub struct $name(NonZeroU32);
 
         impl $name {
             pub fn new(id: u32) -> Option<Self> {
-                (!RESERVED.contains(&id)).then_some(Self(id))
+                NonZeroU32::new(id).filter(|_| !RESERVED.contains(&id)).map(Self)
             }
 
             pub fn get(self) -> u32 {
-                self.0
+                self.0.get()
             }
         }
 

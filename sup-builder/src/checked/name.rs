@@ -5,6 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::checked_text;
+use crate::text::Text;
 
 const MAX_BYTES: usize = 255;
 
@@ -66,7 +67,7 @@ fn check(
     name: &str,
     allow_numeric: bool,
     is_allowed: impl Fn(char) -> bool,
-) -> Result<Box<str>, NameFault> {
+) -> Result<Text, NameFault> {
     let stem = name.strip_suffix('$').filter(|stem| !stem.is_empty());
     let stem = stem.unwrap_or(name);
     let first = stem.chars().next().ok_or(NameFault::Empty)?;
@@ -74,7 +75,7 @@ fn check(
         Err(NameFault::TooLong)
     } else if let Some(c) = stem.chars().find(|&c| !is_allowed(c)) {
         Err(NameFault::Character(c))
-    } else if is_combining_mark(first) {
+    } else if !first.is_ascii() && is_combining_mark(first) {
         Err(NameFault::Character(first))
     } else if first == '-' {
         Err(NameFault::LeadingDash)
@@ -106,7 +107,12 @@ fn is_invisible(c: char) -> bool {
 
 /// The form in which names are compared: without case, and with accents composed.
 pub fn fold_case(name: &str) -> Cow<'_, str> {
-    if !name.is_ascii() {
+    // No early exit, so that the compiler checks several bytes at once.
+    if name.bytes().fold(true, |is_folded, byte| {
+        is_folded & byte.is_ascii() & !byte.is_ascii_uppercase()
+    }) {
+        Cow::Borrowed(name)
+    } else if !name.is_ascii() {
         // Letter by letter, so that a sigma folds alike wherever it stands.
         let lower = name.chars().flat_map(char::to_lowercase);
         Cow::Owned(
@@ -115,10 +121,8 @@ pub fn fold_case(name: &str) -> Cow<'_, str> {
                 .nfc()
                 .collect(),
         )
-    } else if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        Cow::Owned(name.to_ascii_lowercase())
     } else {
-        Cow::Borrowed(name)
+        Cow::Owned(name.to_ascii_lowercase())
     }
 }
 

@@ -25,7 +25,7 @@ pub fn setup(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let (config, console) = (context.load_config()?, context.console);
     let lacks_defaults =
         config.source.is_snapshot() && config.kept_defaults(&context.store).is_none();
-    let built = lacks_defaults.then(|| build(&config, None, &context.store, console));
+    let built = lacks_defaults.then(|| build(&config, None, &context.store, None, console));
     let received = built.transpose()?.and_then(|built| built.received);
     let switches = received.map_or(config.node.switches, |it| it.config.node.switches);
     apply(Some(switches), arguments, context)?;

@@ -29,7 +29,7 @@ pub fn examine(patient: &Patient<'_>, console: Console, chart: &mut Chart) -> Op
         "source",
         "it answers, and no record is refused or clashes",
         |chart| {
-            match build(config, None, patient.store, console) {
+            match build(config, None, patient.store, None, console) {
                 Ok(built) => {
                     for (message, remedy) in findings::summaries(&built.findings) {
                         chart.warning(message, remedy.trim_end_matches('.'));

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
 
 use crate::access::LocalAccounts;
-use crate::build::{node_view, take_in};
+use crate::build::{Intake, fetch, node_view, take_in};
 use crate::checked::{Day, fold_case};
 use crate::config::Config;
 use crate::console::Console;
@@ -18,6 +18,7 @@ use crate::findings::IdField;
 use crate::generation::View;
 use crate::ledger::{Book, Ledger};
 use crate::plan::Plan;
+use crate::source::Projects;
 use crate::store::Store;
 use crate::target::{self, Fetched, Job};
 use crate::text::Printable;
@@ -88,12 +89,18 @@ pub fn explain(
         .map(|ledger| ledger.book)
         .unwrap_or_default();
 
-    let mut next_book = book.clone();
-    let admitted = take_in(config, None, store, &local, &mut next_book, console);
-    let admitted = admitted
-        .map_err(|error| trouble.say("source", format_args!("a sync would fail: {error}")))
-        .ok();
-    let fresh = admitted.as_ref().map(|(admitted, received)| {
+    let (mut next_book, mut projects) = (book.clone(), Projects::new());
+    let admitted = fetch(config, None, store, console).and_then(|mut intake| {
+        if let Intake::Records(raw) = &mut intake {
+            projects = std::mem::take(&mut raw.projects);
+        }
+        take_in(intake, config, store, &local, &mut next_book, console)
+    });
+    let mut would_fail = |error: &dyn std::fmt::Display| {
+        trouble.say("source", format_args!("a sync would fail: {error}"))
+    };
+    let admitted = admitted.map_err(|error| would_fail(&error)).ok();
+    let fresh = admitted.as_ref().and_then(|(admitted, received)| {
         let config = received.as_ref().map_or(config, |it| &it.config);
         let mut findings = admitted.findings.clone();
         let contents = node_view(
@@ -103,12 +110,12 @@ pub fn explain(
             Day::today(),
             &mut findings,
         );
-        Fresh {
+        Some(Fresh {
             admitted,
-            contents,
+            contents: contents.map_err(|error| would_fail(&error)).ok()?,
             findings,
             access: &config.access,
-        }
+        })
     });
 
     let (view, plan) = (
@@ -120,8 +127,8 @@ pub fn explain(
         fetched: fresh.as_ref().map(|it| Fetched {
             directory: &it.admitted.directory,
             findings: &it.findings,
-            projects: &it.admitted.projects,
-            unsaved_book: None,
+            projects: &projects,
+            unsaved_book: Some(&next_book),
         }),
         ..Job::of_cache(view, &plan, store, None)
     });

@@ -31,7 +31,7 @@ impl fmt::Display for IdField {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum PathField {
     Home,
     Shell,
@@ -51,17 +51,13 @@ pub enum Effect {
     Warned,
 }
 
-/// Under this name, serde does not take it for text to borrow.
-type Phrase = &'static str;
-
-/// A node keeps its findings from one poll to the next. Those that only `admit` has are skipped.
+/// Findings are kept for the runs that have nothing to build.
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
 )]
 pub enum Problem {
     #[error("it is not of the form {0}")]
-    #[serde(skip)]
-    Malformed(Phrase),
+    Malformed(Box<str>),
     #[error("its name {0}")]
     BadName(NameFault),
     #[error("it has no uid")]
@@ -83,16 +79,12 @@ pub enum Problem {
     #[error("its personal gid {} is also that of the group \"{}\", which it is not in", .0, Printable(.1))]
     PersonalGidTaken(u32, Box<str>),
     #[error("its expiry in {0} cannot be read, so it may have come")]
-    #[serde(skip)]
     UnreadableExpiry(Origin),
     #[error("{0} has the same name and differs from it")]
-    #[serde(skip)]
     DuplicateName(Origin),
     #[error("its uid {0} is also that of {1}")]
-    #[serde(skip)]
     DuplicateUid(u32, Origin),
     #[error("{0} has the same stable id and differs from it")]
-    #[serde(skip)]
     DuplicateStableId(Origin),
     #[error(
         "its {} {} is reserved for \"{}\" until `sup-builder ids release {}`",
@@ -102,8 +94,7 @@ pub enum Problem {
     #[error("that name is kept for somebody else, whom `sup-builder explain` shows")]
     NameHeld,
     #[error("it has no {0} to make a name from")]
-    #[serde(skip)]
-    NothingToNameBy(Phrase),
+    NothingToNameBy(Box<str>),
     #[error("this node has a local account of that name")]
     LocalName,
     #[error("its {} {} is that of the local \"{}\"", .0, .1, Printable(.2))]
@@ -118,10 +109,8 @@ pub enum Problem {
     #[error("its gecos held a colon or a control character, or was too long, and was cleaned")]
     CleanedGecos,
     #[error("its {0} {1}, so the default is used")]
-    #[serde(skip)]
     BadPath(PathField, PathFault),
     #[error("one of its SSH keys {0}, and is dropped")]
-    #[serde(skip)]
     BadKey(KeyFault),
     #[error("its member \"{}\" is neither a triple nor a name, and is dropped", Printable(.0))]
     BadNetgroupMember(Box<str>),

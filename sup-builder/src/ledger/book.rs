@@ -7,12 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::checked::fold_case;
 use crate::findings::IdField;
+use crate::text::Text;
 
 #[derive(Clone, Default)]
 pub struct Book {
     pub users: Register,
     pub groups: Register,
     pub notes: Notes,
+    /// The checksum of the holders that were dropped before a save.
+    pub(super) unchanged_sum: u32,
 }
 
 /// All that is not about one holder.
@@ -63,7 +66,7 @@ impl State {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Holder {
     pub id: u32,
-    pub name: String,
+    pub name: Text,
     pub state: State,
     /// When the state began, in seconds since 1970.
     pub since: i64,
@@ -89,8 +92,8 @@ pub struct Profile {
     /// The gid is their uid, and the source does not say so. No group may take it.
     #[serde(default)]
     pub is_gid_derived: bool,
-    pub gecos: String,
-    pub home: String,
+    pub gecos: Text,
+    pub home: Text,
 }
 
 impl Holder {
@@ -176,7 +179,7 @@ impl Register {
                 && let Some(name) = earlier_name(holder)
                 && names.insert(fold_case(&name).into())
             {
-                self.edit(place).name = name;
+                self.edit(place).name = name.into();
             }
         }
     }

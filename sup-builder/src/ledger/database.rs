@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::book::{Book, Holder, Profile, Row, State};
 use crate::findings::IdField;
+use crate::text::Text;
 
 /// Step `n` takes a database from version `n` to `n + 1`. A released step never changes.
 pub const MIGRATIONS: &[&str] = &["
@@ -110,8 +111,9 @@ fn read_holder(row: &SqlRow<'_>) -> Result<(IdField, Holder), Fault> {
         .unwrap_or_default()
         .split_whitespace()
         .map(str::parse);
+    let text = |column| -> rusqlite::Result<Text> { Ok(row.get_ref(column)?.as_str()?.into()) };
     let profile = |gid| -> rusqlite::Result<_> {
-        let (gecos, home) = (row.get(11)?, row.get(12)?);
+        let (gecos, home) = (text(11)?, text(12)?);
         Ok(Profile {
             gid,
             is_gid_derived: row.get(13)?,
@@ -121,7 +123,7 @@ fn read_holder(row: &SqlRow<'_>) -> Result<(IdField, Holder), Fault> {
     };
     let holder = Holder {
         id: row.get(2)?,
-        name: row.get(3)?,
+        name: text(3)?,
         state: state.ok_or_else(unsound)?,
         since: row.get(5)?,
         source_name: row.get(6)?,
@@ -161,7 +163,7 @@ pub fn save(connection: &mut Connection, book: &Book, migrations: &[&str]) -> Re
                 None::<i64>,
                 field.holder_noun(),
                 holder.id,
-                holder.name,
+                holder.name.as_str(),
                 holder.state.name(),
                 holder.since,
                 holder.source_name,
@@ -169,8 +171,8 @@ pub fn save(connection: &mut Connection, book: &Book, migrations: &[&str]) -> Re
                 holder.is_assigned,
                 Some(former_ids.join(" ")).filter(|ids| !ids.is_empty()),
                 profile.map(|it| it.gid),
-                profile.map(|it| &it.gecos),
-                profile.map(|it| &it.home),
+                profile.map(|it| it.gecos.as_str()),
+                profile.map(|it| it.home.as_str()),
                 profile.map(|it| it.is_gid_derived),
             ])?;
         }
@@ -178,7 +180,7 @@ pub fn save(connection: &mut Connection, book: &Book, migrations: &[&str]) -> Re
     drop((delete, insert));
     let notes = serde_json::to_string(&book.notes)
         .map_err(|_| Fault::Unsound("its notes cannot be written"))?;
-    let sum = checksum(book, &notes);
+    let sum = checksum(book, &notes).wrapping_add(book.unchanged_sum);
     transaction.execute(
         "UPDATE book SET notes = ?, checksum = ?",
         params![notes, sum],
@@ -189,8 +191,27 @@ pub fn save(connection: &mut Connection, book: &Book, migrations: &[&str]) -> Re
 /// SQLite notices a broken page but not a flipped bit, which here could give a person another's
 /// uid. This is a sum of one CRC for each holder, so the order of rows does not matter.
 fn checksum(book: &Book, notes: &str) -> u32 {
+    sum_of(book.holders()).wrapping_add(crc32fast::hash(notes.as_bytes()))
+}
+
+/// Drops the holders that a save would not write, and keeps their share of the checksum.
+pub fn keep_only_changes(book: &mut Book) {
+    for field in [IdField::Uid, IdField::Gid] {
+        let rows = &mut book.register_mut(field).rows;
+        let sum = sum_of(
+            rows.iter()
+                .filter(|it| !it.is_changed)
+                .map(|it| (field, &it.holder)),
+        );
+        rows.retain(|it| it.is_changed);
+        rows.shrink_to_fit();
+        book.unchanged_sum = book.unchanged_sum.wrapping_add(sum);
+    }
+}
+
+fn sum_of<'a>(holders: impl Iterator<Item = (IdField, &'a Holder)>) -> u32 {
     let mut bytes = Vec::new();
-    let crcs = book.holders().map(|(field, holder)| {
+    let crcs = holders.map(|(field, holder)| {
         bytes.clear();
         let (name, stable_id) = (holder.name_in_source(), holder.stable_id.as_deref());
         let home = holder.profile.as_ref().map_or("", |it| &it.home);
@@ -216,7 +237,7 @@ fn checksum(book: &Book, notes: &str) -> u32 {
         ids.for_each(|id| bytes.extend(id.to_le_bytes()));
         crc32fast::hash(&bytes)
     });
-    crcs.fold(crc32fast::hash(notes.as_bytes()), u32::wrapping_add)
+    crcs.fold(0, u32::wrapping_add)
 }
 
 #[cfg(test)]

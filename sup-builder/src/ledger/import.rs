@@ -85,7 +85,7 @@ impl Export {
         if let Some((bad, _)) =
             all.find(|(it, has_name)| !has_name || it.ids().any(|id| Uid::new(id).is_none()))
         {
-            return Err(ImportError::BadHolder(bad.name.clone()));
+            return Err(ImportError::BadHolder(bad.name.as_str().into()));
         }
         Ok(export)
     }
@@ -242,8 +242,8 @@ fn merge(
             return Err(ImportError::Conflict {
                 field,
                 id: holder.id,
-                name: holder.name,
-                other: other.name.clone(),
+                name: holder.name.into(),
+                other: other.name.as_str().into(),
                 other_id: other.id,
             });
         }

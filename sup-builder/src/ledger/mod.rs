@@ -78,7 +78,7 @@ impl LedgerError {
 impl Ledger {
     /// Changes nothing on disk, and gives an empty ledger if there is none.
     pub fn open(store: &Store) -> Result<Self, LedgerError> {
-        let path = store.state_dir().join(FILE_NAME);
+        let path = Self::path(store);
         if !path.try_exists().map_err(LedgerError::unavailable(&path))? {
             let mut book = Book::default();
             book.notes.awaits_import = store.cache_path().exists();
@@ -103,39 +103,73 @@ impl Ledger {
         self.saved_notes.is_none()
     }
 
+    pub fn path(store: &Store) -> PathBuf {
+        store.state_dir().join(FILE_NAME)
+    }
+
     /// Writes what has changed, if anything has. The lock must have been held since `open`.
-    pub fn commit(self, _lock: &Writer) -> Result<(), LedgerError> {
+    pub fn commit(self, lock: &Writer) -> Result<(), LedgerError> {
+        self.prepare(lock)?.commit()
+    }
+
+    /// Does all of a commit that can be taken back, and frees the book.
+    pub fn prepare(mut self, _lock: &Writer) -> Result<Prepared, LedgerError> {
         let Book {
             users,
             groups,
             notes,
+            ..
         } = &self.book;
-        match &self.saved_notes {
-            None => self.create(),
-            Some(saved) if saved == notes && !users.is_changed() && !groups.is_changed() => Ok(()),
-            Some(_) => {
-                let saved = database::open(&self.path)
-                    .and_then(|mut file| database::save(&mut file, &self.book, MIGRATIONS));
-                saved.map_err(|fault| LedgerError::new(&self.path, fault))
+        Ok(Prepared(match &self.saved_notes {
+            None => Work::Create(self.draft()?),
+            Some(saved) if saved == notes && !users.is_changed() && !groups.is_changed() => {
+                Work::Nothing
             }
-        }
+            Some(_) => {
+                database::keep_only_changes(&mut self.book);
+                Work::Save(self.into())
+            }
+        }))
     }
 
     /// Under another name at first, so that a ledger without contents can only be a damaged one.
-    fn create(&self) -> Result<(), LedgerError> {
-        let unavailable = LedgerError::unavailable(&self.path);
-        // SQLite would play the journal of a ledger that was moved aside back into this one.
-        remove_if_there(&self.path.with_extension("db-journal")).map_err(&unavailable)?;
-        let draft = Draft::write(&self.path, &[], 0o600).map_err(&unavailable)?;
-        let saved = database::open(&Draft::path_for(&self.path)).and_then(|mut file| {
+    fn draft(&self) -> Result<Draft, LedgerError> {
+        let draft =
+            Draft::write(&self.path, &[], 0o600).map_err(LedgerError::unavailable(&self.path))?;
+        let saved = database::open(draft.path()).and_then(|mut file| {
             file.pragma_update(None, "journal_mode", "OFF")?;
             database::save(&mut file, &self.book, MIGRATIONS)
         });
-        saved.map_err(|fault| LedgerError::new(&self.path, fault))?;
-        let folder = self.path.parent().unwrap_or(&self.path);
-        draft
-            .commit()
-            .and_then(|()| File::open(folder)?.sync_all())
-            .map_err(unavailable)
+        saved
+            .map(|()| draft)
+            .map_err(|fault| LedgerError::new(&self.path, fault))
+    }
+}
+
+/// A commit that has yet to take effect. Dropping it leaves the ledger as it was.
+pub struct Prepared(Work);
+
+enum Work {
+    Nothing,
+    Create(Draft),
+    Save(Box<Ledger>),
+}
+
+impl Prepared {
+    pub fn commit(self) -> Result<(), LedgerError> {
+        match self.0 {
+            Work::Nothing => Ok(()),
+            Work::Create(draft) => {
+                let path = draft.destination().to_owned();
+                // SQLite would play the journal of a ledger that was moved aside back into this one.
+                remove_if_there(&path.with_extension("db-journal"))
+                    .and_then(|()| draft.commit())
+                    .and_then(|()| File::open(path.parent().unwrap_or(&path))?.sync_all())
+                    .map_err(LedgerError::unavailable(&path))
+            }
+            Work::Save(ledger) => database::open(&ledger.path)
+                .and_then(|mut file| database::save(&mut file, &ledger.book, MIGRATIONS))
+                .map_err(|fault| LedgerError::new(&ledger.path, fault)),
+        }
     }
 }

@@ -52,7 +52,11 @@ impl Book {
             matches.retain(|&(.., is_in_use)| !is_in_use);
         } else if !force {
             let name = self.register(field)[place].name.clone();
-            return Err(ReleaseError::InUse { field, id, name });
+            return Err(ReleaseError::InUse {
+                field,
+                id,
+                name: name.into(),
+            });
         }
         // From the back, so that places stay right, and former ids go before their holder.
         let released = matches
@@ -84,7 +88,11 @@ impl Book {
         } else {
             &mut notes.released_gids
         };
-        released.insert((id, name.clone()));
-        Released { field, id, name }
+        released.insert((id, name.as_str().into()));
+        Released {
+            field,
+            id,
+            name: name.into(),
+        }
     }
 }

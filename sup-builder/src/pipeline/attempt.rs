@@ -4,7 +4,9 @@ use std::thread;
 
 use sup_cache::Counts;
 
-use super::follower::{self, Inputs};
+use super::follower;
+use super::inputs::Inputs;
+use super::reading::Reading;
 use super::recent::Recent;
 use super::{Options, Run, Verdict};
 use crate::build::{Built, build};
@@ -16,13 +18,17 @@ use crate::error::Error;
 use crate::findings::Finding;
 use crate::generation::{Generation, View};
 use crate::guard::Objection;
-use crate::history::{self, Cause};
+use crate::history::{Cause, News};
+use crate::parallel::side_by_side;
 use crate::plan::{Plan, Stakes};
 use crate::source::Source;
 use crate::source::snapshot::Floor;
 use crate::stop;
 use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
-use crate::target::{Fetched, Job, TargetReport};
+use crate::target::{Job, TargetReport};
+
+const STUCK_MARKER: &str = "the source has changed, but its change marker has not, so each run reads it in \
+    full until the marker moves. If this recurs, set [source] change_marker = false";
 
 /// Without a `writer`, a dry run.
 pub fn attempt(
@@ -32,26 +38,38 @@ pub fn attempt(
     options: Options,
     console: Console,
 ) -> Result<Run, Error> {
-    let (mut polled, mut inputs) = (None, None);
-    if let Source::Snapshot(subscription) = &own.source {
-        let (delivery, now) = (subscription.poll(store, console)?, Inputs::now(own));
-        if let Some(run) =
-            writer.and_then(|it| follower::shortcut(own, &delivery, &now, options, store, it))
-        {
-            return Ok(run);
+    let (inputs, mut polled, mut reading) = (Inputs::now(own), None, None);
+    let shortcut = match (&own.source, writer) {
+        (Source::Snapshot(subscription), _) => {
+            let delivery = polled.insert(subscription.poll(store, console)?);
+            writer.and_then(|it| follower::shortcut(own, delivery, &inputs, options, store, it))
         }
-        (polled, inputs) = (Some(delivery), Some(now));
+        (Source::Records(source), Some(writer)) => {
+            reading = Reading::load(&inputs, store);
+            let shortcut = reading
+                .as_ref()
+                .map(|it| it.shortcut(own, &**source, options, store, writer, console));
+            shortcut.transpose()?.flatten()
+        }
+        _ => None,
+    };
+    if let Some(run) = shortcut {
+        return Ok(run);
     }
-    let (built, live) = side_by_side(|| build(own, polled, store, console), || sound_cache(store));
+
+    let (built, live) = side_by_side(
+        || build(own, polled, store, writer, console),
+        || sound_cache(store),
+    );
+    let mut built = built?;
+    let (ledger, version) = (built.ledger.take(), built.version.take());
     let Built {
         next,
         directory,
         findings,
-        projects,
-        current_users,
-        mut ledger,
         received,
-    } = built?;
+        ..
+    } = &built;
     let config = received.as_ref().map_or(own, |it| &it.config);
     let live = match live {
         Err(StoreError::Flawed { path, flaw }) => {
@@ -72,13 +90,13 @@ pub fn attempt(
         old.as_ref().is_some_and(|old| old.bytes == next.cache) && live_passwords == next.passwords;
     let (plan, totals) = match live.as_ref().filter(|_| is_same) {
         Some((_, totals)) => (Plan::default(), *totals),
-        None => compare(old.as_ref(), &next, &directory)?,
+        None => compare(old.as_ref(), next, directory)?,
     };
     // A cache that was let through with no users stays so without a fresh objection.
     let weigh = |stakes: &Stakes| {
         config
             .guard
-            .objections(stakes, current_users.max(is_same.into()))
+            .objections(stakes, built.current_users.max(is_same.into()))
     };
     let mut objections = weigh(&plan.stakes);
     let other_stakes = match &old {
@@ -86,8 +104,8 @@ pub fn attempt(
             follower::own_stakes(own, old, &plan.stakes, store)
         }
         _ if objections.is_empty() => (config.targets.last_published(store))
-            .filter(|last| *last != directory)
-            .map(|last| Stakes::between_directories(&last, &directory, Day::today())),
+            .filter(|last| last != directory)
+            .map(|last| Stakes::between_directories(&last, directory, Day::today())),
         _ => None,
     };
     other_stakes
@@ -101,14 +119,13 @@ pub fn attempt(
     let is_served =
         live.is_some_and(|(live, _)| live.check_access().is_ok()) && are_private != Some(false);
 
-    let unsaved = ledger.take_if(|_| writer.is_none());
-    let commit_memory = || match (writer, ledger, &received) {
-        (Some(writer), Some(ledger), _) => Ok::<_, Error>(ledger.commit(writer)?),
+    let commit_memory = || match (writer, ledger, received) {
+        (_, Some(ledger), _) => Ok::<_, Error>(ledger.commit()?),
         (Some(writer), _, Some(it)) => Ok(Floor::raise(&it.delivery.header, writer)?),
         _ => Ok(()),
     };
     let lifts_hold = options.force && matches!(store.hold(), Ok(Some(_)));
-    let log_lines = |is_published: bool| {
+    let news = |is_published: bool| {
         let last = store.record_to_update().generation;
         let remarks = remarks(&objections, lifts_hold, !has_baseline && last > 0);
         let cause = if options.force {
@@ -116,21 +133,16 @@ pub fn attempt(
         } else {
             Cause::Sync
         };
-        history::lines(
-            last.saturating_add(is_published.into()),
-            cause,
+        News {
+            generation: last.saturating_add(is_published.into()),
+            by: cause,
             remarks,
-            &plan,
-        )
+            plan: &plan,
+        }
     };
 
     let job = Job {
-        fetched: Some(Fetched {
-            directory: &directory,
-            findings: &findings,
-            projects: &projects,
-            unsaved_book: unsaved.as_ref().map(|it| &it.book),
-        }),
+        fetched: Some(built.fetched()),
         is_forced: options.force,
         ..Job::of_cache(&wanted, &plan, store, writer)
     };
@@ -151,9 +163,9 @@ pub fn attempt(
             } else {
                 Succession::Repair
             },
-            log_lines: log_lines(true),
+            news: Some(news(true)),
         };
-        let drafts = writer.write_drafts(&next, &handover)?;
+        let drafts = writer.write_drafts(next, &handover)?;
         config.targets.announce(&config.node, job)?;
         // After the writes that can fail, and before any id that it gives out can be used.
         commit_memory()?;
@@ -164,18 +176,28 @@ pub fn attempt(
     };
     if let Some(writer) = writer.filter(|_| lifts_hold && !verdict.is_stopped()) {
         if verdict == Verdict::Unchanged {
-            writer.log(&log_lines(false));
+            writer.log(&news(false));
         }
         writer
             .lift_hold()
             .unwrap_or_else(|error| console.error(error));
     }
-    if let (Some(it), Some(inputs), Some(writer), false) =
-        (&received, inputs, writer, verdict.is_stopped())
-    {
-        // The cache and its serial are in place, so the next run can make up for this.
-        (inputs.accept(&it.delivery, &it.defaults, &findings, store, writer))
-            .unwrap_or_else(|error| console.error(error));
+    if let Some(writer) = writer.filter(|_| !verdict.is_stopped()) {
+        let remembered = match (received, version) {
+            (Some(received), _) => follower::accept(received, &inputs, findings, store, writer),
+            (None, Some(version)) => {
+                let is_stuck = reading.is_some_and(|it| it.exposes_marker(&version, !is_same));
+                if is_stuck {
+                    console.warn(STUCK_MARKER);
+                }
+                let directory = Some(directory).filter(|_| !config.targets.is_empty());
+                Reading::new(version, is_stuck, findings, &inputs, store)
+                    .keep(directory, store, writer)
+            }
+            (None, None) => Ok(()),
+        };
+        // The cache is in place, so the next run can make up for this.
+        remembered.unwrap_or_else(|error| console.error(error));
     }
     let targets = if verdict.is_stopped() {
         Vec::new()
@@ -194,8 +216,10 @@ pub fn attempt(
         };
         recent.keep(writer, console);
     }
+    let findings = std::mem::take(&mut built.findings);
+    let built = (built.directory, built.next);
     // Freeing it piece by piece takes a twentieth of the run, and an exit need not wait for that.
-    let _ = thread::Builder::new().spawn(move || drop(directory));
+    let _ = thread::Builder::new().spawn(move || drop(built));
     Ok(Run {
         verdict,
         plan,
@@ -216,25 +240,14 @@ fn remarks(objections: &[Objection], lifts_hold: bool, is_rebuilt: bool) -> Vec<
     remarks
 }
 
-/// `second` runs on a thread of its own, if there can be one.
-fn side_by_side<A, B: Send>(first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
-    thread::scope(|scope| {
-        let helper = thread::Builder::new().spawn_scoped(scope, &second);
-        let first = first();
-        (
-            first,
-            helper
-                .ok()
-                .and_then(|it| it.join().ok())
-                .unwrap_or_else(&second),
-        )
-    })
-}
-
 fn sound_cache(store: &Store) -> Result<Option<(LiveCache, Counts)>, StoreError> {
     let live = store.live()?;
-    live.map(|live| live.verify().map(|totals| (live, totals)))
-        .transpose()
+    let verified = |live: LiveCache| {
+        let totals = live.verify()?;
+        live.rest();
+        Ok((live, totals))
+    };
+    live.map(verified).transpose()
 }
 
 /// Checks the new cache in full while it is compared with the old.

@@ -1,63 +1,31 @@
 //! What differs on a node whose source is a snapshot.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-
-use super::{Options, Run, Verdict};
+use super::inputs::{self, Inputs};
+use super::{Options, Run};
 use crate::access::LocalAccounts;
-use crate::build::{node_view, with_own_homes};
+use crate::build::{Received, node_view, with_own_homes};
 use crate::checked::Day;
 use crate::config::Config;
 use crate::error::Error;
 use crate::findings::Finding;
 use crate::generation::{Generation, View};
-use crate::node::revocation;
 use crate::plan::{Plan, Stakes};
-use crate::snapshot::{Digest, Stamp};
+use crate::snapshot::Stamp;
 use crate::source::Source;
 use crate::source::snapshot::{Basis, Delivery, Receipt};
 use crate::stop;
 use crate::store::{Store, StoreError, Writer};
-use crate::target::Job;
 
-/// All that a cache depends on besides the snapshot. It is taken before the cache is made.
-pub struct Inputs {
-    today: Day,
-    digest: Digest,
-}
-
-impl Inputs {
-    pub fn now(config: &Config) -> Self {
-        let files = ["/etc/passwd", "/etc/group"].map(|path| fs::read(path).unwrap_or_default());
-        let today = Day::today();
-        let rest = format!(
-            "{} {today} {}",
-            env!("CARGO_PKG_VERSION"),
-            config.as_written()
-        );
-        let digest = Digest::of(&[&files[0], &files[1], rest.as_bytes()].join(&0));
-        Self { today, digest }
-    }
-
-    /// With the cache's own file, which any write or `chmod` changes.
-    fn fingerprint(&self, store: &Store) -> Digest {
-        let cache = store.cache_path().metadata().ok();
-        let cache = cache.map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
-        Digest::of(format!("{} {cache:?}", self.digest.short()).as_bytes())
-    }
-
-    /// Once the cache agrees with the snapshot.
-    pub fn accept(
-        &self,
-        delivery: &Delivery,
-        defaults: &str,
-        findings: &[Finding],
-        store: &Store,
-        writer: &Writer,
-    ) -> Result<(), StoreError> {
-        let basis = Basis::new(self.today.get(), self.fingerprint(store), findings);
-        Receipt::keep(delivery, defaults, basis, store, writer)
-    }
+/// Once the cache agrees with the snapshot.
+pub fn accept(
+    received: &Received,
+    inputs: &Inputs,
+    findings: &[Finding],
+    store: &Store,
+    writer: &Writer,
+) -> Result<(), StoreError> {
+    let basis = Basis::new(inputs.today.get(), inputs.fingerprint(store), findings);
+    Receipt::keep(&received.delivery, &received.defaults, basis, store, writer)
 }
 
 /// The whole run, if nothing that the cache depends on has changed. Most polls end here.
@@ -69,39 +37,18 @@ pub fn shortcut(
     store: &Store,
     writer: &Writer,
 ) -> Option<Run> {
-    let needs_directory = !config.targets.is_empty() || store.has_note(revocation::NOTE);
     let receipt = Receipt::load(store).filter(|it| {
         it.signature == delivery.header.signature
             && it.basis.fingerprint == inputs.fingerprint(store)
     })?;
     let findings = receipt.basis.findings()?;
-    if needs_directory
-        || options.force
-        || options.strict && findings.iter().any(Finding::is_refusal)
-    {
+    if !config.targets.is_empty() || inputs::needs_full_run(options, &findings, store) {
         return None;
     }
-    let (config, totals) = (
-        config.under(&receipt.defaults).ok()?,
-        store.record().ok()??.totals,
-    );
-    let (live, plan) = (store.served().ok()?, Plan::default());
-    let wanted = View::open(live.bytes(), None).ok()?;
-
+    let config = config.under(&receipt.defaults).ok()?;
     stop::defer();
     Receipt::keep(delivery, &receipt.defaults, receipt.basis, store, writer).ok()?;
-    let targets = config.targets.apply(
-        &config.node,
-        Job::of_cache(&wanted, &plan, store, Some(writer)),
-    );
-    Some(Run {
-        verdict: Verdict::Unchanged,
-        plan,
-        findings,
-        totals,
-        objections: Vec::new(),
-        targets,
-    })
+    inputs::unchanged_run(&config, findings, None, store, writer)
 }
 
 /// What this node's settings and local accounts alone would change: the last snapshot is applied
@@ -116,14 +63,8 @@ pub fn own_stakes(config: &Config, live: &View<'_>, all: &Stakes, store: &Store)
     );
     let directory = with_own_homes(contents.directory, &config.accounts);
     let day = Day::new(receipt.basis.day.into())?;
-    let again = Generation::encode(&node_view(
-        &config,
-        &local,
-        &directory,
-        day,
-        &mut Vec::new(),
-    ))
-    .ok()?;
+    let contents = node_view(&config, &local, &directory, day, &mut Vec::new()).ok()?;
+    let again = Generation::encode(&contents).ok()?;
     let plan = Plan::between(Some(live), &again.open().ok()?, &directory.lineage).ok()?;
     // The publisher does not know that this node's own groups give root.
     let sudoers_added = if names_own_sudoers {

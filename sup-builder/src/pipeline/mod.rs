@@ -2,6 +2,8 @@
 
 mod attempt;
 mod follower;
+mod inputs;
+mod reading;
 mod recent;
 
 use std::time::Duration;
@@ -33,6 +35,9 @@ pub struct Options {
     /// Pass the guard this once, and lift the hold of a rollback
     #[arg(long)]
     pub force: bool,
+    /// Read the whole source, even if its change marker says that nothing has changed
+    #[arg(long)]
+    pub full: bool,
     /// Publish nothing if any record is refused
     #[arg(long)]
     pub strict: bool,

@@ -3,20 +3,22 @@
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+use crate::text::Text;
+
 /// How many names a summary lists before it only counts them.
 const MOST_NAMES: usize = 10;
 
 #[derive(Default)]
 pub struct Change {
-    pub name: String,
+    pub name: Text,
     /// The uid or gid. A netgroup has none.
     pub id: Option<u32>,
     /// The name before a rename, under which the log finds the change too.
     pub former_name: Option<String>,
     /// For people. A group's members are not among them.
     pub details: Vec<String>,
-    pub members_gained: Vec<String>,
-    pub members_lost: Vec<String>,
+    pub members_gained: Vec<Text>,
+    pub members_lost: Vec<Text>,
     /// A user's grant, if it is higher than before.
     pub raised_to: Option<&'static str>,
     pub keys_gained: usize,
@@ -38,7 +40,7 @@ impl Serialize for Change {
     }
 }
 
-fn name_list(verb: &str, names: &[String]) -> Option<String> {
+fn name_list(verb: &str, names: &[Text]) -> Option<String> {
     match names.len() {
         0 => None,
         1..=MOST_NAMES => Some(format!("{verb} {}", names.join(" "))),

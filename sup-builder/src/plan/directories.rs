@@ -1,7 +1,8 @@
 //! What the guard weighs for a publisher, whose nodes may let in people whom its own cache lacks.
 
-use std::collections::HashSet;
 use std::hash::Hash;
+
+use foldhash::HashSet;
 
 use super::{Loss, Stakes};
 use crate::checked::Day;

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 
 use sup_cache::{Error, Record, Records};
 
+use super::lineage::Pair;
+
 /// What differs between two sorted lists.
 pub struct Turnover<'a> {
     pub gone: Vec<&'a [u8]>,
@@ -24,19 +26,23 @@ impl<'a> Turnover<'a> {
     }
 }
 
-/// The records of two caches, paired by name.
-pub fn pairs<'a, 'b, A: Record<'a>, B: Record<'b>>(
-    before: Option<&Records<'a, A>>,
-    after: &Records<'b, B>,
-) -> Result<impl Iterator<Item = (Option<A>, Option<B>)>, Error> {
-    let before = before
-        .into_iter()
-        .flat_map(Records::iter)
-        .collect::<Result<Vec<A>, _>>()?;
-    let after = after.iter().collect::<Result<Vec<B>, _>>()?;
-    Ok(merge(before.into_iter(), after.into_iter(), |a, b| {
-        a.name().cmp(b.name())
-    }))
+/// The records of two caches, paired by name, less the pairs that are `settled` on the way.
+pub fn pairs<'a, R: Record<'a>>(
+    before: Option<&Records<'a, R>>,
+    after: &Records<'a, R>,
+    mut settled: impl FnMut(&Pair<R>) -> Result<bool, Error>,
+) -> Result<Vec<Pair<R>>, Error> {
+    // An error comes before everything, so that it ends the walk at once.
+    let name = |it: &Result<R, Error>| it.as_ref().ok().map(R::name);
+    let before = before.into_iter().flat_map(Records::iter);
+    let mut unsettled = Vec::new();
+    for (old, new) in merge(before, after.iter(), |a, b| name(a).cmp(&name(b))) {
+        let pair = (old.transpose()?, new.transpose()?);
+        if !settled(&pair)? {
+            unsettled.push(pair);
+        }
+    }
+    Ok(unsettled)
 }
 
 /// Walks two sorted sequences side by side.

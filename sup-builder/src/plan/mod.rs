@@ -8,6 +8,7 @@ mod merge;
 use std::collections::HashMap;
 
 use serde::Serialize;
+use smallvec::SmallVec;
 use sup_cache::{Account, Error, Grant, Group, Netgroup, Password, Record, User};
 
 use crate::checked::Day;
@@ -15,6 +16,7 @@ use crate::generation::View;
 use crate::text::{counted, lossy};
 pub use change::Change;
 pub use lineage::Lineage;
+use lineage::Pair;
 use merge::{Turnover, pairs};
 
 #[derive(Default)]
@@ -76,27 +78,64 @@ impl Plan {
     ) -> Result<Self, Error> {
         let mut plan = Self::default();
         let mut new_names = HashMap::new();
-        for (before, after) in
-            lineage.users(pairs(old.map(|old| old.cache.users()), new.cache.users())?)
-        {
-            let names = before.zip(after).map(|(old, new)| (old.name(), new.name()));
-            new_names.extend(names.filter(|(old, new)| old != new));
+        let (old_users, old_groups) = (
+            old.map(|it| it.cache.users()),
+            old.map(|it| it.cache.groups()),
+        );
+        let states = |(before, after): Pair<User<'a>>| {
             let before = old
                 .zip(before)
                 .map(|(old, user)| UserState::read(old, user));
             let after = after.map(|user| UserState::read(new, user));
-            plan.compare_users(before.transpose()?, after.transpose()?);
+            Ok::<_, Error>((before.transpose()?, after.transpose()?))
+        };
+        // Only those who may turn out to be renamed need wait, and with no earlier cache nobody does.
+        let users = pairs(old_users, new.cache.users(), |pair| {
+            let is_settled = match states(*pair)? {
+                (Some(before), Some(after)) if before.is_same_as(&after) => {
+                    plan.count_unchanged(&before);
+                    true
+                }
+                (None, after) if old.is_none() => {
+                    plan.compare_users(None, after);
+                    true
+                }
+                _ => false,
+            };
+            Ok(is_settled)
+        })?;
+        for (before, after) in lineage.users(users.into_iter()) {
+            let names = before.zip(after).map(|(old, new)| (old.name(), new.name()));
+            new_names.extend(names.filter(|(old, new)| old != new));
+            let (before, after) = states((before, after))?;
+            plan.compare_users(before, after);
         }
-        for (before, after) in lineage::groups(pairs(
-            old.map(|old| old.cache.groups()),
-            new.cache.groups(),
-        )?) {
+        let groups = pairs(old_groups, new.cache.groups(), |pair| match pair {
+            // With a rename, the same names may be other people.
+            (Some(old), Some(new))
+                if new_names.is_empty() && (old.gid(), old.text()) == (new.gid(), new.text()) =>
+            {
+                plan.stakes.groups.count(1, 0);
+                plan.stakes.memberships.count(old.member_count(), 0);
+                Ok(true)
+            }
+            _ => Ok(false),
+        })?;
+        for (before, after) in lineage::groups(groups.into_iter()) {
             plan.compare_groups(before, after, &new_names)?;
         }
-        for (before, after) in pairs(old.map(|old| old.cache.netgroups()), new.cache.netgroups())? {
+        let old_netgroups = old.map(|it| it.cache.netgroups());
+        for (before, after) in pairs(old_netgroups, new.cache.netgroups(), |_| Ok(false))? {
             plan.compare_netgroups(before, after);
         }
         Ok(plan)
+    }
+
+    fn count_unchanged(&mut self, user: &UserState<'_>) {
+        let (stakes, grant) = (&mut self.stakes, user.account.grant);
+        stakes.active_users.count((grant >= Grant::Login).into(), 0);
+        stakes.sudoers_before += usize::from(grant >= Grant::Sudo);
+        stakes.keys.count(user.keys.len(), 0);
     }
 
     /// For each user, their groups that go away as a whole.
@@ -106,12 +145,12 @@ impl Plan {
         for group in &self.groups.removed {
             by_gid.insert(group.id, &group.name);
             for member in &group.members_lost {
-                lost.entry(member).or_default().push(group.name.clone());
+                lost.entry(member).or_default().push(group.name.to_string());
             }
         }
         for Demotion { name, gid, .. } in &self.demotions {
             if let Some(&primary) = by_gid.get(&Some(*gid)) {
-                lost.entry(name).or_default().push(primary.clone());
+                lost.entry(name).or_default().push(primary.to_string());
             }
         }
         lost
@@ -136,7 +175,7 @@ impl Plan {
         });
     }
 
-    fn compare_users(&mut self, before: Option<UserState<'_>>, after: Option<UserState<'_>>) {
+    fn compare_users<'a>(&mut self, before: Option<UserState<'a>>, after: Option<UserState<'a>>) {
         let grant = |state: &Option<UserState<'_>>| state.as_ref().map(|it| it.account.grant);
         let holds = |level| (grant(&before) >= Some(level), grant(&after) >= Some(level));
         let ((was_active, is_active), (had_sudo, has_sudo)) =
@@ -247,7 +286,7 @@ impl Plan {
 struct UserState<'a> {
     user: User<'a>,
     account: Account,
-    keys: Vec<&'a [u8]>,
+    keys: SmallVec<[&'a [u8]; 2]>,
     password: Option<Password<'a>>,
 }
 
@@ -259,6 +298,14 @@ impl<'a> UserState<'a> {
             password: view.password(&user),
             user,
         })
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        let facts = |it: &UserState<'a>| {
+            let (user, password) = (&it.user, it.password.map(|it| (it.hash, it.ageing)));
+            (user.uid(), user.gid(), user.text(), it.account, password)
+        };
+        facts(self) == facts(other) && self.keys == other.keys
     }
 
     /// The grant, unless it is the ordinary one.

@@ -122,7 +122,7 @@ pub fn unpack(packed: &[u8]) -> Result<Contents, Flaw> {
     decode(&plain.map_err(|cause| Flaw::Malformed(format!("cannot be unpacked: {cause}")))?)
 }
 
-fn decode(plain: &[u8]) -> Result<Contents, Flaw> {
+pub fn decode(plain: &[u8]) -> Result<Contents, Flaw> {
     let config = bincode::config::standard().with_limit::<MOST_BYTES>();
     let (body, _): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(plain, config)
         .map_err(|cause| Flaw::Malformed(format!("cannot be read: {cause}")))?;

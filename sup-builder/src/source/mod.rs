@@ -18,7 +18,7 @@ pub mod waldur;
 
 pub use raw::{
     Handle, Member, Origin, Project, Projects, RawGroup, RawId, RawNetgroup, RawPassword,
-    RawRecords, RawUser, StableId,
+    RawRecords, RawUser, StableId, Version,
 };
 
 use crate::config::{ConfigError, Section};
@@ -27,6 +27,11 @@ use crate::error::Error;
 
 pub trait Fetch {
     fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error>;
+
+    /// Cheap to ask for, and different after any change. `None` if the source has no such thing.
+    fn marker(&self, _progress: &Progress) -> Result<Option<String>, Error> {
+        Ok(None)
+    }
 
     /// Whether it asks the server for the users of some groups only, which a server may ignore.
     fn asks_for_groups_only(&self) -> bool {

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::findings::{Finding, Problem};
-use crate::text::Printable;
+use crate::text::{Printable, Text};
 
 #[derive(Clone, Debug, Default)]
 pub struct RawRecords {
@@ -15,6 +17,20 @@ pub struct RawRecords {
     /// About what could not be made into a record.
     pub findings: Vec<Finding>,
     pub projects: Projects,
+    pub version: Option<Version>,
+}
+
+/// How to tell, without reading them again, that a source's records are still these. Times are
+/// seconds since 1970.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    /// As `Fetch::marker` gave it before they were read.
+    pub marker: String,
+    pub read_at: i64,
+    /// When they are to be read whatever the marker says.
+    pub due_at: i64,
+    /// When an account next ends, other than at midnight.
+    pub next_expiry: Option<i64>,
 }
 
 /// By the name of each one's group.
@@ -32,14 +48,14 @@ pub struct Project {
 }
 
 /// Where an admin finds a record.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Origin {
     Line {
         file: Arc<str>,
         number: usize,
     },
     /// A DN, or another name that the source knows it by.
-    Named(Box<str>),
+    Named(Arc<str>),
     Snapshot,
 }
 
@@ -55,7 +71,7 @@ impl fmt::Display for Origin {
 
 /// What groups refer to a record by, such as a DN, spelled so that equal ones have equal bytes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Handle(pub Box<str>);
+pub struct Handle(pub Arc<str>);
 
 /// What the source knows a person or group by for life, such as an `entryUUID`. No other source
 /// may spell somebody else's the same way.
@@ -65,7 +81,7 @@ pub struct StableId(pub Box<str>);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Member {
     /// A user's login name.
-    Name(Box<str>),
+    Name(Text),
     /// A user or a group.
     Handle(Handle),
 }
@@ -102,13 +118,13 @@ pub struct RawUser {
     pub origin: Origin,
     pub handle: Option<Handle>,
     pub stable_id: Option<StableId>,
-    pub name: String,
-    pub email: String,
+    pub name: Text,
+    pub email: Text,
     pub uid: RawId,
     pub gid: RawId,
-    pub gecos: String,
-    pub home: String,
-    pub shell: String,
+    pub gecos: Text,
+    pub home: Text,
+    pub shell: Text,
     /// Days since 1970, as in shadow(5).
     pub expiry: Option<i64>,
     pub inactive: bool,
@@ -120,18 +136,18 @@ pub struct RawUser {
 }
 
 impl RawUser {
-    pub fn new(origin: Origin, name: String) -> Self {
+    pub fn new(origin: Origin, name: Text) -> Self {
         Self {
             origin,
             handle: None,
             stable_id: None,
             name,
-            email: String::new(),
+            email: Text::default(),
             uid: RawId::Missing,
             gid: RawId::Missing,
-            gecos: String::new(),
-            home: String::new(),
-            shell: String::new(),
+            gecos: Text::default(),
+            home: Text::default(),
+            shell: Text::default(),
             expiry: None,
             inactive: false,
             keys: Vec::new(),

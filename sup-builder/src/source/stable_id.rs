@@ -21,10 +21,13 @@ impl StableId {
 pub(super) fn is_random_hex(text: &str) -> bool {
     const UUID_DIGITS: usize = 32;
     const FEWEST_DIFFERENT_DIGITS: u32 = 8;
-    let digits = || text.chars().filter(|&character| character != '-');
-    let seen = digits().try_fold(0u16, |seen, digit| Some(seen | 1 << digit.to_digit(16)?));
-    seen.is_some_and(|seen| seen.count_ones() >= FEWEST_DIFFERENT_DIGITS)
-        && digits().count() >= UUID_DIGITS
+    let mut digits = text.bytes().filter(|&byte| byte != b'-');
+    let tally = digits.try_fold((0_u16, 0), |(seen, count), digit| {
+        Some((seen | 1 << char::from(digit).to_digit(16)?, count + 1))
+    });
+    tally.is_some_and(|(seen, count)| {
+        seen.count_ones() >= FEWEST_DIFFERENT_DIGITS && count >= UUID_DIGITS
+    })
 }
 
 /// Such as `00u8kXq2Lm7RtZ4vB5d6`. A word with a counter rarely switches between letter and digit.

@@ -4,7 +4,7 @@
 //! that folder files it if the rename took place, and otherwise discards it.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,7 @@ use sup_cache::file::{CACHE_NAME, PASSWORDS_NAME};
 
 use super::{STATE, log, make_dir};
 use crate::draft::{Draft, remove_if_there};
+use crate::history::News;
 
 const OUTGOING: &str = "outgoing";
 const PREVIOUS: &str = "previous";
@@ -21,9 +22,9 @@ pub(super) const RESTORED: &str = "restored";
 const LOG_LINES: &str = "log-lines";
 const TICKET: &str = "ticket";
 
-pub struct Handover {
+pub struct Handover<'a> {
     pub succession: Succession,
-    pub log_lines: Vec<u8>,
+    pub news: Option<News<'a>>,
 }
 
 /// What a publication means for the previous generation.
@@ -50,7 +51,7 @@ pub(super) struct Staged(Option<PathBuf>);
 
 impl Staged {
     /// The cache's draft must be there.
-    pub(super) fn write(dir: &Path, handover: &Handover) -> io::Result<Self> {
+    pub(super) fn write(dir: &Path, handover: &Handover<'_>) -> io::Result<Self> {
         let outgoing = dir.join(STATE).join(OUTGOING);
         remove_folder(&outgoing)?;
         make_dir(&outgoing, 0o700)?;
@@ -61,7 +62,9 @@ impl Staged {
                 link_or_copy(&dir.join(name), &outgoing.join(name))?;
             }
         }
-        create(&outgoing.join(LOG_LINES))?.write_all(&handover.log_lines)?;
+        let mut lines = BufWriter::with_capacity(1 << 16, create(&outgoing.join(LOG_LINES))?);
+        (handover.news.iter()).try_for_each(|news| news.write(&mut lines))?;
+        lines.flush()?;
         let inode = Draft::path_for(&dir.join(CACHE_NAME)).metadata()?.ino();
         let mut ticket = create(&outgoing.join(TICKET))?;
         ticket.write_all(&serde_json::to_vec(&Ticket { succession, inode })?)?;
@@ -122,7 +125,7 @@ fn unfiled(dir: &Path) -> Option<Succession> {
 fn file_log_lines(state: &Path) -> io::Result<()> {
     let waiting = state.join(LOG_LINES);
     if waiting.exists() {
-        log::append(state, &fs::read(&waiting)?)?;
+        log::append(state, BufReader::new(File::open(&waiting)?))?;
         remove_if_there(&waiting)?;
     }
     Ok(())

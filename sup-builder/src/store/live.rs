@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use memmap2::Mmap;
+use memmap2::{Mmap, UncheckedAdvice};
 use rustix::fs::{Mode, OFlags};
 use sup_cache::file::{Distrust, UID_MAP, check_trust};
 use sup_cache::{Cache, Counts, Flaw};
@@ -57,6 +57,16 @@ impl LiveCache {
 
     pub fn verify(&self) -> Result<Counts, StoreError> {
         sup_cache::verify(self.bytes()).map_err(|flaw| self.flawed(flaw))
+    }
+
+    /// Gives back the memory that reading it has taken.
+    pub fn rest(&self) {
+        #[expect(
+            unsafe_code,
+            reason = "a sync need not hold the old cache while it builds the new"
+        )]
+        // SAFETY: the mapping is of a file that never changes, so its pages come back the same.
+        let _ = unsafe { self.mapping.unchecked_advise(UncheckedAdvice::DontNeed) };
     }
 
     pub fn flawed(&self, flaw: impl Into<Flaw>) -> StoreError {

@@ -1,7 +1,7 @@
 //! The files of the log: lines are appended to `state/log`, which moves to `log.1` when full.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -17,8 +17,17 @@ fn path(state: &Path, age: usize) -> PathBuf {
     }
 }
 
-pub(super) fn append(state: &Path, lines: &[u8]) -> io::Result<()> {
-    append_within(state, lines, FILE_SIZE)
+pub(super) fn append(state: &Path, mut lines: impl BufRead) -> io::Result<()> {
+    let mut batch = Vec::new();
+    loop {
+        batch.clear();
+        (&mut lines).take(FILE_SIZE / 2).read_to_end(&mut batch)?;
+        lines.read_until(b'\n', &mut batch)?;
+        if batch.is_empty() {
+            return Ok(());
+        }
+        append_within(state, &batch, FILE_SIZE)?;
+    }
 }
 
 fn append_within(state: &Path, mut lines: &[u8], file_size: u64) -> io::Result<()> {

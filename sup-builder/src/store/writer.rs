@@ -18,6 +18,7 @@ use super::{STATE, StoreError, failed, log, nscd};
 use crate::console::Console;
 use crate::draft::{Draft, remove_if_there};
 use crate::generation::Generation;
+use crate::history::News;
 
 const LOCK: &str = "state/lock";
 /// Exists from before the rename until every reader is sure to see the new cache.
@@ -81,7 +82,7 @@ impl Writer {
     pub fn write_drafts(
         &self,
         next: &Generation,
-        handover: &Handover,
+        handover: &Handover<'_>,
     ) -> Result<Drafts, StoreError> {
         let write = |name, bytes, mode| {
             let path = self.dir.join(name);
@@ -122,8 +123,10 @@ impl Writer {
     }
 
     /// For what is worth logging though nothing is published.
-    pub fn log(&self, lines: &[u8]) {
-        self.warn_if_unfiled(log::append(&self.state_dir(), lines));
+    pub fn log(&self, news: &News<'_>) {
+        let mut lines = Vec::new();
+        let written = news.write(&mut lines);
+        self.warn_if_unfiled(written.and_then(|()| log::append(&self.state_dir(), &lines[..])));
     }
 
     pub(super) fn state_dir(&self) -> PathBuf {

@@ -1,4 +1,4 @@
-//! An LDAP server that accepts any bind, and answers each search as a closure says.
+//! An LDAP server that accepts any bind, and answers each search as a closure says. It has no root DSE.
 
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
@@ -88,7 +88,10 @@ fn serve(mut client: TcpStream, script: &mut impl FnMut(&Search) -> Vec<Reply>) 
         };
         let replies = match operation.id {
             BIND => vec![Reply::Message(vec![result(BIND_DONE, 0)])],
-            SEARCH => script(&read_search(operation, controls)),
+            SEARCH => match read_search(operation, controls) {
+                root if root.base.is_empty() => unpaged([]),
+                search => script(&search),
+            },
             _ => return Ok(()),
         };
         let replies = replies.into_iter().flat_map(|reply| reply.encode(id));

@@ -38,6 +38,12 @@ impl SlapdSetup {
         self
     }
 
+    /// Keeps a `contextCSN`, as a provider of replication does.
+    pub fn with_change_marker(self) -> Self {
+        self.global("moduleload syncprov")
+            .database("overlay syncprov")
+    }
+
     /// As Debian ships it.
     pub fn without_key_schema(mut self) -> Self {
         self.lacks_key_schema = true;
@@ -130,7 +136,7 @@ impl SlapdSetup {
              {nis}\n{keys}\n\
              modulepath /usr/lib/ldap\nmoduleload back_mdb\n\
              {global_lines}\n\
-             database mdb\ndirectory .\ndbnosync\nmaxsize 268435456\n\
+             database mdb\ndirectory .\ndbnosync\nmaxsize 2147483648\n\
              suffix {BASE}\nrootdn {ADMIN}\nrootpw {ADMIN_PASSWORD}\n\
              {database_lines}"
         );

@@ -12,7 +12,7 @@ use crate::store::StoreError;
 
 #[derive(Default, clap::Args)]
 pub struct Arguments {
-    /// Changes nothing: every update is a full one
+    /// Read the whole source, even if its change marker says that nothing has changed
     #[arg(short, long)]
     full: bool,
     /// Wait this long first
@@ -30,10 +30,9 @@ pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
     thread::sleep(Duration::from_secs(arguments.sleep.into()));
     let console = job.context.console;
     let options = Options {
-        dry_run: false,
         force: arguments.force_write,
-        strict: false,
-        is_for_pushes: false,
+        full: arguments.full,
+        ..Options::default()
     };
     // Taken before the fetch, so that an nsscache that is put back misses no change.
     let started = Timestamp::now();

@@ -63,9 +63,7 @@ pub fn check_nsswitch(job: &Job) -> u8 {
 fn check_source(job: &Job) -> Result<(), Error> {
     let options = Options {
         dry_run: true,
-        force: false,
-        strict: false,
-        is_for_pushes: false,
+        ..Options::default()
     };
     pipeline::run(
         &job.config,

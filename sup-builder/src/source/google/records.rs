@@ -41,13 +41,13 @@ pub fn user(user: &Value, system_id: &str, now: i64) -> RawUser {
         stable_id: stable_id(user),
         uid: RawId::parse(&text(account, "uid")),
         gid: RawId::parse(&text(account, "gid")),
-        gecos: or_else(text(account, "gecos"), text(&user["name"], "fullName")),
-        home: text(account, "homeDirectory"),
-        shell: text(account, "shell"),
+        gecos: or_else(text(account, "gecos"), text(&user["name"], "fullName")).into(),
+        home: text(account, "homeDirectory").into(),
+        shell: text(account, "shell").into(),
         inactive: user["suspended"] == true || user["archived"] == true,
         keys: keys.map(|key| text(key, "key")).collect(),
-        email: email.clone(),
-        ..RawUser::new(Origin::Named(email.into()), name)
+        email: email.as_str().into(),
+        ..RawUser::new(Origin::Named(email.into()), name.into())
     }
 }
 

@@ -1,18 +1,19 @@
 //! One session with one server. A search gives every entry or fails.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
-use std::time::Duration;
+use std::hash::BuildHasher;
 
-use ldap3::controls::{Control, ControlType, PagedResults};
-use ldap3::{Ldap, LdapConnAsync, LdapConnSettings, LdapResult, Mod, Scope};
-use tokio::task::JoinHandle;
+use foldhash::quality::RandomState;
+use foldhash::{HashSet, HashSetExt};
+use ldap3::Scope;
 
-use super::entry::{Attribute, Entry};
-use super::error::Fault;
+use super::entry::{Entry, Part};
+use super::error::{Fault, describe};
+use super::reply::{Outcome, Reply};
+use super::request::{Query, Request, Write};
 use super::search::Search;
 use super::server::{Bind, Credentials, Server, Uri};
 use super::vendors::freeipa;
+use super::wire::Wire;
 use crate::config::Revealed;
 
 /// A server may send an empty page while it scans, but not for ever.
@@ -21,130 +22,142 @@ const INVALID_CREDENTIALS: u32 = 49;
 const NO_SUCH_OBJECT: u32 = 32;
 
 pub struct Connection {
-    ldap: Ldap,
-    /// Reads the socket. When it ends, whatever is waiting on it fails.
-    driver: JoinHandle<ldap3::result::Result<()>>,
-    timeout: Duration,
+    wire: Wire,
+    last_id: u32,
     page_size: i32,
-}
-
-/// One search request.
-#[derive(Clone, Copy)]
-struct Query<'a> {
-    base: &'a str,
-    scope: Scope,
-    filter: &'a str,
-    attributes: &'a [&'a str],
-}
-
-/// A change to one attribute.
-pub enum Edit {
-    Add(String, Vec<String>),
-    Delete(String, Vec<String>),
-    /// With no values, it takes the attribute away.
-    Replace(String, Vec<String>),
-}
-
-/// A change to one entry, which the server makes whole or not at all.
-pub enum Write {
-    Add(Vec<(String, Vec<String>)>),
-    Modify(Vec<Edit>),
-    /// To another first component of its DN.
-    Rename(String),
-    Delete,
 }
 
 impl Connection {
     pub async fn open(
         uri: &Uri,
-        settings: &Server,
+        server: &Server,
         credentials: &Credentials,
     ) -> Result<Self, Fault> {
-        let timeout = settings.limits.timeout;
-        let mut options = LdapConnSettings::new().set_starttls(settings.start_tls);
-        if let Some(tls) = &credentials.tls {
-            options = options.set_config(tls.clone());
-        }
-        let connect =
-            LdapConnAsync::from_url_with_settings(options.set_conn_timeout(timeout), &uri.0);
-        let (driver, ldap) = connect
-            .await
-            .map_err(|error| Fault::connecting(error, timeout))?;
-        let mut connection = Self {
-            ldap,
-            driver: tokio::spawn(driver.drive()),
-            timeout,
-            page_size: settings.page_size,
-        };
-        if let Some((bind, password)) = settings.bind.as_ref().zip(credentials.password.as_ref()) {
+        let timeout = server.limits.timeout;
+        let connected =
+            tokio::time::timeout(timeout, Self::connect(uri, server, credentials)).await;
+        let mut connection = match connected {
+            Err(_) | Ok(Err(Fault::Silent(_))) => Err(Fault::SilentAtFirst(timeout)),
+            Ok(connected) => connected,
+        }?;
+        if let Some((bind, password)) = server.bind.as_ref().zip(credentials.password.as_ref()) {
             connection.bind(bind, password).await?;
         }
         Ok(connection)
     }
 
+    async fn connect(
+        Uri(url): &Uri,
+        server: &Server,
+        credentials: &Credentials,
+    ) -> Result<Self, Fault> {
+        let mut connection = Self {
+            wire: Wire::connect(url, server.limits.timeout, server.max_size).await?,
+            last_id: 0,
+            page_size: server.page_size,
+        };
+        let starts_tls = server.start_tls && url.scheme() == "ldap";
+        if starts_tls {
+            let outcome = connection.ask(Request::start_tls()).await?;
+            if outcome.code != 0 {
+                return Err(Fault::NoStartTls(describe(outcome.code, &outcome.text)));
+            }
+        }
+        if let Some(tls) = credentials
+            .tls
+            .as_ref()
+            .filter(|_| starts_tls || url.scheme() == "ldaps")
+        {
+            connection.wire = connection.wire.encrypted(url, tls).await?;
+        }
+        Ok(connection)
+    }
+
     async fn bind(&mut self, bind: &Bind, password: &Revealed) -> Result<(), Fault> {
-        let ldap = self.ldap.with_timeout(self.timeout);
-        let reply = ldap.simple_bind(&bind.dn, password.expose()).await;
-        let result = self.received(reply).await?;
-        match result.rc {
+        let outcome = self.ask(Request::bind(&bind.dn, password.expose())).await?;
+        match outcome.code {
             0 => Ok(()),
             INVALID_CREDENTIALS => Err(Fault::WrongPassword {
                 dn: bind.dn.clone(),
                 secret: bind.password.to_string(),
             }),
-            _ => Err(Fault::refused(format!("the bind as {}", bind.dn), result)),
+            _ => Err(Fault::refused(format!("the bind as {}", bind.dn), outcome)),
         }
     }
 
-    /// A request only learns that the driver has gone, so the driver is asked why.
-    async fn received<T>(&mut self, reply: ldap3::result::Result<T>) -> Result<T, Fault> {
-        match reply.map_err(|error| Fault::waiting(error, self.timeout)) {
-            Err(Fault::Cut) => Err(
-                match tokio::time::timeout(self.timeout, &mut self.driver).await {
-                    Ok(Ok(Err(error))) => Fault::disconnected(error),
-                    Ok(Err(_panic)) => Fault::Garbled,
-                    Ok(Ok(Ok(()))) | Err(_) => Fault::Cut,
-                },
-            ),
-            other => other,
-        }
+    pub fn peer(&self) -> &str {
+        &self.wire.peer
     }
 
-    /// A refusal is a result like any other, since it concerns only this entry.
-    pub async fn write(&mut self, dn: &str, write: &Write) -> Result<LdapResult, Fault> {
-        fn set(values: &[String]) -> HashSet<&str> {
-            values.iter().map(String::as_str).collect()
-        }
-        let ldap = self.ldap.with_timeout(self.timeout);
-        let reply = match write {
-            Write::Add(attributes) => {
-                let attributes = attributes.iter().map(|(name, all)| (&**name, set(all)));
-                ldap.add(dn, attributes.collect()).await
-            }
-            Write::Modify(edits) => {
-                let edits = edits.iter().map(|edit| match edit {
-                    Edit::Add(name, values) => Mod::Add(&**name, set(values)),
-                    Edit::Delete(name, values) => Mod::Delete(&**name, set(values)),
-                    Edit::Replace(name, values) => Mod::Replace(&**name, set(values)),
-                });
-                ldap.modify(dn, edits.collect()).await
-            }
-            Write::Rename(rdn) => ldap.modifydn(dn, rdn, true, None).await,
-            Write::Delete => ldap.delete(dn).await,
-        };
-        self.received(reply).await
+    /// A refusal is an outcome like any other, since it concerns only this entry.
+    pub async fn write(&mut self, dn: &str, write: &Write) -> Result<Outcome, Fault> {
+        self.ask(Request::write(dn, write)).await
     }
 
     pub async fn close(mut self) {
         // Only a courtesy: everything has been read.
-        let _ = self.ldap.with_timeout(self.timeout).unbind().await;
+        let _ = self.send(Request::unbind()).await;
+    }
+
+    async fn send(&mut self, request: Request) -> Result<(), Fault> {
+        self.last_id += 1;
+        self.wire.send(&request.into_message(self.last_id)).await
+    }
+
+    async fn ask(&mut self, request: Request) -> Result<Outcome, Fault> {
+        self.exchange(request, |_| Err(Fault::Garbled)).await
+    }
+
+    async fn exchange(
+        &mut self,
+        request: Request,
+        mut visit: impl FnMut(&Entry) -> Result<(), Fault>,
+    ) -> Result<Outcome, Fault> {
+        let (answer, mut entry) = (request.answer, Entry::default());
+        self.send(request).await?;
+        loop {
+            match Reply::parse(self.wire.receive().await?, self.last_id, answer)
+                .ok_or(Fault::Garbled)?
+            {
+                Reply::Entry(parts) => {
+                    entry.read(parts).ok_or(Fault::Garbled)?;
+                    visit(&entry)?;
+                }
+                Reply::Aside => {}
+                Reply::Notice => return Err(Fault::Cut),
+                Reply::End(outcome) => return Ok(outcome),
+            }
+        }
+    }
+
+    /// One entry, if it exists.
+    pub async fn entry(&mut self, dn: &str, attributes: &[&str]) -> Result<Option<Entry>, Fault> {
+        let mut found = None;
+        let visit = |entry: &Entry| {
+            found = Some(entry.clone());
+            Ok(())
+        };
+        let query = Query {
+            base: dn,
+            scope: Scope::Base,
+            filter: "(objectClass=*)",
+            attributes,
+        };
+        match self.page(query, None, visit).await {
+            Ok(_)
+            | Err(Fault::Refused {
+                code: NO_SUCH_OBJECT,
+                ..
+            }) => Ok(found),
+            Err(fault) => Err(fault),
+        }
     }
 
     pub async fn search(
         &mut self,
         search: &Search,
         attributes: &[&str],
-        mut visit: impl FnMut(Entry),
+        mut visit: impl FnMut(&Entry),
     ) -> Result<(), Fault> {
         for base in &search.bases {
             let query = Query {
@@ -159,8 +172,8 @@ impl Connection {
                 if freeipa::is_stray(&entry.dn, base) {
                     return;
                 }
-                if entry.attributes.iter().any(Attribute::is_partial) {
-                    partial.push(entry);
+                if entry.parts().next().is_some() {
+                    partial.push(entry.clone());
                 } else {
                     visit(entry);
                 }
@@ -172,7 +185,7 @@ impl Connection {
             }
             // Afterwards, since some servers forget a paged search when another comes between.
             for entry in partial {
-                visit(self.complete(entry).await?);
+                visit(&self.complete(&entry).await?);
             }
         }
         Ok(())
@@ -181,25 +194,22 @@ impl Connection {
     async fn all_pages(
         &mut self,
         query: Query<'_>,
-        mut visit: impl FnMut(Entry),
+        mut visit: impl FnMut(&Entry),
     ) -> Result<(), Fault> {
         // Some servers reuse one cookie for all pages, so it is entries that show a repeat.
-        let (hasher, mut seen) = (RandomState::new(), HashSet::new());
+        let (hasher, mut seen) = (RandomState::default(), HashSet::new());
         let (mut cookie, mut empty_pages) = (Vec::new(), 0);
         loop {
             let (is_first, seen_before) = (cookie.is_empty(), seen.len());
-            if self.page_size > 0 {
-                let size = self.page_size;
-                self.ldap.with_controls(PagedResults { size, cookie });
-            }
-            let result = self.request(query, |entry| {
+            let paging = Some(&cookie[..]).filter(|_| self.page_size > 0);
+            let next = self.page(query, paging, |entry| {
                 if !seen.insert(hasher.hash_one(&entry.dn)) {
-                    return Err(Fault::Repeated(entry.dn));
+                    return Err(Fault::Repeated(entry.dn.clone()));
                 }
                 visit(entry);
                 Ok(())
             });
-            cookie = match next_cookie(&result.await?) {
+            cookie = match next.await? {
                 Some(cookie) if !cookie.is_empty() => cookie,
                 // A server that cannot page says nothing of it, and has sent everything.
                 None if !is_first => return Err(Fault::BrokenPaging),
@@ -216,87 +226,55 @@ impl Connection {
         }
     }
 
-    /// Sends one request and reads its reply, which must end in success.
-    async fn request(
+    /// Its reply must end in success. Gives the cookie for the next page.
+    async fn page(
         &mut self,
         query: Query<'_>,
-        mut visit: impl FnMut(Entry) -> Result<(), Fault>,
-    ) -> Result<LdapResult, Fault> {
-        let ldap = self.ldap.with_timeout(self.timeout);
-        let stream = ldap.streaming_search(query.base, query.scope, query.filter, query.attributes);
-        let stream = stream.await;
-        let mut stream = self.received(stream).await?;
-        while let Some(item) = self.received(stream.next().await).await? {
-            // References are not followed: the password would go to a server nobody configured.
-            if !item.is_ref() && !item.is_intermediate() {
-                visit(Entry::parse(item.0).ok_or(Fault::Garbled)?)?;
-            }
+        cookie: Option<&[u8]>,
+        visit: impl FnMut(&Entry) -> Result<(), Fault>,
+    ) -> Result<Option<Vec<u8>>, Fault> {
+        let mut request =
+            Request::search(query).ok_or_else(|| Fault::BadFilter(query.filter.into()))?;
+        if let Some(cookie) = cookie {
+            request = request.paged(self.page_size, cookie);
         }
-        match stream.finish().await {
-            result if result.rc == 0 => Ok(result),
-            result => Err(Fault::refused(
+        match self.exchange(request, visit).await? {
+            outcome if outcome.code == 0 => Ok(outcome.cookie),
+            outcome => Err(Fault::refused(
                 format!("the search under {}", query.base),
-                result,
+                outcome,
             )),
         }
     }
 
     /// Fetches the rest of each attribute that came as a range.
-    async fn complete(&mut self, mut entry: Entry) -> Result<Entry, Fault> {
-        let broken = || Fault::BrokenRange(entry.dn.clone());
-        for attribute in entry.attributes.iter_mut().filter(|it| it.is_partial()) {
-            let range = attribute
-                .range()
-                .filter(|range| range.first == 0)
-                .ok_or_else(broken)?;
-            let (name, mut is_whole) = (range.name.to_owned(), range.last.is_none());
-            while !is_whole {
-                let first = attribute.values.len();
-                let part = self
-                    .range_from(&entry.dn, &name, first)
-                    .await?
+    async fn complete(&mut self, first: &Entry) -> Result<Entry, Fault> {
+        let (mut whole, broken) = (first.clone(), || Fault::BrokenRange(first.dn.clone()));
+        for part in first.parts() {
+            let part = part.filter(|it| it.first == 0).ok_or_else(broken)?;
+            let (name, mut count, mut is_last) = (part.name, part.count, part.is_last);
+            whole.extend(name, first.values(part.description));
+            while !is_last {
+                let more = self
+                    .entry(&first.dn, &[&format!("{name};range={count}-*")])
+                    .await?;
+                let more = more.ok_or_else(broken)?;
+                let follows =
+                    |it: &Part<'_>| it.first == count && it.name.eq_ignore_ascii_case(name);
+                let part = more
+                    .parts()
+                    .next()
+                    .flatten()
+                    .filter(follows)
                     .ok_or_else(broken)?;
-                let range = part
-                    .range()
-                    .filter(|range| range.first == first && range.name.eq_ignore_ascii_case(&name))
-                    .ok_or_else(broken)?;
-                is_whole = range.last.is_none();
-                attribute.values.extend(part.values);
+                whole.extend(name, more.values(part.description));
+                (count, is_last) = (count + part.count, part.is_last);
             }
             // A value comes twice if the list shifted between requests, and then another is missing.
-            if HashSet::<_>::from_iter(&attribute.values).len() < attribute.values.len() {
+            if HashSet::from_iter(whole.values(name)).len() < count {
                 return Err(broken());
             }
-            attribute.description = name;
         }
-        Ok(entry)
+        Ok(whole)
     }
-
-    async fn range_from(
-        &mut self,
-        dn: &str,
-        name: &str,
-        first: usize,
-    ) -> Result<Option<Attribute>, Fault> {
-        let query = Query {
-            base: dn,
-            scope: Scope::Base,
-            filter: "(objectClass=*)",
-            attributes: &[&format!("{name};range={first}-*")],
-        };
-        let mut part = None;
-        self.request(query, |entry| {
-            part = entry.attributes.into_iter().find(Attribute::is_partial);
-            Ok(())
-        })
-        .await?;
-        Ok(part)
-    }
-}
-
-fn next_cookie(result: &LdapResult) -> Option<Vec<u8>> {
-    result.ctrls.iter().find_map(|control| match control {
-        Control(Some(ControlType::PagedResults), raw) => Some(raw.parse::<PagedResults>().cookie),
-        _ => None,
-    })
 }

@@ -11,7 +11,10 @@ type Rdn = Vec<(String, String)>;
 /// escape commas, stands for itself.
 pub fn handle(dn: &str) -> Handle {
     let is_plain = |byte| !matches!(byte, b'\\' | b'+' | b' ' | 0x80..);
-    let rdns = (!dn.bytes().all(is_plain)).then(|| parse(dn)).flatten();
+    let is_plain = dn
+        .bytes()
+        .fold(true, |so_far, byte| so_far & is_plain(byte));
+    let rdns = (!is_plain).then(|| parse(dn)).flatten();
     let Some(rdns) = rdns else {
         return Handle(fold_case(dn).into());
     };

@@ -1,61 +1,144 @@
-//! One entry of a search result.
-//!
-//! ldap3's own `SearchEntry` panics on a DN that is not UTF-8, and files an attribute by whether
-//! its values happen to be, so entries are taken apart here.
+//! One entry of a search result. Its buffers serve one entry after another.
 
-use ldap3::asn1::StructureTag;
+use std::borrow::Cow;
+use std::ops::Range;
 
 use super::dn;
+use super::reply::Parts;
 use crate::checked::fold_case;
-use crate::source::Origin;
 use crate::text;
 
+#[derive(Clone, Default)]
 pub struct Entry {
     pub dn: String,
-    pub attributes: Vec<Attribute>,
+    attributes: Vec<Attribute>,
+    /// Places in `bytes`.
+    values: Vec<Range<usize>>,
+    bytes: Vec<u8>,
+    descriptions: String,
 }
 
-pub struct Attribute {
-    /// As the server spells it, options included.
-    pub description: String,
-    pub values: Vec<Vec<u8>>,
+#[derive(Clone)]
+struct Attribute {
+    /// Its place in `descriptions`: as the server spells it, with any option but `;binary`.
+    description: Range<usize>,
+    /// Places in `values`.
+    values: Range<usize>,
+}
+
+/// The part of a long attribute that Active Directory sent, as in `member;range=0-1499`.
+pub struct Part<'a> {
+    pub description: &'a str,
+    pub name: &'a str,
+    pub first: usize,
+    pub count: usize,
+    pub is_last: bool,
 }
 
 impl Entry {
-    pub fn parse(tag: StructureTag) -> Option<Self> {
-        let [dn, attributes] = pair(tag)?;
-        let attributes = attributes
-            .expect_constructed()?
-            .into_iter()
-            .map(|attribute| {
-                let [description, values] = pair(attribute)?;
-                let values = values.expect_constructed()?.into_iter();
-                Some(Attribute {
-                    description: text::decode(description.expect_primitive()?),
-                    values: values
-                        .map(StructureTag::expect_primitive)
-                        .collect::<Option<_>>()?,
-                })
+    /// Becomes the entry of this reply.
+    pub fn read(&mut self, mut reply: Parts<'_>) -> Option<()> {
+        (self.dn.clear(), self.descriptions.clear());
+        (
+            self.attributes.clear(),
+            self.values.clear(),
+            self.bytes.clear(),
+        );
+        self.dn.push_str(&text::decoded(reply.bytes()?));
+        let mut attributes = reply.parts()?;
+        while !attributes.is_empty() {
+            let mut attribute = attributes.parts()?;
+            let (description, mut values) = (text::decoded(attribute.bytes()?), attribute.parts()?);
+            let mut is_sound = true;
+            let all = std::iter::from_fn(|| {
+                let value = (!values.is_empty()).then(|| values.bytes())?;
+                is_sound = value.is_some();
+                value
             });
-        Some(Self {
-            dn: text::decode(dn.expect_primitive()?),
-            attributes: attributes.collect::<Option<_>>()?,
+            self.extend(
+                description.strip_suffix(";binary").unwrap_or(&description),
+                all,
+            );
+            is_sound.then_some(())?;
+        }
+        Some(())
+    }
+
+    pub fn extend<'v>(&mut self, description: &str, values: impl Iterator<Item = &'v [u8]>) {
+        let (first, start) = (self.values.len(), self.descriptions.len());
+        for value in values {
+            self.values
+                .push(self.bytes.len()..self.bytes.len() + value.len());
+            self.bytes.extend_from_slice(value);
+        }
+        self.descriptions.push_str(description);
+        self.attributes.push(Attribute {
+            description: start..self.descriptions.len(),
+            values: first..self.values.len(),
+        });
+    }
+
+    fn values_of(&self, attribute: &Attribute) -> impl Iterator<Item = &[u8]> + use<'_> {
+        (self.values[attribute.values.clone()].iter()).map(|it| &self.bytes[it.clone()])
+    }
+
+    /// Each description, with its values.
+    pub fn attributes(&self) -> impl Iterator<Item = (&str, impl Iterator<Item = &[u8]>)> {
+        (self.attributes.iter()).map(|it| {
+            (
+                &self.descriptions[it.description.clone()],
+                self.values_of(it),
+            )
         })
     }
 
     /// The values of an attribute. Variants such as `cn;lang-de` are not it.
     pub fn values(&self, name: &str) -> impl Iterator<Item = &[u8]> {
-        let attributes = self.attributes.iter().filter(move |attribute| {
-            let description = &attribute.description;
-            (description.strip_suffix(";binary").unwrap_or(description)).eq_ignore_ascii_case(name)
-        });
-        attributes
-            .flat_map(|attribute| &attribute.values)
-            .map(Vec::as_slice)
+        let is_it = move |it: &&Attribute| {
+            it.description.len() == name.len()
+                && self.descriptions.as_bytes()[it.description.clone()]
+                    .eq_ignore_ascii_case(name.as_bytes())
+        };
+        self.attributes
+            .iter()
+            .filter(is_it)
+            .flat_map(|it| self.values_of(it))
     }
 
-    pub fn texts(&self, name: &str) -> impl Iterator<Item = String> {
-        self.values(name).map(|value| text::decode(value.into()))
+    pub fn texts(&self, name: &str) -> impl Iterator<Item = Cow<'_, str>> {
+        self.values(name).map(text::decoded)
+    }
+
+    /// One is `None` if its range cannot be read, or does not match the number of its values.
+    pub fn parts(&self) -> impl Iterator<Item = Option<Part<'_>>> {
+        let attributes = if self.descriptions.contains(';') {
+            &self.attributes[..]
+        } else {
+            &[]
+        };
+        let attributes = attributes
+            .iter()
+            .map(|it| (&self.descriptions[it.description.clone()], it.values.len()));
+        let ranged = attributes.filter(|it| it.0.to_ascii_lowercase().contains(";range="));
+        ranged.map(|(description, count)| {
+            let (name, option) = description.split_once(';')?;
+            let (first, last) = option.split_once('=')?.1.split_once('-')?;
+            let (first, is_last) = (first.parse::<usize>().ok()?, last == "*");
+            let adds_up = is_last
+                || last
+                    .parse::<usize>()
+                    .ok()?
+                    .checked_sub(first)?
+                    .checked_add(1)?
+                    == count;
+            adds_up.then_some(Part {
+                description,
+                name,
+                first,
+                count,
+                is_last,
+            })
+        })
     }
 
     /// Whether the attribute has this value, in any case.
@@ -69,13 +152,9 @@ impl Entry {
         (self.values(name)).map(|value| str::from_utf8(value).ok()?.trim().parse().ok())
     }
 
-    pub fn origin(&self) -> Origin {
-        Origin::Named(self.dn.as_str().into())
-    }
-
     /// The value of the first of `names` that has one. Values have no order, so of several the
     /// one that names the entry is taken, and otherwise the lowest.
-    pub fn single(&self, names: &[String]) -> String {
+    pub fn single(&self, names: &[String]) -> Cow<'_, str> {
         let value_of = |name: &String| {
             let mut values = self
                 .texts(name)
@@ -93,37 +172,5 @@ impl Entry {
             ranked.min().map(|(_, value)| value)
         };
         names.iter().find_map(value_of).unwrap_or_default()
-    }
-}
-
-fn pair(tag: StructureTag) -> Option<[StructureTag; 2]> {
-    tag.expect_constructed()?.try_into().ok()
-}
-
-/// The part of a long attribute that Active Directory sent, from `member;range=0-1499`.
-pub struct Range<'a> {
-    pub name: &'a str,
-    pub first: usize,
-    /// `None` in the last part.
-    pub last: Option<usize>,
-}
-
-impl Attribute {
-    pub fn is_partial(&self) -> bool {
-        self.description.contains(';') && self.description.to_ascii_lowercase().contains(";range=")
-    }
-
-    /// `None` if the range cannot be read, or does not match the number of values.
-    pub fn range(&self) -> Option<Range<'_>> {
-        let (name, option) = self.description.split_once(';')?;
-        let (first, last) = option.split_once('=')?.1.split_once('-')?;
-        let first: usize = first.parse().ok()?;
-        let last = match last {
-            "*" => None,
-            last => Some(last.parse::<usize>().ok()?),
-        };
-        let counted = |last: usize| last.checked_sub(first)?.checked_add(1);
-        let adds_up = last.is_none_or(|last| counted(last) == Some(self.values.len()));
-        adds_up.then_some(Range { name, first, last })
     }
 }

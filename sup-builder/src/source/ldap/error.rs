@@ -4,9 +4,10 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use humantime::format_duration;
-use ldap3::LdapResult;
 
 use super::idmap::Collision;
+use super::reply::Outcome;
+use crate::source::client::ByteSize;
 use crate::source::tls;
 use crate::text::Printable;
 
@@ -34,14 +35,13 @@ pub enum Fault {
          SUP never falls back to plain text"
     )]
     NoStartTls(String),
-    #[error("TLS needs a host name or an IPv4 address in [source] uri")]
+    #[error("TLS needs a host name or an IP address in [source] uri")]
     NoTlsName,
     #[error(
         "timed out after {} without an answer. Check the server, or raise [source] timeout",
         format_duration(*.0)
     )]
     Silent(Duration),
-    /// ldap3 also waits this long for a server that hangs up on StartTLS.
     #[error(
         "timed out after {} while connecting. Check that the server is up, \
          and that the scheme in [source] uri fits the port",
@@ -71,6 +71,14 @@ pub enum Fault {
     BrokenRange(String),
     #[error("its reply is not valid LDAP. Check the port and the scheme in [source] uri")]
     Garbled,
+    #[error("{} is not an LDAP filter. Check the names in [source.attributes]", Printable(.0))]
+    BadFilter(String),
+    #[error(
+        "it sent an entry of more than {0}. Leave that entry out with a filter, or check the port in [source] uri"
+    )]
+    EntryTooLarge(ByteSize),
+    #[error("it sent more than {0}. Narrow the search, or raise [source] max_size")]
+    TooLarge(ByteSize),
     #[error(transparent)]
     Collision(#[from] Collision),
 }
@@ -78,53 +86,19 @@ pub enum Fault {
 impl Fault {
     /// Whether asking again is useless. With a wrong password it would also lock the account.
     pub fn is_final(&self) -> bool {
-        matches!(self, Self::WrongPassword { .. } | Self::Collision(_))
+        matches!(
+            self,
+            Self::WrongPassword { .. } | Self::Collision(_) | Self::BadFilter(_)
+        )
     }
 
-    pub fn connecting(error: ldap3::LdapError, timeout: Duration) -> Self {
-        match (tls::explain(&error), error) {
-            (Some(explanation), _) => Self::Tls(explanation),
-            (_, ldap3::LdapError::LdapResult { result }) => {
-                Self::NoStartTls(describe(result.rc, &result.text))
-            }
-            (_, ldap3::LdapError::Io { source }) if is_hang_up(&source) => Self::Cut,
-            (_, ldap3::LdapError::Io { source }) => Self::Unreachable(source.to_string()),
-            (_, ldap3::LdapError::DNSName { .. }) => Self::NoTlsName,
-            (_, ldap3::LdapError::Timeout { .. }) => Self::SilentAtFirst(timeout),
-            _ => Self::Cut,
-        }
+    pub fn of_socket(error: io::Error) -> Self {
+        tls::explain(&error).map_or(Self::Cut, Self::Tls)
     }
 
-    pub fn waiting(error: ldap3::LdapError, timeout: Duration) -> Self {
-        match error {
-            ldap3::LdapError::Timeout { .. } => Self::Silent(timeout),
-            _ => Self::Cut,
-        }
-    }
-
-    /// From the error that ended a connection's driver.
-    pub fn disconnected(error: ldap3::LdapError) -> Self {
-        match (tls::explain(&error), error) {
-            (Some(explanation), _) => Self::Tls(explanation),
-            // ldap3 tells this from a cut connection by its text alone.
-            (_, ldap3::LdapError::Io { source }) if source.to_string() == "decoding error" => {
-                Self::Garbled
-            }
-            _ => Self::Cut,
-        }
-    }
-
-    pub fn refused(what: String, result: LdapResult) -> Self {
-        let parts = [result.text].into_iter().chain(result.refs);
-        let text = Vec::from_iter(parts.filter(|part| !part.is_empty())).join(", ");
-        let code = result.rc;
+    pub fn refused(what: String, Outcome { code, text, .. }: Outcome) -> Self {
         Self::Refused { what, code, text }
     }
-}
-
-fn is_hang_up(error: &io::Error) -> bool {
-    use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
-    matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof)
 }
 
 pub fn describe(code: u32, text: &str) -> String {

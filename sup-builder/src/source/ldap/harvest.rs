@@ -1,7 +1,9 @@
 //! Gathers one server's entries into records, and settles what only all of them together show.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::entry::Entry;
@@ -12,9 +14,9 @@ use super::sid::Sid;
 use super::vendors::ad::{self, PrimaryGroups};
 use super::vendors::authentik::VirtualGroups;
 use super::vendors::glauth;
-use super::{marks, netgroup};
+use super::{dn, marks, netgroup};
 use crate::findings::{Finding, Kind, Problem};
-use crate::source::{RawId, RawRecords};
+use crate::source::{Handle, RawId, RawRecords};
 
 /// Users must be added before groups.
 pub struct Harvest<'a> {
@@ -24,6 +26,9 @@ pub struct Harvest<'a> {
     used_blocks: BTreeSet<Block>,
     primary_groups: PrimaryGroups,
     virtual_groups: VirtualGroups,
+    /// The DNs of the users and of the members so far, so that each is held once.
+    handles: HashSet<Arc<str>>,
+    pub next_expiry: Option<i64>,
 }
 
 impl<'a> Harvest<'a> {
@@ -35,6 +40,8 @@ impl<'a> Harvest<'a> {
             used_blocks: BTreeSet::new(),
             primary_groups: PrimaryGroups::default(),
             virtual_groups: VirtualGroups::default(),
+            handles: HashSet::default(),
+            next_expiry: None,
         }
     }
 
@@ -45,14 +52,15 @@ impl<'a> Harvest<'a> {
             return;
         }
         let mut user = schema.user(entry);
-        marks::apply(entry, schema.preset, self.now, &mut user);
+        let end = marks::apply(entry, schema.preset, self.now, &mut user);
+        self.next_expiry = self.next_expiry.into_iter().chain(end).min();
 
         let principal = sid.as_ref().and_then(Sid::principal);
         let primary_group = principal.and_then(|user| ad::primary_group(entry, user));
         user.inactive |= is_ad && principal.is_some_and(ad::is_nobodys_account);
         if is_ad && entry.values(ad::ACCOUNT_CONTROL).next().is_none() {
             let finding = Finding::new(Kind::User, &user.name, Problem::HiddenAccountControl);
-            self.records.findings.push(finding.at(entry.origin()));
+            self.records.findings.push(finding.at(user.origin.clone()));
         }
 
         // With no gid a user gets their uid, once `admit` has seen that no group has it.
@@ -70,7 +78,11 @@ impl<'a> Harvest<'a> {
         if self.schema.preset == Preset::Ad && ad::is_distribution_list(entry) {
             return;
         }
-        let (mut group, sid) = (self.schema.group(entry), self.schema.sid(entry));
+        let schema = self.schema;
+        let (mut group, sid) = (
+            schema.group(entry, |dn| self.shared_handle(dn)),
+            schema.sid(entry),
+        );
         if let Some(principal) = sid.as_ref().and_then(Sid::principal) {
             group.members.extend(self.primary_groups.members(principal));
         }
@@ -78,6 +90,23 @@ impl<'a> Harvest<'a> {
         group.gid = self.id(group.gid, sid);
         let real = self.virtual_groups.set_aside(entry, group);
         self.records.groups.extend(real);
+    }
+
+    fn shared_handle(&mut self, dn: &str) -> Handle {
+        if self.handles.is_empty() {
+            let users = self.records.users.iter();
+            self.handles
+                .extend(users.filter_map(|it| Some(it.handle.as_ref()?.0.clone())));
+        }
+        let known =
+            |handles: &HashSet<Arc<str>>, text: &str| handles.get(text).cloned().map(Handle);
+        known(&self.handles, dn).unwrap_or_else(|| {
+            let handle = dn::handle(dn);
+            known(&self.handles, &handle.0).unwrap_or_else(|| {
+                self.handles.insert(handle.0.clone());
+                handle
+            })
+        })
     }
 
     pub fn add_netgroup(&mut self, entry: &Entry) {

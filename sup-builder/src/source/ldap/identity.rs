@@ -1,5 +1,7 @@
 //! What a directory knows an entry by for life.
 
+use std::borrow::Cow;
+
 use super::dn;
 use super::entry::Entry;
 use super::vendors::authentik;
@@ -30,11 +32,13 @@ fn is_entry_uuid(name: &str) -> bool {
     name.eq_ignore_ascii_case(ENTRY_UUID)
 }
 
-fn as_text(name: &str, value: &[u8]) -> String {
+fn as_text<'v>(name: &str, value: &'v [u8]) -> Cow<'v, str> {
     match (<[u8; 16]>::try_from(value), str::from_utf8(value)) {
-        (Ok(guid), _) if name.to_ascii_lowercase().ends_with("guid") => as_windows_does(guid),
+        (Ok(guid), _) if name.to_ascii_lowercase().ends_with("guid") => {
+            as_windows_does(guid).into()
+        }
         (_, Ok(text)) if !text.contains(char::is_control) => text.into(),
-        _ => hex(value),
+        _ => hex(value).into(),
     }
 }
 
@@ -62,21 +66,15 @@ fn issuer(entry: &Entry, attribute: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::entry::Attribute;
     use super::*;
 
     const UUID: &str = "3f2504e0-4f89-41d3-9a0c-0305e82c3301";
     const HASH: &str = "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08";
 
     fn id_of(names: &[&str], attributes: &[(&str, &[u8])]) -> Option<String> {
-        let attributes = attributes.iter().map(|&(name, value)| Attribute {
-            description: name.into(),
-            values: vec![value.into()],
-        });
-        let entry = Entry {
-            dn: "cn=ada,ou=people,DC=Example,dc=org".into(),
-            attributes: attributes.collect(),
-        };
+        let mut entry = Entry::default();
+        entry.dn = "cn=ada,ou=people,DC=Example,dc=org".into();
+        (attributes.iter()).for_each(|&(name, value)| entry.extend(name, [value].into_iter()));
         let names = Vec::from_iter(names.iter().map(|&name| name.to_owned()));
         read(&entry, &names).map(|id| id.0.into())
     }

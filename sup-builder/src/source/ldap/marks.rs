@@ -40,7 +40,8 @@ pub fn attributes(preset: Preset) -> impl Iterator<Item = &'static str> {
     disabling.chain(shared).chain(own)
 }
 
-pub fn apply(entry: &Entry, preset: Preset, now: Timestamp, user: &mut RawUser) {
+/// Gives the instant at which the account ends, if that is still to come.
+pub fn apply(entry: &Entry, preset: Preset, now: Timestamp, user: &mut RawUser) -> Option<i64> {
     user.inactive = DISABLING.iter().any(|(name, value)| entry.has(name, value))
         || ad::is_disabled(entry)
         || preset == Preset::Google && entry.has(GOOGLE_SUSPENDED, "true");
@@ -48,12 +49,17 @@ pub fn apply(entry: &Entry, preset: Preset, now: Timestamp, user: &mut RawUser) 
     for days in entry.texts(SHADOW_EXPIRY) {
         user.expire(&days, || Origin::Named(SHADOW_EXPIRY.into()));
     }
+    let mut coming = None;
     let mut end_at = |attribute: &str, read: fn(&str) -> Option<End>| {
         let origin = || Origin::Named(attribute.into());
         for value in entry.texts(attribute) {
             match read(value.trim()) {
                 Some(End::Never) => {}
                 Some(End::At(end)) => {
+                    coming = coming
+                        .into_iter()
+                        .chain((end > now.as_second()).then_some(end))
+                        .min();
                     user.expire(&expiry_day(end, now.as_second()).to_string(), origin);
                 }
                 None => user.flaw = Some(Problem::UnreadableExpiry(origin()).into()),
@@ -64,6 +70,7 @@ pub fn apply(entry: &Entry, preset: Preset, now: Timestamp, user: &mut RawUser) 
     if preset == Preset::FreeIpa {
         end_at(KERBEROS_EXPIRY, from_generalized_time);
     }
+    coming
 }
 
 #[derive(Debug, PartialEq, Eq)]

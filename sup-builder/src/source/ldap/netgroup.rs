@@ -1,7 +1,7 @@
 //! `nisNetgroup` entries, which are the same in every directory that has them.
 
 use super::entry::Entry;
-use crate::source::RawNetgroup;
+use crate::source::{Origin, RawNetgroup};
 
 const NAME: &str = "cn";
 const TRIPLES: &str = "nisNetgroupTriple";
@@ -11,9 +11,9 @@ pub const ATTRIBUTES: [&str; 3] = [NAME, TRIPLES, NESTED];
 
 pub fn read(entry: &Entry) -> RawNetgroup {
     RawNetgroup {
-        origin: entry.origin(),
-        name: entry.single(&[NAME.into()]),
-        triples: entry.texts(TRIPLES).collect(),
-        netgroups: entry.texts(NESTED).collect(),
+        origin: Origin::Named(entry.dn.as_str().into()),
+        name: entry.single(&[NAME.into()]).into(),
+        triples: entry.texts(TRIPLES).map(String::from).collect(),
+        netgroups: entry.texts(NESTED).map(String::from).collect(),
     }
 }

@@ -1,5 +1,7 @@
 //! Which attributes hold what, and how one entry becomes a record.
 
+use std::borrow::Cow;
+
 use super::entry::Entry;
 use super::idmap::IdMapping;
 use super::preset::{Field, Preset};
@@ -7,7 +9,7 @@ use super::sid::Sid;
 use super::vendors::{ad, authentik};
 use super::{dn, identity, marks, password};
 use crate::config::{ConfigError, Section};
-use crate::source::{Member, RawGroup, RawId, RawUser};
+use crate::source::{Handle, Member, Origin, RawGroup, RawId, RawUser};
 
 /// Attributes that are tried in turn; for keys, all are read.
 type Names = Vec<String>;
@@ -112,38 +114,45 @@ impl Schema {
     /// Its ids are those of its attributes, if those are read at all.
     pub fn user(&self, entry: &Entry) -> RawUser {
         let keys = self.ssh_keys.iter().flat_map(|name| entry.texts(name));
+        let mut keys = Vec::from_iter(keys.map(String::from));
+        keys.shrink_to_fit();
+        let (origin, handle) = whereabouts(entry);
         RawUser {
-            handle: Some(dn::handle(&entry.dn)),
+            handle: Some(handle),
             stable_id: identity::read(entry, &self.id),
-            email: entry.single(&self.email),
+            email: entry.single(&self.email).into(),
             uid: RawId::parse(&entry.single(&self.uid)),
             gid: RawId::parse(&entry.single(&self.gid)),
-            gecos: entry.single(&self.gecos),
-            home: entry.single(&self.home),
-            shell: entry.single(&self.shell),
-            keys: keys.collect(),
+            gecos: entry.single(&self.gecos).into(),
+            home: entry.single(&self.home).into(),
+            shell: entry.single(&self.shell).into(),
+            keys,
             passwords: if self.password_hashes {
                 password::read(entry)
             } else {
                 Vec::new()
             },
-            ..RawUser::new(entry.origin(), self.spell(entry.single(&self.name)))
+            ..RawUser::new(origin, self.spell(entry.single(&self.name)).into())
         }
     }
 
-    pub fn group(&self, entry: &Entry) -> RawGroup {
+    /// `handle_of` gives that of a member's DN.
+    pub fn group(&self, entry: &Entry, mut handle_of: impl FnMut(&str) -> Handle) -> RawGroup {
         let texts = |names: &'static [&str]| names.iter().flat_map(|name| entry.texts(name));
         let names = texts(self.preset.member_names()).map(|name| Member::Name(name.into()));
         let dns = texts(self.preset.member_dns())
-            .map(|member| Member::Handle(dn::handle(dn::without_unique_id(&member))));
+            .map(|it| Member::Handle(handle_of(dn::without_unique_id(&it))));
+        let mut members = Vec::from_iter(names.chain(dns));
+        members.shrink_to_fit();
+        let (origin, handle) = whereabouts(entry);
         RawGroup {
             may_grant: true,
             stable_id: identity::read(entry, &self.id),
-            origin: entry.origin(),
-            handle: Some(dn::handle(&entry.dn)),
-            name: self.spell(entry.single(&self.group_name)),
+            origin,
+            handle: Some(handle),
+            name: self.spell(entry.single(&self.group_name)).into(),
             gid: RawId::parse(&entry.single(&self.group_gid)),
-            members: names.chain(dns).collect(),
+            members,
         }
     }
 
@@ -152,13 +161,24 @@ impl Schema {
         value.map(Sid::parse)
     }
 
-    fn spell(&self, name: String) -> String {
+    fn spell<'n>(&self, name: Cow<'n, str>) -> Cow<'n, str> {
         if self.lowercase_names {
-            name.to_lowercase()
+            name.to_lowercase().into()
         } else {
             name
         }
     }
+}
+
+/// They share their text where it is the same.
+fn whereabouts(entry: &Entry) -> (Origin, Handle) {
+    let handle = dn::handle(&entry.dn);
+    let dn = if *handle.0 == entry.dn {
+        handle.0.clone()
+    } else {
+        entry.dn.as_str().into()
+    };
+    (Origin::Named(dn), handle)
 }
 
 /// Some servers send an attribute as often as it is asked for.

@@ -27,15 +27,6 @@ impl Search {
         }
     }
 
-    /// For one entry, which need not exist.
-    pub fn of_entry(dn: &str) -> Self {
-        Self {
-            scope: Scope::Base,
-            base_may_be_missing: true,
-            ..Self::under(dn, "(objectClass=*)")
-        }
-    }
-
     pub fn users(section: &Section<'_>, schema: &Schema) -> Result<Self, ConfigError> {
         let bases = required_bases(section, "user_base", schema.preset, freeipa::USERS)?;
         if bases.is_empty() {

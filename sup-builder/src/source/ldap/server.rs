@@ -9,6 +9,7 @@ use url::Url;
 
 use crate::config::{ConfigError, Revealed, Secret, Section, Setting};
 use crate::error::Error;
+use crate::source::client::ByteSize;
 use crate::source::network::TimeLimits;
 use crate::source::tls::Tls;
 
@@ -19,6 +20,8 @@ pub struct Server {
     tls: Tls,
     pub page_size: i32,
     pub limits: TimeLimits,
+    /// Of all replies on one connection.
+    pub max_size: ByteSize,
 }
 
 pub struct Bind {
@@ -43,6 +46,7 @@ impl Server {
         "client_cert_file",
         "client_key_file",
         "page_size",
+        "max_size",
         "timeout",
         "deadline",
     ];
@@ -62,6 +66,7 @@ impl Server {
             tls: Tls::read(section)?,
             page_size,
             limits: TimeLimits::read(section)?,
+            max_size: section.get_or("max_size", "2GiB")?,
         };
         for key in ["ca_file", "client_cert_file"] {
             if !server.uses_tls() && section.path(key)?.is_some() {

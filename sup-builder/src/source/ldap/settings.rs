@@ -28,6 +28,8 @@ pub const KEYS: &[&str] = &[
     "idmap_default_domain_sid",
     "lowercase_names",
     "password_hashes",
+    "change_marker",
+    "full_read_every",
     "retries",
     "retry_delay",
 ];
@@ -41,6 +43,8 @@ pub struct Settings {
     /// Further rounds over the server's addresses.
     pub retries: u32,
     pub retry_delay: Duration,
+    pub trusts_marker: bool,
+    pub full_read_every: Duration,
 }
 
 impl Settings {
@@ -52,6 +56,8 @@ impl Settings {
             groups: Search::groups(section, &schema)?,
             netgroups: Search::netgroups(section, &schema)?,
             schema,
+            trusts_marker: section.get_or("change_marker", true)?,
+            full_read_every: section.get_or("full_read_every", "1h")?,
             retries: section.get_or("retries", 0)?,
             retry_delay: section.get_or("retry_delay", "5s")?,
         })

@@ -3,8 +3,9 @@
 pub mod key_list;
 mod netgroup;
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use crate::checked::fold_case;
 use crate::findings::{Finding, Kind, Problem};
@@ -34,7 +35,7 @@ impl Line<'_> {
     }
 
     fn malformed(&self, form: &'static str) -> Finding {
-        Finding::new(Kind::Line, "", Problem::Malformed(form)).at(self.origin.clone())
+        Finding::new(Kind::Line, "", Problem::Malformed(form.into())).at(self.origin.clone())
     }
 }
 
@@ -77,7 +78,7 @@ fn user(line: Line<'_>) -> Result<RawUser, Finding> {
     let fields: Vec<&str> = line.text.split(':').collect();
     let [name, _password, uid, gid, gecos, home, shell] = fields[..] else {
         let form = "name:password:uid:gid:gecos:home:shell";
-        return Err(line.finding(Kind::User, Problem::Malformed(form)));
+        return Err(line.finding(Kind::User, Problem::Malformed(form.into())));
     };
     Ok(RawUser {
         uid: RawId::parse(uid),
@@ -96,7 +97,7 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
         [name, _password, gid] => (name, gid, ""),
         _ => {
             let form = "name:password:gid:members";
-            return Err(line.finding(Kind::Group, Problem::Malformed(form)));
+            return Err(line.finding(Kind::Group, Problem::Malformed(form.into())));
         }
     };
     let members = members
@@ -116,7 +117,8 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
 
 /// By folded name. Duplicates are left for `admit` to judge.
 pub fn users_by_name(users: &mut [RawUser]) -> HashMap<String, Vec<&mut RawUser>> {
-    let mut by_name = HashMap::<_, Vec<_>>::with_capacity(users.len());
+    let mut by_name =
+        HashMap::<_, Vec<_>>::with_capacity_and_hasher(users.len(), Default::default());
     for user in users {
         by_name
             .entry(fold_case(&user.name).into())

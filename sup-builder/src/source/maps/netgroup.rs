@@ -39,7 +39,7 @@ fn netgroup(origin: Origin, text: &str) -> Result<RawNetgroup, Finding> {
             triples.push(format!("{inner})"));
             rest = after.trim_start();
         } else {
-            let problem = Problem::Malformed("name (host,user,domain) other-netgroup …");
+            let problem = Problem::Malformed("name (host,user,domain) other-netgroup …".into());
             return Err(Finding::new(Kind::Netgroup, name, problem).at(origin));
         }
     }

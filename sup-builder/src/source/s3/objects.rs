@@ -74,10 +74,10 @@ fn user(item: Item<'_>) -> RawUser {
     RawUser {
         uid: RawId::parse(&item.text("uid")),
         gid: RawId::parse(&item.text("gid")),
-        gecos: item.text("comment"),
-        home: item.text("home"),
-        shell: item.text("shell"),
-        ..RawUser::new(item.origin, item.name)
+        gecos: item.text("comment").into(),
+        home: item.text("home").into(),
+        shell: item.text("shell").into(),
+        ..RawUser::new(item.origin, item.name.into())
     }
 }
 

@@ -145,15 +145,15 @@ impl Attributes {
         };
         let record = RawUser {
             stable_id: self.stable_id(resource),
-            email,
+            email: email.into(),
             uid: RawId::parse(&self.uid.first(resource)),
             gid: RawId::parse(&self.gid.first(resource)),
-            gecos,
-            home: self.home.first(resource),
-            shell: self.shell.first(resource),
+            gecos: gecos.into(),
+            home: self.home.first(resource).into(),
+            shell: self.shell.first(resource).into(),
             keys: keys.into_iter().map(String::from).collect(),
             inactive: !is_active(resource),
-            ..RawUser::new(origin(&user_name, id.as_deref()), name)
+            ..RawUser::new(origin(&user_name, id.as_deref()), name.into())
         };
         let groups = json::items(json::field(resource, "groups")).iter();
         let group_ids = groups.filter_map(|group| json::text_field(group, "value"));

@@ -159,16 +159,16 @@ impl<'a> People<'a> {
             Some(RawUser {
                 handle: Some(Handle(person.as_str().into())),
                 stable_id: stable_id(person),
-                email: text(account, "user_email"),
+                email: text(account, "user_email").into(),
                 uid: RawId::parse(&text(account, "uidnumber")),
                 gid: RawId::parse(&text(account, "primarygroup")),
-                gecos: text(account, "user_full_name"),
-                home: text(account, "home_directory"),
-                shell: text(account, "login_shell"),
+                gecos: text(account, "user_full_name").into(),
+                home: text(account, "home_directory").into(),
+                shell: text(account, "login_shell").into(),
                 inactive: !is_usable(account) && !is_still_held(account),
                 keys: keys.cloned().unwrap_or_default(),
                 flaw: (!has_ids(account)).then(|| Problem::NoWaldurIds.into()),
-                ..RawUser::new(origin, name)
+                ..RawUser::new(origin, name.into())
             })
         });
         users.collect()

@@ -40,7 +40,11 @@ impl<'a> Pass<'a> {
         if names.is_empty() {
             return Ok(stuck);
         }
-        let old_dn = |it: &OldName| dn::handle(&self.tree[it.0].dn_as(class, &it.1)).0.into();
+        let old_dn = |it: &OldName| {
+            dn::handle(&self.tree[it.0].dn_as(class, &it.1))
+                .0
+                .to_string()
+        };
         let index = Index {
             by_name: names.iter().map(|it| (&*it.1, it)).collect(),
             by_dn: names.iter().map(|it| (old_dn(it), it)).collect(),

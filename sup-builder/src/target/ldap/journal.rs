@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use ldap3::LdapResult;
+use crate::source::ldap::Outcome;
 
 use super::TreeError;
 use super::roster::Identity;
@@ -54,7 +54,7 @@ pub struct Journal {
     /// Each with the DN that it is about.
     changes: Vec<(String, String)>,
     obstacles: Vec<(Subject, Obstacle)>,
-    refusals: Vec<(String, LdapResult)>,
+    refusals: Vec<(String, Outcome)>,
     pub warnings: Vec<String>,
     pub errors: Vec<TreeError>,
     /// Where each has ended up.
@@ -71,7 +71,7 @@ impl Journal {
             .push(((identity.class, identity.name.to_string()), obstacle));
     }
 
-    pub fn refusal(&mut self, text: String, result: LdapResult) {
+    pub fn refusal(&mut self, text: String, result: Outcome) {
         self.refusals.push((text, result));
     }
 
@@ -100,7 +100,7 @@ impl Journal {
                 "[target.ldap] {noun} \"{name}\"{others}: {obstacle}"
             ));
         }
-        let refusals = grouped(&self.refusals, |(_, result)| result.rc)
+        let refusals = grouped(&self.refusals, |(_, result)| result.code)
             .into_iter()
             .map(|alike| {
                 let (change, result) = alike[0];
@@ -108,7 +108,7 @@ impl Journal {
                     0 => String::new(),
                     more => format!(" (and {})", counted(more, "more write")),
                 };
-                let (why, remedy) = (describe(result.rc, &result.text), remedy(result.rc));
+                let (why, remedy) = (describe(result.code, &result.text), remedy(result.code));
                 TreeError::Refused(format!("could not {change}{others}: {why}. {remedy}"))
             });
         for error in refusals.chain(self.errors) {

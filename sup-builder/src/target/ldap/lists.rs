@@ -36,7 +36,7 @@ impl List<'_> {
     pub fn normal(self, value: &str) -> Cow<'_, str> {
         match self.is_of_names() {
             true => value.into(),
-            false => String::from(dn::handle(value).0).into(),
+            false => dn::handle(value).0.to_string().into(),
         }
     }
 }

@@ -27,7 +27,7 @@ use std::time::Duration;
 use super::{Job, Kind, Subject, Target, TargetError, TargetReport};
 use crate::doctor::Chart;
 use crate::error::Error;
-use crate::source::ldap::{Fault, LdapError, Server, panics};
+use crate::source::ldap::{Fault, LdapError, Server};
 use crate::text::Printable;
 use journal::{Journal, Obstacle};
 use pass::Pass;
@@ -105,8 +105,7 @@ impl Ldap {
                 .run()
                 .await
         };
-        let outcome = (settings.server.limits).run(async { Ok(panics::contain(work).await) })?;
-        outcome.unwrap_or(Err(Fault::Garbled.into()))
+        (settings.server.limits).run(async { Ok(work.await) })?
     }
 }
 

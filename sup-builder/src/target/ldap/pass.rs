@@ -1,6 +1,6 @@
 //! One pass over the tree: the order of its steps, and how a write is made.
 
-use ldap3::LdapResult;
+use crate::source::ldap::Outcome;
 
 use super::TreeError;
 use super::journal::{self, Journal};
@@ -140,7 +140,7 @@ impl<'a> Pass<'a> {
 
     /// An overlay such as `refint` mends a list while SUP does. The server then refuses the whole
     /// edit for the part that is done, so its values go one by one.
-    async fn refusal_of(&mut self, dn: &str, write: &Write) -> Result<Option<LdapResult>, Fault> {
+    async fn refusal_of(&mut self, dn: &str, write: &Write) -> Result<Option<Outcome>, Fault> {
         const NO_SUCH_VALUE: u32 = 16;
         const VALUE_EXISTS: u32 = 20;
         let result = self.connection.write(dn, write).await?;
@@ -148,7 +148,7 @@ impl<'a> Pass<'a> {
             Write::Modify(edits) => &edits[..],
             _ => &[],
         };
-        let (edit, name, values): (fn(_, _) -> Edit, _, _) = match (edits, result.rc) {
+        let (edit, name, values): (fn(_, _) -> Edit, _, _) = match (edits, result.code) {
             (_, 0) => return Ok(None),
             ([Edit::Delete(name, values)], NO_SUCH_VALUE) => (Edit::Delete, name, values),
             ([Edit::Add(name, values)], VALUE_EXISTS) => (Edit::Add, name, values),
@@ -157,7 +157,7 @@ impl<'a> Pass<'a> {
         for value in values.iter().filter(|_| values.len() > 1) {
             let single = Write::Modify(vec![edit(name.clone(), vec![value.clone()])]);
             let answer = self.connection.write(dn, &single).await?;
-            if answer.rc != 0 && answer.rc != result.rc {
+            if answer.code != 0 && answer.code != result.code {
                 return Ok(Some(answer));
             }
         }

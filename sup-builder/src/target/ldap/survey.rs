@@ -70,7 +70,7 @@ impl Survey {
         // An entry of any other kind may have the DN that a new one needs.
         let others = format!("(!{ACCOUNTS_AND_GROUPS})");
         for unit in units {
-            let note = |entry: Entry| {
+            let note = |entry: &Entry| {
                 if tree.at(&entry.dn).is_none() {
                     tree.insert(entry.into());
                 }
@@ -107,12 +107,11 @@ async fn read(
     dn: &str,
     attributes: &[&str],
 ) -> Result<Option<Node>, Fault> {
-    let mut found: Option<Entry> = None;
-    (connection.search(&Search::of_entry(dn), attributes, |entry| {
-        found = Some(entry)
-    }))
-    .await?;
-    Ok(found.map(Node::from))
+    Ok(connection
+        .entry(dn, attributes)
+        .await?
+        .as_ref()
+        .map(Node::from))
 }
 
 async fn has_key_class(connection: &mut Connection, base: &Node) -> Result<bool, Fault> {

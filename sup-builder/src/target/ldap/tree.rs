@@ -52,14 +52,16 @@ pub struct Node {
     pub attributes: Vec<(String, Vec<String>)>,
 }
 
-impl From<Entry> for Node {
-    fn from(entry: Entry) -> Self {
-        let attributes = entry.attributes.into_iter().map(|it| {
-            let values = it.values.into_iter().map(text::decode);
-            (it.description, values.collect())
+impl From<&Entry> for Node {
+    fn from(entry: &Entry) -> Self {
+        let attributes = entry.attributes().map(|(name, values)| {
+            (
+                name.into(),
+                values.map(|it| text::decoded(it).into()).collect(),
+            )
         });
         Self {
-            dn: entry.dn,
+            dn: entry.dn.clone(),
             attributes: attributes.collect(),
         }
     }

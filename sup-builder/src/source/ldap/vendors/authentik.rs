@@ -1,6 +1,7 @@
 //! Authentik makes up a group for each user, with the user's name and with their uid for a gid.
 //! It does not keep either apart from those of the real groups.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use crate::checked::fold_case;
@@ -14,7 +15,7 @@ pub const CLASS: &str = "objectClass";
 pub const ID: &str = "uid";
 
 /// What Authentik has in place of `entryUUID`, unless a custom attribute put a login name there.
-pub fn id(entry: &Entry) -> Option<String> {
+pub fn id(entry: &Entry) -> Option<Cow<'_, str>> {
     let is_authentiks = entry.values(ACTIVE).next().is_some()
         || (entry.values(CLASS)).any(|class| class.starts_with(b"goauthentik.io/"));
     let mut ids = entry.texts(ID);

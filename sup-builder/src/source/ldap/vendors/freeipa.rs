@@ -1,5 +1,6 @@
 //! FreeIPA's tree, in which more than the live accounts look like accounts.
 
+use crate::checked::fold_case;
 use crate::source::ldap::dn;
 
 pub const USERS: &str = "cn=users,cn=accounts";
@@ -21,7 +22,7 @@ pub fn place(container: &str, base: &str) -> String {
 /// Staged and preserved users are not accounts. The compat tree repeats users and groups without
 /// their locks, so it is read only where `base` points into it.
 pub fn is_stray(dn: &str, base: &str) -> bool {
-    let dn = dn.to_ascii_lowercase();
+    let dn = fold_case(dn);
     let is_copy = dn.contains(",cn=compat,dc=") && !dn.contains(",cn=ng,cn=compat,");
     dn.contains(",cn=accounts,cn=provisioning,")
         || is_copy && !dn::handle(base).0.contains("cn=compat,")

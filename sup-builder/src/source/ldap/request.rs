@@ -1,0 +1,176 @@
+//! The requests of RFC 4511.
+
+use bytes::BytesMut;
+use ldap3::Scope;
+use ldap3::asn1::{ASNTag, Boolean, Enumerated, Integer, PL, StructureTag, TagClass, write};
+
+use super::reply::PAGING;
+
+const START_TLS: &str = "1.3.6.1.4.1.1466.20037";
+
+/// A change to one attribute.
+pub enum Edit {
+    Add(String, Vec<String>),
+    Delete(String, Vec<String>),
+    /// With no values, it takes the attribute away.
+    Replace(String, Vec<String>),
+}
+
+/// A change to one entry, which the server makes whole or not at all.
+pub enum Write {
+    Add(Vec<(String, Vec<String>)>),
+    Modify(Vec<Edit>),
+    /// To another first component of its DN.
+    Rename(String),
+    Delete,
+}
+
+/// One search request.
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    pub base: &'a str,
+    pub scope: Scope,
+    pub filter: &'a str,
+    pub attributes: &'a [&'a str],
+}
+
+pub struct Request {
+    operation: StructureTag,
+    controls: Option<StructureTag>,
+    /// The operation that ends its reply.
+    pub answer: u32,
+}
+
+impl Request {
+    fn new(kind: u64, payload: PL, answer: u32) -> Self {
+        Self {
+            operation: tag(TagClass::Application, kind, payload),
+            controls: None,
+            answer,
+        }
+    }
+
+    pub fn bind(dn: &str, password: &str) -> Self {
+        let password = tag(TagClass::Context, 0, PL::P(password.into()));
+        Self::new(0, PL::C(vec![integer(3), octets(dn), password]), 1)
+    }
+
+    /// It has no reply.
+    pub fn unbind() -> Self {
+        Self::new(2, PL::P(Vec::new()), 0)
+    }
+
+    pub fn start_tls() -> Self {
+        Self::new(
+            23,
+            PL::C(vec![tag(TagClass::Context, 0, PL::P(START_TLS.into()))]),
+            24,
+        )
+    }
+
+    /// `None` if the filter is not one.
+    pub fn search(query: Query<'_>) -> Option<Self> {
+        const NEVER_FOLLOW_ALIASES: i64 = 0;
+        let parts = vec![
+            octets(query.base),
+            enumerated(query.scope as i64),
+            enumerated(NEVER_FOLLOW_ALIASES),
+            integer(0),
+            integer(0),
+            boolean(false),
+            ldap3::parse_filter(query.filter).ok()?.into_structure(),
+            sequence(query.attributes.iter().map(octets)),
+        ];
+        Some(Self::new(3, PL::C(parts), 5))
+    }
+
+    pub fn paged(mut self, size: i32, cookie: &[u8]) -> Self {
+        let value = encode(sequence([integer(size.into()), octets(cookie)]));
+        let control = sequence([octets(PAGING), octets(value)]);
+        self.controls = Some(tag(TagClass::Context, 0, PL::C(vec![control])));
+        self
+    }
+
+    pub fn write(dn: &str, write: &Write) -> Self {
+        match write {
+            Write::Modify(edits) => {
+                let edits = edits.iter().map(|edit| {
+                    let (kind, name, values) = match edit {
+                        Edit::Add(name, values) => (0, name, values),
+                        Edit::Delete(name, values) => (1, name, values),
+                        Edit::Replace(name, values) => (2, name, values),
+                    };
+                    sequence([enumerated(kind), attribute(name, values)])
+                });
+                Self::new(6, PL::C(vec![octets(dn), sequence(edits)]), 7)
+            }
+            Write::Add(attributes) => {
+                let attributes = attributes
+                    .iter()
+                    .map(|(name, values)| attribute(name, values));
+                Self::new(8, PL::C(vec![octets(dn), sequence(attributes)]), 9)
+            }
+            Write::Delete => Self::new(10, PL::P(dn.into()), 11),
+            Write::Rename(rdn) => {
+                Self::new(12, PL::C(vec![octets(dn), octets(rdn), boolean(true)]), 13)
+            }
+        }
+    }
+
+    pub fn into_message(self, id: u32) -> BytesMut {
+        encode(sequence(
+            [integer(id.into()), self.operation]
+                .into_iter()
+                .chain(self.controls),
+        ))
+    }
+}
+
+fn attribute(name: &str, values: &[String]) -> StructureTag {
+    const SET: u64 = 17;
+    let values = PL::C(values.iter().map(octets).collect());
+    sequence([octets(name), tag(TagClass::Universal, SET, values)])
+}
+
+fn tag(class: TagClass, id: u64, payload: PL) -> StructureTag {
+    StructureTag { class, id, payload }
+}
+
+fn sequence(parts: impl IntoIterator<Item = StructureTag>) -> StructureTag {
+    tag(TagClass::Universal, 16, PL::C(parts.into_iter().collect()))
+}
+
+fn octets(bytes: impl AsRef<[u8]>) -> StructureTag {
+    tag(TagClass::Universal, 4, PL::P(bytes.as_ref().into()))
+}
+
+fn integer(inner: i64) -> StructureTag {
+    Integer {
+        inner,
+        ..Integer::default()
+    }
+    .into_structure()
+}
+
+fn enumerated(inner: i64) -> StructureTag {
+    Enumerated {
+        inner,
+        ..Enumerated::default()
+    }
+    .into_structure()
+}
+
+fn boolean(inner: bool) -> StructureTag {
+    Boolean {
+        inner,
+        ..Boolean::default()
+    }
+    .into_structure()
+}
+
+fn encode(tag: StructureTag) -> BytesMut {
+    let mut bytes = BytesMut::new();
+    // Its only error is that of a writer, and this one is memory.
+    let _ = write::encode_into(&mut bytes, tag);
+    bytes
+}
