@@ -1,8 +1,9 @@
 /*
  * Times lookups through glibc.
  *
- *   driver SERVICE CALL QUERIES START THREADS   repeats a call in one process
- *   driver SERVICE first QUERIES START COUNT    times the first getpwnam_r of COUNT new processes
+ *   driver SERVICE CALL QUERIES START THREADS      repeats a call in one process
+ *   driver SERVICE once-CALL QUERIES START COUNT   times the first call for each of COUNT keys
+ *   driver SERVICE first QUERIES START COUNT       times the first getpwnam_r of COUNT new processes
  *
  * SERVICE is "-" to follow nsswitch.conf. Each line of QUERIES is a key, a number that the right
  * answer holds, and the FNV-1a hash of that answer's text. Each line printed is nanoseconds per
@@ -93,12 +94,28 @@ static uint32_t pwuid(const struct query *query, char *buffer, FILE *text)
     return user_answer(found, text);
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char **)a, *(char **)b);
+}
+
+/* The order of members means nothing, and SSSD has its own. */
+static void put_sorted_group(struct group *group, FILE *text)
+{
+    size_t count = 0;
+    while (group->gr_mem[count])
+        count++;
+    qsort(group->gr_mem, count, sizeof *group->gr_mem, compare_names);
+    putgrent(group, text);
+}
+
 static uint32_t grgid(const struct query *query, char *buffer, FILE *text)
 {
     struct group entry = {0}, *found;
     REQUIRE(getgrgid_r(query->id, &entry, buffer, BUFFER_LEN, &found) == 0);
-    if (found && text)
-        putgrent(found, text);
+    /* The empty module fills in nothing. */
+    if (found && found->gr_mem && text)
+        put_sorted_group(found, text);
     return found ? found->gr_gid : 0;
 }
 
@@ -219,6 +236,19 @@ static void time_repeated(call_fn *call, size_t start, size_t threads)
     printf("%f %" PRIu64 "\n", (double)(all.ended - all.began) / all.calls, all.wrong);
 }
 
+/* For a cache that has yet to see the keys. A second call checks the whole answer. */
+static void time_each_once(call_fn *call, size_t start, size_t count)
+{
+    char *buffer = malloc(BUFFER_LEN);
+    REQUIRE(start + count <= query_count);
+    for (size_t i = start; i < start + count; i++) {
+        uint64_t began = now();
+        int wrong = call(&queries[i], buffer, NULL) != queries[i].number;
+        uint64_t ended = now();
+        printf("%" PRIu64 " %d\n", ended - began, wrong || whole_answer_is_wrong(call, i, buffer));
+    }
+}
+
 /* Executed, not just forked, so that each process starts as a real one does. */
 static void time_first_calls(const char *service, size_t start, size_t count)
 {
@@ -283,6 +313,8 @@ int main(int argc, char **argv)
         find_entry_point(service);
     if (strcmp(argv[2], "first") == 0)
         time_first_calls(service, atol(argv[4]), atol(argv[5]));
+    else if (strncmp(argv[2], "once-", strlen("once-")) == 0)
+        time_each_once(call_named(argv[2] + strlen("once-")), atol(argv[4]), atol(argv[5]));
     else
         time_repeated(call_named(argv[2]), atol(argv[4]), atol(argv[5]));
     return 0;
