@@ -1,4 +1,4 @@
-//! The /etc, /var/lib and module that one peer is timed with. All peers have theirs on the same
+//! The /etc, /run, /var/lib and module that one peer is timed with. All peers have theirs on the same
 //! file system, at the paths that they use when installed.
 
 use std::fs;
@@ -32,6 +32,7 @@ impl Host {
         host.write("etc/passwd", String::from_iter((0..LOCAL_USERS).map(user)));
         host.write("etc/group", String::from_iter((0..LOCAL_GROUPS).map(group)));
         fs::create_dir_all(host.path("var/lib/misc")).unwrap();
+        fs::create_dir_all(host.path("run")).unwrap();
         host
     }
 
@@ -57,6 +58,7 @@ impl Host {
     pub fn command(&self, program: &Path) -> Command {
         let etc = PrivateEtc::new(&self.site).setup(
             r#"mount --bind "$ROOT/var/lib" /var/lib
+            mount --bind "$ROOT/run" /run
             mount --bind "$ROOT/etc" /etc"#,
         );
         let mut command = etc.command(program);

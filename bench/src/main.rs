@@ -1,6 +1,11 @@
 //! Times SUP beside its peers, and prints Markdown. `docs/performance.md` describes the method.
 
+mod chart;
+mod commands;
+mod daemon;
+mod driver;
 mod host;
+mod ldif;
 mod measure;
 mod peers;
 mod population;

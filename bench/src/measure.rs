@@ -4,15 +4,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use sup_tests::{Run, Site, artifacts};
+use sup_tests::Site;
 
+use crate::driver::Driver;
 use crate::host::Host;
 use crate::peers::{self, Peer};
 use crate::population::Population;
 use crate::report;
 use crate::workload::Workload;
 
-const ROUNDS: usize = 9;
+pub const ROUNDS: usize = 9;
 
 /// How glibc comes to ask the module.
 #[derive(Clone, Copy)]
@@ -88,26 +89,13 @@ fn drive(
     queries: &Path,
     round: usize,
 ) -> Vec<f64> {
-    let service = match route {
-        Route::Selected => peer.service,
-        Route::Nsswitch => "-",
-    };
     let (call, count) = workload.call();
+    let driver = Driver {
+        host,
+        peer,
+        route,
+        queries,
+    };
     // A slow peer gets through few keys in a round, so each round starts at others.
-    let start = round * 1009;
-    let mut driver = host.command(&artifacts::compile_c(
-        "bench/c/driver.c",
-        "driver",
-        &["-ldl"],
-    ));
-    driver.args([service, call]).arg(queries);
-    driver.args([start.to_string(), count.to_string()]);
-
-    let outcome = driver.run().succeeds();
-    let samples = outcome.stdout.lines().map(|line| {
-        let (nanos, wrong) = line.split_once(' ').unwrap();
-        assert!(wrong == "0" || !peer.answers, "wrong answers: {outcome}");
-        nanos.parse().unwrap()
-    });
-    samples.collect()
+    driver.run(call, round * 1009, count as usize)
 }

@@ -1,9 +1,12 @@
 //! The NSS modules that are timed. A further one is a file here and an entry in [`ALL`].
+//! SSSD and nscd have daemons to start and warm, so only the suite `daemons` has them.
 
 pub mod cache;
 pub mod db;
 pub mod empty;
 pub mod files;
+pub mod nscd;
+pub mod sssd;
 pub mod sup;
 
 use crate::host::Host;

@@ -1,5 +1,6 @@
 //! The suites. A further one is a file here and an entry in [`SUITES`].
 
+mod daemons;
 mod keys;
 mod ledger;
 mod lookups;
@@ -14,6 +15,7 @@ use crate::population::Population;
 pub const SUITES: &[Suite] = &[
     lookups::SUITE,
     nsswitch::SUITE,
+    daemons::SUITE,
     scim::SUITE,
     push::SUITE,
     ledger::SUITE,
