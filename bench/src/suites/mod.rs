@@ -1,5 +1,6 @@
 //! The suites. A further one is a file here and an entry in [`SUITES`].
 
+mod daemons;
 mod keys;
 mod ldap;
 mod ledger;
@@ -15,6 +16,7 @@ use crate::population::Population;
 pub const SUITES: &[Suite] = &[
     lookups::SUITE,
     nsswitch::SUITE,
+    daemons::SUITE,
     ldap::SUITE,
     scim::SUITE,
     push::SUITE,
