@@ -10,7 +10,7 @@ type Rdn = Vec<(String, String)>;
 /// One spelling for all the ways to write a DN. Text that is no DN, as from a server that does not
 /// escape commas, stands for itself.
 pub fn handle(dn: &str) -> Handle {
-    let is_plain = |byte| !matches!(byte, b'\\' | b'+' | b' ' | 0x80..);
+    let is_plain = |byte| !matches!(byte, b'\\' | b'+' | ..=b' ' | 0x80..);
     let rdns = (!dn.bytes().all(is_plain)).then(|| parse(dn)).flatten();
     let Some(rdns) = rdns else {
         return Handle(fold_case(dn).into());
@@ -120,6 +120,7 @@ mod tests {
         for (a, b) in [
             (r"cn=Doe\, Jane,ou=p,dc=x", r"CN=doe\2C  jane, OU=P , DC=X"),
             ("uid=ann,dc=x", "UID = Ann, dc=x"),
+            ("uid=ann,\tdc=x", "uid=ann,dc=x"),
             ("cn=a+uid=b,dc=x", "uid=b+cn=a,dc=x"),
             (r"cn=Zo\C3\AB,dc=x", "cn=ZOË,dc=x"),
             (r"cn=a\=b,dc=x", "cn=a=b,dc=x"),
