@@ -122,7 +122,7 @@ pub fn unpack(packed: &[u8]) -> Result<Contents, Flaw> {
     decode(&plain.map_err(|cause| Flaw::Malformed(format!("cannot be unpacked: {cause}")))?)
 }
 
-fn decode(plain: &[u8]) -> Result<Contents, Flaw> {
+pub fn decode(plain: &[u8]) -> Result<Contents, Flaw> {
     let config = bincode::config::standard().with_limit::<MOST_BYTES>();
     let (body, _): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(plain, config)
         .map_err(|cause| Flaw::Malformed(format!("cannot be read: {cause}")))?;
@@ -154,6 +154,11 @@ fn decode(plain: &[u8]) -> Result<Contents, Flaw> {
         refused: body.refused,
         lineage: body.lineage,
     };
+    if !has_distinct_groups(&directory) {
+        return Err(Flaw::Malformed(
+            "two of its groups share a name, or its netgroups are out of order".into(),
+        ));
+    }
     let defaults = body.defaults.into();
     Ok(Contents {
         directory,
@@ -178,6 +183,17 @@ fn are_distinct(users: &[User]) -> bool {
     uids.is_sorted_by(|a, b| a < b)
         && users.is_sorted_by(|a, b| a.name < b.name)
         && unfolded.all(|(_, fold)| !is_among(&fold) && folded.insert(fold))
+}
+
+/// As far as a cache needs it, in which a personal group is one like any other.
+fn has_distinct_groups(directory: &Directory) -> bool {
+    let groups = directory.groups.iter().map(|group| &group.identity);
+    let mut published = groups.filter(|it| it.gid().is_some());
+    let mut owners = directory.users.iter().filter(|it| it.has_personal_group);
+    let mut names = HashSet::new();
+    published.all(|group| names.insert(group.name()))
+        && owners.all(|user| !names.contains(user.name.as_str()))
+        && (directory.netgroups).is_sorted_by(|a, b| a.name.as_str() < b.name.as_str())
 }
 
 impl<'a> UserRow<'a> {
@@ -374,6 +390,33 @@ mod tests {
         for (place, change) in changes.into_iter().enumerate() {
             assert!(decode(&bytes(change)).is_err(), "change {place}");
         }
+    }
+
+    #[test]
+    fn groups_that_no_cache_could_hold_are_refused() {
+        fn netgroup(name: &str) -> NetgroupRow<'_> {
+            NetgroupRow {
+                name,
+                triples: Vec::new(),
+                netgroups: Vec::new(),
+            }
+        }
+        let changes: [fn(&mut Body<'static>); _] = [
+            |it| it.groups[0].name = "ann",
+            |it| {
+                it.groups.push(GroupRow {
+                    member_gaps: Vec::new(),
+                    subgroup_gaps: Vec::new(),
+                    ..it.groups[0]
+                });
+            },
+            |it| it.netgroups.push(netgroup("n")),
+            |it| it.netgroups.push(netgroup("m")),
+        ];
+        for (place, change) in changes.into_iter().enumerate() {
+            assert!(decode(&bytes(change)).is_err(), "change {place}");
+        }
+        assert!(decode(&bytes(|it| it.netgroups.push(netgroup("o")))).is_ok());
     }
 
     #[test]
