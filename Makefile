@@ -15,7 +15,7 @@ SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder -nam
 DEBS := $(TARGET)/deb
 PACKAGED := Makefile README.md scripts/build-debs $(shell find debian docs examples include 2>/dev/null)
 
-.PHONY: all deb demo test test-all bench lint header install uninstall clean
+.PHONY: all deb demo test test-all bench fuzz lint header install uninstall clean
 
 all: $(BUILDER) $(MODULE)
 
@@ -49,10 +49,18 @@ test-all:
 bench:
 	$(CARGO) run --locked --release -p sup-bench -- $(SUITES)
 
+# `make fuzz TARGETS='dn cache' SECONDS=60` runs two targets for a minute each.
+SECONDS = 600
+fuzz:
+	@CARGO='$(CARGO)' scripts/fuzz $(SECONDS) $(TARGETS)
+
 lint: $(MODULE)
 	$(CARGO) fmt --check
+	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	$(CARGO) clippy --locked --profile module -p nss_sup -- -D warnings
+	$(CARGO) clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) \
+	    --no-default-features -- -D warnings
 	shellcheck .ci/run scripts/* deploy/scripts/* debian/*.postrm debian/*.prerm debian/man/make-page
 	$(CARGO) run --locked -q -p nss_sup --example header | diff -u include/nss_sup.h - \
 	    || { echo 'include/nss_sup.h has drifted: run `make header`' >&2; exit 1; }

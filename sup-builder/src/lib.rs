@@ -24,6 +24,8 @@ mod error;
 mod explain;
 mod findings;
 mod foreign;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod generation;
 mod guard;
 mod health;

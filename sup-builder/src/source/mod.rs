@@ -6,7 +6,7 @@ mod google;
 mod http;
 pub mod json;
 pub mod ldap;
-mod maps;
+pub mod maps;
 pub mod network;
 mod raw;
 pub mod s3;

@@ -1,0 +1,56 @@
+//! The first byte chooses the settings. Then come passwd, group, shadow, sshkey and netgroup, each
+//! ended by a form feed. Further maps make a second sync, against the ledger of the first.
+
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use sup_builder::fuzzing::maps::{self, MapText};
+use sup_builder::fuzzing::{self, Book, Config, Map, RawRecords, body};
+
+const FORM_FEED: u8 = 0x0c;
+const SOURCE: &str = r#"source = { type = "files", dir = "." }"#;
+const SETTINGS: [&str; 4] = [
+    "",
+    r#"accounts = { id_pool = "2000-2020", personal_groups = true, on_departure = "disable" }"#,
+    r#"accounts = { id_pool = "2000-2020", names = "full_name", on_id_mismatch = "adopt" }"#,
+    r#"accounts = { share_local = ["local"], allow_numeric_names = true, home = "/h/%u" }
+       access = { login = ["staff"], sudo = ["admins"], others = "park" }"#,
+];
+
+thread_local! {
+    static CONFIGS: [Config; 4] = SETTINGS.map(|it| sup_fuzz::config(&format!("{SOURCE}\n{it}")));
+}
+
+fuzz_target!(|input: &[u8]| {
+    let Some((&choice, rest)) = input.split_first() else {
+        return;
+    };
+    let files = Vec::from_iter(rest.split(|&byte| byte == FORM_FEED));
+    CONFIGS.with(|configs| {
+        let (config, mut book) = (
+            &configs[usize::from(choice) % configs.len()],
+            Book::default(),
+        );
+        let mut syncs = files.chunks(Map::ALL.len()).take(2);
+        syncs.try_for_each(|files| sync(config, files, &mut book))
+    });
+});
+
+fn sync(config: &Config, files: &[&[u8]], book: &mut Book) -> Option<()> {
+    let mut records = RawRecords::default();
+    for (map, bytes) in Map::ALL.into_iter().zip(files) {
+        let (file, text) = (
+            map.name().into(),
+            fuzzing::decode_file(bytes.to_vec()).ok()?,
+        );
+        maps::parse(map, &MapText { file, text }, true, &mut records);
+    }
+    let (directory, warnings) = fuzzing::admit(config, records, book)?;
+    for warning in warnings {
+        assert!(!warning.contains(char::is_control), "{warning:?}");
+    }
+    sup_fuzz::assert_makes_a_sound_cache(config, &directory);
+    // A node refuses the whole snapshot over one record that its publisher should not have let in.
+    body::decode(&body::encode(&directory, "").unwrap()).unwrap();
+    Some(())
+}
