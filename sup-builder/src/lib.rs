@@ -12,6 +12,7 @@
 
 mod access;
 mod admit;
+mod bounded;
 mod build;
 mod checked;
 mod commands;

@@ -7,9 +7,16 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 use std::{env, io};
 
+use futures_util::future::try_join3;
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use crate::bounded;
+use crate::source::client::ByteSize;
 use crate::text::{Printable, lossy};
 
 const PATIENCE: Duration = Duration::from_secs(30);
+/// Of each stream. A million associations of Slurm's take about a fifth of it.
+const MOST_OUTPUT: ByteSize = ByteSize::mebibytes(512);
 /// Searched after `PATH`, since cron's has no sbin.
 const USUAL_FOLDERS: [&str; 6] = [
     "/usr/local/sbin",
@@ -42,6 +49,8 @@ pub enum ProgramError {
     Start(String, io::Error),
     #[error("{} did not finish within {}", .0, humantime::format_duration(*.1))]
     TimedOut(String, Duration),
+    #[error("{0} printed more than {MOST_OUTPUT}, and was stopped. Run it by hand to see why")]
+    Endless(String),
     #[error("{} failed: {}", .0, Printable(.1))]
     Failed(String, String),
 }
@@ -65,6 +74,7 @@ impl Program {
         let mut command = tokio::process::Command::new(file);
         let variables = PASSED_ON.map(|name| Some((name, env::var_os(name)?)));
         command.env_clear().envs(variables.into_iter().flatten());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command.stdin(Stdio::null()).kill_on_drop(true);
         Ok(Self {
             name: shown,
@@ -93,15 +103,20 @@ impl Program {
         let failed = |cause| ProgramError::Start(self.name.clone(), cause);
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         let runtime = runtime.enable_all().build().map_err(failed)?;
-        let run = async { tokio::time::timeout(self.patience, self.command.output()).await };
-        let Ok(output) = runtime.block_on(run) else {
-            return Err(ProgramError::TimedOut(self.name.clone(), self.patience));
+        let run = async {
+            let mut child = self.command.spawn().map_err(failed)?;
+            let stdout = drain(child.stdout.take(), &self.name);
+            let stderr = drain(child.stderr.take(), &self.name);
+            let status = async { child.wait().await.map_err(failed) };
+            tokio::time::timeout(self.patience, try_join3(status, stdout, stderr))
+                .await
+                .map_err(|_| ProgramError::TimedOut(self.name.clone(), self.patience))?
         };
-        let output = output.map_err(failed)?;
+        let (status, stdout, stderr) = runtime.block_on(run)?;
         Ok(Reply {
-            status: output.status,
-            stdout: lossy(&output.stdout).into(),
-            stderr: lossy(&output.stderr).into(),
+            status,
+            stdout,
+            stderr,
         })
     }
 
@@ -114,12 +129,26 @@ impl Program {
     }
 }
 
+async fn drain(stream: Option<impl AsyncRead + Unpin>, name: &str) -> Result<String, ProgramError> {
+    let (mut bytes, mut chunk) = (Vec::new(), vec![0; bounded::CHUNK_BYTES]);
+    let failed = |cause| ProgramError::Start(name.into(), cause);
+    if let Some(mut stream) = stream {
+        while let len @ 1.. = stream.read(&mut chunk).await.map_err(failed)? {
+            if !bounded::append(&mut bytes, &chunk[..len], MOST_OUTPUT) {
+                return Err(ProgramError::Endless(name.into()));
+            }
+        }
+    }
+    Ok(String::from_utf8(bytes).unwrap_or_else(|mixed| lossy(mixed.as_bytes()).into()))
+}
+
 impl Reply {
     /// On one line.
     pub fn complaint(&self) -> String {
+        const MOST_WORDS: usize = 10_000;
         let mut streams = [&self.stderr, &self.stdout].into_iter();
         match streams.find(|text| !text.trim().is_empty()) {
-            Some(text) => Vec::from_iter(text.split_whitespace()).join(" "),
+            Some(text) => Vec::from_iter(text.split_whitespace().take(MOST_WORDS)).join(" "),
             None => self.status.to_string(),
         }
     }

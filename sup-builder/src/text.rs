@@ -2,14 +2,33 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use encoding_rs::{Encoding, UTF_8};
 
+use crate::bounded::Bound;
+use crate::source::client::ByteSize;
+
+const WRONG_FILE: &str = "Check that it is the right file";
+/// A configuration or a secret.
+pub const SETTINGS: Bound = Bound {
+    size: ByteSize::mebibytes(1),
+    remedy: WRONG_FILE,
+};
+/// Such as /etc/passwd, or a bundle of certificates.
+const HOST_FILE: Bound = Bound {
+    size: ByteSize::mebibytes(256),
+    remedy: WRONG_FILE,
+};
+
 /// Reads a file as an editor may have saved it: UTF-8, Latin-1, or UTF-16 with its mark.
 pub fn read(path: &Path) -> io::Result<String> {
-    decode_file(fs::read(path)?)
+    read_within(path, HOST_FILE)
+}
+
+pub fn read_within(path: &Path, bound: Bound) -> io::Result<String> {
+    decode_file(bound.read_file(path)?)
 }
 
 pub fn decode_file(mut bytes: Vec<u8>) -> io::Result<String> {

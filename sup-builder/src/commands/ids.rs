@@ -1,14 +1,22 @@
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use super::{Context, print};
+use crate::bounded::Bound;
 use crate::checked::Day;
 use crate::error::Error;
 use crate::findings::IdField;
 use crate::ledger::{Book, Export, Holder, Ledger};
+use crate::source::client::ByteSize;
 use crate::text::{self, Printable, counted};
+
+const IMPORT: Bound = Bound {
+    size: ByteSize::mebibytes(1024),
+    remedy: "Check that it is the right file, or import it in parts",
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -176,14 +184,15 @@ fn not_imported(file: &Path, cause: impl std::error::Error + 'static) -> Error {
 }
 
 fn read(file: &Path, now: i64) -> Result<Export, Error> {
-    let text = if file == Path::new("-") {
-        let mut bytes = Vec::new();
-        io::stdin()
-            .read_to_end(&mut bytes)
-            .and_then(|_| text::decode_file(bytes))
+    // Somebody is watching, so a pipe may take its time.
+    let bytes = if file == Path::new("-") {
+        IMPORT.read(io::stdin())
+    } else if file.is_file() {
+        IMPORT.read_file(file)
     } else {
-        text::read(file)
+        File::open(file).and_then(|pipe| IMPORT.read(pipe))
     };
+    let text = bytes.and_then(text::decode_file);
     let text = text.map_err(|cause| not_imported(file, cause))?;
     Export::parse(&text, now).map_err(|cause| not_imported(file, cause))
 }

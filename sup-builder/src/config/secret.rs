@@ -67,7 +67,7 @@ impl Secret {
     pub fn reveal(&self) -> Result<Revealed, ConfigError> {
         let unusable = |why: &dyn fmt::Display| self.unusable(why);
         let value = match &self.store {
-            Store::File(path) => text::read(path)
+            Store::File(path) => text::read_within(path, text::SETTINGS)
                 .map_err(|cause| unusable(&format!("which cannot be read: {cause}")))?,
             Store::Inline(value) => value.0.clone(),
             Store::Variable(name) => {

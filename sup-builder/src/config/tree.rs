@@ -72,7 +72,7 @@ impl Tree {
 }
 
 pub fn read_file(path: &Path) -> Result<String, ConfigError> {
-    text::read(path).map_err(unreadable(path))
+    text::read_within(path, text::SETTINGS).map_err(unreadable(path))
 }
 
 fn unreadable(path: &Path) -> impl Fn(io::Error) -> ConfigError {
@@ -123,21 +123,21 @@ fn forget_translated_secret(base: &mut Table, key: &str) {
 pub fn parse(path: &Path, text: &str) -> Result<Table, ConfigError> {
     let document = Document {
         file: path.into(),
-        text,
+        newlines: text.match_indices('\n').map(|(at, _)| at).collect(),
     };
     let table = DeTable::parse(text).map_err(|error| document.syntax_error(&error))?;
     document.convert(table.into_inner())
 }
 
-struct Document<'a> {
+struct Document {
     file: Arc<Path>,
-    text: &'a str,
+    /// Their offsets.
+    newlines: Vec<usize>,
 }
 
-impl Document<'_> {
+impl Document {
     fn place(&self, offset: Option<usize>) -> Place {
-        let newlines_before = |offset| self.text.bytes().take(offset).filter(|&b| b == b'\n');
-        let line = offset.map(|offset| newlines_before(offset).count() + 1);
+        let line = offset.map(|offset| self.newlines.partition_point(|&at| at < offset) + 1);
         Place::new(&self.file, line)
     }
 

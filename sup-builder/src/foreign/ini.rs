@@ -50,7 +50,8 @@ pub fn parse(file: &Arc<Path>, text: &str, dialect: Dialect) -> Result<Sections,
                     "this option is indented, which makes it part of the value above. Remove the indent",
                 ));
             }
-            option.value = format!("{}\n{line}", option.value).trim_start().into();
+            let separator = if option.value.is_empty() { "" } else { "\n" };
+            option.value.extend([separator, line]);
             open = continued;
             continue;
         }

@@ -11,6 +11,8 @@ use crate::findings::IdField;
 use crate::text::{self, Printable, lossy};
 
 const VERSION: u32 = 1;
+/// A line of eight bytes takes twenty times that in memory.
+const MOST_LINES: usize = 2_000_000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Export {
@@ -31,6 +33,8 @@ pub enum ImportError {
         "line {0} is neither a passwd line nor a group line with an id. Correct it or remove it"
     )]
     BadLine(usize),
+    #[error("it has more than {MOST_LINES} records. Import it in parts")]
+    TooLong,
     #[error("\"{}\" is not a valid name, or has a reserved id. Remove it", Printable(.0))]
     BadHolder(String),
     #[error("it holds no user or group")]
@@ -92,9 +96,12 @@ impl Export {
 
     /// root and nobody are passed over, so that a host's whole passwd file will do.
     fn of_lines(text: &str, now: i64) -> Result<Self, ImportError> {
+        if text::content_lines(text).nth(MOST_LINES).is_some() {
+            return Err(ImportError::TooLong);
+        }
         let mut export = Self::default();
         for (number, line) in text::content_lines(text) {
-            let (list, name, id) = match line.split(':').collect::<Vec<_>>()[..] {
+            let (list, name, id) = match line.splitn(8, ':').collect::<Vec<_>>()[..] {
                 [name, _, uid, _, _, _, _] => (&mut export.users, name, uid),
                 [name, _, gid] | [name, _, gid, _] => (&mut export.groups, name, gid),
                 _ => return Err(ImportError::BadLine(number)),

@@ -10,15 +10,19 @@ use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
 use crate::config::{ConfigError, Place};
+use crate::source::client::ByteSize;
 
 const MOST_DEPTH: usize = 100;
+/// With every alias written out. Merge keys and lists of texts copy what an alias stands for.
+const LARGEST: ByteSize = ByteSize::mebibytes(4);
+const REMEDY: &str = "Copy the `nsscache` values into a file of their own";
 
 pub type Mapping = BTreeMap<String, Field>;
 
 #[derive(Clone)]
 pub struct Field {
     pub place: Place,
-    /// Shared, so that aliases cannot multiply it.
+    /// Shared with its aliases.
     pub node: Rc<Node>,
 }
 
@@ -35,6 +39,7 @@ pub fn parse(file: &Arc<Path>, text: &str) -> Result<Vec<Rc<Node>>, ConfigError>
         parser: Parser::new_from_str(text),
         place: Place::new(file, None),
         anchors: HashMap::new(),
+        size: 0,
     };
     let mut documents = Vec::new();
     loop {
@@ -53,7 +58,10 @@ struct Reader<'a> {
     parser: Parser<Chars<'a>>,
     /// Of the last event.
     place: Place,
-    anchors: HashMap<usize, Measured>,
+    /// Each with its size.
+    anchors: HashMap<usize, (Measured, usize)>,
+    /// So far: the bytes of all text, and one for each node.
+    size: usize,
 }
 
 impl Reader<'_> {
@@ -68,25 +76,48 @@ impl Reader<'_> {
     }
 
     fn malformed(&self, why: &str) -> ConfigError {
-        ConfigError::Malformed {
-            place: self.place.clone(),
-            why: format!("this is not valid YAML: {why}"),
+        self.refuse(format!("this is not valid YAML: {why}"))
+    }
+
+    fn refuse(&self, why: String) -> ConfigError {
+        let place = self.place.clone();
+        ConfigError::Malformed { place, why }
+    }
+
+    fn check_depth(&self, depth: usize) -> Result<(), ConfigError> {
+        if depth > MOST_DEPTH {
+            return Err(self.refuse(format!(
+                "this is nested too deeply, past {MOST_DEPTH} levels. {REMEDY}"
+            )));
         }
+        Ok(())
+    }
+
+    fn grow(&mut self, size: usize) -> Result<(), ConfigError> {
+        self.size += size;
+        if self.size > LARGEST.bytes() {
+            return Err(self.refuse(format!(
+                "aliases make these values larger than {LARGEST}. {REMEDY}"
+            )));
+        }
+        Ok(())
     }
 
     fn node(&mut self, first: Event, depth: usize) -> Result<Measured, ConfigError> {
+        let before = self.size;
+        self.check_depth(depth)?;
+        self.grow(1)?;
         let (node, height, anchor) = match first {
-            _ if depth > MOST_DEPTH => return Err(self.malformed("it is nested too deeply")),
             Event::Alias(anchor) => {
-                let known = self
-                    .anchors
-                    .get(&anchor)
-                    .filter(|it| depth + it.1 <= MOST_DEPTH);
-                return known
-                    .cloned()
-                    .ok_or_else(|| self.malformed("an alias is nested too deeply"));
+                let known = self.anchors.get(&anchor).cloned();
+                let (measured, size) =
+                    known.ok_or_else(|| self.malformed("an alias stands within its own anchor"))?;
+                self.check_depth(depth + measured.1)?;
+                self.grow(size)?;
+                return Ok(measured);
             }
             Event::Scalar(text, style, anchor, _) => {
+                self.grow(text.len())?;
                 let is_null = style == TScalarStyle::Plain
                     && ["", "~", "null", "Null", "NULL"].contains(&&*text);
                 (
@@ -114,7 +145,8 @@ impl Reader<'_> {
             _ => return Err(self.malformed("a value is missing")),
         };
         let measured = (Rc::new(node), height);
-        self.anchors.insert(anchor, measured.clone());
+        self.anchors
+            .insert(anchor, (measured.clone(), self.size - before));
         Ok(measured)
     }
 

@@ -35,11 +35,9 @@ impl Map {
     ) -> Result<Self, ConfigError> {
         let layers = [DEFAULT_SECTION, name].map(|section| sections.get(section).cloned());
         let raw: Options = layers.into_iter().flatten().flatten().collect();
-        let resolved =
-            (raw.iter()).map(|(name, it)| Ok((name.clone(), values::resolve(it, &raw)?)));
         Ok(Self {
             name,
-            options: resolved.collect::<Result<_, ConfigError>>()?,
+            options: values::resolve_all(&raw)?,
             file: Arc::clone(file),
         })
     }

@@ -4,15 +4,25 @@
 use super::known::SECRETS;
 use crate::config::ConfigError;
 use crate::foreign::option::{Opt, Options};
+use crate::text::SETTINGS;
 
 /// Enough for any real value, and an end to references that loop or multiply.
 const MOST_REFERENCES: usize = 64;
 
-pub fn resolve(option: &Opt, section: &Options) -> Result<Opt, ConfigError> {
+pub fn resolve_all(section: &Options) -> Result<Options, ConfigError> {
+    let mut room = SETTINGS.size.bytes();
+    let resolved = section
+        .iter()
+        .map(|(name, it)| Ok((name.clone(), resolve(it, section, &mut room)?)));
+    resolved.collect()
+}
+
+fn resolve(option: &Opt, section: &Options, room: &mut usize) -> Result<Opt, ConfigError> {
     let mut expansion = Expansion {
         option,
         section,
         references: 0,
+        room,
         text: String::new(),
     };
     expansion.append(&option.value)?;
@@ -27,6 +37,8 @@ struct Expansion<'a> {
     option: &'a Opt,
     section: &'a Options,
     references: usize,
+    /// The bytes that references may still bring into this section.
+    room: &'a mut usize,
     text: String,
 }
 
@@ -55,8 +67,17 @@ impl<'a> Expansion<'a> {
         let why = match self.section.get(name) {
             None => "refers with %(…)s to an option that is not set",
             Some(_) if leaks => "takes in a secret with %(…)s, which messages could then show",
-            Some(_) if self.references > MOST_REFERENCES => "has %(…)s references that never end",
-            Some(referred) => return Ok(referred),
+            Some(_) if self.references > MOST_REFERENCES => &format!(
+                "has %(…)s references that never end, or more than {MOST_REFERENCES}. Write the value out"
+            ),
+            Some(referred) if referred.value.len() > *self.room => &format!(
+                "takes %(…)s references past {} in all. Write the values out",
+                SETTINGS.size
+            ),
+            Some(referred) => {
+                *self.room -= referred.value.len();
+                return Ok(referred);
+            }
         };
         Err(self.option.invalid(why))
     }

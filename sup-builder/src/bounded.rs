@@ -1,0 +1,111 @@
+//! Taking in bytes from outside, of which there may be no end. `docs/limits.md` lists the limits.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::fs::{Mode, OFlags};
+
+use crate::source::client::ByteSize;
+
+pub const CHUNK_BYTES: usize = 64 << 10;
+/// For a pipe or a device, on which an unattended run would otherwise wait for ever.
+const PATIENCE: Duration = Duration::from_secs(5);
+const PAUSE: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy)]
+pub struct Bound {
+    pub size: ByteSize,
+    /// A sentence without its full stop.
+    pub remedy: &'static str,
+}
+
+impl Bound {
+    /// All up to its end, however long that takes.
+    pub fn read(self, reader: impl Read) -> io::Result<Vec<u8>> {
+        self.read_into(Vec::new(), reader)
+    }
+
+    pub fn read_file(self, path: &Path) -> io::Result<Vec<u8>> {
+        let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
+        let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return self.read(Stream {
+                awaits_writer: metadata.file_type().is_fifo(),
+                deadline: Instant::now() + PATIENCE,
+                file,
+            });
+        }
+        let size = usize::try_from(metadata.len()).ok();
+        let size = size.filter(|size| *size <= self.size.bytes());
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size.ok_or_else(|| self.passed())?)?;
+        self.read_into(bytes, file)
+    }
+
+    fn read_into(self, mut bytes: Vec<u8>, mut reader: impl Read) -> io::Result<Vec<u8>> {
+        let mut chunk = vec![0; CHUNK_BYTES];
+        loop {
+            match reader.read(&mut chunk) {
+                Ok(0) => return Ok(bytes),
+                Ok(len) if append(&mut bytes, &chunk[..len], self.size) => {}
+                Ok(_) => return Err(self.passed()),
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                Err(cause) => return Err(cause),
+            }
+        }
+    }
+
+    fn passed(self) -> io::Error {
+        let why = format!("it holds more than {}. {}", self.size, self.remedy);
+        io::Error::new(ErrorKind::FileTooLarge, why)
+    }
+}
+
+/// Whether it fits. `bytes` never takes more memory than `limit`.
+#[must_use]
+pub fn append(bytes: &mut Vec<u8>, chunk: &[u8], limit: ByteSize) -> bool {
+    let needed = bytes.len().saturating_add(chunk.len());
+    if needed > limit.bytes() {
+        return false;
+    }
+    if needed > bytes.capacity() {
+        let doubled = bytes.capacity().saturating_mul(2);
+        bytes.reserve_exact(doubled.clamp(needed, limit.bytes()) - bytes.len());
+    }
+    bytes.extend_from_slice(chunk);
+    true
+}
+
+/// A pipe or a device, opened without blocking.
+struct Stream {
+    file: File,
+    deadline: Instant,
+    /// A FIFO that nobody has opened for writing yet reads like one that has ended.
+    awaits_writer: bool,
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while Instant::now() < self.deadline {
+            match self.file.read(buffer) {
+                Ok(0) if self.awaits_writer => {}
+                Err(cause) if cause.kind() == ErrorKind::WouldBlock => self.awaits_writer = false,
+                outcome => {
+                    self.awaits_writer = false;
+                    return outcome;
+                }
+            }
+            thread::sleep(PAUSE);
+        }
+        let patience = humantime::format_duration(PATIENCE);
+        let why = format!(
+            "it is a pipe or a device that was not written in full within {patience}. Name a regular file"
+        );
+        Err(io::Error::new(ErrorKind::TimedOut, why))
+    }
+}
