@@ -11,6 +11,7 @@ use crate::ledger::{LedgerError, ReleaseError};
 use crate::node::NodeError;
 use crate::receiver::ReceiverError;
 use crate::snapshot::SnapshotError;
+use crate::source::quota::Excess;
 use crate::source::{
     FilesError, GoogleError, HttpError, LdapError, MapError, S3Error, ScimError, WaldurError,
 };
@@ -37,6 +38,8 @@ pub enum Error {
     S3(#[from] S3Error),
     #[error(transparent)]
     Scim(#[from] ScimError),
+    #[error("the source has {0}")]
+    Excess(#[from] Excess),
     #[error(transparent)]
     Receiver(#[from] ReceiverError),
     #[error("`serve` needs [source] type = \"scim-push\". Other sources are read by `sync`")]

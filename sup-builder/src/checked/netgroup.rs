@@ -9,7 +9,7 @@ impl Triple {
     /// Reads `(host,user,domain)`.
     pub fn new(text: &str) -> Option<Self> {
         let inner = text.trim().strip_prefix('(')?.strip_suffix(')')?;
-        let fields: [&str; 3] = Vec::from_iter(inner.split(',').map(str::trim))
+        let fields: [&str; 3] = Vec::from_iter(inner.splitn(4, ',').map(str::trim))
             .try_into()
             .ok()?;
         let breaks_a_line = |c: char| c.is_whitespace() || c.is_control() || "()\\#".contains(c);

@@ -85,6 +85,9 @@ pub enum Problem {
     #[error("its expiry in {0} cannot be read, so it may have come")]
     #[serde(skip)]
     UnreadableExpiry(Origin),
+    #[error("more than {0} records have this name")]
+    #[serde(skip)]
+    ManyNamesakes(usize),
     #[error("{0} has the same name and differs from it")]
     #[serde(skip)]
     DuplicateName(Origin),
@@ -195,6 +198,7 @@ impl Problem {
                 "Set another gidNumber on the user or the group in Authentik."),
             Self::UnreadableExpiry(_) => (Refused, "bad-expiry",
                 "Correct it there, or leave it empty. shadow counts it in days since 1970."),
+            Self::ManyNamesakes(_) => (Refused, "many-namesakes", "Keep one of them in the source."),
             Self::DuplicateName(_) => (Refused, "duplicate-name",
                 "Rename or remove one of them in the source, or filter one out."),
             Self::DuplicateUid(..) => (Refused, "duplicate-uid",

@@ -6,13 +6,14 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use super::Flaw;
+use super::{Flaw, census};
 use crate::checked::{
     AbsolutePath, Day, Gecos, Gid, GroupName, NetgroupName, SshKey, Triple, Uid, UserName,
     fold_case,
 };
 use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, Standing, User};
 use crate::plan::Lineage;
+use crate::source::quota::Quota;
 use crate::text::Printable;
 
 /// Unpacked. A million users with a key each take about a fifth of it.
@@ -26,7 +27,7 @@ const STANDINGS: [Standing; 4] = [
     Standing::Left,
 ];
 
-/// A later release may add fields at the end, which this one skips.
+/// A later release may add fields at the end, which this one skips. `census` knows them too.
 #[derive(Serialize, Deserialize)]
 struct Body<'a> {
     defaults: &'a str,
@@ -40,7 +41,7 @@ struct Body<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct UserRow<'a> {
+pub(super) struct UserRow<'a> {
     name: &'a str,
     uid: u32,
     gid: u32,
@@ -110,7 +111,7 @@ pub fn pack(plain: &[u8]) -> io::Result<Vec<u8>> {
 }
 
 /// Only for a body whose signature has been checked.
-pub fn unpack(packed: &[u8]) -> Result<Contents, Flaw> {
+pub fn unpack(packed: &[u8], quota: Quota) -> Result<Contents, Flaw> {
     let size = zstd::zstd_safe::get_frame_content_size(packed)
         .ok()
         .flatten();
@@ -118,14 +119,31 @@ pub fn unpack(packed: &[u8]) -> Result<Contents, Flaw> {
         .and_then(|size| usize::try_from(size).ok())
         .filter(|size| *size <= MOST_BYTES);
     let size = size.ok_or_else(|| Flaw::Malformed("does not unpack to at most 1 GiB".into()))?;
-    let plain = zstd::bulk::decompress(packed, size);
-    decode(&plain.map_err(|cause| Flaw::Malformed(format!("cannot be unpacked: {cause}")))?)
+    quota.bytes().spend(size)?;
+    let plain = decompress(packed, size);
+    decode(
+        &plain.map_err(|cause| Flaw::Malformed(format!("cannot be unpacked: {cause}")))?,
+        quota,
+    )
 }
 
-fn decode(plain: &[u8]) -> Result<Contents, Flaw> {
+/// A size that is only claimed must not abort a process whose memory is capped.
+fn decompress(packed: &[u8], size: usize) -> io::Result<Vec<u8>> {
+    let mut plain = Vec::new();
+    plain.try_reserve_exact(size)?;
+    zstd::bulk::Decompressor::new()?.decompress_to_buffer(packed, &mut plain)?;
+    Ok(plain)
+}
+
+pub(super) fn unreadable(cause: bincode::error::DecodeError) -> Flaw {
+    Flaw::Malformed(format!("cannot be read: {cause}"))
+}
+
+fn decode(plain: &[u8], quota: Quota) -> Result<Contents, Flaw> {
+    census::check(plain, quota)?;
     let config = bincode::config::standard().with_limit::<MOST_BYTES>();
-    let (body, _): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(plain, config)
-        .map_err(|cause| Flaw::Malformed(format!("cannot be read: {cause}")))?;
+    let (body, _): (Body<'_>, _) =
+        bincode::serde::borrow_decode_from_slice(plain, config).map_err(unreadable)?;
     let bad = |kind, name| {
         Flaw::Malformed(format!(
             "its {kind} \"{}\" breaks the rules",
@@ -343,7 +361,11 @@ mod tests {
     #[test]
     fn a_body_comes_back_whole_and_later_fields_are_skipped() {
         let plain = bytes(|_| {});
-        let contents = unpack(&pack(&[&plain[..], b"later"].concat()).unwrap()).unwrap();
+        let contents = unpack(
+            &pack(&[&plain[..], b"later"].concat()).unwrap(),
+            Quota::AMPLE,
+        )
+        .unwrap();
         assert_eq!(contents.directory.groups[0].members, [0, 1]);
         assert_eq!(
             encode(&contents.directory, &contents.defaults).unwrap(),
@@ -372,7 +394,10 @@ mod tests {
             |it| it.netgroups[0].triples[0][0] = "a,b",
         ];
         for (place, change) in changes.into_iter().enumerate() {
-            assert!(decode(&bytes(change)).is_err(), "change {place}");
+            assert!(
+                decode(&bytes(change), Quota::AMPLE).is_err(),
+                "change {place}"
+            );
         }
     }
 
@@ -385,7 +410,7 @@ mod tests {
                 damaged[rng.usize(..plain.len())] =
                     *rng.choice(&[0, 1, 58, 251, 252, 253, 255]).unwrap()
             });
-            decode(&damaged).is_err()
+            decode(&damaged, Quota::AMPLE).is_err()
         });
         assert!(refused.count() > 10_000);
     }

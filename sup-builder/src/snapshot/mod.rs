@@ -2,6 +2,7 @@
 //! `docs/snapshot-format.md` gives its bytes.
 
 pub mod body;
+mod census;
 mod header;
 mod keys;
 mod place;
@@ -16,6 +17,7 @@ pub use transport::{Ask, Download, Transport, Validator};
 
 use crate::config::ConfigError;
 use crate::source::client::ByteSize;
+use crate::source::quota::Excess;
 use crate::store::StoreError;
 use crate::text::Printable;
 
@@ -40,6 +42,8 @@ pub enum Flaw {
     Altered,
     #[error("is larger than {0}. If that is to be expected, raise [source] max_reply_size")]
     TooLarge(ByteSize),
+    #[error("has {0}")]
+    Excess(#[from] Excess),
     #[error("is for the cluster \"{}\", and this node is in \"{}\". Check the URL, or set [source] cluster", Printable(.found), Printable(.own))]
     OtherCluster { found: String, own: String },
     #[error(

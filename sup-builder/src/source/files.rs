@@ -3,8 +3,10 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::maps::{self, MapText};
+use super::maps::{Gathering, MapText};
+use super::quota::Quota;
 use super::{Fetch, Kind, Origin, RawRecords};
+use crate::bounded::Bound;
 use crate::console::Progress;
 use crate::error::Error;
 use crate::findings::{self, Finding, Problem};
@@ -12,7 +14,7 @@ use crate::lines::Map;
 use crate::text;
 
 pub(super) const KIND: Kind = Kind {
-    keys: &[&["dir", "password_hashes"]],
+    keys: &[&["dir", "password_hashes", "max_file_size"], Quota::KEYS],
     read: |section| {
         let missing = || section.missing("dir", "the folder that holds the passwd file");
         let dir = section.path("dir")?.ok_or_else(missing)?;
@@ -20,6 +22,11 @@ pub(super) const KIND: Kind = Kind {
         Ok(super::Source::Records(Box::new(Files {
             dir,
             password_hashes,
+            bound: Bound {
+                size: section.get_or("max_file_size", "1 GiB")?,
+                remedy: "If that is to be expected, raise [source] max_file_size",
+            },
+            quota: Quota::read(section)?,
         })))
     },
 };
@@ -28,6 +35,8 @@ pub(super) const KIND: Kind = Kind {
 pub enum FilesError {
     #[error("there is no passwd or passwd.cache in {}. Check [source] dir", .0.display())]
     NoPasswd(PathBuf),
+    #[error("{} is not a regular file, so it may be cut short or have no end. Save the map as one", .0.display())]
+    NotRegular(PathBuf),
     #[error("cannot read {}: {cause}", .path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
 }
@@ -35,19 +44,21 @@ pub enum FilesError {
 struct Files {
     dir: PathBuf,
     password_hashes: bool,
+    bound: Bound,
+    quota: Quota,
 }
 
 impl Fetch for Files {
     fn fetch(&self, _: &Progress) -> Result<RawRecords, Error> {
-        let mut records = RawRecords::default();
+        let mut maps = Gathering::new(self.password_hashes, self.quota);
         for map in Map::ALL {
-            match self.read(map, &mut records.findings)? {
-                Some(text) => maps::parse(map, &text, self.password_hashes, &mut records),
+            match self.read(map, &mut maps.records.findings)? {
+                Some(text) => maps.add(map, &text)?,
                 None if map == Map::Passwd => Err(FilesError::NoPasswd(self.dir.clone()))?,
                 None => {}
             }
         }
-        Ok(records)
+        Ok(maps.records)
     }
 }
 
@@ -66,8 +77,12 @@ impl Files {
                 plain
             }
         };
+        if path.metadata().is_ok_and(|it| !it.is_file()) {
+            return Err(FilesError::NotRegular(path));
+        }
         let file = path.display().to_string().into();
-        let text = text::read(&path).map_err(|cause| FilesError::Unreadable { path, cause })?;
+        let text = text::read_within(&path, self.bound)
+            .map_err(|cause| FilesError::Unreadable { path, cause })?;
         Ok(Some(MapText { file, text }))
     }
 }

@@ -1,12 +1,14 @@
 //! `type = "http"`: the text maps from a web server.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 
 use futures_util::future::try_join_all;
 
 use super::client::{ByteSize, ClientSettings, HttpUrl, Request};
-use super::maps::{self, MapText};
+use super::maps::{Gathering, MapText};
+use super::quota::Quota;
 use super::{Fetch, Kind, RawRecords};
+use crate::bounded::Bound;
 use crate::config::{ConfigError, Section};
 use crate::console::Progress;
 use crate::error::Error;
@@ -24,6 +26,7 @@ pub(super) const KIND: Kind = Kind {
             "password_hashes",
         ],
         ClientSettings::KEYS,
+        Quota::KEYS,
     ],
     read: |section| Ok(super::Source::Records(Box::new(Http::read(section)?))),
 };
@@ -43,6 +46,7 @@ struct Http {
     urls: Vec<(Map, HttpUrl)>,
     password_hashes: bool,
     client: ClientSettings,
+    quota: Quota,
 }
 
 /// The maps for which `<map>_<ending>` is set. passwd is required.
@@ -69,6 +73,7 @@ impl Http {
         Ok(Self {
             client: ClientSettings::read(section, urls.iter().map(|(_, url)| url), MAP_SIZE)?,
             password_hashes: section.get_or("password_hashes", false)?,
+            quota: Quota::read(section)?,
             urls,
         })
     }
@@ -85,7 +90,7 @@ impl Fetch for Http {
         });
         let bodies = self.client.limits.run(try_join_all(downloads))?;
 
-        let mut records = RawRecords::default();
+        let mut maps = Gathering::new(self.password_hashes, self.quota);
         for ((map, url), body) in self.urls.iter().zip(bodies) {
             let place = url.to_string();
             let source = match as_text(body, self.client.max_reply_size) {
@@ -95,9 +100,9 @@ impl Fetch for Http {
                 },
                 Err(why) => return Err(MapError { place, why }.into()),
             };
-            maps::parse(*map, &source, self.password_hashes, &mut records);
+            maps.add(*map, &source)?;
         }
-        Ok(records)
+        Ok(maps.records)
     }
 }
 
@@ -125,17 +130,12 @@ fn as_text(body: Vec<u8>, limit: ByteSize) -> Result<String, String> {
 }
 
 fn unpack(packed: impl Read, limit: ByteSize) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    match packed
-        .take(limit.bytes() as u64 + 1)
-        .read_to_end(&mut bytes)
-    {
-        Ok(len) if len <= limit.bytes() => Ok(bytes),
-        Ok(_) => Err(format!(
-            "it unpacks to more than {limit}. If that is to be expected, raise [source] max_reply_size"
-        )),
-        Err(cause) => Err(format!(
-            "its compression is cut short or damaged ({cause}). Publish it again"
-        )),
-    }
+    let bound = Bound {
+        size: limit,
+        remedy: "If that is to be expected, raise [source] max_reply_size",
+    };
+    bound.read(packed).map_err(|cause| match cause.kind() {
+        ErrorKind::FileTooLarge => format!("it unpacks to more than {limit}. {}", bound.remedy),
+        _ => format!("its compression is cut short or damaged ({cause}). Publish it again"),
+    })
 }

@@ -9,6 +9,8 @@ use reqwest::StatusCode;
 use serde_json::Value;
 
 use super::{ByteSize, Credential, HttpUrl, retry};
+use crate::source::json_shape::Overgrowth;
+use crate::source::quota::Excess;
 use crate::source::tls;
 use crate::text::Printable;
 
@@ -79,6 +81,10 @@ pub enum Fault {
         "the reply is larger than {0}. If that is to be expected, raise [source] max_reply_size"
     )]
     TooLarge(ByteSize),
+    #[error("the reply has {0}")]
+    Overgrown(#[from] Overgrowth),
+    #[error("the replies have {0}")]
+    Excess(#[from] Excess),
     #[error(
         "the server redirects to {}. SUP follows only a few redirects, and none to another scheme, \
          host or port. If that address is right, put it in the configuration",

@@ -18,6 +18,9 @@ pub use error::HttpError;
 pub use request::{Credential, Request};
 pub use settings::{ByteSize, ClientSettings};
 
+use super::json_shape;
+use super::quota::{Allowance, Quota};
+use crate::bounded;
 use error::Fault;
 use retry::RetryPolicy;
 
@@ -32,6 +35,8 @@ pub struct Client {
     retry: RetryPolicy,
     timeout: Duration,
     max_reply_size: ByteSize,
+    /// For the bodies of all good replies.
+    bytes: Allowance,
     /// After a rate limit, requests take turns, so that they wait together and none is starved.
     is_throttled: Cell<bool>,
     turn: Mutex<()>,
@@ -79,9 +84,16 @@ impl Client {
             retry: settings.retry,
             timeout,
             max_reply_size: settings.max_reply_size,
+            bytes: Quota::AMPLE.bytes(),
             is_throttled: Cell::new(false),
             turn: Mutex::new(()),
         })
+    }
+
+    /// For a source whose server decides how many requests there are.
+    pub fn within(self, quota: Quota) -> Self {
+        let bytes = quota.bytes();
+        Self { bytes, ..self }
     }
 
     /// The body of a reply with status 200.
@@ -142,6 +154,10 @@ impl Client {
         if is_good(status) {
             let headers = response.headers().clone();
             let body = self.body(response, self.max_reply_size).await?;
+            self.bytes.spend(body.len())?;
+            if request.expects_json() {
+                json_shape::check(&body, self.max_reply_size)?;
+            }
             return Ok(Reply {
                 status,
                 headers,
@@ -168,10 +184,9 @@ impl Client {
         let in_transit = |error| Fault::in_transit(error, self.timeout);
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(in_transit)? {
-            if body.len().saturating_add(chunk.len()) > limit.bytes() {
+            if !bounded::append(&mut body, &chunk, limit) {
                 return Err(Fault::TooLarge(limit));
             }
-            body.extend_from_slice(&chunk);
         }
         Ok(body)
     }

@@ -121,6 +121,10 @@ impl<'a> Request<'a> {
         self
     }
 
+    pub(super) fn expects_json(&self) -> bool {
+        self.accept.contains("json")
+    }
+
     pub(super) fn credential(&self) -> Option<&Credential> {
         use Authentication::{Basic, Bearer, FormField, Scheme};
         let (Bearer(secret) | Scheme(_, secret) | Basic(_, secret) | FormField(_, secret)) =

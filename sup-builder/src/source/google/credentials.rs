@@ -52,8 +52,9 @@ impl<'a> ServiceAccount<'a> {
     ) -> Result<Credential, Error> {
         let origin = format!("the key from {}", self.secret);
         let assertion = Credential::new(&self.assertion(url, subject)?, origin);
-        let request =
-            Request::post_form(url, &[("grant_type", GRANT)]).secret_field("assertion", &assertion);
+        let request = Request::post_form(url, &[("grant_type", GRANT)])
+            .secret_field("assertion", &assertion)
+            .accept("application/json");
         let reply = client
             .send(&request)
             .await

@@ -3,7 +3,7 @@
 mod credentials;
 mod records;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use futures_util::future::try_join;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -11,7 +11,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::client::{ByteSize, Client, ClientSettings, Credential, HttpError, HttpUrl, Request};
-use super::{Fetch, Kind, RawRecords, Source, json};
+use super::quota::{Allowance, Excess, MOST_EMPTY_PAGES, Quota};
+use super::{Fetch, Kind, RawGroup, RawRecords, Source, json};
 use crate::config::{ConfigError, Secret, Section};
 use crate::console::Progress;
 use crate::error::Error;
@@ -31,6 +32,7 @@ pub(super) const KIND: Kind = Kind {
             "token_url",
         ],
         ClientSettings::KEYS,
+        Quota::KEYS,
     ],
     read: |section| Ok(Source::Records(Box::new(Google::read(section)?))),
 };
@@ -51,6 +53,10 @@ pub enum GoogleError {
         "the pages of {0} repeat, so the list is not whole. It may have changed meanwhile; the next run tries again"
     )]
     Repeats(HttpUrl),
+    #[error(
+        "{0} has more than {MOST_EMPTY_PAGES} empty pages in a row. Check [source] url, and any proxy"
+    )]
+    Endless(HttpUrl),
 }
 
 struct Google {
@@ -64,11 +70,14 @@ struct Google {
     url: HttpUrl,
     token_url: HttpUrl,
     client: ClientSettings,
+    quota: Quota,
 }
 
 struct Session<'a> {
     client: Client,
     token: Credential,
+    quota: Quota,
+    items: Allowance,
     progress: &'a Progress,
 }
 
@@ -85,6 +94,7 @@ impl Google {
             users_query: section.get("users_query")?,
             groups_query: section.get("groups_query")?,
             client: ClientSettings::read(section, [&url, &token_url], ByteSize::mebibytes(64))?,
+            quota: Quota::read(section)?,
             url,
             token_url,
         })
@@ -104,32 +114,64 @@ impl Google {
                 .iter()
                 .fold(url, |url, query| url.with_parameter("query", query))
         };
-        let users = session.list(listing("users", "500", &self.users_query), "users");
-        let groups = session.list(listing("groups", "200", &self.groups_query), "groups");
-        let (users, groups) = try_join(users, groups).await?;
-
-        let members = groups.iter().map(|group| {
-            let url = self
-                .endpoint("groups")
-                .child(&records::id(group))
-                .child("members");
-            let url = url.with_parameter("includeDerivedMembership", "true");
-            session.list(url.with_parameter("maxResults", "200"), "members")
-        });
-        let members: Vec<_> = stream::iter(members)
-            .buffered(CONCURRENCY)
-            .try_collect()
-            .await?;
         let now = Timestamp::now().as_microsecond();
+        let (mut users, mut by_customer) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        let read_users = session.list(
+            listing("users", "500", &self.users_query),
+            "users",
+            |user| {
+                let record = records::user(user, &self.system_id, now);
+                session.items.spend(record.keys.len())?;
+                users.push(record);
+                by_customer
+                    .entry(records::customer(user))
+                    .or_default()
+                    .push(records::id(user));
+                Ok(())
+            },
+        );
+        let mut groups = Vec::new();
+        let read_groups = session.list(
+            listing("groups", "200", &self.groups_query),
+            "groups",
+            |group| {
+                groups.push((records::id(group), records::group(group)));
+                Ok(())
+            },
+        );
+        try_join(read_users, read_groups).await?;
+
+        let groups = stream::iter(groups)
+            .map(|(id, group)| self.with_members(session, id, group, &by_customer));
         Ok(RawRecords {
-            groups: (groups.iter().zip(members))
-                .map(|(group, members)| records::group(group, &members, &users))
-                .collect(),
-            users: (users.iter())
-                .map(|user| records::user(user, &self.system_id, now))
-                .collect(),
+            groups: groups.buffered(CONCURRENCY).try_collect().await?,
+            users,
             ..RawRecords::default()
         })
+    }
+
+    /// Google has flattened them already.
+    async fn with_members(
+        &self,
+        session: &Session<'_>,
+        id: String,
+        mut group: RawGroup,
+        by_customer: &HashMap<String, Vec<String>>,
+    ) -> Result<RawGroup, Error> {
+        let url = self.endpoint("groups").child(&id).child("members");
+        let url = url.with_parameter("includeDerivedMembership", "true");
+        let read = session.list(
+            url.with_parameter("maxResults", "200"),
+            "members",
+            |member| {
+                let users = records::users_meant(member, by_customer);
+                session.items.spend(users.len())?;
+                group.members.extend(users);
+                Ok(())
+            },
+        );
+        read.await?;
+        Ok(group)
     }
 }
 
@@ -145,8 +187,10 @@ impl Fetch for Google {
                 .token(&client, &self.token_url, self.admin_email.as_deref())
                 .await?;
             self.read_all(&Session {
-                client,
+                client: client.within(self.quota),
                 token,
+                quota: self.quota,
+                items: self.quota.items(),
                 progress,
             })
             .await
@@ -155,30 +199,39 @@ impl Fetch for Google {
 }
 
 impl Session<'_> {
-    /// All pages. `field` names both the list in a page and the page's kind.
-    async fn list(&self, url: HttpUrl, field: &str) -> Result<Vec<Value>, Error> {
-        let (mut all, mut tokens, mut ids) = (Vec::new(), HashSet::new(), HashSet::new());
-        let mut page_url = url.clone();
+    /// Hands on the items of all pages. `field` names both the list in a page and the page's kind.
+    async fn list(
+        &self,
+        url: HttpUrl,
+        field: &str,
+        mut take: impl FnMut(&Value) -> Result<(), Excess>,
+    ) -> Result<(), Error> {
+        let (mut tokens, mut ids) = (HashSet::new(), HashSet::new());
+        let (mut page_url, mut count, mut empty_pages) = (url.clone(), 0, 0);
         loop {
-            let body = self
-                .client
-                .send(&Request::get(&page_url).bearer(Some(&self.token)))
-                .await?;
+            let request = Request::get(&page_url).accept("application/json");
+            let body = self.client.send(&request.bearer(Some(&self.token))).await?;
             let page = json::parse(body).unwrap_or_default();
             let items = match json::field(&page, field) {
-                Some(Value::Array(items)) => items.clone(),
+                Some(Value::Array(items)) => &items[..],
                 // An empty page leaves the list out.
-                None if page["kind"] == format!("admin#directory#{field}") => Vec::new(),
+                None if page["kind"] == format!("admin#directory#{field}") => &[],
                 _ => return Err(GoogleError::Foreign(url).into()),
             };
             self.progress.advance(items.len());
+            count += items.len();
+            empty_pages = if items.is_empty() { empty_pages + 1 } else { 0 };
+            self.quota.check_records(count)?;
+            items.iter().try_for_each(&mut take)?;
             // Somebody can be a member both directly and through a group.
             let is_new = |item| ids.insert(records::id(item));
             let repeats = field != "members" && !items.iter().all(is_new);
-            all.extend(items);
             match json::text_field(&page, "nextPageToken") {
                 _ if repeats => return Err(GoogleError::Repeats(url).into()),
-                None => return Ok(all),
+                None => return Ok(()),
+                Some(_) if empty_pages > MOST_EMPTY_PAGES => {
+                    return Err(GoogleError::Endless(url).into());
+                }
                 Some(token) if tokens.insert(token.to_string()) => {
                     page_url = url.clone().with_parameter("pageToken", &token)
                 }

@@ -1,5 +1,7 @@
 //! Google's users and groups as raw records.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use crate::source::json::{list_field, text_or_empty as text};
@@ -7,6 +9,10 @@ use crate::source::{Handle, Member, Origin, RawGroup, RawId, RawUser, StableId};
 
 pub fn id(record: &Value) -> String {
     text(record, "id")
+}
+
+pub fn customer(user: &Value) -> String {
+    text(user, "customerId")
 }
 
 /// Its numbers are unique across all of Google's customers.
@@ -51,23 +57,19 @@ pub fn user(user: &Value, system_id: &str, now: i64) -> RawUser {
     }
 }
 
-/// Google has flattened the `members` already. It has no gids.
-pub fn group(group: &Value, members: &[Value], users: &[Value]) -> RawGroup {
-    let mut ids = Vec::new();
-    for member in members {
-        match &*text(member, "type") {
-            "USER" => ids.push(id(member)),
-            // Everyone in that organisation.
-            "CUSTOMER" => ids.extend(
-                users
-                    .iter()
-                    .filter(|it| text(it, "customerId") == id(member))
-                    .map(id),
-            ),
-            _ => {}
-        }
-    }
-    ids.retain(|id| !id.is_empty());
+/// The users whom a member stands for. `by_customer` has the ids of each organisation's.
+pub fn users_meant(member: &Value, by_customer: &HashMap<String, Vec<String>>) -> Vec<Member> {
+    let ids = match &*text(member, "type") {
+        "USER" => vec![id(member)],
+        "CUSTOMER" => by_customer.get(&id(member)).cloned().unwrap_or_default(),
+        _ => Vec::new(),
+    };
+    let ids = ids.into_iter().filter(|id| !id.is_empty());
+    ids.map(|id| Member::Handle(Handle(id.into()))).collect()
+}
+
+/// Without its members. Google has no gids.
+pub fn group(group: &Value) -> RawGroup {
     let email = text(group, "email");
     RawGroup {
         name: local_part(&email),
@@ -75,10 +77,7 @@ pub fn group(group: &Value, members: &[Value], users: &[Value]) -> RawGroup {
         handle: None,
         stable_id: stable_id(group),
         gid: RawId::Missing,
-        members: ids
-            .into_iter()
-            .map(|id| Member::Handle(Handle(id.into())))
-            .collect(),
+        members: Vec::new(),
         may_grant: group["adminCreated"] == true,
     }
 }

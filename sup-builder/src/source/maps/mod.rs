@@ -1,6 +1,7 @@
 //! The line formats of the text maps.
 
 pub mod key_list;
+mod measure;
 mod netgroup;
 
 use std::collections::HashMap;
@@ -9,8 +10,40 @@ use std::sync::Arc;
 use crate::checked::fold_case;
 use crate::findings::{Finding, Kind, Problem};
 use crate::lines::Map;
-use crate::source::{Member, Origin, RawGroup, RawId, RawPassword, RawRecords, RawUser};
+use crate::source::quota::{Allowance, Quota};
+use crate::source::{MapError, Member, Origin, RawGroup, RawId, RawPassword, RawRecords, RawUser};
 use crate::text;
+
+/// Each gets its own copy of the keys, so without a limit two small maps could multiply.
+const MOST_NAMESAKES: usize = 10;
+
+/// The maps of one read, as they come in. passwd must be before shadow and sshkey, which add to
+/// its users.
+pub struct Gathering {
+    pub records: RawRecords,
+    pub password_hashes: bool,
+    pub quota: Quota,
+    pub items: Allowance,
+}
+
+impl Gathering {
+    pub fn new(password_hashes: bool, quota: Quota) -> Self {
+        Self {
+            records: RawRecords::default(),
+            password_hashes,
+            quota,
+            items: quota.items(),
+        }
+    }
+
+    pub fn add(&mut self, map: Map, source: &MapText) -> Result<(), MapError> {
+        let place = source.file.to_string();
+        measure::check(map, &source.text, self.quota, &self.items)
+            .map_err(|why| MapError { place, why })?;
+        parse(map, source, self.password_hashes, &mut self.records);
+        Ok(())
+    }
+}
 
 pub struct MapText {
     /// For messages.
@@ -38,8 +71,7 @@ impl Line<'_> {
     }
 }
 
-/// Adds a map to `records`. passwd must come before shadow and sshkey, which add to its users.
-pub fn parse(map: Map, source: &MapText, password_hashes: bool, records: &mut RawRecords) {
+fn parse(map: Map, source: &MapText, password_hashes: bool, records: &mut RawRecords) {
     let lines = text::content_lines(&source.text).map(|(number, text)| {
         let file = Arc::clone(&source.file);
         let origin = Origin::Line { file, number };
@@ -74,7 +106,7 @@ fn collect<T>(
 }
 
 fn user(line: Line<'_>) -> Result<RawUser, Finding> {
-    let fields: Vec<&str> = line.text.split(':').collect();
+    let fields: Vec<&str> = line.text.splitn(8, ':').collect();
     let [name, _password, uid, gid, gecos, home, shell] = fields[..] else {
         let form = "name:password:uid:gid:gecos:home:shell";
         return Err(line.finding(Kind::User, Problem::Malformed(form)));
@@ -90,7 +122,7 @@ fn user(line: Line<'_>) -> Result<RawUser, Finding> {
 }
 
 fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
-    let (name, gid, members) = match line.text.split(':').collect::<Vec<_>>()[..] {
+    let (name, gid, members) = match line.text.splitn(5, ':').collect::<Vec<_>>()[..] {
         [name, _password, gid, members] => (name, gid, members),
         // glibc reads a line without its last colon, too.
         [name, _password, gid] => (name, gid, ""),
@@ -123,6 +155,12 @@ pub fn users_by_name(users: &mut [RawUser]) -> HashMap<String, Vec<&mut RawUser>
             .or_default()
             .push(user);
     }
+    for crowd in by_name.values_mut().filter(|it| it.len() > MOST_NAMESAKES) {
+        for user in crowd.iter_mut() {
+            user.flaw = Some(Problem::ManyNamesakes(MOST_NAMESAKES).into());
+        }
+        crowd.truncate(1);
+    }
     by_name
 }
 
@@ -141,7 +179,7 @@ fn add_to_users<'a>(
 }
 
 fn add_shadow(line: &Line<'_>, users: &mut [&mut RawUser], with_hash: bool) -> Result<(), Finding> {
-    let fields: Vec<&str> = line.text.split(':').collect();
+    let fields: Vec<&str> = line.text.splitn(10, ':').collect();
     if let [_, hash, changed, min, max, warn, inactive, expiry, ..] = fields[..]
         && fields.len() <= 9
     {

@@ -10,6 +10,8 @@ pub use service::{ObjectName, S3Error, Service, is_plain_name};
 
 use super::client::{ClientSettings, Request};
 use super::http::{MAP_SIZE, MapError, read_places};
+use super::maps::Gathering;
+use super::quota::Quota;
 use super::{Fetch, Kind, RawRecords, Source};
 use crate::config::{ConfigError, Section};
 use crate::console::Progress;
@@ -28,6 +30,7 @@ pub(super) const KIND: Kind = Kind {
         ],
         Service::KEYS,
         ClientSettings::KEYS,
+        Quota::KEYS,
     ],
     read: |section| Ok(Source::Records(Box::new(S3::read(section)?))),
 };
@@ -38,6 +41,7 @@ struct S3 {
     service: Service,
     password_hashes: bool,
     client: ClientSettings,
+    quota: Quota,
 }
 
 impl S3 {
@@ -51,6 +55,7 @@ impl S3 {
             objects: read_places(section, "object")?,
             password_hashes: section.get_or("password_hashes", false)?,
             client: ClientSettings::read(section, [service.endpoint()], MAP_SIZE)?,
+            quota: Quota::read(section)?,
             bucket,
             service,
         })
@@ -73,12 +78,12 @@ impl Fetch for S3 {
         });
         let bodies = self.client.limits.run(try_join_all(downloads))?;
 
-        let mut records = RawRecords::default();
+        let mut maps = Gathering::new(self.password_hashes, self.quota);
         for ((map, object), body) in self.objects.iter().zip(bodies) {
             let place = self.place(object);
-            objects::parse(*map, &place, body, self.password_hashes, &mut records)
+            objects::parse(*map, &place, body, self.client.max_reply_size, &mut maps)
                 .map_err(|why| MapError { place, why })?;
         }
-        Ok(records)
+        Ok(maps.records)
     }
 }

@@ -4,8 +4,10 @@ use serde_json::Value;
 
 use crate::checked::fold_case;
 use crate::lines::Map;
-use crate::source::maps::{self, key_list};
+use crate::source::client::ByteSize;
+use crate::source::maps::{self, Gathering, key_list};
 use crate::source::{Member, Origin, RawGroup, RawId, RawPassword, RawRecords, RawUser};
+use crate::source::{json, json_shape};
 use crate::text;
 
 struct Item<'a> {
@@ -41,10 +43,11 @@ pub fn parse(
     map: Map,
     place: &str,
     body: Vec<u8>,
-    password_hashes: bool,
-    records: &mut RawRecords,
+    size_limit: ByteSize,
+    maps: &mut Gathering,
 ) -> Result<(), String> {
     let text = text::decode_file(body).map_err(|cause| cause.to_string())?;
+    json_shape::check(text.as_bytes(), size_limit).map_err(|growth| format!("it has {growth}"))?;
     // The parser's own message may quote the text, which may be a hash.
     let array: Vec<Value> = serde_json::from_str(&text).map_err(|error| {
         format!(
@@ -53,6 +56,12 @@ pub fn parse(
             error.column()
         )
     })?;
+    let listed = array.iter().map(|item| most_items(map, &item["Value"]));
+    let counted = maps.quota.check_records(array.len());
+    let counted = counted.and_then(|()| maps.items.spend(listed.sum()));
+    counted.map_err(|excess| format!("it has {excess}"))?;
+
+    let (records, password_hashes) = (&mut maps.records, maps.password_hashes);
     let items = array.iter().zip(1..).map(|(item, number)| Item {
         origin: Origin::Named(format!("{place}, item {number}").into()),
         name: scalar(&item["Key"]),
@@ -68,6 +77,17 @@ pub fn parse(
         Map::Netgroup => {}
     }
     Ok(())
+}
+
+/// No fewer than parsing finds.
+fn most_items(map: Map, value: &Value) -> usize {
+    let parts = |entry| 1 + scalar(entry).matches(['\n', ',']).count();
+    let list = match map {
+        Map::Group => value.get("members"),
+        Map::Sshkey => value.get("sshPublicKey"),
+        _ => None,
+    };
+    json::items(list).iter().map(parts).sum()
 }
 
 fn user(item: Item<'_>) -> RawUser {

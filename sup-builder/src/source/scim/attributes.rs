@@ -74,6 +74,31 @@ pub enum ResourceType {
     Group,
 }
 
+/// What a list can hold.
+pub trait Listed {
+    /// How many members and keys it brings.
+    fn items(&self) -> usize;
+}
+
+impl Listed for User {
+    fn items(&self) -> usize {
+        self.record.keys.len() + self.group_ids.len()
+    }
+}
+
+impl Listed for Group {
+    fn items(&self) -> usize {
+        self.members.len()
+    }
+}
+
+/// The id of a member.
+impl Listed for Option<String> {
+    fn items(&self) -> usize {
+        1
+    }
+}
+
 impl Reference {
     pub fn to_user(id: Option<String>) -> Self {
         Self {

@@ -1,6 +1,7 @@
 //! Why a server gave no whole answer, and what to do about it.
 
 use crate::source::client::{HttpError, HttpUrl};
+use crate::source::quota::Excess;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScimError {
@@ -46,6 +47,8 @@ pub enum Fault {
     Repeated,
     #[error("the server's pages do not come to an end. Try another [source] paging")]
     Endless,
+    #[error("the server has {0}")]
+    Excess(#[from] Excess),
     #[error(
         "the server sent {0} records with no total and no way to ask for more, so the list may be \
          cut short. If it is whole, set [source] paging = \"cursor\""

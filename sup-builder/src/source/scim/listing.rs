@@ -4,9 +4,7 @@ use std::collections::HashSet;
 
 use super::error::Fault;
 use super::page::Entry;
-
-/// Ends a server that invents records for ever before memory does.
-pub const MOST_RECORDS: usize = 2_000_000;
+use crate::source::quota::Quota;
 
 pub struct Listing<T> {
     keys: HashSet<String>,
@@ -26,17 +24,15 @@ impl<T> Listing<T> {
     }
 
     /// How many of them were new.
-    pub fn add(&mut self, entries: Vec<Entry<T>>) -> Result<usize, Fault> {
+    pub fn add(&mut self, entries: Vec<Entry<T>>, quota: Quota) -> Result<usize, Fault> {
         let before = self.len();
         for Entry { key, item } in entries {
             if self.keys.insert(key) {
                 self.items.push(item);
             }
         }
-        match self.len() {
-            ..=MOST_RECORDS => Ok(self.len() - before),
-            _ => Err(Fault::Endless),
-        }
+        quota.check_records(self.len())?;
+        Ok(self.len() - before)
     }
 
     pub fn miscounted(&self, announced: usize) -> Fault {

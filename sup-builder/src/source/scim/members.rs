@@ -112,6 +112,7 @@ impl Members<'_> {
             _ => return Err(Fault::NotTheGroup.at(&url)),
         }
         let members = self.settings.attributes.members(&group);
+        self.session.spend(members.len(), &url)?;
         self.progress.advance(members.len());
         Ok(members)
     }

@@ -16,9 +16,11 @@ mod settings;
 
 pub use error::ScimError;
 
+use super::quota::Quota;
 use super::{Fetch, Kind, RawRecords};
 use crate::console::Progress;
 use crate::error::Error;
+use attributes::Listed;
 use members::{MemberSource, Members};
 use paging::{List, Pager};
 use serde_json::Value;
@@ -26,13 +28,17 @@ use session::Session;
 use settings::{Endpoint, Settings};
 
 pub(super) const KIND: Kind = Kind {
-    keys: &[settings::KEYS, super::client::ClientSettings::KEYS],
+    keys: &[
+        settings::KEYS,
+        super::client::ClientSettings::KEYS,
+        Quota::KEYS,
+    ],
     read: |section| Ok(super::Source::Records(Box::new(Settings::read(section)?))),
 };
 
 impl Fetch for Settings {
     fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error> {
-        let session = Session::new(self.client.client()?, &self.login)?;
+        let session = Session::new(self.client.client()?, &self.login, self.quota)?;
         (self.client.limits).run(async { Ok(self.read_all(&session, progress).await?) })
     }
 
@@ -84,7 +90,7 @@ impl Settings {
     }
 
     /// Also gives the endpoint with the spelling and the paging that the server turned out to have.
-    async fn list<T>(
+    async fn list<T: Listed>(
         &self,
         session: &Session<'_>,
         endpoint: &Endpoint,

@@ -3,15 +3,14 @@
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
+use super::attributes::Listed;
 use super::error::{Fault, ScimError, if_supported};
-use super::listing::{Listing, MOST_RECORDS};
+use super::listing::Listing;
 use super::page::{Entry, Page};
 use super::session::Session;
 use crate::console::Progress;
 use crate::source::client::HttpUrl;
-
-/// A server that filters after paging may send empty pages, but not this many in a row.
-const MOST_EMPTY_PAGES: usize = 1000;
+use crate::source::quota::MOST_EMPTY_PAGES;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Paging {
@@ -62,7 +61,7 @@ enum End {
     Unconfirmed,
 }
 
-impl<T> Pager<'_, T> {
+impl<T: Listed> Pager<'_, T> {
     /// A list that changes while it is read gets a second chance.
     pub async fn read(&self, paging: Paging) -> Result<List<T>, ScimError> {
         match self.read_once(paging).await {
@@ -155,7 +154,9 @@ impl<T> Pager<'_, T> {
         self.add(&mut listing, first.entries)?;
 
         if let Some(total) = total {
-            if stride > 0 && total <= MOST_RECORDS {
+            let fits = self.session.quota.check_records(total);
+            fits.map_err(|excess| Fault::from(excess).at(&self.url))?;
+            if stride > 0 {
                 let mut slices = stream::iter((stride..total).step_by(stride))
                     .map(|from| self.slice(from, stride, total, first_key.as_deref()))
                     .buffer_unordered(self.concurrency);
@@ -274,11 +275,16 @@ impl<T> Pager<'_, T> {
             url = url.with_parameter("count", &count.to_string());
         }
         let reply = self.session.get(&url).await?;
-        Page::read(&reply, self.convert).ok_or_else(|| Fault::NotAList.at(&url))
+        let page = Page::read(&reply, self.convert).ok_or_else(|| Fault::NotAList.at(&url))?;
+        let items = page.entries.iter().map(|entry| entry.item.items());
+        self.session.spend(items.sum(), &self.url)?;
+        Ok(page)
     }
 
     fn add(&self, listing: &mut Listing<T>, entries: Vec<Entry<T>>) -> Result<usize, ScimError> {
-        let new = listing.add(entries).map_err(|fault| fault.at(&self.url))?;
+        let new = listing
+            .add(entries, self.session.quota)
+            .map_err(|fault| fault.at(&self.url))?;
         self.progress.advance(new);
         Ok(new)
     }

@@ -12,10 +12,13 @@ use super::settings::{Login, OAuth};
 use crate::config::ConfigError;
 use crate::source::client::{Client, Credential, HttpError, HttpUrl, Request};
 use crate::source::json;
+use crate::source::quota::{Allowance, Quota};
 
 pub struct Session<'a> {
     client: Client,
     tokens: Tokens<'a>,
+    pub quota: Quota,
+    items: Allowance,
 }
 
 enum Tokens<'a> {
@@ -35,7 +38,7 @@ struct IssuedToken {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(client: Client, login: &'a Login) -> Result<Self, ConfigError> {
+    pub fn new(client: Client, login: &'a Login, quota: Quota) -> Result<Self, ConfigError> {
         let tokens = match login {
             Login::Anonymous => Tokens::Fixed(None),
             Login::Token(secret) => Tokens::Fixed(Some(Credential::token(secret)?)),
@@ -49,7 +52,17 @@ impl<'a> Session<'a> {
                 })
             }
         };
-        Ok(Self { client, tokens })
+        Ok(Self {
+            client: client.within(quota),
+            tokens,
+            quota,
+            items: quota.items(),
+        })
+    }
+
+    /// Counts members and keys that came from `url`.
+    pub fn spend(&self, items: usize, url: &HttpUrl) -> Result<(), ScimError> {
+        (self.items.spend(items)).map_err(|excess| Fault::from(excess).at(url))
     }
 
     pub async fn get(&self, url: &HttpUrl) -> Result<Value, ScimError> {

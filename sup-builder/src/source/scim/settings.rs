@@ -7,6 +7,7 @@ use super::parameters::Parameters;
 use super::preset::{PLAIN, PRESETS, Preset};
 use crate::config::{ConfigError, Secret, Section};
 use crate::source::client::{ByteSize, ClientSettings, HttpUrl};
+use crate::source::quota::Quota;
 
 pub const KEYS: &[&str] = &[
     "url",
@@ -35,6 +36,7 @@ const MOST_CONCURRENCY: u32 = 64;
 
 pub struct Settings {
     pub client: ClientSettings,
+    pub quota: Quota,
     pub login: Login,
     pub users: Endpoint,
     pub groups: Option<Endpoint>,
@@ -89,6 +91,7 @@ impl Settings {
         let endpoint = |map, name| Endpoint::read(section, &url, map, name, preset.paging);
         Ok(Self {
             client: ClientSettings::read(section, urls, ByteSize::mebibytes(64))?,
+            quota: Quota::read(section)?,
             login,
             users: endpoint("users", preset.users_endpoint)?
                 .ok_or_else(|| section.invalid("users_endpoint", "must not be empty"))?,

@@ -19,6 +19,7 @@ use crate::snapshot::body::{self, Contents};
 use crate::snapshot::{
     Ask, Download, Flaw, Header, Place, PublicKey, SnapshotError, Transport, Validator,
 };
+use crate::source::quota::Quota;
 use crate::store::Store;
 
 pub(super) const KIND: Kind = Kind {
@@ -26,6 +27,7 @@ pub(super) const KIND: Kind = Kind {
         &["url", "public_keys", "cluster", "max_age"],
         Service::KEYS,
         ClientSettings::KEYS,
+        Quota::KEYS,
     ],
     read: |section| Ok(Source::Snapshot(Box::new(Subscription::read(section)?))),
 };
@@ -40,6 +42,7 @@ pub struct Subscription {
     cluster: Option<String>,
     pub max_age: Option<Duration>,
     transport: Transport,
+    quota: Quota,
 }
 
 /// A snapshot that has passed every check of its header.
@@ -67,6 +70,7 @@ impl Subscription {
             cluster: section.get("cluster")?,
             max_age: section.get("max_age")?,
             transport: Transport::read(section, "source", &places)?,
+            quota: Quota::read(section)?,
             places,
             keys,
         })
@@ -92,8 +96,10 @@ impl Subscription {
             }
         }
         let bytes = delivery.bytes.as_deref().unwrap_or_default();
-        Ok(body::unpack(delivery.header.unchecked_body(bytes))
-            .map_err(|flaw| delivery.flawed(flaw))?)
+        Ok(
+            body::unpack(delivery.header.unchecked_body(bytes), self.quota)
+                .map_err(|flaw| delivery.flawed(flaw))?,
+        )
     }
 
     fn first_good(

@@ -9,6 +9,7 @@ use super::Delivery;
 use crate::findings::Finding;
 use crate::snapshot::body::{self, Contents};
 use crate::snapshot::{Digest, Header, Signature, Stamp, Validator};
+use crate::source::quota::Quota;
 use crate::store::{Store, StoreError, Writer};
 
 const NOTE: &str = "snapshot.json";
@@ -98,6 +99,6 @@ impl Receipt {
     /// `None` if the copy is damaged.
     pub fn kept_contents(store: &Store, header: &Header) -> Option<Contents> {
         let bytes = fs::read(store.state_dir().join(COPY)).ok()?;
-        body::unpack(header.body(&bytes).ok()?).ok()
+        body::unpack(header.body(&bytes).ok()?, Quota::AMPLE).ok()
     }
 }

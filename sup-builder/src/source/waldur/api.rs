@@ -10,6 +10,7 @@ use crate::console::Progress;
 use crate::error::Error;
 use crate::source::client::{Client, Credential, HttpUrl, Reply, Request};
 use crate::source::json;
+use crate::source::quota::{Allowance, Quota};
 
 /// The most that every version accepts.
 const PAGE_SIZE: &str = "100";
@@ -18,6 +19,8 @@ const TOTAL: HeaderName = HeaderName::from_static("x-result-count");
 pub struct Api<'a> {
     pub client: Client,
     pub token: Credential,
+    pub quota: Quota,
+    pub items: Allowance,
     pub progress: &'a Progress,
 }
 
@@ -34,7 +37,7 @@ impl Api<'_> {
 
     /// Pages are asked for by number. A link could lead to another host, and take the token there.
     pub async fn list(&self, url: HttpUrl) -> Result<Vec<Value>, Error> {
-        let (mut all, mut uuids, mut totals) = (Vec::new(), HashSet::new(), HashSet::new());
+        let (mut all, mut uuids, mut announced) = (Vec::new(), HashSet::new(), None);
         for number in 1_u32.. {
             let page = url.clone().with_parameter("page_size", PAGE_SIZE);
             let (page, reply) = self
@@ -48,14 +51,19 @@ impl Api<'_> {
             let total = reply
                 .header(TOTAL)
                 .and_then(|it| it.trim().parse::<usize>().ok());
-            totals.insert(total.ok_or_else(|| WaldurError::Foreign(url.clone()))?);
+            let total = total.ok_or_else(|| WaldurError::Foreign(url.clone()))?;
+            self.quota.check_records(total)?;
+            let members = items.iter().map(|it| json::list_field(it, "members").len());
+            self.items.spend(members.sum())?;
+            let adds_up =
+                *announced.get_or_insert(total) == total && all.len() + items.len() <= total;
             let has_next = reply
                 .header(LINK)
                 .is_some_and(|links| links.contains("rel=\"next\""));
             let are_new = items
                 .iter()
                 .all(|it| uuids.insert(json::text_or_empty(it, "uuid")));
-            if !are_new || has_next && items.is_empty() {
+            if !are_new || !adds_up || has_next && items.is_empty() {
                 return Err(WaldurError::Shifted(url).into());
             }
             all.extend(items);
@@ -63,7 +71,7 @@ impl Api<'_> {
                 break;
             }
         }
-        match totals.iter().all(|total| *total == all.len()) {
+        match announced == Some(all.len()) {
             true => Ok(all),
             false => Err(WaldurError::Shifted(url).into()),
         }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::client::{ByteSize, ClientSettings, Credential, HttpUrl};
 use super::json::{list_field, text_or_empty as text};
+use super::quota::Quota;
 use super::{Fetch, Kind, Project, RawRecords, Source};
 use crate::config::{ConfigError, Secret, Section, Setting};
 use crate::console::Progress;
@@ -32,6 +33,7 @@ pub(super) const KIND: Kind = Kind {
             "on_missing_posix_ids",
         ],
         ClientSettings::KEYS,
+        Quota::KEYS,
     ],
     read: |section| Ok(Source::Records(Box::new(Waldur::read(section)?))),
 };
@@ -60,6 +62,7 @@ struct Waldur {
     reads_groups: bool,
     on_missing_ids: OnMissingIds,
     client: ClientSettings,
+    quota: Quota,
 }
 
 /// As Waldur writes one: 32 digits.
@@ -105,6 +108,7 @@ impl Waldur {
             reads_groups: section.get_or("project_groups", true)?,
             on_missing_ids: section.choice_or("on_missing_posix_ids", &policies, "error")?,
             client: ClientSettings::read(section, [&url], ByteSize::mebibytes(64))?,
+            quota: Quota::read(section)?,
             url: if names_api { url } else { url.below("api") },
             offerings,
         })
@@ -120,7 +124,7 @@ impl Waldur {
         let url = url.with_parameter("o", "created");
         let lists =
             (self.offerings.iter()).map(|it| api.list(url.clone().with_parameter(filter, &it.0)));
-        Ok(try_join_all(lists).await?.concat())
+        Ok(try_join_all(lists).await?.into_iter().flatten().collect())
     }
 
     async fn accounts(&self, api: &Api<'_>) -> Result<Vec<Value>, Error> {
@@ -176,9 +180,9 @@ impl Waldur {
             ));
             let tree = api.get(&url).await?.0;
             for user in tree["users"].as_array().ok_or(WaldurError::Foreign(url))? {
-                let own = list_field(user, "ssh_keys")
-                    .iter()
-                    .filter_map(Value::as_str);
+                let own = list_field(user, "ssh_keys");
+                api.items.spend(own.len())?;
+                let own = own.iter().filter_map(Value::as_str);
                 keys.entry((text(user, "username"), text(user, "uidnumber")))
                     .or_default()
                     .extend(own.map(String::from));
@@ -192,7 +196,9 @@ impl Fetch for Waldur {
     fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error> {
         let api = Api {
             token: Credential::token(&self.token)?,
-            client: self.client.client()?,
+            client: self.client.client()?.within(self.quota),
+            quota: self.quota,
+            items: self.quota.items(),
             progress,
         };
         progress.begin(format!("reading {}", self.url));

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::directory::Directory;
 use crate::snapshot::{Digest, Header, Signature, body};
+use crate::source::quota::Quota;
 use crate::store::{Store, StoreError, Writer};
 use crate::target::{Job, TargetError};
 
@@ -57,7 +58,7 @@ impl Archive {
 
     pub fn latest(&self, store: &Store) -> Option<Directory> {
         let packed = self.bodies.first()?.packed(store).ok()?;
-        Some(body::unpack(&packed).ok()?.directory)
+        Some(body::unpack(&packed, Quota::AMPLE).ok()?.directory)
     }
 
     /// Makes and keeps it, or in a rollback finds it.
