@@ -10,7 +10,12 @@ use super::resource::Resource;
 use super::schema::Kind;
 use super::search::{list_response, search};
 use super::{discovery, patch};
+use crate::source::client::ByteSize;
 use crate::source::json;
+use crate::source::json_shape::{self, Overgrowth};
+
+/// How far PATCH may grow a resource beyond what one request can hold.
+const REQUESTS_PER_RESOURCE: usize = 8;
 
 pub struct Call {
     pub method: Method,
@@ -20,6 +25,8 @@ pub struct Call {
     /// The query, as an object.
     pub parameters: Value,
     pub body: Vec<u8>,
+    /// `[source] max_request_size`
+    pub max_size: ByteSize,
 }
 
 pub enum Reply {
@@ -63,6 +70,10 @@ impl Call {
     }
 
     fn json(&self) -> Result<Value, Problem> {
+        json_shape::check(&self.body, self.max_size).map_err(|growth| match growth {
+            Overgrowth::Depth => Problem::Syntax("its body is nested too deeply"),
+            Overgrowth::Count(most, what) => Problem::PastSetting(most, what),
+        })?;
         let body = json::parse(self.body.clone()).ok().filter(Value::is_object);
         body.ok_or(Problem::Syntax("its body is not a JSON object"))
     }
@@ -72,12 +83,13 @@ impl Call {
         let list = |parameters| search(database, &[kind], parameters, &self.base).map(Reply::Found);
         let stored = || (database.select(kind, Scope::Id(id))?.pop()).ok_or(Problem::NotFound);
         let sent = || patch::from_nothing(kind, &self.json()?);
+        let room = self.max_size.bytes().saturating_mul(REQUESTS_PER_RESOURCE);
         let found = |resource| Reply::Found(projection.show(resource));
         match (self.method.as_str(), id) {
             ("GET", "") => list(&self.parameters),
             ("POST", ".search") => list(&self.json()?),
             ("POST", "") => {
-                let resource = database.write(|| save(database, kind, sent()?, None))?;
+                let resource = database.write(|| save(database, kind, sent()?, None, room))?;
                 Ok(Reply::Created {
                     location: projection.location(&resource),
                     resource: projection.show(resource),
@@ -91,13 +103,13 @@ impl Call {
                 if old["active"] == false && json::field(&new, "active").is_none() {
                     new["active"] = false.into();
                 }
-                save(database, kind, new, Some(&old)).map(found)
+                save(database, kind, new, Some(&old), room).map(found)
             }),
             ("PATCH", _) => database.write(|| {
                 let old = stored()?;
                 let mut new = old.clone();
                 patch::apply(&mut new, kind, &self.json()?)?;
-                let new = save(database, kind, new, Some(&old))?;
+                let new = save(database, kind, new, Some(&old), room)?;
                 // A provider that adds one member has no use for all the others.
                 let is_wanted = kind == Kind::User || !projection.is_default();
                 Ok(if is_wanted { found(new) } else { Reply::Done })
@@ -121,6 +133,7 @@ fn save(
     kind: Kind,
     new: Value,
     old: Option<&Value>,
+    most_bytes: usize,
 ) -> Result<Value, Problem> {
     let resource = Resource::new(kind, new, old)?;
     let (body, naming) = (resource.body(), kind.naming_attribute());
@@ -131,7 +144,12 @@ fn save(
         }
     }
     if old != Some(body) {
-        database.put(kind, &resource)?;
+        let text = body.to_string();
+        // One that is over a limit which has been lowered since can still lose a member.
+        if text.len() > most_bytes && old.is_none_or(|old| text.len() > old.to_string().len()) {
+            return Err(Problem::PastSetting(most_bytes, "bytes in a resource"));
+        }
+        database.put(kind, &resource, &text)?;
     }
     Ok(resource.into_body())
 }
@@ -145,7 +163,7 @@ fn delete(database: &Database, kind: Kind, id: &str) -> Result<Reply, Problem> {
         if let Some(Value::Array(members)) = new.get_mut("members") {
             members.retain(|member| member["value"] != id);
         }
-        save(database, Kind::Group, new, Some(&old))?;
+        save(database, Kind::Group, new, Some(&old), usize::MAX)?;
     }
     Ok(Reply::Done)
 }

@@ -180,9 +180,9 @@ impl Database {
         self.connection.total_changes()
     }
 
-    pub(super) fn put(&self, kind: Kind, resource: &Resource) -> Result<(), Fault> {
+    /// `body` is the resource as JSON.
+    pub(super) fn put(&self, kind: Kind, resource: &Resource, body: &str) -> Result<(), Fault> {
         let field = |key| json::text_or_empty(resource.body(), key);
-        let body = resource.body().to_string();
         self.connection.execute(
             "INSERT INTO resources (kind, id, folded_name, external_id, body, checksum)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (kind, id)

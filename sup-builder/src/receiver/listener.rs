@@ -49,6 +49,7 @@ pub fn start(
     let router = routes::router(Server {
         database: Mutex::new(open()?),
         tokens: settings.tokens,
+        max_request_size: settings.max_request_size,
         lacks_tokens: false.into(),
         scheme,
         changed,

@@ -1,5 +1,6 @@
 //! PATCH (RFC 7644, section 3.5.2), with what Entra and Okta make of it.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
@@ -10,6 +11,8 @@ use super::schema::{self, Attribute, Kind};
 use crate::source::json;
 
 const MOST_OPERATIONS: usize = 10_000;
+/// A path can lead to every item of a list, and each gets its own copy of the value.
+const MOST_COPIED_BYTES: usize = 1 << 20;
 const READ_ONLY: &[&str] = &["id", "meta", "groups"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +30,7 @@ pub fn apply(resource: &mut Value, kind: Kind, request: &Value) -> Result<(), Pr
         1..=MOST_OPERATIONS => {}
         _ => return Err(Problem::TooLarge(MOST_OPERATIONS, "operations")),
     }
+    let copied = &Cell::new(0);
     for operation in operations {
         let verb = match json::text_or_empty(operation, "op").to_lowercase().as_str() {
             "add" => Verb::Add,
@@ -41,7 +45,7 @@ pub fn apply(resource: &mut Value, kind: Kind, request: &Value) -> Result<(), Pr
         }
         match json::text_field(operation, "path") {
             None if verb == Verb::Remove => return Err(Problem::NoTarget),
-            None => change_each(resource, kind, verb, value)?,
+            None => change_each(resource, kind, verb, value, copied)?,
             Some(text) => {
                 let path = locate(&text, resource, kind, value)?;
                 if path.starts_with_any(READ_ONLY) {
@@ -50,7 +54,7 @@ pub fn apply(resource: &mut Value, kind: Kind, request: &Value) -> Result<(), Pr
                 if verb == Verb::Remove && path.starts_with_any(&[kind.naming_attribute()]) {
                     return Err(Problem::Required(kind.naming_attribute()));
                 }
-                change(resource, kind, verb, &path, value)?;
+                change(resource, kind, verb, &path, value, copied)?;
             }
         }
     }
@@ -60,20 +64,26 @@ pub fn apply(resource: &mut Value, kind: Kind, request: &Value) -> Result<(), Pr
 /// The body of a POST or PUT, whose keys may be paths too.
 pub fn from_nothing(kind: Kind, body: &Value) -> Result<Value, Problem> {
     let mut resource = json!({});
-    change_each(&mut resource, kind, Verb::Replace, body).map(|()| resource)
+    change_each(&mut resource, kind, Verb::Replace, body, &Cell::new(0)).map(|()| resource)
 }
 
-fn change_each(resource: &mut Value, kind: Kind, verb: Verb, all: &Value) -> Result<(), Problem> {
+fn change_each(
+    resource: &mut Value,
+    kind: Kind,
+    verb: Verb,
+    all: &Value,
+    copied: &Cell<usize>,
+) -> Result<(), Problem> {
     let all = (all.as_object()).ok_or(Problem::Syntax("an object of attributes was expected"))?;
     for (key, value) in all {
         if key.eq_ignore_ascii_case(kind.core().urn) {
-            change_each(resource, kind, verb, value)?;
+            change_each(resource, kind, verb, value, copied)?;
             continue;
         }
         let path = locate(key, resource, kind, value)?;
         // Okta sends `id` along with a new name.
         if !path.starts_with_any(READ_ONLY) {
-            change(resource, kind, verb, &path, value)?;
+            change(resource, kind, verb, &path, value, copied)?;
         }
     }
     Ok(())
@@ -98,11 +108,14 @@ fn change(
     verb: Verb,
     path: &Path,
     value: &Value,
+    copied: &Cell<usize>,
 ) -> Result<(), Problem> {
     let change = Change {
         verb,
         selection: path.selection.as_ref(),
         value,
+        keys: &path.keys,
+        copied,
     };
     change.within(resource, &kind.attributes(), &path.keys)
 }
@@ -111,9 +124,30 @@ struct Change<'a> {
     verb: Verb,
     selection: Option<&'a Selection>,
     value: &'a Value,
+    keys: &'a [String],
+    /// Bytes, by the whole request.
+    copied: &'a Cell<usize>,
 }
 
 impl Change<'_> {
+    /// Before this is done to so many `places`. The first is paid for by the request's own size.
+    fn count_copies(&self, places: usize) -> Result<(), Problem> {
+        if places < 2 {
+            return Ok(());
+        }
+        let part = self.selection.and_then(|it| it.part.as_ref());
+        let names: usize = self.keys.iter().chain(part).map(String::len).sum();
+        let bytes = (names + self.value.to_string().len()).saturating_mul(places - 1);
+        self.copied.set(self.copied.get().saturating_add(bytes));
+        if self.copied.get() > MOST_COPIED_BYTES {
+            return Err(Problem::TooLarge(
+                MOST_COPIED_BYTES,
+                "bytes to be copied into several items",
+            ));
+        }
+        Ok(())
+    }
+
     fn within(
         &self,
         node: &mut Value,
@@ -128,6 +162,7 @@ impl Change<'_> {
             return Ok(());
         }
         if let Value::Array(items) = node {
+            self.count_copies(items.len())?;
             return (items.iter_mut()).try_for_each(|item| self.within(item, known, keys));
         }
         let attribute = schema::find(known, key);
@@ -169,7 +204,11 @@ impl Change<'_> {
             }
             items.push(seed);
         }
-        for item in items.iter_mut().filter(|item| filter.matches(item)) {
+        let chosen = Vec::from_iter(items.iter_mut().filter(|item| filter.matches(item)));
+        if self.verb != Verb::Remove || part.is_some() {
+            self.count_copies(chosen.len())?;
+        }
+        for item in chosen {
             let target = match part {
                 Some(part) => slot(item, part)?,
                 None => item,

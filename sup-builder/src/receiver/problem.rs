@@ -33,6 +33,10 @@ pub enum Problem {
     Timeout,
     #[error("a request may hold at most {0} {1}")]
     TooLarge(usize, &'static str),
+    #[error(
+        "there may be at most {0} {1}. If more is to be expected, raise SUP's [source] max_request_size"
+    )]
+    PastSetting(usize, &'static str),
     #[error("/Bulk and /Me are not supported")]
     Unsupported,
     #[error("{0} connections are open already. Try again")]
@@ -60,7 +64,7 @@ impl Problem {
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::Method => StatusCode::METHOD_NOT_ALLOWED,
             Self::Timeout => StatusCode::REQUEST_TIMEOUT,
-            Self::TooLarge(..) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooLarge(..) | Self::PastSetting(..) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Unsupported => StatusCode::NOT_IMPLEMENTED,
             Self::Crowded(_) | Self::NoTokens => StatusCode::SERVICE_UNAVAILABLE,
             Self::Storage(_) | Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,

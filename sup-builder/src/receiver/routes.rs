@@ -24,17 +24,18 @@ use super::connections::Ticket;
 use super::database::Database;
 use super::problem::Problem;
 use super::tokens::Tokens;
+use crate::bounded;
 use crate::config::Secret;
 use crate::console::Console;
+use crate::source::client::ByteSize;
 
 pub const PREFIX: &str = "/scim/v2";
-/// Okta sends a group's whole list of members, at about 100 bytes each.
-const LARGEST_BODY: usize = 16 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Server {
     pub database: Mutex<Database>,
     pub tokens: Secret,
+    pub max_request_size: ByteSize,
     /// So that strangers cannot fill the log with the same complaint.
     pub lacks_tokens: AtomicBool,
     pub scheme: &'static str,
@@ -81,7 +82,7 @@ async fn handle(
 ) -> Result<Reply, Problem> {
     let Path(path) = path.map_err(|_| Problem::NotFound)?;
     let (head, body) = request.into_parts();
-    let body = tokio::time::timeout(BODY_TIMEOUT, read(body)).await;
+    let body = tokio::time::timeout(BODY_TIMEOUT, read(body, server.max_request_size)).await;
     let header = |name: &str| head.headers.get(name).and_then(|it| it.to_str().ok());
     let scheme = header("x-forwarded-proto").filter(|it| *it == "https");
     let host = header(HOST.as_str()).unwrap_or("localhost");
@@ -92,17 +93,18 @@ async fn handle(
         parameters: query.into_owned().collect(),
         body: body.map_err(|_| Problem::Timeout)??,
         method: head.method,
+        max_size: server.max_request_size,
     };
     let answer = tokio::task::spawn_blocking(move || server.answer(&call)).await;
     answer.map_err(|_| Problem::Internal)?
 }
 
-async fn read(body: Body) -> Result<Vec<u8>, Problem> {
+async fn read(body: Body, limit: ByteSize) -> Result<Vec<u8>, Problem> {
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
     while let Some(chunk) = chunks.next().await {
-        bytes.extend_from_slice(&chunk.map_err(|_| Problem::Syntax("its body is cut short"))?);
-        if bytes.len() > LARGEST_BODY {
-            return Err(Problem::TooLarge(LARGEST_BODY, "bytes"));
+        let chunk = chunk.map_err(|_| Problem::Syntax("its body is cut short"))?;
+        if !bounded::append(&mut bytes, &chunk, limit) {
+            return Err(Problem::PastSetting(limit.bytes(), "bytes in a request"));
         }
     }
     Ok(bytes)

@@ -3,12 +3,15 @@
 use std::net::SocketAddr;
 
 use crate::config::{ConfigError, Secret, Section, Setting};
+use crate::source::client::ByteSize;
 use crate::source::tls::{Identity, SERVER_IDENTITY};
 
 pub struct Settings {
     pub(super) listen: SocketAddr,
     pub(super) tokens: Secret,
     pub(super) identity: Option<Identity>,
+    /// Okta sends a group's whole list of members, at about 100 bytes each.
+    pub(super) max_request_size: ByteSize,
 }
 
 impl Settings {
@@ -19,6 +22,7 @@ impl Settings {
         "tls_cert_file",
         "tls_key_file",
         "allow_plain_http",
+        "max_request_size",
     ];
 
     pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
@@ -42,6 +46,7 @@ impl Settings {
             listen,
             tokens,
             identity,
+            max_request_size: section.get_or("max_request_size", "16 MiB")?,
         })
     }
 }
