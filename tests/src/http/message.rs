@@ -73,6 +73,7 @@ pub struct Reply {
 enum Delivery {
     Whole,
     CutShort,
+    Endless,
     Never,
 }
 
@@ -129,12 +130,25 @@ impl Reply {
         Self { delivery, ..self }
     }
 
+    /// Announces no length, and repeats the body until the client hangs up.
+    pub fn endless(self) -> Self {
+        let delivery = Delivery::Endless;
+        Self { delivery, ..self }
+    }
+
     /// Whether the connection can take another request.
     pub(super) fn send(&self, stream: &mut (impl Read + Write)) -> bool {
         let (status, headers, length) = (self.status, &self.headers, self.body.len());
         let body = match self.delivery {
             Delivery::Whole => &self.body[..],
             Delivery::CutShort => &self.body[..length / 2],
+            Delivery::Endless => {
+                let mut sent = write!(stream, "HTTP/1.1 {status} -\r\n{headers}\r\n");
+                while sent.is_ok() {
+                    sent = stream.write_all(&self.body);
+                }
+                return false;
+            }
             Delivery::Never => {
                 let _ = io::copy(stream, &mut io::sink());
                 return false;

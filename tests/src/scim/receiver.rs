@@ -75,6 +75,10 @@ impl Receiver {
         }
     }
 
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
     pub fn hang_up(&self) {
         kill_process(Pid::from_child(&self.process), Signal::HUP).unwrap();
     }

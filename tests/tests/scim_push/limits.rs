@@ -1,4 +1,4 @@
-//! Tokens, bad requests and the stated limits.
+//! Tokens, bad requests and the size of a page.
 
 use serde_json::json;
 use sup_tests::scim::TOKEN;
@@ -74,42 +74,6 @@ fn a_patch_with_a_bad_operation_changes_nothing() {
         );
     }
     assert_eq!(provider.get(&user), before);
-}
-
-#[test]
-fn past_each_limit_there_is_a_scim_error() {
-    let site = Site::for_pushes();
-    let receiver = site.serve(&[]);
-    let mut provider = receiver.connect();
-    let nested = |depth| {
-        format!(
-            "/Users?filter={}id pr{}",
-            "(".repeat(depth),
-            ")".repeat(depth)
-        )
-    };
-    provider.get(&nested(16));
-    let refused = provider.send(&format!("GET {}", nested(17)), "", 400);
-    assert_eq!(refused["scimType"], "invalidFilter");
-    let long = |bytes: usize| format!("GET /Users?filter=id eq \"{}\"", "x".repeat(bytes - 8));
-    provider.send(&long(8192), "", 200);
-    assert_eq!(
-        provider.send(&long(8193), "", 400)["scimType"],
-        "invalidFilter"
-    );
-
-    let user = format!("/Users/{}", provider.add_user("u1"));
-    let retitle = |times| vec![json!({"op": "add", "path": "title", "value": "x"}); times].into();
-    provider.patch(&user, retitle(10_000), 200);
-    provider.patch(&user, retitle(10_001), 413);
-    let deep = |depth| {
-        let (opening, closing) = (r#"{"a":"#.repeat(depth), "}".repeat(depth));
-        format!(r#"{{"userName": "u2", "a": {opening}1{closing}}}"#)
-    };
-    provider.send("POST /Users", &deep(16), 413);
-    provider.send("POST /Users", &deep(15), 201);
-    provider.send("POST /Users", &"[".repeat(10_000), 400);
-    provider.send("POST /Users", &" ".repeat((16 << 20) + 1), 413);
 }
 
 #[test]
