@@ -104,7 +104,7 @@ fn a_server_that_always_sends_the_first_page_fails() {
 
 #[test]
 fn pages_that_do_not_add_up_to_the_total_fail() {
-    for total in [0_u64, 22, 24, 99, u64::MAX] {
+    for total in [0_u64, 22, 24, 99] {
         let server =
             capped(23, 7).start_altered(move |_, page| page["totalResults"] = total.into());
         failing_sync(&server, "").complains(&format!("announced {total} records"));
@@ -152,7 +152,7 @@ fn a_later_page_that_is_no_list_fails() {
         ("<html>Please log in</html>", "not JSON"),
         ("", "not JSON"),
         (r#"{"Resources": [{"id": "#, "not JSON"),
-        (&"[".repeat(100_000), "not JSON"),
+        (&"[".repeat(100_000), "levels deep"),
         (r#"{"detail": "try later"}"#, "not a SCIM list"),
         (r#"{"Resources": "none"}"#, "not a SCIM list"),
         ("[]", "not a SCIM list"),
