@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use sup_tests::ldap::BASE;
+use sup_tests::ssh_key;
 
 use crate::population::Population;
 
@@ -10,6 +11,15 @@ pub fn of(population: &Population) -> String {
     let users = population.passwd_lines().into_iter().map(user);
     let groups = population.group_lines().into_iter().map(group);
     users.chain(groups).collect()
+}
+
+/// Each user's key is `ssh_key` of their place.
+pub fn with_keys(population: &Population) -> String {
+    let users = population.passwd_lines().into_iter().zip(0..).map(|(line, place)| {
+        let key = format!("objectClass: ldapPublicKey\nsshPublicKey: {}\nuid:", ssh_key(place));
+        user(line).replacen("uid:", &key, 1)
+    });
+    users.chain(population.group_lines().into_iter().map(group)).collect()
 }
 
 fn fields<const N: usize>(line: &str) -> [&str; N] {

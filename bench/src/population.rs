@@ -7,7 +7,7 @@ use fastrand::Rng;
 use sup_tests::{Site, ssh_key};
 
 const USERS: u32 = 100_000;
-const GROUPS: u32 = 10_000;
+const USERS_PER_GROUP: u32 = 10;
 const FIRST_UID: u32 = 100_000;
 const FIRST_GID: u32 = 300_000;
 
@@ -34,17 +34,23 @@ pub struct Population {
 
 impl Population {
     pub fn generate() -> Self {
+        Self::of(USERS, 0)
+    }
+
+    /// The first user is in the first `joined` groups, besides those that fall to them.
+    pub fn of(count: u32, joined: u32) -> Self {
+        let gids = FIRST_GID..FIRST_GID + count / USERS_PER_GROUP;
         let mut rng = Rng::with_seed(1);
         let mut taken = HashSet::new();
-        let uids = FIRST_UID..FIRST_UID + USERS;
-        let mut users = Vec::from_iter(uids.map(|uid| user(uid, &mut rng, &mut taken)));
+        let uids = FIRST_UID..FIRST_UID + count;
+        let mut users = Vec::from_iter(uids.map(|uid| user(uid, gids.end - FIRST_GID, &mut rng, &mut taken)));
         let everybody = 0..users.len();
-        let groups = Vec::from_iter((FIRST_GID..FIRST_GID + GROUPS).map(|gid| {
+        let groups = Vec::from_iter(gids.clone().map(|gid| {
             let members = (0..rng.u32(25..=75)).map(|_| rng.usize(everybody.clone()));
-            let members = BTreeSet::from_iter(members);
+            let members = BTreeSet::from_iter(members.chain((gid < FIRST_GID + joined).then_some(0)));
             group(&format!("team{gid}"), gid, members, &mut users)
         }));
-        let everyone = group("everyone", FIRST_GID + GROUPS, everybody, &mut users);
+        let everyone = group("everyone", gids.end, everybody, &mut users);
         Self {
             users,
             groups,
@@ -92,12 +98,12 @@ pub fn word(rng: &mut Rng) -> String {
     (0..rng.u32(4..=12)).map(|_| rng.lowercase()).collect()
 }
 
-fn user(uid: u32, rng: &mut Rng, taken: &mut HashSet<String>) -> User {
+fn user(uid: u32, groups: u32, rng: &mut Rng, taken: &mut HashSet<String>) -> User {
     // The digit keeps these apart from local accounts and from the names that are to miss.
     let mut candidates = std::iter::repeat_with(|| format!("{}{}", word(rng), rng.digit(10)));
     let name = candidates.find(|name| taken.insert(name.clone())).unwrap();
     let (gid, gecos) = (
-        FIRST_GID + rng.u32(..GROUPS),
+        FIRST_GID + rng.u32(..groups),
         [word(rng), word(rng)].join(" "),
     );
     User {

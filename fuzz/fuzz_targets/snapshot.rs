@@ -4,6 +4,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
+use sup_builder::fuzzing::Quota;
 use sup_builder::fuzzing::{Config, Header, body};
 
 const NODE: &str = r#"
@@ -33,11 +34,11 @@ fuzz_target!(|input: &[u8]| {
 });
 
 fn check_body(plain: &[u8]) {
-    let Ok(first) = body::decode(plain) else {
+    let Ok(first) = body::decode(plain, Quota::AMPLE) else {
         return;
     };
     // Not the same bytes: a number has several spellings, and later fields are skipped.
-    let again = body::decode(&body::encode(&first.directory, &first.defaults).unwrap()).unwrap();
+    let again = body::decode(&body::encode(&first.directory, &first.defaults).unwrap(), Quota::AMPLE).unwrap();
     assert_eq!(again.directory, first.directory);
     assert_eq!(again.defaults, first.defaults);
 

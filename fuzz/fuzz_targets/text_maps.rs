@@ -4,8 +4,8 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use sup_builder::fuzzing::maps::{self, MapText};
-use sup_builder::fuzzing::{self, Book, Config, Map, RawRecords, body};
+use sup_builder::fuzzing::maps::{Gathering, MapText};
+use sup_builder::fuzzing::{self, Book, Config, Map, Quota, body};
 
 const FORM_FEED: u8 = 0x0c;
 const SOURCE: &str = r#"source = { type = "files", dir = "." }"#;
@@ -37,20 +37,20 @@ fuzz_target!(|input: &[u8]| {
 });
 
 fn sync(config: &Config, files: &[&[u8]], book: &mut Book) -> Option<()> {
-    let mut records = RawRecords::default();
+    let mut gathering = Gathering::new(true, Quota::AMPLE);
     for (map, bytes) in Map::ALL.into_iter().zip(files) {
         let (file, text) = (
             map.name().into(),
             fuzzing::decode_file(bytes.to_vec()).ok()?,
         );
-        maps::parse(map, &MapText { file, text }, true, &mut records);
+        gathering.add(map, &MapText { file, text }).ok()?;
     }
-    let (directory, warnings) = fuzzing::admit(config, records, book)?;
+    let (directory, warnings) = fuzzing::admit(config, gathering.records, book)?;
     for warning in warnings {
         assert!(!warning.contains(char::is_control), "{warning:?}");
     }
     sup_fuzz::assert_makes_a_sound_cache(config, &directory);
     // A node refuses the whole snapshot over one record that its publisher should not have let in.
-    body::decode(&body::encode(&directory, "").unwrap()).unwrap();
+    body::decode(&body::encode(&directory, "").unwrap(), Quota::AMPLE).unwrap();
     Some(())
 }

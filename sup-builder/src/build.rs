@@ -16,6 +16,7 @@ use crate::error::Error;
 use crate::findings::Finding;
 use crate::generation::Generation;
 use crate::ledger::{Book, Ledger, Prepared};
+use crate::memory;
 use crate::nesting::TooManyMemberships;
 use crate::node::homes;
 use crate::parallel::side_by_side;
@@ -78,6 +79,7 @@ pub fn build(
              everyone. Name those groups in [access] login too",
         );
     }
+    memory::map_large_blocks();
     let has_ledger = config.accounts.ledger;
     let (intake, ledger) = side_by_side(
         || fetch(config, polled, store, console),
@@ -96,6 +98,11 @@ pub fn build(
 
     let unsaved_book = ledger.take_if(|_| writer.is_none()).map(|it| it.book);
     let config = received.as_ref().map_or(config, |it| &it.config);
+    let prepare = || {
+        let prepared = ledger.zip(writer).map(|(ledger, writer)| ledger.prepare(writer));
+        memory::give_back();
+        prepared
+    };
     let encode = || {
         let contents = node_view(config, &local, &directory, Day::today(), &mut findings)?;
         Ok::<_, Error>((
@@ -103,8 +110,9 @@ pub fn build(
             current_users(&directory, &contents),
         ))
     };
-    let (encoded, ledger) = side_by_side(encode, || Some(ledger?.prepare(writer?)));
+    let (encoded, ledger) = side_by_side(encode, prepare);
     let (next, current_users) = encoded?;
+    memory::give_back();
     findings.sort_unstable();
     Ok(Built {
         next,
@@ -186,7 +194,7 @@ fn admit(
     local: &LocalAccounts,
     book: &mut Book,
 ) -> Result<Admitted, Error> {
-    let live = store.live().ok().flatten();
+    let live = config.accounts.gives_ids_or_names().then(|| store.live().ok()?).flatten();
     let cache = live.as_ref().and_then(|live| live.cache().ok());
     let has_id = |cache: &Cache<'_>, id| {
         matches!(cache.user_by_uid(id), Ok(Some(_)))

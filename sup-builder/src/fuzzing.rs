@@ -7,6 +7,7 @@ pub use crate::foreign::Format;
 pub use crate::lines::Map;
 pub use crate::receiver::{Kind, filter, patch, resource::Resource};
 pub use crate::snapshot::{Header, body};
+pub use crate::source::quota::Quota;
 pub use crate::source::{RawRecords, json, ldap::dn, maps};
 pub use crate::text::{decode, decode_file};
 pub use crate::{directory::Directory, generation::Generation, ledger::Book};
@@ -48,5 +49,5 @@ pub fn generation(config: &Config, directory: &Directory) -> Result<Generation, 
     let today = Day::of_second(NOW).unwrap_or_else(Day::today);
     let local = local_accounts();
     let contents = node_view(config, &local, directory, today, &mut Vec::new());
-    Generation::encode(&contents)
+    Generation::encode(&contents.map_err(|_| WriteError::TooLarge)?)
 }

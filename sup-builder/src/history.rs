@@ -106,8 +106,8 @@ impl Entry {
         change: &Change,
         out: &mut impl io::Write,
     ) -> io::Result<()> {
-        let mut gains = change.members_gained.chunks(MOST_MEMBERS);
-        let mut loses = change.members_lost.chunks(MOST_MEMBERS);
+        let mut gains = change.members_gained.iter().map(Text::from).peekable();
+        let mut loses = change.members_lost.iter().map(Text::from).peekable();
         let mut details = change.details.clone();
         loop {
             let entry = Self {
@@ -117,13 +117,13 @@ impl Entry {
                 former_name: change.former_name.clone(),
                 id: change.id,
                 details: std::mem::take(&mut details),
-                gains: gains.next().unwrap_or_default().into(),
-                loses: loses.next().unwrap_or_default().into(),
+                gains: gains.by_ref().take(MOST_MEMBERS).collect(),
+                loses: loses.by_ref().take(MOST_MEMBERS).collect(),
                 time: self.time.clone(),
                 ..*self
             };
             entry.write(out)?;
-            if gains.len() + loses.len() == 0 {
+            if gains.peek().or(loses.peek()).is_none() {
                 return Ok(());
             }
         }

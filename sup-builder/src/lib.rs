@@ -12,6 +12,7 @@
 
 mod access;
 mod admit;
+mod bounded;
 mod build;
 mod checked;
 mod commands;
@@ -32,6 +33,7 @@ mod health;
 mod history;
 mod ledger;
 mod lines;
+mod memory;
 mod metrics;
 mod nesting;
 mod node;

@@ -2,17 +2,72 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use encoding_rs::{Encoding, UTF_8};
+
+use crate::bounded::Bound;
+use crate::source::client::ByteSize;
 
 /// A string that needs no allocation up to 24 bytes, as most names and paths do.
 pub type Text = compact_str::CompactString;
 
+/// A long list of short strings, in one allocation. One that holds a NUL is left out.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Packed(String);
+
+impl Packed {
+    pub fn push(&mut self, text: &str) {
+        if !text.contains('\0') {
+            self.0.push_str(text);
+            self.0.push('\0');
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        // A search made for long texts is slow to start.
+        let (mut start, ends) = (0, self.0.bytes().enumerate().filter(|it| it.1 == 0));
+        ends.map(move |(end, _)| &self.0[std::mem::replace(&mut start, end + 1)..end])
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.0.shrink_to_fit();
+    }
+}
+
+impl<T: AsRef<str>> FromIterator<T> for Packed {
+    fn from_iter<I: IntoIterator<Item = T>>(texts: I) -> Self {
+        let mut packed = Self::default();
+        texts.into_iter().for_each(|it| packed.push(it.as_ref()));
+        packed.shrink_to_fit();
+        packed
+    }
+}
+
+const WRONG_FILE: &str = "Check that it is the right file";
+/// A configuration or a secret.
+pub const SETTINGS: Bound = Bound {
+    size: ByteSize::mebibytes(1),
+    remedy: WRONG_FILE,
+};
+/// Such as /etc/passwd, or a bundle of certificates.
+const HOST_FILE: Bound = Bound {
+    size: ByteSize::mebibytes(256),
+    remedy: WRONG_FILE,
+};
+
 /// Reads a file as an editor may have saved it: UTF-8, Latin-1, or UTF-16 with its mark.
 pub fn read(path: &Path) -> io::Result<String> {
-    decode_file(fs::read(path)?)
+    read_within(path, HOST_FILE)
+}
+
+pub fn read_within(path: &Path, bound: Bound) -> io::Result<String> {
+    decode_file(bound.read_file(path)?)
 }
 
 pub fn decode_file(mut bytes: Vec<u8>) -> io::Result<String> {

@@ -75,6 +75,7 @@ impl<'a> Container<'a> {
 
 #[cfg(feature = "write")]
 pub(crate) mod write {
+    use alloc::vec;
     use alloc::vec::Vec;
 
     use super::{ENTRY_LEN, FORMAT_VERSION, MAGIC, Section};
@@ -82,32 +83,44 @@ pub(crate) mod write {
     use crate::write::{push_words, word};
 
     const HEADER_LEN: usize = MAGIC.len() + 12;
+    /// The table has room for so many sections.
+    const MOST_WRITTEN: usize = 14;
     /// A cache line, so that an index slot never straddles two.
     const SECTION_ALIGN: usize = 64;
 
-    pub(crate) fn assemble(sections: Vec<(Section, Vec<u8>)>) -> Result<Vec<u8>, WriteError> {
-        let mut table = Vec::new();
-        let mut end = HEADER_LEN + sections.len() * ENTRY_LEN;
-        for (kind, bytes) in &sections {
-            let start = end.next_multiple_of(SECTION_ALIGN);
-            push_words(&mut table, [*kind as u32, word(start)?, word(bytes.len())?]);
-            end = start + bytes.len();
-        }
-        let file_len = end + size_of::<u32>();
+    /// A file in the making. Each section is written in its place, so that none is held twice.
+    pub(crate) struct Assembly {
+        file: Vec<u8>,
+        table: Vec<u8>,
+    }
 
-        let mut file = Vec::with_capacity(file_len);
-        file.extend_from_slice(MAGIC);
-        let header = [FORMAT_VERSION, word(file_len)?, word(sections.len())?];
-        push_words(&mut file, header);
-        file.extend_from_slice(&table);
-        // Each section is freed as soon as it has been copied.
-        for (_, bytes) in sections {
-            file.resize(file.len().next_multiple_of(SECTION_ALIGN), 0);
-            file.extend_from_slice(&bytes);
+    impl Assembly {
+        pub(crate) fn new() -> Self {
+            Self {
+                file: vec![0; HEADER_LEN + MOST_WRITTEN * ENTRY_LEN],
+                table: Vec::new(),
+            }
         }
-        let checksum = crc32fast::hash(&file);
-        push_words(&mut file, [checksum]);
-        Ok(file)
+
+        /// `fill` appends the section to the file.
+        pub(crate) fn add<T>(&mut self, kind: Section, fill: impl FnOnce(&mut Vec<u8>) -> Result<T, WriteError>) -> Result<T, WriteError> {
+            let start = self.file.len().next_multiple_of(SECTION_ALIGN);
+            self.file.resize(start, 0);
+            let filled = fill(&mut self.file)?;
+            push_words(&mut self.table, [kind as u32, word(start)?, word(self.file.len() - start)?]);
+            Ok(filled)
+        }
+
+        pub(crate) fn finish(self) -> Result<Vec<u8>, WriteError> {
+            let Self { mut file, table } = self;
+            let (file_len, mut head) = (file.len() + size_of::<u32>(), MAGIC.to_vec());
+            push_words(&mut head, [FORMAT_VERSION, word(file_len)?, word(table.len() / ENTRY_LEN)?]);
+            head.extend(table);
+            file.iter_mut().zip(head).for_each(|(to, byte)| *to = byte);
+            let checksum = crc32fast::hash(&file);
+            push_words(&mut file, [checksum]);
+            Ok(file)
+        }
     }
 
     pub(crate) fn checksum_matches(file: &[u8]) -> bool {

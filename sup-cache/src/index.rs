@@ -121,20 +121,19 @@ pub(crate) mod write {
 
     /// Builds a section from (hash, offset) pairs. Records lie in name order, so sorting by offset
     /// puts names that share a hash in order too.
-    pub(crate) fn build(mut entries: Vec<(u32, u32)>) -> Result<Vec<u8>, WriteError> {
+    pub(crate) fn append(file: &mut Vec<u8>, mut entries: Vec<(u32, u32)>) -> Result<(), WriteError> {
         entries.sort_unstable();
         let homes = word(entries.len() * 2 + 1)?;
-        let mut section = Vec::with_capacity((homes as usize + 2 * WINDOW) * 8);
-        push_words(&mut section, [homes, 0]);
+        push_words(file, [homes, 0]);
         let mut filled = 0;
         for (hash, offset) in entries {
             let end = filled.max(home(hash, homes)) + 1;
-            (filled..end).for_each(|_| push_words(&mut section, [hash, offset]));
+            (filled..end).for_each(|_| push_words(file, [hash, offset]));
             filled = end;
         }
         let end = filled.max(homes as usize) + WINDOW;
-        (filled..end).for_each(|_| push_words(&mut section, [u32::MAX, NO_RECORD]));
-        Ok(section)
+        (filled..end).for_each(|_| push_words(file, [u32::MAX, NO_RECORD]));
+        Ok(())
     }
 }
 
@@ -148,7 +147,8 @@ mod tests {
     fn keys_that_all_collide_are_found_in_logarithmic_time() -> Result<(), Error> {
         for hash in [0, 12345, u32::MAX] {
             let entries = (0..10_000).map(|n| (hash, n * 2)).collect();
-            let section = write::build(entries).map_err(|_| Error::Damaged)?;
+            let mut section = alloc::vec::Vec::new();
+ write::append(&mut section, entries).map_err(|_| Error::Damaged)?;
             let index = Index::open(&section)?;
             for wanted in 0..20_001 {
                 let comparisons = Cell::new(0);

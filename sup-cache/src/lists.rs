@@ -34,19 +34,15 @@ pub(crate) mod write {
     use crate::write::{push_words, word};
 
     /// Builds a section in which `fill` appends the bytes of each item's list.
-    pub(crate) fn build<T>(
-        items: &[T],
-        fill: impl Fn(&T, &mut Vec<u8>) -> Result<(), WriteError>,
-    ) -> Result<Vec<u8>, WriteError> {
-        let (mut section, start) = (Vec::new(), (items.len() + 2) * size_of::<Word>());
-        push_words(&mut section, [word(items.len() + 1)?]);
-        section.resize(start, 0);
-        for (item, place) in items.iter().zip(2..) {
-            fill(item, &mut section)?;
-            let end = word(section.len() - start)?.to_le_bytes();
-            let bound = section.as_chunks_mut().0.get_mut(place);
-            *bound.ok_or(WriteError::TooLarge)? = end;
+    pub(crate) fn append<T>(file: &mut Vec<u8>, items: &[T], fill: impl Fn(&T, &mut Vec<u8>) -> Result<(), WriteError>) -> Result<(), WriteError> {
+        push_words(file, [word(items.len() + 1)?, 0]);
+        let (ends, start) = (file.len(), file.len() + items.len() * size_of::<Word>());
+        file.resize(start, 0);
+        for (item, at) in items.iter().zip((ends..).step_by(size_of::<Word>())) {
+            fill(item, file)?;
+            let end = word(file.len() - start)?.to_le_bytes();
+            *file.get_mut(at..).and_then(<[u8]>::first_chunk_mut).ok_or(WriteError::TooLarge)? = end;
         }
-        Ok(section)
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use crate::container::write::checksum_matches;
-use crate::{Cache, Error, Grant, Group, Passwords, Record, Records, User};
+use crate::{Cache, Error, Grant, Group, Passwords, Record, Records, hash};
 
 /// How much a cache holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,84 +59,89 @@ impl core::error::Error for Flaw {}
 pub fn verify(file: &[u8]) -> Result<Counts, Flaw> {
     let cache = Cache::open(file)?;
     require(checksum_matches(file), Flaw::Checksum)?;
-    let users = named_records(cache.users())?;
-    let groups = named_records(cache.groups())?;
-    let netgroups = named_records(cache.netgroups())?;
-    for netgroup in &netgroups {
-        netgroup.members().try_for_each(|member| member.map(drop))?;
-    }
-    let mut counts = Counts {
-        netgroups: netgroups.len(),
-        users: users.len(),
-        groups: groups.len(),
-        ..Counts::default()
-    };
-
-    for group in &groups {
+    let (mut counts, mut groups, mut listed) = (Counts::default(), Vec::new(), Tally::default());
+    counts.netgroups = check_each(cache.netgroups(), |_, netgroup| {
+        Ok(netgroup.members().try_for_each(|member| member.map(drop))?)
+    })?;
+    counts.groups = check_each(cache.groups(), |_, group| {
         let first = cache.group_by_gid(group.gid())?;
-        let leads_here = first.is_some_and(|first| first.name() <= group.name());
-        require(leads_here, Flaw::Index)?;
         counts.memberships += group.member_count();
-    }
-    for (ordinal, user) in users.iter().enumerate() {
+        groups.push(group);
+        require(first.is_some_and(|it| it.name() <= group.name()), Flaw::Index)
+    })?;
+    counts.users = check_each(cache.users(), |ordinal, user| {
         let by_uid = cache.user_by_uid(user.uid())?.map(|found| found.name());
-        require(by_uid == Some(user.name()), Flaw::Index)?;
-        require(user.ordinal() == ordinal, Flaw::Index)?;
-        counts.parked += usize::from(cache.account(user)?.grant == Grant::Parked);
-        counts.keys += cache.keys(user)?.count();
-    }
-    check_memberships(&cache, &users, groups).map(|()| counts)
+        require(by_uid == Some(user.name()) && user.ordinal() == ordinal, Flaw::Index)?;
+        counts.parked += usize::from(cache.account(&user)?.grant == Grant::Parked);
+        counts.keys += cache.keys(&user)?.count();
+        let (name, mut previous) = (hash::of_name(user.name()), 0);
+        cache.gids(&user)?.try_for_each(|gid| {
+            listed.add(name, gid);
+            require(core::mem::replace(&mut previous, gid) < gid, Flaw::Memberships)
+        })
+    })?;
+    require(Tally::of_groups(groups)? == listed, Flaw::Memberships).map(|()| counts)
 }
 
-/// Users and members are both in name order. So in a walk through the users, each must be the next
-/// member of their groups, and no member may be left over. That reads memory in order, where a
-/// lookup of each member would jump about.
-fn check_memberships<'a>(
-    cache: &Cache<'a>,
-    users: &[User<'a>],
-    mut groups: Vec<Group<'a>>,
-) -> Result<(), Flaw> {
-    groups.sort_unstable_by_key(Group::gid);
-    let gids = Vec::from_iter(groups.iter().map(Group::gid));
-    let lists = groups
-        .iter()
-        .map(|group| group.members().map(Iterator::peekable));
-    let mut lists = lists.collect::<Result<Vec<_>, _>>()?;
-    for user in users {
-        let mut previous = 0;
-        for gid in cache.gids(user)? {
-            let first = gids.partition_point(|&other| other < gid);
-            let sharing = gids
-                .iter()
-                .zip(&mut lists)
-                .skip(first)
-                .take_while(|(other, _)| **other == gid);
-            let listing = sharing.filter_map(|(_, members)| members.next_if_eq(&user.name()));
-            require(listing.count() > 0 && gid > previous, Flaw::Memberships)?;
-            previous = gid;
-        }
+/// Pairs of a name and a gid, summed so that their order does not matter. The groups' side and the
+/// users' side are then each read straight through, where matching them up would jump about.
+#[derive(Default, PartialEq, Eq)]
+struct Tally {
+    pairs: usize,
+    sum: u64,
+}
+
+impl Tally {
+    fn add(&mut self, name_hash: u32, gid: u32) {
+        // The finaliser of SplitMix64, so that no two changes cancel out but by chance.
+        let mut mixed = u64::from(name_hash) << 32 | u64::from(gid);
+        mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        self.sum = self.sum.wrapping_add(mixed ^ mixed >> 31);
+        self.pairs += 1;
     }
-    require(
-        lists.iter_mut().all(|left| left.peek().is_none()),
-        Flaw::Memberships,
-    )
+
+    /// A user has a gid once, however many of their groups share it.
+    fn of_groups(mut groups: Vec<Group<'_>>) -> Result<Self, Flaw> {
+        let (mut tally, mut members) = (Self::default(), Vec::new());
+        groups.sort_unstable_by_key(Group::gid);
+        for sharers in groups.chunk_by(|a, b| a.gid() == b.gid()) {
+            let mut gid = 0;
+            for group in sharers {
+                let start = members.len();
+                members.extend(group.members()?);
+                let own = members.get(start..).unwrap_or_default();
+                require(own.is_sorted_by(|a, b| a < b), Flaw::Memberships)?;
+                gid = group.gid();
+            }
+            if sharers.len() > 1 {
+                members.sort_unstable();
+                members.dedup();
+            }
+            members.drain(..).for_each(|name| tally.add(hash::of_name(name), gid));
+        }
+        Ok(tally)
+    }
 }
 
 /// Checks the file of password hashes likewise.
 pub fn verify_passwords(file: &[u8]) -> Result<(), Flaw> {
     let passwords = Passwords::open(file)?;
     require(checksum_matches(file), Flaw::Checksum)?;
-    named_records(&passwords.0).map(drop)
+    check_each(&passwords.0, |_, _| Ok(())).map(drop)
 }
 
-/// All records, once they are seen to be in order and to be found by name.
-fn named_records<'a, R: Record<'a>>(records: &Records<'a, R>) -> Result<Vec<R>, Flaw> {
-    let all = records.iter().collect::<Result<Vec<R>, Error>>()?;
-    require(all.is_sorted_by(|a, b| a.name() < b.name()), Flaw::Index)?;
-    for record in &all {
-        require(records.by_name(record.name())?.is_some(), Flaw::Index)?;
+/// Sees that the records are in order and are found by name, and gives their number.
+fn check_each<'a, R: Record<'a>>(records: &Records<'a, R>, mut check: impl FnMut(usize, R) -> Result<(), Flaw>) -> Result<usize, Flaw> {
+    let (mut previous, mut count) = (None, 0);
+    for record in records.iter() {
+        let record = record?;
+        let name = record.name();
+        require(previous.replace(name) < Some(name) && records.by_name(name)?.is_some(), Flaw::Index)?;
+        check(count, record)?;
+        count += 1;
     }
-    Ok(all)
+    Ok(count)
 }
 
 fn require(holds: bool, otherwise: Flaw) -> Result<(), Flaw> {

@@ -3,10 +3,11 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use sup_tests::ldap::{BASE, Entry, Slapd};
-use sup_tests::{Site, ssh_key};
+use sup_tests::ldap::{BASE, Slapd};
+use sup_tests::Site;
 
 use super::Suite;
+use crate::ldif;
 use crate::population::Population;
 use crate::report::Bound::AtMost;
 use crate::report::{self, Target};
@@ -79,24 +80,9 @@ fn run(population: &Population) {
 }
 
 fn serve(population: &Population) -> Slapd {
-    let users = population.users.iter().zip(0..).map(|(user, place)| {
-        let fields = Vec::from_iter(user.line.split(':'));
-        (Entry::user(&user.name, user.uid).with("gidNumber", fields[3]))
-            .with("gecos", fields[4])
-            .with("loginShell", fields[6])
-            .with("sshPublicKey", ssh_key(place))
-    });
-    let groups = population
-        .groups
-        .iter()
-        .chain([&population.everyone])
-        .map(|group| {
-            let fields = Vec::from_iter(group.line.split(':'));
-            Entry::group(fields[0], group.gid).with_all("memberUid", fields[3].split(','))
-        });
     let setup = Slapd::setup().with_change_marker();
     let setup = setup.database("sizelimit unlimited\nindex objectClass eq");
-    setup.entries(users.chain(groups)).start()
+    setup.ldif(&ldif::with_keys(population)).start()
 }
 
 fn search(slapd: &Slapd) -> Usage {

@@ -7,6 +7,7 @@ mod ledger;
 mod lookups;
 mod nsswitch;
 mod push;
+mod scale;
 mod scim;
 mod slurm;
 mod snapshot;
@@ -18,6 +19,7 @@ pub const SUITES: &[Suite] = &[
     nsswitch::SUITE,
     daemons::SUITE,
     ldap::SUITE,
+    scale::SUITE,
     scim::SUITE,
     push::SUITE,
     ledger::SUITE,

@@ -1,17 +1,16 @@
 //! The checks that need only the record itself.
 
-use std::collections::BTreeSet;
 use std::mem;
 
 use super::candidate::Candidate;
 use super::rules::{Accounts, NamePolicy};
 use crate::checked::{
-    AbsolutePath, Day, Gecos, Gid, GroupName, NameFault, NetgroupName, Password, SshKey, Triple,
+    AbsolutePath, Day, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, NameFault, NetgroupName, Password, SshKey, Triple,
     Uid, UserName,
 };
 use crate::directory::Netgroup;
 use crate::findings::{IdField, PathField, Problem};
-use crate::source::{Member, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
+use crate::source::{Members, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
 
 /// A user but for their name and uid, which the ledger has a say in.
 #[derive(PartialEq)]
@@ -32,14 +31,13 @@ pub struct UserDraft {
 
 /// A group's members, still as the source named them.
 pub struct GroupDraft {
-    pub members: Vec<Member>,
+    pub members: Members,
     pub may_grant: bool,
 }
 
 impl PartialEq for GroupDraft {
     fn eq(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|group| BTreeSet::from_iter(&group.members));
-        self.may_grant == other.may_grant && own == others
+        self.may_grant == other.may_grant && self.members.as_sets() == other.members.as_sets()
     }
 }
 
@@ -90,9 +88,7 @@ fn user_draft(
         shell: shell.unwrap_or_else(|| rules.default_shell.clone()),
         expiry: raw.expiry.and_then(Day::new),
         inactive: raw.inactive,
-        keys: sound(&raw.keys, warnings, |key| {
-            SshKey::new(key).map_err(Problem::BadKey)
-        }),
+        keys: keys(&raw.keys, warnings),
         password: password(&raw.passwords, warnings),
     })
 }
@@ -165,6 +161,13 @@ fn path(text: &str, field: PathField, warnings: &mut Vec<Problem>) -> Option<Abs
     checked
         .map_err(|fault| warnings.push(Problem::BadPath(field, fault)))
         .ok()
+}
+
+fn keys(lines: &[String], warnings: &mut Vec<Problem>) -> Vec<SshKey> {
+    let mut keys = sound(lines, warnings, |key| SshKey::new(key).map_err(Problem::BadKey));
+    warnings.extend((keys.len() > MOST_KEYS).then_some(Problem::BadKey(KeyFault::TooMany)));
+    keys.truncate(MOST_KEYS);
+    keys
 }
 
 /// The values that pass `check`, sorted and once each. One that fails is dropped alone.

@@ -10,7 +10,7 @@ use super::candidate::Handles;
 use super::check::GroupDraft;
 use crate::checked::fold_case;
 use crate::directory::{Group, GroupIdentity, User};
-use crate::source::{Member, Origin};
+use crate::source::Origin;
 use crate::text::Text;
 
 /// A verdict, with all that a group might call it.
@@ -51,43 +51,41 @@ pub fn link(
         LazyCell::new(|| names(true)),
     );
 
-    let resolve = |member: &Member| match member {
-        Member::Name(name) => {
-            let name = fold_case(name);
-            let place = names.get(&*name).or_else(|| stand_in_names.get(&*name));
-            (place.copied().flatten().filter(|_| !name.is_empty()), None)
-        }
-        // An entry that is both a user and a group means the person, not everyone in their group.
-        Member::Handle(handle) => match user_handles.get(&*handle.0) {
-            Some(&user) => (user, None),
-            None => (None, group_handles.get(&*handle.0).copied().flatten()),
-        },
+    let by_name = |name: &str| {
+        let name = fold_case(name);
+        let place = names.get(&*name).or_else(|| stand_in_names.get(&*name));
+        place.copied().flatten().filter(|_| !name.is_empty())
     };
-    let linked = Vec::from_iter(
-        groups
-            .iter()
-            .filter_map(|it| it.record.as_ref())
-            .map(|group| {
-                let (members, subgroups): (Vec<_>, Vec<_>) =
-                    group.draft.members.iter().map(resolve).unzip();
-                Group {
-                    identity: group.identity.clone(),
-                    may_grant: group.draft.may_grant,
-                    members: ascending(members),
-                    subgroups: ascending(subgroups),
-                }
-            }),
-    );
+    let link = |group: &UnlinkedGroup| {
+        let listed = &group.draft.members;
+        let (mut members, mut subgroups) = (Vec::from_iter(listed.names.iter().filter_map(by_name)), Vec::new());
+        for handle in &listed.handles {
+            // An entry that is both a user and a group means the person, not everyone in their group.
+            match user_handles.get(&*handle.0) {
+                Some(user) => members.extend(user),
+                None => subgroups.extend(group_handles.get(&*handle.0).copied().flatten()),
+            }
+        }
+        Group {
+            identity: group.identity.clone(),
+            may_grant: group.draft.may_grant,
+            members: ascending(members),
+            subgroups: ascending(subgroups),
+        }
+    };
+    let linked = Vec::from_iter(groups.iter().filter_map(|it| it.record.as_ref()).map(link));
     drop((user_handles, group_handles, names, stand_in_names));
     (listed(users), (linked, listed(groups).1))
 }
 
 /// Those without a record come last.
 fn sort<T>(entries: &mut [Entry<T>], name: fn(&T) -> &str) {
-    entries.sort_by(|a, b| match (&a.record, &b.record) {
+    let order = |a: &Entry<T>, b: &Entry<T>| match (&a.record, &b.record) {
         (Some(a), Some(b)) => name(a).cmp(name(b)),
         (a, b) => a.is_none().cmp(&b.is_none()),
-    });
+    };
+    // It takes no room, and little time if they are in order, as most are.
+    entries.sort_unstable_by(order);
 }
 
 fn placed<T>(entries: &[Entry<T>]) -> impl Iterator<Item = (&Entry<T>, Option<u32>)> {
@@ -108,7 +106,7 @@ fn by_handle<T>(entries: &[Entry<T>]) -> HashMap<&str, Option<u32>> {
 fn unambiguous<K: Hash + Eq>(
     pairs: impl Iterator<Item = (K, Option<u32>)>,
 ) -> HashMap<K, Option<u32>> {
-    let mut places = HashMap::default();
+    let mut places = HashMap::with_capacity_and_hasher(pairs.size_hint().1.unwrap_or(0), Default::default());
     for (key, place) in pairs {
         let known = places.entry(key).or_insert(place);
         if *known != place {
@@ -126,9 +124,9 @@ fn listed<T>(mut entries: Vec<Entry<T>>) -> Listed<T> {
     (records, origins)
 }
 
-fn ascending(places: Vec<Option<u32>>) -> Vec<u32> {
-    let mut places: Vec<u32> = places.into_iter().flatten().collect();
+fn ascending(mut places: Vec<u32>) -> Vec<u32> {
     places.sort_unstable();
     places.dedup();
+    places.shrink_to_fit();
     places
 }

@@ -22,7 +22,7 @@ fn records() -> impl Strategy<Value = RawRecords> {
                     gid,
                     handle,
                     inactive,
-                    ..RawUser::new(origin(), name)
+                    ..RawUser::new(origin(), name.into())
                 };
                 copies
             ]
@@ -40,7 +40,7 @@ fn records() -> impl Strategy<Value = RawRecords> {
             handle: Some(handle),
             name,
             gid,
-            members,
+            members: members.into_iter().collect(),
         },
     );
     (
@@ -96,7 +96,12 @@ proptest! {
         let mut shuffled = raw.clone();
         rng.shuffle(&mut shuffled.users);
         rng.shuffle(&mut shuffled.groups);
-        shuffled.groups.iter_mut().for_each(|group| rng.shuffle(&mut group.members));
+        for group in &mut shuffled.groups {
+            let mut names = Vec::from_iter(group.members.names.iter());
+            rng.shuffle(&mut names);
+            group.members.names = names.into_iter().collect();
+            rng.shuffle(&mut group.members.handles);
+        }
 
         let expected = cache(raw);
         sup_cache::verify(&expected).unwrap();

@@ -14,7 +14,7 @@ pub use id::{Gid, Uid};
 pub use name::{GroupName, NameFault, NetgroupName, UserName, fold_case};
 pub use netgroup::Triple;
 pub use password::Password;
-pub use ssh_key::{KeyFault, SshKey};
+pub use ssh_key::{KeyFault, MOST_KEYS, SshKey};
 
 /// Declares a string that only its own module can construct.
 macro_rules! checked_text {

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checked_text;
 
+pub const MOST_KEYS: usize = 1000;
 const MAX_BYTES: usize = 16 * 1024;
 
 checked_text!(
@@ -20,6 +21,8 @@ pub enum KeyFault {
     TooLong,
     #[error("is not a whole OpenSSH public key")]
     Malformed,
+    #[error("is beyond the {MOST_KEYS} that a user may have")]
+    TooMany,
 }
 
 impl SshKey {

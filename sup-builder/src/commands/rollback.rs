@@ -58,7 +58,7 @@ fn regained(plan: &Plan) -> Vec<String> {
         }
     }
     for group in plan.groups.added.iter().chain(&plan.groups.changed) {
-        for member in &group.members_gained {
+        for member in group.members_gained.iter() {
             let gain = format!("group {}", group.name);
             gains.entry(member).or_default().push(gain);
         }

@@ -80,6 +80,9 @@ pub enum Problem {
     PersonalGidTaken(u32, Box<str>),
     #[error("its expiry in {0} cannot be read, so it may have come")]
     UnreadableExpiry(Origin),
+    #[error("more than {0} records have this name")]
+    #[serde(skip)]
+    ManyNamesakes(usize),
     #[error("{0} has the same name and differs from it")]
     DuplicateName(Origin),
     #[error("its uid {0} is also that of {1}")]
@@ -184,6 +187,7 @@ impl Problem {
                 "Set another gidNumber on the user or the group in Authentik."),
             Self::UnreadableExpiry(_) => (Refused, "bad-expiry",
                 "Correct it there, or leave it empty. shadow counts it in days since 1970."),
+            Self::ManyNamesakes(_) => (Refused, "many-namesakes", "Keep one of them in the source."),
             Self::DuplicateName(_) => (Refused, "duplicate-name",
                 "Rename or remove one of them in the source, or filter one out."),
             Self::DuplicateUid(..) => (Refused, "duplicate-uid",
@@ -212,6 +216,8 @@ impl Problem {
             Self::CleanedGecos => (Warned, "cleaned-gecos", "Correct it in the source."),
             Self::BadPath(PathField::Home, _) => (Warned, "bad-home", "Correct it in the source."),
             Self::BadPath(PathField::Shell, _) => (Warned, "bad-shell", "Correct it in the source."),
+            Self::BadKey(KeyFault::TooMany) => (Warned, "too-many-keys",
+                "Remove the keys that are not in use."),
             Self::BadKey(_) => (Warned, "bad-key",
                 "Store each key as one line, as ssh-keygen writes it to a .pub file."),
             Self::BadNetgroupMember(_) => (Warned, "bad-netgroup-member",

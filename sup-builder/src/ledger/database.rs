@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OpenFlags, Row as SqlRow, params};
 use std::path::Path;
 
-use super::book::{Book, Holder, Profile, Row, State};
+use super::book::{Book, Holder, Profile, Register, Row, State};
 use crate::findings::IdField;
 use crate::text::Text;
 
@@ -137,7 +137,8 @@ fn read_holder(row: &SqlRow<'_>) -> Result<(IdField, Holder), Fault> {
     Ok((field.ok_or_else(unsound)?, holder))
 }
 
-pub fn save(connection: &mut Connection, book: &Book, migrations: &[&str]) -> Result<(), Fault> {
+/// It takes the book apart as it goes, which frees the memory for the stages that run meanwhile.
+pub fn save(connection: &mut Connection, mut book: Book, migrations: &[&str]) -> Result<(), Fault> {
     let transaction = connection.transaction()?;
     migrate(&transaction, migrations)?;
     let mut delete = transaction.prepare("DELETE FROM holders WHERE key = ?")?;
@@ -145,18 +146,19 @@ pub fn save(connection: &mut Connection, book: &Book, migrations: &[&str]) -> Re
     let mut insert = transaction.prepare(&format!(
         "INSERT INTO holders ({COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
     ))?;
-    let changed = |field| {
-        book.register(field)
-            .rows
-            .iter()
-            .filter(|row| row.is_changed)
-    };
+    let notes = serde_json::to_string(&book.notes).map_err(|_| Fault::Unsound("its notes cannot be written"))?;
+    let sum = checksum(&book, &notes).wrapping_add(book.unchanged_sum);
     for field in [IdField::Uid, IdField::Gid] {
-        let old_keys = changed(field).filter_map(|row| row.key);
-        for key in old_keys.chain(book.register(field).removed.iter().copied()) {
+        let Register { mut rows, removed } = std::mem::take(book.register_mut(field));
+        rows.retain(|row| row.is_changed);
+        for key in rows.iter().filter_map(|row| row.key).chain(removed) {
             delete.execute([key])?;
         }
-        for Row { holder, .. } in changed(field) {
+        rows.reverse();
+        while let Some(Row { holder, .. }) = rows.pop() {
+            if rows.len().is_multiple_of(8192) {
+                rows.shrink_to_fit();
+            }
             let former_ids = Vec::from_iter(holder.former_ids.iter().map(u32::to_string));
             let profile = holder.profile.as_ref();
             insert.execute(params![
@@ -178,9 +180,6 @@ pub fn save(connection: &mut Connection, book: &Book, migrations: &[&str]) -> Re
         }
     }
     drop((delete, insert));
-    let notes = serde_json::to_string(&book.notes)
-        .map_err(|_| Fault::Unsound("its notes cannot be written"))?;
-    let sum = checksum(book, &notes).wrapping_add(book.unchanged_sum);
     transaction.execute(
         "UPDATE book SET notes = ?, checksum = ?",
         params![notes, sum],
@@ -260,7 +259,7 @@ mod tests {
         };
         let (mut connection, mut book) = (Connection::open_in_memory().unwrap(), Book::default());
         book.users.add(holder.clone());
-        save(&mut connection, &book, MIGRATIONS).unwrap();
+        save(&mut connection, book, MIGRATIONS).unwrap();
         (connection, holder)
     }
 
@@ -272,7 +271,7 @@ mod tests {
         assert!(book.users.iter().eq([&holder]));
         assert_eq!(version(&connection).unwrap(), MIGRATIONS.len());
 
-        save(&mut connection, &book, &next).unwrap();
+        save(&mut connection, book, &next).unwrap();
         assert!(
             load(&mut connection, &next)
                 .unwrap()
@@ -304,7 +303,7 @@ mod tests {
         let mut book = load(&mut connection, MIGRATIONS).unwrap();
         book.users
             .add(Holder::new(holder.id, "other", State::Present, 0));
-        assert!(save(&mut connection, &book, MIGRATIONS).is_err());
+        assert!(save(&mut connection, book, MIGRATIONS).is_err());
         assert_eq!(
             load(&mut connection, MIGRATIONS)
                 .unwrap()

@@ -127,18 +127,18 @@ impl Ledger {
             }
             Some(_) => {
                 database::keep_only_changes(&mut self.book);
-                Work::Save(self.into())
+                Work::Save(self.path, self.book.into())
             }
         }))
     }
 
     /// Under another name at first, so that a ledger without contents can only be a damaged one.
-    fn draft(&self) -> Result<Draft, LedgerError> {
+    fn draft(self) -> Result<Draft, LedgerError> {
         let draft =
             Draft::write(&self.path, &[], 0o600).map_err(LedgerError::unavailable(&self.path))?;
         let saved = database::open(draft.path()).and_then(|mut file| {
             file.pragma_update(None, "journal_mode", "OFF")?;
-            database::save(&mut file, &self.book, MIGRATIONS)
+            database::save(&mut file, self.book, MIGRATIONS)
         });
         saved
             .map(|()| draft)
@@ -152,7 +152,7 @@ pub struct Prepared(Work);
 enum Work {
     Nothing,
     Create(Draft),
-    Save(Box<Ledger>),
+    Save(PathBuf, Box<Book>),
 }
 
 impl Prepared {
@@ -167,9 +167,9 @@ impl Prepared {
                     .and_then(|()| File::open(path.parent().unwrap_or(&path))?.sync_all())
                     .map_err(LedgerError::unavailable(&path))
             }
-            Work::Save(ledger) => database::open(&ledger.path)
-                .and_then(|mut file| database::save(&mut file, &ledger.book, MIGRATIONS))
-                .map_err(|fault| LedgerError::new(&ledger.path, fault)),
+            Work::Save(path, book) => database::open(&path)
+                .and_then(|mut file| database::save(&mut file, *book, MIGRATIONS))
+                .map_err(|fault| LedgerError::new(&path, fault)),
         }
     }
 }

@@ -15,6 +15,7 @@ use crate::draft::remove_if_there;
 use crate::error::Error;
 use crate::findings::Finding;
 use crate::snapshot::{Digest, body};
+use crate::source::quota::Quota;
 use crate::source::{Fetch, Version};
 use crate::store::{Store, StoreError, Writer};
 
@@ -85,7 +86,7 @@ impl Reading {
             fs::read(store.state_dir().join(DIRECTORY)).ok()?,
         );
         (crc32fast::hash(&bytes) == checksum).then_some(())?;
-        Some(body::decode(&bytes).ok()?.directory)
+        Some(body::decode(&bytes, Quota::AMPLE).ok()?.directory)
     }
 
     /// Whether the full read after this one shows that the marker misses changes.

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use crate::text::Text;
+use crate::text::{Packed, Text};
 
 /// How many names a summary lists before it only counts them.
 const MOST_NAMES: usize = 10;
@@ -17,8 +17,8 @@ pub struct Change {
     pub former_name: Option<String>,
     /// For people. A group's members are not among them.
     pub details: Vec<String>,
-    pub members_gained: Vec<Text>,
-    pub members_lost: Vec<Text>,
+    pub members_gained: Packed,
+    pub members_lost: Packed,
     /// A user's grant, if it is higher than before.
     pub raised_to: Option<&'static str>,
     pub keys_gained: usize,
@@ -40,10 +40,10 @@ impl Serialize for Change {
     }
 }
 
-fn name_list(verb: &str, names: &[Text]) -> Option<String> {
-    match names.len() {
+fn name_list(verb: &str, names: &Packed) -> Option<String> {
+    match names.iter().count() {
         0 => None,
-        1..=MOST_NAMES => Some(format!("{verb} {}", names.join(" "))),
+        1..=MOST_NAMES => Some(format!("{verb} {}", Vec::from_iter(names.iter()).join(" "))),
         many => Some(format!("{verb} {many} members")),
     }
 }

@@ -144,7 +144,7 @@ impl Plan {
         let mut by_gid = HashMap::new();
         for group in &self.groups.removed {
             by_gid.insert(group.id, &group.name);
-            for member in &group.members_lost {
+            for member in group.members_lost.iter() {
                 lost.entry(member).or_default().push(group.name.to_string());
             }
         }
@@ -269,7 +269,7 @@ impl Plan {
             }
             (None, None) => return Ok(()),
         };
-        let owned = |names: &[&[u8]]| names.iter().map(|name| lossy(name).into()).collect();
+        let owned = |names: &[&[u8]]| names.iter().map(|name| lossy(name)).collect();
         list.push(Change {
             name: lossy(group.name()).into(),
             id: Some(group.gid()),

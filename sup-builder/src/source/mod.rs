@@ -5,9 +5,11 @@ mod files;
 mod google;
 mod http;
 pub mod json;
+pub mod json_shape;
 pub mod ldap;
 pub mod maps;
 pub mod network;
+pub mod quota;
 mod raw;
 pub mod s3;
 mod scim;
@@ -17,7 +19,7 @@ pub mod tls;
 pub mod waldur;
 
 pub use raw::{
-    Handle, Member, Origin, Project, Projects, RawGroup, RawId, RawNetgroup, RawPassword,
+    Handle, Member, Members, Origin, Project, Projects, RawGroup, RawId, RawNetgroup, RawPassword,
     RawRecords, RawUser, StableId, Version,
 };
 

@@ -1,13 +1,13 @@
 //! Records as a source gives them, before any check.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::findings::{Finding, Problem};
-use crate::text::{Printable, Text};
+use crate::text::{Packed, Printable, Text};
 
 #[derive(Clone, Debug, Default)]
 pub struct RawRecords {
@@ -84,6 +84,44 @@ pub enum Member {
     Name(Text),
     /// A user or a group.
     Handle(Handle),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Members {
+    pub names: Packed,
+    pub handles: Vec<Handle>,
+}
+
+impl Members {
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty() && self.handles.is_empty()
+    }
+
+    /// In a form that does not depend on their order.
+    pub fn as_sets(&self) -> (BTreeSet<&str>, BTreeSet<&Handle>) {
+        (self.names.iter().collect(), self.handles.iter().collect())
+    }
+}
+
+impl Extend<Member> for Members {
+    fn extend<I: IntoIterator<Item = Member>>(&mut self, members: I) {
+        for member in members {
+            match member {
+                Member::Name(name) => self.names.push(&name),
+                Member::Handle(handle) => self.handles.push(handle),
+            }
+        }
+    }
+}
+
+impl FromIterator<Member> for Members {
+    fn from_iter<I: IntoIterator<Item = Member>>(members: I) -> Self {
+        let mut all = Self::default();
+        all.extend(members);
+        all.names.shrink_to_fit();
+        all.handles.shrink_to_fit();
+        all
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -174,7 +212,7 @@ pub struct RawGroup {
     pub stable_id: Option<StableId>,
     pub name: String,
     pub gid: RawId,
-    pub members: Vec<Member>,
+    pub members: Members,
     /// False for one whose name its member chose, since `[access]` goes by name.
     pub may_grant: bool,
 }

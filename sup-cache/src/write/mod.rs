@@ -9,7 +9,8 @@ use core::fmt;
 pub use contents::{Contents, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
 
 use crate::bytes::is_safe_id;
-use crate::container::{self, Section};
+use crate::container::Section;
+use crate::container::write::Assembly;
 use crate::records::Text;
 use crate::{NetgroupMember, hash, index, lists};
 
@@ -42,21 +43,24 @@ impl fmt::Display for WriteError {
 
 impl core::error::Error for WriteError {}
 
-type Sections = Vec<(Section, Vec<u8>)>;
-
 impl Contents<'_> {
     /// The bytes of the cache.
     pub fn encode(&self) -> Result<Vec<u8>, WriteError> {
-        let mut sections = self.user_sections()?;
-        sections.extend(self.group_sections()?);
-        sections.push((Section::Accounts, self.accounts()?));
-        sections.push((Section::Memberships, self.memberships()?));
-        sections.push((Section::Keys, self.keys()?));
-        sections.extend(self.netgroup_sections()?);
+        let mut file = Assembly::new();
+        // Those that need the most room besides come while the file is still short.
+        file.add(Section::Memberships, |file| self.memberships(file))?;
+        let groups = file.add(Section::Groups, |file| self.groups(file))?;
+        groups.add_indexes(&mut file, Section::GroupsByName, Some(Section::GroupsByGid))?;
+        let users = file.add(Section::Users, |file| self.users(file))?;
+        users.add_indexes(&mut file, Section::UsersByName, Some(Section::UsersByUid))?;
+        file.add(Section::Accounts, |file| self.accounts(file))?;
+        file.add(Section::Keys, |file| self.keys(file))?;
+        let netgroups = file.add(Section::Netgroups, |file| self.netgroups(file))?;
+        netgroups.add_indexes(&mut file, Section::NetgroupsByName, None)?;
         if !self.passwords.is_empty() {
-            sections.push((Section::HasPasswords, Vec::new()));
+            file.add(Section::HasPasswords, |_| Ok(()))?;
         }
-        container::write::assemble(sections)
+        file.finish()
     }
 
     /// The bytes of the file of password hashes, if there are any.
@@ -64,28 +68,34 @@ impl Contents<'_> {
         if self.passwords.is_empty() {
             return Ok(None);
         }
-        let mut table = Table::default();
+        let mut file = Assembly::new();
+        let passwords = file.add(Section::Passwords, |file| self.passwords(file))?;
+        passwords.add_indexes(&mut file, Section::PasswordsByName, None)?;
+        file.finish().map(Some)
+    }
+
+    fn passwords(&self, file: &mut Vec<u8>) -> Result<Table<'_>, WriteError> {
+        let mut table = Table::at(file);
         for password in &self.passwords {
             let (name, hash) = (password.name.as_bytes(), one_line(password.hash)?);
             if hash.is_empty() {
                 return Err(WriteError::BadText);
             }
-            let record = table.start_named(password.name)?;
-            push_words(record, [password.uid, word(name.len())?, word(hash.len())?]);
+            table.start_named(file, password.name)?;
+            push_words(file, [password.uid, word(name.len())?, word(hash.len())?]);
             push_words(
-                record,
+                file,
                 password
                     .ageing
                     .map(|days| days.unwrap_or(-1).cast_unsigned()),
             );
-            record.extend_from_slice(&[name, hash].concat());
+            file.extend_from_slice(&[name, hash].concat());
         }
-        let sections = table.into_named_sections([Section::Passwords, Section::PasswordsByName])?;
-        container::write::assemble(sections).map(Some)
+        Ok(table)
     }
 
-    fn netgroup_sections(&self) -> Result<Sections, WriteError> {
-        let (mut table, mut members) = (Table::default(), Vec::new());
+    fn netgroups(&self, file: &mut Vec<u8>) -> Result<Table<'_>, WriteError> {
+        let (mut table, mut members) = (Table::at(file), Vec::new());
         for netgroup in &self.netgroups {
             for triple in &netgroup.triples {
                 members.push(NetgroupMember::TRIPLE);
@@ -97,16 +107,16 @@ impl Contents<'_> {
                 members.push(NetgroupMember::NETGROUP);
                 push_string(&mut members, name)?;
             }
-            let record = table.start_named(netgroup.name)?;
-            push_words(record, [word(netgroup.name.len())?, word(members.len())?]);
-            record.extend_from_slice(one_line(netgroup.name)?);
-            record.append(&mut members);
+            table.start_named(file, netgroup.name)?;
+            push_words(file, [word(netgroup.name.len())?, word(members.len())?]);
+            file.extend_from_slice(one_line(netgroup.name)?);
+            file.append(&mut members);
         }
-        table.into_named_sections([Section::Netgroups, Section::NetgroupsByName])
+        Ok(table)
     }
 
-    fn user_sections(&self) -> Result<Sections, WriteError> {
-        let mut table = Table::default();
+    fn users(&self, file: &mut Vec<u8>) -> Result<Table<'_>, WriteError> {
+        let mut table = Table::at(file);
         let mut text = Vec::new();
         for (ordinal, user) in self.users.iter().enumerate() {
             start_text(&mut text, user.name)?;
@@ -114,21 +124,21 @@ impl Contents<'_> {
             let home = push_string(&mut text, user.home)?;
             let shell = push_string(&mut text, user.shell)?;
 
-            let record = table.start_record(user.name, user.uid)?;
-            push_words(record, [user.uid, safe_id(user.gid)?, word(ordinal)?]);
-            push_words(record, [word(text.len())?, word(user.name.len())?]);
-            push_words(record, [home, shell]);
-            record.extend_from_slice(&text);
+            table.start_record(file, user.name, user.uid)?;
+            push_words(file, [user.uid, safe_id(user.gid)?, word(ordinal)?]);
+            push_words(file, [word(text.len())?, word(user.name.len())?]);
+            push_words(file, [home, shell]);
+            file.extend_from_slice(&text);
         }
         table.keep_first_of_each_id();
         if table.ids.len() != self.users.len() {
             return Err(WriteError::NotDistinct);
         }
-        table.into_sections([Section::Users, Section::UsersByName, Section::UsersByUid])
+        Ok(table)
     }
 
-    fn group_sections(&self) -> Result<Sections, WriteError> {
-        let mut table = Table::default();
+    fn groups(&self, file: &mut Vec<u8>) -> Result<Table<'_>, WriteError> {
+        let mut table = Table::at(file);
         let (mut text, mut offsets) = (Vec::new(), Vec::new());
         // Side by side, the names stay in the processor's cache while the groups pick among them.
         let (mut names, mut starts) = (Vec::new(), Vec::with_capacity(self.users.len() + 1));
@@ -150,30 +160,29 @@ impl Contents<'_> {
                 text.extend_from_slice(name_of(member as usize).ok_or(WriteError::UnknownMember)?);
             }
 
-            let record = table.start_record(group.name, group.gid)?;
-            push_words(record, [group.gid, word(group.members.len())?]);
-            push_words(record, [word(text.len())?, word(group.name.len())?]);
-            record.extend_from_slice(&text);
-            record.append(&mut offsets);
+            table.start_record(file, group.name, group.gid)?;
+            push_words(file, [group.gid, word(group.members.len())?]);
+            push_words(file, [word(text.len())?, word(group.name.len())?]);
+            file.extend_from_slice(&text);
+            file.append(&mut offsets);
         }
         table.keep_first_of_each_id();
-        table.into_sections([Section::Groups, Section::GroupsByName, Section::GroupsByGid])
+        Ok(table)
     }
 
-    fn accounts(&self) -> Result<Vec<u8>, WriteError> {
-        let mut section = Vec::new();
+    fn accounts(&self, file: &mut Vec<u8>) -> Result<(), WriteError> {
         for UserEntry { account, .. } in &self.users {
             let expiry = match account.expiry {
                 None => 0,
                 Some(day @ 1..) => day.unsigned_abs(),
                 Some(_) => return Err(WriteError::BadNumber),
             };
-            push_words(&mut section, [expiry, account.grant as u32]);
+            push_words(file, [expiry, account.grant as u32]);
         }
-        Ok(section)
+        Ok(())
     }
 
-    fn memberships(&self) -> Result<Vec<u8>, WriteError> {
+    fn memberships(&self, file: &mut Vec<u8>) -> Result<(), WriteError> {
         let mut groups: Vec<_> = self.groups.iter().collect();
         groups.sort_unstable_by_key(|group| group.gid);
         // Each user's gids get a run of one list, which spares an allocation for each.
@@ -197,7 +206,7 @@ impl Contents<'_> {
                 run.end += 1;
             }
         }
-        lists::write::build(&runs, |run, list| {
+        lists::write::append(file, &runs, |run, list| {
             let own = gids.get(run.clone()).unwrap_or_default();
             let distinct = own.chunk_by(|a, b| a == b).filter_map(|same| same.first());
             distinct.for_each(|gid| list.extend_from_slice(&gid.to_le_bytes()));
@@ -205,8 +214,8 @@ impl Contents<'_> {
         })
     }
 
-    fn keys(&self) -> Result<Vec<u8>, WriteError> {
-        lists::write::build(&self.users, |user, list| {
+    fn keys(&self, file: &mut Vec<u8>) -> Result<(), WriteError> {
+        lists::write::append(file, &self.users, |user, list| {
             for key in &user.keys {
                 list.extend_from_slice(one_line(key)?);
                 list.push(b'\n');
@@ -216,30 +225,35 @@ impl Contents<'_> {
     }
 }
 
-/// Records in the making, with the (hash, offset) pairs for their two indexes.
-#[derive(Default)]
+/// The (hash, offset) pairs for the two indexes of a section of records.
 struct Table<'a> {
-    records: Vec<u8>,
+    /// Of the section, in the file.
+    start: usize,
     names: Vec<(u32, u32)>,
     ids: Vec<(u32, u32)>,
     last_name: &'a str,
 }
 
 impl<'a> Table<'a> {
-    fn start_named(&mut self, name: &'a str) -> Result<&mut Vec<u8>, WriteError> {
+    fn at(file: &[u8]) -> Self {
+        Self { start: file.len(), names: Vec::new(), ids: Vec::new(), last_name: "" }
+    }
+
+    /// For the record that is about to be appended.
+    fn start_named(&mut self, file: &[u8], name: &'a str) -> Result<(), WriteError> {
         if name <= self.last_name {
             return Err(WriteError::NotDistinct);
         }
         self.last_name = name;
-        let offset = word(self.records.len())?;
+        // Before a run of large records takes all memory.
+        let offset = word(file.len()).and(word(file.len() - self.start))?;
         self.names.push((hash::of_name(name.as_bytes()), offset));
-        Ok(&mut self.records)
+        Ok(())
     }
 
-    fn start_record(&mut self, name: &'a str, id: u32) -> Result<&mut Vec<u8>, WriteError> {
-        let offset = word(self.records.len())?;
-        self.ids.push((hash::of_id(safe_id(id)?), offset));
-        self.start_named(name)
+    fn start_record(&mut self, file: &[u8], name: &'a str, id: u32) -> Result<(), WriteError> {
+        self.ids.push((hash::of_id(safe_id(id)?), word(file.len() - self.start)?));
+        self.start_named(file, name)
     }
 
     fn keep_first_of_each_id(&mut self) {
@@ -247,20 +261,11 @@ impl<'a> Table<'a> {
         self.ids.dedup_by_key(|(hash, _)| *hash);
     }
 
-    fn into_named_sections(self, [records, by_name]: [Section; 2]) -> Result<Sections, WriteError> {
-        Ok(vec![
-            (by_name, index::write::build(self.names)?),
-            (records, self.records),
-        ])
-    }
-
-    fn into_sections(
-        mut self,
-        [records, by_name, by_id]: [Section; 3],
-    ) -> Result<Sections, WriteError> {
-        let mut sections = vec![(by_id, index::write::build(core::mem::take(&mut self.ids))?)];
-        sections.extend(self.into_named_sections([records, by_name])?);
-        Ok(sections)
+    fn add_indexes(self, file: &mut Assembly, by_name: Section, by_id: Option<Section>) -> Result<(), WriteError> {
+        for (section, entries) in [(by_name, self.names)].into_iter().chain(by_id.zip(Some(self.ids))) {
+            file.add(section, |file| index::write::append(file, entries))?;
+        }
+        Ok(())
     }
 }
 

@@ -26,6 +26,7 @@ pub const ADMIN_PASSWORD: &str = "admin-password";
 pub struct SlapdSetup {
     is_rfc2307bis: bool,
     lacks_key_schema: bool,
+    lacks_usual_entries: bool,
     global_lines: String,
     database_lines: String,
     ldif: String,
@@ -71,6 +72,12 @@ impl SlapdSetup {
     pub fn ldif(mut self, ldif: &str) -> Self {
         self.ldif += ldif;
         self
+    }
+
+    /// In place of the entries that are otherwise always there.
+    pub fn only(mut self, ldif: &str) -> Self {
+        self.lacks_usual_entries = true;
+        self.ldif(ldif)
     }
 
     pub fn entries(self, entries: impl IntoIterator<Item = Entry>) -> Self {
@@ -143,7 +150,8 @@ impl SlapdSetup {
         let top = format!("dn: {BASE}\nobjectClass: domain\ndc: example\n\n");
         let units = ["people", "groups"].map(|name| Entry::unit(name).ldif());
         fs::write(folder.join("slapd.conf"), configuration).unwrap();
-        fs::write(folder.join("ldif"), top + &units.concat() + &self.ldif).unwrap();
+        let usual = if self.lacks_usual_entries { String::new() } else { top + &units.concat() };
+        fs::write(folder.join("ldif"), usual + &self.ldif).unwrap();
         Command::new(program())
             .current_dir(folder)
             .args(["-T", "add", "-q", "-f", "slapd.conf", "-l", "ldif"])

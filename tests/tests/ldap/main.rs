@@ -4,6 +4,7 @@ mod binds;
 mod groups;
 mod identities;
 mod limits;
+mod marker;
 mod netgroups;
 mod outages;
 mod passwords;

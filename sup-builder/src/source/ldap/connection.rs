@@ -15,9 +15,8 @@ use super::server::{Bind, Credentials, Server, Uri};
 use super::vendors::freeipa;
 use super::wire::Wire;
 use crate::config::Revealed;
+use crate::source::quota::{Allowance, MOST_EMPTY_PAGES, Quota};
 
-/// A server may send an empty page while it scans, but not for ever.
-const MOST_EMPTY_PAGES: usize = 1000;
 const INVALID_CREDENTIALS: u32 = 49;
 const NO_SUCH_OBJECT: u32 = 32;
 
@@ -25,6 +24,9 @@ pub struct Connection {
     wire: Wire,
     last_id: u32,
     page_size: i32,
+    quota: Quota,
+    bytes: Allowance,
+    items: Allowance,
 }
 
 impl Connection {
@@ -52,9 +54,12 @@ impl Connection {
         credentials: &Credentials,
     ) -> Result<Self, Fault> {
         let mut connection = Self {
-            wire: Wire::connect(url, server.limits.timeout, server.max_size).await?,
+            wire: Wire::connect(url, server.limits.timeout, server.max_reply_size).await?,
             last_id: 0,
             page_size: server.page_size,
+ quota: server.quota,
+ bytes: server.quota.bytes(),
+ items: server.quota.items(),
         };
         let starts_tls = server.start_tls && url.scheme() == "ldap";
         if starts_tls {
@@ -114,16 +119,20 @@ impl Connection {
         mut visit: impl FnMut(&Entry) -> Result<(), Fault>,
     ) -> Result<Outcome, Fault> {
         let (answer, mut entry) = (request.answer, Entry::default());
+        let max_size = self.wire.max_size;
         self.send(request).await?;
         loop {
-            match Reply::parse(self.wire.receive().await?, self.last_id, answer)
+            let message = self.wire.receive().await?;
+            self.bytes.spend(message.len())?;
+            match Reply::parse(message, self.last_id, answer)
                 .ok_or(Fault::Garbled)?
             {
                 Reply::Entry(parts) => {
-                    entry.read(parts).ok_or(Fault::Garbled)?;
+                    entry.read(parts, max_size)?;
+ self.items.spend(entry.listed())?;
                     visit(&entry)?;
                 }
-                Reply::Aside => {}
+                Reply::Aside => self.items.spend(1)?,
                 Reply::Notice => return Err(Fault::Cut),
                 Reply::End(outcome) => return Ok(outcome),
             }
@@ -198,7 +207,7 @@ impl Connection {
     ) -> Result<(), Fault> {
         // Some servers reuse one cookie for all pages, so it is entries that show a repeat.
         let (hasher, mut seen) = (RandomState::default(), HashSet::new());
-        let (mut cookie, mut empty_pages) = (Vec::new(), 0);
+        let (mut cookie, mut empty_pages, quota) = (Vec::new(), 0, self.quota);
         loop {
             let (is_first, seen_before) = (cookie.is_empty(), seen.len());
             let paging = Some(&cookie[..]).filter(|_| self.page_size > 0);
@@ -206,6 +215,7 @@ impl Connection {
                 if !seen.insert(hasher.hash_one(&entry.dn)) {
                     return Err(Fault::Repeated(entry.dn.clone()));
                 }
+                quota.check_records(seen.len())?;
                 visit(entry);
                 Ok(())
             });

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::dn;
+use super::error::Fault;
 use super::reply::Parts;
 use crate::checked::fold_case;
+use crate::source::client::ByteSize;
 use crate::text;
 
 #[derive(Clone, Default)]
@@ -37,31 +39,33 @@ pub struct Part<'a> {
 
 impl Entry {
     /// Becomes the entry of this reply.
-    pub fn read(&mut self, mut reply: Parts<'_>) -> Option<()> {
-        (self.dn.clear(), self.descriptions.clear());
-        (
-            self.attributes.clear(),
-            self.values.clear(),
-            self.bytes.clear(),
-        );
-        self.dn.push_str(&text::decoded(reply.bytes()?));
-        let mut attributes = reply.parts()?;
+    pub fn read(&mut self, mut reply: Parts<'_>, max_size: ByteSize) -> Result<(), Fault> {
+        self.dn.clear();
+        self.descriptions.clear();
+        self.attributes.clear();
+        self.values.clear();
+        self.bytes.clear();
+        let (dn, mut attributes) = reply.bytes().zip(reply.parts()).ok_or(Fault::Garbled)?;
+        self.dn.push_str(&text::decoded(dn));
+        // An empty value takes two bytes on the wire, and eight times that here.
+        let mut room = max_size.bytes() / 8;
         while !attributes.is_empty() {
-            let mut attribute = attributes.parts()?;
-            let (description, mut values) = (text::decoded(attribute.bytes()?), attribute.parts()?);
-            let mut is_sound = true;
-            let all = std::iter::from_fn(|| {
-                let value = (!values.is_empty()).then(|| values.bytes())?;
-                is_sound = value.is_some();
-                value
-            });
-            self.extend(
-                description.strip_suffix(";binary").unwrap_or(&description),
-                all,
-            );
-            is_sound.then_some(())?;
+            let mut attribute = attributes.parts().ok_or(Fault::Garbled)?;
+            let (description, mut values) = attribute.bytes().zip(attribute.parts()).ok_or(Fault::Garbled)?;
+            let (description, before) = (text::decoded(description), self.values.len());
+            let description = description.strip_suffix(";binary").unwrap_or(&description);
+            self.extend(description, std::iter::from_fn(|| values.bytes()).take(room));
+            room = (room.checked_sub(2 + self.values.len() - before)).ok_or(Fault::TooLarge(max_size))?;
+            if !values.is_empty() {
+                return Err(Fault::Garbled);
+            }
         }
-        Some(())
+        Ok(())
+    }
+
+    /// How many values it has beyond one for each attribute, such as members and further keys.
+    pub fn listed(&self) -> usize {
+        self.values.len().saturating_sub(self.attributes.len())
     }
 
     pub fn extend<'v>(&mut self, description: &str, values: impl Iterator<Item = &'v [u8]>) {

@@ -8,6 +8,7 @@ use humantime::format_duration;
 use super::idmap::Collision;
 use super::reply::Outcome;
 use crate::source::client::ByteSize;
+use crate::source::quota::Excess;
 use crate::source::tls;
 use crate::text::Printable;
 
@@ -73,12 +74,10 @@ pub enum Fault {
     Garbled,
     #[error("{} is not an LDAP filter. Check the names in [source.attributes]", Printable(.0))]
     BadFilter(String),
-    #[error(
-        "it sent an entry of more than {0}. Leave that entry out with a filter, or check the port in [source] uri"
-    )]
-    EntryTooLarge(ByteSize),
-    #[error("it sent more than {0}. Narrow the search, or raise [source] max_size")]
+    #[error("it sent an entry too large for [source] max_reply_size, which is {0}. Raise that, or leave the entry out with a filter")]
     TooLarge(ByteSize),
+    #[error("it has {0}")]
+    Excess(#[from] Excess),
     #[error(transparent)]
     Collision(#[from] Collision),
 }

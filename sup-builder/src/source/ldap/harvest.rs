@@ -84,7 +84,7 @@ impl<'a> Harvest<'a> {
             schema.sid(entry),
         );
         if let Some(principal) = sid.as_ref().and_then(Sid::principal) {
-            group.members.extend(self.primary_groups.members(principal));
+            group.members.handles.extend(self.primary_groups.members(principal));
         }
         let sid = sid.filter(|sid| !self.is_system_rid(Some(sid)));
         group.gid = self.id(group.gid, sid);

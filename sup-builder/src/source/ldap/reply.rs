@@ -39,21 +39,23 @@ impl<'a> Parts<'a> {
         self.0.is_empty()
     }
 
-    fn take(&mut self) -> Option<(Header<'a>, &'a [u8])> {
-        let (rest, header) = Header::from_ber(self.0).ok()?;
+    /// Like the others, it moves on only if it gives something.
+    #[inline(always)]
+    fn take(&mut self, fits: fn(&Header<'_>) -> bool) -> Option<(Header<'a>, &'a [u8])> {
+        let (rest, header) = Header::from_ber(self.0).ok().filter(|it| fits(&it.1))?;
         let contents;
         (contents, self.0) = rest.split_at_checked(header.length().definite().ok()?)?;
         Some((header, contents))
     }
 
+    #[inline]
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
-        self.take().filter(|it| it.0.is_primitive()).map(|it| it.1)
+        self.take(|it| it.is_primitive()).map(|it| it.1)
     }
 
+    #[inline]
     pub fn parts(&mut self) -> Option<Self> {
-        self.take()
-            .filter(|it| it.0.is_constructed())
-            .map(|it| Self(it.1))
+        self.take(|it| it.is_constructed()).map(|it| Self(it.1))
     }
 
     fn number(&mut self) -> Option<u32> {
@@ -80,13 +82,13 @@ impl<'a> Reply<'a> {
     /// To the request with this `id`, whose reply ends in the operation `answer`.
     pub fn parse(message: &'a [u8], id: u32, answer: u32) -> Option<Self> {
         let mut message = Parts(message).parts()?;
-        let (own_id, (header, operation)) = (message.number()?, message.take()?);
-        match (header.class(), header.tag().0) {
+        let (own_id, (header, operation)) = (message.number()?, message.take(|it| it.class() == Class::Application)?);
+        match header.tag().0 {
             _ if own_id == 0 => Some(Self::Notice),
             _ if own_id != id => None,
-            (Class::Application, ENTRY) => Some(Self::Entry(Parts(operation))),
-            (Class::Application, REFERENCE | INTERMEDIATE) => Some(Self::Aside),
-            (Class::Application, kind) if kind == answer => {
+            ENTRY => Some(Self::Entry(Parts(operation))),
+            REFERENCE | INTERMEDIATE => Some(Self::Aside),
+            kind if kind == answer => {
                 outcome(Parts(operation), message).map(Self::End)
             }
             _ => None,
@@ -98,7 +100,7 @@ fn outcome(mut result: Parts<'_>, mut rest: Parts<'_>) -> Option<Outcome> {
     const MOST_TEXTS: usize = 10;
     let (code, _matched_dn) = (result.number()?, result.bytes()?);
     let mut texts = vec![result.bytes()?];
-    if let Some((_, uris)) = result.take().filter(|it| it.0.tag().0 == REFERRAL) {
+    if let Some((_, uris)) = result.take(|it| it.tag().0 == REFERRAL) {
         let mut uris = Parts(uris);
         texts.extend(std::iter::from_fn(|| uris.bytes()).take(MOST_TEXTS));
     }
@@ -128,6 +130,7 @@ mod tests {
 
     use super::super::entry::Entry;
     use super::*;
+    use crate::source::client::ByteSize;
 
     const AN_ENTRY: &[u8] =
         b"\x30\x1a\x02\x01\x01\x64\x15\x04\x04cn=a\x30\x0d\x30\x0b\x04\x02cn\x31\x05\x04\x03ann";
@@ -137,7 +140,7 @@ mod tests {
         else {
             return None;
         };
-        entry.read(parts).map(|()| entry)
+        entry.read(parts, ByteSize::kibibytes(1)).ok().map(|()| entry)
     }
 
     #[test]

@@ -78,7 +78,7 @@ impl Request {
             integer(0),
             integer(0),
             boolean(false),
-            ldap3::parse_filter(query.filter).ok()?.into_structure(),
+            filter(query.filter)?,
             sequence(query.attributes.iter().map(octets)),
         ];
         Some(Self::new(3, PL::C(parts), 5))
@@ -124,6 +124,17 @@ impl Request {
                 .chain(self.controls),
         ))
     }
+}
+
+/// `None` if it is none, or nests so deep that its parser could run out of stack.
+pub fn filter(text: &str) -> Option<StructureTag> {
+    const DEEPEST: usize = 100;
+    text.bytes().try_fold(0_usize, |depth, byte| match byte {
+        b'(' => Some(depth + 1).filter(|it| *it <= DEEPEST),
+        b')' => depth.checked_sub(1),
+        _ => Some(depth),
+    })?;
+    Some(ldap3::parse_filter(text).ok()?.into_structure())
 }
 
 fn attribute(name: &str, values: &[String]) -> StructureTag {

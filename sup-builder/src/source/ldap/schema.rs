@@ -9,7 +9,7 @@ use super::sid::Sid;
 use super::vendors::{ad, authentik};
 use super::{dn, identity, marks, password};
 use crate::config::{ConfigError, Section};
-use crate::source::{Handle, Member, Origin, RawGroup, RawId, RawUser};
+use crate::source::{Handle, Members, Origin, RawGroup, RawId, RawUser};
 
 /// Attributes that are tried in turn; for keys, all are read.
 type Names = Vec<String>;
@@ -139,11 +139,12 @@ impl Schema {
     /// `handle_of` gives that of a member's DN.
     pub fn group(&self, entry: &Entry, mut handle_of: impl FnMut(&str) -> Handle) -> RawGroup {
         let texts = |names: &'static [&str]| names.iter().flat_map(|name| entry.texts(name));
-        let names = texts(self.preset.member_names()).map(|name| Member::Name(name.into()));
-        let dns = texts(self.preset.member_dns())
-            .map(|it| Member::Handle(handle_of(dn::without_unique_id(&it))));
-        let mut members = Vec::from_iter(names.chain(dns));
-        members.shrink_to_fit();
+        let dns = texts(self.preset.member_dns());
+        let mut members = Members {
+            names: texts(self.preset.member_names()).collect(),
+            handles: dns.map(|it| handle_of(dn::without_unique_id(&it))).collect(),
+        };
+        members.handles.shrink_to_fit();
         let (origin, handle) = whereabouts(entry);
         RawGroup {
             may_grant: true,

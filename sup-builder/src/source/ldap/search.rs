@@ -4,6 +4,7 @@ use ldap3::Scope;
 use toml::Value;
 
 use super::preset::Preset;
+use super::request;
 use super::schema::Schema;
 use super::vendors::freeipa;
 use crate::config::{ConfigError, Section, Setting};
@@ -110,11 +111,11 @@ fn default_base(
 struct Filter(String);
 
 impl Setting for Filter {
-    const EXPECTED: &'static str = "an LDAP filter, such as \"(objectClass=posixAccount)\"";
+    const EXPECTED: &'static str = "an LDAP filter, such as \"(objectClass=posixAccount)\", at most 100 brackets deep";
 
     fn read(value: &Value) -> Result<Self, String> {
         let filter = Self::text(value)?.trim();
-        ldap3::parse_filter(filter).map_err(|()| Self::mismatch())?;
+        request::filter(filter).ok_or_else(Self::mismatch)?;
         Ok(Self(filter.into()))
     }
 }

@@ -11,6 +11,7 @@ use crate::config::{ConfigError, Revealed, Secret, Section, Setting};
 use crate::error::Error;
 use crate::source::client::ByteSize;
 use crate::source::network::TimeLimits;
+use crate::source::quota::Quota;
 use crate::source::tls::Tls;
 
 pub struct Server {
@@ -20,8 +21,9 @@ pub struct Server {
     tls: Tls,
     pub page_size: i32,
     pub limits: TimeLimits,
-    /// Of all replies on one connection.
-    pub max_size: ByteSize,
+    /// Of one entry.
+    pub max_reply_size: ByteSize,
+    pub quota: Quota,
 }
 
 pub struct Bind {
@@ -46,7 +48,8 @@ impl Server {
         "client_cert_file",
         "client_key_file",
         "page_size",
-        "max_size",
+        "max_reply_size",
+ "max_records",
         "timeout",
         "deadline",
     ];
@@ -66,7 +69,8 @@ impl Server {
             tls: Tls::read(section)?,
             page_size,
             limits: TimeLimits::read(section)?,
-            max_size: section.get_or("max_size", "2GiB")?,
+            max_reply_size: section.get_or("max_reply_size", "128MiB")?,
+ quota: Quota::read(section)?,
         };
         for key in ["ca_file", "client_cert_file"] {
             if !server.uses_tls() && section.path(key)?.is_some() {

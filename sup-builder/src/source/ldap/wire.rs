@@ -20,10 +20,6 @@ use super::error::Fault;
 use super::reply;
 use crate::source::client::ByteSize;
 
-/// A group that lists a million DNs takes a quarter of it.
-const MOST_MESSAGE_MEBIBYTES: usize = 256;
-/// About what the shortest entry takes in memory.
-const LEAST_CHARGE: usize = 512;
 const READ_SIZE: usize = 256 << 10;
 
 trait Socket: AsyncRead + AsyncWrite + Unpin {}
@@ -37,8 +33,7 @@ pub struct Wire {
     /// Where the next message starts in `buffer`.
     start: usize,
     timeout: Duration,
-    received: usize,
-    max_size: ByteSize,
+    pub max_size: ByteSize,
 }
 
 fn host(url: &Url) -> &str {
@@ -75,7 +70,6 @@ impl Wire {
             buffer: Vec::new(),
             start: 0,
             timeout,
-            received: 0,
             max_size,
         })
     }
@@ -112,24 +106,19 @@ impl Wire {
         }
     }
 
-    /// The limits are applied to the length that it claims, before it has come.
+    /// The limit is applied to the length that it claims, before it has come.
     fn take_message(&mut self) -> Result<Option<Range<usize>>, Fault> {
         let Some(length) = reply::message_length(&self.buffer[self.start..])? else {
             return Ok(None);
         };
-        let most = ByteSize::mebibytes(MOST_MESSAGE_MEBIBYTES);
-        if length > most.bytes() {
-            return Err(Fault::EntryTooLarge(most));
-        }
-        let received = self.received + LEAST_CHARGE.max(length);
-        if received > self.max_size.bytes() {
+        if length > self.max_size.bytes() {
             return Err(Fault::TooLarge(self.max_size));
         }
         let message = self.start..self.start + length;
         if message.end > self.buffer.len() {
             return Ok(None);
         }
-        (self.start, self.received) = (message.end, received);
+        self.start = message.end;
         Ok(Some(message))
     }
 }

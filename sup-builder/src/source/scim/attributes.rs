@@ -6,7 +6,7 @@ use super::path::{self, Path, Paths};
 use super::preset::Preset;
 use crate::config::{ConfigError, Section};
 use crate::source::json;
-use crate::source::{Origin, RawGroup, RawId, RawUser, StableId};
+use crate::source::{Members, Origin, RawGroup, RawId, RawUser, StableId};
 
 const KEYS: &[&str] = &[
     "name",
@@ -72,6 +72,31 @@ pub struct Reference {
 pub enum ResourceType {
     User,
     Group,
+}
+
+/// What a list can hold.
+pub trait Listed {
+    /// How many members and keys it brings.
+    fn items(&self) -> usize;
+}
+
+impl Listed for User {
+    fn items(&self) -> usize {
+        self.record.keys.len() + self.group_ids.len()
+    }
+}
+
+impl Listed for Group {
+    fn items(&self) -> usize {
+        self.members.len()
+    }
+}
+
+/// The id of a member.
+impl Listed for Option<String> {
+    fn items(&self) -> usize {
+        1
+    }
 }
 
 impl Reference {
@@ -174,7 +199,7 @@ impl Attributes {
             handle: None,
             name: self.group_name.first(resource),
             gid: RawId::parse(&self.group_gid.first(resource)),
-            members: Vec::new(),
+            members: Members::default(),
         };
         Group {
             id,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::source::ldap::entry::Entry;
 use crate::source::ldap::sid::Principal;
-use crate::source::{Member, RawUser};
+use crate::source::{Handle, RawUser};
 
 pub const ACCOUNT_CONTROL: &str = "userAccountControl";
 pub const PRIMARY_GROUP: &str = "primaryGroupID";
@@ -43,15 +43,15 @@ pub fn primary_group(entry: &Entry, user: Principal) -> Option<Principal> {
 
 /// The users who have each group as their primary one.
 #[derive(Default)]
-pub struct PrimaryGroups(HashMap<Principal, Vec<Member>>);
+pub struct PrimaryGroups(HashMap<Principal, Vec<Handle>>);
 
 impl PrimaryGroups {
     pub fn add(&mut self, group: Principal, user: &RawUser) {
         let members = self.0.entry(group).or_default();
-        members.extend(user.handle.clone().map(Member::Handle));
+        members.extend(user.handle.clone());
     }
 
-    pub fn members(&self, group: Principal) -> impl Iterator<Item = Member> {
+    pub fn members(&self, group: Principal) -> impl Iterator<Item = Handle> {
         self.0.get(&group).into_iter().flatten().cloned()
     }
 }

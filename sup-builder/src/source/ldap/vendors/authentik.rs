@@ -8,7 +8,7 @@ use crate::checked::fold_case;
 use crate::findings::Problem;
 use crate::source::ldap::entry::Entry;
 use crate::source::stable_id::is_random_hex;
-use crate::source::{Member, RawGroup, RawRecords, RawUser};
+use crate::source::{RawGroup, RawRecords, RawUser};
 
 pub const ACTIVE: &str = "ak-active";
 pub const CLASS: &str = "objectClass";
@@ -91,9 +91,8 @@ impl VirtualGroups {
 
 /// A primary gid opens a group's files and brings its grants, so it must not come by chance.
 fn refuse_if_intruding(user: &mut RawUser, gid: u32, holders: &[&RawGroup]) {
-    let is_user =
-        |member: &Member| matches!(member, Member::Handle(dn) if Some(dn) == user.handle.as_ref());
-    let others = holders.iter().filter(|it| !it.members.iter().any(is_user));
+    let is_user = |dn| Some(dn) == user.handle.as_ref();
+    let others = holders.iter().filter(|it| !it.members.handles.iter().any(is_user));
     if let Some(name) = others.map(|group| group.name.as_str()).min() {
         user.flaw = Some(Problem::PersonalGidTaken(gid, name.into()).into());
     }

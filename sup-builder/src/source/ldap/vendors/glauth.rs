@@ -1,9 +1,9 @@
 //! GLAuth lists each group twice: under `ou=users` with `memberUid` and `uniqueMember`, and under
 //! `ou=groups` with `uniqueMember` alone.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use crate::source::{Member, RawGroup};
+use crate::source::RawGroup;
 
 /// Gives both the same members, so that `admit` merges them. Groups that differ in gid or in their
 /// `uniqueMember` are no twins, and stay rivals.
@@ -27,7 +27,7 @@ fn around<'a>(group: &'a RawGroup, unit: &str) -> Option<(&'a str, &'a str)> {
 }
 
 fn is_twin(group: &RawGroup, fuller: &RawGroup) -> bool {
-    let dns = (fuller.members.iter()).filter(|member| matches!(member, Member::Handle(_)));
     (&group.name, &group.gid) == (&fuller.name, &fuller.gid)
-        && BTreeSet::from_iter(&group.members) == BTreeSet::from_iter(dns)
+        && group.members.names.is_empty()
+        && group.members.as_sets().1 == fuller.members.as_sets().1
 }
