@@ -15,7 +15,7 @@ SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder -nam
 DEBS := $(TARGET)/deb
 PACKAGED := Makefile README.md scripts/build-debs $(shell find debian docs examples include 2>/dev/null)
 
-.PHONY: all deb demo test test-all bench lint header install uninstall clean
+.PHONY: all deb demo test test-all soak bench lint header install uninstall clean
 
 all: $(BUILDER) $(MODULE)
 
@@ -44,6 +44,9 @@ test:
 
 test-all:
 	@CARGO='$(CARGO)' scripts/test --all
+
+soak:
+	SUP_REPLACEMENTS=10000 $(CARGO) test --locked --workspace --test soak -- --nocapture
 
 # `make bench SUITES=lookups` runs one suite.
 bench:

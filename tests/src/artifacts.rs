@@ -89,3 +89,15 @@ pub fn compile_c(source: &str, output: &str, flags: &[&str]) -> PathBuf {
     let mut built = BUILT.lock().unwrap();
     built.entry(output.into()).or_insert_with(compile).clone()
 }
+
+/// The library that kills the builder, or fails one of its calls, when it is preloaded.
+pub fn saboteur() -> PathBuf {
+    let flags = ["-shared", "-fPIC", "-ldl"];
+    compile_c("tests/c/saboteur.c", "saboteur.so", &flags)
+}
+
+/// Compiles `tests/c/<name>.c` so that it can call the module's entry points itself.
+pub fn linked_to_module(name: &str) -> PathBuf {
+    let flags = ["-rdynamic", "-ldl", module().to_str().unwrap()];
+    compile_c(&format!("tests/c/{name}.c"), name, &flags)
+}

@@ -1,5 +1,7 @@
 //! Caches written without the builder, so that the module can be tested on any bytes.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -99,6 +101,13 @@ impl Site {
     pub fn replace_cache(&self, bytes: impl AsRef<[u8]>) {
         self.write("var/draft", bytes);
         fs::rename(self.path("var/draft"), self.cache()).unwrap();
+    }
+
+    /// The same for the file of password hashes.
+    pub fn replace_passwords(&self, bytes: impl AsRef<[u8]>) {
+        let draft = self.write("var/draft", bytes).path("var/draft");
+        fs::set_permissions(&draft, Permissions::from_mode(0o600)).unwrap();
+        fs::rename(draft, self.path("var/shadow.db")).unwrap();
     }
 
     /// Replaces the cache and waits, as the builder does.

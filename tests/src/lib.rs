@@ -21,6 +21,7 @@ mod run;
 pub mod scim;
 mod site;
 mod snapshot;
+pub mod soak;
 
 pub use certificates::Certificate;
 pub use folder::FileState;
