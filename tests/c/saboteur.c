@@ -1,7 +1,8 @@
 /* Preloaded into the builder, to strike at one of its calls that change files.
  *
  * SABOTAGE_AT=N picks the Nth such call. With SABOTAGE=kill the process gets SIGKILL just before
- * it; otherwise the call fails with EIO. The call's name goes to standard error.
+ * it; otherwise the call fails with EIO. The call's name goes to standard error. With
+ * SABOTAGE_FROM=NAME the count starts at the first call of that name.
  */
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
@@ -22,6 +23,9 @@
 static bool strikes(const char *call)
 {
     static int calls;
+    const char *first = getenv("SABOTAGE_FROM");
+    if (calls == 0 && first && strcmp(first, call) != 0)
+        return false;
     if (++calls != atoi(getenv("SABOTAGE_AT")))
         return false;
     dprintf(STDERR_FILENO, "sabotaged %s\n", call);

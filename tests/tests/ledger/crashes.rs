@@ -9,11 +9,7 @@ use crate::{POOL, people, published, sync};
 /// Kills a run that numbers `bo`, at each step in turn. By the next run `bo` has gone and `aaron`
 /// has come, who would get the same id if it had been published and forgotten.
 fn kill_at_each_step(start: fn() -> Site) {
-    let saboteur = artifacts::compile_c(
-        "tests/c/saboteur.c",
-        "saboteur.so",
-        &["-shared", "-fPIC", "-ldl"],
-    );
+    let saboteur = artifacts::saboteur();
     let mut outcomes = Vec::new();
     for step in 1.. {
         let site = start();

@@ -25,14 +25,12 @@ fn run_with(site: &Site, command: &str, umask: &str, environment: &[String]) -> 
 }
 
 fn sabotaged(site: &Site, command: &str, umask: &str, sabotage: Sabotage, step: usize) -> Outcome {
-    let flags = ["-shared", "-fPIC", "-ldl"];
-    let saboteur = artifacts::compile_c("tests/c/saboteur.c", "saboteur.so", &flags);
     let how = match sabotage {
         Sabotage::Kill => "kill",
         Sabotage::Fail => "fail",
     };
     let environment = [
-        format!("LD_PRELOAD={}", saboteur.display()),
+        format!("LD_PRELOAD={}", artifacts::saboteur().display()),
         format!("SABOTAGE={how}"),
         format!("SABOTAGE_AT={step}"),
     ];
