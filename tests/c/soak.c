@@ -191,7 +191,7 @@ static void look_up_each_way(void)
     lookups += COUNT(ways);
 }
 
-/* Now and then a walk pauses, so that the cache is replaced under it. */
+/* Now and then a walk pauses, so that the cache is replaced under it. It may be cancelled here. */
 static void between_entries(bool pauses)
 {
     if (pauses)

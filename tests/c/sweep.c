@@ -13,9 +13,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "netgrent.h"
 #include "nss_sup.h"
+
+/* Turns a hang into a failure. */
+#define PATIENCE_SECONDS 120
 
 static time_t sweeps;
 static size_t growth;
@@ -151,6 +155,7 @@ int main(void)
         char *line;
         size_t len;
         assert((answers = open_memstream(&line, &len)));
+        alarm(PATIENCE_SECONDS);
         sweeps++;
         ask_about("alice", 2001, "team", 3001);
         ask_about("a-name-of-more-than-one-block", 9999, "", 9999);

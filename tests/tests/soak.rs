@@ -6,7 +6,7 @@ use sup_tests::soak::Soak;
 use sup_tests::{Probe, Site, artifacts};
 
 const USUAL_REPLACEMENTS: u32 = 400;
-/// Enough for every kind of version, and for glibc to have its stacks and its heap.
+/// Enough for every kind of version, and for glibc to have its heap.
 const WARM_UP: u32 = 100;
 /// Threads touch more or less of their stacks. A page lost with each version would be far more.
 const RESIDENT_SLACK_KIB: u64 = 256;
@@ -39,7 +39,9 @@ fn holdings(host: &Probe) -> Holdings {
 fn soak(clock_speed: u32) {
     let count = env::var("SUP_REPLACEMENTS").map_or(USUAL_REPLACEMENTS, |it| it.parse().unwrap());
     let site = Site::new();
-    let program = site.command(artifacts::linked_to_module("soak"));
+    let mut program = site.command(artifacts::linked_to_module("soak"));
+    // Which stacks glibc keeps for later threads is chance, and would show among the mappings.
+    program.env("GLIBC_TUNABLES", "glibc.pthread.stack_cache_size=0");
     let mut soak = Soak::new(&site, program, clock_speed);
     soak.run(1..=WARM_UP);
     let (before, resident_before) = (holdings(&soak.host), kib(&soak.host, "RssAnon:"));

@@ -18,7 +18,11 @@ const QUESTIONS: usize = 8 + 8 + 4;
 fn memcheck(site: &Site, program: &Path, flags: &[&str]) -> Command {
     let mut valgrind = site.command("valgrind");
     valgrind.args(["-q", "--error-exitcode=99", "--vgdb=no", "--fair-sched=yes"]);
-    valgrind.args(["--partial-loads-ok=no", "--leak-check=full"]);
+    valgrind.args([
+        "--exit-on-first-error=yes",
+        "--partial-loads-ok=no",
+        "--leak-check=full",
+    ]);
     // The child of a fork loses what other threads held, so only its errors count.
     valgrind.args([
         "--errors-for-leak-kinds=none",
