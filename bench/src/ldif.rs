@@ -15,11 +15,20 @@ pub fn of(population: &Population) -> String {
 
 /// Each user's key is `ssh_key` of their place.
 pub fn with_keys(population: &Population) -> String {
-    let users = population.passwd_lines().into_iter().zip(0..).map(|(line, place)| {
-        let key = format!("objectClass: ldapPublicKey\nsshPublicKey: {}\nuid:", ssh_key(place));
-        user(line).replacen("uid:", &key, 1)
-    });
-    users.chain(population.group_lines().into_iter().map(group)).collect()
+    let users = population
+        .passwd_lines()
+        .into_iter()
+        .zip(0..)
+        .map(|(line, place)| {
+            let key = format!(
+                "objectClass: ldapPublicKey\nsshPublicKey: {}\nuid:",
+                ssh_key(place)
+            );
+            user(line).replacen("uid:", &key, 1)
+        });
+    users
+        .chain(population.group_lines().into_iter().map(group))
+        .collect()
 }
 
 fn fields<const N: usize>(line: &str) -> [&str; N] {

@@ -43,11 +43,13 @@ impl Population {
         let mut rng = Rng::with_seed(1);
         let mut taken = HashSet::new();
         let uids = FIRST_UID..FIRST_UID + count;
-        let mut users = Vec::from_iter(uids.map(|uid| user(uid, gids.end - FIRST_GID, &mut rng, &mut taken)));
+        let mut users =
+            Vec::from_iter(uids.map(|uid| user(uid, gids.end - FIRST_GID, &mut rng, &mut taken)));
         let everybody = 0..users.len();
         let groups = Vec::from_iter(gids.clone().map(|gid| {
             let members = (0..rng.u32(25..=75)).map(|_| rng.usize(everybody.clone()));
-            let members = BTreeSet::from_iter(members.chain((gid < FIRST_GID + joined).then_some(0)));
+            let members =
+                BTreeSet::from_iter(members.chain((gid < FIRST_GID + joined).then_some(0)));
             group(&format!("team{gid}"), gid, members, &mut users)
         }));
         let everyone = group("everyone", gids.end, everybody, &mut users);

@@ -38,7 +38,11 @@ fn check_body(plain: &[u8]) {
         return;
     };
     // Not the same bytes: a number has several spellings, and later fields are skipped.
-    let again = body::decode(&body::encode(&first.directory, &first.defaults).unwrap(), Quota::AMPLE).unwrap();
+    let again = body::decode(
+        &body::encode(&first.directory, &first.defaults).unwrap(),
+        Quota::AMPLE,
+    )
+    .unwrap();
     assert_eq!(again.directory, first.directory);
     assert_eq!(again.defaults, first.defaults);
 

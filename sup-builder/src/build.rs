@@ -99,7 +99,9 @@ pub fn build(
     let unsaved_book = ledger.take_if(|_| writer.is_none()).map(|it| it.book);
     let config = received.as_ref().map_or(config, |it| &it.config);
     let prepare = || {
-        let prepared = ledger.zip(writer).map(|(ledger, writer)| ledger.prepare(writer));
+        let prepared = ledger
+            .zip(writer)
+            .map(|(ledger, writer)| ledger.prepare(writer));
         memory::give_back();
         prepared
     };
@@ -194,7 +196,11 @@ fn admit(
     local: &LocalAccounts,
     book: &mut Book,
 ) -> Result<Admitted, Error> {
-    let live = config.accounts.gives_ids_or_names().then(|| store.live().ok()?).flatten();
+    let live = config
+        .accounts
+        .gives_ids_or_names()
+        .then(|| store.live().ok()?)
+        .flatten();
     let cache = live.as_ref().and_then(|live| live.cache().ok());
     let has_id = |cache: &Cache<'_>, id| {
         matches!(cache.user_by_uid(id), Ok(Some(_)))

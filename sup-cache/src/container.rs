@@ -103,18 +103,32 @@ pub(crate) mod write {
         }
 
         /// `fill` appends the section to the file.
-        pub(crate) fn add<T>(&mut self, kind: Section, fill: impl FnOnce(&mut Vec<u8>) -> Result<T, WriteError>) -> Result<T, WriteError> {
+        pub(crate) fn add<T>(
+            &mut self,
+            kind: Section,
+            fill: impl FnOnce(&mut Vec<u8>) -> Result<T, WriteError>,
+        ) -> Result<T, WriteError> {
             let start = self.file.len().next_multiple_of(SECTION_ALIGN);
             self.file.resize(start, 0);
             let filled = fill(&mut self.file)?;
-            push_words(&mut self.table, [kind as u32, word(start)?, word(self.file.len() - start)?]);
+            push_words(
+                &mut self.table,
+                [kind as u32, word(start)?, word(self.file.len() - start)?],
+            );
             Ok(filled)
         }
 
         pub(crate) fn finish(self) -> Result<Vec<u8>, WriteError> {
             let Self { mut file, table } = self;
             let (file_len, mut head) = (file.len() + size_of::<u32>(), MAGIC.to_vec());
-            push_words(&mut head, [FORMAT_VERSION, word(file_len)?, word(table.len() / ENTRY_LEN)?]);
+            push_words(
+                &mut head,
+                [
+                    FORMAT_VERSION,
+                    word(file_len)?,
+                    word(table.len() / ENTRY_LEN)?,
+                ],
+            );
             head.extend(table);
             file.iter_mut().zip(head).for_each(|(to, byte)| *to = byte);
             let checksum = crc32fast::hash(&file);

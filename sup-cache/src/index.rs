@@ -121,7 +121,10 @@ pub(crate) mod write {
 
     /// Builds a section from (hash, offset) pairs. Records lie in name order, so sorting by offset
     /// puts names that share a hash in order too.
-    pub(crate) fn append(file: &mut Vec<u8>, mut entries: Vec<(u32, u32)>) -> Result<(), WriteError> {
+    pub(crate) fn append(
+        file: &mut Vec<u8>,
+        mut entries: Vec<(u32, u32)>,
+    ) -> Result<(), WriteError> {
         entries.sort_unstable();
         let homes = word(entries.len() * 2 + 1)?;
         push_words(file, [homes, 0]);
@@ -148,7 +151,7 @@ mod tests {
         for hash in [0, 12345, u32::MAX] {
             let entries = (0..10_000).map(|n| (hash, n * 2)).collect();
             let mut section = alloc::vec::Vec::new();
- write::append(&mut section, entries).map_err(|_| Error::Damaged)?;
+            write::append(&mut section, entries).map_err(|_| Error::Damaged)?;
             let index = Index::open(&section)?;
             for wanted in 0..20_001 {
                 let comparisons = Cell::new(0);

@@ -34,14 +34,21 @@ pub(crate) mod write {
     use crate::write::{push_words, word};
 
     /// Builds a section in which `fill` appends the bytes of each item's list.
-    pub(crate) fn append<T>(file: &mut Vec<u8>, items: &[T], fill: impl Fn(&T, &mut Vec<u8>) -> Result<(), WriteError>) -> Result<(), WriteError> {
+    pub(crate) fn append<T>(
+        file: &mut Vec<u8>,
+        items: &[T],
+        fill: impl Fn(&T, &mut Vec<u8>) -> Result<(), WriteError>,
+    ) -> Result<(), WriteError> {
         push_words(file, [word(items.len() + 1)?, 0]);
         let (ends, start) = (file.len(), file.len() + items.len() * size_of::<Word>());
         file.resize(start, 0);
         for (item, at) in items.iter().zip((ends..).step_by(size_of::<Word>())) {
             fill(item, file)?;
             let end = word(file.len() - start)?.to_le_bytes();
-            *file.get_mut(at..).and_then(<[u8]>::first_chunk_mut).ok_or(WriteError::TooLarge)? = end;
+            *file
+                .get_mut(at..)
+                .and_then(<[u8]>::first_chunk_mut)
+                .ok_or(WriteError::TooLarge)? = end;
         }
         Ok(())
     }

@@ -67,17 +67,26 @@ pub fn verify(file: &[u8]) -> Result<Counts, Flaw> {
         let first = cache.group_by_gid(group.gid())?;
         counts.memberships += group.member_count();
         groups.push(group);
-        require(first.is_some_and(|it| it.name() <= group.name()), Flaw::Index)
+        require(
+            first.is_some_and(|it| it.name() <= group.name()),
+            Flaw::Index,
+        )
     })?;
     counts.users = check_each(cache.users(), |ordinal, user| {
         let by_uid = cache.user_by_uid(user.uid())?.map(|found| found.name());
-        require(by_uid == Some(user.name()) && user.ordinal() == ordinal, Flaw::Index)?;
+        require(
+            by_uid == Some(user.name()) && user.ordinal() == ordinal,
+            Flaw::Index,
+        )?;
         counts.parked += usize::from(cache.account(&user)?.grant == Grant::Parked);
         counts.keys += cache.keys(&user)?.count();
         let (name, mut previous) = (hash::of_name(user.name()), 0);
         cache.gids(&user)?.try_for_each(|gid| {
             listed.add(name, gid);
-            require(core::mem::replace(&mut previous, gid) < gid, Flaw::Memberships)
+            require(
+                core::mem::replace(&mut previous, gid) < gid,
+                Flaw::Memberships,
+            )
         })
     })?;
     require(Tally::of_groups(groups)? == listed, Flaw::Memberships).map(|()| counts)
@@ -118,7 +127,9 @@ impl Tally {
                 members.sort_unstable();
                 members.dedup();
             }
-            members.drain(..).for_each(|name| tally.add(hash::of_name(name), gid));
+            members
+                .drain(..)
+                .for_each(|name| tally.add(hash::of_name(name), gid));
         }
         Ok(tally)
     }
@@ -132,12 +143,18 @@ pub fn verify_passwords(file: &[u8]) -> Result<(), Flaw> {
 }
 
 /// Sees that the records are in order and are found by name, and gives their number.
-fn check_each<'a, R: Record<'a>>(records: &Records<'a, R>, mut check: impl FnMut(usize, R) -> Result<(), Flaw>) -> Result<usize, Flaw> {
+fn check_each<'a, R: Record<'a>>(
+    records: &Records<'a, R>,
+    mut check: impl FnMut(usize, R) -> Result<(), Flaw>,
+) -> Result<usize, Flaw> {
     let (mut previous, mut count) = (None, 0);
     for record in records.iter() {
         let record = record?;
         let name = record.name();
-        require(previous.replace(name) < Some(name) && records.by_name(name)?.is_some(), Flaw::Index)?;
+        require(
+            previous.replace(name) < Some(name) && records.by_name(name)?.is_some(),
+            Flaw::Index,
+        )?;
         check(count, record)?;
         count += 1;
     }

@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use sup_tests::ldap::{BASE, Slapd};
 use sup_tests::Site;
+use sup_tests::ldap::{BASE, Slapd};
 
 use super::Suite;
 use crate::ldif;

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::fs;
 
-use sup_tests::ldap::{BASE, Entry, Slapd, numbered_users};
 use sup_tests::Site;
+use sup_tests::ldap::{BASE, Entry, Slapd, numbered_users};
 
 use super::Suite;
 use crate::driver::Driver;
@@ -36,20 +36,42 @@ fn run(_: &Population) {
     let [first, later] = builds(&populations, &sites);
     for (what, usages) in [("the first `sync`", first), ("`sync` of one change", later)] {
         let (cells, [small, large]) = (usages.map(Usage::cells), usages);
-        let ratios = [large.seconds / small.seconds, large.peak_mebibytes / small.peak_mebibytes];
+        let ratios = [
+            large.seconds / small.seconds,
+            large.peak_mebibytes / small.peak_mebibytes,
+        ];
         for (at, measure) in ["time", "peak memory"].into_iter().enumerate() {
-            rows.push((format!("{what}: {measure}"), cells.clone().map(|it| it[at].clone()), ratios[at], 12.0));
+            rows.push((
+                format!("{what}: {measure}"),
+                cells.clone().map(|it| it[at].clone()),
+                ratios[at],
+                12.0,
+            ));
         }
     }
     for (workload, nanos) in LOOKUPS.into_iter().zip(lookups(&populations, &sites)) {
-        rows.push((workload.label().into(), nanos.map(report::duration), nanos[1] / nanos[0], 2.0));
+        rows.push((
+            workload.label().into(),
+            nanos.map(report::duration),
+            nanos[1] / nanos[0],
+            2.0,
+        ));
     }
     let rows = rows.into_iter().map(|(what, [small, large], ratio, most)| {
         let verdict = if ratio <= most { "met" } else { "**missed**" };
-        vec![what, small, large, format!("{ratio:.2}"), format!("at most {most}: {verdict}")]
+        vec![
+            what,
+            small,
+            large,
+            format!("{ratio:.2}"),
+            format!("at most {most}: {verdict}"),
+        ]
     });
     let [small, large] = SIZES.map(|it| format!("{it} users"));
-    println!("{}\n", report::table(&["figure", &small, &large, "ratio", "target"], rows));
+    println!(
+        "{}\n",
+        report::table(&["figure", &small, &large, "ratio", "target"], rows)
+    );
     drop((populations, sites));
     nesting();
 }
@@ -62,7 +84,10 @@ fn builds(populations: &[Population; 2], sites: &[Site; 2]) -> [[Usage; 2]; 2] {
             let _ = fs::remove_dir_all(site.path("var"));
             let passwd = population.passwd_lines().join("\n");
             site.map("passwd", format!("{passwd}2\n"));
-            samples[0][size].push(Usage::of_sync(site, &format!("users:  {} added", SIZES[size])));
+            samples[0][size].push(Usage::of_sync(
+                site,
+                &format!("users:  {} added", SIZES[size]),
+            ));
             site.map("passwd", passwd + "\n");
             samples[1][size].push(Usage::of_sync(site, "users:  0 added, 1 changed"));
         }
@@ -102,8 +127,14 @@ fn lookups(populations: &[Population; 2], sites: &[Site; 2]) -> [[f64; 2]; 5] {
 fn nesting() {
     type Shape = fn(u32) -> (u32, String);
     let shapes: [(&'static str, Shape); 3] = [
-        ("a chain of groups: time ÷ memberships, large ÷ small", chain),
-        ("a chain of groups without gids: the same", chain_without_gids),
+        (
+            "a chain of groups: time ÷ memberships, large ÷ small",
+            chain,
+        ),
+        (
+            "a chain of groups without gids: the same",
+            chain_without_gids,
+        ),
         ("a diamond: the same", diamond),
     ];
     let (mut rows, mut targets) = (Vec::new(), Vec::new());
@@ -111,12 +142,24 @@ fn nesting() {
         let [small, large] = [1, 4].map(|scale| {
             let (seconds, memberships) = sync_nested(shape(scale));
             let name = what.split(':').next().unwrap();
-            rows.push(vec![name.into(), memberships.to_string(), report::duration(seconds * 1e9)]);
+            rows.push(vec![
+                name.into(),
+                memberships.to_string(),
+                report::duration(seconds * 1e9),
+            ]);
             seconds / f64::from(memberships)
         });
-        targets.push(Target { what, figure: large / small, bound: AtMost(1.2) });
+        targets.push(Target {
+            what,
+            figure: large / small,
+            bound: AtMost(1.2),
+        });
     }
-    println!("{}\n\n{}", report::table(&["nesting", "memberships", "first `sync`"], rows), report::targets(targets));
+    println!(
+        "{}\n\n{}",
+        report::table(&["nesting", "memberships", "first `sync`"], rows),
+        report::targets(targets)
+    );
 }
 
 fn sync_nested((users, groups): (u32, String)) -> (f64, u32) {
@@ -129,12 +172,21 @@ fn sync_nested((users, groups): (u32, String)) -> (f64, u32) {
     }));
     let status = sup_tests::Run::run(&mut site.builder(&["status", "--json"])).json();
     let memberships = status["totals"]["memberships"].as_u64().unwrap();
-    (Usage::typical(&samples).seconds, memberships.try_into().unwrap())
+    (
+        Usage::typical(&samples).seconds,
+        memberships.try_into().unwrap(),
+    )
 }
 
-fn group(number: u32, has_gid: bool, users: impl Iterator<Item = u32>, children: impl Iterator<Item = u32>) -> String {
+fn group(
+    number: u32,
+    has_gid: bool,
+    users: impl Iterator<Item = u32>,
+    children: impl Iterator<Item = u32>,
+) -> String {
     let classes = &["groupOfNames", "posixGroup"][..1 + usize::from(has_gid)];
-    let entry = Entry::new(&format!("cn=g{number},ou=groups"), classes).with("cn", format!("g{number}"));
+    let entry =
+        Entry::new(&format!("cn=g{number},ou=groups"), classes).with("cn", format!("g{number}"));
     let mut ldif = entry.ldif().trim_end().to_owned() + "\n";
     if has_gid {
         writeln!(ldif, "gidNumber: {}", 500_000 + number).unwrap();
@@ -148,13 +200,21 @@ fn group(number: u32, has_gid: bool, users: impl Iterator<Item = u32>, children:
 fn chain(scale: u32) -> (u32, String) {
     let last = scale * 10_000 / SHRINK;
     let links = (1..last).map(|it| group(it, true, 0..0, it + 1..it + 2));
-    (100, links.chain([group(last, true, 0..100, 0..0)]).collect())
+    (
+        100,
+        links.chain([group(last, true, 0..100, 0..0)]).collect(),
+    )
 }
 
 /// Each holds the next and one user, and only the first has a gid.
 fn chain_without_gids(scale: u32) -> (u32, String) {
     let count = scale * 10_000 / SHRINK;
-    (count, (0..count).map(|it| group(it, it == 0, it..it + 1, it + 1..it + 2)).collect())
+    (
+        count,
+        (0..count)
+            .map(|it| group(it, it == 0, it..it + 1, it + 1..it + 2))
+            .collect(),
+    )
 }
 
 /// Four layers, in which each group holds a user of its own and all groups of the next layer. The
@@ -163,7 +223,17 @@ fn diamond(scale: u32) -> (u32, String) {
     let (width, crowd) = (scale * 25, 10_000 / SHRINK);
     let layers = (0..4 * width).map(|it| {
         let next = (it / width + 1) * width;
-        group(it, true, crowd + it..crowd + it + 1, next..(next + width).min(4 * width + 1))
+        group(
+            it,
+            true,
+            crowd + it..crowd + it + 1,
+            next..(next + width).min(4 * width + 1),
+        )
     });
-    (crowd + 4 * width, layers.chain([group(4 * width, true, 0..crowd, 0..0)]).collect())
+    (
+        crowd + 4 * width,
+        layers
+            .chain([group(4 * width, true, 0..crowd, 0..0)])
+            .collect(),
+    )
 }

@@ -5,8 +5,8 @@ use std::mem;
 use super::candidate::Candidate;
 use super::rules::{Accounts, NamePolicy};
 use crate::checked::{
-    AbsolutePath, Day, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, NameFault, NetgroupName, Password, SshKey, Triple,
-    Uid, UserName,
+    AbsolutePath, Day, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, NameFault, NetgroupName,
+    Password, SshKey, Triple, Uid, UserName,
 };
 use crate::directory::Netgroup;
 use crate::findings::{IdField, PathField, Problem};
@@ -164,7 +164,9 @@ fn path(text: &str, field: PathField, warnings: &mut Vec<Problem>) -> Option<Abs
 }
 
 fn keys(lines: &[String], warnings: &mut Vec<Problem>) -> Vec<SshKey> {
-    let mut keys = sound(lines, warnings, |key| SshKey::new(key).map_err(Problem::BadKey));
+    let mut keys = sound(lines, warnings, |key| {
+        SshKey::new(key).map_err(Problem::BadKey)
+    });
     warnings.extend((keys.len() > MOST_KEYS).then_some(Problem::BadKey(KeyFault::TooMany)));
     keys.truncate(MOST_KEYS);
     keys

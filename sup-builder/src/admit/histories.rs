@@ -37,9 +37,9 @@ fn record(person: usize, has_stable_id: bool, rng: &mut Rng) -> RawUser {
         .unwrap();
     RawUser {
         stable_id: has_stable_id.then(|| StableId(person.to_string().into())),
-        email: format!("{name}@example.org"),
+        email: format!("{name}@example.org").into(),
         gecos: name.into(),
-        shell: format!("/{person}"),
+        shell: format!("/{person}").into(),
         uid: rng
             .choice([RawId::Missing, RawId::Number(rng.clone().u32(2000..2010))])
             .unwrap(),

@@ -58,7 +58,10 @@ pub fn link(
     };
     let link = |group: &UnlinkedGroup| {
         let listed = &group.draft.members;
-        let (mut members, mut subgroups) = (Vec::from_iter(listed.names.iter().filter_map(by_name)), Vec::new());
+        let (mut members, mut subgroups) = (
+            Vec::from_iter(listed.names.iter().filter_map(by_name)),
+            Vec::new(),
+        );
         for handle in &listed.handles {
             // An entry that is both a user and a group means the person, not everyone in their group.
             match user_handles.get(&*handle.0) {
@@ -106,7 +109,8 @@ fn by_handle<T>(entries: &[Entry<T>]) -> HashMap<&str, Option<u32>> {
 fn unambiguous<K: Hash + Eq>(
     pairs: impl Iterator<Item = (K, Option<u32>)>,
 ) -> HashMap<K, Option<u32>> {
-    let mut places = HashMap::with_capacity_and_hasher(pairs.size_hint().1.unwrap_or(0), Default::default());
+    let mut places =
+        HashMap::with_capacity_and_hasher(pairs.size_hint().1.unwrap_or(0), Default::default());
     for (key, place) in pairs {
         let known = places.entry(key).or_insert(place);
         if *known != place {

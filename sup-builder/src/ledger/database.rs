@@ -146,7 +146,8 @@ pub fn save(connection: &mut Connection, mut book: Book, migrations: &[&str]) ->
     let mut insert = transaction.prepare(&format!(
         "INSERT INTO holders ({COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
     ))?;
-    let notes = serde_json::to_string(&book.notes).map_err(|_| Fault::Unsound("its notes cannot be written"))?;
+    let notes = serde_json::to_string(&book.notes)
+        .map_err(|_| Fault::Unsound("its notes cannot be written"))?;
     let sum = checksum(&book, &notes).wrapping_add(book.unchanged_sum);
     for field in [IdField::Uid, IdField::Gid] {
         let Register { mut rows, removed } = std::mem::take(book.register_mut(field));

@@ -439,7 +439,10 @@ mod tests {
             |it| it.netgroups.push(netgroup("m")),
         ];
         for (place, change) in changes.into_iter().enumerate() {
-            assert!(decode(&bytes(change), Quota::AMPLE).is_err(), "change {place}");
+            assert!(
+                decode(&bytes(change), Quota::AMPLE).is_err(),
+                "change {place}"
+            );
         }
         assert!(decode(&bytes(|it| it.netgroups.push(netgroup("o"))), Quota::AMPLE).is_ok());
     }

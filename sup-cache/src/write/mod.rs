@@ -236,7 +236,12 @@ struct Table<'a> {
 
 impl<'a> Table<'a> {
     fn at(file: &[u8]) -> Self {
-        Self { start: file.len(), names: Vec::new(), ids: Vec::new(), last_name: "" }
+        Self {
+            start: file.len(),
+            names: Vec::new(),
+            ids: Vec::new(),
+            last_name: "",
+        }
     }
 
     /// For the record that is about to be appended.
@@ -252,7 +257,8 @@ impl<'a> Table<'a> {
     }
 
     fn start_record(&mut self, file: &[u8], name: &'a str, id: u32) -> Result<(), WriteError> {
-        self.ids.push((hash::of_id(safe_id(id)?), word(file.len() - self.start)?));
+        self.ids
+            .push((hash::of_id(safe_id(id)?), word(file.len() - self.start)?));
         self.start_named(file, name)
     }
 
@@ -261,8 +267,16 @@ impl<'a> Table<'a> {
         self.ids.dedup_by_key(|(hash, _)| *hash);
     }
 
-    fn add_indexes(self, file: &mut Assembly, by_name: Section, by_id: Option<Section>) -> Result<(), WriteError> {
-        for (section, entries) in [(by_name, self.names)].into_iter().chain(by_id.zip(Some(self.ids))) {
+    fn add_indexes(
+        self,
+        file: &mut Assembly,
+        by_name: Section,
+        by_id: Option<Section>,
+    ) -> Result<(), WriteError> {
+        for (section, entries) in [(by_name, self.names)]
+            .into_iter()
+            .chain(by_id.zip(Some(self.ids)))
+        {
             file.add(section, |file| index::write::append(file, entries))?;
         }
         Ok(())

@@ -150,7 +150,11 @@ impl SlapdSetup {
         let top = format!("dn: {BASE}\nobjectClass: domain\ndc: example\n\n");
         let units = ["people", "groups"].map(|name| Entry::unit(name).ldif());
         fs::write(folder.join("slapd.conf"), configuration).unwrap();
-        let usual = if self.lacks_usual_entries { String::new() } else { top + &units.concat() };
+        let usual = if self.lacks_usual_entries {
+            String::new()
+        } else {
+            top + &units.concat()
+        };
         fs::write(folder.join("ldif"), usual + &self.ldif).unwrap();
         Command::new(program())
             .current_dir(folder)

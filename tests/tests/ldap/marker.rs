@@ -34,7 +34,9 @@ fn sync_without_reading(site: &Site, slapd: &Slapd) -> Outcome {
 
 fn set(slapd: &Slapd, user: &str, attribute: &str, value: &str) {
     let dn = format!("dn: uid={user},ou=people,{BASE}\nchangetype: modify");
-    slapd.modify(&format!("{dn}\nreplace: {attribute}\n{attribute}: {value}\n"));
+    slapd.modify(&format!(
+        "{dn}\nreplace: {attribute}\n{attribute}: {value}\n"
+    ));
 }
 
 #[test]
@@ -44,7 +46,8 @@ fn changes_within_a_second_and_deletions_are_noticed() {
     for round in 0..10 {
         set(&slapd, "ann", "gecos", &format!("take {round}"));
         site.sync().succeeds();
-        site.getent(&["passwd", "ann"]).says(&format!(":take {round}:"));
+        site.getent(&["passwd", "ann"])
+            .says(&format!(":take {round}:"));
     }
     slapd.delete(&Entry::user("bo", 20002));
     site.sync().succeeds().says("- user bo");
@@ -54,7 +57,12 @@ fn changes_within_a_second_and_deletions_are_noticed() {
 
 #[test]
 fn warnings_and_strictness_are_as_in_a_full_run() {
-    let slapd = setup().entries([Entry::user("twin", 20002), Entry::user("cy", 20003).with("sshPublicKey", "no key")]).start();
+    let slapd = setup()
+        .entries([
+            Entry::user("twin", 20002),
+            Entry::user("cy", 20003).with("sshPublicKey", "no key"),
+        ])
+        .start();
     let site = Site::of_ldap(&slapd.uri());
     let full = site.sync().succeeds().complains("is also that of");
     assert_eq!(sync_without_reading(&site, &slapd).stderr, full.stderr);
@@ -65,7 +73,10 @@ fn warnings_and_strictness_are_as_in_a_full_run() {
 fn settings_the_ledger_and_the_cache_count_as_changes() {
     let slapd = setup().start();
     let site = settled(&slapd, "");
-    site.configure("accounts.home = '/data/%u'").sync().succeeds().says("2 changed");
+    site.configure("accounts.home = '/data/%u'")
+        .sync()
+        .succeeds()
+        .says("2 changed");
     fs::remove_file(site.cache()).unwrap();
     site.sync().succeeds().says("Published");
 
@@ -82,7 +93,10 @@ fn a_new_local_account_is_noticed() {
     let site = Site::of_ldap(&slapd.uri());
     let etc = PrivateEtc::new(&site);
     etc.builder(&["sync"]).run().succeeds();
-    let etc = etc.file("passwd", "root:x:0:0::/:/bin/sh\nann:x:1001:1001::/:/bin/sh\n");
+    let etc = etc.file(
+        "passwd",
+        "root:x:0:0::/:/bin/sh\nann:x:1001:1001::/:/bin/sh\n",
+    );
     etc.builder(&["sync"]).run().succeeds().says("- user ann");
 }
 
@@ -90,8 +104,16 @@ fn a_new_local_account_is_noticed() {
 fn an_account_that_ends_during_the_day_is_parked_on_time() {
     let schema = "attributetype ( 1.2.840.113556.1.4.159 NAME 'accountExpires' SYNTAX 1.3.6.1.4.1.1466.115.121.1.27 )";
     let slapd = setup().global(schema).start();
-    let (site, end) = (settled(&slapd, ""), UNIX_EPOCH.elapsed().unwrap().as_secs() + 4);
-    set(&slapd, "ann", "accountExpires", &((end + 11_644_473_600) * 10_000_000).to_string());
+    let (site, end) = (
+        settled(&slapd, ""),
+        UNIX_EPOCH.elapsed().unwrap().as_secs() + 4,
+    );
+    set(
+        &slapd,
+        "ann",
+        "accountExpires",
+        &((end + 11_644_473_600) * 10_000_000).to_string(),
+    );
     site.sync().succeeds();
     sleep(Duration::from_secs(end).saturating_sub(UNIX_EPOCH.elapsed().unwrap()));
     site.sync().succeeds();
@@ -101,20 +123,36 @@ fn an_account_that_ends_during_the_day_is_parked_on_time() {
 #[test]
 fn another_replica_is_read_even_if_its_marker_is_the_same() {
     let first = setup().start();
-    let ldif = first.search("(objectClass=*)", &["*", "entryUUID", "entryCSN", "contextCSN"]);
-    let second = Slapd::setup().with_change_marker().only(&ldif.replace("/home/bo", "/other/bo")).start();
+    let ldif = first.search(
+        "(objectClass=*)",
+        &["*", "entryUUID", "entryCSN", "contextCSN"],
+    );
+    let second = Slapd::setup()
+        .with_change_marker()
+        .only(&ldif.replace("/home/bo", "/other/bo"))
+        .start();
     let marker = |slapd: &Slapd| slapd.search("(dc=example)", &["contextCSN"]);
     assert_eq!(marker(&first), marker(&second));
-    let site = settled(&first, &format!("source.uri = ['{}', '{}']", first.uri(), second.uri()));
+    let site = settled(
+        &first,
+        &format!("source.uri = ['{}', '{}']", first.uri(), second.uri()),
+    );
     drop(first);
     site.sync().succeeds().says("/other/bo");
 }
 
 #[test]
 fn a_leftover_marker_or_one_that_is_turned_off_is_not_believed() {
-    let leftover = format!("dn: {BASE}\nobjectClass: domain\ndc: example\ncontextCSN: 20200101000000.000000Z#000000#000#000000\n\n");
-    let without_overlay = Slapd::setup().only(&leftover).entries([Entry::unit("people"), Entry::user("ann", 20001)]);
-    for (setup, keys) in [(without_overlay, ""), (setup(), "source.change_marker = false")] {
+    let leftover = format!(
+        "dn: {BASE}\nobjectClass: domain\ndc: example\ncontextCSN: 20200101000000.000000Z#000000#000#000000\n\n"
+    );
+    let without_overlay = Slapd::setup()
+        .only(&leftover)
+        .entries([Entry::unit("people"), Entry::user("ann", 20001)]);
+    for (setup, keys) in [
+        (without_overlay, ""),
+        (setup(), "source.change_marker = false"),
+    ] {
         let slapd = setup.start();
         let site = Site::of_ldap(&slapd.uri());
         site.configure(keys).sync().succeeds();
@@ -130,16 +168,25 @@ fn a_full_read_comes_when_it_is_due_or_asked_for_and_exposes_a_marker_that_misse
                  access to * by * read\n\
                  database mdb\nsuffix o=switch\nrootdn cn=admin,dc=example,dc=org";
     let folder = tempfile::tempdir().unwrap();
-    let slapd = setup().database(&format!("{rules}\ndirectory {}", folder.path().display())).start();
+    let slapd = setup()
+        .database(&format!("{rules}\ndirectory {}", folder.path().display()))
+        .start();
     let site = settled(&slapd, "");
     slapd.modify("dn: o=switch\nobjectClass: organization\no: switch\ndescription: on\n");
     sync_without_reading(&site, &slapd);
-    site.builder(&["sync", "--full"]).run().succeeds().says("+ user bo").complains("change marker has not");
+    site.builder(&["sync", "--full"])
+        .run()
+        .succeeds()
+        .says("+ user bo")
+        .complains("change marker has not");
     slapd.modify("dn: o=switch\nchangetype: delete\n");
     site.sync().succeeds().says("- user bo");
 
     set(&slapd, "ann", "gecos", "moved");
-    site.configure("source.full_read_every = '1s'").sync().succeeds().has_no_complaint();
+    site.configure("source.full_read_every = '1s'")
+        .sync()
+        .succeeds()
+        .has_no_complaint();
     let before = reads(&slapd);
     sleep(Duration::from_secs(1));
     site.sync().succeeds();
@@ -150,9 +197,19 @@ fn a_full_read_comes_when_it_is_due_or_asked_for_and_exposes_a_marker_that_misse
 fn targets_are_mended_without_a_read() {
     let slapd = setup().start();
     let site = Site::of_ldap(&slapd.uri());
-    site.builder(&["keygen"]).arg(site.path("key")).run().succeeds();
-    let (snapshot, url) = (site.path("snapshot"), format!("file://{}", site.path("snapshot").display()));
-    site.configure(&format!("[target.snapshot]\nurl = '{url}'\nsigning_key_file = 'key'")).sync().succeeds();
+    site.builder(&["keygen"])
+        .arg(site.path("key"))
+        .run()
+        .succeeds();
+    let (snapshot, url) = (
+        site.path("snapshot"),
+        format!("file://{}", site.path("snapshot").display()),
+    );
+    site.configure(&format!(
+        "[target.snapshot]\nurl = '{url}'\nsigning_key_file = 'key'"
+    ))
+    .sync()
+    .succeeds();
     let size = fs::metadata(&snapshot).unwrap().len();
     sync_without_reading(&site, &slapd).never_shows("snapshot:");
     fs::remove_file(&snapshot).unwrap();

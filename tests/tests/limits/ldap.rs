@@ -6,14 +6,24 @@ use sup_tests::{Run, Site, ssh_key};
 
 use crate::{Capped, switched_to, synced};
 
-fn site_of(keys: &str, script: impl FnMut(&Search) -> Vec<Reply> + Send + 'static) -> (Site, ScriptedLdap) {
+fn site_of(
+    keys: &str,
+    script: impl FnMut(&Search) -> Vec<Reply> + Send + 'static,
+) -> (Site, ScriptedLdap) {
     let server = ScriptedLdap::start(script);
-    let source = format!("type = 'ldap'\nuri = '{}'\nbase = '{BASE}'\n{keys}", server.uri());
+    let source = format!(
+        "type = 'ldap'\nuri = '{}'\nbase = '{BASE}'\n{keys}",
+        server.uri()
+    );
     (switched_to(&source), server)
 }
 
 fn constructed(tag: u8, length: usize) -> Vec<u8> {
-    [&[tag, 0x84][..], &u32::try_from(length).unwrap().to_be_bytes()].concat()
+    [
+        &[tag, 0x84][..],
+        &u32::try_from(length).unwrap().to_be_bytes(),
+    ]
+    .concat()
 }
 
 #[test]
@@ -32,7 +42,11 @@ fn an_entry_of_many_empty_values_is_refused() {
 #[test]
 fn a_reply_nested_a_million_deep_is_no_ldap() {
     const DEPTH: usize = 1_000_000;
-    let inner = Vec::from_iter((0..DEPTH).rev().flat_map(|below| constructed(0x30, 6 * below)));
+    let inner = Vec::from_iter(
+        (0..DEPTH)
+            .rev()
+            .flat_map(|below| constructed(0x30, 6 * below)),
+    );
     let (site, _server) = site_of("", move |_| vec![Reply::Bytes(inner.clone())]);
     site.refuses("not valid LDAP", "Check the port");
 }
@@ -41,7 +55,8 @@ fn a_reply_nested_a_million_deep_is_no_ldap() {
 fn pages_without_end_stop_at_the_quota() {
     let endless = |search: &Search| {
         let number = u32::try_from(search.page()).unwrap();
-        let users = (0..100).map(|it| Entry::user(&format!("u{number}x{it}"), 70_000 + number * 100 + it));
+        let users =
+            (0..100).map(|it| Entry::user(&format!("u{number}x{it}"), 70_000 + number * 100 + it));
         page(users, (number + 1).to_string())
     };
     let (site, _server) = site_of("max_records = 1000", endless);
@@ -49,7 +64,10 @@ fn pages_without_end_stop_at_the_quota() {
 
     let crowd = Entry::group("crowd", 30001).with_all("memberUid", vec!["ann"; 10_002]);
     let (site, _server) = site_of("max_records = 1000", move |_| unpaged([crowd.clone()]));
-    site.refuses("more than 10000 members and keys", "raise [source] max_records");
+    site.refuses(
+        "more than 10000 members and keys",
+        "raise [source] max_records",
+    );
 }
 
 #[test]
@@ -58,7 +76,9 @@ fn a_filter_may_be_a_hundred_brackets_deep() {
     for (depth, status) in [(99, 0), (100, 2), (100_000, 2)] {
         let filter = format!("{}(uid=*){}", "(!".repeat(depth), ")".repeat(depth));
         site.configure(&format!("source.user_filter = '{filter}'"));
-        site.capped(crate::MEMORY, &["sync", "--force", "-n"]).run().exits(status);
+        site.capped(crate::MEMORY, &["sync", "--force", "-n"])
+            .run()
+            .exits(status);
     }
     site.refuses_with(2, "user_filter", "at most 100 brackets deep");
 }
@@ -69,9 +89,14 @@ fn a_large_group_nested_in_thousands_is_refused_before_it_is_spelled_out() {
         if search.asks_for("uidNumber") {
             return unpaged(numbered_users(10_000));
         }
-        let crowd = Entry::group("crowd", 30000).with_all("memberUid", (0..10_000).map(|it| format!("user{it}")));
+        let crowd = Entry::group("crowd", 30000)
+            .with_all("memberUid", (0..10_000).map(|it| format!("user{it}")));
         let parent = |it| Entry::group(&format!("g{it}"), 30_001 + it).with("member", &crowd.dn);
-        unpaged(Vec::from_iter((0..10_000).map(parent)).into_iter().chain([crowd]))
+        unpaged(
+            Vec::from_iter((0..10_000).map(parent))
+                .into_iter()
+                .chain([crowd]),
+        )
     });
     site.refuses("more than 100000000 memberships", "nested in many others");
 }
@@ -79,6 +104,12 @@ fn a_large_group_nested_in_thousands_is_refused_before_it_is_spelled_out() {
 #[test]
 fn a_user_keeps_a_thousand_keys() {
     let site = synced();
-    site.map("sshkey", String::from_iter((0..1001).map(|it| format!("ann:{}\n", ssh_key(it)))));
-    site.capped_sync().succeeds().says("1000 keys").complains("beyond the 1000");
+    site.map(
+        "sshkey",
+        String::from_iter((0..1001).map(|it| format!("ann:{}\n", ssh_key(it)))),
+    );
+    site.capped_sync()
+        .succeeds()
+        .says("1000 keys")
+        .complains("beyond the 1000");
 }

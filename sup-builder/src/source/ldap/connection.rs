@@ -57,9 +57,9 @@ impl Connection {
             wire: Wire::connect(url, server.limits.timeout, server.max_reply_size).await?,
             last_id: 0,
             page_size: server.page_size,
- quota: server.quota,
- bytes: server.quota.bytes(),
- items: server.quota.items(),
+            quota: server.quota,
+            bytes: server.quota.bytes(),
+            items: server.quota.items(),
         };
         let starts_tls = server.start_tls && url.scheme() == "ldap";
         if starts_tls {
@@ -124,12 +124,10 @@ impl Connection {
         loop {
             let message = self.wire.receive().await?;
             self.bytes.spend(message.len())?;
-            match Reply::parse(message, self.last_id, answer)
-                .ok_or(Fault::Garbled)?
-            {
+            match Reply::parse(message, self.last_id, answer).ok_or(Fault::Garbled)? {
                 Reply::Entry(parts) => {
                     entry.read(parts, max_size)?;
- self.items.spend(entry.listed())?;
+                    self.items.spend(entry.listed())?;
                     visit(&entry)?;
                 }
                 Reply::Aside => self.items.spend(1)?,

@@ -51,11 +51,18 @@ impl Entry {
         let mut room = max_size.bytes() / 8;
         while !attributes.is_empty() {
             let mut attribute = attributes.parts().ok_or(Fault::Garbled)?;
-            let (description, mut values) = attribute.bytes().zip(attribute.parts()).ok_or(Fault::Garbled)?;
+            let (description, mut values) = attribute
+                .bytes()
+                .zip(attribute.parts())
+                .ok_or(Fault::Garbled)?;
             let (description, before) = (text::decoded(description), self.values.len());
             let description = description.strip_suffix(";binary").unwrap_or(&description);
-            self.extend(description, std::iter::from_fn(|| values.bytes()).take(room));
-            room = (room.checked_sub(2 + self.values.len() - before)).ok_or(Fault::TooLarge(max_size))?;
+            self.extend(
+                description,
+                std::iter::from_fn(|| values.bytes()).take(room),
+            );
+            room = (room.checked_sub(2 + self.values.len() - before))
+                .ok_or(Fault::TooLarge(max_size))?;
             if !values.is_empty() {
                 return Err(Fault::Garbled);
             }

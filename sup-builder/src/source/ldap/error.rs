@@ -74,7 +74,9 @@ pub enum Fault {
     Garbled,
     #[error("{} is not an LDAP filter. Check the names in [source.attributes]", Printable(.0))]
     BadFilter(String),
-    #[error("it sent an entry too large for [source] max_reply_size, which is {0}. Raise that, or leave the entry out with a filter")]
+    #[error(
+        "it sent an entry too large for [source] max_reply_size, which is {0}. Raise that, or leave the entry out with a filter"
+    )]
     TooLarge(ByteSize),
     #[error("it has {0}")]
     Excess(#[from] Excess),

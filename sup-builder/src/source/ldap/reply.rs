@@ -82,15 +82,16 @@ impl<'a> Reply<'a> {
     /// To the request with this `id`, whose reply ends in the operation `answer`.
     pub fn parse(message: &'a [u8], id: u32, answer: u32) -> Option<Self> {
         let mut message = Parts(message).parts()?;
-        let (own_id, (header, operation)) = (message.number()?, message.take(|it| it.class() == Class::Application)?);
+        let (own_id, (header, operation)) = (
+            message.number()?,
+            message.take(|it| it.class() == Class::Application)?,
+        );
         match header.tag().0 {
             _ if own_id == 0 => Some(Self::Notice),
             _ if own_id != id => None,
             ENTRY => Some(Self::Entry(Parts(operation))),
             REFERENCE | INTERMEDIATE => Some(Self::Aside),
-            kind if kind == answer => {
-                outcome(Parts(operation), message).map(Self::End)
-            }
+            kind if kind == answer => outcome(Parts(operation), message).map(Self::End),
             _ => None,
         }
     }
@@ -140,7 +141,10 @@ mod tests {
         else {
             return None;
         };
-        entry.read(parts, ByteSize::kibibytes(1)).ok().map(|()| entry)
+        entry
+            .read(parts, ByteSize::kibibytes(1))
+            .ok()
+            .map(|()| entry)
     }
 
     #[test]

@@ -142,7 +142,9 @@ impl Schema {
         let dns = texts(self.preset.member_dns());
         let mut members = Members {
             names: texts(self.preset.member_names()).collect(),
-            handles: dns.map(|it| handle_of(dn::without_unique_id(&it))).collect(),
+            handles: dns
+                .map(|it| handle_of(dn::without_unique_id(&it)))
+                .collect(),
         };
         members.handles.shrink_to_fit();
         let (origin, handle) = whereabouts(entry);

@@ -111,7 +111,8 @@ fn default_base(
 struct Filter(String);
 
 impl Setting for Filter {
-    const EXPECTED: &'static str = "an LDAP filter, such as \"(objectClass=posixAccount)\", at most 100 brackets deep";
+    const EXPECTED: &'static str =
+        "an LDAP filter, such as \"(objectClass=posixAccount)\", at most 100 brackets deep";
 
     fn read(value: &Value) -> Result<Self, String> {
         let filter = Self::text(value)?.trim();

@@ -49,7 +49,7 @@ impl Server {
         "client_key_file",
         "page_size",
         "max_reply_size",
- "max_records",
+        "max_records",
         "timeout",
         "deadline",
     ];
@@ -70,7 +70,7 @@ impl Server {
             page_size,
             limits: TimeLimits::read(section)?,
             max_reply_size: section.get_or("max_reply_size", "128MiB")?,
- quota: Quota::read(section)?,
+            quota: Quota::read(section)?,
         };
         for key in ["ca_file", "client_cert_file"] {
             if !server.uses_tls() && section.path(key)?.is_some() {

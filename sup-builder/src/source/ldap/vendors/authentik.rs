@@ -92,7 +92,9 @@ impl VirtualGroups {
 /// A primary gid opens a group's files and brings its grants, so it must not come by chance.
 fn refuse_if_intruding(user: &mut RawUser, gid: u32, holders: &[&RawGroup]) {
     let is_user = |dn| Some(dn) == user.handle.as_ref();
-    let others = holders.iter().filter(|it| !it.members.handles.iter().any(is_user));
+    let others = holders
+        .iter()
+        .filter(|it| !it.members.handles.iter().any(is_user));
     if let Some(name) = others.map(|group| group.name.as_str()).min() {
         user.flaw = Some(Problem::PersonalGidTaken(gid, name.into()).into());
     }
