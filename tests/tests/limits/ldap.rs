@@ -91,7 +91,8 @@ fn a_large_group_nested_in_thousands_is_refused_before_it_is_spelled_out() {
         }
         let crowd = Entry::group("crowd", 30000)
             .with_all("memberUid", (0..10_000).map(|it| format!("user{it}")));
-        let parent = |it| Entry::group(&format!("g{it}"), 30_001 + it).with("member", &crowd.dn);
+        let parent =
+            |it: u32| Entry::group(&format!("g{it}"), 30_001 + it).with("member", &crowd.dn);
         unpaged(
             Vec::from_iter((0..10_000).map(parent))
                 .into_iter()
