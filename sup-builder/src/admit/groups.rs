@@ -25,7 +25,8 @@ impl Admission<'_> {
         let register = &book.groups;
         duplicates::merge_twins(groups);
         let by_id = register.by_id();
-        recognise(groups, register, &by_id);
+        // Groups may share a gid, so none is contested.
+        recognise(groups, register, &by_id, &Default::default());
         duplicates::settle_stable_ids(groups);
         duplicates::settle_names(groups, register, |it| Some(it.name()));
         let (field, rules, local) = (IdField::Gid, self.rules, self.local);

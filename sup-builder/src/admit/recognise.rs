@@ -1,12 +1,19 @@
 //! Finds who in the ledger each record is. The surest evidence is weighed first.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 
 use super::candidate::Candidate;
 use crate::checked::fold_case;
 use crate::ledger::{Holder, IdIndex, Register, State};
 
-pub fn recognise<T>(candidates: &mut [Candidate<T>], register: &Register, by_id: &IdIndex) {
+pub fn recognise<T>(
+    candidates: &mut [Candidate<T>],
+    register: &Register,
+    by_id: &IdIndex,
+    contested: &BTreeSet<u32>,
+) {
     let mut matching = Matching {
         taken_by: vec![None; register.iter().len()],
         candidates,
@@ -15,9 +22,21 @@ pub fn recognise<T>(candidates: &mut [Candidate<T>], register: &Register, by_id:
     if register.iter().len() > 0 {
         matching.by_stable_id();
         matching.by_name_and_id(by_id);
-        matching.by_renamed_id(by_id);
+        matching.by_renamed_id(by_id, contested);
         matching.by_name();
     }
+}
+
+/// The ids that a record claims although their holder has a record too, which is beyond doubt.
+pub fn contested<T>(candidates: &[Candidate<T>], register: &Register) -> BTreeSet<u32> {
+    let held = |it: &Candidate<T>| Some(register[it.holder?].id);
+    let denied = candidates.iter().filter(|it| it.id != it.claimed_id);
+    let claims = denied.filter_map(|it| it.claimed_id.filter(|&id| held(it) != Some(id)));
+    let claims: HashSet<u32> = claims.collect();
+    let sure = candidates.iter().filter(|it| !it.is_doubtful);
+    sure.filter_map(held)
+        .filter(|id| claims.contains(id))
+        .collect()
 }
 
 struct Matching<'a, T> {
@@ -73,9 +92,9 @@ impl<'a, T> Matching<'a, T> {
     }
 
     /// Without stable ids, an id that was here last run and now has another name is a rename, if the
-    /// old name is gone and the new one was nobody's. Otherwise it may be one person reaching for
-    /// another's id.
-    fn by_renamed_id(&mut self, by_id: &IdIndex) {
+    /// old name is gone, the new one was nobody's, and nobody else had claimed the id. Otherwise it
+    /// may be one person reaching for another's id.
+    fn by_renamed_id(&mut self, by_id: &IdIndex, contested: &BTreeSet<u32>) {
         let register = self.register;
         let present = self
             .free_holders()
@@ -92,7 +111,9 @@ impl<'a, T> Matching<'a, T> {
             .collect();
         self.pass(|it, is_free| {
             let is_new = it.stable_id.is_none() && !old_names.contains(&fold_case(&it.source_name));
-            let id = it.claimed_id.filter(|_| is_new)?;
+            let id = it
+                .claimed_id
+                .filter(|id| is_new && !contested.contains(id))?;
             by_id.holders(id).filter(is_free).find(|&place| {
                 let holder = &register[place];
                 (holder.id, holder.state, &holder.stable_id) == (id, State::Present, &None)

@@ -27,7 +27,7 @@ impl Admission<'_> {
         let (field, rules, local) = (IdField::Uid, self.rules, self.local);
         duplicates::merge_twins(users);
         let by_id = register.by_id();
-        recognise(users, register, &by_id);
+        recognise(users, register, &by_id, &book.notes.contested_uids);
         naming::recognise_imported(users, register, rules);
         duplicates::settle_stable_ids(users);
 

@@ -29,6 +29,9 @@ pub struct Notes {
     /// Uids given up by `ids release`, with the name of who held them.
     pub released_uids: BTreeSet<(u32, String)>,
     pub released_gids: BTreeSet<(u32, String)>,
+    /// Uids that, in the last run, a record claimed beside that of their holder.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub contested_uids: BTreeSet<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -131,6 +131,7 @@ impl Book {
         let notes = export.notes;
         self.notes.awaits_import = false;
         self.notes.spent.extend(notes.spent);
+        self.notes.contested_uids.extend(notes.contested_uids);
         self.notes.released_uids.extend(notes.released_uids);
         self.notes.released_gids.extend(notes.released_gids);
         Ok([

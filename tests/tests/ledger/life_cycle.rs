@@ -26,6 +26,20 @@ fn a_record_that_takes_the_uid_of_one_who_is_still_there_is_no_rename() {
 }
 
 #[test]
+fn a_rival_for_a_uid_does_not_inherit_it_when_its_holder_leaves() {
+    let site = site("", "ann:700001 bo:700002");
+    sync(&site, "ann:700001 bo:700002 cy:700002").succeeds();
+    (sync(&site, "ann:700001 cy:700002").succeeds()).complains("reserved for \"bo\"");
+    assert_eq!(published(&site), "ann:700001");
+
+    sync(&site, "ann:700001 di:700001").succeeds();
+    sync(&site, "ann:700001").succeeds();
+    sync(&site, "zoe:700001")
+        .succeeds()
+        .says("renamed from ann");
+}
+
+#[test]
 fn a_mass_rename_is_no_loss() {
     let site = Site::new();
     let everyone = |prefix: &str| {
