@@ -208,3 +208,25 @@ fn object_guid_tells_a_rename_from_a_new_account_with_the_same_uid() {
     samba.sync(&site).succeeds().has_no_complaint();
     assert_eq!(site.id_of("passwd", "new"), 2001);
 }
+
+#[test]
+fn an_unchanged_domain_is_not_read_and_any_change_is_noticed() {
+    let samba = Samba::holding([Entry::ad_user("alice"), Entry::ad_user("bob")]);
+    let site = samba.site();
+    samba.sync(&site).succeeds();
+    // Each full read replaces this note.
+    let note = site.cache().with_file_name("state/reading.json");
+    let last_read = || note.metadata().unwrap().modified().unwrap();
+    let first_read = last_read();
+    samba.sync(&site).succeeds().says("No change");
+    assert_eq!(last_read(), first_read);
+
+    samba.modify(&replace("alice", "userAccountControl", 546));
+    samba.sync(&site).succeeds();
+    assert_eq!(active(&site), ["bob"]);
+    samba.modify(&format!(
+        "dn: cn=alice,cn=Users,{BASE}\nchangetype: delete\n"
+    ));
+    samba.sync(&site).succeeds().says("- user alice");
+    assert_ne!(last_read(), first_read);
+}

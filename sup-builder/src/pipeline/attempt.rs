@@ -27,9 +27,6 @@ use crate::stop;
 use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
 use crate::target::{Job, TargetReport};
 
-const STUCK_MARKER: &str = "the source has changed, but its change marker has not, so each run reads it in \
-    full until the marker moves. If this recurs, set [source] change_marker = false";
-
 /// Without a `writer`, a dry run.
 pub fn attempt(
     own: &Config,
@@ -44,18 +41,18 @@ pub fn attempt(
             let delivery = polled.insert(subscription.poll(store, console)?);
             writer.and_then(|it| follower::shortcut(own, delivery, &inputs, options, store, it))
         }
-        (Source::Records(source), Some(writer)) => {
-            reading = Reading::load(&inputs, store);
-            let shortcut = reading
-                .as_ref()
-                .map(|it| it.shortcut(own, &**source, options, store, writer, console));
-            shortcut.transpose()?.flatten()
+        (_, Some(writer)) => {
+            reading = Reading::load(store);
+            let shortcut =
+                |it: &Reading| it.shortcut(own, &inputs, options, store, writer, console);
+            reading.as_ref().map(shortcut).transpose()?.flatten()
         }
         _ => None,
     };
     if let Some(run) = shortcut {
         return Ok(run);
     }
+    writer.map(Reading::forget).transpose()?;
 
     let (built, live) = side_by_side(
         || build(own, polled, store, writer, console),
@@ -63,6 +60,9 @@ pub fn attempt(
     );
     let mut built = built?;
     let (ledger, version) = (built.ledger.take(), built.version.take());
+    if let (Some(last), Some(next), Some(writer)) = (&reading, &version, writer) {
+        last.check_marker(next, &inputs, writer, console);
+    }
     let Built {
         next,
         directory,
@@ -185,16 +185,14 @@ pub fn attempt(
     if let Some(writer) = writer.filter(|_| !verdict.is_stopped()) {
         let remembered = match (received, version) {
             (Some(received), _) => follower::accept(received, &inputs, findings, store, writer),
-            (None, Some(version)) => {
-                let is_stuck = reading.is_some_and(|it| it.exposes_marker(&version, !is_same));
-                if is_stuck {
-                    console.warn(STUCK_MARKER);
-                }
+            // A server may mend its groups just after a rename, without moving its marker.
+            (None, Some(version))
+                if plan.stakes.memberships.lost == 0 && plan.demotions.is_empty() =>
+            {
                 let directory = Some(directory).filter(|_| !config.targets.is_empty());
-                Reading::new(version, is_stuck, findings, &inputs, store)
-                    .keep(directory, store, writer)
+                Reading::new(version, findings, &inputs, store).keep(directory, store, writer)
             }
-            (None, None) => Ok(()),
+            (None, _) => Ok(()),
         };
         // The cache is in place, so the next run can make up for this.
         remembered.unwrap_or_else(|error| console.error(error));

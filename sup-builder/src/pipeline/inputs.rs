@@ -8,7 +8,7 @@ use super::{Options, Run, Verdict};
 use crate::checked::Day;
 use crate::config::Config;
 use crate::directory::Directory;
-use crate::findings::Finding;
+use crate::findings::{Finding, Problem};
 use crate::generation::View;
 use crate::ledger::Ledger;
 use crate::node::revocation;
@@ -22,6 +22,8 @@ use crate::target::{Fetched, Job};
 /// They are taken before the cache is made.
 pub struct Inputs {
     pub today: Day,
+    /// The configuration, and the program that reads it.
+    pub settings: Digest,
     digest: Digest,
 }
 
@@ -29,13 +31,13 @@ impl Inputs {
     pub fn now(config: &Config) -> Self {
         let files = ["/etc/passwd", "/etc/group"].map(|path| fs::read(path).unwrap_or_default());
         let today = Day::today();
-        let rest = format!(
-            "{} {today} {}",
-            env!("CARGO_PKG_VERSION"),
-            config.as_written()
-        );
-        let digest = Digest::of(&[&files[0], &files[1], rest.as_bytes()].join(&0));
-        Self { today, digest }
+        let settings = format!("{} {}", env!("CARGO_PKG_VERSION"), config.as_written());
+        let rest = format!("{today} {settings}");
+        Self {
+            today,
+            settings: Digest::of(settings.as_bytes()),
+            digest: Digest::of(&[&files[0], &files[1], rest.as_bytes()].join(&0)),
+        }
     }
 
     /// With the builder's own files as they are now, which any write or `chmod` changes.
@@ -56,6 +58,8 @@ pub fn needs_full_run(options: Options, findings: &[Finding], store: &Store) -> 
     options.force
         || options.full
         || options.strict && findings.iter().any(Finding::is_refusal)
+        // Its remedy is a folder, which is not among the inputs.
+        || findings.iter().any(|it| it.problem == Problem::UnsafeHome)
         || store.has_note(revocation::NOTE)
 }
 

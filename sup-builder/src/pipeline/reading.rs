@@ -16,51 +16,61 @@ use crate::error::Error;
 use crate::findings::Finding;
 use crate::snapshot::{Digest, body};
 use crate::source::quota::Quota;
-use crate::source::{Fetch, Version};
+use crate::source::{Source, Version};
 use crate::store::{Store, StoreError, Writer};
 
 const NOTE: &str = "reading.json";
 /// For the targets, which mend what others have changed even while the source stands still.
 const DIRECTORY: &str = "reading-directory";
 
+/// Holds the time until which the marker is not believed.
+const DISTRUST: &str = "marker-distrust.json";
+const DISTRUST_SECONDS: i64 = 7 * 24 * 60 * 60;
+const MISSED_CHANGE: &str = "the source has changed, but its change marker has not, so for a week each \
+    run reads it in full. If this recurs, set [source] change_marker = false";
+
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     version: Version,
+    settings: Digest,
     fingerprint: Digest,
     findings: Vec<Finding>,
     directory_checksum: Option<u32>,
-    /// Records have changed under this marker.
-    is_marker_stuck: bool,
 }
 
 impl Reading {
-    /// `None` if anything but the source has changed since, or if a time in it has come.
-    pub fn load(inputs: &Inputs, store: &Store) -> Option<Self> {
-        let (reading, now) = (
-            store.note::<Option<Self>>(NOTE).ok()??,
-            Timestamp::now().as_second(),
-        );
-        let Version {
-            read_at,
-            next_expiry,
-            ..
-        } = reading.version;
-        let is_current = read_at <= now && next_expiry.is_none_or(|it| now < it);
-        (is_current && reading.fingerprint == inputs.fingerprint(store)).then_some(reading)
+    pub fn load(store: &Store) -> Option<Self> {
+        store.note(NOTE).ok()?
+    }
+
+    /// Before a full read: whatever that finds or fails at must not be hidden by the next shortcut.
+    pub fn forget(writer: &Writer) -> Result<(), StoreError> {
+        writer.keep_note(NOTE, &None::<Self>)
+    }
+
+    /// Whether nothing but the source can have changed since, and no time in it has come.
+    fn holds(&self, inputs: &Inputs, store: &Store) -> bool {
+        let (version, now) = (&self.version, Timestamp::now().as_second());
+        (version.read_at..version.due_at).contains(&now)
+            && version.next_expiry.is_none_or(|it| now < it)
+            && self.fingerprint == inputs.fingerprint(store)
+            && store.note(DISTRUST).unwrap_or(0) <= now
     }
 
     /// The whole run, if the source has not changed either.
     pub fn shortcut(
         &self,
         config: &Config,
-        source: &dyn Fetch,
+        inputs: &Inputs,
         options: Options,
         store: &Store,
         writer: &Writer,
         console: Console,
     ) -> Result<Option<Run>, Error> {
-        if self.is_marker_stuck
-            || Timestamp::now().as_second() >= self.version.due_at
+        let Source::Records(source) = &config.source else {
+            return Ok(None);
+        };
+        if !self.holds(inputs, store)
             || inputs::needs_full_run(options, &self.findings, store)
             || source.marker(&console.progress())?.as_ref() != Some(&self.version.marker)
         {
@@ -89,25 +99,27 @@ impl Reading {
         Some(body::decode(&bytes, Quota::AMPLE).ok()?.directory)
     }
 
-    /// Whether the full read after this one shows that the marker misses changes.
-    pub fn exposes_marker(&self, next: &Version, has_changed: bool) -> bool {
-        self.version.marker == next.marker && (has_changed || self.is_marker_stuck)
+    /// Stops believing the marker if the next read has found other records under it.
+    pub fn check_marker(&self, next: &Version, inputs: &Inputs, writer: &Writer, console: Console) {
+        let last = &self.version;
+        if self.settings == inputs.settings
+            && last.marker == next.marker
+            && last.checksum != next.checksum
+        {
+            console.warn(MISSED_CHANGE);
+            let until = next.read_at.saturating_add(DISTRUST_SECONDS);
+            (writer.keep_note(DISTRUST, &until)).unwrap_or_else(|error| console.error(error));
+        }
     }
 
     /// Once the cache and the ledger agree with what was read.
-    pub fn new(
-        version: Version,
-        is_marker_stuck: bool,
-        findings: &[Finding],
-        inputs: &Inputs,
-        store: &Store,
-    ) -> Self {
+    pub fn new(version: Version, findings: &[Finding], inputs: &Inputs, store: &Store) -> Self {
         Self {
             version,
+            settings: inputs.settings,
             fingerprint: inputs.fingerprint(store),
             findings: findings.into(),
             directory_checksum: None,
-            is_marker_stuck,
         }
     }
 

@@ -26,6 +26,8 @@ pub struct RawRecords {
 pub struct Version {
     /// As `Fetch::marker` gave it before they were read.
     pub marker: String,
+    /// Of the records as they came. If it changes while the marker does not, the marker has failed.
+    pub checksum: u64,
     pub read_at: i64,
     /// When they are to be read whatever the marker says.
     pub due_at: i64,

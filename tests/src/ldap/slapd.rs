@@ -93,7 +93,10 @@ impl SlapdSetup {
             let process = Command::new(program())
                 .current_dir(&folder)
                 .args(["-f", "slapd.conf", "-d", "stats", "-h"])
-                .arg(format!("ldap://{address} ldaps://{tls_address}"))
+                .arg(format!(
+                    "ldap://{address} ldaps://{tls_address} {}",
+                    socket_uri(&folder)
+                ))
                 .stderr(File::create(folder.path().join("log")).unwrap())
                 .spawn();
             let mut process = Process(process.unwrap());
@@ -178,6 +181,11 @@ fn program() -> &'static Path {
     &COPY
 }
 
+fn socket_uri(folder: &TempDir) -> String {
+    let path = folder.path().join("socket");
+    format!("ldapi://{}", path.to_str().unwrap().replace('/', "%2F"))
+}
+
 fn log(folder: &TempDir) -> String {
     String::from_utf8_lossy(&fs::read(folder.path().join("log")).unwrap()).into()
 }
@@ -233,6 +241,10 @@ impl Slapd {
         format!("ldaps://{}", self.tls_address)
     }
 
+    pub fn socket_uri(&self) -> String {
+        socket_uri(&self.folder)
+    }
+
     /// Its slapd.conf, for a database in the working folder.
     pub fn configuration(&self) -> String {
         fs::read_to_string(self.folder.path().join("slapd.conf")).unwrap()
@@ -275,6 +287,10 @@ impl Slapd {
 
     pub fn delete(&self, entry: &Entry) {
         self.modify(&format!("dn: {}\nchangetype: delete\n", entry.dn));
+    }
+
+    pub fn resume(&self) {
+        kill_process(Pid::from_child(&self.process.0), Signal::CONT).unwrap();
     }
 
     /// Returns once the signal has ended or stopped the server.

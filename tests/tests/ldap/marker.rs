@@ -4,7 +4,8 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, UNIX_EPOCH};
 
-use sup_tests::ldap::{BASE, Entry, Slapd, SlapdSetup};
+use rustix::process::Signal;
+use sup_tests::ldap::{ADMIN, BASE, Entry, Slapd, SlapdSetup};
 use sup_tests::{Outcome, PrivateEtc, Run, Site};
 
 fn setup() -> SlapdSetup {
@@ -51,6 +52,10 @@ fn changes_within_a_second_and_deletions_are_noticed() {
     }
     slapd.delete(&Entry::user("bo", 20002));
     site.sync().succeeds().says("- user bo");
+    // A server may mend its groups a moment later without moving its marker.
+    let before = reads(&slapd);
+    site.sync().succeeds();
+    assert_eq!(reads(&slapd), before + 1);
     sync_without_reading(&site, &slapd);
     site.builder(&["status"]).run().succeeds();
 }
@@ -142,15 +147,28 @@ fn another_replica_is_read_even_if_its_marker_is_the_same() {
 }
 
 #[test]
-fn a_leftover_marker_or_one_that_is_turned_off_is_not_believed() {
-    let leftover = format!(
-        "dn: {BASE}\nobjectClass: domain\ndc: example\ncontextCSN: 20200101000000.000000Z#000000#000#000000\n\n"
-    );
-    let without_overlay = Slapd::setup()
-        .only(&leftover)
-        .entries([Entry::unit("people"), Entry::user("ann", 20001)]);
+fn a_marker_that_is_left_over_in_the_future_or_turned_off_is_not_believed() {
+    let marked = |setup: SlapdSetup, year: u32| {
+        let csn = |year| format!("{year}0101000000.000000Z#000000#000#000000");
+        let entries = [Entry::unit("people"), Entry::user("ann", 20001)];
+        let top = format!("dn: {BASE}\nobjectClass: domain\ndc: example\n");
+        setup
+            .only(&format!(
+                "{top}entryCSN: {}\ncontextCSN: {}\n\n",
+                csn(2020),
+                csn(year)
+            ))
+            .entries(entries.map(|it| it.with("entryCSN", csn(2020))))
+    };
+    let with_overlay = || Slapd::setup().with_change_marker();
+    settled(&marked(with_overlay(), 2021).start(), "");
     for (setup, keys) in [
-        (without_overlay, ""),
+        (marked(Slapd::setup(), 2021), ""),
+        (
+            marked(Slapd::setup().global("moduleload syncprov"), 2021),
+            "",
+        ),
+        (marked(with_overlay(), 2999), ""),
         (setup(), "source.change_marker = false"),
     ] {
         let slapd = setup.start();
@@ -162,7 +180,7 @@ fn a_leftover_marker_or_one_that_is_turned_off_is_not_believed() {
 }
 
 #[test]
-fn a_full_read_comes_when_it_is_due_or_asked_for_and_exposes_a_marker_that_misses_changes() {
+fn a_full_read_exposes_a_marker_that_misses_changes() {
     // What the reader may see changes with an entry in another database.
     let rules = "access to dn.exact=\"uid=bo,ou=people,dc=example,dc=org\" by set=\"[o=switch]/description & [on]\" read by * none\n\
                  access to * by * read\n\
@@ -179,14 +197,74 @@ fn a_full_read_comes_when_it_is_due_or_asked_for_and_exposes_a_marker_that_misse
         .succeeds()
         .says("+ user bo")
         .complains("change marker has not");
+    set(&slapd, "ann", "gecos", "moved");
+    site.sync().succeeds().has_no_complaint();
     slapd.modify("dn: o=switch\nchangetype: delete\n");
     site.sync().succeeds().says("- user bo");
+}
 
+#[test]
+fn a_subordinate_database_is_not_left_to_the_marker_of_its_superior() {
+    for glue in ["subordinate", "subordinate advertise"] {
+        let folder = tempfile::tempdir().unwrap();
+        let slapd = Slapd::setup()
+            .global(&format!(
+                "moduleload syncprov\ndatabase mdb\nsuffix ou=guests,{BASE}\n\
+                 rootdn {ADMIN}\ndirectory {}\n{glue}",
+                folder.path().display()
+            ))
+            .database("overlay syncprov")
+            .entries([Entry::user("ann", 20001)])
+            .start();
+        let guest = |name, uid| {
+            Entry::user(name, uid)
+                .ldif()
+                .replace("ou=people", "ou=guests")
+        };
+        slapd.modify(&format!(
+            "{}{}",
+            Entry::unit("guests").ldif(),
+            guest("bo", 20002)
+        ));
+        let site = Site::of_ldap(&slapd.uri());
+        site.sync().succeeds().says("+ user bo");
+        slapd.modify(&guest("cy", 20003));
+        site.sync().succeeds().says("+ user cy");
+    }
+}
+
+#[test]
+fn what_a_full_read_was_stopped_by_is_not_forgotten_by_the_next_run() {
+    let slapd = setup().start();
+    let site = settled(&slapd, "");
+    slapd.halt(Signal::STOP);
+    site.configure("source.timeout = '100ms'");
+    site.builder(&["sync", "--full"]).run().exits(1);
+    site.configure("");
+    slapd.resume();
+    let before = reads(&slapd);
+    site.sync().succeeds();
+    assert_eq!(reads(&slapd), before + 1);
+}
+
+#[test]
+fn a_dead_server_is_waited_for_once() {
+    let (slapd, dead) = (setup().start(), setup().start());
+    dead.halt(Signal::STOP);
+    let uris = format!("source.uri = ['{}', '{}']", dead.uri(), slapd.uri());
+    let site = settled(&slapd, &format!("{uris}\nsource.timeout = '1s'"));
     set(&slapd, "ann", "gecos", "moved");
+    let outcome = site.sync().succeeds().says("1 changed");
+    assert_eq!(outcome.stderr.matches("timed out").count(), 1);
+}
+
+#[test]
+fn a_full_read_comes_when_it_is_due() {
+    let slapd = setup().start();
+    let site = Site::of_ldap(&slapd.uri());
     site.configure("source.full_read_every = '1s'")
         .sync()
-        .succeeds()
-        .has_no_complaint();
+        .succeeds();
     let before = reads(&slapd);
     sleep(Duration::from_secs(1));
     site.sync().succeeds();
@@ -215,4 +293,12 @@ fn targets_are_mended_without_a_read() {
     fs::remove_file(&snapshot).unwrap();
     sync_without_reading(&site, &slapd).says("snapshot: write");
     assert_eq!(fs::metadata(&snapshot).unwrap().len(), size);
+}
+
+#[test]
+fn it_works_over_a_unix_socket() {
+    let slapd = setup().start();
+    let site = Site::of_ldap(&slapd.socket_uri());
+    site.sync().succeeds().says("+ user ann");
+    sync_without_reading(&site, &slapd);
 }

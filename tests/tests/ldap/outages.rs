@@ -91,12 +91,22 @@ fn a_reply_that_drips_is_ended_by_the_deadline() {
 }
 
 #[test]
+fn a_server_that_drips_gives_way_to_the_next() {
+    let slapd = Slapd::holding([alice().with("sshPublicKey", "x".repeat(10_000))]);
+    let relay = relay::dripping(slapd.address());
+    let site = Site::of_ldap(&slapd.uri());
+    let uris = format!("uri = ['{}', '{}']", uri(&relay), slapd.uri());
+    site.configure_source(&format!("{uris}\ntimeout = '1s'\ndeadline = '20s'"));
+    site.sync().succeeds().complains("timed out after 1s");
+}
+
+#[test]
 fn retries_are_further_rounds_that_come_to_an_end() {
     let slapd = Slapd::setup().database("restrict search").start();
     let site = Site::of_ldap_with_cache(&slapd.uri());
     site.configure_source("retries = 2\nretry_delay = '1ms'");
     site.failing_sync().complains("trying again in 1ms");
-    assert_eq!(slapd.log().matches("SRCH base=").count(), 3);
+    assert_eq!(slapd.log().matches("=posixAccount").count(), 3);
 }
 
 #[test]

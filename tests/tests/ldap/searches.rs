@@ -58,7 +58,7 @@ fn one_search_serves_passwd_shadow_and_keys_and_one_each_groups_and_netgroups() 
     let slapd = directory_with_guests();
     synced(&slapd);
     let log = slapd.log();
-    assert_eq!(log.matches("SRCH base=").count(), 3, "{log}");
+    assert_eq!(log.matches("SRCH base=\"dc=").count(), 3, "{log}");
     assert_eq!(log.matches("=posixAccount").count(), 1, "{log}");
 }
 

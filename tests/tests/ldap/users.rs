@@ -107,7 +107,8 @@ fn a_readable_password_is_neither_asked_for_nor_stored() {
     }
     let log = slapd.log();
     let asked = Vec::from_iter(log.lines().filter(|line| line.contains("SRCH attr=")));
-    assert_eq!(asked.len(), 3, "{log}");
+    // The root DSE, users, groups and netgroups.
+    assert_eq!(asked.len(), 4, "{log}");
     assert!(!asked.concat().contains("userPassword"), "{log}");
     assert!(!asked.concat().contains('*'), "{log}");
 }

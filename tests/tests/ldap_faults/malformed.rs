@@ -28,10 +28,6 @@ fn a_reply_that_is_not_ldap_is_a_clear_error() {
         ),
         ("an empty result", message(operation(SEARCH_DONE, []))),
         (
-            "a result that is not UTF-8",
-            message(result_saying(SEARCH_DONE, 1, b"\xff")),
-        ),
-        (
             "a broken paging control",
             Reply::Message(vec![done, paging_control(b"\x04")]),
         ),
@@ -39,6 +35,12 @@ fn a_reply_that_is_not_ldap_is_a_clear_error() {
         println!("{case}");
         failing_sync(&after_one_good_entry(reply)).complains("not valid LDAP");
     }
+}
+
+#[test]
+fn a_refusal_that_is_not_utf_8_is_still_reported() {
+    let refusal = Reply::Message(vec![result_saying(SEARCH_DONE, 1, b"caf\xe9")]);
+    failing_sync(&after_one_good_entry(refusal)).complains("LDAP result 1: caf");
 }
 
 #[test]

@@ -4,7 +4,6 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
 use foldhash::{HashSet, HashSetExt};
-use ldap3::Scope;
 
 use super::entry::{Entry, Part};
 use super::error::{Fault, describe};
@@ -27,6 +26,7 @@ pub struct Connection {
     quota: Quota,
     bytes: Allowance,
     items: Allowance,
+    checksum: u64,
 }
 
 impl Connection {
@@ -60,6 +60,7 @@ impl Connection {
             quota: server.quota,
             bytes: server.quota.bytes(),
             items: server.quota.items(),
+            checksum: 0,
         };
         let starts_tls = server.start_tls && url.scheme() == "ldap";
         if starts_tls {
@@ -94,6 +95,11 @@ impl Connection {
         &self.wire.peer
     }
 
+    /// Of the entries that have come since the last call, in whatever order.
+    pub fn take_checksum(&mut self) -> u64 {
+        std::mem::take(&mut self.checksum)
+    }
+
     /// A refusal is an outcome like any other, since it concerns only this entry.
     pub async fn write(&mut self, dn: &str, write: &Write) -> Result<Outcome, Fault> {
         self.ask(Request::write(dn, write)).await
@@ -126,6 +132,7 @@ impl Connection {
             self.bytes.spend(message.len())?;
             match Reply::parse(message, self.last_id, answer).ok_or(Fault::Garbled)? {
                 Reply::Entry(parts) => {
+                    self.checksum = self.checksum.wrapping_add(crc32fast::hash(parts.0).into());
                     entry.read(parts, max_size)?;
                     self.items.spend(entry.listed())?;
                     visit(&entry)?;
@@ -144,13 +151,10 @@ impl Connection {
             found = Some(entry.clone());
             Ok(())
         };
-        let query = Query {
-            base: dn,
-            scope: Scope::Base,
-            filter: "(objectClass=*)",
-            attributes,
-        };
-        match self.page(query, None, visit).await {
+        match self
+            .page(Query::of_entry(dn, attributes), None, visit)
+            .await
+        {
             Ok(_)
             | Err(Fault::Refused {
                 code: NO_SUCH_OBJECT,
@@ -158,6 +162,15 @@ impl Connection {
             }) => Ok(found),
             Err(fault) => Err(fault),
         }
+    }
+
+    pub async fn provides_replication(&mut self, dn: &str) -> Result<bool, Fault> {
+        const NO_ATTRIBUTES: &[&str] = &["1.1"];
+        let Some(request) = Request::search(Query::of_entry(dn, NO_ATTRIBUTES)) else {
+            return Ok(false);
+        };
+        let outcome = self.exchange(request.for_replication(), |_| Ok(())).await?;
+        Ok(outcome.code == 0)
     }
 
     pub async fn search(

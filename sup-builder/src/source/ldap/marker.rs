@@ -2,56 +2,99 @@
 
 use std::collections::BTreeSet;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::connection::Connection;
 use super::dn;
 use super::entry::Entry;
 use super::error::Fault;
+use super::request::SYNC_CONTROL;
 
 const USN: &str = "highestCommittedUSN";
 /// Each domain controller counts for itself.
 const CONTROLLER: &str = "dsServiceName";
-const CSN: &str = "contextCSN";
+const CONTEXT_CSN: &str = "contextCSN";
+const ENTRY_CSN: &str = "entryCSN";
 const CONTEXTS: &str = "namingContexts";
 const CONTROLS: &str = "supportedControl";
-/// Without the `syncprov` overlay, a `contextCSN` is a leftover that nothing updates.
-const SYNC_CONTROL: &str = "1.3.6.1.4.1.4203.1.9.1.1";
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
 
-/// Text that differs once anything under `bases` has changed, or another server answers.
-pub async fn read<'a>(
-    connection: &mut Connection,
-    bases: impl Iterator<Item = &'a String>,
-) -> Result<Option<String>, Fault> {
-    let Some(root) = ask(connection, "", &[USN, CONTROLLER, CONTEXTS, CONTROLS]).await? else {
-        return Ok(None);
-    };
-    let mut parts = vec![connection.peer().to_owned()];
-    if let (Some(controller), Some(number)) =
-        (root.texts(CONTROLLER).next(), root.texts(USN).next())
-    {
-        return Ok(Some(format!("{} {controller} {number}", parts[0])));
-    }
-    let context_of = |base: &String| {
-        let holds_it = |it: &String| dn::handle(it) == dn::handle(base) || dn::is_below(base, it);
-        root.texts(CONTEXTS)
-            .map(String::from)
-            .filter(holds_it)
-            .max_by_key(String::len)
-    };
-    let contexts: Option<BTreeSet<String>> = bases.map(context_of).collect();
-    let Some(contexts) = contexts.filter(|_| root.has(CONTROLS, SYNC_CONTROL)) else {
-        return Ok(None);
-    };
-    for context in contexts {
-        let entry = ask(connection, &context, &[CSN]).await?.unwrap_or_default();
-        // One for each server that takes writes, in no order.
-        let mut numbers = Vec::from_iter(entry.texts(CSN).map(String::from));
-        if numbers.is_empty() {
+pub struct Marker {
+    /// It differs once anything has changed, or another server answers.
+    pub text: String,
+    /// A CSN starts with its time, so they sort as text.
+    newest_csn: Option<String>,
+}
+
+impl Marker {
+    /// For all that is under `bases`. `None` if the server has none that can be believed.
+    pub async fn read(connection: &mut Connection, bases: &[&str]) -> Result<Option<Self>, Fault> {
+        let Some(root) = ask(connection, "", &[USN, CONTROLLER, CONTEXTS, CONTROLS]).await? else {
             return Ok(None);
+        };
+        let peer = connection.peer().to_owned();
+        if let Some((controller, number)) = root.texts(CONTROLLER).zip(root.texts(USN)).next() {
+            return Ok(Some(Self {
+                text: format!("{peer} {controller} {number}"),
+                newest_csn: None,
+            }));
         }
-        numbers.sort_unstable();
-        parts.append(&mut numbers);
+        let Some(contexts) = contexts(&root, bases).filter(|_| root.has(CONTROLS, SYNC_CONTROL))
+        else {
+            return Ok(None);
+        };
+        let mut numbers = Vec::new();
+        for context in contexts {
+            let entry = ask(connection, &context, &[CONTEXT_CSN]).await?;
+            // One for each server that takes writes, in no order.
+            let own = BTreeSet::from_iter(
+                entry
+                    .unwrap_or_default()
+                    .texts(CONTEXT_CSN)
+                    .map(String::from),
+            );
+            // Without the `syncprov` overlay, it is a leftover that nothing updates.
+            if own.is_empty() || !connection.provides_replication(&context).await? {
+                return Ok(None);
+            }
+            numbers.extend(own);
+        }
+        // One that a wrong clock has put in the future stands still until its time comes.
+        let latest = (Timestamp::now() + CLOCK_SKEW)
+            .strftime("%Y%m%d%H%M%S")
+            .to_string();
+        let text = format!("{peer} {}", numbers.join(" "));
+        let newest_csn = numbers.into_iter().max().filter(|it| *it < latest);
+        Ok(newest_csn.is_some().then_some(Self { text, newest_csn }))
     }
-    Ok(Some(parts.join(" ")))
+
+    /// What `covers` needs of an entry.
+    pub fn attribute(&self) -> Option<&'static str> {
+        self.newest_csn.as_ref().map(|_| ENTRY_CSN)
+    }
+
+    /// Not if it has changed since, or is in a subordinate database that the marker leaves out.
+    pub fn covers(&self, entry: &Entry) -> bool {
+        let newest = self.newest_csn.as_ref();
+        newest.is_none_or(|newest| entry.values(ENTRY_CSN).all(|it| it <= newest.as_bytes()))
+    }
+}
+
+/// The suffixes that hold a base, or lie below one. `None` if a base is in none.
+fn contexts(root: &Entry, bases: &[&str]) -> Option<BTreeSet<String>> {
+    let all = Vec::from_iter(root.texts(CONTEXTS).map(String::from));
+    let mut contexts = BTreeSet::new();
+    for base in bases {
+        let holds_it = |it: &&String| dn::handle(it) == dn::handle(base) || dn::is_below(base, it);
+        contexts.insert(
+            all.iter()
+                .filter(holds_it)
+                .max_by_key(|it| it.len())?
+                .clone(),
+        );
+        contexts.extend(all.iter().filter(|it| dn::is_below(it, base)).cloned());
+    }
+    Some(contexts)
 }
 
 /// A server need not tell.

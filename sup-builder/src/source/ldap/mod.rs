@@ -22,6 +22,8 @@ mod sid;
 mod vendors;
 mod wire;
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use humantime::format_duration;
 use jiff::Timestamp;
 
@@ -37,6 +39,7 @@ use super::{Fetch, Kind, RawRecords, Version};
 use crate::console::Progress;
 use crate::error::Error;
 use harvest::Harvest;
+use marker::Marker;
 use server::{Credentials, Uri};
 use settings::Settings;
 
@@ -47,28 +50,34 @@ pub(super) const KIND: Kind = Kind {
 
 impl Fetch for Settings {
     fn fetch(&self, progress: &Progress) -> Result<RawRecords, Error> {
-        self.ask(progress, async |connection, uri| {
+        let first = self.last_to_answer.swap(0, Relaxed);
+        let read = self.ask(first, progress, async |connection, uri| {
             self.read_all(connection, uri, progress).await
-        })
+        });
+        Ok(read?.1)
     }
 
     fn marker(&self, progress: &Progress) -> Result<Option<String>, Error> {
-        self.ask(progress, async |connection, _| {
+        let (server, marker) = self.ask(0, progress, async |connection, _| {
             self.read_marker(connection).await
-        })
+        })?;
+        self.last_to_answer.store(server, Relaxed);
+        Ok(marker.map(|it| it.text))
     }
 }
 
 impl Settings {
+    /// Starts at the server in place `first`, and gives the place of the one that answers.
     fn ask<T>(
         &self,
+        first: usize,
         progress: &Progress,
         question: impl AsyncFn(&mut Connection, &Uri) -> Result<T, Fault>,
-    ) -> Result<T, Error> {
+    ) -> Result<(usize, T), Error> {
         let credentials = self.server.credentials()?;
         self.server.limits.run(async {
             for _ in 0..self.retries {
-                match self.ask_any(&credentials, progress, &question).await {
+                match self.ask_any(first, &credentials, progress, &question).await {
                     Err(error) if !error.0.iter().any(|(_, fault)| fault.is_final()) => {
                         let delay = format_duration(self.retry_delay);
                         progress.warn(format_args!("trying again in {delay} after {error}"));
@@ -77,19 +86,23 @@ impl Settings {
                     outcome => return Ok(outcome?),
                 }
             }
-            Ok(self.ask_any(&credentials, progress, &question).await?)
+            Ok(self
+                .ask_any(first, &credentials, progress, &question)
+                .await?)
         })
     }
 
     /// Each server is asked from the start, so pages of two replicas are never mixed.
     async fn ask_any<T>(
         &self,
+        first: usize,
         credentials: &Credentials,
         progress: &Progress,
         question: impl AsyncFn(&mut Connection, &Uri) -> Result<T, Fault>,
-    ) -> Result<T, LdapError> {
+    ) -> Result<(usize, T), LdapError> {
         let mut failures = Vec::new();
-        for uri in &self.server.uris {
+        let uris = &self.server.uris;
+        for (place, uri) in uris.iter().enumerate().cycle().skip(first).take(uris.len()) {
             progress.begin(format!("connecting to {uri}"));
             let answer = async {
                 let mut connection = Connection::open(uri, &self.server, credentials).await?;
@@ -105,7 +118,7 @@ impl Settings {
                             LdapError(failures)
                         ));
                     }
-                    return Ok(answer);
+                    return Ok((place, answer));
                 }
                 Err(fault) => failures.push((uri.to_string(), fault)),
             }
@@ -116,12 +129,13 @@ impl Settings {
         Err(LdapError(failures))
     }
 
-    async fn read_marker(&self, connection: &mut Connection) -> Result<Option<String>, Fault> {
-        let searches = [&self.users, &self.groups, &self.netgroups];
-        match self.trusts_marker {
-            true => marker::read(connection, searches.into_iter().flat_map(|it| &it.bases)).await,
-            false => Ok(None),
+    async fn read_marker(&self, connection: &mut Connection) -> Result<Option<Marker>, Fault> {
+        if !self.trusts_marker {
+            return Ok(None);
         }
+        let searches = [&self.users, &self.groups, &self.netgroups];
+        let bases = searches.iter().flat_map(|it| &it.bases).map(String::as_str);
+        Marker::read(connection, &Vec::from_iter(bases)).await
     }
 
     async fn read_all(
@@ -131,35 +145,45 @@ impl Settings {
         progress: &Progress,
     ) -> Result<RawRecords, Fault> {
         // First, so that whatever changes during the read makes the next run read again.
-        let (now, marker) = (Timestamp::now(), self.read_marker(connection).await?);
+        let (now, mut marker) = (Timestamp::now(), self.read_marker(connection).await?);
+        connection.take_checksum();
         let schema = &self.schema;
         let mut harvest = Harvest::new(schema, now);
 
-        progress.begin(format!("reading users from {uri}"));
-        let attributes = schema.user_attributes();
-        (connection.search(&self.users, &attributes, |entry| {
-            harvest.add_user(entry);
-            progress.advance(1);
-        }))
-        .await?;
-
-        progress.begin(format!("reading groups from {uri}"));
-        let attributes = schema.group_attributes();
-        (connection.search(&self.groups, &attributes, |entry| {
-            harvest.add_group(entry);
-            progress.advance(1);
-        }))
-        .await?;
-
-        progress.begin(format!("reading netgroups from {uri}"));
-        (connection.search(&self.netgroups, &netgroup::ATTRIBUTES, |entry| {
-            harvest.add_netgroup(entry);
-            progress.advance(1);
-        }))
-        .await?;
+        let searches: [(_, _, _, fn(&mut _, &_)); 3] = [
+            (
+                "users",
+                &self.users,
+                schema.user_attributes(),
+                Harvest::add_user,
+            ),
+            (
+                "groups",
+                &self.groups,
+                schema.group_attributes(),
+                Harvest::add_group,
+            ),
+            (
+                "netgroups",
+                &self.netgroups,
+                netgroup::ATTRIBUTES.into(),
+                Harvest::add_netgroup,
+            ),
+        ];
+        for (kind, search, mut attributes, add) in searches {
+            progress.begin(format!("reading {kind} from {uri}"));
+            attributes.extend(marker.as_ref().and_then(Marker::attribute));
+            let visit = |entry: &Entry| {
+                marker.take_if(|it| !it.covers(entry));
+                add(&mut harvest, entry);
+                progress.advance(1);
+            };
+            connection.search(search, &attributes, visit).await?;
+        }
 
         let version = marker.map(|marker| Version {
-            marker,
+            marker: marker.text,
+            checksum: connection.take_checksum(),
             read_at: now.as_second(),
             due_at: now
                 .as_second()

@@ -7,6 +7,7 @@ use ldap3::asn1::{ASNTag, Boolean, Enumerated, Integer, PL, StructureTag, TagCla
 use super::reply::PAGING;
 
 const START_TLS: &str = "1.3.6.1.4.1.1466.20037";
+pub const SYNC_CONTROL: &str = "1.3.6.1.4.1.4203.1.9.1.1";
 
 /// A change to one attribute.
 pub enum Edit {
@@ -32,6 +33,17 @@ pub struct Query<'a> {
     pub scope: Scope,
     pub filter: &'a str,
     pub attributes: &'a [&'a str],
+}
+
+impl<'a> Query<'a> {
+    pub fn of_entry(dn: &'a str, attributes: &'a [&'a str]) -> Self {
+        Self {
+            base: dn,
+            scope: Scope::Base,
+            filter: "(objectClass=*)",
+            attributes,
+        }
+    }
 }
 
 pub struct Request {
@@ -84,9 +96,19 @@ impl Request {
         Some(Self::new(3, PL::C(parts), 5))
     }
 
-    pub fn paged(mut self, size: i32, cookie: &[u8]) -> Self {
+    pub fn paged(self, size: i32, cookie: &[u8]) -> Self {
         let value = encode(sequence([integer(size.into()), octets(cookie)]));
-        let control = sequence([octets(PAGING), octets(value)]);
+        self.with_control(sequence([octets(PAGING), octets(value)]))
+    }
+
+    /// As a replica would ask, once. A server that provides no replication must refuse it.
+    pub fn for_replication(self) -> Self {
+        const REFRESH_ONLY: i64 = 1;
+        let (is_critical, value) = (boolean(true), encode(sequence([enumerated(REFRESH_ONLY)])));
+        self.with_control(sequence([octets(SYNC_CONTROL), is_critical, octets(value)]))
+    }
+
+    fn with_control(mut self, control: StructureTag) -> Self {
         self.controls = Some(tag(TagClass::Context, 0, PL::C(vec![control])));
         self
     }

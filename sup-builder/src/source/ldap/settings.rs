@@ -1,5 +1,6 @@
 //! The keys of `[source]` for LDAP.
 
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use super::schema::Schema;
@@ -45,6 +46,8 @@ pub struct Settings {
     pub retry_delay: Duration,
     pub trusts_marker: bool,
     pub full_read_every: Duration,
+    /// The server that gave the marker, so that the read after it does not wait for a dead one again.
+    pub last_to_answer: AtomicUsize,
 }
 
 impl Settings {
@@ -60,6 +63,7 @@ impl Settings {
             full_read_every: section.get_or("full_read_every", "1h")?,
             retries: section.get_or("retries", 0)?,
             retry_delay: section.get_or("retry_delay", "5s")?,
+            last_to_answer: AtomicUsize::new(0),
         })
     }
 }

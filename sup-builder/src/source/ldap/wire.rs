@@ -86,22 +86,37 @@ impl Wire {
     }
 
     pub async fn send(&mut self, message: &[u8]) -> Result<(), Fault> {
+        let timeout = self.timeout;
         let send = async {
             self.socket.write_all(message).await?;
             self.socket.flush().await
         };
-        patiently(self.timeout, send).await
+        let sent = tokio::time::timeout(timeout, send).await;
+        sent.map_err(|_| Fault::Silent(timeout))?
+            .map_err(Fault::of_socket)
     }
 
     pub async fn receive(&mut self) -> Result<&[u8], Fault> {
+        let timeout = self.timeout;
+        let message = match self.take_message()? {
+            Some(message) => message,
+            // For all of it, or a server that drips would never give way to the next.
+            None => (tokio::time::timeout(timeout, self.await_message()).await)
+                .map_err(|_| Fault::Silent(timeout))??,
+        };
+        Ok(&self.buffer[message])
+    }
+
+    async fn await_message(&mut self) -> Result<Range<usize>, Fault> {
         loop {
-            if let Some(message) = self.take_message()? {
-                return Ok(&self.buffer[message]);
-            }
             self.buffer.drain(..std::mem::take(&mut self.start));
             self.buffer.reserve(READ_SIZE);
-            if patiently(self.timeout, self.socket.read_buf(&mut self.buffer)).await? == 0 {
+            let read = self.socket.read_buf(&mut self.buffer).await;
+            if read.map_err(Fault::of_socket)? == 0 {
                 return Err(Fault::Cut);
+            }
+            if let Some(message) = self.take_message()? {
+                return Ok(message);
             }
         }
     }
@@ -121,14 +136,4 @@ impl Wire {
         self.start = message.end;
         Ok(Some(message))
     }
-}
-
-async fn patiently<T>(
-    timeout: Duration,
-    step: impl Future<Output = io::Result<T>>,
-) -> Result<T, Fault> {
-    let outcome = tokio::time::timeout(timeout, step).await;
-    outcome
-        .map_err(|_| Fault::Silent(timeout))?
-        .map_err(Fault::of_socket)
 }
