@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 
-use crate::source::client::ByteSize;
+use crate::size::ByteSize;
 
 pub const CHUNK_BYTES: usize = 64 << 10;
 /// For a pipe or a device, on which an unattended run would otherwise wait for ever.

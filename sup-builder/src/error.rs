@@ -9,12 +9,13 @@ use crate::findings::IdField;
 use crate::guard::Objection;
 use crate::ledger::{LedgerError, ReleaseError};
 use crate::node::NodeError;
+use crate::quota::Excess;
 use crate::receiver::ReceiverError;
+use crate::remote::http::HttpError;
+use crate::remote::ldap::LdapError;
+use crate::remote::s3::S3Error;
 use crate::snapshot::SnapshotError;
-use crate::source::quota::Excess;
-use crate::source::{
-    FilesError, GoogleError, HttpError, LdapError, MapError, S3Error, ScimError, WaldurError,
-};
+use crate::source::{FilesError, GoogleError, MapError, ScimError, WaldurError};
 use crate::store::StoreError;
 use crate::text::counted;
 

@@ -7,10 +7,14 @@ pub use crate::foreign::Format;
 pub use crate::lines::Map;
 pub use crate::receiver::{Kind, filter, patch, resource::Resource};
 pub use crate::snapshot::{Header, body};
-pub use crate::source::quota::Quota;
-pub use crate::source::{RawRecords, json, ldap::dn, maps};
+pub use crate::source::{RawRecords, maps};
 pub use crate::text::{decode, decode_file};
 pub use crate::{directory::Directory, generation::Generation, ledger::Book};
+pub use crate::{quota::Quota, remote::ldap::dn};
+
+pub mod json {
+    pub use crate::json::{parse, text_field};
+}
 
 use crate::access::LocalAccounts;
 use crate::admit::Admission;

@@ -11,7 +11,7 @@ use futures_util::future::try_join3;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::bounded;
-use crate::source::client::ByteSize;
+use crate::size::ByteSize;
 use crate::text::{Printable, lossy};
 
 const PATIENCE: Duration = Duration::from_secs(30);

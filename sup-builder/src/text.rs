@@ -8,7 +8,7 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_8};
 
 use crate::bounded::Bound;
-use crate::source::client::ByteSize;
+use crate::size::ByteSize;
 
 /// A string that needs no allocation up to 24 bytes, as most names and paths do.
 pub type Text = compact_str::CompactString;

@@ -222,8 +222,8 @@ fn an_unchanged_domain_is_not_read_and_any_change_is_noticed() {
     assert_eq!(last_read(), first_read);
 
     samba.modify(&replace("alice", "userAccountControl", 546));
-    samba.sync(&site).succeeds();
-    assert_eq!(active(&site), ["bob"]);
+    samba.sync(&site).succeeds().says("parked");
+    assert!(!active(&site).iter().any(|name| name == "alice"));
     samba.modify(&format!(
         "dn: cn=alice,cn=Users,{BASE}\nchangetype: delete\n"
     ));

@@ -10,7 +10,7 @@ use crate::checked::Day;
 use crate::error::Error;
 use crate::findings::IdField;
 use crate::ledger::{Book, Export, Holder, Ledger};
-use crate::source::client::ByteSize;
+use crate::size::ByteSize;
 use crate::text::{self, Printable, counted};
 
 const IMPORT: Bound = Bound {

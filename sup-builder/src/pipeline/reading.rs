@@ -14,8 +14,8 @@ use crate::directory::Directory;
 use crate::draft::remove_if_there;
 use crate::error::Error;
 use crate::findings::Finding;
+use crate::quota::Quota;
 use crate::snapshot::{Digest, body};
-use crate::source::quota::Quota;
 use crate::source::{Source, Version};
 use crate::store::{Store, StoreError, Writer};
 

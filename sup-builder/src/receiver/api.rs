@@ -10,9 +10,9 @@ use super::resource::Resource;
 use super::schema::Kind;
 use super::search::{list_response, search};
 use super::{discovery, patch};
-use crate::source::client::ByteSize;
-use crate::source::json;
-use crate::source::json_shape::{self, Overgrowth};
+use crate::json::shape::Overgrowth;
+use crate::json::{self, shape};
+use crate::size::ByteSize;
 
 /// How far PATCH may grow a resource beyond what one request can hold.
 const REQUESTS_PER_RESOURCE: usize = 8;
@@ -70,7 +70,7 @@ impl Call {
     }
 
     fn json(&self) -> Result<Value, Problem> {
-        json_shape::check(&self.body, self.max_size).map_err(|growth| match growth {
+        shape::check(&self.body, self.max_size).map_err(|growth| match growth {
             Overgrowth::Depth => Problem::Syntax("its body is nested too deeply"),
             Overgrowth::Count(most, what) => Problem::PastSetting(most, what),
         })?;

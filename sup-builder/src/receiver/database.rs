@@ -14,7 +14,7 @@ use super::ReceiverError;
 use super::resource::Resource;
 use super::schema::Kind;
 use crate::draft::remove_if_there;
-use crate::source::json;
+use crate::json;
 use crate::store::Store;
 
 const FILE: &str = "pushed.db";

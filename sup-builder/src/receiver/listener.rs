@@ -25,7 +25,7 @@ use super::{Database, ReceiverError, Settings};
 use crate::config::ConfigError;
 use crate::console::Console;
 use crate::error::Error;
-use crate::source::tls::Identity;
+use crate::remote::tls::Identity;
 
 /// For a request's head, which also ends an idle connection.
 const PATIENCE: Duration = Duration::from_secs(30);

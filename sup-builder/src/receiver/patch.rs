@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::filter::{Path, Selection};
 use super::problem::Problem;
 use super::schema::{self, Attribute, Kind};
-use crate::source::json;
+use crate::json;
 
 const MOST_OPERATIONS: usize = 10_000;
 /// A path can lead to every item of a list, and each gets its own copy of the value.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::filter::Path;
 use super::problem::Problem;
 use super::schema::Kind;
-use crate::source::json;
+use crate::json;
 
 const ALWAYS: &[&str] = &["id", "schemas"];
 

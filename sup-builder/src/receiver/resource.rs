@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::problem::Problem;
 use super::schema::{self, Attribute, Kind, Type};
-use crate::source::json;
+use crate::json;
 
 /// Far below the depth at which the stored text could not be parsed again.
 const DEEPEST: usize = 16;

@@ -27,7 +27,7 @@ use super::tokens::Tokens;
 use crate::bounded;
 use crate::config::Secret;
 use crate::console::Console;
-use crate::source::client::ByteSize;
+use crate::size::ByteSize;
 
 pub const PREFIX: &str = "/scim/v2";
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);

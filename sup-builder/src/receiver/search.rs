@@ -7,7 +7,7 @@ use super::filter::Filter;
 use super::problem::Problem;
 use super::projection::Projection;
 use super::schema::Kind;
-use crate::source::json;
+use crate::json;
 
 pub const LARGEST_PAGE: usize = 1000;
 

@@ -3,8 +3,8 @@
 use std::net::SocketAddr;
 
 use crate::config::{ConfigError, Secret, Section, Setting};
-use crate::source::client::ByteSize;
-use crate::source::tls::{Identity, SERVER_IDENTITY};
+use crate::remote::tls::{Identity, SERVER_IDENTITY};
+use crate::size::ByteSize;
 
 pub struct Settings {
     pub(super) listen: SocketAddr,

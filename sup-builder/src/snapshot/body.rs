@@ -13,7 +13,7 @@ use crate::checked::{
 };
 use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, Standing, User};
 use crate::plan::Lineage;
-use crate::source::quota::Quota;
+use crate::quota::Quota;
 use crate::text::Printable;
 
 /// Unpacked. A million users with a key each take about a fifth of it.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::Flaw;
 use super::body::{UserRow, unreadable};
-use crate::source::quota::{Allowance, Quota};
+use crate::quota::{Allowance, Quota};
 use crate::text::SETTINGS;
 
 /// Follows the fields of `Body` in their order.

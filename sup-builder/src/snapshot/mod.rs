@@ -16,8 +16,8 @@ pub use place::Place;
 pub use transport::{Ask, Download, Transport, Validator};
 
 use crate::config::ConfigError;
-use crate::source::client::ByteSize;
-use crate::source::quota::Excess;
+use crate::quota::Excess;
+use crate::size::ByteSize;
 use crate::store::StoreError;
 use crate::text::Printable;
 

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use url::Url;
 
 use crate::config::Setting;
-use crate::source::client::HttpUrl;
-use crate::source::s3::{ObjectName, is_plain_name};
+use crate::remote::http::HttpUrl;
+use crate::remote::s3::{ObjectName, is_plain_name};
 
 /// Of the snapshot, where a URL names only a folder.
 const USUAL_NAME: &str = "sup.snapshot";

@@ -17,8 +17,9 @@ use super::{Flaw, Header, Place, SnapshotError};
 use crate::config::{ConfigError, Section};
 use crate::draft::{Draft, if_there};
 use crate::error::Error;
-use crate::source::client::{ByteSize, ClientSettings, Reply, Request};
-use crate::source::s3::Service;
+use crate::remote::http::{ClientSettings, Reply, Request};
+use crate::remote::s3::Service;
+use crate::size::ByteSize;
 use crate::store::make_dir;
 
 const MOST_BYTES: ByteSize = ByteSize::mebibytes(256);

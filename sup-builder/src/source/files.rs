@@ -4,13 +4,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::maps::{Gathering, MapText};
-use super::quota::Quota;
 use super::{Fetch, Kind, Origin, RawRecords};
 use crate::bounded::Bound;
 use crate::console::Progress;
 use crate::error::Error;
 use crate::findings::{self, Finding, Problem};
 use crate::lines::Map;
+use crate::quota::Quota;
 use crate::text;
 
 pub(super) const KIND: Kind = Kind {

@@ -4,15 +4,16 @@ use std::io::{ErrorKind, Read};
 
 use futures_util::future::try_join_all;
 
-use super::client::{ByteSize, ClientSettings, HttpUrl, Request};
 use super::maps::{Gathering, MapText};
-use super::quota::Quota;
 use super::{Fetch, Kind, RawRecords};
 use crate::bounded::Bound;
 use crate::config::{ConfigError, Section};
 use crate::console::Progress;
 use crate::error::Error;
 use crate::lines::Map;
+use crate::quota::Quota;
+use crate::remote::http::{ClientSettings, HttpUrl, Request};
+use crate::size::ByteSize;
 use crate::text;
 
 pub(super) const KIND: Kind = Kind {

@@ -1,21 +1,15 @@
 //! Sources. Each knows its protocol and yields raw records: all of them, or an error.
 
-pub mod client;
 mod files;
 mod google;
 mod http;
-pub mod json;
-pub mod json_shape;
-pub mod ldap;
+mod ldap;
 pub mod maps;
-pub mod network;
-pub mod quota;
 mod raw;
-pub mod s3;
+mod s3;
 mod scim;
 pub mod snapshot;
 mod stable_id;
-pub mod tls;
 pub mod waldur;
 
 pub use raw::{
@@ -103,11 +97,8 @@ impl Source {
     }
 }
 
-pub use client::HttpError;
 pub use files::FilesError;
 pub use google::GoogleError;
 pub use http::MapError;
-pub use ldap::LdapError;
-pub use s3::S3Error;
 pub use scim::ScimError;
 pub use waldur::WaldurError;

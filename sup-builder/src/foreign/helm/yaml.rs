@@ -10,7 +10,7 @@ use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::TScalarStyle;
 
 use crate::config::{ConfigError, Place};
-use crate::source::client::ByteSize;
+use crate::size::ByteSize;
 
 const MOST_DEPTH: usize = 100;
 /// With every alias written out. Merge keys and lists of texts copy what an alias stands for.

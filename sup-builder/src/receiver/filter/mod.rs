@@ -4,7 +4,7 @@ mod parse;
 
 use serde_json::Value;
 
-use crate::source::json;
+use crate::json;
 
 pub enum Filter {
     All(Vec<Filter>),

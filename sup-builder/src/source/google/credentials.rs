@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::GoogleError;
 use crate::config::{ConfigError, Secret};
 use crate::error::Error;
-use crate::source::client::{Client, Credential, HttpUrl, Request};
-use crate::source::json;
+use crate::json;
+use crate::remote::http::{Client, Credential, HttpUrl, Request};
 
 const SCOPES: &str = "https://www.googleapis.com/auth/admin.directory.user.readonly \
                       https://www.googleapis.com/auth/admin.directory.group.readonly";

@@ -10,12 +10,14 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::client::{ByteSize, Client, ClientSettings, Credential, HttpError, HttpUrl, Request};
-use super::quota::{Allowance, Excess, MOST_EMPTY_PAGES, Quota};
-use super::{Fetch, Kind, RawGroup, RawRecords, Source, json};
+use super::{Fetch, Kind, RawGroup, RawRecords, Source};
 use crate::config::{ConfigError, Secret, Section};
 use crate::console::Progress;
 use crate::error::Error;
+use crate::json;
+use crate::quota::{Allowance, Excess, MOST_EMPTY_PAGES, Quota};
+use crate::remote::http::{Client, ClientSettings, Credential, HttpError, HttpUrl, Request};
+use crate::size::ByteSize;
 use credentials::ServiceAccount;
 
 pub(super) const KIND: Kind = Kind {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::source::json::{list_field, text_or_empty as text};
+use crate::json::{list_field, text_or_empty as text};
 use crate::source::{Handle, Member, Members, Origin, RawGroup, RawId, RawUser, StableId};
 
 pub fn id(record: &Value) -> String {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use jiff::Timestamp;
 
-use super::entry::Entry;
 use super::idmap::{self, Block, Collision, IdMapping};
 use super::preset::Preset;
 use super::schema::Schema;
@@ -14,8 +13,9 @@ use super::sid::Sid;
 use super::vendors::ad::{self, PrimaryGroups};
 use super::vendors::authentik::VirtualGroups;
 use super::vendors::glauth;
-use super::{dn, marks, netgroup};
+use super::{marks, netgroup};
 use crate::findings::{Finding, Kind, Problem};
+use crate::remote::ldap::{Entry, dn};
 use crate::source::{Handle, RawId, RawRecords};
 
 /// Users must be added before groups.

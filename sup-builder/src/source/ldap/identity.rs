@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::dn;
-use super::entry::Entry;
 use super::vendors::authentik;
+use crate::remote::ldap::{Entry, dn};
 use crate::source::StableId;
 
 const ENTRY_UUID: &str = "entryUUID";

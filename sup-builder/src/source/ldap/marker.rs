@@ -4,11 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::connection::Connection;
-use super::dn;
-use super::entry::Entry;
-use super::error::Fault;
-use super::request::SYNC_CONTROL;
+use crate::remote::ldap::{Connection, Entry, Fault, SYNC_CONTROL, dn};
 
 const USN: &str = "highestCommittedUSN";
 /// Each domain controller counts for itself.

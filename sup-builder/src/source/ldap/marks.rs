@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
-use super::entry::Entry;
 use super::preset::Preset;
 use super::vendors::{ad, authentik};
 use crate::findings::Problem;
+use crate::remote::ldap::Entry;
 use crate::source::{Origin, RawUser};
 
 const SHADOW_EXPIRY: &str = "shadowExpire";

@@ -1,9 +1,5 @@
 //! `type = "ldap"`: a full, paged read of the directory from the first server that gives one.
 
-mod connection;
-pub mod dn;
-mod entry;
-mod error;
 mod harvest;
 mod identity;
 mod idmap;
@@ -12,35 +8,23 @@ mod marks;
 mod netgroup;
 mod password;
 mod preset;
-mod reply;
-mod request;
 mod schema;
 mod search;
-mod server;
 mod settings;
 mod sid;
 mod vendors;
-mod wire;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use humantime::format_duration;
 use jiff::Timestamp;
 
-pub use connection::Connection;
-pub use entry::Entry;
-pub use error::{Fault, LdapError, describe};
-pub use reply::Outcome;
-pub use request::{Edit, Write};
-pub use search::Search;
-pub use server::Server;
-
 use super::{Fetch, Kind, RawRecords, Version};
 use crate::console::Progress;
 use crate::error::Error;
+use crate::remote::ldap::{Connection, Credentials, Entry, Fault, LdapError, Server, Uri};
 use harvest::Harvest;
 use marker::Marker;
-use server::{Credentials, Uri};
 use settings::Settings;
 
 pub(super) const KIND: Kind = Kind {
@@ -192,7 +176,9 @@ impl Settings {
         });
         Ok(RawRecords {
             version,
-            ..harvest.finish()?
+            ..harvest
+                .finish()
+                .map_err(|it| Fault::Unusable(it.to_string()))?
         })
     }
 }

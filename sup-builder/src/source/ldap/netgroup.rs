@@ -1,6 +1,6 @@
 //! `nisNetgroup` entries, which are the same in every directory that has them.
 
-use super::entry::Entry;
+use crate::remote::ldap::Entry;
 use crate::source::{Origin, RawNetgroup};
 
 const NAME: &str = "cn";

@@ -1,6 +1,6 @@
 //! Password hashes and their ageing, for `password_hashes = true`.
 
-use super::entry::Entry;
+use crate::remote::ldap::Entry;
 use crate::source::RawPassword;
 use crate::text;
 

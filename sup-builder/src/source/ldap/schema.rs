@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::entry::Entry;
 use super::idmap::IdMapping;
 use super::preset::{Field, Preset};
 use super::sid::Sid;
 use super::vendors::{ad, authentik};
-use super::{dn, identity, marks, password};
+use super::{identity, marks, password};
 use crate::config::{ConfigError, Section};
+use crate::remote::ldap::{Entry, dn};
 use crate::source::{Handle, Members, Origin, RawGroup, RawId, RawUser};
 
 /// Attributes that are tried in turn; for keys, all are read.

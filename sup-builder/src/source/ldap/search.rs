@@ -4,83 +4,65 @@ use ldap3::Scope;
 use toml::Value;
 
 use super::preset::Preset;
-use super::request;
+
 use super::schema::Schema;
 use super::vendors::freeipa;
 use crate::config::{ConfigError, Section, Setting};
+use crate::remote::ldap::{self, Search};
 
-pub struct Search {
-    /// With none, nothing is asked.
-    pub bases: Vec<String>,
-    pub scope: Scope,
-    pub filter: String,
-    /// For a base that a preset chose and that a server need not have.
-    pub base_may_be_missing: bool,
+pub fn users(section: &Section<'_>, schema: &Schema) -> Result<Search, ConfigError> {
+    let bases = required_bases(section, "user_base", schema.preset, freeipa::USERS)?;
+    if bases.is_empty() {
+        return Err(section.invalid("user_base", "must hold at least one DN"));
+    }
+    read(section, "user", bases, &schema.user_filter())
 }
 
-impl Search {
-    pub fn under(base: &str, filter: &str) -> Self {
-        Self {
-            bases: vec![base.into()],
-            scope: Scope::Subtree,
-            filter: filter.into(),
-            base_may_be_missing: false,
-        }
-    }
+pub fn groups(section: &Section<'_>, schema: &Schema) -> Result<Search, ConfigError> {
+    let bases = required_bases(section, "group_base", schema.preset, freeipa::GROUPS)?;
+    read(section, "group", bases, schema.preset.group_filter())
+}
 
-    pub fn users(section: &Section<'_>, schema: &Schema) -> Result<Self, ConfigError> {
-        let bases = required_bases(section, "user_base", schema.preset, freeipa::USERS)?;
-        if bases.is_empty() {
-            return Err(section.invalid("user_base", "must hold at least one DN"));
-        }
-        Self::read(section, "user", bases, &schema.user_filter())
-    }
+pub fn netgroups(section: &Section<'_>, schema: &Schema) -> Result<Search, ConfigError> {
+    let is_wanted = matches!(schema.preset, Preset::Rfc2307 | Preset::FreeIpa)
+        || section.has("netgroup_filter");
+    let base = default_base(section, schema.preset, freeipa::NETGROUPS)?;
+    let usual = Vec::from_iter(base.filter(|_| is_wanted));
+    // Its compat tree can be turned off.
+    let base_may_be_missing = schema.preset == Preset::FreeIpa && !section.has("netgroup_base");
+    let bases = if base_may_be_missing {
+        section.get_or_imply("netgroup_base", usual)?
+    } else {
+        section.get_or("netgroup_base", usual)?
+    };
+    Ok(Search {
+        base_may_be_missing,
+        ..read(section, "netgroup", bases, "(objectClass=nisNetgroup)")?
+    })
+}
 
-    pub fn groups(section: &Section<'_>, schema: &Schema) -> Result<Self, ConfigError> {
-        let bases = required_bases(section, "group_base", schema.preset, freeipa::GROUPS)?;
-        Self::read(section, "group", bases, schema.preset.group_filter())
-    }
-
-    pub fn netgroups(section: &Section<'_>, schema: &Schema) -> Result<Self, ConfigError> {
-        let is_wanted = matches!(schema.preset, Preset::Rfc2307 | Preset::FreeIpa)
-            || section.has("netgroup_filter");
-        let base = default_base(section, schema.preset, freeipa::NETGROUPS)?;
-        let usual = Vec::from_iter(base.filter(|_| is_wanted));
-        // Its compat tree can be turned off.
-        let base_may_be_missing = schema.preset == Preset::FreeIpa && !section.has("netgroup_base");
-        let bases = if base_may_be_missing {
-            section.get_or_imply("netgroup_base", usual)?
-        } else {
-            section.get_or("netgroup_base", usual)?
-        };
-        Ok(Self {
-            base_may_be_missing,
-            ..Self::read(section, "netgroup", bases, "(objectClass=nisNetgroup)")?
-        })
-    }
-
-    fn read(
-        section: &Section<'_>,
-        map: &str,
-        bases: Vec<String>,
-        default_filter: &str,
-    ) -> Result<Self, ConfigError> {
-        let scopes = [
-            ("sub", Scope::Subtree),
-            ("one", Scope::OneLevel),
-            ("base", Scope::Base),
-        ];
-        // A wrong word is reported under the key that holds it, not one that inherits it.
-        section.choice("scope", &scopes)?;
-        let shared_scope: String = section.get_or("scope", "sub")?;
-        let Filter(filter) = section.get_or(&format!("{map}_filter"), default_filter)?;
-        Ok(Self {
-            bases,
-            scope: section.choice_or(&format!("{map}_scope"), &scopes, &shared_scope)?,
-            filter,
-            base_may_be_missing: false,
-        })
-    }
+fn read(
+    section: &Section<'_>,
+    map: &str,
+    bases: Vec<String>,
+    default_filter: &str,
+) -> Result<Search, ConfigError> {
+    let scopes = [
+        ("sub", Scope::Subtree),
+        ("one", Scope::OneLevel),
+        ("base", Scope::Base),
+    ];
+    // A wrong word is reported under the key that holds it, not one that inherits it.
+    section.choice("scope", &scopes)?;
+    let shared_scope: String = section.get_or("scope", "sub")?;
+    let Filter(filter) = section.get_or(&format!("{map}_filter"), default_filter)?;
+    Ok(Search {
+        bases,
+        scope: section.choice_or(&format!("{map}_scope"), &scopes, &shared_scope)?,
+        filter,
+        base_may_be_missing: false,
+        ignores: freeipa::is_stray,
+    })
 }
 
 fn required_bases(
@@ -116,7 +98,7 @@ impl Setting for Filter {
 
     fn read(value: &Value) -> Result<Self, String> {
         let filter = Self::text(value)?.trim();
-        request::filter(filter).ok_or_else(Self::mismatch)?;
+        ldap::filter(filter).ok_or_else(Self::mismatch)?;
         Ok(Self(filter.into()))
     }
 }

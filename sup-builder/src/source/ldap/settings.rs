@@ -4,9 +4,9 @@ use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use super::schema::Schema;
-use super::search::Search;
-use super::server::Server;
+use super::search;
 use crate::config::{ConfigError, Section};
+use crate::remote::ldap::{Search, Server};
 
 pub const KEYS: &[&str] = &[
     "base",
@@ -55,9 +55,9 @@ impl Settings {
         let (server, schema) = (Server::read(section)?, Schema::read(section)?);
         Ok(Self {
             server,
-            users: Search::users(section, &schema)?,
-            groups: Search::groups(section, &schema)?,
-            netgroups: Search::netgroups(section, &schema)?,
+            users: search::users(section, &schema)?,
+            groups: search::groups(section, &schema)?,
+            netgroups: search::netgroups(section, &schema)?,
             schema,
             trusts_marker: section.get_or("change_marker", true)?,
             full_read_every: section.get_or("full_read_every", "1h")?,

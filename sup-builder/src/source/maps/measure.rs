@@ -1,8 +1,8 @@
 //! Sizes up a map before it is parsed, since a record takes far more memory than its text.
 
 use crate::lines::Map;
-use crate::source::client::ByteSize;
-use crate::source::quota::{Allowance, Quota};
+use crate::quota::{Allowance, Quota};
+use crate::size::ByteSize;
 use crate::text;
 
 /// A group of a million with names of 60 bytes fits.

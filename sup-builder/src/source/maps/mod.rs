@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use crate::checked::fold_case;
 use crate::findings::{Finding, Kind, Problem};
 use crate::lines::Map;
-use crate::source::quota::{Allowance, Quota};
+use crate::quota::{Allowance, Quota};
 use crate::source::{MapError, Member, Origin, RawGroup, RawId, RawPassword, RawRecords, RawUser};
 use crate::text;
 

@@ -1,22 +1,20 @@
 //! `type = "s3"`: nsscache's JSON maps in a bucket.
 
-mod credentials;
 mod objects;
-mod service;
 
 use futures_util::future::try_join_all;
 use reqwest::Method;
-pub use service::{ObjectName, S3Error, Service, is_plain_name};
 
-use super::client::{ClientSettings, Request};
 use super::http::{MAP_SIZE, MapError, read_places};
 use super::maps::Gathering;
-use super::quota::Quota;
 use super::{Fetch, Kind, RawRecords, Source};
 use crate::config::{ConfigError, Section};
 use crate::console::Progress;
 use crate::error::Error;
 use crate::lines::Map;
+use crate::quota::Quota;
+use crate::remote::http::{ClientSettings, Request};
+use crate::remote::s3::{NOT_PLAIN, ObjectName, Service, is_plain_name};
 
 pub(super) const KIND: Kind = Kind {
     keys: &[
@@ -48,7 +46,7 @@ impl S3 {
     fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
         let bucket: String = section.require("bucket")?;
         if !is_plain_name(&bucket) {
-            return Err(section.invalid("bucket", service::NOT_PLAIN));
+            return Err(section.invalid("bucket", NOT_PLAIN));
         }
         let service = Service::read(section)?;
         Ok(Self {

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use crate::checked::fold_case;
+use crate::json::{self, shape};
 use crate::lines::Map;
-use crate::source::client::ByteSize;
+use crate::size::ByteSize;
 use crate::source::maps::{self, Gathering, key_list};
 use crate::source::{Member, Origin, RawGroup, RawId, RawPassword, RawRecords, RawUser};
-use crate::source::{json, json_shape};
 use crate::text;
 
 struct Item<'a> {
@@ -47,7 +47,7 @@ pub fn parse(
     maps: &mut Gathering,
 ) -> Result<(), String> {
     let text = text::decode_file(body).map_err(|cause| cause.to_string())?;
-    json_shape::check(text.as_bytes(), size_limit).map_err(|growth| format!("it has {growth}"))?;
+    shape::check(text.as_bytes(), size_limit).map_err(|growth| format!("it has {growth}"))?;
     // The parser's own message may quote the text, which may be a hash.
     let array: Vec<Value> = serde_json::from_str(&text).map_err(|error| {
         format!(

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::path::{self, Path, Paths};
 use super::preset::Preset;
 use crate::config::{ConfigError, Section};
-use crate::source::json;
+use crate::json;
 use crate::source::{Members, Origin, RawGroup, RawId, RawUser, StableId};
 
 const KEYS: &[&str] = &[

@@ -1,7 +1,7 @@
 //! Why a server gave no whole answer, and what to do about it.
 
-use crate::source::client::{HttpError, HttpUrl};
-use crate::source::quota::Excess;
+use crate::quota::Excess;
+use crate::remote::http::{HttpError, HttpUrl};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScimError {

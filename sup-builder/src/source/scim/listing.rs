@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::error::Fault;
 use super::page::Entry;
-use crate::source::quota::Quota;
+use crate::quota::Quota;
 
 pub struct Listing<T> {
     keys: HashSet<String>,

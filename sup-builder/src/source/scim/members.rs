@@ -9,7 +9,7 @@ use super::paging::Pager;
 use super::session::Session;
 use super::settings::{Endpoint, Settings};
 use crate::console::Progress;
-use crate::source::json;
+use crate::json;
 
 /// Well-formed for servers that check, and the id of no group.
 const NO_SUCH_GROUP: &str = "00000000-0000-4000-8000-000000000000";

@@ -16,10 +16,10 @@ mod settings;
 
 pub use error::ScimError;
 
-use super::quota::Quota;
 use super::{Fetch, Kind, RawRecords};
 use crate::console::Progress;
 use crate::error::Error;
+use crate::quota::Quota;
 use attributes::Listed;
 use members::{MemberSource, Members};
 use paging::{List, Pager};
@@ -30,7 +30,7 @@ use settings::{Endpoint, Settings};
 pub(super) const KIND: Kind = Kind {
     keys: &[
         settings::KEYS,
-        super::client::ClientSettings::KEYS,
+        crate::remote::http::ClientSettings::KEYS,
         Quota::KEYS,
     ],
     read: |section| Ok(super::Source::Records(Box::new(Settings::read(section)?))),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::source::json;
+use crate::json;
 
 pub struct Page<T> {
     pub entries: Vec<Entry<T>>,

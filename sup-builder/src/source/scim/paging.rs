@@ -9,8 +9,8 @@ use super::listing::Listing;
 use super::page::{Entry, Page};
 use super::session::Session;
 use crate::console::Progress;
-use crate::source::client::HttpUrl;
-use crate::source::quota::MOST_EMPTY_PAGES;
+use crate::quota::MOST_EMPTY_PAGES;
+use crate::remote::http::HttpUrl;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Paging {

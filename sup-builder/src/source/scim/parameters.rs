@@ -2,7 +2,7 @@
 
 use crate::config::Setting;
 use crate::foreign::redact_query;
-use crate::source::client::HttpUrl;
+use crate::remote::http::HttpUrl;
 
 #[derive(Clone, Default)]
 pub struct Parameters(Vec<(String, String)>);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::config::Setting;
-use crate::source::json;
+use crate::json;
 
 #[derive(Clone)]
 pub struct Path(Vec<String>);

@@ -4,8 +4,8 @@ use super::attributes::{Attributes, Listed};
 use super::{join, preset};
 use crate::config::{ConfigError, Section};
 use crate::error::Error;
+use crate::quota::{Allowance, Excess, Quota};
 use crate::receiver::{self, Database};
-use crate::source::quota::{Allowance, Excess, Quota};
 use crate::source::{Kind, RawRecords, Source};
 use crate::store::Store;
 

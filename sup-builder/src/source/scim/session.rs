@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::error::{Fault, ScimError};
 use super::settings::{Login, OAuth};
 use crate::config::ConfigError;
-use crate::source::client::{Client, Credential, HttpError, HttpUrl, Request};
-use crate::source::json;
-use crate::source::quota::{Allowance, Quota};
+use crate::json;
+use crate::quota::{Allowance, Quota};
+use crate::remote::http::{Client, Credential, HttpError, HttpUrl, Request};
 
 pub struct Session<'a> {
     client: Client,

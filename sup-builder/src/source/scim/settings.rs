@@ -6,8 +6,9 @@ use super::paging::Paging;
 use super::parameters::Parameters;
 use super::preset::{PLAIN, PRESETS, Preset};
 use crate::config::{ConfigError, Secret, Section};
-use crate::source::client::{ByteSize, ClientSettings, HttpUrl};
-use crate::source::quota::Quota;
+use crate::quota::Quota;
+use crate::remote::http::{ClientSettings, HttpUrl};
+use crate::size::ByteSize;
 
 pub const KEYS: &[&str] = &[
     "url",

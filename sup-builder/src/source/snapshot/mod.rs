@@ -9,17 +9,17 @@ pub use floor::Floor;
 use jiff::Timestamp;
 pub use receipt::{Basis, Receipt};
 
-use super::client::ClientSettings;
-use super::s3::Service;
 use super::{Kind, Source};
 use crate::config::{ConfigError, Section};
 use crate::console::Console;
 use crate::error::Error;
+use crate::quota::Quota;
+use crate::remote::http::ClientSettings;
+use crate::remote::s3::Service;
 use crate::snapshot::body::{self, Contents};
 use crate::snapshot::{
     Ask, Download, Flaw, Header, Place, PublicKey, SnapshotError, Transport, Validator,
 };
-use crate::source::quota::Quota;
 use crate::store::Store;
 
 pub(super) const KIND: Kind = Kind {

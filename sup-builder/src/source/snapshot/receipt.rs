@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Delivery;
 use crate::findings::Finding;
+use crate::quota::Quota;
 use crate::snapshot::body::{self, Contents};
 use crate::snapshot::{Digest, Header, Signature, Stamp, Validator};
-use crate::source::quota::Quota;
 use crate::store::{Store, StoreError, Writer};
 
 const NOTE: &str = "snapshot.json";

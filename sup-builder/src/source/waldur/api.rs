@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::WaldurError;
 use crate::console::Progress;
 use crate::error::Error;
-use crate::source::client::{Client, Credential, HttpUrl, Reply, Request};
-use crate::source::json;
-use crate::source::quota::{Allowance, Quota};
+use crate::json;
+use crate::quota::{Allowance, Quota};
+use crate::remote::http::{Client, Credential, HttpUrl, Reply, Request};
 
 /// The most that every version accepts.
 const PAGE_SIZE: &str = "100";

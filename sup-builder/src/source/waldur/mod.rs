@@ -8,13 +8,14 @@ use std::collections::{BTreeMap, HashMap};
 use futures_util::future::{try_join_all, try_join3};
 use serde_json::Value;
 
-use super::client::{ByteSize, ClientSettings, Credential, HttpUrl};
-use super::json::{list_field, text_or_empty as text};
-use super::quota::Quota;
 use super::{Fetch, Kind, Project, RawRecords, Source};
 use crate::config::{ConfigError, Secret, Section, Setting};
 use crate::console::Progress;
 use crate::error::Error;
+use crate::json::{list_field, text_or_empty as text};
+use crate::quota::Quota;
+use crate::remote::http::{ClientSettings, Credential, HttpUrl};
+use crate::size::ByteSize;
 use api::Api;
 use people::{OnMissingIds, People};
 

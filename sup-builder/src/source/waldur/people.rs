@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Keys, WaldurError};
 use crate::findings::Problem;
-use crate::source::json::{list_field, text_or_empty as text};
+use crate::json::{list_field, text_or_empty as text};
 use crate::source::{Handle, Member, Origin, RawGroup, RawId, RawUser, StableId};
 use crate::text::Printable;
 

@@ -7,7 +7,7 @@ use super::connection::Connection;
 use super::objects::Address;
 use super::{KubernetesError, SECTION};
 use crate::error::Error;
-use crate::source::client::{Client, Credential, HttpError, HttpUrl, Request};
+use crate::remote::http::{Client, Credential, HttpError, HttpUrl, Request};
 
 const JSON: &str = "application/json";
 

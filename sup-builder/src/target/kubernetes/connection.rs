@@ -4,7 +4,8 @@ use std::path::Path;
 use std::{env, io};
 
 use crate::config::{ConfigError, Key, Secret, Section};
-use crate::source::client::{ByteSize, ClientSettings, Credential, HttpUrl};
+use crate::remote::http::{ClientSettings, Credential, HttpUrl};
+use crate::size::ByteSize;
 use crate::text;
 
 const POD_FILES: &str = "/var/run/secrets/kubernetes.io/serviceaccount";

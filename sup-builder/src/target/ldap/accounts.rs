@@ -8,7 +8,7 @@ use super::pass::Pass;
 use super::roster::Person;
 use super::survey::KEY_CLASS;
 use super::tree::{Class, Node, Place};
-use crate::source::ldap::{Edit, Fault};
+use crate::remote::ldap::{Edit, Fault};
 
 const KEYS: &str = "sshPublicKey";
 /// The classes that call for a surname.

@@ -9,7 +9,7 @@ use super::roster::PERSONAL;
 use super::tree::{Class, Place, Tag};
 use crate::checked::fold_case;
 use crate::plan::Loss;
-use crate::source::ldap::{Fault, Write};
+use crate::remote::ldap::{Fault, Write};
 use crate::text::Printable;
 
 impl Pass<'_> {

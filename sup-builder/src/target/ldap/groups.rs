@@ -12,7 +12,7 @@ use super::roster::Group;
 use super::settings::{Cluster, Template};
 use super::tree::{Class, Node, Place, Tag};
 use crate::checked::fold_case;
-use crate::source::ldap::{Edit, Fault};
+use crate::remote::ldap::{Edit, Fault};
 use crate::target::wildcard::any_matches;
 
 impl Pass<'_> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::lists::{List, MEMBER_ATTRIBUTES};
 use super::pass::Pass;
 use super::tree::{Class, Place};
-use crate::source::ldap::{Fault, dn};
+use crate::remote::ldap::{Fault, dn};
 use crate::text::{Printable, some_of};
 
 /// An entry, and the name that it gives up.

@@ -8,7 +8,7 @@ use super::pass::Pass;
 use super::roster::Identity;
 use super::settings::OnMismatch;
 use super::tree::{Class, Node, OBJECT_CLASS, Place, Tag};
-use crate::source::ldap::{Edit, Fault};
+use crate::remote::ldap::{Edit, Fault};
 
 /// The edits that would give the entry the identity's ids.
 fn renumbering(identity: &Identity<'_>, node: &Node) -> Vec<Edit> {

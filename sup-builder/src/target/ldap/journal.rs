@@ -2,12 +2,11 @@
 
 use std::mem::discriminant;
 
-use crate::source::ldap::Outcome;
+use crate::remote::ldap::{Edit, Outcome, describe};
 
 use super::TreeError;
 use super::roster::Identity;
 use super::tree::Class;
-use crate::source::ldap::{Edit, describe};
 use crate::target::TargetReport;
 use crate::text::{Printable, counted, some_of};
 

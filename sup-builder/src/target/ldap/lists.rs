@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::pass::Pass;
 use super::tree::{Class, Node, Place};
-use crate::source::ldap::{Edit, Fault, dn};
+use crate::remote::ldap::{Edit, Fault, dn};
 
 /// slapd drops a connection whose request is larger than a few megabytes.
 const MOST_VALUES_AT_ONCE: usize = 5000;

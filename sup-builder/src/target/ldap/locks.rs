@@ -4,7 +4,7 @@
 use super::marks::{Marks, PARKED};
 use super::tree::Node;
 use crate::access::NOLOGIN;
-use crate::source::ldap::Edit;
+use crate::remote::ldap::Edit;
 
 /// What the source says of an account that is not parked.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 //! owner's name, so none is taken for an operator's value or for another installation's.
 
 use super::tree::{Class, Node};
-use crate::source::ldap::Edit;
+use crate::remote::ldap::Edit;
 
 pub const DESCRIPTION: &str = "description";
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::marks::Marks;
 use super::roster::{Identity, Roster};
 use super::tree::{Class, Place, Tag, Tree};
-use crate::source::ldap::dn;
+use crate::remote::ldap::dn;
 
 #[derive(Clone, Copy)]
 pub enum Bond {

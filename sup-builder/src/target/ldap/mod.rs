@@ -27,7 +27,7 @@ use std::time::Duration;
 use super::{Job, Kind, Subject, Target, TargetError, TargetReport};
 use crate::doctor::Chart;
 use crate::error::Error;
-use crate::source::ldap::{Fault, LdapError, Server};
+use crate::remote::ldap::{Fault, LdapError, Server};
 use crate::text::Printable;
 use journal::{Journal, Obstacle};
 use pass::Pass;

@@ -1,6 +1,6 @@
 //! One pass over the tree: the order of its steps, and how a write is made.
 
-use crate::source::ldap::Outcome;
+use crate::remote::ldap::{Connection, Edit, Fault, Outcome, Write};
 
 use super::TreeError;
 use super::journal::{self, Journal};
@@ -10,7 +10,6 @@ use super::roster::Roster;
 use super::settings::Settings;
 use super::survey::Survey;
 use super::tree::{Node, Place, Tree};
-use crate::source::ldap::{Connection, Edit, Fault, Write};
 use crate::target::Job;
 use crate::text::Printable;
 

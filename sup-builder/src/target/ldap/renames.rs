@@ -10,7 +10,7 @@ use super::marks::RENAMED_FROM;
 use super::pass::Pass;
 use super::roster::Identity;
 use super::tree::{Class, Place, Tag};
-use crate::source::ldap::{Edit, Fault, Write};
+use crate::remote::ldap::{Edit, Fault, Write};
 use crate::text::Printable;
 
 /// The renames that are begun and not finished.

@@ -8,7 +8,7 @@ use super::marks::Marks;
 use super::tree::Class;
 use crate::config::{ConfigError, Section, Setting};
 use crate::guard::Share;
-use crate::source::ldap::{Server, dn};
+use crate::remote::ldap::{Server, dn};
 use crate::source::waldur::Uuid;
 use crate::target::wildcard::Wildcard;
 

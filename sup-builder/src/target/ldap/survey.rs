@@ -4,7 +4,7 @@ use super::TreeError;
 use super::roster::Roster;
 use super::settings::Settings;
 use super::tree::{Node, Tree};
-use crate::source::ldap::{Connection, Entry, Fault, LdapError, Search, dn};
+use crate::remote::ldap::{Connection, Entry, Fault, LdapError, Search, dn};
 
 pub const ATTRIBUTES: [&str; 16] = [
     "objectClass",

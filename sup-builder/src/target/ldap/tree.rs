@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use ldap3::dn_escape;
 
 use crate::checked::fold_case;
+use crate::remote::ldap::{Edit, Entry, Write, dn};
 use crate::source::Handle;
-use crate::source::ldap::{Edit, Entry, Write, dn};
 use crate::text;
 
 pub const OBJECT_CLASS: &str = "objectClass";

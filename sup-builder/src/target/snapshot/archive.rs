@@ -7,8 +7,8 @@ use std::io;
 use serde::{Deserialize, Serialize};
 
 use crate::directory::Directory;
+use crate::quota::Quota;
 use crate::snapshot::{Digest, Header, Signature, body};
-use crate::source::quota::Quota;
 use crate::store::{Store, StoreError, Writer};
 use crate::target::{Job, TargetError};
 

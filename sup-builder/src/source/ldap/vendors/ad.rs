@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::source::ldap::entry::Entry;
+use crate::remote::ldap::Entry;
 use crate::source::ldap::sid::Principal;
 use crate::source::{Handle, RawUser};
 

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::checked::fold_case;
 use crate::findings::Problem;
-use crate::source::ldap::entry::Entry;
+use crate::remote::ldap::Entry;
 use crate::source::stable_id::is_random_hex;
 use crate::source::{RawGroup, RawRecords, RawUser};
 

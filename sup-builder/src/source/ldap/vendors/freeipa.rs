@@ -1,7 +1,7 @@
 //! FreeIPA's tree, in which more than the live accounts look like accounts.
 
 use crate::checked::fold_case;
-use crate::source::ldap::dn;
+use crate::remote::ldap::dn;
 
 pub const USERS: &str = "cn=users,cn=accounts";
 pub const GROUPS: &str = "cn=groups,cn=accounts";

@@ -1,18 +1,18 @@
 //! The keys of `[source]` that every source over HTTP has: `proxy`, `ca_file`, `timeout`, `deadline`,
 //! `retries`, `retry_delay` and `max_reply_size`.
 
+use std::io;
 use std::sync::Arc;
-use std::{fmt, io};
 
 use rustls::{ClientConfig, RootCertStore};
-use toml::Value;
 
 use super::retry::RetryPolicy;
 use super::{Client, HttpUrl};
-use crate::config::{ConfigError, Section, Setting};
+use crate::config::{ConfigError, Section};
 use crate::error::Error;
-use crate::source::network::TimeLimits;
-use crate::source::tls::Tls;
+use crate::remote::time_limits::TimeLimits;
+use crate::remote::tls::Tls;
+use crate::size::ByteSize;
 
 pub struct ClientSettings {
     pub limits: TimeLimits,
@@ -75,54 +75,4 @@ fn trusting_nobody() -> Result<ClientConfig, rustls::Error> {
         .with_safe_default_protocol_versions()?
         .with_root_certificates(RootCertStore::empty())
         .with_no_client_auth())
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ByteSize(usize);
-
-const UNITS: [(&str, usize); 4] = [
-    ("GiB", 1 << 30),
-    ("MiB", 1 << 20),
-    ("KiB", 1 << 10),
-    ("B", 1),
-];
-
-impl ByteSize {
-    pub const fn kibibytes(count: usize) -> Self {
-        Self(count << 10)
-    }
-
-    pub const fn mebibytes(count: usize) -> Self {
-        Self(count << 20)
-    }
-
-    pub fn bytes(self) -> usize {
-        self.0
-    }
-}
-
-impl Setting for ByteSize {
-    const EXPECTED: &'static str = "a size above zero, such as \"64MiB\", or a number of bytes";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        let bytes = match value {
-            Value::Integer(bytes) => usize::try_from(*bytes).ok(),
-            Value::String(text) => UNITS.iter().find_map(|(unit, size)| {
-                let count: usize = text.strip_suffix(unit)?.trim().parse().ok()?;
-                count.checked_mul(*size)
-            }),
-            _ => None,
-        };
-        (bytes.filter(|&bytes| bytes > 0).map(Self)).ok_or_else(Self::mismatch)
-    }
-}
-
-impl fmt::Display for ByteSize {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let whole = UNITS
-            .into_iter()
-            .find(|(_, size)| self.0.is_multiple_of(*size));
-        let (unit, size) = whole.unwrap_or(("B", 1));
-        write!(f, "{} {unit}", self.0 / size)
-    }
 }

@@ -131,7 +131,7 @@ mod tests {
 
     use super::super::entry::Entry;
     use super::*;
-    use crate::source::client::ByteSize;
+    use crate::size::ByteSize;
 
     const AN_ENTRY: &[u8] =
         b"\x30\x1a\x02\x01\x01\x64\x15\x04\x04cn=a\x30\x0d\x30\x0b\x04\x02cn\x31\x05\x04\x03ann";

@@ -1,6 +1,6 @@
 //! Sizes up JSON before it is parsed, since an object of seven bytes takes 700 in memory.
 
-use super::client::ByteSize;
+use crate::size::ByteSize;
 
 /// Below the parser's own limit, whose error would pass for bad syntax.
 const DEEPEST: usize = 100;

@@ -1,5 +1,7 @@
 //! JSON as identity providers write it: keys in any case, numbers in quotes, text that is damaged.
 
+pub mod shape;
+
 use std::borrow::Cow;
 
 use serde_json::Value;

@@ -16,11 +16,12 @@ use rustls::ClientConfig;
 pub use address::HttpUrl;
 pub use error::HttpError;
 pub use request::{Credential, Request};
-pub use settings::{ByteSize, ClientSettings};
+pub use settings::ClientSettings;
 
-use super::json_shape;
-use super::quota::{Allowance, Quota};
 use crate::bounded;
+use crate::json::shape;
+use crate::quota::{Allowance, Quota};
+use crate::size::ByteSize;
 use error::Fault;
 use retry::RetryPolicy;
 
@@ -156,7 +157,7 @@ impl Client {
             let body = self.body(response, self.max_reply_size).await?;
             self.bytes.spend(body.len())?;
             if request.expects_json() {
-                json_shape::check(&body, self.max_reply_size)?;
+                shape::check(&body, self.max_reply_size)?;
             }
             return Ok(Reply {
                 status,

@@ -18,7 +18,7 @@ use url::Url;
 
 use super::error::Fault;
 use super::reply;
-use crate::source::client::ByteSize;
+use crate::size::ByteSize;
 
 const READ_SIZE: usize = 256 << 10;
 

@@ -8,10 +8,11 @@ use humantime::format_duration;
 use reqwest::StatusCode;
 use serde_json::Value;
 
-use super::{ByteSize, Credential, HttpUrl, retry};
-use crate::source::json_shape::Overgrowth;
-use crate::source::quota::Excess;
-use crate::source::tls;
+use super::{Credential, HttpUrl, retry};
+use crate::json::shape::Overgrowth;
+use crate::quota::Excess;
+use crate::remote::tls;
+use crate::size::ByteSize;
 use crate::text::Printable;
 
 #[derive(Debug)]

@@ -5,11 +5,10 @@ use std::{fmt, io};
 
 use humantime::format_duration;
 
-use super::idmap::Collision;
 use super::reply::Outcome;
-use crate::source::client::ByteSize;
-use crate::source::quota::Excess;
-use crate::source::tls;
+use crate::quota::Excess;
+use crate::remote::tls;
+use crate::size::ByteSize;
 use crate::text::Printable;
 
 /// Each server that was tried, with its fault.
@@ -80,8 +79,9 @@ pub enum Fault {
     TooLarge(ByteSize),
     #[error("it has {0}")]
     Excess(#[from] Excess),
-    #[error(transparent)]
-    Collision(#[from] Collision),
+    /// The entries came whole, and every server would give the same.
+    #[error("{0}")]
+    Unusable(String),
 }
 
 impl Fault {
@@ -89,7 +89,7 @@ impl Fault {
     pub fn is_final(&self) -> bool {
         matches!(
             self,
-            Self::WrongPassword { .. } | Self::Collision(_) | Self::BadFilter(_)
+            Self::WrongPassword { .. } | Self::Unusable(_) | Self::BadFilter(_)
         )
     }
 

@@ -9,10 +9,10 @@ use url::Url;
 
 use crate::config::{ConfigError, Revealed, Secret, Section, Setting};
 use crate::error::Error;
-use crate::source::client::ByteSize;
-use crate::source::network::TimeLimits;
-use crate::source::quota::Quota;
-use crate::source::tls::Tls;
+use crate::quota::Quota;
+use crate::remote::time_limits::TimeLimits;
+use crate::remote::tls::Tls;
+use crate::size::ByteSize;
 
 pub struct Server {
     pub uris: Vec<Uri>,

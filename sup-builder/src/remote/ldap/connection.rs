@@ -4,20 +4,42 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
 use foldhash::{HashSet, HashSetExt};
+use ldap3::Scope;
 
 use super::entry::{Entry, Part};
 use super::error::{Fault, describe};
 use super::reply::{Outcome, Reply};
 use super::request::{Query, Request, Write};
-use super::search::Search;
 use super::server::{Bind, Credentials, Server, Uri};
-use super::vendors::freeipa;
 use super::wire::Wire;
 use crate::config::Revealed;
-use crate::source::quota::{Allowance, MOST_EMPTY_PAGES, Quota};
+use crate::quota::{Allowance, MOST_EMPTY_PAGES, Quota};
 
 const INVALID_CREDENTIALS: u32 = 49;
 const NO_SUCH_OBJECT: u32 = 32;
+
+pub struct Search {
+    /// With none, nothing is asked.
+    pub bases: Vec<String>,
+    pub scope: Scope,
+    pub filter: String,
+    /// For a base that a preset chose and that a server need not have.
+    pub base_may_be_missing: bool,
+    /// Takes an entry's DN and the base that it was found under.
+    pub ignores: fn(&str, &str) -> bool,
+}
+
+impl Search {
+    pub fn under(base: &str, filter: &str) -> Self {
+        Self {
+            bases: vec![base.into()],
+            scope: Scope::Subtree,
+            filter: filter.into(),
+            base_may_be_missing: false,
+            ignores: |_, _| false,
+        }
+    }
+}
 
 pub struct Connection {
     wire: Wire,
@@ -189,7 +211,7 @@ impl Connection {
             let (mut partial, mut is_empty) = (Vec::new(), true);
             let paged = self.all_pages(query, |entry| {
                 is_empty = false;
-                if freeipa::is_stray(&entry.dn, base) {
+                if (search.ignores)(&entry.dn, base) {
                     return;
                 }
                 if entry.parts().next().is_some() {

@@ -7,7 +7,7 @@ use super::dn;
 use super::error::Fault;
 use super::reply::Parts;
 use crate::checked::fold_case;
-use crate::source::client::ByteSize;
+use crate::size::ByteSize;
 use crate::text;
 
 #[derive(Clone, Default)]

@@ -1,6 +1,8 @@
 //! An S3 service. object_store signs a URL for each request, and the common client sends it, so
 //! that TLS, retries and limits are those of everything else.
 
+mod credentials;
+
 use std::fmt::{self, Display};
 use std::time::Duration;
 
@@ -8,13 +10,13 @@ use object_store::aws::AmazonS3;
 use object_store::path::Path;
 use object_store::signer::{Method, Signer as _};
 
-use super::credentials::{Credentials, variable};
 use crate::config::{ConfigError, Section, Setting};
 use crate::error::Error;
-use crate::source::client::{HttpError, HttpUrl};
+use crate::remote::http::{HttpError, HttpUrl};
+use credentials::{Credentials, variable};
 
 const SIGNATURE_LIFE: Duration = Duration::from_secs(900);
-pub(super) const NOT_PLAIN: &str = "must be a plain name of letters, digits and . _ -";
+pub const NOT_PLAIN: &str = "must be a plain name of letters, digits and . _ -";
 
 #[derive(Debug, thiserror::Error)]
 pub enum S3Error {

@@ -1,0 +1,17 @@
+//! An LDAP client whose every reply is bounded, and read in place.
+
+mod connection;
+pub mod dn;
+mod entry;
+mod error;
+mod reply;
+mod request;
+mod server;
+mod wire;
+
+pub use connection::{Connection, Search};
+pub use entry::Entry;
+pub use error::{Fault, LdapError, describe};
+pub use reply::Outcome;
+pub use request::{Edit, SYNC_CONTROL, Write, filter};
+pub use server::{Credentials, Server, Uri};
