@@ -20,6 +20,8 @@ use crate::access::LocalAccounts;
 use crate::admit::Admission;
 use crate::build::node_view;
 use crate::checked::Day;
+use crate::console::Console;
+use crate::source::Source;
 
 /// Fixed, as are the local accounts, so that a finding repeats on any day and any machine.
 const NOW: i64 = 1_750_000_000;
@@ -29,6 +31,15 @@ fn local_accounts() -> LocalAccounts {
         "root:x:0:0::/root:/bin/sh\nlocal:x:1000:1000::/home/local:/bin/sh",
         "root:x:0:\nusers:x:100:\nlocal:x:1000:",
     )
+}
+
+/// What the source gives, or the text of its error.
+pub fn fetch(config: &Config) -> Result<RawRecords, String> {
+    let Source::Records(source) = &config.source else {
+        return Err("the source has no records of its own".into());
+    };
+    let progress = Console { quiet: true }.progress();
+    source.fetch(&progress).map_err(|error| error.to_string())
 }
 
 /// The directory with the text of its warnings, or nothing if the run would fail.

@@ -13,7 +13,7 @@ fn a_program_that_prints_or_runs_for_ever_is_stopped() {
     for (script, timeout, complaint) in [
         // Of those that run side by side, one will do.
         (
-            "mkdir once && exec cat /dev/zero",
+            "case $* in *controlport*) exec cat /dev/zero; esac",
             "100s",
             "printed more than 512 MiB, and was stopped",
         ),

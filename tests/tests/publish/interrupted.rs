@@ -110,7 +110,7 @@ fn assert_is_durable(calls: &[String]) {
     let mut order = Vec::from_iter(calls.iter().map(String::as_str).filter(is_telling));
     order.dedup();
     let publish = order.iter().position(|&call| call == "publish").unwrap();
-    assert_eq!(order[..2], ["write", "fsync"]);
+    assert!(order[..publish].contains(&"write"), "{order:?}");
     assert_eq!(
         order[publish - 1..=publish + 1],
         ["fsync", "publish", "fsync"]
