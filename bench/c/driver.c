@@ -128,7 +128,9 @@ static uint32_t grouplist(const struct query *query, char *buffer, FILE *text)
 {
     gid_t *gids = (gid_t *)buffer;
     int count = 64;
-    REQUIRE(getgrouplist(query->name, PRIMARY_GID, gids, &count) >= 0);
+    /* A call that finds too little room says how much it needs. */
+    if (getgrouplist(query->name, PRIMARY_GID, gids, &count) < 0)
+        REQUIRE(getgrouplist(query->name, PRIMARY_GID, gids, &count) >= 0);
     if (text) {
         qsort(gids, count, sizeof *gids, compare_gids);
         for (int i = 1; i < count; i++)
