@@ -79,7 +79,7 @@ pub fn build(
              everyone. Name those groups in [access] login too",
         );
     }
-    memory::map_large_blocks();
+    memory::tune();
     let has_ledger = config.accounts.ledger;
     let (intake, ledger) = side_by_side(
         || fetch(config, polled, store, console),

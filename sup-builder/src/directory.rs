@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::checked::{
     AbsolutePath, Day, Gecos, Gid, GroupName, NetgroupName, Password, SshKey, Triple, Uid, UserName,
@@ -30,6 +31,9 @@ pub struct RefusedNames {
     pub ambiguous_groups: BTreeSet<String>,
 }
 
+/// Most people have one, which then needs no list of its own.
+pub type Keys = SmallVec<[SshKey; 1]>;
+
 /// A place in [`Directory::users`].
 pub type UserIndex = u32;
 /// A place in [`Directory::groups`].
@@ -48,7 +52,7 @@ pub struct User {
     /// A group of their name and primary gid goes wherever they do.
     pub has_personal_group: bool,
     /// Sorted, once each.
-    pub keys: Vec<SshKey>,
+    pub keys: Keys,
     /// Only with `password_hashes`.
     pub password: Option<Box<Password>>,
 }

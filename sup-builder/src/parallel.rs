@@ -1,6 +1,7 @@
 //! Work for a second core. Where no thread can be started, it is done in turn.
 
-use std::thread;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{iter, thread};
 
 pub fn side_by_side<A, B: Send>(
     first: impl FnOnce() -> A,
@@ -20,5 +21,38 @@ pub fn side_by_side<A, B: Send>(
         (Some(done), _) => (first, done),
         (None, Some(second)) => (first, second()),
         (None, None) => unreachable!("it was taken only to be called"),
+    }
+}
+
+/// In order. Each thread takes the next batch, since a few items may be most of the work.
+pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    const BATCH: usize = 256;
+    if items.len() <= BATCH {
+        return items.iter().map(work).collect();
+    }
+    let next = AtomicUsize::new(0);
+    let share = || {
+        let batches = iter::from_fn(|| {
+            let place = next.fetch_add(1, Ordering::Relaxed);
+            let batch = items.chunks(BATCH).nth(place)?;
+            Some((place, Vec::from_iter(batch.iter().map(&work))))
+        });
+        Vec::from_iter(batches)
+    };
+    let (mut batches, others) = side_by_side(share, share);
+    batches.extend(others);
+    batches.sort_unstable_by_key(|(place, _)| *place);
+    batches.into_iter().flat_map(|(_, batch)| batch).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn results_come_in_order() {
+        for count in [0, 1, 256, 257, 100_000] {
+            let numbers = Vec::from_iter(0..count);
+            let doubled = Vec::from_iter(numbers.iter().map(|it| it * 2));
+            assert_eq!(super::map(&numbers, |it| it * 2), doubled);
+        }
     }
 }

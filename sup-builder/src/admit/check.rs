@@ -8,7 +8,7 @@ use crate::checked::{
     AbsolutePath, Day, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, NameFault, NetgroupName,
     Password, SshKey, Triple, Uid, UserName,
 };
-use crate::directory::Netgroup;
+use crate::directory::{Keys, Netgroup};
 use crate::findings::{IdField, PathField, Problem};
 use crate::source::{Members, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
 
@@ -25,7 +25,7 @@ pub struct UserDraft {
     pub shell: AbsolutePath,
     pub expiry: Option<Day>,
     pub inactive: bool,
-    pub keys: Vec<SshKey>,
+    pub keys: Keys,
     pub password: Option<Box<Password>>,
 }
 
@@ -163,13 +163,12 @@ fn path(text: &str, field: PathField, warnings: &mut Vec<Problem>) -> Option<Abs
         .ok()
 }
 
-fn keys(lines: &[String], warnings: &mut Vec<Problem>) -> Vec<SshKey> {
-    let mut keys = sound(lines, warnings, |key| {
+fn keys(lines: &[String], warnings: &mut Vec<Problem>) -> Keys {
+    let keys = sound(lines, warnings, |key| {
         SshKey::new(key).map_err(Problem::BadKey)
     });
     warnings.extend((keys.len() > MOST_KEYS).then_some(Problem::BadKey(KeyFault::TooMany)));
-    keys.truncate(MOST_KEYS);
-    keys
+    keys.into_iter().take(MOST_KEYS).collect()
 }
 
 /// The values that pass `check`, sorted and once each. One that fails is dropped alone.

@@ -1,8 +1,8 @@
 //! Puts the verdicts in order, and resolves what groups call their members. Whatever names no
 //! admitted record is dropped.
 
-use std::cell::LazyCell;
 use std::hash::Hash;
+use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
@@ -10,6 +10,7 @@ use super::candidate::Handles;
 use super::check::GroupDraft;
 use crate::checked::fold_case;
 use crate::directory::{Group, GroupIdentity, User};
+use crate::parallel;
 use crate::source::Origin;
 use crate::text::Text;
 
@@ -38,7 +39,7 @@ pub fn link(
 ) -> (Listed<User>, Listed<Group>) {
     sort(&mut users, |user| user.name.as_str());
     sort(&mut groups, |group| group.identity.name());
-    let (user_handles, group_handles) = (LazyCell::new(|| by_handle(&users)), by_handle(&groups));
+    let (user_handles, group_handles) = (LazyLock::new(|| by_handle(&users)), by_handle(&groups));
     // A stand-in keeps its memberships, for the grant that decides whether a node names it, unless
     // its record took a name that is somebody else's.
     let names = |of_stand_ins: bool| {
@@ -47,8 +48,8 @@ pub fn link(
         unambiguous(chosen.map(|(it, place)| (Text::from(fold_case(&it.source_name)), place)))
     };
     let (names, stand_in_names) = (
-        LazyCell::new(|| names(false)),
-        LazyCell::new(|| names(true)),
+        LazyLock::new(|| names(false)),
+        LazyLock::new(|| names(true)),
     );
 
     let by_name = |name: &str| {
@@ -76,7 +77,8 @@ pub fn link(
             subgroups: ascending(subgroups),
         }
     };
-    let linked = Vec::from_iter(groups.iter().filter_map(|it| it.record.as_ref()).map(link));
+    let unlinked = Vec::from_iter(groups.iter().filter_map(|it| it.record.as_ref()));
+    let linked = parallel::map(&unlinked, |it| link(it));
     drop((user_handles, group_handles, names, stand_in_names));
     (listed(users), (linked, listed(groups).1))
 }

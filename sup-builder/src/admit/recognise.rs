@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::candidate::Candidate;
 use crate::checked::fold_case;
@@ -67,7 +67,7 @@ impl<'a, T> Matching<'a, T> {
         }
     }
 
-    fn free_holders(&self) -> impl Iterator<Item = (usize, &'a Holder)> {
+    fn free_holders(&self) -> impl Iterator<Item = (usize, &'a Holder)> + Clone {
         self.register
             .iter()
             .enumerate()
@@ -78,7 +78,8 @@ impl<'a, T> Matching<'a, T> {
         let holders = self
             .free_holders()
             .filter_map(|(place, it)| Some((it.stable_id.as_deref()?, place)));
-        let places: HashMap<&str, usize> = holders.collect();
+        let mut places = HashMap::with_capacity(holders.clone().count());
+        places.extend(holders);
         self.pass(|it, _| places.get(it.stable_id()?).copied());
     }
 

@@ -80,8 +80,8 @@ pub fn admitted<T>(
     }
     holder.enter(State::Present, now);
     holder.name = name.into();
-    holder.source_name = source_name.map(String::from);
-    holder.stable_id = candidate.stable_id().map(String::from);
+    holder.source_name = source_name.map(Box::from);
+    holder.stable_id = candidate.stable_id().map(Box::from);
     holder.is_assigned |= candidate.claimed_id.is_none();
     holder.profile = profile.map(|(gid, is_gid_derived, gecos, home)| Profile {
         gid,

@@ -10,7 +10,7 @@ use super::recognise::recognise;
 use super::rules::{NamePolicy, OnDeparture};
 use super::{Admission, AdmitError, duplicates, naming, remember};
 use crate::checked::{AbsolutePath, Gecos, Gid, HomeTemplate, Uid, UserName};
-use crate::directory::{Standing, User};
+use crate::directory::{Keys, Standing, User};
 use crate::findings::{Finding, IdField, Kind, Problem};
 use crate::ledger::{Book, Holder, Register, State};
 use crate::text::Text;
@@ -178,7 +178,7 @@ impl Admission<'_> {
             expiry: None,
             standing,
             has_personal_group: false,
-            keys: Vec::new(),
+            keys: Keys::new(),
             password: None,
         })
     }

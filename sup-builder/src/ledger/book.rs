@@ -75,9 +75,9 @@ pub struct Holder {
     pub since: i64,
     /// What the source calls them, where that is not `name`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub source_name: Option<String>,
+    pub source_name: Option<Box<str>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stable_id: Option<String>,
+    pub stable_id: Option<Box<str>>,
     /// The id came from the pool or an import, so the source need not repeat it.
     #[serde(default)]
     pub is_assigned: bool,
@@ -151,7 +151,7 @@ pub(super) struct Row {
 }
 
 impl Register {
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Holder> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Holder> + Clone {
         self.rows.iter().map(|row| &row.holder)
     }
 

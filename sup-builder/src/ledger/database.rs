@@ -1,6 +1,6 @@
 //! The ledger on disk. It is read whole, and each save is one transaction.
 
-use rusqlite::{Connection, OpenFlags, Row as SqlRow, params};
+use rusqlite::{Connection, OpenFlags, Row as SqlRow, Statement, params};
 use std::path::Path;
 
 use super::book::{Book, Holder, Profile, Register, Row, State};
@@ -31,6 +31,9 @@ pub const MIGRATIONS: &[&str] = &["
 "];
 
 const COLUMNS: &str = "key, kind, id, name, state, since, source_name, stable_id, is_assigned, former_ids, gid, gecos, home, is_gid_derived";
+
+/// Rows to a statement, since starting one costs as much as a row.
+const BATCH: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
@@ -142,10 +145,8 @@ pub fn save(connection: &mut Connection, mut book: Book, migrations: &[&str]) ->
     let transaction = connection.transaction()?;
     migrate(&transaction, migrations)?;
     let mut delete = transaction.prepare("DELETE FROM holders WHERE key = ?")?;
-    // Not REPLACE, which would settle a clash of uids by dropping one of the holders.
-    let mut insert = transaction.prepare(&format!(
-        "INSERT INTO holders ({COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
-    ))?;
+    let (mut insert_one, mut insert_batch) =
+        (inserting(&transaction, 1)?, inserting(&transaction, BATCH)?);
     let notes = serde_json::to_string(&book.notes)
         .map_err(|_| Fault::Unsound("its notes cannot be written"))?;
     let sum = checksum(&book, &notes).wrapping_add(book.unchanged_sum);
@@ -156,36 +157,62 @@ pub fn save(connection: &mut Connection, mut book: Book, migrations: &[&str]) ->
             delete.execute([key])?;
         }
         rows.reverse();
-        while let Some(Row { holder, .. }) = rows.pop() {
-            if rows.len().is_multiple_of(8192) {
+        while !rows.is_empty() {
+            let (insert, count) = match rows.len() {
+                BATCH.. => (&mut insert_batch, BATCH),
+                _ => (&mut insert_one, 1),
+            };
+            for (place, row) in rows.drain(rows.len() - count..).rev().enumerate() {
+                bind(insert, place, field, &row.holder)?;
+            }
+            insert.raw_execute()?;
+            if rows.capacity() - rows.len() > 8192 {
                 rows.shrink_to_fit();
             }
-            let former_ids = Vec::from_iter(holder.former_ids.iter().map(u32::to_string));
-            let profile = holder.profile.as_ref();
-            insert.execute(params![
-                None::<i64>,
-                field.holder_noun(),
-                holder.id,
-                holder.name.as_str(),
-                holder.state.name(),
-                holder.since,
-                holder.source_name,
-                holder.stable_id,
-                holder.is_assigned,
-                Some(former_ids.join(" ")).filter(|ids| !ids.is_empty()),
-                profile.map(|it| it.gid),
-                profile.map(|it| it.gecos.as_str()),
-                profile.map(|it| it.home.as_str()),
-                profile.map(|it| it.is_gid_derived),
-            ])?;
         }
     }
-    drop((delete, insert));
+    drop((delete, insert_one, insert_batch));
     transaction.execute(
         "UPDATE book SET notes = ?, checksum = ?",
         params![notes, sum],
     )?;
     Ok(transaction.commit()?)
+}
+
+fn inserting(connection: &Connection, rows: usize) -> rusqlite::Result<Statement<'_>> {
+    let values = vec!["(NULL,?,?,?,?,?,?,?,?,?,?,?,?,?)"; rows].join(",");
+    // Not REPLACE, which would settle a clash of uids by dropping one of the holders.
+    connection.prepare(&format!(
+        "INSERT OR FAIL INTO holders ({COLUMNS}) VALUES {values}"
+    ))
+}
+
+/// As the row in this `place` of the statement.
+fn bind(
+    insert: &mut Statement<'_>,
+    place: usize,
+    field: IdField,
+    holder: &Holder,
+) -> rusqlite::Result<()> {
+    let former_ids = Vec::from_iter(holder.former_ids.iter().map(u32::to_string));
+    let profile = holder.profile.as_ref();
+    let values = params![
+        field.holder_noun(),
+        holder.id,
+        holder.name.as_str(),
+        holder.state.name(),
+        holder.since,
+        holder.source_name,
+        holder.stable_id,
+        holder.is_assigned,
+        Some(former_ids.join(" ")).filter(|ids| !ids.is_empty()),
+        profile.map(|it| it.gid),
+        profile.map(|it| it.gecos.as_str()),
+        profile.map(|it| it.home.as_str()),
+        profile.map(|it| it.is_gid_derived),
+    ];
+    let mut numbered = (place * values.len() + 1..).zip(values);
+    numbered.try_for_each(|(number, value)| insert.raw_bind_parameter(number, value))
 }
 
 /// SQLite notices a broken page but not a flipped bit, which here could give a person another's
@@ -284,6 +311,22 @@ mod tests {
             load(&mut connection, MIGRATIONS),
             Err(Fault::Later(_))
         ));
+    }
+
+    #[test]
+    fn batches_and_the_rows_beyond_them_are_kept_in_order() {
+        let holder = |id| Holder::new(id, &format!("user{id}"), State::Present, id.into());
+        let holders = Vec::from_iter((1..2 * BATCH as u32 + 5).map(holder));
+        let (mut connection, mut book) = (Connection::open_in_memory().unwrap(), Book::default());
+        holders.iter().for_each(|it| book.users.add(it.clone()));
+        save(&mut connection, book, MIGRATIONS).unwrap();
+        assert!(
+            load(&mut connection, MIGRATIONS)
+                .unwrap()
+                .users
+                .iter()
+                .eq(&holders)
+        );
     }
 
     #[test]

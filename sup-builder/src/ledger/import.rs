@@ -191,7 +191,7 @@ impl Register {
 struct Known {
     by_id: HashMap<u32, Vec<usize>>,
     by_name: HashMap<String, usize>,
-    by_stable_id: HashMap<String, usize>,
+    by_stable_id: HashMap<Box<str>, usize>,
 }
 
 impl Known {

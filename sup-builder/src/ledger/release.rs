@@ -77,7 +77,7 @@ impl Book {
         } else if let Some(former) = holder.former_ids.pop() {
             // The others stay reserved, but nothing may lead to this holder any more.
             (holder.id, holder.state, holder.stable_id) = (former, State::Left, None);
-            holder.source_name = Some(String::new());
+            holder.source_name = Some("".into());
         } else {
             register.remove(place);
         }

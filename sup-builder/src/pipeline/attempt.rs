@@ -90,7 +90,7 @@ pub fn attempt(
         old.as_ref().is_some_and(|old| old.bytes == next.cache) && live_passwords == next.passwords;
     let (plan, totals) = match live.as_ref().filter(|_| is_same) {
         Some((_, totals)) => (Plan::default(), *totals),
-        None => compare(old.as_ref(), next, directory)?,
+        None => compare(old.as_ref(), live.as_ref().map(|it| &it.0), next, directory)?,
     };
     // A cache that was let through with no users stays so without a fresh objection.
     let weigh = |stakes: &Stakes| {
@@ -251,10 +251,12 @@ fn sound_cache(store: &Store) -> Result<Option<(LiveCache, Counts)>, StoreError>
 /// Checks the new cache in full while it is compared with the old.
 fn compare(
     old: Option<&View<'_>>,
+    live: Option<&LiveCache>,
     next: &Generation,
     directory: &Directory,
 ) -> Result<(Plan, Counts), Error> {
-    let plan = || Plan::between(old, &next.open()?, &directory.lineage);
+    let rest = || live.into_iter().for_each(LiveCache::rest);
+    let plan = || Plan::in_halves(old, &next.open()?, &directory.lineage, rest);
     let (plan, totals) = side_by_side(plan, || sup_cache::verify(&next.cache));
     let totals = totals.map_err(Error::BuiltBadCache)?;
     Ok((plan?, totals))

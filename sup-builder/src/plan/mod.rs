@@ -76,6 +76,16 @@ impl Plan {
         new: &View<'a>,
         lineage: &Lineage,
     ) -> Result<Self, Error> {
+        Self::in_halves(old, new, lineage, || ())
+    }
+
+    /// At `halfway`, the users and their keys have been read for the last time.
+    pub fn in_halves<'a>(
+        old: Option<&View<'a>>,
+        new: &View<'a>,
+        lineage: &Lineage,
+        halfway: impl FnOnce(),
+    ) -> Result<Self, Error> {
         let mut plan = Self::default();
         let mut new_names = HashMap::new();
         let (old_users, old_groups) = (
@@ -110,6 +120,7 @@ impl Plan {
             let (before, after) = states((before, after))?;
             plan.compare_users(before, after);
         }
+        halfway();
         let groups = pairs(old_groups, new.cache.groups(), |pair| match pair {
             // With a rename, the same names may be other people.
             (Some(old), Some(new))

@@ -11,7 +11,9 @@ use crate::checked::{
     AbsolutePath, Day, Gecos, Gid, GroupName, NetgroupName, SshKey, Triple, Uid, UserName,
     fold_case,
 };
-use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, Standing, User};
+use crate::directory::{
+    Directory, Group, GroupIdentity, Keys, Netgroup, RefusedNames, Standing, User,
+};
 use crate::plan::Lineage;
 use crate::quota::Quota;
 use crate::text::Printable;
@@ -236,7 +238,7 @@ impl<'a> UserRow<'a> {
     /// Takes this user's off the front of `keys`.
     fn check(&self, keys: &mut &[&str]) -> Option<User> {
         let lines = keys.split_off(..self.key_count)?;
-        let mut keys = Vec::with_capacity(lines.len());
+        let mut keys = Keys::with_capacity(lines.len());
         for line in lines {
             keys.push(SshKey::new(line).ok()?);
         }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::findings::{Finding, Problem};
 use crate::text::{Packed, Printable, Text};
@@ -168,7 +169,7 @@ pub struct RawUser {
     /// Days since 1970, as in shadow(5).
     pub expiry: Option<i64>,
     pub inactive: bool,
-    pub keys: Vec<String>,
+    pub keys: SmallVec<[String; 1]>,
     /// Only with `password_hashes`. Of several that differ, none is used.
     pub passwords: Vec<RawPassword>,
     /// A reason for refusal that only the source can see.
@@ -190,7 +191,7 @@ impl RawUser {
             shell: Text::default(),
             expiry: None,
             inactive: false,
-            keys: Vec::new(),
+            keys: SmallVec::new(),
             passwords: Vec::new(),
             flaw: None,
         }

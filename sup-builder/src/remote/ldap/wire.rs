@@ -6,8 +6,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
+use std::{fmt, io, thread};
 
+use futures_util::FutureExt;
 use percent_encoding::percent_decode_str;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
@@ -21,6 +22,10 @@ use super::reply;
 use crate::size::ByteSize;
 
 const READ_SIZE: usize = 256 << 10;
+/// A server sends each entry by itself. To be woken for each costs both ends more than the entry
+/// does, so a long reply is left to gather between reads.
+const GATHERING_TIME: Duration = Duration::from_micros(100);
+const PROMPT_WAITS: u64 = 2;
 
 trait Socket: AsyncRead + AsyncWrite + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Unpin> Socket for T {}
@@ -32,6 +37,8 @@ pub struct Wire {
     buffer: Vec<u8>,
     /// Where the next message starts in `buffer`.
     start: usize,
+    /// How often it has run out of bytes since the last request.
+    waits: u64,
     timeout: Duration,
     pub max_size: ByteSize,
 }
@@ -69,6 +76,7 @@ impl Wire {
             peer: peer.to_string(),
             buffer: Vec::new(),
             start: 0,
+            waits: 0,
             timeout,
             max_size,
         })
@@ -87,6 +95,7 @@ impl Wire {
 
     pub async fn send(&mut self, message: &[u8]) -> Result<(), Fault> {
         let timeout = self.timeout;
+        self.waits = 0;
         let send = async {
             self.socket.write_all(message).await?;
             self.socket.flush().await
@@ -111,14 +120,25 @@ impl Wire {
         loop {
             self.buffer.drain(..std::mem::take(&mut self.start));
             self.buffer.reserve(READ_SIZE);
-            let read = self.socket.read_buf(&mut self.buffer).await;
-            if read.map_err(Fault::of_socket)? == 0 {
+            if self.read().await.map_err(Fault::of_socket)? == 0 {
                 return Err(Fault::Cut);
             }
             if let Some(message) = self.take_message()? {
                 return Ok(message);
             }
         }
+    }
+
+    async fn read(&mut self) -> io::Result<usize> {
+        if let Some(read) = self.socket.read_buf(&mut self.buffer).now_or_never() {
+            return read;
+        }
+        self.waits += 1;
+        if self.waits > PROMPT_WAITS {
+            // Tokio's timer is too coarse, and this task is the only one.
+            thread::sleep(GATHERING_TIME);
+        }
+        self.socket.read_buf(&mut self.buffer).await
     }
 
     /// The limit is applied to the length that it claims, before it has come.

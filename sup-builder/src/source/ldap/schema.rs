@@ -114,8 +114,6 @@ impl Schema {
     /// Its ids are those of its attributes, if those are read at all.
     pub fn user(&self, entry: &Entry) -> RawUser {
         let keys = self.ssh_keys.iter().flat_map(|name| entry.texts(name));
-        let mut keys = Vec::from_iter(keys.map(String::from));
-        keys.shrink_to_fit();
         let (origin, handle) = whereabouts(entry);
         RawUser {
             handle: Some(handle),
@@ -126,7 +124,7 @@ impl Schema {
             gecos: entry.single(&self.gecos).into(),
             home: entry.single(&self.home).into(),
             shell: entry.single(&self.shell).into(),
-            keys,
+            keys: keys.map(String::from).collect(),
             passwords: if self.password_hashes {
                 password::read(entry)
             } else {

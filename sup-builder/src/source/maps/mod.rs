@@ -213,6 +213,6 @@ fn add_keys(line: &Line<'_>, users: &mut [&mut RawUser]) -> Result<(), Finding> 
     }
     users
         .iter_mut()
-        .for_each(|user| user.keys.extend_from_slice(&keys));
+        .for_each(|user| user.keys.extend(keys.iter().cloned()));
     Ok(())
 }

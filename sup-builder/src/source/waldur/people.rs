@@ -166,7 +166,7 @@ impl<'a> People<'a> {
                 home: text(account, "home_directory").into(),
                 shell: text(account, "login_shell").into(),
                 inactive: !is_usable(account) && !is_still_held(account),
-                keys: keys.cloned().unwrap_or_default(),
+                keys: keys.cloned().unwrap_or_default().into(),
                 flaw: (!has_ids(account)).then(|| Problem::NoWaldurIds.into()),
                 ..RawUser::new(origin, name.into())
             })

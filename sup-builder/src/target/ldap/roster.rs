@@ -230,7 +230,7 @@ impl<'b> Keys<'b> {
         match holder.and_then(|it| it.stable_id.clone()) {
             Some(stable_id) => {
                 former.push(by_id(&id));
-                (stable_id, former)
+                (stable_id.into(), former)
             }
             None => (by_id(&id), former),
         }
