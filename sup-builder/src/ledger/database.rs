@@ -316,7 +316,7 @@ mod tests {
     #[test]
     fn batches_and_the_rows_beyond_them_are_kept_in_order() {
         let holder = |id| Holder::new(id, &format!("user{id}"), State::Present, id.into());
-        let holders = Vec::from_iter((1..2 * BATCH as u32 + 5).map(holder));
+        let holders = Vec::from_iter((1..).take(2 * BATCH + 5).map(holder));
         let (mut connection, mut book) = (Connection::open_in_memory().unwrap(), Book::default());
         holders.iter().for_each(|it| book.users.add(it.clone()));
         save(&mut connection, book, MIGRATIONS).unwrap();
