@@ -105,15 +105,15 @@ pub fn build(
         memory::give_back();
         prepared
     };
-    let encode = || {
-        let contents = node_view(config, &local, &directory, Day::today(), &mut findings)?;
-        Ok::<_, Error>((
-            Generation::encode(&contents)?,
-            current_users(&directory, &contents),
-        ))
-    };
-    let (encoded, ledger) = side_by_side(encode, prepare);
-    let (next, current_users) = encoded?;
+    let view = || node_view(config, &local, &directory, Day::today(), &mut findings);
+    // The book is freed before the cache takes its room.
+    let (contents, ledger) = side_by_side(view, prepare);
+    let contents = contents?;
+    let (next, current_users) = (
+        Generation::encode(&contents)?,
+        current_users(&directory, &contents),
+    );
+    drop(contents);
     memory::give_back();
     findings.sort_unstable();
     Ok(Built {

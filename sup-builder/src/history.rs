@@ -31,7 +31,7 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "Text::is_empty")]
     name: Text,
     #[serde(skip_serializing_if = "Option::is_none")]
-    former_name: Option<String>,
+    former_name: Option<Box<str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -136,7 +136,7 @@ impl Entry {
             || self
                 .former_name
                 .as_ref()
-                .is_some_and(|it| is_meant(&it.into()))
+                .is_some_and(|it| it.eq_ignore_ascii_case(name))
         {
             return Some(self);
         }

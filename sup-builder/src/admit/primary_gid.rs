@@ -2,6 +2,7 @@
 //! did not mean.
 
 use foldhash::{HashMap, HashSet};
+use smallvec::SmallVec;
 
 use super::candidate::Candidate;
 use super::check::{GroupDraft, UserDraft};
@@ -10,11 +11,12 @@ use crate::checked::{Gid, fold_case};
 use crate::directory::User;
 use crate::findings::Problem;
 use crate::ledger::Register;
+use crate::text::Text;
 
 /// What users need to know of the groups, the refused ones included. Names are folded.
 #[derive(Default)]
 pub struct GroupFacts {
-    names: HashSet<String>,
+    names: HashSet<Text>,
     /// From a gid in the source to the one that its group has here, or `None` if that group is
     /// refused and has never had one.
     meanings: HashMap<u32, Option<u32>>,
@@ -25,7 +27,7 @@ pub struct GroupFacts {
 }
 
 #[derive(Default)]
-struct Names(HashMap<u32, Vec<String>>);
+struct Names(HashMap<u32, SmallVec<[Text; 1]>>);
 
 impl Names {
     fn add(&mut self, gids: impl IntoIterator<Item = u32>, name: &str) {
@@ -36,7 +38,7 @@ impl Names {
 
     /// A group with `gid` that is not called `name`.
     fn other_than(&self, gid: u32, name: &str) -> Option<&str> {
-        let names = self.0.get(&gid)?.iter().map(String::as_str);
+        let names = self.0.get(&gid)?.iter().map(Text::as_str);
         names.filter(|it| *it != fold_case(name)).min()
     }
 }

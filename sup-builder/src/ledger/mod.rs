@@ -138,6 +138,9 @@ impl Ledger {
             Draft::write(&self.path, &[], 0o600).map_err(LedgerError::unavailable(&self.path))?;
         let saved = database::open(draft.path()).and_then(|mut file| {
             file.pragma_update(None, "journal_mode", "OFF")?;
+            // Uids come in no order, so their index must fit: about 20 bytes each, in KiB.
+            let room = i64::try_from(self.book.users.iter().len() / 50).unwrap_or(0);
+            file.pragma_update(None, "cache_size", -room.max(2000))?;
             database::save(&mut file, self.book, MIGRATIONS)
         });
         saved

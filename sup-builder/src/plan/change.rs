@@ -14,7 +14,7 @@ pub struct Change {
     /// The uid or gid. A netgroup has none.
     pub id: Option<u32>,
     /// The name before a rename, under which the log finds the change too.
-    pub former_name: Option<String>,
+    pub former_name: Option<Box<str>>,
     /// For people. A group's members are not among them.
     pub details: Vec<String>,
     pub members_gained: Packed,

@@ -329,7 +329,7 @@ impl<'a> UserState<'a> {
     }
 }
 
-fn former_name<'a, R: Record<'a>>(before: Option<&R>, after: Option<&R>) -> Option<String> {
+fn former_name<'a, R: Record<'a>>(before: Option<&R>, after: Option<&R>) -> Option<Box<str>> {
     let (old, new) = (before?.name(), after?.name());
     (old != new).then(|| lossy(old).into())
 }

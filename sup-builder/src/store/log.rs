@@ -21,7 +21,7 @@ pub(super) fn append(state: &Path, mut lines: impl BufRead) -> io::Result<()> {
     let mut batch = Vec::new();
     loop {
         batch.clear();
-        (&mut lines).take(FILE_SIZE / 2).read_to_end(&mut batch)?;
+        (&mut lines).take(FILE_SIZE / 8).read_to_end(&mut batch)?;
         lines.read_until(b'\n', &mut batch)?;
         if batch.is_empty() {
             return Ok(());
