@@ -107,7 +107,8 @@ impl Admission<'_> {
 
         let facts = self.settle_groups(&mut groups, book, pool.as_mut())?;
         self.settle_users(&mut users, book, &facts, pool.as_mut())?;
-        book.notes.contested_uids = recognise::contested(&users, &book.users);
+        book.notes.contested_uids =
+            recognise::contested(&users, &book.users, &book.notes.contested_uids);
         let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
         let groups = self.finish_groups(groups, &mut book.groups, &mut findings);
 

@@ -27,13 +27,20 @@ pub fn recognise<T>(
     }
 }
 
-/// The ids that a record claims although their holder has a record too, which is beyond doubt.
-pub fn contested<T>(candidates: &[Candidate<T>], register: &Register) -> BTreeSet<u32> {
+/// The ids that a record claims although their holder has a record too, which is beyond doubt
+/// or was so `before`.
+pub fn contested<T>(
+    candidates: &[Candidate<T>],
+    register: &Register,
+    before: &BTreeSet<u32>,
+) -> BTreeSet<u32> {
     let held = |it: &Candidate<T>| Some(register[it.holder?].id);
     let denied = candidates.iter().filter(|it| it.id != it.claimed_id);
     let claims = denied.filter_map(|it| it.claimed_id.filter(|&id| held(it) != Some(id)));
     let claims: HashSet<u32> = claims.collect();
-    let sure = candidates.iter().filter(|it| !it.is_doubtful);
+    let sure = candidates
+        .iter()
+        .filter(|it| !it.is_doubtful || held(it).is_some_and(|id| before.contains(&id)));
     sure.filter_map(held)
         .filter(|id| claims.contains(id))
         .collect()

@@ -21,8 +21,8 @@ use crate::guard::Objection;
 use crate::history::{Cause, News};
 use crate::parallel::side_by_side;
 use crate::plan::{Plan, Stakes};
-use crate::source::Source;
 use crate::source::snapshot::Floor;
+use crate::source::{Coverage, Source};
 use crate::stop;
 use crate::store::{Handover, LiveCache, Store, StoreError, Succession, Writer};
 use crate::target::{Job, TargetReport};
@@ -60,9 +60,10 @@ pub fn attempt(
     );
     let mut built = built?;
     let (ledger, version) = (built.ledger.take(), built.version.take());
-    if let (Some(last), Some(next), Some(writer)) = (&reading, &version, writer) {
-        last.check_marker(next, &inputs, writer, console);
+    if let Some((version, writer)) = version.as_ref().zip(writer) {
+        Reading::check_marker(reading.as_ref(), version, &inputs, writer, console);
     }
+    let version = version.filter(|it| it.coverage == Coverage::Whole);
     let Built {
         next,
         directory,

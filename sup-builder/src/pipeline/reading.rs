@@ -16,7 +16,7 @@ use crate::error::Error;
 use crate::findings::Finding;
 use crate::quota::Quota;
 use crate::snapshot::{Digest, body};
-use crate::source::{Source, Version};
+use crate::source::{Coverage, Source, Version};
 use crate::store::{Store, StoreError, Writer};
 
 const NOTE: &str = "reading.json";
@@ -99,14 +99,27 @@ impl Reading {
         Some(body::decode(&bytes, Quota::AMPLE).ok()?.directory)
     }
 
-    /// Stops believing the marker if the next read has found other records under it.
-    pub fn check_marker(&self, next: &Version, inputs: &Inputs, writer: &Writer, console: Console) {
-        let last = &self.version;
-        if self.settings == inputs.settings
-            && last.marker == next.marker
-            && last.checksum != next.checksum
-        {
+    /// Stops believing the marker if `next` shows that it misses changes.
+    pub fn check_marker(
+        last: Option<&Self>,
+        next: &Version,
+        inputs: &Inputs,
+        writer: &Writer,
+        console: Console,
+    ) {
+        let has_missed = last.is_some_and(
+            |Self {
+                 version, settings, ..
+             }| {
+                *settings == inputs.settings
+                    && version.marker == next.marker
+                    && version.checksum != next.checksum
+            },
+        );
+        if has_missed {
             console.warn(MISSED_CHANGE);
+        }
+        if has_missed || next.coverage == Coverage::Partial {
             let until = next.read_at.saturating_add(DISTRUST_SECONDS);
             (writer.keep_note(DISTRUST, &until)).unwrap_or_else(|error| console.error(error));
         }

@@ -13,8 +13,8 @@ mod stable_id;
 pub mod waldur;
 
 pub use raw::{
-    Handle, Member, Members, Origin, Project, Projects, RawGroup, RawId, RawNetgroup, RawPassword,
-    RawRecords, RawUser, StableId, Version,
+    Coverage, Handle, Member, Members, Origin, Project, Projects, RawGroup, RawId, RawNetgroup,
+    RawPassword, RawRecords, RawUser, StableId, Version,
 };
 
 use crate::config::{ConfigError, Section};

@@ -25,15 +25,24 @@ pub struct RawRecords {
 /// seconds since 1970.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Version {
-    /// As `Fetch::marker` gave it before they were read.
+    /// As `Fetch::marker` gave it both before and after they were read.
     pub marker: String,
     /// Of the records as they came. If it changes while the marker does not, the marker has failed.
     pub checksum: u64,
+    pub coverage: Coverage,
     pub read_at: i64,
     /// When they are to be read whatever the marker says.
     pub due_at: i64,
     /// When an account next ends, other than at midnight.
     pub next_expiry: Option<i64>,
+}
+
+/// Whether a marker moves with every record, as far as they show. From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Coverage {
+    Whole,
+    Unknown,
+    Partial,
 }
 
 /// By the name of each one's group.

@@ -69,7 +69,15 @@ fn answer(entries: impl IntoIterator<Item = Entry>, cookie: Option<Vec<u8>>) -> 
 pub struct ScriptedLdap(Server);
 
 impl ScriptedLdap {
+    /// It keeps its root DSE to itself.
     pub fn start(mut script: impl FnMut(&Search) -> Vec<Reply> + Send + 'static) -> Self {
+        Self::with_root(move |search| match search.base.is_empty() {
+            true => unpaged([]),
+            false => script(search),
+        })
+    }
+
+    pub fn with_root(mut script: impl FnMut(&Search) -> Vec<Reply> + Send + 'static) -> Self {
         // A client that hangs up on a bad reply is no fault of the server's.
         Self(Server::start(move |client| _ = serve(client, &mut script)))
     }
@@ -88,10 +96,7 @@ fn serve(mut client: TcpStream, script: &mut impl FnMut(&Search) -> Vec<Reply>) 
         };
         let replies = match operation.id {
             BIND => vec![Reply::Message(vec![result(BIND_DONE, 0)])],
-            SEARCH => match read_search(operation, controls) {
-                root if root.base.is_empty() => unpaged([]),
-                search => script(&search),
-            },
+            SEARCH => script(&read_search(operation, controls)),
             _ => return Ok(()),
         };
         let replies = replies.into_iter().flat_map(|reply| reply.encode(id));

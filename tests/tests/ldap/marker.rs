@@ -147,7 +147,7 @@ fn another_replica_is_read_even_if_its_marker_is_the_same() {
 }
 
 #[test]
-fn a_marker_that_is_left_over_in_the_future_or_turned_off_is_not_believed() {
+fn a_marker_that_cannot_be_vouched_for_or_is_turned_off_is_not_believed() {
     let marked = |setup: SlapdSetup, year: u32| {
         let csn = |year| format!("{year}0101000000.000000Z#000000#000#000000");
         let entries = [Entry::unit("people"), Entry::user("ann", 20001)];
@@ -169,6 +169,10 @@ fn a_marker_that_is_left_over_in_the_future_or_turned_off_is_not_believed() {
             "",
         ),
         (marked(with_overlay(), 2999), ""),
+        (
+            setup().database("access to attrs=entryCSN by * none\naccess to * by * read"),
+            "",
+        ),
         (setup(), "source.change_marker = false"),
     ] {
         let slapd = setup.start();
@@ -230,6 +234,11 @@ fn a_subordinate_database_is_not_left_to_the_marker_of_its_superior() {
         site.sync().succeeds().says("+ user bo");
         slapd.modify(&guest("cy", 20003));
         site.sync().succeeds().says("+ user cy");
+        // Now no entry is newer than the marker.
+        set(&slapd, "ann", "gecos", "moved");
+        site.sync().succeeds();
+        slapd.modify(&guest("dee", 20004));
+        site.sync().succeeds().says("+ user dee");
     }
 }
 

@@ -1,6 +1,7 @@
 //! The LDAP source against what slapd never does, played by a scripted server.
 
 mod malformed;
+mod marker;
 mod pages;
 mod ranges;
 mod retries;

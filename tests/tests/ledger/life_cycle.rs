@@ -40,6 +40,22 @@ fn a_rival_for_a_uid_does_not_inherit_it_when_its_holder_leaves() {
 }
 
 #[test]
+fn a_copy_of_the_holder_does_not_end_a_contest_for_their_uid() {
+    let site = site("", "ann:700001 bo:700002");
+    sync(&site, "ann:700001 bo:700002 cy:700002").succeeds();
+    let line =
+        |name: &str, uid: u32, home: &str| format!("{name}:x:{uid}:{uid}::/{home}:/bin/sh\n");
+    let lines = [
+        line("ann", 700001, "a"),
+        line("bo", 700002, "b"),
+        line("bo", 700002, "copy"),
+        line("cy", 700002, "c"),
+    ];
+    site.map("passwd", lines.concat()).sync().succeeds();
+    (sync(&site, "ann:700001 cy:700002").succeeds()).complains("reserved for \"bo\"");
+}
+
+#[test]
 fn a_mass_rename_is_no_loss() {
     let site = Site::new();
     let everyone = |prefix: &str| {

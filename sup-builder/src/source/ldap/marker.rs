@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::remote::ldap::{Connection, Entry, Fault, SYNC_CONTROL, dn};
+use crate::source::Coverage;
 
 const USN: &str = "highestCommittedUSN";
 /// Each domain controller counts for itself.
@@ -64,15 +65,21 @@ impl Marker {
         Ok(newest_csn.is_some().then_some(Self { text, newest_csn }))
     }
 
-    /// What `covers` needs of an entry.
+    /// What `coverage` needs of an entry.
     pub fn attribute(&self) -> Option<&'static str> {
         self.newest_csn.as_ref().map(|_| ENTRY_CSN)
     }
 
-    /// Not if it has changed since, or is in a subordinate database that the marker leaves out.
-    pub fn covers(&self, entry: &Entry) -> bool {
-        let newest = self.newest_csn.as_ref();
-        newest.is_none_or(|newest| entry.values(ENTRY_CSN).all(|it| it <= newest.as_bytes()))
+    pub fn coverage(&self, entry: &Entry) -> Coverage {
+        let Some(newest) = &self.newest_csn else {
+            return Coverage::Whole;
+        };
+        match entry.values(ENTRY_CSN).next() {
+            None => Coverage::Unknown,
+            // As in a subordinate database, which the marker leaves out.
+            Some(own) if own > newest.as_bytes() => Coverage::Partial,
+            Some(_) => Coverage::Whole,
+        }
     }
 }
 

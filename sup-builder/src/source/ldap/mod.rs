@@ -19,7 +19,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use humantime::format_duration;
 use jiff::Timestamp;
 
-use super::{Fetch, Kind, RawRecords, Version};
+use super::{Coverage, Fetch, Kind, RawRecords, Version};
 use crate::console::Progress;
 use crate::error::Error;
 use crate::remote::ldap::{Connection, Credentials, Entry, Fault, LdapError, Server, Uri};
@@ -128,11 +128,10 @@ impl Settings {
         uri: &Uri,
         progress: &Progress,
     ) -> Result<RawRecords, Fault> {
-        // First, so that whatever changes during the read makes the next run read again.
-        let (now, mut marker) = (Timestamp::now(), self.read_marker(connection).await?);
+        let (now, marker) = (Timestamp::now(), self.read_marker(connection).await?);
         connection.take_checksum();
         let schema = &self.schema;
-        let mut harvest = Harvest::new(schema, now);
+        let (mut harvest, mut coverage) = (Harvest::new(schema, now), Coverage::Whole);
 
         let searches: [(_, _, _, fn(&mut _, &_)); 3] = [
             (
@@ -158,16 +157,25 @@ impl Settings {
             progress.begin(format!("reading {kind} from {uri}"));
             attributes.extend(marker.as_ref().and_then(Marker::attribute));
             let visit = |entry: &Entry| {
-                marker.take_if(|it| !it.covers(entry));
+                if let Some(marker) = &marker {
+                    coverage = coverage.max(marker.coverage(entry));
+                }
                 add(&mut harvest, entry);
                 progress.advance(1);
             };
             connection.search(search, &attributes, visit).await?;
         }
 
+        let checksum = connection.take_checksum();
+        // What changed meanwhile was read in part, so no marker stands for these records.
+        let marker = match marker {
+            Some(first) => (self.read_marker(connection).await?).filter(|it| it.text == first.text),
+            None => None,
+        };
         let version = marker.map(|marker| Version {
             marker: marker.text,
-            checksum: connection.take_checksum(),
+            checksum,
+            coverage,
             read_at: now.as_second(),
             due_at: now
                 .as_second()
