@@ -131,17 +131,12 @@ impl Entry {
 
     /// As much of the entry as concerns the user or group `name`.
     pub fn about(mut self, name: &str) -> Option<Self> {
-        let is_meant = |other: &Text| other.eq_ignore_ascii_case(name);
-        if is_meant(&self.name)
-            || self
-                .former_name
-                .as_ref()
-                .is_some_and(|it| it.eq_ignore_ascii_case(name))
-        {
+        let is_meant = |other: &str| other.eq_ignore_ascii_case(name);
+        if is_meant(&self.name) || self.former_name.as_deref().is_some_and(is_meant) {
             return Some(self);
         }
-        self.gains.retain(is_meant);
-        self.loses.retain(is_meant);
+        self.gains.retain(|it| is_meant(it));
+        self.loses.retain(|it| is_meant(it));
         (self.gains.len() + self.loses.len() > 0).then_some(self)
     }
 }

@@ -38,6 +38,9 @@ pub fn contested<T>(
     let denied = candidates.iter().filter(|it| it.id != it.claimed_id);
     let claims = denied.filter_map(|it| it.claimed_id.filter(|&id| held(it) != Some(id)));
     let claims: HashSet<u32> = claims.collect();
+    if claims.is_empty() {
+        return BTreeSet::new();
+    }
     let sure = candidates
         .iter()
         .filter(|it| !it.is_doubtful || held(it).is_some_and(|id| before.contains(&id)));

@@ -94,24 +94,19 @@ impl Wire {
     }
 
     pub async fn send(&mut self, message: &[u8]) -> Result<(), Fault> {
-        let timeout = self.timeout;
         self.waits = 0;
         let send = async {
             self.socket.write_all(message).await?;
             self.socket.flush().await
         };
-        let sent = tokio::time::timeout(timeout, send).await;
-        sent.map_err(|_| Fault::Silent(timeout))?
-            .map_err(Fault::of_socket)
+        (within(self.timeout, send).await?).map_err(Fault::of_socket)
     }
 
     pub async fn receive(&mut self) -> Result<&[u8], Fault> {
-        let timeout = self.timeout;
         let message = match self.take_message()? {
             Some(message) => message,
             // For all of it, or a server that drips would never give way to the next.
-            None => (tokio::time::timeout(timeout, self.await_message()).await)
-                .map_err(|_| Fault::Silent(timeout))??,
+            None => within(self.timeout, self.await_message()).await??,
         };
         Ok(&self.buffer[message])
     }
@@ -156,4 +151,9 @@ impl Wire {
         self.start = message.end;
         Ok(Some(message))
     }
+}
+
+async fn within<T>(timeout: Duration, step: impl Future<Output = T>) -> Result<T, Fault> {
+    let outcome = tokio::time::timeout(timeout, step).await;
+    outcome.map_err(|_| Fault::Silent(timeout))
 }
