@@ -1,4 +1,4 @@
-//! Times SUP beside its peers, and prints Markdown. `docs/performance.md` describes the method.
+//! Times SUP beside its peers, and prints Markdown. See `docs/development/benchmarks.md`.
 
 mod chart;
 mod commands;

@@ -1,4 +1,4 @@
-//! Taking in bytes from outside, of which there may be no end. `docs/limits.md` lists the limits.
+//! Taking in bytes from outside, of which there may be no end. See `docs/reference/limits.md`.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};

@@ -2,7 +2,7 @@
 //!
 //! [`Cache::open`] takes constant time and trusts nothing: each offset is checked when it is
 //! used, so any bytes give an answer or an [`Error`], never a panic or an endless loop.
-//! `docs/cache-format.md` specifies the bytes.
+//! `docs/development/cache-format.md` specifies the bytes.
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -1,5 +1,5 @@
 //! The signed snapshot, which carries a `Directory` from one publisher to many nodes.
-//! `docs/snapshot-format.md` gives its bytes.
+//! `docs/development/snapshot-format.md` gives its bytes.
 
 pub mod body;
 mod census;

@@ -261,7 +261,7 @@ impl World {
         }
     }
 
-    /// Whether the evidence in "Who is who" of docs/identities.md takes nobody for somebody else.
+    /// Whether "Who is who" in docs/guides/identities.md takes nobody for somebody else.
     /// No builder could get such a history right.
     fn can_be_told_apart(&self) -> bool {
         let passes_for = |it: &Person, other: &Person| {

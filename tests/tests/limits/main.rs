@@ -1,4 +1,4 @@
-//! The rows of `docs/limits.md`, each under a cap on memory and time.
+//! The rows of `docs/reference/limits.md`, each under a cap on memory and time.
 
 mod apis;
 mod ldap;

@@ -99,7 +99,7 @@ fn the_man_page_of_the_configuration_loses_no_key() {
     let host = Host::from_packages(&Layer::LOGIN);
     let page = host.sh("man --warnings 5 sup.toml").has_no_complaint();
     let page = page.succeeds().stdout;
-    let reference = host.read("/usr/share/doc/sup-builder/docs/configuration.md");
+    let reference = host.read("/usr/share/doc/sup-builder/docs/reference/configuration.md");
     let quoted = reference.split('`').skip(1).step_by(2);
     let is_key = |word: &&str| word.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     let keys = Vec::from_iter(quoted.filter(is_key));

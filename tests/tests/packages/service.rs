@@ -211,7 +211,7 @@ fn the_sandbox_is_in_force() {
 #[test]
 fn the_tighter_sandbox_of_the_manual_is_enough_for_users_alone() {
     let host = boot();
-    let manual = host.read("/usr/share/doc/sup-builder/docs/packages.md");
+    let manual = host.read("/usr/share/doc/sup-builder/docs/operations/packages.md");
     let mut examples = manual.split("```ini\n").skip(1);
     let tighter = examples.find(|text| text.contains("=strict")).unwrap();
     drop_in(

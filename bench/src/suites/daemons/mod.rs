@@ -71,7 +71,7 @@ fn chart_path() -> PathBuf {
     let folder = if cfg!(debug_assertions) {
         artifacts::target_dir("tmp")
     } else {
-        artifacts::checkout().join("docs")
+        artifacts::checkout().join("docs/reference")
     };
     folder.join("lookups.svg")
 }
