@@ -11,7 +11,8 @@ INCLUDEDIR ?= $(PREFIX)/include
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BUILDER := $(TARGET)/release/sup-builder
 MODULE := $(TARGET)/module/libnss_sup.so
-SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder -name '*.rs' -o -name Cargo.toml)
+SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder $(wildcard crates) \
+    -name '*.rs' -o -name Cargo.toml)
 DEBS := $(TARGET)/deb
 PACKAGED := Makefile README.md scripts/build-debs $(shell find debian docs examples include 2>/dev/null)
 
@@ -46,7 +47,7 @@ test-all:
 	@CARGO='$(CARGO)' scripts/test --all
 
 soak:
-	SUP_REPLACEMENTS=10000 $(CARGO) test --locked --workspace --test soak -- --nocapture
+	SUP_REPLACEMENTS=10000 $(CARGO) test --locked --workspace --test module soak:: -- --nocapture
 
 # `make bench SUITES=lookups` runs one suite.
 bench:

@@ -22,6 +22,7 @@ pub mod scim;
 mod site;
 mod snapshot;
 pub mod soak;
+pub mod waldur;
 
 pub use certificates::Certificate;
 pub use folder::FileState;

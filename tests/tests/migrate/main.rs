@@ -1,9 +1,15 @@
 //! `sup-builder migrate`. Every output is also loaded as a configuration.
 
+mod as_nsscache;
 mod helm;
 mod nsscache;
 mod saved_files;
 mod sssd;
+
+#[cfg(feature = "namespaces")]
+mod in_namespaces;
+#[cfg(feature = "servers")]
+mod with_servers;
 
 use sup_tests::{Outcome, Run, Site};
 

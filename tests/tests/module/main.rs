@@ -1,4 +1,4 @@
-//! The module as it ships, inside a real process. Needs no privilege, namespace or server.
+//! The module as it ships, inside a real process.
 
 mod buffers;
 mod enumeration;
@@ -8,5 +8,11 @@ mod initgroups;
 mod keyed;
 mod layout;
 mod sandbox;
+mod soak;
 mod threads;
 mod unusable;
+
+#[cfg(feature = "namespaces")]
+mod in_namespaces;
+#[cfg(feature = "servers")]
+mod with_servers;

@@ -1,0 +1,151 @@
+//! A stand-in for Waldur's REST API, with two offerings of one provider and pages of two.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::http::{Reply, Request, ScriptedHttp};
+use crate::ssh_key;
+
+pub const TOKEN: &str = "waldur-test-token";
+pub const OFFERINGS: [&str; 2] = [
+    "3f2504e04f8941d39a0c0305e82c3301",
+    "7c9e6679742540de944be07fc1f90ae7",
+];
+pub const PROVIDER: &str = "16fd27068baf433b82eb8c7fada847da";
+const PAGE: usize = 2;
+
+pub struct Waldur {
+    pub server: ScriptedHttp,
+    pub accounts: Arc<Mutex<Vec<Value>>>,
+}
+
+fn uuid(kind: u32, number: u64) -> String {
+    format!("{kind:08x}9b1d4abc8def{number:012x}")
+}
+
+/// Person `number` on one offering.
+pub fn account(number: u64, offering: usize, state: &str) -> Value {
+    json!({
+        "uuid": uuid(10 + u32::try_from(offering).unwrap(), number),
+        "user_uuid": uuid(1, number),
+        "offering_uuid": OFFERINGS[offering],
+        "username": format!("hpc_{number}"),
+        "user_full_name": format!("Person {number}"),
+        "user_civil_number": "private",
+        "state": state,
+        "is_restricted": false,
+        "uidnumber": number,
+        "primarygroup": number,
+        "login_shell": "/bin/sh",
+        "home_directory": format!("/home/hpc_{number}"),
+    })
+}
+
+fn group(number: u64, name: &str, gid: Option<u64>, members: &[&str]) -> Value {
+    json!({
+        "url": "", "uuid": uuid(2, number), "name": name, "gid": gid, "in_use": true, "members": members,
+        "service_provider_uuid": PROVIDER, "service_provider_name": "Centre",
+        "project_uuid": uuid(3, number), "project_name": name, "project_slug": name,
+        "customer_uuid": null, "customer_name": null, "customer_slug": format!("big-{name}"),
+        "offerings": [{ "uuid": OFFERINGS[usize::from(name == "ocean")], "name": "A" }],
+        "created": "2026-01-01T00:00:00Z", "modified": "2026-01-01T00:00:00Z",
+    })
+}
+
+impl Waldur {
+    /// `meddle` may answer in its place.
+    pub fn start(
+        accounts: Vec<Value>,
+        meddle: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static,
+    ) -> Self {
+        let accounts = Arc::new(Mutex::new(accounts));
+        let held = accounts.clone();
+        let script = move |request: &Request| {
+            meddle(request).unwrap_or_else(|| answer(request, &held.lock().unwrap()))
+        };
+        let server = ScriptedHttp::start(script);
+        Self { server, accounts }
+    }
+}
+
+fn answer(request: &Request, accounts: &[Value]) -> Reply {
+    if request.header("Authorization") != Some(&format!("Token {TOKEN}")) {
+        return Reply::json(&json!({ "detail": "Invalid token." })).with_status(401);
+    }
+    let key_of = |it: &Value| ssh_key(it["uidnumber"].as_u64().unwrap_or_default());
+    let on = |offering: &str| {
+        Vec::from_iter(
+            accounts
+                .iter()
+                .filter(|it| it["offering_uuid"] == offering)
+                .cloned(),
+        )
+    };
+    let items = match Vec::from_iter(request.path.split('/'))[1..] {
+        ["api", "marketplace-offering-users", ""] => {
+            let fields = Vec::from_iter(
+                request
+                    .query
+                    .split('&')
+                    .filter_map(|it| it.strip_prefix("field=")),
+            );
+            let mut accounts = on(&request.parameter("offering_uuid").unwrap());
+            for account in accounts.iter_mut().filter(|_| !fields.is_empty()) {
+                account
+                    .as_object_mut()
+                    .unwrap()
+                    .retain(|key, _| fields.contains(&key.as_str()));
+            }
+            accounts
+        }
+        ["api", "marketplace-service-provider-project-groups", ""] => vec![
+            group(
+                1,
+                "climate",
+                Some(20001),
+                &["hpc_9001", "hpc_9002", "elsewhere"],
+            ),
+            group(2, "ocean", Some(20002), &["hpc_9003"]),
+            group(3, "unnumbered", None, &["hpc_9001"]),
+        ],
+        ["api", "marketplace-service-providers", PROVIDER, "keys", ""] => {
+            let key = |it: &Value| json!({ "uuid": it["uuid"], "user_uuid": it["user_uuid"], "public_key": key_of(it) });
+            accounts.iter().map(key).collect()
+        }
+        [
+            "api",
+            "marketplace-provider-offerings",
+            offering,
+            "glauth_tree",
+            "",
+        ] => {
+            let user = |it: &Value| {
+                json!({
+                    "username": it["username"], "uidnumber": it["uidnumber"], "personal_group": it["primarygroup"],
+                    "disabled": false, "login_shell": "/bin/sh", "home_dir": "/", "ssh_keys": [key_of(it)], "memberships": [],
+                    "mail": "", "givenname": "", "sn": "",
+                })
+            };
+            let users = Vec::from_iter(on(offering).iter().map(user));
+            let offering = json!({ "uuid": offering, "name": "A", "slug": "a" });
+            return Reply::json(
+                &json!({ "offering": offering, "users": users, "groups": [], "robot_accounts": [] }),
+            );
+        }
+        _ => return Reply::status(404),
+    };
+    let number: usize = request
+        .parameter("page")
+        .map_or(1, |page| page.parse().unwrap());
+    let page = items.chunks(PAGE).nth(number - 1).unwrap_or_default();
+    let reply = Reply::json(&page.into()).header("X-Result-Count", &items.len().to_string());
+    if number * PAGE >= items.len() {
+        return reply;
+    }
+    let (host, path) = (request.header("Host").unwrap(), &request.path);
+    reply.header(
+        "Link",
+        &format!("<http://{host}{path}?page={}>; rel=\"next\"", number + 1),
+    )
+}

@@ -1,0 +1,11 @@
+//! What a run decides, keeps and publishes, whatever its source is.
+
+mod formats;
+mod histories;
+mod ledger;
+mod publish;
+
+#[cfg(feature = "namespaces")]
+mod in_namespaces;
+#[cfg(feature = "servers")]
+mod with_servers;

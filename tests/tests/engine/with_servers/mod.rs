@@ -1,0 +1,3 @@
+//! Runs beside real daemons.
+
+mod nscd;

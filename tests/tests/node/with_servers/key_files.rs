@@ -1,0 +1,137 @@
+//! `ssh_keys_method = "file"`.
+
+use sup_tests::ssh_key;
+
+use super::{Cluster, DROP_IN, REFUSED, host};
+
+const IN_FILES: &str = "ssh_keys = true\nssh_keys_method = 'file'";
+const BORIS: &str = "/home/boris/.ssh/authorized_keys";
+
+#[test]
+fn keys_reach_a_new_home_and_go_with_the_key_or_the_grant() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    host.set_up().start_sshd();
+    assert!(!host.has(DROP_IN) && !host.has("/home/chiyo"));
+    let listing = host.ssh("boris", "stat -c '%a %U' . .ssh .ssh/*");
+    listing.prints("700 boris\n700 boris\n600 boris\n");
+    host.sync().succeeds().never_shows("> node");
+
+    host.map(
+        "sshkey",
+        format!("amara:{}\nboris:{}\n", host.key_of("amara"), ssh_key(1)),
+    );
+    let dry_run = host.builder(&["sync", "--dry-run"]);
+    dry_run.says("> node: keep 1 key in the authorized_keys of boris");
+    host.ssh("boris", "true").succeeds();
+    host.sync().succeeds();
+    host.ssh("boris", "true").exits(REFUSED);
+
+    host.grant("", "amara").sync().succeeds();
+    assert!(!host.has(BORIS) && host.has("/home/boris/.profile"));
+    host.ssh("amara", "true").succeeds();
+}
+
+#[test]
+fn a_users_own_lines_stay_and_teardown_gives_the_file_back_byte_for_byte() {
+    let host = host(IN_FILES);
+    host.write(BORIS, b"# Jos\xe9\r\nssh-rsa AAAA no-newline");
+    host.write("/home/amara/.ssh/authorized_keys", "");
+    host.sh("chown -R 61001:62000 /home/amara; chown -R 61002:62000 /home/boris")
+        .succeeds();
+    let before = host.files("/home");
+    host.set_up();
+    let kept = host.read(BORIS);
+    assert!(kept.contains(&host.key_of("boris")) && kept.ends_with("no-newline"));
+
+    host.sh(&format!("sed -i /ssh-ed25519/d {BORIS}"))
+        .succeeds();
+    host.sync().succeeds();
+    assert!(host.read(BORIS).contains(&host.key_of("boris")));
+    host.builder(&["teardown"]).succeeds();
+    host.files("/home").assert_same(&before);
+}
+
+#[test]
+fn what_a_user_plants_in_their_home_gains_them_nothing_and_stops_nobody() {
+    let host = host(IN_FILES);
+    host.write("/root/.ssh/authorized_keys", "root's own\n");
+    host.sh("install -d -o 61001 /home/amara; install -d -o 61002 /home/boris")
+        .succeeds();
+    host.set_up();
+    let roots = host.files("/root");
+    for (plant, complaint) in [
+        ("ln -s /root/.ssh .ssh", "Permission denied"),
+        (
+            "mkdir .ssh; ln -s /root/.ssh/authorized_keys .ssh",
+            "not a plain file",
+        ),
+        (
+            "mkdir .ssh; mkfifo .ssh/authorized_keys",
+            "not a plain file",
+        ),
+        (
+            "mkdir .ssh; truncate -s 1T .ssh/authorized_keys",
+            "not a plain file",
+        ),
+        ("cd /; rm -r /home/amara", "there is no home"),
+    ] {
+        host.sh(&format!("rm {BORIS}; cd /home/amara; rm -r .ssh; {plant}"))
+            .succeeds();
+        let sync = host.sync().succeeds();
+        sync.complains("authorized_keys of amara")
+            .complains(complaint);
+        host.files("/root").assert_same(&roots);
+        assert!(host.has(BORIS));
+    }
+}
+
+#[test]
+fn a_block_that_another_node_wrote_stays() {
+    let host = host(IN_FILES);
+    host.sh("install -d -o 61001 /home/amara; install -d -o 61002 /home/boris")
+        .succeeds();
+    let block = host.set_up().read(BORIS);
+    host.grant("", "amara").sync().succeeds();
+    host.write(BORIS, &block).sync().succeeds();
+    assert_eq!(host.read(BORIS), block);
+}
+
+#[test]
+fn a_home_that_was_away_when_a_key_was_revoked_loses_it_once_it_is_back() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    host.set_up().sh("mount -t tmpfs away /home").succeeds();
+    host.map("sshkey", "").sync().succeeds().has_no_complaint();
+    host.sh("umount /home").succeeds();
+    host.sync().succeeds();
+    assert!(!host.has(BORIS));
+}
+
+#[test]
+fn neither_a_lost_record_nor_another_method_takes_keys_away_before_setup_has_run() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    let homes = host.set_up().files("/home");
+    host.write("/var/lib/sup/state/setup.json", "{")
+        .sync()
+        .succeeds();
+    host.switch("ssh_keys = true").sync().succeeds();
+    host.files("/home").assert_same(&homes);
+    host.builder(&["setup"]).succeeds();
+    assert!(!host.has(BORIS) && host.has(DROP_IN));
+}
+
+#[test]
+fn a_block_that_cannot_be_removed_is_reported_until_it_is() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    host.set_up().sh("chmod 500 /home/boris/.ssh").succeeds();
+    host.map("sshkey", "")
+        .sync()
+        .complains("A revoked key in it still works");
+    host.builder(&["doctor"])
+        .says("still to do: take SUP's keys out of the authorized_keys of boris");
+    host.builder(&["teardown"])
+        .exits(4)
+        .complains("stay in the authorized_keys of boris");
+    host.sh("chmod 700 /home/boris/.ssh").succeeds();
+    host.builder(&["teardown"]).succeeds();
+    assert!(!host.has(BORIS));
+}

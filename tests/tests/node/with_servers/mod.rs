@@ -1,0 +1,76 @@
+//! A host that people log in to, with its real sshd, PAM and sudo.
+
+mod doctor;
+mod homes;
+mod key_files;
+mod layouts;
+mod logins;
+mod revocation;
+mod setup;
+mod sudo;
+
+use sup_tests::host::{Host, Layer};
+
+const PEOPLE: [(&str, u32); 3] = [("amara", 61001), ("boris", 61002), ("chiyo", 61003)];
+const ACCESS: &str = "[access]\nlogin = ['cluster']\nsudo = ['wardens']\n";
+const EVERYTHING: &str = "homes = true\nssh_keys = true\nsudo = true";
+const SUDOERS: &str = "/etc/sudoers.d/sup";
+const DROP_IN: &str = "/etc/ssh/sshd_config.d/50-sup.conf";
+const NSSWITCH: &str = "/etc/nsswitch.conf";
+const REFUSED: i32 = 255;
+
+trait Cluster {
+    /// amara has sudo, boris has login, and chiyo has no grant. Each has a key.
+    fn populate(&self, node: &str) -> &Self;
+    fn people(&self, names: &[&str]) -> &Self;
+    fn grant(&self, login: &str, sudo: &str) -> &Self;
+    fn switch(&self, node: &str) -> &Self;
+    fn set_up(&self) -> &Self;
+}
+
+impl Cluster for Host {
+    fn populate(&self, node: &str) -> &Self {
+        let keys = PEOPLE.map(|(name, _)| format!("{name}:{}\n", self.key_of(name)));
+        self.use_files_source().map("sshkey", keys.concat());
+        self.people(&PEOPLE.map(|(name, _)| name))
+            .grant("boris", "amara")
+            .switch(node)
+    }
+
+    fn people(&self, names: &[&str]) -> &Self {
+        let people = PEOPLE.iter().filter(|(name, _)| names.contains(name));
+        let lines =
+            people.map(|(name, uid)| format!("{name}:x:{uid}:62000::/home/{name}:/bin/sh\n"));
+        self.map("passwd", String::from_iter(lines))
+    }
+
+    fn grant(&self, login: &str, sudo: &str) -> &Self {
+        self.map(
+            "group",
+            format!("people:x:62000:\ncluster:x:62001:{login}\nwardens:x:62002:{sudo}\n"),
+        )
+    }
+
+    fn switch(&self, node: &str) -> &Self {
+        self.configure(&format!("{ACCESS}[node]\n{node}\n"))
+    }
+
+    #[track_caller]
+    fn set_up(&self) -> &Self {
+        self.builder(&["setup"]).succeeds().has_no_complaint();
+        self
+    }
+}
+
+fn host(node: &str) -> Host {
+    let host = Host::new(&Layer::LOGIN);
+    host.populate(node);
+    host
+}
+
+/// Puts a shell script ahead of the real program.
+fn replace_program(host: &Host, name: &str, script: &str) {
+    let path = format!("/usr/local/sbin/{name}");
+    host.write(&path, format!("#!/bin/sh\n{script}\n"));
+    host.run("chmod", &["755", &path]).succeeds();
+}

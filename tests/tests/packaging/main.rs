@@ -1,0 +1,4 @@
+//! The forms that SUP ships in.
+
+#[cfg(feature = "servers")]
+mod with_servers;

@@ -1,0 +1,4 @@
+//! The Debian packages, the image and the chart, each installed and run.
+
+mod chart;
+mod packages;

@@ -1,0 +1,161 @@
+//! Install, upgrade, remove and purge, with real logins after each.
+
+use sup_tests::host::{Host, Layer};
+
+use super::{ACCESS, enrol, make_later_version};
+
+const NODE: &str = "[node]\nhomes = true\nhome_key_pair = true\nssh_keys = true\nsudo = true\n";
+const RULE: &str = "/etc/sudoers.d/sup";
+const LEDGER: &str = "/var/lib/sup/state/ledger.db";
+
+/// With sshd running, and a local user who may use sudo.
+fn host_in_use() -> Host {
+    let host = Host::bare(&Layer::LOGIN);
+    host.sh("useradd -m -p '*' -G users keeper").succeeds();
+    host.write("/home/keeper/.ssh/authorized_keys", host.key_of("keeper"));
+    host.write("/etc/sudoers.d/keeper", "keeper ALL=(ALL) NOPASSWD: ALL\n");
+    host.start_sshd();
+    host
+}
+
+fn set_up(host: &Host) {
+    enrol(host, "/home", &["amara"]);
+    host.configure(&format!("{ACCESS}{NODE}"));
+    host.builder(&["setup"]).succeeds();
+    assert_is_admin(host, "amara");
+}
+
+#[track_caller]
+fn assert_is_admin(host: &Host, user: &str) {
+    host.wait_for_sshd();
+    let login = host.ssh(user, "pwd; sudo -n id -un").succeeds();
+    login
+        .says(&format!("/home/{user}\nroot\n"))
+        .has_no_complaint();
+}
+
+#[test]
+fn installing_changes_nothing_about_logins_and_purging_leaves_no_trace() {
+    let host = host_in_use();
+    // Otherwise the loader's cache would also change for libraries that are not SUP's.
+    host.sh("ldconfig").succeeds();
+    let before = host.files("/etc");
+    host.install_packages();
+    let timer = "/etc/systemd/system/timers.target.wants/sup-builder.timer";
+    let installed = host.files("/etc");
+    assert_eq!(before.differences(&installed), ["/etc/ld.so.cache", timer]);
+    assert_is_admin(&host, "keeper");
+
+    host.sh("dpkg --purge sup-builder libnss-sup")
+        .succeeds()
+        .never_shows("failed")
+        .never_shows("/var/lib/sup");
+    before.assert_same(&host.files("/etc"));
+    assert!(!host.has("/etc/sup") && !host.has("/var/lib/sup"));
+    assert_is_admin(&host, "keeper");
+}
+
+#[test]
+fn logins_work_at_every_step_of_an_upgrade() {
+    let host = host_in_use();
+    set_up(host.install_packages());
+    make_later_version(&host);
+    let mut session = host.session("amara");
+    let before = host.files("/etc");
+    for step in [
+        "--unpack /tmp/later/sup-builder.deb",
+        "--unpack /tmp/later/libnss-sup.deb",
+        "--configure libnss-sup sup-builder",
+    ] {
+        host.sh(&format!("dpkg {step}")).succeeds();
+        assert_is_admin(&host, "keeper");
+        assert_is_admin(&host, "amara");
+        assert_eq!(session.status_of("sudo -n true"), Some(0));
+    }
+    host.sh("dpkg-query -W sup-builder")
+        .says(concat!(env!("CARGO_PKG_VERSION"), ".1"));
+    before.assert_same(&host.files("/etc"));
+    host.sync().succeeds();
+}
+
+#[test]
+fn removing_tears_down_and_purging_keeps_what_cannot_be_made_again() {
+    let host = host_in_use();
+    host.sh("ldconfig").succeeds();
+    let before = host.files("/etc");
+    set_up(host.install_packages());
+    host.map("shadow", "amara:$6$salt$0123456789abcdef:19000::::::\n");
+    host.write(
+        "/etc/sup/sup.d/hashes.toml",
+        "[source]\npassword_hashes = true\n",
+    );
+    host.sync().succeeds();
+    assert!(host.has("/var/lib/sup/shadow.db"));
+    let mut session = host.session("amara");
+
+    host.sh("SUP_DIR=/tmp/elsewhere dpkg --remove sup-builder")
+        .succeeds()
+        .never_shows("failed");
+    assert_is_admin(&host, "keeper");
+    host.ssh("amara", "true").exits(255);
+    assert_eq!(session.status_of("sudo -n true"), Some(1));
+    assert!(host.has("/var/lib/sup/cache.db") && !host.has(RULE));
+
+    host.sh("dpkg --purge sup-builder libnss-sup")
+        .succeeds()
+        .says(LEDGER);
+    assert_is_admin(&host, "keeper");
+    host.ssh("amara", "true").exits(255);
+    before.assert_same(&host.files("/etc"));
+    host.sh("find /var/lib/sup -type f | sort")
+        .prints(&format!("{LEDGER}\n/var/lib/sup/state/log\n"));
+    assert!(host.has("/etc/sup/sup.toml") && host.has("/home/amara"));
+
+    // A later install picks up the ledger that was kept.
+    let ids = host.install_packages().builder(&["ids", "list"]);
+    ids.succeeds().says("61001").says("amara");
+    set_up(&host);
+}
+
+#[test]
+fn the_sudoers_rule_goes_even_if_teardown_fails() {
+    let host = host_in_use();
+    set_up(host.install_packages());
+    let mut session = host.session("amara");
+    host.sh("ln -sf /usr/bin/false /usr/bin/sup-builder")
+        .succeeds();
+    host.sh("dpkg --remove sup-builder")
+        .succeeds()
+        .complains("teardown failed");
+    assert!(!host.has(RULE));
+    assert_eq!(session.status_of("sudo -n true"), Some(1));
+    host.ssh("keeper", "sudo -n id -un").says("root\n");
+
+    // The record stays, so that a later teardown can finish the job.
+    host.sh("dpkg --purge sup-builder libnss-sup").succeeds();
+    host.ssh("keeper", "sudo -n id -un").says("root\n");
+    host.install_packages().builder(&["teardown"]).succeeds();
+    assert!(!host.has("/etc/ssh/sshd_config.d/50-sup.conf"));
+    assert_is_admin(&host, "keeper");
+}
+
+#[test]
+fn what_the_admin_wrote_by_hand_stays_and_does_no_harm() {
+    let host = host_in_use();
+    host.sh(&format!("mv /etc/sudoers.d/keeper {RULE}"))
+        .succeeds();
+    enrol(host.install_packages(), "/home", &["amara"]);
+    host.sh("sed -i -E '/^(passwd|group|g?shadow|netgroup):/s/$/ sup/' /etc/nsswitch.conf")
+        .succeeds();
+    host.sync().succeeds();
+    host.sh("id -u amara").prints("61001\n");
+    let nsswitch = host.read("/etc/nsswitch.conf");
+
+    host.sh("dpkg --purge sup-builder libnss-sup").succeeds();
+    assert_eq!(host.read("/etc/nsswitch.conf"), nsswitch);
+    assert_is_admin(&host, "keeper");
+    host.ssh("keeper", "id -Gn").prints("keeper users\n");
+    host.sh("getent passwd amara").exits(2).has_no_complaint();
+    host.sh("getent passwd").succeeds().says("keeper:");
+    host.sh("useradd newcomer").succeeds().has_no_complaint();
+}

@@ -1,0 +1,4 @@
+//! SCIM against other people's servers and clients.
+
+mod clients;
+mod source;

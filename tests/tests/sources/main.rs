@@ -1,0 +1,8 @@
+//! The sources that read a directory, an API or a bucket.
+
+mod google;
+mod ldap_faults;
+mod waldur;
+
+#[cfg(feature = "servers")]
+mod with_servers;

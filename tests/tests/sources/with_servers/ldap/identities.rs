@@ -1,0 +1,115 @@
+//! Who is the same person, by `entryUUID`.
+
+use sup_tests::ldap::{BASE, Entry, Slapd};
+use sup_tests::{Run, Site};
+
+use super::{alice, bob, names, synced};
+
+fn rename(slapd: &Slapd, entry: &Entry, new_rdn: &str) {
+    let dn = &entry.dn;
+    slapd.modify(&format!(
+        "dn: {dn}\nchangetype: modrdn\nnewrdn: {new_rdn}\ndeleteoldrdn: 1\n"
+    ));
+}
+
+/// `new` is in the directory with the uid 2001, which was `old`'s.
+#[track_caller]
+fn assert_refused_until_released(site: &Site) {
+    for _ in 0..2 {
+        site.sync().succeeds().complains("ids release 2001");
+        assert_eq!(names(site, "passwd"), ["alice"]);
+    }
+    site.builder(&["ids", "release", "2001"]).run().succeeds();
+    site.sync().succeeds().has_no_complaint();
+    assert_eq!(site.id_of("passwd", "new"), 2001);
+}
+
+#[test]
+fn a_renamed_user_keeps_the_uid() {
+    let slapd = Slapd::holding([alice(), bob()]);
+    let site = synced(&slapd);
+    rename(&slapd, &alice(), "uid=alicia");
+    site.sync().succeeds().says("0 added, 1 changed, 0 removed");
+    assert_eq!(site.id_of("passwd", "alicia"), 20001);
+    site.getent(&["passwd", "alice"]).exits(2);
+}
+
+#[test]
+fn a_renamed_group_keeps_its_gid_from_the_pool() {
+    let crew = Entry::new("cn=crew,ou=groups", &["groupOfNames"])
+        .with("cn", "crew")
+        .with("member", alice().dn);
+    let slapd = Slapd::holding([alice(), crew.clone()]);
+    let site = Site::of_ldap(&slapd.uri());
+    site.configure("accounts.id_pool = '700000-700099'");
+    site.sync().succeeds();
+    let gid = site.id_of("group", "crew");
+    rename(&slapd, &crew, "cn=team");
+    site.sync().succeeds();
+    (site.getent(&["group"])).prints(&format!("team:x:{gid}:alice\n"));
+}
+
+#[test]
+fn a_uid_that_changes_hands_within_one_run_is_refused_until_released() {
+    let old = Entry::user("old", 2001);
+    let slapd = Slapd::holding([alice(), old.clone()]);
+    let site = synced(&slapd);
+    slapd.delete(&old);
+    slapd.modify(&Entry::user("new", 2001).ldif());
+    assert_refused_until_released(&site);
+}
+
+#[test]
+fn a_uid_that_changes_hands_over_two_runs_is_refused_until_released() {
+    let old = Entry::user("old", 2001);
+    let slapd = Slapd::holding([alice(), old.clone()]);
+    let site = synced(&slapd);
+    slapd.delete(&old);
+    site.sync().succeeds().says("- user old");
+    slapd.modify(&Entry::user("new", 2001).ldif());
+    assert_refused_until_released(&site);
+}
+
+#[test]
+fn with_stable_ids_turned_off_a_uid_with_a_new_name_is_a_rename() {
+    let slapd = Slapd::holding([alice()]);
+    let site = Site::of_ldap(&slapd.uri());
+    site.configure_source("attributes.id = []")
+        .sync()
+        .succeeds();
+    slapd.delete(&alice());
+    slapd.modify(&Entry::user("alicia", 20001).ldif());
+    site.sync().succeeds().says("0 added, 1 changed, 0 removed");
+    assert_eq!(site.id_of("passwd", "alicia"), 20001);
+    assert!(!slapd.log().contains("entryUUID"));
+}
+
+#[test]
+fn a_directory_restored_with_new_uuids_keeps_everyone_whose_name_and_uid_agree() {
+    let crew = || Entry::group("crew", 30000).with("memberUid", "alice");
+    let site = synced(&Slapd::holding([alice(), bob(), crew()]));
+    let restored = Slapd::holding([alice(), Entry::user("mallory", 20002), crew()]);
+    let site = site.pointed_at(&restored.uri());
+    site.sync().succeeds().complains("ids release 20002");
+    assert_eq!(names(&site, "passwd"), ["alice"]);
+    site.getent(&["group"]).prints("crew:x:30000:alice\n");
+
+    // Only the new UUID can tell that this is still alice.
+    rename(&restored, &alice(), "uid=alicia");
+    site.sync().succeeds();
+    assert_eq!(site.id_of("passwd", "alicia"), 20001);
+}
+
+#[test]
+fn a_name_made_from_mail_outlasts_the_address() {
+    let slapd = Slapd::holding([alice().with("mail", "A.Liddell@example.org")]);
+    let site = Site::of_ldap(&slapd.uri());
+    site.configure("accounts.names = 'email'").sync().succeeds();
+    assert_eq!(names(&site, "passwd"), ["a.liddell"]);
+    slapd.modify(&format!(
+        "dn: uid=alice,ou=people,{BASE}\nchangetype: modify\n\
+         replace: mail\nmail: hargreaves@example.org\n"
+    ));
+    site.sync().succeeds();
+    assert_eq!(names(&site, "passwd"), ["a.liddell"]);
+}

@@ -1,0 +1,7 @@
+//! The sources against real servers, and a stand-in against a real client.
+
+mod ldap;
+mod ldap_ad;
+mod ldap_directories;
+mod s3;
+mod waldur_client;

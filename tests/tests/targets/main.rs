@@ -1,0 +1,4 @@
+//! What a sync writes besides the cache.
+
+#[cfg(feature = "servers")]
+mod with_servers;

@@ -1,0 +1,149 @@
+//! Accounts from groups, their settings, and admin levels.
+
+use super::{Cluster, PROJECTS};
+
+#[test]
+fn a_dry_run_foretells_the_changes_and_a_second_run_only_lists() {
+    let cluster = Cluster::new(&format!(
+        "operators = ['desk']\n{PROJECTS}parent = 'science'\n"
+    ));
+    let changes = |arguments: &[&str]| {
+        let run = cluster
+            .builder(&[&["sync", "--json"], arguments].concat())
+            .succeeds();
+        run.has_no_complaint().json()["targets"][0]["changes"].clone()
+    };
+    let foretold_and_made = || {
+        let before = (cluster.associations(), cluster.users());
+        let foretold = changes(&["--dry-run"]);
+        assert_eq!((cluster.associations(), cluster.users()), before);
+        assert_eq!(changes(&[]), foretold);
+        cluster.assert_settled();
+    };
+
+    cluster.groups(&[
+        "cluster:boris,chiyo",
+        "proj-x:amara,boris,dmitri",
+        "Proj-Y:boris",
+        "desk:amara,boris",
+        "wardens:amara",
+    ]);
+    foretold_and_made();
+    let associations = [
+        "amara base",
+        "amara proj-x",
+        "boris base",
+        "boris proj-x",
+        "boris proj-y",
+        "chiyo base",
+    ];
+    assert_eq!(cluster.associations(), associations);
+    assert_eq!(
+        cluster.users(),
+        [
+            "amara base Administrator",
+            "boris base Operator",
+            "chiyo base None"
+        ]
+    );
+
+    cluster
+        .sacctmgr("modify user amara,boris set defaultaccount=proj-x")
+        .succeeds();
+    cluster.groups(&["cluster:amara,chiyo", "proj-x:", "Proj-Y:", "desk:amara"]);
+    foretold_and_made();
+    assert_eq!(cluster.users(), ["amara base Operator", "chiyo base None"]);
+
+    cluster.configure("access.login = ['cluster']\ntarget.slurm.default_account = 'next'");
+    foretold_and_made();
+    assert_eq!(cluster.users(), ["amara next None", "chiyo next None"]);
+    let accounts = cluster.list("assoc user=\"\" format=account,parentname");
+    assert_eq!(
+        accounts,
+        [
+            "base root",
+            "next root",
+            "proj-x science",
+            "proj-y science",
+            "science root"
+        ]
+    );
+}
+
+#[test]
+fn an_accounts_settings_follow_the_configuration_and_those_made_by_hand_stay() {
+    let cluster = Cluster::new("");
+    let settings = |columns: &str| {
+        cluster.list(&format!(
+            "assoc woplimits account=proj-x user=\"\" format=account,{columns}"
+        ))
+    };
+    let configure = |rule: &str| cluster.slurm(&format!("{PROJECTS}{rule}")).sync();
+    cluster.groups(&["cluster:amara", "proj-x:amara"]);
+
+    configure("qos = ['fast']")
+        .exits(4)
+        .complains("cannot add account proj-x")
+        .complains("bad qos 'fast'");
+    assert_eq!(cluster.associations(), ["amara base"]);
+
+    cluster.sacctmgr("add qos fast").succeeds();
+    let counts = [
+        "Fairshare",
+        "GrpJobs",
+        "GrpJobsAccrue",
+        "GrpSubmitJobs",
+        "MaxJobs",
+        "MaxJobsAccrue",
+        "MaxSubmitJobs",
+        "Priority",
+    ];
+    let tres = [
+        "GrpTRES",
+        "GrpTRESMins",
+        "GrpTRESRunMins",
+        "MaxTRES",
+        "MaxTRESMins",
+        "MaxTRESPerNode",
+    ];
+    let limits = (counts
+        .iter()
+        .zip(2..)
+        .map(|(key, count)| format!("limits.{key} = {count}\n")))
+    .chain(
+        tres.iter()
+            .zip(2..)
+            .map(|(key, cpus)| format!("limits.{key} = 'cpu={cpus},mem=1024M'\n")),
+    );
+    let rest = "limits.MaxWall = 60\nlimits.GrpWall = '2-0'\nqos = ['fast', 'normal']\ndefault_qos = 'fast'";
+    configure(&(String::from_iter(limits) + rest)).succeeds();
+    assert_eq!(settings(&counts.join(",")), ["proj-x 2 3 4 5 6 7 8 9"]);
+    assert_eq!(
+        settings(&tres.join(",")),
+        [format!(
+            "proj-x{}",
+            String::from_iter((2..8).map(|cpus| format!(" cpu={cpus},mem=1G")))
+        )]
+    );
+    assert_eq!(
+        settings("maxwall,grpwall,qos,defaultqos"),
+        ["proj-x 01:00:00 2-00:00:00 fast,normal fast"]
+    );
+    cluster.assert_settled();
+
+    cluster
+        .sacctmgr("modify account proj-x set maxjobs=70 grpjobs=80")
+        .succeeds();
+    configure("parent = 'science'\nlimits = { MaxJobs = 6, GrpTRES = 'cpu=9' }").succeeds();
+    let all = [
+        &counts[..],
+        &tres,
+        &["maxwall,grpwall,qos,defaultqos,parentname"],
+    ]
+    .concat();
+    assert_eq!(settings(&all.join(",")), ["proj-x 1 80 6 cpu=9 science"]);
+    cluster.assert_settled();
+    cluster
+        .builder(&["explain", "proj-x"])
+        .says("slurm:  account proj-x under science, 1 user,");
+}
