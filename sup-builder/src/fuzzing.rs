@@ -1,27 +1,31 @@
 //! What the targets in `fuzz/` reach of the builder. It is no stable interface.
 
 use sup_cache::WriteError;
+use sup_engine::{Engine, Shutdown};
+use sup_model::checked::Day;
+use sup_policy::admit::Admission;
+use sup_policy::local_accounts::LocalAccounts;
+use sup_store::Store;
 
-pub use crate::config::{Config, Node, Table};
-pub use crate::foreign::Format;
-pub use crate::lines::Map;
-pub use crate::receiver::{Kind, filter, patch, resource::Resource};
-pub use crate::snapshot::{Header, body};
-pub use crate::source::{RawRecords, maps};
-pub use crate::text::{decode, decode_file};
-pub use crate::{directory::Directory, generation::Generation, ledger::Book};
-pub use crate::{quota::Quota, remote::ldap::dn};
+use crate::kinds::Input;
 
-pub mod json {
-    pub use crate::json::{parse, text_field};
-}
-
-use crate::access::LocalAccounts;
-use crate::admit::Admission;
-use crate::build::node_view;
-use crate::checked::Day;
-use crate::console::Console;
-use crate::source::Source;
+pub use crate::config::Config;
+pub use sup_config::{Node, Table};
+pub use sup_fleet::Header;
+pub use sup_io::json;
+pub use sup_io::quota::Quota;
+pub use sup_io::text::{decode, decode_file};
+pub use sup_migrate::Format;
+pub use sup_model::directory::Directory;
+pub use sup_model::encoding as body;
+pub use sup_model::generation::Generation;
+pub use sup_model::map_format::Map;
+pub use sup_model::records::RawRecords;
+pub use sup_net::ldap::dn;
+pub use sup_policy::ledger::Book;
+pub use sup_scim::server::resource::Resource;
+pub use sup_scim::server::{Kind, filter, patch};
+pub use sup_sources::maps;
 
 /// Fixed, as are the local accounts, so that a finding repeats on any day and any machine.
 const NOW: i64 = 1_750_000_000;
@@ -35,11 +39,18 @@ fn local_accounts() -> LocalAccounts {
 
 /// What the source gives, or the text of its error.
 pub fn fetch(config: &Config) -> Result<RawRecords, String> {
-    let Source::Records(source) = &config.source else {
+    let Input::Source(source) = &config.input else {
         return Err("the source has no records of its own".into());
     };
-    let progress = Console { quiet: true }.progress();
-    source.fetch(&progress).map_err(|error| error.to_string())
+    let engine = Engine {
+        store: Store::from_environment(),
+        shutdown: Shutdown::default(),
+        observer: |_, _| (),
+    };
+    source
+        .0
+        .fetch(&engine.read_only(config))
+        .map_err(|error| error.to_string())
 }
 
 /// The directory with the text of its warnings, or nothing if the run would fail.
@@ -49,7 +60,7 @@ pub fn admit(
     book: &mut Book,
 ) -> Option<(Directory, Vec<String>)> {
     let admission = Admission {
-        rules: &config.accounts,
+        rules: &config.settings.accounts,
         local: &local_accounts(),
         is_published: &|_| false,
         now: NOW,
@@ -61,8 +72,10 @@ pub fn admit(
 
 /// The files that a node with this configuration would publish.
 pub fn generation(config: &Config, directory: &Directory) -> Result<Generation, WriteError> {
-    let today = Day::of_second(NOW).unwrap_or_else(Day::today);
+    let today = Day::of_second(NOW).unwrap_or_else(sup_engine::today);
     let local = local_accounts();
-    let contents = node_view(config, &local, directory, today, &mut Vec::new());
+    let contents = config
+        .settings
+        .view(&local, directory, today, &mut Vec::new());
     Generation::encode(&contents.map_err(|_| WriteError::TooLarge)?)
 }

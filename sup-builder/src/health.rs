@@ -5,10 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 use sup_cache::Counts;
-
-use crate::error::Error;
-use crate::store::{RunRecord, Store};
-use crate::target;
+use sup_engine::{RunError, Scope};
+use sup_store::{RunRecord, Store};
 
 pub struct Health {
     pub now: i64,
@@ -42,7 +40,7 @@ impl Health {
         // A folder that cannot be read fails the record below too.
         health.held_since = store.hold().ok().flatten();
         if let Some(since) = health.held_since {
-            health.report("hold", Error::Held(since));
+            health.report("hold", RunError::Held(since));
         }
         match store.record() {
             Ok(Some(record)) => {
@@ -89,7 +87,12 @@ impl Health {
             found.push(("last-run", format!("the last run failed: {error}")));
         }
         for (name, error) in &record.targets {
-            let message = |error: &String| ("target", target::failure(name, error));
+            let scope = if name == sup_node::NAME {
+                Scope::Host
+            } else {
+                Scope::Service
+            };
+            let message = |error: &String| ("target", scope.failure(name, error));
             found.extend(error.as_ref().map(message));
         }
         // A time far ahead would otherwise pass for fresh until the clock got there.

@@ -1,12 +1,12 @@
 //! `[status]`: the run record as a text file for node_exporter.
 
 use std::fmt::Display;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::config::{ConfigError, Section};
-use crate::draft::Draft;
-use crate::store::RunRecord;
+use sup_config::{ConfigError, Section};
+use sup_io::atomic_file::Draft;
+use sup_store::{RunRecord, Store};
+use tracing::warn;
 
 pub fn read_path(root: &Section<'_>) -> Result<Option<PathBuf>, ConfigError> {
     let section = root.section("status", &["metrics_file"])?;
@@ -21,8 +21,15 @@ pub fn read_path(root: &Section<'_>) -> Result<Option<PathBuf>, ConfigError> {
     Ok(Some(std::path::absolute(&path).unwrap_or(path)))
 }
 
-pub fn write(path: &Path, record: &RunRecord, is_held: bool) -> io::Result<()> {
-    Draft::write(path, render(record, is_held).as_bytes(), 0o644)?.commit()
+/// Writes the file, if one is configured. The exit status is about the cache, so this cannot fail.
+pub fn export(record: &RunRecord, store: &Store) {
+    let Some(path) = &record.metrics_file else {
+        return;
+    };
+    let text = render(record, !matches!(store.hold(), Ok(None)));
+    if let Err(cause) = Draft::write(path, text.as_bytes(), 0o644).and_then(Draft::commit) {
+        warn!("cannot write the metrics to {}: {cause}", path.display());
+    }
 }
 
 fn render(record: &RunRecord, is_held: bool) -> String {

@@ -4,14 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 use sup_cache::Counts;
-
-use crate::console::Console;
-use crate::error::Error;
-use crate::findings::{Finding, Kind};
-use crate::pipeline::{Run, Verdict};
-use crate::plan::{Changes, Plan};
-use crate::target::TargetReport;
-use crate::text::counted;
+use sup_engine::{Run, RunError, TargetReport, Verdict};
+use sup_io::text::counted;
+use sup_model::findings::{Finding, Kind};
+use sup_policy::plan::{Changes, Plan};
+use tracing::warn;
 
 /// A real run lists its changes up to this many, which keeps a log readable.
 const MOST_LISTED: usize = 20;
@@ -95,9 +92,9 @@ pub fn write_targets(
     Ok(())
 }
 
-pub fn warn_of_targets(targets: &[TargetReport], console: Console) {
+pub fn warn_of_targets(targets: &[TargetReport]) {
     let warnings = targets.iter().flat_map(|target| &target.warnings);
-    warnings.for_each(|warning| console.warn(warning));
+    warnings.for_each(|warning| warn!("{warning}"));
 }
 
 fn tables(plan: &Plan) -> [(Kind, &'static str, &Changes); 3] {
@@ -108,7 +105,7 @@ fn tables(plan: &Plan) -> [(Kind, &'static str, &Changes); 3] {
     ]
 }
 
-fn lists(changes: &Changes) -> [(char, &[crate::plan::Change]); 3] {
+fn lists(changes: &Changes) -> [(char, &[sup_policy::plan::Change]); 3] {
     [
         ('+', &changes.added),
         ('~', &changes.changed),
@@ -184,15 +181,8 @@ pub fn totals_json(totals: &Counts) -> Value {
     })
 }
 
-pub fn failure_json(error: &Error) -> Value {
-    json!({ "result": failure_word(error), "error": error.to_string() })
-}
-
-pub fn failure_word(error: &Error) -> &'static str {
-    match error {
-        Error::Held(_) => "held",
-        _ => "failed",
-    }
+pub fn failure_json(error: &RunError) -> Value {
+    json!({ "result": error.word(), "error": error.to_string() })
 }
 
 fn target_json(target: &TargetReport) -> Value {

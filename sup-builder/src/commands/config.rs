@@ -1,9 +1,10 @@
 use std::io::{self, Write};
 
 use serde_json::{Map, Value, json};
+use sup_config::{Effective, EffectiveKey, Provenance};
+use tracing::warn;
 
-use super::{Context, print};
-use crate::config::{Effective, EffectiveKey, Provenance};
+use crate::context::{Context, print};
 use crate::error::Error;
 
 /// Where the comments start, unless a setting is longer.
@@ -19,15 +20,13 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let config = context.load_own_config()?;
     let defaults = config.kept_defaults(&context.store);
-    if config.source.is_snapshot() && defaults.is_none() {
-        context
-            .console
-            .warn("the cluster's defaults are not shown. Run this as root, after a sync");
+    if config.follows_snapshots() && defaults.is_none() {
+        warn!("the cluster's defaults are not shown. Run this as root, after a sync");
     }
     let settings = config.effective(defaults.as_deref())?;
     match arguments {
         Arguments { json: true } => print(|out| writeln!(out, "{:#}", as_json(&settings))),
-        _ if context.console.quiet => Ok(()),
+        _ if context.is_quiet => Ok(()),
         _ => print(|out| write_toml(&settings, out)),
     }
 }

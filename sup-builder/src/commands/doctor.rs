@@ -2,9 +2,10 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use serde_json::json;
+use sup_engine::{Level, Observation};
 
-use super::{Context, parse_duration, print};
-use crate::doctor::{self, Level, Observation};
+use crate::context::{Context, parse_duration, print};
+use crate::doctor;
 use crate::error::Error;
 
 #[derive(clap::Args)]
@@ -18,13 +19,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
-    let console = context.console;
-    let found = doctor::examine(
-        &context.config_file,
-        &context.store,
-        arguments.max_age,
-        console,
-    );
+    let found = doctor::examine(context, arguments.max_age);
     let problems = found.iter().filter(|it| it.level == Level::Problem).count();
     print(|out| {
         if arguments.json {
@@ -36,11 +31,11 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
         }
         let mut shown = found
             .iter()
-            .filter(|it| !console.quiet || it.level == Level::Problem);
+            .filter(|it| !context.is_quiet || it.level == Level::Problem);
         shown.try_for_each(|observation| write_text(observation, out))
     })?;
     if problems > 0 {
-        Err(Error::Ailing(problems))
+        Err(Error::Problems(problems))
     } else {
         Ok(())
     }

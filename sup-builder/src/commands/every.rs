@@ -1,94 +1,69 @@
 //! `sync --every`: one run after another, until a signal ends it.
 
-use std::sync::mpsc::{self, SyncSender};
-use std::thread;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
+use sup_engine::{Options, Run, RunError};
+use sup_store::StoreError;
+use tracing::error;
 
-use super::Context;
-use super::sync::{self, Arguments};
-use crate::console::Console;
+use super::sync_output::SyncOutput;
+use crate::context::Context;
 use crate::error::Error;
-use crate::pipeline::{self, Run, Verdict};
-use crate::store::StoreError;
-use crate::{findings, stop};
+use crate::signals;
 
 /// Backing off stops here, so that a revocation does not wait long once the source is back.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 const JITTER: f64 = 0.1;
 
-pub fn run(interval: Duration, arguments: &Arguments, context: &Context) -> Result<(), Error> {
-    let console = context.console;
+pub fn run(
+    interval: Duration,
+    options: Options,
+    output: SyncOutput,
+    context: &Context,
+) -> Result<(), Error> {
     // However many arrive during a run, one reload serves them all.
-    let (reload, reloads) = mpsc::sync_channel(1);
-    listen(reload)?;
-    let mut config = sync::load_config(arguments, context)?;
-    let (mut failures, mut narrator) = (0_u32, Narrator::default());
-    loop {
-        let outcome = pipeline::run(&config, &context.store, arguments.options, console);
-        narrator.show(&outcome, arguments, console);
+    let ((reload, reloads), own) = (mpsc::sync_channel(1), context.clone());
+    let work = move || repeat(interval, options, output, &reloads, &own);
+    signals::run_until_stopped(&context.engine.shutdown, &reload, work)
+}
+
+fn repeat(
+    interval: Duration,
+    options: Options,
+    mut output: SyncOutput,
+    reloads: &Receiver<()>,
+    context: &Context,
+) -> Result<(), Error> {
+    let (mut config, mut failures) = (output.load_config()?, 0_u32);
+    while !context.engine.shutdown.is_requested() {
+        let outcome = context.sync(&config, options);
         failures = match &outcome {
+            Err(RunError::Cancelled) => break,
             // The source answered, or was not asked.
-            Ok(_) | Err(Error::Held(_) | Error::Store(StoreError::Busy(_))) => 0,
+            Ok(_) | Err(RunError::Held(_) | RunError::Store(StoreError::Busy(_))) => 0,
             Err(_) => failures.saturating_add(1),
         };
+        output.show(&outcome);
         if let Err(error) = outcome.and_then(Run::into_result) {
-            console.error(error);
+            error!("{error}");
         }
-        stop::allow();
+        context.engine.shutdown.finish_run();
 
-        let pause = pause(interval, failures, fastrand::f64());
-        if reloads.recv_timeout(pause).is_ok() {
+        if reloads
+            .recv_timeout(pause(interval, failures, fastrand::f64()))
+            .is_ok()
+        {
             match context.load_own_config() {
-                Ok(reloaded) => (config, narrator) = (reloaded, Narrator::default()),
-                Err(error) => console.error(format_args!("the old configuration stays: {error}")),
+                Ok(reloaded) => {
+                    config = reloaded;
+                    output.start_again();
+                }
+                Err(error) => error!("the old configuration stays: {error}"),
             }
         }
     }
-}
-
-/// Shows run after run, without repeating itself.
-#[derive(Default)]
-pub struct Narrator {
-    last_said: Option<Vec<String>>,
-}
-
-impl Narrator {
-    pub fn show(&mut self, outcome: &Result<Run, Error>, arguments: &Arguments, console: Console) {
-        let said = outcome.as_ref().ok().map(remarks);
-        let is_news = said != self.last_said || outcome.as_ref().is_ok_and(has_changed_anything);
-        self.last_said = said;
-        sync::show(outcome, arguments, is_news, console);
-    }
-}
-
-/// Acts on SIGTERM and SIGINT, and passes SIGHUP on.
-pub fn listen(reload: SyncSender<()>) -> Result<(), Error> {
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM]).map_err(Error::Signals)?;
-    let listener = thread::Builder::new().spawn(move || {
-        for signal in signals.forever() {
-            match signal {
-                SIGHUP => _ = reload.try_send(()),
-                _ => stop::request(),
-            }
-        }
-    });
-    listener.map(drop).map_err(Error::Signals)
-}
-
-/// What a run has to say besides its changes.
-fn remarks(run: &Run) -> Vec<String> {
-    let mut remarks = findings::warnings(&run.findings);
-    remarks.extend(run.targets.iter().flat_map(|it| it.warnings.clone()));
-    remarks.extend(run.error().map(|error| error.to_string()));
-    remarks
-}
-
-fn has_changed_anything(run: &Run) -> bool {
-    let mut steps = run.targets.iter().flat_map(|target| &target.changes);
-    run.verdict == Verdict::Published || steps.next().is_some()
+    Ok(())
 }
 
 /// `chance` is from 0 to 1.

@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use super::{Context, print};
+use crate::context::{Context, print};
 use crate::error::Error;
 use crate::explain;
 
@@ -12,6 +12,6 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let config = context.load_config()?;
-    let text = explain::explain(&arguments.name, &config, &context.store, context.console)?;
+    let text = explain::explain(&arguments.name, &config, context)?;
     print(|out| out.write_all(text.as_bytes()))
 }

@@ -1,10 +1,10 @@
 //! What PAM runs when a session opens, with `[node] home_key_pair`.
 
-use super::Context;
-use crate::access::LocalAccounts;
+use sup_node::homes::key_pair;
+use sup_store::StoreError;
+
+use crate::context::Context;
 use crate::error::Error;
-use crate::node::homes::key_pair;
-use crate::store::StoreError;
 
 pub fn run(context: &Context) -> Result<(), Error> {
     let live = match context.store.served() {
@@ -13,7 +13,7 @@ pub fn run(context: &Context) -> Result<(), Error> {
     };
     let name = std::env::var_os("PAM_USER").unwrap_or_default();
     // A shared local account outlives its grant, and so would the key.
-    if LocalAccounts::read()?.has_user(&name.to_string_lossy()) {
+    if sup_engine::local_accounts()?.has_user(&name.to_string_lossy()) {
         return Ok(());
     }
     Ok(key_pair::ensure(name.as_encoded_bytes(), &live.cache()?)?)

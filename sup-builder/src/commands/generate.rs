@@ -7,7 +7,8 @@ use clap::{Command, CommandFactory, ValueEnum};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Cli, print};
+use super::Cli;
+use crate::context::print;
 use crate::error::Error;
 
 const NAME: &str = "sup-builder";

@@ -3,15 +3,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use sup_io::bounded::Bound;
+use sup_io::size::ByteSize;
+use sup_io::text::{self, Printable, counted};
+use sup_model::checked::Day;
+use sup_model::findings::IdField;
+use sup_policy::ledger::{Book, Export, Holder};
+use sup_store::Ledger;
 
-use super::{Context, print};
-use crate::bounded::Bound;
-use crate::checked::Day;
+use crate::context::{Context, print};
 use crate::error::Error;
-use crate::findings::IdField;
-use crate::ledger::{Book, Export, Holder, Ledger};
-use crate::size::ByteSize;
-use crate::text::{self, Printable, counted};
 
 const IMPORT: Bound = Bound {
     size: ByteSize::mebibytes(1024),
@@ -98,14 +99,14 @@ fn edit(
     context: &Context,
     change: impl FnOnce(&mut Book) -> Result<Vec<String>, Error>,
 ) -> Result<(), Error> {
-    let writer = context.store.wait_for_lock(context.console)?;
+    let writer = context.store.wait_for_lock()?;
     let mut ledger = Ledger::open(&context.store)?;
     let lines = change(&mut ledger.book)?;
-    ledger.commit(&writer)?;
+    writer.save_ledger(ledger)?;
     print(|out| {
         lines
             .iter()
-            .filter(|_| !context.console.quiet)
+            .filter(|_| !context.is_quiet)
             .try_for_each(|line| writeln!(out, "{line}"))
     })
 }
@@ -176,7 +177,7 @@ fn describe(file: &Path) -> String {
     }
 }
 
-fn not_imported(file: &Path, cause: impl std::error::Error + 'static) -> Error {
+fn not_imported(file: &Path, cause: impl std::error::Error + Send + Sync + 'static) -> Error {
     Error::Import {
         file: describe(file),
         cause: cause.into(),

@@ -3,9 +3,10 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use super::print;
+use sup_fleet::{SigningKey, SnapshotError};
+
+use crate::context::print;
 use crate::error::Error;
-use crate::snapshot::{SigningKey, SnapshotError};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -14,7 +15,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { file }: &Arguments) -> Result<(), Error> {
-    let (key, pem) = SigningKey::generate()?;
+    let (key, pem) = SigningKey::generate().ok_or(SnapshotError::KeyGeneration)?;
     let failed = |cause: io::Error| match cause.kind() {
         io::ErrorKind::AlreadyExists => SnapshotError::KeyExists(file.display().to_string()),
         _ => SnapshotError::Io("write", file.display().to_string(), cause),

@@ -2,12 +2,11 @@ use std::ffi::OsString;
 use std::io::Write;
 
 use sup_cache::Cache;
+use sup_fleet::SnapshotError;
+use sup_store::StoreError;
 
-use super::{Context, print};
-use crate::checked::Day;
+use crate::context::{Context, print};
 use crate::error::Error;
-use crate::snapshot::SnapshotError;
-use crate::store::StoreError;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,7 +34,11 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
 /// The expiry is judged here too, so that it holds on a node whose builder has stopped.
 fn usable_keys<'a>(cache: &Cache<'a>, name: &[u8]) -> Result<Vec<&'a [u8]>, sup_cache::Error> {
     match cache.users().by_name(name)? {
-        Some(user) if cache.account(&user)?.is_active_on(Day::today().get()) => {
+        Some(user)
+            if cache
+                .account(&user)?
+                .is_active_on(sup_engine::today().get()) =>
+        {
             Ok(cache.keys(&user)?.collect())
         }
         _ => Ok(Vec::new()),

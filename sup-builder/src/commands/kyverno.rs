@@ -2,11 +2,11 @@ use std::io::{self, Write};
 
 use clap::builder::PossibleValuesParser;
 use serde_json::Value;
+use sup_targets::kubernetes::{Kubernetes, custom_kinds};
 use yaml_rust2::{Yaml, YamlEmitter};
 
-use super::{Context, print};
+use crate::context::{Context, print};
 use crate::error::Error;
-use crate::target::kubernetes::custom_kinds;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,7 +17,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let config = context.load_config()?;
-    let target = config.targets.kubernetes();
+    let target = config.settings.targets.find::<Kubernetes>();
     let policies = (target.ok_or(Error::NoKubernetesTarget)?).kyverno(&arguments.without)?;
     print(|out| {
         policies.iter().try_for_each(|policy| {

@@ -1,8 +1,9 @@
 use std::io::Write;
 
-use super::{Context, print};
+use sup_policy::audit::Entry;
+
+use crate::context::{Context, print};
 use crate::error::Error;
-use crate::history::Entry;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,10 +1,14 @@
 use std::path::PathBuf;
 
-use super::{Context, print};
-use crate::config::{self, Config, ConfigError, Place};
-use crate::console::Console;
+use sup_config;
+use sup_config::{ConfigError, Place};
+use sup_migrate::{Format, Weight};
+use tracing::warn;
+
+use crate::config::Config;
+use crate::context::print;
+use crate::diagnostics::ALWAYS;
 use crate::error::Error;
-use crate::foreign::{Format, Weight};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -12,8 +16,8 @@ pub struct Arguments {
     file: PathBuf,
 }
 
-pub fn run(Arguments { file }: &Arguments, context: &Context) -> Result<(), Error> {
-    let text = config::read_file(file)?;
+pub fn run(Arguments { file }: &Arguments) -> Result<(), Error> {
+    let text = sup_config::read_file(file)?;
     let format = Format::of(&text).ok_or_else(|| ConfigError::Malformed {
         place: Place::new(&file.as_path().into(), None),
         why: "this is not an nsscache.conf with [DEFAULT], an sssd.conf with [domain/NAME], \
@@ -24,8 +28,10 @@ pub fn run(Arguments { file }: &Arguments, context: &Context) -> Result<(), Erro
     translation.redact();
     Config::check(file, translation.table.clone())?;
     for remark in &translation.remarks {
-        let quiet = context.console.quiet && remark.weight != Weight::AccessGap;
-        Console { quiet }.warn(format_args!("{}: {remark}", remark.weight.heading()));
+        match remark.weight {
+            Weight::AccessGap => warn!(target: ALWAYS, "{}: {remark}", remark.weight.heading()),
+            _ => warn!("{}: {remark}", remark.weight.heading()),
+        }
     }
     print(|out| translation.render(format, out))
 }

@@ -17,21 +17,21 @@ mod rollback;
 mod serve;
 mod setup;
 mod show;
+mod state;
 mod status;
 mod sync;
+mod sync_output;
 mod verify;
 
-use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::{Parser, Subcommand};
+use tracing::error;
 
-use crate::config::{Config, DEFAULT_FILE};
-use crate::console::Console;
+use crate::config::DEFAULT_FILE;
+use crate::context::Context;
 use crate::error::Error;
-use crate::store::Store;
 
 /// Fetches an organisation's users and groups, and publishes the cache that libnss_sup.so.2
 /// answers from.
@@ -81,6 +81,9 @@ enum Command {
     /// List, release, back up or restore the ledger's ids
     #[command(subcommand)]
     Ids(ids::Command),
+    /// List, print or reset what SUP remembers between runs
+    #[command(subcommand)]
+    State(state::Command),
     /// Wire this host up as [node] says: nsswitch.conf, PAM, sshd and sudoers
     Setup(setup::Arguments),
     /// Undo all that `setup` did. Homes, the cache and the ledger stay
@@ -100,51 +103,12 @@ enum Command {
     Generate(generate::Arguments),
 }
 
-/// What every command has at hand.
-struct Context {
-    config_file: PathBuf,
-    store: Store,
-    console: Console,
-}
-
-impl Context {
-    /// Without the last snapshot's defaults, which must not keep a sync from fetching the next.
-    fn load_own_config(&self) -> Result<Config, Error> {
-        Ok(Config::load(&self.config_file)?)
-    }
-
-    fn load_config(&self) -> Result<Config, Error> {
-        Ok(self.load_own_config()?.in_force(&self.store)?)
-    }
-}
-
-/// A time on the command line is written as in the configuration.
-fn parse_duration(text: &str) -> Result<Duration, String> {
-    let value = (text.parse()).map_or_else(|_| text.into(), toml::Value::Integer);
-    crate::config::Setting::read(&value)
-}
-
-type Output = BufWriter<StdoutLock<'static>>;
-
-/// Writes to standard output. A reader that has gone away, as `head` does, is no failure.
-fn print(write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), Error> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::Output(cause)),
-        _ => Ok(()),
-    }
-}
-
 pub fn main() -> ExitCode {
     if nsscache::is_invoked() {
         return nsscache::main().into();
     }
     let cli = Cli::parse();
-    let context = Context {
-        config_file: cli.config,
-        store: Store::from_environment(),
-        console: Console { quiet: cli.quiet },
-    };
+    let context = Context::start(cli.config, cli.quiet);
     let outcome = match &cli.command {
         Command::Sync(arguments) => sync::run(arguments, &context),
         Command::Serve(arguments) => serve::run(arguments, &context),
@@ -157,12 +121,13 @@ pub fn main() -> ExitCode {
         Command::Config(arguments) => config::run(arguments, &context),
         Command::Explain(arguments) => explain::run(arguments, &context),
         Command::Ids(command) => ids::run(command, &context),
+        Command::State(command) => state::run(command, &context),
         Command::Setup(arguments) => setup::setup(arguments, &context),
         Command::Teardown(arguments) => setup::teardown(arguments, &context),
         Command::Doctor(arguments) => doctor::run(arguments, &context),
         Command::FirstLogin => first_login::run(&context),
         Command::Keygen(arguments) => keygen::run(arguments),
-        Command::Migrate(arguments) => migrate::run(arguments, &context),
+        Command::Migrate(arguments) => migrate::run(arguments),
         Command::Kyverno(arguments) => kyverno::run(arguments, &context),
         Command::Generate(arguments) => generate::run(arguments),
     };
@@ -170,7 +135,7 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     };
     if !matches!(error, Error::NoSuchKey) {
-        context.console.error(&error);
+        error!("{error}");
     }
     error.exit_status().into()
 }

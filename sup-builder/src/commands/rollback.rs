@@ -1,11 +1,13 @@
 use std::io::{self, Write};
 
-use super::{Context, print};
+use sup_engine::{Rollback, target_failure};
+use sup_io::text::counted;
+use sup_policy::plan::Plan;
+use tracing::{error, warn};
+
+use crate::context::{Context, print};
 use crate::error::Error;
-use crate::plan::Plan;
-use crate::rollback::{self, Rollback};
-use crate::text::counted;
-use crate::{pipeline, report};
+use crate::report;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,19 +17,18 @@ pub struct Arguments {
 }
 
 pub fn run(&Arguments { dry_run }: &Arguments, context: &Context) -> Result<(), Error> {
-    let console = context.console;
     let config = context.load_config();
-    let done = rollback::run(config.as_ref().ok(), &context.store, dry_run, console)?;
+    let done = context
+        .engine
+        .rollback(config.as_ref().ok().map(|it| &*it.settings), dry_run)?;
     if let Err(error) = config {
-        console.warn(format_args!(
-            "no target follows the rollback until a sync can load the configuration: {error}"
-        ));
+        warn!("no target follows the rollback until a sync can load the configuration: {error}");
     }
-    report::warn_of_targets(&done.targets, console);
-    if !console.quiet {
-        print(|out| write_text(&done, dry_run, out)).unwrap_or_else(|error| console.error(error));
+    report::warn_of_targets(&done.targets);
+    if !context.is_quiet {
+        print(|out| write_text(&done, dry_run, out)).unwrap_or_else(|error| error!("{error}"));
     }
-    pipeline::target_failure(&done.targets).map_or(Ok(()), Err)
+    target_failure(&done.targets).map_or(Ok(()), |error| Err(error.into()))
 }
 
 fn write_text(done: &Rollback, is_dry_run: bool, out: &mut impl Write) -> io::Result<()> {

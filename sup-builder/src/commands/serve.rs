@@ -1,16 +1,19 @@
-//! `serve`: receives SCIM pushes on one thread, and runs the pipeline after them on this one.
+//! `serve`: receives SCIM pushes on one thread, and syncs after them on another.
 
 use std::io::Write;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
-use super::every::{self, Narrator};
-use super::{Context, print, sync};
+use sup_engine::{Locking, Options, Run, RunError};
+use sup_io::failure::Failure;
+use sup_scim::server::{self, Database, ServerError};
+use tracing::error;
+
+use super::every;
+use super::sync_output::SyncOutput;
+use crate::context::{Context, print};
 use crate::error::Error;
-use crate::pipeline::{self, Run};
-use crate::receiver::{self, Database, ReceiverError};
-use crate::source::Source;
-use crate::stop;
+use crate::signals;
 
 /// A burst shares a run. It ends with so long a silence, or after `LONGEST_BURST`.
 const SILENCE: Duration = Duration::from_millis(200);
@@ -26,47 +29,58 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
-    let Source::Pushed(source) = context.load_own_config()?.source else {
-        return Err(Error::NotPushed);
-    };
     let (changed, changes) = mpsc::sync_channel(1);
-    every::listen(changed.clone())?;
+    let (new_database, own, hangup) = (arguments.new_database, context.clone(), changed.clone());
+    let work = move || serve(new_database, changed, &changes, &own);
+    signals::run_until_stopped(&context.engine.shutdown, &hangup, work)
+}
+
+fn serve(
+    new_database: bool,
+    changed: SyncSender<()>,
+    changes: &Receiver<()>,
+    context: &Context,
+) -> Result<(), Error> {
+    let config = context.load_own_config()?;
+    let settings = config.pushed().ok_or(Error::NotPushed)?.server.clone();
     let mut is_blank = !context.store.cache_path().exists();
     let open = || {
-        let database = open(arguments.new_database || is_blank, context)?;
+        let database = open(new_database || is_blank, context)?;
         // Damage shows now, before anything is acknowledged.
         database.read_all(|_, _| is_blank = false)?;
         Ok(database)
     };
-    let url = receiver::start(source.receiver, open, changed, context.console)?;
-    if !context.console.quiet {
+    let url = server::start(settings, open, changed)?;
+    if !context.is_quiet {
         print(|out| writeln!(out, "listening on {url}"))?;
     }
 
     // The last server may have died between a commit and its run.
     let mut retry = (!is_blank).then_some(Duration::ZERO);
-    let (mut narrator, mut failures) = (Narrator::default(), 0_u32);
-    loop {
-        wait(&changes, retry);
-        retry = match sync_once(&mut narrator, context) {
+    let (mut output, mut failures) = (SyncOutput::new(false, false, context), 0_u32);
+    while !context.engine.shutdown.is_requested() {
+        wait(changes, retry);
+        retry = match sync_once(&mut output, context) {
+            Err(Error::Run(RunError::Cancelled)) => break,
             Ok(()) => {
                 failures = 0;
                 None
             }
             Err(error) => {
-                context.console.error(error);
+                error!("{error}");
                 failures = failures.saturating_add(1);
                 Some(every::pause(WHEN_FAILED, failures, fastrand::f64()))
             }
         };
-        stop::allow();
+        context.engine.shutdown.finish_run();
     }
+    Ok(())
 }
 
-fn open(may_create: bool, context: &Context) -> Result<Database, Error> {
+fn open(may_create: bool, context: &Context) -> Result<Database, Failure> {
     match Database::open(&context.store) {
-        Err(ReceiverError::Missing(_)) if may_create => {
-            let _writer = context.store.wait_for_lock(context.console)?;
+        Err(ServerError::Missing(_)) if may_create => {
+            let _writer = context.store.wait_for_lock()?;
             Database::create(&context.store)?;
             Ok(Database::open(&context.store)?)
         }
@@ -84,13 +98,14 @@ fn wait(changes: &Receiver<()>, retry: Option<Duration>) {
 
 /// The configuration is read each time. With an old one, this and a timer's `sync` would undo each
 /// other's work.
-fn sync_once(narrator: &mut Narrator, context: &Context) -> Result<(), Error> {
-    let mut arguments = sync::Arguments::default();
-    arguments.options.is_for_pushes = true;
-    let config = sync::load_config(&arguments, context)?;
-    let outcome = pipeline::run(&config, &context.store, arguments.options, context.console);
+fn sync_once(output: &mut SyncOutput, context: &Context) -> Result<(), Error> {
+    let options = Options {
+        locking: Locking::Wait,
+        ..Options::default()
+    };
+    let outcome = context.sync(&output.load_config()?, options);
     if outcome.is_ok() {
-        narrator.show(&outcome, &arguments, context.console);
+        output.show(&outcome);
     }
-    outcome.and_then(Run::into_result)
+    Ok(outcome.and_then(Run::into_result)?)
 }

@@ -3,15 +3,16 @@
 use std::io::{self, Write};
 
 use similar::{ChangeTag, TextDiff};
+use sup_engine::Options;
+use sup_io::text::Printable;
+use sup_node::setup::{self, Edit, Outcome};
+use sup_node::{NodeSettings, Switches};
+use tracing::{error, warn};
 
-use super::{Context, print, sync};
-use crate::build::build;
+use super::sync_output;
 use crate::config::Config;
+use crate::context::{Context, print};
 use crate::error::Error;
-use crate::node::Switches;
-use crate::node::setup::{self, Edit, Outcome};
-use crate::pipeline::{self, Options, Run};
-use crate::text::Printable;
 use crate::{doctor, report};
 
 #[derive(clap::Args)]
@@ -22,28 +23,25 @@ pub struct Arguments {
 }
 
 pub fn setup(arguments: &Arguments, context: &Context) -> Result<(), Error> {
-    let (config, console) = (context.load_config()?, context.console);
+    let config = context.load_config()?;
     let lacks_defaults =
-        config.source.is_snapshot() && config.kept_defaults(&context.store).is_none();
-    let built = lacks_defaults.then(|| build(&config, None, &context.store, None, console));
-    let received = built.transpose()?.and_then(|built| built.received);
-    let switches = received.map_or(config.node.switches, |it| it.config.node.switches);
+        config.follows_snapshots() && config.kept_defaults(&context.store).is_none();
+    let next = lacks_defaults.then(|| context.build(&config)).transpose()?;
+    let with_defaults =
+        next.and_then(|it| Some(it.settings.targets.find::<NodeSettings>()?.switches));
+    let switches = with_defaults.unwrap_or(config.node.switches);
     apply(Some(switches), arguments, context)?;
     if !context.store.is_the_default() {
-        console.warn("sshd and sudo ignore SUP_DIR, so they will not see this cache");
+        warn!("sshd and sudo ignore SUP_DIR, so they will not see this cache");
     }
     if switches.users
         && let Err(why) = doctor::load_module()
     {
-        console.warn(format_args!(
-            "{why}. Install libnss-sup, or run `make install`"
-        ));
+        warn!("{why}. Install libnss-sup, or run `make install`");
     }
     if !arguments.dry_run && (lacks_defaults || !context.store.cache_path().exists()) {
         first_sync(&config, context).unwrap_or_else(|error| {
-            console.error(format_args!(
-                "the host is set up, but its first sync failed: {error}"
-            ));
+            error!("the host is set up, but its first sync failed: {error}");
         });
     }
     Ok(())
@@ -58,16 +56,15 @@ fn apply(
     arguments: &Arguments,
     context: &Context,
 ) -> Result<(), Error> {
-    let console = context.console;
-    let outcome = setup::run(switches, &context.store, arguments.dry_run, console)?;
-    report::warn_of_targets(std::slice::from_ref(&outcome.report), console);
+    let outcome = setup::run(switches, &context.store, arguments.dry_run)?;
+    report::warn_of_targets(std::slice::from_ref(&outcome.report));
     let printed = print(|out| {
-        if !console.quiet {
+        if !context.is_quiet {
             write_changes(&outcome, arguments.dry_run, out)?;
         }
         (outcome.advice.iter()).try_for_each(|advice| writeln!(out, "{advice}"))
     });
-    printed.unwrap_or_else(|error| console.error(error));
+    printed.unwrap_or_else(|error| error!("{error}"));
     outcome
         .report
         .error()
@@ -75,12 +72,12 @@ fn apply(
 }
 
 fn first_sync(config: &Config, context: &Context) -> Result<(), Error> {
-    let run = pipeline::run(config, &context.store, Options::default(), context.console)?;
-    sync::warn(&run, context.console);
-    if !context.console.quiet {
+    let run = context.sync(config, Options::default())?;
+    sync_output::warn_of(&run);
+    if !context.is_quiet {
         print(|out| report::write_text(&run, false, out))?;
     }
-    Run::into_result(run)
+    Ok(run.into_result()?)
 }
 
 fn write_changes(outcome: &Outcome, is_dry_run: bool, out: &mut impl Write) -> io::Result<()> {

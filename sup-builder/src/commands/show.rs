@@ -1,14 +1,16 @@
 use std::ffi::OsString;
 use std::io::Write;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sup_cache::{Cache, Record, Records};
+use sup_model::map_format::{self, Map};
 
-use super::{Context, print};
+use crate::context::{Context, print};
 use crate::error::Error;
-use crate::lines::{self, Map};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    #[arg(value_parser = map_parser())]
     map: Map,
     /// A name or, for passwd and group, an id. Without one, all entries. Exit status 2 if not found
     key: Option<OsString>,
@@ -31,19 +33,21 @@ fn entries(cache: &Cache<'_>, map: Map, key: Option<&[u8]>) -> Found<Vec<u8>> {
         Map::Passwd => {
             let by_id = id.map_or(Ok(None), |uid| cache.user_by_uid(uid))?;
             render(users, key, by_id, |user, out| {
-                lines::passwd(user, out);
+                map_format::passwd(user, out);
                 Ok(())
             })
         }
         Map::Group => {
             let by_id = id.map_or(Ok(None), |gid| cache.group_by_gid(gid))?;
-            render(groups, key, by_id, lines::group)
+            render(groups, key, by_id, map_format::group)
         }
         Map::Shadow => render(users, key, None, |user, out| {
-            lines::shadow(cache, user, None, out)
+            map_format::shadow(cache, user, None, out)
         }),
-        Map::Sshkey => render(users, key, None, |user, out| lines::keys(cache, user, out)),
-        Map::Netgroup => render(cache.netgroups(), key, None, lines::netgroup),
+        Map::Sshkey => render(users, key, None, |user, out| {
+            map_format::keys(cache, user, out)
+        }),
+        Map::Netgroup => render(cache.netgroups(), key, None, map_format::netgroup),
     }
 }
 
@@ -65,4 +69,14 @@ fn render<'a, R: Record<'a>>(
         },
     }
     Ok(Some(text))
+}
+
+fn map_parser() -> impl TypedValueParser<Value = Map> {
+    let named = |name: String| {
+        Map::ALL
+            .into_iter()
+            .find(|it| it.name() == name)
+            .ok_or("no such map")
+    };
+    PossibleValuesParser::new(Map::ALL.map(Map::name)).try_map(named)
 }

@@ -3,12 +3,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use sup_io::text::{Printable, counted};
 
-use super::{Context, parse_duration, print};
+use crate::context::{Context, parse_duration, print};
 use crate::error::Error;
 use crate::health::Health;
 use crate::report;
-use crate::text::{Printable, counted};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,7 +22,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let health = Health::examine(&context.store, arguments.max_age);
-    print(|out| match (arguments.json, context.console.quiet) {
+    print(|out| match (arguments.json, context.is_quiet) {
         (true, _) => writeln!(out, "{}", to_json(&health)),
         (false, false) => write_text(&health, out),
         (false, true) => Ok(()),

@@ -1,6 +1,8 @@
 use std::io::Write;
 
-use super::{Context, print};
+use tracing::warn;
+
+use crate::context::{Context, print};
 use crate::error::Error;
 use crate::report;
 
@@ -8,9 +10,9 @@ pub fn run(context: &Context) -> Result<(), Error> {
     let counts = report::describe(&context.store.check()?);
     if context.store.is_closed_to_others() {
         let advice = "other users cannot enter the cache's folder, so nobody resolves for them. Run chmod 755 on it";
-        context.console.warn(advice);
+        warn!("{advice}");
     }
-    if context.console.quiet {
+    if context.is_quiet {
         return Ok(());
     }
     print(|out| {

@@ -5,27 +5,29 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use sup_cache::{Cache, Grant, Record};
+use sup_engine::Checks;
+use sup_io::text::{Printable, lossy, some_of};
+use sup_model::findings::IdField;
 
-use super::{Chart, Failure, Patient};
-use crate::access::LocalAccounts;
-use crate::findings::IdField;
-use crate::text::{Printable, lossy, some_of};
+use super::host::{Failure, Host};
 
-pub fn examine(patient: &Patient<'_>, chart: &mut Chart) {
-    let Some(cache) = patient.cache else {
+pub fn examine(host: &Host<'_>, checks: &mut Checks) {
+    let Some(cache) = host.cache else {
         return;
     };
-    chart.check("shells", "each user's is installed", |chart| {
-        check_shells(cache, chart)
+    checks.check("shells", "each user's is installed", |checks| {
+        check_shells(cache, checks)
     });
-    let allowed_gids = patient.config.map_or(&[][..], |it| &it.accounts.allow_gids);
+    let allowed_gids = host
+        .config
+        .map_or(&[][..], |it| &it.settings.accounts.allow_gids);
     let summary = "no cached name or id is also a local account's";
-    chart.check("local-accounts", summary, |chart| {
-        check_clashes(cache, allowed_gids, chart)
+    checks.check("local-accounts", summary, |checks| {
+        check_clashes(cache, allowed_gids, checks)
     });
 }
 
-fn check_shells(cache: &Cache<'_>, chart: &mut Chart) -> Result<(), Failure> {
+fn check_shells(cache: &Cache<'_>, checks: &mut Checks) -> Result<(), Failure> {
     let mut users_by_shell = BTreeMap::<_, Vec<_>>::new();
     for user in cache.users().iter() {
         let user = user?;
@@ -44,7 +46,7 @@ fn check_shells(cache: &Cache<'_>, chart: &mut Chart) -> Result<(), Failure> {
                 Printable(&shell),
                 some_of(&users)
             );
-            chart.problem(message, "Install it, or set [accounts] shell");
+            checks.problem(message, "Install it, or set [accounts] shell");
         }
     }
     Ok(())
@@ -54,9 +56,9 @@ fn check_shells(cache: &Cache<'_>, chart: &mut Chart) -> Result<(), Failure> {
 fn check_clashes(
     cache: &Cache<'_>,
     allowed_gids: &[u32],
-    chart: &mut Chart,
+    checks: &mut Checks,
 ) -> Result<(), Failure> {
-    let local = LocalAccounts::read()?;
+    let local = sup_engine::local_accounts()?;
     let users = cache
         .users()
         .iter()
@@ -79,7 +81,7 @@ fn check_clashes(
     });
     let clashing = Vec::from_iter(clashing);
     if !clashing.is_empty() {
-        chart.problem(
+        checks.problem(
             format_args!(
                 "a local account has the name or the id of {}",
                 some_of(&clashing)

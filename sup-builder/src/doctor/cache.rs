@@ -5,7 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Chart, Failure, Patient, split_remedy};
+use sup_engine::{Checks, split_remedy};
+
+use super::host::{Failure, Host};
 use crate::health::Health;
 use crate::report;
 
@@ -13,8 +15,8 @@ const SHARED_FILE_SYSTEMS: [&str; 11] = [
     "nfs", "nfs4", "cifs", "smb3", "ceph", "lustre", "gpfs", "beegfs", "wekafs", "9p", "fuse",
 ];
 
-pub fn examine(patient: &Patient<'_>, max_age: Duration, chart: &mut Chart) {
-    let store = patient.store;
+pub fn examine(host: &Host<'_>, max_age: Duration, checks: &mut Checks) {
+    let store = host.store;
     let health = Health::examine(store, Some(max_age));
     let (contents, age) = (health.totals.as_ref().map(report::describe), health.age());
     let summary = format!(
@@ -22,30 +24,30 @@ pub fn examine(patient: &Patient<'_>, max_age: Duration, chart: &mut Chart) {
         contents.unwrap_or_default(),
         age.unwrap_or_default()
     );
-    chart.check("cache", summary, |chart| {
+    checks.check("cache", summary, |checks| {
         for problem in &health.problems {
             let (message, remedy) = split_remedy(&problem.message);
-            if problem.cause == "record" && !patient.is_root {
-                chart.warning(
+            if problem.cause == "record" && !host.is_root {
+                checks.warning(
                     format_args!("its age is unknown: {message}"),
                     "Run doctor as root",
                 );
             } else {
-                chart.problem(message, remedy);
+                checks.problem(message, remedy);
             }
         }
         Ok(())
     });
     if let Ok(file) = store.cache_path().canonicalize() {
         let summary = format_args!("{} is root's, on a local file system", file.display());
-        chart.check("cache-location", summary, |chart| {
-            check_owners(&file, chart)?;
-            check_mount(&file, chart)
+        checks.check("cache-location", summary, |checks| {
+            check_owners(&file, checks)?;
+            check_mount(&file, checks)
         });
     }
 }
 
-fn check_owners(file: &Path, chart: &mut Chart) -> Result<(), Failure> {
+fn check_owners(file: &Path, checks: &mut Checks) -> Result<(), Failure> {
     const STICKY: u32 = 0o1000;
     for part in file.ancestors() {
         let (metadata, shown) = (part.metadata()?, part.display());
@@ -55,33 +57,33 @@ fn check_owners(file: &Path, chart: &mut Chart) -> Result<(), Failure> {
                 "{shown} belongs to uid {}, who can say who exists",
                 metadata.uid()
             );
-            chart.problem(message, format_args!("Run `chown root {shown}`"));
+            checks.problem(message, format_args!("Run `chown root {shown}`"));
         }
         if metadata.is_dir() && mode & 0o022 != 0 && mode & STICKY == 0 {
             let message = format!("others than root can replace what is in {shown}");
-            chart.problem(message, format_args!("Run `chmod go-w {shown}`"));
+            checks.problem(message, format_args!("Run `chmod go-w {shown}`"));
         }
         if metadata.is_dir() && mode & 0o001 == 0 {
             let message = format!("{shown} is closed to others, so only root sees the users");
-            chart.problem(message, format_args!("Run `chmod o+x {shown}`"));
+            checks.problem(message, format_args!("Run `chmod o+x {shown}`"));
         }
     }
     Ok(())
 }
 
-fn check_mount(file: &Path, chart: &mut Chart) -> Result<(), Failure> {
-    let table = crate::text::decode(fs::read("/proc/self/mountinfo")?);
+fn check_mount(file: &Path, checks: &mut Checks) -> Result<(), Failure> {
+    let table = sup_io::text::decode(fs::read("/proc/self/mountinfo")?);
     let Some((point, kind)) = mount_of(file, &table) else {
         return Ok(());
     };
     if point == file {
-        chart.problem(
+        checks.problem(
             "the cache is a mount of a single file, which goes on showing the old one once it is replaced",
             "Mount its folder instead, in Kubernetes without subPath",
         );
     }
     if SHARED_FILE_SYSTEMS.contains(&kind.split('.').next().unwrap_or(kind)) {
-        chart.warning(
+        checks.warning(
             format_args!("the cache is on {kind}, so a change shows late, and every lookup hangs with that server"),
             "Keep /var/lib/sup on a local disk, and sync on each node",
         );

@@ -2,61 +2,69 @@
 
 use std::path::Path;
 
-use super::nss::sample_user;
-use super::{Chart, Failure, Patient};
-use crate::node::setup::sshd::{self, Effective, KEYS_COMMAND};
-use crate::node::setup::{own_path, pam, read, sshd_config};
-use crate::node::{self, KeyMethod, sudoers};
-use crate::program::{self, Program};
-use crate::text::{Printable, lossy};
 use sup_cache::Record;
+use sup_engine::Checks;
+use sup_io::subprocess::{self, Program};
+use sup_io::text::{Printable, lossy};
+use sup_node;
+use sup_node::setup::sshd::{self, Effective, KEYS_COMMAND};
+use sup_node::setup::{own_path, pam, read, sshd_config};
+use sup_node::{KeyMethod, sudoers};
+
+use super::host::{Failure, Host};
+use super::nss::sample_user;
 
 const RUN_SETUP: &str = "Run `sup-builder setup`";
 
-pub fn examine(patient: &Patient<'_>, chart: &mut Chart) {
-    let switches = patient.switches();
-    if switches.ssh_keys.is_some() || program::find("sshd").is_some() {
-        chart.check("sshd", "its effective settings suit SUP's users", |chart| {
-            check_sshd(patient, chart)
-        });
+pub fn examine(host: &Host<'_>, checks: &mut Checks) {
+    let switches = host.switches();
+    if switches.ssh_keys.is_some() || subprocess::find("sshd").is_some() {
+        checks.check(
+            "sshd",
+            "its effective settings suit SUP's users",
+            |checks| check_sshd(host, checks),
+        );
     }
     if switches.homes {
-        chart.check("homes", "PAM makes them at the first login", |chart| {
-            check_homes(patient, chart)
+        checks.check("homes", "PAM makes them at the first login", |checks| {
+            check_homes(host, checks)
         });
     }
-    if let Some((config, job)) = patient.config.zip(patient.job).filter(|_| patient.is_root) {
-        chart.check("node", "nothing is waiting to follow the cache", |chart| {
-            node::follow(&config.node, job)
+    if let Some((config, live)) = host.config.zip(host.live).filter(|_| host.is_root) {
+        checks.check("node", "nothing is waiting to follow the cache", |checks| {
+            config
+                .settings
+                .targets
+                .apply_to_host(live)
                 .iter()
-                .for_each(|report| chart.dry_run(report));
+                .for_each(|report| checks.dry_run(report));
             Ok(())
         });
     }
-    if switches.sudo || sudoers::is_kept_by(patient.store) {
+    if switches.sudo || sudoers::is_kept_by(host.store) {
         let summary = format_args!("{} is in force, and agrees with the cache", sudoers::FILE);
-        chart.check("sudo", summary, |chart| check_sudo(patient, chart));
+        checks.check("sudo", summary, |checks| check_sudo(host, checks));
     }
 }
 
-fn check_sshd(patient: &Patient<'_>, chart: &mut Chart) -> Result<(), Failure> {
+fn check_sshd(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
     let effective = match Effective::read() {
-        Err(error) if patient.is_root => {
-            chart.problem(error, "Mend what `sshd -t` reports");
+        Err(error) if host.is_root => {
+            checks.problem(error, "Mend what `sshd -t` reports");
             return Ok(());
         }
         effective => effective?,
     };
-    let switches = patient.switches();
+    let switches = host.switches();
     if effective.value("usepam") != "yes" {
         let message =
             "UsePAM is off, so no home is made at a login, and an expiry holds a day late";
         let report = if switches.homes {
-            Chart::problem
+            Checks::problem
         } else {
-            Chart::warning
+            Checks::warning
         };
-        report(chart, message, "Set `UsePAM yes`");
+        report(checks, message, "Set `UsePAM yes`");
     }
     for keyword in ["AllowUsers", "AllowGroups", "DenyUsers", "DenyGroups"] {
         let names = Vec::from_iter(
@@ -69,30 +77,30 @@ fn check_sshd(patient: &Patient<'_>, chart: &mut Chart) -> Result<(), Failure> {
                 "{keyword} {} applies on top of [access]",
                 Printable(&names.join(" "))
             );
-            chart.warning(message, "Make sure that it lets in those who have a grant");
+            checks.warning(message, "Make sure that it lets in those who have a grant");
         }
     }
     if switches.ssh_keys.is_some() && effective.value("pubkeyauthentication") != "yes" {
-        chart.problem("sshd takes no keys", "Set `PubkeyAuthentication yes`");
+        checks.problem("sshd takes no keys", "Set `PubkeyAuthentication yes`");
     }
     let mut key_files = effective.value("authorizedkeysfile").split(' ');
     let reads_homes =
         key_files.any(|file| file.trim_start_matches("%h/") == ".ssh/authorized_keys");
     if !reads_homes && (switches.home_key_pair || switches.ssh_keys == Some(KeyMethod::File)) {
         let remedy = "Add `.ssh/authorized_keys` to AuthorizedKeysFile";
-        chart.problem("sshd does not read the key files that SUP writes", remedy);
+        checks.problem("sshd does not read the key files that SUP writes", remedy);
     }
     let asks_sup = sshd::program_asking_sup(effective.value(KEYS_COMMAND)).is_some();
     if asks_sup || switches.ssh_keys == Some(KeyMethod::Command) {
-        check_keys_command(&effective, patient, chart)?;
+        check_keys_command(&effective, host, checks)?;
     }
     Ok(())
 }
 
 fn check_keys_command(
     effective: &Effective,
-    patient: &Patient<'_>,
-    chart: &mut Chart,
+    host: &Host<'_>,
+    checks: &mut Checks,
 ) -> Result<(), Failure> {
     let directives = sshd_config::directives()?;
     let command = effective.value(KEYS_COMMAND);
@@ -101,7 +109,7 @@ fn check_keys_command(
         let remedy = rival.map_or(RUN_SETUP.into(), |it| {
             format!("Remove the setting at {it}. {RUN_SETUP}")
         });
-        chart.problem(
+        checks.problem(
             format_args!(
                 "AuthorizedKeysCommand is {}, so SUP's keys are not used",
                 Printable(command)
@@ -113,11 +121,11 @@ fn check_keys_command(
     for rival in sshd::rivals(&directives).filter(|it| it.is_in_match || it.value != "none") {
         let message =
             format!("{rival} sets another AuthorizedKeysCommand, and sshd takes only one");
-        chart.warning(message, "Remove the one that you do not want");
+        checks.warning(message, "Remove the one that you do not want");
     }
     if let Some(fault) = own_path::fault(program) {
         let message = format!("sshd will not run {}, since {fault}", program.display());
-        chart.problem(
+        checks.problem(
             message,
             "Mend that, or install sup-builder in /usr/bin and run `sup-builder setup`",
         );
@@ -128,9 +136,9 @@ fn check_keys_command(
             "AuthorizedKeysCommandUser {} does not exist",
             Printable(runner)
         );
-        chart.problem(message, "Add that account to /etc/passwd");
+        checks.problem(message, "Add that account to /etc/passwd");
     }
-    if let Some((cache, user)) = patient.cache.and_then(|it| Some((it, sample_user(it)?))) {
+    if let Some((cache, user)) = host.cache.and_then(|it| Some((it, sample_user(it)?))) {
         let name = lossy(user.name());
         // As sshd runs it.
         let keys = Program::new(program)?
@@ -142,7 +150,7 @@ fn check_keys_command(
                 "`{} keys {name}` does not print what this cache has",
                 program.display()
             );
-            chart.problem(
+            checks.problem(
                 message,
                 "Keep the cache in /var/lib/sup, since sshd passes no SUP_DIR on",
             );
@@ -151,53 +159,53 @@ fn check_keys_command(
     Ok(())
 }
 
-fn check_homes(patient: &Patient<'_>, chart: &mut Chart) -> Result<(), Failure> {
+fn check_homes(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
     let stacks = pam::stacks();
     if stacks.is_empty() {
-        chart.problem("/etc/pam.d has no session stack that SUP knows", RUN_SETUP);
+        checks.problem("/etc/pam.d has no session stack that SUP knows", RUN_SETUP);
     }
     for file in stacks {
         let (stack, file) = (read(&file)?.unwrap_or_default(), file.display());
         match pam::home_maker(&stack) {
-            None => chart.problem(format_args!("{file} makes no homes"), RUN_SETUP),
+            None => checks.problem(format_args!("{file} makes no homes"), RUN_SETUP),
             Some(line) if !pam::is_private(line) => {
                 let message = format!("the homes that {file} makes may be open to others");
-                chart.warning(message, "Give its pam_mkhomedir line umask=0077");
+                checks.warning(message, "Give its pam_mkhomedir line umask=0077");
             }
             Some(_) => {}
         }
-        if patient.switches().home_key_pair && !pam::makes_key_pairs(&stack) {
-            chart.problem(format_args!("{file} makes no key pairs"), RUN_SETUP);
+        if host.switches().home_key_pair && !pam::makes_key_pairs(&stack) {
+            checks.problem(format_args!("{file} makes no key pairs"), RUN_SETUP);
         }
     }
     Ok(())
 }
 
-fn check_sudo(patient: &Patient<'_>, chart: &mut Chart) -> Result<(), Failure> {
+fn check_sudo(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
     let (file, run_sync) = (sudoers::FILE, "Run `sup-builder sync`");
     let Some(rule) = read(Path::new(file))? else {
-        chart.problem(format_args!("there is no {file}"), RUN_SETUP);
+        checks.problem(format_args!("there is no {file}"), RUN_SETUP);
         return Ok(());
     };
-    if patient.config.is_some() && !patient.switches().sudo {
-        chart.problem(
+    if host.config.is_some() && !host.switches().sudo {
+        checks.problem(
             format_args!("[node] sudo is off, but {file} is still in force"),
             run_sync,
         );
-    } else if let Some(cache) = patient.cache
-        && (rule != sudoers::rule(&sudoers::uids(cache)?, patient.store) || !sudoers::is_sealed())
+    } else if let Some(cache) = host.cache
+        && (rule != sudoers::rule(&sudoers::uids(cache)?, host.store) || !sudoers::is_sealed())
     {
-        chart.problem(
+        checks.problem(
             format_args!("{file} is not what the cache calls for"),
             run_sync,
         );
     }
     if !sudoers::is_included()? {
         let remedy = "Add `@includedir /etc/sudoers.d` with visudo";
-        chart.problem("/etc/sudoers does not read /etc/sudoers.d", remedy);
+        checks.problem("/etc/sudoers does not read /etc/sudoers.d", remedy);
     }
     if let Err(error) = Program::new("visudo")?.args(["-c"]).output() {
-        chart.warning(error, "Mend what `visudo -c` reports");
+        checks.warning(error, "Mend what `visudo -c` reports");
     }
     Ok(())
 }

@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use sup_cache::{Cache, Grant, Record, User};
+use sup_engine::Checks;
+use sup_io::subprocess::{Program, ProgramError};
+use sup_io::text::{Printable, lossy};
+use sup_model::map_format;
+use sup_node::setup::nsswitch::{self, DATABASES, INITGROUPS, Line, SERVICE};
+use sup_node::setup::{pam, read};
+use sup_store::nscd;
 
-use super::{Chart, Failure, Patient};
-use crate::access::LocalAccounts;
-use crate::lines;
-use crate::node::setup::nsswitch::{self, DATABASES, INITGROUPS, Line, SERVICE};
-use crate::node::setup::{pam, read};
-use crate::program::{Program, ProgramError};
-use crate::store::nscd;
-use crate::text::{Printable, lossy};
+use super::host::{Failure, Host};
 
 const MODULE: &str = "libnss_sup.so.2";
 const RUN_SETUP: &str = "Run `sup-builder setup`";
@@ -31,47 +31,47 @@ pub fn load_module() -> Result<(), String> {
     }
 }
 
-pub fn examine(patient: &Patient<'_>, chart: &mut Chart) {
+pub fn examine(host: &Host<'_>, checks: &mut Checks) {
     let text = read(Path::new(nsswitch::FILE))
         .ok()
         .flatten()
         .unwrap_or_default();
     let is_listed = Line::find(&text, "passwd").is_some_and(|it| it.place_of(SERVICE).is_some());
-    if !patient.switches().users && !is_listed {
+    if !host.switches().users && !is_listed {
         return;
     }
-    chart.check("module", format_args!("{MODULE} loads"), |chart| {
+    checks.check("module", format_args!("{MODULE} loads"), |checks| {
         if let Err(why) = load_module() {
-            chart.problem(
+            checks.problem(
                 why,
                 "Install libnss-sup or run `make install`, and then `ldconfig`",
             );
         }
         Ok(())
     });
-    chart.check(
+    checks.check(
         "nsswitch",
         "sup comes after files for each database",
-        |chart| {
+        |checks| {
             let databases = DATABASES.into_iter().chain([(INITGROUPS, None)]);
-            databases.for_each(|(database, leader)| check_line(&text, database, leader, chart));
+            databases.for_each(|(database, leader)| check_line(&text, database, leader, checks));
             Ok(())
         },
     );
-    if let Some((cache, user)) = patient.cache.and_then(|it| Some((it, sample_user(it)?))) {
+    if let Some((cache, user)) = host.cache.and_then(|it| Some((it, sample_user(it)?))) {
         let name = lossy(user.name());
-        chart.check(
+        checks.check(
             "lookup",
             format_args!("{name} resolves through glibc"),
-            |chart| check_lookup(cache, &user, patient.is_root, chart),
+            |checks| check_lookup(cache, &user, host.is_root, checks),
         );
     }
-    chart.check("rivals", "neither SSSD nor nscd is in the way", |chart| {
-        check_rivals(&text, chart)
+    checks.check("rivals", "neither SSSD nor nscd is in the way", |checks| {
+        check_rivals(&text, checks)
     });
 }
 
-fn check_line(text: &str, database: &str, leader: Option<&str>, chart: &mut Chart) {
+fn check_line(text: &str, database: &str, leader: Option<&str>, checks: &mut Checks) {
     let line = Line::find(text, database).or_else(|| Line::find(text, leader?));
     if line.is_none() && database == INITGROUPS {
         return;
@@ -79,8 +79,8 @@ fn check_line(text: &str, database: &str, leader: Option<&str>, chart: &mut Char
     let Some((line, sup)) = line.and_then(|it| it.place_of(SERVICE).map(|at| (it, at))) else {
         let message = format!("nsswitch.conf does not name sup for {database}");
         return match database {
-            "gshadow" | "netgroup" => chart.warning(message, RUN_SETUP),
-            _ => chart.problem(message, RUN_SETUP),
+            "gshadow" | "netgroup" => checks.warning(message, RUN_SETUP),
+            _ => checks.problem(message, RUN_SETUP),
         };
     };
     let (earlier, files) = (&line.services[..sup], line.place_of_files());
@@ -88,26 +88,26 @@ fn check_line(text: &str, database: &str, leader: Option<&str>, chart: &mut Char
         let message = format!(
             "sup comes before files for {database}, so a new local account may lose to the directory"
         );
-        chart.warning(message, "Put `sup` after `files`");
+        checks.warning(message, "Put `sup` after `files`");
     }
     if let Some(stop) = earlier.iter().find(|service| service.stops_at_a_miss()) {
         let message = format!(
             "{database} lookups stop when {} has no answer, so sup is not asked",
             Printable(stop.name)
         );
-        chart.problem(message, "Move that action behind `sup`");
+        checks.problem(message, "Move that action behind `sup`");
     }
     if database == INITGROUPS
         && files.is_some_and(|at| at < sup && !line.services[at].goes_on_after_a_hit())
     {
         let message = "initgroups stops at files, so whoever is in a local group has none of SUP's";
-        chart.problem(message, "Make it `files [SUCCESS=continue] sup`");
+        checks.problem(message, "Make it `files [SUCCESS=continue] sup`");
     }
 }
 
 /// An active one who is no local account, with groups and keys if there is such a one.
 pub fn sample_user<'a>(cache: &Cache<'a>) -> Option<User<'a>> {
-    let local = LocalAccounts::read().ok()?;
+    let local = sup_engine::local_accounts().ok()?;
     let active = cache.users().iter().flatten().filter(|user| {
         cache
             .account(user)
@@ -129,7 +129,7 @@ fn check_lookup<'a>(
     cache: &Cache<'a>,
     user: &User<'a>,
     is_root: bool,
-    chart: &mut Chart,
+    checks: &mut Checks,
 ) -> Result<(), Failure> {
     let (name, uid) = (lossy(user.name()), user.uid().to_string());
     let getent = |database: &str, key: &str| -> Result<String, ProgramError> {
@@ -140,7 +140,7 @@ fn check_lookup<'a>(
     };
     let remedy = "Mend the findings on the module, nsswitch.conf and rivals";
     let mut cached = Vec::new();
-    lines::passwd(user, &mut cached);
+    map_format::passwd(user, &mut cached);
     for key in [&*name, &uid] {
         let answer = getent("passwd", key)?;
         if answer.as_bytes() != cached {
@@ -151,12 +151,12 @@ fn check_lookup<'a>(
                 "`getent passwd {key}` gives {}, and not what the cache has",
                 Printable(answer)
             );
-            chart.problem(message, remedy);
+            checks.problem(message, remedy);
             return Ok(());
         }
     }
     if is_root && getent("shadow", &name)?.is_empty() {
-        chart.problem(
+        checks.problem(
             format_args!("`getent shadow {name}` gives nothing, so PAM refuses them"),
             remedy,
         );
@@ -168,7 +168,7 @@ fn check_lookup<'a>(
             .any(|word| word.parse() == Ok(gid))
     };
     if let Some(gid) = cache.gids(user)?.find(|&gid| !is_listed(gid)) {
-        chart.problem(
+        checks.problem(
             format_args!("`getent initgroups {name}` lacks gid {gid}"),
             remedy,
         );
@@ -176,7 +176,7 @@ fn check_lookup<'a>(
     Ok(())
 }
 
-fn check_rivals(text: &str, chart: &mut Chart) -> Result<(), Failure> {
+fn check_rivals(text: &str, checks: &mut Checks) -> Result<(), Failure> {
     let lines = ["passwd", "group", "shadow"].map(|database| Line::find(text, database));
     for rival in RIVALS {
         let places = lines
@@ -193,11 +193,11 @@ fn check_rivals(text: &str, chart: &mut Chart) -> Result<(), Failure> {
             .map(|(own, sup)| sup.is_some_and(|sup| own < sup))
             .max()
         {
-            Some(true) => chart.warning(
+            Some(true) => checks.warning(
                 format_args!("{shown} is asked before sup, and its answers win"),
                 remedy,
             ),
-            Some(false) => chart.warning(
+            Some(false) => checks.warning(
                 format_args!("{shown} may answer for those whom SUP has removed"),
                 remedy,
             ),
@@ -214,14 +214,14 @@ fn check_rivals(text: &str, chart: &mut Chart) -> Result<(), Failure> {
             .any(|line| line.starts_with("account") && line.contains("pam_sss.so"))
         {
             let message = format!("{} lets SSSD refuse a login", file.display());
-            chart.warning(
+            checks.warning(
                 message,
                 "Take pam_sss out with pam-auth-update or authselect",
             );
         }
     }
     if nscd::is_running() {
-        chart.warning(
+        checks.warning(
             "nscd answers before sup. Each sync empties it, but it makes lookups slower",
             "Stop nscd, or turn its passwd, group and netgroup caches off",
         );

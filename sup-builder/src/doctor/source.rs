@@ -3,21 +3,22 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::{Chart, Patient};
-use crate::build::{Built, build};
-use crate::console::Console;
-use crate::findings;
+use sup_engine::{Checks, Next};
+use sup_model::findings;
+
+use super::host::Host;
+use crate::context::Context;
 
 /// Gives what a sync would publish.
-pub fn examine(patient: &Patient<'_>, console: Console, chart: &mut Chart) -> Option<Built> {
-    let (config, mut fetched) = (patient.config?, None);
-    chart.check("secrets", "none can be read by others", |chart| {
+pub fn examine(host: &Host<'_>, context: &Context, checks: &mut Checks) -> Option<Next> {
+    let (config, mut fetched) = (host.config?, None);
+    checks.check("secrets", "none can be read by others", |checks| {
         for file in config.effective(None)?.secret_files {
             if let Some(readers) = further_readers(&file) {
                 let file = file.display();
                 let remedy =
                     format!("Run `chown root {file}; chmod 600 {file}`, and replace the secret");
-                chart.problem(
+                checks.problem(
                     format_args!("{readers} can read the secret in {file}"),
                     remedy,
                 );
@@ -25,19 +26,19 @@ pub fn examine(patient: &Patient<'_>, console: Console, chart: &mut Chart) -> Op
         }
         Ok(())
     });
-    chart.check(
+    checks.check(
         "source",
         "it answers, and no record is refused or clashes",
-        |chart| {
-            match build(config, None, patient.store, None, console) {
-                Ok(built) => {
-                    for (message, remedy) in findings::summaries(&built.findings) {
-                        chart.warning(message, remedy.trim_end_matches('.'));
+        |checks| {
+            match context.build(config) {
+                Ok(next) => {
+                    for (message, remedy) in findings::summaries(&next.findings) {
+                        checks.warning(message, remedy.trim_end_matches('.'));
                     }
-                    fetched = Some(built);
+                    fetched = Some(next);
                 }
-                Err(error) if !patient.is_root => return Err(error.into()),
-                Err(error) => chart.problem(
+                Err(error) if !host.is_root => return Err(error.into()),
+                Err(error) => checks.problem(
                     format_args!("a sync would fail: {error}"),
                     "Mend that. Meanwhile the cache serves, and no change or revocation arrives",
                 ),

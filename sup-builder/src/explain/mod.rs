@@ -8,20 +8,19 @@ mod stored;
 use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
 
-use crate::access::LocalAccounts;
-use crate::build::{Intake, fetch, node_view, take_in};
-use crate::checked::{Day, fold_case};
+use sup_engine::{Fetched, Live};
+use sup_io::text::Printable;
+use sup_model::checked::fold_case;
+use sup_model::findings::IdField;
+use sup_model::generation::View;
+use sup_policy::ledger::Book;
+use sup_policy::local_accounts::LocalAccounts;
+use sup_policy::plan::Plan;
+use sup_store::Ledger;
+
 use crate::config::Config;
-use crate::console::Console;
+use crate::context::Context;
 use crate::error::Error;
-use crate::findings::IdField;
-use crate::generation::View;
-use crate::ledger::{Book, Ledger};
-use crate::plan::Plan;
-use crate::source::Projects;
-use crate::store::Store;
-use crate::target::{self, Fetched, Job};
-use crate::text::Printable;
 use source::Fresh;
 
 /// The lines about one user or group.
@@ -62,14 +61,10 @@ impl Subject {
     }
 }
 
-pub fn explain(
-    wanted: &str,
-    config: &Config,
-    store: &Store,
-    console: Console,
-) -> Result<String, Error> {
+pub fn explain(wanted: &str, config: &Config, context: &Context) -> Result<String, Error> {
+    let store = &context.store;
     let mut trouble = Sheet::default();
-    let local = LocalAccounts::read()?;
+    let local = sup_engine::local_accounts()?;
     let live = store
         .served()
         .map_err(|error| trouble.say("cache", error))
@@ -79,7 +74,7 @@ pub fn explain(
             .map_err(|error| trouble.say("cache", error))
             .ok()
     });
-    let ledger = config.accounts.ledger.then(|| {
+    let ledger = config.settings.accounts.ledger.then(|| {
         Ledger::open(store)
             .map_err(|error| trouble.say("ledger", error))
             .ok()
@@ -89,49 +84,50 @@ pub fn explain(
         .map(|ledger| ledger.book)
         .unwrap_or_default();
 
-    let (mut next_book, mut projects) = (book.clone(), Projects::new());
-    let admitted = fetch(config, None, store, console).and_then(|mut intake| {
-        if let Intake::Records(raw) = &mut intake {
-            projects = std::mem::take(&mut raw.projects);
-        }
-        take_in(intake, config, store, &local, &mut next_book, console)
-    });
+    let mut next_book = book.clone();
+    let admitted =
+        (config.input.upstream()).preview(&context.engine.read_only(config), &mut next_book);
     let mut would_fail = |error: &dyn std::fmt::Display| {
         trouble.say("source", format_args!("a sync would fail: {error}"))
     };
     let admitted = admitted.map_err(|error| would_fail(&error)).ok();
-    let fresh = admitted.as_ref().and_then(|(admitted, received)| {
-        let config = received.as_ref().map_or(config, |it| &it.config);
-        let mut findings = admitted.findings.clone();
-        let contents = node_view(
-            config,
-            &local,
-            &admitted.directory,
-            Day::today(),
-            &mut findings,
-        );
-        Some(Fresh {
-            admitted,
-            contents: contents.map_err(|error| would_fail(&error)).ok()?,
-            findings,
-            access: &config.access,
-        })
-    });
+    let fresh = admitted.as_ref().and_then(
+        |sup_engine::Fresh {
+             admitted, settings, ..
+         }| {
+            let mut findings = admitted.findings.clone();
+            let contents = settings.view(
+                &local,
+                &admitted.directory,
+                sup_engine::today(),
+                &mut findings,
+            );
+            Some(Fresh {
+                admitted,
+                contents: contents.map_err(|error| would_fail(&error)).ok()?,
+                findings,
+                access: &settings.access,
+            })
+        },
+    );
 
     let (view, plan) = (
         live.as_ref()
             .and_then(|it| View::open(it.bytes(), None).ok()),
         Plan::default(),
     );
-    let job = view.as_ref().map(|view| Job {
-        fetched: fresh.as_ref().map(|it| Fetched {
-            directory: &it.admitted.directory,
-            findings: &it.findings,
-            projects: &projects,
+    let fetched = fresh
+        .as_ref()
+        .zip(admitted.as_ref())
+        .map(|(fresh, read)| Fetched {
+            directory: &fresh.admitted.directory,
+            findings: &fresh.findings,
+            projects: &read.projects,
             unsaved_book: Some(&next_book),
-        }),
-        ..Job::of_cache(view, &plan, store, None)
-    });
+        });
+    let dry_run = view
+        .as_ref()
+        .map(|view| Live::of_cache(view, &plan, store, None).previewing(fetched));
 
     let mut sheets = Vec::new();
     for field in [IdField::Uid, IdField::Gid] {
@@ -158,13 +154,13 @@ pub fn explain(
                 sheet.say("source", NO_RECORD);
             }
             let in_target = match field {
-                IdField::Uid => target::Subject::User(&name),
-                IdField::Gid => target::Subject::Group(&name),
+                IdField::Uid => sup_engine::Subject::User(&name),
+                IdField::Gid => sup_engine::Subject::Group(&name),
             };
-            sheet.0.extend(
-                job.iter()
-                    .flat_map(|job| config.targets.explain(in_target, *job)),
-            );
+            for target in config.settings.targets.iter() {
+                let lines = dry_run.iter().flat_map(|it| target.explain(in_target, *it));
+                sheet.0.extend(lines.map(|line| (target.name(), line)));
+            }
             sheets.push((
                 format!("{} {}", field.holder_noun(), Printable(&name)),
                 sheet,

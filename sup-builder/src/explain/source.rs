@@ -1,16 +1,15 @@
 //! What a sync would make of a name, if it ran now.
 
 use sup_cache::{Cache, Contents};
+use sup_io::text::{Printable, counted};
+use sup_model::directory::{Directory, Group, Standing, User};
+use sup_model::findings::{Finding, IdField};
+use sup_model::origin::Origin;
+use sup_policy::access::Access;
+use sup_policy::admit::Admitted;
 
 use super::stored::{describe_group, describe_user};
 use super::{Sheet, Subject};
-use crate::access::Access;
-use crate::admit::Admitted;
-use crate::checked::Day;
-use crate::directory::{Directory, Group, Standing, User};
-use crate::findings::{Finding, IdField};
-use crate::source::Origin;
-use crate::text::{Printable, counted};
 
 pub struct Fresh<'a> {
     pub admitted: &'a Admitted,
@@ -209,7 +208,7 @@ fn say_origin(origin: Option<&Origin>, sheet: &mut Sheet) {
 fn say_parking(user: &User, sheet: &mut Sheet) {
     let (why, remedy) = match (
         user.standing,
-        user.expiry.filter(|&day| day <= Day::today()),
+        user.expiry.filter(|&day| day <= sup_engine::today()),
     ) {
         (Standing::Active, None) => return,
         (Standing::Active, Some(day)) => (

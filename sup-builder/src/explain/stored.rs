@@ -1,14 +1,14 @@
 //! What this node has on disk about a name.
 
 use sup_cache::{Account, Cache, Grant, Record};
+use sup_io::text::{Printable, counted, lossy};
+use sup_model::checked::Day;
+use sup_model::findings::IdField;
+use sup_policy::ledger::{Book, Holder, State};
+use sup_policy::local_accounts::LocalAccounts;
+use sup_policy::plan::grant_name;
 
 use super::{Sheet, Subject};
-use crate::access::LocalAccounts;
-use crate::checked::Day;
-use crate::findings::IdField;
-use crate::ledger::{Book, Holder, State};
-use crate::plan::grant_name;
-use crate::text::{Printable, counted, lossy};
 
 pub fn local_account(subject: &Subject, local: &LocalAccounts, sheet: &mut Sheet) {
     if let Some(id) = local.id_of(subject.field, &subject.name) {

@@ -10,13 +10,15 @@ use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
+use sup_engine::RunError;
+use sup_io::failure::Class;
+use sup_io::text::Printable;
+use sup_store::StoreError;
+use tracing::error;
 
-use super::Context;
-use crate::config::{self, Config};
-use crate::console::Console;
+use crate::config::Config;
+use crate::context::Context;
 use crate::error::Error;
-use crate::store::{Store, StoreError};
-use crate::text::Printable;
 use timestamps::Timestamps;
 
 const CONFIG_VARIABLE: &str = "NSSCACHE_CONFIG";
@@ -86,14 +88,9 @@ pub fn main() -> u8 {
         Ok(cli) => cli,
         Err(error) => return report_usage(&error),
     };
-    let console = Console { quiet: cli.quiet };
-    let context = Context {
-        config_file: cli.config_file.unwrap_or_else(default_config),
-        store: Store::from_environment(),
-        console,
-    };
+    let context = Context::start(cli.config_file.unwrap_or_else(default_config), cli.quiet);
     let fail = |error: Error| {
-        console.error(&error);
+        error!("{error}");
         exit_status(&error)
     };
     let config = match context.load_config() {
@@ -105,9 +102,7 @@ pub fn main() -> u8 {
         bookkeeping.map_or_else(|| USUAL_MAPS.map(String::from).into(), |it| it.maps.clone());
     if let Some(unknown) = cli.maps.iter().find(|map| !known.contains(map)) {
         let (unknown, known) = (Printable(unknown), known.join(", "));
-        console.error(format_args!(
-            "`{unknown}` is not among the configured maps: {known}"
-        ));
+        error!("`{unknown}` is not among the configured maps: {known}");
         return FAILED;
     }
     let dir = bookkeeping.and_then(|it| it.timestamp_dir.clone());
@@ -156,11 +151,11 @@ fn report_usage(error: &clap::Error) -> u8 {
 fn default_config() -> PathBuf {
     let named = env::var_os(CONFIG_VARIABLE).filter(|it| !it.is_empty());
     let has_moved =
-        || !Path::new(USUAL_CONFIG).exists() && Path::new(config::DEFAULT_FILE).exists();
+        || !Path::new(USUAL_CONFIG).exists() && Path::new(crate::config::DEFAULT_FILE).exists();
     named.map_or_else(
         || {
             if has_moved() {
-                config::DEFAULT_FILE
+                crate::config::DEFAULT_FILE
             } else {
                 USUAL_CONFIG
             }
@@ -171,16 +166,10 @@ fn default_config() -> PathBuf {
 }
 
 fn exit_status(error: &Error) -> u8 {
-    match error {
-        Error::Config(_) => WRONG_USAGE,
-        Error::Store(StoreError::Busy(_)) => LOCK_HELD,
-        Error::Files(_)
-        | Error::Http(_)
-        | Error::Ldap(_)
-        | Error::Map(_)
-        | Error::S3(_)
-        | Error::Scim(_)
-        | Error::Deadline(_) => SOURCE_UNAVAILABLE,
+    match (error, error.class()) {
+        (_, Class::Configuration) => WRONG_USAGE,
+        (Error::Run(RunError::Store(StoreError::Busy(_))), _) => LOCK_HELD,
+        (_, Class::Retry) => SOURCE_UNAVAILABLE,
         _ => FAILED,
     }
 }

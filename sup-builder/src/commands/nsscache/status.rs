@@ -2,10 +2,11 @@ use std::io::Write;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use tracing::error;
 
 use super::timestamps::{MODIFY, UPDATE};
 use super::{Job, WRONG_USAGE};
-use crate::commands::print;
+use crate::context::print;
 use crate::error::Error;
 
 #[derive(clap::Args)]
@@ -33,9 +34,7 @@ pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
             let value = describe(job.timestamps.read(map, event), arguments.epoch);
             let fields = [("map", &**map), ("key", &key), ("value", &value)];
             let Some(filled) = fill(&arguments.template, &fields) else {
-                job.context
-                    .console
-                    .error("--template may hold only %(map)s, %(key)s, %(value)s and %%");
+                error!("--template may hold only %(map)s, %(key)s, %(value)s and %%");
                 return Ok(WRONG_USAGE);
             };
             text += &(filled + "\n");

@@ -2,13 +2,15 @@ use std::thread;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use sup_engine::{Options, RunError, Verdict};
+use sup_store::StoreError;
+use tracing::{error, warn};
 
 use super::{FAILED, Job};
-use crate::commands::{print, sync};
+use crate::commands::sync_output;
+use crate::context::print;
 use crate::error::Error;
-use crate::pipeline::{self, Options, Verdict};
 use crate::report;
-use crate::store::StoreError;
 
 #[derive(Default, clap::Args)]
 pub struct Arguments {
@@ -28,7 +30,6 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
     thread::sleep(Duration::from_secs(arguments.sleep.into()));
-    let console = job.context.console;
     let options = Options {
         force: arguments.force_write,
         full: arguments.full,
@@ -36,19 +37,18 @@ pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
     };
     // Taken before the fetch, so that an nsscache that is put back misses no change.
     let started = Timestamp::now();
-    let outcome = pipeline::run(&job.config, &job.context.store, options, console);
-    if arguments.force_lock && matches!(outcome, Err(Error::Store(StoreError::Busy(_)))) {
-        console.warn("--force-lock does not end the other run, which has a deadline of its own");
+    let outcome = job.context.sync(&job.config, options);
+    if arguments.force_lock && matches!(outcome, Err(RunError::Store(StoreError::Busy(_)))) {
+        warn!("--force-lock does not end the other run, which has a deadline of its own");
     }
     let run = outcome?;
-    sync::warn(&run, console);
+    sync_output::warn_of(&run);
     if job.is_verbose {
-        print(|out| report::write_text(&run, false, out))
-            .unwrap_or_else(|error| console.error(error));
+        print(|out| report::write_text(&run, false, out)).unwrap_or_else(|error| error!("{error}"));
     }
     let verdict = run.verdict;
     if verdict == Verdict::StoppedByGuard {
-        console.warn("under the name nsscache, `update --force-write` passes the guard");
+        warn!("under the name nsscache, `update --force-write` passes the guard");
     }
     run.into_result()?;
     if let Err(cause) = job
@@ -56,9 +56,7 @@ pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
         .record(started, verdict == Verdict::Published)
     {
         let dir = job.timestamps.dir.display();
-        console.error(format_args!(
-            "the maps are up to date, but the timestamps in {dir} are not: {cause}"
-        ));
+        error!("the maps are up to date, but the timestamps in {dir} are not: {cause}");
         return Ok(FAILED);
     }
     Ok(0)

@@ -3,34 +3,32 @@ use std::path::Path;
 use std::process::Command;
 
 use sup_cache::Record;
+use sup_engine::Options;
+use sup_io::text::{self, Printable, counted, lossy};
+use tracing::{error, warn};
 
 use super::Job;
-use crate::commands::{self, Context};
-use crate::console::Console;
 use crate::error::Error;
-use crate::pipeline::{self, Options};
-use crate::store::Store;
-use crate::text::{self, Printable, counted, lossy};
 
 const NSSWITCH: &str = "/etc/nsswitch.conf";
 
 /// Returns the number of problems.
 pub fn run(job: &Job) -> u8 {
-    let console = job.context.console;
-    let quiet = Context {
-        config_file: job.context.config_file.clone(),
-        store: Store::from_environment(),
-        console: Console { quiet: true },
-    };
     let mut problems = check_nsswitch(job);
     let mut count = |outcome: Result<u8, Error>| {
         problems = problems.saturating_add(outcome.unwrap_or_else(|error| {
-            console.error(error);
+            error!("{error}");
             1
         }));
     };
     count(check_source(job).map(|()| 0));
-    count(commands::verify::run(&quiet).and_then(|()| check_visibility(job)));
+    count(
+        job.context
+            .store
+            .check()
+            .map_err(Error::from)
+            .and_then(|_| check_visibility(job)),
+    );
     problems
 }
 
@@ -51,9 +49,7 @@ pub fn check_nsswitch(job: &Job) -> u8 {
         // libnss-cache has no netgroups: glibc reads that text map itself.
         let reader = if map == "netgroup" { "files" } else { "cache" };
         if job.maps.iter().any(|it| it == map) && !services.any(|it| it == "sup" || it == reader) {
-            (job.context.console).warn(format_args!(
-                "{NSSWITCH} names neither `sup` nor `{reader}` for {map}"
-            ));
+            warn!("{NSSWITCH} names neither `sup` nor `{reader}` for {map}");
             problems += 1;
         }
     }
@@ -65,13 +61,7 @@ fn check_source(job: &Job) -> Result<(), Error> {
         dry_run: true,
         ..Options::default()
     };
-    pipeline::run(
-        &job.config,
-        &job.context.store,
-        options,
-        job.context.console,
-    )?
-    .into_result()
+    Ok(job.context.sync(&job.config, options)?.into_result()?)
 }
 
 /// Returns the number of maps with entries that the system does not list.
@@ -106,10 +96,10 @@ fn check_visibility(job: &Job) -> Result<u8, Error> {
         missing.retain(|name| !listed.contains(name));
         if let Some(first) = missing.first() {
             let (how_many, first) = (counted(missing.len(), "cached name"), lossy(first));
-            (job.context.console).warn(format_args!(
+            warn!(
                 "`getent {map}` lacks {how_many}, such as {}",
                 Printable(&first)
-            ));
+            );
             problems += 1;
         }
     }

@@ -1,0 +1,77 @@
+//! The cluster's defaults: the publisher's `[access]` and `[node]`, laid under a node's own keys.
+
+use std::path::Path;
+
+use crate::effective::{Effective, Provenance};
+use crate::error::ConfigError;
+use crate::tree::{self, Node, Table, Tree};
+
+const SECTIONS: [&str; 2] = ["access", "node"];
+/// Stands for the file in the place of such a setting.
+const ORIGIN: &str = "the cluster's defaults";
+
+/// As TOML, without any secret.
+pub fn as_text(table: &Table) -> String {
+    fn plain(table: &Table) -> toml::Table {
+        let values = table.iter().filter_map(|(key, entry)| match &entry.node {
+            Node::Value(value) => Some((key.clone(), value.clone())),
+            Node::Table(inner) => Some((key.clone(), plain(inner).into())),
+            Node::Secret(_) => None,
+        });
+        values.collect()
+    }
+    plain(table).to_string()
+}
+
+pub fn of(table: &Table) -> String {
+    as_text(&travelling(table.clone()))
+}
+
+/// A publisher has no say in a node's source, accounts or targets.
+fn travelling(mut table: Table) -> Table {
+    table.retain(|key, _| SECTIONS.contains(&key.as_str()));
+    table
+}
+
+fn parse(defaults: &str) -> Result<Table, ConfigError> {
+    tree::parse(Path::new(ORIGIN), defaults).map(travelling)
+}
+
+pub fn lay_under(own: &Tree, defaults: &str) -> Result<Tree, ConfigError> {
+    let mut table = parse(defaults)?;
+    tree::merge(&mut table, own.table.clone());
+    Ok(Tree::new(&own.file, table))
+}
+
+/// Marks each key that comes from the defaults, and each that overrides one.
+pub fn mark(effective: &mut Effective, defaults: &str) -> Result<(), ConfigError> {
+    let table = parse(defaults)?;
+    for section in effective
+        .sections_mut()
+        .filter(|it| SECTIONS.contains(&it.name.as_str()))
+    {
+        let given = match table.get(&section.name).map(|entry| &entry.node) {
+            Some(Node::Table(given)) => Some(given),
+            _ => None,
+        };
+        for key in &mut section.keys {
+            let Provenance::File(place) = &key.provenance else {
+                continue;
+            };
+            if &*place.file == Path::new(ORIGIN) {
+                key.provenance = Provenance::Cluster;
+                continue;
+            }
+            key.overrides = Some(
+                match given
+                    .and_then(|it| it.get(&key.name))
+                    .map(|entry| &entry.node)
+                {
+                    Some(Node::Value(value)) => Some(value.clone()),
+                    _ => None,
+                },
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! The merged files, with the place of every key.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use serde::Deserialize;
+use sup_io::text;
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+use crate::effective::Effective;
+use crate::error::{ConfigError, Place};
+use crate::secret::Revealed;
+
+const DROP_IN_FOLDER: &str = "sup.d";
+
+pub type Table = BTreeMap<String, Entry>;
+
+#[derive(Clone)]
+pub struct Entry {
+    pub place: Place,
+    pub node: Node,
+}
+
+#[derive(Clone)]
+pub enum Node {
+    Value(toml::Value),
+    Table(Table),
+    /// One that another tool's file holds itself. It stands under the key `<stem>_file`.
+    Secret(Revealed),
+}
+
+pub struct Tree {
+    /// The main file. Relative paths start in its folder, those of drop-ins too.
+    pub file: Arc<Path>,
+    pub table: Table,
+    /// Filled in as the sections are read.
+    pub effective: RefCell<Effective>,
+}
+
+impl Tree {
+    pub fn new(file: &Path, table: Table) -> Self {
+        Self {
+            file: file.into(),
+            table,
+            effective: RefCell::default(),
+        }
+    }
+
+    /// `table`, which was read from `file`, under the drop-ins beside that file.
+    pub fn with_drop_ins(file: &Path, mut table: Table) -> Result<Self, ConfigError> {
+        for drop_in in drop_ins(&file.with_file_name(DROP_IN_FOLDER), ".toml")? {
+            merge(&mut table, parse(&drop_in, &read_file(&drop_in)?)?);
+        }
+        Ok(Self::new(file, table))
+    }
+}
+
+pub fn read_file(path: &Path) -> Result<String, ConfigError> {
+    text::read_within(path, text::SETTINGS).map_err(unreadable(path))
+}
+
+fn unreadable(path: &Path) -> impl Fn(io::Error) -> ConfigError {
+    move |cause| ConfigError::Unreadable {
+        path: path.into(),
+        cause,
+    }
+}
+
+pub fn drop_ins(folder: &Path, ending: &str) -> Result<Vec<PathBuf>, ConfigError> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(unreadable(folder))?,
+    };
+    let mut files = Vec::new();
+    for entry in entries {
+        let name = entry.map_err(unreadable(folder))?.file_name();
+        // Hidden files are editors' locks and the inner workings of a Kubernetes volume.
+        let bytes = name.as_encoded_bytes();
+        if bytes.ends_with(ending.as_bytes()) && !bytes.starts_with(b".") {
+            files.push(folder.join(name));
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+pub fn merge(base: &mut Table, overlay: Table) {
+    for (key, entry) in overlay {
+        forget_translated_secret(base, &key);
+        match (base.get_mut(&key).map(|old| &mut old.node), entry.node) {
+            (Some(Node::Table(old)), Node::Table(new)) => merge(old, new),
+            (_, node) => _ = base.insert(key, Entry { node, ..entry }),
+        }
+    }
+}
+
+/// An nsscache.conf has no way to unset its secret, so a drop-in's takes its place.
+fn forget_translated_secret(base: &mut Table, key: &str) {
+    let rival = match key.rsplit_once('_') {
+        Some((stem, "file")) => format!("{stem}_env"),
+        Some((stem, "env")) => format!("{stem}_file"),
+        _ => return,
+    };
+    base.retain(|key, entry| *key != rival || entry.place.option.is_none());
+}
+
+pub fn parse(path: &Path, text: &str) -> Result<Table, ConfigError> {
+    let document = Document {
+        file: path.into(),
+        newlines: text.match_indices('\n').map(|(at, _)| at).collect(),
+    };
+    let table = DeTable::parse(text).map_err(|error| document.syntax_error(&error))?;
+    document.convert(table.into_inner())
+}
+
+struct Document {
+    file: Arc<Path>,
+    /// Their offsets.
+    newlines: Vec<usize>,
+}
+
+impl Document {
+    fn place(&self, offset: Option<usize>) -> Place {
+        let line = offset.map(|offset| self.newlines.partition_point(|&at| at < offset) + 1);
+        Place::new(&self.file, line)
+    }
+
+    fn syntax_error(&self, error: &toml::de::Error) -> ConfigError {
+        ConfigError::Syntax {
+            place: self.place(error.span().map(|span| span.start)),
+            message: error.message().into(),
+        }
+    }
+
+    fn convert(&self, table: DeTable<'_>) -> Result<Table, ConfigError> {
+        let entries = table.into_iter().map(|(key, value)| {
+            let node = match value.get_ref() {
+                DeValue::Table(inner) => Node::Table(self.convert(inner.clone())?),
+                _ => toml::Value::deserialize(ValueDeserializer::from(value))
+                    .map(Node::Value)
+                    .map_err(|error| self.syntax_error(&error))?,
+            };
+            let place = self.place(Some(key.span().start));
+            Ok((key.into_inner().into_owned(), Entry { place, node }))
+        });
+        entries.collect()
+    }
+}

@@ -1,0 +1,224 @@
+//! From a candidate to the next generation, and what the guard says of that. Nothing is changed.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::thread;
+
+use sup_cache::Contents;
+use sup_io::failure::Failure;
+use sup_io::memory;
+use sup_io::parallel::side_by_side;
+use sup_model::directory::{Directory, Standing};
+use sup_model::findings::Finding;
+use sup_model::generation::{Generation, View};
+use sup_model::records::Projects;
+use sup_policy::guard::{Approved, Circumstances, Mode, Proposal, Refused, Window};
+use sup_policy::ledger::Book;
+use sup_policy::plan::Impact;
+use sup_store::{StoreError, Transaction};
+use tracing::warn;
+
+use crate::baseline::Baseline;
+use crate::candidate::{Candidate, Content, FollowUp, Fresh};
+use crate::context::Context;
+use crate::error::RunError;
+use crate::host::today;
+use crate::live::Fetched;
+use crate::settings::Settings;
+
+/// The generation that is to be live after a run, and what it is made from.
+pub struct Next {
+    pub settings: Rc<Settings>,
+    pub findings: Vec<Finding>,
+    pub(crate) follow_up: Box<dyn FollowUp>,
+    /// `None` if the live one is reused.
+    generation: Option<Generation>,
+    /// `None` if it is reused and no target needs it.
+    directory: Option<Directory>,
+    projects: Projects,
+    /// The users in the generation, less the leavers who are kept parked.
+    current_users: usize,
+    /// In a dry run, what the ledger would hold.
+    unsaved_book: Option<Book>,
+    baseline: Result<Option<Baseline>, StoreError>,
+}
+
+impl Next {
+    /// The transaction holds the ledger's changes.
+    pub fn build_or_reuse(
+        candidate: Candidate,
+        cx: &Context<'_>,
+    ) -> Result<(Self, Transaction), RunError> {
+        match candidate.0 {
+            Content::Changed(fresh, baseline) => Self::build(*fresh, baseline, cx),
+            Content::Unchanged {
+                settings,
+                follow_up,
+                findings,
+                directory,
+                baseline,
+            } => {
+                let next = Self {
+                    settings,
+                    findings,
+                    follow_up,
+                    generation: None,
+                    directory,
+                    projects: Projects::new(),
+                    current_users: baseline.totals.users,
+                    unsaved_book: None,
+                    baseline: Ok(Some(baseline)),
+                };
+                Ok((next, Transaction::default()))
+            }
+        }
+    }
+
+    fn build(
+        fresh: Fresh,
+        baseline: Result<Option<Baseline>, StoreError>,
+        cx: &Context<'_>,
+    ) -> Result<(Self, Transaction), RunError> {
+        let Fresh {
+            settings,
+            admitted,
+            projects,
+            local,
+            mut ledger,
+            follow_up,
+        } = fresh;
+        let ((directory, mut findings), writer) = (admitted.without_origins(), cx.writer);
+        let unsaved_book = ledger.take_if(|_| writer.is_none()).map(|it| it.book);
+        let prepare = || {
+            let prepared = ledger
+                .zip(writer)
+                .map(|(ledger, writer)| ledger.prepare(writer));
+            memory::give_back();
+            prepared
+        };
+        let view = || settings.view(&local, &directory, today(), &mut findings);
+        // The book is freed before the cache takes its room.
+        let (contents, ledger) = side_by_side(view, prepare);
+        let contents = contents?;
+        let generation = Generation::encode(&contents)?;
+        let current_users = current_users(&directory, &contents);
+        drop(contents);
+        memory::give_back();
+        findings.sort_unstable();
+        let ledger = ledger.transpose().map_err(StoreError::from)?;
+        let next = Self {
+            settings,
+            findings,
+            follow_up,
+            generation: Some(generation),
+            directory: Some(directory),
+            projects,
+            current_users,
+            unsaved_book,
+            baseline,
+        };
+        Ok((next, ledger.unwrap_or_default().into()))
+    }
+
+    pub fn fetched(&self) -> Option<Fetched<'_>> {
+        Some(Fetched {
+            directory: self.directory.as_ref()?,
+            findings: &self.findings,
+            projects: &self.projects,
+            unsaved_book: self.unsaved_book.as_ref(),
+        })
+    }
+
+    /// The live generation, if there is a sound one.
+    pub(crate) fn baseline(&self) -> Option<&Baseline> {
+        self.baseline.as_ref().ok()?.as_ref()
+    }
+
+    pub(crate) fn open(&self) -> Result<View<'_>, sup_cache::Error> {
+        match (&self.generation, self.baseline()) {
+            (Some(generation), _) => generation.open(),
+            (None, Some(live)) => live.open(),
+            (None, None) => Err(sup_cache::Error::NotACache),
+        }
+    }
+
+    /// Compares it with the live generation.
+    pub(crate) fn propose(&self) -> Result<Proposal<'_>, RunError> {
+        match &self.baseline {
+            Err(StoreError::Flawed { path, flaw }) => {
+                warn!(
+                    "{} is unusable, so the guard has nothing to compare with: {flaw}",
+                    path.display()
+                );
+            }
+            Err(error) => return Err(Failure::fatal(error.to_string()).into()),
+            Ok(_) => {}
+        }
+        let baseline = self.baseline();
+        let totals = baseline.map(|it| it.totals).unwrap_or_default();
+        let Some((next, directory)) = self.generation.as_ref().zip(self.directory.as_ref()) else {
+            return Ok(Proposal::keeping(totals));
+        };
+        let live = baseline.map(Baseline::open).transpose()?;
+        if let Some(same) = live
+            .as_ref()
+            .and_then(|live| Proposal::repeating(live, totals, next))
+        {
+            return Ok(same);
+        }
+        let rest = || baseline.iter().for_each(|it| it.cache.rest());
+        Ok(Proposal::replacing(
+            live.as_ref(),
+            next,
+            &directory.lineage,
+            rest,
+        )?)
+    }
+
+    pub(crate) fn judge<'a>(
+        &self,
+        proposal: Proposal<'a>,
+        window: Option<&Window>,
+        cx: &Context<'_>,
+    ) -> Result<Approved<'a>, Box<Refused<'a>>> {
+        let circumstances = Circumstances {
+            current_users: self.current_users,
+            findings: &self.findings,
+            own_part: &|all| (self.follow_up).own_impact(&self.baseline()?.open().ok()?, all, cx),
+            impact_elsewhere: &|| self.impact_on_fleet(cx),
+            window,
+        };
+        let mode = Mode {
+            force: cx.options.force,
+            strict: cx.options.strict,
+        };
+        self.settings.guard.judge(proposal, &circumstances, mode)
+    }
+
+    /// A reused directory has been judged before.
+    fn impact_on_fleet(&self, cx: &Context<'_>) -> Option<Impact> {
+        let directory = self.generation.as_ref().and(self.directory.as_ref())?;
+        let last = (self.settings.targets.iter()).find_map(|it| it.last_published(cx.store))?;
+        (last != *directory).then(|| Impact::between_directories(&last, directory, today()))
+    }
+
+    pub(crate) fn into_findings(self) -> Vec<Finding> {
+        if let bulk @ ((Some(_), _) | (_, Some(_))) = (self.directory, self.generation) {
+            // Freeing it piece by piece takes a twentieth of the run, and an exit need not wait for that.
+            let _ = thread::Builder::new().spawn(move || drop(bulk));
+        }
+        self.findings
+    }
+}
+
+fn current_users(directory: &Directory, contents: &Contents<'_>) -> usize {
+    let leavers = directory
+        .users
+        .iter()
+        .filter(|it| it.standing == Standing::Left);
+    let leavers: HashSet<&str> = leavers.map(|it| it.name.as_str()).collect();
+    let users = contents.users.iter();
+    users
+        .filter(|it| leavers.is_empty() || !leavers.contains(it.name))
+        .count()
+}

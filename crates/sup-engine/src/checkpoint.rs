@@ -1,0 +1,139 @@
+//! The last full read of a source that has a change marker. While the marker and all other inputs
+//! are as they were, a run fetches no record.
+
+use std::fs;
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sup_io::atomic_file::remove_if_there;
+use sup_io::failure::Failure;
+use sup_io::quota::Quota;
+use sup_model::directory::Directory;
+use sup_model::encoding;
+use sup_model::findings::Finding;
+use sup_model::records::{Coverage, Cursor};
+use sup_store::{Key, Store, StoreError, Writer};
+use tracing::{error, warn};
+
+use crate::candidate::{Candidate, FollowUp, Settled};
+use crate::context::Context;
+use crate::digest::Digest;
+use crate::source::Source;
+
+/// For the targets, which mend what others have changed even while the source stands still.
+const DIRECTORY: &str = "checkpoint-directory";
+/// Its name in release 0.1.0.
+const FORMER_DIRECTORY: &str = "reading-directory";
+
+const DISTRUST_SECONDS: i64 = 7 * 24 * 60 * 60;
+const MISSED_CHANGE: &str = "the source has changed, but its change marker has not, so for a week each \
+    run reads it in full. If this recurs, set [source] change_marker = false";
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    #[serde(alias = "version")]
+    cursor: Cursor,
+    settings: Digest,
+    fingerprint: Digest,
+    findings: Vec<Finding>,
+    directory_checksum: Option<u32>,
+}
+
+impl Checkpoint {
+    /// A dry run has none, since it always reads the source.
+    pub fn load(cx: &Context<'_>) -> Option<Self> {
+        cx.writer?;
+        cx.store.get(Key::Checkpoint).ok()?
+    }
+
+    /// Before a full read: whatever that finds or fails at must not be hidden by the next reuse.
+    pub fn forget(writer: &Writer) {
+        (writer.remove(Key::Checkpoint)).unwrap_or_else(|error| error!("{error}"));
+    }
+
+    /// The last run's result, if neither the source nor anything else has changed.
+    pub fn reuse(
+        &self,
+        source: &dyn Source,
+        cx: &Context<'_>,
+    ) -> Result<Option<Candidate>, Failure> {
+        if !self.is_in_date(cx.store)
+            || !cx.may_reuse(self.fingerprint, &self.findings)
+            || source.marker(cx)?.as_ref() != Some(&self.cursor.marker)
+        {
+            return Ok(None);
+        }
+        let (settings, findings) = (Rc::clone(cx.config.settings()), self.findings.clone());
+        Ok(Candidate::unchanged(
+            cx,
+            settings,
+            findings,
+            self.directory(cx.store),
+            Box::new(()),
+        ))
+    }
+
+    /// Whether no time has come that calls for a full read.
+    fn is_in_date(&self, store: &Store) -> bool {
+        let (cursor, now) = (&self.cursor, Timestamp::now().as_second());
+        (cursor.read_at..cursor.due_at).contains(&now)
+            && cursor.next_expiry.is_none_or(|it| now < it)
+            && store.get(Key::MarkerDistrust).unwrap_or(0) <= now
+    }
+
+    fn directory(&self, store: &Store) -> Option<Directory> {
+        let checksum = self.directory_checksum?;
+        let bytes = fs::read(store.state_dir().join(DIRECTORY)).ok()?;
+        (crc32fast::hash(&bytes) == checksum).then_some(())?;
+        Some(encoding::decode(&bytes, Quota::AMPLE).ok()?.directory)
+    }
+
+    /// Stops believing the marker if `next` shows that it misses changes.
+    pub fn check_marker(last: Option<&Self>, next: &Cursor, cx: &Context<'_>) {
+        let has_missed = last.is_some_and(|last| {
+            last.settings == cx.inputs.settings
+                && last.cursor.marker == next.marker
+                && last.cursor.checksum != next.checksum
+        });
+        if has_missed {
+            warn!("{MISSED_CHANGE}");
+        }
+        if let Some(writer) = cx
+            .writer
+            .filter(|_| has_missed || next.coverage == Coverage::Partial)
+        {
+            let until = next.read_at.saturating_add(DISTRUST_SECONDS);
+            (writer.set(Key::MarkerDistrust, &until)).unwrap_or_else(|error| error!("{error}"));
+        }
+    }
+}
+
+/// Becomes the checkpoint, once the cache and the ledger agree with what was read.
+impl FollowUp for Cursor {
+    fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
+        // A server may mend its groups just after a rename, without moving its marker.
+        let may_be_mending =
+            settled.plan.impact.memberships.lost > 0 || !settled.plan.demotions.is_empty();
+        if self.coverage != Coverage::Whole || may_be_mending {
+            return Ok(());
+        }
+        let encoded = settled
+            .directory
+            .and_then(|it| encoding::encode(it, "").ok());
+        let remove = |name| _ = remove_if_there(&cx.store.state_dir().join(name));
+        remove(FORMER_DIRECTORY);
+        match &encoded {
+            Some(bytes) => settled.writer.write_file(DIRECTORY, bytes)?,
+            None => remove(DIRECTORY),
+        }
+        let checkpoint = Checkpoint {
+            cursor: self.clone(),
+            settings: cx.inputs.settings,
+            fingerprint: cx.fingerprint(),
+            findings: settled.findings.into(),
+            directory_checksum: encoded.as_deref().map(crc32fast::hash),
+        };
+        settled.writer.set(Key::Checkpoint, &Some(checkpoint))
+    }
+}

@@ -1,0 +1,128 @@
+//! Making an approved generation the live one.
+
+use jiff::Timestamp;
+use sup_model::generation::View;
+use sup_policy::audit::{Cause, RunLog};
+use sup_policy::guard::Approved;
+use sup_store::{Publication, Succession, Transaction, Writer};
+use tracing::error;
+
+use crate::build::Next;
+use crate::candidate::Settled;
+use crate::context::Context;
+use crate::error::RunError;
+use crate::live::Live;
+use crate::outcome::Verdict;
+
+/// A generation that is live, or that would be if this were no dry run.
+pub struct Committed<'a> {
+    pub verdict: Verdict,
+    approved: &'a Approved<'a>,
+    next: &'a Next,
+    wanted: View<'a>,
+    cx: &'a Context<'a>,
+}
+
+pub fn commit<'a>(
+    approved: &'a Approved<'a>,
+    next: &'a Next,
+    transaction: Transaction,
+    cx: &'a Context<'a>,
+) -> Result<Committed<'a>, RunError> {
+    let is_served = next.baseline().is_some_and(|it| it.is_served);
+    let verdict = match cx.writer {
+        _ if approved.proposal().is_same() && is_served => Verdict::Unchanged,
+        Some(_) => Verdict::Published,
+        None => Verdict::DryRun,
+    };
+    let committed = Committed {
+        verdict,
+        approved,
+        next,
+        wanted: next.open()?,
+        cx,
+    };
+    if let Some(writer) = cx.writer {
+        committed.write(transaction, writer)?;
+    }
+    Ok(committed)
+}
+
+impl Committed<'_> {
+    pub fn live(&self) -> Live<'_> {
+        let plan = self.approved.proposal().plan();
+        Live {
+            fetched: self.next.fetched(),
+            is_forced: self.cx.options.force,
+            ..Live::of_cache(&self.wanted, plan, self.cx.store, self.cx.writer)
+        }
+    }
+
+    fn write(&self, mut transaction: Transaction, writer: &Writer) -> Result<(), RunError> {
+        let lifts_hold = self.cx.options.force && matches!(self.cx.store.hold(), Ok(Some(_)));
+        let mut drafts = None;
+        if self.verdict == Verdict::Published {
+            drafts = writer.draft_approved(self.approved, &self.publication(lifts_hold))?;
+            self.next
+                .settings
+                .targets
+                .announce(self.live(), &mut transaction);
+        }
+        self.next.follow_up.announce(&mut transaction);
+        // After the writes that can fail, and before any id that the cache gives out can be used.
+        writer.commit(transaction)?;
+        match drafts {
+            Some(drafts) => writer.put_in_place(drafts)?,
+            None if lifts_hold => writer.log(&self.log(lifts_hold)),
+            None => {}
+        }
+
+        // The cache is in place, so the next run can make up for what fails from here.
+        if lifts_hold {
+            writer.lift_hold().unwrap_or_else(|error| error!("{error}"));
+        }
+        let needs_directory = self.next.settings.targets.need_directory();
+        let settled = Settled {
+            plan: self.approved.proposal().plan(),
+            findings: &self.next.findings,
+            directory: (self.next.fetched().map(|it| it.directory)).filter(|_| needs_directory),
+            writer,
+        };
+        (self.next.follow_up.confirm(settled, self.cx)).unwrap_or_else(|error| error!("{error}"));
+        Ok(())
+    }
+
+    fn publication(&self, lifts_hold: bool) -> Publication<'_> {
+        let succession = match self.next.baseline() {
+            Some(_) if !self.approved.proposal().is_same() => Succession::Advance,
+            _ => Succession::Repair,
+        };
+        Publication {
+            succession,
+            log: Some(self.log(lifts_hold)),
+        }
+    }
+
+    fn log(&self, lifts_hold: bool) -> RunLog<'_> {
+        let last = self.cx.store.record_to_update().generation;
+        let passed = |objection| format!("passed the guard, although {objection}");
+        let mut remarks = Vec::from_iter(self.approved.overruled.iter().map(passed));
+        if lifts_hold {
+            remarks.push("lifted the hold of the rollback".into());
+        }
+        if self.next.baseline().is_none() && last > 0 {
+            remarks.push("the cache was missing or damaged, so everyone counts as added".into());
+        }
+        RunLog {
+            time: Timestamp::now(),
+            generation: last.saturating_add((self.verdict == Verdict::Published).into()),
+            by: if self.cx.options.force {
+                Cause::ForcedSync
+            } else {
+                Cause::Sync
+            },
+            remarks,
+            plan: self.approved.proposal().plan(),
+        }
+    }
+}

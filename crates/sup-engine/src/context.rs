@@ -1,0 +1,112 @@
+//! What a run has at hand.
+
+use sup_model::checked::Day;
+use sup_model::findings::{Finding, Problem};
+use sup_store::{RunRecord, Store, Writer};
+
+use crate::digest::Digest;
+use crate::inputs::Inputs;
+use crate::settings::Configuration;
+use crate::shutdown::Shutdown;
+
+/// What all runs of one process share.
+#[derive(Clone)]
+pub struct Engine {
+    pub store: Store,
+    pub shutdown: Shutdown,
+    /// Is shown the record of each run that has ended, while the lock is still held.
+    pub observer: fn(&RunRecord, &Store),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub dry_run: bool,
+    /// Pass the guard, and lift the hold of a rollback.
+    pub force: bool,
+    /// Read the whole source, even if it seems unchanged.
+    pub full: bool,
+    /// Publish nothing if any record is refused.
+    pub strict: bool,
+    pub locking: Locking,
+}
+
+/// What a run does while another holds the lock.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Locking {
+    #[default]
+    Fail,
+    /// For a while.
+    Wait,
+    /// As `Wait`, unless another run of this kind is waiting or running.
+    WaitAlone,
+}
+
+pub struct Context<'a> {
+    pub config: &'a dyn Configuration,
+    pub store: &'a Store,
+    /// `None` in a dry run.
+    pub writer: Option<&'a Writer>,
+    pub options: Options,
+    pub shutdown: &'a Shutdown,
+    pub(crate) inputs: Inputs,
+}
+
+impl Engine {
+    pub(crate) fn context<'a>(
+        &'a self,
+        config: &'a dyn Configuration,
+        writer: Option<&'a Writer>,
+        options: Options,
+    ) -> Context<'a> {
+        Context {
+            config,
+            store: &self.store,
+            writer,
+            options,
+            shutdown: &self.shutdown,
+            inputs: Inputs::now(config),
+        }
+    }
+
+    /// For asking an upstream without changing anything.
+    pub fn read_only<'a>(&'a self, config: &'a dyn Configuration) -> Context<'a> {
+        self.context(
+            config,
+            None,
+            Options {
+                dry_run: true,
+                ..Options::default()
+            },
+        )
+    }
+}
+
+impl Context<'_> {
+    /// The day on which the run began.
+    pub fn today(&self) -> Day {
+        self.inputs.today
+    }
+
+    /// While it stays the same, the same records would give the cache that is live now.
+    pub fn fingerprint(&self) -> Digest {
+        self.inputs.fingerprint(self.store)
+    }
+
+    /// Whether the result of a run that ended with this fingerprint and these findings still stands,
+    /// provided that the source has not changed.
+    pub fn may_reuse(&self, fingerprint: Digest, findings: &[Finding]) -> bool {
+        let Options {
+            force,
+            full,
+            strict,
+            ..
+        } = self.options;
+        let needs_full_run = force
+            || full
+            || strict && findings.iter().any(Finding::is_refusal)
+            // Its remedy is a folder, which is not among the inputs.
+            || findings.iter().any(|it| it.problem == Problem::UnsafeHome)
+            || (self.config.settings().targets.iter()).any(|it| it.awaits_source(self.store));
+        self.writer.is_some() && !needs_full_run && fingerprint == self.fingerprint()
+    }
+}

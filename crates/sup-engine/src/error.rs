@@ -1,0 +1,61 @@
+use jiff::Timestamp;
+use sup_io::failure::Failure;
+use sup_io::text::counted;
+use sup_model::nesting::TooManyMemberships;
+use sup_policy::guard::Objection;
+use sup_policy::rollback::ReassignedId;
+use sup_store::StoreError;
+
+/// Why a sync or a rollback did not do all that it should.
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Upstream(#[from] Failure),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Nesting(#[from] TooManyMemberships),
+    #[error("cannot build the cache: {0}")]
+    Encode(#[from] sup_cache::WriteError),
+    #[error("the new cache failed its own check, which is a bug in SUP: {0}")]
+    BuiltBadCache(#[from] sup_cache::Flaw),
+    #[error("{} refused, so --strict publishes nothing", counted(*.0, "record"))]
+    Strict(usize),
+    #[error(
+        "the guard refused this run: {}. The cache is unchanged. Check the source and \
+         `sync --dry-run`; if the change is intended, run `sync --force` once",
+        .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+    )]
+    Guard(Vec<Objection>),
+    #[error(
+        "the rollback of {0} holds, so no change and no revocation is published. Check the \
+         source and `sync --dry-run`, then run `sync --force` once"
+    )]
+    Held(Timestamp),
+    #[error("there is nothing earlier to go back to: only one previous generation is kept")]
+    NothingEarlier,
+    #[error(transparent)]
+    ReassignedId(#[from] ReassignedId),
+    #[error("the cache is up to date, but {0}. The next run tries again")]
+    Targets(String),
+    /// Before it had begun to write.
+    #[error("the run was stopped by a signal")]
+    Cancelled,
+}
+
+impl RunError {
+    /// The `result` of `sync --json`, for a run that got no plan.
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Held(_) => "held",
+            _ => "failed",
+        }
+    }
+}
+
+/// Only the builder's own output is read without a `LiveCache` to blame.
+impl From<sup_cache::Error> for RunError {
+    fn from(error: sup_cache::Error) -> Self {
+        Self::BuiltBadCache(error.into())
+    }
+}

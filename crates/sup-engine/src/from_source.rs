@@ -1,0 +1,126 @@
+//! The upstream that reads a source and admits its records against the ledger.
+
+use std::any::Any;
+use std::mem;
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use sup_cache::Cache;
+use sup_io::failure::Failure;
+use sup_io::parallel::side_by_side;
+use sup_model::records::RawRecords;
+use sup_policy::admit::Admission;
+use sup_policy::ledger::Book;
+use sup_store::Ledger;
+use tracing::warn;
+
+use crate::candidate::{Candidate, FollowUp, Fresh};
+use crate::checkpoint::Checkpoint;
+use crate::context::Context;
+use crate::host::local_accounts;
+use crate::settings::Settings;
+use crate::source::Source;
+use crate::upstream::Upstream;
+
+pub struct FromSource(pub Box<dyn Source>);
+
+impl Upstream for FromSource {
+    fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure> {
+        let last = Checkpoint::load(cx);
+        if let Some(last) = &last
+            && let Some(candidate) = last.reuse(&*self.0, cx)?
+        {
+            return Ok(candidate);
+        }
+        cx.writer.into_iter().for_each(Checkpoint::forget);
+        Candidate::changed(cx, || self.read(last.as_ref(), cx))
+    }
+
+    fn preview(&self, cx: &Context<'_>, book: &mut Book) -> Result<Fresh, Failure> {
+        admit(self.0.fetch(cx)?, book, cx)
+    }
+
+    fn changes_in_pieces(&self) -> bool {
+        self.0.changes_in_pieces()
+    }
+}
+
+impl FromSource {
+    pub fn source<T: Source>(&self) -> Option<&T> {
+        (&*self.0 as &dyn Any).downcast_ref()
+    }
+
+    fn read(&self, last: Option<&Checkpoint>, cx: &Context<'_>) -> Result<Fresh, Failure> {
+        let (settings, store) = (cx.config.settings(), cx.store);
+        if let Some(caution) = self.0.caution(&settings.access) {
+            warn!("{caution}");
+        }
+        let has_ledger = settings.accounts.ledger;
+        let (records, ledger) = side_by_side(
+            || self.0.fetch(cx),
+            || has_ledger.then(|| Ledger::open(store)),
+        );
+        let mut ledger = ledger.transpose()?;
+        (ledger.iter_mut()).try_for_each(|it| check_continuity(it, settings))?;
+        let (mut records, mut blank) = (records?, Book::default());
+        let cursor = records.cursor.take();
+        let fresh = admit(
+            records,
+            ledger.as_mut().map_or(&mut blank, |it| &mut it.book),
+            cx,
+        )?;
+        let follow_up: Box<dyn FollowUp> = match cursor {
+            Some(cursor) => {
+                Checkpoint::check_marker(last, &cursor, cx);
+                Box::new(cursor)
+            }
+            None => Box::new(()),
+        };
+        Ok(Fresh {
+            ledger,
+            follow_up,
+            ..fresh
+        })
+    }
+}
+
+fn check_continuity(ledger: &mut Ledger, settings: &Settings) -> Result<(), Failure> {
+    if ledger.is_new() && settings.accounts.gives_ids_or_names() {
+        ledger.book.notes.awaits_import |= settings.targets.have_published()?;
+    }
+    if ledger.book.notes.awaits_import {
+        warn!(
+            "the ledger was missing beside a cache or a snapshot, so leavers' ids are no longer \
+             reserved, and the pool gives out none. Run `sup-builder ids import` on an `ids export` \
+             or, without one, `sup-builder show passwd | sup-builder ids import -`",
+        );
+    }
+    Ok(())
+}
+
+fn admit(mut records: RawRecords, book: &mut Book, cx: &Context<'_>) -> Result<Fresh, Failure> {
+    let (settings, local) = (Rc::clone(cx.config.settings()), local_accounts()?);
+    let projects = mem::take(&mut records.projects);
+    let gives_ids = settings.accounts.gives_ids_or_names();
+    let live = gives_ids.then(|| cx.store.live().ok()?).flatten();
+    let cache = live.as_ref().and_then(|live| live.cache().ok());
+    let has_id = |cache: &Cache<'_>, id| {
+        matches!(cache.user_by_uid(id), Ok(Some(_)))
+            || matches!(cache.group_by_gid(id), Ok(Some(_)))
+    };
+    let admission = Admission {
+        rules: &settings.accounts,
+        local: &local,
+        is_published: &|id| cache.as_ref().is_some_and(|cache| has_id(cache, id)),
+        now: Timestamp::now().as_second(),
+    };
+    let admitted = admission.admit(records, book).map_err(Failure::fatal)?;
+    Ok(Fresh {
+        settings,
+        admitted,
+        projects,
+        local,
+        ledger: None,
+        follow_up: Box::new(()),
+    })
+}

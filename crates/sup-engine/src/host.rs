@@ -1,0 +1,30 @@
+//! What the decisions need to know of this host.
+
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
+
+use sup_io::failure::Failure;
+use sup_io::text;
+use sup_model::checked::Day;
+use sup_policy::local_accounts::LocalAccounts;
+
+pub fn today() -> Day {
+    Day::at(SystemTime::now())
+}
+
+/// Reads the files themselves: NSS would answer with SUP's own users too.
+pub fn local_accounts() -> Result<LocalAccounts, Failure> {
+    let read = |path: &str| match text::read(Path::new(path)) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        read => read.map_err(|cause| {
+            Failure::fatal(format!(
+                "cannot read {path}, so a clash with a local account would go unseen: {cause}"
+            ))
+        }),
+    };
+    Ok(LocalAccounts::parse(
+        &read("/etc/passwd")?,
+        &read("/etc/group")?,
+    ))
+}

@@ -1,0 +1,45 @@
+//! All that a cache depends on besides its source. While that and the source stay the same, a run
+//! has nothing to build.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use sup_cache::file::PASSWORDS_NAME;
+use sup_model::checked::Day;
+use sup_store::{Ledger, Store};
+
+use crate::digest::Digest;
+use crate::host::today;
+use crate::settings::Configuration;
+
+/// They are taken before the cache is made.
+pub struct Inputs {
+    pub today: Day,
+    /// The configuration, and the program that reads it.
+    pub settings: Digest,
+    digest: Digest,
+}
+
+impl Inputs {
+    pub fn now(config: &dyn Configuration) -> Self {
+        let files = ["/etc/passwd", "/etc/group"].map(|path| fs::read(path).unwrap_or_default());
+        let today = today();
+        let settings = format!("{} {}", env!("CARGO_PKG_VERSION"), config.as_written());
+        let rest = format!("{today} {settings}");
+        Self {
+            today,
+            settings: Digest::of(settings.as_bytes()),
+            digest: Digest::of(&[&files[0], &files[1], rest.as_bytes()].join(&0)),
+        }
+    }
+
+    /// With the builder's own files as they are now, which any write or `chmod` changes.
+    pub fn fingerprint(&self, store: &Store) -> Digest {
+        let passwords = store.cache_path().with_file_name(PASSWORDS_NAME);
+        let files = [store.cache_path(), passwords, Ledger::path(store)].map(|path| {
+            let file = path.metadata().ok()?;
+            Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+        });
+        Digest::of(format!("{} {files:?}", self.digest.short()).as_bytes())
+    }
+}

@@ -1,0 +1,57 @@
+//! One run, from an [`Upstream`] through the guard and the store to the [`Target`]s. Start reading
+//! at `run.rs`.
+//!
+//! It knows no particular source or target: they implement its traits, and the command wires them
+//! together. It depends on `sup-store` and what that depends on, and on no HTTP or LDAP crate.
+
+#![forbid(unsafe_code)]
+#![cfg_attr(
+    not(test),
+    deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
+
+mod baseline;
+mod build;
+mod candidate;
+mod checkpoint;
+mod checks;
+mod commit;
+mod context;
+mod digest;
+mod error;
+mod from_source;
+mod guard_window;
+mod host;
+mod inputs;
+mod live;
+mod outcome;
+mod progress;
+mod report;
+mod rollback;
+mod run;
+mod run_record;
+mod settings;
+mod shutdown;
+mod source;
+mod sync;
+mod target;
+mod upstream;
+
+pub use build::Next;
+pub use candidate::{Candidate, FollowUp, Fresh, Settled};
+pub use checks::{Checks, Level, Observation, split_remedy};
+pub use context::{Context, Engine, Locking, Options};
+pub use digest::Digest;
+pub use error::RunError;
+pub use from_source::FromSource;
+pub use host::{local_accounts, today};
+pub use live::{Fetched, Live};
+pub use outcome::{Run, Verdict, target_failure};
+pub use progress::Progress;
+pub use report::{Scope, TargetError, TargetReport};
+pub use rollback::Rollback;
+pub use settings::{Configuration, Settings};
+pub use shutdown::Shutdown;
+pub use source::{Source, SourceKind};
+pub use target::{Subject, Target, TargetKind, Targets};
+pub use upstream::{Freshness, Upstream};

@@ -1,0 +1,63 @@
+//! The settings that a run follows, whatever file they came from.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use sup_cache::Contents;
+use sup_config::ConfigError;
+use sup_model::checked::Day;
+use sup_model::directory::Directory;
+use sup_model::findings::Finding;
+use sup_model::nesting::TooManyMemberships;
+use sup_policy::access::{Access, Node, SudoGroup};
+use sup_policy::accounts::Accounts;
+use sup_policy::guard::Guard;
+use sup_policy::local_accounts::LocalAccounts;
+
+use crate::target::Targets;
+
+pub struct Settings {
+    pub accounts: Accounts,
+    pub access: Access,
+    pub guard: Guard,
+    pub sudo_group: Option<SudoGroup>,
+    /// Whether a first login would make this folder, and must not.
+    pub is_unsafe_home: fn(&str) -> bool,
+    /// The directory is another host's work, so this one's `min_id` and the like are yet to be applied.
+    pub is_admitted_elsewhere: bool,
+    pub targets: Targets,
+    pub metrics_file: Option<PathBuf>,
+}
+
+pub trait Configuration {
+    /// As this host's own files have them.
+    fn settings(&self) -> &Rc<Settings>;
+
+    /// With a cluster's `defaults`, in TOML, for the keys that this host does not set.
+    fn settings_under(&self, defaults: &str) -> Result<Rc<Settings>, ConfigError>;
+
+    /// Differs whenever a setting does. It holds no secret.
+    fn as_written(&self) -> String;
+}
+
+impl Settings {
+    /// This host's view of the directory: what its cache is to hold.
+    pub fn view<'a>(
+        &'a self,
+        local: &'a LocalAccounts,
+        directory: &'a Directory,
+        today: Day,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Contents<'a>, TooManyMemberships> {
+        let node = Node {
+            access: &self.access,
+            rules: &self.accounts,
+            local,
+            sudo_group: self.sudo_group.as_ref(),
+            is_unsafe_home: self.is_unsafe_home,
+            was_admitted_elsewhere: self.is_admitted_elsewhere,
+            today,
+        };
+        node.view(directory, findings)
+    }
+}

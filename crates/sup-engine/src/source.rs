@@ -1,0 +1,39 @@
+//! Sources. Each knows one protocol, and yields raw records: all of them, or an error.
+
+use std::any::Any;
+
+use sup_config::{ConfigError, Section};
+use sup_io::failure::Failure;
+use sup_model::records::RawRecords;
+use sup_policy::access::Access;
+use sup_policy::accounts::SourceDefaults;
+
+use crate::context::Context;
+
+pub trait Source: Any {
+    fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure>;
+
+    /// Cheap to ask for, and different after any change. `None` if the source has no such thing.
+    /// One that has it gives its records a cursor.
+    fn marker(&self, _cx: &Context<'_>) -> Result<Option<String>, Failure> {
+        Ok(None)
+    }
+
+    /// Whether changes come one by one, so that the guard must weigh the latest runs together.
+    fn changes_in_pieces(&self) -> bool {
+        false
+    }
+
+    /// A warning for each run, if its settings and `[access]` may let in more than was meant.
+    fn caution(&self, _access: &Access) -> Option<&'static str> {
+        None
+    }
+}
+
+/// A value of `[source] type`: the keys that it adds, and how to read them.
+pub struct SourceKind {
+    pub name: &'static str,
+    pub keys: &'static [&'static [&'static str]],
+    pub defaults: SourceDefaults,
+    pub read: fn(&Section<'_>) -> Result<Box<dyn Source>, ConfigError>,
+}

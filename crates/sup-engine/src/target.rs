@@ -1,0 +1,133 @@
+//! Targets: what else follows the cache. Each compares the real state with the wanted one, so one
+//! that fails is tried again by the next run, whether or not the directory has changed.
+
+use std::any::Any;
+
+use sup_config::{ConfigError, Section};
+use sup_io::failure::Failure;
+use sup_model::directory::Directory;
+use sup_store::{Store, Transaction};
+
+use crate::checks::{Checks, Observation};
+use crate::live::Live;
+use crate::report::{Scope, TargetError, TargetReport};
+
+pub trait Target: Any {
+    fn name(&self) -> &'static str;
+
+    fn scope(&self) -> Scope {
+        Scope::Service
+    }
+
+    /// Brings the target in line, and reports each change once it is made.
+    fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError>;
+
+    /// Its part in `doctor`.
+    fn check(&self, _live: Live<'_>) -> Vec<Observation> {
+        Vec::new()
+    }
+
+    /// Its lines about a user or a group in `explain`.
+    fn explain(&self, _subject: Subject<'_>, _live: Live<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Notes what it must not forget if the run dies once the cache is replaced.
+    fn announce(&self, _live: Live<'_>, _transaction: &mut Transaction) {}
+
+    /// A target with nothing to follow is left out of a run's output.
+    fn is_in_use(&self, _store: &Store) -> bool {
+        true
+    }
+
+    /// Whether it has work left that only a fresh read of the source can settle.
+    fn awaits_source(&self, _store: &Store) -> bool {
+        false
+    }
+
+    /// What it last sent to other nodes, for the guard.
+    fn last_published(&self, _store: &Store) -> Option<Directory> {
+        None
+    }
+
+    /// Whether other nodes may hold ids that an earlier ledger gave out.
+    fn has_published(&self) -> Result<bool, Failure> {
+        Ok(false)
+    }
+
+    /// Applies it, with any error in the report.
+    fn report(&self, live: Live<'_>) -> TargetReport {
+        let mut report = TargetReport::new(self.name(), self.scope());
+        report.attempt(|report| self.apply(live, report));
+        report
+    }
+
+    /// A `check` that is a dry run, and says `if_well` if there is nothing to do.
+    fn check_by_dry_run(&self, live: Live<'_>, if_well: &str) -> Vec<Observation> {
+        let mut checks = Checks::default();
+        checks.check(self.name(), if_well, |checks| {
+            checks.dry_run(&self.report(live));
+            Ok(())
+        });
+        checks.observations
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    User(&'a str),
+    Group(&'a str),
+}
+
+/// The keys of `[target.NAME]`, and how to read them.
+pub struct TargetKind {
+    pub name: &'static str,
+    pub keys: &'static [&'static [&'static str]],
+    pub read: fn(&Section<'_>) -> Result<Box<dyn Target>, ConfigError>,
+}
+
+/// In the order in which they are applied.
+pub struct Targets(Vec<Box<dyn Target>>);
+
+impl Targets {
+    /// This host comes first, so that no slow server holds up a revocation.
+    pub fn new(mut targets: Vec<Box<dyn Target>>) -> Self {
+        targets.sort_by_key(|it| it.scope() != Scope::Host);
+        Self(targets)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &dyn Target> {
+        self.0.iter().map(Box::as_ref)
+    }
+
+    pub fn find<T: Target>(&self) -> Option<&T> {
+        self.iter().find_map(|it| (it as &dyn Any).downcast_ref())
+    }
+
+    /// Whether any needs the directory, and not the cache alone.
+    pub fn need_directory(&self) -> bool {
+        self.iter().any(|it| it.scope() != Scope::Host)
+    }
+
+    pub fn apply(&self, live: Live<'_>) -> Vec<TargetReport> {
+        apply(self.iter(), live)
+    }
+
+    pub fn apply_to_host(&self, live: Live<'_>) -> Vec<TargetReport> {
+        apply(self.iter().filter(|it| it.scope() == Scope::Host), live)
+    }
+
+    pub(crate) fn announce(&self, live: Live<'_>, transaction: &mut Transaction) {
+        self.iter().for_each(|it| it.announce(live, transaction));
+    }
+
+    pub(crate) fn have_published(&self) -> Result<bool, Failure> {
+        self.iter()
+            .try_fold(false, |found, it| Ok(found || it.has_published()?))
+    }
+}
+
+fn apply<'a>(targets: impl Iterator<Item = &'a dyn Target>, live: Live<'_>) -> Vec<TargetReport> {
+    let in_use = targets.filter(|it| it.is_in_use(live.store));
+    in_use.map(|it| it.report(live)).collect()
+}

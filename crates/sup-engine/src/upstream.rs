@@ -1,0 +1,43 @@
+//! Where a run's directory comes from: a source and the ledger, or another host.
+
+use std::rc::Rc;
+
+use sup_io::failure::Failure;
+use sup_model::stamp::Stamp;
+use sup_policy::ledger::Book;
+use sup_store::Store;
+
+use crate::candidate::{Candidate, Fresh};
+use crate::context::Context;
+use crate::settings::Settings;
+
+pub trait Upstream {
+    fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure>;
+
+    /// Reads it whole, with `book` in place of the ledger, and remembers nothing.
+    fn preview(&self, cx: &Context<'_>, book: &mut Book) -> Result<Fresh, Failure>;
+
+    /// Whether changes come one by one, so that the guard must weigh the latest runs together.
+    fn changes_in_pieces(&self) -> bool {
+        false
+    }
+
+    /// Those that the live cache was made under, for a run that gets no candidate. `None` if they
+    /// are not known.
+    fn last_settings(&self, cx: &Context<'_>) -> Option<Rc<Settings>> {
+        Some(Rc::clone(cx.config.settings()))
+    }
+
+    /// Asked after every run, whatever became of it, since it matters most on a host that is cut off.
+    fn freshness(&self, _store: &Store) -> Freshness {
+        Freshness::default()
+    }
+}
+
+/// How old the live directory is, where another host vouches for it.
+#[derive(Default)]
+pub struct Freshness {
+    pub stamp: Option<Stamp>,
+    /// After this second since 1970, nobody's keys work.
+    pub keys_expire_at: Option<i64>,
+}

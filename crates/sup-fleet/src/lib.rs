@@ -1,0 +1,24 @@
+//! Signed snapshots, which carry a `Directory` from one `publisher` to each `subscriber`.
+//! `docs/development/snapshot-format.md` gives their bytes.
+//!
+//! It depends on `sup-engine`, for the `Upstream` and `Target` traits, and on `sup-net`, and on no
+//! other source or target.
+
+#![forbid(unsafe_code)]
+#![cfg_attr(
+    not(test),
+    deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
+
+pub mod body;
+mod error;
+mod header;
+mod keys;
+mod place;
+pub mod publisher;
+pub mod subscriber;
+mod transport;
+
+pub use error::{Flaw, SnapshotError};
+pub use header::Header;
+pub use keys::{PublicKey, SigningKey};

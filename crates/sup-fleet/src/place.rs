@@ -1,0 +1,63 @@
+//! Where a snapshot lies.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use sup_config::Setting;
+use sup_net::http::HttpUrl;
+use sup_net::s3::{ObjectName, is_plain_name};
+use url::Url;
+
+/// Of the snapshot, where a URL names only a folder.
+const USUAL_NAME: &str = "sup.snapshot";
+
+pub enum Place {
+    File(PathBuf),
+    Web(HttpUrl),
+    Bucket(String, ObjectName),
+}
+
+impl Setting for Place {
+    const EXPECTED: &'static str =
+        "a URL in quotes that starts with file:///, https://, http:// or s3://";
+
+    fn read(value: &toml::Value) -> Result<Self, String> {
+        let mut url = Url::parse(Self::text(value)?).map_err(|_| Self::mismatch())?;
+        let is_folder = url.scheme() == "file" && url.to_file_path().is_ok_and(|it| it.is_dir());
+        if is_folder || url.path().is_empty() || url.path().ends_with('/') {
+            url.set_path(&format!(
+                "{}/{USUAL_NAME}",
+                url.path().trim_end_matches('/')
+            ));
+        }
+        let place = match url.scheme() {
+            "file" => url.to_file_path().ok().map(Self::File),
+            "s3" => {
+                let is_bare =
+                    url.username().is_empty() && url.password().is_none() && url.port().is_none();
+                let bucket = url.host_str().filter(|name| is_bare && is_plain_name(name));
+                (bucket.zip(ObjectName::of_url_path(url.path())))
+                    .map(|(bucket, name)| Self::Bucket(bucket.into(), name))
+            }
+            _ => HttpUrl::parse(url.as_str()).map(Self::Web),
+        };
+        place.ok_or_else(Self::mismatch)
+    }
+
+    fn redacted(&self) -> Option<String> {
+        match self {
+            Self::Web(url) => url.redacted(),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            Self::Web(url) => url.fmt(f),
+            Self::Bucket(bucket, name) => write!(f, "s3://{bucket}/{name}"),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What a publisher keeps: which snapshots are its own, and the body that goes with the live cache
+//! and with the previous one, so that a rollback reaches the nodes.
+
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+use sup_engine::{Digest, Live, TargetError};
+use sup_io::quota::Quota;
+use sup_model::directory::Directory;
+use sup_model::encoding;
+use sup_store::{Key, Store, StoreError, Writer};
+
+use crate::body;
+use crate::header::{Header, Signature};
+
+const BODY_PREFIX: &str = "publisher-body-";
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Archive {
+    /// The highest that has been signed.
+    pub serial: u64,
+    /// Of the last that was seen in place, and of the one that was to replace it.
+    signatures: Vec<Signature>,
+    /// The latest first.
+    bodies: Vec<Body>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Body {
+    cache: Digest,
+    /// Of what it unpacks to, which spares packing it in every run.
+    plain: Digest,
+    pub digest: Digest,
+}
+
+impl Archive {
+    /// Without a sound entry, what is in place counts as another publisher's.
+    pub fn load(store: &Store) -> Self {
+        store.get(Key::Publisher).unwrap_or_default()
+    }
+
+    pub fn has_signed(&self, signature: &Signature) -> bool {
+        self.signatures.contains(signature)
+    }
+
+    /// Before `next` is written, so that it is known as this publisher's whatever happens.
+    pub fn announce(
+        &mut self,
+        next: &Header,
+        replaced: Option<&Header>,
+        writer: &Writer,
+    ) -> Result<(), StoreError> {
+        let headers = replaced.into_iter().chain([next]);
+        self.signatures = headers.map(|it| it.signature.clone()).collect();
+        self.serial = next.stamp.serial;
+        writer.set(Key::Publisher, self)
+    }
+
+    pub fn latest(&self, store: &Store) -> Option<Directory> {
+        let packed = self.bodies.first()?.packed(store).ok()?;
+        Some(body::unpack(&packed, Quota::AMPLE).ok()?.directory)
+    }
+
+    /// Makes and keeps it, or in a rollback finds it.
+    pub fn body_for(&mut self, live: Live<'_>, defaults: &str) -> Result<Body, TargetError> {
+        let cache = Digest::of(live.wanted.bytes);
+        let body = match live.fetched() {
+            Some(fetched) => self.make(&encoding::encode(fetched.directory, defaults)?, cache, live)?,
+            None => *(self.bodies.iter().find(|it| it.cache == cache))
+                .ok_or("no snapshot is kept for this generation, so the nodes stay as they are. Run `sync --force` once the source is right")?,
+        };
+        if let Some(writer) = live.writer().filter(|_| self.bodies.first() != Some(&body)) {
+            let previous = self.bodies.iter().find(|it| it.cache != cache).copied();
+            self.bodies = [body].into_iter().chain(previous).collect();
+            writer.set(Key::Publisher, self)?;
+            self.remove_others(live.store);
+        }
+        Ok(body)
+    }
+
+    fn make(&self, plain: &[u8], cache: Digest, live: Live<'_>) -> Result<Body, TargetError> {
+        let plain_digest = Digest::of(plain);
+        let mut kept = self.bodies.iter();
+        if let Some(kept) =
+            kept.find(|it| it.plain == plain_digest && it.packed(live.store).is_ok())
+        {
+            return Ok(Body { cache, ..*kept });
+        }
+        let packed = body::pack(plain)?;
+        let body = Body {
+            cache,
+            plain: plain_digest,
+            digest: Digest::of(&packed),
+        };
+        (live.writer().iter())
+            .try_for_each(|writer| writer.write_file(&body.file_name(), &packed))?;
+        Ok(body)
+    }
+
+    fn remove_others(&self, store: &Store) {
+        for entry in fs::read_dir(store.state_dir())
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.contains(BODY_PREFIX) && self.bodies.iter().all(|it| it.file_name() != name) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+}
+
+impl Body {
+    fn file_name(&self) -> String {
+        format!("{BODY_PREFIX}{}", self.digest.short())
+    }
+
+    pub fn packed(&self, store: &Store) -> io::Result<Vec<u8>> {
+        let path = store.state_dir().join(self.file_name());
+        let packed = fs::read(&path)
+            .ok()
+            .filter(|packed| Digest::of(packed) == self.digest);
+        packed.ok_or_else(|| io::Error::other(format!("{} is missing or damaged", path.display())))
+    }
+}

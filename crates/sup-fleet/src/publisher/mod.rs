@@ -1,0 +1,205 @@
+//! `[target.snapshot]`: publishes the whole `Directory`, signed, for nodes to fetch.
+
+mod archive;
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use sup_config::{ConfigError, Secret, Section};
+use sup_engine::{Live, Observation, Scope, Target, TargetError, TargetKind, TargetReport};
+use sup_io::failure::Failure;
+use sup_io::text::Printable;
+use sup_model::directory::Directory;
+use sup_model::stamp::Stamp;
+use sup_net::http::ClientSettings;
+use sup_net::s3::{Service, is_plain_name};
+use sup_store::Store;
+
+use crate::header::Header;
+use crate::keys::SigningKey;
+use crate::place::Place;
+use crate::transport::{Ask, Download, Transport, Validator};
+use archive::Archive;
+
+pub const KIND: TargetKind = TargetKind {
+    name: "snapshot",
+    keys: &[
+        &[
+            "url",
+            "signing_key_file",
+            "signing_key_env",
+            "cluster",
+            "resign_after",
+        ],
+        Service::KEYS,
+        ClientSettings::KEYS,
+    ],
+    read: |section| Ok(Box::new(Publisher::read(section)?)),
+};
+
+/// A serial is about the time in seconds. One far beyond that is forged, and following it could use
+/// up all that are left.
+const FURTHEST_SERIAL_AHEAD: u64 = 1 << 24;
+
+struct Publisher {
+    place: Place,
+    key: Secret,
+    cluster: String,
+    resign_after: Duration,
+    /// `[access]` and `[node]`, as TOML.
+    defaults: String,
+    transport: Transport,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{0} holds {1}, which this publisher did not write. Run one publisher only. To take its place, \
+     make sure of the ledger and run `sync --force` once"
+)]
+struct Foreign(String, String);
+
+/// What is at the place now.
+struct Current {
+    /// `None` for a file of another kind.
+    header: Option<Header>,
+    size: u64,
+    validator: Option<Validator>,
+}
+
+impl Publisher {
+    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        let place = section.require("url")?;
+        if matches!(place, Place::Web(_)) {
+            let why = "must start with file:/// or s3://. For a web server, name the folder that it serves";
+            return Err(section.invalid("url", why));
+        }
+        let cluster: String = section.get_or("cluster", "default")?;
+        if !is_plain_name(&cluster) || cluster.len() > 255 {
+            return Err(section.invalid("cluster", "must be at most 255 letters, digits and . _ -"));
+        }
+        let no_key = || {
+            section.missing(
+                "signing_key_file",
+                "a file that `sup-builder keygen` has made",
+            )
+        };
+        Ok(Self {
+            key: Secret::read(section, "signing_key")?.ok_or_else(no_key)?,
+            resign_after: section.get_or("resign_after", "1h")?,
+            defaults: section.cluster_defaults(),
+            transport: Transport::read(section, "target.snapshot", std::slice::from_ref(&place))?,
+            place,
+            cluster,
+        })
+    }
+
+    fn current(&self) -> Result<Option<Current>, Failure> {
+        let Download::Found {
+            bytes,
+            size,
+            validator,
+        } = self.transport.get(&self.place, Ask::Header)?
+        else {
+            return Ok(None);
+        };
+        let header = Header::parse(&bytes).ok();
+        Ok(Some(Current {
+            header,
+            size,
+            validator,
+        }))
+    }
+
+    fn foreign(&self, current: &Current) -> Foreign {
+        let what = current
+            .header
+            .as_ref()
+            .map_or("a file".into(), |Header { stamp, .. }| {
+                let time = Timestamp::from_second(stamp.signed_at).unwrap_or_default();
+                format!(
+                    "serial {} of \"{}\", signed at {time}",
+                    stamp.serial,
+                    Printable(&stamp.cluster)
+                )
+            });
+        Foreign(self.place.to_string(), what)
+    }
+}
+
+impl Target for Publisher {
+    fn name(&self) -> &'static str {
+        KIND.name
+    }
+
+    fn scope(&self) -> Scope {
+        Scope::Fleet
+    }
+
+    fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
+        let mut archive = Archive::load(live.store);
+        let body = archive.body_for(live, &self.defaults)?;
+        let key = SigningKey::load(&self.key)?;
+        let current = self.current()?;
+        let header = current.as_ref().and_then(|it| it.header.as_ref());
+        let own = header.filter(|it| archive.has_signed(&it.signature));
+        if let Some(current) = current
+            .as_ref()
+            .filter(|_| own.is_none() && !live.is_forced)
+        {
+            return Err(self.foreign(current).into());
+        }
+
+        let now = Timestamp::now().as_second();
+        let is_same = own.is_some_and(|it| {
+            (it.body_digest, it.key, &it.stamp.cluster)
+                == (body.digest, key.public(), &self.cluster)
+                && current
+                    .as_ref()
+                    .is_some_and(|current| current.size == it.snapshot_len())
+        });
+        let is_fresh = own.is_some_and(|it| {
+            Duration::from_secs(now.abs_diff(it.stamp.signed_at)) < self.resign_after
+        });
+        if is_same && is_fresh && !live.is_forced {
+            return Ok(());
+        }
+        // By the clock, a publisher that is restored from a backup still goes on above what nodes have had.
+        let clock = now.unsigned_abs();
+        let theirs = header.map_or(0, |it| it.stamp.serial.min(clock + FURTHEST_SERIAL_AHEAD));
+        let serial = archive.serial.max(theirs).max(clock).saturating_add(1);
+        if let Some(writer) = live.writer() {
+            let (cluster, packed) = (self.cluster.clone(), body.packed(live.store)?);
+            let next = Header::sign(
+                Stamp {
+                    cluster,
+                    serial,
+                    signed_at: now,
+                },
+                &packed,
+                &key,
+            );
+            archive.announce(&next, own, writer)?;
+            let seen = current.as_ref().and_then(|it| it.validator.as_ref());
+            self.transport
+                .put(&self.place, &next.with_body(&packed), seen)?;
+        }
+        let verb = if is_same { "sign again" } else { "write" };
+        report
+            .changes
+            .push(format!("{verb} {}, serial {serial}", self.place));
+        Ok(())
+    }
+
+    fn check(&self, live: Live<'_>) -> Vec<Observation> {
+        let if_well = format!("{} is up to date", self.place);
+        self.check_by_dry_run(live, &if_well)
+    }
+
+    fn last_published(&self, store: &Store) -> Option<Directory> {
+        Archive::load(store).latest(store)
+    }
+
+    fn has_published(&self) -> Result<bool, Failure> {
+        Ok(self.current()?.is_some_and(|it| it.header.is_some()))
+    }
+}

@@ -1,0 +1,104 @@
+//! What a node remembers of the last snapshot that it applied, and its copy of that.
+
+use std::fs::{self, File};
+use std::io::Read;
+
+use serde::{Deserialize, Serialize};
+use sup_engine::Digest;
+use sup_io::quota::Quota;
+use sup_model::encoding::Contents;
+use sup_model::findings::Finding;
+use sup_model::stamp::Stamp;
+use sup_store::{Key, Store, StoreError, Writer};
+
+use super::delivery::Delivery;
+use crate::body;
+use crate::header::{Header, Signature};
+use crate::transport::Validator;
+
+const COPY: &str = "snapshot";
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Applied {
+    pub stamp: Stamp,
+    pub signature: Signature,
+    pub place: String,
+    pub validator: Option<Validator>,
+    /// The cluster's `[access]` and `[node]`, as TOML.
+    pub defaults: String,
+    pub basis: Basis,
+}
+
+/// What the cache was made from besides the snapshot, and what came of it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Basis {
+    pub day: i32,
+    /// While it stays the same, the cache would come out the same.
+    pub fingerprint: Digest,
+    /// Kept as text, so that this outlives a release with other findings.
+    findings: Option<String>,
+}
+
+impl Basis {
+    pub fn new(day: i32, fingerprint: Digest, findings: &[Finding]) -> Self {
+        let findings = Vec::from_iter(findings.iter().map(|it| (it.kind, &it.name, &it.problem)));
+        Self {
+            day,
+            fingerprint,
+            findings: serde_json::to_string(&findings).ok(),
+        }
+    }
+
+    pub fn findings(&self) -> Option<Vec<Finding>> {
+        let findings: Vec<(_, String, _)> = serde_json::from_str(self.findings.as_ref()?).ok()?;
+        Some(
+            findings
+                .into_iter()
+                .map(|(kind, name, problem)| Finding::new(kind, &name, problem))
+                .collect(),
+        )
+    }
+}
+
+impl Applied {
+    pub fn load(store: &Store) -> Option<Self> {
+        store.get(Key::AppliedSnapshot).ok()?
+    }
+
+    /// The copy first, so that the entry never vouches for one that is not there.
+    pub fn keep(
+        delivery: &Delivery,
+        defaults: &str,
+        basis: Basis,
+        writer: &Writer,
+    ) -> Result<(), StoreError> {
+        let applied = Some(Self {
+            stamp: delivery.header.stamp.clone(),
+            signature: delivery.header.signature.clone(),
+            place: delivery.place.clone(),
+            validator: delivery.validator.clone(),
+            defaults: defaults.into(),
+            basis,
+        });
+        (delivery.bytes.iter()).try_for_each(|bytes| writer.write_file(COPY, bytes))?;
+
+        writer.set(Key::AppliedSnapshot, &applied)
+    }
+
+    /// That of the copy, if it is the one that was applied.
+    pub fn header(&self, store: &Store) -> Option<Header> {
+        let (copy, mut start) = (File::open(store.state_dir().join(COPY)).ok()?, Vec::new());
+        copy.take(Header::MOST_BYTES as u64)
+            .read_to_end(&mut start)
+            .ok()?;
+        Header::parse(&start)
+            .ok()
+            .filter(|header| header.signature == self.signature)
+    }
+
+    /// `None` if the copy is damaged.
+    pub fn kept_contents(store: &Store, header: &Header) -> Option<Contents> {
+        let bytes = fs::read(store.state_dir().join(COPY)).ok()?;
+        body::unpack(header.body(&bytes).ok()?, Quota::AMPLE).ok()
+    }
+}

@@ -1,0 +1,166 @@
+//! A snapshot as a run's upstream. It brings a whole `Directory`, so it needs no ledger.
+
+use std::rc::Rc;
+
+use sup_config::{ConfigError, Section};
+use sup_engine::{
+    Candidate, Context, FollowUp, Fresh, Freshness, Settings, Settled, Upstream, local_accounts,
+};
+use sup_io::failure::Failure;
+use sup_io::quota::Quota;
+use sup_model::checked::Day;
+use sup_model::directory::Directory;
+use sup_model::generation::{Generation, View};
+use sup_model::origin::Origin;
+use sup_model::records::Projects;
+use sup_net::http::ClientSettings;
+use sup_net::s3::Service;
+use sup_policy::accounts::Accounts;
+use sup_policy::admit::Admitted;
+use sup_policy::ledger::Book;
+use sup_policy::plan::{Impact, Plan};
+use sup_store::{Store, StoreError, Transaction};
+
+use super::applied::{Applied, Basis};
+use super::delivery::Delivery;
+use super::floor::Floor;
+use super::subscription::Subscription;
+use crate::error::Flaw;
+
+pub struct Subscriber(Subscription);
+
+impl Subscriber {
+    pub const TYPE: &str = "snapshot";
+    pub const KEYS: &[&[&str]] = &[
+        &["url", "public_keys", "cluster", "max_age"],
+        Service::KEYS,
+        ClientSettings::KEYS,
+        Quota::KEYS,
+    ];
+
+    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        Subscription::read(section).map(Self)
+    }
+
+    /// The cluster's defaults, in TOML, as the last snapshot had them.
+    pub fn last_defaults(&self, store: &Store) -> Option<String> {
+        Some(Applied::load(store)?.defaults)
+    }
+
+    fn open(&self, mut delivery: Delivery, cx: &Context<'_>) -> Result<Fresh, Failure> {
+        let local = local_accounts()?;
+        let contents = self.0.open(&mut delivery, cx.store)?;
+        let settings = cx.config.settings_under(&contents.defaults);
+        let settings =
+            settings.map_err(|error| delivery.flawed(Flaw::BadDefaults(error.into())))?;
+        let directory = with_own_homes(contents.directory, &settings.accounts);
+        Ok(Fresh {
+            settings,
+            admitted: Admitted {
+                user_origins: vec![Some(Origin::Snapshot); directory.users.len()],
+                group_origins: vec![Some(Origin::Snapshot); directory.groups.len()],
+                findings: Vec::new(),
+                directory,
+            },
+            projects: Projects::new(),
+            local,
+            ledger: None,
+            follow_up: Box::new(Received {
+                delivery,
+                defaults: contents.defaults,
+            }),
+        })
+    }
+}
+
+impl Upstream for Subscriber {
+    fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure> {
+        let delivery = self.0.poll(cx.store)?;
+        reuse(&delivery, cx).map_or_else(|| Candidate::changed(cx, || self.open(delivery, cx)), Ok)
+    }
+
+    fn preview(&self, cx: &Context<'_>, _: &mut Book) -> Result<Fresh, Failure> {
+        self.open(self.0.poll(cx.store)?, cx)
+    }
+
+    /// Without the cluster's defaults, each switch would seem to be off.
+    fn last_settings(&self, cx: &Context<'_>) -> Option<Rc<Settings>> {
+        cx.config
+            .settings_under(&self.last_defaults(cx.store)?)
+            .ok()
+    }
+
+    fn freshness(&self, store: &Store) -> Freshness {
+        let stamp = Applied::load(store).map(|applied| applied.stamp);
+        let signed_at = stamp.as_ref().map_or(0, |stamp| stamp.signed_at);
+        Freshness {
+            keys_expire_at: (self.0.max_age)
+                .map(|age| signed_at.saturating_add_unsigned(age.as_secs())),
+            stamp,
+        }
+    }
+}
+
+/// The last run's result, if nothing that the cache depends on has changed. Most polls end here.
+fn reuse(delivery: &Delivery, cx: &Context<'_>) -> Option<Candidate> {
+    let applied = Applied::load(cx.store).filter(|it| it.signature == delivery.header.signature)?;
+    let findings =
+        (applied.basis.findings()).filter(|it| cx.may_reuse(applied.basis.fingerprint, it))?;
+    let settings = cx.config.settings_under(&applied.defaults).ok()?;
+    let received = Received {
+        delivery: delivery.clone(),
+        defaults: applied.defaults,
+    };
+    Candidate::unchanged(cx, settings, findings, None, Box::new(received))
+}
+
+/// A snapshot on its way into the cache.
+struct Received {
+    delivery: Delivery,
+    defaults: String,
+}
+
+impl FollowUp for Received {
+    /// The last snapshot is applied again, as on its day. All else the publisher has judged.
+    fn own_impact(&self, live: &View<'_>, all: &Impact, cx: &Context<'_>) -> Option<Impact> {
+        let applied = Applied::load(cx.store)?;
+        let contents = Applied::kept_contents(cx.store, &applied.header(cx.store)?)?;
+        let settings = cx.config.settings_under(&contents.defaults).ok()?;
+        let (local, day) = (local_accounts().ok()?, Day::new(applied.basis.day.into())?);
+        let directory = with_own_homes(contents.directory, &settings.accounts);
+        let contents = settings
+            .view(&local, &directory, day, &mut Vec::new())
+            .ok()?;
+        let again = Generation::encode(&contents).ok()?;
+        let mut own = Plan::between(Some(live), &again.open().ok()?, &directory.lineage)
+            .ok()?
+            .impact;
+        // The publisher does not know that this node's own groups give root.
+        if cx.config.settings().access.grants_sudo() {
+            own.sudoers_added = all.sudoers_added;
+        }
+        Some(own)
+    }
+
+    fn announce(&self, transaction: &mut Transaction) {
+        Floor::raise(&self.delivery.header, transaction);
+    }
+
+    fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
+        let basis = Basis::new(cx.today().get(), cx.fingerprint(), settled.findings);
+        Applied::keep(&self.delivery, &self.defaults, basis, settled.writer)
+    }
+}
+
+/// A node's `[accounts] home` and `shell` override the publisher's.
+fn with_own_homes(mut directory: Directory, rules: &Accounts) -> Directory {
+    for user in &mut directory.users {
+        if let Some(home) = &rules.home {
+            user.home = home.expand(&user.name);
+        }
+        if let Some(shell) = &rules.shell {
+            user.shell = shell.clone();
+        }
+    }
+    directory
+}

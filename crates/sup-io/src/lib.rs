@@ -1,0 +1,20 @@
+//! Bounded reads, text, atomic writes and child processes: the plumbing that every other crate uses.
+//!
+//! It depends on no other crate of SUP, and on no async runtime.
+
+#![deny(unsafe_code)]
+#![cfg_attr(
+    not(test),
+    deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
+
+pub mod atomic_file;
+pub mod bounded;
+pub mod failure;
+pub mod json;
+pub mod memory;
+pub mod parallel;
+pub mod quota;
+pub mod size;
+pub mod subprocess;
+pub mod text;

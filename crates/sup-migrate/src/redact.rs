@@ -1,0 +1,68 @@
+//! Takes the secrets out of a translation that is to be printed.
+
+use sup_config::{Node, PLACEHOLDER, Place, Table, redact_query};
+use toml::Value;
+
+use crate::translation::{Translation, Weight};
+
+impl Translation {
+    pub fn redact(&mut self) {
+        let mut advice = Vec::new();
+        redact_table(&mut self.table, &mut advice);
+        for (place, text) in advice {
+            self.add(
+                Weight::Advice,
+                &place,
+                place.option.as_deref().unwrap_or_default(),
+                text,
+            );
+        }
+    }
+}
+
+fn redact_table(table: &mut Table, advice: &mut Vec<(Place, String)>) {
+    for (key, entry) in table {
+        let text = match &mut entry.node {
+            Node::Table(inner) => {
+                redact_table(inner, advice);
+                continue;
+            }
+            Node::Secret(_) => {
+                let file = match key.as_str() {
+                    "token_file" => "/etc/sup/scim-token",
+                    _ => "/etc/sup/ldap-password",
+                };
+                entry.node = Node::Value(file.into());
+                format!("is a secret, and is not printed. Put it in {file}, with mode 0600")
+            }
+            Node::Value(Value::String(value)) => {
+                let redacted = match key.rsplit('_').next() {
+                    Some("url" | "proxy") => redact_url(value),
+                    Some("parameters") => redact_query(value),
+                    _ => continue,
+                };
+                if redacted == std::mem::replace(value, redacted.clone()) {
+                    continue;
+                }
+                format!(
+                    "seems to hold a secret, which is not printed. Fill in {PLACEHOLDER} in {key}"
+                )
+            }
+            Node::Value(_) => continue,
+        };
+        advice.push((entry.place.clone(), text));
+    }
+}
+
+fn redact_url(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+    let authority = rest.split('/').next().unwrap_or_default();
+    let (user, rest) = match authority.rfind('@') {
+        Some(at) => (PLACEHOLDER, &rest[at..]),
+        None => ("", rest),
+    };
+    match rest.split_once('?') {
+        Some((path, query)) => format!("{scheme}{user}{path}?{}", redact_query(query)),
+        None => format!("{scheme}{user}{rest}"),
+    }
+}

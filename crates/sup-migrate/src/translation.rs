@@ -1,0 +1,172 @@
+//! What a foreign file comes to: SUP's settings, and remarks on the rest.
+
+use std::fmt;
+
+use sup_config::{ConfigError, Entry, Node, Place, Revealed, Table};
+use sup_io::text::Printable;
+use toml::Value;
+
+use crate::nsscache::Bookkeeping;
+use crate::option::Opt;
+
+#[derive(Default)]
+pub struct Translation {
+    pub table: Table,
+    pub remarks: Vec<Remark>,
+    pub bookkeeping: Option<Bookkeeping>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Remark {
+    pub weight: Weight,
+    place: Place,
+    option: String,
+    /// Completes "`option` …". It never holds a value that could be a secret.
+    text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// Not carried over, and it kept somebody out. The translation lets nobody in.
+    AccessGap,
+    /// Not carried over. A run from the foreign file fails.
+    Gap,
+    /// Something to check or do. Only `migrate` shows it.
+    Advice,
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (option, text) = (Printable(&self.option), Printable(&self.text));
+        write!(f, "{}: `{option}` {text}", self.place)
+    }
+}
+
+impl Translation {
+    /// `key` is dotted, as in `source.uri`.
+    pub fn set(&mut self, key: &str, value: impl Into<Value>, from: &Opt) {
+        insert(
+            &mut self.table,
+            key,
+            Node::Value(value.into()),
+            &origin(from),
+        );
+    }
+
+    /// Like `set`, but a list of one is written as that one.
+    pub fn set_list(&mut self, key: &str, mut items: Vec<String>, from: &Opt) {
+        items.dedup();
+        match &items[..] {
+            [only] => self.set(key, only.as_str(), from),
+            _ => self.set(key, items, from),
+        }
+    }
+
+    /// Sets `key` to the option's own text, if there is the option.
+    pub fn copy(&mut self, key: &str, from: Option<&Opt>) {
+        if let Some(from) = from {
+            self.set(key, from.value.as_str(), from);
+        }
+    }
+
+    /// Puts a secret where `<stem>_file` would name it.
+    pub fn set_secret(&mut self, stem: &str, from: &Opt) {
+        let node = Node::Secret(Revealed::new(from.value.clone()));
+        insert(
+            &mut self.table,
+            &format!("{stem}_file"),
+            node,
+            &origin(from),
+        );
+    }
+
+    pub fn remark(&mut self, weight: Weight, about: &Opt, text: impl Into<String>) {
+        self.add(weight, &about.place, &about.name, text.into());
+    }
+
+    pub(super) fn add(&mut self, weight: Weight, place: &Place, option: &str, text: String) {
+        // Each map of an nsscache.conf meets the options of [DEFAULT] again.
+        let is_same =
+            |it: &Remark| (it.place.line, &*it.option, &it.text) == (place.line, option, &text);
+        if !self.remarks.iter().any(is_same) {
+            self.remarks.push(Remark {
+                weight,
+                place: Place::new(&place.file, place.line),
+                option: option.into(),
+                text,
+            });
+        }
+    }
+
+    /// Stands in for a source that SUP lacks, so that the rest still loads.
+    pub fn lack_source(&mut self, about: &Opt, text: &str) {
+        self.remark(
+            Weight::AccessGap,
+            about,
+            format!("{text}. [source] is a placeholder"),
+        );
+        self.set("source.type", "files", about);
+        self.set("source.dir", "/srv/identities", about);
+    }
+
+    /// For a run, which must not go ahead on a part of what the file asks for.
+    pub fn into_runnable(mut self) -> Result<(Table, Option<Bookkeeping>), ConfigError> {
+        self.remarks.retain(|it| it.weight != Weight::Advice);
+        if !self.remarks.is_empty() {
+            let remarks = self.remarks.iter().map(ToString::to_string);
+            return Err(ConfigError::NotHonoured(remarks.collect()));
+        }
+        Ok((self.table, self.bookkeeping))
+    }
+
+    pub(super) fn finish(mut self) -> Self {
+        self.remarks.sort_by_key(|it| (it.weight, it.place.line));
+        if let Some(gap) = self
+            .remarks
+            .first()
+            .filter(|it| it.weight == Weight::AccessGap)
+        {
+            let cause = Opt::new(&gap.option, "", &gap.place);
+            self.withhold_access(&cause);
+        }
+        self
+    }
+
+    fn withhold_access(&mut self, cause: &Opt) {
+        // sudo includes login, so it has to go too.
+        if let Some(Node::Table(access)) = self.table.remove("access").map(|entry| entry.node) {
+            for (key, Entry { place, node }) in access {
+                if let (Node::Value(groups @ Value::Array(_)), Some(option)) = (node, &place.option)
+                {
+                    let text = format!(
+                        "is held back until you have settled the above: [access] {key} = {groups}"
+                    );
+                    self.add(Weight::Advice, &place, option, text);
+                }
+            }
+        }
+        self.set("access.login", Value::Array(Vec::new()), cause);
+    }
+}
+
+fn origin(option: &Opt) -> Place {
+    Place {
+        option: Some(option.name.as_str().into()),
+        ..option.place.clone()
+    }
+}
+
+fn insert(table: &mut Table, key: &str, node: Node, place: &Place) {
+    let entry = |node| Entry {
+        place: place.clone(),
+        node,
+    };
+    let Some((first, rest)) = key.split_once('.') else {
+        table.insert(key.into(), entry(node));
+        return;
+    };
+    let outer = (table.entry(first.into())).or_insert_with(|| entry(Node::Table(Table::new())));
+    if let Node::Table(inner) = &mut outer.node {
+        insert(inner, rest, node, place);
+    }
+}

@@ -1,0 +1,157 @@
+//! The whole cluster's people, in checked types and in a canonical order.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::checked::{
+    AbsolutePath, Day, Gecos, Gid, GroupName, NetgroupName, Password, SshKey, Triple, Uid,
+    UserName, fold_case,
+};
+use crate::findings::{Finding, Kind, Problem};
+use crate::lineage::Lineage;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Directory {
+    /// In name order. No two share a uid, or a name ignoring case.
+    pub users: Vec<User>,
+    /// In name order. No two share a name ignoring case.
+    pub groups: Vec<Group>,
+    /// Likewise.
+    pub netgroups: Vec<Netgroup>,
+    pub refused: RefusedNames,
+    pub lineage: Lineage,
+}
+
+/// The folded names of the records that were left out. Their absence is no departure.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RefusedNames {
+    pub users: BTreeSet<String>,
+    pub groups: BTreeSet<String>,
+    /// Those of `groups` that are refused for having a twin.
+    pub ambiguous_groups: BTreeSet<String>,
+}
+
+/// Most people have one, which then needs no list of its own.
+pub type Keys = SmallVec<[SshKey; 1]>;
+
+/// A place in [`Directory::users`].
+pub type UserIndex = u32;
+/// A place in [`Directory::groups`].
+pub type GroupIndex = u32;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct User {
+    pub name: UserName,
+    pub uid: Uid,
+    pub gid: Gid,
+    pub gecos: Gecos,
+    pub home: AbsolutePath,
+    pub shell: AbsolutePath,
+    pub expiry: Option<Day>,
+    pub standing: Standing,
+    /// A group of their name and primary gid goes wherever they do.
+    pub has_personal_group: bool,
+    /// Sorted, once each.
+    pub keys: Keys,
+    /// Only with `password_hashes`.
+    pub password: Option<Box<Password>>,
+}
+
+/// All but the first are parked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Active,
+    /// Marked so by the source.
+    Inactive,
+    /// Known to the ledger, but their record is now refused. This is not a departure.
+    Refused,
+    /// Gone from the source, under `on_departure = "disable"`.
+    Left,
+}
+
+impl User {
+    pub fn is_parked_on(&self, today: Day) -> bool {
+        self.standing != Standing::Active || self.expiry.is_some_and(|expiry| expiry <= today)
+    }
+}
+
+/// A group with its direct members. `nesting` follows the subgroups.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Group {
+    pub identity: GroupIdentity,
+    /// Whether `[access]` may name it.
+    pub may_grant: bool,
+    /// Ascending. Parked users are kept, since a grant decides whether a node names them.
+    pub members: Vec<UserIndex>,
+    /// Ascending. They may form cycles.
+    pub subgroups: Vec<GroupIndex>,
+}
+
+impl Group {
+    /// One that a node leaves out grants nothing there, and nothing nests through it.
+    pub fn counts(&self, is_published: bool) -> bool {
+        is_published || self.identity.gid().is_none()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GroupIdentity {
+    Posix {
+        name: GroupName,
+        gid: Gid,
+    },
+    /// A group with no gid serves only for nesting and `[access]`. It is never published, so it
+    /// may be called anything.
+    Label(Box<str>),
+}
+
+impl GroupIdentity {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Posix { name, .. } => name.as_str(),
+            Self::Label(label) => label,
+        }
+    }
+
+    pub fn gid(&self) -> Option<Gid> {
+        match self {
+            Self::Posix { gid, .. } => Some(*gid),
+            Self::Label(_) => None,
+        }
+    }
+}
+
+/// Its members are sorted, once each. They need not exist in the directory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Netgroup {
+    pub name: NetgroupName,
+    pub triples: Vec<Triple>,
+    pub netgroups: Vec<NetgroupName>,
+}
+
+/// Longer ones were never anybody's.
+const LONGEST_NAME: usize = 1024;
+
+impl RefusedNames {
+    pub fn among<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
+        let mut refused = Self::default();
+        for finding in findings
+            .into_iter()
+            .filter(|it| it.is_refusal() && it.name.len() <= LONGEST_NAME)
+        {
+            let name = fold_case(&finding.name).into_owned();
+            match (finding.kind, &finding.problem) {
+                (Kind::User, _) => refused.users.insert(name),
+                (Kind::Group, Problem::DuplicateName(_) | Problem::DuplicateStableId(_)) => {
+                    refused.ambiguous_groups.insert(name.clone());
+                    refused.groups.insert(name)
+                }
+                (Kind::Group, _) => refused.groups.insert(name),
+                _ => false,
+            };
+        }
+        refused
+    }
+}

@@ -1,0 +1,357 @@
+//! The rows that are written, and the checks on reading them.
+
+use std::collections::HashSet;
+use std::io;
+
+use serde::{Deserialize, Serialize};
+use sup_io::quota::Quota;
+use sup_io::text::Printable;
+
+use super::error::DecodeError;
+use super::limits;
+use super::user_row::UserRow;
+use crate::checked::{Gid, GroupName, NetgroupName, SshKey, Triple, fold_case};
+use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, User};
+use crate::lineage::Lineage;
+
+/// Unpacked. A million users with a key each take about a fifth of it.
+pub const MOST_BYTES: usize = 1 << 30;
+/// A later release may add fields at the end, which this one skips. `limits` knows them too.
+#[derive(Serialize, Deserialize)]
+struct Body<'a> {
+    defaults: &'a str,
+    users: Vec<UserRow<'a>>,
+    /// Those of all users, in their order. Apart, they pack better.
+    keys: Vec<&'a str>,
+    groups: Vec<GroupRow<'a>>,
+    netgroups: Vec<NetgroupRow<'a>>,
+    refused: RefusedNames,
+    lineage: Lineage,
+}
+
+#[derive(Serialize, Deserialize)]
+struct GroupRow<'a> {
+    name: &'a str,
+    gid: Option<u32>,
+    may_grant: bool,
+    member_gaps: Vec<u32>,
+    subgroup_gaps: Vec<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct NetgroupRow<'a> {
+    name: &'a str,
+    #[serde(borrow)]
+    triples: Vec<[&'a str; 3]>,
+    netgroups: Vec<&'a str>,
+}
+
+pub struct Contents {
+    pub directory: Directory,
+    /// `[access]` and `[node]`, as TOML.
+    pub defaults: String,
+}
+
+/// No password hash is among it.
+pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
+    let Directory {
+        users,
+        groups,
+        netgroups,
+        refused,
+        lineage,
+    } = directory;
+    let body = Body {
+        defaults,
+        users: users.iter().map(UserRow::of).collect(),
+        keys: users
+            .iter()
+            .flat_map(|it| &it.keys)
+            .map(SshKey::as_str)
+            .collect(),
+        groups: groups.iter().map(GroupRow::of).collect(),
+        netgroups: netgroups.iter().map(NetgroupRow::of).collect(),
+        refused: refused.clone(),
+        lineage: lineage.clone(),
+    };
+    match bincode::serde::encode_to_vec(body, bincode::config::standard()) {
+        Ok(plain) if plain.len() <= MOST_BYTES => Ok(plain),
+        Ok(_) => Err(io::Error::other("it would hold more than 1 GiB")),
+        Err(cause) => Err(io::Error::other(cause)),
+    }
+}
+
+pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
+    limits::check(plain, quota)?;
+    let config = bincode::config::standard().with_limit::<MOST_BYTES>();
+    let (body, _): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(plain, config)?;
+    let bad = |kind, name| {
+        DecodeError::Malformed(format!(
+            "its {kind} \"{}\" breaks the rules",
+            Printable(name)
+        ))
+    };
+
+    let (mut users, mut keys) = (Vec::with_capacity(body.users.len()), &body.keys[..]);
+    for row in &body.users {
+        users.push(row.check(&mut keys).ok_or_else(|| bad("user", row.name))?);
+    }
+    let counts = (users.len(), body.groups.len());
+    let groups =
+        (body.groups.iter()).map(|row| row.check(counts).ok_or_else(|| bad("group", row.name)));
+    let netgroups =
+        (body.netgroups.iter()).map(|row| row.check().ok_or_else(|| bad("netgroup", row.name)));
+    if !are_distinct(&users) {
+        return Err(DecodeError::Malformed(
+            "two of its users share a name or a uid".into(),
+        ));
+    }
+    let directory = Directory {
+        users,
+        groups: groups.collect::<Result<_, _>>()?,
+        netgroups: netgroups.collect::<Result<_, _>>()?,
+        refused: body.refused,
+        lineage: body.lineage,
+    };
+    if !has_distinct_groups(&directory) {
+        return Err(DecodeError::Malformed(
+            "two of its groups share a name, or its netgroups are out of order".into(),
+        ));
+    }
+    let defaults = body.defaults.into();
+    Ok(Contents {
+        directory,
+        defaults,
+    })
+}
+
+fn are_distinct(users: &[User]) -> bool {
+    let mut uids = Vec::from_iter(users.iter().map(|user| user.uid));
+    uids.sort_unstable();
+    // Names in order can be twins only if one of them has another form when folded.
+    let is_among = |name: &str| {
+        users
+            .binary_search_by(|it| it.name.as_str().cmp(name))
+            .is_ok()
+    };
+    let mut folded = HashSet::new();
+    let mut unfolded = users
+        .iter()
+        .map(|it| (it.name.as_str(), fold_case(it.name.as_str())))
+        .filter(|(name, fold)| name != fold);
+    uids.is_sorted_by(|a, b| a < b)
+        && users.is_sorted_by(|a, b| a.name < b.name)
+        && unfolded.all(|(_, fold)| !is_among(&fold) && folded.insert(fold))
+}
+
+/// As far as a cache needs it, in which a personal group is one like any other.
+fn has_distinct_groups(directory: &Directory) -> bool {
+    let groups = directory.groups.iter().map(|group| &group.identity);
+    let mut published = groups.filter(|it| it.gid().is_some());
+    let mut owners = directory.users.iter().filter(|it| it.has_personal_group);
+    let mut names = HashSet::new();
+    published.all(|group| names.insert(group.name()))
+        && owners.all(|user| !names.contains(user.name.as_str()))
+        && (directory.netgroups).is_sorted_by(|a, b| a.name.as_str() < b.name.as_str())
+}
+
+impl<'a> GroupRow<'a> {
+    fn of(group: &'a Group) -> Self {
+        Self {
+            name: group.identity.name(),
+            gid: group.identity.gid().map(Gid::get),
+            may_grant: group.may_grant,
+            member_gaps: gaps(&group.members),
+            subgroup_gaps: gaps(&group.subgroups),
+        }
+    }
+
+    fn check(&self, (users, groups): (usize, usize)) -> Option<Group> {
+        let identity = match self.gid {
+            None => GroupIdentity::Label(self.name.into()),
+            Some(gid) => GroupIdentity::Posix {
+                name: GroupName::new(self.name, true).ok()?,
+                gid: Gid::new(gid)?,
+            },
+        };
+        Some(Group {
+            identity,
+            may_grant: self.may_grant,
+            members: places(&self.member_gaps, users)?,
+            subgroups: places(&self.subgroup_gaps, groups)?,
+        })
+    }
+}
+
+/// How many places are skipped before each. So no list can be out of order.
+fn gaps(ascending: &[u32]) -> Vec<u32> {
+    let mut next = 0;
+    let gap = |&place: &u32| place - std::mem::replace(&mut next, place + 1);
+    ascending.iter().map(gap).collect()
+}
+
+fn places(gaps: &[u32], count: usize) -> Option<Vec<u32>> {
+    let (mut places, mut next) = (Vec::with_capacity(gaps.len()), 0_u32);
+    for &gap in gaps {
+        let place = next
+            .checked_add(gap)
+            .filter(|&place| (place as usize) < count)?;
+        next = place.checked_add(1)?;
+        places.push(place);
+    }
+    Some(places)
+}
+
+impl<'a> NetgroupRow<'a> {
+    fn of(netgroup: &'a Netgroup) -> Self {
+        Self {
+            name: netgroup.name.as_str(),
+            triples: netgroup.triples.iter().map(Triple::fields).collect(),
+            netgroups: netgroup
+                .netgroups
+                .iter()
+                .map(NetgroupName::as_str)
+                .collect(),
+        }
+    }
+
+    fn check(&self) -> Option<Netgroup> {
+        let triples = self
+            .triples
+            .iter()
+            .map(|it| Triple::new(&format!("({})", it.join(","))));
+        let netgroups = self.netgroups.iter().map(|it| NetgroupName::new(it).ok());
+        Some(Netgroup {
+            name: NetgroupName::new(self.name).ok()?,
+            triples: triples.collect::<Option<_>>()?,
+            netgroups: netgroups.collect::<Option<_>>()?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn user(name: &str, uid: u32) -> UserRow<'_> {
+        UserRow {
+            name,
+            uid,
+            gid: 100,
+            gecos: "",
+            home: "/home/x",
+            shell: "/bin/sh",
+            expiry: Some(3),
+            standing: 2,
+            has_personal_group: true,
+            key_count: 0,
+        }
+    }
+
+    fn bytes(change: impl FnOnce(&mut Body<'static>)) -> Vec<u8> {
+        let mut body = Body {
+            defaults: "[access]",
+            users: vec![user("Bo", 2000), user("ann", 2001)],
+            keys: Vec::new(),
+            groups: vec![GroupRow {
+                name: "g",
+                gid: Some(3000),
+                may_grant: true,
+                member_gaps: vec![0, 0],
+                subgroup_gaps: vec![0],
+            }],
+            netgroups: vec![NetgroupRow {
+                name: "n",
+                triples: vec![["h", "", "-"]],
+                netgroups: vec!["m"],
+            }],
+            refused: RefusedNames::default(),
+            lineage: Lineage::default(),
+        };
+        change(&mut body);
+        bincode::serde::encode_to_vec(body, bincode::config::standard()).unwrap()
+    }
+
+    #[test]
+    fn a_body_comes_back_whole_and_later_fields_are_skipped() {
+        let plain = bytes(|_| {});
+        let contents = decode(&[&plain[..], b"later"].concat(), Quota::AMPLE).unwrap();
+        assert_eq!(contents.directory.groups[0].members, [0, 1]);
+        assert_eq!(
+            encode(&contents.directory, &contents.defaults).unwrap(),
+            plain
+        );
+    }
+
+    #[test]
+    fn what_breaks_a_rule_is_refused_though_it_is_signed() {
+        let changes: [fn(&mut Body<'static>); _] = [
+            |it| it.users[0].uid = 0,
+            |it| it.users[0].gid = 0,
+            |it| it.users[0].uid = 2001,
+            |it| it.users[0].name = "Ann",
+            |it| it.users[0].name = "zed",
+            |it| it.users[0].name = "B:0:0",
+            |it| it.users[0].shell = "/bin/sh\nroot",
+            |it| it.users[0].expiry = Some(0),
+            |it| it.users[0].standing = 4,
+            |it| it.users[0].key_count = 1,
+            |it| (it.users[0].key_count, it.keys) = (1, vec!["no key"]),
+            |it| it.groups[0].gid = Some(0),
+            |it| it.groups[0].member_gaps = vec![2],
+            |it| it.groups[0].member_gaps = vec![0, u32::MAX],
+            |it| it.groups[0].subgroup_gaps = vec![1],
+            |it| it.netgroups[0].triples[0][0] = "a,b",
+        ];
+        for (place, change) in changes.into_iter().enumerate() {
+            assert!(
+                decode(&bytes(change), Quota::AMPLE).is_err(),
+                "change {place}"
+            );
+        }
+    }
+
+    #[test]
+    fn groups_that_no_cache_could_hold_are_refused() {
+        fn netgroup(name: &str) -> NetgroupRow<'_> {
+            NetgroupRow {
+                name,
+                triples: Vec::new(),
+                netgroups: Vec::new(),
+            }
+        }
+        let changes: [fn(&mut Body<'static>); _] = [
+            |it| it.groups[0].name = "ann",
+            |it| {
+                it.groups.push(GroupRow {
+                    member_gaps: Vec::new(),
+                    subgroup_gaps: Vec::new(),
+                    ..it.groups[0]
+                });
+            },
+            |it| it.netgroups.push(netgroup("n")),
+            |it| it.netgroups.push(netgroup("m")),
+        ];
+        for (place, change) in changes.into_iter().enumerate() {
+            assert!(
+                decode(&bytes(change), Quota::AMPLE).is_err(),
+                "change {place}"
+            );
+        }
+        assert!(decode(&bytes(|it| it.netgroups.push(netgroup("o"))), Quota::AMPLE).is_ok());
+    }
+
+    #[test]
+    fn no_damage_makes_the_decoder_panic() {
+        let (plain, mut rng) = (bytes(|_| {}), fastrand::Rng::with_seed(7));
+        let refused = (0..20_000).filter(|_| {
+            let mut damaged = plain.clone();
+            (0..3).for_each(|_| {
+                damaged[rng.usize(..plain.len())] =
+                    *rng.choice(&[0, 1, 58, 251, 252, 253, 255]).unwrap()
+            });
+            decode(&damaged, Quota::AMPLE).is_err()
+        });
+        assert!(refused.count() > 10_000);
+    }
+}

@@ -1,0 +1,10 @@
+//! The `Directory` in bincode, as a snapshot or a checkpoint holds it. Every value passes its check
+//! again on the way in, so a stolen signing key still cannot hand out root or break a passwd line.
+
+mod body;
+mod error;
+mod limits;
+mod user_row;
+
+pub use body::{Contents, MOST_BYTES, decode, encode};
+pub use error::DecodeError;

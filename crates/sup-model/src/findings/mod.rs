@@ -1,0 +1,124 @@
+//! What was refused or mended on the way in: which record, why, and what to do about it.
+
+mod problem;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sup_io::text::{Printable, counted};
+
+use crate::origin::Origin;
+
+pub use problem::{Effect, IdField, PathField, Problem};
+
+/// Findings with one cause are listed one by one up to this many, and beyond it make one warning.
+const MOST_LISTED: usize = 20;
+/// How many records that one warning names.
+const EXAMPLES: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Kind {
+    User,
+    Group,
+    Netgroup,
+    /// A line of a file, or a file as a whole.
+    Line,
+}
+
+impl Kind {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Group => "group",
+            Self::Netgroup => "netgroup",
+            Self::Line => "line",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Kind,
+    /// As the source gave it; empty if it gave none.
+    pub name: String,
+    pub origin: Option<Origin>,
+    pub problem: Problem,
+}
+
+impl Finding {
+    pub fn new(kind: Kind, name: &str, problem: Problem) -> Self {
+        Self {
+            kind,
+            name: name.into(),
+            origin: None,
+            problem,
+        }
+    }
+
+    pub fn at(mut self, origin: Origin) -> Self {
+        self.origin = Some(origin);
+        self
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.problem.effect() == Effect::Refused
+    }
+
+    /// Who is meant, and where to find them.
+    fn subject(&self) -> String {
+        let (noun, name) = (self.kind.noun(), Printable(&self.name));
+        match (&self.origin, self.name.is_empty()) {
+            (Some(origin), true) => origin.to_string(),
+            (Some(origin), false) => format!("{noun} \"{name}\" ({origin})"),
+            (None, _) => format!("{noun} \"{name}\""),
+        }
+    }
+}
+
+/// The subject and the reason, without the remedy.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = if self.is_refusal() { " is refused" } else { "" };
+        write!(f, "{}{verdict}: {}", self.subject(), self.problem)
+    }
+}
+
+pub fn warnings(findings: &[Finding]) -> Vec<String> {
+    let summaries = summaries(findings).into_iter();
+    summaries
+        .map(|(what, remedy)| format!("{what}. {remedy}"))
+        .collect()
+}
+
+/// One for each finding, with its remedy, except that a flood with one cause makes one.
+pub fn summaries(findings: &[Finding]) -> Vec<(String, &'static str)> {
+    let mut by_cause = BTreeMap::<_, Vec<&Finding>>::new();
+    for finding in findings {
+        let cause = (finding.kind, finding.problem.cause());
+        by_cause.entry(cause).or_default().push(finding);
+    }
+    let lines = by_cause.into_values().flat_map(|alike| match alike[..] {
+        // Each of these holds a command of its own, and is shown in only one run.
+        [first, ..]
+            if alike.len() > MOST_LISTED
+                && !matches!(first.problem, Problem::Renumbered { .. }) =>
+        {
+            vec![(flood(first, &alike[1..]), first.problem.remedy())]
+        }
+        _ => (alike
+            .iter()
+            .map(|one| (one.to_string(), one.problem.remedy())))
+        .collect(),
+    });
+    lines.collect()
+}
+
+fn flood(first: &Finding, others: &[&Finding]) -> String {
+    let examples = others.iter().take(EXAMPLES).map(|other| other.subject());
+    format!(
+        "{first}. Likewise {} ({}, …), which `sync --dry-run` lists",
+        counted(others.len(), &format!("more {}", first.kind.noun())),
+        examples.collect::<Vec<_>>().join(", "),
+    )
+}

@@ -1,0 +1,247 @@
+//! Every reason for a finding, with its wording, its name in JSON and its remedy.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use sup_io::text::Printable;
+
+use crate::checked::{KeyFault, NameFault, PathFault};
+use crate::origin::Origin;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum IdField {
+    Uid,
+    Gid,
+}
+
+impl IdField {
+    pub fn holder_noun(self) -> &'static str {
+        if self == Self::Uid { "user" } else { "group" }
+    }
+
+    /// The command that hands one file system's files from `old` to `new`.
+    pub fn chown_command(self, old: u32, new: u32) -> String {
+        let colon = if self == Self::Uid { "" } else { ":" };
+        format!("find / -xdev -{self} {old} -exec chown -h {colon}{new} {{}} +")
+    }
+}
+
+impl fmt::Display for IdField {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Uid { "uid" } else { "gid" })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum PathField {
+    Home,
+    Shell,
+}
+
+impl fmt::Display for PathField {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::Home { "home" } else { "shell" })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// The record is left out, and `--strict` fails.
+    Refused,
+    /// It is published all the same.
+    Warned,
+}
+
+/// Findings are kept for the runs that have nothing to build.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
+)]
+pub enum Problem {
+    #[error("it is not of the form {0}")]
+    Malformed(Box<str>),
+    #[error("its name {0}")]
+    BadName(NameFault),
+    #[error("it has no uid")]
+    NoUid,
+    #[error("Waldur has no uid or no primary gid for it")]
+    NoWaldurIds,
+    #[error("its {} \"{}\" is not a number from 0 to 4294967295", .0, Printable(.1))]
+    UnreadableId(IdField, Box<str>),
+    #[error("its {0} {1} is reserved")]
+    ReservedId(IdField, u32),
+    #[error("its {field} {id} is below min_id, which is {min_id}")]
+    BelowMinId {
+        field: IdField,
+        id: u32,
+        min_id: u32,
+    },
+    #[error("its gid would be {}, which here is that of the group \"{}\"", .0, Printable(.1))]
+    GidIsAnotherGroups(u32, Box<str>),
+    #[error("its personal gid {} is also that of the group \"{}\", which it is not in", .0, Printable(.1))]
+    PersonalGidTaken(u32, Box<str>),
+    #[error("its expiry in {0} cannot be read, so it may have come")]
+    UnreadableExpiry(Origin),
+    #[error("more than {0} records have this name")]
+    #[serde(skip)]
+    ManyNamesakes(usize),
+    #[error("{0} has the same name and differs from it")]
+    DuplicateName(Origin),
+    #[error("its uid {0} is also that of {1}")]
+    DuplicateUid(u32, Origin),
+    #[error("{0} has the same stable id and differs from it")]
+    DuplicateStableId(Origin),
+    #[error(
+        "its {} {} is reserved for \"{}\" until `sup-builder ids release {}`",
+        .0, .1, Printable(.2), .1
+    )]
+    IdHeld(IdField, u32, Box<str>),
+    #[error("that name is kept for somebody else, whom `sup-builder explain` shows")]
+    NameHeld,
+    #[error("it has no {0} to make a name from")]
+    NothingToNameBy(Box<str>),
+    #[error("this node has a local account of that name")]
+    LocalName,
+    #[error("its {} {} is that of the local \"{}\"", .0, .1, Printable(.2))]
+    LocalId(IdField, u32, Box<str>),
+    #[error("a group of that name gives root on many systems")]
+    PrivilegedName,
+    #[error("the local account of that name has a reserved id, or one that another has too")]
+    NotShareable,
+    #[error("its name or gid is that of [node] sudo_group, which only sudoers may be in")]
+    SudoGroups,
+
+    #[error("its gecos held a colon or a control character, or was too long, and was cleaned")]
+    CleanedGecos,
+    #[error("its {0} {1}, so the default is used")]
+    BadPath(PathField, PathFault),
+    #[error("one of its SSH keys {0}, and is dropped")]
+    BadKey(KeyFault),
+    #[error("its member \"{}\" is neither a triple nor a name, and is dropped", Printable(.0))]
+    BadNetgroupMember(Box<str>),
+    #[error("it has several password hashes, so none is used")]
+    SeveralPasswords,
+    #[error("its userAccountControl is hidden, so it counts as enabled")]
+    HiddenAccountControl,
+    #[error("its {field} is {claimed} in the source, but {kept} in the ledger")]
+    IdMismatch {
+        field: IdField,
+        kept: u32,
+        claimed: u32,
+    },
+    #[error("its {field} changes from {old} to {new}. Its files do not, until you run `{}`", .field.chown_command(*.old, *.new))]
+    Renumbered { field: IdField, old: u32, new: u32 },
+    #[error("its name was that of uid {0}, whom the ledger takes for somebody else")]
+    NameReused(u32),
+    #[error("it has SSH keys but no passwd line")]
+    KeysOfNobody,
+    #[error("it shares gid {} with \"{}\", which answers for that gid", .0, Printable(.1))]
+    SharedGid(u32, Box<str>),
+    #[error("[access] {0} names it, but it is missing, ambiguous or refused, so it grants nothing")]
+    GrantsNothing(Box<str>),
+    #[error("it is not read, since the file without .cache is there too")]
+    UnreadFile,
+    #[error("it is [node] sudo_group, but a local group has only its name or only its gid")]
+    SudoGroupClash,
+    #[error("its home would be made in a system or hidden folder, so it is / here")]
+    UnsafeHome,
+}
+
+impl Problem {
+    /// The name of the cause in JSON. Findings that share it make one warning.
+    pub fn cause(&self) -> &'static str {
+        self.describe().1
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.describe().0
+    }
+
+    pub fn remedy(&self) -> &'static str {
+        self.describe().2
+    }
+
+    #[rustfmt::skip]
+    fn describe(&self) -> (Effect, &'static str, &'static str) {
+        use Effect::{Refused, Warned};
+        use IdField::{Gid, Uid};
+        match self {
+            Self::Malformed(_) => (Refused, "malformed", "Correct the line or remove it."),
+            Self::BadName(NameFault::Numeric) => (Refused, "numeric-name",
+                "Rename it in the source, or set [accounts] allow_numeric_names."),
+            Self::BadName(NameFault::Empty) => (Refused, "no-name",
+                "Give it a name in the source, or check [source.attributes]."),
+            Self::BadName(_) => (Refused, "bad-name",
+                "Rename it in the source: a name holds letters, digits and . _ - @"),
+            Self::NoUid => (Refused, "no-id",
+                "Give it one in the source, check [source.attributes], or set [accounts] id_pool."),
+            Self::NoWaldurIds => (Refused, "no-waldur-ids",
+                "Attach a POSIX ID pool to the provider, enable POSIX accounts on the offering, or set [source] on_missing_posix_ids = \"skip\"."),
+            Self::UnreadableId(..) => (Refused, "bad-id", "Correct it in the source."),
+            Self::ReservedId(..) => (Refused, "reserved-id", "Give it another in the source."),
+            Self::BelowMinId { field: Uid, .. } => (Refused, "uid-below-min-id",
+                "Renumber it in the source, or lower [accounts] min_id."),
+            Self::BelowMinId { field: Gid, .. } => (Refused, "gid-below-min-id",
+                "Renumber it in the source, or add the gid to [accounts] allow_gids."),
+            Self::GidIsAnotherGroups(..) => (Refused, "gid-of-another-group",
+                "Give it another gid in the source, or release the gid of a group that has left."),
+            Self::PersonalGidTaken(..) => (Refused, "personal-gid-taken",
+                "Set another gidNumber on the user or the group in Authentik."),
+            Self::UnreadableExpiry(_) => (Refused, "bad-expiry",
+                "Correct it there, or leave it empty. shadow counts it in days since 1970."),
+            Self::ManyNamesakes(_) => (Refused, "many-namesakes", "Keep one of them in the source."),
+            Self::DuplicateName(_) => (Refused, "duplicate-name",
+                "Rename or remove one of them in the source, or filter one out."),
+            Self::DuplicateUid(..) => (Refused, "duplicate-uid",
+                "Renumber or remove one of them in the source."),
+            Self::DuplicateStableId(_) => (Refused, "duplicate-stable-id",
+                "Remove one of them, or check [source.attributes] id."),
+            Self::IdHeld(..) => (Refused, "id-held",
+                "Give it another in the source, or release that one once no file bears it."),
+            Self::NameHeld => (Refused, "name-held",
+                "Rename it in the source, or run `sup-builder ids release` for a leaver."),
+            Self::NothingToNameBy(_) => (Refused, "no-name",
+                "Give it one in the source, or check [accounts] names."),
+            Self::LocalName => (Refused, "local-name",
+                "Rename it, remove the local account, or list it in [accounts] share_local."),
+            Self::LocalId(Uid, ..) => (Refused, "local-uid",
+                "Renumber it in the source, or remove the local account."),
+            Self::LocalId(Gid, ..) => (Refused, "local-gid",
+                "Renumber it in the source, or add the gid to [accounts] allow_gids."),
+            Self::PrivilegedName => (Refused, "privileged-name",
+                "Rename it, or list it in [accounts] share_local if that is intended."),
+            Self::NotShareable => (Refused, "not-shareable",
+                "Take it out of [accounts] share_local."),
+            Self::SudoGroups => (Refused, "sudo-group",
+                "Change it in the source, or choose another [node] sudo_group or sudo_gid."),
+
+            Self::CleanedGecos => (Warned, "cleaned-gecos", "Correct it in the source."),
+            Self::BadPath(PathField::Home, _) => (Warned, "bad-home", "Correct it in the source."),
+            Self::BadPath(PathField::Shell, _) => (Warned, "bad-shell", "Correct it in the source."),
+            Self::BadKey(KeyFault::TooMany) => (Warned, "too-many-keys",
+                "Remove the keys that are not in use."),
+            Self::BadKey(_) => (Warned, "bad-key",
+                "Store each key as one line, as ssh-keygen writes it to a .pub file."),
+            Self::BadNetgroupMember(_) => (Warned, "bad-netgroup-member",
+                "Correct it in the source: a triple is (host,user,domain)."),
+            Self::SeveralPasswords => (Warned, "several-passwords", "Keep one in the source."),
+            Self::HiddenAccountControl => (Warned, "hidden-account-control",
+                "Let [source] bind_dn read userAccountControl and accountExpires."),
+            Self::IdMismatch { .. } => (Warned, "id-mismatch",
+                "The ledger's is kept. Put it back in the source, or set [accounts] on_id_mismatch = \"adopt\"."),
+            Self::Renumbered { .. } => (Warned, "renumbered",
+                "Repeat that on each other file system and node, and for a primary gid that changed too."),
+            Self::NameReused(_) => (Warned, "name-reused",
+                "Move any home of that name away. If it is the same person, see `sup-builder ids import --help`."),
+            Self::KeysOfNobody => (Warned, "keys-of-nobody", "Correct the name or remove the line."),
+            Self::SharedGid(..) => (Warned, "shared-gid",
+                "Renumber one of them, unless they are meant to be one group."),
+            Self::GrantsNothing(_) => (Warned, "grants-nothing",
+                "Check its spelling, and any other warning about it."),
+            Self::SudoGroupClash => (Warned, "sudo-group-clash",
+                "It is left out. Give [node] sudo_gid the local group's gid, or choose a free name and gid."),
+            Self::UnsafeHome => (Warned, "unsafe-home",
+                "Correct it in the source, set [accounts] home, or make that folder yourself."),
+            Self::UnreadFile => (Warned, "unread-file", "Remove one of the two."),
+        }
+    }
+}

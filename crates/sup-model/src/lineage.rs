@@ -1,0 +1,25 @@
+//! Which account in one cache is which in another. A uid is a person, whatever their name, except
+//! where the ledger says otherwise.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lineage {
+    /// Two uids of one person, the lower first.
+    pub renumbered: BTreeSet<(u32, u32)>,
+    /// Uids that were released, each with the name of who held it.
+    pub released: BTreeSet<(u32, Vec<u8>)>,
+}
+
+impl Lineage {
+    /// Each uid of a renumbered person, with another of theirs.
+    pub fn other_uids(&self) -> impl Iterator<Item = (u32, u32)> {
+        (self.renumbered.iter()).flat_map(|&(low, high)| [(low, high), (high, low)])
+    }
+
+    pub fn has_given_up(&self, uid: u32, name: &[u8]) -> bool {
+        self.released.contains(&(uid, name.into()))
+    }
+}

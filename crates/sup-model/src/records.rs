@@ -1,0 +1,232 @@
+//! Records as a source gives them, before any check.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use sup_io::text::{Packed, Text};
+
+use crate::findings::{Finding, Problem};
+use crate::origin::Origin;
+
+#[derive(Clone, Debug, Default)]
+pub struct RawRecords {
+    pub users: Vec<RawUser>,
+    pub groups: Vec<RawGroup>,
+    pub netgroups: Vec<RawNetgroup>,
+    /// About what could not be made into a record.
+    pub findings: Vec<Finding>,
+    pub projects: Projects,
+    pub cursor: Option<Cursor>,
+}
+
+/// Where a source stood when it was read, which tells a later run whether it must read again.
+/// Times are seconds since 1970.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    /// As `Source::marker` gave it both before and after they were read.
+    pub marker: String,
+    /// Of the records as they came. If it changes while the marker does not, the marker has failed.
+    pub checksum: u64,
+    pub coverage: Coverage,
+    pub read_at: i64,
+    /// When they are to be read whatever the marker says.
+    pub due_at: i64,
+    /// When an account next ends, other than at midnight.
+    pub next_expiry: Option<i64>,
+}
+
+/// Whether a marker moves with every record, as far as they show. From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Coverage {
+    Whole,
+    Unknown,
+    Partial,
+}
+
+/// By the name of each one's group.
+pub type Projects = HashMap<String, Project>;
+
+/// What Waldur knows of a group besides its members.
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// The slug. Empty once the project is deleted.
+    pub organization: String,
+    /// The UUIDs of those on which it has a resource.
+    pub offerings: Vec<String>,
+    /// One of them is among the source's own.
+    pub is_served_here: bool,
+}
+
+/// What groups refer to a record by, such as a DN, spelled so that equal ones have equal bytes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Handle(pub Arc<str>);
+
+/// What the source knows a person or group by for life, such as an `entryUUID`. No other source
+/// may spell somebody else's the same way.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StableId(pub Box<str>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Member {
+    /// A user's login name.
+    Name(Text),
+    /// A user or a group.
+    Handle(Handle),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Members {
+    pub names: Packed,
+    pub handles: Vec<Handle>,
+}
+
+impl Members {
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty() && self.handles.is_empty()
+    }
+
+    /// In a form that does not depend on their order.
+    pub fn as_sets(&self) -> (BTreeSet<&str>, BTreeSet<&Handle>) {
+        (self.names.iter().collect(), self.handles.iter().collect())
+    }
+}
+
+impl Extend<Member> for Members {
+    fn extend<I: IntoIterator<Item = Member>>(&mut self, members: I) {
+        for member in members {
+            match member {
+                Member::Name(name) => self.names.push(&name),
+                Member::Handle(handle) => self.handles.push(handle),
+            }
+        }
+    }
+}
+
+impl FromIterator<Member> for Members {
+    fn from_iter<I: IntoIterator<Item = Member>>(members: I) -> Self {
+        let mut all = Self::default();
+        all.extend(members);
+        all.names.shrink_to_fit();
+        all.handles.shrink_to_fit();
+        all
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum RawId {
+    #[default]
+    Missing,
+    Number(u32),
+    Unreadable(Box<str>),
+}
+
+impl RawId {
+    pub fn parse(text: &str) -> Self {
+        let text = text.trim();
+        match text.parse() {
+            _ if text.is_empty() => Self::Missing,
+            Ok(number) if !text.starts_with('+') => Self::Number(number),
+            _ => Self::Unreadable(text.into()),
+        }
+    }
+
+    pub fn number(&self) -> Option<u32> {
+        match self {
+            Self::Number(number) => Some(*number),
+            _ => None,
+        }
+    }
+}
+
+/// Text that the source lacks is empty.
+#[derive(Clone, Debug)]
+pub struct RawUser {
+    pub origin: Origin,
+    pub handle: Option<Handle>,
+    pub stable_id: Option<StableId>,
+    pub name: Text,
+    pub email: Text,
+    pub uid: RawId,
+    pub gid: RawId,
+    pub gecos: Text,
+    pub home: Text,
+    pub shell: Text,
+    /// Days since 1970, as in shadow(5).
+    pub expiry: Option<i64>,
+    pub inactive: bool,
+    pub keys: SmallVec<[String; 1]>,
+    /// Only with `password_hashes`. Of several that differ, none is used.
+    pub passwords: Vec<RawPassword>,
+    /// A reason for refusal that only the source can see.
+    pub flaw: Option<Box<Problem>>,
+}
+
+impl RawUser {
+    pub fn new(origin: Origin, name: Text) -> Self {
+        Self {
+            origin,
+            handle: None,
+            stable_id: None,
+            name,
+            email: Text::default(),
+            uid: RawId::Missing,
+            gid: RawId::Missing,
+            gecos: Text::default(),
+            home: Text::default(),
+            shell: Text::default(),
+            expiry: None,
+            inactive: false,
+            keys: SmallVec::new(),
+            passwords: Vec::new(),
+            flaw: None,
+        }
+    }
+
+    /// Takes in an expiry as shadow(5) writes it. Of several, the earliest holds.
+    pub fn expire(&mut self, days: &str, origin: impl FnOnce() -> Origin) {
+        match days.trim().parse::<i64>() {
+            Ok(days @ 1..) => self.expiry = Some(self.expiry.map_or(days, |known| known.min(days))),
+            Ok(_) => {}
+            Err(_) if days.trim().is_empty() => {}
+            Err(_) => self.flaw = Some(Problem::UnreadableExpiry(origin()).into()),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RawGroup {
+    pub origin: Origin,
+    pub handle: Option<Handle>,
+    pub stable_id: Option<StableId>,
+    pub name: String,
+    pub gid: RawId,
+    pub members: Members,
+    /// False for one whose name its member chose, since `[access]` goes by name.
+    pub may_grant: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct RawNetgroup {
+    pub origin: Origin,
+    pub name: String,
+    /// Each written `(host,user,domain)`.
+    pub triples: Vec<String>,
+    pub netgroups: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct RawPassword {
+    /// As crypt(3) gives it, without a scheme such as `{crypt}`.
+    pub hash: String,
+    /// Last change, min, max, warning and inactive, as in shadow(5).
+    pub ageing: [Option<i64>; 5],
+}
+
+impl fmt::Debug for RawPassword {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("RawPassword")
+    }
+}

@@ -1,0 +1,323 @@
+//! One session with one server. A search gives every entry or fails.
+
+use std::hash::BuildHasher;
+
+use foldhash::quality::RandomState;
+use foldhash::{HashSet, HashSetExt};
+use ldap3::Scope;
+use sup_config::Revealed;
+use sup_io::quota::{Allowance, MOST_EMPTY_PAGES, Quota};
+
+use super::entry::{Entry, Part};
+use super::error::{Fault, describe};
+use super::reply::{Outcome, Reply};
+use super::request::{Query, Request, Write};
+use super::server::{Bind, Credentials, Server, Uri};
+use super::wire::Wire;
+
+const INVALID_CREDENTIALS: u32 = 49;
+const NO_SUCH_OBJECT: u32 = 32;
+
+pub struct Search {
+    /// With none, nothing is asked.
+    pub bases: Vec<String>,
+    pub scope: Scope,
+    pub filter: String,
+    /// For a base that a preset chose and that a server need not have.
+    pub base_may_be_missing: bool,
+    /// Takes an entry's DN and the base that it was found under.
+    pub ignores: fn(&str, &str) -> bool,
+}
+
+impl Search {
+    pub fn under(base: &str, filter: &str) -> Self {
+        Self {
+            bases: vec![base.into()],
+            scope: Scope::Subtree,
+            filter: filter.into(),
+            base_may_be_missing: false,
+            ignores: |_, _| false,
+        }
+    }
+}
+
+pub struct Connection {
+    wire: Wire,
+    last_id: u32,
+    page_size: i32,
+    quota: Quota,
+    bytes: Allowance,
+    items: Allowance,
+    checksum: u64,
+}
+
+impl Connection {
+    pub async fn open(
+        uri: &Uri,
+        server: &Server,
+        credentials: &Credentials,
+    ) -> Result<Self, Fault> {
+        let timeout = server.limits.timeout;
+        let connected =
+            tokio::time::timeout(timeout, Self::connect(uri, server, credentials)).await;
+        let mut connection = match connected {
+            Err(_) | Ok(Err(Fault::Silent(_))) => Err(Fault::SilentAtFirst(timeout)),
+            Ok(connected) => connected,
+        }?;
+        if let Some((bind, password)) = server.bind.as_ref().zip(credentials.password.as_ref()) {
+            connection.bind(bind, password).await?;
+        }
+        Ok(connection)
+    }
+
+    async fn connect(
+        Uri(url): &Uri,
+        server: &Server,
+        credentials: &Credentials,
+    ) -> Result<Self, Fault> {
+        let mut connection = Self {
+            wire: Wire::connect(url, server.limits.timeout, server.max_reply_size).await?,
+            last_id: 0,
+            page_size: server.page_size,
+            quota: server.quota,
+            bytes: server.quota.bytes(),
+            items: server.quota.items(),
+            checksum: 0,
+        };
+        let starts_tls = server.start_tls && url.scheme() == "ldap";
+        if starts_tls {
+            let outcome = connection.ask(Request::start_tls()).await?;
+            if outcome.code != 0 {
+                return Err(Fault::NoStartTls(describe(outcome.code, &outcome.text)));
+            }
+        }
+        if let Some(tls) = credentials
+            .tls
+            .as_ref()
+            .filter(|_| starts_tls || url.scheme() == "ldaps")
+        {
+            connection.wire = connection.wire.encrypted(url, tls).await?;
+        }
+        Ok(connection)
+    }
+
+    async fn bind(&mut self, bind: &Bind, password: &Revealed) -> Result<(), Fault> {
+        let outcome = self.ask(Request::bind(&bind.dn, password.expose())).await?;
+        match outcome.code {
+            0 => Ok(()),
+            INVALID_CREDENTIALS => Err(Fault::WrongPassword {
+                dn: bind.dn.clone(),
+                secret: bind.password.to_string(),
+            }),
+            _ => Err(Fault::refused(format!("the bind as {}", bind.dn), outcome)),
+        }
+    }
+
+    pub fn peer(&self) -> &str {
+        &self.wire.peer
+    }
+
+    /// Of the entries that have come since the last call, in whatever order.
+    pub fn take_checksum(&mut self) -> u64 {
+        std::mem::take(&mut self.checksum)
+    }
+
+    /// A refusal is an outcome like any other, since it concerns only this entry.
+    pub async fn write(&mut self, dn: &str, write: &Write) -> Result<Outcome, Fault> {
+        self.ask(Request::write(dn, write)).await
+    }
+
+    pub async fn close(mut self) {
+        // Only a courtesy: everything has been read.
+        let _ = self.send(Request::unbind()).await;
+    }
+
+    async fn send(&mut self, request: Request) -> Result<(), Fault> {
+        self.last_id += 1;
+        self.wire.send(&request.into_message(self.last_id)).await
+    }
+
+    async fn ask(&mut self, request: Request) -> Result<Outcome, Fault> {
+        self.exchange(request, |_| Err(Fault::Garbled)).await
+    }
+
+    async fn exchange(
+        &mut self,
+        request: Request,
+        mut visit: impl FnMut(&Entry) -> Result<(), Fault>,
+    ) -> Result<Outcome, Fault> {
+        let (answer, mut entry) = (request.answer, Entry::default());
+        let max_size = self.wire.max_size;
+        self.send(request).await?;
+        loop {
+            let message = self.wire.receive().await?;
+            self.bytes.spend(message.len())?;
+            match Reply::parse(message, self.last_id, answer).ok_or(Fault::Garbled)? {
+                Reply::Entry(parts) => {
+                    self.checksum = self.checksum.wrapping_add(crc32fast::hash(parts.0).into());
+                    entry.read(parts, max_size)?;
+                    self.items.spend(entry.listed())?;
+                    visit(&entry)?;
+                }
+                Reply::Aside => self.items.spend(1)?,
+                Reply::Notice => return Err(Fault::Cut),
+                Reply::End(outcome) => return Ok(outcome),
+            }
+        }
+    }
+
+    /// One entry, if it exists.
+    pub async fn entry(&mut self, dn: &str, attributes: &[&str]) -> Result<Option<Entry>, Fault> {
+        let mut found = None;
+        let visit = |entry: &Entry| {
+            found = Some(entry.clone());
+            Ok(())
+        };
+        match self
+            .page(Query::of_entry(dn, attributes), None, visit)
+            .await
+        {
+            Ok(_)
+            | Err(Fault::Refused {
+                code: NO_SUCH_OBJECT,
+                ..
+            }) => Ok(found),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    pub async fn provides_replication(&mut self, dn: &str) -> Result<bool, Fault> {
+        const NO_ATTRIBUTES: &[&str] = &["1.1"];
+        let Some(request) = Request::search(Query::of_entry(dn, NO_ATTRIBUTES)) else {
+            return Ok(false);
+        };
+        let outcome = self.exchange(request.for_replication(), |_| Ok(())).await?;
+        Ok(outcome.code == 0)
+    }
+
+    pub async fn search(
+        &mut self,
+        search: &Search,
+        attributes: &[&str],
+        mut visit: impl FnMut(&Entry),
+    ) -> Result<(), Fault> {
+        for base in &search.bases {
+            let query = Query {
+                base,
+                scope: search.scope,
+                filter: &search.filter,
+                attributes,
+            };
+            let (mut partial, mut is_empty) = (Vec::new(), true);
+            let paged = self.all_pages(query, |entry| {
+                is_empty = false;
+                if (search.ignores)(&entry.dn, base) {
+                    return;
+                }
+                if entry.parts().next().is_some() {
+                    partial.push(entry.clone());
+                } else {
+                    visit(entry);
+                }
+            });
+            match paged.await {
+                Err(Fault::Refused { code, .. })
+                    if code == NO_SUCH_OBJECT && is_empty && search.base_may_be_missing => {}
+                other => other?,
+            }
+            // Afterwards, since some servers forget a paged search when another comes between.
+            for entry in partial {
+                visit(&self.complete(&entry).await?);
+            }
+        }
+        Ok(())
+    }
+
+    async fn all_pages(
+        &mut self,
+        query: Query<'_>,
+        mut visit: impl FnMut(&Entry),
+    ) -> Result<(), Fault> {
+        // Some servers reuse one cookie for all pages, so it is entries that show a repeat.
+        let (hasher, mut seen) = (RandomState::default(), HashSet::new());
+        let (mut cookie, mut empty_pages, quota) = (Vec::new(), 0, self.quota);
+        loop {
+            let (is_first, seen_before) = (cookie.is_empty(), seen.len());
+            let paging = Some(&cookie[..]).filter(|_| self.page_size > 0);
+            let next = self.page(query, paging, |entry| {
+                if !seen.insert(hasher.hash_one(&entry.dn)) {
+                    return Err(Fault::Repeated(entry.dn.clone()));
+                }
+                quota.check_records(seen.len())?;
+                visit(entry);
+                Ok(())
+            });
+            cookie = match next.await? {
+                Some(cookie) if !cookie.is_empty() => cookie,
+                // A server that cannot page says nothing of it, and has sent everything.
+                None if !is_first => return Err(Fault::BrokenPaging),
+                _ => return Ok(()),
+            };
+            empty_pages = if seen.len() == seen_before {
+                empty_pages + 1
+            } else {
+                0
+            };
+            if empty_pages > MOST_EMPTY_PAGES || self.page_size == 0 {
+                return Err(Fault::BrokenPaging);
+            }
+        }
+    }
+
+    /// Its reply must end in success. Gives the cookie for the next page.
+    async fn page(
+        &mut self,
+        query: Query<'_>,
+        cookie: Option<&[u8]>,
+        visit: impl FnMut(&Entry) -> Result<(), Fault>,
+    ) -> Result<Option<Vec<u8>>, Fault> {
+        let mut request =
+            Request::search(query).ok_or_else(|| Fault::BadFilter(query.filter.into()))?;
+        if let Some(cookie) = cookie {
+            request = request.paged(self.page_size, cookie);
+        }
+        match self.exchange(request, visit).await? {
+            outcome if outcome.code == 0 => Ok(outcome.cookie),
+            outcome => Err(Fault::refused(
+                format!("the search under {}", query.base),
+                outcome,
+            )),
+        }
+    }
+
+    /// Fetches the rest of each attribute that came as a range.
+    async fn complete(&mut self, first: &Entry) -> Result<Entry, Fault> {
+        let (mut whole, broken) = (first.clone(), || Fault::BrokenRange(first.dn.clone()));
+        for part in first.parts() {
+            let part = part.filter(|it| it.first == 0).ok_or_else(broken)?;
+            let (name, mut count, mut is_last) = (part.name, part.count, part.is_last);
+            whole.extend(name, first.values(part.description));
+            while !is_last {
+                let more = self
+                    .entry(&first.dn, &[&format!("{name};range={count}-*")])
+                    .await?;
+                let more = more.ok_or_else(broken)?;
+                let follows =
+                    |it: &Part<'_>| it.first == count && it.name.eq_ignore_ascii_case(name);
+                let part = more
+                    .parts()
+                    .next()
+                    .flatten()
+                    .filter(follows)
+                    .ok_or_else(broken)?;
+                whole.extend(name, more.values(part.description));
+                (count, is_last) = (count + part.count, part.is_last);
+            }
+            // A value comes twice if the list shifted between requests, and then another is missing.
+            if HashSet::from_iter(whole.values(name)).len() < count {
+                return Err(broken());
+            }
+        }
+        Ok(whole)
+    }
+}

@@ -1,0 +1,167 @@
+//! The replies of RFC 4511. They are read in place, and only as deep as their shape goes.
+
+use asn1_rs::{Class, FromBer, Header, Length, Tag};
+use sup_io::text::lossy;
+
+use super::error::Fault;
+
+pub const PAGING: &str = "1.2.840.113556.1.4.319";
+const ENTRY: u32 = 4;
+const REFERENCE: u32 = 19;
+const INTERMEDIATE: u32 = 25;
+const REFERRAL: u32 = 3;
+
+pub enum Reply<'a> {
+    Entry(Parts<'a>),
+    /// Such as a reference, which is not followed: the password would go to a server that nobody
+    /// has configured.
+    Aside,
+    /// It is for no request. A server says so that it is hanging up.
+    Notice,
+    End(Outcome),
+}
+
+pub struct Outcome {
+    /// 0 is success.
+    pub code: u32,
+    /// With any servers that it refers to.
+    pub text: String,
+    /// `None` if it says nothing of paging.
+    pub cookie: Option<Vec<u8>>,
+}
+
+/// What is left to read of a constructed value.
+#[derive(Clone, Copy)]
+pub struct Parts<'a>(pub &'a [u8]);
+
+impl<'a> Parts<'a> {
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Like the others, it moves on only if it gives something.
+    #[inline(always)]
+    fn take(&mut self, fits: fn(&Header<'_>) -> bool) -> Option<(Header<'a>, &'a [u8])> {
+        let (rest, header) = Header::from_ber(self.0).ok().filter(|it| fits(&it.1))?;
+        let contents;
+        (contents, self.0) = rest.split_at_checked(header.length().definite().ok()?)?;
+        Some((header, contents))
+    }
+
+    #[inline]
+    pub fn bytes(&mut self) -> Option<&'a [u8]> {
+        self.take(|it| it.is_primitive()).map(|it| it.1)
+    }
+
+    #[inline]
+    pub fn parts(&mut self) -> Option<Self> {
+        self.take(|it| it.is_constructed()).map(|it| Self(it.1))
+    }
+
+    fn number(&mut self) -> Option<u32> {
+        let mut digits = self.bytes()?.iter();
+        digits.try_fold(0_u32, |sum, &digit| {
+            Some(sum.checked_mul(256)? | u32::from(digit))
+        })
+    }
+}
+
+/// Of the message that `bytes` start with, once its header has come.
+pub fn message_length(bytes: &[u8]) -> Result<Option<usize>, Fault> {
+    match Header::from_ber(bytes) {
+        Err(error) if error.is_incomplete() => Ok(None),
+        Ok((rest, header)) if header.tag() == Tag::Sequence => match header.length() {
+            Length::Definite(length) => Ok(Some(length.saturating_add(bytes.len() - rest.len()))),
+            Length::Indefinite => Err(Fault::Garbled),
+        },
+        _ => Err(Fault::Garbled),
+    }
+}
+
+impl<'a> Reply<'a> {
+    /// To the request with this `id`, whose reply ends in the operation `answer`.
+    pub fn parse(message: &'a [u8], id: u32, answer: u32) -> Option<Self> {
+        let mut message = Parts(message).parts()?;
+        let (own_id, (header, operation)) = (
+            message.number()?,
+            message.take(|it| it.class() == Class::Application)?,
+        );
+        match header.tag().0 {
+            _ if own_id == 0 => Some(Self::Notice),
+            _ if own_id != id => None,
+            ENTRY => Some(Self::Entry(Parts(operation))),
+            REFERENCE | INTERMEDIATE => Some(Self::Aside),
+            kind if kind == answer => outcome(Parts(operation), message).map(Self::End),
+            _ => None,
+        }
+    }
+}
+
+fn outcome(mut result: Parts<'_>, mut rest: Parts<'_>) -> Option<Outcome> {
+    const MOST_TEXTS: usize = 10;
+    let (code, _matched_dn) = (result.number()?, result.bytes()?);
+    let mut texts = vec![result.bytes()?];
+    if let Some((_, uris)) = result.take(|it| it.tag().0 == REFERRAL) {
+        let mut uris = Parts(uris);
+        texts.extend(std::iter::from_fn(|| uris.bytes()).take(MOST_TEXTS));
+    }
+    let texts = texts.into_iter().filter(|it| !it.is_empty()).map(lossy);
+
+    let (mut controls, mut cookie) = (if rest.is_empty() { rest } else { rest.parts()? }, None);
+    while !controls.is_empty() {
+        let mut control = controls.parts()?;
+        if control.bytes()? == PAGING.as_bytes() {
+            // Its criticality may come between.
+            let mut value = Parts(std::iter::from_fn(|| control.bytes()).last()?).parts()?;
+            let _estimate = value.bytes()?;
+            cookie = Some(value.bytes()?.into());
+        }
+    }
+    Some(Outcome {
+        code,
+        text: Vec::from_iter(texts).join(", "),
+        cookie,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::entry::Entry;
+    use super::*;
+    use sup_io::size::ByteSize;
+
+    const AN_ENTRY: &[u8] =
+        b"\x30\x1a\x02\x01\x01\x64\x15\x04\x04cn=a\x30\x0d\x30\x0b\x04\x02cn\x31\x05\x04\x03ann";
+
+    fn entry_in(message: &[u8]) -> Option<Entry> {
+        let (Reply::Entry(parts), mut entry) = (Reply::parse(message, 1, 5)?, Entry::default())
+        else {
+            return None;
+        };
+        entry
+            .read(parts, ByteSize::kibibytes(1))
+            .ok()
+            .map(|()| entry)
+    }
+
+    #[test]
+    fn an_entry_is_read_whole_or_not_at_all() {
+        assert!(entry_in(AN_ENTRY).unwrap().values("CN").eq([b"ann"]));
+        assert!((0..AN_ENTRY.len()).all(|length| entry_in(&AN_ENTRY[..length]).is_none()));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 5000, ..ProptestConfig::default() })]
+        #[test]
+        fn damage_gives_no_value_from_outside_the_message(damage in prop::collection::vec((0..AN_ENTRY.len(), any::<u8>()), 1..4)) {
+            let mut message = AN_ENTRY.to_vec();
+            damage.into_iter().for_each(|(at, byte)| message[at] = byte);
+            let _ = message_length(&message);
+            let length = entry_in(&message).map_or(0, |it| it.values("cn").map(<[u8]>::len).sum());
+            prop_assert!(length < message.len());
+        }
+    }
+}

@@ -1,0 +1,88 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use sup_io::subprocess::ProgramError;
+use sup_store::StoreError;
+
+/// The one file that gives sudo.
+pub const SUDOERS_FILE: &str = "/etc/sudoers.d/sup";
+
+#[derive(Debug, thiserror::Error)]
+pub enum NodeError {
+    #[error("only root can change this host's settings. Run it as root, or with --dry-run")]
+    NotRoot,
+    #[error("cannot {action} {}: {cause}", .path.display())]
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        cause: io::Error,
+    },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Program(#[from] ProgramError),
+    #[error("the cache is damaged: {0}")]
+    Cache(#[from] sup_cache::Error),
+    #[error("[node] {switch} needs {program}. Install {package}, or switch it off")]
+    NeedsProgram {
+        switch: &'static str,
+        program: &'static str,
+        package: &'static str,
+    },
+    #[error("with sup in nsswitch.conf, root would not resolve as before. Check that file")]
+    RootWouldChange,
+    #[error(
+        "/etc/pam.d has neither common-session nor system-auth. Add `session optional \
+         pam_mkhomedir.so umask=0077` to its stack yourself, and set [node] homes = false"
+    )]
+    UnknownPamLayout,
+    #[error(
+        "{0} already sets AuthorizedKeysCommand {1}, and sshd takes only one. Remove that, or set \
+         [node] ssh_keys_method = \"file\""
+    )]
+    OtherKeysCommand(String, String),
+    #[error("sshd would not ask SUP for keys, since {0}. Mend or remove that setting")]
+    KeysCommandIgnored(String),
+    #[error("sshd rejects its configuration, so mend that first: {0}")]
+    SshdRejects(ProgramError),
+    #[error(
+        "sshd and PAM cannot be given {}, since {}. Install sup-builder in /usr/bin",
+        .0.display(), .1
+    )]
+    UnsafeProgram(PathBuf, String),
+    #[error(
+        "/etc/sudoers does not read /etc/sudoers.d. Add `@includedir /etc/sudoers.d` with visudo"
+    )]
+    NoIncludeDir,
+    #[error(
+        "{} was not written by SUP. Rename it, and run `setup` again",
+        SUDOERS_FILE
+    )]
+    ForeignSudoers,
+    #[error("the new rule did not pass its check: {0}. Whoever is in {file} keeps sudo until you mend visudo or remove that file", file = SUDOERS_FILE)]
+    SudoersRejected(ProgramError),
+    #[error("cannot signal process {pid}: {cause}. That takes root, and Linux 5.1 or later")]
+    Signal { pid: u32, cause: io::Error },
+    #[error("uid {0} keeps starting new processes")]
+    Survivors(u32),
+    #[error("the home of {0} does not answer. Check its file server")]
+    StuckHomes(String),
+    #[error("SUP's keys stay in the authorized_keys of {0}. Mend that, and run this again")]
+    BlocksStay(String),
+    #[error("{0}. Nothing was changed")]
+    Undone(Box<Self>),
+    #[error("{0}. Not all could be put back, so run `teardown`: {1}")]
+    HalfUndone(Box<Self>, Box<Self>),
+}
+
+/// For `map_err`.
+pub(crate) fn failed(
+    action: &'static str,
+    path: impl AsRef<Path>,
+) -> impl FnOnce(io::Error) -> NodeError {
+    move |cause| NodeError::Io {
+        action,
+        path: path.as_ref().into(),
+        cause,
+    }
+}

@@ -1,0 +1,22 @@
+//! What makes this host one that people can log in to. `setup` wires it up once, and each sync
+//! then keeps the sudoers rule and the key files in line, and ends the processes of leavers.
+//!
+//! It depends on `sup-engine`, for the `Target` trait, and on no source or other target. It uses no network.
+
+#![forbid(unsafe_code)]
+#![cfg_attr(
+    not(test),
+    deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
+
+mod block;
+mod error;
+pub mod homes;
+mod revocation;
+mod settings;
+pub mod setup;
+pub mod sudoers;
+mod target;
+
+pub use error::NodeError;
+pub use settings::{KeyMethod, NAME, NodeSettings, Role, Switches};

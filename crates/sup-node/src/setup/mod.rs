@@ -1,0 +1,276 @@
+//! `setup` and `teardown`: the edits to this host's own files, made all together or not at all.
+
+mod authselect;
+mod edits;
+pub mod nsswitch;
+pub mod own_path;
+pub mod pam;
+pub mod sshd;
+pub mod sshd_config;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sup_engine::{Live, Scope, TargetReport};
+use sup_io::atomic_file::Draft;
+use sup_io::subprocess::{self, Program};
+use sup_model::generation::View;
+use sup_policy::plan::Plan;
+use sup_store::{Key, Store, Writer, nscd};
+
+use crate::error::NodeError;
+use crate::homes::key_files;
+use crate::settings::{KeyMethod, NAME, Switches};
+use crate::sudoers;
+use edits::Edits;
+
+pub use edits::{Edit, read};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Record {
+    /// `None` until `setup` has succeeded, and after `teardown`.
+    applied: Option<Switches>,
+    /// What each edited file held before, or `None` if there was no such file.
+    originals: BTreeMap<PathBuf, Option<String>>,
+}
+
+pub struct Outcome {
+    pub edits: Vec<Edit>,
+    /// What is left to the admin.
+    pub advice: Vec<String>,
+    /// Of the users' key files.
+    pub report: TargetReport,
+}
+
+pub fn applied(store: &Store) -> Option<Switches> {
+    store.get::<Record>(Key::Setup).ok()?.applied
+}
+
+/// Without `switches`, a teardown.
+pub fn run(
+    switches: Option<Switches>,
+    store: &Store,
+    is_dry_run: bool,
+) -> Result<Outcome, NodeError> {
+    if !is_dry_run && !rustix::process::geteuid().is_root() {
+        return Err(NodeError::NotRoot);
+    }
+    // A teardown makes no folder. Without one, there is no sync to wait for.
+    let is_locking = !is_dry_run && (switches.is_some() || store.state_dir().exists());
+    let writer = is_locking.then(|| store.wait_for_lock()).transpose()?;
+    let mut report = TargetReport::new(NAME, Scope::Host);
+    let mut edits = wire(switches, store, writer.as_ref(), is_dry_run, &mut report)?;
+    if switches.is_none() && nsswitch::will_name_sup(&edits.list) {
+        let advice = "nsswitch.conf still names sup, which no recorded setup put there. Take it out yourself.";
+        edits.advice.push(advice.into());
+    }
+    let wanted = switches.unwrap_or_default();
+    report.attempt(|report| Ok(follow_key_files(wanted, store, writer.as_ref(), report)?));
+    Ok(Outcome {
+        edits: edits.list,
+        advice: edits.advice,
+        report,
+    })
+}
+
+/// A sync's `setup`, on a node that follows the cluster.
+pub(super) fn follow(
+    switches: Switches,
+    live: Live<'_>,
+    report: &mut TargetReport,
+) -> Result<(), NodeError> {
+    let edits = wire(
+        Some(switches),
+        live.store,
+        live.writer(),
+        live.writer().is_none(),
+        report,
+    )?;
+    let changes = edits
+        .list
+        .iter()
+        .map(|edit| format!("{} {}", edit.verb(), edit.path.display()));
+    report.changes.extend(changes);
+    report.warnings.extend(edits.advice);
+    if switches.ssh_keys == Some(KeyMethod::File) {
+        return Ok(());
+    }
+    key_files::clear(live.store, live.writer(), report)
+}
+
+fn wire(
+    switches: Option<Switches>,
+    store: &Store,
+    writer: Option<&Writer>,
+    is_dry_run: bool,
+    report: &mut TargetReport,
+) -> Result<Edits, NodeError> {
+    let record: Record = store.get(Key::Setup).unwrap_or_else(|error| {
+        report
+            .warnings
+            .push(format!("sup may stay in nsswitch.conf: {error}"));
+        Record::default()
+    });
+    let wanted = switches.unwrap_or_default();
+    let mut edits = Edits::new(record.originals.clone());
+    plan(wanted, store, &mut edits).map_err(|error| NodeError::Undone(error.into()))?;
+    if is_dry_run {
+        return Ok(edits);
+    }
+    let keep = |record: &Record| writer.map_or(Ok(()), |it| it.set(Key::Setup, record));
+    remove_drafts(&record);
+    // First, so that a run that is killed half-way can still be undone.
+    keep(&Record {
+        applied: record.applied,
+        originals: edits.originals.clone(),
+    })?;
+    if let Err(error) = apply(wanted, &edits.list) {
+        if matches!(error, NodeError::Undone(_)) {
+            keep(&record)?;
+        }
+        return Err(error);
+    }
+    keep(&Record {
+        applied: switches,
+        originals: edits.originals_still_edited(),
+    })?;
+    tell_daemons(&edits.list, &mut report.warnings);
+    Ok(edits)
+}
+
+/// Those of a run that was killed.
+fn remove_drafts(record: &Record) {
+    let files = record.originals.keys().map(PathBuf::as_path);
+    for file in files.chain([Path::new(sudoers::FILE)]) {
+        let _ = fs::remove_file(Draft::path_for(&edits::followed(file)));
+    }
+}
+
+fn plan(wanted: Switches, store: &Store, edits: &mut Edits) -> Result<(), NodeError> {
+    nsswitch::plan(wanted.users, edits)?;
+    pam::plan(wanted, edits)?;
+    sshd::plan(wanted.ssh_keys == Some(KeyMethod::Command), edits)?;
+    plan_sudo(wanted.sudo, store, edits)
+}
+
+fn plan_sudo(is_on: bool, store: &Store, edits: &mut Edits) -> Result<(), NodeError> {
+    let file = Path::new(sudoers::FILE);
+    if !is_on {
+        let rule = read(file).ok().flatten().filter(|it| sudoers::is_sups(it));
+        edits
+            .list
+            .extend(rule.map(|rule| Edit::new(file, Some(rule), None)));
+        return Ok(());
+    }
+    require("sudo", "visudo", "sudo")?;
+    if !sudoers::is_included()? {
+        return Err(NodeError::NoIncludeDir);
+    }
+    let before = read(file)?;
+    if before.as_ref().is_some_and(|it| !sudoers::is_sups(it))
+        && !applied(store).is_some_and(|it| it.sudo)
+    {
+        return Err(NodeError::ForeignSudoers);
+    }
+    let uids = match store.served() {
+        Ok(live) => sudoers::uids(&live.cache()?)?,
+        // A damaged cache is no reason to take anybody's sudo away.
+        Err(_) if sudoers::is_kept_by(store) => return Ok(()),
+        Err(_) => BTreeSet::new(),
+    };
+    let after = Some(sudoers::rule(&uids, store));
+    if before != after {
+        let edit = Edit::new(file, before, after);
+        edits
+            .list
+            .push(edit.checked_by(sudoers::check, sudoers::MODE));
+    }
+    Ok(())
+}
+
+fn require(
+    switch: &'static str,
+    program: &'static str,
+    package: &'static str,
+) -> Result<(), NodeError> {
+    subprocess::find(program)
+        .map(drop)
+        .ok_or(NodeError::NeedsProgram {
+            switch,
+            program,
+            package,
+        })
+}
+
+/// Checks before and after, and puts everything back if anything fails.
+fn apply(wanted: Switches, edits: &[Edit]) -> Result<(), NodeError> {
+    let asks_sup = wanted.ssh_keys == Some(KeyMethod::Command);
+    let mut made = Vec::new();
+    let mut attempt = || {
+        if asks_sup {
+            sshd::check_beforehand()?;
+        }
+        let root = wanted.users.then(how_root_resolves);
+        for edit in edits {
+            made.push(edit);
+            edit.make()?;
+        }
+        if root.is_some_and(|before| before != how_root_resolves()) {
+            return Err(NodeError::RootWouldChange);
+        }
+        if asks_sup {
+            sshd::check_in_effect()
+        } else {
+            Ok(())
+        }
+    };
+    let Err(error) = attempt() else {
+        return Ok(());
+    };
+    let undone = Vec::from_iter(made.iter().rev().map(|edit| edit.undo()));
+    Err(match undone.into_iter().find_map(Result::err) {
+        None => NodeError::Undone(error.into()),
+        Some(further) => NodeError::HalfUndone(error.into(), further.into()),
+    })
+}
+
+fn how_root_resolves() -> [Option<String>; 3] {
+    ["passwd", "shadow", "group"].map(|database| {
+        let getent = Program::new("getent").ok()?;
+        getent.args([database, "root"]).output().ok()
+    })
+}
+
+/// The files are right by now, so nothing here undoes them.
+fn tell_daemons(edits: &[Edit], warnings: &mut Vec<String>) {
+    let is_edited = |file: &str| edits.iter().any(|edit| edit.path == Path::new(file));
+    if is_edited(nsswitch::FILE) && nscd::is_running() {
+        warnings.extend(nscd::invalidate().err().map(|error| error.to_string()));
+        warnings.push("nscd may not read nsswitch.conf again. Restart it, or remove it".into());
+    }
+    if sshd::FILES.into_iter().any(is_edited)
+        && let Err(error) = sshd::reload()
+    {
+        warnings.push(format!("reload sshd yourself, since {error}"));
+    }
+}
+
+fn follow_key_files(
+    switches: Switches,
+    store: &Store,
+    writer: Option<&Writer>,
+    report: &mut TargetReport,
+) -> Result<(), NodeError> {
+    if switches.ssh_keys != Some(KeyMethod::File) {
+        return key_files::clear(store, writer, report);
+    }
+    let Ok(live) = store.served() else {
+        return Ok(());
+    };
+    let (wanted, plan) = (View::open(live.bytes(), None)?, Plan::default());
+    let live = Live::of_cache(&wanted, &plan, store, writer);
+    key_files::follow(switches, switches, live, report)
+}

@@ -1,0 +1,350 @@
+//! `users`: `sup` after `files` in nsswitch.conf, with every other service left to answer as it did.
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::authselect;
+use super::edits::{Edit, Edits, read};
+use crate::block::with_final_newline;
+use crate::error::NodeError;
+
+pub const FILE: &str = "/etc/nsswitch.conf";
+pub const SERVICE: &str = "sup";
+/// Each with the database that it follows while it has no line of its own.
+pub const DATABASES: [(&str, Option<&str>); 5] = [
+    ("passwd", None),
+    ("group", None),
+    ("shadow", Some("passwd")),
+    ("gshadow", Some("group")),
+    ("netgroup", None),
+];
+/// Unlike the group line, this one stops at the first service that knows the user.
+pub const INITGROUPS: &str = "initgroups";
+const GO_ON: &str = "[SUCCESS=continue]";
+
+pub(super) fn plan(is_on: bool, edits: &mut Edits) -> Result<(), NodeError> {
+    let file = Path::new(FILE);
+    if is_on
+        && let Some(text) = read(file)?
+        && authselect::owns(file, &text)
+        && Line::all(&text).any(|line| line.with_sup() != line.text)
+    {
+        edits.advice.push(authselect::advice_on_users());
+    }
+    edits.want(file, is_on.then_some(add), remove)
+}
+
+pub(super) fn will_name_sup(edits: &[Edit]) -> bool {
+    let file = Path::new(FILE);
+    let edit = edits.iter().find(|edit| edit.path == file);
+    let text = edit.map_or_else(|| read(file).ok().flatten(), |edit| edit.after.clone());
+    text.is_some_and(|text| Line::all(&text).any(|line| line.place_of(SERVICE).is_some()))
+}
+
+pub struct Line<'a> {
+    text: &'a str,
+    /// Empty for a comment.
+    database: &'a str,
+    pub services: Vec<Service<'a>>,
+}
+
+pub struct Service<'a> {
+    pub name: &'a str,
+    /// Such as `[NOTFOUND=return]`, or empty.
+    actions: &'a str,
+    /// Of name and actions, in the line.
+    place: Range<usize>,
+}
+
+impl<'a> Line<'a> {
+    fn all(text: &'a str) -> impl Iterator<Item = Self> {
+        text.split_inclusive('\n').map(Self::parse)
+    }
+
+    /// The one that glibc goes by.
+    pub fn find(text: &'a str, database: &str) -> Option<Self> {
+        Self::all(text).filter(|it| it.database == database).last()
+    }
+
+    fn parse(text: &'a str) -> Self {
+        let code = text.split('#').next().unwrap_or_default();
+        let skip = |from: usize, is_skipped: fn(char) -> bool| {
+            code.len() - code[from..].trim_start_matches(is_skipped).len()
+        };
+        let is_space = |c: char| c.is_ascii_whitespace();
+        let start = skip(0, is_space);
+        let end = skip(start, |c| !c.is_ascii_whitespace() && c != ':');
+        let mut at = skip(end, |c| c.is_ascii_whitespace() || c == ':');
+        let mut services = Vec::new();
+        while at < code.len() {
+            let name_end = skip(at, |c| !c.is_ascii_whitespace() && c != '[');
+            let next = skip(name_end, is_space);
+            let bracket = code[next..]
+                .starts_with('[')
+                .then(|| code[next..].find(']'));
+            let actions = match bracket {
+                Some(Some(close)) => &code[next..=next + close],
+                Some(None) => code[next..].trim_ascii_end(),
+                None => "",
+            };
+            let end = if actions.is_empty() {
+                name_end
+            } else {
+                next + actions.len()
+            };
+            services.push(Service {
+                name: &code[at..name_end],
+                actions,
+                place: at..end,
+            });
+            at = skip(end, is_space);
+        }
+        Self {
+            text,
+            database: &code[start..end],
+            services,
+        }
+    }
+
+    pub fn place_of(&self, service: &str) -> Option<usize> {
+        self.services.iter().position(|it| it.name == service)
+    }
+
+    /// The service that reads the local files.
+    pub fn place_of_files(&self) -> Option<usize> {
+        self.place_of("files").or(self.place_of("compat"))
+    }
+
+    fn is_served(&self) -> bool {
+        self.database == INITGROUPS || DATABASES.iter().any(|(name, _)| *name == self.database)
+    }
+
+    fn replacing(&self, place: Range<usize>, words: &[&str]) -> String {
+        let words = Vec::from_iter(words.iter().copied().filter(|word| !word.is_empty()));
+        [
+            &self.text[..place.start],
+            &words.join(" "),
+            &self.text[place.end..],
+        ]
+        .concat()
+    }
+
+    fn with_sup(&self) -> String {
+        if !self.is_served() {
+            return self.text.into();
+        }
+        let is_initgroups = self.database == INITGROUPS;
+        let files = self.place_of_files();
+        let Some(before) = files.map(|at| &self.services[at]).or(self.services.last()) else {
+            let (code, rest) = self
+                .text
+                .split_at(self.text.find(['#', '\r', '\n']).unwrap_or(self.text.len()));
+            return Line::parse(&format!("{code} files {rest}")).with_sup();
+        };
+        let (name, actions) = (before.name, before.actions);
+        let words: &[&str] = match self.place_of(SERVICE) {
+            Some(at)
+                if is_initgroups && files.is_some_and(|files| files < at) && actions.is_empty() =>
+            {
+                &[name, GO_ON]
+            }
+            Some(_) => return self.text.into(),
+            // The next service was to be asked after a hit, and still is.
+            None if before.goes_on_after_a_hit() && !before.stops_at_a_miss() => {
+                &[name, actions, SERVICE, actions]
+            }
+            None if is_initgroups => &[name, GO_ON, SERVICE, actions],
+            // `[NOTFOUND=return]` would keep sup from being asked, so it moves behind it.
+            None => &[name, SERVICE, actions],
+        };
+        self.replacing(before.place.clone(), words)
+    }
+
+    fn without_sup(&self) -> String {
+        let Some(at) = self.place_of(SERVICE) else {
+            return self.text.into();
+        };
+        let sup = &self.services[at];
+        match (
+            at.checked_sub(1).map(|at| &self.services[at]),
+            self.services.get(at + 1),
+        ) {
+            (Some(before), _) => {
+                let actions = if sup.actions.is_empty() {
+                    before.actions
+                } else {
+                    sup.actions
+                };
+                self.replacing(before.place.start..sup.place.end, &[before.name, actions])
+            }
+            (None, Some(next)) => self.replacing(sup.place.start..next.place.start, &[]),
+            (None, None) => self.replacing(sup.place.clone(), &["files"]),
+        }
+    }
+}
+
+impl Service<'_> {
+    pub fn goes_on_after_a_hit(&self) -> bool {
+        self.action_on("success")
+            .is_some_and(|action| action != "return")
+    }
+
+    pub fn stops_at_a_miss(&self) -> bool {
+        self.action_on("notfound")
+            .is_some_and(|action| action == "return")
+    }
+
+    fn action_on(&self, status: &str) -> Option<String> {
+        let spaced = self
+            .actions
+            .to_ascii_lowercase()
+            .replace(['[', ']', '='], " ");
+        let words = Vec::from_iter(spaced.split_ascii_whitespace());
+        let applies = |stated: &str| {
+            stated
+                .strip_prefix('!')
+                .map_or(stated == status, |but| but != status)
+        };
+        let mut pairs = words.as_chunks().0.iter().rev();
+        pairs
+            .find(|[stated, _]| applies(stated))
+            .map(|[_, action]| (*action).into())
+    }
+}
+
+fn add(text: &str) -> String {
+    // glibc from 2.33 skips a last line that has no newline.
+    let text = with_final_newline(text);
+    let mut wired: String = Line::all(&text).map(|line| line.with_sup()).collect();
+    for (database, leader) in DATABASES {
+        if Line::find(&wired, database).is_some() {
+            continue;
+        }
+        let leader = leader.and_then(|leader| Line::find(&wired, leader));
+        let names =
+            leader.map(|line| Vec::from_iter(line.services.iter().map(|it| it.name)).join(" "));
+        let services = names.unwrap_or(format!("files {SERVICE}"));
+        wired += &format!("{:16}{services}\n", format!("{database}:"));
+    }
+    wired
+}
+
+/// A `sup` that the original had too stays.
+fn remove(text: &str, original: &str) -> String {
+    let (ended, wired) = (with_final_newline(original), add(original));
+    if text == original {
+        return text.into();
+    }
+    let restore = |line: Line<'_>| {
+        let mut earlier = Line::all(&ended)
+            .filter(|it| it.database == line.database)
+            .peekable();
+        if earlier.peek().is_none() && Line::all(&wired).any(|added| added.text == line.text) {
+            return String::new();
+        }
+        let mut had_sup = false;
+        for old in earlier {
+            if old.with_sup() == line.text {
+                return old.text.into();
+            }
+            had_sup |= old.place_of(SERVICE).is_some();
+        }
+        if had_sup || !line.is_served() {
+            line.text.into()
+        } else {
+            line.without_sup()
+        }
+    };
+    Line::all(text).map(restore).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn sup_goes_after_files_and_the_other_services_answer_as_before() {
+        for (before, after) in [
+            ("passwd:   files systemd\n", "passwd:   files sup systemd\n"),
+            ("passwd:\tcompat\r\n", "passwd:\tcompat sup\r\n"),
+            ("passwd files # or sup\n", "passwd files sup # or sup\n"),
+            (
+                "passwd: sss files systemd\n",
+                "passwd: sss files sup systemd\n",
+            ),
+            ("netgroup: nis\n", "netgroup: nis sup\n"),
+            (
+                "group: files [NOTFOUND=return] ldap\n",
+                "group: files sup [NOTFOUND=return] ldap\n",
+            ),
+            (
+                "group: files[ !UNAVAIL = return ] ldap\n",
+                "group: files sup [ !UNAVAIL = return ] ldap\n",
+            ),
+            (
+                "group: files [SUCCESS=merge] systemd\n",
+                "group: files [SUCCESS=merge] sup [SUCCESS=merge] systemd\n",
+            ),
+            (
+                "initgroups: files\n",
+                "initgroups: files [SUCCESS=continue] sup\n",
+            ),
+            (
+                "initgroups: files sup\n",
+                "initgroups: files [SUCCESS=continue] sup\n",
+            ),
+            ("passwd: sup files\n", "passwd: sup files\n"),
+            ("#passwd: files\n", "#passwd: files\n"),
+            ("hosts: files dns\n", "hosts: files dns\n"),
+        ] {
+            assert_eq!(Line::parse(before).with_sup(), after);
+        }
+    }
+
+    #[test]
+    fn a_database_without_a_line_gets_the_services_that_it_followed() {
+        let added =
+            "shadow:         files sup sss\ngshadow:        files sup\nnetgroup:       files sup\n";
+        let wired = add("passwd: files sss\ngroup: files");
+        assert_eq!(
+            wired,
+            format!("passwd: files sup sss\ngroup: files sup\n{added}")
+        );
+    }
+
+    #[test]
+    fn what_the_admin_changed_since_stays_and_sup_goes() {
+        let original = "passwd: files\ngroup: files [SUCCESS=merge] systemd\nshadow: files sup\n";
+        let edited = add(original)
+            .replace("passwd: files sup", "passwd: files sup sss")
+            .replacen("systemd", "ldap", 1)
+            + "hosts: dns\n";
+        let left =
+            "passwd: files sss\ngroup: files [SUCCESS=merge] ldap\nshadow: files sup\nhosts: dns\n";
+        assert_eq!(remove(&edited, original), left);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: prop::test_runner::RngSeed::Fixed(5),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn any_text_is_wired_once_and_comes_back(
+            lines in prop::collection::btree_map(
+                "passwd|group|shadow|initgroups|hosts|#",
+                r"(:| |: )(files|compat|sup|sss|\[SUCCESS=merge\]|\[NOTFOUND=return\]|[ \t#é]| ){0,6}",
+                0..5,
+            )
+        ) {
+            let text: String = lines.iter().map(|(database, rest)| format!("{database}{rest}\n")).collect();
+            let wired = add(&text);
+            prop_assert_eq!(&add(&wired), &wired);
+            prop_assert_eq!(remove(&wired, &text), text);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! This host as a target of each sync.
+
+use sup_engine::{Live, Scope, Target, TargetError, TargetReport};
+use sup_store::{Key, Store, Transaction};
+
+use crate::homes::key_files;
+use crate::settings::{NAME, NodeSettings, Role, Switches};
+use crate::{revocation, setup, sudoers};
+
+impl Target for NodeSettings {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn scope(&self) -> Scope {
+        Scope::Host
+    }
+
+    fn is_in_use(&self, store: &Store) -> bool {
+        let applied = setup::applied(store);
+        !self.pending(applied).is_empty()
+            || applied.is_some_and(Switches::goes_beyond_users)
+            || self.end_processes
+            || sudoers::is_kept_by(store)
+            || store.has(Key::KeyFiles)
+            || store.has(Key::Revocations)
+    }
+
+    fn awaits_source(&self, store: &Store) -> bool {
+        store.has(Key::Revocations)
+    }
+
+    fn announce(&self, live: Live<'_>, transaction: &mut Transaction) {
+        revocation::announce(self, live, transaction);
+    }
+
+    /// Ways in are closed before processes are ended.
+    fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
+        let (wanted, mut applied) = (self.switches, setup::applied(live.store));
+        let pending = self.pending(applied);
+        if !pending.is_empty() && applied.is_some() && self.role == Role::Follower {
+            report.attempt(|report| Ok(setup::follow(wanted, live, report)?));
+            applied = setup::applied(live.store);
+        } else if !pending.is_empty() {
+            report.warnings.push(format!(
+                "this host is not set up as [node] {} says. Run `sup-builder setup`",
+                pending.join(", ")
+            ));
+        }
+        let applied = applied.unwrap_or_default();
+        report.attempt(|report| Ok(sudoers::follow(wanted.sudo, applied.sudo, live, report)?));
+        report.attempt(|report| Ok(key_files::follow(wanted, applied, live, report)?));
+        revocation::follow(self, live, report)
+    }
+}
+
+impl NodeSettings {
+    /// The keys that `setup` has yet to apply.
+    fn pending(&self, applied: Option<Switches>) -> Vec<&'static str> {
+        match (applied, self.role) {
+            (Some(applied), _) => self.switches.differences(applied),
+            (None, Role::Publisher) => Vec::new(),
+            (None, _) => Switches {
+                users: true,
+                ..self.switches
+            }
+            .differences(Switches::HAND_MADE),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! `[access]`: which groups give login, sudo and admin.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
+use sup_cache::Grant;
+use sup_config::{ConfigError, Section, Setting};
+use sup_model::checked::fold_case;
+use sup_model::directory::{Directory, Group, GroupIndex};
+use sup_model::findings::{Finding, Kind, Problem};
+use sup_model::nesting;
+use toml::value::Array;
+
+#[derive(Default)]
+pub struct Access {
+    /// `None` is everyone.
+    login: Option<Vec<String>>,
+    sudo: Vec<String>,
+    admin: Vec<String>,
+    pub(super) others: Others,
+}
+
+/// What becomes of those with no grant.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Others {
+    #[default]
+    Absent,
+    Park,
+}
+
+/// `true` is everyone, for a node that overrides the cluster's list.
+struct Login(Option<Vec<String>>);
+
+impl Setting for Login {
+    const EXPECTED: &'static str = <Vec<String>>::EXPECTED;
+
+    fn read(value: &toml::Value) -> Result<Self, String> {
+        let is_everyone = value.as_bool() == Some(true);
+        (!is_everyone)
+            .then(|| Vec::read(value))
+            .transpose()
+            .map(Self)
+    }
+}
+
+impl Access {
+    pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
+        let section = root.section("access", &["login", "sudo", "admin", "others"])?;
+        let others = [("absent", Others::Absent), ("park", Others::Park)];
+        Ok(Self {
+            login: section.get("login")?.and_then(|Login(groups)| groups),
+            sudo: section.get_or("sudo", Array::new())?,
+            admin: section.get_or("admin", Array::new())?,
+            others: section.choice_or("others", &others, "absent")?,
+        })
+    }
+
+    pub fn admits_everyone(&self) -> bool {
+        self.login.is_none()
+    }
+
+    pub fn grants_sudo(&self) -> bool {
+        !self.sudo.is_empty() || !self.admin.is_empty()
+    }
+
+    /// In rising order.
+    fn levels(&self) -> [(&'static str, &[String], Grant); 3] {
+        [
+            (
+                "login",
+                self.login.as_deref().unwrap_or_default(),
+                Grant::Login,
+            ),
+            ("sudo", &self.sudo, Grant::Sudo),
+            ("admin", &self.admin, Grant::Admin),
+        ]
+    }
+
+    pub fn group_names(&self) -> Vec<&str> {
+        self.levels()
+            .into_iter()
+            .flat_map(|(_, names, _)| names)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// Each user's highest grant. Only groups whose place passes `counts` take part.
+    pub(super) fn grants(
+        &self,
+        directory: &Directory,
+        counts: impl Fn(usize) -> bool,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Option<Grant>> {
+        let by_name = usable_by_name(directory, &counts);
+        let mut grants = vec![self.login.is_none().then_some(Grant::Login); directory.users.len()];
+        for (key, names, grant) in self.levels() {
+            let mut roots = Vec::new();
+            for name in names {
+                match by_name.get(&*fold_case(name)) {
+                    Some(&index) => roots.push(index),
+                    None => findings.push(Finding::new(
+                        Kind::Group,
+                        name,
+                        Problem::GrantsNothing(key.into()),
+                    )),
+                }
+            }
+            let mut primary_gids = HashSet::default();
+            for group in nesting::within(&directory.groups, roots, &counts) {
+                primary_gids.extend(group.identity.gid());
+                group
+                    .members
+                    .iter()
+                    .for_each(|&user| grants[user as usize] = Some(grant));
+            }
+            for (user, held) in directory.users.iter().zip(&mut grants) {
+                if primary_gids.contains(&user.gid) {
+                    *held = Some(grant);
+                }
+            }
+        }
+        grants
+    }
+
+    /// From each group named here, the shortest way down to a goal, the highest grant first.
+    pub fn routes(
+        &self,
+        directory: &Directory,
+        counts: impl Fn(usize) -> bool,
+        is_goal: impl Fn(&Group) -> bool,
+    ) -> Vec<(&'static str, Vec<GroupIndex>)> {
+        let by_name = usable_by_name(directory, &counts);
+        let named = self
+            .levels()
+            .into_iter()
+            .rev()
+            .flat_map(|(key, names, _)| names.iter().map(move |it| (key, it)));
+        let route = |name: &str| {
+            nesting::route(
+                &directory.groups,
+                *by_name.get(&*fold_case(name))?,
+                &counts,
+                &is_goal,
+            )
+        };
+        named
+            .filter_map(|(key, name)| Some((key, route(name)?)))
+            .collect()
+    }
+}
+
+fn usable_by_name(
+    directory: &Directory,
+    counts: impl Fn(usize) -> bool,
+) -> HashMap<Cow<'_, str>, GroupIndex> {
+    let names = directory
+        .groups
+        .iter()
+        .map(|group| fold_case(group.identity.name()));
+    names
+        .zip(0..)
+        .filter(|(_, index)| counts(*index as usize) && directory.groups[*index as usize].may_grant)
+        .collect()
+}

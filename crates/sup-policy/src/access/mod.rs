@@ -1,0 +1,265 @@
+//! One node's view of the `Directory`: who has which grant, and what its local accounts rule out.
+//! A pure function of its arguments.
+
+mod grants;
+
+use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
+use sup_model::checked::{Day, Gid, GroupName, NameFault, fold_case};
+use sup_model::directory::{Directory, GroupIdentity, Netgroup, Standing, User};
+use sup_model::findings::{Finding, IdField, Kind, Problem};
+use sup_model::nesting::{self, TooManyMemberships};
+
+use crate::accounts::Accounts;
+use crate::local_accounts::{LocalAccounts, LocalUser};
+use grants::Others;
+
+pub use grants::Access;
+
+pub const NOLOGIN: &str = "/usr/sbin/nologin";
+
+/// A group of this node alone, whose members are the sudoers.
+#[derive(Clone)]
+pub struct SudoGroup {
+    pub name: GroupName,
+    pub gid: Gid,
+}
+
+/// What a node knows besides the directory.
+pub struct Node<'a> {
+    pub access: &'a Access,
+    pub rules: &'a Accounts,
+    pub local: &'a LocalAccounts,
+    pub sudo_group: Option<&'a SudoGroup>,
+    /// Whether a first login would make this folder, and must not.
+    pub is_unsafe_home: fn(&str) -> bool,
+    /// The directory came in a snapshot, so this node's `min_id` and the like are yet to be applied.
+    pub was_admitted_elsewhere: bool,
+    pub today: Day,
+}
+
+impl<'a> Node<'a> {
+    pub fn view(
+        &self,
+        directory: &'a Directory,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Contents<'a>, TooManyMemberships> {
+        let gids = self.published_gids(directory, findings);
+        let counts = |index: usize| directory.groups[index].counts(gids[index].is_some());
+        let grants = self.access.grants(directory, counts, findings);
+
+        let mut users = Vec::with_capacity(directory.users.len());
+        let (mut passwords, mut personal_groups) = (Vec::new(), Vec::new());
+        // The place in `users` of each directory user who may be a member.
+        let mut places = vec![None; directory.users.len()];
+        for ((user, grant), place) in directory.users.iter().zip(grants).zip(&mut places) {
+            if let Some(entry) = self.user_entry(user, grant, findings) {
+                if entry.account.grant != Grant::Parked {
+                    *place = u32::try_from(users.len()).ok();
+                    // A shared local account keeps its own password.
+                    passwords.extend(password(user).filter(|_| !self.local.has_user(entry.name)));
+                }
+                if user.has_personal_group
+                    && self.local.has_room_for_group(entry.name, entry.gid)
+                    && self.spare_sudo_group(entry.name, entry.gid).is_ok()
+                {
+                    personal_groups.push(GroupEntry {
+                        name: entry.name,
+                        gid: entry.gid,
+                        members: Vec::new(),
+                    });
+                }
+                users.push(entry);
+            }
+        }
+
+        let flattened = nesting::flatten(&directory.groups, counts, |index| gids[index].is_some())?;
+        let groups = directory.groups.iter().zip(gids).zip(flattened);
+        let groups = groups.filter_map(|((group, gid), all)| {
+            let (gid, mut members) = (gid?, Vec::with_capacity(all.len()));
+            members.extend(all.iter().filter_map(|&user| places[user as usize]));
+            Some(GroupEntry {
+                name: group.identity.name(),
+                gid,
+                members,
+            })
+        });
+        let mut groups = Vec::from_iter(groups.chain(personal_groups));
+        groups.extend(self.sudo_group(&users, findings));
+        groups.sort_by_key(|group| group.name);
+        Ok(Contents {
+            users,
+            groups,
+            netgroups: directory.netgroups.iter().map(netgroup).collect(),
+            passwords,
+        })
+    }
+
+    /// The gid under which each group appears on this node, if it does.
+    fn published_gids(
+        &self,
+        directory: &Directory,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Option<u32>> {
+        let gids = directory.groups.iter().map(|group| {
+            let GroupIdentity::Posix { name, gid } = &group.identity else {
+                return None;
+            };
+            let refuse = |problem| findings.push(Finding::new(Kind::Group, name.as_str(), problem));
+            self.local
+                .place_group(name, *gid, self.rules)
+                .and_then(|gid| self.spare_sudo_group(name.as_str(), gid).map(|()| gid))
+                .and_then(|gid| self.check_again(name.as_str(), &[]).map(|()| gid))
+                .map_err(refuse)
+                .ok()
+        });
+        gids.collect()
+    }
+
+    fn sudo_group(
+        &self,
+        users: &[UserEntry<'a>],
+        findings: &mut Vec<Finding>,
+    ) -> Option<GroupEntry<'a>> {
+        let (name, gid) = self.sudo_group.map(|it| (it.name.as_str(), it.gid.get()))?;
+        let local = (
+            self.local.id_of(IdField::Gid, name),
+            self.local.holder(IdField::Gid, gid),
+        );
+        if local != (None, None) && local != (Some(gid), Some(name)) {
+            findings.push(Finding::new(Kind::Group, name, Problem::SudoGroupClash));
+            return None;
+        }
+        let sudoers = users
+            .iter()
+            .zip(0..)
+            .filter(|(user, _)| user.account.grant >= Grant::Sudo);
+        Some(GroupEntry {
+            name,
+            gid,
+            members: sudoers.map(|(_, place)| place).collect(),
+        })
+    }
+
+    fn check_again(&self, name: &str, ids: &[(IdField, u32)]) -> Result<(), Problem> {
+        if !self.was_admitted_elsewhere {
+            return Ok(());
+        }
+        if !self.rules.allow_numeric_names && name.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Err(Problem::BadName(NameFault::Numeric));
+        }
+        (ids.iter()).try_for_each(|&(field, id)| self.rules.check_min_id(field, id))
+    }
+
+    /// The source must have no way into it but the grant.
+    fn spare_sudo_group(&self, name: &str, gid: u32) -> Result<(), Problem> {
+        let is_hit =
+            |it: &SudoGroup| it.gid.get() == gid || fold_case(it.name.as_str()) == fold_case(name);
+        match self.sudo_group.is_some_and(is_hit) {
+            true => Err(Problem::SudoGroups),
+            false => Ok(()),
+        }
+    }
+
+    fn user_entry(
+        &self,
+        user: &'a User,
+        grant: Option<Grant>,
+        findings: &mut Vec<Finding>,
+    ) -> Option<UserEntry<'a>> {
+        // A leaver is in no group, and is kept so that their files have a name.
+        if grant.is_none()
+            && self.access.others == Others::Absent
+            && user.standing != Standing::Left
+        {
+            return None;
+        }
+        let refuse = |problem| findings.push(Finding::new(Kind::User, user.name.as_str(), problem));
+        let shared = self
+            .local
+            .place_user(user, self.rules)
+            .and_then(|shared| {
+                if shared.is_none() {
+                    let ids = [
+                        (IdField::Uid, user.uid.get()),
+                        (IdField::Gid, user.gid.get()),
+                    ];
+                    self.check_again(user.name.as_str(), &ids)?;
+                }
+                self.spare_sudo_group("", user.gid.get()).map(|()| shared)
+            })
+            .map_err(refuse)
+            .ok()?;
+        let mut entry = match (grant.filter(|_| !user.is_parked_on(self.today)), shared) {
+            (Some(grant), None) => active(user, grant),
+            (Some(grant), Some(local)) => return Some(as_local(active(user, grant), local)),
+            (None, None) => parked(user),
+            // A local account is not SUP's to park. It only loses what the source gave it.
+            (None, Some(_)) => return None,
+        };
+        if (self.is_unsafe_home)(entry.home) {
+            findings.push(Finding::new(Kind::User, entry.name, Problem::UnsafeHome));
+            entry.home = "/";
+        }
+        Some(entry)
+    }
+}
+
+fn password(user: &User) -> Option<PasswordEntry<'_>> {
+    user.password.as_ref().map(|password| PasswordEntry {
+        name: user.name.as_str(),
+        uid: user.uid.get(),
+        hash: password.hash(),
+        ageing: password.ageing(),
+    })
+}
+
+fn netgroup(netgroup: &Netgroup) -> NetgroupEntry<'_> {
+    NetgroupEntry {
+        name: netgroup.name.as_str(),
+        triples: netgroup
+            .triples
+            .iter()
+            .map(|triple| triple.fields())
+            .collect(),
+        netgroups: netgroup
+            .netgroups
+            .iter()
+            .map(|name| name.as_str())
+            .collect(),
+    }
+}
+
+fn parked(user: &User) -> UserEntry<'_> {
+    UserEntry {
+        name: user.name.as_str(),
+        uid: user.uid.get(),
+        gid: user.gid.get(),
+        gecos: user.gecos.as_str(),
+        home: user.home.as_str(),
+        shell: NOLOGIN,
+        account: Account::PARKED,
+        keys: Vec::new(),
+    }
+}
+
+fn active(user: &User, grant: Grant) -> UserEntry<'_> {
+    let expiry = user.expiry.map(Day::get);
+    UserEntry {
+        shell: user.shell.as_str(),
+        account: Account { expiry, grant },
+        keys: user.keys.iter().map(|key| key.as_str()).collect(),
+        ..parked(user)
+    }
+}
+
+/// Repeats the local passwd line, so that the order in nsswitch.conf makes no difference to it.
+fn as_local<'a>(entry: UserEntry<'a>, local: &'a LocalUser) -> UserEntry<'a> {
+    UserEntry {
+        uid: local.uid,
+        gid: local.gid,
+        gecos: &local.gecos,
+        home: &local.home,
+        shell: &local.shell,
+        ..entry
+    }
+}

@@ -1,0 +1,199 @@
+//! The checks that need only the record itself.
+
+use std::mem;
+
+use sup_model::checked::{
+    AbsolutePath, Day, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, NameFault, NetgroupName,
+    Password, SshKey, Triple, Uid, UserName,
+};
+use sup_model::directory::{Keys, Netgroup};
+use sup_model::findings::{IdField, PathField, Problem};
+use sup_model::records::{Members, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
+
+use super::candidate::Candidate;
+use crate::accounts::{Accounts, NamePolicy};
+
+/// A user but for their name and uid, which the ledger has a say in.
+#[derive(PartialEq)]
+pub struct UserDraft {
+    pub gid: Option<Gid>,
+    /// The gid is their uid, and the source does not say so.
+    pub is_gid_derived: bool,
+    /// Empty unless names are made from it.
+    pub email: Box<str>,
+    pub gecos: Gecos,
+    pub home: Option<AbsolutePath>,
+    pub shell: AbsolutePath,
+    pub expiry: Option<Day>,
+    pub inactive: bool,
+    pub keys: Keys,
+    pub password: Option<Box<Password>>,
+}
+
+/// A group's members, still as the source named them.
+pub struct GroupDraft {
+    pub members: Members,
+    pub may_grant: bool,
+}
+
+impl PartialEq for GroupDraft {
+    fn eq(&self, other: &Self) -> bool {
+        self.may_grant == other.may_grant && self.members.as_sets() == other.members.as_sets()
+    }
+}
+
+pub fn user(mut raw: RawUser, rules: &Accounts) -> Candidate<UserDraft> {
+    let mut warnings = Vec::new();
+    let record = user_draft(&mut raw, rules, &mut warnings);
+    Candidate {
+        handles: raw.handle.into_iter().collect(),
+        stable_id: raw.stable_id,
+        claimed_id: raw.uid.number(),
+        warnings,
+        ..Candidate::new(raw.origin, raw.name, record)
+    }
+}
+
+fn user_draft(
+    raw: &mut RawUser,
+    rules: &Accounts,
+    warnings: &mut Vec<Problem>,
+) -> Result<UserDraft, Problem> {
+    if rules.names == NamePolicy::Attribute {
+        UserName::new(&raw.name, rules.allow_numeric_names).map_err(Problem::BadName)?;
+    } else if raw.name.is_empty() && raw.stable_id.is_none() && raw.uid == RawId::Missing {
+        // The next run would have nothing to know them by.
+        return Err(Problem::BadName(NameFault::Empty));
+    }
+    let is_shared = rules.names == NamePolicy::Attribute && rules.shares(&raw.name);
+    id(&raw.uid, IdField::Uid, Uid::new, is_shared, rules)?;
+    let gid = id(&raw.gid, IdField::Gid, Gid::new, is_shared, rules)?;
+    if let Some(flaw) = raw.flaw.take() {
+        return Err(*flaw);
+    }
+
+    let (gecos, was_cleaned) = Gecos::clean(mem::take(&mut raw.gecos));
+    warnings.extend(was_cleaned.then_some(Problem::CleanedGecos));
+    let home = rules
+        .home
+        .is_none()
+        .then(|| path(&raw.home, PathField::Home, warnings));
+    let shell = (rules.shell.clone()).or_else(|| path(&raw.shell, PathField::Shell, warnings));
+    let email = (rules.names == NamePolicy::Email).then(|| mem::take(&mut raw.email));
+    Ok(UserDraft {
+        gid,
+        is_gid_derived: false,
+        email: email.unwrap_or_default().into(),
+        gecos,
+        home: home.flatten(),
+        shell: shell.unwrap_or_else(|| rules.default_shell.clone()),
+        expiry: raw.expiry.and_then(Day::new),
+        inactive: raw.inactive,
+        keys: keys(&raw.keys, warnings),
+        password: password(&raw.passwords, warnings),
+    })
+}
+
+pub fn group(raw: RawGroup, rules: &Accounts) -> Candidate<GroupDraft> {
+    let is_shared = rules.shares(&raw.name);
+    let checked = id(&raw.gid, IdField::Gid, Gid::new, is_shared, rules).and_then(|gid| {
+        match GroupName::new(&raw.name, rules.allow_numeric_names) {
+            // One with no gid is never published, so it may be called anything.
+            Err(fault) if gid.is_some() || raw.name.is_empty() => Err(Problem::BadName(fault)),
+            _ => Ok(()),
+        }
+    });
+    let (members, may_grant) = (raw.members, raw.may_grant);
+    Candidate {
+        handles: raw.handle.into_iter().collect(),
+        stable_id: raw.stable_id,
+        claimed_id: raw.gid.number(),
+        ..Candidate::new(
+            raw.origin,
+            raw.name.into(),
+            checked.map(|()| GroupDraft { members, may_grant }),
+        )
+    }
+}
+
+pub fn netgroup(raw: RawNetgroup) -> Candidate<Netgroup> {
+    let mut warnings = Vec::new();
+    let dropped = |text: &str| Problem::BadNetgroupMember(text.into());
+    let triples = sound(&raw.triples, &mut warnings, |text| {
+        Triple::new(text).ok_or_else(|| dropped(text))
+    });
+    let netgroups = sound(&raw.netgroups, &mut warnings, |name| {
+        NetgroupName::new(name).map_err(|_| dropped(name))
+    });
+    let name = NetgroupName::new(&raw.name).map_err(Problem::BadName);
+    let record = name.map(|name| Netgroup {
+        name,
+        triples,
+        netgroups,
+    });
+    Candidate {
+        warnings,
+        ..Candidate::new(raw.origin, raw.name.into(), record)
+    }
+}
+
+fn id<T>(
+    raw: &RawId,
+    field: IdField,
+    new: fn(u32) -> Option<T>,
+    is_shared: bool,
+    rules: &Accounts,
+) -> Result<Option<T>, Problem> {
+    let number = match raw {
+        RawId::Missing => return Ok(None),
+        RawId::Unreadable(text) => return Err(Problem::UnreadableId(field, text.clone())),
+        RawId::Number(number) => *number,
+    };
+    let id = new(number).ok_or(Problem::ReservedId(field, number))?;
+    // A shared name takes its ids from the local account. `access` checks those that find none.
+    if !is_shared {
+        rules.check_min_id(field, number)?;
+    }
+    Ok(Some(id))
+}
+
+fn path(text: &str, field: PathField, warnings: &mut Vec<Problem>) -> Option<AbsolutePath> {
+    let checked = (!text.is_empty()).then(|| AbsolutePath::new(text))?;
+    checked
+        .map_err(|fault| warnings.push(Problem::BadPath(field, fault)))
+        .ok()
+}
+
+fn keys(lines: &[String], warnings: &mut Vec<Problem>) -> Keys {
+    let keys = sound(lines, warnings, |key| {
+        SshKey::new(key).map_err(Problem::BadKey)
+    });
+    warnings.extend((keys.len() > MOST_KEYS).then_some(Problem::BadKey(KeyFault::TooMany)));
+    keys.into_iter().take(MOST_KEYS).collect()
+}
+
+/// The values that pass `check`, sorted and once each. One that fails is dropped alone.
+fn sound<T: Ord>(
+    texts: &[String],
+    warnings: &mut Vec<Problem>,
+    check: impl Fn(&str) -> Result<T, Problem>,
+) -> Vec<T> {
+    let count = texts.len();
+    let texts = texts.iter().filter(|text| !text.trim().is_empty());
+    let kept = texts.filter_map(|text| check(text).map_err(|problem| warnings.push(problem)).ok());
+    let mut values = Vec::with_capacity(count);
+    values.extend(kept);
+    values.sort_unstable();
+    values.dedup();
+    values
+}
+
+fn password(raw: &[RawPassword], warnings: &mut Vec<Problem>) -> Option<Box<Password>> {
+    let mut passwords = raw.iter().map(|raw| Password::new(&raw.hash, raw.ageing));
+    let first = passwords.next()?;
+    if passwords.any(|other| other != first) {
+        warnings.push(Problem::SeveralPasswords);
+        return None;
+    }
+    first.map(Box::new)
+}

@@ -1,0 +1,119 @@
+//! Groups, from candidates to verdicts.
+
+use std::cell::LazyCell;
+
+use sup_model::checked::{Gid, GroupName};
+use sup_model::directory::GroupIdentity;
+use sup_model::findings::{Finding, IdField, Kind, Problem};
+
+use super::candidate::{Candidate, admissible};
+use super::check::GroupDraft;
+use super::members::{Entry, UnlinkedGroup};
+use super::numbering::Numbering;
+use super::pool::Pool;
+use super::primary_gid::GroupFacts;
+use super::recognise::recognise;
+use super::{Admission, AdmitError, duplicates, remember};
+use crate::ledger::{Book, Register, State};
+
+impl Admission<'_> {
+    pub(super) fn settle_groups(
+        &self,
+        groups: &mut Vec<Candidate<GroupDraft>>,
+        book: &Book,
+        mut pool: Option<&mut Pool<'_>>,
+    ) -> Result<GroupFacts, AdmitError> {
+        let register = &book.groups;
+        duplicates::merge_twins(groups);
+        let by_id = register.by_id();
+        // Groups may share a gid, so none is contested.
+        recognise(groups, register, &by_id, &Default::default());
+        duplicates::settle_stable_ids(groups);
+        duplicates::settle_names(groups, register, |it| Some(it.name()));
+        let (field, rules, local) = (IdField::Gid, self.rules, self.local);
+        Numbering {
+            field,
+            register,
+            by_id: &by_id,
+            rules,
+            local,
+        }
+        .decide(groups);
+        self.protect_users_own_gids(groups, book);
+        self.stop_at_mismatch(groups, Kind::Group)?;
+
+        for group in admissible(groups).filter(|it| it.claimed_id.is_none()) {
+            if GroupName::new(group.name(), rules.allow_numeric_names).is_err() {
+                group.id = None;
+            } else if let (None, Some(pool)) = (group.id, &mut pool)
+ // With a gid it would be refused, and could no longer grant anything.
+ && (rules.shares(group.name()) || local.is_free_group_name(group.name()))
+            {
+                group.id = Some(pool.take(group.name())?);
+            }
+            // One with no gid is only a label, and the ledger is about ids.
+            group.holder = group.holder.filter(|_| group.id.is_some());
+        }
+        Ok(GroupFacts::new(groups, register))
+    }
+
+    /// A user with no gid has their uid for one, which the source cannot know. A group that took
+    /// that number would open the user's files to its members.
+    fn protect_users_own_gids(&self, groups: &mut [Candidate<GroupDraft>], book: &Book) {
+        let by_uid = LazyCell::new(|| book.users.by_id());
+        for group in admissible(groups) {
+            let held = group.holder.map(|place| book.groups[place].id);
+
+            let Some(gid) = group.id.filter(|&gid| Some(gid) != held) else {
+                continue;
+            };
+            let mut users = by_uid.holders(gid).map(|place| &book.users[place]);
+            let owner = users.find(|user| {
+                let profile = user.profile.as_ref();
+                profile.is_some_and(|it| it.is_gid_derived && it.gid == gid)
+                    && !user.is_called(group.name())
+            });
+            if let Some(owner) = owner {
+                let owner = owner.name.as_str().into();
+                group.refuse(Problem::IdHeld(IdField::Gid, gid, owner));
+                // Or the user would be refused for having this group's gid.
+                (group.id, group.claimed_id) = (None, None);
+            }
+        }
+    }
+
+    pub(super) fn finish_groups(
+        &self,
+        groups: Vec<Candidate<GroupDraft>>,
+        register: &mut Register,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Entry<UnlinkedGroup>> {
+        remember::departures(&groups, register, State::Left, self.now);
+        let entries = groups.into_iter().map(|mut group| {
+            group.report(Kind::Group, findings);
+            let posix = GroupName::new(group.name(), true)
+                .ok()
+                .zip(group.id.and_then(Gid::new));
+            let identity = match posix {
+                Some((name, gid)) if group.record.is_ok() => {
+                    if self.rules.ledger {
+                        remember::admitted(&group, gid.get(), None, register, self.now);
+                    }
+                    GroupIdentity::Posix { name, gid }
+                }
+                _ => GroupIdentity::Label(group.name().into()),
+            };
+            Entry {
+                record: group
+                    .record
+                    .ok()
+                    .map(|draft| UnlinkedGroup { identity, draft }),
+                origin: Some(group.origin),
+                handles: group.handles,
+                source_name: group.source_name,
+                is_stand_in: false,
+            }
+        });
+        entries.collect()
+    }
+}

@@ -1,0 +1,134 @@
+//! Random histories of a small, unruly source, with and without stable ids.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use sup_model::directory::Standing;
+use sup_model::records::{RawId, RawUser, StableId};
+
+use super::*;
+use crate::accounts::{IdRange, NamePolicy, OnDeparture, OnIdMismatch, SourceDefaults};
+
+fn rules(rng: &mut Rng) -> Accounts {
+    let policies = [
+        NamePolicy::Attribute,
+        NamePolicy::Attribute,
+        NamePolicy::Email,
+        NamePolicy::FullName,
+    ];
+    Accounts {
+        id_pool: rng.bool().then_some(IdRange(2005..=9999)),
+        names: rng.choice(policies).unwrap(),
+        on_departure: rng
+            .choice([OnDeparture::Remove, OnDeparture::Disable])
+            .unwrap(),
+        on_id_mismatch: rng
+            .choice([OnIdMismatch::Report, OnIdMismatch::Adopt])
+            .unwrap(),
+        ..sup_config::defaults(|root| Accounts::read(root, SourceDefaults::NONE)).unwrap()
+    }
+}
+
+/// The person is written in the shell, so that the outcome shows who was given what.
+fn record(person: usize, has_stable_id: bool, rng: &mut Rng) -> RawUser {
+    let name = rng
+        .choice(["a", "b", "c", "d", "e", "f", "g", "A", "b d"])
+        .unwrap();
+    RawUser {
+        stable_id: has_stable_id.then(|| StableId(person.to_string().into())),
+        email: format!("{name}@example.org").into(),
+        gecos: name.into(),
+        shell: format!("/{person}").into(),
+        uid: rng
+            .choice([RawId::Missing, RawId::Number(rng.clone().u32(2000..2010))])
+            .unwrap(),
+        ..RawUser::new(Origin::Named(person.to_string().into()), name.into())
+    }
+}
+
+fn run(users: Vec<RawUser>, rules: &Accounts, book: &mut Book) -> Directory {
+    let admission = Admission {
+        rules,
+        local: &LocalAccounts::parse("", ""),
+        is_published: &|_| false,
+        now: 0,
+    };
+    let raw = RawRecords {
+        users,
+        ..RawRecords::default()
+    };
+    admission.admit(raw, book).unwrap().directory
+}
+
+fn assert_is_unambiguous(directory: &Directory, book: &Book, seed: u64) {
+    let names = BTreeSet::from_iter(directory.users.iter().map(|it| fold_case(it.name.as_str())));
+    let uids = BTreeSet::from_iter(directory.users.iter().map(|it| it.uid));
+    assert_eq!(
+        [names.len(), uids.len()],
+        [directory.users.len(); 2],
+        "seed {seed}: {directory:#?}"
+    );
+    let held = Vec::from_iter(book.users.iter().flat_map(|it| it.ids()));
+    assert_eq!(BTreeSet::from_iter(&held).len(), held.len(), "seed {seed}");
+}
+
+#[test]
+fn no_uid_passes_to_another_and_neither_order_nor_a_second_run_changes_anything() {
+    for seed in 0..300 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut rules, has_stable_ids) = (rules(&mut rng), rng.bool());
+        let (mut people, mut book) = (BTreeMap::new(), Book::default());
+        let mut owners = BTreeMap::new();
+        for _ in 0..20 {
+            for _ in 0..rng.usize(1..4) {
+                let person = rng.usize(..8);
+                match rng.u8(..3) {
+                    0 => _ = people.remove(&person),
+                    _ => _ = people.insert(person, record(person, has_stable_ids, &mut rng)),
+                }
+            }
+            if rng.u8(..10) == 0 {
+                rules = self::rules(&mut rng);
+            }
+            let users = Vec::from_iter(people.values().cloned());
+            let mut shuffled = users.clone();
+            rng.shuffle(&mut shuffled);
+            let (book_before, in_other_order) =
+                (book.clone(), run(shuffled, &rules, &mut book.clone()));
+            let directory = run(users.clone(), &rules, &mut book);
+            assert_eq!(directory, in_other_order, "seed {seed}");
+            assert_is_unambiguous(&directory, &book, seed);
+
+            let active = |directory: &Directory| {
+                let users = directory
+                    .users
+                    .iter()
+                    .filter(|it| it.standing == Standing::Active);
+                BTreeMap::from_iter(users.map(|it| (it.shell.as_str().to_owned(), it.uid.get())))
+            };
+            let again = run(users, &rules, &mut book);
+            assert_is_unambiguous(&again, &book, seed);
+            for (person, uid) in active(&directory) {
+                assert_eq!(active(&again).get(&person), Some(&uid), "seed {seed}");
+                // The same name with the same uid is the same person, whatever the stable id.
+                let record = &people[&person[1..].parse().unwrap()];
+                let is_namesake = book_before.users.iter().any(|it| {
+                    it.is_called(&record.name) && it.ids().any(|id| Some(id) == record.uid.number())
+                });
+                let earlier = owners.insert(uid, person.clone()).unwrap_or(person.clone());
+                if is_namesake {
+                    let former_ids = book
+                        .users
+                        .iter()
+                        .filter(|it| it.id == uid)
+                        .flat_map(|it| it.ids());
+                    owners.extend(former_ids.map(|id| (id, person.clone())));
+                }
+                assert!(
+                    !has_stable_ids || is_namesake || earlier == person,
+                    "seed {seed}: uid {uid}"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Turns raw records into a `Directory`, leaving out those that fail, and brings the ledger's book
+//! up to date. It touches no file, and its result does not depend on the order of the records.
+//!
+//! Each record is checked alone (`check`), found in the ledger (`recognise`), weighed against its
+//! rivals (`duplicates`), numbered and named, and at last remembered.
+
+mod candidate;
+mod check;
+mod duplicates;
+mod groups;
+#[cfg(test)]
+mod histories;
+mod members;
+mod naming;
+mod numbering;
+mod pool;
+mod primary_gid;
+mod recognise;
+mod remember;
+
+#[cfg(test)]
+mod tests;
+mod users;
+
+use foldhash::{HashMap, HashSet};
+use sup_io::text::Printable;
+use sup_model::checked::fold_case;
+use sup_model::directory::{Directory, Group, Netgroup, RefusedNames};
+use sup_model::findings::{Finding, Kind, Problem};
+use sup_model::origin::Origin;
+use sup_model::records::{RawNetgroup, RawRecords};
+
+use crate::accounts::{Accounts, OnIdMismatch};
+use crate::ledger::{Book, Register};
+use crate::local_accounts::LocalAccounts;
+use candidate::Candidate;
+use pool::Pool;
+
+/// What a run knows besides the records and the ledger.
+pub struct Admission<'a> {
+    pub rules: &'a Accounts,
+    pub local: &'a LocalAccounts,
+    /// Whether the live cache has this uid or gid.
+    pub is_published: &'a dyn Fn(u32) -> bool,
+    /// Seconds since 1970.
+    pub now: i64,
+}
+
+pub struct Admitted {
+    pub directory: Directory,
+    /// For each user in the directory; `None` for a leaver.
+    pub user_origins: Vec<Option<Origin>>,
+    pub group_origins: Vec<Option<Origin>>,
+    pub findings: Vec<Finding>,
+}
+
+impl Admitted {
+    pub fn without_origins(self) -> (Directory, Vec<Finding>) {
+        (self.directory, self.findings)
+    }
+}
+
+/// After one of these, the book is half updated and must be dropped.
+#[derive(Debug, thiserror::Error)]
+pub enum AdmitError {
+    #[error(
+        "the id pool {} is full, so \"{}\" gets no id and nothing is published. Widen [accounts] \
+         id_pool, or free leavers' ids with `sup-builder ids release`",
+        .0, Printable(.1)
+    )]
+    PoolFull(String, String),
+    #[error(
+        "\"{}\" needs an id or a name from SUP, but the ledger was missing while a cache or a snapshot existed, so \
+         any may have had an owner. Restore it with `sup-builder ids import`, from an `ids export` \
+         or from the output of `show passwd`",
+        Printable(.0)
+    )]
+    AwaitsImport(String),
+    #[error(
+        "on_id_mismatch = \"fail\" stops this run at {0}. Put the old number back in the source, or \
+         set on_id_mismatch = \"adopt\" for one run"
+    )]
+    Mismatch(Box<Finding>),
+}
+
+impl Admission<'_> {
+    pub fn admit(&self, raw: RawRecords, book: &mut Book) -> Result<Admitted, AdmitError> {
+        let (rules, mut findings) = (self.rules, raw.findings);
+        let mut pool = rules.id_pool.as_ref().map(|range| {
+            let of_users = raw.users.iter().flat_map(|user| [&user.uid, &user.gid]);
+            let of_records = of_users.chain(raw.groups.iter().map(|group| &group.gid));
+            let in_use = of_records
+                .filter_map(|id| id.number())
+                .chain(self.local.ids());
+            Pool::new(range, book, in_use, self.is_published)
+        });
+        let mut users = Vec::from_iter(raw.users.into_iter().map(|user| check::user(user, rules)));
+        let mut groups = Vec::from_iter(
+            raw.groups
+                .into_iter()
+                .map(|group| check::group(group, rules)),
+        );
+        add_malformed(&mut users, Kind::User, &mut findings);
+        add_malformed(&mut groups, Kind::Group, &mut findings);
+
+        let facts = self.settle_groups(&mut groups, book, pool.as_mut())?;
+        self.settle_users(&mut users, book, &facts, pool.as_mut())?;
+        book.notes.contested_uids =
+            recognise::contested(&users, &book.users, &book.notes.contested_uids);
+        let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
+        let groups = self.finish_groups(groups, &mut book.groups, &mut findings);
+
+        let ((users, user_origins), (groups, group_origins)) = members::link(users, groups);
+        findings.extend(shared_gids(&groups));
+        let netgroups = netgroups(raw.netgroups, &mut findings);
+        Ok(Admitted {
+            directory: Directory {
+                users,
+                groups,
+                netgroups,
+                refused: RefusedNames::among(&findings),
+                lineage: book.lineage(),
+            },
+            user_origins,
+            group_origins,
+            findings,
+        })
+    }
+
+    fn stop_at_mismatch<T>(
+        &self,
+        candidates: &[Candidate<T>],
+        kind: Kind,
+    ) -> Result<(), AdmitError> {
+        if self.rules.on_id_mismatch != OnIdMismatch::Fail {
+            return Ok(());
+        }
+        let first = candidates
+            .iter()
+            .filter(|it| it.record.is_ok())
+            .find_map(|it| {
+                let problem = it
+                    .warnings
+                    .iter()
+                    .find(|it| matches!(it, Problem::IdMismatch { .. }))?;
+                Some(Finding::new(kind, it.name(), problem.clone()).at(it.origin.clone()))
+            });
+        first.map_or(Ok(()), |finding| Err(AdmitError::Mismatch(finding.into())))
+    }
+}
+
+/// A broken line that is all there is of somebody is their refused record, not their departure.
+fn add_malformed<T>(candidates: &mut Vec<Candidate<T>>, kind: Kind, findings: &mut Vec<Finding>) {
+    let is_broken = |it: &Finding| it.kind == kind && matches!(it.problem, Problem::Malformed(_));
+    if !findings.iter().any(is_broken) {
+        return;
+    }
+    let names: HashSet<String> = candidates
+        .iter()
+        .map(|it| fold_case(it.name()).into())
+        .collect();
+    let alone = findings.extract_if(.., |it| {
+        is_broken(it) && it.origin.is_some() && !names.contains(&*fold_case(&it.name))
+    });
+    candidates.extend(
+        alone.filter_map(|it| Some(Candidate::new(it.origin?, it.name.into(), Err(it.problem)))),
+    );
+}
+
+fn netgroups(raw: Vec<RawNetgroup>, findings: &mut Vec<Finding>) -> Vec<Netgroup> {
+    let mut candidates = Vec::from_iter(raw.into_iter().map(check::netgroup));
+    duplicates::merge_twins(&mut candidates);
+    duplicates::settle_names(&mut candidates, &Register::default(), |it| Some(it.name()));
+    candidates
+        .iter_mut()
+        .for_each(|it| it.report(Kind::Netgroup, findings));
+    candidates
+        .into_iter()
+        .filter_map(|it| it.record.ok())
+        .collect()
+}
+
+fn shared_gids(groups: &[Group]) -> impl Iterator<Item = Finding> {
+    let mut lowest_names = HashMap::default();
+    groups.iter().filter_map(move |Group { identity, .. }| {
+        let (name, gid) = (identity.name(), identity.gid()?);
+        let lowest = *lowest_names.entry(gid).or_insert(name);
+        let problem = || Problem::SharedGid(gid.get(), lowest.into());
+        (lowest != name).then(|| Finding::new(Kind::Group, name, problem()))
+    })
+}

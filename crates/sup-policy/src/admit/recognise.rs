@@ -1,0 +1,170 @@
+//! Finds who in the ledger each record is. The surest evidence is weighed first.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashMapExt, HashSet};
+use sup_model::checked::fold_case;
+
+use super::candidate::Candidate;
+use crate::ledger::{Holder, IdIndex, Register, State};
+
+pub fn recognise<T>(
+    candidates: &mut [Candidate<T>],
+    register: &Register,
+    by_id: &IdIndex,
+    contested: &BTreeSet<u32>,
+) {
+    let mut matching = Matching {
+        taken_by: vec![None; register.iter().len()],
+        candidates,
+        register,
+    };
+    if register.iter().len() > 0 {
+        matching.by_stable_id();
+        matching.by_name_and_id(by_id);
+        matching.by_renamed_id(by_id, contested);
+        matching.by_name();
+    }
+}
+
+/// The ids that a record claims although their holder has a record too, which is beyond doubt
+/// or was so `before`.
+pub fn contested<T>(
+    candidates: &[Candidate<T>],
+    register: &Register,
+    before: &BTreeSet<u32>,
+) -> BTreeSet<u32> {
+    let held = |it: &Candidate<T>| Some(register[it.holder?].id);
+    let denied = candidates.iter().filter(|it| it.id != it.claimed_id);
+    let claims = denied.filter_map(|it| it.claimed_id.filter(|&id| held(it) != Some(id)));
+    let claims: HashSet<u32> = claims.collect();
+    if claims.is_empty() {
+        return BTreeSet::new();
+    }
+    let sure = candidates
+        .iter()
+        .filter(|it| !it.is_doubtful || held(it).is_some_and(|id| before.contains(&id)));
+    sure.filter_map(held)
+        .filter(|id| claims.contains(id))
+        .collect()
+}
+
+struct Matching<'a, T> {
+    candidates: &'a mut [Candidate<T>],
+    register: &'a Register,
+    /// For each holder, the place of their record.
+    taken_by: Vec<Option<usize>>,
+}
+
+impl<'a, T> Matching<'a, T> {
+    /// Binds each record still unknown to the free holder that `find` gives.
+    fn pass(&mut self, find: impl Fn(&Candidate<T>, &dyn Fn(&usize) -> bool) -> Option<usize>) {
+        let is_free = |holder: &usize| self.taken_by[*holder].is_none();
+        let unknown = self
+            .candidates
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.holder.is_none());
+        let found =
+            Vec::from_iter(unknown.filter_map(|(place, it)| Some((place, find(it, &is_free)?))));
+        for (place, holder) in found {
+            if let Some(first) = self.taken_by[holder] {
+                self.candidates[first].is_doubtful = true;
+            } else {
+                self.taken_by[holder] = Some(place);
+                self.candidates[place].holder = Some(holder);
+            }
+        }
+    }
+
+    fn free_holders(&self) -> impl Iterator<Item = (usize, &'a Holder)> + Clone {
+        self.register
+            .iter()
+            .enumerate()
+            .filter(|(place, _)| self.taken_by[*place].is_none())
+    }
+
+    fn by_stable_id(&mut self) {
+        let holders = self
+            .free_holders()
+            .filter_map(|(place, it)| Some((it.stable_id.as_deref()?, place)));
+        let mut places = HashMap::with_capacity(holders.clone().count());
+        places.extend(holders);
+        self.pass(|it, _| places.get(it.stable_id()?).copied());
+    }
+
+    /// This is what survives a move to another source, or a restore with new UUIDs.
+    fn by_name_and_id(&mut self, by_id: &IdIndex) {
+        let register = self.register;
+        self.pass(|it, is_free| {
+            let mut holders = by_id.holders(it.claimed_id?).filter(is_free);
+            holders.find(|&place| register[place].is_called(&it.source_name))
+        });
+    }
+
+    /// Without stable ids, an id that was here last run and now has another name is a rename, if the
+    /// old name is gone, the new one was nobody's, and nobody else had claimed the id. Otherwise it
+    /// may be one person reaching for another's id.
+    fn by_renamed_id(&mut self, by_id: &IdIndex, contested: &BTreeSet<u32>) {
+        let register = self.register;
+        let present = self
+            .free_holders()
+            .filter(|(_, it)| it.state == State::Present);
+        let old_names: HashSet<_> = present
+            .map(|(_, it)| fold_case(it.name_in_source()))
+            .collect();
+        if old_names.is_empty() {
+            return;
+        }
+        let unknown = self.candidates.iter().filter(|it| it.holder.is_none());
+        let new_names: HashSet<String> = unknown
+            .map(|it| fold_case(&it.source_name).into())
+            .collect();
+        self.pass(|it, is_free| {
+            let is_new = it.stable_id.is_none() && !old_names.contains(&fold_case(&it.source_name));
+            let id = it
+                .claimed_id
+                .filter(|id| is_new && !contested.contains(id))?;
+            by_id.holders(id).filter(is_free).find(|&place| {
+                let holder = &register[place];
+                (holder.id, holder.state, &holder.stable_id) == (id, State::Present, &None)
+                    && !new_names.contains(&*fold_case(holder.name_in_source()))
+            })
+        });
+    }
+
+    fn by_name(&mut self) {
+        let mut by_name = HashMap::<_, Vec<(usize, &Holder)>>::default();
+        for (place, holder) in self
+            .free_holders()
+            .filter(|(_, it)| !it.name_in_source().is_empty())
+        {
+            by_name
+                .entry(fold_case(holder.name_in_source()))
+                .or_default()
+                .push((place, holder));
+        }
+        // One whose id is SUP's own is first looked for among the records that bring none.
+        for is_first in [true, false] {
+            self.pass(|it, is_free| {
+                let namesakes = by_name.get(&*fold_case(&it.source_name))?.iter();
+                let fitting = namesakes.filter(|(_, holder)| name_is_enough(it, holder));
+                let &(place, holder) =
+                    fitting.min_by_key(|(_, it)| (it.state, -it.since, it.id))?;
+                ((it.claimed_id.is_none() && holder.is_assigned) == is_first)
+                    .then_some(place)
+                    .filter(is_free)
+            });
+        }
+    }
+}
+
+fn name_is_enough<T>(record: &Candidate<T>, holder: &Holder) -> bool {
+    match (holder.state, &holder.stable_id, &record.stable_id) {
+        (_, Some(_), Some(_)) => false,
+        (State::Present | State::Imported, _, _) => true,
+        // A leaver's name can be taken, so only with nothing else to go by is this a return.
+        (_, None, None) => record.claimed_id.is_none(),
+        _ => false,
+    }
+}

@@ -1,0 +1,119 @@
+//! The guard's decision on one run.
+
+use sup_model::findings::Finding;
+use sup_model::generation::Generation;
+
+use super::limits::{Guard, Objection};
+use super::proposal::Proposal;
+use super::window::Window;
+use crate::plan::Impact;
+
+/// The admin's say in one run.
+#[derive(Clone, Copy, Default)]
+pub struct Mode {
+    /// Overrules every objection.
+    pub force: bool,
+    /// Stops at any refused record, even with `force`.
+    pub strict: bool,
+}
+
+/// What the guard weighs besides the plan. The two functions are costly, and seldom needed.
+pub struct Circumstances<'a> {
+    /// The users that would be left, less the leavers who are kept parked.
+    pub current_users: usize,
+    pub findings: &'a [Finding],
+    /// Where a publisher has judged the directory: the part of an impact that is this host's doing.
+    pub own_part: &'a dyn Fn(&Impact) -> Option<Impact>,
+    /// On a publisher: the impact on the directory that other nodes follow.
+    pub impact_elsewhere: &'a dyn Fn() -> Option<Impact>,
+    /// `None` where each run is weighed alone.
+    pub window: Option<&'a Window>,
+}
+
+/// A proposal that may be published.
+pub struct Approved<'a> {
+    proposal: Proposal<'a>,
+    /// By `--force`.
+    pub overruled: Vec<Objection>,
+    pub impact_elsewhere: Option<Impact>,
+}
+
+pub struct Refused<'a> {
+    pub reason: Refusal,
+    pub proposal: Proposal<'a>,
+    pub objections: Vec<Objection>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Strict,
+    Objections,
+}
+
+impl Guard {
+    pub fn judge<'a>(
+        &self,
+        proposal: Proposal<'a>,
+        circumstances: &Circumstances<'_>,
+        mode: Mode,
+    ) -> Result<Approved<'a>, Box<Refused<'a>>> {
+        let (objections, impact_elsewhere) = self.weigh(&proposal, circumstances);
+        let reason = if mode.strict && circumstances.findings.iter().any(Finding::is_refusal) {
+            Refusal::Strict
+        } else if !objections.is_empty() && !mode.force {
+            Refusal::Objections
+        } else {
+            return Ok(Approved {
+                proposal,
+                overruled: objections,
+                impact_elsewhere,
+            });
+        };
+        Err(Box::new(Refused {
+            reason,
+            proposal,
+            objections,
+        }))
+    }
+
+    /// The objections of the first measure that has any, and the impact elsewhere if it was asked.
+    fn weigh(
+        &self,
+        proposal: &Proposal<'_>,
+        circumstances: &Circumstances<'_>,
+    ) -> (Vec<Objection>, Option<Impact>) {
+        // A cache that was let through with no users stays so without a fresh objection.
+        let users_left = circumstances.current_users.max(proposal.is_same.into());
+        let against = |impact: &Impact| self.objections(impact, users_left);
+        let here = &proposal.plan.impact;
+        let objections = against(here);
+        if !objections.is_empty() {
+            let own_part = (circumstances.own_part)(here);
+            return (own_part.as_ref().map_or(objections, against), None);
+        }
+        let elsewhere = (circumstances.impact_elsewhere)();
+        let mut objections = elsewhere.as_ref().map(against).unwrap_or_default();
+        if let Some(window) = circumstances.window.filter(|_| objections.is_empty()) {
+            objections = self.objections_over_window(here, &window.cache);
+            if let Some(impact) = elsewhere.as_ref().filter(|_| objections.is_empty()) {
+                objections = self.objections_over_window(impact, &window.directory);
+            }
+        }
+        (objections, elsewhere)
+    }
+}
+
+impl<'a> Approved<'a> {
+    /// `None` if the live generation was not built again.
+    pub fn generation(&self) -> Option<&'a Generation> {
+        self.proposal.next
+    }
+
+    pub fn proposal(&self) -> &Proposal<'a> {
+        &self.proposal
+    }
+
+    pub fn into_proposal(self) -> Proposal<'a> {
+        self.proposal
+    }
+}

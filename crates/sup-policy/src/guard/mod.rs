@@ -1,0 +1,13 @@
+//! The guard stops a run that looks more like an accident than like a day's changes.
+//!
+//! The store publishes a new generation only as an [`Approved`], and only [`Guard::judge`] makes one.
+
+mod judgement;
+mod limits;
+mod proposal;
+mod window;
+
+pub use judgement::{Approved, Circumstances, Mode, Refusal, Refused};
+pub use limits::{Guard, Objection, Share};
+pub use proposal::Proposal;
+pub use window::Window;

@@ -1,0 +1,371 @@
+//! The difference between the live cache and the next one. A pure function of the two.
+
+mod change;
+mod directories;
+mod impact;
+mod merge;
+mod renames;
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use smallvec::SmallVec;
+use sup_cache::{Account, Error, Grant, Group, Netgroup, Password, Record, User};
+use sup_io::text::{counted, lossy};
+use sup_model::checked::Day;
+use sup_model::generation::View;
+use sup_model::lineage::Lineage;
+
+use merge::{Turnover, pairs};
+use renames::Pair;
+
+pub use change::Change;
+pub use impact::{Impact, Loss};
+
+#[derive(Default)]
+pub struct Plan {
+    pub users: Changes,
+    pub groups: Changes,
+    pub netgroups: Changes,
+    pub impact: Impact,
+    pub demotions: Vec<Demotion>,
+}
+
+/// Somebody who loses login or sudo, as they were before.
+pub struct Demotion {
+    pub name: String,
+    pub uid: u32,
+    pub gid: u32,
+    pub had_sudo: bool,
+    /// Afterwards.
+    pub is_parked: bool,
+}
+
+#[derive(Default, Serialize)]
+pub struct Changes {
+    pub added: Vec<Change>,
+    pub changed: Vec<Change>,
+    pub removed: Vec<Change>,
+}
+
+impl Plan {
+    pub fn between<'a>(
+        old: Option<&View<'a>>,
+        new: &View<'a>,
+        lineage: &Lineage,
+    ) -> Result<Self, Error> {
+        Self::in_halves(old, new, lineage, || ())
+    }
+
+    /// At `halfway`, the users and their keys have been read for the last time.
+    pub fn in_halves<'a>(
+        old: Option<&View<'a>>,
+        new: &View<'a>,
+        lineage: &Lineage,
+        halfway: impl FnOnce(),
+    ) -> Result<Self, Error> {
+        let mut plan = Self::default();
+        let mut new_names = HashMap::new();
+        let (old_users, old_groups) = (
+            old.map(|it| it.cache.users()),
+            old.map(|it| it.cache.groups()),
+        );
+        let states = |(before, after): Pair<User<'a>>| {
+            let before = old
+                .zip(before)
+                .map(|(old, user)| UserState::read(old, user));
+            let after = after.map(|user| UserState::read(new, user));
+            Ok::<_, Error>((before.transpose()?, after.transpose()?))
+        };
+        // Only those who may turn out to be renamed need wait, and with no earlier cache nobody does.
+        let users = pairs(old_users, new.cache.users(), |pair| {
+            let is_settled = match states(*pair)? {
+                (Some(before), Some(after)) if before.is_same_as(&after) => {
+                    plan.count_unchanged(&before);
+                    true
+                }
+                (None, after) if old.is_none() => {
+                    plan.compare_users(None, after);
+                    true
+                }
+                _ => false,
+            };
+            Ok(is_settled)
+        })?;
+        for (before, after) in renames::users(lineage, users.into_iter()) {
+            let names = before.zip(after).map(|(old, new)| (old.name(), new.name()));
+            new_names.extend(names.filter(|(old, new)| old != new));
+            let (before, after) = states((before, after))?;
+            plan.compare_users(before, after);
+        }
+        halfway();
+        let groups = pairs(old_groups, new.cache.groups(), |pair| match pair {
+            // With a rename, the same names may be other people.
+            (Some(old), Some(new))
+                if new_names.is_empty() && (old.gid(), old.text()) == (new.gid(), new.text()) =>
+            {
+                plan.impact.groups.count(1, 0);
+                plan.impact.memberships.count(old.member_count(), 0);
+                Ok(true)
+            }
+            _ => Ok(false),
+        })?;
+        for (before, after) in renames::groups(groups.into_iter()) {
+            plan.compare_groups(before, after, &new_names)?;
+        }
+        let old_netgroups = old.map(|it| it.cache.netgroups());
+        for (before, after) in pairs(old_netgroups, new.cache.netgroups(), |_| Ok(false))? {
+            plan.compare_netgroups(before, after);
+        }
+        Ok(plan)
+    }
+
+    fn count_unchanged(&mut self, user: &UserState<'_>) {
+        let (impact, grant) = (&mut self.impact, user.account.grant);
+        impact.active_users.count((grant >= Grant::Login).into(), 0);
+        impact.sudoers_before += usize::from(grant >= Grant::Sudo);
+        impact.keys.count(user.keys.len(), 0);
+    }
+
+    /// For each user, their groups that go away as a whole.
+    pub fn lost_groups(&self) -> HashMap<&str, Vec<String>> {
+        let mut lost = HashMap::<&str, Vec<String>>::new();
+        let mut by_gid = HashMap::new();
+        for group in &self.groups.removed {
+            by_gid.insert(group.id, &group.name);
+            for member in group.members_lost.iter() {
+                lost.entry(member).or_default().push(group.name.to_string());
+            }
+        }
+        for Demotion { name, gid, .. } in &self.demotions {
+            if let Some(&primary) = by_gid.get(&Some(*gid)) {
+                lost.entry(name).or_default().push(primary.to_string());
+            }
+        }
+        lost
+    }
+
+    fn compare_netgroups(&mut self, before: Option<Netgroup<'_>>, after: Option<Netgroup<'_>>) {
+        let is_removed = before.is_some() && after.is_none();
+        self.impact
+            .netgroups
+            .count(before.is_some().into(), is_removed.into());
+        let (list, name) = match (before, after) {
+            (None, Some(new)) => (&mut self.netgroups.added, new.name()),
+            (Some(old), None) => (&mut self.netgroups.removed, old.name()),
+            (Some(old), Some(new)) if old.encoded_members() != new.encoded_members() => {
+                (&mut self.netgroups.changed, new.name())
+            }
+            _ => return,
+        };
+        list.push(Change {
+            name: lossy(name).into(),
+            ..Change::default()
+        });
+    }
+
+    fn compare_users<'a>(&mut self, before: Option<UserState<'a>>, after: Option<UserState<'a>>) {
+        let grant = |state: &Option<UserState<'_>>| state.as_ref().map(|it| it.account.grant);
+        let holds = |level| (grant(&before) >= Some(level), grant(&after) >= Some(level));
+        let ((was_active, is_active), (had_sudo, has_sudo)) =
+            (holds(Grant::Login), holds(Grant::Sudo));
+        let impact = &mut self.impact;
+        (impact.active_users).count(was_active.into(), (was_active && !is_active).into());
+        impact.sudoers_before += usize::from(had_sudo);
+        impact.sudoers_added += usize::from(has_sudo && !had_sudo);
+        if let Some(UserState { user, .. }) = &before
+            && (was_active && !is_active || had_sudo && !has_sudo)
+        {
+            self.demotions.push(Demotion {
+                name: lossy(user.name()).into(),
+                uid: user.uid(),
+                gid: user.gid(),
+                had_sudo,
+                is_parked: grant(&after) == Some(Grant::Parked),
+            });
+        }
+        let [old_keys, new_keys] =
+            [&before, &after].map(|it| it.as_ref().map_or(&[][..], |it| &it.keys));
+        let keys = Turnover::of(old_keys, new_keys);
+        impact.keys.count(old_keys.len(), keys.gone.len());
+
+        let change = |state: &UserState<'_>, details| Change {
+            name: lossy(state.user.name()).into(),
+            id: Some(state.user.uid()),
+            details,
+            raised_to: grant(&after)
+                .filter(|&is| is > grant(&before).unwrap_or(Grant::Parked))
+                .map(grant_name),
+            former_name: former_name(
+                before.as_ref().map(|it| &it.user),
+                after.as_ref().map(|it| &it.user),
+            ),
+            keys_gained: keys.new.len(),
+            ..Change::default()
+        };
+        match (&before, &after) {
+            (None, Some(new)) => self.users.added.push(change(new, new.standing())),
+            (Some(old), None) => self.users.removed.push(change(old, old.standing())),
+            (Some(old), Some(new)) => {
+                let details = user_details(old, new, &keys);
+                self.users
+                    .changed
+                    .extend((!details.is_empty()).then(|| change(new, details)));
+            }
+            (None, None) => {}
+        }
+    }
+
+    /// A member who was only renamed has neither left nor joined.
+    fn compare_groups<'a>(
+        &mut self,
+        before: Option<Group<'a>>,
+        after: Option<Group<'a>>,
+        new_names: &HashMap<&[u8], &'a [u8]>,
+    ) -> Result<(), Error> {
+        let (mut old_members, new_members) = (members(before)?, members(after)?);
+        if !new_names.is_empty() {
+            old_members
+                .iter_mut()
+                .for_each(|name| *name = new_names.get(*name).unwrap_or(name));
+            old_members.sort_unstable();
+        }
+        let former_name = former_name(before.as_ref(), after.as_ref());
+        let members = Turnover::of(&old_members, &new_members);
+        let is_removed = before.is_some() && after.is_none();
+        self.impact
+            .groups
+            .count(before.is_some().into(), is_removed.into());
+        self.impact
+            .memberships
+            .count(old_members.len(), members.gone.len());
+
+        let mut details = Vec::new();
+        let (list, group) = match (before, after) {
+            (None, Some(new)) => (&mut self.groups.added, new),
+            (Some(old), None) => (&mut self.groups.removed, old),
+            (Some(old), Some(new)) => {
+                details.extend(
+                    former_name
+                        .iter()
+                        .map(|name| format!("renamed from {name}")),
+                );
+                details.extend(differing("gid", old.gid(), new.gid()));
+                if details.is_empty() && old_members == new_members {
+                    return Ok(());
+                }
+                (&mut self.groups.changed, new)
+            }
+            (None, None) => return Ok(()),
+        };
+        let owned = |names: &[&[u8]]| names.iter().map(|name| lossy(name)).collect();
+        list.push(Change {
+            name: lossy(group.name()).into(),
+            id: Some(group.gid()),
+            details,
+            former_name,
+            members_gained: owned(&members.new),
+            members_lost: owned(&members.gone),
+            ..Change::default()
+        });
+        Ok(())
+    }
+}
+
+struct UserState<'a> {
+    user: User<'a>,
+    account: Account,
+    keys: SmallVec<[&'a [u8]; 2]>,
+    password: Option<Password<'a>>,
+}
+
+impl<'a> UserState<'a> {
+    fn read(view: &View<'a>, user: User<'a>) -> Result<Self, Error> {
+        Ok(Self {
+            account: view.cache.account(&user)?,
+            keys: view.cache.keys(&user)?.collect(),
+            password: view.password(&user),
+            user,
+        })
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        let facts = |it: &UserState<'a>| {
+            let (user, password) = (&it.user, it.password.map(|it| (it.hash, it.ageing)));
+            (user.uid(), user.gid(), user.text(), it.account, password)
+        };
+        facts(self) == facts(other) && self.keys == other.keys
+    }
+
+    /// The grant, unless it is the ordinary one.
+    fn standing(&self) -> Vec<String> {
+        let grant = Some(self.account.grant).filter(|&grant| grant != Grant::Login);
+        grant
+            .map(|grant| grant_name(grant).into())
+            .into_iter()
+            .collect()
+    }
+}
+
+fn former_name<'a, R: Record<'a>>(before: Option<&R>, after: Option<&R>) -> Option<Box<str>> {
+    let (old, new) = (before?.name(), after?.name());
+    (old != new).then(|| lossy(old).into())
+}
+
+fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Turnover<'_>) -> Vec<String> {
+    let (was, is) = (old.account.grant, new.account.grant);
+    let renamed = former_name(Some(&old.user), Some(&new.user));
+    let mut details =
+        Vec::from_iter(renamed.map(|name| format!("renamed from {name} (files are not moved)")));
+    details.extend(differing("access", grant_name(was), grant_name(is)));
+    details.extend(differing("uid", old.user.uid(), new.user.uid()));
+    details.extend(differing("gid", old.user.gid(), new.user.gid()));
+    let text = |field, old, new| {
+        (old != new).then(|| format!("{field} {:?} -> {:?}", lossy(old), lossy(new)))
+    };
+    details.extend(text("gecos", old.user.gecos(), new.user.gecos()));
+    details.extend(text("home", old.user.home(), new.user.home()));
+    // Parking always changes these two.
+    if was != Grant::Parked && is != Grant::Parked {
+        details.extend(text("shell", old.user.shell(), new.user.shell()));
+        if old.account.expiry != new.account.expiry {
+            details.extend(differing(
+                "expiry",
+                expiry(old.account),
+                expiry(new.account),
+            ));
+        }
+    }
+    details.extend(
+        (old.password.map(|it| (it.hash, it.ageing))
+            != new.password.map(|it| (it.hash, it.ageing)))
+        .then(|| "password".into()),
+    );
+    for (verb, keys) in [("gains", &keys.new), ("loses", &keys.gone)] {
+        details
+            .extend((!keys.is_empty()).then(|| format!("{verb} {}", counted(keys.len(), "key"))));
+    }
+    details
+}
+
+pub fn grant_name(grant: Grant) -> &'static str {
+    match grant {
+        Grant::Parked => "parked",
+        Grant::Login => "login",
+        Grant::Sudo => "sudo",
+        Grant::Admin => "admin",
+    }
+}
+
+fn expiry(account: Account) -> String {
+    let day = account.expiry.and_then(|day| Day::new(day.into()));
+    day.map_or_else(|| "never".into(), |day| day.to_string())
+}
+
+fn differing<T: PartialEq + std::fmt::Display>(field: &str, old: T, new: T) -> Option<String> {
+    (old != new).then(|| format!("{field} {old} -> {new}"))
+}
+
+fn members(group: Option<Group<'_>>) -> Result<Vec<&[u8]>, Error> {
+    group.map_or(Ok(Vec::new()), |group| Ok(group.members()?.collect()))
+}

@@ -1,0 +1,280 @@
+//! `[source.attributes]`: makes records of resources. Nothing else of a resource is kept.
+
+use serde_json::Value;
+use sup_config::{ConfigError, Section};
+use sup_io::json;
+use sup_model::origin::Origin;
+use sup_model::records::{Members, RawGroup, RawId, RawUser, StableId};
+
+use super::path::{self, Path, Paths};
+use super::preset::Preset;
+
+const KEYS: &[&str] = &[
+    "name",
+    "uid",
+    "gid",
+    "gecos",
+    "home",
+    "shell",
+    "ssh_keys",
+    "group_name",
+    "group_gid",
+    "member_name",
+    "id",
+    "email",
+];
+
+/// The paths that SCIM itself lays down, under every preset.
+const STANDARD: &[(&str, &str)] = &[("id", "id"), ("email", "emails")];
+
+pub struct Attributes {
+    /// The server's URL, for ids that are unique only there.
+    issuer: String,
+    id: Paths,
+    email: Paths,
+    name: Paths,
+    uid: Paths,
+    gid: Paths,
+    gecos: Paths,
+    home: Paths,
+    shell: Paths,
+    ssh_keys: Paths,
+    group_name: Paths,
+    group_gid: Paths,
+    /// From one item of `members`.
+    member_name: Paths,
+    /// From the group, for names that are listed elsewhere than in `members`.
+    other_member_names: Paths,
+}
+
+pub struct User {
+    pub id: Option<String>,
+    pub record: RawUser,
+    /// The ids in its own `groups` attribute.
+    pub group_ids: Vec<String>,
+}
+
+pub struct Group {
+    pub id: Option<String>,
+    /// Without members, which can be told apart only once all ids are known.
+    pub record: RawGroup,
+    pub members: Vec<Reference>,
+}
+
+/// A member as a group gives it.
+#[derive(Default)]
+pub struct Reference {
+    pub id: Option<String>,
+    pub name: Option<String>,
+    pub resource_type: Option<ResourceType>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ResourceType {
+    User,
+    Group,
+}
+
+/// What a list can hold.
+pub trait Listed {
+    /// How many members and keys it brings.
+    fn items(&self) -> usize;
+}
+
+impl Listed for User {
+    fn items(&self) -> usize {
+        self.record.keys.len() + self.group_ids.len()
+    }
+}
+
+impl Listed for Group {
+    fn items(&self) -> usize {
+        self.members.len()
+    }
+}
+
+/// The id of a member.
+impl Listed for Option<String> {
+    fn items(&self) -> usize {
+        1
+    }
+}
+
+impl Reference {
+    pub fn to_user(id: Option<String>) -> Self {
+        Self {
+            id,
+            name: None,
+            resource_type: Some(ResourceType::User),
+        }
+    }
+}
+
+impl Attributes {
+    pub fn read(source: &Section<'_>, preset: &Preset, issuer: &str) -> Result<Self, ConfigError> {
+        let section = source.section("attributes", KEYS)?;
+        let list = |key: &str| -> Result<Vec<Path>, ConfigError> {
+            let defaults = preset.attributes.iter().chain(STANDARD);
+            let defaults = defaults.filter(|(name, _)| *name == key);
+            let paths = match Vec::from_iter(defaults.map(|&(_, path)| path)) {
+                none if none.is_empty() => section.get(key)?.unwrap_or_default(),
+                defaults => section.get_or(key, defaults)?,
+            };
+            Ok(path::without_blanks(paths).collect())
+        };
+        let paths = |key| list(key).map(Paths::from_iter);
+        let member_names = list("member_name")?;
+        Ok(Self {
+            issuer: issuer.trim_end_matches('/').into(),
+            id: paths("id")?,
+            email: paths("email")?,
+            name: paths("name")?,
+            uid: paths("uid")?,
+            gid: paths("gid")?,
+            gecos: paths("gecos")?,
+            home: paths("home")?,
+            shell: paths("shell")?,
+            ssh_keys: paths("ssh_keys")?,
+            group_name: paths("group_name")?,
+            group_gid: paths("group_gid")?,
+            member_name: member_names
+                .iter()
+                .filter_map(Path::within_member)
+                .collect(),
+            other_member_names: (member_names.into_iter())
+                .filter(|path| path.within_member().is_none())
+                .collect(),
+        })
+    }
+
+    pub fn user(&self, resource: &Value) -> User {
+        let id = id_of(resource);
+        let user_name = json::text_field(resource, "userName").unwrap_or_default();
+        let name = if self.name.is_empty() {
+            user_name
+                .split('@')
+                .next()
+                .unwrap_or_default()
+                .to_lowercase()
+        } else {
+            self.name.first(resource)
+        };
+        let gecos = if self.gecos.is_empty() {
+            full_name(resource).unwrap_or_default()
+        } else {
+            self.gecos.first(resource)
+        };
+        let keys = self.ssh_keys.all(resource);
+        let email = match self.email.first(resource) {
+            none if none.is_empty() && user_name.contains('@') => user_name.to_string(),
+            email => email,
+        };
+        let record = RawUser {
+            stable_id: self.stable_id(resource),
+            email: email.into(),
+            uid: RawId::parse(&self.uid.first(resource)),
+            gid: RawId::parse(&self.gid.first(resource)),
+            gecos: gecos.into(),
+            home: self.home.first(resource).into(),
+            shell: self.shell.first(resource).into(),
+            keys: keys.into_iter().map(String::from).collect(),
+            inactive: !is_active(resource),
+            ..RawUser::new(origin(&user_name, id.as_deref()), name.into())
+        };
+        let groups = json::items(json::field(resource, "groups")).iter();
+        let group_ids = groups.filter_map(|group| json::text_field(group, "value"));
+        User {
+            id,
+            record,
+            group_ids: group_ids.map(String::from).collect(),
+        }
+    }
+
+    pub fn group(&self, resource: &Value) -> Group {
+        let id = id_of(resource);
+        let display_name = json::text_field(resource, "displayName").unwrap_or_default();
+        let record = RawGroup {
+            may_grant: true,
+            stable_id: self.stable_id(resource),
+            origin: origin(&display_name, id.as_deref()),
+            handle: None,
+            name: self.group_name.first(resource),
+            gid: RawId::parse(&self.group_gid.first(resource)),
+            members: Members::default(),
+        };
+        Group {
+            id,
+            record,
+            members: self.members(resource),
+        }
+    }
+
+    fn stable_id(&self, resource: &Value) -> Option<StableId> {
+        StableId::spell(&self.id.first(resource), || self.issuer.clone())
+    }
+
+    pub fn members(&self, group: &Value) -> Vec<Reference> {
+        let listed = json::items(json::field(group, "members")).iter();
+        let elsewhere = self.other_member_names.all(group).into_iter();
+        let elsewhere = elsewhere.map(|name| Reference {
+            name: Some(name.into()),
+            ..Reference::default()
+        });
+        listed
+            .map(|member| self.member(member))
+            .chain(elsewhere)
+            .collect()
+    }
+
+    /// Bare text in place of an object may be an id or a name.
+    fn member(&self, member: &Value) -> Reference {
+        let bare = json::text(member);
+        let name = self.member_name.all(member).into_iter().next();
+        Reference {
+            id: json::text_field(member, "value")
+                .or(bare.clone())
+                .map(String::from),
+            name: name.or(bare).map(String::from),
+            resource_type: resource_type(member),
+        }
+    }
+}
+
+pub fn id_of(resource: &Value) -> Option<String> {
+    json::text_field(resource, "id").map(String::from)
+}
+
+fn origin(label: &str, id: Option<&str>) -> Origin {
+    Origin::Named(match (label, id) {
+        ("", None) => "a resource with no id".into(),
+        ("", Some(id)) => format!("id {id}").into(),
+        (label, None) => label.into(),
+        (label, Some(id)) => format!("{label}, id {id}").into(),
+    })
+}
+
+fn full_name(user: &Value) -> Option<String> {
+    let part = |key| json::text_field(json::field(user, "name")?, key);
+    let parts = Vec::from_iter(["givenName", "familyName"].into_iter().filter_map(part));
+    (part("formatted").map(String::from))
+        .or_else(|| (!parts.is_empty()).then(|| parts.join(" ")))
+        .or_else(|| json::text_field(user, "displayName").map(String::from))
+}
+
+/// A value that is not plainly true parks the user.
+fn is_active(user: &Value) -> bool {
+    json::field(user, "active").is_none_or(|active| {
+        json::text(active).is_some_and(|text| text.eq_ignore_ascii_case("true") || text == "1")
+    })
+}
+
+/// From `type`, or else from the endpoint in `$ref`.
+fn resource_type(member: &Value) -> Option<ResourceType> {
+    let named = |word: &str| match word.to_ascii_lowercase().trim_end_matches('s') {
+        word if word.ends_with("user") => Some(ResourceType::User),
+        word if word.ends_with("group") => Some(ResourceType::Group),
+        _ => None,
+    };
+    let stated = json::text_field(member, "type").and_then(|word| named(&word));
+    stated.or_else(|| named(json::text_field(member, "$ref")?.rsplit('/').nth(1)?))
+}

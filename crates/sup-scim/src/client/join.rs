@@ -1,0 +1,92 @@
+//! Joins groups to their members, once both lists are whole.
+
+use std::collections::{HashMap, HashSet};
+
+use sup_model::records::{Handle, Member, RawGroup, RawRecords, RawUser};
+
+use super::attributes::{Group, Reference, ResourceType, User};
+
+pub fn records(users: Vec<User>, groups: Vec<Group>) -> RawRecords {
+    let known = Known::new(&users, &groups);
+    let groups = groups.into_iter().map(|group| RawGroup {
+        handle: group.id.map(|id| handle(ResourceType::Group, &id)),
+        members: (group
+            .members
+            .iter()
+            .filter_map(|member| known.resolve(member)))
+        .collect(),
+        ..group.record
+    });
+    let users = users.into_iter().map(|user| RawUser {
+        handle: user.id.map(|id| handle(ResourceType::User, &id)),
+        ..user.record
+    });
+    RawRecords {
+        users: users.collect(),
+        groups: groups.collect(),
+        ..RawRecords::default()
+    }
+}
+
+/// A group that came without members gets those who name it in their own `groups`.
+pub fn add_claimed_members(users: &[User], groups: &mut [Group]) {
+    let empty = groups.iter_mut().filter(|group| group.members.is_empty());
+    let mut empty: HashMap<_, _> = empty
+        .filter_map(|group| Some((group.id.as_ref()?, &mut group.members)))
+        .collect();
+    for user in users {
+        for id in &user.group_ids {
+            if let Some(members) = empty.get_mut(id) {
+                members.push(Reference::to_user(user.id.clone()));
+            }
+        }
+    }
+}
+
+/// Some servers number users and groups each from 1.
+fn handle(resource_type: ResourceType, id: &str) -> Handle {
+    Handle(match resource_type {
+        ResourceType::User => format!("Users/{id}").into(),
+        ResourceType::Group => format!("Groups/{id}").into(),
+    })
+}
+
+struct Known {
+    handles: HashSet<Handle>,
+    /// If so, an unknown id is someone who was filtered out, and their name may be another's too.
+    members_carry_user_ids: bool,
+}
+
+impl Known {
+    fn new(users: &[User], groups: &[Group]) -> Self {
+        let user_ids: HashSet<&str> = users.iter().filter_map(|user| user.id.as_deref()).collect();
+        let group_ids = groups.iter().filter_map(|group| group.id.as_deref());
+        let mut members = groups.iter().flat_map(|group| &group.members);
+        Self {
+            handles: (user_ids.iter().map(|id| handle(ResourceType::User, id)))
+                .chain(group_ids.map(|id| handle(ResourceType::Group, id)))
+                .collect(),
+            members_carry_user_ids: members
+                .any(|member| member.id.as_deref().is_some_and(|id| user_ids.contains(id))),
+        }
+    }
+
+    fn resolve(&self, member: &Reference) -> Option<Member> {
+        let may_be = |wanted| member.resource_type.is_none_or(|stated| stated == wanted);
+        if let Some(id) = &member.id {
+            let types = [ResourceType::User, ResourceType::Group].into_iter();
+            let mut handles = types.filter(|&it| may_be(it)).map(|it| handle(it, id));
+            if let Some(found) = handles.find(|handle| self.handles.contains(handle)) {
+                return Some(Member::Handle(found));
+            }
+            if self.members_carry_user_ids && member.name.as_ref() != Some(id) {
+                return None;
+            }
+        }
+        let name = member
+            .name
+            .as_deref()
+            .filter(|_| may_be(ResourceType::User))?;
+        Some(Member::Name(name.into()))
+    }
+}

@@ -1,0 +1,129 @@
+//! `type = "scim"`: a full read of users and groups from a SCIM 2.0 server.
+
+mod attributes;
+mod error;
+mod join;
+mod listing;
+mod members;
+mod page;
+mod paging;
+mod parameters;
+mod path;
+mod preset;
+pub mod pushed;
+mod session;
+mod settings;
+
+use serde_json::Value;
+use sup_engine::{Context, Progress, Source, SourceKind};
+use sup_io::failure::Failure;
+use sup_io::quota::Quota;
+use sup_model::records::RawRecords;
+use sup_policy::access::Access;
+use sup_policy::accounts::SourceDefaults;
+
+use attributes::Listed;
+use members::{MemberSource, Members};
+use paging::{List, Pager};
+use session::Session;
+use settings::{Endpoint, Settings};
+
+pub use error::ScimError;
+
+pub const KIND: SourceKind = SourceKind {
+    name: "scim",
+    defaults: SourceDefaults::NONE,
+    keys: &[
+        settings::KEYS,
+        sup_net::http::ClientSettings::KEYS,
+        Quota::KEYS,
+    ],
+    read: |section| Ok(Box::new(Settings::read(section)?)),
+};
+
+impl Source for Settings {
+    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+        let progress = &Progress::start();
+        let session = Session::new(self.client.client()?, &self.login, self.quota)?;
+        (self.client.limits).run(async { Ok(self.read_all(&session, progress).await?) })
+    }
+
+    fn caution(&self, access: &Access) -> Option<&'static str> {
+        (self.users.parameters.get("groups").is_some() && access.admits_everyone()).then_some(
+            "[source] users_parameters holds groups=, but a server may ignore that and send \
+             everyone. Name those groups in [access] login too",
+        )
+    }
+}
+
+impl Settings {
+    async fn read_all(
+        &self,
+        session: &Session<'_>,
+        progress: &Progress,
+    ) -> Result<RawRecords, ScimError> {
+        progress.begin(format!("reading users from {}", self.users.url));
+        let user = |resource: &Value| self.attributes.user(resource);
+        let (users, users_at) = self.list(session, &self.users, &user, progress).await?;
+        let Some(endpoint) = &self.groups else {
+            return Ok(join::records(users, Vec::new()));
+        };
+
+        progress.begin(format!("reading groups from {}", endpoint.url));
+        let group = |resource: &Value| self.attributes.group(resource);
+        let (mut groups, groups_at) = self.list(session, endpoint, &group, progress).await?;
+
+        progress.begin(format!("reading members from {}", endpoint.url));
+        let members = Members {
+            session,
+            settings: self,
+            users: &users_at,
+            groups: &groups_at,
+            progress,
+        };
+        members.fill_in(&mut groups).await?;
+        if self.members == MemberSource::Detect {
+            join::add_claimed_members(&users, &mut groups);
+        }
+
+        let records = join::records(users, groups);
+        let has_no_members = records.groups.iter().all(|group| group.members.is_empty());
+        if has_no_members && !records.groups.is_empty() && self.members != MemberSource::List {
+            progress.warn(format_args!(
+                "no group at {} has a member among the users. Check the token's rights, and \
+                 [source.attributes] member_name. If they are all empty, set [source] members = \"list\"",
+                endpoint.url
+            ));
+        }
+        Ok(records)
+    }
+
+    /// Also gives the endpoint with the spelling and the paging that the server turned out to have.
+    async fn list<T: Listed>(
+        &self,
+        session: &Session<'_>,
+        endpoint: &Endpoint,
+        convert: &dyn Fn(&Value) -> T,
+        progress: &Progress,
+    ) -> Result<(Vec<T>, Endpoint), ScimError> {
+        let read = async |endpoint: Endpoint| {
+            let pager = Pager {
+                session,
+                url: endpoint.parameters.added_to(endpoint.url.clone()),
+                page_size: endpoint.page_size,
+                concurrency: self.concurrency,
+                convert,
+                progress,
+            };
+            let List { items, paging } = pager.read(endpoint.paging).await?;
+            Ok::<_, ScimError>((items, Endpoint { paging, ..endpoint }))
+        };
+        match (read(endpoint.clone()).await, endpoint.respelled()) {
+            (Err(first), Some(respelled)) if first.is_not_found() => {
+                let second = read(respelled).await;
+                second.map_err(|second| if second.is_not_found() { first } else { second })
+            }
+            (outcome, _) => outcome,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Extra query parameters, written unencoded as in `filter=active eq "true"&groups=a,b`.
+
+use sup_config::{Setting, redact_query};
+use sup_net::http::HttpUrl;
+
+#[derive(Clone, Default)]
+pub struct Parameters(Vec<(String, String)>);
+
+impl Setting for Parameters {
+    const EXPECTED: &'static str = String::EXPECTED;
+
+    fn read(value: &toml::Value) -> Result<Self, String> {
+        Self::text(value).map(Self::parse)
+    }
+
+    fn redacted(&self) -> Option<String> {
+        let terms = self.0.iter().map(|(key, value)| format!("{key}={value}"));
+        let query = Vec::from_iter(terms).join("&");
+        Some(redact_query(&query)).filter(|redacted| *redacted != query)
+    }
+}
+
+impl Parameters {
+    /// As nsscache reads them: a bare key has an empty value, and of two alike the last holds.
+    pub fn parse(text: &str) -> Self {
+        let mut parameters = Self::default();
+        let terms = text.trim().trim_start_matches('?').split('&');
+        for term in terms.filter(|term| !term.is_empty()) {
+            let (key, value) = term.split_once('=').unwrap_or((term, ""));
+            parameters.take(key);
+            parameters.0.push((key.into(), value.into()));
+        }
+        parameters
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        Some(&self.0[self.position(key)?].1)
+    }
+
+    pub fn take(&mut self, key: &str) -> Option<String> {
+        Some(self.0.remove(self.position(key)?).1)
+    }
+
+    /// For a request that makes its own choice of records and attributes.
+    pub fn without_selection(&self) -> Self {
+        let mut rest = self.clone();
+        for key in ["filter", "attributes", "excludedAttributes"] {
+            rest.take(key);
+        }
+        rest
+    }
+
+    pub fn added_to(&self, url: HttpUrl) -> HttpUrl {
+        (self.0.iter()).fold(url, |url, (key, value)| url.with_parameter(key, value))
+    }
+
+    fn position(&self, key: &str) -> Option<usize> {
+        (self.0.iter()).position(|(name, _)| name.eq_ignore_ascii_case(key))
+    }
+}

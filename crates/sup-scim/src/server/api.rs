@@ -1,0 +1,169 @@
+//! SCIM's endpoints (RFC 7644, section 3), apart from HTTP's machinery.
+
+use axum::http::{Method, StatusCode};
+use serde_json::Value;
+use sup_io::json;
+use sup_io::json::shape::{self, Overgrowth};
+use sup_io::size::ByteSize;
+
+use super::database::{Database, Scope};
+use super::problem::Problem;
+use super::projection::Projection;
+use super::resource::Resource;
+use super::schema::Kind;
+use super::search::{list_response, search};
+use super::{discovery, patch};
+
+/// How far PATCH may grow a resource beyond what one request can hold.
+const REQUESTS_PER_RESOURCE: usize = 8;
+
+pub struct Call {
+    pub method: Method,
+    /// The URL up to and including `/scim/v2`, and what follows it.
+    pub base: String,
+    pub path: String,
+    /// The query, as an object.
+    pub parameters: Value,
+    pub body: Vec<u8>,
+    /// `[source] max_request_size`
+    pub max_size: ByteSize,
+}
+
+pub enum Reply {
+    Found(Value),
+    Created { location: String, resource: Value },
+    Done,
+}
+
+impl Reply {
+    pub fn status(&self) -> StatusCode {
+        match self {
+            Self::Found(_) => StatusCode::OK,
+            Self::Created { .. } => StatusCode::CREATED,
+            Self::Done => StatusCode::NO_CONTENT,
+        }
+    }
+}
+
+impl Call {
+    pub fn answer(&self, database: &Database) -> Result<Reply, Problem> {
+        let path = self.path.trim_matches('/');
+        let (endpoint, id) = path.split_once('/').unwrap_or((path, ""));
+        let mut kinds = Kind::ALL.into_iter();
+        if let Some(kind) = kinds.find(|it| it.endpoint().eq_ignore_ascii_case(endpoint)) {
+            return self.about(kind, id, database);
+        }
+        let described = match (endpoint.to_ascii_lowercase().as_str(), id) {
+            (".search", "") if self.method == Method::POST => {
+                return search(database, &Kind::ALL, &self.json()?, &self.base).map(Reply::Found);
+            }
+            ("serviceproviderconfig", "") => Some(discovery::provider_config(&self.base)),
+            ("resourcetypes", _) => one_or_all(discovery::resource_types(&self.base), id),
+            ("schemas", _) => one_or_all(discovery::schemas(&self.base), id),
+            ("bulk" | "me", "") => return Err(Problem::Unsupported),
+            _ => None,
+        };
+        match described.ok_or(Problem::NotFound)? {
+            described if self.method == Method::GET => Ok(Reply::Found(described)),
+            _ => Err(Problem::Method),
+        }
+    }
+
+    fn json(&self) -> Result<Value, Problem> {
+        shape::check(&self.body, self.max_size).map_err(|growth| match growth {
+            Overgrowth::Depth => Problem::Syntax("its body is nested too deeply"),
+            Overgrowth::Count(most, what) => Problem::PastSetting(most, what),
+        })?;
+        let body = json::parse(self.body.clone()).ok().filter(Value::is_object);
+        body.ok_or(Problem::Syntax("its body is not a JSON object"))
+    }
+
+    fn about(&self, kind: Kind, id: &str, database: &Database) -> Result<Reply, Problem> {
+        let projection = Projection::new(kind, &self.parameters, &self.base)?;
+        let list = |parameters| search(database, &[kind], parameters, &self.base).map(Reply::Found);
+        let stored = || (database.select(kind, Scope::Id(id))?.pop()).ok_or(Problem::NotFound);
+        let sent = || patch::from_nothing(kind, &self.json()?);
+        let room = self.max_size.bytes().saturating_mul(REQUESTS_PER_RESOURCE);
+        let found = |resource| Reply::Found(projection.show(resource));
+        match (self.method.as_str(), id) {
+            ("GET", "") => list(&self.parameters),
+            ("POST", ".search") => list(&self.json()?),
+            ("POST", "") => {
+                let resource = database.write(|| save(database, kind, sent()?, None, room))?;
+                Ok(Reply::Created {
+                    location: projection.location(&resource),
+                    resource: projection.show(resource),
+                })
+            }
+            (_, "") => Err(Problem::Method),
+            ("GET", _) => stored().map(found),
+            ("PUT", _) => database.write(|| {
+                let (mut new, old) = (sent()?, stored()?);
+                // Absent means active, and an update of the profile must bring nobody back.
+                if old["active"] == false && json::field(&new, "active").is_none() {
+                    new["active"] = false.into();
+                }
+                save(database, kind, new, Some(&old), room).map(found)
+            }),
+            ("PATCH", _) => database.write(|| {
+                let old = stored()?;
+                let mut new = old.clone();
+                patch::apply(&mut new, kind, &self.json()?)?;
+                let new = save(database, kind, new, Some(&old), room)?;
+                // A provider that adds one member has no use for all the others.
+                let is_wanted = kind == Kind::User || !projection.is_default();
+                Ok(if is_wanted { found(new) } else { Reply::Done })
+            }),
+            ("DELETE", _) => database.write(|| delete(database, kind, id)),
+            _ => Err(Problem::Method),
+        }
+    }
+}
+
+fn one_or_all(all: Vec<Value>, id: &str) -> Option<Value> {
+    let total = all.len();
+    match id {
+        "" => Some(list_response(all, 1, total)),
+        id => all.into_iter().find(|it| it["id"] == id),
+    }
+}
+
+fn save(
+    database: &Database,
+    kind: Kind,
+    new: Value,
+    old: Option<&Value>,
+    most_bytes: usize,
+) -> Result<Value, Problem> {
+    let resource = Resource::new(kind, new, old)?;
+    let (body, naming) = (resource.body(), kind.naming_attribute());
+    if old.is_none_or(|old| old[naming] != body[naming]) {
+        let namesakes = database.select(kind, Scope::Name(&json::text_or_empty(body, naming)))?;
+        if namesakes.iter().any(|other| other["id"] != body["id"]) {
+            return Err(Problem::Taken(naming));
+        }
+    }
+    if old != Some(body) {
+        let text = body.to_string();
+        // One that is over a limit which has been lowered since can still lose a member.
+        if text.len() > most_bytes && old.is_none_or(|old| text.len() > old.to_string().len()) {
+            return Err(Problem::PastSetting(most_bytes, "bytes in a resource"));
+        }
+        database.put(kind, &resource, &text)?;
+    }
+    Ok(resource.into_body())
+}
+
+fn delete(database: &Database, kind: Kind, id: &str) -> Result<Reply, Problem> {
+    if !database.delete(kind, id)? {
+        return Err(Problem::NotFound);
+    }
+    for old in database.select(Kind::Group, Scope::Mentioning(id))? {
+        let mut new = old.clone();
+        if let Some(Value::Array(members)) = new.get_mut("members") {
+            members.retain(|member| member["value"] != id);
+        }
+        save(database, Kind::Group, new, Some(&old), usize::MAX)?;
+    }
+    Ok(Reply::Done)
+}

@@ -1,0 +1,140 @@
+//! The socket and TLS.
+
+use std::sync::mpsc::SyncSender;
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use hyper::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use sup_config::ConfigError;
+use sup_io::failure::Failure;
+use sup_net::NetError;
+use sup_net::tls::Identity;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::yield_now;
+use tokio::time::sleep;
+use tokio_rustls::TlsAcceptor;
+use tracing::{error, warn};
+
+use super::ServerError;
+use super::connections::{Connections, Ticket};
+use super::database::Database;
+use super::routes::{self, PREFIX, Server};
+use super::settings::Settings;
+use super::tokens::Tokens;
+
+/// For a request's head, which also ends an idle connection.
+const PATIENCE: Duration = Duration::from_secs(30);
+const CERTIFICATE_LEASE: Duration = Duration::from_secs(10);
+
+/// Serves on a thread of its own, and gives its URL. `changed` hears of each commit.
+pub fn start(
+    settings: Settings,
+    open: impl FnOnce() -> Result<Database, Failure>,
+    changed: SyncSender<()>,
+) -> Result<String, Failure> {
+    Tokens::load(&settings.tokens)?;
+    let tls = settings.identity.map(Tls::new).transpose()?;
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_all().build().map_err(NetError::Runtime)?;
+    let unbound = |cause| ServerError::Listen(settings.listen, cause);
+    let socket = (runtime.block_on(TcpListener::bind(settings.listen))).map_err(unbound)?;
+    let address = socket.local_addr().map_err(unbound)?;
+    let router = routes::router(Server {
+        database: Mutex::new(open()?),
+        tokens: settings.tokens,
+        max_request_size: settings.max_request_size,
+        lacks_tokens: false.into(),
+        scheme,
+        changed,
+    });
+    let serve = move || runtime.block_on(accept(socket, tls, router));
+    thread::Builder::new()
+        .spawn(serve)
+        .map_err(NetError::Runtime)?;
+    Ok(format!("{scheme}://{address}{PREFIX}"))
+}
+
+async fn accept(socket: TcpListener, mut tls: Option<Tls>, router: Router) {
+    let mut connections = Connections::new();
+    loop {
+        let (stream, peer) = match socket.accept().await {
+            Ok(accepted) => accepted,
+            Err(cause) => {
+                warn!("cannot accept a connection: {cause}");
+                sleep(Duration::from_secs(1)).await;
+                continue;
+            }
+        };
+        let acceptor = tls.as_mut().map(|tls| tls.acceptor());
+        connections.spawn(peer.ip(), |ticket| {
+            connect(stream, acceptor, router.clone(), ticket)
+        });
+        // However fast new ones come, the open ones get their turn.
+        yield_now().await;
+    }
+}
+
+async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, ticket: Arc<Ticket>) {
+    _ = stream.set_nodelay(true);
+    match tls {
+        None => converse(stream, router, ticket).await,
+        Some(tls) => {
+            if let Ok(stream) = tls.accept(stream).await {
+                converse(stream, router, ticket).await;
+            }
+        }
+    }
+}
+
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    router: Router,
+    ticket: Arc<Ticket>,
+) {
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ticket.clone());
+        router.call(request)
+    });
+    // A broken connection is the client's to report.
+    _ = http.serve_connection(TokioIo::new(stream), service).await;
+}
+
+/// A certificate that is read again now and then, so that renewing it needs no restart.
+struct Tls {
+    identity: Identity,
+    acceptor: TlsAcceptor,
+    read_at: Instant,
+}
+
+impl Tls {
+    fn new(identity: Identity) -> Result<Self, ConfigError> {
+        Ok(Self {
+            acceptor: Arc::new(identity.server_config()?).into(),
+            identity,
+            read_at: Instant::now(),
+        })
+    }
+
+    fn acceptor(&mut self) -> TlsAcceptor {
+        if self.read_at.elapsed() > CERTIFICATE_LEASE {
+            self.read_at = Instant::now();
+            match self.identity.server_config() {
+                Ok(config) => self.acceptor = Arc::new(config).into(),
+                Err(error) => error!("the old certificate stays: {error}"),
+            }
+        }
+        self.acceptor.clone()
+    }
+}

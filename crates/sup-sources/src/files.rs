@@ -1,0 +1,112 @@
+//! `type = "files"`: the text maps in a folder.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use sup_engine::{Context, Source, SourceKind};
+use sup_io::bounded::Bound;
+use sup_io::failure::{Class, Classified, Failure};
+use sup_io::quota::Quota;
+use sup_io::text;
+use sup_model::findings::{self, Finding, Problem};
+use sup_model::map_format::Map;
+use sup_model::origin::Origin;
+use sup_model::records::RawRecords;
+use sup_policy::accounts::SourceDefaults;
+
+use crate::maps::{Gathering, MapText};
+
+pub const KIND: SourceKind = SourceKind {
+    name: "files",
+    defaults: SourceDefaults::NONE,
+    keys: &[&["dir", "password_hashes", "max_file_size"], Quota::KEYS],
+    read: |section| {
+        let missing = || section.missing("dir", "the folder that holds the passwd file");
+        let dir = section.path("dir")?.ok_or_else(missing)?;
+        let password_hashes = section.get_or("password_hashes", false)?;
+        Ok(Box::new(Files {
+            dir,
+            password_hashes,
+            bound: Bound {
+                size: section.get_or("max_file_size", "1 GiB")?,
+                remedy: "If that is to be expected, raise [source] max_file_size",
+            },
+            quota: sup_config::quota(section)?,
+        }))
+    },
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FilesError {
+    #[error("there is no passwd or passwd.cache in {}. Check [source] dir", .0.display())]
+    NoPasswd(PathBuf),
+    #[error("{} is not a regular file, so it may be cut short or have no end. Save the map as one", .0.display())]
+    NotRegular(PathBuf),
+    #[error("cannot read {}: {cause}", .path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+}
+
+struct Files {
+    dir: PathBuf,
+    password_hashes: bool,
+    bound: Bound,
+    quota: Quota,
+}
+
+impl Source for Files {
+    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+        let mut maps = Gathering::new(self.password_hashes, self.quota);
+        for map in Map::ALL {
+            match self.read(map, &mut maps.records.findings)? {
+                Some(text) => maps.add(map, &text)?,
+                None if map == Map::Passwd => Err(FilesError::NoPasswd(self.dir.clone()))?,
+                None => {}
+            }
+        }
+        Ok(maps.records)
+    }
+}
+
+impl Files {
+    fn read(&self, map: Map, findings: &mut Vec<Finding>) -> Result<Option<MapText>, FilesError> {
+        let plain = self.dir.join(map.name());
+        let suffixed = plain.with_extension("cache");
+        let path = match (is_there(&plain)?, is_there(&suffixed)?) {
+            (false, false) => return Ok(None),
+            (false, true) => suffixed,
+            (true, false) => plain,
+            (true, true) => {
+                let origin = Origin::Named(suffixed.display().to_string().into());
+                findings
+                    .push(Finding::new(findings::Kind::Line, "", Problem::UnreadFile).at(origin));
+                plain
+            }
+        };
+        if path.metadata().is_ok_and(|it| !it.is_file()) {
+            return Err(FilesError::NotRegular(path));
+        }
+        let file = path.display().to_string().into();
+        let text = text::read_within(&path, self.bound)
+            .map_err(|cause| FilesError::Unreadable { path, cause })?;
+        Ok(Some(MapText { file, text }))
+    }
+}
+
+/// A dangling link is there, and then fails to be read: taking it for an absent shadow file would
+/// bring expired users back.
+fn is_there(path: &Path) -> Result<bool, FilesError> {
+    match path.symlink_metadata() {
+        Ok(_) => Ok(true),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(cause) => Err(FilesError::Unreadable {
+            path: path.into(),
+            cause,
+        }),
+    }
+}
+
+impl Classified for FilesError {
+    fn class(&self) -> Class {
+        Class::Retry
+    }
+}

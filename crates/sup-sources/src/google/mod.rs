@@ -1,0 +1,250 @@
+//! `type = "google"`: Google Workspace, through the Admin SDK's Directory API.
+
+mod credentials;
+mod records;
+
+use std::collections::{HashMap, HashSet};
+
+use futures_util::future::try_join;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+use serde_json::Value;
+use sup_config::{ConfigError, Secret, Section};
+use sup_engine::{Context, Progress, Source, SourceKind};
+use sup_io::failure::{Classified, Failure};
+use sup_io::json;
+use sup_io::quota::{Allowance, Excess, MOST_EMPTY_PAGES, Quota};
+use sup_io::size::ByteSize;
+use sup_model::records::{RawGroup, RawRecords};
+use sup_net::http::{Client, ClientSettings, Credential, HttpError, HttpUrl, Request};
+use sup_policy::accounts::SourceDefaults;
+
+use credentials::ServiceAccount;
+
+pub const KIND: SourceKind = SourceKind {
+    name: "google",
+    defaults: SourceDefaults::NONE,
+    keys: &[
+        &[
+            "credentials_file",
+            "credentials_env",
+            "admin_email",
+            "customer",
+            "system_id",
+            "users_query",
+            "groups_query",
+            "url",
+            "token_url",
+        ],
+        ClientSettings::KEYS,
+        Quota::KEYS,
+    ],
+    read: |section| Ok(Box::new(Google::read(section)?)),
+};
+
+/// Groups whose members are asked for at once.
+const CONCURRENCY: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+pub enum GoogleError {
+    #[error(
+        "Google gave no token: {0}. Check that the service account has domain-wide delegation for \
+         the read-only user and group scopes, [source] admin_email, and this node's clock"
+    )]
+    NoToken(Box<HttpError>),
+    #[error("{0} is not a reply of Google's. Check [source] url and token_url, and any proxy")]
+    Foreign(HttpUrl),
+    #[error(
+        "the pages of {0} repeat, so the list is not whole. It may have changed meanwhile; the next run tries again"
+    )]
+    Repeats(HttpUrl),
+    #[error(
+        "{0} has more than {MOST_EMPTY_PAGES} empty pages in a row. Check [source] url, and any proxy"
+    )]
+    Endless(HttpUrl),
+}
+
+struct Google {
+    credentials: Secret,
+    /// The administrator whom the service account acts as.
+    admin_email: Option<String>,
+    customer: String,
+    system_id: String,
+    users_query: Option<String>,
+    groups_query: Option<String>,
+    url: HttpUrl,
+    token_url: HttpUrl,
+    client: ClientSettings,
+    quota: Quota,
+}
+
+struct Session<'a> {
+    client: Client,
+    token: Credential,
+    quota: Quota,
+    items: Allowance,
+    progress: &'a Progress,
+}
+
+impl Google {
+    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        let no_key = || section.missing("credentials_file", "the JSON key of a service account");
+        let url = section.get_or("url", "https://admin.googleapis.com/")?;
+        let token_url = section.get_or("token_url", "https://oauth2.googleapis.com/token")?;
+        Ok(Self {
+            credentials: Secret::read(section, "credentials")?.ok_or_else(no_key)?,
+            admin_email: section.get("admin_email")?,
+            customer: section.get_or("customer", "my_customer")?,
+            system_id: section.get_or("system_id", "")?,
+            users_query: section.get("users_query")?,
+            groups_query: section.get("groups_query")?,
+            client: ClientSettings::read(section, [&url, &token_url], ByteSize::mebibytes(64))?,
+            quota: sup_config::quota(section)?,
+            url,
+            token_url,
+        })
+    }
+
+    fn endpoint(&self, name: &str) -> HttpUrl {
+        self.url.below("admin/directory/v1").child(name)
+    }
+
+    async fn read_all(&self, session: &Session<'_>) -> Result<RawRecords, Failure> {
+        let listing = |name, most, query: &Option<String>| {
+            let url = self
+                .endpoint(name)
+                .with_parameter("customer", &self.customer)
+                .with_parameter("maxResults", most);
+            query
+                .iter()
+                .fold(url, |url, query| url.with_parameter("query", query))
+        };
+        let now = Timestamp::now().as_microsecond();
+        let (mut users, mut by_customer) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        let read_users = session.list(
+            listing("users", "500", &self.users_query),
+            "users",
+            |user| {
+                let record = records::user(user, &self.system_id, now);
+                session.items.spend(record.keys.len())?;
+                users.push(record);
+                by_customer
+                    .entry(records::customer(user))
+                    .or_default()
+                    .push(records::id(user));
+                Ok(())
+            },
+        );
+        let mut groups = Vec::new();
+        let read_groups = session.list(
+            listing("groups", "200", &self.groups_query),
+            "groups",
+            |group| {
+                groups.push((records::id(group), records::group(group)));
+                Ok(())
+            },
+        );
+        try_join(read_users, read_groups).await?;
+
+        let groups = stream::iter(groups)
+            .map(|(id, group)| self.with_members(session, id, group, &by_customer));
+        Ok(RawRecords {
+            groups: groups.buffered(CONCURRENCY).try_collect().await?,
+            users,
+            ..RawRecords::default()
+        })
+    }
+
+    /// Google has flattened them already.
+    async fn with_members(
+        &self,
+        session: &Session<'_>,
+        id: String,
+        mut group: RawGroup,
+        by_customer: &HashMap<String, Vec<String>>,
+    ) -> Result<RawGroup, Failure> {
+        let url = self.endpoint("groups").child(&id).child("members");
+        let url = url.with_parameter("includeDerivedMembership", "true");
+        let read = session.list(
+            url.with_parameter("maxResults", "200"),
+            "members",
+            |member| {
+                let users = records::users_meant(member, by_customer);
+                session.items.spend(users.len())?;
+                group.members.extend(users);
+                Ok(())
+            },
+        );
+        read.await?;
+        Ok(group)
+    }
+}
+
+impl Source for Google {
+    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+        let progress = &Progress::start();
+        let (account, client) = (
+            ServiceAccount::load(&self.credentials)?,
+            self.client.client()?,
+        );
+        progress.begin("reading Google's directory".into());
+        self.client.limits.run(async {
+            let token = account
+                .token(&client, &self.token_url, self.admin_email.as_deref())
+                .await?;
+            self.read_all(&Session {
+                client: client.within(self.quota),
+                token,
+                quota: self.quota,
+                items: self.quota.items(),
+                progress,
+            })
+            .await
+        })
+    }
+}
+
+impl Session<'_> {
+    /// Hands on the items of all pages. `field` names both the list in a page and the page's kind.
+    async fn list(
+        &self,
+        url: HttpUrl,
+        field: &str,
+        mut take: impl FnMut(&Value) -> Result<(), Excess>,
+    ) -> Result<(), Failure> {
+        let (mut tokens, mut ids) = (HashSet::new(), HashSet::new());
+        let (mut page_url, mut count, mut empty_pages) = (url.clone(), 0, 0);
+        loop {
+            let request = Request::get(&page_url).accept("application/json");
+            let body = self.client.send(&request.bearer(Some(&self.token))).await?;
+            let page = json::parse(body).unwrap_or_default();
+            let items = match json::field(&page, field) {
+                Some(Value::Array(items)) => &items[..],
+                // An empty page leaves the list out.
+                None if page["kind"] == format!("admin#directory#{field}") => &[],
+                _ => return Err(GoogleError::Foreign(url).into()),
+            };
+            self.progress.advance(items.len());
+            count += items.len();
+            empty_pages = if items.is_empty() { empty_pages + 1 } else { 0 };
+            self.quota.check_records(count)?;
+            items.iter().try_for_each(&mut take)?;
+            // Somebody can be a member both directly and through a group.
+            let is_new = |item| ids.insert(records::id(item));
+            let repeats = field != "members" && !items.iter().all(is_new);
+            match json::text_field(&page, "nextPageToken") {
+                _ if repeats => return Err(GoogleError::Repeats(url).into()),
+                None => return Ok(()),
+                Some(_) if empty_pages > MOST_EMPTY_PAGES => {
+                    return Err(GoogleError::Endless(url).into());
+                }
+                Some(token) if tokens.insert(token.to_string()) => {
+                    page_url = url.clone().with_parameter("pageToken", &token)
+                }
+                Some(_) => return Err(GoogleError::Repeats(url).into()),
+            }
+        }
+    }
+}
+
+impl Classified for GoogleError {}

@@ -1,0 +1,152 @@
+//! `type = "http"`: the text maps from a web server.
+
+use std::io::{ErrorKind, Read};
+
+use futures_util::future::try_join_all;
+use sup_config::{ConfigError, Section};
+use sup_engine::{Context, Progress, Source, SourceKind};
+use sup_io::bounded::Bound;
+use sup_io::failure::{Class, Classified, Failure};
+use sup_io::quota::Quota;
+use sup_io::size::ByteSize;
+use sup_io::text;
+use sup_model::map_format::Map;
+use sup_model::records::RawRecords;
+use sup_net::http::{ClientSettings, HttpUrl, Request};
+use sup_policy::accounts::SourceDefaults;
+
+use crate::maps::{Gathering, MapText};
+
+pub const KIND: SourceKind = SourceKind {
+    name: "http",
+    defaults: SourceDefaults::NONE,
+    keys: &[
+        &[
+            "passwd_url",
+            "group_url",
+            "shadow_url",
+            "sshkey_url",
+            "netgroup_url",
+            "password_hashes",
+        ],
+        ClientSettings::KEYS,
+        Quota::KEYS,
+    ],
+    read: |section| Ok(Box::new(Http::read(section)?)),
+};
+
+/// For a whole map, which is larger than a page of an API.
+pub(super) const MAP_SIZE: ByteSize = ByteSize::mebibytes(256);
+
+/// A reply that arrived whole, but is not the map.
+#[derive(Debug, thiserror::Error)]
+#[error("{place} cannot be read: {why}")]
+pub struct MapError {
+    pub(super) place: String,
+    pub(super) why: String,
+}
+
+struct Http {
+    urls: Vec<(Map, HttpUrl)>,
+    password_hashes: bool,
+    client: ClientSettings,
+    quota: Quota,
+}
+
+/// The maps for which `<map>_<ending>` is set. passwd is required.
+pub(super) fn read_places<T: sup_config::Setting>(
+    section: &Section<'_>,
+    ending: &str,
+) -> Result<Vec<(Map, T)>, ConfigError> {
+    let mut places = Vec::new();
+    for map in Map::ALL {
+        let key = format!("{}_{ending}", map.name());
+        let place = if map == Map::Passwd {
+            Some(section.require(&key)?)
+        } else {
+            section.get(&key)?
+        };
+        places.extend(place.map(|place| (map, place)));
+    }
+    Ok(places)
+}
+
+impl Http {
+    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        let urls: Vec<(Map, HttpUrl)> = read_places(section, "url")?;
+        Ok(Self {
+            client: ClientSettings::read(section, urls.iter().map(|(_, url)| url), MAP_SIZE)?,
+            password_hashes: section.get_or("password_hashes", false)?,
+            quota: sup_config::quota(section)?,
+            urls,
+        })
+    }
+}
+
+impl Source for Http {
+    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+        let progress = &Progress::start();
+        let client = self.client.client()?;
+        progress.begin("downloading maps".into());
+        let downloads = self.urls.iter().map(async |(_, url)| {
+            let body = client.send(&Request::get(url)).await?;
+            progress.advance(1);
+            Ok::<_, Failure>(body)
+        });
+        let bodies = self.client.limits.run(try_join_all(downloads))?;
+
+        let mut maps = Gathering::new(self.password_hashes, self.quota);
+        for ((map, url), body) in self.urls.iter().zip(bodies) {
+            let place = url.to_string();
+            let source = match as_text(body, self.client.max_reply_size) {
+                Ok(text) => MapText {
+                    file: place.into(),
+                    text,
+                },
+                Err(why) => return Err(MapError { place, why }.into()),
+            };
+            maps.add(*map, &source)?;
+        }
+        Ok(maps.records)
+    }
+}
+
+fn as_text(body: Vec<u8>, limit: ByteSize) -> Result<String, String> {
+    let body = match body[..] {
+        [0x1f, 0x8b, ..] => unpack(flate2::read::MultiGzDecoder::new(&body[..]), limit)?,
+        [
+            b'B',
+            b'Z',
+            b'h',
+            b'1'..=b'9',
+            0x31 | 0x17,
+            0x41 | 0x72,
+            0x59 | 0x45,
+            ..,
+        ] => unpack(bzip2::read::MultiBzDecoder::new(&body[..]), limit)?,
+        _ => body,
+    };
+    let text = text::decode_file(body).map_err(|cause| cause.to_string())?;
+    // Read as lines, a portal's page in place of shadow would say that nobody has expired.
+    if text.trim_start().starts_with('<') {
+        return Err("it is a web page, not a map. Check the URL, and any proxy".into());
+    }
+    Ok(text)
+}
+
+fn unpack(packed: impl Read, limit: ByteSize) -> Result<Vec<u8>, String> {
+    let bound = Bound {
+        size: limit,
+        remedy: "If that is to be expected, raise [source] max_reply_size",
+    };
+    bound.read(packed).map_err(|cause| match cause.kind() {
+        ErrorKind::FileTooLarge => format!("it unpacks to more than {limit}. {}", bound.remedy),
+        _ => format!("its compression is cut short or damaged ({cause}). Publish it again"),
+    })
+}
+
+impl Classified for MapError {
+    fn class(&self) -> Class {
+        Class::Retry
+    }
+}

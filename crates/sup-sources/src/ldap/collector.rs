@@ -1,0 +1,152 @@
+//! Gathers one server's entries into records, and settles what only all of them together show.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use jiff::Timestamp;
+use sup_model::findings::{Finding, Kind, Problem};
+use sup_model::records::{Handle, RawId, RawRecords};
+use sup_net::ldap::{Entry, dn};
+
+use super::idmap::{self, Block, Collision, IdMapping};
+use super::preset::Preset;
+use super::schema::Schema;
+use super::sid::Sid;
+use super::vendors::ad::{self, PrimaryGroups};
+use super::vendors::authentik::VirtualGroups;
+use super::vendors::glauth;
+use super::{account_status, netgroup};
+
+/// Users must be added before groups.
+pub struct Collector<'a> {
+    schema: &'a Schema,
+    now: Timestamp,
+    records: RawRecords,
+    used_blocks: BTreeSet<Block>,
+    primary_groups: PrimaryGroups,
+    virtual_groups: VirtualGroups,
+    /// The DNs of the users and of the members so far, so that each is held once.
+    handles: HashSet<Arc<str>>,
+    pub next_expiry: Option<i64>,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(schema: &'a Schema, now: Timestamp) -> Self {
+        Self {
+            schema,
+            now,
+            records: RawRecords::default(),
+            used_blocks: BTreeSet::new(),
+            primary_groups: PrimaryGroups::default(),
+            virtual_groups: VirtualGroups::default(),
+            handles: HashSet::default(),
+            next_expiry: None,
+        }
+    }
+
+    pub fn add_user(&mut self, entry: &Entry) {
+        let (schema, sid) = (self.schema, self.schema.sid(entry));
+        let is_ad = schema.preset == Preset::Ad;
+        if is_ad && ad::is_machine(entry) || self.is_system_rid(sid.as_ref()) {
+            return;
+        }
+        let mut user = schema.user(entry);
+        let end = account_status::apply(entry, schema.preset, self.now, &mut user);
+        self.next_expiry = self.next_expiry.into_iter().chain(end).min();
+
+        let principal = sid.as_ref().and_then(Sid::principal);
+        let primary_group = principal.and_then(|user| ad::primary_group(entry, user));
+        user.inactive |= is_ad && principal.is_some_and(ad::is_nobodys_account);
+        if is_ad && entry.values(ad::ACCOUNT_CONTROL).next().is_none() {
+            let finding = Finding::new(Kind::User, &user.name, Problem::HiddenAccountControl);
+            self.records.findings.push(finding.at(user.origin.clone()));
+        }
+
+        // With no gid a user gets their uid, once `admit` has seen that no group has it.
+        let gid_sid = primary_group.filter(|_| matches!(schema.id_mapping, IdMapping::Sid(_)));
+        user.uid = self.id(user.uid, sid);
+        user.gid = self.id(user.gid, gid_sid.map(Sid::Principal));
+        if let Some(group) = primary_group {
+            self.primary_groups.add(group, &user);
+        }
+        self.virtual_groups.note_user(entry, &user);
+        self.records.users.push(user);
+    }
+
+    pub fn add_group(&mut self, entry: &Entry) {
+        if self.schema.preset == Preset::Ad && ad::is_distribution_list(entry) {
+            return;
+        }
+        let schema = self.schema;
+        let (mut group, sid) = (
+            schema.group(entry, |dn| self.shared_handle(dn)),
+            schema.sid(entry),
+        );
+        if let Some(principal) = sid.as_ref().and_then(Sid::principal) {
+            group
+                .members
+                .handles
+                .extend(self.primary_groups.members(principal));
+        }
+        let sid = sid.filter(|sid| !self.is_system_rid(Some(sid)));
+        group.gid = self.id(group.gid, sid);
+        let real = self.virtual_groups.set_aside(entry, group);
+        self.records.groups.extend(real);
+    }
+
+    fn shared_handle(&mut self, dn: &str) -> Handle {
+        if self.handles.is_empty() {
+            let users = self.records.users.iter();
+            self.handles
+                .extend(users.filter_map(|it| Some(it.handle.as_ref()?.0.clone())));
+        }
+        let known =
+            |handles: &HashSet<Arc<str>>, text: &str| handles.get(text).cloned().map(Handle);
+        known(&self.handles, dn).unwrap_or_else(|| {
+            let handle = dn::handle(dn);
+            known(&self.handles, &handle.0).unwrap_or_else(|| {
+                self.handles.insert(handle.0.clone());
+                handle
+            })
+        })
+    }
+
+    pub fn add_netgroup(&mut self, entry: &Entry) {
+        self.records.netgroups.push(netgroup::read(entry));
+    }
+
+    pub fn finish(mut self) -> Result<RawRecords, Collision> {
+        if let IdMapping::Sid(slices) = self.schema.id_mapping {
+            slices.check(&self.used_blocks)?;
+        }
+        glauth::make_twins_identical(&mut self.records.groups);
+        self.virtual_groups.settle(&mut self.records);
+        Ok(self.records)
+    }
+
+    fn id(&mut self, of_attribute: RawId, sid: Option<Sid>) -> RawId {
+        let id = match (self.schema.id_mapping, sid) {
+            (IdMapping::Attributes, _) => of_attribute,
+            (_, None | Some(Sid::Builtin)) => RawId::Missing,
+            (_, Some(Sid::Unreadable(text))) => RawId::Unreadable(text),
+            (IdMapping::Rid, Some(Sid::Principal(principal))) => RawId::Number(principal.rid),
+            (IdMapping::Sid(slices), Some(Sid::Principal(principal))) => {
+                self.used_blocks.insert(slices.block(principal));
+                RawId::Number(slices.id(principal))
+            }
+        };
+        idmap::shift(id, self.schema.id_offset)
+    }
+
+    /// Whether this is one of the accounts that every domain has, and its RID would put it among
+    /// the node's system accounts. Refusing those would warn on every run with nothing to mend.
+    fn is_system_rid(&self, sid: Option<&Sid>) -> bool {
+        const FIRST_ORDINARY_ID: u32 = 1000;
+        let (schema, principal) = (self.schema, sid.and_then(Sid::principal));
+        matches!(
+            (schema.preset, schema.id_mapping),
+            (Preset::Ad, IdMapping::Rid)
+        ) && principal.is_some_and(|it| it.rid.saturating_add(schema.id_offset) < FIRST_ORDINARY_ID)
+    }
+}

@@ -1,0 +1,197 @@
+//! `type = "ldap"`: a full, paged read of the directory from the first server that gives one.
+
+mod account_status;
+mod collector;
+mod identity;
+mod idmap;
+mod marker;
+mod netgroup;
+mod password;
+mod preset;
+mod schema;
+mod search;
+mod settings;
+mod sid;
+mod vendors;
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use humantime::format_duration;
+use jiff::Timestamp;
+use sup_engine::{Context, Progress, Source, SourceKind};
+use sup_io::failure::Failure;
+use sup_model::records::{Coverage, Cursor, RawRecords};
+use sup_net::ldap::{Connection, Credentials, Entry, Fault, LdapError, Server, Uri};
+use sup_policy::accounts::SourceDefaults;
+
+use collector::Collector;
+use marker::Marker;
+use settings::Settings;
+
+pub const KIND: SourceKind = SourceKind {
+    name: "ldap",
+    defaults: SourceDefaults::NONE,
+    keys: &[Server::KEYS, settings::KEYS],
+    read: |section| Ok(Box::new(Settings::read(section)?)),
+};
+
+impl Source for Settings {
+    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+        let progress = &Progress::start();
+        let first = self.last_to_answer.swap(0, Relaxed);
+        let read = self.ask(first, progress, async |connection, uri| {
+            self.read_all(connection, uri, progress).await
+        });
+        Ok(read?.1)
+    }
+
+    fn marker(&self, _: &Context<'_>) -> Result<Option<String>, Failure> {
+        let progress = &Progress::start();
+        let (server, marker) = self.ask(0, progress, async |connection, _| {
+            self.read_marker(connection).await
+        })?;
+        self.last_to_answer.store(server, Relaxed);
+        Ok(marker.map(|it| it.text))
+    }
+}
+
+impl Settings {
+    /// Starts at the server in place `first`, and gives the place of the one that answers.
+    fn ask<T>(
+        &self,
+        first: usize,
+        progress: &Progress,
+        question: impl AsyncFn(&mut Connection, &Uri) -> Result<T, Fault>,
+    ) -> Result<(usize, T), Failure> {
+        let credentials = self.server.credentials()?;
+        self.server.limits.run(async {
+            for _ in 0..self.retries {
+                match self.ask_any(first, &credentials, progress, &question).await {
+                    Err(error) if !error.0.iter().any(|(_, fault)| fault.is_final()) => {
+                        let delay = format_duration(self.retry_delay);
+                        progress.warn(format_args!("trying again in {delay} after {error}"));
+                        tokio::time::sleep(self.retry_delay).await;
+                    }
+                    outcome => return Ok(outcome?),
+                }
+            }
+            Ok(self
+                .ask_any(first, &credentials, progress, &question)
+                .await?)
+        })
+    }
+
+    /// Each server is asked from the start, so pages of two replicas are never mixed.
+    async fn ask_any<T>(
+        &self,
+        first: usize,
+        credentials: &Credentials,
+        progress: &Progress,
+        question: impl AsyncFn(&mut Connection, &Uri) -> Result<T, Fault>,
+    ) -> Result<(usize, T), LdapError> {
+        let mut failures = Vec::new();
+        let uris = &self.server.uris;
+        for (place, uri) in uris.iter().enumerate().cycle().skip(first).take(uris.len()) {
+            progress.begin(format!("connecting to {uri}"));
+            let answer = async {
+                let mut connection = Connection::open(uri, &self.server, credentials).await?;
+                let answer = question(&mut connection, uri).await?;
+                connection.close().await;
+                Ok::<_, Fault>(answer)
+            };
+            match answer.await {
+                Ok(answer) => {
+                    if !failures.is_empty() {
+                        progress.warn(format_args!(
+                            "read {uri} instead of {}",
+                            LdapError(failures)
+                        ));
+                    }
+                    return Ok((place, answer));
+                }
+                Err(fault) => failures.push((uri.to_string(), fault)),
+            }
+            if failures.iter().any(|(_, fault)| fault.is_final()) {
+                break;
+            }
+        }
+        Err(LdapError(failures))
+    }
+
+    async fn read_marker(&self, connection: &mut Connection) -> Result<Option<Marker>, Fault> {
+        if !self.trusts_marker {
+            return Ok(None);
+        }
+        let searches = [&self.users, &self.groups, &self.netgroups];
+        let bases = searches.iter().flat_map(|it| &it.bases).map(String::as_str);
+        Marker::read(connection, &Vec::from_iter(bases)).await
+    }
+
+    async fn read_all(
+        &self,
+        connection: &mut Connection,
+        uri: &Uri,
+        progress: &Progress,
+    ) -> Result<RawRecords, Fault> {
+        let (now, marker) = (Timestamp::now(), self.read_marker(connection).await?);
+        connection.take_checksum();
+        let schema = &self.schema;
+        let (mut collector, mut coverage) = (Collector::new(schema, now), Coverage::Whole);
+
+        let searches: [(_, _, _, fn(&mut _, &_)); 3] = [
+            (
+                "users",
+                &self.users,
+                schema.user_attributes(),
+                Collector::add_user,
+            ),
+            (
+                "groups",
+                &self.groups,
+                schema.group_attributes(),
+                Collector::add_group,
+            ),
+            (
+                "netgroups",
+                &self.netgroups,
+                netgroup::ATTRIBUTES.into(),
+                Collector::add_netgroup,
+            ),
+        ];
+        for (kind, search, mut attributes, add) in searches {
+            progress.begin(format!("reading {kind} from {uri}"));
+            attributes.extend(marker.as_ref().and_then(Marker::attribute));
+            let visit = |entry: &Entry| {
+                if let Some(marker) = &marker {
+                    coverage = coverage.max(marker.coverage(entry));
+                }
+                add(&mut collector, entry);
+                progress.advance(1);
+            };
+            connection.search(search, &attributes, visit).await?;
+        }
+
+        let checksum = connection.take_checksum();
+        // What changed meanwhile was read in part, so no marker stands for these records.
+        let marker = match marker {
+            Some(first) => (self.read_marker(connection).await?).filter(|it| it.text == first.text),
+            None => None,
+        };
+        let cursor = marker.map(|marker| Cursor {
+            marker: marker.text,
+            checksum,
+            coverage,
+            read_at: now.as_second(),
+            due_at: now
+                .as_second()
+                .saturating_add_unsigned(self.full_read_every.as_secs()),
+            next_expiry: collector.next_expiry,
+        });
+        Ok(RawRecords {
+            cursor,
+            ..collector
+                .finish()
+                .map_err(|it| Fault::Unusable(it.to_string()))?
+        })
+    }
+}

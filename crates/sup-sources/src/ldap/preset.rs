@@ -1,0 +1,125 @@
+//! The values of `schema`, and where each directory keeps what.
+
+use sup_config::{ConfigError, Section};
+
+use super::identity;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Preset {
+    Rfc2307,
+    Ad,
+    Authentik,
+    Glauth,
+    FreeIpa,
+    Google,
+}
+
+/// A key of `[source.attributes]`.
+#[derive(Clone, Copy)]
+pub enum Field {
+    Name,
+    Uid,
+    Gid,
+    Gecos,
+    Home,
+    Shell,
+    SshKeys,
+    GroupName,
+    GroupGid,
+    Sid,
+    Id,
+    Email,
+}
+
+impl Field {
+    /// In the order of the variants.
+    #[rustfmt::skip]
+    pub const KEYS: [&str; 12] = [
+        "name", "uid", "gid", "gecos", "home", "shell", "ssh_keys", "group_name", "group_gid", "sid",
+        "id", "email",
+    ];
+
+    pub fn key(self) -> &'static str {
+        Self::KEYS[self as usize]
+    }
+}
+
+impl Preset {
+    pub fn read(source: &Section<'_>) -> Result<Self, ConfigError> {
+        let presets = [
+            ("rfc2307", Self::Rfc2307),
+            ("rfc2307bis", Self::Rfc2307),
+            ("ad", Self::Ad),
+            ("authentik", Self::Authentik),
+            ("glauth", Self::Glauth),
+            ("freeipa", Self::FreeIpa),
+            ("google", Self::Google),
+        ];
+        source.choice_or("schema", &presets, "rfc2307")
+    }
+
+    pub fn attributes(self, field: Field) -> &'static [&'static str] {
+        match (field, self) {
+            (Field::Name | Field::GroupName, Self::Ad) => &["sAMAccountName"],
+            // Authentik's `uid` is a hash.
+            (Field::Name, Self::Authentik) => &["cn"],
+            (Field::Name, Self::Glauth) => &["cn", "uid"],
+            (Field::Name, Self::Google) => &["posixUid", "uid"],
+            (Field::Name, _) => &["uid"],
+            (Field::Uid, _) => &["uidNumber"],
+            (Field::Gid | Field::GroupGid, _) => &["gidNumber"],
+            (Field::Gecos, Self::Ad | Self::Authentik | Self::Google) => {
+                &["gecos", "displayName", "cn"]
+            }
+            (Field::Gecos, _) => &["gecos", "cn"],
+            // AD's `homeDirectory` is a Windows share.
+            (Field::Home, Self::Ad) => &["unixHomeDirectory"],
+            (Field::Home, _) => &["homeDirectory"],
+            (Field::Shell, _) => &["loginShell"],
+            (Field::SshKeys, Self::FreeIpa) => &["ipaSshPubKey"],
+            (Field::SshKeys, _) => &["sshPublicKey"],
+            (Field::GroupName, Self::Glauth) => &["cn", "ou"],
+            (Field::GroupName, _) => &["cn"],
+            (Field::Sid, Self::Ad) => &["objectSid"],
+            (Field::Sid, _) => &["objectSid", "sambaSID"],
+            (Field::Id, Self::Glauth) => &[],
+            (Field::Id, _) => identity::ATTRIBUTES,
+            (Field::Email, _) => &["mail"],
+        }
+    }
+
+    pub fn user_filter(self) -> &'static str {
+        match self {
+            Self::Ad => "(&(objectCategory=person)(objectClass=user))",
+            Self::Authentik => "(objectClass=user)",
+            _ => "(objectClass=posixAccount)",
+        }
+    }
+
+    pub fn group_filter(self) -> &'static str {
+        match self {
+            Self::Ad | Self::Authentik => "(objectClass=group)",
+            Self::Glauth => "(|(objectClass=groupOfUniqueNames)(objectClass=posixGroup))",
+            _ => {
+                "(|(objectClass=posixGroup)(objectClass=groupOfNames)\
+                 (objectClass=groupOfUniqueNames)(objectClass=groupOfMembers))"
+            }
+        }
+    }
+
+    /// The attributes that list members by login name. AD does not keep `memberUid` up to date.
+    pub fn member_names(self) -> &'static [&'static str] {
+        match self {
+            Self::Ad => &[],
+            _ => &["memberUid"],
+        }
+    }
+
+    /// The attributes that list members by DN.
+    pub fn member_dns(self) -> &'static [&'static str] {
+        match self {
+            Self::Ad => &["member"],
+            _ => &["member", "uniqueMember"],
+        }
+    }
+}

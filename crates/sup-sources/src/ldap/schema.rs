@@ -1,0 +1,192 @@
+//! Which attributes hold what, and how one entry becomes a record.
+
+use std::borrow::Cow;
+
+use sup_config::{ConfigError, Section};
+use sup_model::origin::Origin;
+use sup_model::records::{Handle, Members, RawGroup, RawId, RawUser};
+use sup_net::ldap::{Entry, dn};
+
+use super::idmap::IdMapping;
+use super::preset::{Field, Preset};
+use super::sid::Sid;
+use super::vendors::{ad, authentik};
+use super::{account_status, identity, password};
+
+/// Attributes that are tried in turn; for keys, all are read.
+type Names = Vec<String>;
+
+pub struct Schema {
+    pub preset: Preset,
+    pub id_mapping: IdMapping,
+    pub id_offset: u32,
+    lowercase_names: bool,
+    password_hashes: bool,
+    name: Names,
+    uid: Names,
+    gid: Names,
+    gecos: Names,
+    home: Names,
+    shell: Names,
+    ssh_keys: Names,
+    group_name: Names,
+    group_gid: Names,
+    sid: Names,
+    id: Names,
+    email: Names,
+}
+
+impl Schema {
+    pub fn read(source: &Section<'_>) -> Result<Self, ConfigError> {
+        let preset = Preset::read(source)?;
+        let id_mapping = IdMapping::read(source, preset)?;
+        let section = source.section("attributes", &Field::KEYS)?;
+        let names =
+            |field: Field| section.get_or::<Names>(field.key(), preset.attributes(field).to_vec());
+        // What is not needed is not asked for.
+        let names_if = |is_needed: bool, field| {
+            names(field).map(|names| if is_needed { names } else { Names::new() })
+        };
+        let has_numbers = matches!(id_mapping, IdMapping::Attributes);
+        Ok(Self {
+            preset,
+            id_mapping,
+            id_offset: source.get_or("id_offset", 0)?,
+            lowercase_names: source.get_or("lowercase_names", preset == Preset::Ad)?,
+            password_hashes: source.get_or("password_hashes", false)?,
+            name: names(Field::Name)?,
+            uid: names_if(has_numbers, Field::Uid)?,
+            gid: names_if(has_numbers, Field::Gid)?,
+            gecos: names(Field::Gecos)?,
+            home: names(Field::Home)?,
+            shell: names(Field::Shell)?,
+            ssh_keys: names(Field::SshKeys)?,
+            group_name: names(Field::GroupName)?,
+            group_gid: names_if(has_numbers, Field::GroupGid)?,
+            sid: names_if(!has_numbers || preset == Preset::Ad, Field::Sid)?,
+            id: names(Field::Id)?,
+            email: names(Field::Email)?,
+        })
+    }
+
+    /// AD has no class for POSIX users, so having a uid stands in for one.
+    pub fn user_filter(&self) -> String {
+        let filter = self.preset.user_filter();
+        if self.preset != Preset::Ad || self.uid.is_empty() {
+            return filter.into();
+        }
+        let has_uid = String::from_iter(self.uid.iter().map(|name| format!("({name}=*)")));
+        format!("(&{filter}(|{has_uid}))")
+    }
+
+    /// All that passwd, shadow and the keys need, so that users are read once.
+    pub fn user_attributes(&self) -> Vec<&str> {
+        let ids = [&self.name, &self.uid, &self.gid, &self.sid, &self.id];
+        let details = [
+            &self.gecos,
+            &self.home,
+            &self.shell,
+            &self.ssh_keys,
+            &self.email,
+        ];
+        let names = ids.into_iter().chain(details).flatten();
+        let mut names: Vec<&str> = names.map(String::as_str).collect();
+        names.extend(identity::further_attributes(&self.id));
+        account_status::attributes(self.preset).for_each(|mark| names.push(mark));
+        names.extend((!self.sid.is_empty()).then_some(ad::PRIMARY_GROUP));
+        if self.password_hashes {
+            password::attributes().for_each(|name| names.push(name));
+        }
+        once_each(names)
+    }
+
+    pub fn group_attributes(&self) -> Vec<&str> {
+        let names = [&self.group_name, &self.group_gid, &self.sid, &self.id];
+        let mut names: Vec<&str> = names.into_iter().flatten().map(String::as_str).collect();
+        names.extend(identity::further_attributes(&self.id));
+        names.extend(self.preset.member_names());
+        names.extend(self.preset.member_dns());
+        names.push(match self.preset {
+            Preset::Ad => ad::GROUP_TYPE,
+            _ => authentik::CLASS,
+        });
+        once_each(names)
+    }
+
+    /// Its ids are those of its attributes, if those are read at all.
+    pub fn user(&self, entry: &Entry) -> RawUser {
+        let keys = self.ssh_keys.iter().flat_map(|name| entry.texts(name));
+        let (origin, handle) = whereabouts(entry);
+        RawUser {
+            handle: Some(handle),
+            stable_id: identity::read(entry, &self.id),
+            email: entry.single(&self.email).into(),
+            uid: RawId::parse(&entry.single(&self.uid)),
+            gid: RawId::parse(&entry.single(&self.gid)),
+            gecos: entry.single(&self.gecos).into(),
+            home: entry.single(&self.home).into(),
+            shell: entry.single(&self.shell).into(),
+            keys: keys.map(String::from).collect(),
+            passwords: if self.password_hashes {
+                password::read(entry)
+            } else {
+                Vec::new()
+            },
+            ..RawUser::new(origin, self.spell(entry.single(&self.name)).into())
+        }
+    }
+
+    /// `handle_of` gives that of a member's DN.
+    pub fn group(&self, entry: &Entry, mut handle_of: impl FnMut(&str) -> Handle) -> RawGroup {
+        let texts = |names: &'static [&str]| names.iter().flat_map(|name| entry.texts(name));
+        let dns = texts(self.preset.member_dns());
+        let mut members = Members {
+            names: texts(self.preset.member_names()).collect(),
+            handles: dns
+                .map(|it| handle_of(dn::without_unique_id(&it)))
+                .collect(),
+        };
+        members.handles.shrink_to_fit();
+        let (origin, handle) = whereabouts(entry);
+        RawGroup {
+            may_grant: true,
+            stable_id: identity::read(entry, &self.id),
+            origin,
+            handle: Some(handle),
+            name: self.spell(entry.single(&self.group_name)).into(),
+            gid: RawId::parse(&entry.single(&self.group_gid)),
+            members,
+        }
+    }
+
+    pub fn sid(&self, entry: &Entry) -> Option<Sid> {
+        let value = self.sid.iter().find_map(|name| entry.values(name).min());
+        value.map(Sid::parse)
+    }
+
+    fn spell<'n>(&self, name: Cow<'n, str>) -> Cow<'n, str> {
+        if self.lowercase_names {
+            name.to_lowercase().into()
+        } else {
+            name
+        }
+    }
+}
+
+/// They share their text where it is the same.
+fn whereabouts(entry: &Entry) -> (Origin, Handle) {
+    let handle = dn::handle(&entry.dn);
+    let dn = if *handle.0 == entry.dn {
+        handle.0.clone()
+    } else {
+        entry.dn.as_str().into()
+    };
+    (Origin::Named(dn), handle)
+}
+
+/// Some servers send an attribute as often as it is asked for.
+fn once_each(mut names: Vec<&str>) -> Vec<&str> {
+    names.sort_unstable_by_key(|name| name.to_ascii_lowercase());
+    names.dedup_by(|a, b| a.eq_ignore_ascii_case(b));
+    names
+}

@@ -1,0 +1,58 @@
+//! Active Directory's flags, and the memberships that it leaves out of `member`.
+
+use std::collections::HashMap;
+
+use sup_model::records::{Handle, RawUser};
+use sup_net::ldap::Entry;
+
+use crate::ldap::sid::Principal;
+
+pub const ACCOUNT_CONTROL: &str = "userAccountControl";
+pub const PRIMARY_GROUP: &str = "primaryGroupID";
+pub const GROUP_TYPE: &str = "groupType";
+
+/// Flags that cannot be read may say so too.
+pub fn is_disabled(entry: &Entry) -> bool {
+    const DISABLED: i64 = 0x2;
+    (entry.numbers(ACCOUNT_CONTROL)).any(|flags| flags.is_none_or(|flags| flags & DISABLED != 0))
+}
+
+/// Computers, and trusts with other domains, are of the class `user` too.
+pub fn is_machine(entry: &Entry) -> bool {
+    const DOMAIN_TRUST: i64 = 0x800;
+    const WORKSTATION: i64 = 0x1000;
+    const CONTROLLER: i64 = 0x2000;
+    let mut values = entry.numbers(ACCOUNT_CONTROL).flatten();
+    values.any(|flags| flags & (DOMAIN_TRUST | WORKSTATION | CONTROLLER) != 0)
+}
+
+/// Guest and krbtgt, under whatever names, enabled or not.
+pub fn is_nobodys_account(user: Principal) -> bool {
+    matches!(user.rid, 501 | 502)
+}
+
+/// A list for mail, which gives no rights in Windows either.
+pub fn is_distribution_list(entry: &Entry) -> bool {
+    const SECURITY: i64 = 0x8000_0000;
+    (entry.numbers(GROUP_TYPE).flatten()).any(|flags| flags & SECURITY == 0)
+}
+
+pub fn primary_group(entry: &Entry, user: Principal) -> Option<Principal> {
+    let rid = entry.numbers(PRIMARY_GROUP).next()??.try_into().ok()?;
+    Some(Principal { rid, ..user })
+}
+
+/// The users who have each group as their primary one.
+#[derive(Default)]
+pub struct PrimaryGroups(HashMap<Principal, Vec<Handle>>);
+
+impl PrimaryGroups {
+    pub fn add(&mut self, group: Principal, user: &RawUser) {
+        let members = self.0.entry(group).or_default();
+        members.extend(user.handle.clone());
+    }
+
+    pub fn members(&self, group: Principal) -> impl Iterator<Item = Handle> {
+        self.0.get(&group).into_iter().flatten().cloned()
+    }
+}

@@ -1,0 +1,220 @@
+//! The line formats of the text maps.
+
+pub mod key_list;
+mod measure;
+mod netgroup;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use sup_io::quota::{Allowance, Quota};
+use sup_io::text;
+use sup_model::checked::fold_case;
+use sup_model::findings::{Finding, Kind, Problem};
+use sup_model::map_format::Map;
+use sup_model::origin::Origin;
+use sup_model::records::{Member, RawGroup, RawId, RawPassword, RawRecords, RawUser};
+
+use crate::http::MapError;
+
+/// Each gets its own copy of the keys, so without a limit two small maps could multiply.
+const MOST_NAMESAKES: usize = 10;
+
+/// The maps of one read, as they come in. passwd must be before shadow and sshkey, which add to
+/// its users.
+pub struct Gathering {
+    pub records: RawRecords,
+    pub password_hashes: bool,
+    pub quota: Quota,
+    pub items: Allowance,
+}
+
+impl Gathering {
+    pub fn new(password_hashes: bool, quota: Quota) -> Self {
+        Self {
+            records: RawRecords::default(),
+            password_hashes,
+            quota,
+            items: quota.items(),
+        }
+    }
+
+    pub fn add(&mut self, map: Map, source: &MapText) -> Result<(), MapError> {
+        let place = source.file.to_string();
+        measure::check(map, &source.text, self.quota, &self.items)
+            .map_err(|why| MapError { place, why })?;
+        parse(map, source, self.password_hashes, &mut self.records);
+        Ok(())
+    }
+}
+
+pub struct MapText {
+    /// For messages.
+    pub file: Arc<str>,
+    pub text: String,
+}
+
+struct Line<'a> {
+    origin: Origin,
+    text: &'a str,
+}
+
+impl Line<'_> {
+    /// Empty without a colon, so that a stray line, which may be a password, is never printed.
+    fn name(&self) -> &str {
+        self.text.split_once(':').unwrap_or_default().0
+    }
+
+    fn finding(&self, kind: Kind, problem: Problem) -> Finding {
+        Finding::new(kind, self.name(), problem).at(self.origin.clone())
+    }
+
+    fn malformed(&self, form: &'static str) -> Finding {
+        Finding::new(Kind::Line, "", Problem::Malformed(form.into())).at(self.origin.clone())
+    }
+}
+
+fn parse(map: Map, source: &MapText, password_hashes: bool, records: &mut RawRecords) {
+    let lines = text::content_lines(&source.text).map(|(number, text)| {
+        let file = Arc::clone(&source.file);
+        let origin = Origin::Line { file, number };
+        Line { origin, text }
+    });
+    match map {
+        Map::Passwd => collect(lines.map(user), &mut records.users, &mut records.findings),
+        Map::Group => collect(lines.map(group), &mut records.groups, &mut records.findings),
+        Map::Shadow => add_to_users(lines, records, |line, users| {
+            add_shadow(line, users, password_hashes)
+        }),
+        Map::Sshkey => add_to_users(lines, records, add_keys),
+        Map::Netgroup => collect(
+            netgroup::parse(lines),
+            &mut records.netgroups,
+            &mut records.findings,
+        ),
+    }
+}
+
+fn collect<T>(
+    parsed: impl Iterator<Item = Result<T, Finding>>,
+    records: &mut Vec<T>,
+    findings: &mut Vec<Finding>,
+) {
+    for result in parsed {
+        match result {
+            Ok(record) => records.push(record),
+            Err(finding) => findings.push(finding),
+        }
+    }
+}
+
+fn user(line: Line<'_>) -> Result<RawUser, Finding> {
+    let fields: Vec<&str> = line.text.splitn(8, ':').collect();
+    let [name, _password, uid, gid, gecos, home, shell] = fields[..] else {
+        let form = "name:password:uid:gid:gecos:home:shell";
+        return Err(line.finding(Kind::User, Problem::Malformed(form.into())));
+    };
+    Ok(RawUser {
+        uid: RawId::parse(uid),
+        gid: RawId::parse(gid),
+        gecos: gecos.into(),
+        home: home.trim().into(),
+        shell: shell.trim().into(),
+        ..RawUser::new(line.origin, name.into())
+    })
+}
+
+fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
+    let (name, gid, members) = match line.text.splitn(5, ':').collect::<Vec<_>>()[..] {
+        [name, _password, gid, members] => (name, gid, members),
+        // glibc reads a line without its last colon, too.
+        [name, _password, gid] => (name, gid, ""),
+        _ => {
+            let form = "name:password:gid:members";
+            return Err(line.finding(Kind::Group, Problem::Malformed(form.into())));
+        }
+    };
+    let members = members
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
+    Ok(RawGroup {
+        may_grant: true,
+        stable_id: None,
+        origin: line.origin,
+        handle: None,
+        name: name.into(),
+        gid: RawId::parse(gid),
+        members: members.map(|name| Member::Name(name.into())).collect(),
+    })
+}
+
+/// By folded name. Duplicates are left for `admit` to judge.
+pub fn users_by_name(users: &mut [RawUser]) -> HashMap<String, Vec<&mut RawUser>> {
+    let mut by_name =
+        HashMap::<_, Vec<_>>::with_capacity_and_hasher(users.len(), Default::default());
+    for user in users {
+        by_name
+            .entry(fold_case(&user.name).into())
+            .or_default()
+            .push(user);
+    }
+    for crowd in by_name.values_mut().filter(|it| it.len() > MOST_NAMESAKES) {
+        for user in crowd.iter_mut() {
+            user.flaw = Some(Problem::ManyNamesakes(MOST_NAMESAKES).into());
+        }
+        crowd.truncate(1);
+    }
+    by_name
+}
+
+/// Hands each line the users of its name.
+fn add_to_users<'a>(
+    lines: impl Iterator<Item = Line<'a>>,
+    records: &mut RawRecords,
+    add: impl Fn(&Line<'_>, &mut [&mut RawUser]) -> Result<(), Finding>,
+) {
+    let mut by_name = users_by_name(&mut records.users);
+    for line in lines {
+        let users = by_name.get_mut(&*fold_case(line.name().trim_end()));
+        let added = add(&line, users.map_or(&mut [], Vec::as_mut_slice));
+        records.findings.extend(added.err());
+    }
+}
+
+fn add_shadow(line: &Line<'_>, users: &mut [&mut RawUser], with_hash: bool) -> Result<(), Finding> {
+    let fields: Vec<&str> = line.text.splitn(10, ':').collect();
+    if let [_, hash, changed, min, max, warn, inactive, expiry, ..] = fields[..]
+        && fields.len() <= 9
+    {
+        for user in users {
+            user.expire(expiry, || line.origin.clone());
+            user.passwords.extend(with_hash.then(|| RawPassword {
+                hash: hash.into(),
+                ageing: [changed, min, max, warn, inactive].map(|days| days.trim().parse().ok()),
+            }));
+        }
+        return Ok(());
+    }
+    for user in users {
+        user.flaw = Some(Problem::UnreadableExpiry(line.origin.clone()).into());
+    }
+    Err(line.malformed("name:password:changed:min:max:warn:inactive:expiry:flag"))
+}
+
+fn add_keys(line: &Line<'_>, users: &mut [&mut RawUser]) -> Result<(), Finding> {
+    let malformed = || line.malformed("user:key or user:['key', 'key']");
+    let (_, value) = line.text.split_once(':').ok_or_else(malformed)?;
+    let keys = match value.trim() {
+        "" => Vec::new(),
+        list if list.starts_with('[') => key_list::parse(list).ok_or_else(malformed)?,
+        key => vec![key.into()],
+    };
+    if users.is_empty() && !keys.is_empty() {
+        return Err(line.finding(Kind::User, Problem::KeysOfNobody));
+    }
+    users
+        .iter_mut()
+        .for_each(|user| user.keys.extend(keys.iter().cloned()));
+    Ok(())
+}

@@ -1,0 +1,210 @@
+//! `type = "waldur"`: the accounts and project groups of some offerings, over Waldur's REST API.
+
+mod api;
+mod people;
+
+use std::collections::{BTreeMap, HashMap};
+
+use futures_util::future::{try_join_all, try_join3};
+use serde_json::Value;
+use sup_config::{ConfigError, Secret, Section};
+use sup_engine::{Context, Progress, Source, SourceKind};
+use sup_io::failure::{Classified, Failure};
+use sup_io::json::{list_field, text_or_empty as text};
+use sup_io::quota::Quota;
+use sup_io::size::ByteSize;
+use sup_model::records::{Project, RawRecords};
+use sup_model::uuid::Uuid;
+use sup_net::http::{ClientSettings, Credential, HttpUrl};
+use sup_policy::accounts::SourceDefaults;
+
+use api::Api;
+use people::{OnMissingIds, People};
+
+pub const KIND: SourceKind = SourceKind {
+    name: "waldur",
+    defaults: SourceDefaults {
+        ids_come_from: Some("Waldur"),
+        parks_leavers: true,
+    },
+    keys: &[
+        &[
+            "url",
+            "token_file",
+            "token_env",
+            "offerings",
+            "service_provider",
+            "ssh_keys",
+            "project_groups",
+            "on_missing_posix_ids",
+        ],
+        ClientSettings::KEYS,
+        Quota::KEYS,
+    ],
+    read: |section| Ok(Box::new(Waldur::read(section)?)),
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum WaldurError {
+    #[error("{0} is not a reply of Waldur's. Check [source] url, and any proxy")]
+    Foreign(HttpUrl),
+    #[error(
+        "the pages of {0} do not add up, so the list is not whole. It may have changed meanwhile; the next run tries again"
+    )]
+    Shifted(HttpUrl),
+    #[error(
+        "Waldur's offering users come without `{0}`. Upgrade Waldur, or use a token that may see it"
+    )]
+    FieldHidden(&'static str),
+}
+
+struct Waldur {
+    url: HttpUrl,
+    token: Secret,
+    /// Where they differ about a person, the first wins.
+    offerings: Vec<Uuid>,
+    service_provider: Option<Uuid>,
+    reads_keys: bool,
+    reads_groups: bool,
+    on_missing_ids: OnMissingIds,
+    client: ClientSettings,
+    quota: Quota,
+}
+
+/// Each person's SSH keys.
+enum Keys {
+    ByUserUuid(HashMap<String, Vec<String>>),
+    /// By username and uid, since another offering may give the name to somebody else.
+    ByAccount(HashMap<(String, String), Vec<String>>),
+}
+
+impl Waldur {
+    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+        let url: HttpUrl = section.require("url")?;
+        let offerings: Vec<Uuid> = section.require("offerings")?;
+        if offerings.is_empty() {
+            return Err(section.invalid("offerings", "must list at least one"));
+        }
+        let no_token = || section.missing("token_file", "the file that holds a Waldur API token");
+        let policies = [("error", OnMissingIds::Error), ("skip", OnMissingIds::Skip)];
+        let names_api = url.to_string().trim_end_matches('/').ends_with("/api");
+        Ok(Self {
+            token: Secret::read(section, "token")?.ok_or_else(no_token)?,
+            service_provider: section.get("service_provider")?,
+            reads_keys: section.get_or("ssh_keys", true)?,
+            reads_groups: section.get_or("project_groups", true)?,
+            on_missing_ids: section.choice_or("on_missing_posix_ids", &policies, "error")?,
+            client: ClientSettings::read(section, [&url], ByteSize::mebibytes(64))?,
+            quota: sup_config::quota(section)?,
+            url: if names_api { url } else { url.below("api") },
+            offerings,
+        })
+    }
+
+    /// One list for each offering, in their order.
+    async fn for_offerings(
+        &self,
+        api: &Api<'_>,
+        url: HttpUrl,
+        filter: &str,
+    ) -> Result<Vec<Value>, Failure> {
+        let url = url.with_parameter("o", "created");
+        let lists =
+            (self.offerings.iter()).map(|it| api.list(url.clone().with_parameter(filter, &it.0)));
+        Ok(try_join_all(lists).await?.into_iter().flatten().collect())
+    }
+
+    async fn accounts(&self, api: &Api<'_>) -> Result<Vec<Value>, Failure> {
+        // The rest of a record is personal data that SUP has no use for.
+        let url = self.url.below("marketplace-offering-users/");
+        let url =
+            (people::FIELDS.iter()).fold(url, |url, field| url.with_parameter("field", field));
+        self.for_offerings(api, url, "offering_uuid").await
+    }
+
+    /// Offerings of one provider all give the same groups.
+    async fn groups(&self, api: &Api<'_>) -> Result<Vec<Value>, Failure> {
+        if !self.reads_groups {
+            return Ok(Vec::new());
+        }
+        let url = self
+            .url
+            .below("marketplace-service-provider-project-groups/");
+        let groups = self
+            .for_offerings(api, url, "provider_offering_uuid")
+            .await?;
+        let by_uuid = BTreeMap::from_iter(groups.into_iter().map(|it| (text(&it, "uuid"), it)));
+        Ok(by_uuid.into_values().collect())
+    }
+
+    fn project(&self, group: &Value) -> Project {
+        let offerings = list_field(group, "offerings").iter();
+        let offerings = Vec::from_iter(offerings.map(|it| Uuid::digits(&text(it, "uuid"))));
+        Project {
+            organization: text(group, "customer_slug"),
+            is_served_here: self.offerings.iter().any(|it| offerings.contains(&it.0)),
+            offerings,
+        }
+    }
+
+    async fn keys(&self, api: &Api<'_>) -> Result<Keys, Failure> {
+        if let Some(Uuid(provider)) = self.service_provider.as_ref().filter(|_| self.reads_keys) {
+            let mut keys = HashMap::<_, Vec<String>>::new();
+            let url = self
+                .url
+                .below(&format!("marketplace-service-providers/{provider}/keys/"));
+            for key in api.list(url).await? {
+                keys.entry(text(&key, "user_uuid"))
+                    .or_default()
+                    .push(text(&key, "public_key"));
+            }
+            return Ok(Keys::ByUserUuid(keys));
+        }
+        let mut keys = HashMap::<_, Vec<String>>::new();
+        for Uuid(offering) in self.offerings.iter().filter(|_| self.reads_keys) {
+            let url = self.url.below(&format!(
+                "marketplace-provider-offerings/{offering}/glauth_tree/"
+            ));
+            let tree = api.get(&url).await?.0;
+            for user in tree["users"].as_array().ok_or(WaldurError::Foreign(url))? {
+                let own = list_field(user, "ssh_keys");
+                api.items.spend(own.len())?;
+                let own = own.iter().filter_map(Value::as_str);
+                keys.entry((text(user, "username"), text(user, "uidnumber")))
+                    .or_default()
+                    .extend(own.map(String::from));
+            }
+        }
+        Ok(Keys::ByAccount(keys))
+    }
+}
+
+impl Source for Waldur {
+    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+        let progress = &Progress::start();
+        let api = Api {
+            token: Credential::token(&self.token)?,
+            client: self.client.client()?.within(self.quota),
+            quota: self.quota,
+            items: self.quota.items(),
+            progress,
+        };
+        progress.begin(format!("reading {}", self.url));
+        let lists = try_join3(self.accounts(&api), self.groups(&api), self.keys(&api));
+        let (accounts, groups, keys) = self.client.limits.run(lists)?;
+        let people = People::of(&accounts, self.on_missing_ids)?;
+        people
+            .disagreements()
+            .for_each(|warning| progress.warn(warning));
+        Ok(RawRecords {
+            users: people.users(&keys),
+            groups: groups.iter().map(|group| people.group(group)).collect(),
+            projects: (groups.iter())
+                .map(|group| (text(group, "name"), self.project(group)))
+                .collect(),
+            ..RawRecords::default()
+        })
+    }
+}
+
+impl Classified for WaldurError {}

@@ -1,0 +1,80 @@
+//! The generations kept for a rollback, and the hold that makes one last.
+
+use std::fs;
+use std::path::Path;
+
+use jiff::Timestamp;
+use sup_cache::file::{CACHE_NAME, PASSWORDS_NAME};
+use sup_io::atomic_file::{if_there, remove_if_there, sync_folder};
+use sup_model::generation::Generation;
+
+use crate::error::{StoreError, failed};
+use crate::folder::Store;
+use crate::staging::{self, RESTORED};
+use crate::writer::Writer;
+
+/// Only its presence and its time count, so no damage to it can lift the hold.
+const HOLD: &str = "hold";
+
+/// A generation that was live once, verified.
+pub struct Kept(Generation);
+
+impl Kept {
+    pub fn generation(&self) -> &Generation {
+        &self.0
+    }
+}
+
+impl Store {
+    /// Since when a rollback holds, if one does.
+    pub fn hold(&self) -> Result<Option<Timestamp>, StoreError> {
+        let path = self.state_dir().join(HOLD);
+        let since = if_there(path.metadata().and_then(|file| file.modified()));
+        let since = since.map_err(failed("examine", &path))?;
+        Ok(since.map(|time| {
+            let since = Timestamp::try_from(time).unwrap_or_default();
+            Timestamp::from_second(since.as_second()).unwrap_or_default()
+        }))
+    }
+
+    /// The generation before the live one, verified.
+    pub fn previous(&self) -> Result<Option<Kept>, StoreError> {
+        staging::previous_folder(&self.dir).map_or(Ok(None), |folder| read_kept(&folder))
+    }
+
+    /// The generation that the standing rollback restored, verified.
+    pub fn restored(&self) -> Result<Option<Kept>, StoreError> {
+        read_kept(&self.state_dir().join(RESTORED))
+    }
+}
+
+impl Writer {
+    pub fn place_hold(&self) -> Result<(), StoreError> {
+        let state = self.state_dir();
+        self.write_file(HOLD, b"Placed by `rollback`. `sync --force` lifts it.\n")?;
+        // On disk before the old cache is, or a power cut could undo the rollback unseen.
+        sync_folder(&state).map_err(failed("write", &state))
+    }
+
+    pub fn lift_hold(&self) -> Result<(), StoreError> {
+        let [restored, hold] = [RESTORED, HOLD].map(|name| self.state_dir().join(name));
+        staging::remove_folder(&restored).map_err(failed("remove", &restored))?;
+        remove_if_there(&hold).map_err(failed("remove", &hold))
+    }
+}
+
+fn read_kept(folder: &Path) -> Result<Option<Kept>, StoreError> {
+    let read = |name, verify: fn(&[u8]) -> Result<(), sup_cache::Flaw>| {
+        let path = folder.join(name);
+        let bytes = if_there(fs::read(&path)).map_err(failed("read", &path))?;
+        match bytes.as_deref().map(verify) {
+            Some(Err(flaw)) => Err(StoreError::KeptIsFlawed { path, flaw }),
+            _ => Ok(bytes),
+        }
+    };
+    let Some(cache) = read(CACHE_NAME, |bytes| sup_cache::verify(bytes).map(drop))? else {
+        return Ok(None);
+    };
+    let passwords = read(PASSWORDS_NAME, sup_cache::verify_passwords)?;
+    Ok(Some(Kept(Generation { cache, passwords })))
+}

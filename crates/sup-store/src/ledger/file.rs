@@ -1,0 +1,146 @@
+//! Opening the ledger's file, and getting its changes ready for a transaction.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rusqlite::ErrorCode;
+use sup_io::atomic_file::{Draft, remove_if_there};
+use sup_policy::ledger::{Book, Notes};
+
+use super::database::{self, Fault, MIGRATIONS};
+use crate::folder::Store;
+use crate::ledger_error::LedgerError;
+use crate::writer::Writer;
+
+const FILE_NAME: &str = "ledger.db";
+
+pub struct Ledger {
+    path: PathBuf,
+    /// As they are on disk, or `None` if there is no file yet.
+    saved_notes: Option<Notes>,
+    pub book: Book,
+}
+
+impl Ledger {
+    /// Changes nothing on disk, and gives an empty ledger if there is none.
+    pub fn open(store: &Store) -> Result<Self, LedgerError> {
+        let path = Self::path(store);
+        if !path.try_exists().map_err(unavailable(&path))? {
+            let mut book = Book::default();
+            book.notes.awaits_import = store.cache_path().exists();
+            return Ok(Self {
+                path,
+                saved_notes: None,
+                book,
+            });
+        }
+        let loaded =
+            database::open(&path).and_then(|mut file| database::load(&mut file, MIGRATIONS));
+        let book = loaded.map_err(|fault| blame(&path, fault))?;
+        let saved_notes = Some(book.notes.clone());
+        Ok(Self {
+            path,
+            saved_notes,
+            book,
+        })
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.saved_notes.is_none()
+    }
+
+    pub fn path(store: &Store) -> PathBuf {
+        store.state_dir().join(FILE_NAME)
+    }
+
+    /// Does all of a commit that can be taken back, and frees the book. The lock must have been held
+    /// since `open`.
+    pub fn prepare(mut self, _lock: &Writer) -> Result<Prepared, LedgerError> {
+        let Book {
+            users,
+            groups,
+            notes,
+            ..
+        } = &self.book;
+        Ok(match &self.saved_notes {
+            None => Prepared::Create(self.draft()?),
+            Some(saved) if saved == notes && !users.is_changed() && !groups.is_changed() => {
+                Prepared::Nothing
+            }
+            Some(_) => {
+                database::keep_only_changes(&mut self.book);
+                Prepared::Save(self.path, self.book.into())
+            }
+        })
+    }
+
+    /// Under another name at first, so that a ledger without contents can only be a damaged one.
+    fn draft(self) -> Result<Draft, LedgerError> {
+        let draft = Draft::write(&self.path, &[], 0o600).map_err(unavailable(&self.path))?;
+        let saved = database::open(draft.path()).and_then(|mut file| {
+            file.pragma_update(None, "journal_mode", "OFF")?;
+            // Uids come in no order, so their index must fit: about 20 bytes each, in KiB.
+            let room = i64::try_from(self.book.users.iter().len() / 50).unwrap_or(0);
+            file.pragma_update(None, "cache_size", -room.max(2000))?;
+            database::save(&mut file, self.book, MIGRATIONS)
+        });
+        saved
+            .map(|()| draft)
+            .map_err(|fault| blame(&self.path, fault))
+    }
+}
+
+/// A commit that has yet to take effect. Dropping it leaves the ledger as it was.
+#[derive(Default)]
+pub enum Prepared {
+    #[default]
+    Nothing,
+    Create(Draft),
+    Save(PathBuf, Box<Book>),
+}
+
+impl Prepared {
+    pub(crate) fn commit(self) -> Result<(), LedgerError> {
+        match self {
+            Prepared::Nothing => Ok(()),
+            Prepared::Create(draft) => {
+                let path = draft.destination().to_owned();
+                // SQLite would play the journal of a ledger that was moved aside back into this one.
+                remove_if_there(&path.with_extension("db-journal"))
+                    .and_then(|()| draft.commit_durably())
+                    .map_err(unavailable(&path))
+            }
+            Prepared::Save(path, book) => database::open(&path)
+                .and_then(|mut file| database::save(&mut file, *book, MIGRATIONS))
+                .map_err(|fault| blame(&path, fault)),
+        }
+    }
+}
+
+pub fn blame(path: &Path, fault: Fault) -> LedgerError {
+    use ErrorCode::*;
+    let (path, why) = (path.into(), fault.to_string());
+    let code = if let Fault::Sqlite(error) = &fault {
+        error.sqlite_error_code()
+    } else {
+        None
+    };
+    match (fault, code) {
+        (Fault::Later(_), _) => LedgerError::Later { path, why },
+        (
+            _,
+            Some(
+                DiskFull | SystemIoFailure | CannotOpen | ReadOnly | DatabaseBusy
+                | PermissionDenied | OutOfMemory,
+            ),
+        ) => LedgerError::Unavailable { path, why },
+        _ => LedgerError::Damaged { path, why },
+    }
+}
+
+fn unavailable(path: &Path) -> impl Fn(io::Error) -> LedgerError {
+    |cause| LedgerError::Unavailable {
+        path: path.into(),
+        why: cause.to_string(),
+    }
+}

@@ -1,0 +1,44 @@
+//! All that SUP keeps on disk: the live cache, the ledger, the state, the log and the previous
+//! generation. A [`Writer`] is the one way to change any of it.
+//!
+//! It depends on `sup-policy`, for the ledger's contents and the guard's approval, and on what that
+//! depends on. It uses no network.
+
+#![deny(unsafe_code)]
+#![cfg_attr(
+    not(test),
+    deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
+
+mod error;
+mod expiry;
+mod folder;
+mod hold;
+mod key;
+mod ledger;
+mod ledger_error;
+mod live;
+mod log;
+mod log_files;
+pub mod nscd;
+mod publish;
+mod record;
+mod set_aside;
+mod settle;
+mod staging;
+mod state;
+mod transaction;
+mod writer;
+
+pub use error::StoreError;
+pub use folder::Store;
+pub use hold::Kept;
+pub use key::Key;
+pub use ledger::{Ledger, Prepared};
+pub use ledger_error::LedgerError;
+pub use live::LiveCache;
+pub use publish::Drafts;
+pub use record::{LastRun, RunRecord};
+pub use staging::{Publication, Succession};
+pub use transaction::Transaction;
+pub use writer::Writer;

@@ -1,0 +1,117 @@
+//! `state/last-run.json`: how the runs have gone. It is apart from the ledger, so that it can
+//! tell of damage to that.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use sup_cache::Counts;
+use sup_io::atomic_file::if_there;
+use sup_model::stamp::Stamp;
+
+use crate::error::{StoreError, failed};
+use crate::folder::Store;
+use crate::writer::Writer;
+
+const RECORD: &str = "last-run.json";
+const VERSION: u32 = 1;
+
+/// Times are seconds since 1970.
+#[derive(Default, Serialize, Deserialize)]
+pub struct RunRecord {
+    version: u32,
+    /// How many times a cache has been published.
+    pub generation: u64,
+    /// That cache's mtime in seconds and nanoseconds, which shows up a publication whose run was
+    /// killed before it got here.
+    pub cache_written: Option<(i64, i64)>,
+    #[serde(with = "CountFields")]
+    pub totals: Counts,
+    pub last_run: Option<LastRun>,
+    /// When the cache was last seen to agree with the source.
+    pub last_good_run: Option<i64>,
+    pub failures_in_a_row: u64,
+    /// By the last run that got as far as a plan.
+    pub refused: usize,
+    /// They stand until a run passes the guard.
+    pub objections: Vec<String>,
+    /// Each target, with its error if it failed.
+    pub targets: BTreeMap<String, Option<String>>,
+    /// For the runs that have no configuration to ask.
+    pub metrics_file: Option<PathBuf>,
+    /// The last that was applied, if the source is a snapshot.
+    #[serde(default)]
+    pub snapshot: Option<Stamp>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LastRun {
+    pub ended: i64,
+    pub seconds: f64,
+    /// As in `sync --json`.
+    pub result: String,
+    pub error: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Counts")]
+struct CountFields {
+    users: usize,
+    parked: usize,
+    groups: usize,
+    memberships: usize,
+    keys: usize,
+    netgroups: usize,
+}
+
+impl RunRecord {
+    /// Starts a new generation, unless a sound cache with this mtime is the one on record.
+    pub fn count_publication(&mut self, written: Option<(i64, i64)>) {
+        if written != self.cache_written {
+            self.generation = self.generation.saturating_add(1);
+            self.cache_written = written;
+        }
+    }
+}
+
+impl Store {
+    pub fn record(&self) -> Result<Option<RunRecord>, StoreError> {
+        let path = self.state_dir().join(RECORD);
+        let Some(bytes) = if_there(fs::read(&path)).map_err(failed("read", &path))? else {
+            return Ok(None);
+        };
+        match serde_json::from_slice::<RunRecord>(&bytes) {
+            Ok(record) if record.version == VERSION => Ok(Some(record)),
+            _ => Err(StoreError::BadRecord(path)),
+        }
+    }
+
+    /// The record to go on from, which is a fresh one in place of a damaged one.
+    pub fn record_to_update(&self) -> RunRecord {
+        let mut record = self.record().ok().flatten().unwrap_or_default();
+        record.version = VERSION;
+        let written = self.cache_written();
+        if written != record.cache_written
+            && let Ok(totals) = self.check()
+        {
+            record.totals = totals;
+            record.count_publication(written);
+        }
+        record
+    }
+
+    pub fn cache_written(&self) -> Option<(i64, i64)> {
+        let cache = self.cache_path().metadata().ok()?;
+        Some((cache.mtime(), cache.mtime_nsec()))
+    }
+}
+
+impl Writer {
+    pub fn write_record(&self, record: &RunRecord) -> Result<(), StoreError> {
+        let json = serde_json::to_vec(record)
+            .map_err(|cause| failed("write", &self.state_dir().join(RECORD))(cause.into()))?;
+        self.write_file(RECORD, &json)
+    }
+}

@@ -1,0 +1,7 @@
+//! The state: small entries that one run leaves for the next, in `state.db`.
+
+pub mod database;
+mod entries;
+mod loose_files;
+
+pub use entries::State;

@@ -1,0 +1,16 @@
+//! The targets that keep another service in step with the cache. Each offers a `KIND`.
+//!
+//! It depends on `sup-engine`, for the `Target` trait, and on `sup-net`, and on no source.
+
+#![forbid(unsafe_code)]
+#![cfg_attr(
+    not(test),
+    deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
+
+mod groups;
+pub mod kubernetes;
+pub mod ldap;
+pub mod slurm;
+pub mod text;
+mod wildcard;

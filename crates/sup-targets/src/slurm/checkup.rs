@@ -1,0 +1,251 @@
+//! Slurm's part in `doctor` and `explain`.
+
+use sup_engine::{Checks, Live, Scope, Subject, TargetReport};
+use sup_io::text::{Printable, counted, some_of};
+
+use super::names::Label;
+use super::sacctmgr::Sacctmgr;
+use super::settings::Settings;
+use super::situation::Situation;
+use super::state::is_barred;
+use super::step::Action;
+use super::{KIND, SlurmError, rounds};
+
+const ENFORCE: &str = "AccountingStorageEnforce";
+const ENFORCE_REMEDY: &str =
+    "Set AccountingStorageEnforce=associations,limits in slurm.conf, and restart slurmctld";
+const RESTART: &str = "Make sure that they resolve on its host, and restart slurmctld";
+
+pub fn examine(settings: &Settings, live: Live<'_>, checks: &mut Checks) {
+    let mut reached = None;
+    checks.check(
+        "slurm",
+        "slurmdbd answers, and agrees with the directory",
+        |checks| {
+            let mut report = TargetReport::new(KIND.name, Scope::Service);
+            report.attempt(|report| {
+                let sacctmgr = Sacctmgr::new(settings)?;
+                let mut situation = Situation::read(&sacctmgr, live)?;
+                check_strangers(&situation, checks)?;
+                rounds::run(&mut situation, &sacctmgr, live, report)?;
+                reached = Some((sacctmgr, situation));
+                Ok(())
+            });
+            checks.dry_run(&report);
+            Ok(())
+        },
+    );
+    let Some((sacctmgr, situation)) = reached else {
+        return;
+    };
+    let has_controller = situation.state.has_controller;
+    checks.check(
+        "slurm-enforcement",
+        "only those with an association can submit, and limits hold",
+        |checks| {
+            if let Some(gap) = enforcement_gap(&sacctmgr, has_controller) {
+                checks.problem(gap, ENFORCE_REMEDY);
+            }
+            Ok(())
+        },
+    );
+    checks.check(
+        "slurm-controller",
+        "slurmctld has each user's uid",
+        |checks| {
+            if !has_controller {
+                checks.warning(
+                    "no slurmctld is registered with slurmdbd",
+                    "Start slurmctld",
+                );
+                return Ok(());
+            }
+            let uids = sacctmgr.controllers_uids()?;
+            let people = situation.roster.people.iter();
+            let confused = people
+                .filter(|(name, person)| uids.get(*name).is_some_and(|uid| *uid != person.uid));
+            let confused = Vec::from_iter(confused.map(|(name, _)| name));
+            if !confused.is_empty() {
+                checks.problem(
+                    format_args!(
+                        "slurmctld has a wrong uid for {}, and refuses their jobs",
+                        some_of(&confused)
+                    ),
+                    RESTART,
+                );
+            }
+            Ok(())
+        },
+    );
+}
+
+/// Those in SUP's accounts who would stay if they left, as after a move from another tool.
+fn check_strangers(situation: &Situation<'_>, checks: &mut Checks) -> Result<(), SlurmError> {
+    let local = sup_engine::local_accounts()?;
+    let strangers = situation.state.users.iter().filter(|(name, user)| {
+        let is_strange = |it| situation.roster.fills(it) && !situation.is_claimed(name, it);
+        !local.has_user(name) && user.accounts.keys().any(is_strange)
+    });
+    let strangers = Vec::from_iter(strangers.map(|(name, _)| name));
+    if !strangers.is_empty() {
+        let message = format!(
+            "SUP did not make the associations of {}, so it will never remove them",
+            some_of(&strangers)
+        );
+        checks.warning(
+            message,
+            "If it should, name their accounts in [target.slurm] adopt",
+        );
+    }
+    Ok(())
+}
+
+/// What the running controller goes by, or else what slurm.conf says.
+fn enforcement_gap(sacctmgr: &Sacctmgr<'_>, has_controller: bool) -> Option<String> {
+    let config = has_controller.then(|| sacctmgr.ask_controller("scontrol", &["show", "config"]));
+    let effective = config.and_then(Result::ok).and_then(|config| {
+        let line = config.lines().find_map(|line| line.strip_prefix(ENFORCE))?;
+        Some(line.trim_matches([' ', '=']).to_owned())
+    });
+    let value = effective
+        .or_else(|| sacctmgr.written_setting(ENFORCE))
+        .unwrap_or("none".into())
+        .to_ascii_lowercase();
+    let has_any = |words: &[&str]| value.split(',').any(|word| words.contains(&word));
+    let consequence = if has_any(&["limits", "safe", "all", "2"]) {
+        return None;
+    } else if has_any(&["associations", "qos", "wckeys", "1"]) {
+        "a leaver with running jobs can submit more, and no limit holds"
+    } else {
+        "anybody can submit, with or without an association"
+    };
+    Some(format!(
+        "{ENFORCE} is {}, so {consequence}",
+        Printable(&value)
+    ))
+}
+
+pub fn explain(
+    settings: &Settings,
+    subject: Subject<'_>,
+    live: Live<'_>,
+) -> Result<Vec<String>, SlurmError> {
+    let (name, account) = match subject {
+        Subject::User(name) => (name.into(), None),
+        Subject::Group(name) => match (settings.rule_for(name), Label::new(name)) {
+            (None, _) => return Ok(Vec::new()),
+            (Some(_), None) => return Ok(vec!["its name cannot be an account's".into()]),
+            (Some(_), Some(account)) => (account.to_string(), Some(account)),
+        },
+    };
+    let sacctmgr = Sacctmgr::new(settings)?;
+    let situation = Situation::read(&sacctmgr, live)?;
+    let mut lines = match &account {
+        Some(account) => vec![explain_account(account, &situation)],
+        None => explain_user(&name, &situation, &sacctmgr)?,
+    };
+    let steps = situation.compare().steps().into_iter();
+    let own = steps.filter(|it| {
+        let is_new_name = it.action == Action::Rename(name.clone());
+        (it.name == name || is_new_name) && it.action.is_on_accounts() == account.is_some()
+    });
+    lines.extend(own.map(|step| format!("to do: {step}")));
+    Ok(lines)
+}
+
+fn explain_account(name: &Label, Situation { state, claims, .. }: &Situation<'_>) -> String {
+    let Some(account) = state.accounts.get(name) else {
+        return format!("there is no account {name}");
+    };
+    let users = state
+        .users
+        .values()
+        .filter(|it| it.accounts.contains_key(name));
+    let values = account
+        .values
+        .iter()
+        .map(|(key, value)| format!(", {key}={value}"));
+    let by_hand = if claims.accounts.contains_key(name) {
+        ""
+    } else {
+        ". It was made by hand, so SUP sets nothing on it"
+    };
+    format!(
+        "account {name} under {}, {}{}{by_hand}",
+        account.parent,
+        counted(users.count(), "user"),
+        String::from_iter(values)
+    )
+}
+
+fn explain_user(
+    name: &str,
+    situation: &Situation<'_>,
+    sacctmgr: &Sacctmgr<'_>,
+) -> Result<Vec<String>, SlurmError> {
+    let Situation {
+        roster,
+        state,
+        claims,
+        ..
+    } = situation;
+    let (person, claim) = (roster.people.get(name), claims.users.get(name));
+    let mut lines = Vec::new();
+    match state
+        .users
+        .get(name)
+        .filter(|user| user.all_accounts().next().is_some())
+    {
+        None => lines.push(format!(
+            "no association on {}, so they cannot submit",
+            sacctmgr.cluster
+        )),
+        Some(user) => {
+            let default = user.default_account.as_ref().map_or("none", Label::as_str);
+            lines.push(format!(
+                "default account {}, AdminLevel {:?}",
+                Printable(default),
+                user.level
+            ));
+            for (account, bars) in &user.accounts {
+                let standing = match (
+                    claim.and_then(|it| it.accounts.get(account)),
+                    is_barred(bars),
+                ) {
+                    (None, _) => ", made by hand, so SUP never removes it",
+                    (Some(_), true) => {
+                        ", barred from submitting. It is removed once their jobs have ended"
+                    }
+                    (Some(_), false) => "",
+                };
+                lines.push(format!(
+                    "in account {}{standing}",
+                    Printable(account.as_str())
+                ));
+            }
+        }
+    }
+    lines.extend(
+        person
+            .and_then(|it| it.obstacle.as_ref())
+            .map(|it| format!("cannot be added: {it}")),
+    );
+    if situation.excuse(name).is_some() {
+        lines.push("a refused record is no departure, so nothing is removed".into());
+    }
+    if let Some(person) = person.filter(|_| state.has_controller)
+        && let Some(uid) = sacctmgr
+            .controllers_uids()?
+            .get(name)
+            .filter(|uid| **uid != person.uid)
+    {
+        lines.push(format!(
+            "slurmctld takes them for uid {uid}, and refuses their jobs. {RESTART}"
+        ));
+    }
+    lines.extend(
+        enforcement_gap(sacctmgr, state.has_controller)
+            .map(|gap| format!("{gap}. {ENFORCE_REMEDY}")),
+    );
+    Ok(lines)
+}

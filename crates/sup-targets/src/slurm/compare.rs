@@ -1,0 +1,250 @@
+//! The steps that can be taken now. A pure function of roster, state and claims.
+//!
+//! A step is given only once the state shows that those it depends on have worked: an association
+//! is removed only after it is seen to be barred, and to be nobody's default.
+
+use std::collections::BTreeSet;
+
+use sup_policy::refusals::{Excuse, Refusals};
+
+use super::claims::{Claim, Claims};
+use super::limits;
+use super::names::{Label, is_passable};
+use super::roster::{Person, Roster};
+use super::settings::Shape;
+use super::state::{Account, Level, State, User, is_barred};
+use super::step::{Action, Step};
+
+pub struct Comparison<'a> {
+    pub roster: &'a Roster,
+    pub state: &'a State,
+    pub claims: &'a Claims,
+    /// `None` without the source. Nothing is removed then, since a refusal cannot be ruled out.
+    pub refusals: Option<&'a Refusals<'a>>,
+}
+
+impl Comparison<'_> {
+    pub fn steps(&self) -> BTreeSet<Step> {
+        let mut steps = BTreeSet::new();
+        for (name, shape) in &self.roster.accounts {
+            self.account(name, shape, &mut steps);
+        }
+        let mut renamed = BTreeSet::new();
+        for (name, claim) in &self.claims.users {
+            let Some(user) = self.state.users.get(name) else {
+                continue;
+            };
+            match self.new_name(name, claim) {
+                Some((new, person)) => {
+                    renamed.insert(new);
+                    let rename = Action::Rename(new.into()).on(name);
+                    steps.extend(person.obstacle.is_none().then_some(rename));
+                    // Their level, and what they lose, do not wait for it.
+                    steps.extend(
+                        (person.level > user.level)
+                            .then(|| Action::SetLevel(person.level).on(name)),
+                    );
+                    self.take_back(name, claim, user, Some(person), &mut steps);
+                }
+                None => {
+                    // slurmctld confuses two users with one uid, so the old name must be gone first.
+                    let new = claim.uid.and_then(|uid| self.roster.names_by_uid.get(&uid));
+                    renamed.extend(
+                        new.filter(|new| *new != name && !claim.accounts.is_empty())
+                            .map(String::as_str),
+                    );
+                    self.take_back(name, claim, user, self.bearer(name), &mut steps);
+                }
+            }
+        }
+        for name in self
+            .roster
+            .people
+            .keys()
+            .filter(|name| !renamed.contains(name.as_str()))
+        {
+            if let Some(person) = self.bearer(name).filter(|it| it.obstacle.is_none()) {
+                self.give(name, person, &mut steps);
+            }
+        }
+        steps
+    }
+
+    /// The directory's user of that name, unless in Slurm it is still somebody else's. slurmctld
+    /// learns a new uid only when the user is removed and added again.
+    pub fn bearer(&self, name: &str) -> Option<&Person> {
+        let claimed = self.claims.users.get(name).and_then(|claim| claim.uid);
+        (self.roster.people.get(name)).filter(|person| claimed.is_none_or(|uid| uid == person.uid))
+    }
+
+    /// Where the new name is taken, they leave under the old one and join under the new.
+    fn new_name(&self, name: &str, claim: &Claim) -> Option<(&str, &Person)> {
+        let new = self.roster.names_by_uid.get(&claim.uid?)?;
+        let is_free = new != name
+            && !self.state.users.contains_key(new)
+            && !self.roster.spent_names.contains(new);
+        Some((
+            new.as_str(),
+            self.roster.people.get(new).filter(|_| is_free)?,
+        ))
+    }
+
+    pub fn will_be_renamed(&self, name: &str) -> bool {
+        (self.claims.users.get(name)).is_some_and(|claim| self.new_name(name, claim).is_some())
+    }
+
+    pub fn excuse(&self, name: &str, claim: &Claim) -> Option<Excuse> {
+        // No user of the directory has uid 0, so one who was adopted is judged by name.
+        self.refusals?
+            .excuse(claim.uid.unwrap_or(0), name, &claim.lost_groups)
+    }
+
+    fn account(&self, name: &Label, shape: &Shape, steps: &mut BTreeSet<Step>) {
+        let accounts = &self.state.accounts;
+        let parent = shape.parent.clone().unwrap_or_else(Label::root);
+        let has_parent = accounts.contains_key(&parent);
+        let Some(account) = accounts.get(name) else {
+            let values = shape.values.clone().into_iter().collect();
+            return steps.extend(has_parent.then(|| Action::AddAccount(parent, values).on(name)));
+        };
+        if !self.roster.knows_groups || !self.claims.accounts.contains_key(name) {
+            return;
+        }
+        // Apart, since a parent that is no change voids the whole call.
+        if shape.parent.is_some() && has_parent && account.parent != parent {
+            steps.insert(Action::MoveAccount(parent).on(name));
+        }
+        let values = Vec::from_iter(
+            limits::columns()
+                .filter_map(|key| Some((key, self.setting(name, key, shape, account)?))),
+        );
+        steps.extend((!values.is_empty()).then(|| Action::SetAccount(values).on(name)));
+    }
+
+    fn setting(&self, name: &Label, key: &str, shape: &Shape, account: &Account) -> Option<String> {
+        let given = self.claims.accounts.get(name)?.get(key);
+        let is_as_left = given.is_some_and(|it| it.shown.as_deref() == Some(account.value(key)));
+        let (old, new) = (
+            given.map(|it| it.value.as_str()),
+            shape.values.get(key).map(String::as_str),
+        );
+        // One that is no longer configured is cleared, unless it has been changed by hand since.
+        let is_due = if new.is_some() {
+            old != new || !is_as_left
+        } else {
+            is_as_left
+        };
+        is_due.then(|| limits::transition(key, old, new))
+    }
+
+    fn give(&self, name: &str, person: &Person, steps: &mut BTreeSet<Step>) {
+        let user = self.state.users.get(name);
+        for account in &person.accounts {
+            if user.is_none_or(|user| !user.accounts.contains_key(account))
+                && self.will_exist(account)
+            {
+                let (is_further, account) =
+                    (*account != self.roster.default_account, account.clone());
+                steps.insert(
+                    Action::Join {
+                        is_further,
+                        account,
+                    }
+                    .on(name),
+                );
+            }
+        }
+        let Some(user) = user else {
+            return;
+        };
+        if person.level > user.level {
+            steps.insert(Action::SetLevel(person.level).on(name));
+        }
+        let claimed = self
+            .claims
+            .users
+            .get(name)
+            .into_iter()
+            .flat_map(|it| &it.accounts);
+        for (account, before) in claimed.filter(|(account, _)| person.accounts.contains(account)) {
+            steps.extend(
+                before
+                    .clone()
+                    .map(|bars| Action::Unbar(account.clone(), bars).on(name)),
+            );
+        }
+    }
+
+    /// It does, or this round makes it.
+    fn will_exist(&self, account: &Label) -> bool {
+        let parent = self
+            .roster
+            .accounts
+            .get(account)
+            .and_then(|it| it.parent.as_ref());
+        let exists = |account| self.state.accounts.contains_key(account);
+        exists(account) || parent.is_none_or(exists)
+    }
+
+    fn take_back(
+        &self,
+        name: &str,
+        claim: &Claim,
+        user: &User,
+        person: Option<&Person>,
+        steps: &mut BTreeSet<Step>,
+    ) {
+        let excuse = self.excuse(name, claim);
+        if excuse == Some(Excuse::OwnRecord) {
+            return;
+        }
+        // One who has no login and may not have left is only barred, which can be undone.
+        let may_remove = self.refusals.is_some() && excuse.is_none();
+        let is_unknown = person.is_some() && !self.roster.knows_groups;
+        if let Some(raised) = claim.raised {
+            let level = raised
+                .from
+                .max(person.map(|it| it.level).unwrap_or_default());
+            let may_be_operator = is_unknown && user.level == Level::Operator;
+            steps.extend(
+                (user.level > level && !may_be_operator).then(|| Action::SetLevel(level).on(name)),
+            );
+        }
+        let is_unwanted = |account: &&Label| {
+            let is_refused = self
+                .refusals
+                .is_some_and(|it| it.has_group(account.as_str()));
+            let is_wanted = person.is_some_and(|it| is_refused || it.accounts.contains(account));
+            !is_wanted && !is_unknown && (person.is_none() || excuse.is_none())
+        };
+        let unwanted = BTreeSet::from_iter(claim.accounts.keys().filter(is_unwanted));
+
+        let default = user.default_account.as_ref();
+        let must_move = default.map_or(!claim.accounts.is_empty(), |it| unwanted.contains(it));
+        let staying = user
+            .all_accounts()
+            .filter(|it| !unwanted.contains(it) && is_passable(it.as_str()));
+        let successor = staying
+            .min_by_key(|it| **it != self.roster.default_account)
+            .filter(|_| must_move);
+        steps.extend(successor.map(|account| Action::SetDefault(account.clone()).on(name)));
+
+        for account in unwanted.iter().copied() {
+            let is_default = default == Some(account);
+            // Slurm lets the default go only as their last association.
+            let is_needed = is_default && (user.all_accounts().count() > 1 || person.is_some());
+            if !user.accounts.get(account).is_some_and(is_barred) {
+                steps.insert(Action::Bar(account.clone()).on(name));
+            } else if may_remove && !is_needed {
+                let account = account.clone();
+                steps.insert(
+                    Action::Remove {
+                        is_default,
+                        account,
+                    }
+                    .on(name),
+                );
+            }
+        }
+    }
+}

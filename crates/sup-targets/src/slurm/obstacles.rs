@@ -1,0 +1,101 @@
+//! Who cannot be added. sacctmgr would accept each of them, and they could never submit a job.
+
+use std::collections::{HashMap, HashSet};
+
+use sup_cache::Record;
+use sup_engine::Live;
+use sup_io::subprocess::{Program, ProgramError};
+
+use super::SlurmError;
+use super::claims::Claims;
+use super::names::{skeleton, would_be_folded};
+use super::roster::{Obstacle, Person, Roster};
+use super::sacctmgr::Sacctmgr;
+use super::state::State;
+
+const NAMES_PER_LOOKUP: usize = 2000;
+
+pub fn find(
+    roster: &mut Roster,
+    state: &State,
+    claims: &Claims,
+    sacctmgr: &Sacctmgr<'_>,
+    live: Live<'_>,
+) -> Result<(), SlurmError> {
+    let is_settled = |name: &str, person: &Person| {
+        let is_theirs = claims.users.get(name).and_then(|it| it.uid) == Some(person.uid);
+        let user = state.users.get(name).filter(|_| is_theirs);
+        user.is_some_and(|user| {
+            person
+                .accounts
+                .iter()
+                .all(|it| user.accounts.contains_key(it))
+        })
+    };
+    let mut joining = Vec::from_iter(
+        roster
+            .people
+            .iter_mut()
+            .filter(|(name, person)| !is_settled(name, person)),
+    );
+    if joining.is_empty() {
+        return Ok(());
+    }
+    let folds =
+        joining.iter().any(|(name, _)| would_be_folded(name)) && !sacctmgr.preserves_case()?;
+    let resolving = resolving(
+        &Vec::from_iter(joining.iter().map(|(name, it)| (name.as_str(), it.uid))),
+        live,
+    )?;
+
+    let mut taken: HashMap<String, &str> =
+        (state.users.keys().map(|it| (skeleton(it), it.as_str()))).collect();
+    for (name, person) in &mut joining {
+        person.obstacle = if folds && would_be_folded(name) {
+            Some(Obstacle::Folded)
+        } else if !resolving.contains(&format!("{name}:{}", person.uid)) {
+            Some(Obstacle::Unresolved)
+        } else {
+            let twin = *taken.entry(skeleton(name)).or_insert(name);
+            let is_their_old_name =
+                claims.users.get(twin).and_then(|it| it.uid) == Some(person.uid);
+            (twin != *name && !is_their_old_name).then(|| Obstacle::Lookalike(twin.into()))
+        };
+    }
+    Ok(())
+}
+
+/// `name:uid` of those who resolve as slurmctld would look them up.
+fn resolving(people: &[(&str, u32)], live: Live<'_>) -> Result<HashSet<String>, ProgramError> {
+    let mut found = HashSet::new();
+    for batch in people.chunks(NAMES_PER_LOOKUP) {
+        // getent would take a name of digits for a uid.
+        let keys =
+            batch.iter().map(
+                |(name, uid)| match name.bytes().all(|it| it.is_ascii_digit()) {
+                    true => uid.to_string(),
+                    false => name.to_string(),
+                },
+            );
+        let lines = Program::new("getent")?
+            .args(["passwd", "--"])
+            .args(keys)
+            .reply()?
+            .stdout;
+        found.extend(lines.lines().filter_map(|line| {
+            let mut fields = line.split(':');
+            Some(format!("{}:{}", fields.next()?, fields.nth(1)?))
+        }));
+    }
+    // A dry run has not published its newcomers.
+    if live.writer().is_none() {
+        let live = live.store.served().ok();
+        let cache = live.as_ref().and_then(|live| live.cache().ok());
+        let published = |uid| Some(cache.as_ref()?.user_by_uid(uid).ok()??.name());
+        let newcomers = people
+            .iter()
+            .filter(|(name, uid)| published(*uid) != Some(name.as_bytes()));
+        found.extend(newcomers.map(|(name, uid)| format!("{name}:{uid}")));
+    }
+    Ok(found)
+}

@@ -1,0 +1,162 @@
+//! What the directory calls for in Slurm.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use sup_cache::{Cache, Grant, Record};
+use sup_io::text::{Printable, lossy};
+use sup_model::checked::fold_case;
+use sup_model::directory::{Directory, GroupIndex};
+
+use super::names::Label;
+use super::settings::{Settings, Shape};
+use super::state::Level;
+use crate::groups::Groups;
+
+pub struct Roster {
+    pub people: BTreeMap<String, Person>,
+    pub names_by_uid: HashMap<u32, String>,
+    /// Parents too.
+    pub accounts: BTreeMap<Label, Shape>,
+    /// Those of `accounts` that only hold others.
+    pub mere_parents: BTreeSet<Label>,
+    pub default_account: Label,
+    /// Slurm keeps a hidden row for a removed user who ran a job, and renames nobody to that name.
+    pub spent_names: BTreeSet<String>,
+    /// Without the source, as after a rollback, only logins and admins are known.
+    pub knows_groups: bool,
+    pub warnings: Vec<String>,
+}
+
+pub struct Person {
+    pub uid: u32,
+    pub accounts: BTreeSet<Label>,
+    pub level: Level,
+    pub obstacle: Option<Obstacle>,
+}
+
+/// Why somebody cannot be added.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Obstacle {
+    #[error(
+        "Slurm would fold the name to lower case, and then refuse their jobs. Use a lower-case \
+         name, or set Parameters=PreserveCaseUser in slurmdbd.conf"
+    )]
+    Folded,
+    #[error("Slurm's database would take the name for {}. Rename one of them", Printable(.0))]
+    Lookalike(String),
+    #[error(
+        "the name does not resolve through NSS on this host, so slurmctld would never know the \
+         uid. Run `sup-builder setup` or `doctor`"
+    )]
+    Unresolved,
+}
+
+impl Roster {
+    pub fn new(
+        settings: &Settings,
+        cache: &Cache<'_>,
+        directory: Option<&Directory>,
+    ) -> Result<Self, sup_cache::Error> {
+        let default_account = settings.default_account.clone();
+        let mut roster = Self {
+            people: BTreeMap::new(),
+            names_by_uid: HashMap::new(),
+            accounts: [(default_account.clone(), Shape::default())].into(),
+            mere_parents: BTreeSet::new(),
+            default_account,
+            spent_names: BTreeSet::new(),
+            knows_groups: directory.is_some(),
+            warnings: Vec::new(),
+        };
+        let today = sup_engine::today().get();
+        for user in cache.users().iter() {
+            let user = user?;
+            let account = cache.account(&user)?;
+            if account.is_active_on(today) {
+                let person = Person {
+                    uid: user.uid(),
+                    accounts: [roster.default_account.clone()].into(),
+                    level: if account.grant == Grant::Admin {
+                        Level::Administrator
+                    } else {
+                        Level::None
+                    },
+                    obstacle: None,
+                };
+                roster
+                    .names_by_uid
+                    .insert(user.uid(), lossy(user.name()).into());
+                roster.people.insert(lossy(user.name()).into(), person);
+            }
+        }
+        if let Some(directory) = directory {
+            let groups = Groups::new(directory, cache);
+            roster.add_operators(settings, &groups);
+            roster.add_group_accounts(settings, &groups);
+        }
+        Ok(roster)
+    }
+
+    pub fn fills(&self, account: &Label) -> bool {
+        self.accounts.contains_key(account) && !self.mere_parents.contains(account)
+    }
+
+    fn add_operators(&mut self, settings: &Settings, groups: &Groups<'_>) {
+        for wanted in &settings.operators {
+            let Some((index, _)) = groups
+                .usable()
+                .find(|(_, name)| fold_case(name) == fold_case(wanted))
+            else {
+                self.warnings.push(format!(
+                    "[target.slurm] operators names \"{}\", which is missing, ambiguous or refused. Check its spelling",
+                    Printable(wanted)
+                ));
+                continue;
+            };
+            self.for_members(groups, index, |person| {
+                person.level = person.level.max(Level::Operator)
+            });
+        }
+    }
+
+    fn add_group_accounts(&mut self, settings: &Settings, groups: &Groups<'_>) {
+        for (index, name) in groups.usable() {
+            let Some(rule) = settings.rule_for(name) else {
+                continue;
+            };
+            let Some(account) = Label::account(name) else {
+                self.warnings.push(format!(
+                    "the group \"{}\" gets no Slurm account. Rename it with ASCII letters, digits and . _ - @",
+                    Printable(name)
+                ));
+                continue;
+            };
+            self.for_members(groups, index, |person| {
+                _ = person.accounts.insert(account.clone())
+            });
+            let mut shape = rule.shape.clone();
+            // A pattern may match the parent's own group.
+            shape.parent.take_if(|parent| *parent == account);
+            self.accounts.insert(account, shape);
+        }
+        let parents = Vec::from_iter(self.accounts.values().filter_map(|it| it.parent.clone()));
+        for parent in parents.into_iter().filter(|it| *it != Label::root()) {
+            if let Entry::Vacant(entry) = self.accounts.entry(parent.clone()) {
+                entry.insert(Shape::default());
+                self.mere_parents.insert(parent);
+            }
+        }
+    }
+
+    fn for_members(
+        &mut self,
+        groups: &Groups<'_>,
+        group: GroupIndex,
+        mut visit: impl FnMut(&mut Person),
+    ) {
+        for name in groups.members(group) {
+            self.people.get_mut(name).map(&mut visit);
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Read, compare, apply in batches, read back, until nothing is left to try. sacctmgr's exit status
+//! is the same for a failure and for no change, so only the state says what has worked.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::Instant;
+
+use sup_engine::{Live, TargetReport};
+use sup_io::text::{Printable, some_of};
+
+use super::SlurmError;
+use super::claims::Claims;
+use super::sacctmgr::{Busy, Sacctmgr};
+use super::situation::Situation;
+use super::step::{Action, Step};
+
+/// The kernel takes no argument of more than 128 KiB.
+const LONGEST_LIST: usize = 100_000;
+
+/// What has become of the steps so far. None is tried twice in a run.
+#[derive(Default)]
+struct Progress {
+    tried: Vec<Step>,
+    seen: HashSet<Step>,
+    /// Removals that wait for jobs to end.
+    draining: HashSet<Step>,
+    complaints: HashMap<Action, String>,
+    /// The old names of those who could not be renamed.
+    rejoined: Vec<String>,
+}
+
+pub fn run(
+    situation: &mut Situation<'_>,
+    sacctmgr: &Sacctmgr<'_>,
+    live: Live<'_>,
+    report: &mut TargetReport,
+) -> Result<(), SlurmError> {
+    let (mut progress, started) = (Progress::default(), Instant::now());
+    let save = |claims: &Claims| {
+        (live.writer()).map_or(Ok(()), |it| claims.save(live.store, it, &sacctmgr.cluster))
+    };
+    let left = loop {
+        let all = situation.compare().steps();
+        let mut steps =
+            Vec::from_iter(all.iter().filter(|it| !progress.seen.contains(it)).cloned());
+        // Everything else goes by name.
+        if steps
+            .iter()
+            .any(|it| matches!(it.action, Action::Rename(_)))
+        {
+            steps.retain(|it| matches!(it.action, Action::Rename(_)));
+        }
+        progress.seen.extend(steps.iter().cloned());
+        let renamed = HashSet::<_>::from_iter(situation.renamed().map(|(old, _)| old));
+        let barred = steps
+            .iter()
+            .filter(|it| matches!(it.action, Action::Bar(_)));
+        let rejoined = barred.filter(|it| {
+            renamed.contains(&*it.name) && !situation.compare().will_be_renamed(&it.name)
+        });
+        progress.rejoined.extend(rejoined.map(|it| it.name.clone()));
+        hold_back_the_busy(&mut steps, situation, sacctmgr, &mut progress, report);
+        for step in &steps {
+            situation
+                .claims
+                .announce(step, &situation.roster, &situation.state);
+        }
+        save(&situation.claims)?;
+        if steps.is_empty() {
+            break all;
+        }
+
+        if live.writer().is_some() {
+            let applied = apply(&steps, situation, sacctmgr, started, &mut progress);
+            save(&situation.claims)?;
+            applied?;
+            situation.state = sacctmgr.read()?;
+        } else {
+            for step in &steps {
+                situation.state.pretend(step);
+                situation.claims.confirm(step, &situation.roster);
+            }
+        }
+        progress.tried.extend(steps);
+        situation.claims.settle(&situation.roster, &situation.state);
+    };
+
+    let done = progress.tried.iter().filter(|step| !left.contains(step));
+    report.changes.extend(done.map(Step::to_string));
+    report
+        .warnings
+        .extend(situation.warnings(live.writer().is_none()));
+    report.warnings.extend(progress.warnings(situation, live));
+    for name in Vec::from_iter(situation.kept_by_hand().map(String::from)) {
+        situation.claims.users.entry(name).or_default().is_reported = true;
+    }
+    save(&situation.claims)?;
+    progress.verdict(&left)
+}
+
+/// Asks the controller, since slurmdbd hears of a job only a moment later.
+fn hold_back_the_busy(
+    steps: &mut Vec<Step>,
+    situation: &Situation<'_>,
+    sacctmgr: &Sacctmgr<'_>,
+    progress: &mut Progress,
+    report: &mut TargetReport,
+) {
+    if !situation.state.has_controller
+        || !steps
+            .iter()
+            .any(|it| matches!(it.action, Action::Remove { .. }))
+    {
+        return;
+    }
+    let busy: Option<Busy> = sacctmgr
+        .busy()
+        .map_err(|error| {
+            let warning = format!("leavers stay barred in Slurm, since {error}. Check slurmctld");
+            report.warnings.push(warning);
+        })
+        .ok();
+    progress
+        .draining
+        .extend(steps.extract_if(.., |Step { action, name }| {
+            let Action::Remove { account, .. } = action else {
+                return false;
+            };
+            let uid = situation.claims.users.get(name).and_then(|claim| claim.uid);
+            let owner = uid.map_or(name.clone(), |uid| uid.to_string());
+            busy.as_ref()
+                .is_none_or(|busy| busy.contains(&(account.clone(), owner)))
+        }));
+}
+
+fn apply(
+    steps: &[Step],
+    situation: &mut Situation<'_>,
+    sacctmgr: &Sacctmgr<'_>,
+    started: Instant,
+    progress: &mut Progress,
+) -> Result<(), SlurmError> {
+    for alike in steps.chunk_by(|a, b| a.action == b.action) {
+        let (action, longest) = (&alike[0].action, alike.iter().map(|it| it.name.len()).max());
+        let size = action
+            .most_names()
+            .min(LONGEST_LIST / (longest.unwrap_or_default() + 1));
+        let mut batches = Vec::from_iter(alike.chunks(size).rev().map(Vec::from_iter));
+        while let Some(mut batch) = batches.pop() {
+            if started.elapsed() > sacctmgr.settings.deadline {
+                return Err(SlurmError::Deadline(sacctmgr.settings.deadline));
+            }
+            let names = Vec::from_iter(batch.iter().map(|step| step.name.as_str()));
+            let Some(complaint) = sacctmgr.change(action, &names)? else {
+                batch
+                    .iter()
+                    .for_each(|step| situation.claims.confirm(step, &situation.roster));
+                continue;
+            };
+            // One user can fail a whole list, and must not hold the others up.
+            let (owners, count) = (job_owners(&complaint), batch.len());
+            progress.draining.extend(
+                batch
+                    .extract_if(.., |it| owners.contains(&*it.name))
+                    .cloned(),
+            );
+            if batch.len() == count && count > 1 && complaint.contains(" U = ") {
+                batches.push(batch.split_off(count / 2));
+            } else if batch.len() == count {
+                progress.complaints.insert(action.clone(), complaint);
+                continue;
+            }
+            batches.extend((!batch.is_empty()).then_some(batch));
+        }
+    }
+    Ok(())
+}
+
+/// From `Job(s) active … JobID = 7 C = c1 A = physics U = amara`.
+fn job_owners(complaint: &str) -> HashSet<&str> {
+    let jobs = complaint.split("JobID = ").skip(1);
+    jobs.filter_map(|job| job.split_once(" U = ")?.1.split(' ').next())
+        .collect()
+}
+
+impl Progress {
+    fn warnings(&self, situation: &Situation<'_>, live: Live<'_>) -> Vec<String> {
+        let resolves = |name: &str| {
+            let uid = situation.claims.users.get(name).and_then(|claim| claim.uid);
+            uid.is_none_or(|uid| matches!(live.wanted.cache.user_by_uid(uid), Ok(Some(_))))
+        };
+        let strangers = self
+            .draining
+            .iter()
+            .map(|step| step.name.as_str())
+            .filter(|name| !resolves(name));
+        let rejoined = self.rejoined.iter().map(String::as_str);
+        let warnings = [
+            (
+                BTreeSet::from_iter(strangers),
+                "they have jobs but no longer resolve, so no job or step of theirs can start. Set \
+                 [accounts] on_departure = \"disable\" and [access] others = \"park\"",
+            ),
+            (
+                rejoined.collect(),
+                "Slurm has had another user of their new name, so they leave, and join again once their jobs have ended. Set their own limits anew",
+            ),
+        ];
+        let warnings = warnings.into_iter().filter(|(names, _)| !names.is_empty());
+        warnings
+            .map(|(names, what)| format!("{}: {what}", some_of(&Vec::from_iter(names))))
+            .collect()
+    }
+
+    fn verdict(&self, left: &BTreeSet<Step>) -> Result<(), SlurmError> {
+        let failed = Vec::from_iter(left.iter().filter(|step| !self.draining.contains(step)));
+        let failures = failed.chunk_by(|a, b| a.action == b.action).map(|alike| {
+            let (action, names) = (
+                &alike[0].action,
+                Vec::from_iter(alike.iter().map(|it| &it.name)),
+            );
+            let why = self
+                .complaints
+                .get(action)
+                .map_or("sacctmgr had no complaint", String::as_str);
+            let remedy = if action.is_on_accounts() {
+                ". Check [target.slurm.accounts]"
+            } else {
+                ""
+            };
+            format!(
+                "cannot {}: {}{remedy}",
+                action.describe(&some_of(&names)),
+                Printable(why)
+            )
+        });
+        match Vec::from_iter(failures.take(3)).join("; ") {
+            failures if failures.is_empty() => Ok(()),
+            failures => Err(SlurmError::NotApplied(failures)),
+        }
+    }
+}

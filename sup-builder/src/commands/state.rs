@@ -1,0 +1,133 @@
+//! `state`: what SUP remembers between runs.
+
+use std::io::Write;
+use std::path::Path;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::Value;
+use sup_io::text::counted;
+use sup_scim::server::Database;
+use sup_store::{Key, Ledger, Store, StoreError, Writer};
+
+use crate::context::{Context, print};
+use crate::error::Error;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the entries of state.db, and say which are damaged
+    List,
+    /// Print one entry as JSON. Exit status 2 if there is none
+    Show {
+        #[arg(value_parser = key_parser())]
+        entry: Key,
+    },
+    /// Forget an entry, move a database aside, or drop the older files of the log
+    Reset {
+        #[arg(value_parser = part_parser())]
+        part: Part,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    Entry(Key),
+    Ledger,
+    Pushed,
+    OldLogs,
+}
+
+/// Besides the entries.
+const PARTS: [(&str, Part); 3] = [
+    ("ledger", Part::Ledger),
+    ("pushed", Part::Pushed),
+    ("old-logs", Part::OldLogs),
+];
+
+fn key_parser() -> impl TypedValueParser<Value = Key> {
+    PossibleValuesParser::new(Key::ALL.map(Key::name))
+        .try_map(|name| Key::named(&name).ok_or("no such entry"))
+}
+
+fn part_parser() -> impl TypedValueParser<Value = Part> {
+    let entries = Key::ALL.map(|key| (key.name(), Part::Entry(key)));
+    let parts = [&entries[..], &PARTS].concat();
+    PossibleValuesParser::new(parts.iter().map(|it| it.0)).try_map(move |name| {
+        parts
+            .iter()
+            .find(|it| it.0 == name)
+            .map(|it| it.1)
+            .ok_or("no such part")
+    })
+}
+
+pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
+    let store = &context.store;
+    match *command {
+        Command::List => list(store),
+        Command::Show { entry } => {
+            let value = store.get::<Option<Value>>(entry)?.ok_or(Error::NoSuchKey)?;
+            print(|out| writeln!(out, "{value:#}"))
+        }
+        Command::Reset { part } => {
+            // Without a state folder there is nothing to reset, and no reason to make one.
+            let writer = store
+                .state_dir()
+                .try_exists()
+                .unwrap_or(true)
+                .then(|| store.wait_for_lock());
+            let done = writer
+                .map(|writer| reset(part, store, &writer?))
+                .transpose()?;
+            let done = done
+                .flatten()
+                .unwrap_or_else(|| "There was nothing to reset.".into());
+            print(|out| {
+                if context.is_quiet {
+                    Ok(())
+                } else {
+                    writeln!(out, "{done}")
+                }
+            })
+        }
+    }
+}
+
+fn list(store: &Store) -> Result<(), Error> {
+    let mut lines = Vec::new();
+    for key in Key::ALL {
+        match store.get::<Option<Value>>(key) {
+            Ok(None) => {}
+            Ok(Some(_)) => lines.push(format!("{:18}ok", key.name())),
+            Err(StoreError::BadEntry { .. } | StoreError::BadFile(_)) => {
+                lines.push(format!("{:18}damaged", key.name()))
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    print(|out| lines.iter().try_for_each(|line| writeln!(out, "{line}")))
+}
+
+/// Says what it did, if anything.
+fn reset(part: Part, store: &Store, writer: &Writer) -> Result<Option<String>, StoreError> {
+    let set_aside = |path: &Path| {
+        let moved =
+            |aside: std::path::PathBuf| format!("Moved {} to {}.", path.display(), aside.display());
+        Ok(writer.set_aside(path)?.map(moved))
+    };
+    match part {
+        Part::Entry(key) => {
+            let was_there = store.has(key);
+            writer.remove(key)?;
+            Ok(was_there.then(|| format!("Removed the entry {key}.")))
+        }
+        Part::Ledger => set_aside(&Ledger::path(store)),
+        Part::Pushed => set_aside(&Database::path(store)),
+        Part::OldLogs => {
+            let count = writer.remove_old_logs()?;
+            Ok(
+                (count > 0)
+                    .then(|| format!("Removed {} of the log.", counted(count, "older file"))),
+            )
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What `sync` and `serve` print of each run.
+
+use std::io::Write;
+
+use sup_engine::{Run, RunError, Verdict};
+use sup_model::findings;
+use tracing::{error, warn};
+
+use crate::config::Config;
+use crate::context::{Context, print};
+use crate::diagnostics::ALWAYS;
+use crate::error::Error;
+use crate::report;
+
+/// Shows run after run, without repeating itself.
+pub struct SyncOutput {
+    is_dry_run: bool,
+    is_json: bool,
+    context: Context,
+    last_said: Option<Vec<String>>,
+}
+
+impl SyncOutput {
+    pub fn new(is_dry_run: bool, is_json: bool, context: &Context) -> Self {
+        Self {
+            is_dry_run,
+            is_json,
+            context: context.clone(),
+            last_said: None,
+        }
+    }
+
+    /// A configuration that does not load is a failed run, which `status` must know of.
+    pub fn load_config(&self) -> Result<Config, Error> {
+        Config::load(&self.context.config_file).map_err(|error| {
+            let error = RunError::Upstream(error.into());
+            if !self.is_dry_run {
+                self.context.engine.record_failure(&error);
+            }
+            self.print(Err(&error), false);
+            error.into()
+        })
+    }
+
+    /// All of a run's output but its error. One that is no news shows only as JSON.
+    pub fn show(&mut self, outcome: &Result<Run, RunError>) {
+        let said = outcome.as_ref().ok().map(remarks);
+        let is_news = said != self.last_said || outcome.as_ref().is_ok_and(has_changed_anything);
+        self.last_said = said;
+        if is_news && let Ok(run) = outcome {
+            warn_of(run);
+        }
+        self.print(outcome.as_ref(), is_news);
+    }
+
+    /// The next run is shown in full.
+    pub fn start_again(&mut self) {
+        self.last_said = None;
+    }
+
+    fn print(&self, outcome: Result<&Run, &RunError>, is_news: bool) {
+        let printed = print(|out| match (outcome, self.is_json) {
+            (Ok(run), true) => writeln!(out, "{}", report::json(run)),
+            (Err(error), true) => writeln!(out, "{}", report::failure_json(error)),
+            (Ok(run), false) if is_news && !self.context.is_quiet => {
+                report::write_text(run, self.is_dry_run, out)
+            }
+            (_, false) => Ok(()),
+        });
+        // The exit status is about the cache, and a lost summary does not change what became of it.
+        printed.unwrap_or_else(|error| error!("{error}"));
+    }
+}
+
+pub fn warn_of(run: &Run) {
+    let has_failed = run.verdict.is_stopped();
+    for warning in findings::warnings(&run.findings) {
+        match has_failed {
+            // The warnings are its explanation.
+            true => warn!(target: ALWAYS, "{warning}"),
+            false => warn!("{warning}"),
+        }
+    }
+    report::warn_of_targets(&run.targets);
+    for objection in run.objections.iter().filter(|_| !has_failed) {
+        warn!("--force passes the guard, although {objection}");
+    }
+}
+
+/// What a run has to say besides its changes.
+fn remarks(run: &Run) -> Vec<String> {
+    let mut remarks = findings::warnings(&run.findings);
+    remarks.extend(run.targets.iter().flat_map(|it| it.warnings.clone()));
+    remarks.extend(run.error().map(|error| error.to_string()));
+    remarks
+}
+
+fn has_changed_anything(run: &Run) -> bool {
+    let mut steps = run.targets.iter().flat_map(|target| &target.changes);
+    run.verdict == Verdict::Published || steps.next().is_some()
+}

@@ -1,0 +1,159 @@
+//! The whole configuration: each crate reads its own section, and they are put together here.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use sup_config::{ConfigError, Effective, Section, Table, Tree, cluster_defaults};
+use sup_engine::{Configuration, Scope, Settings, Targets};
+use sup_migrate::{Bookkeeping, Format};
+use sup_node::{NodeSettings, Role, homes};
+use sup_policy::access::Access;
+use sup_policy::accounts::Accounts;
+use sup_policy::guard::Guard;
+use sup_scim::client::pushed::Pushed;
+use sup_store::Store;
+
+use crate::kinds::{self, Input};
+use crate::metrics;
+
+pub const DEFAULT_FILE: &str = "/etc/sup/sup.toml";
+
+pub struct Config {
+    pub input: Input,
+    pub settings: Rc<Settings>,
+    /// It is among the targets too.
+    pub node: NodeSettings,
+    /// Only from an nsscache.conf.
+    pub bookkeeping: Option<Bookkeeping>,
+    /// As the files have it, without the cluster's defaults.
+    own: Rc<Tree>,
+}
+
+impl Config {
+    /// Reads a sup.toml or an nsscache.conf, and the drop-ins beside it.
+    pub fn load(file: &Path) -> Result<Self, ConfigError> {
+        if !file.try_exists().unwrap_or(true) {
+            return Err(ConfigError::NoFile(file.into()));
+        }
+        let text = sup_config::read_file(file)?;
+        let (table, bookkeeping) = match Format::of(&text) {
+            None => (sup_config::parse(file, &text)?, None),
+            Some(format @ Format::Nsscache) => format.translate(file, &text)?.into_runnable()?,
+            Some(other) => {
+                let (path, format) = (file.into(), other.name());
+                return Err(ConfigError::NeedsMigration { path, format });
+            }
+        };
+        let own = Rc::new(Tree::with_drop_ins(file, table)?);
+        Ok(Self {
+            bookkeeping,
+            ..Self::read(&own, &own)?
+        })
+    }
+
+    /// Whether a file with these settings would load.
+    pub fn check(file: &Path, table: Table) -> Result<(), ConfigError> {
+        let own = Rc::new(Tree::new(file, table));
+        Self::read(&own, &own).map(drop)
+    }
+
+    fn under(&self, defaults: &str) -> Result<Self, ConfigError> {
+        Self::read(
+            &cluster_defaults::lay_under(&self.own, defaults)?,
+            &self.own,
+        )
+    }
+
+    pub fn follows_snapshots(&self) -> bool {
+        matches!(self.input, Input::Snapshot(_))
+    }
+
+    /// The source, if it is what `serve` receives.
+    pub fn pushed(&self) -> Option<&Pushed> {
+        match &self.input {
+            Input::Source(source) => source.source(),
+            Input::Snapshot(_) => None,
+        }
+    }
+
+    /// The defaults of the last snapshot, if that is the source and there has been one.
+    pub fn kept_defaults(&self, store: &Store) -> Option<String> {
+        match &self.input {
+            Input::Snapshot(subscriber) => subscriber.last_defaults(store),
+            Input::Source(_) => None,
+        }
+    }
+
+    /// As the last sync had it.
+    pub fn in_force(self, store: &Store) -> Result<Self, ConfigError> {
+        match self.kept_defaults(store) {
+            Some(defaults) => self.under(&defaults),
+            None => Ok(self),
+        }
+    }
+
+    /// What each key comes to.
+    pub fn effective(&self, defaults: Option<&str>) -> Result<Effective, ConfigError> {
+        let tree = cluster_defaults::lay_under(&self.own, defaults.unwrap_or_default())?;
+        Self::read(&tree, &self.own)?;
+        let mut effective = tree.effective.into_inner();
+        defaults
+            .map(|it| cluster_defaults::mark(&mut effective, it))
+            .transpose()?;
+        Ok(effective)
+    }
+
+    fn read(tree: &Tree, own: &Rc<Tree>) -> Result<Self, ConfigError> {
+        let sections = [
+            "source", "accounts", "access", "guard", "node", "status", "target",
+        ];
+        let root = Section::root(tree, &sections)?;
+        let mut accounts = Accounts::read(&root, kinds::source_defaults(&root)?)?;
+        let (access, guard) = (Access::read(&root)?, Guard::read(&root)?);
+        let mut node = NodeSettings::read(&root, &accounts)?;
+        let (input, mut targets) = (Input::read(&root)?, kinds::read_targets(&root)?);
+        let follows_snapshots = matches!(input, Input::Snapshot(_));
+        if follows_snapshots {
+            (accounts.ledger, node.role) = (false, Role::Follower);
+        } else if targets.iter().any(|it| it.scope() == Scope::Fleet) {
+            node.role = Role::Publisher;
+        }
+        targets.push(Box::new(node.clone()));
+        let makes_sources_homes = node.switches.homes && accounts.home.is_none();
+        let settings = Settings {
+            accounts,
+            access,
+            guard,
+            sudo_group: node.sudo_group.clone(),
+            is_unsafe_home: if makes_sources_homes {
+                homes::would_endanger
+            } else {
+                |_| false
+            },
+            is_admitted_elsewhere: follows_snapshots,
+            targets: Targets::new(targets),
+            metrics_file: metrics::read_path(&root)?,
+        };
+        Ok(Self {
+            input,
+            settings: settings.into(),
+            node,
+            bookkeeping: None,
+            own: Rc::clone(own),
+        })
+    }
+}
+
+impl Configuration for Config {
+    fn settings(&self) -> &Rc<Settings> {
+        &self.settings
+    }
+
+    fn settings_under(&self, defaults: &str) -> Result<Rc<Settings>, ConfigError> {
+        Ok(self.under(defaults)?.settings)
+    }
+
+    fn as_written(&self) -> String {
+        cluster_defaults::as_text(&self.own.table)
+    }
+}

@@ -1,0 +1,80 @@
+//! What every command has at hand.
+
+use std::io::{self, BufWriter, StdoutLock, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sup_engine::{Engine, Locking, Next, Options, Run, RunError, Shutdown};
+use sup_store::Store;
+
+use crate::config::Config;
+use crate::error::Error;
+use crate::{diagnostics, metrics};
+
+#[derive(Clone)]
+pub struct Context {
+    pub config_file: PathBuf,
+    pub store: Store,
+    pub engine: Engine,
+    /// Print nothing but errors.
+    pub is_quiet: bool,
+}
+
+impl Context {
+    /// Once for the process.
+    pub fn start(config_file: PathBuf, is_quiet: bool) -> Self {
+        diagnostics::start(is_quiet);
+        let store = Store::from_environment();
+        let engine = Engine {
+            store: store.clone(),
+            shutdown: Shutdown::default(),
+            observer: metrics::export,
+        };
+        Self {
+            config_file,
+            store,
+            engine,
+            is_quiet,
+        }
+    }
+
+    /// Without the last snapshot's defaults, which must not keep a sync from fetching the next.
+    pub fn load_own_config(&self) -> Result<Config, Error> {
+        Ok(Config::load(&self.config_file)?)
+    }
+
+    pub fn load_config(&self) -> Result<Config, Error> {
+        Ok(self.load_own_config()?.in_force(&self.store)?)
+    }
+
+    pub fn sync(&self, config: &Config, mut options: Options) -> Result<Run, RunError> {
+        // Nobody can tell when `serve` will run, so a `sync` that meets it has made no mistake.
+        if config.pushed().is_some() && options.locking == Locking::Fail {
+            options.locking = Locking::WaitAlone;
+        }
+        self.engine.sync(config.input.upstream(), config, options)
+    }
+
+    /// What a sync would publish.
+    pub fn build(&self, config: &Config) -> Result<Next, RunError> {
+        let cx = self.engine.read_only(config);
+        Ok(Next::build_or_reuse(config.input.upstream().next(&cx)?, &cx)?.0)
+    }
+}
+
+/// A time on the command line is written as in the configuration.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let value = (text.parse()).map_or_else(|_| text.into(), toml::Value::Integer);
+    sup_config::Setting::read(&value)
+}
+
+pub type Output = BufWriter<StdoutLock<'static>>;
+
+/// Writes to standard output. A reader that has gone away, as `head` does, is no failure.
+pub fn print(write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), Error> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::Output(cause)),
+        _ => Ok(()),
+    }
+}
