@@ -108,6 +108,10 @@ pub(crate) mod write {
             kind: Section,
             fill: impl FnOnce(&mut Vec<u8>) -> Result<T, WriteError>,
         ) -> Result<T, WriteError> {
+            // One more entry would be written over the first section.
+            if self.table.len() == MOST_WRITTEN * ENTRY_LEN {
+                return Err(WriteError::TooManySections);
+            }
             let start = self.file.len().next_multiple_of(SECTION_ALIGN);
             self.file.resize(start, 0);
             let filled = fill(&mut self.file)?;
@@ -140,5 +144,36 @@ pub(crate) mod write {
     pub(crate) fn checksum_matches(file: &[u8]) -> bool {
         file.split_last_chunk()
             .is_some_and(|(body, sum)| crc32fast::hash(body) == u32::from_le_bytes(*sum))
+    }
+
+    #[cfg(test)]
+    mod tests {
+        use super::*;
+        use crate::container::Container;
+
+        const FIRST: &[u8] = b"the first section";
+
+        #[test]
+        fn a_full_table_refuses_another_section_and_harms_none() -> Result<(), WriteError> {
+            let mut assembly = Assembly::new();
+            assembly.add(Section::Users, |file| {
+                file.extend_from_slice(FIRST);
+                Ok(())
+            })?;
+            for _ in 2..MOST_WRITTEN {
+                assembly.add(Section::Keys, |_| Ok(()))?;
+            }
+            assembly.add(Section::Groups, |_| Ok(()))?;
+
+            let one_too_many = assembly.add(Section::Accounts, |_| Ok(()));
+            assert_eq!(one_too_many, Err(WriteError::TooManySections));
+
+            let file = assembly.finish()?;
+            let section = |kind| Container::open(&file)?.section(kind);
+            assert_eq!(section(Section::Users), Ok(FIRST));
+            assert_eq!(section(Section::Groups), Ok(&[][..]));
+            assert!(section(Section::Accounts).is_err());
+            Ok(())
+        }
     }
 }

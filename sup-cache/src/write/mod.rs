@@ -19,6 +19,8 @@ use crate::{NetgroupMember, hash, index, lists};
 pub enum WriteError {
     /// The file would pass 4 GiB.
     TooLarge,
+    /// The table of sections has no room for another.
+    TooManySections,
     /// Names or members are out of order or repeated, or two users share a uid.
     NotDistinct,
     /// A member is not among the users.
@@ -33,6 +35,7 @@ impl fmt::Display for WriteError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::TooLarge => "the cache would be larger than 4 GiB",
+            Self::TooManySections => "the cache would have more sections than its table can hold",
             Self::NotDistinct => "a name, uid or member is repeated or out of order",
             Self::UnknownMember => "a member is not among the users",
             Self::BadNumber => "an id or an expiry is out of range",
