@@ -1,6 +1,7 @@
 //! Opening the cache: whether to believe the file, and mapping it.
 
 use core::ffi::CStr;
+use core::mem::MaybeUninit;
 
 use sup_cache::file::{PASSWORDS_NAME, UID_MAP, check_trust};
 use sup_cache::{Cache, Passwords};
@@ -9,17 +10,31 @@ use crate::location;
 use crate::status::Failure;
 use crate::sys::{self, File, Metadata, Region};
 
-/// One version of the cache, mapped and opened.
+/// One version of the cache, mapped and opened. It may be moved and dropped anywhere.
 pub(crate) struct Mapping {
-    /// Borrows from `_region`; the lifetime is cut down again wherever it is lent.
-    cache: Cache<'static>,
+    /// Always filled, and borrowed from `_region`. A plain `Cache` would promise that its
+    /// references outlive every call that takes a `Mapping`, even the one that unmaps it.
+    /// `MaybeUninit` promises nothing, so they count as references only while `cache` lends them.
+    cache: MaybeUninit<Cache<'static>>,
     _region: Region,
 }
 
 impl Mapping {
+    fn new(region: Region) -> Result<Self, Failure> {
+        // SAFETY: the bytes stay mapped while `region` lives, and `cache` lends them no longer
+        // than that. They do not change: only a trusted owner can write the file, and the builder
+        // replaces it by rename.
+        let cache = Cache::open(unsafe { region.bytes().as_ref() })?;
+        Ok(Self {
+            cache: MaybeUninit::new(cache),
+            _region: region,
+        })
+    }
+
     #[inline(always)]
     pub(crate) fn cache(&self) -> &Cache<'_> {
-        &self.cache
+        // SAFETY: `new` filled it, and the borrow of `self` keeps the region mapped.
+        unsafe { self.cache.assume_init_ref() }
     }
 }
 
@@ -43,7 +58,7 @@ pub(crate) fn open(path: &CStr) -> Result<Finding, Failure> {
     };
     let metadata = file.metadata()?;
     let mapping = match usable_len(&metadata) {
-        Ok(len) => read(file.map(len)?),
+        Ok(len) => Mapping::new(file.map(len)?),
         Err(passing @ Failure::System(_)) => return Err(passing),
         Err(failure) => Err(failure),
     };
@@ -93,15 +108,4 @@ fn read_uid_map(line: &mut [u8]) -> Result<(), Failure> {
         Err(Failure::NotFound | Failure::System(libc::EACCES)) => Ok(()),
         Err(failure) => Err(failure),
     }
-}
-
-fn read(region: Region) -> Result<Mapping, Failure> {
-    // SAFETY: the bytes stay mapped while `region` lives, and `Mapping` lends them no longer than
-    // that. They do not change: only a trusted owner can write the file, and the builder replaces
-    // it by rename.
-    let bytes = unsafe { region.bytes().as_ref() };
-    Ok(Mapping {
-        cache: Cache::open(bytes)?,
-        _region: region,
-    })
 }
