@@ -23,13 +23,18 @@ mod gshadow;
 mod initgroups;
 mod location;
 mod mapping;
+#[cfg(test)]
+mod model;
 mod netgroup;
 mod passwd;
 mod pins;
 mod reply;
 mod shadow;
 mod status;
+#[cfg_attr(test, path = "model/sync.rs")]
+mod sync;
 mod sys;
+mod versions;
 
 #[cfg(panic = "abort")]
 #[panic_handler]

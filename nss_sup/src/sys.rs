@@ -144,6 +144,11 @@ pub(crate) struct Region {
     len: usize,
 }
 
+// SAFETY: a mapping belongs to the process, so any thread may unmap it.
+unsafe impl Send for Region {}
+// SAFETY: a shared `Region` gives out nothing but its address.
+unsafe impl Sync for Region {}
+
 impl Region {
     /// Writable, page-aligned memory that does not come from the host's heap.
     pub(crate) fn anonymous(len: usize) -> Result<Self, Failure> {
