@@ -26,20 +26,25 @@ pub(crate) fn is_within_lease(stamp: u64, now: u64) -> bool {
 pub(crate) fn with_cache(
     answer: impl FnOnce(&Cache<'_>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
+    with_finding(|finding| answer(finding.cache()?))
+}
+
+/// Runs `answer` on what was at the path no longer than a lease ago, as judged for this caller.
+#[inline(always)]
+pub(crate) fn with_finding(
+    answer: impl FnOnce(&Finding) -> Result<(), Failure>,
+) -> Result<(), Failure> {
     let now = sys::coarse_now();
     let mut private = None;
-    let held = match VERSIONS.pin_current() {
+    let current = VERSIONS.pin_current();
+    let held = match current.filter(|pinned| pinned.value().scope.covers_caller()) {
         Some(pinned) if is_within_lease(pinned.stamp(), now) => Held::Shared(pinned),
         expired => renew(expired, now, &mut private)?,
     };
-    let finding = match &held {
+    answer(match &held {
         Held::Shared(pinned) => pinned.value(),
         Held::Private(finding) => finding,
-    };
-    match &finding.mapping {
-        Ok(mapping) => answer(mapping.cache()),
-        Err(failure) => Err(*failure),
-    }
+    })
 }
 
 /// What one lookup reads from.

@@ -48,11 +48,18 @@ impl Walk {
     }
 
     fn step(&mut self, answer: impl Step) -> Result<(), Failure> {
+        if !self.finding.scope.covers_caller() {
+            match self.finding.mapping {
+                // It has given nothing yet, so it can begin again with this caller's verdict.
+                Err(Failure::Untrusted) => *self = Self::begin()?,
+                // It keeps its place, for when the euid changes back.
+                _ => return Err(Failure::Untrusted),
+            }
+        }
         let outcome = if self.finding.mapping.is_ok() && self.was_overwritten() {
             Err(Failure::Damaged)
         } else {
-            let mapping = self.finding.mapping.as_ref().map_err(|failure| *failure)?;
-            answer(mapping.cache(), self.position)
+            answer(self.finding.cache()?, self.position)
         };
         match outcome {
             Ok(next) => self.position = next,
@@ -118,7 +125,7 @@ impl Cursor {
     pub(crate) fn rewind(&self) -> Status {
         self.close();
         let begun = Walk::begin().and_then(OwnedPage::new).and_then(|mut page| {
-            let failure = page.walk().finding.mapping.as_ref().err().copied();
+            let failure = page.walk().finding.cache().err();
             self.replace(Some(page));
             failure.map_or(Ok(()), Err)
         });

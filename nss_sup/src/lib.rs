@@ -34,6 +34,7 @@ mod status;
 #[cfg_attr(test, path = "model/sync.rs")]
 mod sync;
 mod sys;
+mod trust;
 mod versions;
 
 #[cfg(panic = "abort")]

@@ -1,14 +1,15 @@
-//! Opening the cache: whether to believe the file, and mapping it.
+//! Opening and mapping the cache and its file of hashes.
 
 use core::ffi::CStr;
 use core::mem::MaybeUninit;
 
-use sup_cache::file::{PASSWORDS_NAME, UID_MAP, check_trust};
+use sup_cache::file::PASSWORDS_NAME;
 use sup_cache::{Cache, Passwords};
 
 use crate::location;
 use crate::status::Failure;
-use crate::sys::{self, File, Metadata, Region};
+use crate::sys::{File, Metadata, Region};
+use crate::trust::{self, Scope, Verdict};
 
 /// One version of the cache, mapped and opened. It may be moved and dropped anywhere.
 pub(crate) struct Mapping {
@@ -32,17 +33,26 @@ impl Mapping {
     }
 
     #[inline(always)]
-    pub(crate) fn cache(&self) -> &Cache<'_> {
+    fn cache(&self) -> &Cache<'_> {
         // SAFETY: `new` filled it, and the borrow of `self` keeps the region mapped.
         unsafe { self.cache.assume_init_ref() }
     }
 }
 
-/// What was at the path when it was opened. It holds until `metadata` changes.
+/// What was at the path when it was opened. It holds until `metadata` changes, and only for the
+/// callers in `scope`.
 pub(crate) struct Finding {
     /// `None` if there was no file.
     pub(crate) metadata: Option<Metadata>,
+    pub(crate) scope: Scope,
     pub(crate) mapping: Result<Mapping, Failure>,
+}
+
+impl Finding {
+    #[inline(always)]
+    pub(crate) fn cache(&self) -> Result<&Cache<'_>, Failure> {
+        (self.mapping.as_ref().map(Mapping::cache)).map_err(|failure| *failure)
+    }
 }
 
 /// Opens `path`. An error here, such as a lack of descriptors, says nothing about the file.
@@ -51,19 +61,21 @@ pub(crate) fn open(path: &CStr) -> Result<Finding, Failure> {
         Err(Failure::NotFound) => {
             return Ok(Finding {
                 metadata: None,
+                scope: Scope::Anyone,
                 mapping: Err(Failure::NotFound),
             });
         }
         opened => opened?,
     };
     let metadata = file.metadata()?;
-    let mapping = match usable_len(&metadata) {
+    let verdict = trust::judge(&metadata)?;
+    let mapping = match usable_len(&metadata, &verdict) {
         Ok(len) => Mapping::new(file.map(len)?),
-        Err(passing @ Failure::System(_)) => return Err(passing),
         Err(failure) => Err(failure),
     };
     Ok(Finding {
         metadata: Some(metadata),
+        scope: verdict.scope,
         mapping,
     })
 }
@@ -73,7 +85,8 @@ pub(crate) fn open(path: &CStr) -> Result<Finding, Failure> {
 pub(crate) fn with_passwords<T>(visit: impl FnOnce(Option<Passwords<'_>>) -> T) -> T {
     let region = location::with_path(PASSWORDS_NAME, |path| {
         let file = File::open(path)?;
-        file.map(usable_len(&file.metadata()?)?)
+        let metadata = file.metadata()?;
+        file.map(usable_len(&metadata, &trust::judge(&metadata)?)?)
     });
     // SAFETY: the bytes stay mapped until `region` is dropped, after `visit`, and do not change,
     // for the same reasons as the cache's.
@@ -84,28 +97,12 @@ pub(crate) fn with_passwords<T>(visit: impl FnOnce(Option<Passwords<'_>>) -> T) 
     visit(bytes.and_then(|bytes| Passwords::open(bytes).ok()))
 }
 
-fn usable_len(metadata: &Metadata) -> Result<usize, Failure> {
-    let mut reading = Ok(());
-    let uid_map = || {
-        let mut line = [b' '; 40];
-        reading = read_uid_map(&mut line);
-        line
-    };
-    check_trust(metadata.mode, metadata.owner, sys::effective_uid, uid_map)
-        .map_err(|_| Failure::Untrusted)?;
-    reading?;
+fn usable_len(metadata: &Metadata, verdict: &Verdict) -> Result<usize, Failure> {
+    if !verdict.is_trusted {
+        return Err(Failure::Untrusted);
+    }
     match usize::try_from(metadata.size) {
         Ok(len @ 1..) if metadata.mode & libc::S_IFMT == libc::S_IFREG => Ok(len),
         _ => Err(Failure::Damaged),
-    }
-}
-
-/// Leaves `line` as it is where a sandbox hides /proc. Any other failure must not pass for that,
-/// since whoever starts a setuid program can make it run out of descriptors.
-fn read_uid_map(line: &mut [u8]) -> Result<(), Failure> {
-    match File::open(UID_MAP) {
-        Ok(file) => file.read(line),
-        Err(Failure::NotFound | Failure::System(libc::EACCES)) => Ok(()),
-        Err(failure) => Err(failure),
     }
 }

@@ -1,15 +1,17 @@
 //! The netgroup database. `innetgr` takes no lock, so all state lives in the caller's structure:
-//! a private copy of the netgroup's members, and a position in it.
+//! a private copy of the netgroup's members, after the scope of the cache that they came from, and
+//! a position among them.
 
 use core::ffi::{c_char, c_int, c_uint};
 use core::{mem, ptr, slice};
 
 use sup_cache::NetgroupMember;
 
-use crate::current::with_cache;
+use crate::current::with_finding;
 use crate::reply::{Buffer, Reply, key, reply};
 use crate::status::{Failure, Status};
 use crate::sys::Region;
+use crate::trust::Scope;
 
 /// The start of glibc's `struct __netgrent`. It is private, but the same from 2.28 to 2.41.
 #[repr(C)]
@@ -59,11 +61,12 @@ pub unsafe extern "C" fn _nss_sup_setnetgrent(
     // SAFETY: the caller passes a C string, and a structure that nobody else is using.
     let (name, walk) = unsafe { (key(name), &mut *walk) };
     (walk.data, walk.data_size, walk.position) = (ptr::null_mut(), 0, 0);
-    let opened = with_cache(|cache| {
-        let netgroup = cache.netgroups().by_hashed_name(name)?;
+    let opened = with_finding(|finding| {
+        let netgroup = finding.cache()?.netgroups().by_hashed_name(name)?;
         let members = netgroup.ok_or(Failure::NotFound)?.encoded_members();
         if !members.is_empty() {
-            (walk.data, walk.data_size) = Region::copy_of(members)?.into_raw();
+            let copy = Region::copy_of(&finding.scope.to_bytes(), members)?;
+            (walk.data, walk.data_size) = copy.into_raw();
         }
         Ok(())
     });
@@ -88,12 +91,18 @@ pub unsafe extern "C" fn _nss_sup_getnetgrent_r(
         return Status::Return;
     }
     // SAFETY: this is the copy that `_nss_sup_setnetgrent` made, and it lives until the walk ends.
-    let members = unsafe { slice::from_raw_parts(walk.data, walk.data_size) };
+    let copy = unsafe { slice::from_raw_parts(walk.data, walk.data_size) };
+    let Some((&scope, members)) = copy.split_first_chunk() else {
+        return Status::Return;
+    };
     let unread = members.get(walk.position..).unwrap_or_default();
     let Some(taken) = NetgroupMember::take(unread).transpose() else {
         return Status::Return;
     };
     let answer = |reply: Reply<Member>| {
+        if !Scope::from_bytes(scope).covers_caller() {
+            return Err(Failure::Untrusted);
+        }
         let (member, rest) = taken?;
         reply.fill(|buffer| pack(member, buffer))?;
         walk.position = members.len() - rest.len();

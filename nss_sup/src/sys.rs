@@ -167,13 +167,15 @@ impl Region {
         Ok(Self { start, len })
     }
 
-    /// Memory that starts as a copy of `bytes`, which are not empty.
-    pub(crate) fn copy_of(bytes: &[u8]) -> Result<Self, Failure> {
-        let region = Self::anonymous(bytes.len())?;
-        // SAFETY: the region is fresh, writable and as long as `bytes`.
+    /// Memory that starts as a copy of `head` and then `body`, which are not both empty.
+    pub(crate) fn copy_of(head: &[u8], body: &[u8]) -> Result<Self, Failure> {
+        let region = Self::anonymous(head.len() + body.len())?;
+        let start = region.start.as_ptr().cast::<u8>();
+        // SAFETY: the region is fresh, writable and as long as both together.
         unsafe {
-            ptr::copy_nonoverlapping(bytes.as_ptr(), region.start.as_ptr().cast(), bytes.len())
-        };
+            ptr::copy_nonoverlapping(head.as_ptr(), start, head.len());
+            ptr::copy_nonoverlapping(body.as_ptr(), start.add(head.len()), body.len());
+        }
         Ok(region)
     }
 

@@ -7,6 +7,7 @@
  *   again UID                 getpwnam_r with a name that lies in the buffer it is to fill
  *   direct LOOKUP             calls the entry point itself; a failure is "STATUS ERRNO"
  *   direct initgroups GID SIZE LIMIT NAME
+ *   direct setnetgrent NAME, direct netgrent (a triple), direct endnetgrent
  *   buffer LEN OFFSET         the buffer for later lookups, and how far it is from aligned
  *
  * Every lookup also checks that nothing around the buffer is written, that the entry points only
@@ -19,13 +20,15 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "../netgrent.h"
 #include "nss_sup.h"
 #include "probe.h"
 
 #define ENTRY_POINTS(X)                                                                 \
     X(getpwnam_r) X(getpwuid_r) X(setpwent) X(getpwent_r) X(endpwent)                   \
     X(getgrnam_r) X(getgrgid_r) X(setgrent) X(getgrent_r) X(endgrent)                   \
-    X(getspnam_r) X(setspent) X(getspent_r) X(endspent) X(initgroups_dyn)
+    X(getspnam_r) X(setspent) X(getspent_r) X(endspent) X(initgroups_dyn)           \
+    X(setnetgrent) X(getnetgrent_r) X(endnetgrent)
 
 #define DECLARE(name) __typeof__(_nss_sup_##name) *name;
 static struct { ENTRY_POINTS(DECLARE) } module;
@@ -60,8 +63,8 @@ static const char *errno_name(int code)
 
 static const char *status_name(enum nss_status status)
 {
-    static const char *const names[] = {"TRYAGAIN", "UNAVAIL", "NOTFOUND", "SUCCESS"};
-    REQUIRE(status >= NSS_STATUS_TRYAGAIN && status <= NSS_STATUS_SUCCESS);
+    static const char *const names[] = {"TRYAGAIN", "UNAVAIL", "NOTFOUND", "SUCCESS", "RETURN"};
+    REQUIRE(status >= NSS_STATUS_TRYAGAIN && status <= NSS_STATUS_RETURN);
     return names[status - NSS_STATUS_TRYAGAIN];
 }
 
@@ -146,6 +149,20 @@ static void ask_initgroups(const char *line, struct call *call)
     free(gids);
 }
 
+static struct __netgrent netgroup;
+
+static void ask_netgroup(struct call *call)
+{
+    errno = HOSTS_ERRNO;
+    enum nss_status status = module.getnetgrent_r(&netgroup, call->buffer, buffer_len, &errno);
+    if (status == NSS_STATUS_RETURN)
+        say(call->answer, "%s", status_name(status));
+    else if (module_found(call, status))
+        for (size_t i = 0; i < COUNT(netgroup.strings); i++)
+            say(call->answer, i ? ",%s" : "%s",
+                netgroup.strings[i] ? inside(call, netgroup.strings[i]) : "");
+}
+
 static void ask_again(uid_t uid, struct call *call)
 {
     struct passwd user, *found;
@@ -166,9 +183,8 @@ static void ask_again(uid_t uid, struct call *call)
             say_##type(call, &entry);                                                         \
     } while (0)
 
-#define TELL(function, ...)                                                                   \
-    (call->direct ? say(call->answer, "%s", status_name(module.function(__VA_ARGS__)))        \
-                  : function())
+#define TELL_MODULE(function, ...) say(call->answer, "%s", status_name(module.function(__VA_ARGS__)))
+#define TELL(function, ...) (call->direct ? TELL_MODULE(function, __VA_ARGS__) : function())
 
 static bool dispatch(const char *line, struct call *call)
 {
@@ -186,6 +202,9 @@ static bool dispatch(const char *line, struct call *call)
     else if (take_word(&line, "endpwent")) TELL(endpwent);
     else if (take_word(&line, "endgrent")) TELL(endgrent);
     else if (take_word(&line, "endspent")) TELL(endspent);
+    else if (take_word(&line, "setnetgrent")) TELL_MODULE(setnetgrent, line, &netgroup);
+    else if (take_word(&line, "netgrent")) ask_netgroup(call);
+    else if (take_word(&line, "endnetgrent")) TELL_MODULE(endnetgrent, &netgroup);
     else if (take_word(&line, "grouplist")) ask_grouplist(line, call->answer);
     else if (take_word(&line, "initgroups")) ask_initgroups(line, call);
     else if (take_word(&line, "again")) ask_again(take_number(&line), call);

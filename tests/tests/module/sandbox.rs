@@ -7,6 +7,11 @@ use sup_cache::file::LEASE_NANOS;
 use sup_tests::caches::{self, ALICE, BOB, STAFF, TEAM, outlast_lease, sample};
 use sup_tests::{Probe, Site};
 
+/// What a lookup costs besides when the tests, and so their caches, are not root's.
+fn for_own_cache() -> &'static str {
+    if geteuid().is_root() { "" } else { " geteuid" }
+}
+
 #[test]
 fn within_a_lease_there_is_no_system_call() {
     let site = Site::with_cache(sample());
@@ -15,7 +20,7 @@ fn within_a_lease_there_is_no_system_call() {
     probe.expect("direct pwnam alice", ALICE);
     probe.expect("direct initgroups 7 8 -1 bob", "7,3001");
     probe
-        .tell("allow")
+        .tell(format!("allow{}", for_own_cache()))
         .expect("direct pwuid 2002", BOB)
         .expect("direct pwnam carol", "NOTFOUND ENOENT")
         .expect("direct grnam team", TEAM)
@@ -42,7 +47,7 @@ fn renewing_a_lease_takes_only_a_stat() {
     let site = Site::with_cache(sample());
     let mut probe = Probe::new(&site);
     probe.expect("direct pwnam alice", ALICE);
-    probe.tell("allow newfstatat");
+    probe.tell(format!("allow newfstatat{}", for_own_cache()));
     outlast_lease();
     probe.expect("direct pwnam alice", ALICE);
 }
@@ -51,10 +56,10 @@ fn renewing_a_lease_takes_only_a_stat() {
 fn everything_else_takes_only_the_calls_of_files_and_those_for_mapping() {
     let site = Site::with_cache(sample());
     let mut probe = Probe::new(&site);
-    let for_own_cache = if geteuid().is_root() { "" } else { "geteuid" };
     probe
         .tell(format!(
-            "allow openat newfstatat close mmap munmap {for_own_cache}"
+            "allow openat newfstatat close mmap munmap{}",
+            for_own_cache()
         ))
         .expect("direct pwnam alice", ALICE)
         .expect("direct grent", STAFF);
