@@ -1,6 +1,8 @@
 //! The version of the cache that keyed lookups share, and the lease that keeps it fresh.
 
 use core::ffi::CStr;
+use core::mem::MaybeUninit;
+use core::ptr;
 
 use sup_cache::Cache;
 use sup_cache::file::{CACHE_NAME, LEASE_NANOS};
@@ -35,7 +37,7 @@ pub(crate) fn with_finding(
     answer: impl FnOnce(&Finding) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let now = sys::coarse_now();
-    let mut private = None;
+    let mut private = MaybeUninit::uninit();
     let current = VERSIONS.pin_current();
     let held = match current.filter(|pinned| pinned.value().scope.covers_caller()) {
         Some(pinned) if is_within_lease(pinned.stamp(), now) => Held::Shared(pinned),
@@ -43,16 +45,27 @@ pub(crate) fn with_finding(
     };
     answer(match &held {
         Held::Shared(pinned) => pinned.value(),
-        Held::Private(finding) => finding,
+        Held::Private(private) => private.0,
     })
 }
 
 /// What one lookup reads from.
 enum Held<'a> {
     Shared(Pinned<'static, Finding>),
-    /// Mapped for this call alone, for want of a slot or a pin. It lies in the caller's frame,
-    /// which keeps `Held` two words small.
-    Private(&'a Finding),
+    /// Mapped for this call alone, for want of a slot or a pin.
+    Private(Private<'a>),
+}
+
+/// Owns a finding that lies in the caller's frame, which keeps `Held` two words small.
+struct Private<'a>(&'a mut Finding);
+
+impl Drop for Private<'_> {
+    #[cold]
+    #[inline(never)]
+    fn drop(&mut self) {
+        // SAFETY: it lies in a `MaybeUninit`, so nothing else drops it or reads it afterwards.
+        unsafe { ptr::drop_in_place(self.0) };
+    }
 }
 
 /// Looks at the path again. `now` was read before that look, so a file that replaces the one seen
@@ -62,7 +75,7 @@ enum Held<'a> {
 fn renew<'a>(
     expired: Option<Pinned<'static, Finding>>,
     now: u64,
-    private: &'a mut Option<Finding>,
+    room: &'a mut MaybeUninit<Finding>,
 ) -> Result<Held<'a>, Failure> {
     let held = location::with_path(CACHE_NAME, |path| match expired {
         Some(pinned) if is_still_live(pinned.value(), path) => {
@@ -72,7 +85,7 @@ fn renew<'a>(
         // It may displace a newer one from a faster thread. That is harmless: its stamp is older.
         _ => Ok(match VERSIONS.replace(mapping::open(path)?, now) {
             Ok(pinned) => Held::Shared(pinned),
-            Err(finding) => Held::Private(private.insert(finding)),
+            Err(finding) => Held::Private(Private(room.write(finding))),
         }),
     });
     VERSIONS.release_unused();
