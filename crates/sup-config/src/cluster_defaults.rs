@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::effective::{Effective, Provenance};
 use crate::error::ConfigError;
-use crate::tree::{self, Node, Table, Tree};
+use crate::table::{Node, Table, merge};
+use crate::tree::{self, Tree};
 
 const SECTIONS: [&str; 2] = ["access", "node"];
 /// Stands for the file in the place of such a setting.
@@ -39,7 +40,7 @@ fn parse(defaults: &str) -> Result<Table, ConfigError> {
 
 pub fn lay_under(own: &Tree, defaults: &str) -> Result<Tree, ConfigError> {
     let mut table = parse(defaults)?;
-    tree::merge(&mut table, own.table.clone());
+    merge(&mut table, own.table.clone());
     Ok(Tree::new(&own.file, table))
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use toml::Value;
 
 use crate::error::Place;
-use crate::tree::{Entry, Node, Table};
+use crate::table::{Entry, Node, Table};
 
 /// Stands where a secret would be printed.
 pub const PLACEHOLDER: &str = "REPLACE-ME";

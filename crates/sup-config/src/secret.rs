@@ -6,6 +6,7 @@ use std::{env, fmt};
 use sup_io::text;
 
 use crate::error::ConfigError;
+use crate::revealed::Revealed;
 use crate::section::{Key, Section};
 
 #[derive(Clone)]
@@ -20,20 +21,6 @@ enum Store {
     Variable(String),
     /// In an nsscache.conf. A sup.toml cannot hold one.
     Inline(Revealed),
-}
-
-/// A secret's value. It has no `Display` or `Debug`, so that it cannot slip into a message.
-#[derive(Clone)]
-pub struct Revealed(String);
-
-impl Revealed {
-    pub fn new(value: String) -> Self {
-        Self(value)
-    }
-
-    pub fn expose(&self) -> &str {
-        &self.0
-    }
 }
 
 impl Secret {
@@ -70,7 +57,7 @@ impl Secret {
         let value = match &self.store {
             Store::File(path) => text::read_within(path, text::SETTINGS)
                 .map_err(|cause| unusable(&format!("which cannot be read: {cause}")))?,
-            Store::Inline(value) => value.0.clone(),
+            Store::Inline(value) => value.expose().into(),
             Store::Variable(name) => {
                 env::var(name).map_err(|_| unusable(&"which is not set, or is not UTF-8"))?
             }
@@ -78,7 +65,7 @@ impl Secret {
         // An LDAP server takes an empty password for an anonymous bind, and answers with less.
         match value.trim_end_matches(['\r', '\n']) {
             "" => Err(unusable(&"which is empty")),
-            value => Ok(Revealed(value.into())),
+            value => Ok(Revealed::new(value.into())),
         }
     }
 }

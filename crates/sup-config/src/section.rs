@@ -8,9 +8,10 @@ use toml::Value;
 
 use crate::effective::{EffectiveKey, Provenance};
 use crate::error::{ConfigError, Place};
-use crate::secret::Revealed;
+use crate::revealed::Revealed;
 use crate::setting::Setting;
-use crate::tree::{Entry, Node, Table, Tree};
+use crate::table::{Entry, Node, Table};
+use crate::tree::Tree;
 
 static EMPTY: Table = Table::new();
 

@@ -1,7 +1,6 @@
 //! The merged files, with the place of every key.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -12,25 +11,9 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use crate::effective::Effective;
 use crate::error::{ConfigError, Place};
-use crate::secret::Revealed;
+use crate::table::{Entry, Node, Table, merge};
 
 const DROP_IN_FOLDER: &str = "sup.d";
-
-pub type Table = BTreeMap<String, Entry>;
-
-#[derive(Clone)]
-pub struct Entry {
-    pub place: Place,
-    pub node: Node,
-}
-
-#[derive(Clone)]
-pub enum Node {
-    Value(toml::Value),
-    Table(Table),
-    /// One that another tool's file holds itself. It stands under the key `<stem>_file`.
-    Secret(Revealed),
-}
 
 pub struct Tree {
     /// The main file. Relative paths start in its folder, those of drop-ins too.
@@ -85,26 +68,6 @@ pub fn drop_ins(folder: &Path, ending: &str) -> Result<Vec<PathBuf>, ConfigError
     }
     files.sort();
     Ok(files)
-}
-
-pub fn merge(base: &mut Table, overlay: Table) {
-    for (key, entry) in overlay {
-        forget_translated_secret(base, &key);
-        match (base.get_mut(&key).map(|old| &mut old.node), entry.node) {
-            (Some(Node::Table(old)), Node::Table(new)) => merge(old, new),
-            (_, node) => _ = base.insert(key, Entry { node, ..entry }),
-        }
-    }
-}
-
-/// An nsscache.conf has no way to unset its secret, so a drop-in's takes its place.
-fn forget_translated_secret(base: &mut Table, key: &str) {
-    let rival = match key.rsplit_once('_') {
-        Some((stem, "file")) => format!("{stem}_env"),
-        Some((stem, "env")) => format!("{stem}_file"),
-        _ => return,
-    };
-    base.retain(|key, entry| *key != rival || entry.place.option.is_none());
 }
 
 pub fn parse(path: &Path, text: &str) -> Result<Table, ConfigError> {

@@ -7,6 +7,8 @@ use sup_io::size::ByteSize;
 use sup_io::text::Printable;
 use sup_model::encoding::DecodeError;
 use sup_net::NetError;
+use sup_net::http::HttpError;
+use sup_net::s3::S3Error;
 use sup_store::{Key, StoreError};
 
 use crate::keys::PublicKey;
@@ -67,6 +69,10 @@ reset = .0.how_to_reset(Key::SerialFloor)
     NoFloor(StoreError),
     #[error(transparent)]
     Net(#[from] NetError),
+    #[error(transparent)]
+    Http(#[from] HttpError),
+    #[error(transparent)]
+    S3(S3Error),
     #[error("the cryptographic library failed to make a key")]
     KeyGeneration,
     #[error(
@@ -84,10 +90,22 @@ impl From<DecodeError> for Flaw {
     }
 }
 
+/// A status such as 404 means the same from a bucket as from a web server.
+impl From<S3Error> for SnapshotError {
+    fn from(error: S3Error) -> Self {
+        match error {
+            S3Error::Http(error) => Self::Http(error),
+            other => Self::S3(other),
+        }
+    }
+}
+
 impl Classified for SnapshotError {
     fn class(&self) -> Class {
         match self {
             Self::Net(error) => error.class(),
+            Self::Http(error) => error.class(),
+            Self::S3(error) => error.class(),
             _ => Class::Fatal,
         }
     }

@@ -15,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use sup_config::{ConfigError, Section};
 use sup_io::atomic_file::{Draft, if_there, make_dir};
 use sup_io::size::ByteSize;
-use sup_net::NetError;
 use sup_net::http::{ClientSettings, Reply, Request};
 use sup_net::s3::Service;
 
@@ -98,9 +97,7 @@ impl Transport {
             &[],
         );
         let reply = match reply {
-            Err(SnapshotError::Net(NetError::Http(error)))
-                if error.status() == Some(StatusCode::NOT_FOUND) =>
-            {
+            Err(SnapshotError::Http(error)) if error.status() == Some(StatusCode::NOT_FOUND) => {
                 return Ok(Download::Missing);
             }
             Ok(reply) if reply.status == StatusCode::NOT_MODIFIED => {
@@ -142,7 +139,7 @@ impl Transport {
             bytes,
         );
         match reply {
-            Err(SnapshotError::Net(NetError::Http(error)))
+            Err(SnapshotError::Http(error))
                 if matches!(
                     error.status(),
                     Some(StatusCode::PRECONDITION_FAILED | StatusCode::CONFLICT)
@@ -167,13 +164,7 @@ impl Transport {
                 (Place::Web(url), _) => (url.clone(), None),
                 (Place::Bucket(bucket, name), Some(service)) => {
                     let signer = service.signer(bucket)?;
-                    (
-                        signer
-                            .url(method.clone(), name)
-                            .await
-                            .map_err(NetError::from)?,
-                        Some(signer),
-                    )
+                    (signer.url(method.clone(), name).await?, Some(signer))
                 }
                 _ => return Err(SnapshotError::Missing(place.to_string())),
             };
@@ -186,7 +177,7 @@ impl Transport {
                 .await
                 .map_err(|error| match signer {
                     Some(signer) => signer.explain(place, error.in_section(self.section)).into(),
-                    None => NetError::from(error.in_section(self.section)).into(),
+                    None => error.in_section(self.section).into(),
                 })
         })
     }

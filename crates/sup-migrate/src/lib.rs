@@ -25,8 +25,7 @@ use std::path::Path;
 use sup_config::ConfigError;
 use sup_io::text;
 
-pub use nsscache::Bookkeeping;
-pub use translation::{Remark, Translation, Weight};
+pub use translation::{Bookkeeping, Remark, Translation, Weight};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {

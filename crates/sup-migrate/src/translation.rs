@@ -1,12 +1,12 @@
 //! What a foreign file comes to: SUP's settings, and remarks on the rest.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use sup_config::{ConfigError, Entry, Node, Place, Revealed, Table};
 use sup_io::text::Printable;
 use toml::Value;
 
-use crate::nsscache::Bookkeeping;
 use crate::option::Opt;
 
 #[derive(Default)]
@@ -169,4 +169,10 @@ fn insert(table: &mut Table, key: &str, node: Node, place: &Place) {
     if let Node::Table(inner) = &mut outer.node {
         insert(inner, rest, node, place);
     }
+}
+
+/// What only the `nsscache` command needs.
+pub struct Bookkeeping {
+    pub maps: Vec<String>,
+    pub timestamp_dir: Option<PathBuf>,
 }

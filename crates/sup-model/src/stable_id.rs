@@ -22,10 +22,10 @@ pub fn is_random_hex(text: &str) -> bool {
     const UUID_DIGITS: usize = 32;
     const FEWEST_DIFFERENT_DIGITS: u32 = 8;
     let mut digits = text.bytes().filter(|&byte| byte != b'-');
-    let tally = digits.try_fold((0_u16, 0), |(seen, count), digit| {
+    let counted = digits.try_fold((0_u16, 0), |(seen, count), digit| {
         Some((seen | 1 << char::from(digit).to_digit(16)?, count + 1))
     });
-    tally.is_some_and(|(seen, count)| {
+    counted.is_some_and(|(seen, count)| {
         seen.count_ones() >= FEWEST_DIFFERENT_DIGITS && count >= UUID_DIGITS
     })
 }

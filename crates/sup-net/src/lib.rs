@@ -15,4 +15,4 @@ pub mod s3;
 pub mod time_limits;
 pub mod tls;
 
-pub use error::{NetError, S3Error};
+pub use error::NetError;

@@ -7,9 +7,10 @@ use sup_model::checked::{Day, fold_case};
 use sup_model::directory::{Directory, RefusedNames, Standing, User};
 use sup_model::findings::{Finding, Problem};
 
+/// Why access that somebody has lost is not taken back yet.
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Excuse {
+pub enum Deferral {
     /// The source was not asked, and the cache alone does not rule a refusal out.
     Unknown,
     OwnRecord,
@@ -47,21 +48,21 @@ impl<'a> Refusals<'a> {
         self.everywhere.groups.contains(&*name) || self.here.groups.contains(&*name)
     }
 
-    pub fn excuse(&self, uid: u32, name: &str, lost_groups: &[String]) -> Option<Excuse> {
+    pub fn deferral(&self, uid: u32, name: &str, lost_groups: &[String]) -> Option<Deferral> {
         let Some(user) = self.users.get(&uid) else {
             // Without a ledger, a refused record leaves nothing but its finding.
             let is_refused = self.everywhere.users.contains(&*fold_case(name));
-            return is_refused.then_some(Excuse::OwnRecord);
+            return is_refused.then_some(Deferral::OwnRecord);
         };
         let clashes = self.here.users.contains(&*fold_case(user.name.as_str()));
         if user.standing == Standing::Refused || clashes {
-            return Some(Excuse::OwnRecord);
+            return Some(Deferral::OwnRecord);
         }
         if user.is_parked_on(self.today) {
             return None;
         }
         let mut lost = lost_groups.iter().map(String::as_str);
         let refused = lost.find(|group| self.has_group(group));
-        (refused.or(self.refused_grantor)).map(|group| Excuse::Group(group.into()))
+        (refused.or(self.refused_grantor)).map(|group| Deferral::Group(group.into()))
     }
 }

@@ -14,7 +14,7 @@ use sup_model::origin::Origin;
 use sup_model::records::RawRecords;
 use sup_policy::accounts::SourceDefaults;
 
-use crate::maps::{Gathering, MapText};
+use crate::maps::{MapReader, MapText};
 
 pub const KIND: SourceKind = SourceKind {
     name: "files",
@@ -55,7 +55,7 @@ struct Files {
 
 impl Source for Files {
     fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
-        let mut maps = Gathering::new(self.password_hashes, self.quota);
+        let mut maps = MapReader::new(self.password_hashes, self.quota);
         for map in Map::ALL {
             match self.read(map, &mut maps.records.findings)? {
                 Some(text) => maps.add(map, &text)?,

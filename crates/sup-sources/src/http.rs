@@ -6,7 +6,7 @@ use futures_util::future::try_join_all;
 use sup_config::{ConfigError, Section};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::bounded::Bound;
-use sup_io::failure::{Class, Classified, Failure};
+use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
 use sup_io::text;
@@ -15,7 +15,7 @@ use sup_model::records::RawRecords;
 use sup_net::http::{ClientSettings, HttpUrl, Request};
 use sup_policy::accounts::SourceDefaults;
 
-use crate::maps::{Gathering, MapText};
+use crate::maps::{MapError, MapReader, MapText};
 
 pub const KIND: SourceKind = SourceKind {
     name: "http",
@@ -37,14 +37,6 @@ pub const KIND: SourceKind = SourceKind {
 
 /// For a whole map, which is larger than a page of an API.
 pub(super) const MAP_SIZE: ByteSize = ByteSize::mebibytes(256);
-
-/// A reply that arrived whole, but is not the map.
-#[derive(Debug, thiserror::Error)]
-#[error("{place} cannot be read: {why}")]
-pub struct MapError {
-    pub(super) place: String,
-    pub(super) why: String,
-}
 
 struct Http {
     urls: Vec<(Map, HttpUrl)>,
@@ -95,7 +87,7 @@ impl Source for Http {
         });
         let bodies = self.client.limits.run(try_join_all(downloads))?;
 
-        let mut maps = Gathering::new(self.password_hashes, self.quota);
+        let mut maps = MapReader::new(self.password_hashes, self.quota);
         for ((map, url), body) in self.urls.iter().zip(bodies) {
             let place = url.to_string();
             let source = match as_text(body, self.client.max_reply_size) {
@@ -143,10 +135,4 @@ fn unpack(packed: impl Read, limit: ByteSize) -> Result<Vec<u8>, String> {
         ErrorKind::FileTooLarge => format!("it unpacks to more than {limit}. {}", bound.remedy),
         _ => format!("its compression is cut short or damaged ({cause}). Publish it again"),
     })
-}
-
-impl Classified for MapError {
-    fn class(&self) -> Class {
-        Class::Retry
-    }
 }

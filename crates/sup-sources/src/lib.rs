@@ -14,5 +14,4 @@ pub mod http;
 pub mod ldap;
 pub mod maps;
 pub mod s3;
-
 pub mod waldur;

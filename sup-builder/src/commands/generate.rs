@@ -3,11 +3,10 @@
 
 use std::io::{self, Write};
 
-use clap::{Command, CommandFactory, ValueEnum};
+use clap::{Command, ValueEnum};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::Cli;
 use crate::context::print;
 use crate::error::Error;
 
@@ -33,8 +32,8 @@ enum What {
     Fish,
 }
 
-pub fn run(arguments: &Arguments) -> Result<(), Error> {
-    let cli = without_hidden_commands(&Cli::command());
+pub fn run(arguments: &Arguments, cli: &clap::Command) -> Result<(), Error> {
+    let cli = without_hidden_commands(cli);
     print(|out| match arguments.what {
         What::Man => write_page(cli, out),
         What::Bash => write_completions(cli, Shell::Bash, out),

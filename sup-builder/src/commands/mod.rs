@@ -26,7 +26,7 @@ mod verify;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing::error;
 
 use crate::config::DEFAULT_FILE;
@@ -129,7 +129,7 @@ pub fn main() -> ExitCode {
         Command::Keygen(arguments) => keygen::run(arguments),
         Command::Migrate(arguments) => migrate::run(arguments),
         Command::Kyverno(arguments) => kyverno::run(arguments, &context),
-        Command::Generate(arguments) => generate::run(arguments),
+        Command::Generate(arguments) => generate::run(arguments, &Cli::command()),
     };
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;

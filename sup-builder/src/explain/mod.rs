@@ -2,15 +2,16 @@
 //! would make of the source now. Whichever of the three cannot be read is said to be so, and the
 //! others are still shown.
 
+mod explanation;
 mod source;
 mod stored;
+mod subject;
 
 use std::collections::BTreeSet;
-use std::fmt::{Display, Write};
+use std::fmt::Write;
 
 use sup_engine::{Fetched, Live};
 use sup_io::text::Printable;
-use sup_model::checked::fold_case;
 use sup_model::findings::IdField;
 use sup_model::generation::View;
 use sup_policy::ledger::Book;
@@ -21,49 +22,13 @@ use sup_store::Ledger;
 use crate::config::Config;
 use crate::context::Context;
 use crate::error::Error;
+use explanation::Explanation;
 use source::Fresh;
-
-/// The lines about one user or group.
-#[derive(Default)]
-struct Sheet(Vec<(&'static str, String)>);
-
-impl Sheet {
-    fn say(&mut self, label: &'static str, text: impl Display) {
-        self.0.push((label, text.to_string()));
-    }
-}
-
-/// A user or a group, with the names that it goes by here and in the source.
-struct Subject {
-    field: IdField,
-    name: String,
-    aliases: BTreeSet<String>,
-}
-
-impl Subject {
-    fn new(field: IdField, name: &str, books: [&Book; 2]) -> Self {
-        let holders = books
-            .into_iter()
-            .flat_map(|book| book.register(field).iter());
-        let holders = holders.filter(|it| it.state.holds_name() && it.is_called(name));
-        let names = holders
-            .flat_map(|it| [&it.name, it.name_in_source()])
-            .chain([name]);
-        Self {
-            field,
-            name: name.into(),
-            aliases: names.map(|it| fold_case(it).into()).collect(),
-        }
-    }
-
-    fn is_called(&self, name: &str) -> bool {
-        self.aliases.contains(&*fold_case(name))
-    }
-}
+use subject::Subject;
 
 pub fn explain(wanted: &str, config: &Config, context: &Context) -> Result<String, Error> {
     let store = &context.store;
-    let mut trouble = Sheet::default();
+    let mut trouble = Explanation::default();
     let local = sup_engine::local_accounts()?;
     let live = store
         .served()
@@ -129,29 +94,29 @@ pub fn explain(wanted: &str, config: &Config, context: &Context) -> Result<Strin
         .as_ref()
         .map(|view| Live::of_cache(view, &plan, store, None).previewing(fetched));
 
-    let mut sheets = Vec::new();
+    let mut explanations = Vec::new();
     for field in [IdField::Uid, IdField::Gid] {
         for name in names_for(wanted, field, [&book, &next_book], &local) {
-            let (subject, mut sheet) = (
+            let (subject, mut explanation) = (
                 Subject::new(field, &name, [&book, &next_book]),
-                Sheet::default(),
+                Explanation::default(),
             );
-            stored::local_account(&subject, &local, &mut sheet);
+            stored::local_account(&subject, &local, &mut explanation);
             let is_cached = cache
                 .as_ref()
-                .map(|cache| stored::cache(&subject, cache, &mut sheet));
-            stored::ledger(&subject, &book, &mut sheet);
+                .map(|cache| stored::cache(&subject, cache, &mut explanation));
+            stored::ledger(&subject, &book, &mut explanation);
             let is_in_source = fresh
                 .as_ref()
-                .map(|it| it.explain(&subject, cache.as_ref(), &mut sheet));
-            if sheet.0.is_empty() {
+                .map(|it| it.explain(&subject, cache.as_ref(), &mut explanation));
+            if explanation.0.is_empty() {
                 continue;
             }
             if is_cached == Some(false) {
-                sheet.0.insert(0, ("cache", "not there".into()));
+                explanation.0.insert(0, ("cache", "not there".into()));
             }
             if is_in_source == Some(false) {
-                sheet.say("source", NO_RECORD);
+                explanation.say("source", NO_RECORD);
             }
             let in_target = match field {
                 IdField::Uid => sup_engine::Subject::User(&name),
@@ -159,25 +124,29 @@ pub fn explain(wanted: &str, config: &Config, context: &Context) -> Result<Strin
             };
             for target in config.settings.targets.iter() {
                 let lines = dry_run.iter().flat_map(|it| target.explain(in_target, *it));
-                sheet.0.extend(lines.map(|line| (target.name(), line)));
+                explanation
+                    .0
+                    .extend(lines.map(|line| (target.name(), line)));
             }
-            sheets.push((
+            explanations.push((
                 format!("{} {}", field.holder_noun(), Printable(&name)),
-                sheet,
+                explanation,
             ));
         }
     }
-    if sheets.is_empty() {
-        let mut sheet = Sheet::default();
-        sheet.say(
+    if explanations.is_empty() {
+        let mut explanation = Explanation::default();
+        explanation.say(
             "cache",
             "no user or group has that name or id, here or in the ledger",
         );
-        fresh.iter().for_each(|_| sheet.say("source", NO_RECORD));
-        sheets.push((Printable(wanted).to_string(), sheet));
+        fresh
+            .iter()
+            .for_each(|_| explanation.say("source", NO_RECORD));
+        explanations.push((Printable(wanted).to_string(), explanation));
     }
-    sheets.extend((!trouble.0.is_empty()).then(|| ("not checked".into(), trouble)));
-    Ok(render(&sheets))
+    explanations.extend((!trouble.0.is_empty()).then(|| ("not checked".into(), trouble)));
+    Ok(render(&explanations))
 }
 
 const NO_RECORD: &str =
@@ -204,11 +173,11 @@ fn names_for(
         .collect()
 }
 
-fn render(sheets: &[(String, Sheet)]) -> String {
+fn render(explanations: &[(String, Explanation)]) -> String {
     let mut text = String::new();
-    for (heading, sheet) in sheets {
+    for (heading, explanation) in explanations {
         let _ = writeln!(text, "{heading}");
-        for (label, line) in &sheet.0 {
+        for (label, line) in &explanation.0 {
             let _ = writeln!(text, "  {:8}{line}", format!("{label}:"));
         }
     }

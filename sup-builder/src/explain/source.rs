@@ -8,8 +8,9 @@ use sup_model::origin::Origin;
 use sup_policy::access::Access;
 use sup_policy::admit::Admitted;
 
+use super::explanation::Explanation;
 use super::stored::{describe_group, describe_user};
-use super::{Sheet, Subject};
+use super::subject::Subject;
 
 pub struct Fresh<'a> {
     pub admitted: &'a Admitted,
@@ -20,20 +21,25 @@ pub struct Fresh<'a> {
 
 impl Fresh<'_> {
     /// Says whether that accounts for it, or else the source has no record.
-    pub fn explain(&self, subject: &Subject, live: Option<&Cache<'_>>, sheet: &mut Sheet) -> bool {
+    pub fn explain(
+        &self,
+        subject: &Subject,
+        live: Option<&Cache<'_>>,
+        explanation: &mut Explanation,
+    ) -> bool {
         let has_record = match subject.field {
-            IdField::Uid => self.user(subject, sheet),
-            IdField::Gid => self.group(subject, sheet),
+            IdField::Uid => self.user(subject, explanation),
+            IdField::Gid => self.group(subject, explanation),
         };
         let is_about_it = |it: &&Finding| {
             it.kind.noun() == subject.field.holder_noun() && subject.is_called(&it.name)
         };
         let findings = Vec::from_iter(self.findings.iter().filter(is_about_it));
         for finding in &findings {
-            sheet.say("rule", finding);
-            sheet.say("remedy", finding.problem.remedy());
+            explanation.say("rule", finding);
+            explanation.say("remedy", finding.problem.remedy());
         }
-        self.pending(subject, live, sheet);
+        self.pending(subject, live, explanation);
         has_record || findings.iter().any(|it| it.origin.is_some())
     }
 
@@ -41,7 +47,7 @@ impl Fresh<'_> {
         &self.admitted.directory
     }
 
-    fn user(&self, subject: &Subject, sheet: &mut Sheet) -> bool {
+    fn user(&self, subject: &Subject, explanation: &mut Explanation) -> bool {
         let mut users = self
             .directory()
             .users
@@ -54,24 +60,24 @@ impl Fresh<'_> {
             return false;
         };
         if user.standing == Standing::Left {
-            say_parking(user, sheet);
+            say_parking(user, explanation);
             return true;
         }
-        say_origin(origin.as_ref(), sheet);
+        say_origin(origin.as_ref(), explanation);
         let is_primary = |group: &Group| group.identity.gid() == Some(user.gid);
         let has_grant = self.say_routes(
             |group| is_primary(group) || group.members.binary_search(&place).is_ok(),
             is_primary,
-            sheet,
+            explanation,
         );
         if self.access.admits_everyone() {
-            sheet.say("access", "login, as [access] login is not set");
+            explanation.say("access", "login, as [access] login is not set");
         } else if !has_grant {
-            sheet.say(
+            explanation.say(
                 "access",
                 "none, since they are in no group that [access] names",
             );
-            sheet.say(
+            explanation.say(
                 "remedy",
                 format_args!(
                     "Add them to one of: {}.",
@@ -79,11 +85,11 @@ impl Fresh<'_> {
                 ),
             );
         }
-        say_parking(user, sheet);
+        say_parking(user, explanation);
         true
     }
 
-    fn group(&self, subject: &Subject, sheet: &mut Sheet) -> bool {
+    fn group(&self, subject: &Subject, explanation: &mut Explanation) -> bool {
         let mut groups = self
             .directory()
             .groups
@@ -97,11 +103,11 @@ impl Fresh<'_> {
                 .iter()
                 .any(|it| subject.is_called(it.name));
             if is_personal {
-                sheet.say("source", "made by [accounts] personal_groups");
+                explanation.say("source", "made by [accounts] personal_groups");
             }
             return is_personal;
         };
-        say_origin(origin.as_ref(), sheet);
+        say_origin(origin.as_ref(), explanation);
         let nested = Vec::from_iter(
             group
                 .subgroups
@@ -113,7 +119,7 @@ impl Fresh<'_> {
         } else {
             format!(", and the groups {}", nested.join(", "))
         };
-        sheet.say(
+        explanation.say(
             "source",
             format_args!(
                 "it lists {}{nested}",
@@ -121,17 +127,17 @@ impl Fresh<'_> {
             ),
         );
         if group.identity.gid().is_none() {
-            sheet.say(
+            explanation.say(
                 "rule",
                 "it has no gid, so it serves only for nesting and [access]",
             );
-            sheet.say(
+            explanation.say(
                 "remedy",
                 "To publish it, give it a gid and a valid name, or set [accounts] id_pool.",
             );
         }
-        if !self.say_routes(|it| std::ptr::eq(it, group), |_| false, sheet) {
-            sheet.say("access", "it grants nothing");
+        if !self.say_routes(|it| std::ptr::eq(it, group), |_| false, explanation) {
+            explanation.say("access", "it grants nothing");
         }
         true
     }
@@ -145,7 +151,7 @@ impl Fresh<'_> {
         &self,
         is_goal: impl Fn(&Group) -> bool,
         is_primary: impl Fn(&Group) -> bool,
-        sheet: &mut Sheet,
+        explanation: &mut Explanation,
     ) -> bool {
         let groups = &self.directory().groups;
         let is_published = |name| {
@@ -167,7 +173,7 @@ impl Fresh<'_> {
             } else {
                 ""
             };
-            sheet.say(
+            explanation.say(
                 "access",
                 format_args!("{level} through {}{note}", names.join(" > ")),
             );
@@ -176,7 +182,7 @@ impl Fresh<'_> {
     }
 
     /// Where the cache is behind the source.
-    fn pending(&self, subject: &Subject, live: Option<&Cache<'_>>, sheet: &mut Sheet) {
+    fn pending(&self, subject: &Subject, live: Option<&Cache<'_>>, explanation: &mut Explanation) {
         let Contents { users, groups, .. } = &self.contents;
         let next = match subject.field {
             IdField::Uid => (users.iter().find(|it| subject.is_called(it.name)))
@@ -184,14 +190,14 @@ impl Fresh<'_> {
             IdField::Gid => (groups.iter().find(|it| subject.is_called(it.name)))
                 .map(|it| describe_group(it.gid, it.members.len())),
         };
-        let mut current = Sheet::default();
+        let mut current = Explanation::default();
         live.iter()
             .for_each(|cache| _ = super::stored::cache(subject, cache, &mut current));
         if current.0.first().map(|(_, line)| line) != next.as_ref() {
             let next = next.map_or("takes this name out".into(), |line| {
                 format!("publishes {line}")
             });
-            sheet.say(
+            explanation.say(
                 "next",
                 format_args!("a sync {next}. If none does, see `sup-builder status`"),
             );
@@ -199,13 +205,13 @@ impl Fresh<'_> {
     }
 }
 
-fn say_origin(origin: Option<&Origin>, sheet: &mut Sheet) {
+fn say_origin(origin: Option<&Origin>, explanation: &mut Explanation) {
     origin
         .into_iter()
-        .for_each(|origin| sheet.say("source", origin));
+        .for_each(|origin| explanation.say("source", origin));
 }
 
-fn say_parking(user: &User, sheet: &mut Sheet) {
+fn say_parking(user: &User, explanation: &mut Explanation) {
     let (why, remedy) = match (
         user.standing,
         user.expiry.filter(|&day| day <= sup_engine::today()),
@@ -228,8 +234,8 @@ fn say_parking(user: &User, sheet: &mut Sheet) {
             Some("Put them back in the source, and they get the same account."),
         ),
     };
-    sheet.say("rule", format_args!("parked, since {why}"));
+    explanation.say("rule", format_args!("parked, since {why}"));
     remedy
         .into_iter()
-        .for_each(|remedy| sheet.say("remedy", remedy));
+        .for_each(|remedy| explanation.say("remedy", remedy));
 }

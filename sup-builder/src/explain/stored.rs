@@ -8,16 +8,17 @@ use sup_policy::ledger::{Book, Holder, State};
 use sup_policy::local_accounts::LocalAccounts;
 use sup_policy::plan::grant_name;
 
-use super::{Sheet, Subject};
+use super::explanation::Explanation;
+use super::subject::Subject;
 
-pub fn local_account(subject: &Subject, local: &LocalAccounts, sheet: &mut Sheet) {
+pub fn local_account(subject: &Subject, local: &LocalAccounts, explanation: &mut Explanation) {
     if let Some(id) = local.id_of(subject.field, &subject.name) {
         let file = if subject.field == IdField::Uid {
             "/etc/passwd"
         } else {
             "/etc/group"
         };
-        sheet.say(
+        explanation.say(
             "local",
             format_args!(
                 "in {file} with {} {id}, which wins over the source",
@@ -28,7 +29,7 @@ pub fn local_account(subject: &Subject, local: &LocalAccounts, sheet: &mut Sheet
 }
 
 /// Says whether the cache has it.
-pub fn cache(subject: &Subject, cache: &Cache<'_>, sheet: &mut Sheet) -> bool {
+pub fn cache(subject: &Subject, cache: &Cache<'_>, explanation: &mut Explanation) -> bool {
     let (name, line) = match subject.field {
         IdField::Uid => {
             let mut users = cache.users().iter().flatten();
@@ -53,9 +54,9 @@ pub fn cache(subject: &Subject, cache: &Cache<'_>, sheet: &mut Sheet) -> bool {
             )
         }
     };
-    sheet.say("cache", line);
+    explanation.say("cache", line);
     if name != subject.name.as_bytes() {
-        sheet.say("cache", format_args!("it resolves only as {}", lossy(name)));
+        explanation.say("cache", format_args!("it resolves only as {}", lossy(name)));
     }
     true
 }
@@ -77,7 +78,7 @@ pub fn describe_group(gid: u32, members: usize) -> String {
     format!("gid {gid}, {}", counted(members, "member"))
 }
 
-pub fn ledger(subject: &Subject, book: &Book, sheet: &mut Sheet) {
+pub fn ledger(subject: &Subject, book: &Book, explanation: &mut Explanation) {
     let field = subject.field;
     let mut holders = Vec::from_iter(
         book.register(field)
@@ -86,10 +87,10 @@ pub fn ledger(subject: &Subject, book: &Book, sheet: &mut Sheet) {
     );
     holders.sort_by_key(|it| (it.state, -it.since));
     for holder in holders {
-        sheet.say("ledger", describe_holder(field, holder));
+        explanation.say("ledger", describe_holder(field, holder));
         for &former in &holder.former_ids {
             let command = field.chown_command(former, holder.id);
-            sheet.say(
+            explanation.say(
                 "ledger",
                 format_args!(
                     "{field} {former} is still reserved for them. To move their files: {command}"

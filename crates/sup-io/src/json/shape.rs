@@ -9,7 +9,7 @@ const BYTES_PER_OBJECT: usize = 64;
 const BYTES_PER_VALUE: usize = 8;
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
-pub enum Overgrowth {
+pub enum LimitExceeded {
     #[error("JSON that is nested more than {DEEPEST} levels deep. Check the URL, and any proxy")]
     Depth,
     #[error("more than {0} {1}. If that is to be expected, raise [source] max_reply_size")]
@@ -17,7 +17,7 @@ pub enum Overgrowth {
 }
 
 /// Bad syntax is left to the parser, which stops at it.
-pub fn check(json: &[u8], size_limit: ByteSize) -> Result<(), Overgrowth> {
+pub fn check(json: &[u8], size_limit: ByteSize) -> Result<(), LimitExceeded> {
     let most_objects = size_limit.bytes() / BYTES_PER_OBJECT;
     let most_values = size_limit.bytes() / BYTES_PER_VALUE;
     let (mut depth, mut objects, mut values) = (0_usize, 0, 0);
@@ -34,11 +34,11 @@ pub fn check(json: &[u8], size_limit: ByteSize) -> Result<(), Overgrowth> {
             _ => continue,
         }
         if depth > DEEPEST {
-            return Err(Overgrowth::Depth);
+            return Err(LimitExceeded::Depth);
         } else if objects > most_objects {
-            return Err(Overgrowth::Count(most_objects, "JSON objects"));
+            return Err(LimitExceeded::Count(most_objects, "JSON objects"));
         } else if values > most_values {
-            return Err(Overgrowth::Count(most_values, "JSON values"));
+            return Err(LimitExceeded::Count(most_values, "JSON values"));
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! The `nsscache` values of SUNK's `slurm` checks: an nsscache.conf in YAML, over the checks's defaults.
+//! The `nsscache` values of SUNK's `slurm` chart: an nsscache.conf in YAML, over the chart's defaults.
 
 mod yaml;
 
@@ -61,7 +61,7 @@ pub fn translate(file: &Arc<Path>, text: &str) -> Result<Translation, ConfigErro
             .for_each(|options| choose_groups(options, groups));
     }
 
-    let mut out = nsscache::translate_sections(file, &sections, Author::Checks)?;
+    let mut out = nsscache::translate_sections(file, &sections, Author::Chart)?;
     if let Some(groups) = &groups {
         out.set("access.login", groups.list(), groups);
     }
@@ -98,7 +98,7 @@ fn translate_provisioning(
     Ok(())
 }
 
-/// At the top, or under the name that an umbrella checks has for this one.
+/// At the top, or under the name that an umbrella chart has for this one.
 fn find_values(node: &Node, levels: usize) -> Option<(&Place, &Mapping)> {
     let Node::Mapping(mapping) = node else {
         return None;

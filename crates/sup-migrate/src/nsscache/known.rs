@@ -6,8 +6,6 @@ use super::maps::Maps;
 use crate::ini::Sections;
 use crate::translation::{Translation, Weight};
 
-pub const SECRETS: [&str; 2] = ["ldap_bind_password", "scim_auth_token"];
-
 #[rustfmt::skip]
 const BY_PREFIX: [(&str, &[&str]); 5] = [
     ("files", &["dir", "cache_filename_suffix", "local_automount_master"]),

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use sup_config::{ConfigError, Place};
 
-use super::{DEFAULT_SECTION, values};
+use super::values;
 use crate::ini::Sections;
 use crate::option::{Opt, Options, is_on};
 use crate::translation::{Translation, Weight};
+
+pub const DEFAULT_SECTION: &str = "DEFAULT";
 
 /// The maps that SUP makes from its one read of the users.
 const USER_MAPS: [&str; 3] = ["passwd", "shadow", "sshkey"];
@@ -149,7 +151,7 @@ impl Maps {
         }
     }
 
-    /// Sets `key` to the most host of the maps' times.
+    /// Sets `key` to the longest of the maps' times.
     pub fn translate_time(
         &self,
         option: &str,

@@ -8,30 +8,17 @@ mod maps;
 mod scim;
 mod values;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use sup_config::ConfigError;
 
 use crate::ini::{self, Dialect, Sections};
-use crate::translation::{Translation, Weight};
+use crate::translation::{Bookkeeping, Translation, Weight};
 use maps::Maps;
 
-pub const DEFAULT_SECTION: &str = "DEFAULT";
-
-/// What only the `nsscache` command needs.
-pub struct Bookkeeping {
-    pub maps: Vec<String>,
-    pub timestamp_dir: Option<PathBuf>,
-}
-
-/// Who filled in the file.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Author {
-    Site,
-    /// SUNK's checks, which supplies the SCIM paths that the site leaves out.
-    Checks,
-}
+pub use maps::DEFAULT_SECTION;
+pub use scim::Author;
 
 pub fn translate(file: &Arc<Path>, text: &str) -> Result<Translation, ConfigError> {
     let sections = ini::parse(file, text, Dialect::Nsscache)?;

@@ -4,11 +4,18 @@ use std::collections::BTreeMap;
 
 use sup_config::ConfigError;
 
-use super::Author;
 use super::maps::{Map, Maps};
 use crate::option::comma_list;
 use crate::tls::ALWAYS_CHECKED;
 use crate::translation::{Translation, Weight};
+
+/// Who filled in the file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Site,
+    /// SUNK's chart, which supplies the SCIM paths that the site leaves out.
+    Chart,
+}
 
 const TOKEN_VARIABLE: &str = "NSSCACHE_SCIM_AUTH_TOKEN";
 const ENTERPRISE: &str = "urn:ietf:params:scim:schemas:extension:enterprise:2.0:User";
@@ -16,8 +23,8 @@ const ENTERPRISE: &str = "urn:ietf:params:scim:schemas:extension:enterprise:2.0:
 pub fn translate(maps: &Maps, author: Author, out: &mut Translation) -> Result<(), ConfigError> {
     translate_connection(maps, out)?;
     let users = &maps.users;
-    // nsscache cannot work without the paths, so a file that lacks them counts on the checks's.
-    let has_preset = author == Author::Checks || users.get("scim_path_uid").is_none();
+    // nsscache cannot work without the paths, so a file that lacks them counts on the chart's.
+    let has_preset = author == Author::Chart || users.get("scim_path_uid").is_none();
     if has_preset {
         out.set("source.preset", "coreweave", users.require("source")?);
     }

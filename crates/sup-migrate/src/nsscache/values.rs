@@ -4,8 +4,9 @@
 use sup_config::ConfigError;
 use sup_io::text::SETTINGS;
 
-use super::known::SECRETS;
 use crate::option::{Opt, Options};
+
+const SECRETS: [&str; 2] = ["ldap_bind_password", "scim_auth_token"];
 
 /// Enough for any real value, and an end to references that loop or multiply.
 const MOST_REFERENCES: usize = 64;

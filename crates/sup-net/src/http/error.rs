@@ -8,14 +8,13 @@ use humantime::format_duration;
 use reqwest::StatusCode;
 use serde_json::Value;
 use sup_io::failure::{Class, Classified};
-use sup_io::json::shape::Overgrowth;
+use sup_io::json::shape::LimitExceeded;
 use sup_io::quota::Excess;
 use sup_io::size::ByteSize;
 use sup_io::text::Printable;
 
 use super::address::HttpUrl;
 use super::request::Credential;
-use super::retry;
 use crate::tls;
 
 #[derive(Debug)]
@@ -86,7 +85,7 @@ pub enum Fault {
     )]
     TooLarge(ByteSize),
     #[error("the reply has {0}")]
-    Overgrown(#[from] Overgrowth),
+    Overgrown(#[from] LimitExceeded),
     #[error("the replies have {0}")]
     Excess(#[from] Excess),
     #[error(
@@ -157,7 +156,7 @@ fn remedy(status: StatusCode, is_rate_limit: bool, credential: Option<&str>) -> 
         (403, Some(origin)) => format!("Check that {origin} has the right to read this"),
         (401 | 403, None) => "No token was sent: set [source] token_file or token_env".into(),
         (404, _) => "Check the URL".into(),
-        _ if retry::may_pass(status) => "Check the server, or raise [source] retries".into(),
+        _ if may_pass(status) => "Check the server, or raise [source] retries".into(),
         _ => "Check the settings under [source], and the server's log".into(),
     }
 }
@@ -165,5 +164,13 @@ fn remedy(status: StatusCode, is_rate_limit: bool, credential: Option<&str>) -> 
 impl Classified for HttpError {
     fn class(&self) -> Class {
         Class::Retry
+    }
+}
+
+pub fn may_pass(status: StatusCode) -> bool {
+    match status {
+        StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => true,
+        StatusCode::NOT_IMPLEMENTED => false,
+        other => other.is_server_error(),
     }
 }

@@ -6,7 +6,7 @@ use reqwest::StatusCode;
 use serde_json::Value;
 use sup_config::{ConfigError, Section};
 
-use super::error::Fault;
+use super::error::{Fault, may_pass};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
@@ -49,14 +49,6 @@ impl RetryPolicy {
         let longest = LONGEST_BACKOFF.max(self.first_delay);
         let doubled = self.first_delay.saturating_mul(factor).min(longest);
         doubled.mul_f64(1.0 + fastrand::f64() / 4.0).min(longest)
-    }
-}
-
-pub fn may_pass(status: StatusCode) -> bool {
-    match status {
-        StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => true,
-        StatusCode::NOT_IMPLEMENTED => false,
-        other => other.is_server_error(),
     }
 }
 

@@ -1,17 +1,11 @@
 //! The keys of `[source]` that every source over HTTP has: `proxy`, `ca_file`, `timeout`, `deadline`,
 //! `retries`, `retry_delay` and `max_reply_size`.
 
-use std::io;
-use std::sync::Arc;
-
-use rustls::{ClientConfig, RootCertStore};
 use sup_config::{ConfigError, Section};
 use sup_io::size::ByteSize;
 
-use super::Client;
 use super::address::HttpUrl;
 use super::retry::RetryPolicy;
-use crate::error::NetError;
 use crate::time_limits::TimeLimits;
 use crate::tls::Tls;
 
@@ -22,7 +16,7 @@ pub struct ClientSettings {
     /// Carries every request, in place of what the environment names.
     pub(super) proxy: Option<HttpUrl>,
     /// Absent when every URL is plain http.
-    tls: Option<Tls>,
+    pub(super) tls: Option<Tls>,
 }
 
 impl ClientSettings {
@@ -58,24 +52,4 @@ impl ClientSettings {
             tls: uses_tls.then(|| Tls::read(section)).transpose()?,
         })
     }
-
-    /// Use the client within `self.limits.run`.
-    pub fn client(&self) -> Result<Client, NetError> {
-        let tls = match &self.tls {
-            Some(tls) => tls.client_config()?,
-            None => {
-                trusting_nobody().map_err(|cause| NetError::Runtime(io::Error::other(cause)))?
-            }
-        };
-        Client::new(self, &tls).map_err(|cause| NetError::Runtime(io::Error::other(cause)))
-    }
-}
-
-/// Keeps reqwest from loading the system's CAs, which a small image may lack.
-fn trusting_nobody() -> Result<ClientConfig, rustls::Error> {
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    Ok(ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(RootCertStore::empty())
-        .with_no_client_auth())
 }

@@ -10,7 +10,8 @@ use sup_io::quota::{Allowance, MOST_EMPTY_PAGES, Quota};
 
 use super::entry::{Entry, Part};
 use super::error::{Fault, describe};
-use super::reply::{Outcome, Reply};
+use super::outcome::Outcome;
+use super::reply::Reply;
 use super::request::{Query, Request, Write};
 use super::server::{Bind, Credentials, Server, Uri};
 use super::wire::Wire;

@@ -186,3 +186,44 @@ impl Entry {
         names.iter().find_map(value_of).unwrap_or_default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::reply::{Reply, message_length};
+    use super::*;
+
+    const AN_ENTRY: &[u8] =
+        b"\x30\x1a\x02\x01\x01\x64\x15\x04\x04cn=a\x30\x0d\x30\x0b\x04\x02cn\x31\x05\x04\x03ann";
+
+    fn entry_in(message: &[u8]) -> Option<Entry> {
+        let (Reply::Entry(parts), mut entry) = (Reply::parse(message, 1, 5)?, Entry::default())
+        else {
+            return None;
+        };
+        entry
+            .read(parts, ByteSize::kibibytes(1))
+            .ok()
+            .map(|()| entry)
+    }
+
+    #[test]
+    fn an_entry_is_read_whole_or_not_at_all() {
+        assert!(entry_in(AN_ENTRY).unwrap().values("CN").eq([b"ann"]));
+        assert!((0..AN_ENTRY.len()).all(|length| entry_in(&AN_ENTRY[..length]).is_none()));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 5000, ..ProptestConfig::default() })]
+        #[test]
+        fn damage_gives_no_value_from_outside_the_message(damage in prop::collection::vec((0..AN_ENTRY.len(), any::<u8>()), 1..4)) {
+            let mut message = AN_ENTRY.to_vec();
+            damage.into_iter().for_each(|(at, byte)| message[at] = byte);
+            let _ = message_length(&message);
+            let length = entry_in(&message).map_or(0, |it| it.values("cn").map(<[u8]>::len).sum());
+            prop_assert!(length < message.len());
+        }
+    }
+}

@@ -9,7 +9,7 @@ use sup_io::quota::Excess;
 use sup_io::size::ByteSize;
 use sup_io::text::Printable;
 
-use super::reply::Outcome;
+use super::outcome::Outcome;
 use crate::tls;
 
 /// Each server that was tried, with its fault.

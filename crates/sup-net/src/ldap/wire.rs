@@ -24,7 +24,7 @@ use super::reply;
 const READ_SIZE: usize = 256 << 10;
 /// A server sends each entry by itself. To be woken for each costs both ends more than the entry
 /// does, so a long reply is left to gather between reads.
-const GATHERING_TIME: Duration = Duration::from_micros(100);
+const BATCHING_DELAY: Duration = Duration::from_micros(100);
 const PROMPT_WAITS: u64 = 2;
 
 trait Socket: AsyncRead + AsyncWrite + Unpin {}
@@ -131,7 +131,7 @@ impl Wire {
         self.waits += 1;
         if self.waits > PROMPT_WAITS {
             // Tokio's timer is too coarse, and this task is the only one.
-            thread::sleep(GATHERING_TIME);
+            thread::sleep(BATCHING_DELAY);
         }
         self.socket.read_buf(&mut self.buffer).await
     }

@@ -2,6 +2,7 @@
 //! that TLS, retries and limits are those of everything else.
 
 mod credentials;
+mod error;
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -11,9 +12,10 @@ use object_store::path::Path;
 use object_store::signer::{Method, Signer as _};
 use sup_config::{ConfigError, Section, Setting};
 
-use crate::error::{NetError, S3Error};
 use crate::http::{HttpError, HttpUrl};
 use credentials::{Credentials, variable};
+
+pub use error::S3Error;
 
 const SIGNATURE_LIFE: Duration = Duration::from_secs(900);
 pub const NOT_PLAIN: &str = "must be a plain name of letters, digits and . _ -";
@@ -97,7 +99,7 @@ impl Service {
         &self.endpoint
     }
 
-    pub fn signer(&self, bucket: &str) -> Result<Signer, NetError> {
+    pub fn signer(&self, bucket: &str) -> Result<Signer, S3Error> {
         let (builder, credentials) = self.credentials.builder()?;
         let builder = (builder.with_bucket_name(bucket).with_region(&self.region))
             .with_endpoint(self.endpoint.to_string())
@@ -121,15 +123,13 @@ impl Signer {
     }
 
     /// Puts a refusal in terms of S3.
-    pub fn explain(&self, place: impl Display, error: HttpError) -> NetError {
+    pub fn explain(&self, place: impl Display, error: HttpError) -> S3Error {
         match error.status() {
-            Some(status) if matches!(status.as_u16(), 301 | 400 | 401 | 403) => {
-                NetError::from(S3Error::Refused {
-                    place: place.to_string(),
-                    status,
-                    credentials: self.credentials.clone(),
-                })
-            }
+            Some(status) if matches!(status.as_u16(), 301 | 400 | 401 | 403) => S3Error::Refused {
+                place: place.to_string(),
+                status,
+                credentials: self.credentials.clone(),
+            },
             _ => error.into(),
         }
     }

@@ -10,6 +10,8 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{Error, InconsistentKeys, ServerConfig};
 use sup_config::{ConfigError, Key, Secret, Section};
 
+use super::pem::certificates;
+
 /// What the keys `…_cert_file` and `…_key_file` begin with.
 pub const CLIENT_IDENTITY: &str = "client";
 pub const SERVER_IDENTITY: &str = "tls";
@@ -62,7 +64,7 @@ impl Identity {
     }
 
     pub fn load(&self, provider: &CryptoProvider) -> Result<CertifiedKey, ConfigError> {
-        let chain = super::certificates(&self.certificate, &self.certificate_setting)?;
+        let chain = certificates(&self.certificate, &self.certificate_setting)?;
         // The parser's own errors are dropped, since they can quote the key.
         let unusable = |why: &str| {
             (self.private_key_setting).invalid(format!("names {}, which {why}", self.private_key))

@@ -1,24 +1,22 @@
 //! Which servers to believe, and what to show them. There is no way to turn the check off.
 
 mod identity;
+mod pem;
 mod verifier;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustls::ClientConfig;
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use rustls::sign::SingleCertAndKey;
 use sup_config::{ConfigError, Key, Section};
 
 use identity::CLIENT_IDENTITY;
+use pem::{NO_CERTIFICATE, certificates, unusable};
 use verifier::Verifier;
 
 pub use identity::{Identity, SERVER_IDENTITY};
-
-const NO_CERTIFICATE: &str = "holds no certificate in PEM form";
 
 pub struct Tls {
     ca_file: Option<PathBuf>,
@@ -64,19 +62,6 @@ impl Tls {
         Verifier::new(certificates(path, key)?, provider)
             .ok_or_else(|| unusable(path, key, NO_CERTIFICATE))
     }
-}
-
-/// The certificates in the file that `key` names: at least one.
-fn certificates(path: &Path, key: &Key) -> Result<Vec<CertificateDer<'static>>, ConfigError> {
-    let pem = sup_io::text::read(path)
-        .map_err(|cause| unusable(path, key, &format!("cannot be read: {cause}")))?;
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
-    (found.ok().filter(|found| !found.is_empty()))
-        .ok_or_else(|| unusable(path, key, NO_CERTIFICATE))
-}
-
-fn unusable(path: &Path, key: &Key, why: &str) -> ConfigError {
-    key.invalid(format!("names {}, which {why}", path.display()))
 }
 
 /// The TLS error behind `error`, in words that name the remedy.

@@ -12,7 +12,7 @@ use sup_cache::Grant;
 use sup_engine::{Live, TargetError, TargetReport};
 use sup_io::text::Printable;
 use sup_model::findings::IdField;
-use sup_policy::refusals::Excuse;
+use sup_policy::refusals::Deferral;
 use sup_store::{Key, Transaction};
 
 use crate::error::NodeError;
@@ -28,7 +28,8 @@ struct Revocation {
     /// Their groups that went away as a whole, which a refusal may explain.
     lost_groups: Vec<String>,
     /// A refused record is no departure. It waits until it is mended, or turns out to be one.
-    excuse: Option<Excuse>,
+    #[serde(rename = "excuse")]
+    deferral: Option<Deferral>,
 }
 
 pub fn announce(settings: &NodeSettings, live: Live<'_>, transaction: &mut Transaction) {
@@ -56,7 +57,9 @@ pub(super) fn follow(
         let local = sup_engine::local_accounts()?;
         pending.retain(|&uid, it| !local.has_id(IdField::Uid, uid) && !it.is_regained(uid, live));
         let due: Pending;
-        (due, pending) = pending.into_iter().partition(|(_, it)| it.excuse.is_none());
+        (due, pending) = pending
+            .into_iter()
+            .partition(|(_, it)| it.deferral.is_none());
         report
             .warnings
             .extend(pending.values().filter_map(Revocation::why_waiting));
@@ -111,7 +114,7 @@ fn with_demotions(mut pending: Pending, live: Live<'_>) -> Pending {
         let revocation = Revocation {
             name: demotion.name.clone(),
             had_sudo: had_sudo || demotion.had_sudo,
-            excuse: (demotion.is_parked || !groups.is_empty()).then_some(Excuse::Unknown),
+            deferral: (demotion.is_parked || !groups.is_empty()).then_some(Deferral::Unknown),
             lost_groups: groups,
         };
         pending.insert(demotion.uid, revocation);
@@ -119,7 +122,7 @@ fn with_demotions(mut pending: Pending, live: Live<'_>) -> Pending {
     if let Some(fetched) = live.fetched().filter(|_| !pending.is_empty()) {
         let refusals = fetched.refusals();
         for (&uid, it) in &mut pending {
-            it.excuse = refusals.excuse(uid, &it.name, &it.lost_groups);
+            it.deferral = refusals.deferral(uid, &it.name, &it.lost_groups);
         }
     }
     pending
@@ -145,12 +148,12 @@ impl Revocation {
 
     /// A user's own refusal has a warning already.
     fn why_waiting(&self) -> Option<String> {
-        let until = match self.excuse.as_ref()? {
-            Excuse::OwnRecord => return None,
-            Excuse::Unknown => {
+        let until = match self.deferral.as_ref()? {
+            Deferral::OwnRecord => return None,
+            Deferral::Unknown => {
                 "until the source is asked again. Run `sync --force` once it is right".into()
             }
-            Excuse::Group(group) => format!(
+            Deferral::Group(group) => format!(
                 "while the group \"{}\" is refused. Mend that group",
                 Printable(group)
             ),

@@ -5,6 +5,7 @@ mod edits;
 pub mod nsswitch;
 pub mod own_path;
 pub mod pam;
+mod programs;
 pub mod sshd;
 pub mod sshd_config;
 
@@ -15,7 +16,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sup_engine::{Live, Scope, TargetReport};
 use sup_io::atomic_file::Draft;
-use sup_io::subprocess::{self, Program};
+use sup_io::subprocess::Program;
 use sup_model::generation::View;
 use sup_policy::plan::Plan;
 use sup_store::{Key, Store, Writer, nscd};
@@ -25,6 +26,7 @@ use crate::homes::key_files;
 use crate::settings::{KeyMethod, NAME, Switches};
 use crate::sudoers;
 use edits::Edits;
+use programs::require;
 
 pub use edits::{Edit, read};
 
@@ -189,20 +191,6 @@ fn plan_sudo(is_on: bool, store: &Store, edits: &mut Edits) -> Result<(), NodeEr
             .push(edit.checked_by(sudoers::check, sudoers::MODE));
     }
     Ok(())
-}
-
-fn require(
-    switch: &'static str,
-    program: &'static str,
-    package: &'static str,
-) -> Result<(), NodeError> {
-    subprocess::find(program)
-        .map(drop)
-        .ok_or(NodeError::NeedsProgram {
-            switch,
-            program,
-            package,
-        })
 }
 
 /// Checks before and after, and puts everything back if anything fails.

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::edits::{Edits, read};
-use super::{authselect, own_path, require};
+use super::programs::require;
+use super::{authselect, own_path};
 use crate::block::{self, Side};
 use crate::error::NodeError;
 use crate::settings::Switches;

@@ -10,8 +10,9 @@ use sup_io::subprocess::{Program, ProgramError};
 use sup_io::text::Printable;
 
 use super::edits::Edits;
+use super::own_path;
+use super::programs::require;
 use super::sshd_config::{self, Directive, MAIN_FILE};
-use super::{own_path, require};
 use crate::block::Side;
 use crate::error::{NodeError, failed};
 

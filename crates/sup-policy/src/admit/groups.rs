@@ -8,12 +8,13 @@ use sup_model::findings::{Finding, IdField, Kind, Problem};
 
 use super::candidate::{Candidate, admissible};
 use super::check::GroupDraft;
+use super::error::AdmitError;
 use super::members::{Entry, UnlinkedGroup};
 use super::numbering::Numbering;
 use super::pool::Pool;
 use super::primary_gid::GroupFacts;
 use super::recognise::recognise;
-use super::{Admission, AdmitError, duplicates, remember};
+use super::{Admission, duplicates, remember};
 use crate::ledger::{Book, Register, State};
 
 impl Admission<'_> {

@@ -7,6 +7,7 @@
 mod candidate;
 mod check;
 mod duplicates;
+mod error;
 mod groups;
 #[cfg(test)]
 mod histories;
@@ -23,7 +24,6 @@ mod tests;
 mod users;
 
 use foldhash::{HashMap, HashSet};
-use sup_io::text::Printable;
 use sup_model::checked::fold_case;
 use sup_model::directory::{Directory, Group, Netgroup, RefusedNames};
 use sup_model::findings::{Finding, Kind, Problem};
@@ -35,6 +35,8 @@ use crate::ledger::{Book, Register};
 use crate::local_accounts::LocalAccounts;
 use candidate::Candidate;
 use pool::Pool;
+
+pub use error::AdmitError;
 
 /// What a run knows besides the records and the ledger.
 pub struct Admission<'a> {
@@ -58,29 +60,6 @@ impl Admitted {
     pub fn without_origins(self) -> (Directory, Vec<Finding>) {
         (self.directory, self.findings)
     }
-}
-
-/// After one of these, the book is half updated and must be dropped.
-#[derive(Debug, thiserror::Error)]
-pub enum AdmitError {
-    #[error(
-        "the id pool {} is full, so \"{}\" gets no id and nothing is published. Widen [accounts] \
-         id_pool, or free leavers' ids with `sup-builder ids release`",
-        .0, Printable(.1)
-    )]
-    PoolFull(String, String),
-    #[error(
-        "\"{}\" needs an id or a name from SUP, but the ledger was missing while a cache or a snapshot existed, so \
-         any may have had an owner. Restore it with `sup-builder ids import`, from an `ids export` \
-         or from the output of `show passwd`",
-        Printable(.0)
-    )]
-    AwaitsImport(String),
-    #[error(
-        "on_id_mismatch = \"fail\" stops this run at {0}. Put the old number back in the source, or \
-         set on_id_mismatch = \"adopt\" for one run"
-    )]
-    Mismatch(Box<Finding>),
 }
 
 impl Admission<'_> {

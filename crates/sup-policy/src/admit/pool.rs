@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use foldhash::HashSet;
 use sup_model::checked::Uid;
 
-use super::AdmitError;
+use super::error::AdmitError;
 use crate::accounts::IdRange;
 use crate::ledger::Book;
 

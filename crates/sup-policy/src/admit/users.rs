@@ -7,12 +7,13 @@ use sup_model::findings::{Finding, IdField, Kind, Problem};
 
 use super::candidate::{Candidate, Handles, admissible};
 use super::check::UserDraft;
+use super::error::AdmitError;
 use super::members::Entry;
 use super::numbering::Numbering;
 use super::pool::Pool;
 use super::primary_gid::GroupFacts;
 use super::recognise::recognise;
-use super::{Admission, AdmitError, duplicates, naming, remember};
+use super::{Admission, duplicates, naming, remember};
 use crate::accounts::{NamePolicy, OnDeparture};
 use crate::ledger::{Book, Holder, Register, State};
 

@@ -7,12 +7,12 @@ use sup_cache::{Error, Record, Records};
 use super::renames::Pair;
 
 /// What differs between two sorted lists.
-pub struct Turnover<'a> {
+pub struct Difference<'a> {
     pub gone: Vec<&'a [u8]>,
     pub new: Vec<&'a [u8]>,
 }
 
-impl<'a> Turnover<'a> {
+impl<'a> Difference<'a> {
     pub fn of(before: &[&'a [u8]], after: &[&'a [u8]]) -> Self {
         let (mut gone, mut new) = (Vec::new(), Vec::new());
         for pair in merge(before.iter().copied(), after.iter().copied(), Ord::cmp) {

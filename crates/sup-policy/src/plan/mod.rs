@@ -16,7 +16,7 @@ use sup_model::checked::Day;
 use sup_model::generation::View;
 use sup_model::lineage::Lineage;
 
-use merge::{Turnover, pairs};
+use merge::{Difference, pairs};
 use renames::Pair;
 
 pub use change::Change;
@@ -186,7 +186,7 @@ impl Plan {
         }
         let [old_keys, new_keys] =
             [&before, &after].map(|it| it.as_ref().map_or(&[][..], |it| &it.keys));
-        let keys = Turnover::of(old_keys, new_keys);
+        let keys = Difference::of(old_keys, new_keys);
         impact.keys.count(old_keys.len(), keys.gone.len());
 
         let change = |state: &UserState<'_>, details| Change {
@@ -231,7 +231,7 @@ impl Plan {
             old_members.sort_unstable();
         }
         let former_name = former_name(before.as_ref(), after.as_ref());
-        let members = Turnover::of(&old_members, &new_members);
+        let members = Difference::of(&old_members, &new_members);
         let is_removed = before.is_some() && after.is_none();
         self.impact
             .groups
@@ -312,7 +312,7 @@ fn former_name<'a, R: Record<'a>>(before: Option<&R>, after: Option<&R>) -> Opti
     (old != new).then(|| lossy(old).into())
 }
 
-fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Turnover<'_>) -> Vec<String> {
+fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Difference<'_>) -> Vec<String> {
     let (was, is) = (old.account.grant, new.account.grant);
     let renamed = former_name(Some(&old.user), Some(&new.user));
     let mut details =

@@ -9,30 +9,10 @@ use super::attributes::{Group, Reference, id_of};
 use super::error::{Fault, ScimError, if_supported};
 use super::paging::Pager;
 use super::session::Session;
-use super::settings::{Endpoint, Settings};
+use super::settings::{Endpoint, MemberSource, Settings};
 
 /// Well-formed for servers that check, and the id of no group.
 const NO_SUCH_GROUP: &str = "00000000-0000-4000-8000-000000000000";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum MemberSource {
-    Detect,
-    /// They are in the list of groups.
-    List,
-    /// `Groups/ID?attributes=members`
-    Group,
-    /// `Users?filter=groups.value eq "ID"`
-    Filter,
-}
-
-impl MemberSource {
-    pub const NAMES: &[(&str, Self)] = &[
-        ("auto", Self::Detect),
-        ("list", Self::List),
-        ("group", Self::Group),
-        ("filter", Self::Filter),
-    ];
-}
 
 pub struct Members<'a> {
     pub session: &'a Session<'a>,

@@ -23,10 +23,10 @@ use sup_policy::access::Access;
 use sup_policy::accounts::SourceDefaults;
 
 use attributes::Listed;
-use members::{MemberSource, Members};
+use members::Members;
 use paging::{List, Pager};
 use session::Session;
-use settings::{Endpoint, Settings};
+use settings::{Endpoint, MemberSource, Settings};
 
 pub use error::ScimError;
 

@@ -11,25 +11,7 @@ use super::error::{Fault, ScimError, if_supported};
 use super::listing::Listing;
 use super::page::{Entry, Page};
 use super::session::Session;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Paging {
-    Detect,
-    Index,
-    /// Asked for with an empty `cursor`, as RFC 9865 and AWS have it.
-    Cursor,
-    /// The server sends `nextCursor` unasked, as Entra does.
-    OfferedCursor,
-}
-
-impl Paging {
-    pub const NAMES: &[(&str, Self)] = &[
-        ("auto", Self::Detect),
-        ("index", Self::Index),
-        ("cursor", Self::Cursor),
-        ("offered-cursor", Self::OfferedCursor),
-    ];
-}
+use super::settings::Paging;
 
 pub struct List<T> {
     pub items: Vec<T>,

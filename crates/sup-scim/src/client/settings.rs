@@ -6,8 +6,6 @@ use sup_io::size::ByteSize;
 use sup_net::http::{ClientSettings, HttpUrl};
 
 use super::attributes::Attributes;
-use super::members::MemberSource;
-use super::paging::Paging;
 use super::parameters::Parameters;
 use super::preset::{PLAIN, PRESETS, Preset};
 
@@ -175,4 +173,43 @@ impl Endpoint {
             ..self.clone()
         })
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MemberSource {
+    Detect,
+    /// They are in the list of groups.
+    List,
+    /// `Groups/ID?attributes=members`
+    Group,
+    /// `Users?filter=groups.value eq "ID"`
+    Filter,
+}
+
+impl MemberSource {
+    pub const NAMES: &[(&str, Self)] = &[
+        ("auto", Self::Detect),
+        ("list", Self::List),
+        ("group", Self::Group),
+        ("filter", Self::Filter),
+    ];
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Paging {
+    Detect,
+    Index,
+    /// Asked for with an empty `cursor`, as RFC 9865 and AWS have it.
+    Cursor,
+    /// The server sends `nextCursor` unasked, as Entra does.
+    OfferedCursor,
+}
+
+impl Paging {
+    pub const NAMES: &[(&str, Self)] = &[
+        ("auto", Self::Detect),
+        ("index", Self::Index),
+        ("cursor", Self::Cursor),
+        ("offered-cursor", Self::OfferedCursor),
+    ];
 }

@@ -3,7 +3,7 @@
 use axum::http::{Method, StatusCode};
 use serde_json::Value;
 use sup_io::json;
-use sup_io::json::shape::{self, Overgrowth};
+use sup_io::json::shape::{self, LimitExceeded};
 use sup_io::size::ByteSize;
 
 use super::database::{Database, Scope};
@@ -71,8 +71,8 @@ impl Call {
 
     fn json(&self) -> Result<Value, Problem> {
         shape::check(&self.body, self.max_size).map_err(|growth| match growth {
-            Overgrowth::Depth => Problem::Syntax("its body is nested too deeply"),
-            Overgrowth::Count(most, what) => Problem::PastSetting(most, what),
+            LimitExceeded::Depth => Problem::Syntax("its body is nested too deeply"),
+            LimitExceeded::Count(most, what) => Problem::PastSetting(most, what),
         })?;
         let body = json::parse(self.body.clone()).ok().filter(Value::is_object);
         body.ok_or(Problem::Syntax("its body is not a JSON object"))

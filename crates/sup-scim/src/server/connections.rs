@@ -13,90 +13,92 @@ use tokio::time::timeout;
 
 use super::problem::Problem;
 
-const MOST_SEATED: usize = 128;
-const MOST_STRANGERS: usize = 256;
+const MOST_AUTHENTICATED: usize = 128;
+const MOST_UNAUTHENTICATED: usize = 256;
 /// For the handshake and the head of the first request together.
 const TIME_TO_SHOW_A_TOKEN: Duration = Duration::from_secs(10);
 
 pub struct Connections {
-    seats: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     /// The oldest first.
-    strangers: Vec<Stranger>,
+    unauthenticated: Vec<Unauthenticated>,
 }
 
-struct Stranger {
+struct Unauthenticated {
     network: IpAddr,
-    ticket: Weak<Ticket>,
+    slot: Weak<Slot>,
     task: AbortHandle,
 }
 
 /// It lasts as long as its connection.
-pub struct Ticket {
-    seats: Arc<Semaphore>,
-    seat: OnceLock<OwnedSemaphorePermit>,
+pub struct Slot {
+    permits: Arc<Semaphore>,
+    permit: OnceLock<OwnedSemaphorePermit>,
 }
 
-impl Ticket {
+impl Slot {
     /// For a connection that has shown a token.
-    pub fn take_seat(&self) -> Result<(), Problem> {
-        if !self.is_seated() {
-            let seat = self.seats.clone().try_acquire_owned();
-            _ = (self.seat).set(seat.map_err(|_| Problem::Crowded(MOST_SEATED))?);
+    pub fn authenticate(&self) -> Result<(), Problem> {
+        if !self.is_authenticated() {
+            let permit = self.permits.clone().try_acquire_owned();
+            _ = (self.permit)
+                .set(permit.map_err(|_| Problem::TooManyConnections(MOST_AUTHENTICATED))?);
         }
         Ok(())
     }
 
-    fn is_seated(&self) -> bool {
-        self.seat.get().is_some()
+    fn is_authenticated(&self) -> bool {
+        self.permit.get().is_some()
     }
 }
 
 impl Connections {
     pub fn new() -> Self {
         Self {
-            seats: Arc::new(Semaphore::new(MOST_SEATED)),
-            strangers: Vec::new(),
+            permits: Arc::new(Semaphore::new(MOST_AUTHENTICATED)),
+            unauthenticated: Vec::new(),
         }
     }
 
-    pub fn spawn<F>(&mut self, peer: IpAddr, serve: impl FnOnce(Arc<Ticket>) -> F)
+    pub fn spawn<F>(&mut self, peer: IpAddr, serve: impl FnOnce(Arc<Slot>) -> F)
     where
         F: Future<Output = ()> + Send + 'static,
     {
         self.make_room();
-        let ticket = Arc::new(Ticket {
-            seats: self.seats.clone(),
-            seat: OnceLock::new(),
+        let slot = Arc::new(Slot {
+            permits: self.permits.clone(),
+            permit: OnceLock::new(),
         });
-        let (watched, serve) = (Arc::downgrade(&ticket), serve(ticket.clone()));
+        let (watched, serve) = (Arc::downgrade(&slot), serve(slot.clone()));
         let task = tokio::spawn(async move {
             let mut serve = pin!(serve);
-            if timeout(TIME_TO_SHOW_A_TOKEN, &mut serve).await.is_err() && ticket.is_seated() {
+            if timeout(TIME_TO_SHOW_A_TOKEN, &mut serve).await.is_err() && slot.is_authenticated() {
                 serve.await;
             }
         });
-        self.strangers.push(Stranger {
+        self.unauthenticated.push(Unauthenticated {
             network: network_of(peer),
-            ticket: watched,
+            slot: watched,
             task: task.abort_handle(),
         });
     }
 
     /// Closes the oldest of the network that holds the most, so a flood only displaces itself.
     fn make_room(&mut self) {
-        let is_waiting = |it: &Stranger| it.ticket.upgrade().is_some_and(|it| !it.is_seated());
-        self.strangers.retain(is_waiting);
-        if self.strangers.len() < MOST_STRANGERS {
+        let is_waiting =
+            |it: &Unauthenticated| it.slot.upgrade().is_some_and(|it| !it.is_authenticated());
+        self.unauthenticated.retain(is_waiting);
+        if self.unauthenticated.len() < MOST_UNAUTHENTICATED {
             return;
         }
         let mut held = HashMap::<IpAddr, usize>::new();
-        for stranger in &self.strangers {
-            *held.entry(stranger.network).or_default() += 1;
+        for connection in &self.unauthenticated {
+            *held.entry(connection.network).or_default() += 1;
         }
         let most = held.values().max();
-        let oldest = (self.strangers.iter()).position(|it| held.get(&it.network) == most);
+        let oldest = (self.unauthenticated.iter()).position(|it| held.get(&it.network) == most);
         if let Some(place) = oldest {
-            self.strangers.remove(place).task.abort();
+            self.unauthenticated.remove(place).task.abort();
         }
     }
 }
@@ -126,7 +128,7 @@ mod tests {
             let peer = IpAddr::from([0x2001, 0xdb8, 0, 0, 0, 0, 0, host]);
             connections.spawn(peer, |_| pending());
         }
-        assert_eq!(connections.strangers.len(), MOST_STRANGERS);
-        assert_eq!(connections.strangers[0].network, provider);
+        assert_eq!(connections.unauthenticated.len(), MOST_UNAUTHENTICATED);
+        assert_eq!(connections.unauthenticated[0].network, provider);
     }
 }

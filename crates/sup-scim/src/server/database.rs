@@ -13,7 +13,7 @@ use sup_io::atomic_file::remove_if_there;
 use sup_io::json;
 use sup_store::Store;
 
-use super::ServerError;
+use super::error::{Fault, ServerError};
 use super::resource::Resource;
 use super::schema::Kind;
 
@@ -35,20 +35,6 @@ const SCHEMA: &str = "
     CREATE INDEX in_order ON resources (kind, key);
     CREATE INDEX by_external_id ON resources (kind, external_id);
 ";
-
-#[derive(Debug, thiserror::Error)]
-pub enum Fault {
-    #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error("{0}")]
-    Unsound(&'static str),
-    #[error("it has schema version {0}, so it needs a later release of SUP")]
-    Later(u32),
-    #[error("the system gives no random numbers for an id")]
-    NoRandomness,
-}
 
 pub enum Scope<'a> {
     All,

@@ -23,9 +23,9 @@ use tokio::time::sleep;
 use tokio_rustls::TlsAcceptor;
 use tracing::{error, warn};
 
-use super::ServerError;
-use super::connections::{Connections, Ticket};
+use super::connections::{Connections, Slot};
 use super::database::Database;
+use super::error::ServerError;
 use super::routes::{self, PREFIX, Server};
 use super::settings::Settings;
 use super::tokens::Tokens;
@@ -75,36 +75,32 @@ async fn accept(socket: TcpListener, mut tls: Option<Tls>, router: Router) {
             }
         };
         let acceptor = tls.as_mut().map(|tls| tls.acceptor());
-        connections.spawn(peer.ip(), |ticket| {
-            connect(stream, acceptor, router.clone(), ticket)
+        connections.spawn(peer.ip(), |slot| {
+            connect(stream, acceptor, router.clone(), slot)
         });
         // However fast new ones come, the open ones get their turn.
         yield_now().await;
     }
 }
 
-async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, ticket: Arc<Ticket>) {
+async fn connect(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, slot: Arc<Slot>) {
     _ = stream.set_nodelay(true);
     match tls {
-        None => converse(stream, router, ticket).await,
+        None => converse(stream, router, slot).await,
         Some(tls) => {
             if let Ok(stream) = tls.accept(stream).await {
-                converse(stream, router, ticket).await;
+                converse(stream, router, slot).await;
             }
         }
     }
 }
 
-async fn converse(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    router: Router,
-    ticket: Arc<Ticket>,
-) {
+async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin, router: Router, slot: Arc<Slot>) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: Request<Incoming>| {
-        request.extensions_mut().insert(ticket.clone());
+        request.extensions_mut().insert(slot.clone());
         router.call(request)
     });
     // A broken connection is the client's to report.

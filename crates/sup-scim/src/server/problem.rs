@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use super::database::Fault;
+use super::error::Fault;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
@@ -40,7 +40,7 @@ pub enum Problem {
     #[error("/Bulk and /Me are not supported")]
     Unsupported,
     #[error("{0} connections are open already. Try again")]
-    Crowded(usize),
+    TooManyConnections(usize),
     #[error("the server cannot read its tokens. Its log says why")]
     NoTokens,
     #[error("the server cannot use its database. Its log says why")]
@@ -66,7 +66,7 @@ impl Problem {
             Self::Timeout => StatusCode::REQUEST_TIMEOUT,
             Self::TooLarge(..) | Self::PastSetting(..) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Unsupported => StatusCode::NOT_IMPLEMENTED,
-            Self::Crowded(_) | Self::NoTokens => StatusCode::SERVICE_UNAVAILABLE,
+            Self::TooManyConnections(_) | Self::NoTokens => StatusCode::SERVICE_UNAVAILABLE,
             Self::Storage(_) | Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }

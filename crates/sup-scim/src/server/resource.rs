@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use sup_io::json;
 
+use super::error::Fault;
 use super::problem::Problem;
 use super::schema::{self, Attribute, Kind, Type};
 
@@ -58,7 +59,7 @@ impl Resource {
 /// A random UUID. The ledger knows a person by it, so none may ever come twice.
 fn new_id() -> Result<String, Problem> {
     let mut bytes = [0; 16];
-    aws_lc_rs::rand::fill(&mut bytes).map_err(|_| super::database::Fault::NoRandomness)?;
+    aws_lc_rs::rand::fill(&mut bytes).map_err(|_| Fault::NoRandomness)?;
     bytes[6] = bytes[6] & 0x0f | 0x40;
     bytes[8] = bytes[8] & 0x3f | 0x80;
     let mut id = format!("{:032x}", u128::from_be_bytes(bytes));

@@ -24,7 +24,7 @@ use sup_io::size::ByteSize;
 use tracing::error;
 
 use super::api::{Call, Reply};
-use super::connections::Ticket;
+use super::connections::Slot;
 use super::database::Database;
 use super::problem::Problem;
 use super::tokens::Tokens;
@@ -36,7 +36,7 @@ pub struct Server {
     pub database: Mutex<Database>,
     pub tokens: Secret,
     pub max_request_size: ByteSize,
-    /// So that strangers cannot fill the log with the same complaint.
+    /// So that unauthenticated clients cannot fill the log with the same complaint.
     pub lacks_tokens: AtomicBool,
     pub scheme: &'static str,
     pub changed: SyncSender<()>,
@@ -69,8 +69,8 @@ async fn authenticate(
     if !offered.is_some_and(|it| it.to_str().is_ok_and(|it| tokens.admit(it))) {
         return Err(Problem::Unauthorized);
     }
-    let ticket = request.extensions().get::<Arc<Ticket>>();
-    ticket.ok_or(Problem::Internal)?.take_seat()?;
+    let slot = request.extensions().get::<Arc<Slot>>();
+    slot.ok_or(Problem::Internal)?.authenticate()?;
     Ok(next.run(request).await)
 }
 
@@ -152,7 +152,7 @@ impl IntoResponse for Problem {
         let mut response = respond(self.status(), &self.body());
         let (name, value) = match self {
             Self::Unauthorized => (WWW_AUTHENTICATE, "Bearer"),
-            Self::Crowded(_) | Self::NoTokens => (RETRY_AFTER, "5"),
+            Self::TooManyConnections(_) | Self::NoTokens => (RETRY_AFTER, "5"),
             _ => return response,
         };
         let headers = response.headers_mut();

@@ -12,7 +12,7 @@ use sup_io::failure::Failure;
 use sup_io::json;
 use sup_net::http::{Client, Credential, HttpUrl, Request};
 
-use super::GoogleError;
+use super::error::GoogleError;
 
 const SCOPES: &str = "https://www.googleapis.com/auth/admin.directory.user.readonly \
                       https://www.googleapis.com/auth/admin.directory.group.readonly";

@@ -1,6 +1,7 @@
 //! `type = "google"`: Google Workspace, through the Admin SDK's Directory API.
 
 mod credentials;
+mod error;
 mod records;
 
 use std::collections::{HashMap, HashSet};
@@ -11,15 +12,16 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sup_config::{ConfigError, Secret, Section};
 use sup_engine::{Context, Progress, Source, SourceKind};
-use sup_io::failure::{Classified, Failure};
+use sup_io::failure::Failure;
 use sup_io::json;
 use sup_io::quota::{Allowance, Excess, MOST_EMPTY_PAGES, Quota};
 use sup_io::size::ByteSize;
 use sup_model::records::{RawGroup, RawRecords};
-use sup_net::http::{Client, ClientSettings, Credential, HttpError, HttpUrl, Request};
+use sup_net::http::{Client, ClientSettings, Credential, HttpUrl, Request};
 use sup_policy::accounts::SourceDefaults;
 
 use credentials::ServiceAccount;
+use error::GoogleError;
 
 pub const KIND: SourceKind = SourceKind {
     name: "google",
@@ -44,25 +46,6 @@ pub const KIND: SourceKind = SourceKind {
 
 /// Groups whose members are asked for at once.
 const CONCURRENCY: usize = 8;
-
-#[derive(Debug, thiserror::Error)]
-pub enum GoogleError {
-    #[error(
-        "Google gave no token: {0}. Check that the service account has domain-wide delegation for \
-         the read-only user and group scopes, [source] admin_email, and this node's clock"
-    )]
-    NoToken(Box<HttpError>),
-    #[error("{0} is not a reply of Google's. Check [source] url and token_url, and any proxy")]
-    Foreign(HttpUrl),
-    #[error(
-        "the pages of {0} repeat, so the list is not whole. It may have changed meanwhile; the next run tries again"
-    )]
-    Repeats(HttpUrl),
-    #[error(
-        "{0} has more than {MOST_EMPTY_PAGES} empty pages in a row. Check [source] url, and any proxy"
-    )]
-    Endless(HttpUrl),
-}
 
 struct Google {
     credentials: Secret,
@@ -246,5 +229,3 @@ impl Session<'_> {
         }
     }
 }
-
-impl Classified for GoogleError {}

@@ -1,6 +1,8 @@
 //! The line formats of the text maps.
 
+mod error;
 pub mod key_list;
+mod line;
 mod measure;
 mod netgroup;
 
@@ -15,21 +17,23 @@ use sup_model::map_format::Map;
 use sup_model::origin::Origin;
 use sup_model::records::{Member, RawGroup, RawId, RawPassword, RawRecords, RawUser};
 
-use crate::http::MapError;
+use line::Line;
+
+pub use error::MapError;
 
 /// Each gets its own copy of the keys, so without a limit two small maps could multiply.
 const MOST_NAMESAKES: usize = 10;
 
 /// The maps of one read, as they come in. passwd must be before shadow and sshkey, which add to
 /// its users.
-pub struct Gathering {
+pub struct MapReader {
     pub records: RawRecords,
     pub password_hashes: bool,
     pub quota: Quota,
     pub items: Allowance,
 }
 
-impl Gathering {
+impl MapReader {
     pub fn new(password_hashes: bool, quota: Quota) -> Self {
         Self {
             records: RawRecords::default(),
@@ -52,26 +56,6 @@ pub struct MapText {
     /// For messages.
     pub file: Arc<str>,
     pub text: String,
-}
-
-struct Line<'a> {
-    origin: Origin,
-    text: &'a str,
-}
-
-impl Line<'_> {
-    /// Empty without a colon, so that a stray line, which may be a password, is never printed.
-    fn name(&self) -> &str {
-        self.text.split_once(':').unwrap_or_default().0
-    }
-
-    fn finding(&self, kind: Kind, problem: Problem) -> Finding {
-        Finding::new(kind, self.name(), problem).at(self.origin.clone())
-    }
-
-    fn malformed(&self, form: &'static str) -> Finding {
-        Finding::new(Kind::Line, "", Problem::Malformed(form.into())).at(self.origin.clone())
-    }
 }
 
 fn parse(map: Map, source: &MapText, password_hashes: bool, records: &mut RawRecords) {
@@ -159,11 +143,11 @@ pub fn users_by_name(users: &mut [RawUser]) -> HashMap<String, Vec<&mut RawUser>
             .or_default()
             .push(user);
     }
-    for crowd in by_name.values_mut().filter(|it| it.len() > MOST_NAMESAKES) {
-        for user in crowd.iter_mut() {
+    for namesakes in by_name.values_mut().filter(|it| it.len() > MOST_NAMESAKES) {
+        for user in namesakes.iter_mut() {
             user.flaw = Some(Problem::ManyNamesakes(MOST_NAMESAKES).into());
         }
-        crowd.truncate(1);
+        namesakes.truncate(1);
     }
     by_name
 }

@@ -4,7 +4,7 @@ use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::origin::Origin;
 use sup_model::records::RawNetgroup;
 
-use super::Line;
+use super::line::Line;
 
 pub fn parse<'a>(
     lines: impl Iterator<Item = Line<'a>>,

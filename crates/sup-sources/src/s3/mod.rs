@@ -14,8 +14,8 @@ use sup_net::http::{ClientSettings, Request};
 use sup_net::s3::{NOT_PLAIN, ObjectName, Service, is_plain_name};
 use sup_policy::accounts::SourceDefaults;
 
-use crate::http::{MAP_SIZE, MapError, read_places};
-use crate::maps::Gathering;
+use crate::http::{MAP_SIZE, read_places};
+use crate::maps::{MapError, MapReader};
 
 pub const KIND: SourceKind = SourceKind {
     name: "s3",
@@ -76,11 +76,11 @@ impl Source for S3 {
         let downloads = self.objects.iter().map(async |(_, object)| {
             let url = signer.url(Method::GET, object).await?;
             let body = client.send(&Request::get(&url)).await;
-            body.map_err(|error| signer.explain(self.place(object), error))
+            body.map_err(|error| Failure::from(signer.explain(self.place(object), error)))
         });
         let bodies = self.client.limits.run(try_join_all(downloads))?;
 
-        let mut maps = Gathering::new(self.password_hashes, self.quota);
+        let mut maps = MapReader::new(self.password_hashes, self.quota);
         for ((map, object), body) in self.objects.iter().zip(bodies) {
             let place = self.place(object);
             objects::parse(*map, &place, body, self.client.max_reply_size, &mut maps)

@@ -9,7 +9,7 @@ use sup_model::map_format::Map;
 use sup_model::origin::Origin;
 use sup_model::records::{Member, RawGroup, RawId, RawPassword, RawRecords, RawUser};
 
-use crate::maps::{self, Gathering, key_list};
+use crate::maps::{self, MapReader, key_list};
 
 struct Item<'a> {
     origin: Origin,
@@ -45,7 +45,7 @@ pub fn parse(
     place: &str,
     body: Vec<u8>,
     size_limit: ByteSize,
-    maps: &mut Gathering,
+    maps: &mut MapReader,
 ) -> Result<(), String> {
     let text = text::decode_file(body).map_err(|cause| cause.to_string())?;
     shape::check(text.as_bytes(), size_limit).map_err(|growth| format!("it has {growth}"))?;

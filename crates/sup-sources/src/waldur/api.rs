@@ -10,7 +10,7 @@ use sup_io::json;
 use sup_io::quota::{Allowance, Quota};
 use sup_net::http::{Client, Credential, HttpUrl, Reply, Request};
 
-use super::WaldurError;
+use super::error::WaldurError;
 
 /// The most that every version accepts.
 const PAGE_SIZE: &str = "100";

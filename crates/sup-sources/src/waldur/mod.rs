@@ -1,6 +1,7 @@
 //! `type = "waldur"`: the accounts and project groups of some offerings, over Waldur's REST API.
 
 mod api;
+mod error;
 mod people;
 
 use std::collections::{BTreeMap, HashMap};
@@ -9,7 +10,7 @@ use futures_util::future::{try_join_all, try_join3};
 use serde_json::Value;
 use sup_config::{ConfigError, Secret, Section};
 use sup_engine::{Context, Progress, Source, SourceKind};
-use sup_io::failure::{Classified, Failure};
+use sup_io::failure::Failure;
 use sup_io::json::{list_field, text_or_empty as text};
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
@@ -19,7 +20,8 @@ use sup_net::http::{ClientSettings, Credential, HttpUrl};
 use sup_policy::accounts::SourceDefaults;
 
 use api::Api;
-use people::{OnMissingIds, People};
+use error::WaldurError;
+use people::{Keys, OnMissingIds, People};
 
 pub const KIND: SourceKind = SourceKind {
     name: "waldur",
@@ -44,20 +46,6 @@ pub const KIND: SourceKind = SourceKind {
     read: |section| Ok(Box::new(Waldur::read(section)?)),
 };
 
-#[derive(Debug, thiserror::Error)]
-pub enum WaldurError {
-    #[error("{0} is not a reply of Waldur's. Check [source] url, and any proxy")]
-    Foreign(HttpUrl),
-    #[error(
-        "the pages of {0} do not add up, so the list is not whole. It may have changed meanwhile; the next run tries again"
-    )]
-    Shifted(HttpUrl),
-    #[error(
-        "Waldur's offering users come without `{0}`. Upgrade Waldur, or use a token that may see it"
-    )]
-    FieldHidden(&'static str),
-}
-
 struct Waldur {
     url: HttpUrl,
     token: Secret,
@@ -69,13 +57,6 @@ struct Waldur {
     on_missing_ids: OnMissingIds,
     client: ClientSettings,
     quota: Quota,
-}
-
-/// Each person's SSH keys.
-enum Keys {
-    ByUserUuid(HashMap<String, Vec<String>>),
-    /// By username and uid, since another offering may give the name to somebody else.
-    ByAccount(HashMap<(String, String), Vec<String>>),
 }
 
 impl Waldur {
@@ -206,5 +187,3 @@ impl Source for Waldur {
         })
     }
 }
-
-impl Classified for WaldurError {}

@@ -9,7 +9,7 @@ use sup_model::findings::Problem;
 use sup_model::origin::Origin;
 use sup_model::records::{Handle, Member, RawGroup, RawId, RawUser, StableId};
 
-use super::{Keys, WaldurError};
+use super::error::WaldurError;
 
 pub const FIELDS: [&str; 11] = [
     "uuid",
@@ -113,10 +113,10 @@ impl<'a> People<'a> {
             {
                 continue;
             }
-            let bearer = by_username
+            let holder = by_username
                 .entry(name)
                 .or_insert_with(|| Some(person.clone()));
-            bearer.take_if(|bearer| *bearer != person);
+            holder.take_if(|holder| *holder != person);
             accounts.entry(person).or_default().push(account);
         }
         for own in accounts.values_mut() {
@@ -175,7 +175,7 @@ impl<'a> People<'a> {
         users.collect()
     }
 
-    fn bearer(&self, username: &str) -> Option<&str> {
+    fn holder(&self, username: &str) -> Option<&str> {
         self.by_username.get(username)?.as_deref()
     }
 
@@ -183,7 +183,7 @@ impl<'a> People<'a> {
     pub fn group(&self, group: &Value) -> RawGroup {
         let members = list_field(group, "members")
             .iter()
-            .filter_map(|name| self.bearer(name.as_str()?));
+            .filter_map(|name| self.holder(name.as_str()?));
         let uuid = text(group, "uuid");
         RawGroup {
             origin: Origin::Named(format!("project group {uuid}").into()),
@@ -197,4 +197,11 @@ impl<'a> People<'a> {
             may_grant: true,
         }
     }
+}
+
+/// Each person's SSH keys.
+pub enum Keys {
+    ByUserUuid(HashMap<String, Vec<String>>),
+    /// By username and uid, since another offering may give the name to somebody else.
+    ByAccount(HashMap<(String, String), Vec<String>>),
 }

@@ -6,8 +6,10 @@ use sup_net::NetError;
 use sup_net::http::{Client, Credential, HttpError, HttpUrl, Request};
 
 use super::connection::Connection;
+use super::error::KubernetesError;
 use super::objects::Address;
-use super::{KubernetesError, SECTION};
+
+const SECTION: &str = "target.kubernetes";
 
 const JSON: &str = "application/json";
 

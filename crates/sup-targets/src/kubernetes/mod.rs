@@ -1,38 +1,36 @@
 //! `[target.kubernetes]`: admission for Slurm-bridge.
 //!
-//! The `rules` are CEL and depend on the settings alone. The `Roster` is who may use which account,
+//! The `rules` are CEL and depend on the settings alone. `Desired` is who may use which account,
 //! and reaches the rules only as data, in `shards`. Both become `objects`, and `reconcile` writes
 //! those that differ. The set of objects is fixed, so none is ever deleted and no user ever moves
 //! from one to another: every state between two writes is a sound one.
 
 mod api;
 mod connection;
+mod desired;
+mod error;
 mod kyverno;
 mod objects;
 mod probe;
 mod reconcile;
-mod roster;
 mod rules;
 mod settings;
 mod shards;
 mod workloads;
-
-use std::time::Duration;
 
 use serde_json::Value;
 use sup_config::ConfigError;
 use sup_engine::{Live, Observation, Subject, Target, TargetError, TargetKind, TargetReport};
 use sup_io::text::counted;
 use sup_net::NetError;
-use sup_net::http::{ClientSettings, HttpError};
+use sup_net::http::ClientSettings;
 
 use api::Api;
-use roster::Roster;
+use desired::Desired;
+use error::KubernetesError;
 use settings::Settings;
 
 pub use workloads::custom_kinds;
-
-const SECTION: &str = "target.kubernetes";
 
 pub const KIND: TargetKind = TargetKind {
     name: "kubernetes",
@@ -41,45 +39,6 @@ pub const KIND: TargetKind = TargetKind {
 };
 
 pub struct Kubernetes(Settings);
-
-#[derive(Debug, thiserror::Error)]
-enum KubernetesError {
-    #[error(transparent)]
-    Http(HttpError),
-    #[error("cannot write {0}: {1}")]
-    Write(String, HttpError),
-    #[error(
-        "cannot write {0}: {1}. It needs get, create and update on that kind, and for a policy \
-         also a ClusterRole with get on the configmaps named \"*\""
-    )]
-    Forbidden(String, HttpError),
-    #[error("the reply about {0} is no Kubernetes object. Check [target.kubernetes] url")]
-    NotAnObject(String),
-    #[error(
-        "{0} exists without SUP's label, so it is left alone. Delete it, or set \
-         [target.kubernetes] name"
-    )]
-    Foreign(String),
-    #[error(
-        "{object} would pass the 1 MiB that Kubernetes allows, so pods with the user-id {left_out} \
-         are denied. Narrow [target.kubernetes] account_groups or [access] login"
-    )]
-    Overfull { object: String, left_out: String },
-    #[error(
-        "not done after {}. Check the API server, or raise [target.kubernetes] deadline",
-        humantime::format_duration(*.0)
-    )]
-    Deadline(Duration),
-    #[error(
-        "the API server judges pods by old copies of the ConfigMaps, as it does once all policy \
-         bindings have been deleted. Restart kube-apiserver"
-    )]
-    StaleParameters,
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-    #[error("the cache is damaged: {0}")]
-    Cache(#[from] sup_cache::Error),
-}
 
 impl Kubernetes {
     /// The ClusterPolicies, for every kind but those in `without`.
@@ -112,17 +71,17 @@ impl Target for Kubernetes {
         if live.fetched().is_none() {
             return Vec::new();
         }
-        let roster = match Roster::new(&self.0, live) {
-            Ok(roster) => roster,
+        let desired = match Desired::new(&self.0, live) {
+            Ok(desired) => desired,
             Err(error) => return vec![format!("not checked: {error}")],
         };
         let line = match subject {
-            Subject::User(name) => Some(match roster.people.get(name) {
+            Subject::User(name) => Some(match desired.people.get(name) {
                 Some(person) => format!("may submit to {}", person.account_list()),
                 None => "not active, so their pods are denied".into(),
             }),
             Subject::Group(name) => self.0.account_of(name).map(|account| {
-                let people = roster.people.values();
+                let people = desired.people.values();
                 let members = people.filter(|it| it.accounts.contains(&account));
                 format!("account {account}, {}", counted(members.count(), "user"))
             }),

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::KubernetesError;
 use super::api::Api;
+use super::error::KubernetesError;
 use super::objects::{self, Address, Object};
 use super::settings::{DnsLabel, Settings};
 

@@ -5,10 +5,11 @@ use sup_engine::{Live, TargetReport};
 use sup_io::text::some_of;
 
 use super::api::Api;
+use super::desired::Desired;
+use super::error::KubernetesError;
 use super::objects::{self, Address, Object};
-use super::roster::Roster;
 use super::settings::{DnsLabel, Settings};
-use super::{KubernetesError, probe, rules, shards};
+use super::{probe, rules, shards};
 
 struct Run<'a> {
     settings: &'a Settings,
@@ -50,18 +51,18 @@ impl Run<'_> {
             let live = self.api.get(&address).await?;
             found.push((address, live));
         }
-        let mut roster = Roster::new(self.settings, self.live)?;
-        self.report.warnings.append(&mut roster.warnings);
+        let mut desired = Desired::new(self.settings, self.live)?;
+        self.report.warnings.append(&mut desired.warnings);
         if self.live.fetched().is_none() {
             let live = found.iter().filter_map(|(_, live)| live.as_ref());
             let own = live.filter(|it| objects::is_own(self.settings, it));
-            roster.keep_accounts(own.filter_map(text_of).flat_map(shards::parse));
+            desired.keep_accounts(own.filter_map(text_of).flat_map(shards::parse));
         }
         // One shard that cannot be written must not keep the leavers of the others in.
         let mut first_failure = Ok(());
         let mut checksum = crc32fast::Hasher::new();
         let (mut overfull, mut left_out) = (None, Vec::new());
-        for ((address, live), shard) in found.into_iter().zip(shards::fill(&roster)) {
+        for ((address, live), shard) in found.into_iter().zip(shards::fill(&desired)) {
             if !shard.left_out.is_empty() {
                 overfull.get_or_insert_with(|| address.to_string());
                 left_out.extend(shard.left_out);

@@ -1,4 +1,4 @@
-//! The roster as text in a fixed number of ConfigMaps, and the CEL that finds a user there.
+//! The desired state as text in a fixed number of ConfigMaps, and the CEL that finds a user there.
 //!
 //! A line is `USER-ID:NAME ACCOUNT,ACCOUNT`, and a user has one for their name and one for their
 //! uid. A shard is one string, not a key for each user: the API server converts every key of every
@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::roster::Roster;
+use super::desired::{Desired, Line};
 use super::settings::Settings;
 
 /// A change would move users between shards, and so needs a migration.
@@ -18,12 +18,6 @@ pub struct Shard {
     pub text: String,
     /// The user-ids that did not fit.
     pub left_out: Vec<String>,
-}
-
-pub struct Line<'a> {
-    pub user_id: &'a str,
-    pub name: &'a str,
-    pub accounts: &'a str,
 }
 
 pub fn name(settings: &Settings, index: usize) -> String {
@@ -54,13 +48,13 @@ pub fn entry_in_cel(user_id: &str) -> String {
     )
 }
 
-pub fn fill(roster: &Roster) -> Vec<Shard> {
+pub fn fill(desired: &Desired) -> Vec<Shard> {
     let mut shards = vec![Vec::new(); COUNT];
-    for (name, person) in &roster.people {
+    for (name, person) in &desired.people {
         let (uid, accounts) = (person.uid.to_string(), person.account_list());
         let user_ids = [Some(&uid), Some(name).filter(|name| **name != uid)];
         for user_id in user_ids.into_iter().flatten() {
-            if !roster.ambiguous.contains(user_id) {
+            if !desired.ambiguous.contains(user_id) {
                 shards[index_of(user_id)].push(format!("{user_id}:{name} {accounts}\n"));
             }
         }

@@ -2,13 +2,13 @@
 
 use sup_net::ldap::{Edit, Fault};
 
-use super::journal::Obstacle;
+use super::desired::Person;
+use super::error::SkipReason;
 use super::locks::{self, Active};
-use super::marks::{MADE, PARKED};
-use super::matching::Bond;
+use super::matching::Match;
+use super::observed::KEY_CLASS;
+use super::ownership::{MADE, PARKED};
 use super::pass::Pass;
-use super::roster::Person;
-use super::survey::KEY_CLASS;
 use super::tree::{Class, Node, Place};
 
 const KEYS: &str = "sshPublicKey";
@@ -17,7 +17,7 @@ const PERSONS: [&str; 3] = ["person", "organizationalPerson", "inetOrgPerson"];
 
 impl Pass<'_> {
     pub async fn write_accounts(&mut self) -> Result<(), Fault> {
-        for (at, person) in self.roster.people.iter().enumerate() {
+        for (at, person) in self.desired.people.iter().enumerate() {
             let paths = [
                 ("homeDirectory", &person.home),
                 ("loginShell", &person.shell),
@@ -25,21 +25,21 @@ impl Pass<'_> {
             let unwritable = paths
                 .into_iter()
                 .find(|it| !it.1.is_ascii())
-                .map(|it| Obstacle::NotAscii(it.0));
-            let obstacle = self.unwritable_name(&person.identity).or(unwritable);
-            match (self.matching.bonds[at], obstacle) {
-                (Bond::Own(place), obstacle) => {
-                    obstacle
+                .map(|it| SkipReason::NotAscii(it.0));
+            let skip_reason = self.unwritable_name(&person.identity).or(unwritable);
+            match (self.matching.matches[at], skip_reason) {
+                (Match::Own(place), skip_reason) => {
+                    skip_reason
                         .into_iter()
-                        .for_each(|it| self.journal.obstacle(&person.identity, it));
+                        .for_each(|it| self.log.skip(&person.identity, it));
                     self.update(person, place).await?;
                 }
-                (Bond::None, Some(obstacle)) => self.journal.obstacle(&person.identity, obstacle),
-                (Bond::None, None) => {
-                    self.matching.bonds[at] =
-                        self.create(person).await?.map_or(Bond::None, Bond::Own)
+                (Match::None, Some(skip_reason)) => self.log.skip(&person.identity, skip_reason),
+                (Match::None, None) => {
+                    self.matching.matches[at] =
+                        self.create(person).await?.map_or(Match::None, Match::Own)
                 }
-                (Bond::Namesake(_) | Bond::Twins(..), _) => {}
+                (Match::Namesake(_) | Match::Twins(..), _) => {}
             }
         }
         Ok(())
@@ -58,8 +58,8 @@ impl Pass<'_> {
                     .for_each(|edit| node.apply(edit));
                 self.add(node).await
             }
-            Err(obstacle) => {
-                self.journal.obstacle(&person.identity, obstacle);
+            Err(skip_reason) => {
+                self.log.skip(&person.identity, skip_reason);
                 Ok(None)
             }
         }
@@ -68,7 +68,7 @@ impl Pass<'_> {
     /// In two writes, so that a profile which the server will not take holds up no revocation.
     async fn update(&mut self, person: &Person<'_>, place: Place) -> Result<(), Fault> {
         let node = &self.tree[place];
-        let verb = match (self.settings.marks.has(node, PARKED), person.is_active) {
+        let verb = match (self.settings.ownership.has(node, PARKED), person.is_active) {
             (false, false) => "park",
             (true, true) => "restore",
             _ => "change",
@@ -86,7 +86,7 @@ impl Pass<'_> {
                 .unwrap_or("/bin/sh"),
             expiry: it.expiry,
         });
-        let mut edits = locks::edits(&self.settings.marks, node, active);
+        let mut edits = locks::edits(&self.settings.ownership, node, active);
         if self.writes_keys {
             let keys = person.map_or(&[][..], |it| &it.keys);
             edits.extend(node.edit_to_be(KEY_CLASS).filter(|_| !keys.is_empty()));
@@ -107,7 +107,7 @@ impl Pass<'_> {
                 .filter(|_| has_name && person.home.is_ascii()),
         );
         let full_name = Some(person.gecos.trim()).filter(|it| !it.is_empty());
-        if full_name.is_none() && !self.settings.marks.has(node, MADE) {
+        if full_name.is_none() && !self.settings.ownership.has(node, MADE) {
             return edits;
         }
         edits.extend(node.edit_to("gecos", full_name.filter(|it| it.is_ascii())));

@@ -7,16 +7,16 @@ use sup_model::checked::fold_case;
 use sup_net::ldap::{Fault, Write};
 use sup_policy::plan::Loss;
 
-use super::TreeError;
-use super::marks::{MADE, PARKED};
+use super::desired::PERSONAL;
+use super::error::TreeError;
+use super::ownership::{MADE, PARKED};
 use super::pass::Pass;
-use super::roster::PERSONAL;
 use super::tree::{Class, Place, Tag};
 
 impl Pass<'_> {
-    pub async fn see_off_leavers(&mut self) -> Result<(), Fault> {
+    pub async fn retire_leavers(&mut self) -> Result<(), Fault> {
         for (person, place) in self.matching.twins.clone() {
-            if !self.roster.people[person].is_active {
+            if !self.desired.people[person].is_active {
                 self.park(place).await?;
             }
         }
@@ -36,18 +36,18 @@ impl Pass<'_> {
             }
         }
         let accounts = self.tree.all(Class::Account);
-        let keys = accounts.filter_map(|it| self.settings.marks.key(it.1, Class::Account));
+        let keys = accounts.filter_map(|it| self.settings.ownership.key(it.1, Class::Account));
         let keys = HashSet::<_>::from_iter(keys.map(String::from));
         for place in self.orphans(Class::Group) {
-            let (node, marks) = (&self.tree[place], &self.settings.marks);
-            let has_lost_its_user = marks
+            let (node, ownership) = (&self.tree[place], &self.settings.ownership);
+            let has_lost_its_user = ownership
                 .key(node, Class::Group)
                 .and_then(|it| it.strip_prefix(PERSONAL))
                 .is_some_and(|user| !keys.contains(user));
             let is_unused = node
                 .number("gidNumber")
                 .is_some_and(|it| self.tree.with(&Tag::PrimaryGid(it)).is_empty());
-            if has_lost_its_user && is_unused && marks.has(node, MADE) {
+            if has_lost_its_user && is_unused && ownership.has(node, MADE) {
                 self.delete(place).await?;
             }
         }
@@ -70,12 +70,12 @@ impl Pass<'_> {
     /// The guard sees only the cache, which is no measure on a new host or with another source. A
     /// rollback deletes nothing, and cannot be forced.
     fn weigh_leavers(&mut self) {
-        let marks = &self.settings.marks;
-        let is_unparked = |place: &Place| !marks.has(&self.tree[*place], PARKED);
+        let ownership = &self.settings.ownership;
+        let is_unparked = |place: &Place| !ownership.has(&self.tree[*place], PARKED);
         let own = self
             .tree
             .all(Class::Account)
-            .filter(|it| marks.key(it.1, Class::Account).is_some());
+            .filter(|it| ownership.key(it.1, Class::Account).is_some());
         let leavers = self.orphans(Class::Account);
         let (lost, before) = (
             leavers.iter().filter(|it| is_unparked(it)).count(),
@@ -88,7 +88,7 @@ impl Pass<'_> {
                 .max_removed
                 .is_exceeded_by(Loss { before, lost })
         {
-            self.journal
+            self.log
                 .errors
                 .push(TreeError::TooManyLeavers { lost, before });
             self.matching.orphans.clear();
@@ -97,17 +97,18 @@ impl Pass<'_> {
 
     /// An adopted entry holds more than SUP could put back, so it is only ever parked.
     fn has_left(&self, place: Place) -> bool {
-        let (node, marks) = (&self.tree[place], &self.settings.marks);
-        let (Some(remaining), Some(fetched)) = (&self.roster.remaining, self.live.fetched()) else {
+        let (node, ownership) = (&self.tree[place], &self.settings.ownership);
+        let (Some(remaining), Some(fetched)) = (&self.desired.remaining, self.live.fetched())
+        else {
             return false;
         };
         let name = fold_case(node.name(Class::Account));
-        marks.has(node, MADE)
-            && marks
+        ownership.has(node, MADE)
+            && ownership
                 .key(node, Class::Account)
                 .is_some_and(|it| !remaining.contains(it))
             && !fetched.directory.refused.users.contains(&*name)
-            && !self.unfinished.has(place)
+            && !self.pending_renames.has(place)
     }
 
     async fn park(&mut self, place: Place) -> Result<(), Fault> {

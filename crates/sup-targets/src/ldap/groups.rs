@@ -5,27 +5,27 @@ use std::collections::HashSet;
 use sup_model::checked::fold_case;
 use sup_net::ldap::{Edit, Fault};
 
-use super::TreeError;
+use super::desired::Group;
+use super::error::TreeError;
 use super::identity::has_ids_of;
-use super::lists::{List, MEMBER_ATTRIBUTES, NOBODY, required_list};
-use super::marks::DESCRIPTION;
-use super::matching::Bond;
+use super::lists::{List, NOBODY, required_list};
+use super::matching::Match;
+use super::ownership::DESCRIPTION;
 use super::pass::Pass;
-use super::roster::Group;
 use super::settings::{Cluster, Template};
-use super::tree::{Class, Node, Place, Tag};
+use super::tree::{Class, MEMBER_ATTRIBUTES, Node, Place, Tag};
 use crate::wildcard::any_matches;
 
 impl Pass<'_> {
     pub async fn write_groups(&mut self) -> Result<(), Fault> {
-        for (at, group) in self.roster.groups.iter().enumerate() {
-            if matches!(self.group_bond(at), Bond::None) {
-                *self.group_bond(at) = self
+        for (at, group) in self.desired.groups.iter().enumerate() {
+            if matches!(self.group_match(at), Match::None) {
+                *self.group_match(at) = self
                     .create_group(group)
                     .await?
-                    .map_or(Bond::None, Bond::Own);
+                    .map_or(Match::None, Match::Own);
             }
-            if let Some(place) = self.group_bond(at).own() {
+            if let Some(place) = self.group_match(at).own() {
                 self.fill(place, &group.members).await?;
                 self.modify(place, "change", self.describe(group, &self.tree[place]))
                     .await?;
@@ -40,8 +40,8 @@ impl Pass<'_> {
 
     async fn create_group(&mut self, group: &Group<'_>) -> Result<Option<Place>, Fault> {
         let is_written = |user: usize| {
-            let entry = self.matching.bonds[user].own().map(|it| &self.tree[it]);
-            entry.is_some_and(|it| has_ids_of(&self.roster.people[user].identity, it))
+            let entry = self.matching.matches[user].own().map(|it| &self.tree[it]);
+            entry.is_some_and(|it| has_ids_of(&self.desired.people[user].identity, it))
         };
         if !group.user.is_none_or(is_written) {
             return Ok(None);
@@ -56,8 +56,8 @@ impl Pass<'_> {
                     .for_each(|it| node.apply(it));
                 self.add(node).await
             }
-            Err(obstacle) => {
-                self.journal.obstacle(&group.identity, obstacle);
+            Err(skip_reason) => {
+                self.log.skip(&group.identity, skip_reason);
                 Ok(None)
             }
         }
@@ -69,15 +69,15 @@ impl Pass<'_> {
         let (mut wanted, mut spared) = (Vec::new(), HashSet::new());
         for &member in members
             .iter()
-            .filter(|it| self.roster.people[**it].is_active)
+            .filter(|it| self.desired.people[**it].is_active)
         {
             let value = |place: Place| list.value_for(&self.tree[place], Class::Account);
-            match self.matching.bonds[member] {
-                Bond::Own(place) => wanted.push(value(place)),
-                Bond::Namesake(place) | Bond::Twins(place, _) => {
+            match self.matching.matches[member] {
+                Match::Own(place) => wanted.push(value(place)),
+                Match::Namesake(place) | Match::Twins(place, _) => {
                     _ = spared.insert(list.normal(&value(place)).into_owned())
                 }
-                Bond::None => {}
+                Match::None => {}
             }
         }
         self.settle(list, wanted, |it| !is_add_only && !spared.contains(it))
@@ -94,11 +94,14 @@ impl Pass<'_> {
     async fn weed(&mut self, list: List<'_>, members: &[usize]) -> Result<(), Fault> {
         let active = members
             .iter()
-            .filter(|it| self.roster.people[**it].is_active);
+            .filter(|it| self.desired.people[**it].is_active);
         let members =
-            HashSet::<_>::from_iter(active.filter_map(|it| self.matching.bonds[*it].own()));
+            HashSet::<_>::from_iter(active.filter_map(|it| self.matching.matches[*it].own()));
         let is_former_member = |place: &Place| {
-            let key = self.settings.marks.key(&self.tree[*place], Class::Account);
+            let key = self
+                .settings
+                .ownership
+                .key(&self.tree[*place], Class::Account);
             key.is_some() && !members.contains(place)
         };
         let stale = self.tree[list.place]
@@ -128,15 +131,15 @@ impl Pass<'_> {
         else {
             return Vec::new();
         };
-        let (marks, wanted) = (&self.settings.marks, format!("{before}{slug}{after}"));
+        let (ownership, wanted) = (&self.settings.ownership, format!("{before}{slug}{after}"));
         let is_own = |value: &str| {
             let is_like = value
                 .strip_prefix(before)
                 .is_some_and(|it| it.ends_with(after));
             fold_case(value) == fold_case(&wanted)
-                || is_like && wanted != slug && !marks.is_mark(value)
+                || is_like && wanted != slug && !ownership.is_mark(value)
         };
-        match marks.is_mark(&wanted) {
+        match ownership.is_mark(&wanted) {
             true => Vec::new(),
             false => node.edits_among(DESCRIPTION, Some(wanted.clone()), is_own),
         }
@@ -148,9 +151,9 @@ impl Pass<'_> {
             let Some(list) = place.and_then(|_| self.access_group(&group.0)) else {
                 continue;
             };
-            let people = self.roster.people.iter().zip(&self.matching.bonds);
-            let own =
-                people.filter_map(|(person, bond)| Some((bond.own()?, Some(person.is_active))));
+            let people = self.desired.people.iter().zip(&self.matching.matches);
+            let own = people
+                .filter_map(|(person, matched)| Some((matched.own()?, Some(person.is_active))));
             self.list_own(list, Class::Account, own.collect()).await?;
         }
         Ok(())
@@ -162,13 +165,13 @@ impl Pass<'_> {
                 continue;
             };
             let groups = self
-                .roster
+                .desired
                 .groups
                 .iter()
-                .zip(&self.matching.bonds[self.roster.people.len()..]);
+                .zip(&self.matching.matches[self.desired.people.len()..]);
             let own = groups
                 .filter(|(group, _)| group.user.is_none())
-                .filter_map(|(group, bond)| Some((bond.own()?, self.is_on(cluster, group))));
+                .filter_map(|(group, matched)| Some((matched.own()?, self.is_on(cluster, group))));
             let attribute = &*cluster.attribute;
             self.list_own(List { place, attribute }, Class::Group, own.collect())
                 .await?;
@@ -183,7 +186,7 @@ impl Pass<'_> {
             Some(place)
                 if self
                     .settings
-                    .marks
+                    .ownership
                     .key(&self.tree[place], Class::Group)
                     .is_some() =>
             {
@@ -191,7 +194,7 @@ impl Pass<'_> {
             }
             found => return found,
         };
-        self.journal.errors.push(error);
+        self.log.errors.push(error);
         None
     }
 

@@ -2,12 +2,11 @@
 
 use sup_net::ldap::{Edit, Fault};
 
-use super::TreeError;
-use super::journal::Obstacle;
-use super::marks::{DESCRIPTION, MADE};
-use super::matching::Bond;
+use super::desired::Identity;
+use super::error::{SkipReason, TreeError};
+use super::matching::Match;
+use super::ownership::{DESCRIPTION, MADE};
 use super::pass::Pass;
-use super::roster::Identity;
 use super::settings::OnMismatch;
 use super::tree::{Class, Node, OBJECT_CLASS, Place, Tag};
 
@@ -25,7 +24,7 @@ pub fn has_ids_of(identity: &Identity<'_>, node: &Node) -> bool {
     renumbering(identity, node).is_empty()
 }
 
-fn mismatch(identity: &Identity<'_>, node: &Node) -> Obstacle {
+fn mismatch(identity: &Identity<'_>, node: &Node) -> SkipReason {
     let held = |name| node.value(name).unwrap_or("none");
     let (id, gid) = (identity.id, identity.gid);
     let (held, wanted, key) = match identity.class {
@@ -41,7 +40,7 @@ fn mismatch(identity: &Identity<'_>, node: &Node) -> Obstacle {
         ),
     };
     let dn = node.dn.clone();
-    Obstacle::Mismatch {
+    SkipReason::Mismatch {
         dn,
         held,
         wanted,
@@ -51,9 +50,9 @@ fn mismatch(identity: &Identity<'_>, node: &Node) -> Obstacle {
 
 impl Pass<'_> {
     pub fn stop_at_mismatch(&self) -> Result<(), TreeError> {
-        for (identity, bond) in self.roster.identities().zip(&self.matching.bonds) {
+        for (identity, matched) in self.desired.identities().zip(&self.matching.matches) {
             if self.settings.on_mismatch(identity.class) == OnMismatch::Fail
-                && let Some(node) = bond.entry().map(|place| &self.tree[place])
+                && let Some(node) = matched.entry().map(|place| &self.tree[place])
                 && !has_ids_of(identity, node)
             {
                 return Err(TreeError::Mismatch(
@@ -67,19 +66,18 @@ impl Pass<'_> {
 
     /// Stamps each entry that was found, and renumbers it if the settings say so.
     pub async fn claim_entries(&mut self) -> Result<(), Fault> {
-        for (at, identity) in self.roster.identities().enumerate() {
-            let bond = self.matching.bonds[at];
-            match bond {
-                Bond::Own(place) => _ = self.claim(identity, place, true).await?,
-                Bond::Namesake(place) if self.claim(identity, place, false).await? => {
-                    self.matching.bonds[at] = Bond::Own(place);
+        for (at, identity) in self.desired.identities().enumerate() {
+            let matched = self.matching.matches[at];
+            match matched {
+                Match::Own(place) => _ = self.claim(identity, place, true).await?,
+                Match::Namesake(place) if self.claim(identity, place, false).await? => {
+                    self.matching.matches[at] = Match::Own(place);
                 }
-                Bond::Twins(first, second) => {
+                Match::Twins(first, second) => {
                     let [first, second] = [first, second].map(|it| self.tree[it].dn.clone());
-                    self.journal
-                        .obstacle(identity, Obstacle::Twins(first, second));
+                    self.log.skip(identity, SkipReason::Twins(first, second));
                 }
-                Bond::Namesake(_) | Bond::None => {}
+                Match::Namesake(_) | Match::None => {}
             }
         }
         Ok(())
@@ -91,20 +89,21 @@ impl Pass<'_> {
         place: Place,
         is_own: bool,
     ) -> Result<bool, Fault> {
-        let (class, node, marks) = (identity.class, &self.tree[place], &self.settings.marks);
-        if !is_own && marks.is_taken(node, class) {
-            self.journal
-                .obstacle(identity, Obstacle::KeyTaken(node.dn.clone()));
+        let (class, node, ownership) =
+            (identity.class, &self.tree[place], &self.settings.ownership);
+        if !is_own && ownership.is_taken(node, class) {
+            self.log
+                .skip(identity, SkipReason::KeyTaken(node.dn.clone()));
             return Ok(false);
         }
         let mut edits = renumbering(identity, node);
-        let obstacle = match self.settings.on_mismatch(class) {
+        let skip_reason = match self.settings.on_mismatch(class) {
             _ if edits.is_empty() => None,
             OnMismatch::Adopt => self.rival_for_ids(identity, Some(place)),
             OnMismatch::Report | OnMismatch::Fail => Some(mismatch(identity, node)),
         };
-        if let Some(obstacle) = obstacle {
-            self.journal.obstacle(identity, obstacle);
+        if let Some(skip_reason) = skip_reason {
+            self.log.skip(identity, skip_reason);
             // With other ids, an account of the same name may be somebody else's. So may its group.
             if !is_own
                 && (class == Class::Account || identity.unit.key != self.settings.projects.key)
@@ -118,19 +117,23 @@ impl Pass<'_> {
             (true, false) => "renumber",
             (true, true) => "stamp a new key on",
         };
-        edits.extend(marks.stamp(node, class, &identity.key));
+        edits.extend(ownership.stamp(node, class, &identity.key));
         self.modify(place, verb, edits).await
     }
 
     /// A new entry with its name, ids and key.
-    pub fn blueprint(&self, identity: &Identity<'_>, classes: &[String]) -> Result<Node, Obstacle> {
-        let (class, marks) = (identity.class, &self.settings.marks);
+    pub fn blueprint(
+        &self,
+        identity: &Identity<'_>,
+        classes: &[String],
+    ) -> Result<Node, SkipReason> {
+        let (class, ownership) = (identity.class, &self.settings.ownership);
         let dn = format!("{},{}", class.rdn(&identity.name), identity.unit.dn);
-        if let Some(obstacle) = (self.rival_for_name(class, &identity.name, None))
-            .or_else(|| self.tree.at(&dn).map(|_| Obstacle::NameHeld(dn.clone())))
+        if let Some(skip_reason) = (self.rival_for_name(class, &identity.name, None))
+            .or_else(|| self.tree.at(&dn).map(|_| SkipReason::NameHeld(dn.clone())))
             .or_else(|| self.rival_for_ids(identity, None))
         {
-            return Err(obstacle);
+            return Err(skip_reason);
         }
         let mut node = Node {
             dn,
@@ -140,31 +143,35 @@ impl Pass<'_> {
                     class.name_attribute().into(),
                     vec![identity.name.to_string()],
                 ),
-                (DESCRIPTION.into(), vec![marks.spell(MADE, "")]),
+                (DESCRIPTION.into(), vec![ownership.spell(MADE, "")]),
             ],
         };
-        for edit in
-            renumbering(identity, &node)
-                .into_iter()
-                .chain(marks.stamp(&node, class, &identity.key))
+        for edit in renumbering(identity, &node)
+            .into_iter()
+            .chain(ownership.stamp(&node, class, &identity.key))
         {
             node.apply(edit);
         }
         Ok(node)
     }
 
-    /// An entry whose rename is unfinished still holds its old name, since lists may have it.
-    pub fn rival_for_name(&self, class: Class, name: &str, own: Option<Place>) -> Option<Obstacle> {
+    /// An entry whose rename is pending still holds its old name, since lists may have it.
+    pub fn rival_for_name(
+        &self,
+        class: Class,
+        name: &str,
+        own: Option<Place>,
+    ) -> Option<SkipReason> {
         let holders = self.tree.with(&Tag::name(class, name)).iter().copied();
         let at_dn = own.and_then(|it| self.tree.at(&self.tree[it].dn_as(class, name)));
         let rival = holders
-            .chain(self.unfinished.former_holder(class, name))
+            .chain(self.pending_renames.former_holder(class, name))
             .chain(at_dn)
             .find(|it| Some(*it) != own)?;
-        Some(Obstacle::NameHeld(self.tree[rival].dn.clone()))
+        Some(SkipReason::NameHeld(self.tree[rival].dn.clone()))
     }
 
-    fn rival_for_ids(&self, identity: &Identity<'_>, own: Option<Place>) -> Option<Obstacle> {
+    fn rival_for_ids(&self, identity: &Identity<'_>, own: Option<Place>) -> Option<SkipReason> {
         let (class, id, gid) = (identity.class, identity.id, identity.gid);
         let others = |tag| {
             self.tree
@@ -175,15 +182,18 @@ impl Pass<'_> {
         };
         let has_id = own.is_some_and(|it| self.tree[it].number(class.id_attribute()) == Some(id));
         if let Some(rival) = others(Tag::Id(class, id)).find(|_| !has_id) {
-            return Some(Obstacle::IdHeld(class, id, self.tree[rival].dn.clone()));
+            return Some(SkipReason::IdHeld(class, id, self.tree[rival].dn.clone()));
         }
         let (tag, other_class) = match class {
             Class::Account => (Tag::Id(Class::Group, gid), Class::Group),
             Class::Group => (Tag::PrimaryGid(gid), Class::Account),
         };
-        let stranger = others(tag).find(|&it| !self.is_meant_to_have(other_class, it, gid));
-        let stranger = stranger.filter(|_| !self.settings.allow_gids.contains(&gid))?;
-        Some(Obstacle::GidShared(gid, self.tree[stranger].dn.clone()))
+        let other_holder = others(tag).find(|&it| !self.is_meant_to_have(other_class, it, gid));
+        let other_holder = other_holder.filter(|_| !self.settings.allow_gids.contains(&gid))?;
+        Some(SkipReason::GidShared(
+            gid,
+            self.tree[other_holder].dn.clone(),
+        ))
     }
 
     /// Whether the source agrees that this entry has that gid, or did while it had the entry's owner.
@@ -196,7 +206,7 @@ impl Pass<'_> {
         };
         match cached {
             Ok(Some(cached)) => cached == gid,
-            _ => self.settings.marks.key(node, class).is_some(),
+            _ => self.settings.ownership.key(node, class).is_some(),
         }
     }
 }

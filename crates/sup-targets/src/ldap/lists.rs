@@ -12,8 +12,6 @@ use super::tree::{Class, Node, Place};
 const MOST_VALUES_AT_ONCE: usize = 5000;
 /// The empty DN, for a class that must have a member.
 pub const NOBODY: &str = "";
-pub const MEMBER_ATTRIBUTES: [&str; 2] = ["memberUid", "member"];
-
 #[derive(Clone, Copy)]
 pub struct List<'a> {
     pub place: Place,

@@ -4,7 +4,7 @@
 use sup_net::ldap::Edit;
 use sup_policy::access::NOLOGIN;
 
-use super::marks::{Marks, PARKED};
+use super::ownership::{Ownership, PARKED};
 use super::tree::Node;
 
 /// What the source says of an account that is not parked.
@@ -34,11 +34,11 @@ const EXPIRY: Lock = Lock {
 };
 
 /// Without `active`, the edits that park the account.
-pub fn edits(marks: &Marks, node: &Node, active: Option<Active<'_>>) -> Vec<Edit> {
+pub fn edits(ownership: &Ownership, node: &Node, active: Option<Active<'_>>) -> Vec<Edit> {
     let expiry = active.map(|it| it.expiry.map(|day| day.to_string()));
-    let mut edits = SHELL.edits(marks, node, active.map(|it| Some(it.shell)));
-    edits.extend(EXPIRY.edits(marks, node, expiry.as_ref().map(Option::as_deref)));
-    edits.extend(marks.set(node, PARKED, active.is_none().then_some("")));
+    let mut edits = SHELL.edits(ownership, node, active.map(|it| Some(it.shell)));
+    edits.extend(EXPIRY.edits(ownership, node, expiry.as_ref().map(Option::as_deref)));
+    edits.extend(ownership.set(node, PARKED, active.is_none().then_some("")));
     if expiry != Some(None) {
         edits.extend(node.edit_to_be("shadowAccount"));
     }
@@ -47,19 +47,19 @@ pub fn edits(marks: &Marks, node: &Node, active: Option<Active<'_>>) -> Vec<Edit
 
 impl Lock {
     /// `source` is `None` for a parked account, and holds `None` where the source sets no value.
-    fn edits(&self, marks: &Marks, node: &Node, source: Option<Option<&str>>) -> Vec<Edit> {
+    fn edits(&self, ownership: &Ownership, node: &Node, source: Option<Option<&str>>) -> Vec<Edit> {
         let (wrote, kept) = (
             format!("wrote-{}", self.attribute),
             format!("kept-{}", self.attribute),
         );
         let locks = |value: &&str| (self.onset)(value).is_some();
         let held = node.value(self.attribute);
-        let written = match marks.has(node, PARKED) {
+        let written = match ownership.has(node, PARKED) {
             true => Some(self.parked),
-            false => marks.get(node, &wrote),
+            false => ownership.get(node, &wrote),
         };
         let operators = if held.is_some() && held == written {
-            marks.get(node, &kept)
+            ownership.get(node, &kept)
         } else {
             held
         };
@@ -82,8 +82,8 @@ impl Lock {
             ),
         };
         let mut edits = Vec::from_iter(node.edit_to(self.attribute, value));
-        edits.extend(marks.set(node, &wrote, wrote_mark));
-        edits.extend(marks.set(node, &kept, kept_mark));
+        edits.extend(ownership.set(node, &wrote, wrote_mark));
+        edits.extend(ownership.set(node, &kept, kept_mark));
         edits
     }
 }
@@ -106,15 +106,18 @@ mod tests {
 
     /// The shell and the expiry after each state, each of which must settle at once.
     fn after(by_hand: &[(&str, &str)], states: &[Option<Active<'_>>]) -> Vec<String> {
-        let (marks, mut node) = (Marks::new("sup", "employeeNumber".into()), Node::default());
+        let (ownership, mut node) = (
+            Ownership::new("sup", "employeeNumber".into()),
+            Node::default(),
+        );
         for (name, value) in by_hand {
             node.apply(Edit::Add((*name).into(), vec![(*value).into()]));
         }
         Vec::from_iter(states.iter().map(|&state| {
-            edits(&marks, &node, state)
+            edits(&ownership, &node, state)
                 .into_iter()
                 .for_each(|it| node.apply(it));
-            assert!(edits(&marks, &node, state).is_empty());
+            assert!(edits(&ownership, &node, state).is_empty());
             let [shell, expiry] =
                 ["loginShell", "shadowExpire"].map(|it| node.value(it).unwrap_or("-"));
             format!("{shell} {expiry}")

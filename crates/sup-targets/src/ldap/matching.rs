@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use sup_net::ldap::dn;
 
-use super::marks::Marks;
-use super::roster::{Identity, Roster};
+use super::desired::{Desired, Identity};
+use super::ownership::Ownership;
 use super::tree::{Class, Place, Tag, Tree};
 
 #[derive(Clone, Copy)]
-pub enum Bond {
+pub enum Match {
     /// The entry is theirs, and SUP's to keep.
     Own(Place),
     /// It has their name and is in the right place, but SUP has not adopted it.
@@ -19,7 +19,7 @@ pub enum Bond {
     None,
 }
 
-impl Bond {
+impl Match {
     pub fn own(self) -> Option<Place> {
         match self {
             Self::Own(place) => Some(place),
@@ -36,17 +36,18 @@ impl Bond {
 }
 
 pub struct Matching {
-    /// In the order of `Roster::identities`.
-    pub bonds: Vec<Bond>,
-    /// SUP's entries whose person or group is not in the roster.
+    /// In the order of `Desired::identities`.
+    pub matches: Vec<Match>,
+    /// SUP's entries whose person or group is not in the desired state.
     pub orphans: Vec<(Class, Place)>,
-    /// The accounts that carry the key of somebody in the roster, beside another that does.
+    /// The accounts that carry the key of somebody in the desired state, beside another that does.
     pub twins: Vec<(usize, Place)>,
 }
 
-pub fn find(roster: &Roster<'_>, tree: &Tree, marks: &Marks) -> Matching {
+pub fn find(desired: &Desired<'_>, tree: &Tree, ownership: &Ownership) -> Matching {
     let keyed = Class::ALL.into_iter().flat_map(|class| {
-        (tree.all(class)).filter_map(move |(place, it)| Some((class, marks.key(it, class)?, place)))
+        (tree.all(class))
+            .filter_map(move |(place, it)| Some((class, ownership.key(it, class)?, place)))
     });
     let keyed = Vec::from_iter(keyed);
     let mut by_key = HashMap::<_, Vec<Place>>::new();
@@ -55,14 +56,14 @@ pub fn find(roster: &Roster<'_>, tree: &Tree, marks: &Marks) -> Matching {
     }
 
     let (mut taken, mut twins) = (HashSet::new(), Vec::new());
-    let mut bonds = vec![Bond::None; roster.identities().count()];
+    let mut matches = vec![Match::None; desired.identities().count()];
     // A former key never takes an entry from the one whose key it is now.
     for is_former in [false, true] {
-        for (at, identity) in roster.identities().enumerate() {
+        for (at, identity) in desired.identities().enumerate() {
             let class = identity.class;
-            let keys = match bonds[at] {
-                Bond::None if is_former => &identity.former_keys[..],
-                Bond::None => std::slice::from_ref(&identity.key),
+            let keys = match matches[at] {
+                Match::None if is_former => &identity.former_keys[..],
+                Match::None => std::slice::from_ref(&identity.key),
                 _ => continue,
             };
             let places = keys
@@ -73,31 +74,31 @@ pub fn find(roster: &Roster<'_>, tree: &Tree, marks: &Marks) -> Matching {
                 let name = tree[*place].name(class);
                 let was_released = class == Class::Account
                     && name != identity.name
-                    && roster.lineage.has_given_up(identity.id, name.as_bytes());
+                    && desired.lineage.has_given_up(identity.id, name.as_bytes());
                 !was_released && taken.insert((class, *place))
             };
-            bonds[at] = match Vec::from_iter(places.copied().filter(is_theirs))[..] {
-                [] => Bond::None,
-                [only] => Bond::Own(only),
+            matches[at] = match Vec::from_iter(places.copied().filter(is_theirs))[..] {
+                [] => Match::None,
+                [only] => Match::Own(only),
                 ref all @ [first, second, ..] => {
                     twins.extend(
                         all.iter()
                             .filter(|_| class == Class::Account)
                             .map(|it| (at, *it)),
                     );
-                    Bond::Twins(first, second)
+                    Match::Twins(first, second)
                 }
             };
         }
     }
-    for (bond, identity) in bonds.iter_mut().zip(roster.identities()) {
-        if matches!(bond, Bond::None) {
-            *bond = by_name(identity, tree, marks, &mut taken);
+    for (matched, identity) in matches.iter_mut().zip(desired.identities()) {
+        if matches!(matched, Match::None) {
+            *matched = by_name(identity, tree, ownership, &mut taken);
         }
     }
     let orphans = keyed.iter().map(|&(class, _, place)| (class, place));
     Matching {
-        bonds,
+        matches,
         orphans: orphans.filter(|it| !taken.contains(it)).collect(),
         twins,
     }
@@ -106,21 +107,21 @@ pub fn find(roster: &Roster<'_>, tree: &Tree, marks: &Marks) -> Matching {
 fn by_name(
     identity: &Identity<'_>,
     tree: &Tree,
-    marks: &Marks,
+    ownership: &Ownership,
     taken: &mut HashSet<(Class, Place)>,
-) -> Bond {
+) -> Match {
     let class = identity.class;
     let &[place] = tree.with(&Tag::name(class, &identity.name)) else {
-        return Bond::None;
+        return Match::None;
     };
     let node = &tree[place];
     let has_id = node.number(class.id_attribute()) == Some(identity.id);
-    match marks.key(node, class) {
+    match ownership.key(node, class) {
         // The same name with the same id is the same person, as after a move to another source.
-        Some(_) if has_id && taken.insert((class, place)) => Bond::Own(place),
+        Some(_) if has_id && taken.insert((class, place)) => Match::Own(place),
         None if dn::is_below(&node.dn, &identity.unit.dn) && taken.insert((class, place)) => {
-            Bond::Namesake(place)
+            Match::Namesake(place)
         }
-        _ => Bond::None,
+        _ => Match::None,
     }
 }

@@ -1,84 +1,62 @@
-//! One pass over the tree: the order of its steps, and how a write is made.
+//! One pass over the tree: what its steps share, and how a write is made.
 
 use sup_engine::Live;
 use sup_io::text::Printable;
 use sup_net::ldap::{Connection, Edit, Fault, Outcome, Write};
 
-use super::TreeError;
-use super::journal::{self, Journal};
-use super::matching::{self, Bond, Matching};
-use super::renames::Unfinished;
-use super::roster::Roster;
+use super::desired::Desired;
+use super::log::{self, PassLog};
+use super::matching::{self, Match, Matching};
+use super::observed::Observed;
+use super::pending_renames::PendingRenames;
 use super::settings::Settings;
-use super::survey::Survey;
 use super::tree::{Node, Place, Tree};
 
 pub struct Pass<'a> {
     pub settings: &'a Settings,
-    pub roster: &'a Roster<'a>,
+    pub desired: &'a Desired<'a>,
     pub live: Live<'a>,
     pub tree: Tree,
     pub matching: Matching,
-    pub unfinished: Unfinished,
+    pub pending_renames: PendingRenames,
     pub writes_keys: bool,
-    pub journal: &'a mut Journal,
-    connection: Connection,
+    pub log: &'a mut PassLog,
+    pub connection: Connection,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(
         settings: &'a Settings,
-        roster: &'a Roster<'a>,
-        survey: Survey,
+        desired: &'a Desired<'a>,
+        observed: Observed,
         live: Live<'a>,
-        journal: &'a mut Journal,
+        log: &'a mut PassLog,
     ) -> Self {
         if settings.writes_keys
-            && !survey.schema_has_keys
-            && roster.people.iter().any(|it| !it.keys.is_empty())
+            && !observed.schema_has_keys
+            && desired.people.iter().any(|it| !it.keys.is_empty())
         {
             let warning = "[target.ldap] the server's schema shows no ldapPublicKey, so no SSH key is \
                 written. Load the openssh-lpk schema, let bind_dn read cn=Subschema, or set \
                 ssh_keys = false";
-            journal.warnings.push(warning.into());
+            log.warnings.push(warning.into());
         }
         Self {
-            matching: matching::find(roster, &survey.tree, &settings.marks),
-            writes_keys: settings.writes_keys && survey.schema_has_keys,
-            unfinished: Unfinished::default(),
-            tree: survey.tree,
-            connection: survey.connection,
+            matching: matching::find(desired, &observed.tree, &settings.ownership),
+            writes_keys: settings.writes_keys && observed.schema_has_keys,
+            pending_renames: PendingRenames::default(),
+            tree: observed.tree,
+            connection: observed.connection,
             settings,
-            roster,
+            desired,
             live,
-            journal,
+            log,
         }
     }
 
-    /// Whatever frees a name comes before whatever may take it.
-    pub async fn run(mut self) -> Result<(), TreeError> {
-        self.stop_at_mismatch()?;
-        self.claim_entries().await?;
-        self.finish_renames().await?;
-        self.see_off_leavers().await?;
-        self.rename_entries().await?;
-        self.write_accounts().await?;
-        self.write_groups().await?;
-        self.fill_access_groups().await?;
-        self.fill_clusters().await?;
-        for (identity, bond) in self.roster.identities().zip(&self.matching.bonds) {
-            if let (Bond::Own(place), None) = (bond, self.live.writer()) {
-                let subject = (identity.class, identity.name.to_string());
-                (self.journal.entries).push((subject, self.tree[*place].dn.clone()));
-            }
-        }
-        self.connection.close().await;
-        Ok(())
-    }
-
-    /// The bond of the group at this place in the roster is found after those of the people.
-    pub fn group_bond(&mut self, group: usize) -> &mut Bond {
-        &mut self.matching.bonds[self.roster.people.len() + group]
+    /// The matches of the groups come after those of the people.
+    pub fn group_match(&mut self, group: usize) -> &mut Match {
+        &mut self.matching.matches[self.desired.people.len() + group]
     }
 
     pub async fn add(&mut self, node: Node) -> Result<Option<Place>, Fault> {
@@ -109,8 +87,8 @@ impl<'a> Pass<'a> {
         if edits.is_empty() {
             return Ok(true);
         }
-        let is_shown = |value: &str| !value.is_empty() && !self.settings.marks.is_mark(value);
-        let summary = journal::summary(&edits, is_shown);
+        let is_shown = |value: &str| !value.is_empty() && !self.settings.ownership.is_mark(value);
+        let summary = log::summary(&edits, is_shown);
         let colon = if summary.is_empty() { "" } else { ": " };
         let text = format!("{verb} {}{colon}{summary}", Printable(&self.tree[place].dn));
         self.write(place, Write::Modify(edits), text).await
@@ -130,10 +108,10 @@ impl<'a> Pass<'a> {
         if self.live.writer().is_some()
             && let Some(result) = self.refusal_of(dn, write).await?
         {
-            self.journal.refusal(text, result);
+            self.log.refusal(text, result);
             return Ok(false);
         }
-        self.journal.change(dn, text);
+        self.log.change(dn, text);
         Ok(true)
     }
 

@@ -1,59 +1,32 @@
 //! A rename is three writes and those to the lists: mark, modrdn, and at last unmark. Whichever run
 //! finds the mark finishes the job, and until then nobody else can have the old name.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use sup_io::text::Printable;
 use sup_net::ldap::{Edit, Fault, Write};
 
-use super::handover::OldName;
+use super::desired::Identity;
+use super::error::SkipReason;
 use super::identity::has_ids_of;
-use super::journal::Obstacle;
-use super::marks::RENAMED_FROM;
+use super::ownership::RENAMED_FROM;
 use super::pass::Pass;
-use super::roster::Identity;
+use super::pending_renames::OldName;
 use super::tree::{Class, Place, Tag};
-
-/// The renames that are begun and not finished.
-#[derive(Default)]
-pub struct Unfinished {
-    by_old_name: HashMap<Tag, Place>,
-    places: HashSet<Place>,
-}
-
-impl Unfinished {
-    pub fn former_holder(&self, class: Class, name: &str) -> Option<Place> {
-        let place = self.by_old_name.get(&Tag::name(class, name)).copied();
-        place.filter(|it| self.has(*it))
-    }
-
-    pub fn has(&self, place: Place) -> bool {
-        self.places.contains(&place)
-    }
-
-    fn insert(&mut self, class: Class, (place, old): &OldName) {
-        self.by_old_name.insert(Tag::name(class, old), *place);
-        self.places.insert(*place);
-    }
-
-    fn remove(&mut self, class: Class, (place, old): &OldName) {
-        self.by_old_name.remove(&Tag::name(class, old));
-        self.places.remove(place);
-    }
-}
 
 impl<'a> Pass<'a> {
     pub async fn finish_renames(&mut self) -> Result<(), Fault> {
-        let marks = &self.settings.marks;
+        let ownership = &self.settings.ownership;
         for class in Class::ALL {
             let own = self
                 .tree
                 .all(class)
-                .filter(|(_, it)| marks.key(it, class).is_some());
-            let marked = own
-                .filter_map(|(place, it)| Some((place, marks.get(it, RENAMED_FROM)?.to_owned())));
+                .filter(|(_, it)| ownership.key(it, class).is_some());
+            let marked = own.filter_map(|(place, it)| {
+                Some((place, ownership.get(it, RENAMED_FROM)?.to_owned()))
+            });
             let marked = Vec::from_iter(marked);
-            (marked.iter()).for_each(|it| self.unfinished.insert(class, it));
+            (marked.iter()).for_each(|it| self.pending_renames.insert(class, it));
             self.finish(class, &marked).await?;
         }
         Ok(())
@@ -61,18 +34,18 @@ impl<'a> Pass<'a> {
 
     /// A personal group waits for its user's entry.
     pub async fn rename_entries(&mut self) -> Result<(), Fault> {
-        let (people, groups) = (&self.roster.people, &self.roster.groups);
-        let owned = people.iter().zip(&self.matching.bonds);
-        let owned = owned.filter_map(|(it, bond)| Some((&it.identity, bond.own()?)));
+        let (people, groups) = (&self.desired.people, &self.desired.groups);
+        let owned = people.iter().zip(&self.matching.matches);
+        let owned = owned.filter_map(|(it, matched)| Some((&it.identity, matched.own()?)));
         self.rename_all(Class::Account, owned.collect()).await?;
 
         let has_name = |user: usize| {
-            let entry = self.matching.bonds[user].own().map(|it| &self.tree[it]);
+            let entry = self.matching.matches[user].own().map(|it| &self.tree[it]);
             entry.is_none_or(|it| it.name(Class::Account) == people[user].identity.name)
         };
-        let owned = groups.iter().zip(&self.matching.bonds[people.len()..]);
+        let owned = groups.iter().zip(&self.matching.matches[people.len()..]);
         let owned = owned.filter(|(it, _)| it.user.is_none_or(has_name));
-        let owned = owned.filter_map(|(it, bond)| Some((&it.identity, bond.own()?)));
+        let owned = owned.filter_map(|(it, matched)| Some((&it.identity, matched.own()?)));
         self.rename_all(Class::Group, owned.collect()).await
     }
 
@@ -89,7 +62,7 @@ impl<'a> Pass<'a> {
                 .any(|it| *it == identity.name)
                 && has_ids_of(identity, node)
                 && self.unwritable_name(identity).is_none()
-                && !self.unfinished.has(*place)
+                && !self.pending_renames.has(*place)
         }));
         while !waiting.is_empty() {
             let (count, mut begun, mut blocked) = (waiting.len(), Vec::new(), Vec::new());
@@ -106,18 +79,19 @@ impl<'a> Pass<'a> {
             }
         }
         for (identity, place) in waiting {
-            let obstacle = self.rival_for_name(identity.class, &identity.name, Some(place));
-            obstacle
+            let skip_reason = self.rival_for_name(identity.class, &identity.name, Some(place));
+            skip_reason
                 .into_iter()
-                .for_each(|it| self.journal.obstacle(identity, it));
+                .for_each(|it| self.log.skip(identity, it));
         }
         Ok(())
     }
 
-    pub fn unwritable_name(&self, identity: &Identity<'_>) -> Option<Obstacle> {
+    pub fn unwritable_name(&self, identity: &Identity<'_>) -> Option<SkipReason> {
         let is_listed_by_name =
             identity.class == Class::Account && self.settings.member_attribute == "memberUid";
-        (is_listed_by_name && !identity.name.is_ascii()).then_some(Obstacle::NotAscii("memberUid"))
+        (is_listed_by_name && !identity.name.is_ascii())
+            .then_some(SkipReason::NotAscii("memberUid"))
     }
 
     /// Where some wait for each other's names, one steps aside to a name of no meaning.
@@ -146,14 +120,14 @@ impl<'a> Pass<'a> {
         }
         let begun = self.begin(identity.class, place, &aside).await?;
         self.finish(identity.class, &[begun]).await?;
-        Ok(self.tree[place].name(identity.class) == aside && !self.unfinished.has(place))
+        Ok(self.tree[place].name(identity.class) == aside && !self.pending_renames.has(place))
     }
 
     async fn begin(&mut self, class: Class, place: Place, name: &str) -> Result<OldName, Fault> {
         let (node, attribute) = (&self.tree[place], class.name_attribute());
         let (old, is_in_dn) = (node.name(class).to_owned(), node.is_named_by(attribute));
         let text = format!("rename {} to {}", Printable(&node.dn), Printable(name));
-        let mark = self.settings.marks.set(node, RENAMED_FROM, Some(&old));
+        let mark = self.settings.ownership.set(node, RENAMED_FROM, Some(&old));
         let mut edits = vec![
             Edit::Delete(attribute.into(), vec![old.clone()]),
             Edit::Add(attribute.into(), vec![name.into()]),
@@ -171,7 +145,7 @@ impl<'a> Pass<'a> {
             self.write(place, Write::Modify(edits), text).await?;
         }
         let begun = (place, old);
-        self.unfinished.insert(class, &begun);
+        self.pending_renames.insert(class, &begun);
         Ok(begun)
     }
 
@@ -180,9 +154,9 @@ impl<'a> Pass<'a> {
         let moved = Vec::from_iter(begun.iter().filter(has_moved).cloned());
         let stuck = self.replace_in_lists(class, &moved, true).await?;
         for rename in begun.iter().filter(|it| !stuck.contains(&it.0)) {
-            let unmark = (self.settings.marks).set(&self.tree[rename.0], RENAMED_FROM, None);
+            let unmark = (self.settings.ownership).set(&self.tree[rename.0], RENAMED_FROM, None);
             if self.modify(rename.0, "finish renaming", unmark).await? {
-                self.unfinished.remove(class, rename);
+                self.pending_renames.remove(class, rename);
             }
         }
         Ok(())

@@ -7,9 +7,8 @@ use sup_policy::guard::Share;
 use toml::Value;
 use toml::value::Array;
 
-use super::lists::MEMBER_ATTRIBUTES;
-use super::marks::Marks;
-use super::tree::Class;
+use super::ownership::Ownership;
+use super::tree::{ATTRIBUTES, Class, MEMBER_ATTRIBUTES};
 use crate::wildcard::Wildcard;
 
 pub struct Settings {
@@ -18,7 +17,7 @@ pub struct Settings {
     pub people: Unit,
     pub personal_groups: Unit,
     pub projects: Unit,
-    pub marks: Marks,
+    pub ownership: Ownership,
     pub user_classes: Vec<String>,
     pub group_classes: Vec<String>,
     pub writes_keys: bool,
@@ -117,7 +116,7 @@ impl Settings {
             people: unit("people_ou", "ou=people")?,
             personal_groups: unit("groups_ou", "ou=groups")?,
             projects: unit("projects_ou", "ou=projects")?,
-            marks: read_marks(section)?,
+            ownership: read_ownership(section)?,
             user_classes: classes(section, "user_object_classes", user_classes, Class::Account)?,
             group_classes: classes(section, "group_object_classes", group_classes, Class::Group)?,
             writes_keys: section.get_or("ssh_keys", true)?,
@@ -143,16 +142,16 @@ impl Settings {
     }
 }
 
-fn read_marks(section: &Section<'_>) -> Result<Marks, ConfigError> {
+fn read_ownership(section: &Section<'_>) -> Result<Ownership, ConfigError> {
     let (Word(owner), Word(attribute)) = (
         section.get_or("owner", "sup")?,
         section.get_or("key_attribute", "employeeNumber")?,
     );
     let is_taken = |it: &&str| it.eq_ignore_ascii_case(&attribute);
-    if super::survey::ATTRIBUTES.iter().any(is_taken) && !is_taken(&"description") {
+    if ATTRIBUTES.iter().any(is_taken) && !is_taken(&"description") {
         return Err(section.invalid("key_attribute", "is one that accounts need for themselves"));
     }
-    Ok(Marks::new(&owner, attribute))
+    Ok(Ownership::new(&owner, attribute))
 }
 
 fn classes(

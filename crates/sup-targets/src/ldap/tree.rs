@@ -9,6 +9,27 @@ use sup_model::records::Handle;
 use sup_net::ldap::{Edit, Entry, Write, dn};
 
 pub const OBJECT_CLASS: &str = "objectClass";
+pub const MEMBER_ATTRIBUTES: [&str; 2] = ["memberUid", "member"];
+
+/// Those that are read of every entry.
+pub const ATTRIBUTES: [&str; 16] = [
+    "objectClass",
+    "description",
+    "uid",
+    "cn",
+    "sn",
+    "uidNumber",
+    "gidNumber",
+    "gecos",
+    "homeDirectory",
+    "loginShell",
+    "shadowExpire",
+    "sshPublicKey",
+    "member",
+    "memberUid",
+    "uniqueMember",
+    "subschemaSubentry",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Class {

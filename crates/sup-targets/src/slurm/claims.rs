@@ -8,8 +8,8 @@ use sup_engine::Live;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_store::{Key, Store, StoreError, Transaction, Writer};
 
+use super::desired::Desired;
 use super::names::{Label, is_passable};
-use super::roster::Roster;
 use super::state::{Bars, Level, State};
 use super::step::{Action, Step};
 use crate::wildcard::{Wildcard, any_matches};
@@ -97,17 +97,17 @@ impl Claims {
     pub fn adopt(
         &mut self,
         chosen: &[Wildcard],
-        roster: &Roster,
+        desired: &Desired,
         state: &State,
         local: &LocalAccounts,
     ) {
         let is_adopted =
-            |account: &Label| roster.fills(account) && any_matches(chosen, account.as_str());
+            |account: &Label| desired.fills(account) && any_matches(chosen, account.as_str());
         for account in state.accounts.keys().filter(|it| is_adopted(it)) {
             self.accounts.entry(account.clone()).or_default();
         }
         for (name, user) in &state.users {
-            let person = roster.people.get(name);
+            let person = desired.people.get(name);
             let accounts = user.accounts.keys().filter(|it| is_adopted(it));
             for account in accounts
                 .filter(|_| is_passable(name) && (person.is_some() || !local.has_user(name)))
@@ -126,7 +126,7 @@ impl Claims {
     }
 
     /// Brings the claims in line with what has just been read.
-    pub fn settle(&mut self, roster: &Roster, state: &State) {
+    pub fn settle(&mut self, desired: &Desired, state: &State) {
         self.accounts
             .retain(|name, _| state.accounts.contains_key(name));
         for (name, values) in &mut self.accounts {
@@ -138,7 +138,7 @@ impl Claims {
                 given.shown = given.shown.take().or(shown);
             }
         }
-        self.follow_renames(roster, state);
+        self.follow_renames(desired, state);
         self.users.retain(|name, claim| {
             let Some(user) = state.users.get(name) else {
                 return false;
@@ -157,11 +157,11 @@ impl Claims {
                 .raised
                 .iter_mut()
                 .for_each(|raised| raised.to = user.level);
-            claim.uid = claim.uid.or(roster.people.get(name).map(|it| it.uid));
+            claim.uid = claim.uid.or(desired.people.get(name).map(|it| it.uid));
             let is_here = claim
                 .uid
-                .is_some_and(|uid| roster.names_by_uid.contains_key(&uid));
-            let is_replaced = roster
+                .is_some_and(|uid| desired.names_by_uid.contains_key(&uid));
+            let is_replaced = desired
                 .people
                 .get(name)
                 .is_some_and(|it| Some(it.uid) != claim.uid);
@@ -171,7 +171,7 @@ impl Claims {
                 || is_here && !is_replaced
         });
         // Even for one who was added by hand, so that a rename is followed.
-        for (name, person) in roster
+        for (name, person) in desired
             .people
             .iter()
             .filter(|(name, _)| state.users.contains_key(*name))
@@ -185,9 +185,9 @@ impl Claims {
     }
 
     /// A rename shows as the old name gone and the new one there, whoever made it.
-    fn follow_renames(&mut self, roster: &Roster, state: &State) {
+    fn follow_renames(&mut self, desired: &Desired, state: &State) {
         let renamed = self.users.iter().filter_map(|(old, claim)| {
-            let new = roster.names_by_uid.get(&claim.uid?)?;
+            let new = desired.names_by_uid.get(&claim.uid?)?;
             let is_done = !state.users.contains_key(old) && state.users.contains_key(new);
             (is_done && !self.users.contains_key(new)).then(|| (old.clone(), new.clone()))
         });
@@ -198,7 +198,7 @@ impl Claims {
     }
 
     /// Before the step is taken.
-    pub fn announce(&mut self, Step { action, name }: &Step, roster: &Roster, state: &State) {
+    pub fn announce(&mut self, Step { action, name }: &Step, desired: &Desired, state: &State) {
         if let Action::AddAccount(..) = action {
             self.accounts.entry(Label::listed(name)).or_default();
         }
@@ -207,7 +207,7 @@ impl Claims {
         }
         let user = state.users.get(name);
         let claim = self.users.entry(name.clone()).or_insert_with(|| Claim {
-            uid: roster.people.get(name).map(|person| person.uid),
+            uid: desired.people.get(name).map(|person| person.uid),
             ..Claim::default()
         });
         match action {
@@ -228,12 +228,12 @@ impl Claims {
     }
 
     /// After sacctmgr has accepted the step.
-    pub fn confirm(&mut self, Step { action, name }: &Step, roster: &Roster) {
+    pub fn confirm(&mut self, Step { action, name }: &Step, desired: &Desired) {
         let (Action::AddAccount(_, values) | Action::SetAccount(values)) = action else {
             return;
         };
         let account = Label::listed(name);
-        let wanted = roster.accounts.get(&account).map(|shape| &shape.values);
+        let wanted = desired.accounts.get(&account).map(|shape| &shape.values);
         let given = self.accounts.entry(account).or_default();
         for &(key, _) in values {
             match wanted.and_then(|values| values.get(key)).cloned() {

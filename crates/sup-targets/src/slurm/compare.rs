@@ -1,22 +1,22 @@
-//! The steps that can be taken now. A pure function of roster, state and claims.
+//! The steps that can be taken now. A pure function of `Desired`, `State` and `Claims`.
 //!
 //! A step is given only once the state shows that those it depends on have worked: an association
 //! is removed only after it is seen to be barred, and to be nobody's default.
 
 use std::collections::BTreeSet;
 
-use sup_policy::refusals::{Excuse, Refusals};
+use sup_policy::refusals::{Deferral, Refusals};
 
 use super::claims::{Claim, Claims};
+use super::desired::{Desired, Person};
 use super::limits;
 use super::names::{Label, is_passable};
-use super::roster::{Person, Roster};
 use super::settings::Shape;
 use super::state::{Account, Level, State, User, is_barred};
 use super::step::{Action, Step};
 
 pub struct Comparison<'a> {
-    pub roster: &'a Roster,
+    pub desired: &'a Desired,
     pub state: &'a State,
     pub claims: &'a Claims,
     /// `None` without the source. Nothing is removed then, since a refusal cannot be ruled out.
@@ -26,7 +26,7 @@ pub struct Comparison<'a> {
 impl Comparison<'_> {
     pub fn steps(&self) -> BTreeSet<Step> {
         let mut steps = BTreeSet::new();
-        for (name, shape) in &self.roster.accounts {
+        for (name, shape) in &self.desired.accounts {
             self.account(name, shape, &mut steps);
         }
         let mut renamed = BTreeSet::new();
@@ -38,7 +38,7 @@ impl Comparison<'_> {
                 Some((new, person)) => {
                     renamed.insert(new);
                     let rename = Action::Rename(new.into()).on(name);
-                    steps.extend(person.obstacle.is_none().then_some(rename));
+                    steps.extend(person.skip_reason.is_none().then_some(rename));
                     // Their level, and what they lose, do not wait for it.
                     steps.extend(
                         (person.level > user.level)
@@ -48,22 +48,24 @@ impl Comparison<'_> {
                 }
                 None => {
                     // slurmctld confuses two users with one uid, so the old name must be gone first.
-                    let new = claim.uid.and_then(|uid| self.roster.names_by_uid.get(&uid));
+                    let new = claim
+                        .uid
+                        .and_then(|uid| self.desired.names_by_uid.get(&uid));
                     renamed.extend(
                         new.filter(|new| *new != name && !claim.accounts.is_empty())
                             .map(String::as_str),
                     );
-                    self.take_back(name, claim, user, self.bearer(name), &mut steps);
+                    self.take_back(name, claim, user, self.holder(name), &mut steps);
                 }
             }
         }
         for name in self
-            .roster
+            .desired
             .people
             .keys()
             .filter(|name| !renamed.contains(name.as_str()))
         {
-            if let Some(person) = self.bearer(name).filter(|it| it.obstacle.is_none()) {
+            if let Some(person) = self.holder(name).filter(|it| it.skip_reason.is_none()) {
                 self.give(name, person, &mut steps);
             }
         }
@@ -72,20 +74,20 @@ impl Comparison<'_> {
 
     /// The directory's user of that name, unless in Slurm it is still somebody else's. slurmctld
     /// learns a new uid only when the user is removed and added again.
-    pub fn bearer(&self, name: &str) -> Option<&Person> {
+    pub fn holder(&self, name: &str) -> Option<&Person> {
         let claimed = self.claims.users.get(name).and_then(|claim| claim.uid);
-        (self.roster.people.get(name)).filter(|person| claimed.is_none_or(|uid| uid == person.uid))
+        (self.desired.people.get(name)).filter(|person| claimed.is_none_or(|uid| uid == person.uid))
     }
 
     /// Where the new name is taken, they leave under the old one and join under the new.
     fn new_name(&self, name: &str, claim: &Claim) -> Option<(&str, &Person)> {
-        let new = self.roster.names_by_uid.get(&claim.uid?)?;
+        let new = self.desired.names_by_uid.get(&claim.uid?)?;
         let is_free = new != name
             && !self.state.users.contains_key(new)
-            && !self.roster.spent_names.contains(new);
+            && !self.desired.spent_names.contains(new);
         Some((
             new.as_str(),
-            self.roster.people.get(new).filter(|_| is_free)?,
+            self.desired.people.get(new).filter(|_| is_free)?,
         ))
     }
 
@@ -93,10 +95,10 @@ impl Comparison<'_> {
         (self.claims.users.get(name)).is_some_and(|claim| self.new_name(name, claim).is_some())
     }
 
-    pub fn excuse(&self, name: &str, claim: &Claim) -> Option<Excuse> {
+    pub fn deferral(&self, name: &str, claim: &Claim) -> Option<Deferral> {
         // No user of the directory has uid 0, so one who was adopted is judged by name.
         self.refusals?
-            .excuse(claim.uid.unwrap_or(0), name, &claim.lost_groups)
+            .deferral(claim.uid.unwrap_or(0), name, &claim.lost_groups)
     }
 
     fn account(&self, name: &Label, shape: &Shape, steps: &mut BTreeSet<Step>) {
@@ -107,7 +109,7 @@ impl Comparison<'_> {
             let values = shape.values.clone().into_iter().collect();
             return steps.extend(has_parent.then(|| Action::AddAccount(parent, values).on(name)));
         };
-        if !self.roster.knows_groups || !self.claims.accounts.contains_key(name) {
+        if !self.desired.knows_groups || !self.claims.accounts.contains_key(name) {
             return;
         }
         // Apart, since a parent that is no change voids the whole call.
@@ -144,7 +146,7 @@ impl Comparison<'_> {
                 && self.will_exist(account)
             {
                 let (is_further, account) =
-                    (*account != self.roster.default_account, account.clone());
+                    (*account != self.desired.default_account, account.clone());
                 steps.insert(
                     Action::Join {
                         is_further,
@@ -178,7 +180,7 @@ impl Comparison<'_> {
     /// It does, or this round makes it.
     fn will_exist(&self, account: &Label) -> bool {
         let parent = self
-            .roster
+            .desired
             .accounts
             .get(account)
             .and_then(|it| it.parent.as_ref());
@@ -194,13 +196,13 @@ impl Comparison<'_> {
         person: Option<&Person>,
         steps: &mut BTreeSet<Step>,
     ) {
-        let excuse = self.excuse(name, claim);
-        if excuse == Some(Excuse::OwnRecord) {
+        let deferral = self.deferral(name, claim);
+        if deferral == Some(Deferral::OwnRecord) {
             return;
         }
         // One who has no login and may not have left is only barred, which can be undone.
-        let may_remove = self.refusals.is_some() && excuse.is_none();
-        let is_unknown = person.is_some() && !self.roster.knows_groups;
+        let may_remove = self.refusals.is_some() && deferral.is_none();
+        let is_unknown = person.is_some() && !self.desired.knows_groups;
         if let Some(raised) = claim.raised {
             let level = raised
                 .from
@@ -215,7 +217,7 @@ impl Comparison<'_> {
                 .refusals
                 .is_some_and(|it| it.has_group(account.as_str()));
             let is_wanted = person.is_some_and(|it| is_refused || it.accounts.contains(account));
-            !is_wanted && !is_unknown && (person.is_none() || excuse.is_none())
+            !is_wanted && !is_unknown && (person.is_none() || deferral.is_none())
         };
         let unwanted = BTreeSet::from_iter(claim.accounts.keys().filter(is_unwanted));
 
@@ -225,7 +227,7 @@ impl Comparison<'_> {
             .all_accounts()
             .filter(|it| !unwanted.contains(it) && is_passable(it.as_str()));
         let successor = staying
-            .min_by_key(|it| **it != self.roster.default_account)
+            .min_by_key(|it| **it != self.desired.default_account)
             .filter(|_| must_move);
         steps.extend(successor.map(|account| Action::SetDefault(account.clone()).on(name)));
 

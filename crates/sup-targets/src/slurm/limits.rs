@@ -51,10 +51,10 @@ impl Setting for LimitValue {
 
 /// What a value must look like, if this one does not. Slurm judges the rest.
 pub fn misfit(key: &str, value: &str) -> Option<&'static str> {
-    let consists_of = |marks: &str| {
+    let consists_of = |ownership: &str| {
         value
             .chars()
-            .all(|c| c.is_ascii_digit() || marks.contains(c))
+            .all(|c| c.is_ascii_digit() || ownership.contains(c))
     };
     if key.contains("TRES") {
         (!value.split(',').all(|part| part.contains('=')))

@@ -7,10 +7,10 @@ use std::time::Instant;
 use sup_engine::{Live, TargetReport};
 use sup_io::text::{Printable, some_of};
 
-use super::SlurmError;
 use super::claims::Claims;
+use super::error::SlurmError;
+use super::observed::Observed;
 use super::sacctmgr::{Busy, Sacctmgr};
-use super::situation::Situation;
 use super::step::{Action, Step};
 
 /// The kernel takes no argument of more than 128 KiB.
@@ -29,7 +29,7 @@ struct Progress {
 }
 
 pub fn run(
-    situation: &mut Situation<'_>,
+    observed: &mut Observed<'_>,
     sacctmgr: &Sacctmgr<'_>,
     live: Live<'_>,
     report: &mut TargetReport,
@@ -39,7 +39,7 @@ pub fn run(
         (live.writer()).map_or(Ok(()), |it| claims.save(live.store, it, &sacctmgr.cluster))
     };
     let left = loop {
-        let all = situation.compare().steps();
+        let all = observed.compare().steps();
         let mut steps =
             Vec::from_iter(all.iter().filter(|it| !progress.seen.contains(it)).cloned());
         // Everything else goes by name.
@@ -50,62 +50,62 @@ pub fn run(
             steps.retain(|it| matches!(it.action, Action::Rename(_)));
         }
         progress.seen.extend(steps.iter().cloned());
-        let renamed = HashSet::<_>::from_iter(situation.renamed().map(|(old, _)| old));
+        let renamed = HashSet::<_>::from_iter(observed.renamed().map(|(old, _)| old));
         let barred = steps
             .iter()
             .filter(|it| matches!(it.action, Action::Bar(_)));
         let rejoined = barred.filter(|it| {
-            renamed.contains(&*it.name) && !situation.compare().will_be_renamed(&it.name)
+            renamed.contains(&*it.name) && !observed.compare().will_be_renamed(&it.name)
         });
         progress.rejoined.extend(rejoined.map(|it| it.name.clone()));
-        hold_back_the_busy(&mut steps, situation, sacctmgr, &mut progress, report);
+        hold_back_the_busy(&mut steps, observed, sacctmgr, &mut progress, report);
         for step in &steps {
-            situation
+            observed
                 .claims
-                .announce(step, &situation.roster, &situation.state);
+                .announce(step, &observed.desired, &observed.state);
         }
-        save(&situation.claims)?;
+        save(&observed.claims)?;
         if steps.is_empty() {
             break all;
         }
 
         if live.writer().is_some() {
-            let applied = apply(&steps, situation, sacctmgr, started, &mut progress);
-            save(&situation.claims)?;
+            let applied = apply(&steps, observed, sacctmgr, started, &mut progress);
+            save(&observed.claims)?;
             applied?;
-            situation.state = sacctmgr.read()?;
+            observed.state = sacctmgr.read()?;
         } else {
             for step in &steps {
-                situation.state.pretend(step);
-                situation.claims.confirm(step, &situation.roster);
+                observed.state.pretend(step);
+                observed.claims.confirm(step, &observed.desired);
             }
         }
         progress.tried.extend(steps);
-        situation.claims.settle(&situation.roster, &situation.state);
+        observed.claims.settle(&observed.desired, &observed.state);
     };
 
     let done = progress.tried.iter().filter(|step| !left.contains(step));
     report.changes.extend(done.map(Step::to_string));
     report
         .warnings
-        .extend(situation.warnings(live.writer().is_none()));
-    report.warnings.extend(progress.warnings(situation, live));
-    for name in Vec::from_iter(situation.kept_by_hand().map(String::from)) {
-        situation.claims.users.entry(name).or_default().is_reported = true;
+        .extend(observed.warnings(live.writer().is_none()));
+    report.warnings.extend(progress.warnings(observed, live));
+    for name in Vec::from_iter(observed.kept_by_hand().map(String::from)) {
+        observed.claims.users.entry(name).or_default().is_reported = true;
     }
-    save(&situation.claims)?;
+    save(&observed.claims)?;
     progress.verdict(&left)
 }
 
 /// Asks the controller, since slurmdbd hears of a job only a moment later.
 fn hold_back_the_busy(
     steps: &mut Vec<Step>,
-    situation: &Situation<'_>,
+    observed: &Observed<'_>,
     sacctmgr: &Sacctmgr<'_>,
     progress: &mut Progress,
     report: &mut TargetReport,
 ) {
-    if !situation.state.has_controller
+    if !observed.state.has_controller
         || !steps
             .iter()
             .any(|it| matches!(it.action, Action::Remove { .. }))
@@ -125,7 +125,7 @@ fn hold_back_the_busy(
             let Action::Remove { account, .. } = action else {
                 return false;
             };
-            let uid = situation.claims.users.get(name).and_then(|claim| claim.uid);
+            let uid = observed.claims.users.get(name).and_then(|claim| claim.uid);
             let owner = uid.map_or(name.clone(), |uid| uid.to_string());
             busy.as_ref()
                 .is_none_or(|busy| busy.contains(&(account.clone(), owner)))
@@ -134,7 +134,7 @@ fn hold_back_the_busy(
 
 fn apply(
     steps: &[Step],
-    situation: &mut Situation<'_>,
+    observed: &mut Observed<'_>,
     sacctmgr: &Sacctmgr<'_>,
     started: Instant,
     progress: &mut Progress,
@@ -153,7 +153,7 @@ fn apply(
             let Some(complaint) = sacctmgr.change(action, &names)? else {
                 batch
                     .iter()
-                    .for_each(|step| situation.claims.confirm(step, &situation.roster));
+                    .for_each(|step| observed.claims.confirm(step, &observed.desired));
                 continue;
             };
             // One user can fail a whole list, and must not hold the others up.
@@ -183,12 +183,12 @@ fn job_owners(complaint: &str) -> HashSet<&str> {
 }
 
 impl Progress {
-    fn warnings(&self, situation: &Situation<'_>, live: Live<'_>) -> Vec<String> {
+    fn warnings(&self, observed: &Observed<'_>, live: Live<'_>) -> Vec<String> {
         let resolves = |name: &str| {
-            let uid = situation.claims.users.get(name).and_then(|claim| claim.uid);
+            let uid = observed.claims.users.get(name).and_then(|claim| claim.uid);
             uid.is_none_or(|uid| matches!(live.wanted.cache.user_by_uid(uid), Ok(Some(_))))
         };
-        let strangers = self
+        let unknown_users = self
             .draining
             .iter()
             .map(|step| step.name.as_str())
@@ -196,7 +196,7 @@ impl Progress {
         let rejoined = self.rejoined.iter().map(String::as_str);
         let warnings = [
             (
-                BTreeSet::from_iter(strangers),
+                BTreeSet::from_iter(unknown_users),
                 "they have jobs but no longer resolve, so no job or step of theirs can start. Set \
                  [accounts] on_departure = \"disable\" and [access] others = \"park\"",
             ),

@@ -7,7 +7,7 @@ use std::{env, thread};
 use sup_io::subprocess::{Program, ProgramError};
 use sup_io::text;
 
-use super::SlurmError;
+use super::error::SlurmError;
 use super::limits::{self, BARS};
 use super::names::Label;
 use super::settings::Settings;

@@ -11,6 +11,8 @@ use super::limits::{DEFAULT_QOS, LIMITS, LimitValue, QOS, misfit};
 use super::names::Label;
 use crate::wildcard::{Wildcard, any_matches};
 
+pub const NAME: &str = "slurm";
+
 pub struct Settings {
     pub default_account: Label,
     pub cluster: Option<Label>,

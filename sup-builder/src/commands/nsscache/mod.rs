@@ -1,5 +1,7 @@
 //! The command line under the name `nsscache`, for the cron jobs and scripts that call it.
 
+mod exit_status;
+mod job;
 mod status;
 mod timestamps;
 mod update;
@@ -10,28 +12,21 @@ use std::path::{Path, PathBuf};
 
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
-use sup_engine::RunError;
-use sup_io::failure::Class;
 use sup_io::text::Printable;
-use sup_store::StoreError;
 use tracing::error;
 
-use crate::config::Config;
 use crate::context::Context;
 use crate::error::Error;
+use exit_status::{
+    FAILED, NO_COMMAND, SOURCE_UNAVAILABLE, UNKNOWN_COMMAND, WRONG_USAGE, exit_status,
+};
+use job::Job;
 use timestamps::Timestamps;
 
 const CONFIG_VARIABLE: &str = "NSSCACHE_CONFIG";
 const USUAL_CONFIG: &str = "/etc/nsscache.conf";
 /// Those of a sup.toml.
 const USUAL_MAPS: [&str; 4] = ["passwd", "group", "shadow", "sshkey"];
-
-const FAILED: u8 = 1;
-const WRONG_USAGE: u8 = 2;
-const NO_COMMAND: u8 = 64;
-const UNKNOWN_COMMAND: u8 = 70;
-const SOURCE_UNAVAILABLE: u8 = 75;
-const LOCK_HELD: u8 = 200;
 
 /// SUP, standing in for nsscache. It publishes its own cache and nsscache's text maps.
 #[derive(Parser)]
@@ -66,16 +61,6 @@ enum Command {
     Status(status::Arguments),
     /// Check nsswitch.conf, and then update
     Repair,
-}
-
-/// What every command has at hand.
-struct Job {
-    context: Context,
-    config: Config,
-    /// Those that the command is about.
-    maps: Vec<String>,
-    timestamps: Timestamps,
-    is_verbose: bool,
 }
 
 pub fn is_invoked() -> bool {
@@ -163,13 +148,4 @@ fn default_config() -> PathBuf {
         },
         PathBuf::from,
     )
-}
-
-fn exit_status(error: &Error) -> u8 {
-    match (error, error.class()) {
-        (_, Class::Configuration) => WRONG_USAGE,
-        (Error::Run(RunError::Store(StoreError::Busy(_))), _) => LOCK_HELD,
-        (_, Class::Retry) => SOURCE_UNAVAILABLE,
-        _ => FAILED,
-    }
 }

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use tracing::error;
 
+use super::exit_status::WRONG_USAGE;
+use super::job::Job;
 use super::timestamps::{MODIFY, UPDATE};
-use super::{Job, WRONG_USAGE};
 use crate::context::print;
 use crate::error::Error;
 

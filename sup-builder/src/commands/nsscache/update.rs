@@ -6,7 +6,8 @@ use sup_engine::{Options, RunError, Verdict};
 use sup_store::StoreError;
 use tracing::{error, warn};
 
-use super::{FAILED, Job};
+use super::exit_status::FAILED;
+use super::job::Job;
 use crate::commands::sync_output;
 use crate::context::print;
 use crate::error::Error;

@@ -7,7 +7,7 @@ use sup_engine::Options;
 use sup_io::text::{self, Printable, counted, lossy};
 use tracing::{error, warn};
 
-use super::Job;
+use super::job::Job;
 use crate::error::Error;
 
 const NSSWITCH: &str = "/etc/nsswitch.conf";

@@ -1,6 +1,6 @@
 //! The grammar of filters and paths.
 
-use super::{Filter, Operator, Path, Selection};
+use super::expression::{Filter, Operator, Path, Selection};
 use crate::server::problem::Problem;
 use crate::server::schema::Kind;
 

@@ -13,7 +13,7 @@ use super::settings::{Settings, Shape};
 use super::state::Level;
 use crate::groups::Groups;
 
-pub struct Roster {
+pub struct Desired {
     pub people: BTreeMap<String, Person>,
     pub names_by_uid: HashMap<u32, String>,
     /// Parents too.
@@ -32,12 +32,12 @@ pub struct Person {
     pub uid: u32,
     pub accounts: BTreeSet<Label>,
     pub level: Level,
-    pub obstacle: Option<Obstacle>,
+    pub skip_reason: Option<SkipReason>,
 }
 
 /// Why somebody cannot be added.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Obstacle {
+pub enum SkipReason {
     #[error(
         "Slurm would fold the name to lower case, and then refuse their jobs. Use a lower-case \
          name, or set Parameters=PreserveCaseUser in slurmdbd.conf"
@@ -52,14 +52,14 @@ pub enum Obstacle {
     Unresolved,
 }
 
-impl Roster {
+impl Desired {
     pub fn new(
         settings: &Settings,
         cache: &Cache<'_>,
         directory: Option<&Directory>,
     ) -> Result<Self, sup_cache::Error> {
         let default_account = settings.default_account.clone();
-        let mut roster = Self {
+        let mut desired = Self {
             people: BTreeMap::new(),
             names_by_uid: HashMap::new(),
             accounts: [(default_account.clone(), Shape::default())].into(),
@@ -76,26 +76,26 @@ impl Roster {
             if account.is_active_on(today) {
                 let person = Person {
                     uid: user.uid(),
-                    accounts: [roster.default_account.clone()].into(),
+                    accounts: [desired.default_account.clone()].into(),
                     level: if account.grant == Grant::Admin {
                         Level::Administrator
                     } else {
                         Level::None
                     },
-                    obstacle: None,
+                    skip_reason: None,
                 };
-                roster
+                desired
                     .names_by_uid
                     .insert(user.uid(), lossy(user.name()).into());
-                roster.people.insert(lossy(user.name()).into(), person);
+                desired.people.insert(lossy(user.name()).into(), person);
             }
         }
         if let Some(directory) = directory {
             let groups = Groups::new(directory, cache);
-            roster.add_operators(settings, &groups);
-            roster.add_group_accounts(settings, &groups);
+            desired.add_operators(settings, &groups);
+            desired.add_group_accounts(settings, &groups);
         }
-        Ok(roster)
+        Ok(desired)
     }
 
     pub fn fills(&self, account: &Label) -> bool {

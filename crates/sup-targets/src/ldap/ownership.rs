@@ -13,12 +13,12 @@ pub const PARKED: &str = "parked";
 /// The old name, until every list has the new one.
 pub const RENAMED_FROM: &str = "renamed-from";
 
-pub struct Marks {
+pub struct Ownership {
     prefix: String,
     pub key_attribute: String,
 }
 
-impl Marks {
+impl Ownership {
     pub fn new(owner: &str, key_attribute: String) -> Self {
         Self {
             prefix: format!("{owner}:"),

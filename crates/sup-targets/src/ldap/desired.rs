@@ -13,7 +13,7 @@ use sup_policy::ledger::{Holder, Register};
 use sup_policy::local_accounts::LocalAccounts;
 use sup_store::Ledger;
 
-use super::TreeError;
+use super::error::TreeError;
 use super::settings::{Settings, Unit};
 use super::tree::Class;
 use crate::wildcard::any_matches;
@@ -21,7 +21,7 @@ use crate::wildcard::any_matches;
 /// How the key of a personal group starts. The rest is its user's.
 pub const PERSONAL: &str = "of ";
 
-pub struct Roster<'a> {
+pub struct Desired<'a> {
     pub people: Vec<Person<'a>>,
     pub groups: Vec<Group<'a>>,
     /// The keys of all who have not left the source, granted or not. `None` if it was not asked.
@@ -54,14 +54,14 @@ pub struct Person<'a> {
 
 pub struct Group<'a> {
     pub identity: Identity<'a>,
-    /// Places in `Roster::people`, like `user`.
+    /// Places in `Desired::people`, like `user`.
     pub members: Vec<usize>,
     /// Whose personal group it is.
     pub user: Option<usize>,
     pub project: Option<&'a Project>,
 }
 
-impl<'a> Roster<'a> {
+impl<'a> Desired<'a> {
     pub fn new(settings: &'a Settings, live: Live<'a>) -> Result<Self, TreeError> {
         let saved;
         let book = match live.fetched().and_then(|it| it.unsaved_book) {
@@ -87,14 +87,14 @@ impl<'a> Roster<'a> {
         });
         // An account that is shared with this host's own has ids that mean nothing elsewhere.
         let local = sup_engine::local_accounts()?;
-        let mut roster = Self {
+        let mut desired = Self {
             people: people(settings, &live.wanted.cache, &user_keys, &local)?,
             groups: Vec::new(),
             remaining,
             lineage,
         };
-        roster.add_groups(settings, live, &Keys::new("gid", &book.groups), &local)?;
-        Ok(roster)
+        desired.add_groups(settings, live, &Keys::new("gid", &book.groups), &local)?;
+        Ok(desired)
     }
 
     /// The people, and then the groups.

@@ -5,29 +5,30 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use sup_engine::{Fetched, Live};
 use sup_io::text::some_of;
-use sup_policy::refusals::{Excuse, Refusals};
+use sup_policy::refusals::{Deferral, Refusals};
 
 use super::claims::Claims;
 use super::compare::Comparison;
+use super::desired::{Desired, SkipReason};
+use super::error::SlurmError;
 use super::names::Label;
-use super::roster::{Obstacle, Roster};
 use super::sacctmgr::Sacctmgr;
+use super::skipped;
 use super::state::State;
-use super::{SlurmError, obstacles};
 
-pub struct Situation<'a> {
-    pub roster: Roster,
+pub struct Observed<'a> {
+    pub desired: Desired,
     pub state: State,
     pub claims: Claims,
     refusals: Option<Refusals<'a>>,
 }
 
-impl<'a> Situation<'a> {
+impl<'a> Observed<'a> {
     pub fn read(sacctmgr: &Sacctmgr<'_>, live: Live<'a>) -> Result<Self, SlurmError> {
         let settings = sacctmgr.settings;
         let mut claims = Claims::load(live.store, &sacctmgr.cluster).map_err(SlurmError::Claims)?;
         let state = sacctmgr.read()?;
-        let roster = Roster::new(
+        let desired = Desired::new(
             settings,
             &live.wanted.cache,
             live.fetched().map(|it| it.directory),
@@ -41,37 +42,37 @@ impl<'a> Situation<'a> {
                 .map(|claim| &mut claim.lost_groups);
             lost.for_each(|groups| groups.retain(|group| refusals.has_group(group)));
         }
-        claims.settle(&roster, &state);
+        claims.settle(&desired, &state);
         if !settings.adopt.is_empty() {
             claims.adopt(
                 &settings.adopt,
-                &roster,
+                &desired,
                 &state,
                 &sup_engine::local_accounts()?,
             );
         }
-        let mut situation = Self {
-            roster,
+        let mut observed = Self {
+            desired,
             state,
             claims,
             refusals,
         };
-        situation.accept_new_uids(sacctmgr);
-        situation.check_renames(sacctmgr)?;
-        obstacles::find(
-            &mut situation.roster,
-            &situation.state,
-            &situation.claims,
+        observed.accept_new_uids(sacctmgr);
+        observed.check_renames(sacctmgr)?;
+        skipped::find(
+            &mut observed.desired,
+            &observed.state,
+            &observed.claims,
             sacctmgr,
             live,
         )?;
-        Ok(situation)
+        Ok(observed)
     }
 
     /// Associations made by hand keep a user with an old uid alive, until they are removed or a
     /// controller starts and looks the name up afresh.
     fn accept_new_uids(&mut self, sacctmgr: &Sacctmgr<'_>) {
-        let (people, has_controller) = (&self.roster.people, self.state.has_controller);
+        let (people, has_controller) = (&self.desired.people, self.state.has_controller);
         let known = LazyCell::new(|| sacctmgr.controllers_uids().unwrap_or_default());
         for (name, claim) in &mut self.claims.users {
             if let Some(uid) = people.get(name).map(|person| person.uid)
@@ -94,7 +95,7 @@ impl<'a> Situation<'a> {
             let ever = HashSet::<_>::from_iter(ever.lines());
             new_names.retain(|name| ever.contains(name.as_str()));
         }
-        self.roster.spent_names = new_names;
+        self.desired.spent_names = new_names;
         Ok(())
     }
 
@@ -103,7 +104,7 @@ impl<'a> Situation<'a> {
         let names = (self.claims.users.iter()).filter_map(|(old, claim)| {
             Some((
                 old.as_str(),
-                self.roster.names_by_uid.get(&claim.uid?)?.as_str(),
+                self.desired.names_by_uid.get(&claim.uid?)?.as_str(),
             ))
         });
         names.filter(|(old, new)| old != new)
@@ -111,7 +112,7 @@ impl<'a> Situation<'a> {
 
     pub fn compare(&self) -> Comparison<'_> {
         Comparison {
-            roster: &self.roster,
+            desired: &self.desired,
             state: &self.state,
             claims: &self.claims,
             refusals: self.refusals.as_ref(),
@@ -123,44 +124,44 @@ impl<'a> Situation<'a> {
     }
 
     /// Why one who has no login keeps what they have in Slurm.
-    pub fn excuse(&self, user: &str) -> Option<Excuse> {
+    pub fn deferral(&self, user: &str) -> Option<Deferral> {
         let claim = self
             .claims
             .users
             .get(user)
-            .filter(|_| !self.roster.people.contains_key(user))?;
-        self.compare().excuse(user, claim)
+            .filter(|_| !self.desired.people.contains_key(user))?;
+        self.compare().deferral(user, claim)
     }
 
     /// What no step can mend.
     pub fn warnings(&self, is_dry_run: bool) -> Vec<String> {
-        let Self { roster, state, .. } = self;
-        let mut by_obstacle = BTreeMap::<&Obstacle, Vec<&str>>::new();
-        for (name, person) in &roster.people {
+        let Self { desired, state, .. } = self;
+        let mut by_reason = BTreeMap::<&SkipReason, Vec<&str>>::new();
+        for (name, person) in &desired.people {
             person
-                .obstacle
+                .skip_reason
                 .iter()
-                .for_each(|it| by_obstacle.entry(it).or_default().push(name));
+                .for_each(|it| by_reason.entry(it).or_default().push(name));
         }
-        let mut warnings = roster.warnings.clone();
-        warnings.extend(by_obstacle.iter().map(|(obstacle, names)| {
-            format!("{} cannot be added to Slurm: {obstacle}", some_of(names))
+        let mut warnings = desired.warnings.clone();
+        warnings.extend(by_reason.iter().map(|(skip_reason, names)| {
+            format!("{} cannot be added to Slurm: {skip_reason}", some_of(names))
         }));
 
         let mut warn = |names: Vec<&str>, what: &str| {
             warnings.extend((!names.is_empty()).then(|| format!("{}: {what}", some_of(&names))));
         };
-        let orphans = roster.accounts.iter().filter(|(_, shape)| {
+        let orphans = desired.accounts.iter().filter(|(_, shape)| {
             (shape.parent.as_ref()).is_some_and(|it| !state.accounts.contains_key(it))
         });
         warn(
             orphans.map(|(name, _)| name.as_str()).collect(),
             "the parent of that Slurm account is missing. Check that parents form no circle",
         );
-        let people = roster.people.keys().map(String::as_str);
+        let people = desired.people.keys().map(String::as_str);
         warn(
             people
-                .filter(|name| self.compare().bearer(name).is_none())
+                .filter(|name| self.compare().holder(name).is_none())
                 .collect(),
             "in Slurm the name still has an earlier uid. They are added once its jobs have ended, and you have removed its associations that were made by hand",
         );
@@ -177,10 +178,10 @@ impl<'a> Situation<'a> {
             "they lost login, but keep associations that SUP did not make. Remove those, or set [target.slurm] adopt",
         );
         let held = self.renamed().filter(|(_, new)| {
-            roster
+            desired
                 .people
                 .get(*new)
-                .is_some_and(|it| it.obstacle.is_some())
+                .is_some_and(|it| it.skip_reason.is_some())
         });
         warn(
             held.map(|(old, _)| old).collect(),
@@ -189,7 +190,7 @@ impl<'a> Situation<'a> {
         let claimed = self.claims.users.keys().map(String::as_str);
         warn(
             claimed
-                .filter(|name| matches!(self.excuse(name), Some(Excuse::Group(_))))
+                .filter(|name| matches!(self.deferral(name), Some(Deferral::Group(_))))
                 .collect(),
             "they stay in Slurm, barred, while a group of theirs is refused. Mend that group",
         );
@@ -201,8 +202,8 @@ impl<'a> Situation<'a> {
         let leavers = self.claims.users.iter().filter(|(name, claim)| {
             claim
                 .uid
-                .is_some_and(|uid| !self.roster.names_by_uid.contains_key(&uid))
-                && self.excuse(name).is_none()
+                .is_some_and(|uid| !self.desired.names_by_uid.contains_key(&uid))
+                && self.deferral(name).is_none()
         });
         leavers.map(|(name, _)| name.as_str()).filter(|name| {
             self.state.users.get(*name).is_some_and(|user| {

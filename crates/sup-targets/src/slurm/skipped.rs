@@ -6,17 +6,17 @@ use sup_cache::Record;
 use sup_engine::Live;
 use sup_io::subprocess::{Program, ProgramError};
 
-use super::SlurmError;
 use super::claims::Claims;
+use super::desired::{Desired, Person, SkipReason};
+use super::error::SlurmError;
 use super::names::{skeleton, would_be_folded};
-use super::roster::{Obstacle, Person, Roster};
 use super::sacctmgr::Sacctmgr;
 use super::state::State;
 
 const NAMES_PER_LOOKUP: usize = 2000;
 
 pub fn find(
-    roster: &mut Roster,
+    desired: &mut Desired,
     state: &State,
     claims: &Claims,
     sacctmgr: &Sacctmgr<'_>,
@@ -33,7 +33,7 @@ pub fn find(
         })
     };
     let mut joining = Vec::from_iter(
-        roster
+        desired
             .people
             .iter_mut()
             .filter(|(name, person)| !is_settled(name, person)),
@@ -51,15 +51,15 @@ pub fn find(
     let mut taken: HashMap<String, &str> =
         (state.users.keys().map(|it| (skeleton(it), it.as_str()))).collect();
     for (name, person) in &mut joining {
-        person.obstacle = if folds && would_be_folded(name) {
-            Some(Obstacle::Folded)
+        person.skip_reason = if folds && would_be_folded(name) {
+            Some(SkipReason::Folded)
         } else if !resolving.contains(&format!("{name}:{}", person.uid)) {
-            Some(Obstacle::Unresolved)
+            Some(SkipReason::Unresolved)
         } else {
             let twin = *taken.entry(skeleton(name)).or_insert(name);
             let is_their_old_name =
                 claims.users.get(twin).and_then(|it| it.uid) == Some(person.uid);
-            (twin != *name && !is_their_old_name).then(|| Obstacle::Lookalike(twin.into()))
+            (twin != *name && !is_their_old_name).then(|| SkipReason::Lookalike(twin.into()))
         };
     }
     Ok(())

@@ -6,53 +6,17 @@ use sup_engine::TargetReport;
 use sup_io::text::{Printable, counted, some_of};
 use sup_net::ldap::{Edit, Outcome, describe};
 
-use super::TreeError;
-use super::roster::Identity;
+use super::desired::Identity;
+use super::error::{SkipReason, TreeError};
 use super::tree::Class;
-
-/// Why a person or a group is not in the tree as the cache has them.
-#[derive(Debug, thiserror::Error)]
-pub enum Obstacle {
-    #[error(
-        "{} has {held} where SUP has {wanted}. Correct one of them or, once the files have their \
-         new owner, set [target.ldap] {key} = \"adopt\"",
-        Printable(.dn)
-    )]
-    Mismatch {
-        dn: String,
-        held: String,
-        wanted: String,
-        key: &'static str,
-    },
-    #[error("the {} {} is held by {}. Renumber or delete that entry", .0.id_attribute(), .1, Printable(.2))]
-    IdHeld(Class, u32, String),
-    #[error(
-        "the gid {} is also that of {}, which would gain or give its rights. Renumber one of them, \
-         or list the gid in [target.ldap] allow_gids",
-        .0, Printable(.1)
-    )]
-    GidShared(u32, String),
-    #[error("the name is held by {}. Rename or delete that entry", Printable(.0))]
-    NameHeld(String),
-    #[error("{} and {} carry the same key. Delete it from one of them", Printable(.0), Printable(.1))]
-    Twins(String, String),
-    #[error(
-        "{} holds somebody else's value where SUP's key would go. Delete that value, or set \
-         [target.ldap] key_attribute to one that nothing else uses",
-        Printable(.0)
-    )]
-    KeyTaken(String),
-    #[error("the NIS schema allows only ASCII in {0}. Change it in the source")]
-    NotAscii(&'static str),
-}
 
 type Subject = (Class, String);
 
 #[derive(Default)]
-pub struct Journal {
+pub struct PassLog {
     /// Each with the DN that it is about.
     changes: Vec<(String, String)>,
-    obstacles: Vec<(Subject, Obstacle)>,
+    skipped: Vec<(Subject, SkipReason)>,
     refusals: Vec<(String, Outcome)>,
     pub warnings: Vec<String>,
     pub errors: Vec<TreeError>,
@@ -60,14 +24,14 @@ pub struct Journal {
     pub entries: Vec<(Subject, String)>,
 }
 
-impl Journal {
+impl PassLog {
     pub fn change(&mut self, dn: &str, text: String) {
         self.changes.push((dn.into(), text));
     }
 
-    pub fn obstacle(&mut self, identity: &Identity<'_>, obstacle: Obstacle) {
-        self.obstacles
-            .push(((identity.class, identity.name.to_string()), obstacle));
+    pub fn skip(&mut self, identity: &Identity<'_>, skip_reason: SkipReason) {
+        self.skipped
+            .push(((identity.class, identity.name.to_string()), skip_reason));
     }
 
     pub fn refusal(&mut self, text: String, result: Outcome) {
@@ -80,10 +44,10 @@ impl Journal {
             .changes
             .extend(self.changes.into_iter().map(|it| it.1));
         report.warnings.extend(self.warnings);
-        for alike in grouped(&self.obstacles, |(it, obstacle)| {
-            (it.0, discriminant(obstacle))
+        for alike in grouped(&self.skipped, |(it, skip_reason)| {
+            (it.0, discriminant(skip_reason))
         }) {
-            let ((class, name), obstacle) = alike[0];
+            let ((class, name), skip_reason) = alike[0];
             let others = Vec::from_iter(alike[1..].iter().map(|(it, _)| &it.1));
             let others = match others.len() {
                 0 => String::new(),
@@ -96,7 +60,7 @@ impl Journal {
             };
             let name = Printable(name);
             (report.warnings).push(format!(
-                "[target.ldap] {noun} \"{name}\"{others}: {obstacle}"
+                "[target.ldap] {noun} \"{name}\"{others}: {skip_reason}"
             ));
         }
         let refusals = grouped(&self.refusals, |(_, result)| result.code)
@@ -120,9 +84,9 @@ impl Journal {
         let is_it = |subject: &Subject| subject.0 == class && subject.1 == name;
         let dn = self.entries.iter().find(|it| is_it(&it.0)).map(|it| &it.1);
         let changes = self.changes.iter().filter(|it| Some(&it.0) == dn);
-        let obstacles = self.obstacles.iter().filter(|it| is_it(&it.0));
+        let skipped = self.skipped.iter().filter(|it| is_it(&it.0));
         let mut lines = Vec::from_iter(changes.map(|it| format!("the next sync will {}", it.1)));
-        lines.extend(obstacles.map(|it| it.1.to_string()));
+        lines.extend(skipped.map(|it| it.1.to_string()));
         if lines.is_empty() {
             lines.push(dn.map_or("not written".into(), |dn| {
                 format!("{} is up to date", Printable(dn))

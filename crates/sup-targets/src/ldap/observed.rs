@@ -2,44 +2,26 @@
 
 use sup_net::ldap::{Connection, Entry, Fault, LdapError, Search, dn};
 
-use super::TreeError;
-use super::roster::Roster;
+use super::desired::Desired;
+use super::error::TreeError;
 use super::settings::Settings;
-use super::tree::{Node, Tree};
+use super::tree::{ATTRIBUTES, Node, Tree};
 
-pub const ATTRIBUTES: [&str; 16] = [
-    "objectClass",
-    "description",
-    "uid",
-    "cn",
-    "sn",
-    "uidNumber",
-    "gidNumber",
-    "gecos",
-    "homeDirectory",
-    "loginShell",
-    "shadowExpire",
-    "sshPublicKey",
-    "member",
-    "memberUid",
-    "uniqueMember",
-    "subschemaSubentry",
-];
 pub const KEY_CLASS: &str = "ldapPublicKey";
 const ACCOUNTS_AND_GROUPS: &str = "(|(objectClass=posixAccount)(objectClass=posixGroup)\
     (objectClass=groupOfNames)(objectClass=groupOfUniqueNames))";
 
-pub struct Survey {
+pub struct Observed {
     pub connection: Connection,
     pub tree: Tree,
     pub schema_has_keys: bool,
 }
 
-impl Survey {
-    pub async fn take(settings: &Settings, roster: &Roster<'_>) -> Result<Self, TreeError> {
+impl Observed {
+    pub async fn read(settings: &Settings, desired: &Desired<'_>) -> Result<Self, TreeError> {
         let mut connection = connect(settings).await?;
         let mut attributes = Vec::from(ATTRIBUTES);
-        attributes.push(&settings.marks.key_attribute);
+        attributes.push(&settings.ownership.key_attribute);
         attributes.extend(settings.clusters.iter().map(|it| &*it.attribute));
 
         let base = read(&mut connection, &settings.base, &attributes).await?;
@@ -50,7 +32,7 @@ impl Survey {
             &settings.personal_groups,
             &settings.projects,
         ];
-        units.retain(|unit| roster.identities().any(|it| it.unit.key == unit.key));
+        units.retain(|unit| desired.identities().any(|it| it.unit.key == unit.key));
         for unit in &units {
             if read(&mut connection, &unit.dn, &["1.1"]).await?.is_none() {
                 return Err(TreeError::NoEntry(unit.dn.clone(), unit.key));

@@ -5,12 +5,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use sup_io::text::{Printable, some_of};
 use sup_net::ldap::{Fault, dn};
 
-use super::lists::{List, MEMBER_ATTRIBUTES};
+use super::lists::List;
 use super::pass::Pass;
-use super::tree::{Class, Place};
-
-/// An entry, and the name that it gives up.
-pub type OldName = (Place, String);
+use super::pending_renames::OldName;
+use super::tree::{Class, MEMBER_ATTRIBUTES, Place};
 
 /// Finds an old name by the value that stands for it in a list.
 struct Index<'n> {
@@ -84,7 +82,7 @@ impl<'a> Pass<'a> {
             return clusters.collect();
         }
         let groups = self.tree.all(Class::Group);
-        let own = groups.filter(|(_, it)| settings.marks.key(it, Class::Group).is_some());
+        let own = groups.filter(|(_, it)| settings.ownership.key(it, Class::Group).is_some());
         let access_groups = settings.access_groups.iter();
         own.flat_map(|(place, _)| MEMBER_ATTRIBUTES.map(|attribute| List { place, attribute }))
             .chain(access_groups.filter_map(|it| self.access_group(&it.0)))
@@ -116,7 +114,7 @@ impl<'a> Pass<'a> {
             true => String::new(),
             false => format!(" (likewise {})", some_of(&Vec::from_iter(names))),
         };
-        self.journal.warnings.push(format!(
+        self.log.warnings.push(format!(
             "[target.ldap] the name \"{}\"{others} is given up, but is still in {}, which SUP does \
              not keep. Take it out by hand, or its next holder is a member",
             Printable(name),

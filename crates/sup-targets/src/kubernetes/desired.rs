@@ -7,13 +7,12 @@ use sup_engine::Live;
 use sup_io::text::{Printable, lossy};
 
 use super::settings::Settings;
-use super::shards::Line;
 use crate::groups::Groups;
 use crate::slurm::Label;
 use crate::wildcard::any_matches;
 
 #[derive(Default)]
-pub struct Roster {
+pub struct Desired {
     pub people: BTreeMap<String, Person>,
     /// Names that Slurm could take for somebody else's uid. As user-ids, they stand for nobody.
     pub ambiguous: BTreeSet<String>,
@@ -31,25 +30,25 @@ impl Person {
     }
 }
 
-impl Roster {
+impl Desired {
     pub fn new(settings: &Settings, live: Live<'_>) -> Result<Self, sup_cache::Error> {
-        let (mut roster, cache) = (Self::default(), &live.wanted.cache);
+        let (mut desired, cache) = (Self::default(), &live.wanted.cache);
         let today = sup_engine::today().get();
         for user in cache.users().iter() {
             let user = user?;
             let (name, uid) = (String::from(lossy(user.name())), user.uid());
             if name.bytes().all(|byte| byte.is_ascii_digit()) && name != uid.to_string() {
-                roster.ambiguous.insert(name.clone());
+                desired.ambiguous.insert(name.clone());
             }
             if cache.account(&user)?.is_active_on(today) {
                 let accounts = [settings.default_account.clone()].into();
-                roster.people.insert(name, Person { uid, accounts });
+                desired.people.insert(name, Person { uid, accounts });
             }
         }
         if let Some(fetched) = live.fetched() {
-            roster.add_group_accounts(settings, &Groups::new(fetched.directory, cache));
+            desired.add_group_accounts(settings, &Groups::new(fetched.directory, cache));
         }
-        Ok(roster)
+        Ok(desired)
     }
 
     fn add_group_accounts(&mut self, settings: &Settings, groups: &Groups<'_>) {
@@ -80,4 +79,11 @@ impl Roster {
             }
         }
     }
+}
+
+/// One user-id as a shard lists it.
+pub struct Line<'a> {
+    pub user_id: &'a str,
+    pub name: &'a str,
+    pub accounts: &'a str,
 }

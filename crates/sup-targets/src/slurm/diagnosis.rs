@@ -3,13 +3,14 @@
 use sup_engine::{Checks, Live, Scope, Subject, TargetReport};
 use sup_io::text::{Printable, counted, some_of};
 
+use super::error::SlurmError;
 use super::names::Label;
+use super::observed::Observed;
+use super::rounds;
 use super::sacctmgr::Sacctmgr;
-use super::settings::Settings;
-use super::situation::Situation;
+use super::settings::{NAME, Settings};
 use super::state::is_barred;
 use super::step::Action;
-use super::{KIND, SlurmError, rounds};
 
 const ENFORCE: &str = "AccountingStorageEnforce";
 const ENFORCE_REMEDY: &str =
@@ -22,23 +23,23 @@ pub fn examine(settings: &Settings, live: Live<'_>, checks: &mut Checks) {
         "slurm",
         "slurmdbd answers, and agrees with the directory",
         |checks| {
-            let mut report = TargetReport::new(KIND.name, Scope::Service);
+            let mut report = TargetReport::new(NAME, Scope::Service);
             report.attempt(|report| {
                 let sacctmgr = Sacctmgr::new(settings)?;
-                let mut situation = Situation::read(&sacctmgr, live)?;
-                check_strangers(&situation, checks)?;
-                rounds::run(&mut situation, &sacctmgr, live, report)?;
-                reached = Some((sacctmgr, situation));
+                let mut observed = Observed::read(&sacctmgr, live)?;
+                check_unknown_users(&observed, checks)?;
+                rounds::run(&mut observed, &sacctmgr, live, report)?;
+                reached = Some((sacctmgr, observed));
                 Ok(())
             });
             checks.dry_run(&report);
             Ok(())
         },
     );
-    let Some((sacctmgr, situation)) = reached else {
+    let Some((sacctmgr, observed)) = reached else {
         return;
     };
-    let has_controller = situation.state.has_controller;
+    let has_controller = observed.state.has_controller;
     checks.check(
         "slurm-enforcement",
         "only those with an association can submit, and limits hold",
@@ -61,7 +62,7 @@ pub fn examine(settings: &Settings, live: Live<'_>, checks: &mut Checks) {
                 return Ok(());
             }
             let uids = sacctmgr.controllers_uids()?;
-            let people = situation.roster.people.iter();
+            let people = observed.desired.people.iter();
             let confused = people
                 .filter(|(name, person)| uids.get(*name).is_some_and(|uid| *uid != person.uid));
             let confused = Vec::from_iter(confused.map(|(name, _)| name));
@@ -80,17 +81,17 @@ pub fn examine(settings: &Settings, live: Live<'_>, checks: &mut Checks) {
 }
 
 /// Those in SUP's accounts who would stay if they left, as after a move from another tool.
-fn check_strangers(situation: &Situation<'_>, checks: &mut Checks) -> Result<(), SlurmError> {
+fn check_unknown_users(observed: &Observed<'_>, checks: &mut Checks) -> Result<(), SlurmError> {
     let local = sup_engine::local_accounts()?;
-    let strangers = situation.state.users.iter().filter(|(name, user)| {
-        let is_strange = |it| situation.roster.fills(it) && !situation.is_claimed(name, it);
+    let unknown_users = observed.state.users.iter().filter(|(name, user)| {
+        let is_strange = |it| observed.desired.fills(it) && !observed.is_claimed(name, it);
         !local.has_user(name) && user.accounts.keys().any(is_strange)
     });
-    let strangers = Vec::from_iter(strangers.map(|(name, _)| name));
-    if !strangers.is_empty() {
+    let unknown_users = Vec::from_iter(unknown_users.map(|(name, _)| name));
+    if !unknown_users.is_empty() {
         let message = format!(
             "SUP did not make the associations of {}, so it will never remove them",
-            some_of(&strangers)
+            some_of(&unknown_users)
         );
         checks.warning(
             message,
@@ -139,12 +140,12 @@ pub fn explain(
         },
     };
     let sacctmgr = Sacctmgr::new(settings)?;
-    let situation = Situation::read(&sacctmgr, live)?;
+    let observed = Observed::read(&sacctmgr, live)?;
     let mut lines = match &account {
-        Some(account) => vec![explain_account(account, &situation)],
-        None => explain_user(&name, &situation, &sacctmgr)?,
+        Some(account) => vec![explain_account(account, &observed)],
+        None => explain_user(&name, &observed, &sacctmgr)?,
     };
-    let steps = situation.compare().steps().into_iter();
+    let steps = observed.compare().steps().into_iter();
     let own = steps.filter(|it| {
         let is_new_name = it.action == Action::Rename(name.clone());
         (it.name == name || is_new_name) && it.action.is_on_accounts() == account.is_some()
@@ -153,7 +154,7 @@ pub fn explain(
     Ok(lines)
 }
 
-fn explain_account(name: &Label, Situation { state, claims, .. }: &Situation<'_>) -> String {
+fn explain_account(name: &Label, Observed { state, claims, .. }: &Observed<'_>) -> String {
     let Some(account) = state.accounts.get(name) else {
         return format!("there is no account {name}");
     };
@@ -180,16 +181,16 @@ fn explain_account(name: &Label, Situation { state, claims, .. }: &Situation<'_>
 
 fn explain_user(
     name: &str,
-    situation: &Situation<'_>,
+    observed: &Observed<'_>,
     sacctmgr: &Sacctmgr<'_>,
 ) -> Result<Vec<String>, SlurmError> {
-    let Situation {
-        roster,
+    let Observed {
+        desired,
         state,
         claims,
         ..
-    } = situation;
-    let (person, claim) = (roster.people.get(name), claims.users.get(name));
+    } = observed;
+    let (person, claim) = (desired.people.get(name), claims.users.get(name));
     let mut lines = Vec::new();
     match state
         .users
@@ -227,10 +228,10 @@ fn explain_user(
     }
     lines.extend(
         person
-            .and_then(|it| it.obstacle.as_ref())
+            .and_then(|it| it.skip_reason.as_ref())
             .map(|it| format!("cannot be added: {it}")),
     );
-    if situation.excuse(name).is_some() {
+    if observed.deferral(name).is_some() {
         lines.push("a refused record is no departure, so nothing is removed".into());
     }
     if let Some(person) = person.filter(|_| state.has_controller)

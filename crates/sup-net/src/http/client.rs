@@ -1,0 +1,222 @@
+//! Sends a request, again if need be, and reads the reply within its limits.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::lock::Mutex;
+use reqwest::{Response, StatusCode, header, redirect};
+use rustls::{ClientConfig, RootCertStore};
+use sup_io::bounded;
+use sup_io::json::shape;
+use sup_io::quota::{Allowance, Quota};
+use sup_io::size::ByteSize;
+
+use super::error::{self, Fault, HttpError};
+use super::request::Request;
+use super::retry::{self, RetryPolicy};
+use super::settings::ClientSettings;
+use crate::error::NetError;
+
+const MOST_REDIRECTS: usize = 5;
+
+/// How much of a refusal is searched for the server's reason.
+const MOST_REFUSAL_BYTES: ByteSize = ByteSize::kibibytes(64);
+
+pub struct Client {
+    direct: reqwest::Client,
+    /// Follows `https_proxy` and the like.
+    proxied: reqwest::Client,
+    retry: RetryPolicy,
+    timeout: Duration,
+    max_reply_size: ByteSize,
+    /// For the bodies of all good replies.
+    bytes: Allowance,
+    /// After a rate limit, requests take turns, so that they wait together and none is starved.
+    is_throttled: Cell<bool>,
+    turn: Mutex<()>,
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: header::HeaderMap,
+    /// Decompressed.
+    pub body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn header(&self, name: header::HeaderName) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+}
+
+impl Client {
+    fn new(settings: &ClientSettings, tls: &ClientConfig) -> reqwest::Result<Self> {
+        let timeout = settings.limits.timeout;
+        let proxy = settings
+            .proxy
+            .as_ref()
+            .map(|url| reqwest::Proxy::all(url.expose().clone()));
+        let proxy = proxy.transpose()?;
+        let builder = || {
+            reqwest::Client::builder()
+                .tls_backend_preconfigured(tls.clone())
+                .user_agent(concat!("sup-builder/", env!("CARGO_PKG_VERSION")))
+                .redirect(redirect::Policy::custom(within_origin))
+                .referer(false)
+                .connect_timeout(timeout)
+                .read_timeout(timeout)
+        };
+        let with_proxy = |builder| {
+            proxy
+                .iter()
+                .cloned()
+                .fold(builder, reqwest::ClientBuilder::proxy)
+        };
+        Ok(Self {
+            direct: with_proxy(builder().no_proxy()).build()?,
+            proxied: with_proxy(builder()).build()?,
+            retry: settings.retry,
+            timeout,
+            max_reply_size: settings.max_reply_size,
+            bytes: Quota::AMPLE.bytes(),
+            is_throttled: Cell::new(false),
+            turn: Mutex::new(()),
+        })
+    }
+
+    /// For a source whose server decides how many requests there are.
+    pub fn within(self, quota: Quota) -> Self {
+        let bytes = quota.bytes();
+        Self { bytes, ..self }
+    }
+
+    /// The body of a reply with status 200.
+    pub async fn send(&self, request: &Request<'_>) -> Result<Vec<u8>, HttpError> {
+        let reply = self.persist(request, |status| status == StatusCode::OK);
+        Ok(reply.await?.body)
+    }
+
+    /// A reply with any status of success, or 304.
+    pub async fn exchange(&self, request: &Request<'_>) -> Result<Reply, HttpError> {
+        let is_good =
+            |status: StatusCode| status.is_success() || status == StatusCode::NOT_MODIFIED;
+        self.persist(request, is_good).await
+    }
+
+    /// A fault that may pass is tried again.
+    async fn persist(
+        &self,
+        request: &Request<'_>,
+        is_good: fn(StatusCode) -> bool,
+    ) -> Result<Reply, HttpError> {
+        let mut turn = None;
+        let mut attempts = 0;
+        loop {
+            if self.is_throttled.get() && turn.is_none() {
+                turn = Some(self.turn.lock().await);
+            }
+            let fault = match self.attempt(request, is_good).await {
+                Ok(reply) => return Ok(reply),
+                Err(fault) => fault,
+            };
+            attempts += 1;
+            let Some(wait) = self.retry.wait_after(attempts, &fault) else {
+                return Err(HttpError::new(request.url, fault, attempts));
+            };
+            let wait = tokio::time::sleep(wait);
+            if fault.is_rate_limit() && turn.is_none() {
+                self.is_throttled.set(true);
+                turn = Some(self.turn.lock().await);
+            }
+            wait.await;
+        }
+    }
+
+    async fn attempt(
+        &self,
+        request: &Request<'_>,
+        is_good: fn(StatusCode) -> bool,
+    ) -> Result<Reply, Fault> {
+        let client = if request.url.is_loopback() {
+            &self.direct
+        } else {
+            &self.proxied
+        };
+        let sent = request.build(client).send().await;
+        let response = sent.map_err(|error| Fault::in_transit(error, self.timeout))?;
+        let status = response.status();
+        if is_good(status) {
+            let headers = response.headers().clone();
+            let body = self.body(response, self.max_reply_size).await?;
+            self.bytes.spend(body.len())?;
+            if request.expects_json() {
+                shape::check(&body, self.max_reply_size)?;
+            }
+            return Ok(Reply {
+                status,
+                headers,
+                body,
+            });
+        }
+        let text_of = |name| response.headers().get(name)?.to_str().ok();
+        if let Some(location) = text_of(header::LOCATION).filter(|_| status.is_redirection()) {
+            return Err(Fault::Redirected(request.url.resolve(location)));
+        }
+        let retry_after = text_of(header::RETRY_AFTER).and_then(retry::parse_retry_after);
+        let body = self.body(response, MOST_REFUSAL_BYTES).await;
+        let body = body.unwrap_or_default();
+        Err(Fault::Refused {
+            status,
+            reason: error::reason(&body, request.credential()),
+            credential: request.credential().map(|sent| sent.origin().into()),
+            is_rate_limit: retry::is_rate_limit(status, &body),
+            retry_after,
+        })
+    }
+
+    async fn body(&self, mut response: Response, limit: ByteSize) -> Result<Vec<u8>, Fault> {
+        let in_transit = |error| Fault::in_transit(error, self.timeout);
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(in_transit)? {
+            if !bounded::append(&mut body, &chunk, limit) {
+                return Err(Fault::TooLarge(limit));
+            }
+        }
+        Ok(body)
+    }
+}
+
+/// Another origin gets no secret, and no say in who exists.
+fn within_origin(attempt: redirect::Attempt<'_>) -> redirect::Action {
+    let is_same = |first: &url::Url| first.origin() == attempt.url().origin();
+    let previous = attempt.previous();
+    if previous.len() <= MOST_REDIRECTS && previous.first().is_some_and(is_same) {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
+}
+
+impl ClientSettings {
+    /// Use the client within `self.limits.run`.
+    pub fn client(&self) -> Result<Client, NetError> {
+        let tls = match &self.tls {
+            Some(tls) => tls.client_config()?,
+            None => {
+                trusting_nobody().map_err(|cause| NetError::Runtime(io::Error::other(cause)))?
+            }
+        };
+        Client::new(self, &tls).map_err(|cause| NetError::Runtime(io::Error::other(cause)))
+    }
+}
+
+/// Keeps reqwest from loading the system's CAs, which a small image may lack.
+fn trusting_nobody() -> Result<ClientConfig, rustls::Error> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    Ok(ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(RootCertStore::empty())
+        .with_no_client_auth())
+}

@@ -1,0 +1,10 @@
+//! How an operation ended: the `LDAPResult` of RFC 4511.
+
+pub struct Outcome {
+    /// 0 is success.
+    pub code: u32,
+    /// With any servers that it refers to.
+    pub text: String,
+    /// `None` if it says nothing of paging.
+    pub cookie: Option<Vec<u8>>,
+}

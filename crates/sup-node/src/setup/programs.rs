@@ -1,0 +1,19 @@
+//! The programs that a switch of `[node]` needs on this host.
+
+use sup_io::subprocess;
+
+use crate::error::NodeError;
+
+pub fn require(
+    switch: &'static str,
+    program: &'static str,
+    package: &'static str,
+) -> Result<(), NodeError> {
+    subprocess::find(program)
+        .map(drop)
+        .ok_or(NodeError::NeedsProgram {
+            switch,
+            program,
+            package,
+        })
+}

@@ -1,0 +1,26 @@
+//! Why Google gave no whole answer, and what to do about it.
+
+use sup_io::failure::Classified;
+use sup_io::quota::MOST_EMPTY_PAGES;
+use sup_net::http::{HttpError, HttpUrl};
+
+#[derive(Debug, thiserror::Error)]
+pub enum GoogleError {
+    #[error(
+        "Google gave no token: {0}. Check that the service account has domain-wide delegation for \
+         the read-only user and group scopes, [source] admin_email, and this node's clock"
+    )]
+    NoToken(Box<HttpError>),
+    #[error("{0} is not a reply of Google's. Check [source] url and token_url, and any proxy")]
+    Foreign(HttpUrl),
+    #[error(
+        "the pages of {0} repeat, so the list is not whole. It may have changed meanwhile; the next run tries again"
+    )]
+    Repeats(HttpUrl),
+    #[error(
+        "{0} has more than {MOST_EMPTY_PAGES} empty pages in a row. Check [source] url, and any proxy"
+    )]
+    Endless(HttpUrl),
+}
+
+impl Classified for GoogleError {}
