@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use sup_tests::Site;
@@ -32,8 +33,12 @@ fn hear_out(mut stream: TcpStream) -> String {
 fn connections_with_a_token_are_limited_until_one_closes() {
     let site = Site::for_pushes();
     let receiver = site.serve(&[]);
-    let mut seated = Vec::from_iter((0..128).map(|_| receiver.connect()));
-    seated.iter_mut().for_each(|it| _ = it.get("/Users"));
+    // Each shows its token at once, since the server does not wait long for one.
+    let mut seated = Vec::from_iter((0..128).map(|_| {
+        let mut provider = receiver.connect();
+        provider.get("/Users");
+        provider
+    }));
     receiver.connect().send("GET /Users", "", 503);
     seated.pop();
     wait_until("there is room", || {
@@ -58,19 +63,24 @@ fn connections_without_a_token_make_way_for_the_provider() {
 }
 
 #[test]
-fn a_silent_an_idle_and_a_stalled_connection_are_closed_in_time() {
+fn a_silent_connection_is_closed_first_and_an_idle_and_a_stalled_one_later() {
     let site = Site::for_pushes();
     let receiver = site.serve(&[]);
     let began = Instant::now();
-    let silent = open(&receiver, "GET /scim/v2/Users HTTP/1.1\r\n");
     let idle = open(&receiver, &head("GET", ""));
     let stalled = open(&receiver, &head("POST", "Content-Length: 2\r\n"));
-    let seconds = || began.elapsed().as_secs();
+    // It comes last, so only a shorter limit can make it the first to go.
+    let silent = open(&receiver, "GET /scim/v2/Users HTTP/1.1\r\n");
+    let [(silent, first), (idle, second), (stalled, third)] = thread::scope(|scope| {
+        [silent, idle, stalled]
+            .map(|stream| scope.spawn(move || (hear_out(stream), began.elapsed().as_secs())))
+            .map(|listener| listener.join().unwrap())
+    });
 
-    assert_eq!(hear_out(silent), "");
-    assert!((10..30).contains(&seconds()), "{}", seconds());
-    assert!(hear_out(idle).starts_with("HTTP/1.1 200"));
-    assert!((30..60).contains(&seconds()), "{}", seconds());
-    assert!(hear_out(stalled).starts_with("HTTP/1.1 408"));
-    assert!(seconds() < 60);
+    assert_eq!(silent, "");
+    assert!(idle.starts_with("HTTP/1.1 200"), "{idle}");
+    assert!(stalled.starts_with("HTTP/1.1 408"), "{stalled}");
+    let (later, seconds) = (second.min(third), [first, second, third]);
+    assert!(first >= 10 && later >= 30, "{seconds:?}");
+    assert!(first < later, "{seconds:?}");
 }

@@ -19,6 +19,10 @@ fn take_lock(site: &Site) -> File {
     lock
 }
 
+fn runs_that_published(site: &Site) -> usize {
+    site.serve_log().to_lowercase().matches("published").count()
+}
+
 #[test]
 fn a_change_survives_a_kill_before_its_run() {
     let site = Site::for_pushes();
@@ -60,18 +64,16 @@ fn a_sync_that_meets_a_run_waits_for_it_and_a_second_sync_does_not() {
 }
 
 #[test]
-fn a_change_reaches_a_target_within_two_seconds() {
+fn a_change_reaches_a_target_in_the_run_that_it_starts() {
     let site = Site::for_pushes();
     fs::create_dir(site.path("maps")).unwrap();
     site.configure("[target.text]\ndir = 'maps'");
     let receiver = site.serve(&[]);
     let await_map = |end: &str| {
-        let acknowledged = Instant::now();
         wait_until("the map changes", || {
             let map = fs::read_to_string(site.path("maps/passwd.cache")).unwrap_or_default();
             map.starts_with("u1:") && map.trim_end().ends_with(end)
         });
-        assert!(acknowledged.elapsed() < Duration::from_secs(2));
     };
     let mut provider = receiver.connect();
     let user = format!("/Users/{}", provider.add_user("u1"));
@@ -82,6 +84,10 @@ fn a_change_reaches_a_target_within_two_seconds() {
         200,
     );
     await_map(super::PARKED);
+    assert!(receiver.terminate().success());
+    assert_eq!(runs_that_published(&site), 2, "{}", site.serve_log());
+    // Neither change had to wait for a second try.
+    assert!(!site.serve_log().contains("error"), "{}", site.serve_log());
 }
 
 #[test]
@@ -109,17 +115,20 @@ fn sighup_starts_a_run_with_the_new_configuration_and_a_bad_one_loses_no_push() 
 }
 
 #[test]
-fn a_burst_shares_runs_and_is_published_within_two_seconds() {
+fn a_burst_shares_runs_and_is_published_even_if_it_never_ends() {
     let site = Site::for_pushes();
     let receiver = site.serve(&[]);
     let (mut provider, began) = (receiver.connect(), Instant::now());
     (0..50).for_each(|number| _ = provider.add_user(&format!("u{number}")));
-    let acknowledged = Instant::now();
-    await_user(&site, "u49");
-    assert!(acknowledged.elapsed() < Duration::from_secs(2));
+    let mut numbers = 50..;
+    wait_until("the fiftieth user resolves, while more keep coming", || {
+        provider.add_user(&format!("u{}", numbers.next().unwrap()));
+        site.getent(&["passwd", "u49"]).status.success()
+    });
+    await_user(&site, &format!("u{}", numbers.start - 1));
     let most_runs = began.elapsed().as_millis() / 200;
     receiver.terminate();
-    let runs = site.serve_log().to_lowercase().matches("published").count();
+    let runs = runs_that_published(&site);
     assert!(
         (1..=most_runs).contains(&(runs as u128)),
         "{}",

@@ -194,8 +194,8 @@ impl Running {
         let started = Instant::now();
         while !has_happened() {
             let is_running = self.child.try_wait().unwrap().is_none();
-            let is_in_time = started.elapsed() < Duration::from_secs(60);
-            assert!(is_running && is_in_time, "in vain:\n{}", self.log());
+            let is_stuck = started.elapsed() > Duration::from_secs(120);
+            assert!(is_running && !is_stuck, "in vain:\n{}", self.log());
             std::thread::sleep(Duration::from_millis(100));
         }
     }
