@@ -16,7 +16,7 @@ SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder $(wi
 DEBS := $(TARGET)/deb
 PACKAGED := Makefile README.md scripts/build-debs $(shell find debian docs examples include 2>/dev/null)
 
-.PHONY: all deb demo test test-all soak bench fuzz lint header install uninstall clean
+.PHONY: all module debug deb demo test test-all soak bench fuzz lint header install uninstall clean
 
 all: $(BUILDER) $(MODULE)
 
@@ -29,6 +29,13 @@ $(MODULE): $(SOURCES)
 	$(CARGO) build --locked --profile module -p nss_sup
 	@touch $@
 
+module: $(MODULE)
+
+# The builder that the demo and the tests run. Asking for an example too gives every dependency the
+# features that it has in `cargo test`, so none is compiled twice.
+debug:
+	$(CARGO) build --locked --workspace --bin sup-builder --example header
+
 deb: $(DEBS)/built
 
 $(DEBS)/built: $(BUILDER) $(MODULE) $(PACKAGED)
@@ -36,22 +43,24 @@ $(DEBS)/built: $(BUILDER) $(MODULE) $(PACKAGED)
 	scripts/build-debs $(DEBS)
 	@touch $@
 
-demo: $(MODULE)
-	$(CARGO) build --locked -p sup-builder
+demo: module debug
 	@scripts/demo $(TARGET)/debug/sup-builder $(MODULE) $(TARGET)/demo
 
 test:
 	@CARGO='$(CARGO)' scripts/test
 
+# After `make test`, `make test-all ONLY=rest` runs just what that left out.
 test-all:
-	@CARGO='$(CARGO)' scripts/test --all
+	@CARGO='$(CARGO)' scripts/test --$(or $(ONLY),all)
 
-soak:
-	SUP_REPLACEMENTS=10000 $(CARGO) test --locked --workspace --test module soak:: -- --nocapture
+# SUP_MADE tells the harness which of these targets are up to date.
+soak: module
+	SUP_MADE=module SUP_REPLACEMENTS=10000 $(CARGO) test --locked --workspace \
+	    --features sup-tests/servers --test module soak:: -- --nocapture
 
 # `make bench SUITES=lookups` runs one suite.
-bench:
-	$(CARGO) run --locked --release -p sup-bench -- $(SUITES)
+bench: all
+	SUP_MADE='all module' $(CARGO) run --locked --release -p sup-bench -- $(SUITES)
 
 # `make fuzz TARGETS='dn cache' SECONDS=60` runs two targets for a minute each.
 SECONDS = 600
@@ -66,12 +75,12 @@ lint: $(MODULE)
 	$(CARGO) clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) \
 	    --no-default-features -- -D warnings
 	shellcheck .ci/run scripts/* deploy/scripts/* debian/*.postrm debian/*.prerm debian/man/make-page
-	$(CARGO) run --locked -q -p nss_sup --example header | diff -u include/nss_sup.h - \
+	$(CARGO) run --locked -q --example header | diff -u include/nss_sup.h - \
 	    || { echo 'include/nss_sup.h has drifted: run `make header`' >&2; exit 1; }
 	scripts/check-module $(MODULE)
 
 header:
-	$(CARGO) run --locked -q -p nss_sup --example header > include/nss_sup.h.new
+	$(CARGO) run --locked -q --example header > include/nss_sup.h.new
 	mv include/nss_sup.h.new include/nss_sup.h
 
 # Each file is renamed into place, so that no process ever loads half of one.

@@ -1,7 +1,8 @@
-//! Builds the programs under test, once per process, so that none is ever stale.
+//! The programs under test, and the C programs that exercise them.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::env;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
@@ -15,7 +16,7 @@ pub fn checkout() -> &'static Path {
 
 /// The folder of the profile that this program was built in, such as `target/debug`.
 fn profile_dir() -> PathBuf {
-    let program = std::env::current_exe().unwrap();
+    let program = env::current_exe().unwrap();
     let mut folders = program.ancestors().skip(1);
     folders.find(|dir| !dir.ends_with("deps")).unwrap().into()
 }
@@ -27,10 +28,25 @@ pub fn target_dir(name: &str) -> PathBuf {
     dir
 }
 
-fn cargo_build(package: &str, profile: &str) {
-    Command::new(env!("CARGO"))
-        .current_dir(checkout())
-        .args(["build", "--locked", "-p", package, "--profile", profile])
+/// Brings a target of the Makefile up to date, so that a bare `cargo test` tests nothing stale.
+/// The Makefile's own test commands have done that, and list the targets in `SUP_MADE`.
+pub(crate) fn ensure_made(target: &str) {
+    if env::var("SUP_MADE").is_ok_and(|made| made.split(' ').any(|it| it == target)) {
+        return;
+    }
+    let turn = File::create(profile_dir().with_file_name("make.lock")).unwrap();
+    turn.lock().unwrap();
+    let mut make = Command::new("make");
+    // Some build scripts watch what cargo tells a test about its package, and would run again.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            make.env_remove(&name);
+        }
+    }
+    make.current_dir(checkout())
+        .env("CARGO_TARGET_DIR", profile_dir().parent().unwrap())
+        .args([target, concat!("CARGO=", env!("CARGO"))])
         .run()
         .succeeds();
 }
@@ -45,13 +61,13 @@ pub(crate) fn put_in_place(path: &Path, make: impl FnOnce(&Path)) {
 /// `sup-builder`, optimised if this program is.
 pub fn builder() -> &'static Path {
     static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-        let profile = if cfg!(debug_assertions) {
-            "dev"
+        let (target, folder) = if cfg!(debug_assertions) {
+            ("debug", "debug")
         } else {
-            "release"
+            ("all", "release")
         };
-        cargo_build("sup-builder", profile);
-        profile_dir().join("sup-builder")
+        ensure_made(target);
+        target_dir(folder).join("sup-builder")
     });
     &BUILT
 }
@@ -59,7 +75,7 @@ pub fn builder() -> &'static Path {
 /// The module exactly as it ships, under the name that glibc loads.
 pub fn module() -> &'static Path {
     static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-        cargo_build("nss_sup", "module");
+        ensure_made("module");
         let installed = target_dir("lib").join("libnss_sup.so.2");
         put_in_place(&installed, |draft| {
             fs::copy(target_dir("module").join("libnss_sup.so"), draft).unwrap();
@@ -75,7 +91,7 @@ pub fn compile_c(source: &str, output: &str, flags: &[&str]) -> PathBuf {
     let compile = || {
         let program = target_dir("c").join(output);
         put_in_place(&program, |draft| {
-            Command::new(std::env::var_os("CC").unwrap_or("cc".into()))
+            Command::new(env::var_os("CC").unwrap_or("cc".into()))
                 .current_dir(checkout())
                 .args(["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE"])
                 .args(["-Iinclude", "-pthread", source, "-o"])

@@ -1,5 +1,5 @@
-//! The harness of the end-to-end tests and the benchmark: it builds what ships, and runs it in a
-//! scratch folder through the system's own glibc.
+//! The harness of the end-to-end tests and the benchmark: it runs what ships in a scratch folder,
+//! through the system's own glibc.
 
 pub mod artifacts;
 pub mod caches;
