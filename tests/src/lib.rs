@@ -17,6 +17,7 @@ mod nginx;
 mod nsscache;
 mod probe;
 pub mod relay;
+pub mod released_state;
 mod run;
 pub mod scim;
 mod site;

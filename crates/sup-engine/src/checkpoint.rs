@@ -6,7 +6,6 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sup_io::atomic_file::remove_if_there;
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_model::directory::Directory;
@@ -21,7 +20,9 @@ use crate::context::Context;
 use crate::digest::Digest;
 use crate::source::Source;
 
-/// For the targets, which mend what others have changed even while the source stands still.
+/// The entry counts only while this file is there, since a file can be removed even on a full disk.
+/// It holds the directory for the targets, which mend what others have changed even while the source
+/// stands still. Without such targets it is empty.
 const DIRECTORY: &str = "checkpoint-directory";
 /// Its name in release 0.1.0.
 const FORMER_DIRECTORY: &str = "reading-directory";
@@ -43,13 +44,16 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// A dry run has none, since it always reads the source.
     pub fn load(cx: &Context<'_>) -> Option<Self> {
-        cx.writer?;
+        cx.writer
+            .filter(|_| cx.store.state_dir().join(DIRECTORY).exists())?;
         cx.store.get(Key::Checkpoint).ok()?
     }
 
     /// Before a full read: whatever that finds or fails at must not be hidden by the next reuse.
-    pub fn forget(writer: &Writer) {
-        (writer.remove(Key::Checkpoint)).unwrap_or_else(|error| error!("{error}"));
+    pub fn forget(writer: &Writer) -> Result<(), StoreError> {
+        [DIRECTORY, FORMER_DIRECTORY]
+            .into_iter()
+            .try_for_each(|name| writer.remove_file(name))
     }
 
     /// The last run's result, if neither the source nor anything else has changed.
@@ -121,12 +125,7 @@ impl FollowUp for Cursor {
         let encoded = settled
             .directory
             .and_then(|it| encoding::encode(it, "").ok());
-        let remove = |name| _ = remove_if_there(&cx.store.state_dir().join(name));
-        remove(FORMER_DIRECTORY);
-        match &encoded {
-            Some(bytes) => settled.writer.write_file(DIRECTORY, bytes)?,
-            None => remove(DIRECTORY),
-        }
+
         let checkpoint = Checkpoint {
             cursor: self.clone(),
             settings: cx.inputs.settings,
@@ -134,6 +133,9 @@ impl FollowUp for Cursor {
             findings: settled.findings.into(),
             directory_checksum: encoded.as_deref().map(crc32fast::hash),
         };
-        settled.writer.set(Key::Checkpoint, &Some(checkpoint))
+        settled.writer.set(Key::Checkpoint, &Some(checkpoint))?;
+        settled
+            .writer
+            .write_file(DIRECTORY, &encoded.unwrap_or_default())
     }
 }

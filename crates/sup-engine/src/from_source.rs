@@ -32,7 +32,7 @@ impl Upstream for FromSource {
         {
             return Ok(candidate);
         }
-        cx.writer.into_iter().for_each(Checkpoint::forget);
+        cx.writer.map(Checkpoint::forget).transpose()?;
         Candidate::changed(cx, || self.read(last.as_ref(), cx))
     }
 

@@ -1,6 +1,7 @@
 //! Keeps the guard's window from run to run, for an upstream whose changes come one by one.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use sup_policy::guard::{Approved, Guard, Refusal, Window};
 use sup_store::{Key, Transaction};
 use tracing::{error, warn};
@@ -12,13 +13,34 @@ use crate::upstream::Upstream;
 /// `None` where each run is weighed alone.
 pub struct GuardWindow(Option<Window>);
 
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Stored {
+    #[serde(flatten)]
+    window: Window,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    before: Option<Before>,
+}
+
+/// A run is counted before its rename. If that never happens, the next run finds the same losses,
+/// and must not count them twice.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Before {
+    /// Tells the cache that was to be replaced.
+    cache_written: Option<(i64, i64)>,
+    window: Window,
+}
+
 impl GuardWindow {
     pub fn load(upstream: &dyn Upstream, guard: &Guard, cx: &Context<'_>) -> Self {
         Self(upstream.changes_in_pieces().then(|| {
-            let mut window: Window = cx.store.get(Key::GuardWindow).unwrap_or_else(|error| {
+            let stored = cx.store.get(Key::GuardWindow).unwrap_or_else(|error| {
                 warn!("the guard forgets the earlier runs: {error}");
-                Window::default()
+                Stored::default()
             });
+            let unpublished = stored
+                .before
+                .filter(|it| it.cache_written == cx.store.cache_written());
+            let mut window = unpublished.map_or(stored.window, |it| it.window);
             window.advance(guard.push_window, Timestamp::now().as_second());
             window
         }))
@@ -46,34 +68,48 @@ impl GuardWindow {
         let Some(window) = &mut self.0 else {
             return;
         };
+        let (proposal, earlier) = (approved.proposal(), window.clone());
         match cx.options.force {
             true => *window = Window::default(),
-            false => window.note_published(
-                &approved.proposal().plan().impact,
-                Timestamp::now().as_second(),
-            ),
+            false => window.note_published(&proposal.plan().impact, Timestamp::now().as_second()),
         }
-        transaction.set(Key::GuardWindow, window);
+        if !proposal.is_same() && *window != earlier {
+            let before = Some(Before {
+                cache_written: cx.store.cache_written(),
+                window: earlier,
+            });
+            transaction.set(
+                Key::GuardWindow,
+                &Stored {
+                    window: window.clone(),
+                    before,
+                },
+            );
+        }
     }
 
     /// Until other nodes have been sent a directory, each run finds its losses anew.
-    pub fn note_sent(self, approved: &Approved<'_>, targets: &[TargetReport], cx: &Context<'_>) {
+    pub fn note_applied(self, approved: &Approved<'_>, targets: &[TargetReport], cx: &Context<'_>) {
         let is_behind = |it: &TargetReport| it.scope == Scope::Fleet && it.error().is_some();
-        if let Some(impact) = &approved.impact_elsewhere
-            && !cx.options.force
-            && !targets.iter().any(is_behind)
-        {
-            self.save(cx, |window| {
-                window.note_sent(impact, Timestamp::now().as_second())
-            });
-        }
+        let is_counted = !cx.options.force && !targets.iter().any(is_behind);
+        self.save(cx, |window| {
+            if let Some(impact) = approved.impact_elsewhere.as_ref().filter(|_| is_counted) {
+                window.note_sent(impact, Timestamp::now().as_second());
+            }
+        });
     }
 
     /// The cache is settled by now, so this does not fail the run.
     fn save(self, cx: &Context<'_>, change: impl FnOnce(&mut Window)) {
         if let Some((mut window, writer)) = self.0.zip(cx.writer) {
             change(&mut window);
-            if let Err(error) = writer.set(Key::GuardWindow, &window) {
+            if let Err(error) = writer.set(
+                Key::GuardWindow,
+                &Stored {
+                    window,
+                    before: None,
+                },
+            ) {
                 error!("the guard will not know of this run: {error}");
             }
         }

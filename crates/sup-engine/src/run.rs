@@ -24,7 +24,7 @@ pub fn run(upstream: &dyn Upstream, cx: &Context<'_>) -> Result<Run, RunError> {
                 committed.verdict,
                 next.settings.targets.apply(committed.live()),
             );
-            window.note_sent(&approved, &targets, cx);
+            window.note_applied(&approved, &targets, cx);
             Run::approved(approved, verdict, targets)
         }
         Err(refused) => {

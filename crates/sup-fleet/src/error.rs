@@ -68,6 +68,8 @@ reset = .0.how_to_reset(Key::SerialFloor)
     )]
     NoFloor(StoreError),
     #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
     Net(#[from] NetError),
     #[error(transparent)]
     Http(#[from] HttpError),

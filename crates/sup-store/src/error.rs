@@ -60,7 +60,12 @@ pub(crate) fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error
 impl Classified for StoreError {}
 
 impl StoreError {
-    /// For an entry that cannot be read, and that the admin can do without. It is a command.
+    /// Whether an entry's value is lost, as opposed to out of reach for now.
+    pub fn is_damaged_entry(&self) -> bool {
+        matches!(self, Self::BadEntry { .. } | Self::BadFile(_))
+    }
+
+    /// The end of a remedy, for a damaged entry that the admin can do without.
     pub fn how_to_reset(&self, key: Key) -> String {
         let what = if matches!(self, Self::BadFile(_)) {
             "file"

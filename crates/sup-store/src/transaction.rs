@@ -3,12 +3,13 @@
 //! The ledger and the state are two files, so that losing one does not cost the other, and so that
 //! a `ledger.db` from any backup can be put back as it is. SQLite commits both or neither.
 
+use std::io;
 use std::path::Path;
 
 use serde::Serialize;
 use sup_policy::ledger::Book;
 
-use crate::error::StoreError;
+use crate::error::{StoreError, failed};
 use crate::key::Key;
 use crate::ledger::{self, Ledger, Prepared};
 use crate::state::database::{self, Changes, Value};
@@ -71,7 +72,9 @@ impl Writer {
         ledger::database::write(&transaction, book, ledger::database::MIGRATIONS)
             .map_err(in_ledger)?;
         database::write(&transaction, changes).map_err(in_state)?;
-        transaction.commit().map_err(|it| in_ledger(it.into()))
+        // Either file may be at fault.
+        let in_folder = |error| failed("write in", &self.state_dir())(io::Error::other(error));
+        transaction.commit().map_err(in_folder)
     }
 
     /// One entry, in a transaction of its own. The default value removes it.

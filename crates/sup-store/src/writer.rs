@@ -129,6 +129,11 @@ impl Writer {
             .map_err(failed("write", &path))
     }
 
+    pub fn remove_file(&self, name: &str) -> Result<(), StoreError> {
+        let path = self.state_dir().join(name);
+        remove_if_there(&path).map_err(failed("remove", &path))
+    }
+
     pub(crate) fn warn_if_unfiled(&self, filed: io::Result<()>) {
         if let Err(cause) = filed {
             let state = self.state_dir();
@@ -142,7 +147,7 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        self.store.state.remove_if_empty();
+        self.store.state.close();
     }
 }
 

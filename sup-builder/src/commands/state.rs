@@ -98,7 +98,7 @@ fn list(store: &Store) -> Result<(), Error> {
         match store.get::<Option<Value>>(key) {
             Ok(None) => {}
             Ok(Some(_)) => lines.push(format!("{:18}ok", key.name())),
-            Err(StoreError::BadEntry { .. } | StoreError::BadFile(_)) => {
+            Err(error) if error.is_damaged_entry() => {
                 lines.push(format!("{:18}damaged", key.name()))
             }
             Err(error) => return Err(error.into()),

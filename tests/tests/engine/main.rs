@@ -4,6 +4,7 @@ mod formats;
 mod histories;
 mod ledger;
 mod publish;
+mod state;
 
 #[cfg(feature = "namespaces")]
 mod in_namespaces;

@@ -20,7 +20,12 @@ impl Floor {
         let floor = store
             .has(Key::SerialFloor)
             .then(|| store.get(Key::SerialFloor));
-        floor.unwrap_or(Ok(None)).map_err(SnapshotError::NoFloor)
+        floor
+            .unwrap_or(Ok(None))
+            .map_err(|error| match error.is_damaged_entry() {
+                true => SnapshotError::NoFloor(error),
+                false => error.into(),
+            })
     }
 
     pub fn raise(header: &Header, transaction: &mut Transaction) {

@@ -66,7 +66,7 @@ impl Subscriber {
             local,
             ledger: None,
             follow_up: Box::new(Received {
-                delivery,
+                delivery: delivery.into(),
                 defaults: contents.defaults,
             }),
         })
@@ -75,8 +75,11 @@ impl Subscriber {
 
 impl Upstream for Subscriber {
     fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure> {
-        let delivery = self.0.poll(cx.store)?;
-        reuse(&delivery, cx).map_or_else(|| Candidate::changed(cx, || self.open(delivery, cx)), Ok)
+        let delivery = Rc::new(self.0.poll(cx.store)?);
+        match reuse(&delivery, cx) {
+            Some(candidate) => Ok(candidate),
+            None => Candidate::changed(cx, || self.open(Rc::unwrap_or_clone(delivery), cx)),
+        }
     }
 
     fn preview(&self, cx: &Context<'_>, _: &mut Book) -> Result<Fresh, Failure> {
@@ -102,13 +105,13 @@ impl Upstream for Subscriber {
 }
 
 /// The last run's result, if nothing that the cache depends on has changed. Most polls end here.
-fn reuse(delivery: &Delivery, cx: &Context<'_>) -> Option<Candidate> {
+fn reuse(delivery: &Rc<Delivery>, cx: &Context<'_>) -> Option<Candidate> {
     let applied = Applied::load(cx.store).filter(|it| it.signature == delivery.header.signature)?;
     let findings =
         (applied.basis.findings()).filter(|it| cx.may_reuse(applied.basis.fingerprint, it))?;
     let settings = cx.config.settings_under(&applied.defaults).ok()?;
     let received = Received {
-        delivery: delivery.clone(),
+        delivery: Rc::clone(delivery),
         defaults: applied.defaults,
     };
     Candidate::unchanged(cx, settings, findings, None, Box::new(received))
@@ -116,7 +119,7 @@ fn reuse(delivery: &Delivery, cx: &Context<'_>) -> Option<Candidate> {
 
 /// A snapshot on its way into the cache.
 struct Received {
-    delivery: Delivery,
+    delivery: Rc<Delivery>,
     defaults: String,
 }
 

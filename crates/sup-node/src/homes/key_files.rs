@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use sup_cache::{Cache, Record};
 use sup_engine::{Live, TargetReport};
@@ -57,7 +58,15 @@ pub fn follow(
     report: &mut TargetReport,
 ) -> Result<(), NodeError> {
     let mut known = load(live.store, report);
-    known.is_method |= applied.ssh_keys == Some(KeyMethod::File);
+    // With both records lost, the files may well be what sshd reads, so a revoked key must still go.
+    let is_lost =
+        |key| (live.store.get::<Option<IgnoredAny>>(key)).is_err_and(|it| it.is_damaged_entry());
+    let in_force = if is_lost(Key::KeyFiles) && is_lost(Key::Setup) {
+        wanted
+    } else {
+        applied
+    };
+    known.is_method |= in_force.ssh_keys == Some(KeyMethod::File);
     let mut blocks = Vec::new();
     if known.is_method && wanted.ssh_keys.is_some() {
         blocks = wanted_blocks(&live.wanted.cache)?;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::plan::{Impact, Loss};
 
 /// The guard's memory of recent runs.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Window {
     pub(super) cache: Losses,
     pub(super) directory: Losses,
@@ -44,7 +44,7 @@ impl Window {
 }
 
 /// Of the cache, or of a publisher's whole directory.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Losses(Vec<Entry>);
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

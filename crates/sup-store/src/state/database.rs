@@ -68,7 +68,30 @@ pub fn attach(connection: &Connection, path: &Path) -> rusqlite::Result<()> {
     connection.pragma_update(Some("state"), "synchronous", "EXTRA")
 }
 
-pub fn load(path: &Path) -> Result<Rows, Fault> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Condition {
+    Sound,
+    /// Its header forbids a write.
+    ReadOnly,
+    Damaged,
+}
+
+/// What can be read of it. In a damaged one no entry is known to be absent, so each that cannot be
+/// read counts as damaged.
+pub fn load(path: &Path) -> Result<(Rows, Condition), Fault> {
+    let mut rows = Rows::new();
+    match read(path, &mut rows) {
+        Err(Fault::Damaged) => {
+            for key in Key::ALL {
+                rows.entry(key).or_insert(Value::Damaged);
+            }
+            Ok((rows, Condition::Damaged))
+        }
+        condition => Ok((rows, condition?)),
+    }
+}
+
+fn read(path: &Path, found: &mut Rows) -> Result<Condition, Fault> {
     let mut connection = open(path)?;
     let transaction = connection.transaction()?;
     match transaction.pragma_query_value(None, "user_version", |row| row.get(0))? {
@@ -77,16 +100,31 @@ pub fn load(path: &Path) -> Result<Rows, Fault> {
         _ => return Err(Fault::Later),
     }
     let mut select = transaction.prepare("SELECT key, value, checksum FROM entries")?;
-    let (mut rows, mut found) = (select.query([])?, Rows::new());
+    let (mut rows, mut is_whole) = (select.query([])?, true);
     while let Some(row) = rows.next()? {
-        let key = Key::named(&row.get::<_, String>(0)?).ok_or(Fault::Damaged)?;
         let value = match (row.get::<_, Vec<u8>>(1), row.get::<_, u32>(2)) {
             (Ok(json), Ok(sum)) if crc32fast::hash(&json) == sum => Value::Json(json),
             _ => Value::Damaged,
         };
-        found.insert(key, value);
+        match row
+            .get::<_, String>(0)
+            .ok()
+            .and_then(|name| Key::named(&name))
+        {
+            Some(key) => _ = found.insert(key, value),
+            None => is_whole = false,
+        }
     }
-    Ok(found)
+    // A row that has dropped out of its page has no checksum to fail.
+    let verdict: String = transaction.pragma_query_value(None, "quick_check", |row| row.get(0))?;
+    match (
+        is_whole && verdict == "ok",
+        transaction.is_readonly("main")?,
+    ) {
+        (false, _) => Err(Fault::Damaged),
+        (true, true) => Ok(Condition::ReadOnly),
+        (true, false) => Ok(Condition::Sound),
+    }
 }
 
 /// Within a transaction of the caller's.

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use sup_io::atomic_file::{Draft, if_there, remove_if_there, sync_folder};
 use tracing::warn;
 
-use super::database::{self, Changes, FILE_NAME, Fault, Rows, Value};
+use super::database::{self, Changes, Condition, FILE_NAME, Fault, Rows, Value};
 use super::loose_files::{self, LooseFile};
 use crate::error::{StoreError, failed};
 use crate::key::Key;
@@ -28,7 +28,7 @@ pub struct State {
 
 struct Loaded {
     /// `None` if there is no database.
-    rows: Result<Option<Rows>, Fault>,
+    rows: Result<Option<(Rows, Condition)>, Fault>,
     loose: BTreeMap<Key, LooseFile>,
     is_closed: bool,
 }
@@ -69,8 +69,7 @@ impl Loaded {
     fn value(&self, key: Key) -> Result<Option<&Value>, &Fault> {
         match (self.loose.get(&key), &self.rows) {
             (Some(file), _) => Ok(Some(&file.value)),
-            (None, Ok(rows)) => Ok(rows.as_ref().and_then(|rows| rows.get(&key))),
-            (None, Err(Fault::Damaged)) => Ok(Some(&Value::Damaged)),
+            (None, Ok(rows)) => Ok(rows.as_ref().and_then(|(rows, _)| rows.get(&key))),
             (None, Err(fault)) => Err(fault),
         }
     }
@@ -137,9 +136,10 @@ impl State {
 
     /// Replaces a damaged database, and takes the loose files in. The rest needs the lock too.
     pub fn tidy(&self) -> Result<(), StoreError> {
-        let _ = remove_if_there(&Draft::path_for(&self.path()));
-        if matches!(self.loaded().rows, Err(Fault::Damaged)) {
-            self.replace_damaged()?;
+        if let Ok(Some((rows, condition))) = &self.loaded().rows
+            && *condition != Condition::Sound
+        {
+            self.rewrite(rows, *condition)?;
         }
         let loaded = self.loaded();
         let sound = loaded
@@ -153,21 +153,35 @@ impl State {
         )
     }
 
-    /// Each entry stays marked as damaged, since none is known to have been absent. So its owner
-    /// decides whether to go on without it, and the damage does not hold up a revocation.
-    fn replace_damaged(&self) -> Result<(), StoreError> {
+    /// Those of a run that was killed.
+    fn remove_leftovers(&self) {
+        let _ = remove_if_there(&Draft::path_for(&self.path()));
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let names = Vec::from_iter(files.filter_map(|it| it.file_name().into_string().ok()));
+        // SQLite's list of the journals in a transaction over two files. While one of them is left,
+        // the list's absence would mean that the transaction was committed.
+        if !names.iter().any(|name| name.ends_with(".db-journal")) {
+            for name in names.iter().filter(|name| name.contains(".db-mj")) {
+                let _ = fs::remove_file(self.folder.join(name));
+            }
+        }
+    }
+
+    /// What was lost stays marked as damaged, so that its owner decides whether to go on without it.
+    fn rewrite(&self, rows: &Rows, condition: Condition) -> Result<(), StoreError> {
         let (path, copy) = (self.path(), self.folder.join(DAMAGED_COPY));
-        let _ = remove_if_there(&copy).and_then(|()| fs::hard_link(&path, &copy));
-        let created =
-            database::create(&path, &Key::ALL.map(|it| (it, Some(Value::Damaged))).into());
+        if condition == Condition::Damaged {
+            let _ = remove_if_there(&copy).and_then(|()| fs::hard_link(&path, &copy));
+            warn!(
+                "{} was damaged, and is kept as {DAMAGED_COPY}. Restore it from a backup, or see \
+                 what was lost with `sup-builder state list`",
+                path.display()
+            );
+        }
+        let entries = rows.iter().map(|(key, value)| (*key, Some(value.clone())));
+        let created = database::create(&path, &entries.collect());
         self.expire();
-        created.map_err(|fault| self.blame("replace", fault))?;
-        warn!(
-            "{} was damaged, and is kept as {DAMAGED_COPY}. Restore it from a backup, or see what \
-             was lost with `sup-builder state list`",
-            path.display()
-        );
-        Ok(())
+        created.map_err(|fault| self.blame("replace", fault))
     }
 
     /// In a transaction of their own.
@@ -213,9 +227,10 @@ impl State {
         Ok(())
     }
 
-    /// A host that has nothing to remember keeps no database.
-    pub fn remove_if_empty(&self) {
-        if matches!(&self.loaded().rows, Ok(Some(rows)) if rows.is_empty()) {
+    /// Before the lock is released. A host that has nothing to remember keeps no database.
+    pub fn close(&self) {
+        self.remove_leftovers();
+        if matches!(&self.loaded().rows, Ok(Some((rows, _))) if rows.is_empty()) {
             let _ = fs::remove_file(self.path());
             self.expire();
         }

@@ -26,7 +26,13 @@ pub struct Observed<'a> {
 impl<'a> Observed<'a> {
     pub fn read(sacctmgr: &Sacctmgr<'_>, live: Live<'a>) -> Result<Self, SlurmError> {
         let settings = sacctmgr.settings;
-        let mut claims = Claims::load(live.store, &sacctmgr.cluster).map_err(SlurmError::Claims)?;
+        let mut claims =
+            Claims::load(live.store, &sacctmgr.cluster).map_err(|error| {
+                match error.is_damaged_entry() {
+                    true => SlurmError::Claims(error),
+                    false => error.into(),
+                }
+            })?;
         let state = sacctmgr.read()?;
         let desired = Desired::new(
             settings,

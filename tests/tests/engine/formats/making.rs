@@ -146,3 +146,17 @@ pub fn receiver() -> Site {
     assert!(!site.path("var/state/pushed.db-wal").exists());
     site
 }
+
+/// Its state has every entry, each as some host had it.
+pub fn state() -> Site {
+    let site = Site::new();
+    let samples = ["ldap", "login", "node", "publisher", "slurm"];
+    for (path, bytes) in samples
+        .into_iter()
+        .flat_map(sup_tests::released_state::files)
+    {
+        site.write(&path, bytes);
+    }
+    run(&site, "state reset old-logs");
+    site
+}

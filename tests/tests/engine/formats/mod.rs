@@ -16,15 +16,17 @@ enum Format {
     Export,
     Snapshot,
     Pushed,
+    State,
 }
 
 impl Format {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Cache,
         Self::Ledger,
         Self::Export,
         Self::Snapshot,
         Self::Pushed,
+        Self::State,
     ];
 
     /// The versioned file's place in a site.
@@ -35,6 +37,7 @@ impl Format {
             Self::Export => "export.json",
             Self::Snapshot => "www/sup.snapshot",
             Self::Pushed => "var/state/pushed.db",
+            Self::State => "var/state/state.db",
         }
     }
 
@@ -43,7 +46,7 @@ impl Format {
         match self {
             Self::Cache => &["var/shadow.db"],
             Self::Snapshot => &["public-key"],
-            Self::Ledger | Self::Export | Self::Pushed => &[],
+            Self::Ledger | Self::Export | Self::Pushed | Self::State => &[],
         }
     }
 
@@ -73,7 +76,7 @@ impl Format {
         match self {
             Self::Cache | Self::Snapshot => u32::from_le_bytes(word(8)),
             // SQLite's `user_version`.
-            Self::Ledger | Self::Pushed => u32::from_be_bytes(word(60)),
+            Self::Ledger | Self::Pushed | Self::State => u32::from_be_bytes(word(60)),
             Self::Export => {
                 let export: serde_json::Value = serde_json::from_slice(&bytes).unwrap();
                 export["sup_ledger"].as_u64().unwrap().try_into().unwrap()
@@ -89,6 +92,7 @@ impl Format {
             Self::Export => opening::export(site),
             Self::Snapshot => opening::snapshot(site),
             Self::Pushed => opening::pushed(site),
+            Self::State => opening::state(site),
         }
     }
 
@@ -135,11 +139,12 @@ fn run(site: &Site, command: &str) -> Outcome {
 #[test]
 fn every_version_up_to_the_one_that_the_builder_writes_has_a_sample() {
     let (publisher, receiver) = (making::publisher(), making::receiver());
+    let state = making::state();
     for format in Format::ALL {
-        let maker = if let Format::Pushed = format {
-            &receiver
-        } else {
-            &*publisher
+        let maker = match format {
+            Format::Pushed => &receiver,
+            Format::State => &state,
+            _ => &*publisher,
         };
         let latest = format.version_in(maker);
         if !format.folder(latest).exists() && std::env::var_os("SUP_ADD_SAMPLES").is_some() {
@@ -177,4 +182,9 @@ fn every_snapshot_is_taken_by_a_node() {
 #[test]
 fn every_database_of_pushes_is_synced_from_and_can_be_added_to() {
     Format::Pushed.assert_every_sample_opens();
+}
+
+#[test]
+fn every_state_database_gives_each_of_its_entries() {
+    Format::State.assert_every_sample_opens();
 }

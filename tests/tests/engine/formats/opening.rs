@@ -133,3 +133,15 @@ pub fn pushed(sample: &Site) -> String {
     provider.add_user("newcomer");
     answers
 }
+
+pub fn state(site: &Site) -> String {
+    let listed = run(site, "state list").stdout;
+    let entries = listed.lines().filter_map(|line| line.split(' ').next());
+    let shown = entries.map(|name| {
+        format!(
+            "{name} {}\n",
+            run(site, &format!("state show {name}")).json()
+        )
+    });
+    shown.collect()
+}

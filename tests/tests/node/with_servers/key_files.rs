@@ -135,3 +135,13 @@ fn a_block_that_cannot_be_removed_is_reported_until_it_is() {
     host.builder(&["teardown"]).succeeds();
     assert!(!host.has(BORIS));
 }
+
+#[test]
+fn a_revoked_key_goes_even_if_the_whole_state_is_lost() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    host.set_up()
+        .write("/var/lib/sup/state/state.db", "damaged");
+    host.map("sshkey", format!("boris:{}\n", ssh_key(1)));
+    host.sync().succeeds().complains("state.db was damaged");
+    assert!(!host.read(BORIS).contains(&host.key_of("boris")));
+}

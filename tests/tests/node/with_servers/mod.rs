@@ -8,6 +8,7 @@ mod logins;
 mod revocation;
 mod setup;
 mod sudo;
+mod upgrade;
 
 use sup_tests::host::{Host, Layer};
 

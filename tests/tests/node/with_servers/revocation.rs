@@ -17,11 +17,11 @@ fn start(host: &Host, uid: u32, script: &str) {
     wait_until("the process runs", || host.has("/tmp/ready"));
 }
 
-fn idle(host: &Host, uid: u32) {
+pub fn idle(host: &Host, uid: u32) {
     start(host, uid, "ready; exec sleep 600");
 }
 
-fn is_running(host: &Host, uid: u32) -> bool {
+pub fn is_running(host: &Host, uid: u32) -> bool {
     let states = host.run("ps", &["-o", "stat=", "-U", &uid.to_string()]);
     states.stdout.lines().any(|state| !state.starts_with('Z'))
 }

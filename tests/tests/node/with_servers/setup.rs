@@ -128,7 +128,7 @@ fn a_step_that_fails_puts_back_those_before_it() {
         let setup = host.builder(&["setup"]).exits(1);
         setup.complains(complaint).complains("Nothing was changed");
         host.files("/etc").assert_same(&before);
-        assert!(!host.has("/var/lib/sup/state/setup.json"));
+        host.builder(&["state", "show", "setup"]).exits(2);
     };
     host.write(early, "AuthorizedKeysCommand none\n");
     fails("10-early.conf:1 sets AuthorizedKeysCommand none");

@@ -27,7 +27,7 @@ fn each_sync_rewrites_the_rule_whatever_became_of_it() {
         "rm",
         "chmod 666",
         "echo 'ALL ALL=ALL' >",
-        "rm /var/lib/sup/state/setup.json; echo x >>",
+        "sup-builder state reset setup; echo x >>",
     ] {
         let before = host.files("/etc");
         host.sh(&format!("{damage} {SUDOERS}")).succeeds();

@@ -123,3 +123,16 @@ fn nothing_leaves_for_a_refused_record_and_a_rollback_only_bars() {
         .succeeds();
     assert_eq!((cluster.associations(), cluster.users()), before);
 }
+
+#[test]
+fn what_the_released_builder_made_is_still_sups() {
+    let cluster = Cluster::new("");
+    cluster.restore_released_state("slurm");
+    cluster.sacctmgr("add account base").succeeds();
+    cluster
+        .sacctmgr("add user amara,boris,dmitri account=base")
+        .succeeds();
+    // The sample owns amara and boris.
+    cluster.groups(&["cluster:amara"]).synced();
+    assert_eq!(cluster.associations(), ["amara base", "dmitri base"]);
+}
