@@ -19,6 +19,6 @@ pub mod publisher;
 pub mod subscriber;
 mod transport;
 
-pub use error::{Flaw, SnapshotError};
+pub use error::SnapshotError;
 pub use header::Header;
-pub use keys::{PublicKey, SigningKey};
+pub use keys::SigningKey;

@@ -1,4 +1,4 @@
-//! Bounded reads, text, atomic writes and child processes: the plumbing that every other crate uses.
+//! Bounded reads, text and atomic writes: the plumbing that every other crate uses.
 //!
 //! It depends on no other crate of SUP, and on no async runtime.
 
@@ -16,5 +16,4 @@ pub mod memory;
 pub mod parallel;
 pub mod quota;
 pub mod size;
-pub mod subprocess;
 pub mod text;

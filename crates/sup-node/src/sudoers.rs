@@ -9,15 +9,15 @@ use std::path::Path;
 use sup_cache::{Cache, Grant};
 use sup_engine::{Live, TargetReport};
 use sup_io::atomic_file::{Draft, if_there, remove_if_there};
-use sup_io::subprocess::Program;
 use sup_io::text::{self, counted};
+use sup_process::Program;
 use sup_store::Store;
 
 use crate::error::{NodeError, failed};
 
 /// sudo skips a name with a dot, so it never reads the draft either.
 pub const FILE: &str = crate::error::SUDOERS_FILE;
-pub const MODE: u32 = 0o440;
+pub(crate) const MODE: u32 = 0o440;
 const HEADING: &str = "# Each sync rewrites this file from the cache in ";
 
 pub fn uids(cache: &Cache<'_>) -> Result<BTreeSet<u32>, sup_cache::Error> {
@@ -46,7 +46,7 @@ fn heading(store: &Store) -> String {
     format!("{HEADING}{folder}.\n")
 }
 
-pub fn is_sups(text: &str) -> bool {
+pub(crate) fn is_sups(text: &str) -> bool {
     text.starts_with(HEADING)
 }
 

@@ -1,6 +1,5 @@
 use std::path::PathBuf;
 
-use sup_config;
 use sup_config::{ConfigError, Place};
 use sup_migrate::{Format, Weight};
 use tracing::warn;

@@ -10,7 +10,6 @@ mod searches;
 use std::path::Path;
 use std::sync::Arc;
 
-use sup_config;
 use sup_config::ConfigError;
 
 use crate::ini::{self, Dialect};

@@ -1,7 +1,5 @@
 //! The programs that a switch of `[node]` needs on this host.
 
-use sup_io::subprocess;
-
 use crate::error::NodeError;
 
 pub fn require(
@@ -9,7 +7,7 @@ pub fn require(
     program: &'static str,
     package: &'static str,
 ) -> Result<(), NodeError> {
-    subprocess::find(program)
+    sup_process::find(program)
         .map(drop)
         .ok_or(NodeError::NeedsProgram {
             switch,

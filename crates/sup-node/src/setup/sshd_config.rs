@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::edits::read;
 use crate::error::NodeError;
 
-pub const MAIN_FILE: &str = "/etc/ssh/sshd_config";
+pub(crate) const MAIN_FILE: &str = "/etc/ssh/sshd_config";
 /// As in sshd.
 const DEEPEST_INCLUDE: usize = 16;
 

@@ -23,12 +23,11 @@ use sup_policy::access::Access;
 use sup_policy::accounts::SourceDefaults;
 
 use attributes::Listed;
+use error::ScimError;
 use members::Members;
 use paging::{List, Pager};
 use session::Session;
 use settings::{Endpoint, MemberSource, Settings};
-
-pub use error::ScimError;
 
 pub const KIND: SourceKind = SourceKind {
     name: "scim",

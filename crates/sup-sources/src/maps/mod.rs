@@ -1,7 +1,7 @@
 //! The line formats of the text maps.
 
 mod error;
-pub mod key_list;
+pub(crate) mod key_list;
 mod line;
 mod measure;
 mod netgroup;
@@ -134,7 +134,7 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
 }
 
 /// By folded name. Duplicates are left for `admit` to judge.
-pub fn users_by_name(users: &mut [RawUser]) -> HashMap<String, Vec<&mut RawUser>> {
+pub(crate) fn users_by_name(users: &mut [RawUser]) -> HashMap<String, Vec<&mut RawUser>> {
     let mut by_name =
         HashMap::<_, Vec<_>>::with_capacity_and_hasher(users.len(), Default::default());
     for user in users {

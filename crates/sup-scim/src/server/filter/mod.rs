@@ -3,4 +3,4 @@
 mod expression;
 mod parse;
 
-pub use expression::{Filter, Path, Selection};
+pub use expression::{Filter, Operator, Path, Selection};

@@ -8,11 +8,10 @@ use std::time::Duration;
 use std::{env, io};
 
 use futures_util::future::try_join3;
+use sup_io::bounded;
+use sup_io::size::ByteSize;
+use sup_io::text::{Printable, lossy};
 use tokio::io::{AsyncRead, AsyncReadExt};
-
-use crate::bounded;
-use crate::size::ByteSize;
-use crate::text::{Printable, lossy};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// Of each stream. A million associations of Slurm's take about a fifth of it.

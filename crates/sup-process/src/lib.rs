@@ -1,0 +1,14 @@
+//! Child processes, with a bound on their time and their output.
+//!
+//! It depends on `sup-io` only. It is apart from that crate because it needs tokio, which
+//! `sup-policy` must not depend on.
+
+#![forbid(unsafe_code)]
+#![cfg_attr(
+    not(test),
+    deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
+
+mod program;
+
+pub use program::{Program, ProgramError, Reply, find};
