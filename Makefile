@@ -67,14 +67,19 @@ SECONDS = 600
 fuzz:
 	@CARGO='$(CARGO)' scripts/fuzz $(SECONDS) $(TARGETS)
 
+PYTHON_SCRIPTS := scripts/check-structure
 lint: $(MODULE)
+	CARGO='$(CARGO)' scripts/check-structure
 	$(CARGO) fmt --check
 	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	$(CARGO) clippy --locked --profile module -p nss_sup -- -D warnings
 	$(CARGO) clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) \
 	    --no-default-features -- -D warnings
-	shellcheck .ci/run scripts/* deploy/scripts/* debian/*.postrm debian/*.prerm debian/man/make-page
+	shellcheck .ci/run $(filter-out $(PYTHON_SCRIPTS),$(wildcard scripts/*)) deploy/scripts/* \
+	    debian/*.postrm debian/*.prerm debian/man/make-page
+	black --quiet --check --diff --line-length 100 $(PYTHON_SCRIPTS)
+	mypy --strict --cache-dir $(TARGET)/mypy $(PYTHON_SCRIPTS)
 	$(CARGO) run --locked -q --example header | diff -u include/nss_sup.h - \
 	    || { echo 'include/nss_sup.h has drifted: run `make header`' >&2; exit 1; }
 	scripts/check-module $(MODULE)
