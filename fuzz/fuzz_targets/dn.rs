@@ -3,10 +3,11 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use sup_builder::fuzzing::{self, dn};
+use sup_io::text;
+use sup_net::ldap::dn;
 
 fuzz_target!(|input: &[u8]| {
-    let name = &fuzzing::decode(input.to_vec());
+    let name = &text::decode(input.to_vec());
     assert!(name.starts_with(dn::without_unique_id(name)));
     assert!(name.ends_with(dn::parent(name)));
     assert!(!dn::is_below(name, name));

@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
-use sup_builder::fuzzing::{self, Config, Format, Node, Table};
+use sup_builder::fuzzing::Config;
+use sup_config::{Node, Table};
+use sup_io::text;
+use sup_migrate::Format;
 
 const FORMATS: [Format; 3] = [Format::Nsscache, Format::Sssd, Format::Helm];
 
@@ -16,7 +19,7 @@ static FILE: LazyLock<PathBuf> = LazyLock::new(|| tempfile::tempdir().unwrap().p
 
 fuzz_target!(|input: &[u8]| {
     if let Some((&choice, rest)) = input.split_first()
-        && let Ok(text) = fuzzing::decode_file(rest.to_vec())
+        && let Ok(text) = text::decode_file(rest.to_vec())
     {
         migrate(FORMATS[usize::from(choice) % FORMATS.len()], &text);
     }

@@ -8,7 +8,8 @@ use std::os::unix::net::UnixListener;
 use std::thread;
 
 use libfuzzer_sys::fuzz_target;
-use sup_builder::fuzzing::{self, Book, Config};
+use sup_builder::fuzzing::{self, Config};
+use sup_policy::ledger::Book;
 use tempfile::TempDir;
 
 const SCHEMAS: [&str; 6] = ["rfc2307", "ad", "authentik", "glauth", "freeipa", "google"];
@@ -49,7 +50,7 @@ fuzz_target!(|input: &[u8]| {
             scope.spawn(|| play(listener, replies).ok());
             fuzzing::fetch(config)
         });
-        match fetched.map(|it| fuzzing::admit(config, it, &mut Book::default())) {
+        match fetched.map(|it| sup_fuzz::admit(config, it, &mut Book::default())) {
             Ok(Some((directory, warnings))) => {
                 warnings.iter().for_each(|it| assert_is_printable(it));
                 sup_fuzz::assert_makes_a_sound_cache(config, &directory);

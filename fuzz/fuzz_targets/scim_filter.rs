@@ -4,11 +4,12 @@
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::Value;
-use sup_builder::fuzzing::filter::{Filter, Operator, Path};
-use sup_builder::fuzzing::{self, Kind, json};
+use sup_io::{json, text};
+use sup_scim::server::Kind;
+use sup_scim::server::filter::{Filter, Operator, Path};
 
 fuzz_target!(|input: &[u8]| {
-    let input = fuzzing::decode(input.to_vec());
+    let input = text::decode(input.to_vec());
     let (text, resource) = input.split_once('\n').unwrap_or((&input, ""));
     let resource = json::parse(resource.into()).unwrap_or_default();
     for kind in Kind::ALL {

@@ -4,7 +4,9 @@
 
 use libfuzzer_sys::fuzz_target;
 use serde_json::Value;
-use sup_builder::fuzzing::{Kind, Resource, json, patch};
+use sup_io::json;
+use sup_scim::server::resource::Resource;
+use sup_scim::server::{Kind, patch};
 
 fuzz_target!(|input: &[u8]| {
     let lines = input.split(|&byte| byte == b'\n');

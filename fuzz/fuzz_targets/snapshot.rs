@@ -4,8 +4,10 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use sup_builder::fuzzing::Quota;
-use sup_builder::fuzzing::{Config, Header, body};
+use sup_builder::fuzzing::Config;
+use sup_fleet::Header;
+use sup_io::quota::Quota;
+use sup_model::encoding;
 
 const NODE: &str = r#"
 [source]
@@ -34,12 +36,12 @@ fuzz_target!(|input: &[u8]| {
 });
 
 fn check_body(plain: &[u8]) {
-    let Ok(first) = body::decode(plain, Quota::AMPLE) else {
+    let Ok(first) = encoding::decode(plain, Quota::AMPLE) else {
         return;
     };
     // Not the same bytes: a number has several spellings, and later fields are skipped.
-    let again = body::decode(
-        &body::encode(&first.directory, &first.defaults).unwrap(),
+    let again = encoding::decode(
+        &encoding::encode(&first.directory, &first.defaults).unwrap(),
         Quota::AMPLE,
     )
     .unwrap();

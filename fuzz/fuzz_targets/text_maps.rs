@@ -4,8 +4,13 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use sup_builder::fuzzing::maps::{Gathering, MapText};
-use sup_builder::fuzzing::{self, Book, Config, Map, Quota, body};
+use sup_builder::fuzzing::Config;
+use sup_io::quota::Quota;
+use sup_io::text;
+use sup_model::encoding;
+use sup_model::map_format::Map;
+use sup_policy::ledger::Book;
+use sup_sources::maps::{MapReader, MapText};
 
 const FORM_FEED: u8 = 0x0c;
 const SOURCE: &str = r#"source = { type = "files", dir = "." }"#;
@@ -37,20 +42,17 @@ fuzz_target!(|input: &[u8]| {
 });
 
 fn sync(config: &Config, files: &[&[u8]], book: &mut Book) -> Option<()> {
-    let mut gathering = Gathering::new(true, Quota::AMPLE);
+    let mut reader = MapReader::new(true, Quota::AMPLE);
     for (map, bytes) in Map::ALL.into_iter().zip(files) {
-        let (file, text) = (
-            map.name().into(),
-            fuzzing::decode_file(bytes.to_vec()).ok()?,
-        );
-        gathering.add(map, &MapText { file, text }).ok()?;
+        let (file, text) = (map.name().into(), text::decode_file(bytes.to_vec()).ok()?);
+        reader.add(map, &MapText { file, text }).ok()?;
     }
-    let (directory, warnings) = fuzzing::admit(config, gathering.records, book)?;
+    let (directory, warnings) = sup_fuzz::admit(config, reader.records, book)?;
     for warning in warnings {
         assert!(!warning.contains(char::is_control), "{warning:?}");
     }
     sup_fuzz::assert_makes_a_sound_cache(config, &directory);
     // A node refuses the whole snapshot over one record that its publisher should not have let in.
-    body::decode(&body::encode(&directory, "").unwrap(), Quota::AMPLE).unwrap();
+    encoding::decode(&encoding::encode(&directory, "").unwrap(), Quota::AMPLE).unwrap();
     Some(())
 }

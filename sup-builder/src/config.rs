@@ -57,7 +57,8 @@ impl Config {
         Self::read(&own, &own).map(drop)
     }
 
-    fn under(&self, defaults: &str) -> Result<Self, ConfigError> {
+    /// With a publisher's defaults laid under its own keys.
+    pub fn under(&self, defaults: &str) -> Result<Self, ConfigError> {
         Self::read(
             &cluster_defaults::lay_under(&self.own, defaults)?,
             &self.own,
