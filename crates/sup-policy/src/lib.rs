@@ -14,6 +14,8 @@ pub mod access;
 pub mod accounts;
 pub mod admit;
 pub mod audit;
+#[cfg(test)]
+mod fixtures;
 pub mod guard;
 pub mod ledger;
 pub mod local_accounts;

@@ -2,6 +2,10 @@
 //! A pure function of its arguments.
 
 mod grants;
+#[cfg(test)]
+pub(crate) mod test_host;
+#[cfg(test)]
+mod tests;
 
 use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
 use sup_model::checked::{Day, Gid, GroupName, NameFault, fold_case};

@@ -5,6 +5,8 @@
 mod judgement;
 mod limits;
 mod proposal;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use judgement::{Approved, Circumstances, Mode, Refusal, Refused};

@@ -5,6 +5,8 @@ mod directories;
 mod impact;
 mod merge;
 mod renames;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 
