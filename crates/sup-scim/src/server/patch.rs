@@ -270,3 +270,6 @@ fn remove(at: &mut Value, named: &Value) {
     items.retain(|item| !named.contains(&identity(item)));
     *at = items.into();
 }
+
+#[cfg(test)]
+mod tests;

@@ -250,3 +250,8 @@ impl Comparison<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod model;
+#[cfg(test)]
+mod tests;

@@ -2,5 +2,7 @@
 
 mod expression;
 mod parse;
+#[cfg(test)]
+mod tests;
 
 pub use expression::{Filter, Operator, Path, Selection};
