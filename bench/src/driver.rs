@@ -5,8 +5,17 @@ use std::path::Path;
 use sup_tests::{Run, artifacts};
 
 use crate::host::Host;
-use crate::measure::Route;
+
 use crate::peers::Peer;
+
+/// How glibc comes to ask the module.
+#[derive(Clone, Copy)]
+pub enum Route {
+    /// `__nss_configure_lookup` selects it as the only service.
+    Selected,
+    /// nsswitch.conf names it after `files`.
+    Nsswitch,
+}
 
 pub struct Driver<'a> {
     pub host: &'a Host,

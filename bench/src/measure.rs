@@ -6,7 +6,7 @@ use std::path::Path;
 
 use sup_tests::Site;
 
-use crate::driver::Driver;
+use crate::driver::{Driver, Route};
 use crate::host::Host;
 use crate::peers::{self, Peer};
 use crate::population::Population;
@@ -14,15 +14,6 @@ use crate::report;
 use crate::workload::Workload;
 
 pub const ROUNDS: usize = 9;
-
-/// How glibc comes to ask the module.
-#[derive(Clone, Copy)]
-pub enum Route {
-    /// `__nss_configure_lookup` selects it as the only service.
-    Selected,
-    /// nsswitch.conf names it after `files`.
-    Nsswitch,
-}
 
 pub struct Timings {
     headings: Vec<String>,

@@ -1,7 +1,8 @@
 //! The modules themselves, with as little of glibc around them as there can be.
 
 use super::Suite;
-use crate::measure::{Route, Timings};
+use crate::driver::Route;
+use crate::measure::Timings;
 use crate::peers::{cache, empty, sup};
 use crate::population::Population;
 use crate::report::Bound::{AtLeast, AtMost};

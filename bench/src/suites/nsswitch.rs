@@ -1,7 +1,8 @@
 //! The same lookups as programs on a real host make them.
 
 use super::Suite;
-use crate::measure::{Route, Timings};
+use crate::driver::Route;
+use crate::measure::Timings;
 use crate::population::Population;
 use crate::workload::Workload;
 

@@ -7,9 +7,8 @@ use sup_tests::Site;
 use sup_tests::ldap::{BASE, Entry, Slapd, numbered_users};
 
 use super::Suite;
-use crate::driver::Driver;
+use crate::driver::{Driver, Route};
 use crate::host::Host;
-use crate::measure::Route;
 use crate::peers::sup;
 use crate::population::Population;
 use crate::report::Bound::AtMost;

@@ -7,8 +7,8 @@ use sup_tests::ldap::Slapd;
 
 use super::column::{Cache, Column};
 use crate::commands::Commands;
-use crate::driver::Driver;
-use crate::measure::{ROUNDS, Route};
+use crate::driver::{Driver, Route};
+use crate::measure::ROUNDS;
 use crate::peers::{files, sssd};
 use crate::population::{Population, User};
 use crate::workload::Workload;
