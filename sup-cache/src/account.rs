@@ -1,5 +1,5 @@
-use crate::Error;
 use crate::bytes::take_words;
+use crate::error::Error;
 
 /// What a user may do on this node. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,6 +1,6 @@
 //! Checked little-endian reads.
 
-use crate::Error;
+use crate::error::Error;
 
 /// A little-endian `u32` as it lies in the file, at any alignment.
 pub(crate) type Word = [u8; 4];

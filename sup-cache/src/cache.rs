@@ -1,9 +1,13 @@
-use crate::account::AccountRow;
+use crate::account::{Account, AccountRow};
 use crate::bytes::is_safe_id;
 use crate::container::{Container, Section};
+use crate::error::Error;
+use crate::group::Group;
 use crate::index::Index;
 use crate::lists::Lists;
-use crate::{Account, Error, Group, Netgroup, Records, User};
+use crate::netgroup::Netgroup;
+use crate::records::Records;
+use crate::user::User;
 
 /// An opened cache.
 pub struct Cache<'a> {

@@ -1,10 +1,7 @@
 //! The header and the table of sections.
 
-use crate::Error;
 use crate::bytes::take_words;
-
-/// The format that this crate reads and writes. A new section does not raise it.
-pub const FORMAT_VERSION: u32 = 1;
+use crate::error::{Error, FORMAT_VERSION};
 
 const MAGIC: &[u8; 8] = b"SUPCACHE";
 /// Bounds the work of opening, whatever the header claims.
@@ -79,8 +76,7 @@ pub(crate) mod write {
     use alloc::vec::Vec;
 
     use super::{ENTRY_LEN, FORMAT_VERSION, MAGIC, Section};
-    use crate::WriteError;
-    use crate::write::{push_words, word};
+    use crate::words::{WriteError, push_words, word};
 
     const HEADER_LEN: usize = MAGIC.len() + 12;
     /// The table has room for so many sections.

@@ -1,6 +1,7 @@
 use core::fmt;
 
-use crate::FORMAT_VERSION;
+/// The format that this crate reads and writes. A new section does not raise it.
+pub const FORMAT_VERSION: u32 = 1;
 
 /// Why bytes cannot be read as a cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 use crate::bytes::{Word, is_safe_id, string_at, take_run, take_words};
-use crate::records::Text;
-use crate::{Error, Record};
+use crate::error::Error;
+use crate::records::{Record, Text};
 
 /// A group entry. Its gid is not 0.
 #[derive(Clone, Copy)]

@@ -6,8 +6,8 @@
 
 use core::cmp::Ordering;
 
-use crate::Error;
 use crate::bytes::take_words;
+use crate::error::Error;
 
 /// The slots that a lookup reads at once.
 const WINDOW: usize = 4;
@@ -116,8 +116,7 @@ pub(crate) mod write {
     use alloc::vec::Vec;
 
     use super::{NO_RECORD, WINDOW, home};
-    use crate::WriteError;
-    use crate::write::{push_words, word};
+    use crate::words::{WriteError, push_words, word};
 
     /// Builds a section from (hash, offset) pairs. Records lie in name order, so sorting by offset
     /// puts names that share a hash in order too.

@@ -34,12 +34,13 @@ mod user;
 #[cfg(feature = "write")]
 mod verify;
 #[cfg(feature = "write")]
+mod words;
+#[cfg(feature = "write")]
 mod write;
 
 pub use account::{Account, Grant};
 pub use cache::Cache;
-pub use container::FORMAT_VERSION;
-pub use error::Error;
+pub use error::{Error, FORMAT_VERSION};
 pub use group::Group;
 pub use netgroup::{Netgroup, NetgroupMember};
 pub use password::{Ageing, Password, Passwords};
@@ -48,4 +49,6 @@ pub use user::{User, UserOffsets};
 #[cfg(feature = "write")]
 pub use verify::{Counts, Flaw, verify, verify_passwords};
 #[cfg(feature = "write")]
-pub use write::{Contents, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry, WriteError};
+pub use words::WriteError;
+#[cfg(feature = "write")]
+pub use write::{Contents, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};

@@ -1,7 +1,7 @@
 //! A section that holds one run of bytes per user.
 
-use crate::Error;
 use crate::bytes::{Word, take_run, take_words};
+use crate::error::Error;
 
 pub(crate) struct Lists<'a> {
     /// One more than there are lists: each ends where the next starts.
@@ -29,9 +29,8 @@ impl<'a> Lists<'a> {
 pub(crate) mod write {
     use alloc::vec::Vec;
 
-    use crate::WriteError;
     use crate::bytes::Word;
-    use crate::write::{push_words, word};
+    use crate::words::{WriteError, push_words, word};
 
     /// Builds a section in which `fill` appends the bytes of each item's list.
     pub(crate) fn append<T>(

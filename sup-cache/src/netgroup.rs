@@ -1,5 +1,6 @@
 use crate::bytes::take_words;
-use crate::{Error, Record};
+use crate::error::Error;
+use crate::records::Record;
 
 /// A netgroup. Nested ones are only named: glibc expands them, through all its services.
 #[derive(Clone, Copy)]

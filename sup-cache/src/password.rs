@@ -2,7 +2,9 @@
 
 use crate::bytes::take_words;
 use crate::container::{Container, Section};
-use crate::{Error, Record, Records, User};
+use crate::error::Error;
+use crate::records::{Record, Records};
+use crate::user::User;
 
 /// The ageing fields of shadow(5) but the expiry: day of the last change, least and greatest age,
 /// days of warning and days of grace. None is negative.

@@ -3,8 +3,9 @@
 use core::marker::PhantomData;
 
 use crate::bytes::take_words;
+use crate::error::Error;
+use crate::hash;
 use crate::index::{Index, Probe};
-use crate::{Error, hash};
 
 /// One kind of record. If it has an id, that is its first word.
 pub trait Record<'a>: Sized {

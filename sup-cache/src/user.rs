@@ -1,6 +1,6 @@
 use crate::bytes::{is_safe_id, string_at, take_words};
-use crate::records::Text;
-use crate::{Error, Record};
+use crate::error::Error;
+use crate::records::{Record, Text};
 
 /// A passwd entry. Neither id is 0, and every string ends within [`User::text`].
 #[derive(Clone, Copy)]

@@ -1,10 +1,17 @@
 //! The full check that opening leaves out.
 
-use alloc::vec::Vec;
 use core::fmt;
 
+use alloc::vec::Vec;
+
+use crate::account::Grant;
+use crate::cache::Cache;
 use crate::container::write::checksum_matches;
-use crate::{Cache, Error, Grant, Group, Passwords, Record, Records, hash};
+use crate::error::Error;
+use crate::group::Group;
+use crate::hash;
+use crate::password::Passwords;
+use crate::records::{Record, Records};
 
 /// How much a cache holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

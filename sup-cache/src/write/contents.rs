@@ -2,7 +2,8 @@
 
 use alloc::vec::Vec;
 
-use crate::{Account, Ageing};
+use crate::account::Account;
+use crate::password::Ageing;
 
 /// A user to be written.
 #[derive(Clone, Debug, PartialEq, Eq)]
