@@ -63,11 +63,11 @@ impl Next {
                     findings,
                     follow_up,
                     generation: None,
-                    directory,
+                    directory: directory.map(|it| *it),
                     projects: Projects::new(),
                     current_users: baseline.totals.users,
                     unsaved_book: None,
-                    baseline: Ok(Some(baseline)),
+                    baseline: Ok(Some(*baseline)),
                 };
                 Ok((next, Transaction::default()))
             }

@@ -26,8 +26,8 @@ pub(crate) enum Content {
         settings: Rc<Settings>,
         follow_up: Box<dyn FollowUp>,
         findings: Vec<Finding>,
-        directory: Option<Directory>,
-        baseline: Baseline,
+        directory: Option<Box<Directory>>,
+        baseline: Box<Baseline>,
     },
 }
 
@@ -97,12 +97,12 @@ impl Candidate {
         if directory.is_none() && settings.targets.need_directory() {
             return None;
         }
-        let baseline = Baseline::on_record(cx.store, directory.is_some())?;
+        let baseline = Baseline::on_record(cx.store, directory.is_some())?.into();
         Some(Self(Content::Unchanged {
             settings,
             follow_up,
             findings,
-            directory,
+            directory: directory.map(Box::new),
             baseline,
         }))
     }
