@@ -19,7 +19,7 @@ static FILE: LazyLock<PathBuf> = LazyLock::new(|| tempfile::tempdir().unwrap().p
 
 fuzz_target!(|input: &[u8]| {
     if let Some((&choice, rest)) = input.split_first()
-        && let Ok(text) = text::decode_file(rest.to_vec())
+        && let Ok(text) = text::decode_file(rest).map(|it| it.text)
     {
         migrate(FORMATS[usize::from(choice) % FORMATS.len()], &text);
     }

@@ -44,8 +44,8 @@ fuzz_target!(|input: &[u8]| {
 fn sync(config: &Config, files: &[&[u8]], book: &mut Book) -> Option<()> {
     let mut reader = MapReader::new(true, Quota::AMPLE);
     for (map, bytes) in Map::ALL.into_iter().zip(files) {
-        let (file, text) = (map.name().into(), text::decode_file(bytes.to_vec()).ok()?);
-        reader.add(map, &MapText { file, text }).ok()?;
+        let (file, content) = (map.name().into(), text::decode_file(bytes).ok()?);
+        reader.add(map, &MapText { file, content }).ok()?;
     }
     let (directory, warnings) = sup_fuzz::admit(config, reader.records, book)?;
     for warning in warnings {

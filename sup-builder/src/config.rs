@@ -36,14 +36,8 @@ impl Config {
             return Err(ConfigError::NoFile(file.into()));
         }
         let text = sup_config::read_file(file)?;
-        let (table, bookkeeping) = match Format::of(&text) {
-            None => (sup_config::parse(file, &text)?, None),
-            Some(format @ Format::Nsscache) => format.translate(file, &text)?.into_runnable()?,
-            Some(other) => {
-                let (path, format) = (file.into(), other.name());
-                return Err(ConfigError::NeedsMigration { path, format });
-            }
-        };
+        let (table, bookkeeping) = parse(file, &text)?;
+        sup_config::warn_of_latin1(&text, &table, |text| parse(file, text).map(|it| it.0));
         let own = Rc::new(Tree::with_drop_ins(file, table)?);
         Ok(Self {
             bookkeeping,
@@ -142,6 +136,17 @@ impl Config {
             bookkeeping: None,
             own: Rc::clone(own),
         })
+    }
+}
+
+fn parse(file: &Path, text: &str) -> Result<(Table, Option<Bookkeeping>), ConfigError> {
+    match Format::of(text) {
+        None => Ok((sup_config::parse(file, text)?, None)),
+        Some(format @ Format::Nsscache) => format.translate(file, text)?.into_runnable(),
+        Some(other) => {
+            let (path, format) = (file.into(), other.name());
+            Err(ConfigError::NeedsMigration { path, format })
+        }
     }
 }
 

@@ -12,6 +12,8 @@
 pub mod cluster_defaults;
 mod effective;
 mod error;
+mod file_text;
+mod latin1;
 mod redact;
 mod revealed;
 mod secret;
@@ -22,6 +24,8 @@ mod tree;
 
 pub use effective::{Effective, EffectiveKey, PLACEHOLDER, Provenance};
 pub use error::{ConfigError, Place};
+pub use file_text::{FileText, LATIN1_SECRET};
+pub use latin1::warn_of_latin1;
 pub use redact::redact_query;
 pub use revealed::Revealed;
 pub use secret::Secret;

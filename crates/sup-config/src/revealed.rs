@@ -1,15 +1,16 @@
-//! A secret's value, once it has been read.
+use secrecy::{ExposeSecret, SecretString};
 
-/// A secret's value. It has no `Display` or `Debug`, so that it cannot slip into a message.
+/// A secret's value. It is zeroed when dropped, and has no `Display` or `Debug`, so that it cannot
+/// slip into a message.
 #[derive(Clone)]
-pub struct Revealed(String);
+pub struct Revealed(SecretString);
 
 impl Revealed {
-    pub fn new(value: String) -> Self {
-        Self(value)
+    pub fn new(value: &str) -> Self {
+        Self(value.into())
     }
 
     pub fn expose(&self) -> &str {
-        &self.0
+        self.0.expose_secret()
     }
 }

@@ -1,11 +1,15 @@
 //! Passwords and tokens. The configuration says where one is, and it is read only when needed.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::{env, fmt};
 
-use sup_io::text;
+use tracing::warn;
+use zeroize::Zeroizing;
 
 use crate::error::ConfigError;
+use crate::file_text::{FileText, LATIN1_SECRET};
 use crate::revealed::Revealed;
 use crate::section::{Key, Section};
 
@@ -52,22 +56,54 @@ impl Secret {
         self.key.invalid(format!("names {self}, {why}"))
     }
 
+    /// A password or a token.
     pub fn reveal(&self) -> Result<Revealed, ConfigError> {
-        let unusable = |why: &dyn fmt::Display| self.unusable(why);
-        let value = match &self.store {
-            Store::File(path) => text::read_within(path, text::SETTINGS)
-                .map_err(|cause| unusable(&format!("which cannot be read: {cause}")))?,
-            Store::Inline(value) => value.expose().into(),
-            Store::Variable(name) => {
-                env::var(name).map_err(|_| unusable(&"which is not set, or is not UTF-8"))?
-            }
-        };
+        let (value, has_strays) = self.load()?;
+        if let Store::File(path) = &self.store
+            && is_news(path, has_strays)
+        {
+            warn!("{self} {LATIN1_SECRET}");
+        }
+        Ok(value)
+    }
+
+    /// A key in PEM or JSON. The key itself is ASCII, so stray bytes around it change nothing.
+    pub fn reveal_key_file(&self) -> Result<Revealed, ConfigError> {
+        Ok(self.load()?.0)
+    }
+
+    /// With whether its file has stray bytes.
+    fn load(&self) -> Result<(Revealed, bool), ConfigError> {
         // An LDAP server takes an empty password for an anonymous bind, and answers with less.
-        match value.trim_end_matches(['\r', '\n']) {
-            "" => Err(unusable(&"which is empty")),
-            value => Ok(Revealed::new(value.into())),
+        let trimmed = |value: &str| match value.trim_end_matches(['\r', '\n']) {
+            "" => Err(self.unusable(&"which is empty")),
+            value => Ok(Revealed::new(value)),
+        };
+        match &self.store {
+            Store::File(path) => {
+                let text = FileText::read(path)
+                    .map_err(|cause| self.unusable(&format!("which cannot be read: {cause}")))?;
+                Ok((trimmed(&text)?, text.with_gaps().is_some()))
+            }
+            Store::Inline(value) => Ok((trimmed(value.expose())?, false)),
+            Store::Variable(name) => {
+                let value = env::var(name)
+                    .map_err(|_| self.unusable(&"which is not set, or is not UTF-8"))?;
+                Ok((trimmed(&Zeroizing::new(value))?, false))
+            }
         }
     }
+}
+
+/// Whether `file` has stray bytes and had none when it was last read. `serve` reads its tokens for
+/// each request, and a stranger must not be able to fill the log.
+fn is_news(file: &Path, has_strays: bool) -> bool {
+    static KNOWN: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    if !has_strays {
+        known.remove(file);
+    }
+    has_strays && known.insert(file.into())
 }
 
 /// Where the secret is, never what it is.

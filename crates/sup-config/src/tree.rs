@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use serde::Deserialize;
-use sup_io::text;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use crate::effective::Effective;
 use crate::error::{ConfigError, Place};
+use crate::file_text::FileText;
+use crate::latin1::warn_of_latin1;
 use crate::table::{Entry, Node, Table, merge};
 
 const DROP_IN_FOLDER: &str = "sup.d";
@@ -35,14 +36,17 @@ impl Tree {
     /// `table`, which was read from `file`, under the drop-ins beside that file.
     pub fn with_drop_ins(file: &Path, mut table: Table) -> Result<Self, ConfigError> {
         for drop_in in drop_ins(&file.with_file_name(DROP_IN_FOLDER), ".toml")? {
-            merge(&mut table, parse(&drop_in, &read_file(&drop_in)?)?);
+            let text = read_file(&drop_in)?;
+            let overlay = parse(&drop_in, &text)?;
+            warn_of_latin1(&text, &overlay, |text| parse(&drop_in, text));
+            merge(&mut table, overlay);
         }
         Ok(Self::new(file, table))
     }
 }
 
-pub fn read_file(path: &Path) -> Result<String, ConfigError> {
-    text::read_within(path, text::SETTINGS).map_err(unreadable(path))
+pub fn read_file(path: &Path) -> Result<FileText, ConfigError> {
+    FileText::read(path).map_err(unreadable(path))
 }
 
 fn unreadable(path: &Path) -> impl Fn(io::Error) -> ConfigError {

@@ -7,7 +7,8 @@ use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::pki_types::pem::PemObject;
-use sup_config::{ConfigError, Secret, Setting};
+use sup_config::{ConfigError, Revealed, Secret, Setting};
+use zeroize::Zeroizing;
 
 const PREFIX: &str = "ed25519:";
 
@@ -42,17 +43,23 @@ impl Setting for PublicKey {
 
 impl SigningKey {
     /// With its file, which is PKCS #8 in PEM, as OpenSSL writes one.
-    pub fn generate() -> Option<(Self, String)> {
+    pub fn generate() -> Option<(Self, Revealed)> {
         let der = Ed25519KeyPair::generate_pkcs8v1(&SystemRandom::new()).ok()?;
         let key = Ed25519KeyPair::from_pkcs8(der.as_ref()).ok()?;
-        let encoded = BASE64_STANDARD.encode(der);
-        let pem = format!("-----BEGIN PRIVATE KEY-----\n{encoded}\n-----END PRIVATE KEY-----\n");
-        Some((Self(key), pem))
+        let encoded = Zeroizing::new(BASE64_STANDARD.encode(der));
+        let pem = [
+            "-----BEGIN PRIVATE KEY-----\n",
+            &encoded,
+            "\n-----END PRIVATE KEY-----\n",
+        ];
+        Some((Self(key), Revealed::new(&Zeroizing::new(pem.concat()))))
     }
 
     /// The parser's own errors are dropped, since they can quote the key.
     pub fn load(secret: &Secret) -> Result<Self, ConfigError> {
-        let der = PrivatePkcs8KeyDer::from_pem_slice(secret.reveal()?.expose().as_bytes()).ok();
+        let pem = secret.reveal_key_file()?;
+        let der = PrivatePkcs8KeyDer::from_pem_slice(pem.expose().as_bytes());
+        let der = der.ok().map(Zeroizing::new);
         let key = der.and_then(|der| Ed25519KeyPair::from_pkcs8(der.secret_pkcs8_der()).ok());
         let unusable =
             || secret.unusable(&"which holds no Ed25519 key. Make one with `sup-builder keygen`");

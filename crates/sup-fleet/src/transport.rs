@@ -16,6 +16,7 @@ use sup_config::{ConfigError, Section};
 use sup_io::atomic_file::{Draft, if_there, make_dir};
 use sup_io::size::ByteSize;
 use sup_net::http::{ClientSettings, Reply, Request};
+use sup_net::runtime::OnShutdown;
 use sup_net::s3::Service;
 
 use crate::error::{Flaw, SnapshotError};
@@ -80,7 +81,12 @@ impl Transport {
         })
     }
 
-    pub fn get(&self, place: &Place, ask: Ask<'_>) -> Result<Download, SnapshotError> {
+    pub fn get(
+        &self,
+        place: &Place,
+        ask: Ask<'_>,
+        on_shutdown: OnShutdown<'_>,
+    ) -> Result<Download, SnapshotError> {
         if let Place::File(path) = place {
             return self.read_file(path, ask);
         }
@@ -88,6 +94,7 @@ impl Transport {
         let reply = self.exchange(
             place,
             Method::GET,
+            on_shutdown,
             |request| match ask {
                 Ask::Whole => request,
                 Ask::IfChanged(Validator::Tag(tag)) => request.header(IF_NONE_MATCH, tag),
@@ -132,6 +139,7 @@ impl Transport {
         let reply = self.exchange(
             place,
             Method::PUT,
+            OnShutdown::Finish,
             |request| match seen {
                 Some(Validator::Tag(tag)) => request.header(IF_MATCH, tag),
                 _ => request.header(IF_NONE_MATCH, "*"),
@@ -155,11 +163,11 @@ impl Transport {
         &self,
         place: &Place,
         method: Method,
+        on_shutdown: OnShutdown<'_>,
         adjust: impl for<'r> FnOnce(Request<'r>) -> Request<'r>,
         body: &[u8],
     ) -> Result<Reply, SnapshotError> {
-        let client = self.client.client()?;
-        self.client.limits.run(async {
+        self.client.run(on_shutdown, async |client| {
             let (url, signer) = match (place, &self.service) {
                 (Place::Web(url), _) => (url.clone(), None),
                 (Place::Bucket(bucket, name), Some(service)) => {

@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
+use zeroize::Zeroizing;
 
 use crate::size::ByteSize;
 
@@ -30,21 +31,51 @@ impl Bound {
     }
 
     pub fn read_file(self, path: &Path) -> io::Result<Vec<u8>> {
+        let (file, size) = self.open(path)?;
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(size)?;
+        self.read_into(bytes, file)
+    }
+
+    /// As `read_file`, but every buffer that the bytes pass through is zeroed.
+    pub fn read_secret(self, path: &Path) -> io::Result<Zeroizing<Vec<u8>>> {
+        let (mut file, size) = self.open(path)?;
+        let (mut buffer, mut filled) = (Zeroizing::new(vec![0; size + 1]), 0);
+        while filled <= self.size.bytes() {
+            if filled == buffer.len() {
+                let mut larger = Zeroizing::new(vec![0; filled * 2]);
+                larger[..filled].copy_from_slice(&buffer);
+                buffer = larger;
+            }
+            match file.read(&mut buffer[filled..]) {
+                Ok(0) => {
+                    buffer.truncate(filled);
+                    return Ok(buffer);
+                }
+                Ok(len) => filled += len,
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                Err(cause) => return Err(cause),
+            }
+        }
+        Err(self.passed())
+    }
+
+    /// With the size to expect, which for a pipe or a device is 0.
+    fn open(self, path: &Path) -> io::Result<(Box<dyn Read>, usize)> {
         let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK;
         let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
         let metadata = file.metadata()?;
         if !metadata.is_file() {
-            return self.read(Stream {
+            let stream = Stream {
                 awaits_writer: metadata.file_type().is_fifo(),
                 deadline: Instant::now() + PATIENCE,
                 file,
-            });
+            };
+            return Ok((Box::new(stream), 0));
         }
         let size = usize::try_from(metadata.len()).ok();
         let size = size.filter(|size| *size <= self.size.bytes());
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size.ok_or_else(|| self.passed())?)?;
-        self.read_into(bytes, file)
+        Ok((Box::new(file), size.ok_or_else(|| self.passed())?))
     }
 
     fn read_into(self, mut bytes: Vec<u8>, mut reader: impl Read) -> io::Result<Vec<u8>> {

@@ -5,7 +5,8 @@ use std::fmt::{self, Write};
 use std::io;
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::UTF_8;
+use zeroize::Zeroize;
 
 use crate::bounded::Bound;
 use crate::size::ByteSize;
@@ -61,51 +62,72 @@ const HOST_FILE: Bound = Bound {
     remedy: WRONG_FILE,
 };
 
+/// A file as text.
+pub struct Decoded<'a> {
+    pub text: Cow<'a, str>,
+    /// The file without its byte-order mark, if it has stray bytes that were read as Latin-1.
+    pub with_strays: Option<&'a [u8]>,
+}
+
 /// Reads a file as an editor may have saved it: UTF-8, Latin-1, or UTF-16 with its mark.
 pub fn read(path: &Path) -> io::Result<String> {
-    read_within(path, HOST_FILE)
+    Ok(decode_file(&HOST_FILE.read_file(path)?)?.text.into_owned())
 }
 
-pub fn read_within(path: &Path, bound: Bound) -> io::Result<String> {
-    decode_file(bound.read_file(path)?)
-}
-
-pub fn decode_file(mut bytes: Vec<u8>) -> io::Result<String> {
+pub fn decode_file(bytes: &[u8]) -> io::Result<Decoded<'_>> {
     let invalid = |why| io::Error::new(io::ErrorKind::InvalidData, why);
-    let (encoding, mark_len) = Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0));
-    bytes.drain(..mark_len);
-    let text = if encoding == UTF_8 {
-        decode(bytes)
-    } else {
-        let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
-        (text.ok_or_else(|| invalid("its UTF-16 is cut short or damaged"))?).into_owned()
-    };
+    let (mut text, encoding, is_damaged) = UTF_8.decode(bytes);
+    let mut with_strays = None;
+    if is_damaged {
+        // The file may be a secret.
+        std::mem::take(text.to_mut()).as_mut_str().zeroize();
+        if encoding != UTF_8 {
+            return Err(invalid("its UTF-16 is cut short or damaged"));
+        }
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        (text, with_strays) = (decoded(bytes), Some(bytes));
+    }
+    // Read as lines, a shadow file in unmarked UTF-16 would say that nobody has expired.
     if text.bytes().take(2).any(|byte| byte == 0) {
         return Err(invalid(
             "it is not text in a known encoding; save it as UTF-8",
         ));
     }
-    Ok(text)
+    Ok(Decoded { text, with_strays })
 }
 
-/// UTF-8, with any byte that is not read as Latin-1.
+/// UTF-8, with any stray byte read as Latin-1.
 pub fn decode(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap_or_else(|mixed| decoded(mixed.as_bytes()).into())
 }
 
+/// As `decode`. The text is borrowed unless there are stray bytes.
 pub fn decoded(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
-        let characters = bytes.utf8_chunks().flat_map(|chunk| {
-            let latin1 = chunk.invalid().iter().map(|&byte| char::from(byte));
-            chunk.valid().chars().chain(latin1)
-        });
-        characters.collect()
+        let strays: usize = bytes.utf8_chunks().map(|it| it.invalid().len()).sum();
+        // A string that grew would leave copies of a secret behind.
+        let mut text = String::with_capacity(bytes.len() + strays);
+        for chunk in bytes.utf8_chunks() {
+            text.push_str(chunk.valid());
+            text.extend(chunk.invalid().iter().map(|&byte| char::from(byte)));
+        }
+        text.into()
     })
+}
+
+/// Whether `decoded` gives other bytes than these.
+pub fn has_strays(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).is_err()
+}
+
+/// A file with no line feed has its lines end in a carriage return.
+pub fn line_ending(file: &[u8]) -> u8 {
+    if file.contains(&b'\n') { b'\n' } else { b'\r' }
 }
 
 /// The lines that hold something, trimmed, with their numbers from 1. `#` starts a comment line.
 pub fn content_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let separator = if text.contains('\n') { '\n' } else { '\r' };
+    let separator = char::from(line_ending(text.as_bytes()));
     // A mark in mid-file is what `cat` makes of two marked files.
     let is_padding = |c: char| c.is_whitespace() || c == '\u{feff}';
     (1..)
@@ -164,9 +186,23 @@ mod tests {
 
     #[test]
     fn utf16_that_is_cut_or_unmarked_is_an_error() {
-        assert_eq!(decode_file(b"\xff\xfea\0b\0".to_vec()).unwrap(), "ab");
-        assert!(decode_file(b"\xff\xfea\0b".to_vec()).is_err());
-        assert!(decode_file(b"a\0b\0".to_vec()).is_err());
+        assert_eq!(decode_file(b"\xff\xfea\0b\0").unwrap().text, "ab");
+        assert!(decode_file(b"\xff\xfea\0b").is_err());
+        assert!(decode_file(b"a\0b\0").is_err());
+    }
+
+    #[test]
+    fn a_file_tells_whether_it_had_stray_bytes() {
+        for (bytes, has_strays) in [
+            (&b"\xc3\xa9"[..], false),
+            (b"\xef\xbb\xbf\xc3\xa9", false),
+            (b"\xfe\xff\0\xe9", false),
+            (b"\xe9", true),
+            (b"\xef\xbb\xbf\xe9", true),
+        ] {
+            let file = decode_file(bytes).unwrap();
+            assert_eq!((&*file.text, file.with_strays.is_some()), ("é", has_strays));
+        }
     }
 
     #[test]

@@ -3,16 +3,23 @@
 use std::collections::BTreeMap;
 
 use sup_config::{ConfigError, Place};
+use zeroize::Zeroize;
 
 /// By name.
 pub type Options = BTreeMap<String, Opt>;
 
-/// It has no `Debug`, since the value may be a secret.
+/// The value may be a secret, so it has no `Debug` and is zeroed when dropped.
 #[derive(Clone)]
 pub struct Opt {
     pub name: String,
     pub value: String,
     pub place: Place,
+}
+
+impl Drop for Opt {
+    fn drop(&mut self) {
+        self.value.zeroize();
+    }
 }
 
 impl Opt {

@@ -71,7 +71,7 @@ impl Translation {
 
     /// Puts a secret where `<stem>_file` would name it.
     pub fn set_secret(&mut self, stem: &str, from: &Opt) {
-        let node = Node::Secret(Revealed::new(from.value.clone()));
+        let node = Node::Secret(Revealed::new(&from.value));
         insert(
             &mut self.table,
             &format!("{stem}_file"),

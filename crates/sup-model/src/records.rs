@@ -4,10 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
 
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use sup_io::json::Latin1Paths;
 use sup_io::text::{Packed, Text};
 
+use crate::checked::Password;
 use crate::findings::{Finding, Problem};
 use crate::origin::Origin;
 
@@ -20,6 +23,19 @@ pub struct RawRecords {
     pub findings: Vec<Finding>,
     pub projects: Projects,
     pub cursor: Option<Cursor>,
+}
+
+impl RawRecords {
+    /// For users that came as JSON.
+    pub fn mark_strays(&mut self, paths: &Latin1Paths) {
+        let paths = paths.take();
+        for user in self.users.iter_mut().take_while(|_| !paths.is_empty()) {
+            user.strays = Strays {
+                in_home: paths.contains(user.home.as_str()),
+                in_shell: paths.contains(user.shell.as_str()),
+            };
+        }
+    }
 }
 
 /// Where a source stood when it was read, which tells a later run whether it must read again.
@@ -154,6 +170,7 @@ pub struct RawUser {
     pub gecos: Text,
     pub home: Text,
     pub shell: Text,
+    pub strays: Strays,
     /// Days since 1970, as in shadow(5).
     pub expiry: Option<i64>,
     pub inactive: bool,
@@ -162,6 +179,13 @@ pub struct RawUser {
     pub passwords: Vec<RawPassword>,
     /// A reason for refusal that only the source can see.
     pub flaw: Option<Box<Problem>>,
+}
+
+/// Which of a user's paths had stray bytes. Read as Latin-1, such a path names another file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Strays {
+    pub in_home: bool,
+    pub in_shell: bool,
 }
 
 impl RawUser {
@@ -177,6 +201,7 @@ impl RawUser {
             gecos: Text::default(),
             home: Text::default(),
             shell: Text::default(),
+            strays: Strays::default(),
             expiry: None,
             inactive: false,
             keys: SmallVec::new(),
@@ -220,9 +245,15 @@ pub struct RawNetgroup {
 #[derive(Clone)]
 pub struct RawPassword {
     /// As crypt(3) gives it, without a scheme such as `{crypt}`.
-    pub hash: String,
+    pub hash: SecretString,
     /// Last change, min, max, warning and inactive, as in shadow(5).
     pub ageing: [Option<i64>; 5],
+}
+
+impl RawPassword {
+    pub fn checked(&self) -> Option<Password> {
+        Password::new(self.hash.expose_secret(), self.ageing)
+    }
 }
 
 impl fmt::Debug for RawPassword {

@@ -16,6 +16,8 @@ pub enum NetError {
         humantime::format_duration(*.0)
     )]
     Deadline(Duration),
+    #[error("the process is ending")]
+    Cancelled,
     #[error("cannot set up for network requests: {0}")]
     Runtime(io::Error),
 }
@@ -24,7 +26,7 @@ impl Classified for NetError {
     fn class(&self) -> Class {
         match self {
             Self::Config(error) => error.class(),
-            Self::Deadline(_) => Class::Retry,
+            Self::Deadline(_) | Self::Cancelled => Class::Retry,
             Self::Runtime(_) => Class::Fatal,
         }
     }

@@ -8,9 +8,11 @@
     deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
+pub mod backoff;
 mod error;
 pub mod http;
 pub mod ldap;
+pub mod runtime;
 pub mod s3;
 pub mod time_limits;
 pub mod tls;

@@ -1,10 +1,11 @@
-//! What the network sources share: their time limits, and a place to run.
+//! How long a source or a target may take over the network.
 
 use std::time::Duration;
 
 use sup_config::{ConfigError, Section};
 
 use crate::error::NetError;
+use crate::runtime::{self, OnShutdown};
 
 #[derive(Clone, Copy)]
 pub struct TimeLimits {
@@ -22,16 +23,13 @@ impl TimeLimits {
         })
     }
 
-    /// Runs `fetch` to its end or to the deadline.
+    /// Runs `work` to its end or to the deadline.
     pub fn run<T, E: From<NetError>>(
         &self,
-        fetch: impl Future<Output = Result<T, E>>,
+        on_shutdown: OnShutdown<'_>,
+        work: impl Future<Output = Result<T, E>>,
     ) -> Result<T, E> {
-        let mut builder = tokio::runtime::Builder::new_current_thread();
-        let runtime = builder.enable_all().build().map_err(NetError::Runtime)?;
-        let fetched = runtime.block_on(async { tokio::time::timeout(self.deadline, fetch).await });
-        // Dropping it would wait for a name lookup that hangs.
-        runtime.shutdown_background();
-        fetched.map_err(|_| NetError::Deadline(self.deadline))?
+        let limited = async { tokio::time::timeout(self.deadline, work).await };
+        runtime::run(on_shutdown, limited)?.map_err(|_| NetError::Deadline(self.deadline))?
     }
 }

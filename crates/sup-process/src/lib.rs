@@ -1,7 +1,6 @@
 //! Child processes, with a bound on their time and their output.
 //!
-//! It depends on `sup-io` only. It is apart from that crate because it needs tokio, which
-//! `sup-policy` must not depend on.
+//! It depends on `sup-io` only.
 
 #![forbid(unsafe_code)]
 #![cfg_attr(

@@ -2,18 +2,24 @@
 //! environment, which may hold the source's secrets.
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::process::{ExitStatus, Stdio};
-use std::time::Duration;
-use std::{env, io};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
-use futures_util::future::try_join3;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use sup_io::bounded;
 use sup_io::size::ByteSize;
 use sup_io::text::{Printable, lossy};
-use tokio::io::{AsyncRead, AsyncReadExt};
 
 const PATIENCE: Duration = Duration::from_secs(30);
+/// Between two looks at a program that has closed its output, and so is about to end.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 /// Of each stream. A million associations of Slurm's take about a fifth of it.
 const MOST_OUTPUT: ByteSize = ByteSize::mebibytes(512);
 /// Searched after `PATH`, since cron's has no sbin.
@@ -30,7 +36,7 @@ const PASSED_ON: [&str; 3] = ["PATH", "SUP_DIR", "LD_LIBRARY_PATH"];
 
 pub struct Program {
     name: String,
-    command: tokio::process::Command,
+    command: Command,
     patience: Duration,
 }
 
@@ -70,11 +76,11 @@ impl Program {
         let Some(file) = find(name) else {
             return Err(ProgramError::Missing(shown));
         };
-        let mut command = tokio::process::Command::new(file);
+        let mut command = Command::new(file);
         let variables = PASSED_ON.map(|name| Some((name, env::var_os(name)?)));
         command.env_clear().envs(variables.into_iter().flatten());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.stdin(Stdio::null()).kill_on_drop(true);
+        command.stdin(Stdio::null());
         Ok(Self {
             name: shown,
             command,
@@ -99,24 +105,23 @@ impl Program {
 
     /// Whatever its exit status.
     pub fn reply(&mut self) -> Result<Reply, ProgramError> {
-        let failed = |cause| ProgramError::Start(self.name.clone(), cause);
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime = runtime.enable_all().build().map_err(failed)?;
-        let run = async {
-            let mut child = self.command.spawn().map_err(failed)?;
-            let stdout = drain(child.stdout.take(), &self.name);
-            let stderr = drain(child.stderr.take(), &self.name);
-            let status = async { child.wait().await.map_err(failed) };
-            tokio::time::timeout(self.patience, try_join3(status, stdout, stderr))
-                .await
-                .map_err(|_| ProgramError::TimedOut(self.name.clone(), self.patience))?
-        };
-        let (status, stdout, stderr) = runtime.block_on(run)?;
-        Ok(Reply {
-            status,
-            stdout,
-            stderr,
-        })
+        let mut child = self.command.spawn().map_err(|cause| self.failed(cause))?;
+        let started = Instant::now();
+        let reply = self
+            .drain(&mut child, started)
+            .and_then(|[stdout, stderr]| {
+                Ok(Reply {
+                    status: self.wait(&mut child, started)?,
+                    stdout,
+                    stderr,
+                })
+            });
+        if reply.is_err() {
+            _ = child.kill();
+            // One that is stuck in the kernel dies only later.
+            _ = thread::Builder::new().spawn(move || child.wait());
+        }
+        reply
     }
 
     /// Its standard output, if it succeeds.
@@ -126,19 +131,60 @@ impl Program {
             reply => Err(ProgramError::Failed(self.name, reply.complaint())),
         }
     }
-}
 
-async fn drain(stream: Option<impl AsyncRead + Unpin>, name: &str) -> Result<String, ProgramError> {
-    let (mut bytes, mut chunk) = (Vec::new(), vec![0; bounded::CHUNK_BYTES]);
-    let failed = |cause| ProgramError::Start(name.into(), cause);
-    if let Some(mut stream) = stream {
-        while let len @ 1.. = stream.read(&mut chunk).await.map_err(failed)? {
-            if !bounded::append(&mut bytes, &chunk[..len], MOST_OUTPUT) {
-                return Err(ProgramError::Endless(name.into()));
+    /// Standard output and standard error, read side by side so that neither pipe fills up.
+    fn drain(&self, child: &mut Child, started: Instant) -> Result<[String; 2], ProgramError> {
+        let stdout = child.stdout.take().map(OwnedFd::from);
+        let stderr = child.stderr.take().map(OwnedFd::from);
+        let mut streams = [stdout, stderr].map(|pipe| (pipe.map(File::from), Vec::new()));
+        let mut chunk = vec![0; bounded::CHUNK_BYTES];
+        while streams.iter().any(|(pipe, _)| pipe.is_some()) {
+            let pipes = streams.iter().filter_map(|(pipe, _)| pipe.as_ref());
+            let ready = readable(pipes, self.time_left(started)?).map_err(|it| self.failed(it))?;
+            let open = streams.iter_mut().filter(|(pipe, _)| pipe.is_some());
+            for ((pipe, bytes), _) in open.zip(ready).filter(|(_, is_ready)| *is_ready) {
+                let read = pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut chunk));
+                match read.map_err(|cause| self.failed(cause))? {
+                    0 => *pipe = None,
+                    len if bounded::append(bytes, &chunk[..len], MOST_OUTPUT) => {}
+                    _ => return Err(ProgramError::Endless(self.name.clone())),
+                }
             }
         }
+        Ok(streams.map(|(_, bytes)| {
+            String::from_utf8(bytes).unwrap_or_else(|mixed| lossy(mixed.as_bytes()).into())
+        }))
     }
-    Ok(String::from_utf8(bytes).unwrap_or_else(|mixed| lossy(mixed.as_bytes()).into()))
+
+    fn wait(&self, child: &mut Child, started: Instant) -> Result<ExitStatus, ProgramError> {
+        loop {
+            if let Some(status) = child.try_wait().map_err(|cause| self.failed(cause))? {
+                return Ok(status);
+            }
+            let pause = (started.elapsed() / 16).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            thread::sleep(pause.min(self.time_left(started)?));
+        }
+    }
+
+    fn time_left(&self, started: Instant) -> Result<Duration, ProgramError> {
+        (self.patience.checked_sub(started.elapsed()))
+            .ok_or_else(|| ProgramError::TimedOut(self.name.clone(), self.patience))
+    }
+
+    fn failed(&self, cause: io::Error) -> ProgramError {
+        ProgramError::Start(self.name.clone(), cause)
+    }
+}
+
+/// Waits for any of `pipes`, and says of each whether a read would return at once.
+fn readable<'a>(pipes: impl Iterator<Item = &'a File>, limit: Duration) -> io::Result<Vec<bool>> {
+    // Some systems take no timeout beyond 24 days, and the caller asks again.
+    let limit = Timespec::try_from(limit.min(PATIENCE)).map_err(io::Error::other)?;
+    let mut watched = Vec::from_iter(pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)));
+    match poll(&mut watched, Some(&limit)) {
+        Ok(_) | Err(Errno::INTR) => Ok(watched.iter().map(|it| !it.revents().is_empty()).collect()),
+        Err(cause) => Err(cause.into()),
+    }
 }
 
 impl Reply {
@@ -149,6 +195,31 @@ impl Reply {
         match streams.find(|text| !text.trim().is_empty()) {
             Some(text) => Vec::from_iter(text.split_whitespace().take(MOST_WORDS)).join(" "),
             None => self.status.to_string(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str) -> Program {
+        Program::new("sh").unwrap().args(["-c", script])
+    }
+
+    #[test]
+    fn both_streams_are_read_however_much_each_holds() {
+        let script = "head -c 300000 /dev/zero >&2; head -c 200000 /dev/zero; exit 3";
+        let reply = shell(script).reply().unwrap();
+        let sizes = (reply.stdout.len(), reply.stderr.len());
+        assert_eq!((sizes, reply.status.code()), ((200_000, 300_000), Some(3)));
+    }
+
+    #[test]
+    fn a_program_that_does_not_end_is_stopped_even_with_its_output_closed() {
+        for script in ["exec sleep 600", "exec sleep 600 >&- 2>&-"] {
+            let reply = shell(script).patience(Duration::from_millis(50)).reply();
+            assert!(matches!(reply, Err(ProgramError::TimedOut(..))), "{script}");
         }
     }
 }

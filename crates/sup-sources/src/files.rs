@@ -57,8 +57,13 @@ impl Source for Files {
     fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
         let mut maps = MapReader::new(self.password_hashes, self.quota);
         for map in Map::ALL {
-            match self.read(map, &mut maps.records.findings)? {
-                Some(text) => maps.add(map, &text)?,
+            match self.find(map, &mut maps.records.findings)? {
+                Some(path) => {
+                    let bytes = self.bound.read_file(&path).map_err(unreadable(&path))?;
+                    let content = text::decode_file(&bytes).map_err(unreadable(&path))?;
+                    let file = path.display().to_string().into();
+                    maps.add(map, &MapText { file, content })?;
+                }
                 None if map == Map::Passwd => Err(FilesError::NoPasswd(self.dir.clone()))?,
                 None => {}
             }
@@ -68,7 +73,7 @@ impl Source for Files {
 }
 
 impl Files {
-    fn read(&self, map: Map, findings: &mut Vec<Finding>) -> Result<Option<MapText>, FilesError> {
+    fn find(&self, map: Map, findings: &mut Vec<Finding>) -> Result<Option<PathBuf>, FilesError> {
         let plain = self.dir.join(map.name());
         let suffixed = plain.with_extension("cache");
         let path = match (is_there(&plain)?, is_there(&suffixed)?) {
@@ -85,10 +90,14 @@ impl Files {
         if path.metadata().is_ok_and(|it| !it.is_file()) {
             return Err(FilesError::NotRegular(path));
         }
-        let file = path.display().to_string().into();
-        let text = text::read_within(&path, self.bound)
-            .map_err(|cause| FilesError::Unreadable { path, cause })?;
-        Ok(Some(MapText { file, text }))
+        Ok(Some(path))
+    }
+}
+
+fn unreadable(path: &Path) -> impl Fn(io::Error) -> FilesError {
+    move |cause| FilesError::Unreadable {
+        path: path.into(),
+        cause,
     }
 }
 
@@ -98,10 +107,7 @@ fn is_there(path: &Path) -> Result<bool, FilesError> {
     match path.symlink_metadata() {
         Ok(_) => Ok(true),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
-        Err(cause) => Err(FilesError::Unreadable {
-            path: path.into(),
-            cause,
-        }),
+        Err(cause) => Err(unreadable(path)(cause)),
     }
 }
 

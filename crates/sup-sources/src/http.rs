@@ -13,6 +13,7 @@ use sup_io::text;
 use sup_model::map_format::Map;
 use sup_model::records::RawRecords;
 use sup_net::http::{ClientSettings, HttpUrl, Request};
+use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
 use crate::maps::{MapError, MapReader, MapText};
@@ -76,35 +77,35 @@ impl Http {
 }
 
 impl Source for Http {
-    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+    fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
-        let client = self.client.client()?;
         progress.begin("downloading maps".into());
-        let downloads = self.urls.iter().map(async |(_, url)| {
-            let body = client.send(&Request::get(url)).await?;
-            progress.advance(1);
-            Ok::<_, Failure>(body)
-        });
-        let bodies = self.client.limits.run(try_join_all(downloads))?;
+        let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
+        let bodies = self.client.run(on_shutdown, async |client| {
+            let downloads = self.urls.iter().map(async |(_, url)| {
+                let body = client.send(&Request::get(url)).await?;
+                progress.advance(1);
+                Ok::<_, Failure>(body)
+            });
+            try_join_all(downloads).await
+        })?;
 
         let mut maps = MapReader::new(self.password_hashes, self.quota);
         for ((map, url), body) in self.urls.iter().zip(bodies) {
-            let place = url.to_string();
-            let source = match as_text(body, self.client.max_reply_size) {
-                Ok(text) => MapText {
-                    file: place.into(),
-                    text,
-                },
-                Err(why) => return Err(MapError { place, why }.into()),
+            let unreadable = |why| MapError {
+                place: url.to_string(),
+                why,
             };
-            maps.add(*map, &source)?;
+            let body = unpacked(body, self.client.max_reply_size).map_err(unreadable)?;
+            let (file, content) = (url.to_string().into(), as_text(&body).map_err(unreadable)?);
+            maps.add(*map, &MapText { file, content })?;
         }
         Ok(maps.records)
     }
 }
 
-fn as_text(body: Vec<u8>, limit: ByteSize) -> Result<String, String> {
-    let body = match body[..] {
+fn unpacked(body: Vec<u8>, limit: ByteSize) -> Result<Vec<u8>, String> {
+    Ok(match body[..] {
         [0x1f, 0x8b, ..] => unpack(flate2::read::MultiGzDecoder::new(&body[..]), limit)?,
         [
             b'B',
@@ -117,13 +118,16 @@ fn as_text(body: Vec<u8>, limit: ByteSize) -> Result<String, String> {
             ..,
         ] => unpack(bzip2::read::MultiBzDecoder::new(&body[..]), limit)?,
         _ => body,
-    };
-    let text = text::decode_file(body).map_err(|cause| cause.to_string())?;
+    })
+}
+
+fn as_text(body: &[u8]) -> Result<text::Decoded<'_>, String> {
+    let decoded = text::decode_file(body).map_err(|cause| cause.to_string())?;
     // Read as lines, a portal's page in place of shadow would say that nobody has expired.
-    if text.trim_start().starts_with('<') {
+    if decoded.text.trim_start().starts_with('<') {
         return Err("it is a web page, not a map. Check the URL, and any proxy".into());
     }
-    Ok(text)
+    Ok(decoded)
 }
 
 fn unpack(packed: impl Read, limit: ByteSize) -> Result<Vec<u8>, String> {

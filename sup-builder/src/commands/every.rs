@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use sup_engine::{Options, Run, RunError};
+use sup_net::backoff::{Backoff, Jitter};
 use sup_store::StoreError;
 use tracing::error;
 
@@ -14,7 +15,9 @@ use crate::signals;
 
 /// Backing off stops here, so that a revocation does not wait long once the source is back.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
-const JITTER: f64 = 0.1;
+const JITTER: Jitter = Jitter::EitherWay(0.1);
+/// Enough to take any interval to `LONGEST_BACKOFF`.
+const MOST_DOUBLINGS: u32 = 40;
 
 pub fn run(
     interval: Duration,
@@ -50,10 +53,7 @@ fn repeat(
         }
         context.engine.shutdown.finish_run();
 
-        if reloads
-            .recv_timeout(pause(interval, failures, fastrand::f64()))
-            .is_ok()
-        {
+        if reloads.recv_timeout(pause(interval, failures)).is_ok() {
             match context.load_own_config() {
                 Ok(reloaded) => {
                     config = reloaded;
@@ -66,33 +66,28 @@ fn repeat(
     Ok(())
 }
 
-/// `chance` is from 0 to 1.
-pub fn pause(interval: Duration, failures: u32, chance: f64) -> Duration {
-    let backed_off = interval.saturating_mul(2_u32.saturating_pow(failures));
-    let capped = backed_off.min(LONGEST_BACKOFF.max(interval));
-    capped.mul_f64(1.0 + JITTER * (2.0 * chance - 1.0))
+/// `interval`, doubled for each of the failures in a row.
+pub fn pause(interval: Duration, failures: u32) -> Duration {
+    let mut delays = Backoff::doubling(interval, LONGEST_BACKOFF, JITTER).delays();
+    (delays.nth(failures.min(MOST_DOUBLINGS) as usize)).unwrap_or(interval)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn seconds(interval: u64, failures: u32, chance: f64) -> f64 {
-        (pause(Duration::from_secs(interval), failures, chance).as_secs_f64()).round()
-    }
-
-    #[test]
-    fn the_pause_is_within_a_tenth_of_the_interval() {
-        assert_eq!(
-            [0.0, 0.5, 1.0].map(|chance| seconds(60, 0, chance)),
-            [54.0, 60.0, 66.0]
-        );
-    }
-
     #[test]
     fn failures_double_the_pause_up_to_five_minutes_or_the_interval() {
-        let pauses = [1, 2, 3, u32::MAX].map(|failures| seconds(60, failures, 0.5));
-        assert_eq!(pauses, [120.0, 240.0, 300.0, 300.0]);
-        assert_eq!(seconds(3600, 5, 0.5), 3600.0);
+        for (interval, failures, expected) in [
+            (60, 0, 60.0),
+            (60, 1, 120.0),
+            (60, 2, 240.0),
+            (60, 3, 300.0),
+            (60, u32::MAX, 300.0),
+            (3600, 5, 3600.0),
+        ] {
+            let share = pause(Duration::from_secs(interval), failures).as_secs_f64() / expected;
+            assert!((0.899..1.101).contains(&share), "{failures}: {share}");
+        }
     }
 }

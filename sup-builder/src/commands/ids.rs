@@ -193,9 +193,9 @@ fn read(file: &Path, now: i64) -> Result<Export, Error> {
     } else {
         File::open(file).and_then(|pipe| IMPORT.read(pipe))
     };
-    let text = bytes.and_then(text::decode_file);
-    let text = text.map_err(|cause| not_imported(file, cause))?;
-    Export::parse(&text, now).map_err(|cause| not_imported(file, cause))
+    let bytes = bytes.map_err(|cause| not_imported(file, cause))?;
+    let decoded = text::decode_file(&bytes).map_err(|cause| not_imported(file, cause))?;
+    Export::parse(&decoded.text, now).map_err(|cause| not_imported(file, cause))
 }
 
 fn import(

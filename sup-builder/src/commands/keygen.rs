@@ -22,7 +22,9 @@ pub fn run(Arguments { file }: &Arguments) -> Result<(), Error> {
     };
     let mut options = File::options();
     let mut out = (options.write(true).create_new(true).mode(0o600).open(file)).map_err(failed)?;
-    let written = out.write_all(pem.as_bytes()).and_then(|()| out.sync_all());
+    let written = out
+        .write_all(pem.expose().as_bytes())
+        .and_then(|()| out.sync_all());
     written
         .inspect_err(|_| _ = fs::remove_file(file))
         .map_err(failed)?;

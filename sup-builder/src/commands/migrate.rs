@@ -24,6 +24,8 @@ pub fn run(Arguments { file }: &Arguments) -> Result<(), Error> {
             .into(),
     })?;
     let mut translation = format.translate(file, &text)?;
+    let translate = |text: &str| format.translate(file, text).map(|it| it.table);
+    sup_config::warn_of_latin1(&text, &translation.table, translate);
     translation.redact();
     Config::check(file, translation.table.clone())?;
     for remark in &translation.remarks {

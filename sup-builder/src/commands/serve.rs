@@ -69,7 +69,7 @@ fn serve(
             Err(error) => {
                 error!("{error}");
                 failures = failures.saturating_add(1);
-                Some(every::pause(WHEN_FAILED, failures, fastrand::f64()))
+                Some(every::pause(WHEN_FAILED, failures))
             }
         };
         context.engine.shutdown.finish_run();

@@ -107,14 +107,22 @@ impl Pusher {
     /// `request` is such as `GET /Users?filter=id pr`. The reply must have `status`.
     #[track_caller]
     pub fn send(&mut self, request: &str, body: &str, status: u16) -> Value {
+        self.send_bytes(request, body.as_bytes(), status)
+    }
+
+    #[track_caller]
+    pub fn send_bytes(&mut self, request: &str, body: &[u8], status: u16) -> Value {
         let (method, path) = request.split_once(' ').unwrap();
         let path = path.replace(' ', "%20").replace('"', "%22");
         let (host, token, length) = (&self.host, &self.token, body.len());
         let message = format!(
             "{method} /scim/v2{path} HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\
-             Content-Type: application/scim+json\r\nContent-Length: {length}\r\n\r\n{body}"
+             Content-Type: application/scim+json\r\nContent-Length: {length}\r\n\r\n"
         );
-        self.stream.get_mut().write_all(message.as_bytes()).unwrap();
+        self.stream
+            .get_mut()
+            .write_all(&[message.as_bytes(), body].concat())
+            .unwrap();
 
         let lines = self.stream.by_ref().lines().map(Result::unwrap);
         let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use sup_tests::http::{Reply, ScriptedHttp};
 use sup_tests::{Run, Site, ssh_key};
 
-use crate::{names, users};
+use crate::{names, pairs, users, warnings};
 
 struct Published {
     site: Site,
@@ -73,6 +73,24 @@ fn every_map_is_read_plain_or_compressed() {
     site.builder(&["keys", "u0"])
         .run()
         .prints(&(ssh_key(1) + "\n"));
+}
+
+#[test]
+fn a_home_in_latin_1_is_warned_of_in_a_map_and_in_a_bucket() {
+    let line = Reply::ok(*b"a:x:700001:700001::/home/j\xe9:/bin/sh\n");
+    let Published { site, .. } = &Published::new(&[("passwd", line)]);
+    assert_eq!(warnings(site), pairs(&[("a", "latin1-home")]));
+
+    let bucket = ScriptedHttp::start(|_| {
+        Reply::ok(*b"[{\"Key\": \"a\", \"Value\": {\"uid\": 700001, \"home\": \"/home/j\xe9\"}}]")
+    });
+    let source = format!(
+        "[source]\ntype = 's3'\nendpoint = '{}'\nbucket = 'b'\npasswd_object = 'passwd'\n\
+         access_key_id = 'id'\nsecret_access_key_file = 'key'\n",
+        bucket.url()
+    );
+    site.write("sup.toml", source).write("key", "secret");
+    assert_eq!(warnings(site), pairs(&[("a", "latin1-home")]));
 }
 
 #[test]

@@ -43,10 +43,19 @@ fn names(site: &Site, map: &str) -> Vec<String> {
 
 /// Syncs, and gives the name and cause of each refusal.
 fn refusals(site: &Site) -> Vec<(String, String)> {
+    findings(site, "refused")
+}
+
+/// Syncs, and gives the name and cause of each warning.
+fn warnings(site: &Site) -> Vec<(String, String)> {
+    findings(site, "warnings")
+}
+
+fn findings(site: &Site, list: &str) -> Vec<(String, String)> {
     let report = site.builder(&["sync", "--json"]).run().succeeds().json();
     let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
-    let refused = report["refused"].as_array().unwrap().iter();
-    refused
+    let listed = report[list].as_array().unwrap().iter();
+    listed
         .map(|finding| (text(&finding["name"]), text(&finding["cause"])))
         .collect()
 }

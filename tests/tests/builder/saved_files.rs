@@ -2,7 +2,7 @@
 
 use sup_tests::{Run, Site, ssh_key};
 
-use crate::{names, user, users};
+use crate::{names, pairs, user, users, warnings};
 
 type Save = fn(&str) -> Vec<u8>;
 
@@ -50,7 +50,11 @@ fn every_way_of_saving_gives_the_same_cache() {
         site.map("group", save("lab:x:800000:b, josé\nempty:x:800001:\n"));
         site.map("shadow", save("josé:*::::::99999:\n"));
         site.map("sshkey", save(&format!("josé:{} é\n", ssh_key(1))));
-        site.sync().succeeds().has_no_complaint();
+        if way == "Latin-1" {
+            assert_eq!(warnings(&site), pairs(&[("josé", "latin1-home")]));
+        } else {
+            site.sync().succeeds().has_no_complaint();
+        }
 
         let shown = ["passwd", "group", "shadow", "sshkey"]
             .map(|map| site.builder(&["show", map]).run().succeeds().stdout);
@@ -62,6 +66,45 @@ fn every_way_of_saving_gives_the_same_cache() {
         ];
         assert_eq!(shown, expected, "{way}");
     }
+}
+
+#[test]
+fn a_path_that_is_read_as_latin_1_is_used_with_a_warning() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let lines: [&[u8]; 6] = [
+            b"\xef\xbb\xbf# caf\xe9",
+            b"a:x:700001:700001:Jos\xe9:/home/j\xc3\xa9:/bin/sh",
+            b"cut:\xe9",
+            b"b:x:700002:700002::/home/j\xe9:/bin/sh",
+            b"",
+            b"c:x:700003:700003::/home/c:/bin/\xe9sh",
+        ];
+        let site = Site::new();
+        site.map("passwd", lines.join(ending.as_bytes()));
+        let expected = pairs(&[("b", "latin1-home"), ("c", "latin1-shell")]);
+        assert_eq!(warnings(&site), expected);
+        site.getent(&["passwd", "b"]).says(":/home/jé:");
+
+        site.configure("[accounts]\nhome = '/home/%u'\nshell = '/bin/sh'\n");
+        assert_eq!(warnings(&site), []);
+    }
+}
+
+#[test]
+fn a_path_in_the_configuration_that_is_read_as_latin_1_is_named() {
+    let site = Site::new();
+    site.write("sup.toml", b"[source]\ntype = 'files'\ndir = 'caf\xe9'\n")
+        .write("café/passwd", users(0..1))
+        .write(
+            "sup.d/homes.toml",
+            b"[accounts]\nhome = '/h\xe9/%u'\nshell = '/bin/\xc3\xa9' # \xe9\nshare_local = 'j\xe9'\n",
+        );
+    (site.sync().succeeds())
+        .complains("sup.toml:3: `source.dir` is not UTF-8")
+        .complains("homes.toml:2: `accounts.home` is not UTF-8")
+        .never_shows("accounts.shell")
+        .never_shows("share_local");
+    site.getent(&["passwd", "u0"]).says(":/hé/u0:/bin/é");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use sup_io::text::Printable;
 use sup_model::directory::Directory;
 use sup_model::stamp::Stamp;
 use sup_net::http::ClientSettings;
+use sup_net::runtime::OnShutdown;
 use sup_net::s3::{Service, is_plain_name};
 use sup_store::Store;
 
@@ -98,7 +99,9 @@ impl Publisher {
             bytes,
             size,
             validator,
-        } = self.transport.get(&self.place, Ask::Header)?
+        } = self
+            .transport
+            .get(&self.place, Ask::Header, OnShutdown::Finish)?
         else {
             return Ok(None);
         };

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use sup_config::{ConfigError, Section};
+use sup_engine::Context;
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_model::encoding::Contents;
-use sup_store::Store;
+use sup_net::runtime::OnShutdown;
 use tracing::warn;
 
 use super::applied::Applied;
@@ -56,17 +57,18 @@ impl Subscription {
     }
 
     /// From the first place that has a good one.
-    pub fn poll(&self, store: &Store) -> Result<Delivery, Failure> {
-        let kept = Applied::load(store).and_then(|applied| Some((applied.header(store)?, applied)));
-        self.first_good(kept.as_ref(), store)
+    pub fn poll(&self, cx: &Context<'_>) -> Result<Delivery, Failure> {
+        let kept =
+            Applied::load(cx.store).and_then(|applied| Some((applied.header(cx.store)?, applied)));
+        self.first_good(kept.as_ref(), cx)
     }
 
     /// Downloads it again if the copy that a poll relied on turns out to be damaged.
-    pub fn open(&self, delivery: &mut Delivery, store: &Store) -> Result<Contents, Failure> {
+    pub fn open(&self, delivery: &mut Delivery, cx: &Context<'_>) -> Result<Contents, Failure> {
         if delivery.bytes.is_none() {
-            match Applied::kept_contents(store, &delivery.header) {
+            match Applied::kept_contents(cx.store, &delivery.header) {
                 Some(contents) => return Ok(contents),
-                None => *delivery = self.first_good(None, store)?,
+                None => *delivery = self.first_good(None, cx)?,
             }
         }
         let bytes = delivery.bytes.as_deref().unwrap_or_default();
@@ -79,22 +81,24 @@ impl Subscription {
     fn first_good(
         &self,
         kept: Option<&(Header, Applied)>,
-        store: &Store,
+        cx: &Context<'_>,
     ) -> Result<Delivery, Failure> {
-        let (floor, mut failure) = (Floor::load(store)?, None);
+        let (floor, mut failure) = (Floor::load(cx.store)?, None);
         for (tried, place) in (1..).zip(&self.places) {
             if let Some(error) = failure.take() {
                 warn!("{error}. Trying {place}");
             }
-            match self.ask(place, kept, floor.as_ref()) {
+            match self.ask(place, kept, floor.as_ref(), cx) {
                 Ok(delivery) => {
                     return Ok(self.or_newer(
                         delivery,
                         &self.places[tried..],
                         kept,
                         floor.as_ref(),
+                        cx,
                     ));
                 }
+                Err(error) if cx.shutdown.is_requested() => return Err(error),
                 Err(error) => failure = Some(error),
             }
         }
@@ -108,6 +112,7 @@ impl Subscription {
         others: &[Place],
         kept: Option<&(Header, Applied)>,
         floor: Option<&Floor>,
+        cx: &Context<'_>,
     ) -> Delivery {
         let stamp = &found.header.stamp;
         let age = Duration::from_secs(Timestamp::now().as_second().abs_diff(stamp.signed_at));
@@ -121,17 +126,16 @@ impl Subscription {
         let is_later = |header: &Header| {
             header.stamp.serial > stamp.serial && header.stamp.cluster == stamp.cluster
         };
-        let promising =
-            others
-                .iter()
-                .filter(|place| match self.transport.get(place, Ask::Header) {
-                    Ok(Download::Found { bytes, .. }) => {
-                        Header::parse(&bytes).is_ok_and(|it| is_later(&it))
-                    }
-                    _ => false,
-                });
+        let promising = others
+            .iter()
+            .filter(|place| match self.get(place, Ask::Header, cx) {
+                Ok(Download::Found { bytes, .. }) => {
+                    Header::parse(&bytes).is_ok_and(|it| is_later(&it))
+                }
+                _ => false,
+            });
         let newer = promising
-            .flat_map(|place| self.ask(place, kept, floor))
+            .flat_map(|place| self.ask(place, kept, floor, cx))
             .find(|it| is_later(&it.header));
         newer.unwrap_or(found)
     }
@@ -141,13 +145,14 @@ impl Subscription {
         place: &Place,
         kept: Option<&(Header, Applied)>,
         floor: Option<&Floor>,
+        cx: &Context<'_>,
     ) -> Result<Delivery, Failure> {
         let name = place.to_string();
         let flawed = |flaw| SnapshotError::Flawed(place.to_string(), flaw);
         let known = kept.filter(|(_, applied)| applied.place == name);
         let known = known.and_then(|(header, applied)| Some((applied.validator.as_ref()?, header)));
         let ask = known.map_or(Ask::Whole, |(validator, _)| Ask::IfChanged(validator));
-        let (header, validator, bytes) = match (self.transport.get(place, ask)?, known) {
+        let (header, validator, bytes) = match (self.get(place, ask, cx)?, known) {
             (
                 Download::Found {
                     bytes, validator, ..
@@ -176,6 +181,15 @@ impl Subscription {
             validator,
             bytes,
         })
+    }
+
+    fn get(
+        &self,
+        place: &Place,
+        ask: Ask<'_>,
+        cx: &Context<'_>,
+    ) -> Result<Download, SnapshotError> {
+        (self.transport).get(place, ask, OnShutdown::Cancel(cx.shutdown.token()))
     }
 
     fn check(&self, header: &Header, floor: Option<&Floor>) -> Result<(), Flaw> {

@@ -49,7 +49,7 @@ impl Subscriber {
 
     fn open(&self, mut delivery: Delivery, cx: &Context<'_>) -> Result<Fresh, Failure> {
         let local = local_accounts()?;
-        let contents = self.0.open(&mut delivery, cx.store)?;
+        let contents = self.0.open(&mut delivery, cx)?;
         let settings = cx.config.settings_under(&contents.defaults);
         let settings =
             settings.map_err(|error| delivery.flawed(Flaw::BadDefaults(error.into())))?;
@@ -75,7 +75,7 @@ impl Subscriber {
 
 impl Upstream for Subscriber {
     fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure> {
-        let delivery = Rc::new(self.0.poll(cx.store)?);
+        let delivery = Rc::new(self.0.poll(cx)?);
         match reuse(&delivery, cx) {
             Some(candidate) => Ok(candidate),
             None => Candidate::changed(cx, || self.open(Rc::unwrap_or_clone(delivery), cx)),
@@ -83,7 +83,7 @@ impl Upstream for Subscriber {
     }
 
     fn preview(&self, cx: &Context<'_>, _: &mut Book) -> Result<Fresh, Failure> {
-        self.open(self.0.poll(cx.store)?, cx)
+        self.open(self.0.poll(cx)?, cx)
     }
 
     /// Without the cluster's defaults, each switch would seem to be off.

@@ -1,5 +1,6 @@
 //! JSON as identity providers write it: keys in any case, numbers in quotes, text that is damaged.
 
+mod latin1_paths;
 pub mod shape;
 
 use std::borrow::Cow;
@@ -8,9 +9,23 @@ use serde_json::Value;
 
 use crate::text;
 
+pub use latin1_paths::Latin1Paths;
+
 /// One user's damaged display name must not cost the whole page.
 pub fn parse(body: Vec<u8>) -> serde_json::Result<Value> {
-    let text = text::decode(body);
+    parse_text(&text::decode(body))
+}
+
+/// As `parse`, for a reply that may hold a home or a shell.
+pub fn parse_noting(body: &[u8], paths: &Latin1Paths) -> serde_json::Result<Value> {
+    let text = text::decoded(body);
+    if matches!(text, Cow::Owned(_)) {
+        paths.note(body);
+    }
+    parse_text(&text)
+}
+
+fn parse_text(text: &str) -> serde_json::Result<Value> {
     let text = text.trim_start_matches('\u{feff}');
     serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_half_pairs(text)))
 }

@@ -3,6 +3,7 @@
 
 use sup_config::ConfigError;
 use sup_io::text::SETTINGS;
+use zeroize::Zeroizing;
 
 use crate::option::{Opt, Options};
 
@@ -25,7 +26,7 @@ fn resolve(option: &Opt, section: &Options, room: &mut usize) -> Result<Opt, Con
         section,
         references: 0,
         room,
-        text: String::new(),
+        text: Zeroizing::new(String::with_capacity(option.value.len())),
     };
     expansion.append(&option.value)?;
     Ok(Opt::new(
@@ -41,7 +42,7 @@ struct Expansion<'a> {
     references: usize,
     /// The bytes that references may still bring into this section.
     room: &'a mut usize,
-    text: String,
+    text: Zeroizing<String>,
 }
 
 impl<'a> Expansion<'a> {

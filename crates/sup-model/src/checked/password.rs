@@ -1,14 +1,15 @@
 use std::fmt;
 
+use secrecy::{ExposeSecret, SecretString};
 use sup_cache::Ageing;
 
 /// From the shortest hash that crypt(3) makes to well past its longest.
 const HASH_BYTES: std::ops::RangeInclusive<usize> = 13..=512;
 
 /// A crypt(3) hash with the ageing fields of shadow(5).
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Password {
-    hash: Box<str>,
+    hash: SecretString,
     ageing: Ageing,
 }
 
@@ -29,13 +30,21 @@ impl Password {
     }
 
     pub fn hash(&self) -> &str {
-        &self.hash
+        self.hash.expose_secret()
     }
 
     pub fn ageing(&self) -> Ageing {
         self.ageing
     }
 }
+
+impl PartialEq for Password {
+    fn eq(&self, other: &Self) -> bool {
+        (self.hash(), self.ageing) == (other.hash(), other.ageing)
+    }
+}
+
+impl Eq for Password {}
 
 impl fmt::Debug for Password {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -144,6 +144,8 @@ pub enum Problem {
     SudoGroupClash,
     #[error("its home would be made in a system or hidden folder, so it is / here")]
     UnsafeHome,
+    #[error("its {} is not UTF-8, and is read as Latin-1: \"{}\" may be another path than was meant", .0, Printable(.1))]
+    Latin1Path(PathField, Box<str>),
 }
 
 impl Problem {
@@ -217,6 +219,10 @@ impl Problem {
             Self::CleanedGecos => (Warned, "cleaned-gecos", "Correct it in the source."),
             Self::BadPath(PathField::Home, _) => (Warned, "bad-home", "Correct it in the source."),
             Self::BadPath(PathField::Shell, _) => (Warned, "bad-shell", "Correct it in the source."),
+            Self::Latin1Path(PathField::Home, _) => (Warned, "latin1-home",
+                "Store it as UTF-8 in the source, and check that the folder is named in UTF-8 too."),
+            Self::Latin1Path(PathField::Shell, _) => (Warned, "latin1-shell",
+                "Store it as UTF-8 in the source, and check that the program is named in UTF-8 too."),
             Self::BadKey(KeyFault::TooMany) => (Warned, "too-many-keys",
                 "Remove the keys that are not in use."),
             Self::BadKey(_) => (Warned, "bad-key",

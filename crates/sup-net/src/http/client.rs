@@ -18,6 +18,7 @@ use super::request::Request;
 use super::retry::{self, RetryPolicy};
 use super::settings::ClientSettings;
 use crate::error::NetError;
+use crate::runtime::OnShutdown;
 
 const MOST_REDIRECTS: usize = 5;
 
@@ -112,7 +113,7 @@ impl Client {
         is_good: fn(StatusCode) -> bool,
     ) -> Result<Reply, HttpError> {
         let mut turn = None;
-        let mut attempts = 0;
+        let (mut attempts, mut delays) = (0, self.retry.backoff().delays());
         loop {
             if self.is_throttled.get() && turn.is_none() {
                 turn = Some(self.turn.lock().await);
@@ -122,7 +123,7 @@ impl Client {
                 Err(fault) => fault,
             };
             attempts += 1;
-            let Some(wait) = self.retry.wait_after(attempts, &fault) else {
+            let Some(wait) = delays.next().and_then(|it| retry::wait_after(&fault, it)) else {
                 return Err(HttpError::new(request.url, fault, attempts));
             };
             let wait = tokio::time::sleep(wait);
@@ -144,7 +145,8 @@ impl Client {
         } else {
             &self.proxied
         };
-        let sent = request.build(client).send().await;
+        let built = request.build(client).map_err(|_| Fault::Unsendable)?;
+        let sent = built.send().await;
         let response = sent.map_err(|error| Fault::in_transit(error, self.timeout))?;
         let status = response.status();
         if is_good(status) {
@@ -200,8 +202,16 @@ fn within_origin(attempt: redirect::Attempt<'_>) -> redirect::Action {
 }
 
 impl ClientSettings {
-    /// Use the client within `self.limits.run`.
-    pub fn client(&self) -> Result<Client, NetError> {
+    /// Runs `work` to its end or to the deadline, with a client that lasts no longer.
+    pub fn run<T, E: From<NetError>>(
+        &self,
+        on_shutdown: OnShutdown<'_>,
+        work: impl AsyncFnOnce(Client) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.limits.run(on_shutdown, work(self.client()?))
+    }
+
+    fn client(&self) -> Result<Client, NetError> {
         let tls = match &self.tls {
             Some(tls) => tls.client_config()?,
             None => {

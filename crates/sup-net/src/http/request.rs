@@ -2,16 +2,20 @@
 
 use std::fmt::Display;
 
-use reqwest::header::{self, HeaderName};
+use bytes::Bytes;
+use reqwest::header::{self, HeaderName, HeaderValue, InvalidHeaderValue};
 use reqwest::{Method, RequestBuilder};
-use sup_config::{ConfigError, Secret};
+use serde_json::Value;
+use sup_config::{ConfigError, Revealed, Secret};
+use sup_io::json;
 use url::form_urlencoded::byte_serialize;
+use zeroize::{Zeroize, Zeroizing};
 
 use super::address::HttpUrl;
 
 /// A secret, with where it came from for the error that says it was refused.
 pub struct Credential {
-    value: String,
+    value: Revealed,
     origin: String,
 }
 
@@ -19,7 +23,7 @@ impl Credential {
     /// `origin` completes "the server did not accept …".
     pub fn new(value: &str, origin: impl Display) -> Self {
         Self {
-            value: value.into(),
+            value: Revealed::new(value),
             origin: origin.to_string(),
         }
     }
@@ -30,21 +34,38 @@ impl Credential {
         Ok(Self::new(secret.reveal()?.expose().trim(), origin))
     }
 
+    /// The `access_token` in the reply of an OAuth server.
+    pub fn issued(reply: Vec<u8>, origin: impl Display) -> serde_json::Result<Option<Self>> {
+        let mut reply = json::parse_noting(&Zeroizing::new(reply), &Default::default())?;
+        let token = json::text_field(&reply, "access_token").map(|it| Self::new(&it, origin));
+        if let Some(Value::String(token)) = reply.get_mut("access_token") {
+            token.zeroize();
+        }
+        Ok(token)
+    }
+
     pub(super) fn origin(&self) -> &str {
         &self.origin
     }
 
     /// For text from a server, which may quote what it was sent.
     pub(super) fn blank_out(&self, text: &str) -> String {
-        let [plain, encoded] = [self.value.clone(), form_encoded(&self.value)];
-        text.replace(&plain, "…").replace(&encoded, "…")
+        let plain = self.value.expose();
+        text.replace(plain, "…").replace(&*form_encoded(plain), "…")
+    }
+
+    /// For `Authorization`. Libraries do not log it, and it is zeroed with the request.
+    fn header(&self, scheme: &str) -> Result<HeaderValue, InvalidHeaderValue> {
+        let text = Zeroizing::new([scheme, " ", self.value.expose()].concat());
+        let mut value = HeaderValue::from_maybe_shared(Bytes::from_owner(text))?;
+        value.set_sensitive(true);
+        Ok(value)
     }
 }
 
 #[derive(Clone, Copy)]
 enum Authentication<'a> {
-    Bearer(&'a Credential),
-    /// Another word in place of `Bearer`.
+    /// Such as `Bearer`.
     Scheme(&'a str, &'a Credential),
     Basic(&'a str, &'a Credential),
     FormField(&'a str, &'a Credential),
@@ -101,7 +122,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn bearer(mut self, token: Option<&'a Credential>) -> Self {
-        self.authentication = token.map(Authentication::Bearer);
+        self.authentication = token.map(|it| Authentication::Scheme("Bearer", it));
         self
     }
 
@@ -126,13 +147,15 @@ impl<'a> Request<'a> {
     }
 
     pub(super) fn credential(&self) -> Option<&Credential> {
-        use Authentication::{Basic, Bearer, FormField, Scheme};
-        let (Bearer(secret) | Scheme(_, secret) | Basic(_, secret) | FormField(_, secret)) =
-            self.authentication?;
+        use Authentication::{Basic, FormField, Scheme};
+        let (Scheme(_, secret) | Basic(_, secret) | FormField(_, secret)) = self.authentication?;
         Some(secret)
     }
 
-    pub(super) fn build(&self, client: &reqwest::Client) -> RequestBuilder {
+    pub(super) fn build(
+        &self,
+        client: &reqwest::Client,
+    ) -> Result<RequestBuilder, InvalidHeaderValue> {
         let request = client.request(self.method.clone(), self.url.expose().clone());
         let request =
             (self.headers.iter()).fold(request, |it, (name, value)| it.header(name, value));
@@ -142,25 +165,40 @@ impl<'a> Request<'a> {
             (Some(fields), _) => {
                 let mut fields = fields.to_vec();
                 if let Some(Authentication::FormField(name, secret)) = self.authentication {
-                    fields.push((name, &secret.value));
+                    fields.push((name, secret.value.expose()));
                 }
                 request.form(&fields)
             }
         };
         let request = request.header(header::ACCEPT, self.accept);
-        match self.authentication {
-            Some(Authentication::Bearer(token)) => request.bearer_auth(&token.value),
+        Ok(match self.authentication {
             Some(Authentication::Scheme(scheme, token)) => {
-                request.header(header::AUTHORIZATION, format!("{scheme} {}", token.value))
+                request.header(header::AUTHORIZATION, token.header(scheme)?)
             }
             Some(Authentication::Basic(id, secret)) => {
-                request.basic_auth(form_encoded(id), Some(form_encoded(&secret.value)))
+                let secret = form_encoded(secret.value.expose());
+                request.basic_auth(&*form_encoded(id), Some(&*secret))
             }
             Some(Authentication::FormField(..)) | None => request,
-        }
+        })
     }
 }
 
-fn form_encoded(text: &str) -> String {
-    byte_serialize(text.as_bytes()).collect()
+fn form_encoded(text: &str) -> Zeroizing<String> {
+    let mut encoded = Zeroizing::new(String::with_capacity(text.len() * "%00".len()));
+    encoded.extend(byte_serialize(text.as_bytes()));
+    encoded
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_is_marked_as_sensitive_and_must_be_one_line() {
+        let header = |token| Credential::new(token, "a test").header("Token");
+        let value = header("abc").unwrap();
+        assert!(value.is_sensitive() && value == "Token abc");
+        assert!(header("a\nb").is_err());
+    }
 }

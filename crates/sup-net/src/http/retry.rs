@@ -7,8 +7,10 @@ use serde_json::Value;
 use sup_config::{ConfigError, Section};
 
 use super::error::{Fault, may_pass};
+use crate::backoff::{Backoff, Jitter};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const JITTER: Jitter = Jitter::Later(0.25);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
@@ -25,31 +27,23 @@ impl RetryPolicy {
         })
     }
 
-    /// `None` means to give up.
-    pub fn wait_after(&self, attempts: u32, fault: &Fault) -> Option<Duration> {
-        if attempts > self.retries {
-            return None;
-        }
-        let asked = match fault {
-            Fault::Unreachable(_) | Fault::Silent(_) | Fault::Cut(_) => None,
-            Fault::Refused {
-                status,
-                retry_after,
-                ..
-            } if fault.is_rate_limit() || may_pass(*status) => *retry_after,
-            _ => return None,
-        };
-        let asked = asked.unwrap_or_default().min(LONGEST_RETRY_AFTER);
-        Some(self.backoff(attempts).max(asked))
+    pub fn backoff(&self) -> Backoff {
+        Backoff::doubling(self.first_delay, LONGEST_BACKOFF, JITTER).at_most(self.retries)
     }
+}
 
-    /// Doubles, with up to a quarter more so that nodes that failed together do not return together.
-    fn backoff(&self, attempts: u32) -> Duration {
-        let factor = 2_u32.saturating_pow(attempts.saturating_sub(1));
-        let longest = LONGEST_BACKOFF.max(self.first_delay);
-        let doubled = self.first_delay.saturating_mul(factor).min(longest);
-        doubled.mul_f64(1.0 + fastrand::f64() / 4.0).min(longest)
-    }
+/// `delay`, or longer if the server asks for that. `None` if the fault will not pass.
+pub fn wait_after(fault: &Fault, delay: Duration) -> Option<Duration> {
+    let asked = match fault {
+        Fault::Unreachable(_) | Fault::Silent(_) | Fault::Cut(_) => None,
+        Fault::Refused {
+            status,
+            retry_after,
+            ..
+        } if fault.is_rate_limit() || may_pass(*status) => *retry_after,
+        _ => return None,
+    };
+    Some(delay.max(asked.unwrap_or_default().min(LONGEST_RETRY_AFTER)))
 }
 
 /// Google also says so with 403, and a reason in the body.
@@ -85,7 +79,7 @@ mod tests {
         first_delay: Duration::from_secs(1),
     };
 
-    fn wait(attempts: u32, status: u16, retry_after: &str) -> Option<u64> {
+    fn wait(attempts: usize, status: u16, retry_after: &str) -> Option<u64> {
         let fault = Fault::Refused {
             status: StatusCode::from_u16(status).unwrap(),
             reason: None,
@@ -93,7 +87,8 @@ mod tests {
             is_rate_limit: status == 429,
             retry_after: parse_retry_after(retry_after),
         };
-        Some(POLICY.wait_after(attempts, &fault)?.as_secs())
+        let delay = POLICY.backoff().delays().nth(attempts - 1)?;
+        Some(wait_after(&fault, delay)?.as_secs())
     }
 
     #[test]

@@ -3,10 +3,15 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
-use sup_config::{ConfigError, Key, Secret, Section};
+use futures_util::FutureExt;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
+use object_store::{CredentialProvider, StaticCredentialProvider};
+use sup_config::{ConfigError, FileText, Key, Secret, Section};
 use sup_io::text;
+use tracing::warn;
+use zeroize::Zeroize;
 
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
@@ -22,6 +27,21 @@ pub enum Credentials {
     /// The environment, then the shared credentials file. `Key` is where to point if both fail.
     Ambient(Key),
 }
+
+/// object_store's own handle on a fixed key. Dropped after the store, it zeroes the key.
+pub struct FixedKey(Arc<AwsCredential>);
+
+impl Drop for FixedKey {
+    fn drop(&mut self) {
+        if let Some(key) = Arc::get_mut(&mut self.0) {
+            key.secret_key.zeroize();
+            key.token.zeroize();
+        }
+    }
+}
+
+/// A builder that has the credentials.
+pub type Prepared = (AmazonS3Builder, Option<FixedKey>);
 
 impl Credentials {
     pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
@@ -41,8 +61,8 @@ impl Credentials {
         }
     }
 
-    /// A builder that has the credentials, and where they came from.
-    pub fn builder(&self) -> Result<(AmazonS3Builder, String), ConfigError> {
+    /// With where they came from.
+    pub fn builder(&self) -> Result<(Prepared, String), ConfigError> {
         match self {
             Self::Configured { key_id, secret } => {
                 let value = secret.reveal()?.expose().trim().into();
@@ -70,14 +90,18 @@ impl Credentials {
     }
 }
 
-fn with_key(key_id: String, secret: String, token: Option<String>) -> AmazonS3Builder {
-    let builder = AmazonS3Builder::new()
-        .with_access_key_id(key_id)
-        .with_secret_access_key(secret);
-    token.into_iter().fold(builder, AmazonS3Builder::with_token)
+fn with_key(key_id: String, secret_key: String, token: Option<String>) -> Prepared {
+    let provider = StaticCredentialProvider::new(AwsCredential {
+        key_id,
+        secret_key,
+        token,
+    });
+    let key = provider.get_credential().now_or_never();
+    let builder = AmazonS3Builder::new().with_credentials(Arc::new(provider));
+    (builder, key.and_then(Result::ok).map(FixedKey))
 }
 
-fn with_variables(names: &[&str]) -> AmazonS3Builder {
+fn with_variables(names: &[&str]) -> Prepared {
     let setting = |name: &&str| {
         Some((
             name.to_lowercase().parse::<AmazonS3ConfigKey>().ok()?,
@@ -85,12 +109,13 @@ fn with_variables(names: &[&str]) -> AmazonS3Builder {
         ))
     };
     let settings = names.iter().filter_map(setting);
-    settings.fold(AmazonS3Builder::new(), |builder, (key, value)| {
+    let builder = settings.fold(AmazonS3Builder::new(), |builder, (key, value)| {
         builder.with_config(key, value)
-    })
+    });
+    (builder, None)
 }
 
-fn from_environment() -> Option<(AmazonS3Builder, String)> {
+fn from_environment() -> Option<(Prepared, String)> {
     if let Some((key_id, secret)) =
         variable("AWS_ACCESS_KEY_ID").zip(variable("AWS_SECRET_ACCESS_KEY"))
     {
@@ -102,7 +127,7 @@ fn from_environment() -> Option<(AmazonS3Builder, String)> {
     is_set.then(|| (with_variables(&role), "the role in AWS_ROLE_ARN".into()))
 }
 
-fn from_shared_file() -> Option<(AmazonS3Builder, String)> {
+fn from_shared_file() -> Option<(Prepared, String)> {
     let usual = || Some(PathBuf::from(variable("HOME")?).join(".aws/credentials"));
     let path = variable("AWS_SHARED_CREDENTIALS_FILE")
         .map(PathBuf::from)
@@ -111,21 +136,33 @@ fn from_shared_file() -> Option<(AmazonS3Builder, String)> {
         "[{}]",
         variable("AWS_PROFILE").as_deref().unwrap_or("default")
     );
-    let file = text::read(&path).ok()?;
+    let file = FileText::read(&path).ok()?;
     let lines = text::content_lines(&file).map(|(_, line)| line);
     let profile = lines
         .skip_while(|line| *line != heading)
         .skip(1)
         .take_while(|line| !line.starts_with('['));
-    let mut values: HashMap<&str, String> = profile
+    let values: HashMap<&str, &str> = profile
         .filter_map(|line| line.split_once('='))
-        .map(|(key, value)| (key.trim(), value.trim().into()))
+        .map(|(key, value)| (key.trim(), value.trim()))
         .collect();
     let (key_id, secret) = (
-        values.remove("aws_access_key_id")?,
-        values.remove("aws_secret_access_key")?,
+        *values.get("aws_access_key_id")?,
+        *values.get("aws_secret_access_key")?,
     );
-    let builder = with_key(key_id, secret, values.remove("aws_session_token"));
+    let token = values.get("aws_session_token").copied();
+    if [secret]
+        .into_iter()
+        .chain(token)
+        .any(|it| file.has_changed(it))
+    {
+        warn!(
+            "the key of {heading} in {} {}",
+            path.display(),
+            sup_config::LATIN1_SECRET
+        );
+    }
+    let builder = with_key(key_id.into(), secret.into(), token.map(String::from));
     Some((
         builder,
         format!("the key of {heading} in {}", path.display()),

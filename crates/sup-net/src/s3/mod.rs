@@ -13,7 +13,7 @@ use object_store::signer::{Method, Signer as _};
 use sup_config::{ConfigError, Section, Setting};
 
 use crate::http::{HttpError, HttpUrl};
-use credentials::{Credentials, variable};
+use credentials::{Credentials, FixedKey, variable};
 
 pub use error::S3Error;
 
@@ -29,6 +29,8 @@ pub struct Service {
 /// For one bucket.
 pub struct Signer {
     store: AmazonS3,
+    /// After `store`, since fields are dropped in order.
+    _key: Option<FixedKey>,
     endpoint: HttpUrl,
     /// Where they came from.
     credentials: String,
@@ -100,12 +102,13 @@ impl Service {
     }
 
     pub fn signer(&self, bucket: &str) -> Result<Signer, S3Error> {
-        let (builder, credentials) = self.credentials.builder()?;
+        let ((builder, key), credentials) = self.credentials.builder()?;
         let builder = (builder.with_bucket_name(bucket).with_region(&self.region))
             .with_endpoint(self.endpoint.to_string())
             .with_allow_http(true);
         Ok(Signer {
             store: builder.build().map_err(S3Error::Signing)?,
+            _key: key,
             endpoint: self.endpoint.clone(),
             credentials,
         })

@@ -69,7 +69,7 @@ impl Identity {
         let unusable = |why: &str| {
             (self.private_key_setting).invalid(format!("names {}, which {why}", self.private_key))
         };
-        let pem = self.private_key.reveal()?;
+        let pem = self.private_key.reveal_key_file()?;
         let key = PrivateKeyDer::from_pem_slice(pem.expose().as_bytes())
             .map_err(|_| unusable("holds no private key in PEM form without a passphrase"))?;
         let key = (provider.key_provider.load_private_key(key))

@@ -77,8 +77,9 @@ fn user_draft(
     let home = rules
         .home
         .is_none()
-        .then(|| path(&raw.home, PathField::Home, warnings));
-    let shell = (rules.shell.clone()).or_else(|| path(&raw.shell, PathField::Shell, warnings));
+        .then(|| path(&raw.home, raw.strays.in_home, PathField::Home, warnings));
+    let shell = (rules.shell.clone())
+        .or_else(|| path(&raw.shell, raw.strays.in_shell, PathField::Shell, warnings));
     let email = (rules.names == NamePolicy::Email).then(|| mem::take(&mut raw.email));
     Ok(UserDraft {
         gid,
@@ -157,11 +158,19 @@ fn id<T>(
     Ok(Some(id))
 }
 
-fn path(text: &str, field: PathField, warnings: &mut Vec<Problem>) -> Option<AbsolutePath> {
+fn path(
+    text: &str,
+    has_strays: bool,
+    field: PathField,
+    warnings: &mut Vec<Problem>,
+) -> Option<AbsolutePath> {
     let checked = (!text.is_empty()).then(|| AbsolutePath::new(text))?;
-    checked
-        .map_err(|fault| warnings.push(Problem::BadPath(field, fault)))
-        .ok()
+    match checked {
+        Err(fault) => warnings.push(Problem::BadPath(field, fault)),
+        Ok(_) if has_strays => warnings.push(Problem::Latin1Path(field, text.into())),
+        Ok(_) => {}
+    }
+    checked.ok()
 }
 
 fn keys(lines: &[String], warnings: &mut Vec<Problem>) -> Keys {
@@ -189,7 +198,7 @@ fn sound<T: Ord>(
 }
 
 fn password(raw: &[RawPassword], warnings: &mut Vec<Problem>) -> Option<Box<Password>> {
-    let mut passwords = raw.iter().map(|raw| Password::new(&raw.hash, raw.ageing));
+    let mut passwords = raw.iter().map(RawPassword::checked);
     let first = passwords.next()?;
     if passwords.any(|other| other != first) {
         warnings.push(Problem::SeveralPasswords);

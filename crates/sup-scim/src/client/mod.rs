@@ -19,6 +19,7 @@ use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_model::records::RawRecords;
+use sup_net::runtime::OnShutdown;
 use sup_policy::access::Access;
 use sup_policy::accounts::SourceDefaults;
 
@@ -41,10 +42,15 @@ pub const KIND: SourceKind = SourceKind {
 };
 
 impl Source for Settings {
-    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+    fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
-        let session = Session::new(self.client.client()?, &self.login, self.quota)?;
-        (self.client.limits).run(async { Ok(self.read_all(&session, progress).await?) })
+        let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
+        self.client.run(on_shutdown, async |client| {
+            let session = Session::new(client, &self.login, self.quota)?;
+            let mut records = self.read_all(&session, progress).await?;
+            records.mark_strays(&session.latin1_paths);
+            Ok(records)
+        })
     }
 
     fn caution(&self, access: &Access) -> Option<&'static str> {

@@ -19,6 +19,7 @@ pub struct Session<'a> {
     tokens: Tokens<'a>,
     pub quota: Quota,
     items: Allowance,
+    pub latin1_paths: json::Latin1Paths,
 }
 
 enum Tokens<'a> {
@@ -57,6 +58,7 @@ impl<'a> Session<'a> {
             tokens,
             quota,
             items: quota.items(),
+            latin1_paths: json::Latin1Paths::default(),
         })
     }
 
@@ -70,7 +72,7 @@ impl<'a> Session<'a> {
             Tokens::Fixed(token) => self.send(url, token.as_ref()).await?,
             Tokens::Issued(issuer) => self.send_renewing(url, issuer).await?,
         };
-        parse(body, url)
+        json::parse_noting(&body, &self.latin1_paths).map_err(not_json(url))
     }
 
     async fn send(&self, url: &HttpUrl, token: Option<&Credential>) -> Result<Vec<u8>, HttpError> {
@@ -110,11 +112,11 @@ impl Issuer<'_> {
             return Ok(token.clone());
         }
         let url = &self.settings.token_url;
-        let reply = parse(self.ask(client).await.map_err(ScimError::NoToken)?, url)?;
-        let token = json::text_field(&reply, "access_token");
-        let token = token.ok_or_else(|| Fault::NoAccessToken.at(url))?;
+        let reply = self.ask(client).await.map_err(ScimError::NoToken)?;
+        let issued = Credential::issued(reply, format_args!("the OAuth token from {url}"));
         let token = Rc::new(IssuedToken {
-            credential: Credential::new(&token, format_args!("the OAuth token from {url}")),
+            credential: (issued.map_err(not_json(url))?)
+                .ok_or_else(|| Fault::NoAccessToken.at(url))?,
             was_accepted: Cell::new(false),
         });
         Ok(current.insert(token).clone())
@@ -140,6 +142,6 @@ impl Issuer<'_> {
     }
 }
 
-fn parse(body: Vec<u8>, url: &HttpUrl) -> Result<Value, ScimError> {
-    json::parse(body).map_err(|cause| Fault::NotJson(cause).at(url))
+fn not_json(url: &HttpUrl) -> impl Fn(serde_json::Error) -> ScimError {
+    move |cause| Fault::NotJson(cause).at(url)
 }

@@ -5,6 +5,8 @@ use serde_json::Value;
 use sup_io::json;
 use sup_io::json::shape::{self, LimitExceeded};
 use sup_io::size::ByteSize;
+use sup_io::text::some_of;
+use tracing::warn;
 
 use super::database::{Database, Scope};
 use super::problem::Problem;
@@ -74,7 +76,19 @@ impl Call {
             LimitExceeded::Depth => Problem::Syntax("its body is nested too deeply"),
             LimitExceeded::Count(most, what) => Problem::PastSetting(most, what),
         })?;
-        let body = json::parse(self.body.clone()).ok().filter(Value::is_object);
+        let paths = json::Latin1Paths::default();
+        let body = json::parse_noting(&self.body, &paths)
+            .ok()
+            .filter(Value::is_object);
+        // The database holds UTF-8, so no later sync could tell.
+        let paths = Vec::from_iter(paths.take());
+        if !paths.is_empty() {
+            warn!(
+                "a pushed path is not UTF-8, and is read as Latin-1: {} may be another path than \
+                 was meant. Have the provider send UTF-8",
+                some_of(&paths)
+            );
+        }
         body.ok_or(Problem::Syntax("its body is not a JSON object"))
     }
 

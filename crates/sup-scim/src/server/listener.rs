@@ -2,7 +2,6 @@
 
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -14,7 +13,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use sup_config::ConfigError;
 use sup_io::failure::Failure;
-use sup_net::NetError;
+use sup_net::runtime::{self, OnShutdown};
 use sup_net::tls::Identity;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
@@ -43,10 +42,9 @@ pub fn start(
     Tokens::load(&settings.tokens)?;
     let tls = settings.identity.map(Tls::new).transpose()?;
     let scheme = if tls.is_some() { "https" } else { "http" };
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
-    let runtime = runtime.enable_all().build().map_err(NetError::Runtime)?;
     let unbound = |cause| ServerError::Listen(settings.listen, cause);
-    let socket = (runtime.block_on(TcpListener::bind(settings.listen))).map_err(unbound)?;
+    let socket = runtime::run(OnShutdown::Finish, TcpListener::bind(settings.listen))?;
+    let socket = socket.map_err(unbound)?;
     let address = socket.local_addr().map_err(unbound)?;
     let router = routes::router(Server {
         database: Mutex::new(open()?),
@@ -56,10 +54,7 @@ pub fn start(
         scheme,
         changed,
     });
-    let serve = move || runtime.block_on(accept(socket, tls, router));
-    thread::Builder::new()
-        .spawn(serve)
-        .map_err(NetError::Runtime)?;
+    runtime::serve(accept(socket, tls, router))?;
     Ok(format!("{scheme}://{address}{PREFIX}"))
 }
 

@@ -9,8 +9,8 @@ use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 use sup_config::{ConfigError, Secret};
 use sup_io::failure::Failure;
-use sup_io::json;
 use sup_net::http::{Client, Credential, HttpUrl, Request};
+use zeroize::Zeroizing;
 
 use super::error::GoogleError;
 
@@ -29,10 +29,14 @@ pub struct ServiceAccount<'a> {
 impl<'a> ServiceAccount<'a> {
     /// The parsers' own errors are dropped, since they can quote the key.
     pub fn load(secret: &'a Secret) -> Result<Self, ConfigError> {
-        let file: Value = serde_json::from_str(secret.reveal()?.expose()).unwrap_or_default();
-        let account = || {
-            let der = PrivatePkcs8KeyDer::from_pem_slice(file["private_key"].as_str()?.as_bytes())
-                .ok()?;
+        let file = secret.reveal_key_file()?;
+        let mut file: Value = serde_json::from_str(file.expose()).unwrap_or_default();
+        let mut account = || {
+            let Value::String(pem) = file.get_mut("private_key")?.take() else {
+                return None;
+            };
+            let der = PrivatePkcs8KeyDer::from_pem_slice(Zeroizing::new(pem).as_bytes());
+            let der = Zeroizing::new(der.ok()?);
             Some(Self {
                 secret,
                 email: file["client_email"].as_str()?.into(),
@@ -51,7 +55,7 @@ impl<'a> ServiceAccount<'a> {
         subject: Option<&str>,
     ) -> Result<Credential, Failure> {
         let origin = format!("the key from {}", self.secret);
-        let assertion = Credential::new(&self.assertion(url, subject)?, origin);
+        let assertion = Credential::new(&Zeroizing::new(self.assertion(url, subject)?), origin);
         let request = Request::post_form(url, &[("grant_type", GRANT)])
             .secret_field("assertion", &assertion)
             .accept("application/json");
@@ -59,10 +63,8 @@ impl<'a> ServiceAccount<'a> {
             .send(&request)
             .await
             .map_err(|error| GoogleError::NoToken(error.into()))?;
-        let reply = json::parse(reply).unwrap_or_default();
-        let token = json::text_field(&reply, "access_token")
-            .ok_or_else(|| GoogleError::Foreign(url.clone()))?;
-        Ok(Credential::new(&token, subject.unwrap_or(&self.email)))
+        let token = Credential::issued(reply, subject.unwrap_or(&self.email));
+        Ok((token.unwrap_or_default()).ok_or_else(|| GoogleError::Foreign(url.clone()))?)
     }
 
     fn assertion(&self, audience: &HttpUrl, subject: Option<&str>) -> Result<String, ConfigError> {

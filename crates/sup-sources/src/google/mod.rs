@@ -14,10 +14,12 @@ use sup_config::{ConfigError, Secret, Section};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_io::json;
+use sup_io::json::Latin1Paths;
 use sup_io::quota::{Allowance, Excess, MOST_EMPTY_PAGES, Quota};
 use sup_io::size::ByteSize;
 use sup_model::records::{RawGroup, RawRecords};
 use sup_net::http::{Client, ClientSettings, Credential, HttpUrl, Request};
+use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
 use credentials::ServiceAccount;
@@ -67,6 +69,7 @@ struct Session<'a> {
     quota: Quota,
     items: Allowance,
     progress: &'a Progress,
+    latin1_paths: &'a json::Latin1Paths,
 }
 
 impl Google {
@@ -164,14 +167,13 @@ impl Google {
 }
 
 impl Source for Google {
-    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+    fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
-        let (account, client) = (
-            ServiceAccount::load(&self.credentials)?,
-            self.client.client()?,
-        );
+        let account = ServiceAccount::load(&self.credentials)?;
         progress.begin("reading Google's directory".into());
-        self.client.limits.run(async {
+        let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
+        let latin1_paths = &Latin1Paths::default();
+        let mut records = self.client.run(on_shutdown, async |client| {
             let token = account
                 .token(&client, &self.token_url, self.admin_email.as_deref())
                 .await?;
@@ -181,9 +183,12 @@ impl Source for Google {
                 quota: self.quota,
                 items: self.quota.items(),
                 progress,
+                latin1_paths,
             })
             .await
-        })
+        })?;
+        records.mark_strays(latin1_paths);
+        Ok(records)
     }
 }
 
@@ -200,7 +205,7 @@ impl Session<'_> {
         loop {
             let request = Request::get(&page_url).accept("application/json");
             let body = self.client.send(&request.bearer(Some(&self.token))).await?;
-            let page = json::parse(body).unwrap_or_default();
+            let page = json::parse_noting(&body, self.latin1_paths).unwrap_or_default();
             let items = match json::field(&page, field) {
                 Some(Value::Array(items)) => &items[..],
                 // An empty page leaves the list out.

@@ -21,7 +21,9 @@ use jiff::Timestamp;
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_model::records::{Coverage, Cursor, RawRecords};
+use sup_net::backoff::Backoff;
 use sup_net::ldap::{Connection, Credentials, Entry, Fault, LdapError, Server, Uri};
+use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
 use collector::Collector;
@@ -36,18 +38,18 @@ pub const KIND: SourceKind = SourceKind {
 };
 
 impl Source for Settings {
-    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+    fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
         let first = self.last_to_answer.swap(0, Relaxed);
-        let read = self.ask(first, progress, async |connection, uri| {
+        let read = self.ask(first, cx, progress, async |connection, uri| {
             self.read_all(connection, uri, progress).await
         });
         Ok(read?.1)
     }
 
-    fn marker(&self, _: &Context<'_>) -> Result<Option<String>, Failure> {
+    fn marker(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
         let progress = &Progress::start();
-        let (server, marker) = self.ask(0, progress, async |connection, _| {
+        let (server, marker) = self.ask(0, cx, progress, async |connection, _| {
             self.read_marker(connection).await
         })?;
         self.last_to_answer.store(server, Relaxed);
@@ -60,25 +62,22 @@ impl Settings {
     fn ask<T>(
         &self,
         first: usize,
+        cx: &Context<'_>,
         progress: &Progress,
         question: impl AsyncFn(&mut Connection, &Uri) -> Result<T, Fault>,
     ) -> Result<(usize, T), Failure> {
         let credentials = self.server.credentials()?;
-        self.server.limits.run(async {
-            for _ in 0..self.retries {
-                match self.ask_any(first, &credentials, progress, &question).await {
-                    Err(error) if !error.0.iter().any(|(_, fault)| fault.is_final()) => {
-                        let delay = format_duration(self.retry_delay);
-                        progress.warn(format_args!("trying again in {delay} after {error}"));
-                        tokio::time::sleep(self.retry_delay).await;
-                    }
-                    outcome => return Ok(outcome?),
-                }
-            }
-            Ok(self
-                .ask_any(first, &credentials, progress, &question)
-                .await?)
-        })
+        let backoff = Backoff::constant(self.retry_delay).at_most(self.retries);
+        let attempts = backoff.retry(
+            || self.ask_any(first, &credentials, progress, &question),
+            |error| !error.0.iter().any(|(_, fault)| fault.is_final()),
+            |error, delay| {
+                let delay = format_duration(delay);
+                progress.warn(format_args!("trying again in {delay} after {error}"));
+            },
+        );
+        let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
+        (self.server.limits).run(on_shutdown, async { Ok(attempts.await?) })
     }
 
     /// Each server is asked from the start, so pages of two replicas are never mixed.

@@ -26,7 +26,7 @@ pub fn read(entry: &Entry) -> Vec<RawPassword> {
         scheme.eq_ignore_ascii_case(CRYPT).then_some(hash)
     });
     let password = |hash: &[u8]| RawPassword {
-        hash: text::decode(hash.into()),
+        hash: text::decoded(hash).as_ref().into(),
         ageing: AGEING.map(|name| entry.numbers(name).flatten().min()),
     };
     hashes.map(password).collect()

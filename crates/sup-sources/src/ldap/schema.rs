@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use sup_config::{ConfigError, Section};
 use sup_model::origin::Origin;
-use sup_model::records::{Handle, Members, RawGroup, RawId, RawUser};
+use sup_model::records::{Handle, Members, RawGroup, RawId, RawUser, Strays};
 use sup_net::ldap::{Entry, dn};
 
 use super::idmap::IdMapping;
@@ -117,6 +117,7 @@ impl Schema {
     pub fn user(&self, entry: &Entry) -> RawUser {
         let keys = self.ssh_keys.iter().flat_map(|name| entry.texts(name));
         let (origin, handle) = whereabouts(entry);
+        let (home, shell) = (entry.single(&self.home), entry.single(&self.shell));
         RawUser {
             handle: Some(handle),
             stable_id: identity::read(entry, &self.id),
@@ -124,8 +125,13 @@ impl Schema {
             uid: RawId::parse(&entry.single(&self.uid)),
             gid: RawId::parse(&entry.single(&self.gid)),
             gecos: entry.single(&self.gecos).into(),
-            home: entry.single(&self.home).into(),
-            shell: entry.single(&self.shell).into(),
+            // Only a value with stray bytes is not borrowed.
+            strays: Strays {
+                in_home: matches!(home, Cow::Owned(_)),
+                in_shell: matches!(shell, Cow::Owned(_)),
+            },
+            home: home.into(),
+            shell: shell.into(),
             keys: keys.map(String::from).collect(),
             passwords: if self.password_hashes {
                 password::read(entry)

@@ -43,29 +43,34 @@ impl MapReader {
         }
     }
 
-    pub fn add(&mut self, map: Map, source: &MapText) -> Result<(), MapError> {
+    pub fn add(&mut self, map: Map, source: &MapText<'_>) -> Result<(), MapError> {
         let place = source.file.to_string();
-        measure::check(map, &source.text, self.quota, &self.items)
+        measure::check(map, &source.content.text, self.quota, &self.items)
             .map_err(|why| MapError { place, why })?;
         parse(map, source, self.password_hashes, &mut self.records);
         Ok(())
     }
 }
 
-pub struct MapText {
+pub struct MapText<'a> {
     /// For messages.
     pub file: Arc<str>,
-    pub text: String,
+    pub content: text::Decoded<'a>,
 }
 
-fn parse(map: Map, source: &MapText, password_hashes: bool, records: &mut RawRecords) {
-    let lines = text::content_lines(&source.text).map(|(number, text)| {
+fn parse(map: Map, source: &MapText<'_>, password_hashes: bool, records: &mut RawRecords) {
+    let lines = text::content_lines(&source.content.text).map(|(number, text)| {
         let file = Arc::clone(&source.file);
         let origin = Origin::Line { file, number };
         Line { origin, text }
     });
     match map {
-        Map::Passwd => collect(lines.map(user), &mut records.users, &mut records.findings),
+        Map::Passwd => {
+            collect(lines.map(user), &mut records.users, &mut records.findings);
+            if let Some(passwd) = source.content.with_strays {
+                mark_strays(&mut records.users, passwd);
+            }
+        }
         Map::Group => collect(lines.map(group), &mut records.groups, &mut records.findings),
         Map::Shadow => add_to_users(lines, records, |line, users| {
             add_shadow(line, users, password_hashes)
@@ -106,6 +111,21 @@ fn user(line: Line<'_>) -> Result<RawUser, Finding> {
         shell: shell.trim().into(),
         ..RawUser::new(line.origin, name.into())
     })
+}
+
+/// `users` are in the order of their lines in `passwd`.
+fn mark_strays(users: &mut [RawUser], passwd: &[u8]) {
+    let ending = text::line_ending(passwd);
+    let mut lines = (1..).zip(passwd.split(|&byte| byte == ending));
+    for user in users {
+        if let Origin::Line { number, .. } = user.origin
+            && let Some((_, line)) = lines.find(|line| line.0 == number)
+        {
+            let mut from_last = line.rsplit(|&byte| byte == b':').map(text::has_strays);
+            user.strays.in_shell = from_last.next() == Some(true);
+            user.strays.in_home = from_last.next() == Some(true);
+        }
+    }
 }
 
 fn group(line: Line<'_>) -> Result<RawGroup, Finding> {

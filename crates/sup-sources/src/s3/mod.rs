@@ -11,6 +11,7 @@ use sup_io::quota::Quota;
 use sup_model::map_format::Map;
 use sup_model::records::RawRecords;
 use sup_net::http::{ClientSettings, Request};
+use sup_net::runtime::OnShutdown;
 use sup_net::s3::{NOT_PLAIN, ObjectName, Service, is_plain_name};
 use sup_policy::accounts::SourceDefaults;
 
@@ -68,17 +69,19 @@ impl S3 {
 }
 
 impl Source for S3 {
-    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+    fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
-        let signer = self.service.signer(&self.bucket)?;
-        let client = self.client.client()?;
         progress.begin(format!("downloading maps from s3://{}", self.bucket));
-        let downloads = self.objects.iter().map(async |(_, object)| {
-            let url = signer.url(Method::GET, object).await?;
-            let body = client.send(&Request::get(&url)).await;
-            body.map_err(|error| Failure::from(signer.explain(self.place(object), error)))
-        });
-        let bodies = self.client.limits.run(try_join_all(downloads))?;
+        let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
+        let bodies = self.client.run(on_shutdown, async |client| {
+            let signer = self.service.signer(&self.bucket)?;
+            let downloads = self.objects.iter().map(async |(_, object)| {
+                let url = signer.url(Method::GET, object).await?;
+                let body = client.send(&Request::get(&url)).await;
+                body.map_err(|error| Failure::from(signer.explain(self.place(object), error)))
+            });
+            try_join_all(downloads).await
+        })?;
 
         let mut maps = MapReader::new(self.password_hashes, self.quota);
         for ((map, object), body) in self.objects.iter().zip(bodies) {

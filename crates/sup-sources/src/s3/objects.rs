@@ -47,7 +47,8 @@ pub fn parse(
     size_limit: ByteSize,
     maps: &mut MapReader,
 ) -> Result<(), String> {
-    let text = text::decode_file(body).map_err(|cause| cause.to_string())?;
+    let text::Decoded { text, with_strays } =
+        text::decode_file(&body).map_err(|cause| cause.to_string())?;
     shape::check(text.as_bytes(), size_limit).map_err(|growth| format!("it has {growth}"))?;
     // The parser's own message may quote the text, which may be a hash.
     let array: Vec<Value> = serde_json::from_str(&text).map_err(|error| {
@@ -69,7 +70,12 @@ pub fn parse(
         value: &item["Value"],
     });
     match map {
-        Map::Passwd => records.users.extend(items.map(user)),
+        Map::Passwd => {
+            records.users.extend(items.map(user));
+            let paths = json::Latin1Paths::default();
+            with_strays.inspect(|document| paths.note(document));
+            records.mark_strays(&paths);
+        }
         Map::Group => records.groups.extend(items.map(group)),
         Map::Shadow => add_to_users(items, records, |item, user| {
             add_shadow(item, user, password_hashes)
@@ -136,7 +142,7 @@ fn add_to_users<'a>(
 fn add_shadow(item: &Item<'_>, user: &mut RawUser, with_hash: bool) {
     user.expire(&item.text("expire"), || item.origin.clone());
     user.passwords.extend(with_hash.then(|| RawPassword {
-        hash: item.text("passwd"),
+        hash: item.text("passwd").into(),
         ageing:
             ["lstchg", "min", "max", "warn", "inact"].map(|field| item.text(field).parse().ok()),
     }));

@@ -22,6 +22,7 @@ pub struct Api<'a> {
     pub quota: Quota,
     pub items: Allowance,
     pub progress: &'a Progress,
+    pub latin1_paths: &'a json::Latin1Paths,
 }
 
 impl Api<'_> {
@@ -31,7 +32,7 @@ impl Api<'_> {
             .accept("application/json")
             .scheme("Token", &self.token);
         let mut reply = self.client.exchange(&request).await?;
-        let body = json::parse(std::mem::take(&mut reply.body));
+        let body = json::parse_noting(&std::mem::take(&mut reply.body), self.latin1_paths);
         Ok((body.map_err(|_| WaldurError::Foreign(url.clone()))?, reply))
     }
 

@@ -11,12 +11,14 @@ use serde_json::Value;
 use sup_config::{ConfigError, Secret, Section};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
+use sup_io::json::Latin1Paths;
 use sup_io::json::{list_field, text_or_empty as text};
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
 use sup_model::records::{Project, RawRecords};
 use sup_model::uuid::Uuid;
 use sup_net::http::{ClientSettings, Credential, HttpUrl};
+use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
 use api::Api;
@@ -161,29 +163,36 @@ impl Waldur {
 }
 
 impl Source for Waldur {
-    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+    fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
-        let api = Api {
-            token: Credential::token(&self.token)?,
-            client: self.client.client()?.within(self.quota),
-            quota: self.quota,
-            items: self.quota.items(),
-            progress,
-        };
+        let token = Credential::token(&self.token)?;
         progress.begin(format!("reading {}", self.url));
-        let lists = try_join3(self.accounts(&api), self.groups(&api), self.keys(&api));
-        let (accounts, groups, keys) = self.client.limits.run(lists)?;
+        let latin1_paths = &Latin1Paths::default();
+        let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
+        let (accounts, groups, keys) = self.client.run(on_shutdown, async |client| {
+            let api = Api {
+                token,
+                client: client.within(self.quota),
+                quota: self.quota,
+                items: self.quota.items(),
+                progress,
+                latin1_paths,
+            };
+            try_join3(self.accounts(&api), self.groups(&api), self.keys(&api)).await
+        })?;
         let people = People::of(&accounts, self.on_missing_ids)?;
         people
             .disagreements()
             .for_each(|warning| progress.warn(warning));
-        Ok(RawRecords {
+        let mut records = RawRecords {
             users: people.users(&keys),
             groups: groups.iter().map(|group| people.group(group)).collect(),
             projects: (groups.iter())
                 .map(|group| (text(group, "name"), self.project(group)))
                 .collect(),
             ..RawRecords::default()
-        })
+        };
+        records.mark_strays(latin1_paths);
+        Ok(records)
     }
 }

@@ -20,11 +20,11 @@ pub struct Api {
 }
 
 impl Api {
-    pub fn new(connection: &Connection) -> Result<Self, NetError> {
+    pub fn new(connection: &Connection, client: Client) -> Result<Self, NetError> {
         Ok(Self {
             url: connection.url()?,
             token: connection.token()?,
-            client: connection.client.client()?,
+            client,
         })
     }
 

@@ -24,6 +24,7 @@ use sup_engine::{Live, Observation, Subject, Target, TargetError, TargetKind, Ta
 use sup_io::text::counted;
 use sup_net::NetError;
 use sup_net::http::ClientSettings;
+use sup_net::runtime::OnShutdown;
 
 use api::Api;
 use desired::Desired;
@@ -54,9 +55,11 @@ impl Target for Kubernetes {
     }
 
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
-        let api = Api::new(&self.0.connection)?;
-        let work = async { Ok(reconcile::run(&self.0, &api, live, report).await) };
-        match self.0.connection.client.limits.run(work) {
+        let work = async |client| {
+            let api = Api::new(&self.0.connection, client)?;
+            Ok(reconcile::run(&self.0, &api, live, report).await)
+        };
+        match self.0.connection.client.run(OnShutdown::Finish, work) {
             Err(NetError::Deadline(limit)) => Err(KubernetesError::Deadline(limit).into()),
             outcome => Ok(outcome??),
         }

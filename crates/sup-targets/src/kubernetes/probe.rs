@@ -8,6 +8,7 @@
 use std::time::Duration;
 
 use serde_json::json;
+use sup_net::backoff::Backoff;
 
 use super::api::Api;
 use super::error::KubernetesError;
@@ -18,7 +19,7 @@ use super::settings::{DnsLabel, Settings};
 const LABEL: &str = "sup-builder/probe";
 /// A healthy watch lags a little, too.
 const PAUSE: Duration = Duration::from_millis(250);
-const ATTEMPTS: u32 = 12;
+const RETRIES: u32 = 11;
 
 fn address(settings: &Settings, namespace: &DnsLabel) -> Address {
     Address::of_config_map(namespace, format!("{}-probe", settings.name))
@@ -66,11 +67,11 @@ pub async fn check(
         return Ok(());
     };
     object["metadata"]["labels"][LABEL] = json!(settings.name);
-    for _ in 0..ATTEMPTS {
-        if api.would_admit(&address, &object).await? {
-            return Ok(());
-        }
-        tokio::time::sleep(PAUSE).await;
-    }
-    Err(KubernetesError::StaleParameters)
+    let attempt = || async {
+        let is_admitted = api.would_admit(&address, &object).await?;
+        (is_admitted.then_some(())).ok_or(KubernetesError::StaleParameters)
+    };
+    let is_stale = |error: &_| matches!(error, KubernetesError::StaleParameters);
+    let backoff = Backoff::constant(PAUSE).at_most(RETRIES);
+    backoff.retry(attempt, is_stale, |_, _| ()).await
 }

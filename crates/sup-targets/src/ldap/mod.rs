@@ -28,6 +28,7 @@ mod tree;
 use sup_engine::{Live, Observation, Subject, Target, TargetError, TargetKind, TargetReport};
 use sup_io::text::Printable;
 use sup_net::ldap::Server;
+use sup_net::runtime::OnShutdown;
 
 use desired::Desired;
 use error::TreeError;
@@ -54,7 +55,7 @@ impl Ldap {
                 .run()
                 .await
         };
-        (settings.server.limits).run(work)
+        (settings.server.limits).run(OnShutdown::Finish, work)
     }
 }
 

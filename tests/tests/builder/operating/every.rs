@@ -128,6 +128,29 @@ fn sigterm_ends_a_fetch_from_a_server_that_hangs() {
 }
 
 #[test]
+fn no_connection_outlives_its_fetch() {
+    for (reply, ending) in [
+        (Reply::ok(users(0..2)), "Published"),
+        (Reply::silence(), "within the deadline"),
+    ] {
+        let deadline = if ending == "Published" { "1h" } else { "200ms" };
+        let server = ScriptedHttp::start(move |_| reply.clone());
+        let site = site_of(&server);
+        site.configure(&format!("source.deadline = '{deadline}'"));
+        let daemon = Running::start(&site, "sync --every 10h");
+        daemon.wait_for(ending, 1);
+        let folder = format!("/proc/{}", daemon.child.id());
+        let table = fs::read_to_string(format!("{folder}/net/tcp")).unwrap();
+        let inodes = table.lines().filter_map(|it| it.split_whitespace().nth(9));
+        let sockets = Vec::from_iter(inodes.map(|it| PathBuf::from(format!("socket:[{it}]"))));
+        for descriptor in fs::read_dir(format!("{folder}/fd")).unwrap().flatten() {
+            let is_tcp = fs::read_link(descriptor.path()).is_ok_and(|it| sockets.contains(&it));
+            assert!(!is_tcp, "{ending}");
+        }
+    }
+}
+
+#[test]
 fn sigterm_lets_a_publication_finish() {
     let site = published(0..2);
     // Writing this marker is the last step before the rename, and a FIFO makes that wait.

@@ -244,3 +244,12 @@ fn removing_one_value_of_the_members_leaves_the_others() {
     provider.patch(&group, remove, 204);
     assert_eq!(provider.get(&group)["members"], json!([{"value": u2}]));
 }
+
+#[test]
+fn a_pushed_path_in_latin_1_is_logged() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let user = b"{\"userName\": \"zoe\", \"urn:example:posix\": {\"home\": \"/home/zo\xeb\"}}";
+    receiver.connect().send_bytes("POST /Users", user, 201);
+    assert!(site.serve_log().contains("read as Latin-1: /home/zoë"));
+}

@@ -168,3 +168,31 @@ fn a_password_is_stored_nowhere() {
     site.configure_source("attributes.gecos = 'Password'");
     site.sync().exits(2).complains("names a password");
 }
+
+fn latin1(text: &str) -> Vec<u8> {
+    text.chars().map(|c| u8::try_from(c).unwrap()).collect()
+}
+
+#[test]
+fn a_shell_in_latin_1_is_used_with_a_warning() {
+    let posix = json!({"uidNumber": 20001, "shell": "/bin/ésh"});
+    let page = latin1(&list(&[user_with("zoe", 20001, POSIX_USER, posix)]).to_string());
+    let server = ScriptedHttp::start(move |request| match request.path.ends_with("/Users") {
+        true => Reply::ok(page.clone()),
+        false => Reply::json(&list(&[])),
+    });
+    let site = Site::of_scim(&server.url());
+    let report = site.builder(&["sync", "--json"]).run().succeeds().json();
+    assert_eq!(report["warnings"][0]["cause"], "latin1-shell");
+    site.getent(&["passwd", "zoe"]).says(":/bin/ésh");
+}
+
+#[test]
+fn a_secret_file_in_latin_1_is_named_and_never_shown() {
+    let server = ScriptedHttp::start(|_| Reply::status(401));
+    let site = Site::of_scim(&server.url());
+    (site.write("token", latin1("hunter2é")).sync())
+        .complains("token is not UTF-8")
+        .never_shows("hunter2");
+    site.write("token", "hunter2é").sync().never_shows("UTF-8");
+}

@@ -6,6 +6,8 @@ use sup_tests::ldap::scripted::{
     result, result_saying, unpaged,
 };
 
+use sup_tests::{Run, Site};
+
 use super::{failing_sync, serving_users, synced};
 
 fn after_one_good_entry(reply: Reply) -> ScriptedLdap {
@@ -68,4 +70,20 @@ fn a_dn_and_values_in_latin_1_are_read_as_such() {
     let site = synced(&server);
     site.getent(&["passwd", "zoe"]).says(":Zoë:");
     site.getent(&["group"]).prints("team:x:30001:zoe\n");
+}
+
+#[test]
+fn a_home_in_latin_1_is_used_with_a_warning() {
+    let server = serving_users(|_| {
+        unpaged([
+            Entry::user("zoe", 20001).with("homeDirectory", b"/home/zo\xeb"),
+            Entry::user("noe", 20002).with("homeDirectory", "/home/noë"),
+        ])
+    });
+    let site = Site::of_ldap(&server.uri());
+    let report = site.builder(&["sync", "--json"]).run().succeeds().json();
+    let warnings = report["warnings"].as_array().unwrap().iter();
+    let warnings = Vec::from_iter(warnings.map(|it| [&it["name"], &it["cause"]]));
+    assert_eq!(warnings, [["zoe", "latin1-home"]]);
+    site.getent(&["passwd", "zoe"]).says(":/home/zoë:");
 }
