@@ -155,13 +155,14 @@ impl State {
 
     /// Those of a run that was killed.
     fn remove_leftovers(&self) {
-        let _ = remove_if_there(&Draft::path_for(&self.path()));
         let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let names = Vec::from_iter(files.filter_map(|it| it.file_name().into_string().ok()));
-        // SQLite's list of the journals in a transaction over two files. While one of them is left,
-        // the list's absence would mean that the transaction was committed.
-        if !names.iter().any(|name| name.ends_with(".db-journal")) {
-            for name in names.iter().filter(|name| name.contains(".db-mj")) {
+        // `-mj` marks SQLite's list of the journals in a transaction over two files. While one of
+        // those is left, the list's absence would mean that the transaction was committed.
+        let is_settled = !names.iter().any(|name| name.ends_with(".db-journal"));
+        let draft = Draft::path_for(Path::new(FILE_NAME));
+        for name in &names {
+            if draft == Path::new(name) || is_settled && name.contains(".db-mj") {
                 let _ = fs::remove_file(self.folder.join(name));
             }
         }

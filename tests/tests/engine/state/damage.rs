@@ -8,6 +8,8 @@ use super::{entry, offer_older_snapshot, released_node, run};
 
 const DATABASE: &str = "var/state/state.db";
 
+type Damage = dyn Fn(&mut Vec<u8>);
+
 fn damaged(site: &Site, damage: impl Fn(&mut Vec<u8>)) -> Vec<u8> {
     let mut bytes = fs::read(site.path(DATABASE)).unwrap();
     damage(&mut bytes);
@@ -28,7 +30,7 @@ fn flip_in(text: &'static str) -> impl Fn(&mut Vec<u8>) {
 
 #[test]
 fn a_node_that_lost_its_serial_floor_takes_nothing_until_that_is_reset() {
-    let damages: [&dyn Fn(&mut Vec<u8>); 6] = [
+    let damages: [&Damage; 6] = [
         // The count of rows in the table's page.
         &|bytes| bytes[4100] -= 1,
         &Vec::clear,
