@@ -16,7 +16,7 @@ SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder $(wi
 DEBS := $(TARGET)/deb
 PACKAGED := Makefile README.md scripts/build-debs $(shell find debian docs examples include 2>/dev/null)
 
-.PHONY: all module debug deb demo test test-all soak bench fuzz lint header install uninstall clean
+.PHONY: all module debug deb demo test test-all soak bench fuzz lint header reference install uninstall clean
 
 all: $(BUILDER) $(MODULE)
 
@@ -87,6 +87,10 @@ lint: $(MODULE)
 header:
 	$(CARGO) run --locked -q --example header > include/nss_sup.h.new
 	mv include/nss_sup.h.new include/nss_sup.h
+
+# docs/reference/configuration.md. Without the variable, the same test fails if the page has drifted.
+reference:
+	SUP_WRITE_REFERENCE=1 $(CARGO) test --locked -p sup-builder --lib reference::
 
 # Each file is renamed into place, so that no process ever loads half of one.
 put = install -D -m $(1) '$(2)' '$(DESTDIR)$(3).new' && mv -f '$(DESTDIR)$(3).new' '$(DESTDIR)$(3)'

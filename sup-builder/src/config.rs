@@ -3,20 +3,31 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use sup_config::{ConfigError, Effective, Section, Table, Tree, cluster_defaults};
+use sup_config::{
+    ConfigError, Description, Effective, Keys as _, Section, Table, Tree, cluster_defaults,
+};
 use sup_engine::{Configuration, Scope, Settings, Targets};
 use sup_migrate::{Bookkeeping, Format};
-use sup_node::{NodeSettings, Role, homes};
-use sup_policy::access::Access;
-use sup_policy::accounts::Accounts;
-use sup_policy::guard::Guard;
+use sup_node::{NodeKeys, NodeSettings, Role, homes};
+use sup_policy::access::{Access, AccessKeys};
+use sup_policy::accounts::{AccountKeys, Accounts};
+use sup_policy::guard::{Guard, GuardKeys};
 use sup_scim::client::pushed::Pushed;
 use sup_store::Store;
 
 use crate::kinds::{self, Input};
-use crate::metrics;
+use crate::metrics::{self, StatusKeys};
 
 pub const DEFAULT_FILE: &str = "/etc/sup/sup.toml";
+
+/// Those between `[source]` and `[target]`, whose keys depend on no kind.
+pub const SECTIONS: [(&str, &Description); 5] = [
+    ("accounts", AccountKeys::DESCRIPTION),
+    ("access", AccessKeys::DESCRIPTION),
+    ("guard", GuardKeys::DESCRIPTION),
+    ("node", NodeKeys::DESCRIPTION),
+    ("status", StatusKeys::DESCRIPTION),
+];
 
 pub struct Config {
     pub input: Input,
@@ -47,8 +58,12 @@ impl Config {
 
     /// Whether a file with these settings would load.
     pub fn check(file: &Path, table: Table) -> Result<(), ConfigError> {
+        Self::of_table(file, table).map(drop)
+    }
+
+    pub(crate) fn of_table(file: &Path, table: Table) -> Result<Self, ConfigError> {
         let own = Rc::new(Tree::new(file, table));
-        Self::read(&own, &own).map(drop)
+        Self::read(&own, &own)
     }
 
     /// With a publisher's defaults laid under its own keys.
@@ -91,7 +106,7 @@ impl Config {
     pub fn effective(&self, defaults: Option<&str>) -> Result<Effective, ConfigError> {
         let tree = cluster_defaults::lay_under(&self.own, defaults.unwrap_or_default())?;
         Self::read(&tree, &self.own)?;
-        let mut effective = tree.effective.into_inner();
+        let mut effective = tree.effective.take();
         defaults
             .map(|it| cluster_defaults::mark(&mut effective, it))
             .transpose()?;
@@ -99,9 +114,7 @@ impl Config {
     }
 
     fn read(tree: &Tree, own: &Rc<Tree>) -> Result<Self, ConfigError> {
-        let sections = [
-            "source", "accounts", "access", "guard", "node", "status", "target",
-        ];
+        let sections = [&["source"], &SECTIONS.map(|it| it.0)[..], &["target"]].concat();
         let root = Section::root(tree, &sections)?;
         let mut accounts = Accounts::read(&root, kinds::source_defaults(&root)?)?;
         let (access, guard) = (Access::read(&root)?, Guard::read(&root)?);

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use sup_config::{Scalar, Time};
 use sup_engine::{Engine, Locking, Next, Options, Run, RunError, Shutdown};
 use sup_store::Store;
 
@@ -64,8 +65,9 @@ impl Context {
 
 /// A time on the command line is written as in the configuration.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let value = (text.parse()).map_or_else(|_| text.into(), toml::Value::Integer);
-    sup_config::Setting::read(&value)
+    let time = Time::parse(text.parse().map_or(Scalar::Text(text), Scalar::Number));
+    time.map(|it| it.0)
+        .ok_or_else(|| format!("must be {}", Time::EXPECTED))
 }
 
 pub type Output = BufWriter<StdoutLock<'static>>;

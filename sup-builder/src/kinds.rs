@@ -1,6 +1,6 @@
 //! Every kind of source and of target. A new one is one line here.
 
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Description, Section, not_one_of};
 use sup_engine::{FromSource, SourceKind, Target, TargetKind, Upstream};
 use sup_fleet::subscriber::Subscriber;
 use sup_policy::accounts::SourceDefaults;
@@ -17,7 +17,7 @@ const SOURCES: &[SourceKind] = &[
 ];
 
 /// In the order in which they are applied, after this host.
-const TARGETS: &[TargetKind] = &[
+pub const TARGETS: &[TargetKind] = &[
     sup_fleet::publisher::KIND,
     sup_targets::text::KIND,
     sup_targets::slurm::KIND,
@@ -32,28 +32,26 @@ pub enum Input {
 }
 
 impl Input {
-    pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
+    pub fn read(root: &Section) -> Result<Self, ConfigError> {
         let section = root.unchecked_section("source")?;
-        let sources = SOURCES.iter().map(|it| (it.name, (it.keys, Some(it.read))));
-        let kinds = Vec::from_iter(sources.chain([(Subscriber::TYPE, (Subscriber::KEYS, None))]));
-        let kind = section.choice("type", &kinds)?;
+        let type_key = section.lazy::<String>("type");
+        let name = type_key.optional()?;
         // Without a type, a misspelt `type` is still the more useful thing to report.
-        let keys: Vec<&str> = match kind {
-            Some((keys, _)) => keys.concat(),
-            None => kinds
-                .iter()
-                .flat_map(|(_, (keys, _))| keys.concat())
-                .collect(),
-        };
-        section.allow_only(&[&["type"], &keys[..]].concat())?;
-        match kind {
-            Some((_, Some(read))) => Ok(Self::Source(FromSource(read(&section)?))),
-            Some((_, None)) => Ok(Self::Snapshot(Subscriber::read(&section)?.into())),
-            None => Err(section.missing(
-                "type",
-                "\"files\", \"ldap\", \"scim\", \"scim-push\", \"google\", \"waldur\", \"http\", \"s3\" or \"snapshot\"",
-            )),
+        let types = source_types().filter(|(it, _)| name.as_ref().is_none_or(|name| name == it));
+        let mut known = Vec::from_iter(types.flat_map(|(_, keys)| keys.names()));
+        if let Some(name) = name.as_ref().filter(|_| known.is_empty()) {
+            let names = Vec::from_iter(source_types().map(|(name, _)| name));
+            return Err(type_key.invalid(not_one_of(name, &names)));
         }
+        known.insert(0, type_key.name().into());
+        section.allow_only(&known)?;
+        let name = type_key.require(
+            "\"files\", \"ldap\", \"scim\", \"scim-push\", \"google\", \"waldur\", \"http\", \"s3\" or \"snapshot\"",
+        )?;
+        Ok(match SOURCES.iter().find(|it| it.name == name) {
+            Some(kind) => Self::Source(FromSource((kind.read)(&section)?)),
+            None => Self::Snapshot(Subscriber::read(&section)?.into()),
+        })
     }
 
     pub fn upstream(&self) -> &dyn Upstream {
@@ -64,19 +62,28 @@ impl Input {
     }
 }
 
+/// Each value of `[source] type`, with the keys that it adds.
+pub fn source_types() -> impl Iterator<Item = (&'static str, &'static Description)> {
+    let sources = SOURCES.iter().map(|it| (it.name, it.keys));
+    sources.chain([(Subscriber::TYPE, Subscriber::DESCRIPTION)])
+}
+
 /// What the source's kind changes about `[accounts]`.
-pub fn source_defaults(root: &Section<'_>) -> Result<SourceDefaults, ConfigError> {
-    let name = root.unchecked_section("source")?.get::<String>("type")?;
+pub fn source_defaults(root: &Section) -> Result<SourceDefaults, ConfigError> {
+    let name = root
+        .unchecked_section("source")?
+        .lazy::<String>("type")
+        .optional()?;
     let kind = SOURCES.iter().find(|it| Some(it.name) == name.as_deref());
     Ok(kind.map_or(SourceDefaults::NONE, |it| it.defaults))
 }
 
-pub fn read_targets(root: &Section<'_>) -> Result<Vec<Box<dyn Target>>, ConfigError> {
+pub fn read_targets(root: &Section) -> Result<Vec<Box<dyn Target>>, ConfigError> {
     let all = root.section(
         "target",
         &Vec::from_iter(TARGETS.iter().map(|kind| kind.name)),
     )?;
     let configured = TARGETS.iter().filter(|kind| all.has(kind.name));
-    let read = |kind: &TargetKind| (kind.read)(&all.section(kind.name, &kind.keys.concat())?);
+    let read = |kind: &TargetKind| (kind.read)(&all.section(kind.name, &kind.keys.names())?);
     configured.map(read).collect()
 }

@@ -21,6 +21,8 @@ pub mod fuzzing;
 mod health;
 mod kinds;
 mod metrics;
+#[cfg(test)]
+mod reference;
 mod report;
 mod signals;
 

@@ -3,19 +3,29 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, FilePath, Lazy, Section};
 use sup_io::atomic_file::Draft;
 use sup_store::{RunRecord, Store};
 use tracing::warn;
 
-pub fn read_path(root: &Section<'_>) -> Result<Option<PathBuf>, ConfigError> {
-    let section = root.section("status", &["metrics_file"])?;
-    let Some(path) = section.path("metrics_file")? else {
+sup_config::keys! {
+    /// What SUP writes for [monitoring](../operations/monitoring.md).
+    pub struct StatusKeys {
+        /// A `.prom` file in the folder of node_exporter's textfile collector. SUP writes its
+        /// [metrics](../operations/monitoring.md#metrics) there after every rollback, and after
+        /// every sync but a dry run.
+        metrics_file: Lazy<FilePath>,
+    }
+}
+
+pub fn read_path(root: &Section) -> Result<Option<PathBuf>, ConfigError> {
+    let StatusKeys { metrics_file } = root.table("status")?;
+    let Some(FilePath(path)) = metrics_file.optional()? else {
         return Ok(None);
     };
     if path.extension().is_none_or(|extension| extension != "prom") {
         let why = "must end in .prom, or node_exporter would not read it";
-        return Err(section.invalid("metrics_file", why));
+        return Err(metrics_file.invalid(why));
     }
     // The run record keeps it for commands that start in another folder.
     Ok(Some(std::path::absolute(&path).unwrap_or(path)))

@@ -54,7 +54,7 @@ pub enum ConfigError {
     Missing {
         place: Place,
         key: String,
-        expected: &'static str,
+        expected: String,
     },
     #[error("{place}: `{}` {why}", Printable(.key))]
     Invalid {

@@ -1,7 +1,8 @@
 //! Settings in layers: a main file, then `sup.d/*.toml` beside it, over a cluster's defaults.
 //!
 //! The files are merged into a tree that remembers where each key came from, and every other crate
-//! reads its own section of that tree. It depends on `sup-io` and `sup-model` only.
+//! reads its own section of that tree with serde, into a struct that [`keys!`] declares. It depends
+//! on `sup-io` and `sup-model` only.
 
 #![forbid(unsafe_code)]
 #![cfg_attr(
@@ -10,26 +11,38 @@
 )]
 
 pub mod cluster_defaults;
+mod deserializer;
 mod effective;
 mod error;
 mod file_text;
+mod keys;
 mod latin1;
+mod lazy;
+mod quota;
 mod redact;
 mod revealed;
 mod secret;
 mod section;
-mod setting;
+mod shape;
 mod table;
+#[cfg(test)]
+mod tests;
 mod tree;
+mod value;
 
+pub use deserializer::not_one_of;
 pub use effective::{Effective, EffectiveKey, PLACEHOLDER, Provenance};
 pub use error::{ConfigError, Place};
 pub use file_text::{FileText, LATIN1_SECRET};
+pub use keys::{Description, Field, Keys, Layout};
 pub use latin1::warn_of_latin1;
+pub use lazy::{Lazy, Subtable};
+pub use quota::QuotaKeys;
 pub use redact::redact_query;
 pub use revealed::Revealed;
-pub use secret::Secret;
-pub use section::{Key, Section, defaults, nearest, quota};
-pub use setting::Setting;
+pub use secret::{Secret, SecretKeys};
+pub use section::{Key, Section, defaults, nearest};
+pub use shape::Shape;
 pub use table::{Entry, Node, Table};
 pub use tree::{Tree, drop_ins, parse, read_file};
+pub use value::{FilePath, Id, Scalar, Size, Time, scalar, show_redacted};

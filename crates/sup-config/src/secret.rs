@@ -10,8 +10,12 @@ use zeroize::Zeroizing;
 
 use crate::error::ConfigError;
 use crate::file_text::{FileText, LATIN1_SECRET};
+use crate::keys::secret_names;
+use crate::lazy::Lazy;
 use crate::revealed::Revealed;
-use crate::section::{Key, Section};
+use crate::section::Key;
+use crate::table::Node;
+use crate::value::FilePath;
 
 #[derive(Clone)]
 pub struct Secret {
@@ -27,28 +31,58 @@ enum Store {
     Inline(Revealed),
 }
 
+/// A field that is declared `as secret`: the keys `<field>_file` and `<field>_env`.
+#[derive(serde::Deserialize)]
+pub struct SecretKeys(Lazy<()>);
+
+impl SecretKeys {
+    pub fn optional(&self) -> Result<Option<Secret>, ConfigError> {
+        let (file, variable) = self.pair();
+        let in_file = Secret::in_file(&file)?;
+        if (in_file.as_ref()).is_some_and(|it| matches!(it.store, Store::Inline(_))) {
+            return Ok(in_file);
+        }
+        match (in_file, variable.optional()?) {
+            (in_file, None) => Ok(in_file),
+            (None, Some(name)) => Ok(Some(Secret {
+                key: variable.key(),
+                store: Store::Variable(name),
+            })),
+            (Some(_), Some(_)) => {
+                Err(variable.invalid(format!("and `{}` are both set; keep one", file.name())))
+            }
+        }
+    }
+
+    /// `expected` completes "set it to …", of the key for a file.
+    pub fn require(&self, expected: &str) -> Result<Secret, ConfigError> {
+        self.optional()?.ok_or_else(|| self.missing(expected))
+    }
+
+    pub fn missing(&self, expected: &str) -> ConfigError {
+        self.pair().0.missing(expected)
+    }
+
+    fn pair(&self) -> (Lazy<FilePath>, Lazy<String>) {
+        let ([file, variable], section) = (secret_names(self.0.name()), &self.0.slot.section);
+        (section.lazy(&file), section.lazy(&variable))
+    }
+}
+
 impl Secret {
-    /// Reads the keys `<stem>_file` and `<stem>_env`.
-    pub fn read(section: &Section<'_>, stem: &str) -> Result<Option<Self>, ConfigError> {
-        let (file_key, env_key) = (format!("{stem}_file"), format!("{stem}_env"));
-        if let Some(value) = section.inline_secret(&file_key) {
-            let (key, store) = (section.key(&file_key), Store::Inline(value.clone()));
+    /// For a secret that only a file can hold.
+    pub fn in_file(file: &Lazy<FilePath>) -> Result<Option<Self>, ConfigError> {
+        let (section, key) = (&file.slot.section, file.key());
+        if let Some(Node::Secret(value)) = section.node(file.name()) {
+            section.note_secret_file(&section.tree.file);
+            let store = Store::Inline(value.clone());
             return Ok(Some(Self { key, store }));
         }
-        let (key, store) = match (section.path(&file_key)?, section.get(&env_key)?) {
-            (None, None) => return Ok(None),
-            (Some(path), None) => {
-                section.note_secret_file(&path);
-                (file_key, Store::File(path))
-            }
-            (None, Some(variable)) => (env_key, Store::Variable(variable)),
-            (Some(_), Some(_)) => {
-                let why = format!("and `{file_key}` are both set; keep one");
-                return Err(section.invalid(&env_key, why));
-            }
-        };
-        let key = section.key(&key);
-        Ok(Some(Self { key, store }))
+        Ok(file.optional()?.map(|FilePath(path)| {
+            section.note_secret_file(&path);
+            let store = Store::File(path);
+            Self { key, store }
+        }))
     }
 
     /// `why` completes "names the file …,".

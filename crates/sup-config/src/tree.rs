@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -16,12 +17,13 @@ use crate::table::{Entry, Node, Table, merge};
 
 const DROP_IN_FOLDER: &str = "sup.d";
 
+#[derive(Clone)]
 pub struct Tree {
     /// The main file. Relative paths start in its folder, those of drop-ins too.
     pub file: Arc<Path>,
     pub table: Table,
     /// Filled in as the sections are read.
-    pub effective: RefCell<Effective>,
+    pub effective: Rc<RefCell<Effective>>,
 }
 
 impl Tree {
@@ -29,7 +31,7 @@ impl Tree {
         Self {
             file: file.into(),
             table,
-            effective: RefCell::default(),
+            effective: Rc::default(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Description, Section};
 use sup_io::failure::Failure;
 use sup_model::records::RawRecords;
 use sup_policy::access::Access;
@@ -33,7 +33,7 @@ pub trait Source: Any {
 /// A value of `[source] type`: the keys that it adds, and how to read them.
 pub struct SourceKind {
     pub name: &'static str,
-    pub keys: &'static [&'static [&'static str]],
+    pub keys: &'static Description,
     pub defaults: SourceDefaults,
-    pub read: fn(&Section<'_>) -> Result<Box<dyn Source>, ConfigError>,
+    pub read: fn(&Section) -> Result<Box<dyn Source>, ConfigError>,
 }

@@ -3,7 +3,7 @@
 
 use std::any::Any;
 
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Description, Section};
 use sup_io::failure::Failure;
 use sup_model::directory::Directory;
 use sup_store::{Store, Transaction};
@@ -82,8 +82,8 @@ pub enum Subject<'a> {
 /// The keys of `[target.NAME]`, and how to read them.
 pub struct TargetKind {
     pub name: &'static str,
-    pub keys: &'static [&'static [&'static str]],
-    pub read: fn(&Section<'_>) -> Result<Box<dyn Target>, ConfigError>,
+    pub keys: &'static Description,
+    pub read: fn(&Section) -> Result<Box<dyn Target>, ConfigError>,
 }
 
 /// In the order in which they are applied.

@@ -7,7 +7,7 @@ use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::pki_types::pem::PemObject;
-use sup_config::{ConfigError, Revealed, Secret, Setting};
+use sup_config::{ConfigError, Revealed, Secret};
 use zeroize::Zeroizing;
 
 const PREFIX: &str = "ed25519:";
@@ -30,16 +30,14 @@ impl fmt::Display for PublicKey {
     }
 }
 
-impl Setting for PublicKey {
-    const EXPECTED: &'static str = "the line that `sup-builder keygen` printed, in quotes";
-
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        let encoded = Self::text(value)?.trim().strip_prefix(PREFIX);
-        let bytes = encoded.and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
-        let key = bytes.and_then(|bytes| bytes.try_into().ok());
-        key.map(Self).ok_or_else(Self::mismatch)
+sup_config::from_text!(
+    PublicKey,
+    "the line that `sup-builder keygen` printed, in quotes",
+    |text| {
+        let bytes = BASE64_STANDARD.decode(text.trim().strip_prefix(PREFIX)?);
+        bytes.ok()?.try_into().ok().map(Self)
     }
-}
+);
 
 impl SigningKey {
     /// With its file, which is PKCS #8 in PEM, as OpenSSL writes one.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use sup_config::Setting;
+use sup_config::show_redacted;
 use sup_net::http::HttpUrl;
 use sup_net::s3::{ObjectName, is_plain_name};
 use url::Url;
@@ -17,12 +17,15 @@ pub enum Place {
     Bucket(String, ObjectName),
 }
 
-impl Setting for Place {
-    const EXPECTED: &'static str =
-        "a URL in quotes that starts with file:///, https://, http:// or s3://";
+sup_config::from_text!(
+    Place,
+    "a URL in quotes that starts with file:///, https://, http:// or s3://",
+    Self::parse
+);
 
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        let mut url = Url::parse(Self::text(value)?).map_err(|_| Self::mismatch())?;
+impl Place {
+    fn parse(text: &str) -> Option<Self> {
+        let mut url = Url::parse(text).ok()?;
         let is_folder = url.scheme() == "file" && url.to_file_path().is_ok_and(|it| it.is_dir());
         if is_folder || url.path().is_empty() || url.path().ends_with('/') {
             url.set_path(&format!(
@@ -30,7 +33,7 @@ impl Setting for Place {
                 url.path().trim_end_matches('/')
             ));
         }
-        let place = match url.scheme() {
+        match url.scheme() {
             "file" => url.to_file_path().ok().map(Self::File),
             "s3" => {
                 let is_bare =
@@ -39,15 +42,9 @@ impl Setting for Place {
                 (bucket.zip(ObjectName::of_url_path(url.path())))
                     .map(|(bucket, name)| Self::Bucket(bucket.into(), name))
             }
-            _ => HttpUrl::parse(url.as_str()).map(Self::Web),
-        };
-        place.ok_or_else(Self::mismatch)
-    }
-
-    fn redacted(&self) -> Option<String> {
-        match self {
-            Self::Web(url) => url.redacted(),
-            _ => None,
+            _ => (HttpUrl::parse(url.as_str()))
+                .inspect(|url| show_redacted(url.redacted()))
+                .map(Self::Web),
         }
     }
 }

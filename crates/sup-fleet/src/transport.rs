@@ -12,18 +12,25 @@ use reqwest::header::{
 use reqwest::{Method, StatusCode};
 use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
-use sup_config::{ConfigError, Section};
+use sup_config::ConfigError;
 use sup_io::atomic_file::{Draft, if_there, make_dir};
 use sup_io::size::ByteSize;
-use sup_net::http::{ClientSettings, Reply, Request};
+use sup_net::http::{ClientKeys, ClientSettings, Reply, Request};
 use sup_net::runtime::OnShutdown;
-use sup_net::s3::Service;
+use sup_net::s3::{Service, ServiceKeys};
 
 use crate::error::{Flaw, SnapshotError};
 use crate::header::Header;
 use crate::place::Place;
 
 const MOST_BYTES: ByteSize = ByteSize::mebibytes(256);
+
+sup_config::keys! {
+    pub struct TransportKeys {
+        service: ServiceKeys as shared,
+        client: ClientKeys as shared,
+    }
+}
 
 pub struct Transport {
     client: ClientSettings,
@@ -60,22 +67,24 @@ pub enum Download {
 }
 
 impl Transport {
-    pub fn read(
-        section: &Section<'_>,
+    pub fn new(
+        keys: TransportKeys,
         name: &'static str,
         places: &[Place],
     ) -> Result<Self, ConfigError> {
         let has_bucket = places
             .iter()
             .any(|place| matches!(place, Place::Bucket(..)));
-        let service = has_bucket.then(|| Service::read(section)).transpose()?;
+        let service = has_bucket
+            .then(|| Service::new(&keys.service))
+            .transpose()?;
         let urls = places.iter().filter_map(|place| match place {
             Place::Web(url) => Some(url),
             _ => None,
         });
         let urls = urls.chain(service.iter().map(Service::endpoint));
         Ok(Self {
-            client: ClientSettings::read(section, urls, MOST_BYTES)?,
+            client: ClientSettings::new(keys.client, urls, MOST_BYTES)?,
             service,
             section: name,
         })

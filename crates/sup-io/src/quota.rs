@@ -28,7 +28,6 @@ pub struct Allowance {
 }
 
 impl Quota {
-    pub const KEYS: &[&str] = &["max_records"];
     /// For what this host has made itself, or has accepted before.
     pub const AMPLE: Self = Self {
         records: u32::MAX as u64,

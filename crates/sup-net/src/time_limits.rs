@@ -2,10 +2,19 @@
 
 use std::time::Duration;
 
-use sup_config::{ConfigError, Section};
+use sup_config::Time;
 
 use crate::error::NetError;
 use crate::runtime::{self, OnShutdown};
+
+sup_config::keys! {
+    pub(crate) struct TimeLimitKeys {
+        /// How long SUP waits for a connection, or for a server that has gone silent.
+        timeout: Time = "30s",
+        /// How long the whole exchange may take, over all servers and attempts.
+        deadline: Time = "10m",
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct TimeLimits {
@@ -16,11 +25,11 @@ pub struct TimeLimits {
 }
 
 impl TimeLimits {
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        Ok(Self {
-            timeout: section.get_or("timeout", "30s")?,
-            deadline: section.get_or("deadline", "10m")?,
-        })
+    pub(crate) fn new(keys: &TimeLimitKeys) -> Self {
+        Self {
+            timeout: keys.timeout.0,
+            deadline: keys.deadline.0,
+        }
     }
 
     /// Runs `work` to its end or to the deadline.

@@ -19,4 +19,4 @@ pub mod sudoers;
 mod target;
 
 pub use error::NodeError;
-pub use settings::{KeyMethod, NAME, NodeSettings, Role, Switches};
+pub use settings::{KeyMethod, NAME, NodeKeys, NodeSettings, Role, Switches};

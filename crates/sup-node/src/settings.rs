@@ -3,13 +3,41 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Lazy, Section, Time};
 use sup_model::checked::{Gid, GroupName};
 use sup_policy::access::SudoGroup;
 use sup_policy::accounts::Accounts;
 
 /// Of the section, and among the targets.
 pub const NAME: &str = "node";
+
+sup_config::keys! {
+    /// How this host uses the cache. `sup-builder setup` applies `users`, `homes`, `ssh_keys` and
+    /// `sudo`. [The node guide](../guides/node.md) explains each key.
+    pub struct NodeKeys {
+        /// Adds `sup` to nsswitch.conf.
+        users: bool = true,
+        /// Makes a private home at a user's first login.
+        homes: bool = false,
+        /// With `homes`, gives each user a key pair for SSH from node to node.
+        home_key_pair: bool = false,
+        /// Lets users log in to sshd with their keys from the directory.
+        ssh_keys: bool = false,
+        /// With `"command"`, sshd asks `sup-builder keys`. With `"file"`, SUP keeps a block in each
+        /// `~/.ssh/authorized_keys`.
+        ssh_keys_method: KeyMethod = "command",
+        /// Writes a passwordless sudoers rule for the members of `[access] sudo` and `admin`.
+        sudo: bool = false,
+        /// With `sudo`, the name of a group that SUP makes, whose members are the sudoers.
+        sudo_group: Lazy<String>,
+        /// The gid of `sudo_group`. It must be unused, and outside `[accounts] id_pool`.
+        sudo_gid: Lazy<u32>,
+        /// Ends the processes of users who lose login or sudo.
+        end_processes: bool = false,
+        /// With `end_processes`, the time from TERM to KILL.
+        kill_after: Time = "5s",
+    }
+}
 
 #[derive(Clone)]
 pub struct NodeSettings {
@@ -53,36 +81,20 @@ pub enum KeyMethod {
 }
 
 impl NodeSettings {
-    pub fn read(root: &Section<'_>, accounts: &Accounts) -> Result<Self, ConfigError> {
-        let keys = [
-            "users",
-            "homes",
-            "home_key_pair",
-            "ssh_keys",
-            "ssh_keys_method",
-            "sudo",
-            "sudo_group",
-            "sudo_gid",
-            "end_processes",
-            "kill_after",
-        ];
-        let section = root.section("node", &keys)?;
-        let methods = [("command", KeyMethod::Command), ("file", KeyMethod::File)];
-        let method = section.choice_or("ssh_keys_method", &methods, "command")?;
-        let homes = section.get_or("homes", false)?;
-        let switches = Switches {
-            users: section.get_or("users", true)?,
-            homes,
-            home_key_pair: section.get_or("home_key_pair", false)? && homes,
-            ssh_keys: section.get_or::<bool>("ssh_keys", false)?.then_some(method),
-            sudo: section.get_or("sudo", false)?,
-        };
+    pub fn read(root: &Section, accounts: &Accounts) -> Result<Self, ConfigError> {
+        let keys: NodeKeys = root.table(NAME)?;
         Ok(Self {
             role: Role::Alone,
-            switches,
-            sudo_group: read_sudo_group(&section, accounts)?.filter(|_| switches.sudo),
-            end_processes: section.get_or("end_processes", false)?,
-            kill_after: section.get_or("kill_after", "5s")?,
+            switches: Switches {
+                users: keys.users,
+                homes: keys.homes,
+                home_key_pair: keys.home_key_pair && keys.homes,
+                ssh_keys: keys.ssh_keys.then_some(keys.ssh_keys_method),
+                sudo: keys.sudo,
+            },
+            sudo_group: sudo_group(&keys, accounts)?.filter(|_| keys.sudo),
+            end_processes: keys.end_processes,
+            kill_after: keys.kill_after.0,
         })
     }
 }
@@ -115,24 +127,18 @@ impl Switches {
     }
 }
 
-fn read_sudo_group(
-    section: &Section<'_>,
-    accounts: &Accounts,
-) -> Result<Option<SudoGroup>, ConfigError> {
-    let (name, gid) = match (
-        section.get::<String>("sudo_group")?,
-        section.get("sudo_gid")?,
-    ) {
+fn sudo_group(keys: &NodeKeys, accounts: &Accounts) -> Result<Option<SudoGroup>, ConfigError> {
+    let (name, gid) = match (keys.sudo_group.optional()?, keys.sudo_gid.optional()?) {
         (Some(name), Some(gid)) => (name, gid),
-        (Some(_), None) => return Err(section.missing("sudo_gid", "a gid that is not in use")),
-        (None, Some(_)) => return Err(section.missing("sudo_group", "that group's name")),
+        (Some(_), None) => return Err(keys.sudo_gid.missing("a gid that is not in use")),
+        (None, Some(_)) => return Err(keys.sudo_group.missing("that group's name")),
         (None, None) => return Ok(None),
     };
     if accounts.is_in_pool(gid) {
-        return Err(section.invalid("sudo_gid", "must lie outside [accounts] id_pool"));
+        return Err(keys.sudo_gid.invalid("must lie outside [accounts] id_pool"));
     }
     Ok(Some(SudoGroup {
-        name: GroupName::new(&name, false).map_err(|fault| section.invalid("sudo_group", fault))?,
-        gid: Gid::new(gid).ok_or_else(|| section.invalid("sudo_gid", "is reserved"))?,
+        name: GroupName::new(&name, false).map_err(|fault| keys.sudo_group.invalid(fault))?,
+        gid: Gid::new(gid).ok_or_else(|| keys.sudo_gid.invalid("is reserved"))?,
     }))
 }

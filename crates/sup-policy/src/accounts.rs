@@ -3,10 +3,70 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use sup_config::{ConfigError, Section, Setting};
+use serde::Deserialize;
+use sup_config::{ConfigError, Lazy, Section};
 use sup_model::checked::{AbsolutePath, HomeTemplate, UserName};
 use sup_model::findings::{IdField, Problem};
-use toml::value::Array;
+
+sup_config::keys! {
+    /// The site's rules for names, ids, homes and shells. [The rules](rules.md) and
+    /// [Identities](../guides/identities.md) explain them.
+    pub struct AccountKeys {
+        /// The lowest uid and gid that SUP admits.
+        min_id: u32 = 1000,
+        /// Gids that may be below `min_id`, and may be those of a local group. Never 0.
+        allow_gids: Lazy<Vec<u32>> = [100],
+        /// Local or privileged names that may take keys and members from the source.
+        share_local: Vec<String> = [],
+        /// Admits names that are all digits. `chown` and other programs can take those for ids.
+        allow_numeric_names: bool = false,
+        /// The shell of users who have none in the source.
+        default_shell: Shell = "/bin/bash",
+        /// Everyone's home, in place of the source's. `%u` is the login name, and `%%` is a percent
+        /// sign.
+        /// Default: the source's, or else `"/home/%u"`
+        home: Option<Home>,
+        /// Everyone's shell, in place of the source's.
+        /// Default: the source's
+        shell: Option<Shell>,
+        /// With `false`, SUP keeps no record of ids. That rules out `id_pool`, and any but the
+        /// usual value of `names`, `on_departure` and `on_id_mismatch`.
+        ledger: bool = true,
+        /// The ids that SUP gives to users and groups that have none, such as `"200000-999999"`.
+        /// With Waldur it is an error, since Waldur gives out the ids.
+        id_pool: Lazy<IdRange>,
+        /// Where login names come from: the source's name, the local part of the email address, the
+        /// full name, or `name_prefix` and the uid. See [Names](../guides/identities.md#names).
+        names: Lazy<NameSource> = "attribute",
+        /// With `names = "prefix"`, what comes before the uid: `"hpc_"` gives `hpc_9001`.
+        name_prefix: Lazy<String>,
+        /// Makes a group for each user, with their name and their primary gid.
+        personal_groups: bool = false,
+        /// Whether a user who leaves the source is removed, or stays parked under their name.
+        /// Default: `"remove"`; for Waldur with a ledger, `"disable"`
+        on_departure: Lazy<OnDeparture>,
+        /// What SUP does when the source changes an id. `"report"` keeps the old id and warns,
+        /// `"adopt"` takes the new id, and `"fail"` publishes nothing.
+        on_id_mismatch: Lazy<OnIdMismatch> = "report",
+    }
+}
+
+struct Shell(AbsolutePath);
+
+sup_config::from_text!(Shell, "an absolute path in quotes", try |text| AbsolutePath::new(text).map(Self));
+
+struct Home(HomeTemplate);
+
+sup_config::from_text!(Home, "a path such as \"/home/%u\"", try |text| HomeTemplate::new(text).map(Self));
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum NameSource {
+    Attribute,
+    Email,
+    FullName,
+    Prefix,
+}
 
 pub struct Accounts {
     pub min_id: u32,
@@ -51,13 +111,15 @@ pub enum NamePolicy {
     PrefixAndUid(String),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum OnDeparture {
     Remove,
     Disable,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum OnIdMismatch {
     Report,
     Adopt,
@@ -65,114 +127,72 @@ pub enum OnIdMismatch {
 }
 
 impl NamePolicy {
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let policies = [
-            ("attribute", &Self::Attribute),
-            ("email", &Self::Email),
-            ("full_name", &Self::FullName),
-            ("prefix", &Self::PrefixAndUid(String::new())),
-        ];
-        let policy = section.choice_or("names", &policies, "attribute")?;
-        match (policy, section.get::<String>("name_prefix")?) {
-            (Self::PrefixAndUid(_), None) => {
-                Err(section.missing("name_prefix", "what comes before the uid, such as \"hpc_\""))
+    fn new(keys: &AccountKeys) -> Result<Self, ConfigError> {
+        let key = &keys.name_prefix;
+        match (keys.names.get()?, key.optional()?) {
+            (NameSource::Prefix, None) => {
+                Err(key.missing("what comes before the uid, such as \"hpc_\""))
             }
-            (Self::PrefixAndUid(_), Some(prefix)) => {
+            (NameSource::Prefix, Some(prefix)) => {
                 match UserName::new(&format!("{prefix}{}", u32::MAX), false) {
                     Ok(_) => Ok(Self::PrefixAndUid(prefix)),
-                    Err(fault) => {
-                        Err(section.invalid("name_prefix", format!("makes a name that {fault}")))
-                    }
+                    Err(fault) => Err(key.invalid(format!("makes a name that {fault}"))),
                 }
             }
-            (_, Some(_)) => {
-                Err(section.invalid("name_prefix", "has no effect without names = \"prefix\""))
-            }
-            (policy, None) => Ok(policy.clone()),
+            (_, Some(_)) => Err(key.invalid("has no effect without names = \"prefix\"")),
+            (NameSource::Attribute, None) => Ok(Self::Attribute),
+            (NameSource::Email, None) => Ok(Self::Email),
+            (NameSource::FullName, None) => Ok(Self::FullName),
         }
     }
 }
 
 impl Accounts {
-    pub fn read(root: &Section<'_>, source: SourceDefaults) -> Result<Self, ConfigError> {
-        let keys = [
-            "min_id",
-            "allow_gids",
-            "share_local",
-            "allow_numeric_names",
-            "default_shell",
-            "home",
-            "shell",
-            "ledger",
-            "id_pool",
-            "names",
-            "name_prefix",
-            "personal_groups",
-            "on_departure",
-            "on_id_mismatch",
-        ];
-        let section = root.section("accounts", &keys)?;
-        let departures = [
-            ("remove", OnDeparture::Remove),
-            ("disable", OnDeparture::Disable),
-        ];
-        let mismatches = [
-            ("report", OnIdMismatch::Report),
-            ("adopt", OnIdMismatch::Adopt),
-            ("fail", OnIdMismatch::Fail),
-        ];
-        if let Some(name) = source.ids_come_from.filter(|_| section.has("id_pool")) {
+    pub fn read(root: &Section, source: SourceDefaults) -> Result<Self, ConfigError> {
+        let keys: AccountKeys = root.table("accounts")?;
+        if let Some(name) = source.ids_come_from.filter(|_| keys.id_pool.is_set()) {
             let why = format!("cannot be used with {name}, which gives out the ids itself");
-            return Err(section.invalid("id_pool", why));
+            return Err(keys.id_pool.invalid(why));
         }
-        let ledger = section.get_or("ledger", true)?;
-        let departure = if source.parks_leavers && ledger {
-            "disable"
-        } else {
-            "remove"
-        };
+        let parks_leavers = source.parks_leavers && keys.ledger;
+        let departure = if parks_leavers { "disable" } else { "remove" };
         let accounts = Self {
-            min_id: section.get_or("min_id", 1000)?,
-            allow_gids: section.get_or("allow_gids", vec![100])?,
-            share_local: section.get_or("share_local", Array::new())?,
-            allow_numeric_names: section.get_or("allow_numeric_names", false)?,
-            default_shell: section.get_or("default_shell", "/bin/bash")?,
-            home: section.get("home")?,
-            shell: section.get("shell")?,
-            ledger,
-            id_pool: section.get("id_pool")?,
-            personal_groups: section.get_or("personal_groups", false)?,
-            names: NamePolicy::read(&section)?,
-            on_departure: section.choice_or("on_departure", &departures, departure)?,
-            on_id_mismatch: section.choice_or("on_id_mismatch", &mismatches, "report")?,
+            min_id: keys.min_id,
+            allow_gids: keys.allow_gids.get()?,
+            id_pool: keys.id_pool.optional()?,
+            names: NamePolicy::new(&keys)?,
+            share_local: keys.share_local,
+            allow_numeric_names: keys.allow_numeric_names,
+            default_shell: keys.default_shell.0,
+            home: keys.home.map(|it| it.0),
+            shell: keys.shell.map(|it| it.0),
+            ledger: keys.ledger,
+            personal_groups: keys.personal_groups,
+            on_departure: keys.on_departure.or(departure)?,
+            on_id_mismatch: keys.on_id_mismatch.get()?,
         };
         if accounts.allow_gids.contains(&0) {
-            return Err(section.invalid("allow_gids", "may never hold 0, which is root's"));
+            return Err(keys.allow_gids.invalid("may never hold 0, which is root's"));
         }
-        if accounts
-            .id_pool
-            .as_ref()
-            .is_some_and(|pool| *pool.0.start() < accounts.min_id)
-        {
-            return Err(section.invalid(
-                "id_pool",
-                format!("starts below min_id, which is {}", accounts.min_id),
-            ));
+        if (accounts.id_pool.as_ref()).is_some_and(|pool| *pool.0.start() < accounts.min_id) {
+            let why = format!("starts below min_id, which is {}", accounts.min_id);
+            return Err(keys.id_pool.invalid(why));
         }
+        let heeds_mismatch = accounts.on_id_mismatch != OnIdMismatch::Report;
         let needs_ledger = [
-            ("id_pool", accounts.id_pool.is_some()),
-            ("names", accounts.names != NamePolicy::Attribute),
-            ("on_departure", accounts.on_departure != OnDeparture::Remove),
+            (keys.id_pool.key(), accounts.id_pool.is_some()),
+            (keys.names.key(), accounts.names != NamePolicy::Attribute),
             (
-                "on_id_mismatch",
-                accounts.on_id_mismatch != OnIdMismatch::Report,
+                keys.on_departure.key(),
+                accounts.on_departure != OnDeparture::Remove,
             ),
+            (keys.on_id_mismatch.key(), heeds_mismatch),
         ];
         match needs_ledger
             .iter()
             .find(|(_, needs)| *needs && !accounts.ledger)
         {
-            Some((key, _)) => Err(section.invalid(key, "needs the ledger. Remove ledger = false")),
+            Some((key, _)) => Err(key.invalid("needs the ledger. Remove ledger = false")),
             None => Ok(accounts),
         }
     }
@@ -203,19 +223,15 @@ impl Accounts {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IdRange(pub RangeInclusive<u32>);
 
-impl Setting for IdRange {
-    const EXPECTED: &'static str = "a range of ids in quotes, such as \"200000-999999\"";
-
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        let range = Self::text(value)?
-            .split_once('-')
-            .and_then(|(first, last)| Some(first.trim().parse().ok()?..=last.trim().parse().ok()?));
-        range
-            .filter(|range| !range.is_empty())
-            .map(Self)
-            .ok_or_else(Self::mismatch)
+sup_config::from_text!(
+    IdRange,
+    "a range of ids in quotes, such as \"200000-999999\"",
+    |text| {
+        let (first, last) = text.split_once('-')?;
+        let range = first.trim().parse().ok()?..=last.trim().parse().ok()?;
+        (!range.is_empty()).then_some(Self(range))
     }
-}
+);
 
 impl fmt::Display for IdRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

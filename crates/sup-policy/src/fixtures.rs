@@ -26,7 +26,7 @@ pub fn seeded() -> ProptestConfig {
 
 pub fn settings<T>(
     toml: &str,
-    read: impl FnOnce(&Section<'_>) -> Result<T, ConfigError>,
+    read: impl FnOnce(&Section) -> Result<T, ConfigError>,
 ) -> Result<T, ConfigError> {
     let file = Path::new("sup.toml");
     let tree = Tree::new(file, sup_config::parse(file, toml)?);

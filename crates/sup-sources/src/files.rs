@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use sup_config::{FilePath, Keys as _, Lazy, QuotaKeys, Size};
 use sup_engine::{Context, Source, SourceKind};
 use sup_io::bounded::Bound;
 use sup_io::failure::{Class, Classified, Failure};
@@ -19,22 +20,35 @@ use crate::maps::{MapReader, MapText};
 pub const KIND: SourceKind = SourceKind {
     name: "files",
     defaults: SourceDefaults::NONE,
-    keys: &[&["dir", "password_hashes", "max_file_size"], Quota::KEYS],
+    keys: FilesKeys::DESCRIPTION,
     read: |section| {
-        let missing = || section.missing("dir", "the folder that holds the passwd file");
-        let dir = section.path("dir")?.ok_or_else(missing)?;
-        let password_hashes = section.get_or("password_hashes", false)?;
+        let keys: FilesKeys = section.read()?;
         Ok(Box::new(Files {
-            dir,
-            password_hashes,
+            dir: keys.dir.require("the folder that holds the passwd file")?.0,
+            password_hashes: keys.password_hashes,
             bound: Bound {
-                size: section.get_or("max_file_size", "1 GiB")?,
+                size: keys.max_file_size.0,
                 remedy: "If that is to be expected, raise [source] max_file_size",
             },
-            quota: sup_config::quota(section)?,
+            quota: keys.quota.get()?,
         }))
     },
 };
+
+sup_config::keys! {
+    /// Reads [map files](../guides/map-files.md#files) from a folder.
+    struct FilesKeys {
+        /// The folder that holds `passwd`, and any of `group`, `shadow`, `sshkey` and `netgroup`.
+        /// Each name may instead end in `.cache`.
+        /// Default: required
+        dir: Lazy<FilePath>,
+        /// Reads [password hashes](../guides/password-hashes.md) and their ageing from `shadow`.
+        password_hashes: bool = false,
+        /// The largest file that SUP reads.
+        max_file_size: Size = "1 GiB",
+        quota: QuotaKeys as group,
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum FilesError {

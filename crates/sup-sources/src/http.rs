@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Read};
 
 use futures_util::future::try_join_all;
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Keys as _, QuotaKeys};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::bounded::Bound;
 use sup_io::failure::Failure;
@@ -12,7 +12,7 @@ use sup_io::size::ByteSize;
 use sup_io::text;
 use sup_model::map_format::Map;
 use sup_model::records::RawRecords;
-use sup_net::http::{ClientSettings, HttpUrl, Request};
+use sup_net::http::{ClientKeys, ClientSettings, HttpUrl, Request};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
@@ -21,20 +21,30 @@ use crate::maps::{MapError, MapReader, MapText};
 pub const KIND: SourceKind = SourceKind {
     name: "http",
     defaults: SourceDefaults::NONE,
-    keys: &[
-        &[
-            "passwd_url",
-            "group_url",
-            "shadow_url",
-            "sshkey_url",
-            "netgroup_url",
-            "password_hashes",
-        ],
-        ClientSettings::KEYS,
-        Quota::KEYS,
-    ],
-    read: |section| Ok(Box::new(Http::read(section)?)),
+    keys: HttpKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Http::new(section.read()?)?)),
 };
+
+sup_config::keys! {
+    /// Downloads [map files](../guides/map-files.md#http) from a web server. Each may be plain, or
+    /// packed with gzip or bzip2. Every map that is named must arrive whole.
+    struct HttpKeys {
+        /// The passwd map.
+        passwd_url: HttpUrl,
+        /// The group map.
+        group_url: Option<HttpUrl>,
+        /// The shadow map.
+        shadow_url: Option<HttpUrl>,
+        /// The map of SSH keys.
+        sshkey_url: Option<HttpUrl>,
+        /// The netgroup map.
+        netgroup_url: Option<HttpUrl>,
+        /// Reads [password hashes](../guides/password-hashes.md) and their ageing from the shadow map.
+        password_hashes: bool = false,
+        client: ClientKeys as shared,
+        quota: QuotaKeys as group,
+    }
+}
 
 /// For a whole map, which is larger than a page of an API.
 pub(super) const MAP_SIZE: ByteSize = ByteSize::mebibytes(256);
@@ -46,31 +56,28 @@ struct Http {
     quota: Quota,
 }
 
-/// The maps for which `<map>_<ending>` is set. passwd is required.
-pub(super) fn read_places<T: sup_config::Setting>(
-    section: &Section<'_>,
-    ending: &str,
-) -> Result<Vec<(Map, T)>, ConfigError> {
-    let mut places = Vec::new();
-    for map in Map::ALL {
-        let key = format!("{}_{ending}", map.name());
-        let place = if map == Map::Passwd {
-            Some(section.require(&key)?)
-        } else {
-            section.get(&key)?
-        };
-        places.extend(place.map(|place| (map, place)));
-    }
-    Ok(places)
+/// The maps that have a place.
+pub(super) fn named<T>(places: impl IntoIterator<Item = (Map, Option<T>)>) -> Vec<(Map, T)> {
+    Vec::from_iter(
+        places
+            .into_iter()
+            .filter_map(|(map, place)| Some((map, place?))),
+    )
 }
 
 impl Http {
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let urls: Vec<(Map, HttpUrl)> = read_places(section, "url")?;
+    fn new(keys: HttpKeys) -> Result<Self, ConfigError> {
+        let urls = named([
+            (Map::Passwd, Some(keys.passwd_url)),
+            (Map::Group, keys.group_url),
+            (Map::Shadow, keys.shadow_url),
+            (Map::Sshkey, keys.sshkey_url),
+            (Map::Netgroup, keys.netgroup_url),
+        ]);
         Ok(Self {
-            client: ClientSettings::read(section, urls.iter().map(|(_, url)| url), MAP_SIZE)?,
-            password_hashes: section.get_or("password_hashes", false)?,
-            quota: sup_config::quota(section)?,
+            client: ClientSettings::new(keys.client, urls.iter().map(|(_, url)| url), MAP_SIZE)?,
+            password_hashes: keys.password_hashes,
+            quota: keys.quota.get()?,
             urls,
         })
     }

@@ -5,38 +5,45 @@ mod archive;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sup_config::{ConfigError, Secret, Section};
+use sup_config::{ConfigError, Keys as _, Lazy, Secret, SecretKeys, Section, Time};
 use sup_engine::{Live, Observation, Scope, Target, TargetError, TargetKind, TargetReport};
 use sup_io::failure::Failure;
 use sup_io::text::Printable;
 use sup_model::directory::Directory;
 use sup_model::stamp::Stamp;
-use sup_net::http::ClientSettings;
 use sup_net::runtime::OnShutdown;
-use sup_net::s3::{Service, is_plain_name};
+use sup_net::s3::is_plain_name;
 use sup_store::Store;
 
 use crate::header::Header;
 use crate::keys::SigningKey;
 use crate::place::Place;
-use crate::transport::{Ask, Download, Transport, Validator};
+use crate::transport::{Ask, Download, Transport, TransportKeys, Validator};
 use archive::Archive;
 
 pub const KIND: TargetKind = TargetKind {
     name: "snapshot",
-    keys: &[
-        &[
-            "url",
-            "signing_key_file",
-            "signing_key_env",
-            "cluster",
-            "resign_after",
-        ],
-        Service::KEYS,
-        ClientSettings::KEYS,
-    ],
+    keys: PublisherKeys::DESCRIPTION,
     read: |section| Ok(Box::new(Publisher::read(section)?)),
 };
+
+sup_config::keys! {
+    /// Publishes a signed [snapshot](../guides/snapshots.md) for nodes to fetch.
+    struct PublisherKeys {
+        /// Where to write the snapshot: `file:///` or `s3://`. A URL that ends in `/`, or names a
+        /// folder, stands for `sup.snapshot` in that folder.
+        /// Default: required
+        url: Lazy<Place>,
+        /// The private key from `sup-builder keygen`, or any Ed25519 key in PKCS #8 PEM form.
+        /// Default: required
+        signing_key: SecretKeys as secret,
+        /// The cluster's name, which is signed into the snapshot.
+        cluster: Lazy<String> = "default",
+        /// How often SUP signs an unchanged snapshot again. Every node then downloads it.
+        resign_after: Time = "1h",
+        transport: TransportKeys as group,
+    }
+}
 
 /// A serial is about the time in seconds. One far beyond that is forged, and following it could use
 /// up all that are left.
@@ -68,27 +75,27 @@ struct Current {
 }
 
 impl Publisher {
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let place = section.require("url")?;
+    fn read(section: &Section) -> Result<Self, ConfigError> {
+        let keys: PublisherKeys = section.read()?;
+        let place = keys.url.get()?;
         if matches!(place, Place::Web(_)) {
             let why = "must start with file:/// or s3://. For a web server, name the folder that it serves";
-            return Err(section.invalid("url", why));
+            return Err(keys.url.invalid(why));
         }
-        let cluster: String = section.get_or("cluster", "default")?;
+        let cluster = keys.cluster.get()?;
         if !is_plain_name(&cluster) || cluster.len() > 255 {
-            return Err(section.invalid("cluster", "must be at most 255 letters, digits and . _ -"));
+            return Err(keys
+                .cluster
+                .invalid("must be at most 255 letters, digits and . _ -"));
         }
-        let no_key = || {
-            section.missing(
-                "signing_key_file",
-                "a file that `sup-builder keygen` has made",
-            )
-        };
+        let places = std::slice::from_ref(&place);
         Ok(Self {
-            key: Secret::read(section, "signing_key")?.ok_or_else(no_key)?,
-            resign_after: section.get_or("resign_after", "1h")?,
+            key: keys
+                .signing_key
+                .require("a file that `sup-builder keygen` has made")?,
+            resign_after: keys.resign_after.0,
             defaults: section.cluster_defaults(),
-            transport: Transport::read(section, "target.snapshot", std::slice::from_ref(&place))?,
+            transport: Transport::new(keys.transport, "target.snapshot", places)?,
             place,
             cluster,
         })

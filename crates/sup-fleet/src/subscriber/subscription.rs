@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Lazy, QuotaKeys, Time};
 use sup_engine::Context;
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
@@ -19,10 +19,30 @@ use crate::error::{Flaw, SnapshotError};
 use crate::header::Header;
 use crate::keys::PublicKey;
 use crate::place::Place;
-use crate::transport::{Ask, Download, Transport};
+use crate::transport::{Ask, Download, Transport, TransportKeys};
 
 /// Past this age, or half of `max_age`, a snapshot may be a mirror's that has stopped.
 const SUSPECT_AGE: Duration = Duration::from_secs(2 * 3600);
+
+sup_config::keys! {
+    /// Follows the [snapshots](../guides/snapshots.md) of a publisher.
+    pub struct SubscriptionKeys {
+        /// Where the snapshot is: `file:///`, `http://`, `https://` or `s3://`. SUP tries a list in
+        /// turn. A URL that ends in `/`, or names a folder, stands for `sup.snapshot` in that folder.
+        /// Default: required
+        url: Lazy<Vec<Place>>,
+        /// The public keys that may sign a snapshot.
+        /// Default: required
+        public_keys: Lazy<Vec<PublicKey>>,
+        /// SUP refuses the snapshot of any other cluster.
+        /// Default: the cluster of the first snapshot
+        cluster: Option<String>,
+        /// Once the last snapshot is older than this, `sup-builder keys` prints no SSH keys.
+        max_age: Option<Time>,
+        transport: TransportKeys as group,
+        quota: QuotaKeys as group,
+    }
+}
 
 pub struct Subscription {
     places: Vec<Place>,
@@ -35,24 +55,21 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let (places, keys): (Vec<Place>, Vec<PublicKey>) =
-            (section.require("url")?, section.require("public_keys")?);
-        if places.is_empty() || keys.is_empty() {
-            let key = if places.is_empty() {
-                "url"
-            } else {
-                "public_keys"
-            };
-            return Err(section.invalid(key, "must list at least one"));
+    pub fn new(keys: SubscriptionKeys) -> Result<Self, ConfigError> {
+        let (places, public_keys) = (keys.url.get()?, keys.public_keys.get()?);
+        if places.is_empty() {
+            return Err(keys.url.invalid("must list at least one"));
+        }
+        if public_keys.is_empty() {
+            return Err(keys.public_keys.invalid("must list at least one"));
         }
         Ok(Self {
-            cluster: section.get("cluster")?,
-            max_age: section.get("max_age")?,
-            transport: Transport::read(section, "source", &places)?,
-            quota: sup_config::quota(section)?,
+            cluster: keys.cluster,
+            max_age: keys.max_age.map(|it| it.0),
+            transport: Transport::new(keys.transport, "source", &places)?,
+            quota: keys.quota.get()?,
             places,
-            keys,
+            keys: public_keys,
         })
     }
 

@@ -2,19 +2,16 @@
 
 use std::rc::Rc;
 
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Description, Keys as _, Section};
 use sup_engine::{
     Candidate, Context, FollowUp, Fresh, Freshness, Settings, Settled, Upstream, local_accounts,
 };
 use sup_io::failure::Failure;
-use sup_io::quota::Quota;
 use sup_model::checked::Day;
 use sup_model::directory::Directory;
 use sup_model::generation::{Generation, View};
 use sup_model::origin::Origin;
 use sup_model::records::Projects;
-use sup_net::http::ClientSettings;
-use sup_net::s3::Service;
 use sup_policy::accounts::Accounts;
 use sup_policy::admit::Admitted;
 use sup_policy::ledger::Book;
@@ -24,22 +21,17 @@ use sup_store::{Store, StoreError, Transaction};
 use super::applied::{Applied, Basis};
 use super::delivery::Delivery;
 use super::floor::Floor;
-use super::subscription::Subscription;
+use super::subscription::{Subscription, SubscriptionKeys};
 use crate::error::Flaw;
 
 pub struct Subscriber(Subscription);
 
 impl Subscriber {
     pub const TYPE: &str = "snapshot";
-    pub const KEYS: &[&[&str]] = &[
-        &["url", "public_keys", "cluster", "max_age"],
-        Service::KEYS,
-        ClientSettings::KEYS,
-        Quota::KEYS,
-    ];
+    pub const DESCRIPTION: &Description = SubscriptionKeys::DESCRIPTION;
 
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        Subscription::read(section).map(Self)
+    pub fn read(section: &Section) -> Result<Self, ConfigError> {
+        Subscription::new(section.read()?).map(Self)
     }
 
     /// The cluster's defaults, in TOML, as the last snapshot had them.

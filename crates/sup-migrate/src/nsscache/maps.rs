@@ -82,7 +82,7 @@ impl Maps {
             .ok_or_else(|| ConfigError::Missing {
                 place: Place::new(file, None),
                 key: "maps".into(),
-                expected: "a list such as passwd, group, shadow in [DEFAULT]",
+                expected: "a list such as passwd, group, shadow in [DEFAULT]".into(),
             })?;
         let names = listed.list();
         let known = || USER_MAPS.into_iter().chain(OTHER_MAPS);

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use sup_config::{PLACEHOLDER, Setting};
-use toml::Value;
+use sup_config::{PLACEHOLDER, show_redacted};
 use url::{Host, Position, Url};
 
 /// An http or https URL. It prints without user, password or query, since those can be secret.
@@ -67,23 +66,8 @@ impl HttpUrl {
         }
     }
 
-    pub(super) fn resolve(&self, reference: &str) -> Option<Self> {
-        self.0.join(reference).ok().and_then(Self::checked)
-    }
-
-    pub(super) fn expose(&self) -> &Url {
-        &self.0
-    }
-}
-
-impl Setting for HttpUrl {
-    const EXPECTED: &'static str = "a URL in quotes that starts with https:// or http://";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        Self::parse(Self::text(value)?).ok_or_else(Self::mismatch)
-    }
-
-    fn redacted(&self) -> Option<String> {
+    /// What to print in its place, if it may hold a secret.
+    pub fn redacted(&self) -> Option<String> {
         let mut url = self.0.clone();
         // These fail only for a URL without a host, which has no user either.
         if self.has_user() {
@@ -94,7 +78,21 @@ impl Setting for HttpUrl {
         url.set_fragment(None);
         (url != self.0).then(|| url.into())
     }
+
+    pub(super) fn resolve(&self, reference: &str) -> Option<Self> {
+        self.0.join(reference).ok().and_then(Self::checked)
+    }
+
+    pub(super) fn expose(&self) -> &Url {
+        &self.0
+    }
 }
+
+sup_config::from_text!(
+    HttpUrl,
+    "a URL in quotes that starts with https:// or http://",
+    |text| Self::parse(text).inspect(|url| show_redacted(url.redacted()))
+);
 
 impl fmt::Display for HttpUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

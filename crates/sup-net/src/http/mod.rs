@@ -11,4 +11,4 @@ pub use address::HttpUrl;
 pub use client::{Client, Reply};
 pub use error::HttpError;
 pub use request::{Credential, Request};
-pub use settings::ClientSettings;
+pub use settings::{ClientKeys, ClientSettings};

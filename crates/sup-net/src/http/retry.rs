@@ -4,7 +4,6 @@ use std::time::{Duration, SystemTime};
 
 use reqwest::StatusCode;
 use serde_json::Value;
-use sup_config::{ConfigError, Section};
 
 use super::error::{Fault, may_pass};
 use crate::backoff::{Backoff, Jitter};
@@ -20,11 +19,11 @@ pub struct RetryPolicy {
 }
 
 impl RetryPolicy {
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        Ok(Self {
-            retries: section.get_or("retries", 4)?,
-            first_delay: section.get_or("retry_delay", "500ms")?,
-        })
+    pub fn new(retries: u32, first_delay: Duration) -> Self {
+        Self {
+            retries,
+            first_delay,
+        }
     }
 
     pub fn backoff(&self) -> Backoff {

@@ -1,13 +1,37 @@
-//! The keys of `[source]` that every source over HTTP has: `proxy`, `ca_file`, `timeout`, `deadline`,
-//! `retries`, `retry_delay` and `max_reply_size`.
+//! The settings of everything that speaks HTTP.
 
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Lazy, Size, Time};
 use sup_io::size::ByteSize;
 
 use super::address::HttpUrl;
 use super::retry::RetryPolicy;
-use crate::time_limits::TimeLimits;
-use crate::tls::Tls;
+use crate::time_limits::{TimeLimitKeys, TimeLimits};
+use crate::tls::{Tls, TlsKeys};
+
+sup_config::keys! {
+    /// HTTP keys
+    pub struct ClientKeys {
+        /// The URL of a proxy that carries every request.
+        /// Default: from `https_proxy` and the like
+        proxy: Option<HttpUrl>,
+        tls: TlsKeys as group,
+        limits: TimeLimitKeys as group,
+        /// How many more times SUP tries a request that failed in a way that may pass.
+        retries: u32 = 4,
+        /// The wait before the first retry. Each later wait is twice as long, up to 30 seconds.
+        retry_delay: Time = "500ms",
+        /// The largest reply or map that SUP accepts, once it is unpacked.
+        /// Default: `"256MiB"`; for SCIM, Google and Waldur `"64MiB"`; for Kubernetes `"16MiB"`
+        max_reply_size: Lazy<Size>,
+    }
+}
+
+impl ClientKeys {
+    pub fn with_default_ca_file(mut self, path: &str) -> Self {
+        self.tls.ca_file = self.tls.ca_file.with_default(Some(path));
+        self
+    }
+}
 
 pub struct ClientSettings {
     pub limits: TimeLimits,
@@ -20,36 +44,23 @@ pub struct ClientSettings {
 }
 
 impl ClientSettings {
-    /// The keys of `[source]` that `read` takes.
-    pub const KEYS: &[&str] = &[
-        "proxy",
-        "ca_file",
-        "client_cert_file",
-        "client_key_file",
-        "timeout",
-        "deadline",
-        "retries",
-        "retry_delay",
-        "max_reply_size",
-    ];
-
     /// `urls` are those of all servers that will be asked.
-    pub fn read<'u>(
-        section: &Section<'_>,
+    pub fn new<'u>(
+        keys: ClientKeys,
         urls: impl IntoIterator<Item = &'u HttpUrl>,
         default_reply_size: ByteSize,
     ) -> Result<Self, ConfigError> {
         let uses_tls = urls.into_iter().any(HttpUrl::is_https);
-        if !uses_tls && section.path("ca_file")?.is_some() {
+        if !uses_tls && keys.tls.ca_file.optional()?.is_some() {
             let why = "is set, but nothing would be encrypted. Use https://";
-            return Err(section.invalid("ca_file", why));
+            return Err(keys.tls.ca_file.invalid(why));
         }
         Ok(Self {
-            limits: TimeLimits::read(section)?,
-            retry: RetryPolicy::read(section)?,
-            max_reply_size: section.get_or("max_reply_size", default_reply_size.to_string())?,
-            proxy: section.get("proxy")?,
-            tls: uses_tls.then(|| Tls::read(section)).transpose()?,
+            limits: TimeLimits::new(&keys.limits),
+            retry: RetryPolicy::new(keys.retries, keys.retry_delay.0),
+            max_reply_size: keys.max_reply_size.or(default_reply_size.to_string())?.0,
+            proxy: keys.proxy,
+            tls: uses_tls.then(|| Tls::new(&keys.tls)).transpose()?,
         })
     }
 }

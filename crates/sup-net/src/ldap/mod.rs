@@ -15,4 +15,4 @@ pub use entry::Entry;
 pub use error::{Fault, LdapError, describe};
 pub use outcome::Outcome;
 pub use request::{Edit, SYNC_CONTROL, Write, filter};
-pub use server::{Credentials, Server, Uri};
+pub use server::{Credentials, Server, ServerKeys, Uri};

@@ -4,15 +4,39 @@ use std::fmt;
 use std::sync::Arc;
 
 use rustls::ClientConfig;
-use sup_config::{ConfigError, Revealed, Secret, Section, Setting};
+use sup_config::{ConfigError, Lazy, QuotaKeys, Revealed, Secret, SecretKeys, Size};
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
-use toml::Value;
 use url::Url;
 
 use crate::error::NetError;
-use crate::time_limits::TimeLimits;
-use crate::tls::Tls;
+use crate::time_limits::{TimeLimitKeys, TimeLimits};
+use crate::tls::{Tls, TlsKeys};
+
+sup_config::keys! {
+    /// LDAP server keys
+    pub struct ServerKeys {
+        /// The server, as `ldap://`, `ldaps://` or `ldapi://`. SUP tries a list in turn. A read
+        /// starts over on each server, and `[target.ldap]` writes to the first that answers.
+        /// Default: required
+        uri: Lazy<Vec<Uri>>,
+        /// The DN for a simple bind.
+        /// Default: an anonymous bind
+        bind_dn: Lazy<String>,
+        /// The password of `bind_dn`. SUP does not retry a rejected password.
+        bind_password: SecretKeys as secret,
+        /// Upgrades an `ldap://` connection to TLS, or fails. Without it, the password crosses
+        /// `ldap://` in the clear.
+        start_tls: bool = false,
+        tls: TlsKeys as group,
+        /// How many entries SUP asks for at a time. 0 turns paging off.
+        page_size: Lazy<u32> = 500,
+        /// The largest entry that SUP accepts. See [limits](limits.md).
+        max_reply_size: Size = "128MiB",
+        quota: QuotaKeys as group,
+        limits: TimeLimitKeys as group,
+    }
+}
 
 pub struct Server {
     pub uris: Vec<Uri>,
@@ -38,45 +62,28 @@ pub struct Credentials {
 }
 
 impl Server {
-    pub const KEYS: &[&str] = &[
-        "uri",
-        "bind_dn",
-        "bind_password_file",
-        "bind_password_env",
-        "start_tls",
-        "ca_file",
-        "client_cert_file",
-        "client_key_file",
-        "page_size",
-        "max_reply_size",
-        "max_records",
-        "timeout",
-        "deadline",
-    ];
-
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let uris: Vec<Uri> = section.require("uri")?;
+    pub fn new(keys: &ServerKeys) -> Result<Self, ConfigError> {
+        let uris = keys.uri.get()?;
         if uris.is_empty() {
-            return Err(section.invalid("uri", Uri::mismatch()));
+            return Err(keys.uri.invalid(format!("must be {URI}")));
         }
-        let page_size: u32 = section.get_or("page_size", 500)?;
-        let page_size = i32::try_from(page_size)
-            .map_err(|_| section.invalid("page_size", "must be at most 2147483647"))?;
+        let page_size = i32::try_from(keys.page_size.get()?)
+            .map_err(|_| keys.page_size.invalid("must be at most 2147483647"))?;
         let server = Self {
             uris,
-            bind: Bind::read(section)?,
-            start_tls: section.get_or("start_tls", false)?,
-            tls: Tls::read(section)?,
+            bind: Bind::new(keys)?,
+            start_tls: keys.start_tls,
+            tls: Tls::new(&keys.tls)?,
             page_size,
-            limits: TimeLimits::read(section)?,
-            max_reply_size: section.get_or("max_reply_size", "128MiB")?,
-            quota: sup_config::quota(section)?,
+            limits: TimeLimits::new(&keys.limits),
+            max_reply_size: keys.max_reply_size.0,
+            quota: keys.quota.get()?,
         };
-        for key in ["ca_file", "client_cert_file"] {
-            if !server.uses_tls() && section.path(key)?.is_some() {
+        for file in [&keys.tls.ca_file, &keys.tls.client_cert_file] {
+            if !server.uses_tls() && file.is_set() {
                 let why =
                     "is set, but nothing would be encrypted. Use ldaps://, or set start_tls = true";
-                return Err(section.invalid(key, why));
+                return Err(file.invalid(why));
             }
         }
         Ok(server)
@@ -97,18 +104,15 @@ impl Server {
 }
 
 impl Bind {
-    fn read(section: &Section<'_>) -> Result<Option<Self>, ConfigError> {
-        let dn = section
-            .get::<String>("bind_dn")?
-            .filter(|dn| !dn.is_empty());
-        match (dn, Secret::read(section, "bind_password")?) {
+    fn new(keys: &ServerKeys) -> Result<Option<Self>, ConfigError> {
+        let dn = keys.bind_dn.optional()?.filter(|dn| !dn.is_empty());
+        match (dn, keys.bind_password.optional()?) {
             (None, None) => Ok(None),
             (Some(dn), Some(password)) => Ok(Some(Self { dn, password })),
-            (None, Some(_)) => Err(section.missing("bind_dn", "the DN that the password is for")),
-            (Some(_), None) => Err(section.missing(
-                "bind_password_file",
-                "the file that holds the password of bind_dn, or set bind_password_env",
-            )),
+            (None, Some(_)) => Err(keys.bind_dn.missing("the DN that the password is for")),
+            (Some(_), None) => Err(keys
+                .bind_password
+                .missing("the file that holds the password of bind_dn, or set bind_password_env")),
         }
     }
 }
@@ -116,19 +120,17 @@ impl Bind {
 /// A server's address, with no password in it.
 pub struct Uri(pub Url);
 
-impl Setting for Uri {
-    const EXPECTED: &'static str =
-        "a server such as \"ldaps://ldap.example.org\", with no user or path, or a list of them";
+const URI: &str =
+    "a server such as \"ldaps://ldap.example.org\", with no user or path, or a list of them";
 
-    fn read(value: &Value) -> Result<Self, String> {
-        let url = Url::parse(Self::text(value)?).map_err(|_| Self::mismatch())?;
-        let is_plain = matches!(url.scheme(), "ldap" | "ldaps" | "ldapi")
-            && url.host_str().is_some_and(|host| !host.is_empty())
-            && (url.username(), url.password(), url.query()) == ("", None, None)
-            && matches!(url.path(), "" | "/");
-        is_plain.then_some(Self(url)).ok_or_else(Self::mismatch)
-    }
-}
+sup_config::from_text!(Uri, URI, |text| {
+    let url = Url::parse(text).ok()?;
+    let is_plain = matches!(url.scheme(), "ldap" | "ldaps" | "ldapi")
+        && url.host_str().is_some_and(|host| !host.is_empty())
+        && (url.username(), url.password(), url.query()) == ("", None, None)
+        && matches!(url.path(), "" | "/");
+    is_plain.then_some(Self(url))
+});
 
 impl fmt::Display for Uri {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

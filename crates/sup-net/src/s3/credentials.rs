@@ -8,13 +8,26 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
 use object_store::{CredentialProvider, StaticCredentialProvider};
-use sup_config::{ConfigError, FileText, Key, Secret, Section};
+use sup_config::{ConfigError, FileText, Key, Lazy, Secret, SecretKeys};
 use sup_io::text;
 use tracing::warn;
 use zeroize::Zeroize;
 
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+sup_config::keys! {
+    pub struct CredentialKeys {
+        /// The id of an access key. Without it, SUP tries `AWS_ACCESS_KEY_ID`, then a web identity
+        /// in the environment, then `~/.aws/credentials`.
+        access_key_id: Lazy<String>,
+        /// The secret of `access_key_id`.
+        secret_access_key: SecretKeys as secret,
+        /// Without `access_key_id`, gets credentials from the metadata service of EC2, ECS or EKS.
+        /// SUP never asks that service otherwise.
+        instance_credentials: Lazy<bool> = false,
+    }
 }
 
 pub enum Credentials {
@@ -44,20 +57,14 @@ impl Drop for FixedKey {
 pub type Prepared = (AmazonS3Builder, Option<FixedKey>);
 
 impl Credentials {
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        match (
-            section.get("access_key_id")?,
-            Secret::read(section, "secret_access_key")?,
-        ) {
+    pub fn new(keys: &CredentialKeys) -> Result<Self, ConfigError> {
+        let (id, secret) = (&keys.access_key_id, &keys.secret_access_key);
+        match (id.optional()?, secret.optional()?) {
             (Some(key_id), Some(secret)) => Ok(Self::Configured { key_id, secret }),
-            (Some(_), None) => {
-                Err(section.missing("secret_access_key_file", "the file that holds its secret"))
-            }
-            (None, Some(_)) => {
-                Err(section.missing("access_key_id", "the id that the secret is for"))
-            }
-            (None, None) if section.get_or("instance_credentials", false)? => Ok(Self::Instance),
-            (None, None) => Ok(Self::Ambient(section.key("access_key_id"))),
+            (Some(_), None) => Err(secret.missing("the file that holds its secret")),
+            (None, Some(_)) => Err(id.missing("the id that the secret is for")),
+            (None, None) if keys.instance_credentials.get()? => Ok(Self::Instance),
+            (None, None) => Ok(Self::Ambient(id.key())),
         }
     }
 

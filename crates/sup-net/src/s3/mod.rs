@@ -10,15 +10,28 @@ use std::time::Duration;
 use object_store::aws::AmazonS3;
 use object_store::path::Path;
 use object_store::signer::{Method, Signer as _};
-use sup_config::{ConfigError, Section, Setting};
+use sup_config::{ConfigError, Lazy};
 
 use crate::http::{HttpError, HttpUrl};
-use credentials::{Credentials, FixedKey, variable};
+use credentials::{CredentialKeys, Credentials, FixedKey, variable};
 
 pub use error::S3Error;
 
 const SIGNATURE_LIFE: Duration = Duration::from_secs(900);
 pub const NOT_PLAIN: &str = "must be a plain name of letters, digits and . _ -";
+
+sup_config::keys! {
+    /// S3 keys
+    pub struct ServiceKeys {
+        /// The address of the S3 service. SUP addresses a bucket by path.
+        /// Default: `AWS_ENDPOINT_URL_S3`, `AWS_ENDPOINT_URL`, `AWS_ENDPOINT`, or Amazon's
+        endpoint: Lazy<HttpUrl>,
+        /// The bucket's region.
+        /// Default: `AWS_REGION`, `AWS_DEFAULT_REGION`, or `"us-east-1"`
+        region: Lazy<String>,
+        credentials: CredentialKeys as group,
+    }
+}
 
 pub struct Service {
     endpoint: HttpUrl,
@@ -44,17 +57,11 @@ impl ObjectName {
     }
 }
 
-impl Setting for ObjectName {
-    const EXPECTED: &'static str =
-        "the name of an object in the bucket, such as \"nss/passwd.json\"";
-
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        let path = Path::parse(Self::text(value)?)
-            .ok()
-            .filter(|path| !path.is_root());
-        path.map(Self).ok_or_else(Self::mismatch)
-    }
-}
+sup_config::from_text!(
+    ObjectName,
+    "the name of an object in the bucket, such as \"nss/passwd.json\"",
+    |text| Path::parse(text).ok().filter(|it| !it.is_root()).map(Self)
+);
 
 impl Display for ObjectName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -68,31 +75,24 @@ pub fn is_plain_name(name: &str) -> bool {
 }
 
 impl Service {
-    pub const KEYS: &[&str] = &[
-        "endpoint",
-        "region",
-        "access_key_id",
-        "secret_access_key_file",
-        "secret_access_key_env",
-        "instance_credentials",
-    ];
-
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+    pub fn new(keys: &ServiceKeys) -> Result<Self, ConfigError> {
         let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"));
-        let region: String = section.get_or("region", region.as_deref().unwrap_or("us-east-1"))?;
+        let region = keys.region.or(region.as_deref().unwrap_or("us-east-1"))?;
         if !is_plain_name(&region) {
-            return Err(section.invalid("region", NOT_PLAIN));
+            return Err(keys.region.invalid(NOT_PLAIN));
         }
         let usual = variable("AWS_ENDPOINT_URL_S3")
             .or_else(|| variable("AWS_ENDPOINT_URL"))
             .or_else(|| variable("AWS_ENDPOINT"));
         let usual = usual.unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com"));
-        if !section.has("endpoint") && HttpUrl::parse(&usual).is_none() {
-            return Err(section.missing("endpoint", "a URL, since AWS_ENDPOINT_URL is none"));
+        if !keys.endpoint.is_set() && HttpUrl::parse(&usual).is_none() {
+            return Err(keys
+                .endpoint
+                .missing("a URL, since AWS_ENDPOINT_URL is none"));
         }
         Ok(Self {
-            endpoint: section.get_or("endpoint", usual)?,
-            credentials: Credentials::read(section)?,
+            endpoint: keys.endpoint.or(usual)?,
+            credentials: Credentials::new(&keys.credentials)?,
             region,
         })
     }

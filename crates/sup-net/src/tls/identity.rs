@@ -8,13 +8,9 @@ use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{Error, InconsistentKeys, ServerConfig};
-use sup_config::{ConfigError, Key, Secret, Section};
+use sup_config::{ConfigError, FilePath, Key, Lazy, Secret};
 
 use super::pem::certificates;
-
-/// What the keys `…_cert_file` and `…_key_file` begin with.
-pub const CLIENT_IDENTITY: &str = "client";
-pub const SERVER_IDENTITY: &str = "tls";
 
 #[derive(Clone)]
 pub struct Identity {
@@ -26,27 +22,24 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn read(section: &Section<'_>, stem: &str) -> Result<Option<Self>, ConfigError> {
-        let (certificate_name, key_name) =
-            (format!("{stem}_cert_file"), format!("{stem}_key_file"));
-        let private_key = Secret::read(section, &format!("{stem}_key"))?;
-        match (section.path(&certificate_name)?, private_key) {
+    pub fn new(
+        cert_file: &Lazy<FilePath>,
+        key_file: &Lazy<FilePath>,
+    ) -> Result<Option<Self>, ConfigError> {
+        match (Secret::in_file(key_file)?, cert_file.optional()?) {
             (None, None) => Ok(None),
-            (Some(certificate), Some(private_key)) => Ok(Some(Self {
+            (Some(private_key), Some(FilePath(certificate))) => Ok(Some(Self {
+                certificate_name: cert_file.name().into(),
                 certificate,
-                certificate_setting: section.key(&certificate_name),
+                certificate_setting: cert_file.key(),
                 private_key,
-                private_key_setting: section.key(&key_name),
-                certificate_name,
+                private_key_setting: key_file.key(),
             })),
-            (None, Some(_)) => Err(section.missing(
-                &certificate_name,
-                "the PEM file of the certificate that the private key belongs to",
-            )),
-            (Some(_), None) => Err(section.missing(
-                &key_name,
-                "the PEM file that holds the private key of the certificate",
-            )),
+            (Some(_), None) => Err(cert_file
+                .missing("the PEM file of the certificate that the private key belongs to")),
+            (None, Some(_)) => {
+                Err(key_file.missing("the PEM file that holds the private key of the certificate"))
+            }
         }
     }
 

@@ -10,13 +10,27 @@ use std::sync::Arc;
 use rustls::ClientConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::sign::SingleCertAndKey;
-use sup_config::{ConfigError, Key, Section};
+use sup_config::{ConfigError, FilePath, Key, Lazy};
 
-use identity::CLIENT_IDENTITY;
 use pem::{NO_CERTIFICATE, certificates, unusable};
 use verifier::Verifier;
 
-pub use identity::{Identity, SERVER_IDENTITY};
+pub use identity::Identity;
+
+sup_config::keys! {
+    pub(crate) struct TlsKeys {
+        /// The only certificates to trust, in PEM form: a CA's, or the server's own if it is
+        /// self-signed. The server's certificate needs a subjectAltName. The check cannot be
+        /// turned off.
+        /// Default: the system's CAs
+        pub ca_file: Lazy<FilePath>,
+        /// A client certificate in PEM form, with any chain after it.
+        pub client_cert_file: Lazy<FilePath>,
+        /// The client certificate's private key, in PEM form and without a passphrase. It may be in
+        /// the same file as the certificate.
+        client_key_file: Lazy<FilePath>,
+    }
+}
 
 pub struct Tls {
     ca_file: Option<PathBuf>,
@@ -25,11 +39,11 @@ pub struct Tls {
 }
 
 impl Tls {
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+    pub(crate) fn new(keys: &TlsKeys) -> Result<Self, ConfigError> {
         Ok(Self {
-            ca_file: section.path("ca_file")?,
-            ca_key: section.key("ca_file"),
-            identity: Identity::read(section, CLIENT_IDENTITY)?,
+            ca_file: keys.ca_file.optional()?.map(|it| it.0),
+            ca_key: keys.ca_file.key(),
+            identity: Identity::new(&keys.client_cert_file, &keys.client_key_file)?,
         })
     }
 

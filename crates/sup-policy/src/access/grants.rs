@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
+use serde::Deserialize;
 use sup_cache::Grant;
-use sup_config::{ConfigError, Section, Setting};
+use sup_config::{ConfigError, Lazy, Section};
 use sup_model::checked::fold_case;
 use sup_model::directory::{Directory, Group, GroupIndex};
 use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::nesting;
-use toml::value::Array;
 
 #[derive(Default)]
 pub struct Access {
@@ -21,37 +21,41 @@ pub struct Access {
 }
 
 /// What becomes of those with no grant.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Others {
     #[default]
     Absent,
     Park,
 }
 
-/// `true` is everyone, for a node that overrides the cluster's list.
-struct Login(Option<Vec<String>>);
-
-impl Setting for Login {
-    const EXPECTED: &'static str = <Vec<String>>::EXPECTED;
-
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        let is_everyone = value.as_bool() == Some(true);
-        (!is_everyone)
-            .then(|| Vec::read(value))
-            .transpose()
-            .map(Self)
+sup_config::keys! {
+    /// Which groups give login, sudo and admin on this node.
+    pub struct AccessKeys {
+        /// The groups whose members exist on this node. `[]` is nobody. `true` is everyone, for a
+        /// node that overrides the cluster's list.
+        /// Default: everyone
+        login: Lazy<Vec<String>>,
+        /// Groups whose members get login, and sudo if `[node] sudo` is on.
+        sudo: Vec<String> = [],
+        /// Groups whose members get the same as with `sudo`, and are Administrator in Slurm.
+        admin: Vec<String> = [],
+        /// What becomes of users with no grant. With `"park"`, `ls -l` still names their files.
+        others: Others = "absent",
     }
 }
 
 impl Access {
-    pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
-        let section = root.section("access", &["login", "sudo", "admin", "others"])?;
-        let others = [("absent", Others::Absent), ("park", Others::Park)];
+    pub fn read(root: &Section) -> Result<Self, ConfigError> {
+        let keys: AccessKeys = root.table("access")?;
         Ok(Self {
-            login: section.get("login")?.and_then(|Login(groups)| groups),
-            sudo: section.get_or("sudo", Array::new())?,
-            admin: section.get_or("admin", Array::new())?,
-            others: section.choice_or("others", &others, "absent")?,
+            login: match keys.login.unchecked().and_then(|it| it.as_bool()) {
+                Some(true) => None,
+                _ => keys.login.optional()?,
+            },
+            sudo: keys.sudo,
+            admin: keys.admin,
+            others: keys.others,
         })
     }
 

@@ -17,7 +17,7 @@ use crate::accounts::Accounts;
 use crate::local_accounts::{LocalAccounts, LocalUser};
 use grants::Others;
 
-pub use grants::Access;
+pub use grants::{Access, AccessKeys};
 
 pub const NOLOGIN: &str = "/usr/sbin/nologin";
 

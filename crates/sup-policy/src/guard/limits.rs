@@ -2,13 +2,25 @@
 
 use std::time::Duration;
 
-use sup_config::{ConfigError, Section};
+use serde::Deserialize;
+use sup_config::{ConfigError, Section, Time};
 
 use super::window::Losses;
 use crate::plan::{Impact, Loss};
 
 /// So many may always go or gain sudo, or a small site could never lose anyone.
 const ALWAYS_ALLOWED: usize = 10;
+
+sup_config::keys! {
+    /// [The guard](../operations/guard.md) refuses a sync that takes away too much.
+    pub struct GuardKeys {
+        /// The share of the active users, groups, memberships, keys or netgroups that one sync may
+        /// take away, from 0 to 100. Ten of each may always go.
+        max_removed_percent: Share = 20,
+        /// With `scim-push`, the guard counts all syncs within this time as one.
+        push_window: Time = "1h",
+    }
+}
 
 pub struct Guard {
     max_removed: Share,
@@ -36,28 +48,32 @@ pub enum Objection {
 }
 
 /// `max_removed_percent`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "u32")]
 pub struct Share(u32);
 
-impl Share {
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        match section.get_or("max_removed_percent", 20)? {
-            percent @ ..=100 => Ok(Self(percent)),
-            _ => Err(section.invalid("max_removed_percent", "must be from 0 to 100")),
-        }
-    }
+impl TryFrom<u32> for Share {
+    type Error = &'static str;
 
+    fn try_from(percent: u32) -> Result<Self, Self::Error> {
+        (percent <= 100)
+            .then_some(Self(percent))
+            .ok_or("must be from 0 to 100")
+    }
+}
+
+impl Share {
     pub fn is_exceeded_by(self, Loss { before, lost }: Loss) -> bool {
         lost > ALWAYS_ALLOWED && lost as u128 * 100 > before as u128 * u128::from(self.0)
     }
 }
 
 impl Guard {
-    pub fn read(root: &Section<'_>) -> Result<Self, ConfigError> {
-        let section = root.section("guard", &["max_removed_percent", "push_window"])?;
+    pub fn read(root: &Section) -> Result<Self, ConfigError> {
+        let keys: GuardKeys = root.table("guard")?;
         Ok(Self {
-            max_removed: Share::read(&section)?,
-            push_window: section.get_or("push_window", "1h")?,
+            max_removed: keys.max_removed_percent,
+            push_window: keys.push_window.0,
         })
     }
 

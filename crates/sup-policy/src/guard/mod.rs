@@ -10,6 +10,6 @@ mod tests;
 mod window;
 
 pub use judgement::{Approved, Circumstances, Mode, Refusal, Refused};
-pub use limits::{Guard, Objection, Share};
+pub use limits::{Guard, GuardKeys, Objection, Share};
 pub use proposal::Proposal;
 pub use window::Window;

@@ -1,7 +1,7 @@
 //! `[source.attributes]`: makes records of resources. Nothing else of a resource is kept.
 
 use serde_json::Value;
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Lazy};
 use sup_io::json;
 use sup_model::origin::Origin;
 use sup_model::records::{Members, RawGroup, RawId, RawUser, StableId};
@@ -9,20 +9,38 @@ use sup_model::records::{Members, RawGroup, RawId, RawUser, StableId};
 use super::path::{self, Path, Paths};
 use super::preset::Preset;
 
-const KEYS: &[&str] = &[
-    "name",
-    "uid",
-    "gid",
-    "gecos",
-    "home",
-    "shell",
-    "ssh_keys",
-    "group_name",
-    "group_gid",
-    "member_name",
-    "id",
-    "email",
-];
+sup_config::keys! {
+    pub struct AttributeKeys {
+        /// A user's login name. With no path, it is the part of `userName` before `@`, in lower case.
+        name: Lazy<Vec<Path>>,
+        /// A user's uid. With no path, the user gets one from `[accounts] id_pool`, or is refused.
+        /// SUP never falls back on `id` or `externalId`.
+        uid: Lazy<Vec<Path>>,
+        /// A user's primary gid. With no path, it is the uid.
+        gid: Lazy<Vec<Path>>,
+        /// A user's full name. With no path, it is `name/formatted`, or else the given and family
+        /// name, or else `displayName`.
+        gecos: Lazy<Vec<Path>>,
+        /// A user's home. With no path, `[accounts]` decides.
+        home: Lazy<Vec<Path>>,
+        /// A user's shell. With no path, `[accounts]` decides.
+        shell: Lazy<Vec<Path>>,
+        /// A user's SSH keys. With no path, users have none.
+        ssh_keys: Lazy<Vec<Path>>,
+        /// A group's name.
+        group_name: Lazy<Vec<Path>>,
+        /// A group's gid. A group without a gid serves only for nesting and `[access]`.
+        group_gid: Lazy<Vec<Path>>,
+        /// The login names of a group's members, such as `members/display`. With no path, SUP finds
+        /// members by id only.
+        member_name: Lazy<Vec<Path>>,
+        /// The [stable id](../guides/identities.md#who-is-who), by which SUP knows a user or group
+        /// through a rename. `[]` reads none.
+        id: Lazy<Vec<Path>>,
+        /// A user's email address. Where the path finds none, SUP takes a `userName` that holds `@`.
+        email: Lazy<Vec<Path>>,
+    }
+}
 
 /// The paths that SCIM itself lays down, under every preset.
 const STANDARD: &[(&str, &str)] = &[("id", "id"), ("email", "emails")];
@@ -111,32 +129,31 @@ impl Reference {
 }
 
 impl Attributes {
-    pub fn read(source: &Section<'_>, preset: &Preset, issuer: &str) -> Result<Self, ConfigError> {
-        let section = source.section("attributes", KEYS)?;
-        let list = |key: &str| -> Result<Vec<Path>, ConfigError> {
+    pub fn new(keys: AttributeKeys, preset: &Preset, issuer: &str) -> Result<Self, ConfigError> {
+        let list = |key: Lazy<Vec<Path>>| -> Result<Vec<Path>, ConfigError> {
             let defaults = preset.attributes.iter().chain(STANDARD);
-            let defaults = defaults.filter(|(name, _)| *name == key);
+            let defaults = defaults.filter(|(name, _)| *name == key.name());
             let paths = match Vec::from_iter(defaults.map(|&(_, path)| path)) {
-                none if none.is_empty() => section.get(key)?.unwrap_or_default(),
-                defaults => section.get_or(key, defaults)?,
+                none if none.is_empty() => key.optional()?.unwrap_or_default(),
+                defaults => key.or(defaults)?,
             };
             Ok(path::without_blanks(paths).collect())
         };
         let paths = |key| list(key).map(Paths::from_iter);
-        let member_names = list("member_name")?;
+        let member_names = list(keys.member_name)?;
         Ok(Self {
             issuer: issuer.trim_end_matches('/').into(),
-            id: paths("id")?,
-            email: paths("email")?,
-            name: paths("name")?,
-            uid: paths("uid")?,
-            gid: paths("gid")?,
-            gecos: paths("gecos")?,
-            home: paths("home")?,
-            shell: paths("shell")?,
-            ssh_keys: paths("ssh_keys")?,
-            group_name: paths("group_name")?,
-            group_gid: paths("group_gid")?,
+            id: paths(keys.id)?,
+            email: paths(keys.email)?,
+            name: paths(keys.name)?,
+            uid: paths(keys.uid)?,
+            gid: paths(keys.gid)?,
+            gecos: paths(keys.gecos)?,
+            home: paths(keys.home)?,
+            shell: paths(keys.shell)?,
+            ssh_keys: paths(keys.ssh_keys)?,
+            group_name: paths(keys.group_name)?,
+            group_gid: paths(keys.group_gid)?,
             member_name: member_names
                 .iter()
                 .filter_map(Path::within_member)

@@ -15,9 +15,9 @@ mod session;
 mod settings;
 
 use serde_json::Value;
+use sup_config::Keys as _;
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
-use sup_io::quota::Quota;
 use sup_model::records::RawRecords;
 use sup_net::runtime::OnShutdown;
 use sup_policy::access::Access;
@@ -28,17 +28,13 @@ use error::ScimError;
 use members::Members;
 use paging::{List, Pager};
 use session::Session;
-use settings::{Endpoint, MemberSource, Settings};
+use settings::{Endpoint, MemberSource, ScimKeys, Settings};
 
 pub const KIND: SourceKind = SourceKind {
     name: "scim",
     defaults: SourceDefaults::NONE,
-    keys: &[
-        settings::KEYS,
-        sup_net::http::ClientSettings::KEYS,
-        Quota::KEYS,
-    ],
-    read: |section| Ok(Box::new(Settings::read(section)?)),
+    keys: ScimKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Settings::new(section.read()?)?)),
 };
 
 impl Source for Settings {

@@ -1,24 +1,14 @@
 //! Extra query parameters, written unencoded as in `filter=active eq "true"&groups=a,b`.
 
-use sup_config::{Setting, redact_query};
+use sup_config::{redact_query, show_redacted};
 use sup_net::http::HttpUrl;
 
 #[derive(Clone, Default)]
 pub struct Parameters(Vec<(String, String)>);
 
-impl Setting for Parameters {
-    const EXPECTED: &'static str = String::EXPECTED;
-
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        Self::text(value).map(Self::parse)
-    }
-
-    fn redacted(&self) -> Option<String> {
-        let terms = self.0.iter().map(|(key, value)| format!("{key}={value}"));
-        let query = Vec::from_iter(terms).join("&");
-        Some(redact_query(&query)).filter(|redacted| *redacted != query)
-    }
-}
+sup_config::from_text!(Parameters, "text in quotes", |text| {
+    Some(Self::parse(text)).inspect(|it| show_redacted(it.redacted()))
+});
 
 impl Parameters {
     /// As nsscache reads them: a bare key has an empty value, and of two alike the last holds.
@@ -52,6 +42,12 @@ impl Parameters {
 
     pub fn added_to(&self, url: HttpUrl) -> HttpUrl {
         (self.0.iter()).fold(url, |url, (key, value)| url.with_parameter(key, value))
+    }
+
+    fn redacted(&self) -> Option<String> {
+        let terms = self.0.iter().map(|(key, value)| format!("{key}={value}"));
+        let query = Vec::from_iter(terms).join("&");
+        Some(redact_query(&query)).filter(|redacted| *redacted != query)
     }
 
     fn position(&self, key: &str) -> Option<usize> {

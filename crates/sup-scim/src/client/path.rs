@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use sup_config::Setting;
 use sup_io::json;
 
 #[derive(Clone)]
@@ -37,22 +36,17 @@ impl Path {
     }
 }
 
-impl Setting for Path {
-    const EXPECTED: &'static str =
-        "a path such as \"urn:example:posix/uidNumber\", or a list of them";
-
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        let path = Self::new(Self::text(value)?);
-        if path
-            .0
-            .iter()
-            .any(|key| key.eq_ignore_ascii_case("password"))
-        {
-            return Err("names a password, which must not reach a file that all can read".into());
+sup_config::from_text!(
+    Path,
+    "a path such as \"urn:example:posix/uidNumber\", or a list of them",
+    try |text| {
+        let path = Self::new(text);
+        if path.0.iter().any(|key| key.eq_ignore_ascii_case("password")) {
+            return Err("names a password, which must not reach a file that all can read");
         }
         Ok(path)
     }
-}
+);
 
 /// Paths that are tried in turn: the first that leads to anything holds.
 #[derive(Default)]

@@ -12,12 +12,26 @@ pub struct Preset {
     pub attributes: &'static [(&'static str, &'static str)],
 }
 
-pub const PRESETS: &[(&str, Preset)] = &[
-    ("coreweave", COREWEAVE),
-    ("entra", ENTRA),
-    ("aws", AWS),
-    ("keycloak", KEYCLOAK),
-];
+/// The values of `preset`.
+#[derive(Clone, Copy, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provider {
+    CoreWeave,
+    Entra,
+    Aws,
+    Keycloak,
+}
+
+impl Provider {
+    pub fn preset(self) -> Preset {
+        match self {
+            Self::CoreWeave => COREWEAVE,
+            Self::Entra => ENTRA,
+            Self::Aws => AWS,
+            Self::Keycloak => KEYCLOAK,
+        }
+    }
+}
 
 pub const PLAIN: Preset = Preset {
     users_endpoint: "Users",

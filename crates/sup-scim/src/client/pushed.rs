@@ -1,24 +1,37 @@
 //! `type = "scim-push"`: the users and groups that `serve` has stored.
 
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Keys as _, QuotaKeys, Subtable};
 use sup_engine::{Context, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_io::quota::{Allowance, Excess, Quota};
 use sup_model::records::RawRecords;
 use sup_policy::accounts::SourceDefaults;
 
-use super::attributes::{Attributes, Listed};
+use super::attributes::{AttributeKeys, Attributes, Listed};
 use super::{join, preset};
-use crate::server::{self, Database};
+use crate::server::{self, Database, ServerKeys};
 
 pub const TYPE: &str = "scim-push";
 
 pub const KIND: SourceKind = SourceKind {
     name: TYPE,
     defaults: SourceDefaults::NONE,
-    keys: &[server::Settings::KEYS, &["attributes"], Quota::KEYS],
-    read: |section| Ok(Box::new(Pushed::read(section)?)),
+    keys: PushedKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Pushed::new(&section.read()?)?)),
 };
+
+sup_config::keys! {
+    /// Takes the users and groups that a provider [pushes](../guides/scim-push.md) to
+    /// `sup-builder serve`.
+    struct PushedKeys {
+        server: ServerKeys as group,
+        /// Where each field is in a pushed resource. Write each as a
+        /// [path](../guides/scim.md#attributes). The defaults read the POSIX extension that `serve`
+        /// announces.
+        attributes: Subtable<AttributeKeys> as table,
+        quota: QuotaKeys as group,
+    }
+}
 
 pub struct Pushed {
     pub server: server::Settings,
@@ -27,11 +40,11 @@ pub struct Pushed {
 }
 
 impl Pushed {
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+    fn new(keys: &PushedKeys) -> Result<Self, ConfigError> {
         Ok(Self {
-            server: server::Settings::read(section)?,
-            attributes: Attributes::read(section, &preset::PUSHED, TYPE)?,
-            quota: sup_config::quota(section)?,
+            server: server::Settings::new(&keys.server)?,
+            attributes: Attributes::new(keys.attributes.read()?, &preset::PUSHED, TYPE)?,
+            quota: keys.quota.get()?,
         })
     }
 

@@ -1,37 +1,64 @@
 //! The keys of `[source]` for SCIM.
 
-use sup_config::{ConfigError, Secret, Section};
+use serde::Deserialize;
+use sup_config::{ConfigError, Lazy, QuotaKeys, Secret, SecretKeys, Subtable};
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
-use sup_net::http::{ClientSettings, HttpUrl};
+use sup_net::http::{ClientKeys, ClientSettings, HttpUrl};
 
-use super::attributes::Attributes;
+use super::attributes::{AttributeKeys, Attributes};
 use super::parameters::Parameters;
-use super::preset::{PLAIN, PRESETS, Preset};
+use super::preset::{PLAIN, Preset, Provider};
 
-pub const KEYS: &[&str] = &[
-    "url",
-    "preset",
-    "attributes",
-    "token_file",
-    "token_env",
-    "token_url",
-    "client_id",
-    "client_secret_file",
-    "client_secret_env",
-    "oauth_scope",
-    "users_endpoint",
-    "groups_endpoint",
-    "users_parameters",
-    "groups_parameters",
-    "paging",
-    "page_size",
-    "members",
-    "concurrency",
-];
+sup_config::keys! {
+    /// Reads users and groups from a [SCIM 2.0 server](../guides/scim.md).
+    pub struct ScimKeys {
+        /// The server's address: what comes before `/Users`.
+        /// Default: required
+        url: Lazy<HttpUrl>,
+        /// The [provider](../guides/scim.md#providers). A preset only changes defaults.
+        /// Default: plain SCIM
+        preset: Option<Provider>,
+        /// Where each field is in a resource. Write each as a [path](../guides/scim.md#attributes),
+        /// such as `name/formatted`. Of a list, SUP uses the first path that finds anything. `""`
+        /// turns a preset's path off.
+        attributes: Subtable<AttributeKeys> as table,
+        /// A bearer token.
+        token: SecretKeys as secret,
+        /// In place of a fixed token, the address that hands out tokens for OAuth client
+        /// credentials. SUP renews a token that runs out during a sync.
+        token_url: Lazy<HttpUrl>,
+        /// With `token_url`, the OAuth client's id.
+        client_id: Lazy<String>,
+        /// With `token_url`, the OAuth client's secret. SUP sends it by Basic authentication, or in
+        /// the form if that is refused.
+        client_secret: SecretKeys as secret,
+        /// With `token_url`, the scope to ask for.
+        oauth_scope: Lazy<String>,
+        /// The list of users, below `url`. If the default is not found, SUP tries it in lower case.
+        users_endpoint: Lazy<String>,
+        /// The list of groups, in the same way. `""` reads no groups.
+        groups_endpoint: Lazy<String>,
+        /// Added to the query for users. Write it without URL encoding:
+        /// `'filter=active eq "true"&groups=a,b'`. For that list, a `cursor` in it sets
+        /// `paging = "cursor"`, and a `count` sets `page_size`.
+        users_parameters: Lazy<Parameters>,
+        /// Added to the query for groups, in the same way.
+        groups_parameters: Lazy<Parameters>,
+        /// How SUP asks for the next page. See [Paging](../guides/scim.md#paging).
+        paging: Lazy<Paging>,
+        /// How many records SUP asks for at a time. 0 leaves it to the server. AWS accepts at most
+        /// 100.
+        page_size: u32 = 100,
+        /// Where a group's members come from. See [Members](../guides/scim.md#members).
+        members: Lazy<MemberSource>,
+        /// How many requests SUP makes at once, from 1 to 64.
+        concurrency: Lazy<u32> = 8,
+        client: ClientKeys as shared,
+        quota: QuotaKeys as group,
+    }
+}
 
-/// The most that AWS accepts.
-const PAGE_SIZE: u32 = 100;
 const MOST_CONCURRENCY: u32 = 64;
 
 pub struct Settings {
@@ -70,99 +97,111 @@ pub struct Endpoint {
 }
 
 impl Settings {
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let url: HttpUrl = section.require("url")?;
+    pub fn new(keys: ScimKeys) -> Result<Self, ConfigError> {
+        let url = keys.url.get()?;
         if url.has_user() {
             let why = "holds a user or a password. Use token_file or token_env instead";
-            return Err(section.invalid("url", why));
+            return Err(keys.url.invalid(why));
         }
-        let preset = section.choice("preset", PRESETS)?.unwrap_or(PLAIN);
-        let login = Login::read(section, &preset)?;
+        let preset = keys.preset.map_or(PLAIN, Provider::preset);
+        let login = Login::new(&keys, &preset)?;
         let token_url = match &login {
             Login::OAuth(oauth) => Some(&oauth.token_url),
             _ => None,
         };
         let urls = [&url].into_iter().chain(token_url);
-        let concurrency = section.get_or("concurrency", 8)?;
+        let concurrency = keys.concurrency.get()?;
         if !(1..=MOST_CONCURRENCY).contains(&concurrency) {
             let why = format!("must be from 1 to {MOST_CONCURRENCY}");
-            return Err(section.invalid("concurrency", why));
+            return Err(keys.concurrency.invalid(why));
         }
-        let endpoint = |map, name| Endpoint::read(section, &url, map, name, preset.paging);
+        let plain = Endpoint {
+            url: url.clone(),
+            lower_case_url: None,
+            parameters: Parameters::default(),
+            paging: keys.paging.or(preset.paging)?,
+            page_size: Some(keys.page_size as usize),
+        };
         Ok(Self {
-            client: ClientSettings::read(section, urls, ByteSize::mebibytes(64))?,
-            quota: sup_config::quota(section)?,
+            client: ClientSettings::new(keys.client, urls, ByteSize::mebibytes(64))?,
+            quota: keys.quota.get()?,
             login,
-            users: endpoint("users", preset.users_endpoint)?
-                .ok_or_else(|| section.invalid("users_endpoint", "must not be empty"))?,
-            groups: endpoint("groups", preset.groups_endpoint)?,
-            attributes: Attributes::read(section, &preset, &url.to_string())?,
-            members: section.choice_or("members", MemberSource::NAMES, preset.members)?,
+            users: (plain.below(
+                &keys.users_endpoint,
+                preset.users_endpoint,
+                &keys.users_parameters,
+            )?)
+            .ok_or_else(|| keys.users_endpoint.invalid("must not be empty"))?,
+            groups: plain.below(
+                &keys.groups_endpoint,
+                preset.groups_endpoint,
+                &keys.groups_parameters,
+            )?,
+            attributes: Attributes::new(keys.attributes.read()?, &preset, &url.to_string())?,
+            members: keys.members.or(preset.members)?,
             concurrency: concurrency as usize,
         })
     }
 }
 
 impl Login {
-    fn read(section: &Section<'_>, preset: &Preset) -> Result<Self, ConfigError> {
-        let token = Secret::read(section, "token")?;
-        let client_secret = Secret::read(section, "client_secret")?;
-        let client_id = section.get("client_id")?;
-        let scope: Option<String> = section.get("oauth_scope")?;
-        let Some(token_url) = section.get("token_url")? else {
+    fn new(keys: &ScimKeys, preset: &Preset) -> Result<Self, ConfigError> {
+        let (token, client_secret) = (keys.token.optional()?, keys.client_secret.optional()?);
+        let (client_id, scope) = (keys.client_id.optional()?, keys.oauth_scope.optional()?);
+        let Some(token_url) = keys.token_url.optional()? else {
             if client_secret.is_some() || client_id.is_some() || scope.is_some() {
-                return Err(section.missing("token_url", "the URL that hands out OAuth tokens"));
+                return Err(keys
+                    .token_url
+                    .missing("the URL that hands out OAuth tokens"));
             }
             return Ok(token.map_or(Self::Anonymous, Self::Token));
         };
         if token.is_some() {
-            return Err(section.invalid("token_url", "and a fixed token are both set; keep one"));
+            return Err(keys
+                .token_url
+                .invalid("and a fixed token are both set; keep one"));
         }
         let no_secret = "the file that holds the client's secret, or set client_secret_env";
         Ok(Self::OAuth(Box::new(OAuth {
             token_url,
-            client_id: client_id
-                .ok_or_else(|| section.missing("client_id", "the OAuth client's id"))?,
-            client_secret: client_secret
-                .ok_or_else(|| section.missing("client_secret_file", no_secret))?,
-            scope: match preset.oauth_scope {
-                Some(usual) => Some(section.get_or("oauth_scope", usual)?),
-                None => scope,
-            },
+            client_id: keys.client_id.require("the OAuth client's id")?,
+            client_secret: keys.client_secret.require(no_secret)?,
+            scope: keys
+                .oauth_scope
+                .with_default(preset.oauth_scope)
+                .optional()?,
         })))
     }
 }
 
 impl Endpoint {
-    fn read(
-        section: &Section<'_>,
-        base: &HttpUrl,
-        map: &str,
+    /// A list below this one's URL. Its parameters override this one's paging.
+    fn below(
+        &self,
+        name_key: &Lazy<String>,
         default_name: &str,
-        default_paging: &str,
+        parameters_key: &Lazy<Parameters>,
     ) -> Result<Option<Self>, ConfigError> {
-        let name_key = format!("{map}_endpoint");
-        let name: String = section.get_or_imply(&name_key, default_name)?;
-        let parameters_key = format!("{map}_parameters");
-        let mut parameters: Parameters = section.get(&parameters_key)?.unwrap_or_default();
+        let name = name_key.or_imply(default_name)?;
+        let mut parameters = parameters_key.optional()?.unwrap_or_default();
 
         // The parameters of paging change from request to request, so they are SUP's to send.
         parameters.take("startIndex");
-        let paging = section.choice_or("paging", Paging::NAMES, default_paging)?;
-        let paging = parameters.take("cursor").map_or(paging, |_| Paging::Cursor);
-        let page_size = section.get_or::<u32>("page_size", PAGE_SIZE)? as usize;
+        let paging = parameters
+            .take("cursor")
+            .map_or(self.paging, |_| Paging::Cursor);
         let count = parameters.take("count").map(|count| count.trim().parse());
         let count = (count.transpose())
-            .map_err(|_| section.invalid(&parameters_key, "has a count that is not a number"))?;
+            .map_err(|_| parameters_key.invalid("has a count that is not a number"))?;
 
         let lower_case = default_name.to_lowercase();
-        let may_respell = !section.has(&name_key) && lower_case != default_name;
+        let may_respell = !name_key.is_set() && lower_case != default_name;
         Ok((!name.is_empty()).then(|| Self {
-            url: base.below(&name),
-            lower_case_url: may_respell.then(|| base.below(&lower_case)),
+            url: self.url.below(&name),
+            lower_case_url: may_respell.then(|| self.url.below(&lower_case)),
             parameters,
             paging,
-            page_size: Some(count.unwrap_or(page_size)).filter(|&size| size > 0),
+            page_size: count.or(self.page_size).filter(|&size| size > 0),
         }))
     }
 
@@ -175,8 +214,10 @@ impl Endpoint {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum MemberSource {
+    #[serde(rename = "auto")]
     Detect,
     /// They are in the list of groups.
     List,
@@ -186,30 +227,14 @@ pub enum MemberSource {
     Filter,
 }
 
-impl MemberSource {
-    pub const NAMES: &[(&str, Self)] = &[
-        ("auto", Self::Detect),
-        ("list", Self::List),
-        ("group", Self::Group),
-        ("filter", Self::Filter),
-    ];
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Paging {
+    #[serde(rename = "auto")]
     Detect,
     Index,
     /// Asked for with an empty `cursor`, as RFC 9865 and AWS have it.
     Cursor,
     /// The server sends `nextCursor` unasked, as Entra does.
     OfferedCursor,
-}
-
-impl Paging {
-    pub const NAMES: &[(&str, Self)] = &[
-        ("auto", Self::Detect),
-        ("index", Self::Index),
-        ("cursor", Self::Cursor),
-        ("offered-cursor", Self::OfferedCursor),
-    ];
 }

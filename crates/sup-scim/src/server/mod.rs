@@ -24,4 +24,4 @@ pub use database::Database;
 pub use error::ServerError;
 pub use listener::start;
 pub use schema::Kind;
-pub use settings::Settings;
+pub use settings::{ServerKeys, Settings};

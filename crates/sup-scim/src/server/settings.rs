@@ -2,9 +2,38 @@
 
 use std::net::SocketAddr;
 
-use sup_config::{ConfigError, Secret, Section};
+use sup_config::{ConfigError, FilePath, Lazy, Secret, SecretKeys, Size};
 use sup_io::size::ByteSize;
-use sup_net::tls::{Identity, SERVER_IDENTITY};
+use sup_net::tls::Identity;
+
+sup_config::keys! {
+    pub struct ServerKeys {
+        /// Where `sup-builder serve` listens.
+        listen: Lazy<Address> = "127.0.0.1:8643",
+        /// One or two bearer tokens, one to a line, of at least 16 characters. SUP reads the file
+        /// for each request. To rotate the token, add a line, change the provider's token, and
+        /// remove the old line.
+        /// Default: required
+        token: SecretKeys as secret,
+        /// The server's certificate chain, in PEM form. SUP takes up a renewed certificate and key
+        /// within 10 seconds.
+        tls_cert_file: Lazy<FilePath>,
+        /// The certificate's private key, in PEM form.
+        tls_key_file: Lazy<FilePath>,
+        /// Allows an address other than loopback without TLS, as behind a proxy.
+        allow_plain_http: bool = false,
+        /// The largest body of a request. See [limits](limits.md).
+        max_request_size: Size = "16 MiB",
+    }
+}
+
+struct Address(SocketAddr);
+
+sup_config::from_text!(
+    Address,
+    "an IP address and a port, such as \"127.0.0.1:8643\"",
+    |text| text.parse().ok().map(Self)
+);
 
 #[derive(Clone)]
 pub struct Settings {
@@ -16,38 +45,23 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub const KEYS: &[&str] = &[
-        "listen",
-        "token_file",
-        "token_env",
-        "tls_cert_file",
-        "tls_key_file",
-        "allow_plain_http",
-        "max_request_size",
-    ];
-
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let listen: SocketAddr = section.get_or("listen", "127.0.0.1:8643")?;
-        let identity = Identity::read(section, SERVER_IDENTITY)?;
-        let allows_plain: bool = section.get_or("allow_plain_http", false)?;
-        if identity.is_none() && !allows_plain && !listen.ip().to_canonical().is_loopback() {
-            return Err(section.invalid(
-                "listen",
+    pub fn new(keys: &ServerKeys) -> Result<Self, ConfigError> {
+        let Address(listen) = keys.listen.get()?;
+        let identity = Identity::new(&keys.tls_cert_file, &keys.tls_key_file)?;
+        let is_local = listen.ip().to_canonical().is_loopback();
+        if identity.is_none() && !keys.allow_plain_http && !is_local {
+            return Err(keys.listen.invalid(
                 "is not a loopback address, so tokens would cross the network in the clear. Set \
                  tls_cert_file and tls_key_file, or allow_plain_http = true behind a proxy",
             ));
         }
-        let tokens = Secret::read(section, "token")?.ok_or_else(|| {
-            section.missing(
-                "token_file",
-                "a file that holds the provider's bearer token",
-            )
-        })?;
         Ok(Self {
             listen,
-            tokens,
+            tokens: keys
+                .token
+                .require("a file that holds the provider's bearer token")?,
             identity,
-            max_request_size: section.get_or("max_request_size", "16 MiB")?,
+            max_request_size: keys.max_request_size.0,
         })
     }
 }

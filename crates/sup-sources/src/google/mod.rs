@@ -10,7 +10,7 @@ use futures_util::future::try_join;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use serde_json::Value;
-use sup_config::{ConfigError, Secret, Section};
+use sup_config::{ConfigError, Keys as _, QuotaKeys, Secret, SecretKeys};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_io::json;
@@ -18,7 +18,7 @@ use sup_io::json::Latin1Paths;
 use sup_io::quota::{Allowance, Excess, MOST_EMPTY_PAGES, Quota};
 use sup_io::size::ByteSize;
 use sup_model::records::{RawGroup, RawRecords};
-use sup_net::http::{Client, ClientSettings, Credential, HttpUrl, Request};
+use sup_net::http::{Client, ClientKeys, ClientSettings, Credential, HttpUrl, Request};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
@@ -28,23 +28,35 @@ use error::GoogleError;
 pub const KIND: SourceKind = SourceKind {
     name: "google",
     defaults: SourceDefaults::NONE,
-    keys: &[
-        &[
-            "credentials_file",
-            "credentials_env",
-            "admin_email",
-            "customer",
-            "system_id",
-            "users_query",
-            "groups_query",
-            "url",
-            "token_url",
-        ],
-        ClientSettings::KEYS,
-        Quota::KEYS,
-    ],
-    read: |section| Ok(Box::new(Google::read(section)?)),
+    keys: GoogleKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Google::new(section.read()?)?)),
 };
+
+sup_config::keys! {
+    /// Reads [Google Workspace](../guides/google.md) as a service account.
+    struct GoogleKeys {
+        /// The service account's JSON key.
+        /// Default: required
+        credentials: SecretKeys as secret,
+        /// The administrator whom the service account acts as. Without one, the service account
+        /// itself needs an admin role, and `customer` must be set.
+        admin_email: Option<String>,
+        /// The customer's id.
+        customer: String = "my_customer",
+        /// SUP reads those of a user's `posixAccounts` that have this system id.
+        system_id: String = "",
+        /// Reads only the users that match this search, such as `"orgUnitPath=/Research"`.
+        users_query: Option<String>,
+        /// Reads only the groups that match this search. Each sync makes a request for each group.
+        groups_query: Option<String>,
+        /// The address of the API.
+        url: HttpUrl = "https://admin.googleapis.com/",
+        /// The address that hands out tokens.
+        token_url: HttpUrl = "https://oauth2.googleapis.com/token",
+        client: ClientKeys as shared,
+        quota: QuotaKeys as group,
+    }
+}
 
 /// Groups whose members are asked for at once.
 const CONCURRENCY: usize = 8;
@@ -73,21 +85,21 @@ struct Session<'a> {
 }
 
 impl Google {
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let no_key = || section.missing("credentials_file", "the JSON key of a service account");
-        let url = section.get_or("url", "https://admin.googleapis.com/")?;
-        let token_url = section.get_or("token_url", "https://oauth2.googleapis.com/token")?;
+    fn new(keys: GoogleKeys) -> Result<Self, ConfigError> {
+        let urls = [&keys.url, &keys.token_url];
         Ok(Self {
-            credentials: Secret::read(section, "credentials")?.ok_or_else(no_key)?,
-            admin_email: section.get("admin_email")?,
-            customer: section.get_or("customer", "my_customer")?,
-            system_id: section.get_or("system_id", "")?,
-            users_query: section.get("users_query")?,
-            groups_query: section.get("groups_query")?,
-            client: ClientSettings::read(section, [&url, &token_url], ByteSize::mebibytes(64))?,
-            quota: sup_config::quota(section)?,
-            url,
-            token_url,
+            credentials: keys
+                .credentials
+                .require("the JSON key of a service account")?,
+            admin_email: keys.admin_email,
+            customer: keys.customer,
+            system_id: keys.system_id,
+            users_query: keys.users_query,
+            groups_query: keys.groups_query,
+            client: ClientSettings::new(keys.client, urls, ByteSize::mebibytes(64))?,
+            quota: keys.quota.get()?,
+            url: keys.url,
+            token_url: keys.token_url,
         })
     }
 

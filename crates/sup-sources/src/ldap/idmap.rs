@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use sup_config::{ConfigError, Section};
+use sup_config::ConfigError;
 use sup_model::records::RawId;
 
+use super::keys::{IdSource, LdapKeys};
 use super::preset::Preset;
 use super::sid::{Domain, Principal};
 
@@ -19,19 +20,17 @@ pub enum IdMapping {
 }
 
 impl IdMapping {
-    pub fn read(section: &Section<'_>, preset: Preset) -> Result<Self, ConfigError> {
-        let sid = Self::Sid(Slices::read(section)?);
-        let default = if preset == Preset::Ad {
-            "sid"
-        } else {
-            "attributes"
+    pub fn new(keys: &LdapKeys) -> Result<Self, ConfigError> {
+        let slices = Slices::new(keys)?;
+        let usual = match keys.schema {
+            Preset::Ad => "sid",
+            _ => "attributes",
         };
-        let choices = [
-            ("attributes", Self::Attributes),
-            ("sid", sid),
-            ("rid", Self::Rid),
-        ];
-        section.choice_or("id_mapping", &choices, default)
+        Ok(match keys.id_mapping.or(usual)? {
+            IdSource::Attributes => Self::Attributes,
+            IdSource::Sid => Self::Sid(slices),
+            IdSource::Rid => Self::Rid,
+        })
     }
 }
 
@@ -91,21 +90,19 @@ pub struct Collision {
 }
 
 impl Slices {
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let first_id = section.get_or("idmap_range_min", 200_000)?;
-        let end: u32 = section.get_or("idmap_range_max", 2_000_200_000)?;
-        let size = section.get_or("idmap_range_size", 200_000)?;
+    fn new(keys: &LdapKeys) -> Result<Self, ConfigError> {
+        let (first_id, end) = (keys.idmap_range_min, keys.idmap_range_max.get()?);
+        let size = keys.idmap_range_size.get()?;
         match end.saturating_sub(first_id).checked_div(size) {
-            None => Err(section.invalid("idmap_range_size", "must be above 0")),
-            Some(0) => Err(section.invalid(
-                "idmap_range_max",
-                format!("must be at least idmap_range_size, {size}, above idmap_range_min"),
-            )),
+            None => Err(keys.idmap_range_size.invalid("must be above 0")),
+            Some(0) => Err(keys.idmap_range_max.invalid(format!(
+                "must be at least idmap_range_size, {size}, above idmap_range_min"
+            ))),
             Some(count) => Ok(Self {
                 first_id,
                 size,
                 count,
-                default_domain: section.get("idmap_default_domain_sid")?,
+                default_domain: keys.idmap_default_domain_sid,
             }),
         }
     }

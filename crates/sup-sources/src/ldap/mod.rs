@@ -4,6 +4,7 @@ mod account_status;
 mod collector;
 mod identity;
 mod idmap;
+mod keys;
 mod marker;
 mod netgroup;
 mod password;
@@ -18,23 +19,25 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use humantime::format_duration;
 use jiff::Timestamp;
+use sup_config::Keys as _;
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_model::records::{Coverage, Cursor, RawRecords};
 use sup_net::backoff::Backoff;
-use sup_net::ldap::{Connection, Credentials, Entry, Fault, LdapError, Server, Uri};
+use sup_net::ldap::{Connection, Credentials, Entry, Fault, LdapError, Uri};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
 use collector::Collector;
+use keys::LdapKeys;
 use marker::Marker;
 use settings::Settings;
 
 pub const KIND: SourceKind = SourceKind {
     name: "ldap",
     defaults: SourceDefaults::NONE,
-    keys: &[Server::KEYS, settings::KEYS],
-    read: |section| Ok(Box::new(Settings::read(section)?)),
+    keys: LdapKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Settings::new(&section.read()?)?)),
 };
 
 impl Source for Settings {

@@ -1,11 +1,13 @@
 //! The values of `schema`, and where each directory keeps what.
 
-use sup_config::{ConfigError, Section};
+use serde::Deserialize;
 
 use super::identity;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Preset {
+    #[serde(alias = "rfc2307bis")]
     Rfc2307,
     Ad,
     Authentik,
@@ -31,33 +33,7 @@ pub enum Field {
     Email,
 }
 
-impl Field {
-    /// In the order of the variants.
-    #[rustfmt::skip]
-    pub const KEYS: [&str; 12] = [
-        "name", "uid", "gid", "gecos", "home", "shell", "ssh_keys", "group_name", "group_gid", "sid",
-        "id", "email",
-    ];
-
-    pub fn key(self) -> &'static str {
-        Self::KEYS[self as usize]
-    }
-}
-
 impl Preset {
-    pub fn read(source: &Section<'_>) -> Result<Self, ConfigError> {
-        let presets = [
-            ("rfc2307", Self::Rfc2307),
-            ("rfc2307bis", Self::Rfc2307),
-            ("ad", Self::Ad),
-            ("authentik", Self::Authentik),
-            ("glauth", Self::Glauth),
-            ("freeipa", Self::FreeIpa),
-            ("google", Self::Google),
-        ];
-        source.choice_or("schema", &presets, "rfc2307")
-    }
-
     pub fn attributes(self, field: Field) -> &'static [&'static str] {
         match (field, self) {
             (Field::Name | Field::GroupName, Self::Ad) => &["sAMAccountName"],

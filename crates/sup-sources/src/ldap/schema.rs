@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Lazy};
 use sup_model::origin::Origin;
 use sup_model::records::{Handle, Members, RawGroup, RawId, RawUser, Strays};
 use sup_net::ldap::{Entry, dn};
 
 use super::idmap::IdMapping;
+use super::keys::LdapKeys;
 use super::preset::{Field, Preset};
 use super::sid::Sid;
 use super::vendors::{ad, authentik};
@@ -37,35 +38,34 @@ pub struct Schema {
 }
 
 impl Schema {
-    pub fn read(source: &Section<'_>) -> Result<Self, ConfigError> {
-        let preset = Preset::read(source)?;
-        let id_mapping = IdMapping::read(source, preset)?;
-        let section = source.section("attributes", &Field::KEYS)?;
-        let names =
-            |field: Field| section.get_or::<Names>(field.key(), preset.attributes(field).to_vec());
+    pub fn new(keys: &LdapKeys) -> Result<Self, ConfigError> {
+        let (preset, id_mapping) = (keys.schema, IdMapping::new(keys)?);
+        let attributes = keys.attributes.read()?;
+        let names = |key: Lazy<Names>, field| key.or(preset.attributes(field).to_vec());
         // What is not needed is not asked for.
-        let names_if = |is_needed: bool, field| {
-            names(field).map(|names| if is_needed { names } else { Names::new() })
+        let names_if = |is_needed: bool, key, field| {
+            names(key, field).map(|names| if is_needed { names } else { Names::new() })
         };
         let has_numbers = matches!(id_mapping, IdMapping::Attributes);
+        let needs_sid = !has_numbers || preset == Preset::Ad;
         Ok(Self {
             preset,
             id_mapping,
-            id_offset: source.get_or("id_offset", 0)?,
-            lowercase_names: source.get_or("lowercase_names", preset == Preset::Ad)?,
-            password_hashes: source.get_or("password_hashes", false)?,
-            name: names(Field::Name)?,
-            uid: names_if(has_numbers, Field::Uid)?,
-            gid: names_if(has_numbers, Field::Gid)?,
-            gecos: names(Field::Gecos)?,
-            home: names(Field::Home)?,
-            shell: names(Field::Shell)?,
-            ssh_keys: names(Field::SshKeys)?,
-            group_name: names(Field::GroupName)?,
-            group_gid: names_if(has_numbers, Field::GroupGid)?,
-            sid: names_if(!has_numbers || preset == Preset::Ad, Field::Sid)?,
-            id: names(Field::Id)?,
-            email: names(Field::Email)?,
+            id_offset: keys.id_offset,
+            lowercase_names: keys.lowercase_names.or(preset == Preset::Ad)?,
+            password_hashes: keys.password_hashes,
+            name: names(attributes.name, Field::Name)?,
+            uid: names_if(has_numbers, attributes.uid, Field::Uid)?,
+            gid: names_if(has_numbers, attributes.gid, Field::Gid)?,
+            gecos: names(attributes.gecos, Field::Gecos)?,
+            home: names(attributes.home, Field::Home)?,
+            shell: names(attributes.shell, Field::Shell)?,
+            ssh_keys: names(attributes.ssh_keys, Field::SshKeys)?,
+            group_name: names(attributes.group_name, Field::GroupName)?,
+            group_gid: names_if(has_numbers, attributes.group_gid, Field::GroupGid)?,
+            sid: names_if(needs_sid, attributes.sid, Field::Sid)?,
+            id: names(attributes.id, Field::Id)?,
+            email: names(attributes.email, Field::Email)?,
         })
     }
 

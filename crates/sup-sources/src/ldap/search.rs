@@ -1,103 +1,85 @@
 //! Where each kind of entry is looked for.
 
 use ldap3::Scope;
-use sup_config::{ConfigError, Section, Setting};
-use sup_net::ldap::{self, Search};
-use toml::Value;
+use sup_config::{ConfigError, Lazy};
+use sup_net::ldap::Search;
 
+use super::keys::{Depth, Filter, LdapKeys};
 use super::preset::Preset;
 use super::schema::Schema;
 use super::vendors::freeipa;
 
-pub fn users(section: &Section<'_>, schema: &Schema) -> Result<Search, ConfigError> {
-    let bases = required_bases(section, "user_base", schema.preset, freeipa::USERS)?;
+pub fn users(keys: &LdapKeys, schema: &Schema) -> Result<Search, ConfigError> {
+    let bases = required_bases(keys, &keys.user_base, freeipa::USERS)?;
     if bases.is_empty() {
-        return Err(section.invalid("user_base", "must hold at least one DN"));
+        return Err(keys.user_base.invalid("must hold at least one DN"));
     }
-    read(section, "user", bases, &schema.user_filter())
+    let depth = keys.scope.get()?;
+    Ok(search(
+        bases,
+        keys.user_filter.or(schema.user_filter())?,
+        depth,
+    ))
 }
 
-pub fn groups(section: &Section<'_>, schema: &Schema) -> Result<Search, ConfigError> {
-    let bases = required_bases(section, "group_base", schema.preset, freeipa::GROUPS)?;
-    read(section, "group", bases, schema.preset.group_filter())
+pub fn groups(keys: &LdapKeys) -> Result<Search, ConfigError> {
+    let bases = required_bases(keys, &keys.group_base, freeipa::GROUPS)?;
+    let filter = keys.group_filter.or(keys.schema.group_filter())?;
+    Ok(search(bases, filter, depth(keys, &keys.group_scope)?))
 }
 
-pub fn netgroups(section: &Section<'_>, schema: &Schema) -> Result<Search, ConfigError> {
-    let is_wanted = matches!(schema.preset, Preset::Rfc2307 | Preset::FreeIpa)
-        || section.has("netgroup_filter");
-    let base = default_base(section, schema.preset, freeipa::NETGROUPS)?;
-    let usual = Vec::from_iter(base.filter(|_| is_wanted));
+pub fn netgroups(keys: &LdapKeys) -> Result<Search, ConfigError> {
+    let is_wanted =
+        matches!(keys.schema, Preset::Rfc2307 | Preset::FreeIpa) || keys.netgroup_filter.is_set();
+    let usual = Vec::from_iter(default_base(keys, freeipa::NETGROUPS)?.filter(|_| is_wanted));
     // Its compat tree can be turned off.
-    let base_may_be_missing = schema.preset == Preset::FreeIpa && !section.has("netgroup_base");
+    let base_may_be_missing = keys.schema == Preset::FreeIpa && !keys.netgroup_base.is_set();
     let bases = if base_may_be_missing {
-        section.get_or_imply("netgroup_base", usual)?
+        keys.netgroup_base.or_imply(usual)?
     } else {
-        section.get_or("netgroup_base", usual)?
+        keys.netgroup_base.or(usual)?
     };
+    let filter = keys.netgroup_filter.get()?;
     Ok(Search {
         base_may_be_missing,
-        ..read(section, "netgroup", bases, "(objectClass=nisNetgroup)")?
+        ..search(bases, filter, depth(keys, &keys.netgroup_scope)?)
     })
 }
 
-fn read(
-    section: &Section<'_>,
-    map: &str,
-    bases: Vec<String>,
-    default_filter: &str,
-) -> Result<Search, ConfigError> {
-    let scopes = [
-        ("sub", Scope::Subtree),
-        ("one", Scope::OneLevel),
-        ("base", Scope::Base),
-    ];
-    // A wrong word is reported under the key that holds it, not one that inherits it.
-    section.choice("scope", &scopes)?;
-    let shared_scope: String = section.get_or("scope", "sub")?;
-    let Filter(filter) = section.get_or(&format!("{map}_filter"), default_filter)?;
-    Ok(Search {
+fn search(bases: Vec<String>, Filter(filter): Filter, depth: Depth) -> Search {
+    Search {
         bases,
-        scope: section.choice_or(&format!("{map}_scope"), &scopes, &shared_scope)?,
+        scope: match depth {
+            Depth::Sub => Scope::Subtree,
+            Depth::One => Scope::OneLevel,
+            Depth::Base => Scope::Base,
+        },
         filter,
         base_may_be_missing: false,
         ignores: freeipa::is_stray,
-    })
+    }
+}
+
+/// `users` has checked `scope`, so a wrong word is not reported under a key that inherits it.
+fn depth(keys: &LdapKeys, own: &Lazy<Depth>) -> Result<Depth, ConfigError> {
+    own.with_default(keys.scope.unchecked().cloned()).get()
 }
 
 fn required_bases(
-    section: &Section<'_>,
-    key: &str,
-    preset: Preset,
+    keys: &LdapKeys,
+    own: &Lazy<Vec<String>>,
     freeipa_container: &str,
 ) -> Result<Vec<String>, ConfigError> {
-    if let Some(bases) = section.get(key)? {
-        return Ok(bases);
+    if own.is_set() {
+        return own.get();
     }
     let expected = "the DN to search under, such as \"dc=example,dc=org\"";
-    let base = default_base(section, preset, freeipa_container)?;
-    section.get_or(key, base.ok_or_else(|| section.missing("base", expected))?)
+    own.or(default_base(keys, freeipa_container)?.ok_or_else(|| keys.base.missing(expected))?)
 }
 
-fn default_base(
-    section: &Section<'_>,
-    preset: Preset,
-    freeipa_container: &str,
-) -> Result<Option<String>, ConfigError> {
-    Ok(section.get::<String>("base")?.map(|base| match preset {
+fn default_base(keys: &LdapKeys, freeipa_container: &str) -> Result<Option<String>, ConfigError> {
+    Ok(keys.base.optional()?.map(|base| match keys.schema {
         Preset::FreeIpa => freeipa::place(freeipa_container, &base),
         _ => base,
     }))
-}
-
-struct Filter(String);
-
-impl Setting for Filter {
-    const EXPECTED: &'static str =
-        "an LDAP filter, such as \"(objectClass=posixAccount)\", at most 100 brackets deep";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        let filter = Self::text(value)?.trim();
-        ldap::filter(filter).ok_or_else(Self::mismatch)?;
-        Ok(Self(filter.into()))
-    }
 }

@@ -1,40 +1,14 @@
-//! The keys of `[source]` for LDAP.
+//! What the keys of an LDAP source come to.
 
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-use sup_config::{ConfigError, Section};
+use sup_config::ConfigError;
 use sup_net::ldap::{Search, Server};
 
+use super::keys::LdapKeys;
 use super::schema::Schema;
 use super::search;
-
-pub const KEYS: &[&str] = &[
-    "base",
-    "schema",
-    "attributes",
-    "user_base",
-    "user_filter",
-    "group_base",
-    "group_filter",
-    "group_scope",
-    "netgroup_base",
-    "netgroup_filter",
-    "netgroup_scope",
-    "scope",
-    "id_mapping",
-    "id_offset",
-    "idmap_range_min",
-    "idmap_range_max",
-    "idmap_range_size",
-    "idmap_default_domain_sid",
-    "lowercase_names",
-    "password_hashes",
-    "change_marker",
-    "full_read_every",
-    "retries",
-    "retry_delay",
-];
 
 pub struct Settings {
     pub server: Server,
@@ -52,18 +26,18 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let (server, schema) = (Server::read(section)?, Schema::read(section)?);
+    pub fn new(keys: &LdapKeys) -> Result<Self, ConfigError> {
+        let (server, schema) = (Server::new(&keys.server)?, Schema::new(keys)?);
         Ok(Self {
             server,
-            users: search::users(section, &schema)?,
-            groups: search::groups(section, &schema)?,
-            netgroups: search::netgroups(section, &schema)?,
+            users: search::users(keys, &schema)?,
+            groups: search::groups(keys)?,
+            netgroups: search::netgroups(keys)?,
             schema,
-            trusts_marker: section.get_or("change_marker", true)?,
-            full_read_every: section.get_or("full_read_every", "1h")?,
-            retries: section.get_or("retries", 0)?,
-            retry_delay: section.get_or("retry_delay", "5s")?,
+            trusts_marker: keys.change_marker,
+            full_read_every: keys.full_read_every.0,
+            retries: keys.retries,
+            retry_delay: keys.retry_delay.0,
             last_to_answer: AtomicUsize::new(0),
         })
     }

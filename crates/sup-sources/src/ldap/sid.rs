@@ -2,9 +2,6 @@
 
 use std::fmt;
 
-use sup_config::Setting;
-use toml::Value;
-
 const REVISION: u8 = 1;
 const NT_AUTHORITY: u64 = 5;
 /// The first part of the SIDs that a domain hands out, as against builtin ones.
@@ -82,17 +79,17 @@ impl fmt::Display for Domain {
     }
 }
 
-impl Setting for Domain {
-    const EXPECTED: &'static str = "a domain's SID, such as \"S-1-5-21-11-22-33\"";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        let (authority, parts) = from_text(Self::text(value)?.as_bytes()).unwrap_or_default();
+sup_config::from_text!(
+    Domain,
+    "a domain's SID, such as \"S-1-5-21-11-22-33\"",
+    |text| {
+        let (authority, parts) = from_text(text.as_bytes())?;
         match (authority, &parts[..]) {
-            (NT_AUTHORITY, &[NON_UNIQUE, a, b, c]) => Ok(Self([a, b, c])),
-            _ => Err(Self::mismatch()),
+            (NT_AUTHORITY, &[NON_UNIQUE, a, b, c]) => Some(Self([a, b, c])),
+            _ => None,
         }
     }
-}
+);
 
 #[cfg(test)]
 mod tests {

@@ -4,38 +4,50 @@ mod objects;
 
 use futures_util::future::try_join_all;
 use reqwest::Method;
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, Keys as _, Lazy, QuotaKeys};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_model::map_format::Map;
 use sup_model::records::RawRecords;
-use sup_net::http::{ClientSettings, Request};
+use sup_net::http::{ClientKeys, ClientSettings, Request};
 use sup_net::runtime::OnShutdown;
-use sup_net::s3::{NOT_PLAIN, ObjectName, Service, is_plain_name};
+use sup_net::s3::{NOT_PLAIN, ObjectName, Service, ServiceKeys, is_plain_name};
 use sup_policy::accounts::SourceDefaults;
 
-use crate::http::{MAP_SIZE, read_places};
+use crate::http::{MAP_SIZE, named};
 use crate::maps::{MapError, MapReader};
 
 pub const KIND: SourceKind = SourceKind {
     name: "s3",
     defaults: SourceDefaults::NONE,
-    keys: &[
-        &[
-            "bucket",
-            "passwd_object",
-            "group_object",
-            "shadow_object",
-            "sshkey_object",
-            "password_hashes",
-        ],
-        Service::KEYS,
-        ClientSettings::KEYS,
-        Quota::KEYS,
-    ],
-    read: |section| Ok(Box::new(S3::read(section)?)),
+    keys: S3Keys::DESCRIPTION,
+    read: |section| Ok(Box::new(S3::new(section.read()?)?)),
 };
+
+sup_config::keys! {
+    /// Downloads [nsscache's JSON maps](../guides/map-files.md#s3) from a bucket. Every map that is
+    /// named must arrive whole.
+    struct S3Keys {
+        /// The name of the bucket.
+        /// Default: required
+        bucket: Lazy<String>,
+        /// The passwd map.
+        /// Default: required
+        passwd_object: Lazy<ObjectName>,
+        /// The group map.
+        group_object: Option<ObjectName>,
+        /// The shadow map.
+        shadow_object: Option<ObjectName>,
+        /// The map of SSH keys.
+        sshkey_object: Option<ObjectName>,
+        /// Reads [password hashes](../guides/password-hashes.md) and their ageing from the shadow map.
+        password_hashes: bool = false,
+        service: ServiceKeys as shared,
+        client: ClientKeys as shared,
+        quota: QuotaKeys as group,
+    }
+}
 
 struct S3 {
     bucket: String,
@@ -47,17 +59,22 @@ struct S3 {
 }
 
 impl S3 {
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let bucket: String = section.require("bucket")?;
+    fn new(keys: S3Keys) -> Result<Self, ConfigError> {
+        let bucket = keys.bucket.get()?;
         if !is_plain_name(&bucket) {
-            return Err(section.invalid("bucket", NOT_PLAIN));
+            return Err(keys.bucket.invalid(NOT_PLAIN));
         }
-        let service = Service::read(section)?;
+        let service = Service::new(&keys.service)?;
         Ok(Self {
-            objects: read_places(section, "object")?,
-            password_hashes: section.get_or("password_hashes", false)?,
-            client: ClientSettings::read(section, [service.endpoint()], MAP_SIZE)?,
-            quota: sup_config::quota(section)?,
+            objects: named([
+                (Map::Passwd, Some(keys.passwd_object.get()?)),
+                (Map::Group, keys.group_object),
+                (Map::Shadow, keys.shadow_object),
+                (Map::Sshkey, keys.sshkey_object),
+            ]),
+            password_hashes: keys.password_hashes,
+            client: ClientSettings::new(keys.client, [service.endpoint()], MAP_SIZE)?,
+            quota: keys.quota.get()?,
             bucket,
             service,
         })

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use futures_util::future::{try_join_all, try_join3};
 use serde_json::Value;
-use sup_config::{ConfigError, Secret, Section};
+use sup_config::{ConfigError, Id, Keys as _, Lazy, QuotaKeys, Secret, SecretKeys};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_io::json::Latin1Paths;
@@ -17,7 +17,7 @@ use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
 use sup_model::records::{Project, RawRecords};
 use sup_model::uuid::Uuid;
-use sup_net::http::{ClientSettings, Credential, HttpUrl};
+use sup_net::http::{ClientKeys, ClientSettings, Credential, HttpUrl};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
@@ -31,22 +31,36 @@ pub const KIND: SourceKind = SourceKind {
         ids_come_from: Some("Waldur"),
         parks_leavers: true,
     },
-    keys: &[
-        &[
-            "url",
-            "token_file",
-            "token_env",
-            "offerings",
-            "service_provider",
-            "ssh_keys",
-            "project_groups",
-            "on_missing_posix_ids",
-        ],
-        ClientSettings::KEYS,
-        Quota::KEYS,
-    ],
-    read: |section| Ok(Box::new(Waldur::read(section)?)),
+    keys: WaldurKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Waldur::new(section.read()?)?)),
 };
+
+sup_config::keys! {
+    /// Reads the users, project groups and SSH keys of offerings in [Waldur](../guides/waldur.md).
+    struct WaldurKeys {
+        /// Waldur's address, with or without `/api`.
+        url: HttpUrl,
+        /// The API token of somebody who manages the service provider. A token with fewer rights
+        /// gets a short list, and no error.
+        /// Default: required
+        token: SecretKeys as secret,
+        /// The offerings to read. Where they disagree about a person, the first one counts.
+        /// Default: required
+        offerings: Lazy<Vec<Id>>,
+        /// With the service provider's UUID, SSH keys come from the provider's list. Without it,
+        /// they come from each offering's `glauth_tree`.
+        service_provider: Option<Id>,
+        /// With `false`, SUP reads no SSH keys, as for a Waldur that lacks them.
+        ssh_keys: bool = true,
+        /// With `false`, SUP reads no project groups, as for a Waldur that lacks them.
+        project_groups: bool = true,
+        /// For an account without a uid or a primary gid. `"error"` refuses the account with a
+        /// warning, which fails the sync under `--strict`. `"skip"` treats the account as absent.
+        on_missing_posix_ids: OnMissingIds = "error",
+        client: ClientKeys as shared,
+        quota: QuotaKeys as group,
+    }
+}
 
 struct Waldur {
     url: HttpUrl,
@@ -62,23 +76,23 @@ struct Waldur {
 }
 
 impl Waldur {
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let url: HttpUrl = section.require("url")?;
-        let offerings: Vec<Uuid> = section.require("offerings")?;
+    fn new(keys: WaldurKeys) -> Result<Self, ConfigError> {
+        let offerings = Vec::from_iter(keys.offerings.get()?.into_iter().map(|it| it.0));
         if offerings.is_empty() {
-            return Err(section.invalid("offerings", "must list at least one"));
+            return Err(keys.offerings.invalid("must list at least one"));
         }
-        let no_token = || section.missing("token_file", "the file that holds a Waldur API token");
-        let policies = [("error", OnMissingIds::Error), ("skip", OnMissingIds::Skip)];
+        let url = keys.url;
         let names_api = url.to_string().trim_end_matches('/').ends_with("/api");
         Ok(Self {
-            token: Secret::read(section, "token")?.ok_or_else(no_token)?,
-            service_provider: section.get("service_provider")?,
-            reads_keys: section.get_or("ssh_keys", true)?,
-            reads_groups: section.get_or("project_groups", true)?,
-            on_missing_ids: section.choice_or("on_missing_posix_ids", &policies, "error")?,
-            client: ClientSettings::read(section, [&url], ByteSize::mebibytes(64))?,
-            quota: sup_config::quota(section)?,
+            token: keys
+                .token
+                .require("the file that holds a Waldur API token")?,
+            service_provider: keys.service_provider.map(|it| it.0),
+            reads_keys: keys.ssh_keys,
+            reads_groups: keys.project_groups,
+            on_missing_ids: keys.on_missing_posix_ids,
+            client: ClientSettings::new(keys.client, [&url], ByteSize::mebibytes(64))?,
+            quota: keys.quota.get()?,
             url: if names_api { url } else { url.below("api") },
             offerings,
         })

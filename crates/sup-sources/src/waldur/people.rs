@@ -48,7 +48,8 @@ const DEPARTING: [&str; 4] = [
     "Deleted",
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum OnMissingIds {
     Error,
     Skip,

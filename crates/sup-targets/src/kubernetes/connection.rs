@@ -3,13 +3,26 @@
 use std::path::Path;
 use std::{env, io};
 
-use sup_config::{ConfigError, Key, Secret, Section};
+use sup_config::{ConfigError, Key, Lazy, Secret, SecretKeys};
 use sup_io::size::ByteSize;
 use sup_io::text;
-use sup_net::http::{ClientSettings, Credential, HttpUrl};
+use sup_net::http::{ClientKeys, ClientSettings, Credential, HttpUrl};
 
 const POD_FILES: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const MOST_REPLY_BYTES: ByteSize = ByteSize::mebibytes(16);
+
+sup_config::keys! {
+    pub struct ConnectionKeys {
+        /// The API server. Without it, `ca_file` defaults to the pod's CA. With it, SUP uses
+        /// neither the pod's CA nor the pod's token.
+        /// Default: the pod's cluster
+        url: Lazy<HttpUrl>,
+        /// A bearer token for the API server. SUP reads it at each sync.
+        /// Default: the pod's token
+        token: SecretKeys as secret,
+        client: ClientKeys as shared,
+    }
+}
 
 pub struct Connection {
     url: Option<HttpUrl>,
@@ -19,26 +32,28 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let url: Option<HttpUrl> = section.get("url")?;
+    pub fn new(keys: ConnectionKeys) -> Result<Self, ConfigError> {
+        let url = keys.url.optional()?;
         let client = match &url {
             Some(url) if !url.is_https() && !url.is_loopback() => {
-                return Err(section.invalid("url", "would send the token in clear. Use https://"));
+                return Err(keys
+                    .url
+                    .invalid("would send the token in clear. Use https://"));
             }
-            Some(url) => ClientSettings::read(section, [url], MOST_REPLY_BYTES)?,
+            Some(url) => ClientSettings::new(keys.client, [url], MOST_REPLY_BYTES)?,
             None => {
                 // Only its scheme matters here.
                 let some_url = HttpUrl::parse("https://kubernetes.default.svc");
-                let ca_file = format!("{POD_FILES}/ca.crt");
-                section.with_default_path("ca_file", &ca_file, |section| {
-                    ClientSettings::read(section, &some_url, MOST_REPLY_BYTES)
-                })?
+                let client = keys
+                    .client
+                    .with_default_ca_file(&format!("{POD_FILES}/ca.crt"));
+                ClientSettings::new(client, &some_url, MOST_REPLY_BYTES)?
             }
         };
         Ok(Self {
             url,
-            url_key: section.key("url"),
-            token: Secret::read(section, "token")?,
+            url_key: keys.url.key(),
+            token: keys.token.optional()?,
             client,
         })
     }

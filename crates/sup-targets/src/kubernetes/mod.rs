@@ -19,24 +19,23 @@ mod shards;
 mod workloads;
 
 use serde_json::Value;
-use sup_config::ConfigError;
+use sup_config::{ConfigError, Keys as _};
 use sup_engine::{Live, Observation, Subject, Target, TargetError, TargetKind, TargetReport};
 use sup_io::text::counted;
 use sup_net::NetError;
-use sup_net::http::ClientSettings;
 use sup_net::runtime::OnShutdown;
 
 use api::Api;
 use desired::Desired;
 use error::KubernetesError;
-use settings::Settings;
+use settings::{KubernetesKeys, Settings};
 
 pub use workloads::custom_kinds;
 
 pub const KIND: TargetKind = TargetKind {
     name: "kubernetes",
-    keys: &[Settings::KEYS, ClientSettings::KEYS],
-    read: |section| Ok(Box::new(Kubernetes(Settings::read(section)?))),
+    keys: KubernetesKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Kubernetes(Settings::new(section.read()?)?))),
 };
 
 pub struct Kubernetes(Settings);

@@ -2,13 +2,43 @@
 
 use std::fmt;
 
-use sup_config::{ConfigError, Key, Section, Setting};
-use toml::Value;
-use toml::value::Array;
+use sup_config::{ConfigError, Key, Lazy};
 
-use super::connection::{self, Connection};
-use crate::slurm::Label;
+use super::connection::{self, Connection, ConnectionKeys};
+use crate::slurm::{Label, Name, default_account};
 use crate::wildcard::{Wildcard, any_matches};
+
+sup_config::keys! {
+    /// Keeps the [admission rules](../guides/admission.md) of a Kubernetes cluster in step.
+    pub struct KubernetesKeys {
+        /// The namespaces in which the rules hold. List all that Slurm-bridge manages.
+        /// Default: required
+        namespaces: Lazy<Vec<DnsLabel>>,
+        /// The start of the name of each object that SUP makes.
+        name: DnsLabel = "sup",
+        /// The namespace of SUP's ConfigMaps. Whoever can write them decides who is admitted, so it
+        /// cannot be one of `namespaces`.
+        /// Default: the pod's own; required outside a pod
+        parameters_namespace: Lazy<DnsLabel>,
+        /// The Slurm account that everyone may use.
+        default_account: Lazy<Name> = "sup",
+        /// The groups that are Slurm accounts. `*`, `?` and `[a-z]` are wildcards, and case is
+        /// ignored.
+        account_groups: Vec<Wildcard> = [],
+        /// What Kubernetes puts before a name from the directory.
+        user_prefix: String = "",
+        /// Kubernetes users who may submit for others. A final `*` matches the rest of a name.
+        exempt_users: Vec<Principal> = [],
+        /// Kubernetes groups whose members may submit for others, in the same form.
+        exempt_groups: Vec<Principal> = [],
+        /// Kubernetes users who may change Slinky's annotations, in the same form.
+        slurm_users: Vec<Principal> = ["system:serviceaccount:slinky:slurm-*"],
+        /// With `false`, SUP keeps only the users' ConfigMaps, as for
+        /// [Kyverno](../guides/admission.md#kyverno).
+        policies: bool = true,
+        connection: ConnectionKeys as group,
+    }
+}
 
 pub struct Settings {
     pub name: DnsLabel,
@@ -28,45 +58,24 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub const KEYS: &[&str] = &[
-        "namespaces",
-        "name",
-        "parameters_namespace",
-        "default_account",
-        "account_groups",
-        "user_prefix",
-        "exempt_users",
-        "exempt_groups",
-        "slurm_users",
-        "policies",
-        "url",
-        "token_file",
-        "token_env",
-    ];
-
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let namespaces: Vec<DnsLabel> = section.require("namespaces")?;
+    pub fn new(keys: KubernetesKeys) -> Result<Self, ConfigError> {
+        let namespaces = keys.namespaces.get()?;
         if namespaces.is_empty() {
-            return Err(section.invalid("namespaces", "must name at least one namespace"));
+            return Err(keys.namespaces.invalid("must name at least one namespace"));
         }
-        let default_account = section.get_or("default_account", "sup")?;
-        if default_account == Label::root() {
-            return Err(section.invalid("default_account", "cannot be Slurm's own root account"));
-        }
-        let slurm_users = vec!["system:serviceaccount:slinky:slurm-*"];
         let settings = Self {
-            name: section.get_or("name", "sup")?,
+            default_account: default_account(&keys.default_account)?,
+            name: keys.name,
             namespaces,
-            parameters_namespace: section.get("parameters_namespace")?,
-            parameters_key: section.key("parameters_namespace"),
-            default_account,
-            account_groups: section.get_or("account_groups", Array::new())?,
-            user_prefix: section.get_or("user_prefix", "")?,
-            exempt_users: section.get_or("exempt_users", Array::new())?,
-            exempt_groups: section.get_or("exempt_groups", Array::new())?,
-            slurm_users: section.get_or("slurm_users", slurm_users)?,
-            keeps_policies: section.get_or("policies", true)?,
-            connection: Connection::read(section)?,
+            parameters_namespace: keys.parameters_namespace.optional()?,
+            parameters_key: keys.parameters_namespace.key(),
+            account_groups: keys.account_groups,
+            user_prefix: keys.user_prefix,
+            exempt_users: keys.exempt_users,
+            exempt_groups: keys.exempt_groups,
+            slurm_users: keys.slurm_users,
+            keeps_policies: keys.policies,
+            connection: Connection::new(keys.connection)?,
         };
         if settings.parameters_namespace.is_some() {
             settings.parameters_namespace()?;
@@ -113,14 +122,11 @@ impl fmt::Display for DnsLabel {
     }
 }
 
-impl Setting for DnsLabel {
-    const EXPECTED: &'static str =
-        "a name in quotes, of up to 63 lower-case letters, digits and inner hyphens";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        Self::new(Self::text(value)?).ok_or_else(Self::mismatch)
-    }
-}
+sup_config::from_text!(
+    DnsLabel,
+    "a name in quotes, of up to 63 lower-case letters, digits and inner hyphens",
+    Self::new
+);
 
 /// Users or groups, as Kubernetes names them.
 pub enum Principal {
@@ -128,15 +134,12 @@ pub enum Principal {
     StartingWith(String),
 }
 
-impl Setting for Principal {
-    const EXPECTED: &'static str = "a Kubernetes name in quotes, or the start of one and then *";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        let text = Self::text(value)?;
-        match text.split_once('*') {
-            None if !text.is_empty() => Ok(Self::Exactly(text.into())),
-            Some((start, "")) if !start.is_empty() => Ok(Self::StartingWith(start.into())),
-            _ => Err(Self::mismatch()),
-        }
+sup_config::from_text!(
+    Principal,
+    "a Kubernetes name in quotes, or the start of one and then *",
+    |text| match text.split_once('*') {
+        None if !text.is_empty() => Some(Self::Exactly(text.into())),
+        Some((start, "")) if !start.is_empty() => Some(Self::StartingWith(start.into())),
+        _ => None,
     }
-}
+);

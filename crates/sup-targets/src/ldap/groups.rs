@@ -8,11 +8,12 @@ use sup_net::ldap::{Edit, Fault};
 use super::desired::Group;
 use super::error::TreeError;
 use super::identity::has_ids_of;
+use super::keys::Template;
 use super::lists::{List, NOBODY, required_list};
 use super::matching::Match;
 use super::ownership::DESCRIPTION;
 use super::pass::Pass;
-use super::settings::{Cluster, Template};
+use super::settings::Cluster;
 use super::tree::{Class, MEMBER_ATTRIBUTES, Node, Place, Tag};
 use crate::wildcard::any_matches;
 

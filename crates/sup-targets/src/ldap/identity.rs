@@ -4,10 +4,10 @@ use sup_net::ldap::{Edit, Fault};
 
 use super::desired::Identity;
 use super::error::{SkipReason, TreeError};
+use super::keys::OnMismatch;
 use super::matching::Match;
 use super::ownership::{DESCRIPTION, MADE};
 use super::pass::Pass;
-use super::settings::OnMismatch;
 use super::tree::{Class, Node, OBJECT_CLASS, Place, Tag};
 
 /// The edits that would give the entry the identity's ids.

@@ -11,6 +11,7 @@ mod desired;
 mod error;
 mod groups;
 mod identity;
+mod keys;
 mod lists;
 mod locks;
 mod log;
@@ -25,13 +26,14 @@ mod renames;
 mod settings;
 mod tree;
 
+use sup_config::Keys as _;
 use sup_engine::{Live, Observation, Subject, Target, TargetError, TargetKind, TargetReport};
 use sup_io::text::Printable;
-use sup_net::ldap::Server;
 use sup_net::runtime::OnShutdown;
 
 use desired::Desired;
 use error::TreeError;
+use keys::LdapKeys;
 use log::PassLog;
 use observed::Observed;
 use pass::Pass;
@@ -40,8 +42,8 @@ use tree::Class;
 
 pub const KIND: TargetKind = TargetKind {
     name: "ldap",
-    keys: &[Server::KEYS, Settings::KEYS],
-    read: |section| Ok(Box::new(Ldap(Settings::read(section)?))),
+    keys: LdapKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Ldap(Settings::new(section.read()?)?))),
 };
 
 struct Ldap(Settings);

@@ -1,14 +1,15 @@
-//! `[target.ldap]`.
+//! What the keys of `[target.ldap]` come to.
 
-use sup_config::{ConfigError, Section, Setting};
+use sup_config::{ConfigError, Lazy};
 use sup_model::uuid::Uuid;
 use sup_net::ldap::{Server, dn};
 use sup_policy::guard::Share;
-use toml::Value;
-use toml::value::Array;
 
+use super::keys::{
+    ClusterKeys, Dn, LdapKeys, MemberAttribute, Membership, OnMismatch, Template, Word,
+};
 use super::ownership::Ownership;
-use super::tree::{ATTRIBUTES, Class, MEMBER_ATTRIBUTES};
+use super::tree::{ATTRIBUTES, Class};
 use crate::wildcard::Wildcard;
 
 pub struct Settings {
@@ -40,13 +41,6 @@ pub struct Unit {
     pub key: &'static str,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum OnMismatch {
-    Report,
-    Adopt,
-    Fail,
-}
-
 /// An entry that lists the DNs of groups.
 pub struct Cluster {
     pub dn: String,
@@ -56,80 +50,42 @@ pub struct Cluster {
     pub offerings: Option<Vec<Uuid>>,
 }
 
-/// The text before and after `{slug}`.
-pub struct Template(pub String, pub String);
-
-pub struct Dn(pub String);
-
-/// The name of an attribute or an object class.
-struct Word(String);
-
 impl Settings {
-    pub const KEYS: &[&str] = &[
-        "base",
-        "people_ou",
-        "groups_ou",
-        "projects_ou",
-        "key_attribute",
-        "owner",
-        "user_object_classes",
-        "group_object_classes",
-        "ssh_keys",
-        "on_id_mismatch",
-        "on_gid_mismatch",
-        "allow_gids",
-        "project_groups",
-        "member_attribute",
-        "membership",
-        "organization_description",
-        "access_groups",
-        "clusters",
-        "max_removed_percent",
-    ];
-
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let Dn(base) = section.require("base")?;
-        let unit = |key, default: &str| {
-            let Dn(relative) = section.get_or(key, default)?;
+    pub fn new(keys: LdapKeys) -> Result<Self, ConfigError> {
+        let Dn(base) = keys.base;
+        let unit = |setting: &Lazy<Dn>, key| {
+            let Dn(relative) = setting.get()?;
             if dn::is_below(&relative, &base) {
-                return Err(section.invalid(key, "must be written without `base`"));
+                return Err(setting.invalid("must be written without `base`"));
             }
             let dn = format!("{relative},{base}");
             Ok(Unit { dn, key })
         };
-        let mismatch = |key| {
-            use OnMismatch::{Adopt, Fail, Report};
-            let policies = [("report", Report), ("adopt", Adopt), ("fail", Fail)];
-            section.choice_or(key, &policies, "report")
+        let (member_attribute, usual_classes) = match keys.member_attribute {
+            MemberAttribute::MemberUid => ("memberUid", vec!["posixGroup"]),
+            MemberAttribute::Member => ("member", vec!["groupOfNames", "posixGroup"]),
         };
-        let attributes = MEMBER_ATTRIBUTES.map(|it| (it, it));
-        let member_attribute = section.choice_or("member_attribute", &attributes, "memberUid")?;
-        let group_classes = match member_attribute {
-            "member" => vec!["groupOfNames", "posixGroup"],
-            _ => vec!["posixGroup"],
-        };
-        let user_classes = vec!["inetOrgPerson", "posixAccount"];
-        let memberships = [("sync", false), ("add_only", true)];
-        let clusters = section.named_sections("clusters", Cluster::KEYS)?;
+        let group_classes = keys.group_object_classes.with_default(Some(usual_classes));
+        let clusters = keys.clusters.read_each()?;
         Ok(Self {
-            server: Server::read(section)?,
-            people: unit("people_ou", "ou=people")?,
-            personal_groups: unit("groups_ou", "ou=groups")?,
-            projects: unit("projects_ou", "ou=projects")?,
-            ownership: read_ownership(section)?,
-            user_classes: classes(section, "user_object_classes", user_classes, Class::Account)?,
-            group_classes: classes(section, "group_object_classes", group_classes, Class::Group)?,
-            writes_keys: section.get_or("ssh_keys", true)?,
-            on_id_mismatch: mismatch("on_id_mismatch")?,
-            on_gid_mismatch: mismatch("on_gid_mismatch")?,
-            allow_gids: section.get_or("allow_gids", Array::new())?,
-            project_groups: section.get_or("project_groups", vec!["*"])?,
+            server: Server::new(&keys.server)?,
+            people: unit(&keys.people_ou, "people_ou")?,
+            personal_groups: unit(&keys.groups_ou, "groups_ou")?,
+            projects: unit(&keys.projects_ou, "projects_ou")?,
+            ownership: ownership(&keys.owner, &keys.key_attribute)?,
+            user_classes: classes(&keys.user_object_classes, Class::Account)?,
+            group_classes: classes(&group_classes, Class::Group)?,
+            writes_keys: keys.ssh_keys,
+            on_id_mismatch: keys.on_id_mismatch,
+            on_gid_mismatch: keys.on_gid_mismatch,
+            allow_gids: keys.allow_gids,
+            project_groups: keys.project_groups,
             member_attribute,
-            is_add_only: section.choice_or("membership", &memberships, "sync")?,
-            organization_description: section.get("organization_description")?,
-            access_groups: section.get_or("access_groups", Array::new())?,
-            clusters: Cluster::read_all(&clusters)?,
-            max_removed: Share::read(section)?,
+            is_add_only: keys.membership == Membership::AddOnly,
+            organization_description: keys.organization_description,
+            access_groups: keys.access_groups,
+            clusters: Cluster::all(clusters)?,
+            max_removed: keys.max_removed_percent,
             base,
         })
     }
@@ -142,92 +98,43 @@ impl Settings {
     }
 }
 
-fn read_ownership(section: &Section<'_>) -> Result<Ownership, ConfigError> {
-    let (Word(owner), Word(attribute)) = (
-        section.get_or("owner", "sup")?,
-        section.get_or("key_attribute", "employeeNumber")?,
-    );
+fn ownership(Word(owner): &Word, key: &Lazy<Word>) -> Result<Ownership, ConfigError> {
+    let Word(attribute) = key.get()?;
     let is_taken = |it: &&str| it.eq_ignore_ascii_case(&attribute);
     if ATTRIBUTES.iter().any(is_taken) && !is_taken(&"description") {
-        return Err(section.invalid("key_attribute", "is one that accounts need for themselves"));
+        return Err(key.invalid("is one that accounts need for themselves"));
     }
-    Ok(Ownership::new(&owner, attribute))
+    Ok(Ownership::new(owner, attribute))
 }
 
-fn classes(
-    section: &Section<'_>,
-    key: &str,
-    default: Vec<&str>,
-    class: Class,
-) -> Result<Vec<String>, ConfigError> {
-    let words: Vec<Word> = section.get_or(key, default)?;
-    let needed = class.object_class();
+fn classes(key: &Lazy<Vec<Word>>, class: Class) -> Result<Vec<String>, ConfigError> {
+    let (words, needed) = (key.get()?, class.object_class());
     match words.iter().any(|it| it.0.eq_ignore_ascii_case(needed)) {
         true => Ok(words.into_iter().map(|it| it.0).collect()),
-        false => Err(section.invalid(key, format!("must include \"{needed}\""))),
+        false => Err(key.invalid(format!("must include \"{needed}\""))),
     }
 }
 
 impl Cluster {
-    const KEYS: &[&str] = &["dn", "attribute", "groups", "offerings"];
-
-    fn read_all(sections: &[Section<'_>]) -> Result<Vec<Self>, ConfigError> {
+    fn all(tables: Vec<ClusterKeys>) -> Result<Vec<Self>, ConfigError> {
         let mut clusters = Vec::<Self>::new();
-        for section in sections {
-            let (Dn(dn), Word(attribute)) = (
-                section.require("dn")?,
-                section.get_or("attribute", "member")?,
-            );
+        for keys in tables {
+            let (Dn(dn), Word(attribute)) = (keys.dn.get()?, keys.attribute);
             let is_twin = |it: &Self| {
                 dn::handle(&it.dn) == dn::handle(&dn)
                     && it.attribute.eq_ignore_ascii_case(&attribute)
             };
             if clusters.iter().any(is_twin) {
                 let why = "is another cluster's too, and each would undo the other. Merge the two";
-                return Err(section.invalid("dn", why));
+                return Err(keys.dn.invalid(why));
             }
             clusters.push(Self {
                 dn,
                 attribute,
-                groups: section.get_or("groups", vec!["*"])?,
-                offerings: section.get("offerings")?,
+                groups: keys.groups,
+                offerings: (keys.offerings).map(|ids| ids.into_iter().map(|it| it.0).collect()),
             });
         }
         Ok(clusters)
-    }
-}
-
-impl Setting for Dn {
-    const EXPECTED: &'static str = "a DN in quotes, such as \"ou=people\" or \"dc=example,dc=org\"";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        let text = Some(Self::text(value)?.trim()).filter(|it| dn::is_valid(it));
-        text.map(|it| Self(it.into())).ok_or_else(Self::mismatch)
-    }
-}
-
-impl Setting for Word {
-    const EXPECTED: &'static str = "a word of letters, digits and - in quotes";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        let text = Self::text(value)?;
-        let is_word = !text.is_empty()
-            && text
-                .bytes()
-                .all(|it| it.is_ascii_alphanumeric() || it == b'-');
-        is_word
-            .then(|| Self(text.into()))
-            .ok_or_else(Self::mismatch)
-    }
-}
-
-impl Setting for Template {
-    const EXPECTED: &'static str = "text that holds {slug} once, such as \"organization={slug}\"";
-
-    fn read(value: &Value) -> Result<Self, String> {
-        match Vec::from_iter(Self::text(value)?.trim().split("{slug}"))[..] {
-            [before, after] => Ok(Self(before.into(), after.into())),
-            _ => Err(Self::mismatch()),
-        }
     }
 }

@@ -1,60 +1,84 @@
 //! The settings of an account that the configuration can give, in sacctmgr's own words.
 
-use sup_config::Setting;
+use serde::{Deserialize, Deserializer};
+use sup_config::{Keys as _, Lazy, Scalar};
 
 pub const QOS: &str = "QOS";
 pub const DEFAULT_QOS: &str = "DefaultQOS";
-pub const LIMITS: [&str; 16] = [
-    "Fairshare",
-    "GrpJobs",
-    "GrpJobsAccrue",
-    "GrpSubmitJobs",
-    "GrpTRES",
-    "GrpTRESMins",
-    "GrpTRESRunMins",
-    "GrpWall",
-    "MaxJobs",
-    "MaxJobsAccrue",
-    "MaxSubmitJobs",
-    "MaxTRES",
-    "MaxTRESMins",
-    "MaxTRESPerNode",
-    "MaxWall",
-    "Priority",
-];
+sup_config::keys! {
+    #[expect(non_snake_case, reason = "the keys are sacctmgr's")]
+    pub struct LimitKeys {
+        /// The account's share of the cluster: a number, or `"parent"`.
+        Fairshare: Lazy<LimitValue>,
+        /// The most running jobs in the account as a whole.
+        GrpJobs: Lazy<LimitValue>,
+        /// The most pending jobs that gain priority with age, in the account as a whole.
+        GrpJobsAccrue: Lazy<LimitValue>,
+        /// The most running and pending jobs in the account as a whole.
+        GrpSubmitJobs: Lazy<LimitValue>,
+        /// The most resources in use at once, such as `"cpu=64,mem=1T"`.
+        GrpTRES: Lazy<LimitValue>,
+        /// The most resource minutes for past and running jobs together.
+        GrpTRESMins: Lazy<LimitValue>,
+        /// The most resource minutes that running jobs may have left.
+        GrpTRESRunMins: Lazy<LimitValue>,
+        /// The most run time of all jobs together: minutes, or a time such as `"2-00:00:00"`.
+        GrpWall: Lazy<LimitValue>,
+        /// The most running jobs of each user.
+        MaxJobs: Lazy<LimitValue>,
+        /// The most pending jobs of each user that gain priority with age.
+        MaxJobsAccrue: Lazy<LimitValue>,
+        /// The most running and pending jobs of each user.
+        MaxSubmitJobs: Lazy<LimitValue>,
+        /// The most resources of one job.
+        MaxTRES: Lazy<LimitValue>,
+        /// The most resource minutes of one job.
+        MaxTRESMins: Lazy<LimitValue>,
+        /// The most resources of one job on one node.
+        MaxTRESPerNode: Lazy<LimitValue>,
+        /// The longest run time of one job.
+        MaxWall: Lazy<LimitValue>,
+        /// The priority that the account adds to its jobs.
+        Priority: Lazy<LimitValue>,
+    }
+}
 /// At 0, either bars new jobs. A QOS can override each, but rarely both.
 pub const BARS: [&str; 2] = ["MaxSubmitJobs", "GrpSubmitJobs"];
 pub const UNSET: &str = "-1";
 
 /// The columns that are read for each association.
 pub fn columns() -> impl Iterator<Item = &'static str> {
-    [QOS, DEFAULT_QOS].into_iter().chain(LIMITS)
+    [QOS, DEFAULT_QOS].into_iter().chain(names())
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    LimitKeys::DESCRIPTION.fields.iter().map(|field| field.name)
 }
 
 pub struct LimitValue(pub String);
 
-impl Setting for LimitValue {
-    const EXPECTED: &'static str =
-        "a number, or a value in quotes such as \"2-00:00:00\" or \"cpu=64,mem=1T\"";
-
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        let text = match value.as_integer() {
-            Some(number) => number.to_string(),
-            None => Self::text(value)?.into(),
-        };
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "=,:/._-".contains(c);
-        let is_plain =
-            text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(is_allowed);
-        is_plain.then_some(Self(text)).ok_or_else(Self::mismatch)
+impl<'de> Deserialize<'de> for LimitValue {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let expected = "a number, or a value in quotes such as \"2-00:00:00\" or \"cpu=64,mem=1T\"";
+        sup_config::scalar(from, expected, |written| {
+            let text = match written {
+                Scalar::Number(number) => number.to_string(),
+                Scalar::Text(text) => text.into(),
+            };
+            let is_allowed = |c: char| c.is_ascii_alphanumeric() || "=,:/._-".contains(c);
+            let is_plain = text.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && text.chars().all(is_allowed);
+            is_plain.then_some(Self(text))
+        })
     }
 }
 
 /// What a value must look like, if this one does not. Slurm judges the rest.
 pub fn misfit(key: &str, value: &str) -> Option<&'static str> {
-    let consists_of = |ownership: &str| {
+    let consists_of = |marks: &str| {
         value
             .chars()
-            .all(|c| c.is_ascii_digit() || ownership.contains(c))
+            .all(|c| c.is_ascii_digit() || marks.contains(c))
     };
     if key.contains("TRES") {
         (!value.split(',').all(|part| part.contains('=')))

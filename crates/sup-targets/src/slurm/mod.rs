@@ -20,6 +20,7 @@ mod skipped;
 mod state;
 mod step;
 
+use sup_config::Keys as _;
 use sup_engine::{
     Checks, Live, Observation, Subject, Target, TargetError, TargetKind, TargetReport,
 };
@@ -28,14 +29,14 @@ use sup_store::Transaction;
 use claims::Claims;
 use observed::Observed;
 use sacctmgr::Sacctmgr;
-use settings::{NAME, Settings};
+use settings::{NAME, Settings, SlurmKeys};
 
-pub(super) use names::Label;
+pub(super) use names::{Label, Name, default_account};
 
 pub const KIND: TargetKind = TargetKind {
     name: NAME,
-    keys: &[Settings::KEYS],
-    read: |section| Ok(Box::new(Slurm(Settings::read(section)?))),
+    keys: SlurmKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Slurm(Settings::new(section.read()?)?))),
 };
 
 struct Slurm(Settings);

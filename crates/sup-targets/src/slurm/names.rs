@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use sup_config::Setting;
+use sup_config::{ConfigError, Lazy};
 use sup_model::checked::UserName;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -48,12 +48,18 @@ impl fmt::Display for Label {
     }
 }
 
-impl Setting for Label {
-    const EXPECTED: &'static str = "a name in quotes, of ASCII letters, digits and . _ - @";
+/// A `Label` in the configuration. One in the state is read as it is, since slurmdbd listed it.
+pub struct Name(pub Label);
 
-    fn read(value: &toml::Value) -> Result<Self, String> {
-        Self::new(Self::text(value)?).ok_or_else(Self::mismatch)
-    }
+sup_config::from_text!(
+    Name,
+    "a name in quotes, of ASCII letters, digits and . _ - @",
+    |text| Label::new(text).map(Self)
+);
+
+pub fn default_account(key: &Lazy<Name>) -> Result<Label, ConfigError> {
+    let account = Some(key.get()?.0).filter(|it| *it != Label::root());
+    account.ok_or_else(|| key.invalid("cannot be Slurm's own root account"))
 }
 
 pub fn is_passable(name: &str) -> bool {

@@ -4,14 +4,61 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sup_config::{ConfigError, Section};
-use toml::value::Array;
+use sup_config::{ConfigError, FilePath, Lazy, Subtable, Time};
 
-use super::limits::{DEFAULT_QOS, LIMITS, LimitValue, QOS, misfit};
-use super::names::Label;
+use super::limits::{self, DEFAULT_QOS, LimitKeys, LimitValue, QOS, misfit};
+use super::names::{Label, Name, default_account};
 use crate::wildcard::{Wildcard, any_matches};
 
 pub const NAME: &str = "slurm";
+
+sup_config::keys! {
+    /// Keeps [Slurm's accounts](../guides/slurm.md) in step. Set it only on the host of slurmctld.
+    pub struct SlurmKeys {
+        /// The account that everyone with login joins.
+        default_account: Lazy<Name> = "sup",
+        /// The cluster whose associations SUP keeps.
+        /// Default: `ClusterName` in slurm.conf
+        cluster: Option<Name>,
+        /// Groups whose members get AdminLevel Operator.
+        operators: Vec<String> = [],
+        /// Each such table is a rule that makes accounts of groups. Where several rules match a
+        /// group, the first by name wins.
+        accounts: Subtable<RuleKeys> as tables,
+        /// Existing accounts that SUP
+        /// [takes over](../guides/slurm.md#taking-over-existing-accounts), with wildcards.
+        adopt: Vec<Wildcard> = [],
+        /// Slurm's configuration file.
+        /// Default: `SLURM_CONF`, or `/etc/slurm/slurm.conf` and other usual places
+        slurm_conf: Option<FilePath>,
+        /// The folder of `sacctmgr`, `squeue` and `scontrol`.
+        /// Default: from `PATH`
+        bin_dir: Option<FilePath>,
+        /// How long each call of one of those programs may take.
+        timeout: Time = "30s",
+        /// After this long, the changes that are left wait for the next sync.
+        deadline: Time = "5m",
+    }
+}
+
+sup_config::keys! {
+    struct RuleKeys {
+        /// The groups that each get an account. `*`, `?` and `[a-z]` are wildcards, and case is
+        /// ignored.
+        groups: Vec<Wildcard>,
+        /// The parent of those accounts. SUP makes it if it is missing.
+        /// Default: `root` for a new account
+        parent: Option<Name>,
+        /// The QOSs that the accounts may use. They must exist. With `[]`, they are inherited.
+        qos: Vec<Name> = [],
+        /// The accounts' default QOS. It must exist, and be in `qos` if that lists any.
+        /// Default: inherited
+        default_qos: Lazy<Name>,
+        /// The limits of those accounts, named and written as sacctmgr takes them:
+        /// `limits.MaxWall = "2-00:00:00"`. A limit that is not set is inherited.
+        limits: Subtable<LimitKeys> as table,
+    }
+}
 
 pub struct Settings {
     pub default_account: Label,
@@ -43,34 +90,19 @@ pub struct Shape {
 }
 
 impl Settings {
-    pub const KEYS: &[&str] = &[
-        "default_account",
-        "cluster",
-        "operators",
-        "accounts",
-        "adopt",
-        "slurm_conf",
-        "bin_dir",
-        "timeout",
-        "deadline",
-    ];
-
-    pub fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let default_account = section.get_or("default_account", "sup")?;
-        if default_account == Label::root() {
-            return Err(section.invalid("default_account", "cannot be Slurm's own root account"));
-        }
-        let rules = section.named_sections("accounts", Rule::KEYS)?;
+    pub fn new(keys: SlurmKeys) -> Result<Self, ConfigError> {
+        let default_account = default_account(&keys.default_account)?;
+        let rules = keys.accounts.read_each()?.into_iter().map(Rule::new);
         Ok(Self {
             default_account,
-            cluster: section.get("cluster")?,
-            operators: section.get_or("operators", Array::new())?,
-            rules: rules.iter().map(Rule::read).collect::<Result<_, _>>()?,
-            adopt: section.get_or("adopt", Array::new())?,
-            slurm_conf: section.path("slurm_conf")?,
-            bin_dir: section.path("bin_dir")?,
-            timeout: section.get_or("timeout", "30s")?,
-            deadline: section.get_or("deadline", "5m")?,
+            cluster: keys.cluster.map(|it| it.0),
+            operators: keys.operators,
+            rules: rules.collect::<Result<_, _>>()?,
+            adopt: keys.adopt,
+            slurm_conf: keys.slurm_conf.map(|it| it.0),
+            bin_dir: keys.bin_dir.map(|it| it.0),
+            timeout: keys.timeout.0,
+            deadline: keys.deadline.0,
         })
     }
 
@@ -80,31 +112,30 @@ impl Settings {
 }
 
 impl Rule {
-    const KEYS: &[&str] = &["groups", "parent", "qos", "default_qos", "limits"];
-
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
+    fn new(keys: RuleKeys) -> Result<Self, ConfigError> {
         let mut values = BTreeMap::new();
-        let qos: Vec<Label> = section.get_or("qos", Array::new())?;
+        let qos = Vec::from_iter(keys.qos.iter().map(|it| it.0.as_str()));
         if !qos.is_empty() {
-            values.insert(QOS, Vec::from_iter(qos.iter().map(Label::as_str)).join(","));
+            values.insert(QOS, qos.join(","));
         }
-        if let Some(default) = section.get::<Label>("default_qos")? {
-            if !qos.is_empty() && !qos.contains(&default) {
-                return Err(section.invalid("default_qos", "must be one of those in `qos`"));
+        if let Some(Name(default)) = keys.default_qos.optional()? {
+            if !qos.is_empty() && !qos.contains(&default.as_str()) {
+                return Err(keys.default_qos.invalid("must be one of those in `qos`"));
             }
             values.insert(DEFAULT_QOS, default.to_string());
         }
-        let (groups, parent) = (section.require("groups")?, section.get("parent")?);
-        let limits = section.section("limits", &LIMITS)?;
-        for key in LIMITS {
-            let Some(LimitValue(value)) = limits.get(key)? else {
+        let section = keys.limits.section()?;
+        for name in limits::names() {
+            let limit = section.lazy(name);
+            let Some(LimitValue(value)) = limit.optional()? else {
                 continue;
             };
-            if let Some(expected) = misfit(key, &value) {
-                return Err(limits.invalid(key, format!("must be {expected}")));
+            if let Some(expected) = misfit(name, &value) {
+                return Err(limit.invalid(format!("must be {expected}")));
             }
-            values.insert(key, value);
+            values.insert(name, value);
         }
+        let (groups, parent) = (keys.groups, keys.parent.map(|it| it.0));
         let shape = Shape { parent, values };
         Ok(Self { groups, shape })
     }

@@ -5,7 +5,7 @@ mod render;
 
 use std::path::{Path, PathBuf};
 
-use sup_config::{ConfigError, Section};
+use sup_config::{ConfigError, FilePath, Keys as _, Lazy, Subtable};
 use sup_engine::{Live, Target, TargetError, TargetKind, TargetReport};
 use sup_model::map_format::Map;
 use sup_store::Key;
@@ -14,9 +14,60 @@ use files::MapFiles;
 
 pub const KIND: TargetKind = TargetKind {
     name: "text",
-    keys: &[&["dir", "maps", "files"]],
-    read: |section| Ok(Box::new(Text::read(section)?)),
+    keys: TextKeys::DESCRIPTION,
+    read: |section| Ok(Box::new(Text::new(&section.read()?)?)),
 };
+
+sup_config::keys! {
+    /// Writes [nsscache's maps and indexes](../guides/text-maps.md) after each sync, for hosts that
+    /// use libnss-cache or read the files themselves.
+    struct TextKeys {
+        /// The folder to write to. libnss-cache reads `/etc`.
+        /// Default: required
+        dir: Lazy<FilePath>,
+        /// The maps to write: any of `passwd`, `group`, `shadow`, `sshkey` and `netgroup`. While
+        /// the source has no netgroups, SUP leaves a `netgroup` file that it did not write alone,
+        /// unless this key names that map.
+        /// Default: all
+        maps: Lazy<Vec<String>>,
+        /// Another name or path for a map. A relative one starts at `dir`. SUP refuses the host's
+        /// own `/etc/passwd`, `/etc/group`, `/etc/shadow` and `/etc/gshadow`.
+        files: Subtable<FileKeys> as table,
+    }
+}
+
+sup_config::keys! {
+    struct FileKeys {
+        /// The shadow map.
+        shadow: Lazy<FileName> = "shadow.cache",
+        /// The map of SSH keys.
+        sshkey: Lazy<FileName> = "sshkey.cache",
+        /// The passwd map.
+        passwd: Lazy<FileName> = "passwd.cache",
+        /// The group map.
+        group: Lazy<FileName> = "group.cache",
+        /// The netgroup map.
+        netgroup: Lazy<FileName> = "netgroup",
+    }
+}
+
+impl FileKeys {
+    fn of(&self, map: Map) -> &Lazy<FileName> {
+        match map {
+            Map::Shadow => &self.shadow,
+            Map::Sshkey => &self.sshkey,
+            Map::Passwd => &self.passwd,
+            Map::Group => &self.group,
+            Map::Netgroup => &self.netgroup,
+        }
+    }
+}
+
+struct FileName(PathBuf);
+
+sup_config::from_text!(FileName, "a path in quotes", |text| {
+    (!text.is_empty()).then(|| Self(text.into()))
+});
 
 /// In the order of writing. PAM refuses a user who is in passwd but not yet in shadow.
 const MAPS: [Map; 5] = [
@@ -34,37 +85,32 @@ struct Text {
 }
 
 impl Text {
-    fn read(section: &Section<'_>) -> Result<Self, ConfigError> {
-        let missing = || section.missing("dir", "the folder to write the maps to");
-        let dir = section.path("dir")?.ok_or_else(missing)?;
+    fn new(keys: &TextKeys) -> Result<Self, ConfigError> {
+        let FilePath(dir) = keys.dir.require("the folder to write the maps to")?;
         let names = MAPS.map(Map::name);
-        let chosen: Vec<String> = section.get_or_imply("maps", names.to_vec())?;
+        let chosen = keys.maps.or_imply(names.to_vec())?;
         if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
-            return Err(section.invalid(
-                "maps",
-                format!("holds {unknown:?}, but the maps are {}", names.join(", ")),
-            ));
+            let why = format!("holds {unknown:?}, but the maps are {}", names.join(", "));
+            return Err(keys.maps.invalid(why));
         }
 
-        let files = section.section("files", &names)?;
+        let files = keys.files.read()?;
         let mut maps: Vec<(Map, PathBuf)> = Vec::new();
         for map in MAPS {
             if !chosen.iter().any(|name| name == map.name()) {
                 continue;
             }
-            let suffix = if map == Map::Netgroup { "" } else { ".cache" };
-            let name: PathBuf = files.get_or(map.name(), format!("{}{suffix}", map.name()))?;
-            let path = dir.join(name);
+            let path = dir.join(files.of(map).get()?.0);
             if is_local_file(&path) || maps.iter().any(|(_, other)| *other == path) {
                 let why = format!(
                     "would overwrite {}, which holds other entries. Choose another name",
                     path.display()
                 );
-                return Err(files.invalid(map.name(), why));
+                return Err(files.of(map).invalid(why));
             }
             maps.push((map, path));
         }
-        let are_chosen = section.has("maps");
+        let are_chosen = keys.maps.is_set();
         Ok(Self { maps, are_chosen })
     }
 

@@ -1,0 +1,142 @@
+//! A section's keys, declared once: for reading, for `sup-builder config` and for the reference.
+
+use serde::de::DeserializeOwned;
+use toml::Value;
+
+use crate::shape::Shape;
+
+/// Declares a struct that derives `Deserialize`, with one field for each key, in the order in which
+/// `sup-builder config` prints them.
+///
+/// - `name: T = 5` has a default, written as in TOML. `name: Option<T>` may be left out, and
+///   `name: T` is required.
+/// - `name: Lazy<T>` is for a key that other keys bear on, or whose place a later error needs.
+/// - `as group` and `as shared` take another struct's keys into this table. The reference lists a
+///   shared one once, under the first line of its doc comment.
+/// - `as secret` stands for `name_file` and `name_env`, `as table` for `[section.name]`, and
+///   `as tables` for any number of `[section.name.NAME]`.
+///
+/// The doc comments are the text of the reference. A last line `Default: …` describes a default
+/// that is worked out.
+#[macro_export]
+macro_rules! keys {
+    (
+        $(#[doc = $about:literal])*
+        $(#[expect $lints:tt])?
+        $visibility:vis struct $name:ident {$(
+            $(#[doc = $doc:literal])*
+            $field_visibility:vis $field:ident: $type:ty $(as $layout:ident)? $(= $default:tt)?,
+        )*}
+    ) => {
+        $(#[doc = $about])*
+        $(#[expect $lints])?
+        #[derive(::serde::Deserialize)]
+        $visibility struct $name {$(
+            $(#[doc = $doc])*
+            $field_visibility $field: $type,
+        )*}
+
+        impl $crate::Keys for $name {
+            const DESCRIPTION: &'static $crate::Description = &$crate::Description {
+                doc: concat!($($about, "\n"),*),
+                fields: &[$(
+                    $crate::Field::new::<$type>(stringify!($field), concat!($($doc, "\n"),*))
+                        $(.$layout::<$type>())?
+                        $(.with_default(stringify!($default)))?,
+                )*],
+            };
+        }
+    };
+}
+
+/// Implemented by [`keys!`].
+pub trait Keys: DeserializeOwned {
+    const DESCRIPTION: &'static Description;
+}
+
+pub struct Description {
+    pub doc: &'static str,
+    pub fields: &'static [Field],
+}
+
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub name: &'static str,
+    pub doc: &'static str,
+    pub layout: Layout,
+    default: Option<&'static str>,
+}
+
+/// How a field stands in the file.
+#[derive(Clone, Copy)]
+pub enum Layout {
+    Value(fn() -> Shape),
+    Secret,
+    Group(&'static Description),
+    Shared(&'static Description),
+    Table(&'static Description),
+    Tables(&'static Description),
+}
+
+impl Description {
+    /// Every key that the table may hold.
+    pub fn names(&self) -> Vec<String> {
+        self.fields.iter().flat_map(Field::names).collect()
+    }
+}
+
+impl Field {
+    pub const fn new<T: DeserializeOwned>(name: &'static str, doc: &'static str) -> Self {
+        Self {
+            name,
+            doc,
+            layout: Layout::Value(Shape::of::<T>),
+            default: None,
+        }
+    }
+
+    pub const fn with_default(mut self, toml: &'static str) -> Self {
+        self.default = Some(toml);
+        self
+    }
+
+    pub const fn secret<T>(self) -> Self {
+        self.laid_out(Layout::Secret)
+    }
+
+    pub const fn group<K: Keys>(self) -> Self {
+        self.laid_out(Layout::Group(K::DESCRIPTION))
+    }
+
+    pub const fn shared<K: Keys>(self) -> Self {
+        self.laid_out(Layout::Shared(K::DESCRIPTION))
+    }
+
+    pub const fn table<K: Keys>(self) -> Self {
+        self.laid_out(Layout::Table(K::DESCRIPTION))
+    }
+
+    pub const fn tables<K: Keys>(self) -> Self {
+        self.laid_out(Layout::Tables(K::DESCRIPTION))
+    }
+
+    const fn laid_out(self, layout: Layout) -> Self {
+        Self { layout, ..self }
+    }
+
+    pub fn default(&self) -> Option<Value> {
+        self.default?.parse().ok()
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        match self.layout {
+            Layout::Group(group) | Layout::Shared(group) => group.names(),
+            Layout::Secret => secret_names(self.name).into(),
+            Layout::Value(_) | Layout::Table(_) | Layout::Tables(_) => vec![self.name.into()],
+        }
+    }
+}
+
+pub(crate) fn secret_names(stem: &str) -> [String; 2] {
+    [format!("{stem}_file"), format!("{stem}_env")]
+}

@@ -1,0 +1,134 @@
+//! The keys of `[source]` for LDAP.
+
+use serde::Deserialize;
+use sup_config::{Lazy, Subtable, Time};
+use sup_net::ldap::{self, ServerKeys};
+
+use super::preset::Preset;
+use super::sid::Domain;
+
+sup_config::keys! {
+    /// Reads an [LDAP directory](../guides/ldap.md).
+    pub struct LdapKeys {
+        pub server: ServerKeys as shared,
+        /// The DN to search under. The defaults by `schema` are shown for `"dc=example,dc=org"`. FreeIPA's
+        /// containers are added only if `base` is the suffix or its `cn=accounts`.
+        /// Default: required, unless `user_base` and `group_base` are set
+        pub base: Lazy<String>,
+        /// The kind of directory. Use `"rfc2307"` or `"rfc2307bis"` for OpenLDAP, 389 DS and the like.
+        pub schema: Preset = "rfc2307",
+        /// The attributes that SUP reads. Use the server's own names, not aliases. SUP tries a list
+        /// in turn. Of several values, it takes the one in the entry's DN, or else the lowest.
+        pub attributes: Subtable<AttributeKeys> as table,
+        /// The DNs under which users are.
+        /// Default: `base`
+        pub user_base: Lazy<Vec<String>>,
+        /// Which entries are users. SUP reads them once, for passwd, shadow and SSH keys.
+        pub user_filter: Lazy<Filter>,
+        /// The DNs under which groups are. `[]` reads no groups.
+        /// Default: `base`
+        pub group_base: Lazy<Vec<String>>,
+        /// Which entries are groups.
+        pub group_filter: Lazy<Filter>,
+        /// How deep SUP searches for groups.
+        /// Default: `scope`
+        pub group_scope: Lazy<Depth>,
+        /// The DNs under which netgroups are. `[]` reads no netgroups. If `netgroup_filter` is set, no
+        /// schema defaults to `[]`.
+        /// Default: `base`
+        pub netgroup_base: Lazy<Vec<String>>,
+        /// Which entries are netgroups. SUP reads their `cn`, `nisNetgroupTriple` and
+        /// `memberNisNetgroup`.
+        pub netgroup_filter: Lazy<Filter> = "(objectClass=nisNetgroup)",
+        /// How deep SUP searches for netgroups.
+        /// Default: `scope`
+        pub netgroup_scope: Lazy<Depth>,
+        /// How deep SUP searches: the whole subtree, one level, or only the base entry.
+        pub scope: Lazy<Depth> = "sub",
+        /// Where [ids](../guides/ldap.md#ids) come from. `"attributes"` reads `uidNumber` and
+        /// `gidNumber`. `"sid"` maps the SID as SSSD does. `"rid"` takes the SID's last number, as
+        /// nsscache does.
+        pub id_mapping: Lazy<IdSource>,
+        /// SUP adds this to every uid and gid, under any `id_mapping`.
+        pub id_offset: u32 = 0,
+        /// With `id_mapping = "sid"`, the start of the range of ids. Copy each `idmap_` key from
+        /// sssd.conf, where its name begins with `ldap_`.
+        pub idmap_range_min: u32 = 200_000,
+        /// The end of that range. Every mapped id is below it.
+        pub idmap_range_max: Lazy<u32> = 2_000_200_000,
+        /// Each block of this many RIDs gets a range of ids, chosen by a hash.
+        pub idmap_range_size: Lazy<u32> = 200_000,
+        /// The domain whose first block of RIDs gets the first range, whatever its hash.
+        pub idmap_default_domain_sid: Option<Domain>,
+        /// Puts the names of users and groups in lower case.
+        pub lowercase_names: Lazy<bool>,
+        /// Reads [password hashes](../guides/password-hashes.md): the `{crypt}` value of
+        /// `userPassword`, with `shadowLastChange`, `shadowMin`, `shadowMax`, `shadowWarning` and
+        /// `shadowInactive`. SUP ignores other schemes. With `false`, it asks for none of these.
+        pub password_hashes: bool = false,
+        /// Skips the read if the server says that
+        /// [nothing has changed](../guides/ldap.md#an-unchanged-directory). With `false`, every sync
+        /// reads everything.
+        pub change_marker: bool = true,
+        /// After this long, SUP reads everything even if the server reports no change.
+        pub full_read_every: Time = "1h",
+        /// How many more rounds SUP makes over `uri` when every server has failed.
+        pub retries: u32 = 0,
+        /// The pause before each such round.
+        pub retry_delay: Time = "5s",
+    }
+}
+
+sup_config::keys! {
+    pub struct AttributeKeys {
+        /// A user's login name.
+        pub name: Lazy<Vec<String>>,
+        /// A user's uid.
+        pub uid: Lazy<Vec<String>>,
+        /// A user's primary gid.
+        pub gid: Lazy<Vec<String>>,
+        /// A user's full name.
+        pub gecos: Lazy<Vec<String>>,
+        /// A user's home.
+        pub home: Lazy<Vec<String>>,
+        /// A user's shell.
+        pub shell: Lazy<Vec<String>>,
+        /// A user's SSH keys. SUP reads every attribute in this list.
+        pub ssh_keys: Lazy<Vec<String>>,
+        /// A group's name.
+        pub group_name: Lazy<Vec<String>>,
+        /// A group's gid.
+        pub group_gid: Lazy<Vec<String>>,
+        /// The SID of a user or group.
+        pub sid: Lazy<Vec<String>>,
+        /// The [stable id](../guides/identities.md#who-is-who), by which SUP knows a user or group
+        /// through a rename. `[]` reads none.
+        pub id: Lazy<Vec<String>>,
+        /// A user's email address.
+        pub email: Lazy<Vec<String>>,
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Depth {
+    Sub,
+    One,
+    Base,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum IdSource {
+    Attributes,
+    Sid,
+    Rid,
+}
+
+pub struct Filter(pub String);
+
+sup_config::from_text!(
+    Filter,
+    "an LDAP filter, such as \"(objectClass=posixAccount)\", at most 100 brackets deep",
+    |text| ldap::filter(text.trim()).map(|_| Self(text.trim().into()))
+);
