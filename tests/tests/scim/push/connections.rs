@@ -84,3 +84,30 @@ fn a_silent_connection_is_closed_first_and_an_idle_and_a_stalled_one_later() {
     assert!(first >= 10 && later >= 30, "{seconds:?}");
     assert!(first < later, "{seconds:?}");
 }
+
+#[test]
+fn requests_are_answered_while_a_target_waits_for_its_server() {
+    let directory = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let site = Site::for_pushes();
+    site.configure(&format!(
+        "[target.ldap]\nuri = 'ldap://{}'\nbase = 'dc=example,dc=org'\ntimeout = '1h'\n\
+         bind_dn = 'cn=sup'\nbind_password_file = 'token'\n",
+        directory.local_addr().unwrap()
+    ));
+    let receiver = site.serve(&[]);
+    let mut pusher = receiver.connect();
+    pusher.add_user("ann");
+    directory.set_nonblocking(true).unwrap();
+    let mut session = None;
+    wait_until("the target connects", || {
+        session = directory.accept().ok();
+        session.is_some()
+    });
+
+    pusher.add_user("bo");
+    assert!(!site.serve_log().contains("error"));
+    drop(session);
+    wait_until("the target sees the connection end", || {
+        site.serve_log().contains("the connection was lost")
+    });
+}
