@@ -5,50 +5,6 @@ use toml::Value;
 
 use crate::shape::Shape;
 
-/// Declares a struct that derives `Deserialize`, with one field for each key, in the order in which
-/// `sup-builder config` prints them.
-///
-/// - `name: T = 5` has a default, written as in TOML. `name: Option<T>` may be left out, and
-///   `name: T` is required.
-/// - `name: Lazy<T>` is for a key that other keys bear on, or whose place a later error needs.
-/// - `as group` and `as shared` take another struct's keys into this table. The reference lists a
-///   shared one once, under the first line of its doc comment.
-/// - `as secret` stands for `name_file` and `name_env`, `as table` for `[section.name]`, and
-///   `as tables` for any number of `[section.name.NAME]`.
-///
-/// The doc comments are the text of the reference. A last line `Default: …` describes a default
-/// that is worked out.
-#[macro_export]
-macro_rules! keys {
-    (
-        $(#[doc = $about:literal])*
-        $(#[expect $lints:tt])?
-        $visibility:vis struct $name:ident {$(
-            $(#[doc = $doc:literal])*
-            $field_visibility:vis $field:ident: $type:ty $(as $layout:ident)? $(= $default:tt)?,
-        )*}
-    ) => {
-        $(#[doc = $about])*
-        $(#[expect $lints])?
-        #[derive(::serde::Deserialize)]
-        $visibility struct $name {$(
-            $(#[doc = $doc])*
-            $field_visibility $field: $type,
-        )*}
-
-        impl $crate::Keys for $name {
-            const DESCRIPTION: &'static $crate::Description = &$crate::Description {
-                doc: concat!($($about, "\n"),*),
-                fields: &[$(
-                    $crate::Field::new::<$type>(stringify!($field), concat!($($doc, "\n"),*))
-                        $(.$layout::<$type>())?
-                        $(.with_default(stringify!($default)))?,
-                )*],
-            };
-        }
-    };
-}
-
 /// Implemented by [`keys!`].
 pub trait Keys: DeserializeOwned {
     const DESCRIPTION: &'static Description;

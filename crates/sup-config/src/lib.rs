@@ -10,6 +10,9 @@
     deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
+#[macro_use]
+mod macros;
+
 pub mod cluster_defaults;
 mod deserializer;
 mod effective;

@@ -5,7 +5,7 @@ use sup_io::quota::Quota;
 use crate::error::ConfigError;
 use crate::lazy::Lazy;
 
-crate::keys! {
+keys! {
     pub struct QuotaKeys {
         /// The most records in one list or map. Other [limits](limits.md) follow from this one.
         max_records: Lazy<u32> = 2_000_000,

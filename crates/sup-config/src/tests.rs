@@ -13,7 +13,7 @@ use crate::section::Section;
 use crate::tree::{Tree, parse};
 use crate::value::{FilePath, show_redacted};
 
-crate::keys! {
+keys! {
     struct Sample {
         name: String,
         ports: Vec<u32> = [22],
@@ -22,7 +22,7 @@ crate::keys! {
     }
 }
 
-crate::keys! {
+keys! {
     struct Inner {
         token: SecretKeys as secret,
         file: Option<FilePath>,
@@ -39,7 +39,7 @@ enum Mode {
 
 struct Link;
 
-crate::from_text!(Link, "a link", |text| {
+from_text!(Link, "a link", |text| {
     show_redacted(text.split_once('?').map(|(start, _)| start.into()));
     Some(Self)
 });

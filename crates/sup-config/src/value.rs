@@ -12,29 +12,6 @@ use toml::Value;
 
 use crate::deserializer::Slot;
 
-/// Implements `Deserialize` for a type that is written as text. `$expected` completes "must be …".
-/// `$parse` gives an `Option`, or after `try` a `Result` whose error completes "`key` …".
-#[macro_export]
-macro_rules! from_text {
-    ($type:ty, $expected:expr, try $parse:expr) => {
-        impl<'de> ::serde::Deserialize<'de> for $type {
-            fn deserialize<D: ::serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                let parse: fn(&str) -> Result<Self, _> = $parse;
-                $crate::scalar(from, $expected, |it| Some(parse(it.text()?)))?
-                    .map_err(::serde::de::Error::custom)
-            }
-        }
-    };
-    ($type:ty, $expected:expr, $parse:expr) => {
-        impl<'de> ::serde::Deserialize<'de> for $type {
-            fn deserialize<D: ::serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                let parse: fn(&str) -> Option<Self> = $parse;
-                $crate::scalar(from, $expected, |it| parse(it.text()?))
-            }
-        }
-    };
-}
-
 pub enum Scalar<'a> {
     Text(&'a str),
     Number(i64),
