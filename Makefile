@@ -14,7 +14,7 @@ MODULE := $(TARGET)/module/libnss_sup.so
 SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder $(wildcard crates) \
     -name '*.rs' -o -name Cargo.toml)
 DEBS := $(TARGET)/deb
-PACKAGED := Makefile README.md scripts/build-debs $(shell find debian docs examples include 2>/dev/null)
+PACKAGED := Makefile CONTRIBUTING.md README.md scripts/build-debs $(shell find debian docs examples include 2>/dev/null)
 
 .PHONY: all module debug deb demo test test-all soak bench fuzz lint header reference install uninstall clean
 
