@@ -50,7 +50,7 @@ impl Next {
         cx: &Context<'_>,
     ) -> Result<(Self, Transaction), RunError> {
         match candidate.0 {
-            Content::Changed(fresh, baseline) => Self::build(*fresh, baseline, cx),
+            Content::Changed(changed) => Self::build(changed.0, changed.1, cx),
             Content::Unchanged {
                 settings,
                 follow_up,

@@ -21,7 +21,7 @@ use crate::settings::Settings;
 pub struct Candidate(pub(crate) Content);
 
 pub(crate) enum Content {
-    Changed(Box<Fresh>, Result<Option<Baseline>, StoreError>),
+    Changed(Box<(Fresh, Result<Option<Baseline>, StoreError>)>),
     Unchanged {
         settings: Rc<Settings>,
         follow_up: Box<dyn FollowUp>,
@@ -82,7 +82,7 @@ impl Candidate {
         memory::tune();
         let store = cx.store;
         let (fresh, baseline) = side_by_side(read, || Baseline::verify(store));
-        Ok(Self(Content::Changed(fresh?.into(), baseline)))
+        Ok(Self(Content::Changed((fresh?, baseline).into())))
     }
 
     /// The last run's result again, once [`Context::may_reuse`] has allowed it. `None` if the cache is

@@ -16,4 +16,5 @@ pub mod memory;
 pub mod parallel;
 pub mod quota;
 pub mod size;
+pub mod subprocess;
 pub mod text;

@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use sup_process::ProgramError;
+use sup_io::subprocess::ProgramError;
 use sup_store::StoreError;
 
 /// The one file that gives sudo.

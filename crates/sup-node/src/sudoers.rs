@@ -9,8 +9,8 @@ use std::path::Path;
 use sup_cache::{Cache, Grant};
 use sup_engine::{Live, TargetReport};
 use sup_io::atomic_file::{Draft, if_there, remove_if_there};
+use sup_io::subprocess::Program;
 use sup_io::text::{self, counted};
-use sup_process::Program;
 use sup_store::Store;
 
 use crate::error::{NodeError, failed};

@@ -34,10 +34,10 @@ pub use error::StoreError;
 pub use folder::Store;
 pub use hold::Kept;
 pub use key::Key;
-pub use ledger::{Ledger, Prepared};
+pub use ledger::Ledger;
 pub use ledger_error::LedgerError;
 pub use live::LiveCache;
-pub use publish::Drafts;
+
 pub use record::{LastRun, RunRecord};
 pub use staging::{Publication, Succession};
 pub use transaction::Transaction;

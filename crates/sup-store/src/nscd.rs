@@ -3,7 +3,7 @@
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
-use sup_process::{Program, ProgramError};
+use sup_io::subprocess::{Program, ProgramError};
 
 const SOCKET: &str = "/var/run/nscd/socket";
 const TABLES: [&str; 3] = ["passwd", "group", "netgroup"];

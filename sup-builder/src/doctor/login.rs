@@ -4,11 +4,11 @@ use std::path::Path;
 
 use sup_cache::Record;
 use sup_engine::Checks;
+use sup_io::subprocess::Program;
 use sup_io::text::{Printable, lossy};
 use sup_node::setup::sshd::{self, Effective, KEYS_COMMAND};
 use sup_node::setup::{own_path, pam, read, sshd_config};
 use sup_node::{KeyMethod, sudoers};
-use sup_process::Program;
 
 use super::host::{Failure, Host};
 use super::nss::sample_user;
@@ -17,7 +17,7 @@ const RUN_SETUP: &str = "Run `sup-builder setup`";
 
 pub fn examine(host: &Host<'_>, checks: &mut Checks) {
     let switches = host.switches();
-    if switches.ssh_keys.is_some() || sup_process::find("sshd").is_some() {
+    if switches.ssh_keys.is_some() || sup_io::subprocess::find("sshd").is_some() {
         checks.check(
             "sshd",
             "its effective settings suit SUP's users",

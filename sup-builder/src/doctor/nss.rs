@@ -4,11 +4,11 @@ use std::path::Path;
 
 use sup_cache::{Cache, Grant, Record, User};
 use sup_engine::Checks;
+use sup_io::subprocess::{Program, ProgramError};
 use sup_io::text::{Printable, lossy};
 use sup_model::map_format;
 use sup_node::setup::nsswitch::{self, DATABASES, INITGROUPS, Line, SERVICE};
 use sup_node::setup::{pam, read};
-use sup_process::{Program, ProgramError};
 use sup_store::nscd;
 
 use super::host::{Failure, Host};

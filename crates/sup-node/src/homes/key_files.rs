@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use sup_cache::{Cache, Record};
 use sup_engine::{Live, TargetReport};
 use sup_io::atomic_file::{Draft, if_there};
+use sup_io::subprocess::Program;
 use sup_io::text::{Printable, counted, lossy, some_of};
-use sup_process::Program;
 use sup_store::{Key, Store, Writer};
 
 use super::identity::Identity;

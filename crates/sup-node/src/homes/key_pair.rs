@@ -7,8 +7,8 @@ use std::path::Path;
 
 use sup_cache::Cache;
 use sup_io::atomic_file::{if_there, remove_if_there};
+use sup_io::subprocess::Program;
 use sup_io::text::lossy;
-use sup_process::Program;
 
 use super::identity::Identity;
 use super::make_ssh_folder;

@@ -16,9 +16,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sup_engine::{Live, Scope, TargetReport};
 use sup_io::atomic_file::Draft;
+use sup_io::subprocess::Program;
 use sup_model::generation::View;
 use sup_policy::plan::Plan;
-use sup_process::Program;
 use sup_store::{Key, Store, Writer, nscd};
 
 use crate::error::NodeError;

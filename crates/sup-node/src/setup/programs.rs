@@ -7,7 +7,7 @@ pub fn require(
     program: &'static str,
     package: &'static str,
 ) -> Result<(), NodeError> {
-    sup_process::find(program)
+    sup_io::subprocess::find(program)
         .map(drop)
         .ok_or(NodeError::NeedsProgram {
             switch,

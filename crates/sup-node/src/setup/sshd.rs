@@ -6,8 +6,8 @@ use std::path::Path;
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Signal, pidfd_send_signal};
 use sup_io::atomic_file::make_dir;
+use sup_io::subprocess::{Program, ProgramError};
 use sup_io::text::Printable;
-use sup_process::{Program, ProgramError};
 
 use super::edits::Edits;
 use super::own_path;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use sup_io::failure::Failure;
+use sup_io::subprocess::ProgramError;
 use sup_io::text::Printable;
-use sup_process::ProgramError;
 use sup_store::{Key, StoreError};
 
 #[derive(Debug, thiserror::Error)]

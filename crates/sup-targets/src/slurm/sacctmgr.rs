@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{env, thread};
 
+use sup_io::subprocess::{Program, ProgramError};
 use sup_io::text;
-use sup_process::{Program, ProgramError};
 
 use super::error::SlurmError;
 use super::limits::{self, BARS};

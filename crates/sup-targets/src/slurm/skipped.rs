@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use sup_cache::Record;
 use sup_engine::Live;
-use sup_process::{Program, ProgramError};
+use sup_io::subprocess::{Program, ProgramError};
 
 use super::claims::Claims;
 use super::desired::{Desired, Person, SkipReason};

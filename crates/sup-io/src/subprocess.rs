@@ -12,9 +12,10 @@ use std::{env, thread};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use sup_io::bounded;
-use sup_io::size::ByteSize;
-use sup_io::text::{Printable, lossy};
+
+use crate::bounded;
+use crate::size::ByteSize;
+use crate::text::{Printable, lossy};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// Between two looks at a program that has closed its output, and so is about to end.
