@@ -1,6 +1,7 @@
 //! Running it day by day: `sync --every`, `status`, the metrics, `log` and `rollback`.
 
 mod every;
+mod journal;
 mod log;
 mod metrics;
 mod rollback;
