@@ -6,10 +6,8 @@ use std::path::PathBuf;
 use toml::Value;
 
 use crate::error::Place;
+use crate::redact::{PLACEHOLDER, redact_url};
 use crate::table::{Entry, Node, Table};
-
-/// Stands where a secret would be printed.
-pub const PLACEHOLDER: &str = "REPLACE-ME";
 
 /// The sections in the order of reading, each with all the keys that it may hold.
 #[derive(Default)]
@@ -87,6 +85,14 @@ impl Effective {
 impl EffectiveKey {
     fn new(name: &str, entry: Option<&Entry>) -> Self {
         let (value, hides_secret) = match entry.map(|entry| &entry.node) {
+            // A key that the other settings leave unused never reaches its own parser.
+            Some(Node::Value(Value::String(text)))
+                if text.starts_with("http") && text.contains("://") =>
+            {
+                let shown = redact_url(text);
+                let hides_secret = shown != *text;
+                (Some(shown.into()), hides_secret)
+            }
             Some(Node::Value(value)) => (Some(value.clone()), false),
             Some(Node::Secret(_)) => (Some(PLACEHOLDER.into()), true),
             Some(Node::Table(_)) | None => (None, false),

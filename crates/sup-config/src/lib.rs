@@ -34,14 +34,14 @@ mod tree;
 mod value;
 
 pub use deserializer::not_one_of;
-pub use effective::{Effective, EffectiveKey, PLACEHOLDER, Provenance};
+pub use effective::{Effective, EffectiveKey, Provenance};
 pub use error::{ConfigError, Place};
 pub use file_text::{FileText, LATIN1_SECRET};
 pub use keys::{Description, Field, Keys, Layout};
 pub use latin1::warn_of_latin1;
 pub use lazy::{Lazy, Subtable};
 pub use quota::QuotaKeys;
-pub use redact::redact_query;
+pub use redact::{PLACEHOLDER, redact_query, redact_url};
 pub use revealed::Revealed;
 pub use secret::{Secret, SecretKeys};
 pub use section::{Key, Section, defaults, nearest};

@@ -1,6 +1,7 @@
-//! Takes what looks like a secret out of a query that is to be printed.
+//! Takes what looks like a secret out of a URL or a query that is to be printed.
 
-use crate::effective::PLACEHOLDER;
+/// Stands where a secret would be printed.
+pub const PLACEHOLDER: &str = "REPLACE-ME";
 
 const SECRET_WORDS: [&str; 7] = [
     "token",
@@ -23,4 +24,17 @@ pub fn redact_query(query: &str) -> String {
         _ => term.into(),
     });
     terms.collect::<Vec<_>>().join("&")
+}
+
+pub fn redact_url(url: &str) -> String {
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
+    let authority = rest.split('/').next().unwrap_or_default();
+    let (user, rest) = match authority.rfind('@') {
+        Some(at) => (PLACEHOLDER, &rest[at..]),
+        None => ("", rest),
+    };
+    match rest.split_once('?') {
+        Some((path, query)) => format!("{scheme}{user}{path}?{}", redact_query(query)),
+        None => format!("{scheme}{user}{rest}"),
+    }
 }

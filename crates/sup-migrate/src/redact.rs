@@ -1,6 +1,6 @@
 //! Takes the secrets out of a translation that is to be printed.
 
-use sup_config::{Node, PLACEHOLDER, Place, Table, redact_query};
+use sup_config::{Node, PLACEHOLDER, Place, Table, redact_query, redact_url};
 use toml::Value;
 
 use crate::translation::{Translation, Weight};
@@ -51,18 +51,5 @@ fn redact_table(table: &mut Table, advice: &mut Vec<(Place, String)>) {
             Node::Value(_) => continue,
         };
         advice.push((entry.place.clone(), text));
-    }
-}
-
-fn redact_url(url: &str) -> String {
-    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + 3));
-    let authority = rest.split('/').next().unwrap_or_default();
-    let (user, rest) = match authority.rfind('@') {
-        Some(at) => (PLACEHOLDER, &rest[at..]),
-        None => ("", rest),
-    };
-    match rest.split_once('?') {
-        Some((path, query)) => format!("{scheme}{user}{path}?{}", redact_query(query)),
-        None => format!("{scheme}{user}{rest}"),
     }
 }

@@ -136,3 +136,15 @@ fn a_bad_configuration_gives_the_error_of_a_sync() {
     let refusal = site.builder(&["config"]).run().exits(2).prints("");
     assert_eq!(refusal.stderr, site.sync().exits(2).stderr);
 }
+
+#[test]
+fn the_password_of_a_url_that_is_not_in_use_is_hidden_too() {
+    let publisher = sup_tests::Publisher::new(Site::new());
+    publisher.publish_to(
+        &publisher.url(),
+        "endpoint = 'https://me:hunter2@s3.example.org'",
+    );
+    text(&publisher)
+        .says("https://REPLACE-ME@s3.example.org")
+        .never_shows("hunter2");
+}
