@@ -25,6 +25,7 @@ mod publish;
 mod record;
 mod set_aside;
 mod settle;
+mod sqlite;
 mod staging;
 mod state;
 mod transaction;

@@ -12,6 +12,7 @@ use sup_policy::ledger::Book;
 use crate::error::{StoreError, failed};
 use crate::key::Key;
 use crate::ledger::{self, Ledger, Prepared};
+use crate::sqlite;
 use crate::state::database::{self, Changes, Value};
 use crate::writer::Writer;
 
@@ -64,7 +65,7 @@ impl Writer {
         let state = &self.store.state;
         let in_state = |error: rusqlite::Error| state.blame("write", error.into());
         let in_ledger = |fault| StoreError::from(ledger::blame(path, fault));
-        let mut connection = ledger::database::open(path).map_err(in_ledger)?;
+        let mut connection = sqlite::open(path).map_err(|it| in_ledger(it.into()))?;
         database::attach(&connection, &state.path()).map_err(in_state)?;
         let transaction = connection
             .transaction()

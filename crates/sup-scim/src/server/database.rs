@@ -9,7 +9,7 @@ use std::time::Duration;
 use rusqlite::types::Value as Sql;
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior, params};
 use serde_json::Value;
-use sup_io::atomic_file::remove_if_there;
+use sup_io::atomic_file::{remove_if_there, sync_folder};
 use sup_io::json;
 use sup_store::Store;
 
@@ -228,5 +228,5 @@ fn create_file(path: &Path, folder: &Path) -> Result<(), Fault> {
     connection.pragma_update(None, "journal_mode", "WAL")?;
     connection.close().map_err(|(_, cause)| cause)?;
     fs::rename(draft, path)?;
-    Ok(File::open(folder)?.sync_all()?)
+    Ok(sync_folder(folder)?)
 }

@@ -1,8 +1,6 @@
 //! The ledger's tables. It is read whole, and each save is one transaction.
 
-use std::path::Path;
-
-use rusqlite::{Connection, OpenFlags, Row as SqlRow, Statement, params};
+use rusqlite::{Connection, Row as SqlRow, Statement, params};
 use sup_io::text::Text;
 use sup_model::findings::IdField;
 use sup_policy::ledger::{Book, Holder, Profile, Register, Row, State};
@@ -43,15 +41,6 @@ pub enum Fault {
     Unsound(&'static str),
     #[error("it has schema version {0}")]
     Later(usize),
-}
-
-/// The file must exist. It is opened for writing, so that a killed run's journal is played back.
-pub fn open(path: &Path) -> Result<Connection, Fault> {
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(path, flags)?;
-    // A commit is the journal's removal, which only EXTRA makes durable before the cache follows.
-    connection.pragma_update(None, "synchronous", "EXTRA")?;
-    Ok(connection)
 }
 
 fn version(connection: &Connection) -> Result<usize, Fault> {

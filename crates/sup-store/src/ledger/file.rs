@@ -3,13 +3,14 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rusqlite::ErrorCode;
-use sup_io::atomic_file::{Draft, remove_if_there};
+use rusqlite::{Connection, ErrorCode};
+use sup_io::atomic_file::Draft;
 use sup_policy::ledger::{Book, Notes};
 
 use super::database::{self, Fault, MIGRATIONS};
 use crate::folder::Store;
 use crate::ledger_error::LedgerError;
+use crate::sqlite;
 use crate::writer::Writer;
 
 const FILE_NAME: &str = "ledger.db";
@@ -34,8 +35,7 @@ impl Ledger {
                 book,
             });
         }
-        let loaded =
-            database::open(&path).and_then(|mut file| database::load(&mut file, MIGRATIONS));
+        let loaded = open(&path).and_then(|mut file| database::load(&mut file, MIGRATIONS));
         let book = loaded.map_err(|fault| blame(&path, fault))?;
         let saved_notes = Some(book.notes.clone());
         Ok(Self {
@@ -77,7 +77,7 @@ impl Ledger {
     /// Under another name at first, so that a ledger without contents can only be a damaged one.
     fn draft(self) -> Result<Draft, LedgerError> {
         let draft = Draft::write(&self.path, &[], 0o600).map_err(unavailable(&self.path))?;
-        let saved = database::open(draft.path()).and_then(|mut file| {
+        let saved = open(draft.path()).and_then(|mut file| {
             file.pragma_update(None, "journal_mode", "OFF")?;
             // Uids come in no order, so their index must fit: about 20 bytes each, in KiB.
             let room = i64::try_from(self.book.users.iter().len() / 50).unwrap_or(0);
@@ -105,12 +105,9 @@ impl Prepared {
             Prepared::Nothing => Ok(()),
             Prepared::Create(draft) => {
                 let path = draft.destination().to_owned();
-                // SQLite would play the journal of a ledger that was moved aside back into this one.
-                remove_if_there(&path.with_extension("db-journal"))
-                    .and_then(|()| draft.commit_durably())
-                    .map_err(unavailable(&path))
+                sqlite::install(draft).map_err(unavailable(&path))
             }
-            Prepared::Save(path, book) => database::open(&path)
+            Prepared::Save(path, book) => open(&path)
                 .and_then(|mut file| database::save(&mut file, *book, MIGRATIONS))
                 .map_err(|fault| blame(&path, fault)),
         }
@@ -143,4 +140,8 @@ fn unavailable(path: &Path) -> impl Fn(io::Error) -> LedgerError {
         path: path.into(),
         why: cause.to_string(),
     }
+}
+
+fn open(path: &Path) -> Result<Connection, Fault> {
+    Ok(sqlite::open(path)?)
 }

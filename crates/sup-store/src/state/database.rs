@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, params};
-use sup_io::atomic_file::{Draft, remove_if_there};
+use rusqlite::{Connection, ErrorCode, params};
+use sup_io::atomic_file::Draft;
 
 use crate::key::Key;
+use crate::sqlite::{install, open};
 
 pub const FILE_NAME: &str = "state.db";
 const VERSION: u32 = 1;
@@ -50,15 +51,6 @@ impl From<rusqlite::Error> for Fault {
         };
         Self::Unavailable(kind, error.to_string())
     }
-}
-
-/// It is opened for writing, so that a killed run's journal is played back.
-pub fn open(path: &Path) -> rusqlite::Result<Connection> {
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(path, flags)?;
-    // A commit is the journal's removal, which only EXTRA makes durable before the cache follows.
-    connection.pragma_update(None, "synchronous", "EXTRA")?;
-    Ok(connection)
 }
 
 /// Lets a transaction on another database cover this one too.
@@ -160,7 +152,5 @@ pub fn create(path: &Path, entries: &Changes) -> Result<(), Fault> {
     transaction.execute_batch(SCHEMA)?;
     write(&transaction, entries)?;
     transaction.commit()?;
-    // SQLite would play the journal of an earlier database back into this one.
-    remove_if_there(&path.with_extension("db-journal"))?;
-    Ok(draft.commit_durably()?)
+    Ok(install(draft)?)
 }
