@@ -33,7 +33,6 @@ const MISSED_CHANGE: &str = "the source has changed, but its change marker has n
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
-    #[serde(alias = "version")]
     cursor: Cursor,
     settings: Digest,
     fingerprint: Digest,

@@ -51,20 +51,15 @@ impl Engine {
 
         self.shutdown.begin_writing()?;
         let has_settled = outcome.as_ref().is_ok_and(|run| !run.verdict.is_stopped());
-        match (
-            &outcome,
-            (!has_settled)
-                .then(|| upstream.last_settings(&cx))
-                .flatten(),
-        ) {
-            (Err(RunError::Held(_)), Some(settings)) => {
+        if !has_settled && let Some(settings) = upstream.last_settings(&cx) {
+            if matches!(outcome, Err(RunError::Held(_))) {
                 match rollback::maintain(&settings, store, &writer) {
                     Ok(targets) => recorder.note_targets(&targets),
                     Err(error) => error!("{error}"),
                 }
+            } else {
+                catch_up(&settings, &cx);
             }
-            (_, Some(settings)) => catch_up(&settings, &cx),
-            (_, None) => {}
         }
         note_freshness(upstream, &cx, &writer, &mut recorder);
         recorder.note_sync(outcome.as_ref());
