@@ -1,5 +1,13 @@
 //! What a target did, or would do.
 
+use std::fmt::Display;
+
+use sup_io::text::{Printable, counted};
+use sup_store::Unrevoked;
+
+/// An error names this many people who have kept access. `status --json` has them all.
+const MOST_NAMED: usize = 20;
+
 pub type TargetError = Box<dyn std::error::Error>;
 
 /// What a target changes.
@@ -26,6 +34,8 @@ pub struct TargetReport {
     pub scope: Scope,
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
+    pub(crate) cautions: Vec<String>,
+    pub(crate) unrevoked: Vec<Unrevoked>,
     errors: Vec<String>,
 }
 
@@ -36,6 +46,8 @@ impl TargetReport {
             scope,
             changes: Vec::new(),
             warnings: Vec::new(),
+            cautions: Vec::new(),
+            unrevoked: Vec::new(),
             errors: Vec::new(),
         }
     }
@@ -47,8 +59,36 @@ impl TargetReport {
         }
     }
 
+    /// Fails the target, and with it `sync`, `status`, `doctor` and the metrics: `user` has something
+    /// that they should have lost. `why` says what and why, and after a full stop the remedy.
+    ///
+    /// It holds until the target's next run, so each run must say it again.
+    pub fn not_revoked(&mut self, user: &str, why: impl Display) {
+        self.unrevoked.push(Unrevoked {
+            user: Printable(user).to_string(),
+            why: why.to_string(),
+        });
+    }
+
+    /// A warning that `status` repeats, without failing, until the target's next run.
+    pub fn caution(&mut self, warning: String) {
+        self.warnings.push(warning.clone());
+        self.cautions.push(warning);
+    }
+
     pub fn error(&self) -> Option<String> {
-        (!self.errors.is_empty()).then(|| self.errors.join("; "))
+        let mut errors = self.errors.clone();
+        let (named, others) = self
+            .unrevoked
+            .split_at(self.unrevoked.len().min(MOST_NAMED));
+        if !others.is_empty() {
+            let others = counted(others.len(), "more revocation");
+            errors.push(format!(
+                "`status --json` lists {others} still to take effect"
+            ));
+        }
+        errors.extend(named.iter().map(Unrevoked::to_string));
+        (!errors.is_empty()).then(|| errors.join("; "))
     }
 
     /// The error, with the target's name.

@@ -39,7 +39,7 @@ pub use ledger::Ledger;
 pub use ledger_error::LedgerError;
 pub use live::LiveCache;
 
-pub use record::{LastRun, RunRecord};
+pub use record::{LastRun, RunRecord, Unrevoked};
 pub use staging::{Publication, Succession};
 pub use transaction::Transaction;
 pub use writer::Writer;

@@ -2,9 +2,9 @@
 //! tell of damage to that.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 use sup_cache::Counts;
@@ -44,6 +44,20 @@ pub struct RunRecord {
     /// The last that was applied, if the source is a snapshot.
     #[serde(default)]
     pub snapshot: Option<Stamp>,
+}
+
+/// Somebody who has something that they should have lost.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Unrevoked {
+    pub user: String,
+    /// It ends in the remedy.
+    pub why: String,
+}
+
+impl fmt::Display for Unrevoked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "not revoked from {}: {}", self.user, self.why)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
