@@ -1,7 +1,7 @@
 //! What the targets that end in a cache have in common.
 
 use sup_builder::fuzzing::Config;
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_model::generation::Generation;
 use sup_model::records::RawRecords;
@@ -45,9 +45,9 @@ pub fn config(text: &str) -> Config {
 }
 
 pub fn assert_makes_a_sound_cache(config: &Config, directory: &Directory) {
-    let (local, today) = (local_accounts(), Day::of_second(NOW).unwrap());
-    let contents = (config.settings).view(&local, directory, today, &mut Vec::new());
-    let generation = Generation::encode(&contents.unwrap()).unwrap();
+    let (local, now) = (local_accounts(), Moment::of_second(NOW));
+    let contents = (config.settings).view(&local, directory, now, &mut Vec::new());
+    let generation = Generation::encode(&contents.unwrap(), directory).unwrap();
     sup_cache::verify(&generation.cache).unwrap();
     if let Some(passwords) = &generation.passwords {
         sup_cache::verify_passwords(passwords).unwrap();

@@ -3,13 +3,13 @@
 use core::ffi::{c_char, c_int, c_long, c_ulong};
 
 use libc::spwd;
-use sup_cache::{Account, Cache, Grant, Password, Record, User};
+use sup_cache::{Cache, Grant, Password, Record, User};
 
 use crate::current::with_cache;
 use crate::cursor::Cursor;
-use crate::mapping;
 use crate::reply::{Reply, key, reply};
 use crate::status::{Failure, Status};
+use crate::{mapping, sys};
 
 static CURSOR: Cursor = Cursor::new();
 
@@ -17,20 +17,21 @@ static CURSOR: Cursor = Cursor::new();
 const EMPTY: c_long = -1;
 
 fn pack<'a>(cache: &Cache<'a>, user: &User<'a>, reply: Reply<spwd>) -> Result<(), Failure> {
-    let account = cache.account(user)?;
-    if !cache.has_passwords() || account.grant == Grant::Parked {
-        return fill(user, account, None, reply);
+    let is_parked = cache.account(user)?.grant == Grant::Parked;
+    let expiry = cache.end(user)?.map(|end| end.shadow_day(sys::wall_clock));
+    if !cache.has_passwords() || is_parked {
+        return fill(user, expiry, None, reply);
     }
     // Without the hash, passwords fail and keys still work. Without the entry, nothing would.
     mapping::with_passwords(|passwords| {
         let password = passwords.and_then(|passwords| passwords.of(user).ok()?);
-        fill(user, account, password, reply)
+        fill(user, expiry, password, reply)
     })
 }
 
 fn fill(
     user: &User<'_>,
-    account: Account,
+    expiry: Option<i32>,
     password: Option<Password<'_>>,
     reply: Reply<spwd>,
 ) -> Result<(), Failure> {
@@ -47,7 +48,7 @@ fn fill(
             sp_max,
             sp_warn,
             sp_inact,
-            sp_expire: field(account.expiry),
+            sp_expire: field(expiry),
             sp_flag: c_ulong::MAX,
         })
     })

@@ -51,6 +51,21 @@ pub(crate) fn coarse_now() -> u64 {
     ((now.tv_sec as u64).wrapping_mul(1_000_000_000)).wrapping_add(now.tv_nsec as u64)
 }
 
+/// Seconds since 1970.
+#[allow(
+    clippy::useless_conversion,
+    reason = "time_t has 32 bits on some systems"
+)]
+pub(crate) fn wall_clock() -> i64 {
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: `now` is writable. The call cannot fail: every system has this clock.
+    unsafe { libc::clock_gettime(libc::CLOCK_REALTIME, &raw mut now) };
+    now.tv_sec.into()
+}
+
 pub(crate) fn effective_uid() -> u32 {
     // SAFETY: no arguments, and it cannot fail.
     unsafe { libc::geteuid() }

@@ -18,6 +18,7 @@ pub enum Grant {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Account {
     /// The day, counted from 1970-01-01 UTC, on which the account stops working. Above 0.
+    /// [`Cache::end`](crate::Cache::end) has the time of day.
     pub expiry: Option<i32>,
     /// What the user may do until then.
     pub grant: Grant,
@@ -33,7 +34,7 @@ impl Account {
         grant: Grant::Parked,
     };
 
-    /// Whether the user may log in on this day, by the same rule as PAM's.
+    /// Whether the user may log in for all of this day.
     pub fn is_active_on(&self, day: i32) -> bool {
         self.grant != Grant::Parked && self.expiry.is_none_or(|expiry| day < expiry)
     }
@@ -41,7 +42,6 @@ impl Account {
     pub(crate) fn read(row: &AccountRow) -> Result<Self, Error> {
         let ([expiry, grant], _) = take_words(row)?;
         let expiry = i32::try_from(expiry).map_err(|_| Error::Damaged)?;
-        // The upper three bytes are for later releases.
         let grant = match grant & 0xff {
             0 => Grant::Parked,
             1 => Grant::Login,

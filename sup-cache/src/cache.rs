@@ -1,6 +1,7 @@
-use crate::account::{Account, AccountRow};
+use crate::account::{Account, AccountRow, Grant};
 use crate::bytes::is_safe_id;
 use crate::container::{Container, Section};
+use crate::end::End;
 use crate::error::Error;
 use crate::group::Group;
 use crate::index::Index;
@@ -79,7 +80,34 @@ impl<'a> Cache<'a> {
 
     /// A user's expiry and grant.
     pub fn account(&self, user: &User<'a>) -> Result<Account, Error> {
-        Account::read(self.accounts.get(user.ordinal()).ok_or(Error::Damaged)?)
+        Account::read(self.row(user)?)
+    }
+
+    /// When a user's account ends, if it does.
+    pub fn end(&self, user: &User<'a>) -> Result<Option<End>, Error> {
+        End::read(self.row(user)?)
+    }
+
+    /// Whether a user may log in at `now`, in seconds since 1970.
+    pub fn is_active(&self, user: &User<'a>, now: i64) -> Result<bool, Error> {
+        let is_parked = self.account(user)?.grant == Grant::Parked;
+        Ok(!is_parked && self.end(user)?.is_none_or(|end| now < end.instant()))
+    }
+
+    /// Whether an account has ended by `now` that was still running when the cache was made.
+    pub fn has_lapsed_account(&self, now: i64) -> Result<bool, Error> {
+        for row in self.accounts {
+            if End::read(row)?.is_some_and(|end| end.instant() <= now)
+                && Account::read(row)?.grant != Grant::Parked
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn row(&self, user: &User<'a>) -> Result<&'a AccountRow, Error> {
+        self.accounts.get(user.ordinal()).ok_or(Error::Damaged)
     }
 
     /// The gids of the groups that list a user: ascending, once each, and never 0.

@@ -21,6 +21,7 @@ mod account;
 mod bytes;
 mod cache;
 mod container;
+mod end;
 mod error;
 pub mod file;
 mod group;
@@ -40,6 +41,7 @@ mod write;
 
 pub use account::{Account, Grant};
 pub use cache::Cache;
+pub use end::{End, SECONDS_PER_DAY};
 pub use error::{Error, FORMAT_VERSION};
 pub use group::Group;
 pub use netgroup::{Netgroup, NetgroupMember};

@@ -85,6 +85,7 @@ pub fn verify(file: &[u8]) -> Result<Counts, Flaw> {
             by_uid == Some(user.name()) && user.ordinal() == ordinal,
             Flaw::Index,
         )?;
+        cache.end(&user)?;
         counts.parked += usize::from(cache.account(&user)?.grant == Grant::Parked);
         counts.keys += cache.keys(&user)?.count();
         let (name, mut previous) = (hash::of_name(user.name()), 0);

@@ -22,7 +22,7 @@ use crate::baseline::Baseline;
 use crate::candidate::{Candidate, Content, FollowUp, Fresh};
 use crate::context::Context;
 use crate::error::RunError;
-use crate::host::today;
+use crate::host::now;
 use crate::live::Fetched;
 use crate::settings::Settings;
 
@@ -96,11 +96,11 @@ impl Next {
             memory::give_back();
             prepared
         };
-        let view = || settings.view(&local, &directory, today(), &mut findings);
+        let view = || settings.view(&local, &directory, now(), &mut findings);
         // The book is freed before the cache takes its room.
         let (contents, ledger) = side_by_side(view, prepare);
         let contents = contents?;
-        let generation = Generation::encode(&contents)?;
+        let generation = Generation::encode(&contents, &directory)?;
         let current_users = current_users(&directory, &contents);
         drop(contents);
         memory::give_back();
@@ -199,7 +199,7 @@ impl Next {
     fn impact_on_fleet(&self, cx: &Context<'_>) -> Option<Impact> {
         let directory = self.generation.as_ref().and(self.directory.as_ref())?;
         let last = (self.settings.targets.iter()).find_map(|it| it.last_published(cx.store))?;
-        (last != *directory).then(|| Impact::between_directories(&last, directory, today()))
+        (last != *directory).then(|| Impact::between_directories(&last, directory, now()))
     }
 
     pub(crate) fn into_findings(self) -> Vec<Finding> {

@@ -86,7 +86,7 @@ impl Candidate {
     }
 
     /// The last run's result again, once [`Context::may_reuse`] has allowed it. `None` if the cache is
-    /// not being served, or if a target needs the `directory` and there is none.
+    /// not being served, if an account has ended since, or if a target needs the `directory` and there is none.
     pub fn unchanged(
         cx: &Context<'_>,
         settings: Rc<Settings>,
@@ -97,7 +97,11 @@ impl Candidate {
         if directory.is_none() && settings.targets.need_directory() {
             return None;
         }
-        let baseline = Baseline::on_record(cx.store, directory.is_some())?.into();
+        let baseline = Box::new(Baseline::on_record(cx.store, directory.is_some())?);
+        let cache = baseline.open().ok()?.cache;
+        if cache.has_lapsed_account(cx.now().second()) != Ok(false) {
+            return None;
+        }
         Some(Self(Content::Unchanged {
             settings,
             follow_up,

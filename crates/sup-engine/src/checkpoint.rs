@@ -81,7 +81,6 @@ impl Checkpoint {
     fn is_in_date(&self, store: &Store) -> bool {
         let (cursor, now) = (&self.cursor, Timestamp::now().as_second());
         (cursor.read_at..cursor.due_at).contains(&now)
-            && cursor.next_expiry.is_none_or(|it| now < it)
             && store.get(Key::MarkerDistrust).unwrap_or(0) <= now
     }
 

@@ -1,6 +1,6 @@
 //! What a run has at hand.
 
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_model::findings::{Finding, Problem};
 use sup_store::{RunRecord, Store, Writer};
 
@@ -64,7 +64,7 @@ impl Engine {
             writer,
             options,
             shutdown: &self.shutdown,
-            inputs: Inputs::now(config),
+            inputs: Inputs::take(config),
         }
     }
 
@@ -82,9 +82,9 @@ impl Engine {
 }
 
 impl Context<'_> {
-    /// The day on which the run began.
-    pub fn today(&self) -> Day {
-        self.inputs.today
+    /// When the run began.
+    pub fn now(&self) -> Moment {
+        self.inputs.now
     }
 
     /// While it stays the same, the same records would give the cache that is live now.

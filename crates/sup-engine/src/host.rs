@@ -6,11 +6,11 @@ use std::time::SystemTime;
 
 use sup_io::failure::Failure;
 use sup_io::text;
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_policy::local_accounts::LocalAccounts;
 
-pub fn today() -> Day {
-    Day::at(SystemTime::now())
+pub fn now() -> Moment {
+    Moment::at(SystemTime::now())
 }
 
 /// Reads the files themselves: NSS would answer with SUP's own users too.

@@ -5,29 +5,29 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use sup_cache::file::PASSWORDS_NAME;
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_store::{Ledger, Store};
 
 use crate::digest::Digest;
-use crate::host::today;
+use crate::host::now;
 use crate::settings::Configuration;
 
 /// They are taken before the cache is made.
 pub struct Inputs {
-    pub today: Day,
+    pub now: Moment,
     /// The configuration, and the program that reads it.
     pub settings: Digest,
     digest: Digest,
 }
 
 impl Inputs {
-    pub fn now(config: &dyn Configuration) -> Self {
+    pub fn take(config: &dyn Configuration) -> Self {
         let files = ["/etc/passwd", "/etc/group"].map(|path| fs::read(path).unwrap_or_default());
-        let today = today();
+        let now = now();
         let settings = format!("{} {}", env!("CARGO_PKG_VERSION"), config.as_written());
-        let rest = format!("{today} {settings}");
+        let rest = format!("{} {settings}", now.midnight());
         Self {
-            today,
+            now,
             settings: Digest::of(settings.as_bytes()),
             digest: Digest::of(&[&files[0], &files[1], rest.as_bytes()].join(&0)),
         }

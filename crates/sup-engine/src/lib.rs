@@ -44,7 +44,7 @@ pub use context::{Context, Engine, Locking, Options};
 pub use digest::Digest;
 pub use error::RunError;
 pub use from_source::FromSource;
-pub use host::{local_accounts, today};
+pub use host::{local_accounts, now};
 pub use live::{Fetched, Live};
 pub use outcome::{Run, Verdict, target_failure};
 pub use progress::Progress;

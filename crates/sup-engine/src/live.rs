@@ -9,7 +9,7 @@ use sup_policy::plan::Plan;
 use sup_policy::refusals::Refusals;
 use sup_store::{Store, Writer};
 
-use crate::host::today;
+use crate::host::now;
 
 /// A generation that is live or, without a writer, one that would be.
 ///
@@ -75,6 +75,6 @@ impl<'a> Live<'a> {
 
 impl<'a> Fetched<'a> {
     pub fn refusals(self) -> Refusals<'a> {
-        Refusals::of(self.directory, self.findings, today())
+        Refusals::of(self.directory, self.findings, now())
     }
 }

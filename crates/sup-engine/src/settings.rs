@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use sup_cache::Contents;
 use sup_config::ConfigError;
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 use sup_model::nesting::TooManyMemberships;
@@ -46,7 +46,7 @@ impl Settings {
         &'a self,
         local: &'a LocalAccounts,
         directory: &'a Directory,
-        today: Day,
+        now: Moment,
         findings: &mut Vec<Finding>,
     ) -> Result<Contents<'a>, TooManyMemberships> {
         let node = Node {
@@ -56,7 +56,7 @@ impl Settings {
             sudo_group: self.sudo_group.as_ref(),
             is_unsafe_home: self.is_unsafe_home,
             was_admitted_elsewhere: self.is_admitted_elsewhere,
-            today,
+            now,
         };
         node.view(directory, findings)
     }

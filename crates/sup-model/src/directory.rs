@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::checked::{
-    AbsolutePath, Day, Gecos, Gid, GroupName, NetgroupName, Password, SshKey, Triple, Uid,
+    AbsolutePath, Gecos, Gid, GroupName, Moment, NetgroupName, Password, SshKey, Triple, Uid,
     UserName, fold_case,
 };
 use crate::findings::{Finding, Kind, Problem};
@@ -49,7 +49,7 @@ pub struct User {
     pub gecos: Gecos,
     pub home: AbsolutePath,
     pub shell: AbsolutePath,
-    pub expiry: Option<Day>,
+    pub expiry: Option<Moment>,
     pub standing: Standing,
     /// A group of their name and primary gid goes wherever they do.
     pub has_personal_group: bool,
@@ -72,8 +72,15 @@ pub enum Standing {
 }
 
 impl User {
-    pub fn is_parked_on(&self, today: Day) -> bool {
-        self.standing != Standing::Active || self.expiry.is_some_and(|expiry| expiry <= today)
+    pub fn is_parked_at(&self, now: Moment) -> bool {
+        self.standing != Standing::Active || self.expiry.is_some_and(|expiry| expiry <= now)
+    }
+}
+
+impl Directory {
+    pub fn user(&self, name: &str) -> Option<&User> {
+        let place = self.users.binary_search_by(|it| it.name.as_str().cmp(name));
+        self.users.get(place.ok()?)
     }
 }
 

@@ -1,6 +1,9 @@
 //! One version of all that is published: the cache and, if there are any, the password hashes.
 
-use sup_cache::{Cache, Contents, Error, Password, Passwords, User, WriteError};
+use sup_cache::{Cache, Contents, Error, Grant, Password, Passwords, User, UserEntry, WriteError};
+
+use crate::checked::Moment;
+use crate::directory::Directory;
 
 pub struct Generation {
     pub cache: Vec<u8>,
@@ -8,9 +11,13 @@ pub struct Generation {
 }
 
 impl Generation {
-    pub fn encode(contents: &Contents<'_>) -> Result<Self, WriteError> {
+    /// `contents` is a view of `directory`.
+    pub fn encode(contents: &Contents<'_>, directory: &Directory) -> Result<Self, WriteError> {
+        let end = |user: &UserEntry<'_>| {
+            (user.account.grant != Grant::Parked).then(|| directory.user(user.name)?.expiry)?
+        };
         Ok(Self {
-            cache: contents.encode()?,
+            cache: contents.encode_with_times(|user| end(user).map_or(0, Moment::second_of_day))?,
             passwords: contents.encode_passwords()?,
         })
     }

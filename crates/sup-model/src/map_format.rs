@@ -2,6 +2,8 @@
 
 use sup_cache::{Cache, Error, Group, Netgroup, NetgroupMember, Password, Record, User};
 
+use crate::checked::Moment;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Map {
     Passwd,
@@ -67,13 +69,14 @@ pub fn shadow<'a>(
     cache: &Cache<'a>,
     user: &User<'a>,
     password: Option<Password<'_>>,
+    now: Moment,
     out: &mut Vec<u8>,
 ) -> Result<(), Error> {
     let days = |days: Option<i32>| days.map(digits).unwrap_or_default();
     let (hash, ageing) = password.map_or((&b"*"[..], [None; 5]), |it| (it.hash, it.ageing));
     let (ageing, expiry) = (
         ageing.map(days).join(&b':'),
-        days(cache.account(user)?.expiry),
+        days(cache.end(user)?.map(|end| end.shadow_day(|| now.second()))),
     );
     push_line(&[user.name(), hash, &ageing, &expiry, b""], out);
     Ok(())

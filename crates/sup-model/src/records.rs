@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use sup_io::json::Latin1Paths;
 use sup_io::text::{Packed, Text};
 
-use crate::checked::Password;
+use crate::checked::{Moment, Password};
 use crate::findings::{Finding, Problem};
 use crate::origin::Origin;
 
@@ -50,8 +50,6 @@ pub struct Cursor {
     pub read_at: i64,
     /// When they are to be read whatever the marker says.
     pub due_at: i64,
-    /// When an account next ends, other than at midnight.
-    pub next_expiry: Option<i64>,
 }
 
 /// Whether a marker moves with every record, as far as they show. From best to worst.
@@ -171,8 +169,7 @@ pub struct RawUser {
     pub home: Text,
     pub shell: Text,
     pub strays: Strays,
-    /// Days since 1970, as in shadow(5).
-    pub expiry: Option<i64>,
+    pub expiry: Option<Moment>,
     pub inactive: bool,
     pub keys: SmallVec<[String; 1]>,
     /// Only with `password_hashes`. Of several that differ, none is used.
@@ -210,11 +207,17 @@ impl RawUser {
         }
     }
 
-    /// Takes in an expiry as shadow(5) writes it. Of several, the earliest holds.
+    /// Of several ends, the earliest holds.
+    pub fn end_at(&mut self, end: Moment) {
+        self.expiry = Some(self.expiry.map_or(end, |known| known.min(end)));
+    }
+
+    /// Takes in an expiry as shadow(5) writes it.
     pub fn expire(&mut self, days: &str, origin: impl FnOnce() -> Origin) {
         match days.trim().parse::<i64>() {
-            Ok(days @ 1..) => self.expiry = Some(self.expiry.map_or(days, |known| known.min(days))),
-            Ok(_) => {}
+            Ok(days) => Moment::of_day(days)
+                .into_iter()
+                .for_each(|end| self.end_at(end)),
             Err(_) if days.trim().is_empty() => {}
             Err(_) => self.flaw = Some(Problem::UnreadableExpiry(origin()).into()),
         }

@@ -21,10 +21,10 @@ pub(crate) const MODE: u32 = 0o440;
 const HEADING: &str = "# Each sync rewrites this file from the cache in ";
 
 pub fn uids(cache: &Cache<'_>) -> Result<BTreeSet<u32>, sup_cache::Error> {
-    let (today, mut uids) = (sup_engine::today().get(), BTreeSet::new());
+    let (now, mut uids) = (sup_engine::now().second(), BTreeSet::new());
     for user in cache.users().iter() {
         let (user, account) = user.and_then(|user| Ok((user, cache.account(&user)?)))?;
-        if account.grant >= Grant::Sudo && account.is_active_on(today) {
+        if account.grant >= Grant::Sudo && cache.is_active(&user, now)? {
             uids.insert(user.uid());
         }
     }

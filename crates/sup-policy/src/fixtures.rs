@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 use sup_cache::Contents;
 use sup_config::{ConfigError, Section, Tree};
 use sup_model::checked::{
-    AbsolutePath, Day, Gecos, Gid, GroupName, Password, SshKey, Uid, UserName,
+    AbsolutePath, Gecos, Gid, GroupName, Moment, Password, SshKey, Uid, UserName,
 };
 use sup_model::directory::{Directory, Group, GroupIdentity, Standing, User};
 
@@ -33,8 +33,8 @@ pub fn settings<T>(
     read(&Section::root(&tree, &["access", "accounts", "guard"])?)
 }
 
-pub fn day(days: i64) -> Day {
-    Day::new(days).unwrap()
+pub fn day(days: i64) -> Moment {
+    Moment::of_day(days).unwrap()
 }
 
 /// They differ only in their comments.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
-use sup_model::checked::{Day, fold_case};
+use sup_model::checked::{Moment, fold_case};
 use sup_model::directory::{Directory, RefusedNames, Standing, User};
 use sup_model::findings::{Finding, Problem};
 
@@ -24,11 +24,11 @@ pub struct Refusals<'a> {
     here: RefusedNames,
     /// An ambiguous group that `[access]` names. It may have no gid, and so no members on record.
     refused_grantor: Option<&'a str>,
-    today: Day,
+    now: Moment,
 }
 
 impl<'a> Refusals<'a> {
-    pub fn of(directory: &'a Directory, findings: &'a [Finding], today: Day) -> Self {
+    pub fn of(directory: &'a Directory, findings: &'a [Finding], now: Moment) -> Self {
         let ambiguous = &directory.refused.ambiguous_groups;
         let grantor = findings.iter().find(|it| {
             matches!(it.problem, Problem::GrantsNothing(_))
@@ -39,7 +39,7 @@ impl<'a> Refusals<'a> {
             everywhere: &directory.refused,
             here: RefusedNames::among(findings.iter().filter(|it| it.origin.is_none())),
             refused_grantor: grantor.map(|it| it.name.as_str()),
-            today,
+            now,
         }
     }
 
@@ -58,7 +58,7 @@ impl<'a> Refusals<'a> {
         if user.standing == Standing::Refused || clashes {
             return Some(Deferral::OwnRecord);
         }
-        if user.is_parked_on(self.today) {
+        if user.is_parked_at(self.now) {
             return None;
         }
         let mut lost = lost_groups.iter().map(String::as_str);

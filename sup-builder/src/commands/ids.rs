@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use sup_io::bounded::Bound;
 use sup_io::size::ByteSize;
 use sup_io::text::{self, Printable, counted};
-use sup_model::checked::Day;
 use sup_model::findings::IdField;
 use sup_policy::ledger::{Book, Export, Holder};
 use sup_store::Ledger;
@@ -138,7 +137,7 @@ fn list(book: &Book, wanted: Option<&str>) -> Result<(), Error> {
             } else {
                 "former"
             };
-            let since = Day::of_second(holder.since).filter(|_| id == holder.id);
+            let since = holder.day().filter(|_| id == holder.id);
             let since = since.map_or("-".into(), |day| day.to_string());
             let (kind, name) = (field.holder_noun(), &holder.name);
             let stable_id = Printable(holder.stable_id.as_deref().unwrap_or("-"));

@@ -34,11 +34,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
 /// The expiry is judged here too, so that it holds on a node whose builder has stopped.
 fn usable_keys<'a>(cache: &Cache<'a>, name: &[u8]) -> Result<Vec<&'a [u8]>, sup_cache::Error> {
     match cache.users().by_name(name)? {
-        Some(user)
-            if cache
-                .account(&user)?
-                .is_active_on(sup_engine::today().get()) =>
-        {
+        Some(user) if cache.is_active(&user, sup_engine::now().second())? => {
             Ok(cache.keys(&user)?.collect())
         }
         _ => Ok(Vec::new()),

@@ -42,7 +42,7 @@ fn entries(cache: &Cache<'_>, map: Map, key: Option<&[u8]>) -> Found<Vec<u8>> {
             render(groups, key, by_id, map_format::group)
         }
         Map::Shadow => render(users, key, None, |user, out| {
-            map_format::shadow(cache, user, None, out)
+            map_format::shadow(cache, user, None, sup_engine::now(), out)
         }),
         Map::Sshkey => render(users, key, None, |user, out| {
             map_format::keys(cache, user, out)

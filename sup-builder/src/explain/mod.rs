@@ -64,7 +64,7 @@ pub fn explain(wanted: &str, config: &Config, context: &Context) -> Result<Strin
             let contents = settings.view(
                 &local,
                 &admitted.directory,
-                sup_engine::today(),
+                sup_engine::now(),
                 &mut findings,
             );
             Some(Fresh {

@@ -185,8 +185,10 @@ impl Fresh<'_> {
     fn pending(&self, subject: &Subject, live: Option<&Cache<'_>>, explanation: &mut Explanation) {
         let Contents { users, groups, .. } = &self.contents;
         let next = match subject.field {
-            IdField::Uid => (users.iter().find(|it| subject.is_called(it.name)))
-                .map(|it| describe_user(it.uid, it.gid, it.account, it.keys.len())),
+            IdField::Uid => (users.iter().find(|it| subject.is_called(it.name))).map(|it| {
+                let end = self.directory().user(it.name).and_then(|user| user.expiry);
+                describe_user(it.uid, it.gid, it.account.grant, end, it.keys.len())
+            }),
             IdField::Gid => (groups.iter().find(|it| subject.is_called(it.name)))
                 .map(|it| describe_group(it.gid, it.members.len())),
         };
@@ -214,11 +216,11 @@ fn say_origin(origin: Option<&Origin>, explanation: &mut Explanation) {
 fn say_parking(user: &User, explanation: &mut Explanation) {
     let (why, remedy) = match (
         user.standing,
-        user.expiry.filter(|&day| day <= sup_engine::today()),
+        user.expiry.filter(|&end| end <= sup_engine::now()),
     ) {
         (Standing::Active, None) => return,
-        (Standing::Active, Some(day)) => (
-            format!("their account expired on {day}"),
+        (Standing::Active, Some(end)) => (
+            format!("their account expired on {end}"),
             Some("Move or clear the expiry in the source."),
         ),
         (Standing::Inactive, _) => (

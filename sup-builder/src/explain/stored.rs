@@ -1,8 +1,8 @@
 //! What this node has on disk about a name.
 
-use sup_cache::{Account, Cache, Grant, Record};
+use sup_cache::{Cache, Grant, Record};
 use sup_io::text::{Printable, counted, lossy};
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_model::findings::IdField;
 use sup_policy::ledger::{Book, Holder, State};
 use sup_policy::local_accounts::LocalAccounts;
@@ -37,10 +37,11 @@ pub fn cache(subject: &Subject, cache: &Cache<'_>, explanation: &mut Explanation
                 return false;
             };
             let keys = cache.keys(&user).map_or(0, Iterator::count);
-            let account = cache.account(&user).unwrap_or(Account::PARKED);
+            let grant = cache.account(&user).map_or(Grant::Parked, |it| it.grant);
+            let end = cache.end(&user).ok().flatten().map(Moment::from);
             (
                 user.name(),
-                describe_user(user.uid(), user.gid(), account, keys),
+                describe_user(user.uid(), user.gid(), grant, end, keys),
             )
         }
         IdField::Gid => {
@@ -61,15 +62,12 @@ pub fn cache(subject: &Subject, cache: &Cache<'_>, explanation: &mut Explanation
     true
 }
 
-pub fn describe_user(uid: u32, gid: u32, account: Account, keys: usize) -> String {
-    let expiry = account
-        .expiry
-        .filter(|_| account.grant != Grant::Parked)
-        .and_then(|day| Day::new(day.into()));
-    let expiry = expiry.map_or(String::new(), |day| format!(" until {day}"));
+pub fn describe_user(uid: u32, gid: u32, grant: Grant, end: Option<Moment>, keys: usize) -> String {
+    let end = end.filter(|_| grant != Grant::Parked);
+    let expiry = end.map_or(String::new(), |end| format!(" until {end}"));
     format!(
         "uid {uid}, gid {gid}, {}{expiry}, {}",
-        grant_name(account.grant),
+        grant_name(grant),
         counted(keys, "key")
     )
 }
@@ -101,7 +99,9 @@ pub fn ledger(subject: &Subject, book: &Book, explanation: &mut Explanation) {
 }
 
 fn describe_holder(field: IdField, holder: &Holder) -> String {
-    let since = Day::of_second(holder.since).map_or(String::new(), |day| format!(" since {day}"));
+    let since = holder
+        .day()
+        .map_or(String::new(), |day| format!(" since {day}"));
     let (id, name) = (holder.id, &holder.name);
     let state = match holder.state {
         State::Present => format!("in the source{since}"),

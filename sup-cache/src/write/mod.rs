@@ -8,6 +8,7 @@ use alloc::vec::Vec;
 use crate::bytes::is_safe_id;
 use crate::container::Section;
 use crate::container::write::Assembly;
+use crate::end::SECONDS_PER_DAY;
 use crate::netgroup::NetgroupMember;
 use crate::records::Text;
 use crate::words::{WriteError, push_words, word};
@@ -16,8 +17,17 @@ use crate::{hash, index, lists};
 pub use contents::{Contents, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
 
 impl Contents<'_> {
-    /// The bytes of the cache.
+    /// The bytes of a cache in which accounts end only at midnight.
     pub fn encode(&self) -> Result<Vec<u8>, WriteError> {
+        self.encode_with_times(|_| 0)
+    }
+
+    /// The bytes of the cache. `second_of_day` says how far into the day of their expiry a user's
+    /// account lasts.
+    pub fn encode_with_times(
+        &self,
+        second_of_day: impl Fn(&UserEntry<'_>) -> u32,
+    ) -> Result<Vec<u8>, WriteError> {
         let mut file = Assembly::new();
         // Those that need the most room besides come while the file is still short.
         file.add(Section::Memberships, |file| self.memberships(file))?;
@@ -25,7 +35,7 @@ impl Contents<'_> {
         groups.add_indexes(&mut file, Section::GroupsByName, Some(Section::GroupsByGid))?;
         let users = file.add(Section::Users, |file| self.users(file))?;
         users.add_indexes(&mut file, Section::UsersByName, Some(Section::UsersByUid))?;
-        file.add(Section::Accounts, |file| self.accounts(file))?;
+        file.add(Section::Accounts, |file| self.accounts(file, second_of_day))?;
         file.add(Section::Keys, |file| self.keys(file))?;
         let netgroups = file.add(Section::Netgroups, |file| self.netgroups(file))?;
         netgroups.add_indexes(&mut file, Section::NetgroupsByName, None)?;
@@ -142,14 +152,18 @@ impl Contents<'_> {
         Ok(table)
     }
 
-    fn accounts(&self, file: &mut Vec<u8>) -> Result<(), WriteError> {
-        for UserEntry { account, .. } in &self.users {
-            let expiry = match account.expiry {
-                None => 0,
-                Some(day @ 1..) => day.unsigned_abs(),
+    fn accounts(
+        &self,
+        file: &mut Vec<u8>,
+        second_of_day: impl Fn(&UserEntry<'_>) -> u32,
+    ) -> Result<(), WriteError> {
+        for user in &self.users {
+            let (day, second) = match user.account.expiry.map(|day| (day, second_of_day(user))) {
+                None => (0, 0),
+                Some((day @ 1.., second @ ..SECONDS_PER_DAY)) => (day.unsigned_abs(), second),
                 Some(_) => return Err(WriteError::BadNumber),
             };
-            push_words(file, [expiry, account.grant as u32]);
+            push_words(file, [day, second << 8 | user.account.grant as u32]);
         }
         Ok(())
     }

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use sup_config::{ConfigError, Keys as _, Lazy, Secret, SecretKeys, Section, Time};
 use sup_engine::{Live, Observation, Scope, Target, TargetError, TargetKind, TargetReport};
 use sup_io::failure::Failure;
-use sup_io::text::Printable;
+use sup_io::text::{Printable, some_of};
+use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_model::stamp::Stamp;
 use sup_net::runtime::OnShutdown;
@@ -136,6 +137,22 @@ impl Publisher {
     }
 }
 
+/// Warns, from the day before, of the accounts whose last hours a node of release 0.1.0 cuts off.
+fn early_ends(directory: &Directory) -> Option<String> {
+    let now = sup_engine::now();
+    let is_near = |end: Moment| end != end.midnight() && end.day() - now.day() <= 1;
+    let users = directory.users.iter();
+    let ending = users.filter(|it| it.expiry.is_some_and(is_near) && !it.is_parked_at(now));
+    let names = Vec::from_iter(ending.map(|it| it.name.as_str()));
+    (!names.is_empty()).then(|| {
+        format!(
+            "a node of release 0.1.0 knows only days, so it shuts out {} from the midnight (UTC) \
+             before their account ends. Upgrade any such node",
+            some_of(&names)
+        )
+    })
+}
+
 impl Target for Publisher {
     fn name(&self) -> &'static str {
         KIND.name
@@ -148,6 +165,7 @@ impl Target for Publisher {
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
         let mut archive = Archive::load(live.store);
         let body = archive.body_for(live, &self.defaults)?;
+        (report.warnings).extend(live.fetched().and_then(|it| early_ends(it.directory)));
         let key = SigningKey::load(&self.key)?;
         let current = self.current()?;
         let header = current.as_ref().and_then(|it| it.header.as_ref());

@@ -6,6 +6,7 @@ use std::io::Read;
 use serde::{Deserialize, Serialize};
 use sup_engine::Digest;
 use sup_io::quota::Quota;
+use sup_model::checked::Moment;
 use sup_model::encoding::Contents;
 use sup_model::findings::Finding;
 use sup_model::stamp::Stamp;
@@ -32,7 +33,9 @@ pub struct Applied {
 /// What the cache was made from besides the snapshot, and what came of it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Basis {
-    pub day: i32,
+    day: i32,
+    #[serde(default)]
+    second_of_day: u32,
     /// While it stays the same, the cache would come out the same.
     pub fingerprint: Digest,
     /// Kept as text, so that this outlives a release with other findings.
@@ -40,13 +43,18 @@ pub struct Basis {
 }
 
 impl Basis {
-    pub fn new(day: i32, fingerprint: Digest, findings: &[Finding]) -> Self {
+    pub fn new(made_at: Moment, fingerprint: Digest, findings: &[Finding]) -> Self {
         let findings = Vec::from_iter(findings.iter().map(|it| (it.kind, &it.name, &it.problem)));
         Self {
-            day,
+            day: made_at.day(),
+            second_of_day: made_at.second_of_day(),
             fingerprint,
             findings: serde_json::to_string(&findings).ok(),
         }
+    }
+
+    pub fn made_at(&self) -> Option<Moment> {
+        Moment::of_day(self.day.into())?.with_second_of_day(self.second_of_day)
     }
 
     pub fn findings(&self) -> Option<Vec<Finding>> {

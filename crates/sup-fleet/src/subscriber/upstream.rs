@@ -7,7 +7,7 @@ use sup_engine::{
     Candidate, Context, FollowUp, Fresh, Freshness, Settings, Settled, Upstream, local_accounts,
 };
 use sup_io::failure::Failure;
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_model::generation::{Generation, View};
 use sup_model::origin::Origin;
@@ -60,6 +60,7 @@ impl Subscriber {
             follow_up: Box::new(Received {
                 delivery: delivery.into(),
                 defaults: contents.defaults,
+                made_at: cx.now(),
             }),
         })
     }
@@ -104,6 +105,7 @@ fn reuse(delivery: &Rc<Delivery>, cx: &Context<'_>) -> Option<Candidate> {
     let settings = cx.config.settings_under(&applied.defaults).ok()?;
     let received = Received {
         delivery: Rc::clone(delivery),
+        made_at: applied.basis.made_at()?,
         defaults: applied.defaults,
     };
     Candidate::unchanged(cx, settings, findings, None, Box::new(received))
@@ -113,20 +115,22 @@ fn reuse(delivery: &Rc<Delivery>, cx: &Context<'_>) -> Option<Candidate> {
 struct Received {
     delivery: Rc<Delivery>,
     defaults: String,
+    /// Of the cache, which an earlier run may have made.
+    made_at: Moment,
 }
 
 impl FollowUp for Received {
-    /// The last snapshot is applied again, as on its day. All else the publisher has judged.
+    /// The last snapshot is applied again, as it was then. All else the publisher has judged.
     fn own_impact(&self, live: &View<'_>, all: &Impact, cx: &Context<'_>) -> Option<Impact> {
         let applied = Applied::load(cx.store)?;
         let contents = Applied::kept_contents(cx.store, &applied.header(cx.store)?)?;
         let settings = cx.config.settings_under(&contents.defaults).ok()?;
-        let (local, day) = (local_accounts().ok()?, Day::new(applied.basis.day.into())?);
+        let (local, then) = (local_accounts().ok()?, applied.basis.made_at()?);
         let directory = with_own_homes(contents.directory, &settings.accounts);
         let contents = settings
-            .view(&local, &directory, day, &mut Vec::new())
+            .view(&local, &directory, then, &mut Vec::new())
             .ok()?;
-        let again = Generation::encode(&contents).ok()?;
+        let again = Generation::encode(&contents, &directory).ok()?;
         let mut own = Plan::between(Some(live), &again.open().ok()?, &directory.lineage)
             .ok()?
             .impact;
@@ -142,7 +146,7 @@ impl FollowUp for Received {
     }
 
     fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
-        let basis = Basis::new(cx.today().get(), cx.fingerprint(), settled.findings);
+        let basis = Basis::new(self.made_at, cx.fingerprint(), settled.findings);
         Applied::keep(&self.delivery, &self.defaults, basis, settled.writer)
     }
 }

@@ -1,17 +1,17 @@
 //! Values that can only be made by passing their check, so later stages need not check again.
 
-mod day;
 mod field;
 mod id;
+mod moment;
 mod name;
 mod netgroup;
 mod password;
 mod ssh_key;
 mod text;
 
-pub use day::Day;
 pub use field::{AbsolutePath, Gecos, HomeTemplate, PathFault};
 pub use id::{Gid, Uid};
+pub use moment::Moment;
 pub use name::{GroupName, NameFault, NetgroupName, UserName, fold_case};
 pub use netgroup::Triple;
 pub use password::Password;

@@ -8,15 +8,15 @@ use sup_io::quota::Quota;
 use sup_io::text::Printable;
 
 use super::error::DecodeError;
-use super::limits;
 use super::user_row::UserRow;
+use super::{additions, limits};
 use crate::checked::{Gid, GroupName, NetgroupName, SshKey, Triple, fold_case};
 use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, User};
 use crate::lineage::Lineage;
 
 /// Unpacked. A million users with a key each take about a fifth of it.
 pub const MOST_BYTES: usize = 1 << 30;
-/// A later release may add fields at the end, which this one skips. `limits` knows them too.
+/// `limits` knows these fields too. Anything new goes into `additions`.
 #[derive(Serialize, Deserialize)]
 struct Body<'a> {
     defaults: &'a str,
@@ -74,7 +74,8 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
         refused: refused.clone(),
         lineage: lineage.clone(),
     };
-    match bincode::serde::encode_to_vec(body, bincode::config::standard()) {
+    let plain = bincode::serde::encode_to_vec(body, bincode::config::standard());
+    match plain.and_then(|mut plain| additions::append(users, &mut plain).map(|()| plain)) {
         Ok(plain) if plain.len() <= MOST_BYTES => Ok(plain),
         Ok(_) => Err(io::Error::other("it would hold more than 1 GiB")),
         Err(cause) => Err(io::Error::other(cause)),
@@ -84,7 +85,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
 pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
     limits::check(plain, quota)?;
     let config = bincode::config::standard().with_limit::<MOST_BYTES>();
-    let (body, _): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(plain, config)?;
+    let (body, len): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(plain, config)?;
     let bad = |kind, name| {
         DecodeError::Malformed(format!(
             "its {kind} \"{}\" breaks the rules",
@@ -96,6 +97,7 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
     for row in &body.users {
         users.push(row.check(&mut keys).ok_or_else(|| bad("user", row.name))?);
     }
+    additions::apply(plain.get(len..).unwrap_or_default(), &mut users)?;
     let counts = (users.len(), body.groups.len());
     let groups =
         (body.groups.iter()).map(|row| row.check(counts).ok_or_else(|| bad("group", row.name)));

@@ -1,6 +1,7 @@
 //! The `Directory` in bincode, as a snapshot or a checkpoint holds it. Every value passes its check
 //! again on the way in, so a stolen signing key still cannot hand out root or break a passwd line.
 
+mod additions;
 mod body;
 mod error;
 mod limits;

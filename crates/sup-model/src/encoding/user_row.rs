@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::checked::{AbsolutePath, Day, Gecos, Gid, SshKey, Uid, UserName};
+use crate::checked::{AbsolutePath, Gecos, Gid, Moment, SshKey, Uid, UserName};
 use crate::directory::{Keys, Standing, User};
 
 /// The place of each is its number in the format.
@@ -36,7 +36,7 @@ impl<'a> UserRow<'a> {
             gecos: user.gecos.as_str(),
             home: user.home.as_str(),
             shell: user.shell.as_str(),
-            expiry: user.expiry.map(Day::get),
+            expiry: user.expiry.map(Moment::day),
             standing: STANDINGS
                 .iter()
                 .take_while(|it| **it != user.standing)
@@ -53,7 +53,7 @@ impl<'a> UserRow<'a> {
         for line in lines {
             keys.push(SshKey::new(line).ok()?);
         }
-        let expiry = self.expiry.map(|day| Day::new(day.into()).ok_or(()));
+        let expiry = self.expiry.map(|day| Moment::of_day(day.into()).ok_or(()));
         Some(User {
             name: UserName::new(self.name, true).ok()?,
             uid: Uid::new(self.uid)?,

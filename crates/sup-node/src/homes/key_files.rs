@@ -148,14 +148,14 @@ fn keep(
 }
 
 fn wanted_blocks(cache: &Cache<'_>) -> Result<Vec<(Home, String)>, sup_cache::Error> {
-    let (today, mut wanted) = (sup_engine::today().get(), Vec::new());
+    let (now, mut wanted) = (sup_engine::now().second(), Vec::new());
     for user in cache.users().iter() {
         let user = user?;
         let keys: String = cache
             .keys(&user)?
             .map(|key| block::widen(key) + "\n")
             .collect();
-        if !keys.is_empty() && cache.account(&user)?.is_active_on(today) {
+        if !keys.is_empty() && cache.is_active(&user, now)? {
             let home = Home {
                 owner: lossy(user.name()).into(),
                 path: lossy(user.home()).into_owned().into(),

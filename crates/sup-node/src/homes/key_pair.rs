@@ -21,10 +21,7 @@ pub fn ensure(name: &[u8], cache: &Cache<'_>) -> Result<(), NodeError> {
     let Some(user) = cache.users().by_name(name)? else {
         return Ok(());
     };
-    if !cache
-        .account(&user)?
-        .is_active_on(sup_engine::today().get())
-    {
+    if !cache.is_active(&user, sup_engine::now().second())? {
         return Ok(());
     }
     let home = lossy(user.home());

@@ -8,7 +8,7 @@ pub(crate) mod test_host;
 mod tests;
 
 use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
-use sup_model::checked::{Day, Gid, GroupName, NameFault, fold_case};
+use sup_model::checked::{Gid, GroupName, Moment, NameFault, fold_case};
 use sup_model::directory::{Directory, GroupIdentity, Netgroup, Standing, User};
 use sup_model::findings::{Finding, IdField, Kind, Problem};
 use sup_model::nesting::{self, TooManyMemberships};
@@ -38,7 +38,7 @@ pub struct Node<'a> {
     pub is_unsafe_home: fn(&str) -> bool,
     /// The directory came in a snapshot, so this node's `min_id` and the like are yet to be applied.
     pub was_admitted_elsewhere: bool,
-    pub today: Day,
+    pub now: Moment,
 }
 
 impl<'a> Node<'a> {
@@ -193,7 +193,7 @@ impl<'a> Node<'a> {
             })
             .map_err(refuse)
             .ok()?;
-        let mut entry = match (grant.filter(|_| !user.is_parked_on(self.today)), shared) {
+        let mut entry = match (grant.filter(|_| !user.is_parked_at(self.now)), shared) {
             (Some(grant), None) => active(user, grant),
             (Some(grant), Some(local)) => return Some(as_local(active(user, grant), local)),
             (None, None) => parked(user),
@@ -247,7 +247,7 @@ fn parked(user: &User) -> UserEntry<'_> {
 }
 
 fn active(user: &User, grant: Grant) -> UserEntry<'_> {
-    let expiry = user.expiry.map(Day::get);
+    let expiry = user.expiry.map(Moment::day);
     UserEntry {
         shell: user.shell.as_str(),
         account: Account { expiry, grant },

@@ -38,7 +38,7 @@ impl Host {
             sudo_group: self.sudo_group.as_ref(),
             is_unsafe_home: self.is_unsafe_home,
             was_admitted_elsewhere: self.follows_snapshots,
-            today: day(TODAY),
+            now: day(TODAY),
         };
         let mut findings = Vec::new();
         (node.view(directory, &mut findings).unwrap(), findings)

@@ -412,7 +412,7 @@ proptest! {
                 prop_assert!(entry.keys.is_empty() && !has_password);
                 prop_assert!(contents.groups.iter().all(|it| !it.members.contains(&place)));
             } else {
-                prop_assert_eq!(entry.account.expiry, user.expiry.map(|it| it.get()));
+                prop_assert_eq!(entry.account.expiry, user.expiry.map(|it| it.day()));
                 prop_assert_eq!(entry.keys.len(), user.keys.len());
                 prop_assert_eq!(has_password, user.password.is_some());
             }

@@ -3,7 +3,7 @@
 use std::mem;
 
 use sup_model::checked::{
-    AbsolutePath, Day, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, NameFault, NetgroupName,
+    AbsolutePath, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, Moment, NameFault, NetgroupName,
     Password, SshKey, Triple, Uid, UserName,
 };
 use sup_model::directory::{Keys, Netgroup};
@@ -24,7 +24,7 @@ pub struct UserDraft {
     pub gecos: Gecos,
     pub home: Option<AbsolutePath>,
     pub shell: AbsolutePath,
-    pub expiry: Option<Day>,
+    pub expiry: Option<Moment>,
     pub inactive: bool,
     pub keys: Keys,
     pub password: Option<Box<Password>>,
@@ -88,7 +88,7 @@ fn user_draft(
         gecos,
         home: home.flatten(),
         shell: shell.unwrap_or_else(|| rules.default_shell.clone()),
-        expiry: raw.expiry.and_then(Day::new),
+        expiry: raw.expiry,
         inactive: raw.inactive,
         keys: keys(&raw.keys, warnings),
         password: password(&raw.passwords, warnings),

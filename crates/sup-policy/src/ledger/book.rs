@@ -5,7 +5,7 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 use sup_io::text::Text;
-use sup_model::checked::fold_case;
+use sup_model::checked::{Moment, fold_case};
 use sup_model::findings::IdField;
 use sup_model::lineage::Lineage;
 
@@ -100,6 +100,11 @@ pub struct Profile {
 }
 
 impl Holder {
+    /// On which the state began, if that is known.
+    pub fn day(&self) -> Option<Moment> {
+        (self.since > 0).then(|| Moment::of_second(self.since).midnight())
+    }
+
     pub fn new(id: u32, name: &str, state: State, since: i64) -> Self {
         Self {
             id,

@@ -3,25 +3,22 @@
 use std::hash::Hash;
 
 use foldhash::HashSet;
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_model::directory::{Directory, Group};
 
 use super::impact::{Impact, Loss};
 
 impl Impact {
     /// Ids stand for people and groups, so that a rename is no loss.
-    pub fn between_directories<'a>(old: &'a Directory, new: &'a Directory, today: Day) -> Self {
-        let active = |it: &'a Directory| {
-            it.users
-                .iter()
-                .filter(move |user| !user.is_parked_on(today))
-        };
+    pub fn between_directories<'a>(old: &'a Directory, new: &'a Directory, now: Moment) -> Self {
+        let active =
+            |it: &'a Directory| it.users.iter().filter(move |user| !user.is_parked_at(now));
         let group_key = |group: &'a Group| group.identity.gid().ok_or(group.identity.name());
         let memberships = |it: &'a Directory| {
             let listed = it.groups.iter().flat_map(move |group| {
                 let members = group.members.iter().map(|&user| &it.users[user as usize]);
                 members
-                    .filter(move |user| !user.is_parked_on(today))
+                    .filter(move |user| !user.is_parked_at(now))
                     .map(move |user| (group_key(group), user.uid))
             });
             // A primary group can grant login too.

@@ -14,7 +14,7 @@ use serde::Serialize;
 use smallvec::SmallVec;
 use sup_cache::{Account, Error, Grant, Group, Netgroup, Password, Record, User};
 use sup_io::text::{counted, lossy};
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_model::generation::View;
 use sup_model::lineage::Lineage;
 
@@ -277,6 +277,7 @@ impl Plan {
 struct UserState<'a> {
     user: User<'a>,
     account: Account,
+    end: Option<Moment>,
     keys: SmallVec<[&'a [u8]; 2]>,
     password: Option<Password<'a>>,
 }
@@ -285,6 +286,7 @@ impl<'a> UserState<'a> {
     fn read(view: &View<'a>, user: User<'a>) -> Result<Self, Error> {
         Ok(Self {
             account: view.cache.account(&user)?,
+            end: view.cache.end(&user)?.map(Moment::from),
             keys: view.cache.keys(&user)?.collect(),
             password: view.password(&user),
             user,
@@ -294,7 +296,14 @@ impl<'a> UserState<'a> {
     fn is_same_as(&self, other: &Self) -> bool {
         let facts = |it: &UserState<'a>| {
             let (user, password) = (&it.user, it.password.map(|it| (it.hash, it.ageing)));
-            (user.uid(), user.gid(), user.text(), it.account, password)
+            (
+                user.uid(),
+                user.gid(),
+                user.text(),
+                it.account,
+                it.end,
+                password,
+            )
         };
         facts(self) == facts(other) && self.keys == other.keys
     }
@@ -330,12 +339,8 @@ fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Difference<'_>)
     // Parking always changes these two.
     if was != Grant::Parked && is != Grant::Parked {
         details.extend(text("shell", old.user.shell(), new.user.shell()));
-        if old.account.expiry != new.account.expiry {
-            details.extend(differing(
-                "expiry",
-                expiry(old.account),
-                expiry(new.account),
-            ));
+        if old.end != new.end {
+            details.extend(differing("expiry", expiry(old.end), expiry(new.end)));
         }
     }
     details.extend(
@@ -359,9 +364,8 @@ pub fn grant_name(grant: Grant) -> &'static str {
     }
 }
 
-fn expiry(account: Account) -> String {
-    let day = account.expiry.and_then(|day| Day::new(day.into()));
-    day.map_or_else(|| "never".into(), |day| day.to_string())
+fn expiry(end: Option<Moment>) -> String {
+    end.map_or_else(|| "never".into(), |end| end.to_string())
 }
 
 fn differing<T: PartialEq + std::fmt::Display>(field: &str, old: T, new: T) -> Option<String> {

@@ -16,7 +16,7 @@ const ACCESS: &str = "[access]\nsudo = ['ops']\nadmin = ['leads']";
 const NOTHING: [&[&str]; 3] = [&[]; 3];
 
 fn plan_on(host: &Host, old: Option<&Directory>, new: &Directory) -> Plan {
-    let encode = |it| Generation::encode(&host.view(it).0).unwrap();
+    let encode = |it| Generation::encode(&host.view(it).0, it).unwrap();
     let (live, next) = (old.map(encode), encode(new));
     let live = live.as_ref().map(|it| it.open().unwrap());
     Plan::between(live.as_ref(), &next.open().unwrap(), &new.lineage).unwrap()

@@ -6,6 +6,7 @@
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
+use sup_model::checked::Moment;
 use sup_model::findings::Problem;
 use sup_model::origin::Origin;
 use sup_model::records::RawUser;
@@ -18,7 +19,6 @@ const SHADOW_EXPIRY: &str = "shadowExpire";
 const AD_EXPIRY: &str = "accountExpires";
 const KERBEROS_EXPIRY: &str = "krbPrincipalExpiration";
 const GOOGLE_SUSPENDED: &str = "suspended";
-const SECONDS_PER_DAY: i64 = 86_400;
 
 /// Attributes, each with the value that disables.
 const DISABLING: [(&str, &str); 4] = [
@@ -41,8 +41,7 @@ pub fn attributes(preset: Preset) -> impl Iterator<Item = &'static str> {
     disabling.chain(shared).chain(own)
 }
 
-/// Gives the instant at which the account ends, if that is still to come.
-pub fn apply(entry: &Entry, preset: Preset, now: Timestamp, user: &mut RawUser) -> Option<i64> {
+pub fn apply(entry: &Entry, preset: Preset, user: &mut RawUser) {
     user.inactive = DISABLING.iter().any(|(name, value)| entry.has(name, value))
         || ad::is_disabled(entry)
         || preset == Preset::Google && entry.has(GOOGLE_SUSPENDED, "true");
@@ -50,19 +49,12 @@ pub fn apply(entry: &Entry, preset: Preset, now: Timestamp, user: &mut RawUser) 
     for days in entry.texts(SHADOW_EXPIRY) {
         user.expire(&days, || Origin::Named(SHADOW_EXPIRY.into()));
     }
-    let mut coming = None;
     let mut end_at = |attribute: &str, read: fn(&str) -> Option<End>| {
         let origin = || Origin::Named(attribute.into());
         for value in entry.texts(attribute) {
             match read(value.trim()) {
                 Some(End::Never) => {}
-                Some(End::At(end)) => {
-                    coming = coming
-                        .into_iter()
-                        .chain((end > now.as_second()).then_some(end))
-                        .min();
-                    user.expire(&expiry_day(end, now.as_second()).to_string(), origin);
-                }
+                Some(End::At(end)) => user.end_at(Moment::of_second(end)),
                 None => user.flaw = Some(Problem::UnreadableExpiry(origin()).into()),
             }
         }
@@ -71,7 +63,6 @@ pub fn apply(entry: &Entry, preset: Preset, now: Timestamp, user: &mut RawUser) 
     if preset == Preset::FreeIpa {
         end_at(KERBEROS_EXPIRY, from_generalized_time);
     }
-    coming
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -102,39 +93,9 @@ fn from_generalized_time(text: &str) -> Option<End> {
     })
 }
 
-/// shadow(5) ends accounts only at midnight UTC. Rounding down keeps a cache that goes stale from
-/// outlasting the account. On the last day itself, the first run after the instant does the parking.
-fn expiry_day(end: i64, now: i64) -> i64 {
-    let [last_day, today] = [end, now].map(|time| time.div_euclid(SECONDS_PER_DAY));
-    let is_still_running = last_day == today && now < end;
-    (last_day + i64::from(is_still_running)).max(1)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const fn at(day: i64, hour: i64) -> i64 {
-        day * SECONDS_PER_DAY + hour * 3600
-    }
-
-    #[test]
-    fn an_account_that_ends_tonight_lasts_until_then_and_no_longer() {
-        let end = at(20_000, 22);
-        assert_eq!(expiry_day(end, at(19_999, 23)), 20_000);
-        assert_eq!(expiry_day(end, at(20_000, 8)), 20_001);
-        assert_eq!(expiry_day(end, end - 1), 20_001);
-        assert_eq!(expiry_day(end, end), 20_000);
-        assert_eq!(expiry_day(end, at(20_001, 0)), 20_000);
-    }
-
-    #[test]
-    fn an_end_before_1970_is_not_taken_for_never() {
-        let Some(End::At(end)) = from_file_time("1") else {
-            panic!("one tick is an instant");
-        };
-        assert_eq!(expiry_day(end, at(20_000, 0)), 1);
-    }
 
     #[test]
     fn both_notations_give_the_same_instant() {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use jiff::Timestamp;
 use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::records::{Handle, RawId, RawRecords};
 use sup_net::ldap::{Entry, dn};
@@ -21,27 +20,23 @@ use super::{account_status, netgroup};
 /// Users must be added before groups.
 pub struct Collector<'a> {
     schema: &'a Schema,
-    now: Timestamp,
     records: RawRecords,
     used_blocks: BTreeSet<Block>,
     primary_groups: PrimaryGroups,
     virtual_groups: VirtualGroups,
     /// The DNs of the users and of the members so far, so that each is held once.
     handles: HashSet<Arc<str>>,
-    pub next_expiry: Option<i64>,
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(schema: &'a Schema, now: Timestamp) -> Self {
+    pub fn new(schema: &'a Schema) -> Self {
         Self {
             schema,
-            now,
             records: RawRecords::default(),
             used_blocks: BTreeSet::new(),
             primary_groups: PrimaryGroups::default(),
             virtual_groups: VirtualGroups::default(),
             handles: HashSet::default(),
-            next_expiry: None,
         }
     }
 
@@ -52,8 +47,7 @@ impl<'a> Collector<'a> {
             return;
         }
         let mut user = schema.user(entry);
-        let end = account_status::apply(entry, schema.preset, self.now, &mut user);
-        self.next_expiry = self.next_expiry.into_iter().chain(end).min();
+        account_status::apply(entry, schema.preset, &mut user);
 
         let principal = sid.as_ref().and_then(Sid::principal);
         let primary_group = principal.and_then(|user| ad::primary_group(entry, user));

@@ -138,7 +138,7 @@ impl Settings {
         let (now, marker) = (Timestamp::now(), self.read_marker(connection).await?);
         connection.take_checksum();
         let schema = &self.schema;
-        let (mut collector, mut coverage) = (Collector::new(schema, now), Coverage::Whole);
+        let (mut collector, mut coverage) = (Collector::new(schema), Coverage::Whole);
 
         let searches: [(_, _, _, fn(&mut _, &_)); 3] = [
             (
@@ -187,7 +187,6 @@ impl Settings {
             due_at: now
                 .as_second()
                 .saturating_add_unsigned(self.full_read_every.as_secs()),
-            next_expiry: collector.next_expiry,
         });
         Ok(RawRecords {
             cursor,

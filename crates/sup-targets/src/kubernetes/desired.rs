@@ -33,14 +33,14 @@ impl Person {
 impl Desired {
     pub fn new(settings: &Settings, live: Live<'_>) -> Result<Self, sup_cache::Error> {
         let (mut desired, cache) = (Self::default(), &live.wanted.cache);
-        let today = sup_engine::today().get();
+        let now = sup_engine::now().second();
         for user in cache.users().iter() {
             let user = user?;
             let (name, uid) = (String::from(lossy(user.name())), user.uid());
             if name.bytes().all(|byte| byte.is_ascii_digit()) && name != uid.to_string() {
                 desired.ambiguous.insert(name.clone());
             }
-            if cache.account(&user)?.is_active_on(today) {
+            if cache.is_active(&user, now)? {
                 let accounts = [settings.default_account.clone()].into();
                 desired.people.insert(name, Person { uid, accounts });
             }

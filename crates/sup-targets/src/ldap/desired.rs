@@ -157,15 +157,15 @@ fn people<'a>(
     keys: &Keys<'_>,
     local: &LocalAccounts,
 ) -> Result<Vec<Person<'a>>, sup_cache::Error> {
-    let (mut people, today) = (Vec::new(), sup_engine::today().get());
+    let (mut people, now) = (Vec::new(), sup_engine::now().second());
     for user in cache.users().iter() {
         let user = user?;
-        let (name, account) = (lossy(user.name()), cache.account(&user)?);
+        let name = lossy(user.name());
         if local.has_user(&name) {
             continue;
         }
         let ((key, former_keys), is_active) =
-            (keys.of(&name, user.uid()), account.is_active_on(today));
+            (keys.of(&name, user.uid()), cache.is_active(&user, now)?);
         people.push(Person {
             identity: Identity {
                 class: Class::Account,
@@ -179,7 +179,7 @@ fn people<'a>(
             gecos: lossy(user.gecos()),
             home: lossy(user.home()),
             shell: lossy(user.shell()),
-            expiry: account.expiry,
+            expiry: cache.end(&user)?.map(|end| end.shadow_day(|| now)),
             is_active,
             keys: cache
                 .keys(&user)?

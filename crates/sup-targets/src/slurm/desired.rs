@@ -69,11 +69,11 @@ impl Desired {
             knows_groups: directory.is_some(),
             warnings: Vec::new(),
         };
-        let today = sup_engine::today().get();
+        let now = sup_engine::now().second();
         for user in cache.users().iter() {
             let user = user?;
             let account = cache.account(&user)?;
-            if account.is_active_on(today) {
+            if cache.is_active(&user, now)? {
                 let person = Person {
                     uid: user.uid(),
                     accounts: [desired.default_account.clone()].into(),

@@ -27,7 +27,7 @@ pub fn map(map: Map, view: &View<'_>) -> Result<Rendered, Error> {
             map_format::group,
         ),
         Map::Shadow => indexed(cache.users(), None, |user, out| {
-            map_format::shadow(cache, user, view.password(user), out)
+            map_format::shadow(cache, user, view.password(user), sup_engine::now(), out)
         }),
         Map::Sshkey => indexed(cache.users(), None, |user, out| {
             map_format::push_line(&[user.name(), &python_list(cache.keys(user)?)], out);

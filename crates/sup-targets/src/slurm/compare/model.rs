@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_policy::refusals::Refusals;
 
@@ -66,8 +66,8 @@ impl Cluster {
     }
 
     fn next_round(&self, desired: &Desired) -> BTreeSet<Step> {
-        let today = Day::new(20_000).unwrap();
-        let refusals = (self.directory.as_ref()).map(|it| Refusals::of(it, &[], today));
+        let now = Moment::of_day(20_000).unwrap();
+        let refusals = (self.directory.as_ref()).map(|it| Refusals::of(it, &[], now));
         let comparison = Comparison {
             desired,
             state: &self.state,
