@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sup_model::checked::Day;
+use sup_model::checked::Moment;
 use sup_model::origin::Origin;
 use sup_model::records::{Handle, Member, RawGroup, RawId, RawUser};
 
@@ -78,7 +78,7 @@ fn cache(raw: RawRecords) -> Vec<u8> {
         access: &Access::default(),
         rules: &rules,
         local,
-        today: Day::new(20_000).unwrap(),
+        now: Moment::of_day(20_000).unwrap(),
     };
     node.view(&directory, &mut findings)
         .unwrap()
