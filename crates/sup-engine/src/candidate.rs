@@ -6,7 +6,7 @@ use sup_io::failure::Failure;
 use sup_io::memory;
 use sup_io::parallel::side_by_side;
 use sup_model::directory::Directory;
-use sup_model::findings::Finding;
+use sup_model::findings::{Effect, Finding};
 use sup_model::generation::View;
 use sup_model::records::Projects;
 use sup_policy::admit::Admitted;
@@ -82,7 +82,9 @@ impl Candidate {
         memory::tune();
         let store = cx.store;
         let (fresh, baseline) = side_by_side(read, || Baseline::verify(store));
-        Ok(Self(Content::Changed((fresh?, baseline).into())))
+        let mut fresh = fresh?;
+        (fresh.admitted.findings).retain(|it| it.problem.effect() != Effect::Noted);
+        Ok(Self(Content::Changed((fresh, baseline).into())))
     }
 
     /// The last run's result again, once [`Context::may_reuse`] has allowed it. `None` if the cache is

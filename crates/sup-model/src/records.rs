@@ -11,7 +11,7 @@ use sup_io::json::Latin1Paths;
 use sup_io::text::{Packed, Text};
 
 use crate::checked::{Moment, Password};
-use crate::findings::{Finding, Problem};
+use crate::findings::{Bar, Finding, Problem};
 use crate::origin::Origin;
 
 #[derive(Clone, Debug, Default)]
@@ -171,6 +171,8 @@ pub struct RawUser {
     pub strays: Strays,
     pub expiry: Option<Moment>,
     pub inactive: bool,
+    /// What made it inactive or has ended it, where the source has several ways to say so.
+    pub bar: Option<Box<Bar>>,
     pub keys: SmallVec<[String; 1]>,
     /// Only with `password_hashes`. Of several that differ, none is used.
     pub passwords: Vec<RawPassword>,
@@ -201,6 +203,7 @@ impl RawUser {
             strays: Strays::default(),
             expiry: None,
             inactive: false,
+            bar: None,
             keys: SmallVec::new(),
             passwords: Vec::new(),
             flaw: None,
@@ -210,6 +213,19 @@ impl RawUser {
     /// Of several ends, the earliest holds.
     pub fn end_at(&mut self, end: Moment) {
         self.expiry = Some(self.expiry.map_or(end, |known| known.min(end)));
+    }
+
+    /// As `end_at`, with the reason to give if the end has come by `now`.
+    pub fn end_for(&mut self, end: Moment, now: Moment, reason: impl FnOnce() -> Bar) {
+        self.end_at(end);
+        if end <= now {
+            self.bar.get_or_insert_with(|| reason().into());
+        }
+    }
+
+    pub fn disable(&mut self, reason: Bar) {
+        self.inactive = true;
+        self.bar.get_or_insert_with(|| reason.into());
     }
 
     /// Takes in an expiry as shadow(5) writes it.

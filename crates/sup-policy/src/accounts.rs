@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 use sup_config::{ConfigError, Lazy, Section};
-use sup_model::checked::{AbsolutePath, HomeTemplate, UserName};
+use sup_model::checked::{AbsolutePath, HomeTemplate, UserName, bars_login};
 use sup_model::findings::{IdField, Problem};
 
 sup_config::keys! {
@@ -26,7 +26,8 @@ sup_config::keys! {
         /// sign.
         /// Default: the source's, or else `"/home/%u"`
         home: Option<Home>,
-        /// Everyone's shell, in place of the source's.
+        /// Everyone's shell, in place of the source's. It never replaces one that keeps the user out,
+        /// such as `nologin` or `/bin/false`.
         /// Default: the source's
         shell: Option<Shell>,
         /// With `false`, SUP keeps no record of ids. That rules out `id_pool`, and any but the
@@ -76,7 +77,7 @@ pub struct Accounts {
     pub default_shell: AbsolutePath,
     /// Overrides the source's.
     pub home: Option<HomeTemplate>,
-    /// Overrides the source's.
+    /// Overrides the source's, as `shell_in_place_of` says.
     pub shell: Option<AbsolutePath>,
     pub ledger: bool,
     pub(crate) id_pool: Option<IdRange>,
@@ -205,6 +206,17 @@ impl Accounts {
         self.id_pool
             .as_ref()
             .is_some_and(|pool| pool.0.contains(&id))
+    }
+
+    pub fn shell_in_place_of(&self, of_source: &str) -> Option<&AbsolutePath> {
+        self.shell.as_ref().filter(|_| !bars_login(of_source))
+    }
+
+    /// Whether this shell keeps a user out, and is theirs rather than everybody's.
+    pub(crate) fn is_personal_bar(&self, shell: &AbsolutePath) -> bool {
+        bars_login(shell.as_str())
+            && *shell != self.default_shell
+            && Some(shell) != self.shell.as_ref()
     }
 
     pub fn shares(&self, name: &str) -> bool {

@@ -8,6 +8,7 @@
     deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
+mod ageing;
 pub mod files;
 pub mod google;
 pub mod http;

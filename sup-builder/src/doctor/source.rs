@@ -3,6 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use sup_config::Effective;
 use sup_engine::{Checks, Next};
 use sup_model::findings;
 
@@ -26,6 +27,19 @@ pub fn examine(host: &Host<'_>, context: &Context, checks: &mut Checks) -> Optio
         }
         Ok(())
     });
+    if config
+        .effective(None)
+        .is_ok_and(|it| reads_googles_ldap(&it))
+    {
+        checks.check("google-ldap", "", |checks| {
+            checks.warning(
+                "the schema of Google's Secure LDAP lists neither `suspended` nor `sshPublicKey`, \
+                 so a suspended user may stay active here, and no SSH keys may arrive",
+                "Set [source] type = \"google\", which reads both from the Directory API",
+            );
+            Ok(())
+        });
+    }
     checks.check(
         "source",
         "it answers, and no record is refused or clashes",
@@ -47,6 +61,19 @@ pub fn examine(host: &Host<'_>, context: &Context, checks: &mut Checks) -> Optio
         },
     );
     fetched
+}
+
+fn reads_googles_ldap(settings: &Effective) -> bool {
+    let source = settings.sections().filter(|it| it.name == "source");
+    source
+        .flat_map(|it| &it.keys)
+        .any(|key| match (&*key.name, &key.value) {
+            ("schema", Some(schema)) => schema.as_str() == Some("google"),
+            ("uri", Some(uris)) => {
+                (uris.to_string().to_ascii_lowercase()).contains("//ldap.google.com")
+            }
+            _ => false,
+        })
 }
 
 /// Besides root and whoever runs this.

@@ -3,7 +3,7 @@
 use sup_cache::{Cache, Contents};
 use sup_io::text::{Printable, counted};
 use sup_model::directory::{Directory, Group, Standing, User};
-use sup_model::findings::{Finding, IdField};
+use sup_model::findings::{Finding, IdField, Kind, PathField, Problem};
 use sup_model::origin::Origin;
 use sup_policy::access::Access;
 use sup_policy::admit::Admitted;
@@ -36,7 +36,13 @@ impl Fresh<'_> {
         };
         let findings = Vec::from_iter(self.findings.iter().filter(is_about_it));
         for finding in &findings {
-            explanation.say("rule", finding);
+            match (&finding.problem, finding.kind) {
+                (Problem::Barred(bar), Kind::User) => {
+                    explanation.say("rule", format_args!("parked, since {bar}"));
+                }
+                (Problem::Barred(bar), _) => explanation.say("rule", bar),
+                _ => explanation.say("rule", finding),
+            }
             explanation.say("remedy", finding.problem.remedy());
         }
         self.pending(subject, live, explanation);
@@ -85,8 +91,22 @@ impl Fresh<'_> {
                 ),
             );
         }
-        say_parking(user, explanation);
+        if !self.has_finding_that_parks(user) {
+            say_parking(user, explanation);
+        }
         true
+    }
+
+    /// That says why more exactly than their standing does.
+    fn has_finding_that_parks(&self, user: &User) -> bool {
+        self.findings.iter().any(|it| {
+            it.kind == Kind::User
+                && it.name == user.name.as_str()
+                && matches!(
+                    it.problem,
+                    Problem::Barred(_) | Problem::BadPath(PathField::Shell, _)
+                )
+        })
     }
 
     fn group(&self, subject: &Subject, explanation: &mut Explanation) -> bool {

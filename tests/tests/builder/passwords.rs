@@ -24,10 +24,10 @@ fn site() -> Site {
 }
 
 #[test]
-fn a_usable_hash_is_served_with_its_ageing_and_nothing_else_is() {
+fn a_usable_hash_is_served_with_its_ageing_and_a_lock_without() {
     let site = site();
     let expected =
-        format!("u0:{HASH}:19000:0:90:7::99999:\nu1:*:::::::\nu2:*::::::1:\nu3:*:::::::\n");
+        format!("u0:{HASH}:19000:0:90:7::99999:\nu1:!{HASH}:::::::\nu2:*::::::1:\nu3:*:::::::\n");
     site.getent(&["shadow"]).prints(&expected);
     site.getent(&["shadow", "u0"]).says(HASH);
     site.getent(&["passwd"]).never_shows(HASH);

@@ -154,7 +154,7 @@ fn of_groups_that_share_a_gid_the_lowest_name_answers() {
 }
 
 #[test]
-fn a_bad_home_or_shell_takes_the_default_with_a_warning() {
+fn a_bad_home_takes_the_default_and_only_a_missing_shell_does() {
     let site = Site::new();
     site.map(
         "passwd",
@@ -166,7 +166,7 @@ fn a_bad_home_or_shell_takes_the_default_with_a_warning() {
         .complains("gecos")
         .never_shows("\"b\"");
     let expected =
-        "a:x:700001:700001:A B :/home/a:/bin/bash\nb:x:700002:700002::/home/b:/bin/bash\n";
+        "a:x:700001:700001:A B :/home/a:/usr/sbin/nologin\nb:x:700002:700002::/home/b:/bin/bash\n";
     site.getent(&["passwd"]).prints(expected);
 }
 

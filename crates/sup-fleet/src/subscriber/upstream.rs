@@ -157,7 +157,7 @@ fn with_own_homes(mut directory: Directory, rules: &Accounts) -> Directory {
         if let Some(home) = &rules.home {
             user.home = home.expand(&user.name);
         }
-        if let Some(shell) = &rules.shell {
+        if let Some(shell) = rules.shell_in_place_of(user.shell.as_str()) {
             user.shell = shell.clone();
         }
     }

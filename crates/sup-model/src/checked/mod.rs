@@ -6,6 +6,7 @@ mod moment;
 mod name;
 mod netgroup;
 mod password;
+mod shell;
 mod ssh_key;
 mod text;
 
@@ -15,4 +16,5 @@ pub use moment::Moment;
 pub use name::{GroupName, NameFault, NetgroupName, UserName, fold_case};
 pub use netgroup::Triple;
 pub use password::Password;
+pub use shell::bars_login;
 pub use ssh_key::{KeyFault, MOST_KEYS, SshKey};

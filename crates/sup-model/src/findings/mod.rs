@@ -1,5 +1,6 @@
 //! What was refused or mended on the way in: which record, why, and what to do about it.
 
+mod bar;
 mod problem;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use sup_io::text::{Printable, counted};
 
 use crate::origin::Origin;
 
+pub use bar::Bar;
 pub use problem::{Effect, IdField, PathField, Problem};
 
 /// Findings with one cause are listed one by one up to this many, and beyond it make one warning.

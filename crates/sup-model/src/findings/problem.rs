@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use sup_io::text::Printable;
 
+use super::bar::Bar;
 use crate::checked::{KeyFault, NameFault, PathFault};
 use crate::origin::Origin;
 
@@ -38,6 +39,15 @@ pub enum PathField {
     Shell,
 }
 
+impl PathField {
+    fn if_bad(self) -> &'static str {
+        match self {
+            Self::Home => "the default is used",
+            Self::Shell => "the user is parked",
+        }
+    }
+}
+
 impl fmt::Display for PathField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if *self == Self::Home { "home" } else { "shell" })
@@ -50,6 +60,8 @@ pub enum Effect {
     Refused,
     /// It is published all the same.
     Warned,
+    /// Nothing is wrong. A run drops it, and `explain` shows it.
+    Noted,
 }
 
 /// Findings are kept for the runs that have nothing to build.
@@ -112,7 +124,7 @@ pub enum Problem {
 
     #[error("its gecos held a colon or a control character, or was too long, and was cleaned")]
     CleanedGecos,
-    #[error("its {0} {1}, so the default is used")]
+    #[error("its {} {}, so {}", .0, .1, .0.if_bad())]
     BadPath(PathField, PathFault),
     #[error("one of its SSH keys {0}, and is dropped")]
     BadKey(KeyFault),
@@ -146,6 +158,9 @@ pub enum Problem {
     UnsafeHome,
     #[error("its {} is not UTF-8, and is read as Latin-1: \"{}\" may be another path than was meant", .0, Printable(.1))]
     Latin1Path(PathField, Box<str>),
+
+    #[error("{0}")]
+    Barred(Box<Bar>),
 }
 
 impl Problem {
@@ -164,7 +179,7 @@ impl Problem {
 
     #[rustfmt::skip]
     fn describe(&self) -> (Effect, &'static str, &'static str) {
-        use Effect::{Refused, Warned};
+        use Effect::{Noted, Refused, Warned};
         use IdField::{Gid, Uid};
         match self {
             Self::Malformed(_) => (Refused, "malformed", "Correct the line or remove it."),
@@ -218,7 +233,8 @@ impl Problem {
 
             Self::CleanedGecos => (Warned, "cleaned-gecos", "Correct it in the source."),
             Self::BadPath(PathField::Home, _) => (Warned, "bad-home", "Correct it in the source."),
-            Self::BadPath(PathField::Shell, _) => (Warned, "bad-shell", "Correct it in the source."),
+            Self::BadPath(PathField::Shell, _) => (Warned, "bad-shell",
+                "Give it an absolute path in the source, such as /bin/bash or /usr/sbin/nologin."),
             Self::Latin1Path(PathField::Home, _) => (Warned, "latin1-home",
                 "Store it as UTF-8 in the source, and check that the folder is named in UTF-8 too."),
             Self::Latin1Path(PathField::Shell, _) => (Warned, "latin1-shell",
@@ -248,6 +264,8 @@ impl Problem {
             Self::UnsafeHome => (Warned, "unsafe-home",
                 "Correct it in the source, set [accounts] home, or make that folder yourself."),
             Self::UnreadFile => (Warned, "unread-file", "Remove one of the two."),
+
+            Self::Barred(bar) => (Noted, "barred", bar.remedy()),
         }
     }
 }

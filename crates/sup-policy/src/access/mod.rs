@@ -8,7 +8,7 @@ pub(crate) mod test_host;
 mod tests;
 
 use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
-use sup_model::checked::{Gid, GroupName, Moment, NameFault, fold_case};
+use sup_model::checked::{Gid, GroupName, Moment, NameFault, bars_login, fold_case};
 use sup_model::directory::{Directory, GroupIdentity, Netgroup, Standing, User};
 use sup_model::findings::{Finding, IdField, Kind, Problem};
 use sup_model::nesting::{self, TooManyMemberships};
@@ -108,6 +108,10 @@ impl<'a> Node<'a> {
             let GroupIdentity::Posix { name, gid } = &group.identity else {
                 return None;
             };
+            // Whoever chose its name must not join the local group by it.
+            if !group.may_grant && self.rules.shares(name.as_str()) {
+                return None;
+            }
             let refuse = |problem| findings.push(Finding::new(Kind::Group, name.as_str(), problem));
             self.local
                 .place_group(name, *gid, self.rules)
@@ -195,7 +199,14 @@ impl<'a> Node<'a> {
             .ok()?;
         let mut entry = match (grant.filter(|_| !user.is_parked_at(self.now)), shared) {
             (Some(grant), None) => active(user, grant),
-            (Some(grant), Some(local)) => return Some(as_local(active(user, grant), local)),
+            (Some(grant), Some(local)) => {
+                let mut entry = as_local(active(user, grant), local);
+                // The local shell would open to these keys what the source's keeps shut.
+                if self.rules.is_personal_bar(&user.shell) && !bars_login(entry.shell) {
+                    entry.keys.clear();
+                }
+                return Some(entry);
+            }
             (None, None) => parked(user),
             // A local account is not SUP's to park. It only loses what the source gave it.
             (None, Some(_)) => return None,

@@ -206,6 +206,27 @@ fn allow_gids_lets_the_source_use_a_local_gid() {
 }
 
 #[test]
+fn a_shared_account_gets_no_keys_from_a_record_whose_shell_keeps_it_out() {
+    let deploy = User {
+        shell: sup_model::checked::AbsolutePath::new("/bin/false").unwrap(),
+        ..user("deploy", 2001)
+    };
+    let site = directory([deploy], []);
+    for (setting, keys) in [("", 0), ("accounts.shell = '/bin/false'", 1)] {
+        let host = with_local_accounts(&format!("accounts.share_local = ['deploy']\n{setting}"));
+        assert_eq!(host.view(&site).0.users[0].keys.len(), keys, "{setting}");
+    }
+}
+
+#[test]
+fn a_group_whose_name_a_user_chose_adds_nobody_to_a_shared_one() {
+    let mut site = directory([user("a", 2001)], [group("backup", 3001, &[0])]);
+    site.groups[0].may_grant = false;
+    let host = with_local_accounts("accounts.share_local = ['backup']");
+    assert_eq!(members(&host.view(&site).0, "backup"), None);
+}
+
+#[test]
 fn a_shared_account_gains_keys_and_members_keeps_its_ids_and_is_never_parked() {
     let deploy = User {
         password: password(HASH),

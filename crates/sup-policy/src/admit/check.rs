@@ -78,8 +78,14 @@ fn user_draft(
         .home
         .is_none()
         .then(|| path(&raw.home, raw.strays.in_home, PathField::Home, warnings));
-    let shell = (rules.shell.clone())
+    let shell = (rules.shell_in_place_of(&raw.shell).cloned())
         .or_else(|| path(&raw.shell, raw.strays.in_shell, PathField::Shell, warnings));
+    // sshd refuses a user whose shell it cannot find. With a real `nologin` it would forward ports.
+    let has_bad_shell = shell.is_none() && !raw.shell.is_empty();
+    if let Some(bar) = raw.bar.take() {
+        warnings.reserve_exact(1);
+        warnings.push(Problem::Barred(bar));
+    }
     let email = (rules.names == NamePolicy::Email).then(|| mem::take(&mut raw.email));
     Ok(UserDraft {
         gid,
@@ -89,7 +95,7 @@ fn user_draft(
         home: home.flatten(),
         shell: shell.unwrap_or_else(|| rules.default_shell.clone()),
         expiry: raw.expiry,
-        inactive: raw.inactive,
+        inactive: raw.inactive || has_bad_shell,
         keys: keys(&raw.keys, warnings),
         password: password(&raw.passwords, warnings),
     })
@@ -197,12 +203,16 @@ fn sound<T: Ord>(
     values
 }
 
+/// Of several that differ, only a lock holds.
 fn password(raw: &[RawPassword], warnings: &mut Vec<Problem>) -> Option<Box<Password>> {
     let mut passwords = raw.iter().map(RawPassword::checked);
     let first = passwords.next()?;
     if passwords.any(|other| other != first) {
         warnings.push(Problem::SeveralPasswords);
-        return None;
+        let mut passwords = raw.iter().filter_map(RawPassword::checked);
+        return passwords
+            .any(|it| it.is_locked())
+            .then(|| Password::lock().into());
     }
     first.map(Box::new)
 }

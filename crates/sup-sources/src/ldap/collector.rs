@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use sup_model::checked::Moment;
 use sup_model::findings::{Finding, Kind, Problem};
+use sup_model::origin::Origin;
 use sup_model::records::{Handle, RawId, RawRecords};
 use sup_net::ldap::{Entry, dn};
 
@@ -14,12 +16,14 @@ use super::schema::Schema;
 use super::sid::Sid;
 use super::vendors::ad::{self, PrimaryGroups};
 use super::vendors::authentik::VirtualGroups;
-use super::vendors::glauth;
-use super::{account_status, netgroup};
+use super::vendors::{glauth, google};
+use super::{account_status, netgroup, password};
 
 /// Users must be added before groups.
 pub struct Collector<'a> {
     schema: &'a Schema,
+    now: Moment,
+    next_start: Option<Moment>,
     records: RawRecords,
     used_blocks: BTreeSet<Block>,
     primary_groups: PrimaryGroups,
@@ -32,6 +36,8 @@ impl<'a> Collector<'a> {
     pub fn new(schema: &'a Schema) -> Self {
         Self {
             schema,
+            now: sup_engine::now(),
+            next_start: None,
             records: RawRecords::default(),
             used_blocks: BTreeSet::new(),
             primary_groups: PrimaryGroups::default(),
@@ -47,7 +53,12 @@ impl<'a> Collector<'a> {
             return;
         }
         let mut user = schema.user(entry);
-        account_status::apply(entry, schema.preset, &mut user);
+        let start = account_status::apply(entry, schema.preset, self.now, &mut user);
+        self.next_start = self.next_start.into_iter().chain(start).min();
+        if schema.inactive_limit {
+            let origin = || Origin::Named(password::LIMIT.join(" + ").into());
+            password::ageing(entry).limit(&mut user, self.now, origin);
+        }
 
         let principal = sid.as_ref().and_then(Sid::principal);
         let primary_group = principal.and_then(|user| ad::primary_group(entry, user));
@@ -85,6 +96,9 @@ impl<'a> Collector<'a> {
         }
         let sid = sid.filter(|sid| !self.is_system_rid(Some(sid)));
         group.gid = self.id(group.gid, sid);
+        let is_google = schema.preset == Preset::Google;
+        let note = google::disarm_if_made_by_user(entry, is_google, &mut group);
+        self.records.findings.extend(note);
         let real = self.virtual_groups.set_aside(entry, group);
         self.records.groups.extend(real);
     }
@@ -108,6 +122,11 @@ impl<'a> Collector<'a> {
 
     pub fn add_netgroup(&mut self, entry: &Entry) {
         self.records.netgroups.push(netgroup::read(entry));
+    }
+
+    /// The second since 1970 at which the next account becomes valid. That moves no change marker.
+    pub fn next_start(&self) -> i64 {
+        self.next_start.map_or(i64::MAX, Moment::second)
     }
 
     pub fn finish(mut self) -> Result<RawRecords, Collision> {

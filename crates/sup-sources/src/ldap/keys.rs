@@ -64,8 +64,11 @@ sup_config::keys! {
         pub lowercase_names: Lazy<bool>,
         /// Reads [password hashes](../guides/password-hashes.md): the `{crypt}` value of
         /// `userPassword`, with `shadowLastChange`, `shadowMin`, `shadowMax`, `shadowWarning` and
-        /// `shadowInactive`. SUP ignores other schemes. With `false`, it asks for none of these.
+        /// `shadowInactive`. SUP ignores other schemes. With `false`, it does not ask for `userPassword`.
         pub password_hashes: bool = false,
+        /// Parks a user from the day `shadowLastChange` + `shadowMax` + `shadowInactive`, with or
+        /// without `password_hashes`. Turn it off if nothing keeps `shadowLastChange` up to date.
+        pub inactive_limit: bool = true,
         /// Skips the read if the server says that
         /// [nothing has changed](../guides/ldap.md#an-unchanged-directory). With `false`, every sync
         /// reads everything.

@@ -13,6 +13,7 @@ mod schema;
 mod search;
 mod settings;
 mod sid;
+mod time;
 mod vendors;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -186,7 +187,8 @@ impl Settings {
             read_at: now.as_second(),
             due_at: now
                 .as_second()
-                .saturating_add_unsigned(self.full_read_every.as_secs()),
+                .saturating_add_unsigned(self.full_read_every.as_secs())
+                .min(collector.next_start()),
         });
         Ok(RawRecords {
             cursor,

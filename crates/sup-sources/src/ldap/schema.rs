@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use sup_config::{ConfigError, Lazy};
+use sup_model::checked::{AbsolutePath, bars_login};
 use sup_model::origin::Origin;
 use sup_model::records::{Handle, Members, RawGroup, RawId, RawUser, Strays};
 use sup_net::ldap::{Entry, dn};
@@ -11,7 +12,7 @@ use super::idmap::IdMapping;
 use super::keys::LdapKeys;
 use super::preset::{Field, Preset};
 use super::sid::Sid;
-use super::vendors::{ad, authentik};
+use super::vendors::{ad, authentik, google};
 use super::{account_status, identity, password};
 
 /// Attributes that are tried in turn; for keys, all are read.
@@ -21,6 +22,7 @@ pub struct Schema {
     pub preset: Preset,
     pub id_mapping: IdMapping,
     pub id_offset: u32,
+    pub inactive_limit: bool,
     lowercase_names: bool,
     password_hashes: bool,
     name: Names,
@@ -53,6 +55,7 @@ impl Schema {
             id_mapping,
             id_offset: keys.id_offset,
             lowercase_names: keys.lowercase_names.or(preset == Preset::Ad)?,
+            inactive_limit: keys.inactive_limit,
             password_hashes: keys.password_hashes,
             name: names(attributes.name, Field::Name)?,
             uid: names_if(has_numbers, attributes.uid, Field::Uid)?,
@@ -94,6 +97,9 @@ impl Schema {
         names.extend(identity::further_attributes(&self.id));
         account_status::attributes(self.preset).for_each(|mark| names.push(mark));
         names.extend((!self.sid.is_empty()).then_some(ad::PRIMARY_GROUP));
+        if self.inactive_limit {
+            names.extend(password::LIMIT);
+        }
         if self.password_hashes {
             password::attributes().for_each(|name| names.push(name));
         }
@@ -110,6 +116,7 @@ impl Schema {
             Preset::Ad => ad::GROUP_TYPE,
             _ => authentik::CLASS,
         });
+        names.push(google::ADMIN_CREATED);
         once_each(names)
     }
 
@@ -117,7 +124,7 @@ impl Schema {
     pub fn user(&self, entry: &Entry) -> RawUser {
         let keys = self.ssh_keys.iter().flat_map(|name| entry.texts(name));
         let (origin, handle) = whereabouts(entry);
-        let (home, shell) = (entry.single(&self.home), entry.single(&self.shell));
+        let (home, shell) = (entry.single(&self.home), self.shell(entry));
         RawUser {
             handle: Some(handle),
             stable_id: identity::read(entry, &self.id),
@@ -140,6 +147,16 @@ impl Schema {
             },
             ..RawUser::new(origin, self.spell(entry.single(&self.name)).into())
         }
+    }
+
+    /// Of several values, one that keeps the user out holds, and otherwise the lowest.
+    fn shell<'e>(&self, entry: &'e Entry) -> Cow<'e, str> {
+        let is_usable = |shell: &str| !bars_login(shell) && AbsolutePath::new(shell).is_ok();
+        let of_attribute = |name: &String| {
+            let shells = entry.texts(name).filter(|it| !it.is_empty());
+            shells.min_by(|a, b| (is_usable(a), a).cmp(&(is_usable(b), b)))
+        };
+        self.shell.iter().find_map(of_attribute).unwrap_or_default()
     }
 
     /// `handle_of` gives that of a member's DN.

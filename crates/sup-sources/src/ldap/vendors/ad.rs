@@ -11,12 +11,6 @@ pub const ACCOUNT_CONTROL: &str = "userAccountControl";
 pub const PRIMARY_GROUP: &str = "primaryGroupID";
 pub const GROUP_TYPE: &str = "groupType";
 
-/// Flags that cannot be read may say so too.
-pub fn is_disabled(entry: &Entry) -> bool {
-    const DISABLED: i64 = 0x2;
-    (entry.numbers(ACCOUNT_CONTROL)).any(|flags| flags.is_none_or(|flags| flags & DISABLED != 0))
-}
-
 /// Computers, and trusts with other domains, are of the class `user` too.
 pub fn is_machine(entry: &Entry) -> bool {
     const DOMAIN_TRUST: i64 = 0x800;

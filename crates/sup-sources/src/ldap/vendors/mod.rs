@@ -4,3 +4,4 @@ pub mod ad;
 pub mod authentik;
 pub mod freeipa;
 pub mod glauth;
+pub mod google;

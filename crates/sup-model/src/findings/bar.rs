@@ -1,0 +1,34 @@
+//! What in a sound record keeps somebody out. It is nothing to warn of, and only `explain` shows it.
+
+use serde::{Deserialize, Serialize};
+
+/// `by` is the name of the attribute that says so.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
+)]
+pub enum Bar {
+    #[error("the source marks them inactive, by {by}")]
+    Disabled { by: String },
+    #[error("their account expired on {end}, by {by}")]
+    Ended { end: String, by: String },
+    #[error("their account is not valid before {start}, by {by}")]
+    NotYet { start: String, by: String },
+    #[error("their password reached its inactive limit (last change + max + inactive) on {day}")]
+    PastInactiveLimit { day: String },
+    #[error("it grants nothing, since {by} does not say that an administrator created it")]
+    MadeByUser { by: String },
+}
+
+impl Bar {
+    pub(super) fn remedy(&self) -> &'static str {
+        match self {
+            Self::Disabled { .. } => "Enable them in the source.",
+            Self::Ended { .. } => "Move or clear the expiry in the source.",
+            Self::NotYet { .. } => "The first sync after that time lets them in.",
+            Self::PastInactiveLimit { .. } => {
+                "Set a new password in the source, or clear the inactive limit there."
+            }
+            Self::MadeByUser { .. } => "Create a group in the Admin console, and use that.",
+        }
+    }
+}
