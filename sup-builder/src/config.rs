@@ -16,7 +16,7 @@ use sup_scim::client::pushed::Pushed;
 use sup_store::Store;
 
 use crate::kinds::{self, Input};
-use crate::metrics::{self, StatusKeys};
+use crate::metrics::StatusKeys;
 
 pub const DEFAULT_FILE: &str = "/etc/sup/sup.toml";
 
@@ -128,6 +128,7 @@ impl Config {
         }
         targets.push(Box::new(node.clone()));
         let makes_sources_homes = node.switches.homes && accounts.home.is_none();
+        let (metrics_file, stuck_after) = StatusKeys::read(&root)?;
         let settings = Settings {
             accounts,
             access,
@@ -140,7 +141,8 @@ impl Config {
             },
             is_admitted_elsewhere: follows_snapshots,
             targets: Targets::new(targets),
-            metrics_file: metrics::read_path(&root)?,
+            metrics_file,
+            stuck_after,
         };
         Ok(Self {
             input,

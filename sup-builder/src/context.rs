@@ -10,6 +10,8 @@ use sup_store::Store;
 
 use crate::config::Config;
 use crate::error::Error;
+use crate::escaping::SafeJson;
+use crate::watchdog::Watchdog;
 use crate::{diagnostics, metrics};
 
 #[derive(Clone)]
@@ -53,6 +55,7 @@ impl Context {
         if config.pushed().is_some() && options.locking == Locking::Fail {
             options.locking = Locking::WaitAlone;
         }
+        let _watchdog = (!options.dry_run).then(|| Watchdog::start(&config.settings));
         self.engine.sync(config.input.upstream(), config, options)
     }
 
@@ -79,4 +82,11 @@ pub fn print(write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), Er
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::Output(cause)),
         _ => Ok(()),
     }
+}
+
+/// As `print`, for JSON.
+pub fn print_json(
+    write: impl FnOnce(&mut SafeJson<&mut Output>) -> io::Result<()>,
+) -> Result<(), Error> {
+    print(|out| write(&mut SafeJson(out)))
 }

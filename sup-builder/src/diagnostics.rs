@@ -11,6 +11,8 @@ use tracing_subscriber::fmt::format::{DefaultFields, FormatEvent, Writer};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::escaping::safe_text;
+
 /// The target of a warning that even `--quiet` shows.
 pub const ALWAYS: &str = "always";
 
@@ -47,8 +49,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> FormatEvent<S, DefaultFields> for L
         let mut text = format!("{word}: ");
         event.record(&mut |_: &Field, message: &dyn fmt::Debug| text += &format!("{message:?}"));
         let prefix = if is_journal() { priority } else { "" };
-        text.split('\n')
-            .try_for_each(|line| writeln!(out, "{prefix}{line}"))
+        (safe_text(&text).split('\n')).try_for_each(|line| writeln!(out, "{prefix}{line}"))
     }
 }
 

@@ -58,7 +58,9 @@ impl Error {
         match self {
             Self::NoSuchKey | Self::NoKubernetesTarget | Self::NotPushed => 2,
             _ if self.class() == Class::Configuration => 2,
-            Self::Run(RunError::Guard(_) | RunError::Held(_)) => 3,
+            Self::Run(error) if matches!(error.cause(), RunError::Guard(_) | RunError::Held(_)) => {
+                3
+            }
             Self::Run(RunError::Targets(_)) | Self::KeyFiles(_) => 4,
             _ => 1,
         }

@@ -1,12 +1,16 @@
 //! Whether all is well, as far as the folder alone can tell.
 
+use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use rustix::fs::{Access, access, statvfs};
+use rustix::io::Errno;
 use serde::Serialize;
 use sup_cache::Counts;
 use sup_engine::{RunError, Scope};
-use sup_store::{RunRecord, Store};
+use sup_io::text::some_of;
+use sup_store::{RunRecord, Store, Unrecorded};
 
 pub struct Health {
     pub now: i64,
@@ -14,7 +18,41 @@ pub struct Health {
     pub totals: Option<Counts>,
     pub record: RunRecord,
     pub held_since: Option<Timestamp>,
+    pub unrecorded: Unrecorded,
     pub problems: Vec<Problem>,
+}
+
+/// Somebody who has, or may have, something that they should have lost.
+#[derive(Serialize)]
+pub struct Waiting<'a> {
+    /// `cache` if the revocation has not even been published.
+    pub target: &'a str,
+    pub user: &'a str,
+    pub reason: &'a str,
+}
+
+pub fn waiting(record: &RunRecord) -> Vec<Waiting<'_>> {
+    let one = |target, user, reason| Waiting {
+        target,
+        user,
+        reason,
+    };
+    let withheld = record.withheld.iter();
+    let mut all =
+        Vec::from_iter(withheld.map(|user| one("cache", user, "it is not published yet")));
+    for (target, notes) in &record.target_notes {
+        all.extend((notes.unrevoked.iter()).map(|it| one(target, &it.user, &it.why)));
+        let behind = notes.behind_on.iter();
+        all.extend(behind.map(|user| one(target, user, "the target has failed since")));
+    }
+    all
+}
+
+/// Whether the sync that is running has taken too long.
+pub fn is_stuck(record: &RunRecord, unrecorded: Unrecorded) -> bool {
+    let took = |began| Timestamp::now().as_second().saturating_sub(began);
+    let took = (unrecorded.running_since).and_then(|began| u64::try_from(took(began)).ok());
+    took.is_some_and(|seconds| seconds > record.stuck_after().as_secs())
 }
 
 #[derive(Serialize)]
@@ -31,6 +69,8 @@ impl Health {
             totals: None,
             record: RunRecord::default(),
             held_since: None,
+            // Before the record, so that a run that ends meanwhile is seen in one of them.
+            unrecorded: store.unrecorded().unwrap_or_default(),
             problems: Vec::new(),
         };
         match store.check() {
@@ -50,6 +90,12 @@ impl Health {
             Ok(None) => health.report("record", "no run is on record. Run `sup-builder sync`"),
             Err(error) => health.report("record", error),
         }
+        health.judge_unrecorded();
+        if let Some(fault) = folder_fault(&store.state_dir()) {
+            let folder = store.folder();
+            let message = format!("no sync can publish, since {} {fault}", folder.display());
+            health.report("folder", message);
+        }
         if store.have_keys_expired() {
             let message = "the last snapshot is older than [source] max_age, so nobody's keys work. \
                            Check the publisher, and that this node can reach it";
@@ -66,15 +112,45 @@ impl Health {
         (self.record.last_good_run).map(|then| self.now.saturating_sub(then))
     }
 
+    /// What the targets have warned of, which does not fail the host.
+    pub fn warnings(&self) -> impl Iterator<Item = &String> {
+        self.record
+            .target_notes
+            .values()
+            .flat_map(|it| &it.cautions)
+    }
+
+    fn judge_unrecorded(&mut self) {
+        if self.unrecorded.failures > 0 {
+            let message = "the last sync ended without a record: it was killed, it crashed, the \
+                           disk failed it, or it could not take the lock. Run `sup-builder sync` to see why";
+            self.report("last-run", message);
+            let failures = &mut self.record.failures_in_a_row;
+            *failures = failures.saturating_add(self.unrecorded.failures);
+        }
+        if is_stuck(&self.record, self.unrecorded) {
+            let limit = humantime::format_duration(self.record.stuck_after());
+            let message = format!(
+                "a sync has been running for over {limit}, and holds up every revocation. End it, \
+                 or raise [status] stuck_after if syncs here take that long"
+            );
+            self.report("stuck", message);
+        }
+    }
+
     fn judge_runs(&mut self, max_age: Option<Duration>) {
         let record = &self.record;
         let mut found = Vec::new();
         if !record.objections.is_empty() {
             let objections = record.objections.join("; ");
+            let whose = match record.withheld.is_empty() {
+                true => String::new(),
+                false => format!(", for {}", some_of(&record.withheld)),
+            };
             found.push((
                 "guard",
                 format!(
-                    "the guard refuses, so revocations wait too: {objections}. Check \
+                    "the guard refuses, so revocations wait too{whose}: {objections}. Check \
                      `sync --dry-run`; if the change is intended, run `sync --force` once"
                 ),
             ));
@@ -113,4 +189,15 @@ impl Health {
         let message = message.to_string();
         self.problems.push(Problem { cause, message });
     }
+}
+
+/// A sync that meets one of these may have no way to leave a record.
+fn folder_fault(folder: &Path) -> Option<&'static str> {
+    if let Err(Errno::ROFS | Errno::PERM) = access(folder, Access::WRITE_OK) {
+        return Some("is read-only. Make it writable, or run `status` where the syncs run");
+    }
+    let room = statvfs(folder).ok()?;
+    // Some file systems count neither blocks nor inodes.
+    let is_full = room.f_blocks > 0 && room.f_bfree == 0 || room.f_files > 0 && room.f_ffree == 0;
+    is_full.then_some("is full. Free some space")
 }

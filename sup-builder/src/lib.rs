@@ -15,6 +15,7 @@ mod context;
 mod diagnostics;
 mod doctor;
 mod error;
+mod escaping;
 mod explain;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
@@ -25,5 +26,6 @@ mod metrics;
 mod reference;
 mod report;
 mod signals;
+mod watchdog;
 
 pub use commands::main;

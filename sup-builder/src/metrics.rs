@@ -1,12 +1,20 @@
 //! `[status]`: the run record as a text file for node_exporter.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::fs;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use sup_config::{ConfigError, FilePath, Lazy, Section};
+use sup_config::{ConfigError, FilePath, Lazy, Section, Time};
 use sup_io::atomic_file::Draft;
-use sup_store::{RunRecord, Store};
+use sup_store::{RunRecord, Store, overwrite};
 use tracing::warn;
+
+use crate::health;
+
+/// Each is a time series for Prometheus to keep.
+const MOST_NAMED: usize = 100;
 
 sup_config::keys! {
     /// What SUP writes for [monitoring](../operations/monitoring.md).
@@ -15,11 +23,20 @@ sup_config::keys! {
         /// [metrics](../operations/monitoring.md#metrics) there after every rollback, and after
         /// every sync but a dry run.
         metrics_file: Lazy<FilePath>,
+        /// A sync that has been running for longer counts as stuck, which fails `status`, `doctor`
+        /// and the metrics.
+        stuck_after: Time = "15m",
     }
 }
 
-pub fn read_path(root: &Section) -> Result<Option<PathBuf>, ConfigError> {
-    let StatusKeys { metrics_file } = root.table("status")?;
+impl StatusKeys {
+    pub fn read(root: &Section) -> Result<(Option<PathBuf>, Duration), ConfigError> {
+        let keys: Self = root.table("status")?;
+        Ok((check_path(&keys.metrics_file)?, keys.stuck_after.0))
+    }
+}
+
+fn check_path(metrics_file: &Lazy<FilePath>) -> Result<Option<PathBuf>, ConfigError> {
     let Some(FilePath(path)) = metrics_file.optional()? else {
         return Ok(None);
     };
@@ -37,7 +54,11 @@ pub fn export(record: &RunRecord, store: &Store) {
         return;
     };
     let text = render(record, !matches!(store.hold(), Ok(None)));
-    if let Err(cause) = Draft::write(path, text.as_bytes(), 0o644).and_then(Draft::commit) {
+    if let Err(cause) = Draft::write(path, text.as_bytes(), 0o644).and_then(Draft::commit)
+        && overwrite(path, text.as_bytes()).is_err()
+    {
+        // No metrics at all are better than old good news.
+        let _ = fs::remove_file(path);
         warn!("cannot write the metrics to {}: {cause}", path.display());
     }
 }
@@ -45,6 +66,9 @@ pub fn export(record: &RunRecord, store: &Store) {
 fn render(record: &RunRecord, is_held: bool) -> String {
     let (totals, run) = (&record.totals, record.last_run.as_ref());
     let has_succeeded = run.is_some_and(|run| run.error.is_none());
+    let waiting = health::waiting(record);
+    let waiting = BTreeSet::from_iter(waiting.iter().map(|it| (it.user, it.target)));
+    let waiting_users = BTreeSet::from_iter(waiting.iter().map(|it| it.0)).len();
     #[rustfmt::skip]
     let gauges: [(&str, &dyn Display, &str); _] = [
         ("generation", &record.generation, "How many times a cache has been published."),
@@ -56,6 +80,7 @@ fn render(record: &RunRecord, is_held: bool) -> String {
         ("consecutive_failures", &record.failures_in_a_row, "Runs since the last one that exited 0."),
         ("guard_refusing", &u8::from(!record.objections.is_empty()), "Whether a refusal by the guard stands."),
         ("rollback_hold", &u8::from(is_held), "Whether a rollback holds."),
+        ("unrevoked_users", &waiting_users, "People whose revocation has not taken effect."),
         ("refused_records", &record.refused, "Records of the source that were left out."),
         ("users", &totals.users, "Users in the cache, the parked included."),
         ("parked_users", &totals.parked, "Parked users in the cache."),
@@ -91,6 +116,13 @@ fn render(record: &RunRecord, is_held: bool) -> String {
     for (name, error) in &record.targets {
         let value = u8::from(error.is_none());
         text += &format!("sup_target_success{{target={name:?}}} {value}\n");
+    }
+    if !waiting.is_empty() {
+        text += &heading("unrevoked", "A revocation that has not taken effect.");
+    }
+    for (user, target) in waiting.into_iter().take(MOST_NAMED) {
+        let user = user.replace('\\', r"\\").replace('"', r#"\""#);
+        text += &format!("sup_unrevoked{{target={target:?},user=\"{user}\"}} 1\n");
     }
     text
 }

@@ -10,6 +10,8 @@ use sup_model::findings::{Finding, Kind};
 use sup_policy::plan::{Changes, Plan};
 use tracing::warn;
 
+use crate::escaping::safe_text;
+
 /// A real run lists its changes up to this many, which keeps a log readable.
 const MOST_LISTED: usize = 20;
 
@@ -79,7 +81,7 @@ pub fn write_targets(
     let most = if lists_all { usize::MAX } else { MOST_LISTED };
     for TargetReport { name, changes, .. } in targets {
         for change in changes.iter().take(most) {
-            writeln!(out, "> {name}: {change}")?;
+            writeln!(out, "> {name}: {}", safe_text(change))?;
         }
         if changes.len() > most {
             writeln!(

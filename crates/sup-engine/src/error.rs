@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 use sup_io::failure::Failure;
-use sup_io::text::counted;
+use sup_io::text::{counted, some_of};
 use sup_model::nesting::TooManyMemberships;
 use sup_policy::guard::Objection;
 use sup_policy::rollback::ReassignedId;
@@ -36,6 +36,9 @@ pub enum RunError {
     NothingEarlier,
     #[error(transparent)]
     ReassignedId(#[from] ReassignedId),
+    /// With whoever was to lose something by it.
+    #[error("a revocation waits for {names}: {0}", names = some_of(.1))]
+    Unpublished(Box<Self>, Vec<String>),
     #[error("the cache is up to date, but {0}. The next run tries again")]
     Targets(String),
     /// Before it had begun to write.
@@ -44,6 +47,21 @@ pub enum RunError {
 }
 
 impl RunError {
+    pub(crate) fn withholding(self, losers: Vec<String>) -> Self {
+        match losers.is_empty() {
+            true => self,
+            false => Self::Unpublished(self.into(), losers),
+        }
+    }
+
+    /// The error itself, without whom it affects.
+    pub fn cause(&self) -> &Self {
+        match self {
+            Self::Unpublished(cause, _) => cause,
+            _ => self,
+        }
+    }
+
     /// The `result` of `sync --json`, for a run that got no plan.
     pub fn word(&self) -> &'static str {
         match self {

@@ -24,6 +24,7 @@ mod guard_window;
 mod host;
 mod inputs;
 mod live;
+mod losers;
 mod outcome;
 mod progress;
 mod report;

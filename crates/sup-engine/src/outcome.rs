@@ -8,6 +8,7 @@ use sup_policy::guard::{Approved, Objection, Refusal, Refused};
 use sup_policy::plan::Plan;
 
 use crate::error::RunError;
+use crate::losers::names_of_losers;
 use crate::report::TargetReport;
 
 /// A run that got as far as a plan.
@@ -19,7 +20,7 @@ pub struct Run {
     pub totals: Counts,
     /// The guard's, even if `--force` passed them.
     pub objections: Vec<Objection>,
-    /// Empty if the run was stopped.
+    /// If the run was stopped: empty, or in a dry run what they would do were it let through.
     pub targets: Vec<TargetReport>,
 }
 
@@ -70,7 +71,7 @@ impl Run {
     }
 
     /// Likewise.
-    pub(crate) fn refused(refused: Refused<'_>) -> Self {
+    pub(crate) fn refused(refused: Refused<'_>, targets: Vec<TargetReport>) -> Self {
         let (plan, totals) = refused.proposal.into_parts();
         let verdict = match refused.reason {
             Refusal::Strict => Verdict::StoppedByStrict,
@@ -82,7 +83,7 @@ impl Run {
             findings: Vec::new(),
             totals,
             objections: refused.objections,
-            targets: Vec::new(),
+            targets,
         }
     }
 
@@ -92,13 +93,14 @@ impl Run {
 
     /// The error that the exit status is to show, if there is one.
     pub fn error(&self) -> Option<RunError> {
-        match self.verdict {
-            Verdict::StoppedByGuard => Some(RunError::Guard(self.objections.clone())),
-            Verdict::StoppedByStrict => Some(RunError::Strict(self.refusals())),
+        let stop = match self.verdict {
+            Verdict::StoppedByGuard => RunError::Guard(self.objections.clone()),
+            Verdict::StoppedByStrict => RunError::Strict(self.refusals()),
             Verdict::Published | Verdict::Unchanged | Verdict::DryRun => {
-                target_failure(&self.targets)
+                return target_failure(&self.targets);
             }
-        }
+        };
+        Some(stop.withholding(names_of_losers(&self.plan)))
     }
 
     pub fn into_result(self) -> Result<(), RunError> {

@@ -1,8 +1,9 @@
 //! What a target did, or would do.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use sup_io::text::{Printable, counted};
+use sup_io::text::{Printable, counted, some_of};
 use sup_store::Unrevoked;
 
 /// An error names this many people who have kept access. `status --json` has them all.
@@ -36,6 +37,8 @@ pub struct TargetReport {
     pub warnings: Vec<String>,
     pub(crate) cautions: Vec<String>,
     pub(crate) unrevoked: Vec<Unrevoked>,
+    /// Who has lost something since it last got through all its steps.
+    pub(crate) behind_on: BTreeSet<String>,
     errors: Vec<String>,
 }
 
@@ -48,6 +51,7 @@ impl TargetReport {
             warnings: Vec::new(),
             cautions: Vec::new(),
             unrevoked: Vec::new(),
+            behind_on: BTreeSet::new(),
             errors: Vec::new(),
         }
     }
@@ -76,8 +80,17 @@ impl TargetReport {
         self.cautions.push(warning);
     }
 
+    /// Whether a step failed, so that it may not have seen all that it should revoke.
+    pub(crate) fn has_broken_off(&self) -> bool {
+        !self.errors.is_empty()
+    }
+
     pub fn error(&self) -> Option<String> {
         let mut errors = self.errors.clone();
+        if let Some(first) = errors.first_mut().filter(|_| !self.behind_on.is_empty()) {
+            let names = some_of(&Vec::from_iter(&self.behind_on));
+            *first = format!("a revocation may wait for {names}: {first}");
+        }
         let (named, others) = self
             .unrevoked
             .split_at(self.unrevoked.len().min(MOST_NAMED));

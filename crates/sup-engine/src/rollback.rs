@@ -50,17 +50,17 @@ impl Engine {
         )?;
         let live = Live::of_cache(&wanted, &plan, store, writer.as_ref());
 
-        let recorder = writer
-            .as_ref()
-            .map(|it| Recorder::start(self, it, settings));
+        let recorder = writer.as_ref().map(|_| Recorder::start(self, settings));
         if let Some(writer) = &writer {
             restore(&earlier, ledger, live, settings, writer)?;
         }
-        let targets = settings.map(|it| it.targets.apply(live));
-        if let Some(mut recorder) = recorder {
+        let mut targets = settings.map(|it| it.targets.apply(live));
+        if let Some((mut recorder, writer)) = recorder.zip(writer.as_ref()) {
             recorder.note_totals(totals);
-            targets.iter().for_each(|it| recorder.note_targets(it));
-            recorder.save();
+            targets
+                .iter_mut()
+                .for_each(|it| recorder.note_targets(it, &plan));
+            recorder.save(writer);
         }
         Ok(Rollback {
             plan,

@@ -1,11 +1,16 @@
 //! One run, from the upstream to the targets. Without a writer it is a dry run.
 
+use sup_policy::plan::Plan;
+
 use crate::build::Next;
 use crate::commit::commit;
 use crate::context::Context;
 use crate::error::RunError;
 use crate::guard_window::GuardWindow;
+use crate::live::Live;
+use crate::losers::names_of_losers;
 use crate::outcome::Run;
+use crate::report::TargetReport;
 use crate::upstream::Upstream;
 
 pub fn run(upstream: &dyn Upstream, cx: &Context<'_>) -> Result<Run, RunError> {
@@ -19,7 +24,8 @@ pub fn run(upstream: &dyn Upstream, cx: &Context<'_>) -> Result<Run, RunError> {
     let run = match judgement {
         Ok(approved) => {
             window.note_approved(&approved, &mut transaction, cx);
-            let committed = commit(&approved, &next, transaction, cx)?;
+            let committed = commit(&approved, &next, transaction, cx)
+                .map_err(|error| error.withholding(names_of_losers(approved.proposal().plan())))?;
             let (verdict, targets) = (
                 committed.verdict,
                 next.settings.targets.apply(committed.live()),
@@ -29,11 +35,29 @@ pub fn run(upstream: &dyn Upstream, cx: &Context<'_>) -> Result<Run, RunError> {
         }
         Err(refused) => {
             window.note_refused(refused.reason, cx);
-            Run::refused(*refused)
+            let targets = match cx.writer {
+                None => preview_forced(&next, refused.proposal.plan(), cx)?,
+                Some(_) => Vec::new(),
+            };
+            Run::refused(*refused, targets)
         }
     };
     Ok(Run {
         findings: next.into_findings(),
         ..run
     })
+}
+
+/// The remedy for a refusal is to review it and then force it, so a dry run shows what that would do.
+fn preview_forced(
+    next: &Next,
+    plan: &Plan,
+    cx: &Context<'_>,
+) -> Result<Vec<TargetReport>, RunError> {
+    let wanted = next.open()?;
+    let live = Live {
+        is_forced: true,
+        ..Live::of_cache(&wanted, plan, cx.store, None).previewing(next.fetched())
+    };
+    Ok(next.settings.targets.apply(live))
 }

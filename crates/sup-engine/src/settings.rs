@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use sup_cache::Contents;
 use sup_config::ConfigError;
@@ -27,6 +28,7 @@ pub struct Settings {
     pub is_admitted_elsewhere: bool,
     pub targets: Targets,
     pub metrics_file: Option<PathBuf>,
+    pub stuck_after: Duration,
 }
 
 pub trait Configuration {

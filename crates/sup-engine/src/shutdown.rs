@@ -2,7 +2,9 @@
 //! after a run that has begun to write.
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
+use sup_store::RunMark;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::RunError;
@@ -15,6 +17,8 @@ struct Shared {
     token: CancellationToken,
     is_writing: Mutex<bool>,
     has_finished: Condvar,
+    /// Of a run that has not begun to write, and after how long it counts as stuck.
+    reading: Mutex<Option<(RunMark, Duration)>>,
 }
 
 impl Shutdown {
@@ -22,6 +26,9 @@ impl Shutdown {
     pub fn request(&self) {
         let mut is_writing = self.is_writing();
         self.0.token.cancel();
+        if let Some((mark, stuck_after)) = self.reading().take() {
+            mark.withdraw(stuck_after);
+        }
         while *is_writing {
             let woken = self.0.has_finished.wait(is_writing);
             is_writing = woken.unwrap_or_else(PoisonError::into_inner);
@@ -37,6 +44,16 @@ impl Shutdown {
         &self.0.token
     }
 
+    /// A run that is stopped on request has not failed.
+    pub(crate) fn withdraw_on_request(&self, mark: RunMark, stuck_after: Duration) {
+        let is_writing = self.is_writing();
+        match (*is_writing, self.is_requested()) {
+            (true, _) => {}
+            (false, true) => mark.withdraw(stuck_after),
+            (false, false) => *self.reading() = Some((mark, stuck_after)),
+        }
+    }
+
     /// From here a request waits for `finish_run`.
     pub(crate) fn begin_writing(&self) -> Result<(), RunError> {
         let mut is_writing = self.is_writing();
@@ -44,6 +61,7 @@ impl Shutdown {
             return Err(RunError::Cancelled);
         }
         *is_writing = true;
+        *self.reading() = None;
         Ok(())
     }
 
@@ -51,6 +69,10 @@ impl Shutdown {
     pub fn finish_run(&self) {
         *self.is_writing() = false;
         self.0.has_finished.notify_all();
+    }
+
+    fn reading(&self) -> MutexGuard<'_, Option<(RunMark, Duration)>> {
+        (self.0.reading.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     fn is_writing(&self) -> MutexGuard<'_, bool> {

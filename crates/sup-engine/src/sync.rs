@@ -11,6 +11,7 @@ use crate::context::{Context, Engine, Locking, Options};
 use crate::error::RunError;
 use crate::live::Live;
 use crate::outcome::Run;
+use crate::report::Scope;
 use crate::rollback;
 use crate::run::run;
 use crate::run_record::Recorder;
@@ -38,48 +39,63 @@ impl Engine {
             .then(|| store.take_turn())
             .transpose()?;
         let writer = match options.locking {
-            Locking::Fail => store.lock()?,
-            Locking::Wait | Locking::WaitAlone => store.lock_within(PATIENCE_FOR_LOCK)?,
+            Locking::Fail => store.lock(),
+            Locking::Wait | Locking::WaitAlone => store.lock_within(PATIENCE_FOR_LOCK),
         };
+        let writer = writer.map_err(RunError::from).inspect_err(|error| {
+            self.note_locked_out(error, error, Some(config.settings()));
+        })?;
+        let mut recorder = Recorder::start_sync(self, &writer, Some(config.settings()));
         let cx = self.context(config, Some(&writer), options);
-        let mut recorder = Recorder::start(self, &writer, Some(config.settings()));
-        let outcome = match store.hold() {
+        let mut outcome = match store.hold() {
             Ok(Some(since)) if !options.force => Err(RunError::Held(since)),
             Ok(_) => run(upstream, &cx),
             Err(error) => Err(error.into()),
         };
 
         self.shutdown.begin_writing()?;
-        let has_settled = outcome.as_ref().is_ok_and(|run| !run.verdict.is_stopped());
-        if !has_settled && let Some(settings) = upstream.last_settings(&cx) {
-            if matches!(outcome, Err(RunError::Held(_))) {
-                match rollback::maintain(&settings, store, &writer) {
-                    Ok(targets) => recorder.note_targets(&targets),
-                    Err(error) => error!("{error}"),
-                }
-            } else {
-                catch_up(&settings, &cx);
+        match &mut outcome {
+            Ok(run) if !run.verdict.is_stopped() => {
+                recorder.note_targets(&mut run.targets, &run.plan);
             }
+            outcome => match upstream.last_settings(&cx) {
+                Some(settings) if matches!(outcome, Err(RunError::Held(_))) => {
+                    match rollback::maintain(&settings, store, &writer) {
+                        Ok(mut targets) => recorder.note_targets(&mut targets, &Plan::default()),
+                        Err(error) => error!("{error}"),
+                    }
+                }
+                Some(settings) => catch_up(&settings, &cx, &mut recorder),
+                None => {}
+            },
         }
         note_freshness(upstream, &cx, &writer, &mut recorder);
         recorder.note_sync(outcome.as_ref());
-        recorder.save();
+        recorder.save(&writer);
         outcome
     }
 }
 
 /// What an interrupted run has published must take effect on this host, even if the runs after it
 /// fail or are stopped.
-fn catch_up(settings: &Settings, cx: &Context<'_>) {
+fn catch_up(settings: &Settings, cx: &Context<'_>, recorder: &mut Recorder<'_>) {
     let served = cx.store.served().ok().filter(|it| it.verify().is_ok());
     let Some(Ok(wanted)) = served.as_ref().map(|it| View::open(it.bytes(), None)) else {
         return;
     };
     let plan = Plan::default();
-    for report in settings
-        .targets
-        .apply_to_host(Live::of_cache(&wanted, &plan, cx.store, cx.writer))
-    {
+    let (targets, live) = (
+        &settings.targets,
+        Live::of_cache(&wanted, &plan, cx.store, cx.writer),
+    );
+    let is_host = |name: &str| {
+        targets
+            .iter()
+            .any(|it| it.name() == name && it.scope() == Scope::Host)
+    };
+    let mut reports = targets.apply_to_host(live);
+    recorder.note_some_targets(is_host, &mut reports, &plan);
+    for report in reports {
         for change in &report.changes {
             warn!("left over from an earlier run: {change}");
         }

@@ -10,6 +10,8 @@ use crate::plan::{Change, Plan};
 
 /// More members than this go on in a further entry, which keeps lines short.
 const MOST_MEMBERS: usize = 200;
+/// From this many changes of one kind, those that differ only in name and id share a line.
+const BULK: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -40,6 +42,9 @@ pub struct Entry {
     gains: Vec<Text>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     loses: Vec<Text>,
+    /// The names and ids of others of whom the entry says the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    likewise: Vec<(Text, Option<u32>)>,
 }
 
 /// What the log is to say of one run.
@@ -66,6 +71,7 @@ impl RunLog<'_> {
             details: Vec::new(),
             gains: Vec::new(),
             loses: Vec::new(),
+            likewise: Vec::new(),
         };
         if !self.remarks.is_empty() {
             let details = self.remarks.clone();
@@ -87,11 +93,20 @@ impl RunLog<'_> {
                 ("changed", &changes.changed),
                 ("added", &changes.added),
             ] {
-                (list.iter()).try_for_each(|change| run.write_change(kind, event, change, out))?;
+                let alike = list.chunk_by(|a, b| list.len() >= BULK && are_alike(a, b));
+                let mut shared = alike.flat_map(|it| it.chunks(MOST_MEMBERS));
+                shared.try_for_each(|changes| run.write_changes(kind, event, changes, out))?;
             }
         }
         Ok(())
     }
+}
+
+fn are_alike(a: &Change, b: &Change) -> bool {
+    let is_plain = |it: &Change| {
+        it.former_name.is_none() && it.members_gained.is_empty() && it.members_lost.is_empty()
+    };
+    is_plain(a) && is_plain(b) && a.details == b.details
 }
 
 impl Entry {
@@ -100,13 +115,17 @@ impl Entry {
         out.write_all(b"\n")
     }
 
-    fn write_change(
+    /// The changes must be alike.
+    fn write_changes(
         &self,
         kind: &str,
         event: &str,
-        change: &Change,
+        changes: &[Change],
         out: &mut impl io::Write,
     ) -> io::Result<()> {
+        let Some((change, others)) = changes.split_first() else {
+            return Ok(());
+        };
         let mut gains = change.members_gained.iter().map(Text::from).peekable();
         let mut loses = change.members_lost.iter().map(Text::from).peekable();
         let mut details = change.details.clone();
@@ -120,6 +139,7 @@ impl Entry {
                 details: std::mem::take(&mut details),
                 gains: gains.by_ref().take(MOST_MEMBERS).collect(),
                 loses: loses.by_ref().take(MOST_MEMBERS).collect(),
+                likewise: others.iter().map(|it| (it.name.clone(), it.id)).collect(),
                 time: self.time.clone(),
                 ..*self
             };
@@ -128,6 +148,17 @@ impl Entry {
                 return Ok(());
             }
         }
+    }
+
+    /// An entry for each user or group that a line is about.
+    pub fn unfold(mut self) -> impl Iterator<Item = Self> {
+        let others = std::mem::take(&mut self.likewise);
+        let all = std::iter::once((self.name.clone(), self.id)).chain(others);
+        all.map(move |(name, id)| Self {
+            name,
+            id,
+            ..self.clone()
+        })
     }
 
     /// As much of the entry as concerns the user or group `name`.

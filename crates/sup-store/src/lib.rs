@@ -23,6 +23,7 @@ mod log_files;
 pub mod nscd;
 mod publish;
 mod record;
+mod run_mark;
 mod set_aside;
 mod settle;
 mod sqlite;
@@ -38,8 +39,8 @@ pub use key::Key;
 pub use ledger::Ledger;
 pub use ledger_error::LedgerError;
 pub use live::LiveCache;
-
-pub use record::{LastRun, RunRecord, Unrevoked};
+pub use record::{LastRun, RunRecord, TargetNotes, Unrevoked, overwrite};
+pub use run_mark::{RunMark, Unrecorded};
 pub use staging::{Publication, Succession};
 pub use transaction::Transaction;
 pub use writer::Writer;

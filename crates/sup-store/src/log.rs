@@ -15,8 +15,16 @@ pub fn path(state: &Path, age: usize) -> PathBuf {
     }
 }
 
-pub(crate) fn append(state: &Path, mut lines: impl BufRead) -> io::Result<()> {
-    let mut batch = Vec::new();
+/// So that no run pushes out its own start, or all that came before it. Its last file takes the rest.
+const MOST_ROTATIONS: usize = FILES - 2;
+
+/// Takes the lines of one run.
+pub(crate) fn append(state: &Path, lines: impl BufRead) -> io::Result<()> {
+    append_within(state, lines, FILE_SIZE)
+}
+
+pub fn append_within(state: &Path, mut lines: impl BufRead, file_size: u64) -> io::Result<()> {
+    let (mut batch, mut rotations) = (Vec::new(), 0);
     loop {
         batch.clear();
         (&mut lines).take(FILE_SIZE / 8).read_to_end(&mut batch)?;
@@ -24,11 +32,16 @@ pub(crate) fn append(state: &Path, mut lines: impl BufRead) -> io::Result<()> {
         if batch.is_empty() {
             return Ok(());
         }
-        append_within(state, &batch, FILE_SIZE)?;
+        append_batch(state, &batch, file_size, &mut rotations)?;
     }
 }
 
-pub fn append_within(state: &Path, mut lines: &[u8], file_size: u64) -> io::Result<()> {
+fn append_batch(
+    state: &Path,
+    mut lines: &[u8],
+    file_size: u64,
+    rotations: &mut usize,
+) -> io::Result<()> {
     while !lines.is_empty() {
         let mut options = File::options();
         let options = options.read(true).append(true).create(true).mode(0o600);
@@ -39,6 +52,7 @@ pub fn append_within(state: &Path, mut lines: &[u8], file_size: u64) -> io::Resu
             .iter()
             .rposition(|&byte| byte == b'\n');
         let length = match fitting {
+            _ if *rotations == MOST_ROTATIONS => lines.len(),
             Some(last) => last + 1,
             // A line longer than a whole file has one to itself.
             None if size == 0 => (lines.split_inclusive(|&byte| byte == b'\n').next())
@@ -50,6 +64,7 @@ pub fn append_within(state: &Path, mut lines: &[u8], file_size: u64) -> io::Resu
         file.sync_data()?;
         if !later.is_empty() {
             rotate(state)?;
+            *rotations += 1;
         }
         lines = later;
     }

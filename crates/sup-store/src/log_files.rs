@@ -60,7 +60,7 @@ mod tests {
         let state = store.state_dir();
         fs::create_dir(&state).unwrap();
         let lines = Vec::from_iter((100..200).map(|n| format!("{n}\n")));
-        for run in [&lines[..3], &lines[3..90], &lines[90..]] {
+        for run in lines.chunks(7) {
             append_within(&state, run.concat().as_bytes(), 22).unwrap();
         }
         let sizes = fs::read_dir(&state).unwrap();
@@ -69,5 +69,17 @@ mod tests {
         let kept = Vec::from_iter(store.log_lines().unwrap().map(Result::unwrap));
         let newest = (180..200).map(|n| n.to_string().into_bytes());
         assert_eq!(kept, Vec::from_iter(newest));
+    }
+
+    #[test]
+    fn a_run_larger_than_the_log_is_kept_whole_with_the_run_before_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::at(dir.path().into());
+        fs::create_dir(store.state_dir()).unwrap();
+        let lines = Vec::from_iter((100..200).map(|n| format!("{n}\n")));
+        for run in [&lines[..3], &lines[3..]] {
+            append_within(&store.state_dir(), run.concat().as_bytes(), 22).unwrap();
+        }
+        assert_eq!(store.log_lines().unwrap().count(), 100);
     }
 }

@@ -1,10 +1,12 @@
 //! `state/last-run.json`: how the runs have gone. It is apart from the ledger, so that it can
 //! tell of damage to that.
 
-use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
-use std::{fmt, fs};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, fs, io};
 
 use serde::{Deserialize, Serialize};
 use sup_cache::Counts;
@@ -39,15 +41,32 @@ pub struct RunRecord {
     pub objections: Vec<String>,
     /// Each target, with its error if it failed.
     pub targets: BTreeMap<String, Option<String>>,
-    /// For the runs that have no configuration to ask.
+    /// Of those that have any.
+    #[serde(default)]
+    pub target_notes: BTreeMap<String, TargetNotes>,
+    /// Who was to lose something by a run that published nothing. They stand until one gets through.
+    #[serde(default)]
+    pub withheld: Vec<String>,
+    /// This and the next are for the commands that have no configuration to ask.
     pub metrics_file: Option<PathBuf>,
+    #[serde(default)]
+    pub stuck_after: Option<Duration>,
     /// The last that was applied, if the source is a snapshot.
     #[serde(default)]
     pub snapshot: Option<Stamp>,
 }
 
+/// What a target had to say when it was last applied, besides its error.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TargetNotes {
+    pub cautions: Vec<String>,
+    pub unrevoked: Vec<Unrevoked>,
+    /// Who has lost something since the target last got through all its steps.
+    pub behind_on: BTreeSet<String>,
+}
+
 /// Somebody who has something that they should have lost.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Unrevoked {
     pub user: String,
     /// It ends in the remedy.
@@ -81,6 +100,11 @@ struct CountFields {
 }
 
 impl RunRecord {
+    /// After how long a sync counts as stuck.
+    pub fn stuck_after(&self) -> Duration {
+        self.stuck_after.unwrap_or(Duration::from_secs(15 * 60))
+    }
+
     /// Starts a new generation, unless a sound cache with this mtime is the one on record.
     pub fn count_publication(&mut self, written: Option<(i64, i64)>) {
         if written != self.cache_written {
@@ -127,5 +151,14 @@ impl Writer {
         let json = serde_json::to_vec(record)
             .map_err(|cause| failed("write", &self.state_dir().join(RECORD))(cause.into()))?;
         self.write_file(RECORD, &json)
+            .or_else(|error| overwrite(&self.state_dir().join(RECORD), &json).map_err(|_| error))
     }
+}
+
+/// The last resort for a report on a full disk: it uses the blocks that the file has. A reader may
+/// meet half of it, which is better than the good news that it replaces.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let file = File::options().write(true).open(path)?;
+    file.write_all_at(bytes, 0)?;
+    file.set_len(bytes.len() as u64)
 }

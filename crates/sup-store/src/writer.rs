@@ -3,9 +3,11 @@
 use std::fs::{self, File, Permissions, TryLockError};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use rustix::fs::{FlockOperation, fcntl_lock};
 use sup_cache::file::{CACHE_NAME, PASSWORDS_NAME};
 use sup_io::atomic_file::{Draft, make_dir, remove_if_there};
 use tracing::warn;
@@ -15,13 +17,13 @@ use crate::folder::Store;
 use crate::settle::{UNSETTLED, settle};
 use crate::staging;
 
-const LOCK: &str = "state/lock";
+pub(crate) const LOCK: &str = "state/lock";
 
 /// The one process that may change the folder.
 pub struct Writer {
     pub(crate) store: Store,
     /// The kernel releases it however the process ends.
-    _lock: File,
+    pub(crate) lock: Arc<File>,
 }
 
 impl Store {
@@ -91,7 +93,7 @@ impl Writer {
         store.state.expire();
         let writer = Self {
             store: store.clone(),
-            _lock: lock,
+            lock: lock.into(),
         };
         writer.tidy().map(|()| writer)
     }
@@ -148,6 +150,9 @@ impl Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         self.store.state.close();
+        // A copy of the run's mark may keep the file open.
+        let _ = fcntl_lock(&self.lock, FlockOperation::Unlock);
+        let _ = self.lock.unlock();
     }
 }
 

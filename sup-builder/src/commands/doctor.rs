@@ -7,6 +7,7 @@ use sup_engine::{Level, Observation};
 use crate::context::{Context, parse_duration, print};
 use crate::doctor;
 use crate::error::Error;
+use crate::escaping::{SafeJson, safe_text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,7 +25,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     print(|out| {
         if arguments.json {
             return writeln!(
-                out,
+                SafeJson(out),
                 "{}",
                 json!({ "healthy": problems == 0, "checks": found })
             );
@@ -50,7 +51,9 @@ fn write_text(observation: &Observation, out: &mut impl Write) -> io::Result<()>
     writeln!(
         out,
         "{level:8} {}: {}",
-        observation.check, observation.message
+        observation.check,
+        safe_text(&observation.message)
     )?;
-    (observation.remedy.iter()).try_for_each(|remedy| writeln!(out, "{:8} remedy: {remedy}", ""))
+    (observation.remedy.as_deref().map(safe_text).iter())
+        .try_for_each(|remedy| writeln!(out, "{:8} remedy: {remedy}", ""))
 }

@@ -4,6 +4,7 @@ use sup_policy::audit::Entry;
 
 use crate::context::{Context, print};
 use crate::error::Error;
+use crate::escaping::SafeJson;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,17 +21,16 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     print(|out| {
         for line in lines.map_while(|line| line.map_err(|error| failure = Some(error)).ok()) {
             // A line that does not parse was torn by a crash, and has been written again.
-            let entry = serde_json::from_slice::<Entry>(&line).ok();
-            let entry = match &arguments.name {
-                Some(name) => entry.and_then(|entry| entry.about(name)),
-                None => entry,
-            };
-            match entry {
-                Some(entry) if arguments.json => {
-                    writeln!(out, "{}", serde_json::to_string(&entry)?)?;
+            let entries = serde_json::from_slice::<Entry>(&line).into_iter();
+            let entries = entries.flat_map(Entry::unfold);
+            for entry in entries.filter_map(|entry| match &arguments.name {
+                Some(name) => entry.about(name),
+                None => Some(entry),
+            }) {
+                match arguments.json {
+                    true => writeln!(SafeJson(&mut *out), "{}", serde_json::to_string(&entry)?)?,
+                    false => writeln!(out, "{entry}")?,
                 }
-                Some(entry) => writeln!(out, "{entry}")?,
-                None => {}
             }
         }
         Ok(())

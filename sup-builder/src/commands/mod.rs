@@ -32,6 +32,7 @@ use tracing::error;
 use crate::config::DEFAULT_FILE;
 use crate::context::Context;
 use crate::error::Error;
+use crate::watchdog;
 
 /// Fetches an organisation's users and groups, and publishes the cache that libnss_sup.so.2
 /// answers from.
@@ -92,6 +93,8 @@ enum Command {
     Doctor(doctor::Arguments),
     #[command(hide = true)]
     FirstLogin,
+    #[command(hide = true)]
+    Watchdog(watchdog::Arguments),
     /// Make a key for signing snapshots, and print its public half
     Keygen(keygen::Arguments),
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
@@ -126,6 +129,10 @@ pub fn main() -> ExitCode {
         Command::Teardown(arguments) => setup::teardown(arguments, &context),
         Command::Doctor(arguments) => doctor::run(arguments, &context),
         Command::FirstLogin => first_login::run(&context),
+        Command::Watchdog(arguments) => {
+            watchdog::run(arguments, &context.store);
+            Ok(())
+        }
         Command::Keygen(arguments) => keygen::run(arguments),
         Command::Migrate(arguments) => migrate::run(arguments),
         Command::Kyverno(arguments) => kyverno::run(arguments, &context),

@@ -9,7 +9,7 @@ use sup_io::text::counted;
 use sup_scim::server::Database;
 use sup_store::{Key, Ledger, Store, StoreError, Writer};
 
-use crate::context::{Context, print};
+use crate::context::{Context, print, print_json};
 use crate::error::Error;
 
 #[derive(clap::Subcommand)]
@@ -66,7 +66,7 @@ pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
         Command::List => list(store),
         Command::Show { entry } => {
             let value = store.get::<Option<Value>>(entry)?.ok_or(Error::NoSuchKey)?;
-            print(|out| writeln!(out, "{value:#}"))
+            print_json(|out| writeln!(out, "{value:#}"))
         }
         Command::Reset { part } => {
             // Without a state folder there is nothing to reset, and no reason to make one.

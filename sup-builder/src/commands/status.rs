@@ -4,10 +4,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use sup_io::text::{Printable, counted};
+use tracing::warn;
 
 use crate::context::{Context, parse_duration, print};
 use crate::error::Error;
-use crate::health::Health;
+use crate::escaping::SafeJson;
+use crate::health::{self, Health};
 use crate::report;
 
 #[derive(clap::Args)]
@@ -23,10 +25,11 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let health = Health::examine(&context.store, arguments.max_age);
     print(|out| match (arguments.json, context.is_quiet) {
-        (true, _) => writeln!(out, "{}", to_json(&health)),
+        (true, _) => writeln!(SafeJson(out), "{}", to_json(&health)),
         (false, false) => write_text(&health, out),
         (false, true) => Ok(()),
     })?;
+    health.warnings().for_each(|warning| warn!("{warning}"));
     match Vec::from_iter(health.problems.into_iter().map(|problem| problem.message)) {
         problems if problems.is_empty() => Ok(()),
         problems => Err(Error::Unhealthy(problems)),
@@ -82,6 +85,9 @@ fn to_json(health: &Health) -> Value {
     json!({
         "healthy": health.problems.is_empty(),
         "problems": health.problems,
+        "warnings": Vec::from_iter(health.warnings()),
+        "unrevoked": health::waiting(record),
+        "running_since": health.unrecorded.running_since.map(date),
         "generation": record.generation,
         "age_seconds": health.age(),
         "last_good_run": record.last_good_run.map(date),

@@ -10,6 +10,7 @@ use crate::config::Config;
 use crate::context::{Context, print};
 use crate::diagnostics::ALWAYS;
 use crate::error::Error;
+use crate::escaping::SafeJson;
 use crate::report;
 
 /// Shows run after run, without repeating itself.
@@ -60,8 +61,8 @@ impl SyncOutput {
 
     fn print(&self, outcome: Result<&Run, &RunError>, is_news: bool) {
         let printed = print(|out| match (outcome, self.is_json) {
-            (Ok(run), true) => writeln!(out, "{}", report::json(run)),
-            (Err(error), true) => writeln!(out, "{}", report::failure_json(error)),
+            (Ok(run), true) => writeln!(SafeJson(out), "{}", report::json(run)),
+            (Err(error), true) => writeln!(SafeJson(out), "{}", report::failure_json(error)),
             (Ok(run), false) if is_news && !self.context.is_quiet => {
                 report::write_text(run, self.is_dry_run, out)
             }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 use sup_cache::{Account, Contents, Grant, UserEntry};
-use sup_tests::{Run, Site, ssh_key};
+use sup_tests::{Run, Site, caches, ssh_key};
 
 use crate::{group, user, users};
 
@@ -178,6 +178,55 @@ fn keys_stop_on_the_day_of_expiry_without_another_sync() {
     site.write("var/cache.db", contents.encode().unwrap());
     site.builder(&["show", "sshkey"]).run().says(&key);
     site.builder(&["keys", "u0"]).run().succeeds().prints("");
+}
+
+#[test]
+fn an_account_ends_at_its_instant_for_keys_and_for_the_module_without_another_sync() {
+    let (site, key) = (synced(), ssh_key(1));
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    for (end, is_active) in [(now + 60, true), (now - 1, false)] {
+        // An end at midnight is only a day, which the test above has.
+        let end = if end % 86_400 == 0 { end - 1 } else { end };
+        let (day, second) = (end / 86_400, u32::try_from(end % 86_400).unwrap());
+        let mut contents = caches::contents(&["u0:x:700000:700000::/:/bin/sh"], &[""; 0]);
+        contents.users[0].account.expiry = Some(day.try_into().unwrap());
+        contents.users[0].keys = vec![&key];
+        site.write(
+            "var/cache.db",
+            contents.encode_with_times(|_| second).unwrap(),
+        );
+
+        let keys = site.builder(&["keys", "u0"]).run().succeeds().stdout;
+        assert_eq!(keys.contains(&key), is_active);
+        let shadow = site.getent(&["shadow", "u0"]).succeeds().stdout;
+        let expiry: u64 = shadow.split(':').nth(7).unwrap().parse().unwrap();
+        assert_eq!(now / 86_400 < expiry, is_active, "{shadow}");
+        site.builder(&["show", "shadow"]).run().prints(&shadow);
+    }
+}
+
+#[test]
+fn no_output_holds_a_raw_control_character_from_the_source() {
+    let site = synced();
+    site.map(
+        "group",
+        "a\u{9b}b\u{85}c\u{202e}d\u{2028}e\u{7f}:x:800001:u0\n",
+    );
+    for command in [
+        "sync -n --json",
+        "sync -n",
+        "sync --json",
+        "doctor --json",
+        "doctor",
+    ] {
+        let outcome = site.builder(&Vec::from_iter(command.split(' '))).run();
+        let hazards = ["\u{9b}", "\u{85}", "\u{202e}", "\u{2028}", "\u{7f}"];
+        hazards
+            .into_iter()
+            .fold(outcome, |it, hazard| it.never_shows(hazard));
+    }
+    let refused = &site.builder(&["sync", "--json"]).run().json()["refused"];
+    assert!(refused.to_string().contains("a\u{9b}b"), "{refused}");
 }
 
 #[test]

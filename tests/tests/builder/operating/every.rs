@@ -35,7 +35,7 @@ impl Running {
         wait_until(text, || self.output().matches(text).count() >= times);
     }
 
-    fn signal(&self, signal: Signal) {
+    pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
@@ -183,7 +183,7 @@ fn wrong_usage_or_configuration_at_the_start_is_exit_2() {
     run(site.configure("[gaurd]\n"), "sync --every 60s").exits(2);
 }
 
-fn http_source(server: &ScriptedHttp) -> String {
+pub fn http_source(server: &ScriptedHttp) -> String {
     let url = server.url();
     format!("[source]\ntype = 'http'\npasswd_url = '{url}/passwd'\n")
 }

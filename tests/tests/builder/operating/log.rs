@@ -106,3 +106,21 @@ fn a_rename_and_its_rollback_are_under_both_names_and_nobody_regains_access() {
             .says("#3 rollback: changed user u1 (uid 700001)");
     }
 }
+
+#[test]
+fn a_bulk_change_takes_little_room_and_reads_like_any_other() {
+    let site = published(0..3000);
+    let size = site.path("var/state/log").metadata().unwrap().len();
+    assert!(size < 3000 * 25, "{size}");
+    assert_eq!(story(&site, "log").len(), 3000);
+    assert_eq!(
+        story(&site, "log u2345"),
+        ["#1 sync: added user u2345 (uid 702345)"]
+    );
+    let entry = run(&site, "log --json u0").json();
+    let fields = Vec::from_iter(entry.as_object().unwrap().keys());
+    assert_eq!(
+        fields,
+        ["by", "event", "generation", "id", "kind", "name", "time"]
+    );
+}

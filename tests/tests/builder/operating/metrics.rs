@@ -5,10 +5,10 @@ use sup_tests::Site;
 
 use super::{break_source, published, run, users};
 
-const SETTING: &str = "[status]\nmetrics_file = 'sup.prom'\n";
+pub const SETTING: &str = "[status]\nmetrics_file = 'sup.prom'\n";
 
 #[track_caller]
-fn assert_has(site: &Site, samples: &[&str]) {
+pub fn assert_has(site: &Site, samples: &[&str]) {
     let text = fs::read_to_string(site.path("sup.prom")).unwrap();
     for sample in samples {
         assert!(text.lines().any(|line| line == *sample), "{sample}\n{text}");

@@ -6,6 +6,8 @@ mod log;
 mod metrics;
 mod rollback;
 mod status;
+mod unfinished;
+mod unrevoked;
 
 use std::fs;
 use std::ops::Range;

@@ -52,3 +52,33 @@ fn a_read_only_folder_is_a_clear_error_and_is_still_served() {
         .complains("Read-only file system")
         .never_shows("Run as root");
 }
+
+/// Runs `fault` and a sync that would remove Alice, and then prints how the host's health looks.
+fn health_after(fault: &str, metrics_file: &str) -> Outcome {
+    on_small_disk(&format!(
+        r#"mkdir sup.d; echo "status.metrics_file = '{metrics_file}'" >sup.d/metrics.toml
+        head -1 crowd >source/passwd; echo '{}' >>source/passwd; run_sync
+        head -1 crowd >source/passwd; {fault}; run_sync
+        grep ^sup_last_run_success {metrics_file}
+        "$BUILDER" -q status || echo "status $?"
+        "$BUILDER" -q -c sup.toml doctor | grep -c 'PROBLEM  cache:.* no sync can publish'"#,
+        ALICE.trim_end()
+    ))
+}
+
+const UNHEALTHY: &str = "exit 0\nexit 1\nsup_last_run_success 0\nstatus 1\n1\n";
+
+#[test]
+fn a_read_only_folder_fails_status_doctor_and_the_metrics() {
+    health_after("mount -o remount,bind,ro var", "sup.prom")
+        .prints(UNHEALTHY)
+        .complains("is read-only");
+}
+
+#[test]
+fn a_full_folder_fails_them_even_if_the_metrics_are_on_it_and_names_who_is_left_in() {
+    health_after("cat /dev/zero >var/filler || true", "var/sup.prom")
+        .prints(UNHEALTHY)
+        .complains("is full")
+        .complains("the last run failed: a revocation waits for alice");
+}
