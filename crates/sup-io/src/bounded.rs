@@ -10,12 +10,22 @@ use std::time::{Duration, Instant};
 use rustix::fs::{Mode, OFlags};
 use zeroize::Zeroizing;
 
+use crate::memory;
 use crate::size::ByteSize;
 
 pub const CHUNK_BYTES: usize = 64 << 10;
 /// For a pipe or a device, on which an unattended run would otherwise wait for ever.
 const PATIENCE: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_millis(10);
+
+/// Completes a sentence about an input.
+pub const NO_MEMORY: &str = "is too large for the memory that this process may use. \
+    Check that it is the right one, or raise the limit (ulimit -v, or the service's)";
+
+pub enum Overflow {
+    Limit,
+    Memory,
+}
 
 #[derive(Clone, Copy)]
 pub struct Bound {
@@ -30,10 +40,25 @@ impl Bound {
         self.read_into(Vec::new(), reader)
     }
 
+    /// As `read`, but what starts with two NULs, as no text does, is only measured and never held.
+    pub fn read_text(self, mut reader: impl Read) -> io::Result<Vec<u8>> {
+        let mut start = Vec::new();
+        reader.by_ref().take(2).read_to_end(&mut start)?;
+        if start != [0, 0] {
+            return self.read_into(start, reader);
+        }
+        let room = self.size.bytes() as u64;
+        if io::copy(&mut reader.take(room), &mut io::sink())? + 2 > room {
+            return Err(self.passed());
+        }
+        let why = format!("it is not text. {}", self.remedy);
+        Err(io::Error::new(ErrorKind::InvalidData, why))
+    }
+
     pub fn read_file(self, path: &Path) -> io::Result<Vec<u8>> {
         let (file, size) = self.open(path)?;
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size)?;
+        memory::try_reserve(&mut bytes, size).map_err(|_| self.explain(Overflow::Memory))?;
         self.read_into(bytes, file)
     }
 
@@ -83,11 +108,18 @@ impl Bound {
         loop {
             match reader.read(&mut chunk) {
                 Ok(0) => return Ok(bytes),
-                Ok(len) if append(&mut bytes, &chunk[..len], self.size) => {}
-                Ok(_) => return Err(self.passed()),
+                Ok(len) => try_append(&mut bytes, &chunk[..len], self.size)
+                    .map_err(|overflow| self.explain(overflow))?,
                 Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
                 Err(cause) => return Err(cause),
             }
+        }
+    }
+
+    fn explain(self, overflow: Overflow) -> io::Error {
+        match overflow {
+            Overflow::Limit => self.passed(),
+            Overflow::Memory => io::Error::new(ErrorKind::OutOfMemory, format!("it {NO_MEMORY}")),
         }
     }
 
@@ -97,19 +129,25 @@ impl Bound {
     }
 }
 
-/// Whether it fits. `bytes` never takes more memory than `limit`.
+/// Whether it fits.
 #[must_use]
 pub fn append(bytes: &mut Vec<u8>, chunk: &[u8], limit: ByteSize) -> bool {
+    try_append(bytes, chunk, limit).is_ok()
+}
+
+/// `bytes` never takes more memory than `limit`.
+pub fn try_append(bytes: &mut Vec<u8>, chunk: &[u8], limit: ByteSize) -> Result<(), Overflow> {
     let needed = bytes.len().saturating_add(chunk.len());
     if needed > limit.bytes() {
-        return false;
+        return Err(Overflow::Limit);
     }
     if needed > bytes.capacity() {
         let doubled = bytes.capacity().saturating_mul(2);
-        bytes.reserve_exact(doubled.clamp(needed, limit.bytes()) - bytes.len());
+        let more = doubled.clamp(needed, limit.bytes()) - bytes.len();
+        memory::try_reserve(bytes, more).map_err(|_| Overflow::Memory)?;
     }
     bytes.extend_from_slice(chunk);
-    true
+    Ok(())
 }
 
 /// A pipe or a device, opened without blocking.

@@ -18,3 +18,4 @@ pub mod quota;
 pub mod size;
 pub mod subprocess;
 pub mod text;
+pub mod writers;

@@ -73,6 +73,8 @@ pub struct Reply {
 enum Delivery {
     Whole,
     CutShort,
+    WithoutLength,
+    Raw,
     Endless,
     Never,
 }
@@ -130,6 +132,21 @@ impl Reply {
         Self { delivery, ..self }
     }
 
+    /// Announces no length, sends the body and hangs up.
+    pub fn without_length(self) -> Self {
+        let delivery = Delivery::WithoutLength;
+        Self { delivery, ..self }
+    }
+
+    /// Sends these bytes, head and all, and hangs up.
+    pub fn raw(bytes: impl Into<Vec<u8>>) -> Self {
+        let delivery = Delivery::Raw;
+        Self {
+            delivery,
+            ..Self::ok(bytes)
+        }
+    }
+
     /// Announces no length, and repeats the body until the client hangs up.
     pub fn endless(self) -> Self {
         let delivery = Delivery::Endless;
@@ -142,6 +159,14 @@ impl Reply {
         let body = match self.delivery {
             Delivery::Whole => &self.body[..],
             Delivery::CutShort => &self.body[..length / 2],
+            Delivery::WithoutLength => {
+                let head = format!("HTTP/1.1 {status} -\r\n{headers}\r\n");
+                return Self::raw([head.as_bytes(), &self.body].concat()).send(stream);
+            }
+            Delivery::Raw => {
+                let _ = stream.write_all(&self.body).and_then(|()| stream.flush());
+                return false;
+            }
             Delivery::Endless => {
                 let mut sent = write!(stream, "HTTP/1.1 {status} -\r\n{headers}\r\n");
                 while sent.is_ok() {

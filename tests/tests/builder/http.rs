@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use sup_tests::http::{Reply, ScriptedHttp};
-use sup_tests::{Run, Site, ssh_key};
+use sup_tests::{Certificate, Run, Site, ssh_key};
 
 use crate::{names, pairs, users, warnings};
 
@@ -120,6 +120,109 @@ fn one_map_that_does_not_arrive_whole_fails_the_run() {
             .serve("shadow", reply)
             .failing_sync()
             .complains(complaint);
+    }
+}
+
+const ADMINS: &str = "admins:x:62002:u0,u12\n";
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packer.write_all(text.as_bytes()).unwrap();
+    packer.finish().unwrap()
+}
+
+fn chunked(text: &str) -> Vec<u8> {
+    let head = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n";
+    format!("{head}{:x}\r\n{text}\r\n0\r\n\r\n", text.len()).into()
+}
+
+fn with_admins() -> Published {
+    let published = Published::new(&[
+        ("passwd", Reply::ok(users(0..13))),
+        ("group", Reply::ok(ADMINS)),
+    ]);
+    published.site.sync().succeeds();
+    published
+}
+
+#[test]
+fn a_map_without_a_length_fails_wherever_it_is_cut() {
+    let published = with_admins();
+    let plain = |bytes: &[u8]| Reply::ok(bytes).without_length();
+    let encoded = |bytes: &[u8]| plain(bytes).header("Content-Encoding", "gzip");
+    let raw = |bytes: &[u8]| Reply::raw(bytes);
+    for (whole, send) in [
+        (ADMINS.into(), &plain as &dyn Fn(&[u8]) -> Reply),
+        (gzip(ADMINS), &plain),
+        (bzip2(ADMINS), &plain),
+        (gzip(ADMINS), &encoded),
+        (chunked(ADMINS), &raw),
+    ] {
+        let site = published.serve("group", send(&whole));
+        site.sync().succeeds().says("No change").has_no_complaint();
+        let size = whole.len();
+        for length in [0, 1, 2, 5, size / 2, size - 9, size - 5, size - 2, size - 1] {
+            let site = published.serve("group", send(&whole[..length]));
+            site.failing_sync().complains("cut short");
+        }
+    }
+}
+
+#[test]
+fn a_map_whose_end_is_certain_needs_no_last_newline() {
+    let (published, text) = (with_admins(), ADMINS.trim_end());
+    for reply in [
+        Reply::ok(text),
+        Reply::ok(text).header("Content-Type", "text/html"),
+        Reply::ok(text).gzipped().without_length(),
+        Reply::ok(gzip(text)).gzipped(),
+        Reply::ok(bzip2(text)).without_length(),
+        Reply::raw(chunked(text)),
+    ] {
+        let site = published.serve("group", reply);
+        site.sync().succeeds().says("No change");
+    }
+}
+
+#[test]
+fn tls_that_ends_without_a_goodbye_is_a_cut_even_at_the_end_of_a_line() {
+    let certificate = Certificate::self_signed("IP:127.0.0.1", false);
+    let server = ScriptedHttp::start_tls(&certificate, |_| Reply::ok(users(0..2)).without_length());
+    let site = Site::new();
+    site.map("passwd", users(0..3)).sync().succeeds();
+    let (url, ca) = (server.url(), certificate.path());
+    let source =
+        format!("[source]\ntype = 'http'\nretries = 0\npasswd_url = '{url}'\nca_file = {ca:?}");
+    site.write("sup.toml", source)
+        .failing_sync()
+        .complains("cut short");
+}
+
+#[test]
+fn a_success_that_is_not_the_map_fails_the_run_for_each_map() {
+    let typed = |text: &str, kind| Reply::ok(text).header("Content-Type", kind);
+    for map in ["group", "shadow", "sshkey", "netgroup"] {
+        let published = Published::new(&[("passwd", Reply::ok(users(0..2))), (map, Reply::ok(""))]);
+        published.site.sync().succeeds();
+        published.serve("login", typed("Please sign in\n", "text/html"));
+        for (reply, complaint) in [
+            (Reply::status(202), "202"),
+            (Reply::status(204), "204"),
+            (Reply::ok("\n").with_status(206), "206"),
+            (Reply::redirect("/login"), "not a map"),
+            (
+                Reply::ok("{\"error\":\"a:b\",\"code\":50000}\n"),
+                "it is JSON",
+            ),
+            (Reply::ok("[]"), "it is JSON"),
+            (typed("null", "application/json"), "not a map"),
+            (typed("", "text/html; charset=UTF-8"), "not a map"),
+        ] {
+            published
+                .serve(map, reply)
+                .failing_sync()
+                .complains(complaint);
+        }
     }
 }
 

@@ -13,6 +13,7 @@ mod passwords;
 mod records;
 mod saved_files;
 mod text_target;
+mod unfinished_files;
 
 use sup_tests::{Run, Site};
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::lock::Mutex;
 use reqwest::{Response, StatusCode, header, redirect};
 use rustls::{ClientConfig, RootCertStore};
-use sup_io::bounded;
+use sup_io::bounded::{self, Overflow};
 use sup_io::json::shape;
 use sup_io::quota::{Allowance, Quota};
 use sup_io::size::ByteSize;
@@ -42,13 +42,30 @@ pub struct Client {
 pub struct Reply {
     pub status: StatusCode,
     pub headers: header::HeaderMap,
-    /// Decompressed.
+    /// Unpacked, unless the settings leave that to the caller.
     pub body: Vec<u8>,
 }
 
 impl Reply {
     pub fn header(&self, name: header::HeaderName) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
+    }
+
+    /// Whether the server said where the body ends. If not, it ended when the connection did, and
+    /// may be cut short. Unpacking hides the length, so this needs [`ClientSettings::leaving_packed`].
+    pub fn is_delimited(&self) -> bool {
+        match self
+            .headers
+            .get_all(header::TRANSFER_ENCODING)
+            .iter()
+            .next_back()
+        {
+            Some(codings) => {
+                let last = codings.as_bytes().rsplit(|&byte| byte == b',').next();
+                last.is_some_and(|it| it.trim_ascii().eq_ignore_ascii_case(b"chunked"))
+            }
+            None => self.headers.contains_key(header::CONTENT_LENGTH),
+        }
     }
 }
 
@@ -66,6 +83,7 @@ impl Client {
                 .user_agent(concat!("sup-builder/", env!("CARGO_PKG_VERSION")))
                 .redirect(redirect::Policy::custom(within_origin))
                 .referer(false)
+                .gzip(settings.unpacks)
                 .connect_timeout(timeout)
                 .read_timeout(timeout)
         };
@@ -95,8 +113,13 @@ impl Client {
 
     /// The body of a reply with status 200.
     pub async fn send(&self, request: &Request<'_>) -> Result<Vec<u8>, HttpError> {
-        let reply = self.persist(request, |status| status == StatusCode::OK);
-        Ok(reply.await?.body)
+        Ok(self.download(request).await?.body)
+    }
+
+    /// A reply with status 200. Any other status of success stands for a part, or for nothing.
+    pub async fn download(&self, request: &Request<'_>) -> Result<Reply, HttpError> {
+        self.persist(request, |status| status == StatusCode::OK)
+            .await
     }
 
     /// A reply with any status of success, or 304.
@@ -182,9 +205,10 @@ impl Client {
         let in_transit = |error| Fault::in_transit(error, self.timeout);
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(in_transit)? {
-            if !bounded::append(&mut body, &chunk, limit) {
-                return Err(Fault::TooLarge(limit));
-            }
+            bounded::try_append(&mut body, &chunk, limit).map_err(|overflow| match overflow {
+                Overflow::Limit => Fault::TooLarge(limit),
+                Overflow::Memory => Fault::NoMemory,
+            })?;
         }
         Ok(body)
     }

@@ -7,6 +7,7 @@ use std::{fmt, iter};
 use humantime::format_duration;
 use reqwest::StatusCode;
 use serde_json::Value;
+use sup_io::bounded::NO_MEMORY;
 use sup_io::failure::{Class, Classified};
 use sup_io::json::shape::LimitExceeded;
 use sup_io::quota::Excess;
@@ -84,6 +85,8 @@ pub enum Fault {
         "the reply is larger than {0}. If that is to be expected, raise [source] max_reply_size"
     )]
     TooLarge(ByteSize),
+    #[error("the reply {NO_MEMORY}")]
+    NoMemory,
     #[error("the reply has {0}")]
     Overgrown(#[from] LimitExceeded),
     #[error("the replies have {0}")]

@@ -41,6 +41,7 @@ pub struct ClientSettings {
     pub(super) proxy: Option<HttpUrl>,
     /// Absent when every URL is plain http.
     pub(super) tls: Option<Tls>,
+    pub(super) unpacks: bool,
 }
 
 impl ClientSettings {
@@ -61,6 +62,13 @@ impl ClientSettings {
             max_reply_size: keys.max_reply_size.or(default_reply_size.to_string())?.0,
             proxy: keys.proxy,
             tls: uses_tls.then(|| Tls::new(&keys.tls)).transpose()?,
+            unpacks: true,
         })
+    }
+
+    /// Replies keep their `Content-Encoding`, and none is asked for.
+    pub fn leaving_packed(mut self) -> Self {
+        self.unpacks = false;
+        self
     }
 }

@@ -1,15 +1,14 @@
 //! `type = "http"`: the text maps from a web server.
 
-use std::io::{ErrorKind, Read};
+mod download;
 
 use futures_util::future::try_join_all;
+use reqwest::header::ACCEPT_ENCODING;
 use sup_config::{ConfigError, Keys as _, QuotaKeys};
 use sup_engine::{Context, Progress, Source, SourceKind};
-use sup_io::bounded::Bound;
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
-use sup_io::text;
 use sup_model::map_format::Map;
 use sup_model::records::RawRecords;
 use sup_net::http::{ClientKeys, ClientSettings, HttpUrl, Request};
@@ -17,6 +16,7 @@ use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
 use crate::maps::{MapError, MapReader, MapText};
+use download::Download;
 
 pub const KIND: SourceKind = SourceKind {
     name: "http",
@@ -75,7 +75,8 @@ impl Http {
             (Map::Netgroup, keys.netgroup_url),
         ]);
         Ok(Self {
-            client: ClientSettings::new(keys.client, urls.iter().map(|(_, url)| url), MAP_SIZE)?,
+            client: ClientSettings::new(keys.client, urls.iter().map(|(_, url)| url), MAP_SIZE)?
+                .leaving_packed(),
             password_hashes: keys.password_hashes,
             quota: keys.quota.get()?,
             urls,
@@ -88,62 +89,26 @@ impl Source for Http {
         let progress = &Progress::start();
         progress.begin("downloading maps".into());
         let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
-        let bodies = self.client.run(on_shutdown, async |client| {
+        let replies = self.client.run(on_shutdown, async |client| {
             let downloads = self.urls.iter().map(async |(_, url)| {
-                let body = client.send(&Request::get(url)).await?;
+                let request = Request::get(url).header(ACCEPT_ENCODING, "gzip");
+                let reply = client.download(&request).await?;
                 progress.advance(1);
-                Ok::<_, Failure>(body)
+                Ok::<_, Failure>(reply)
             });
             try_join_all(downloads).await
         })?;
 
         let mut maps = MapReader::new(self.password_hashes, self.quota);
-        for ((map, url), body) in self.urls.iter().zip(bodies) {
+        for ((map, url), reply) in self.urls.iter().zip(replies) {
             let unreadable = |why| MapError {
                 place: url.to_string(),
                 why,
             };
-            let body = unpacked(body, self.client.max_reply_size).map_err(unreadable)?;
-            let (file, content) = (url.to_string().into(), as_text(&body).map_err(unreadable)?);
+            let download = Download::new(reply, self.client.max_reply_size).map_err(unreadable)?;
+            let (file, content) = (url.to_string().into(), download.text().map_err(unreadable)?);
             maps.add(*map, &MapText { file, content })?;
         }
         Ok(maps.records)
     }
-}
-
-fn unpacked(body: Vec<u8>, limit: ByteSize) -> Result<Vec<u8>, String> {
-    Ok(match body[..] {
-        [0x1f, 0x8b, ..] => unpack(flate2::read::MultiGzDecoder::new(&body[..]), limit)?,
-        [
-            b'B',
-            b'Z',
-            b'h',
-            b'1'..=b'9',
-            0x31 | 0x17,
-            0x41 | 0x72,
-            0x59 | 0x45,
-            ..,
-        ] => unpack(bzip2::read::MultiBzDecoder::new(&body[..]), limit)?,
-        _ => body,
-    })
-}
-
-fn as_text(body: &[u8]) -> Result<text::Decoded<'_>, String> {
-    let decoded = text::decode_file(body).map_err(|cause| cause.to_string())?;
-    // Read as lines, a portal's page in place of shadow would say that nobody has expired.
-    if decoded.text.trim_start().starts_with('<') {
-        return Err("it is a web page, not a map. Check the URL, and any proxy".into());
-    }
-    Ok(decoded)
-}
-
-fn unpack(packed: impl Read, limit: ByteSize) -> Result<Vec<u8>, String> {
-    let bound = Bound {
-        size: limit,
-        remedy: "If that is to be expected, raise [source] max_reply_size",
-    };
-    bound.read(packed).map_err(|cause| match cause.kind() {
-        ErrorKind::FileTooLarge => format!("it unpacks to more than {limit}. {}", bound.remedy),
-        _ => format!("its compression is cut short or damaged ({cause}). Publish it again"),
-    })
 }

@@ -1,5 +1,7 @@
 //! `type = "files"`: the text maps in a folder.
 
+mod finished;
+
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -73,7 +75,7 @@ impl Source for Files {
         for map in Map::ALL {
             match self.find(map, &mut maps.records.findings)? {
                 Some(path) => {
-                    let bytes = self.bound.read_file(&path).map_err(unreadable(&path))?;
+                    let bytes = finished::read(&path, self.bound).map_err(unreadable(&path))?;
                     let content = text::decode_file(&bytes).map_err(unreadable(&path))?;
                     let file = path.display().to_string().into();
                     maps.add(map, &MapText { file, content })?;
