@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use rustix::fs::{Mode, OFlags};
 use zeroize::Zeroizing;
 
-use crate::memory;
 use crate::size::ByteSize;
 
 pub const CHUNK_BYTES: usize = 64 << 10;
@@ -58,7 +57,9 @@ impl Bound {
     pub fn read_file(self, path: &Path) -> io::Result<Vec<u8>> {
         let (file, size) = self.open(path)?;
         let mut bytes = Vec::new();
-        memory::try_reserve(&mut bytes, size).map_err(|_| self.explain(Overflow::Memory))?;
+        bytes
+            .try_reserve_exact(size)
+            .map_err(|_| self.explain(Overflow::Memory))?;
         self.read_into(bytes, file)
     }
 
@@ -144,7 +145,9 @@ pub fn try_append(bytes: &mut Vec<u8>, chunk: &[u8], limit: ByteSize) -> Result<
     if needed > bytes.capacity() {
         let doubled = bytes.capacity().saturating_mul(2);
         let more = doubled.clamp(needed, limit.bytes()) - bytes.len();
-        memory::try_reserve(bytes, more).map_err(|_| Overflow::Memory)?;
+        bytes
+            .try_reserve_exact(more)
+            .map_err(|_| Overflow::Memory)?;
     }
     bytes.extend_from_slice(chunk);
     Ok(())

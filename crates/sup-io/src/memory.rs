@@ -3,15 +3,9 @@
 #![expect(unsafe_code, reason = "only calls into the allocator")]
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-use std::collections::TryReserveError;
 
 const EXHAUSTED: &str = "error: out of memory: the input needs more than this process may use. \
     Check that it is the right input, or raise the limit (ulimit -v, or the service's)\n";
-
-thread_local! {
-    static MAY_FAIL: Cell<bool> = const { Cell::new(false) };
-}
 
 /// The system's, except that running out is an error message and status 1 in place of an abort.
 /// No limit on an input can rule that out, since the host decides how much memory there is.
@@ -44,28 +38,27 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
+/// The caller may cope with a refusal, as `try_reserve` does. If it does not, Rust aborts.
 #[inline]
 fn granted(block: *mut u8) -> *mut u8 {
-    if block.is_null() && !MAY_FAIL.get() {
-        // SAFETY: the pointer and the length are those of one string. Neither call allocates.
-        unsafe {
-            libc::write(
-                libc::STDERR_FILENO,
-                EXHAUSTED.as_ptr().cast(),
-                EXHAUSTED.len(),
-            );
-            libc::_exit(1);
-        }
+    if block.is_null() {
+        let handler: extern "C" fn(libc::c_int) = exit_for_lack_of_memory;
+        // SAFETY: the handler makes only calls that are safe in a handler.
+        unsafe { libc::signal(libc::SIGABRT, handler as libc::sighandler_t) };
     }
     block
 }
 
-/// `Vec::try_reserve_exact`, for a caller that can name the input. [`Allocator`] lets it fail.
-pub fn try_reserve(bytes: &mut Vec<u8>, more: usize) -> Result<(), TryReserveError> {
-    MAY_FAIL.set(true);
-    let outcome = bytes.try_reserve_exact(more);
-    MAY_FAIL.set(false);
-    outcome
+extern "C" fn exit_for_lack_of_memory(_signal: libc::c_int) {
+    // SAFETY: the pointer and the length are those of one string.
+    unsafe {
+        libc::write(
+            libc::STDERR_FILENO,
+            EXHAUSTED.as_ptr().cast(),
+            EXHAUSTED.len(),
+        );
+        libc::_exit(1);
+    }
 }
 
 pub fn tune() {

@@ -186,11 +186,11 @@ fn not_imported(file: &Path, cause: impl std::error::Error + Send + Sync + 'stat
 fn read(file: &Path, now: i64) -> Result<Export, Error> {
     // Somebody is watching, so a pipe may take its time.
     let bytes = if file == Path::new("-") {
-        IMPORT.read(io::stdin())
+        IMPORT.read_text(io::stdin())
     } else if file.is_file() {
         IMPORT.read_file(file)
     } else {
-        File::open(file).and_then(|pipe| IMPORT.read(pipe))
+        File::open(file).and_then(|pipe| IMPORT.read_text(pipe))
     };
     let bytes = bytes.map_err(|cause| not_imported(file, cause))?;
     let decoded = text::decode_file(&bytes).map_err(|cause| not_imported(file, cause))?;

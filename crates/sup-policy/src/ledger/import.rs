@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use sup_cache::{Cache, Record};
-use sup_io::text::{self, Printable, lossy};
+use sup_io::text::{self, Printable, Text, lossy};
 use sup_model::checked::{GroupName, Uid, UserName, fold_case};
 use sup_model::findings::IdField;
 
@@ -190,15 +190,21 @@ impl Register {
 #[derive(Default)]
 struct Known {
     by_id: HashMap<u32, Vec<usize>>,
+    /// Any number of groups may share a gid.
+    by_id_and_name: HashMap<(u32, Text), usize>,
     by_name: HashMap<String, usize>,
     by_stable_id: HashMap<Box<str>, usize>,
 }
 
 impl Known {
     fn note(&mut self, place: usize, holder: &Holder) {
-        holder
-            .ids()
-            .for_each(|id| self.by_id.entry(id).or_default().push(place));
+        for id in holder.ids() {
+            self.by_id.entry(id).or_default().push(place);
+            for name in [holder.name_in_source(), &holder.name] {
+                let key = (id, fold_case(name).into());
+                self.by_id_and_name.entry(key).or_insert(place);
+            }
+        }
         self.by_stable_id
             .extend(holder.stable_id.clone().map(|id| (id, place)));
         if holder.state != State::Left {
@@ -220,29 +226,27 @@ fn merge(
         .for_each(|(place, holder)| known.note(place, holder));
     let before = register.iter().len();
     for mut holder in incoming {
-        let sharers = Vec::from_iter(
-            holder
-                .ids()
-                .filter_map(|id| known.by_id.get(&id))
-                .flatten()
-                .copied(),
-        );
         let same = (holder
             .stable_id
             .as_ref()
             .and_then(|id| known.by_stable_id.get(id)))
         .or_else(|| {
-            sharers
-                .iter()
-                .find(|&&place| register[place].is_called(&holder.name))
+            let called = |id| {
+                known
+                    .by_id_and_name
+                    .get(&(id, fold_case(&holder.name).into()))
+            };
+            holder.ids().find_map(called)
         })
         .copied();
         let namesake = known.by_name.get(&*fold_case(&holder.name)).copied();
         // Groups may share a gid. An export's namesakes are simply from another time.
-        let uid_rival = sharers
-            .iter()
-            .copied()
-            .find(|&place| field == IdField::Uid && Some(place) != same);
+        let uids = holder.ids().filter(|_| field == IdField::Uid);
+        let uid_rival = (uids
+            .filter_map(|id| known.by_id.get(&id))
+            .flatten()
+            .copied())
+        .find(|&place| Some(place) != same);
         let name_rival = namesake.filter(|_| {
             same.is_none() && holder.state == State::Imported && holder.profile.is_none()
         });

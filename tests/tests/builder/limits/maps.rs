@@ -164,7 +164,8 @@ fn an_import_has_a_size_and_a_count() {
     fs::write(site.path("long"), "a::70002\n".repeat(2_000_001)).unwrap();
     import("long").complains("more than 2000000 records. Import it in parts");
 
-    let mut piped = site.capped(1024 * MIB + MEMORY, &["ids", "import", "-"]);
+    import("/dev/zero").complains("more than 1 GiB");
+    let mut piped = site.capped(MEMORY, &["ids", "import", "-"]);
     let output = piped
         .stdin(File::open("/dev/zero").unwrap())
         .output()
@@ -172,4 +173,38 @@ fn an_import_has_a_size_and_a_count() {
     Outcome::new(&piped, output)
         .exits(1)
         .complains("more than 1 GiB");
+}
+
+#[test]
+fn an_input_within_its_limit_that_outgrows_the_memory_is_an_error() {
+    let site = synced();
+    let refused = |arguments: &[&str]| {
+        site.unchanged_by(|site| site.capped(64 * MIB, arguments).run())
+            .exits(1)
+            .complains("raise the limit")
+    };
+    write_sparse(&site, "large", 512 * MIB);
+    refused(&["ids", "import", "large"]).complains("large");
+    site.write("many", "a::70002\n".repeat(1_000_000));
+    refused(&["ids", "import", "many"]).complains("out of memory");
+    site.map("group", "a::70002\n".repeat(1_000_000));
+    refused(&["sync"]).complains("out of memory");
+
+    let unset = |url: &str| format!("type = 'http'\npasswd_url = '{url}/passwd'");
+    let (site, _server) = served_by(unset, Reply::ok("a".repeat(MIB)).endless());
+    site.capped(64 * MIB, &["sync"])
+        .run()
+        .exits(1)
+        .complains("/passwd: the reply is too large for the memory");
+}
+
+#[test]
+fn groups_that_share_a_gid_are_imported_in_linear_time() {
+    let site = synced();
+    let groups = String::from_iter((0..60_000).map(|it| format!("g{it}::70002\n")));
+    site.write("groups", groups)
+        .capped(MEMORY, &["ids", "import", "groups"])
+        .run()
+        .succeeds()
+        .says("60000 new groups");
 }
