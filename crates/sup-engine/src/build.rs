@@ -1,21 +1,23 @@
 //! From a candidate to the next generation, and what the guard says of that. Nothing is changed.
 
-use std::collections::HashSet;
+mod excused;
+
 use std::rc::Rc;
 use std::thread;
 
-use sup_cache::Contents;
 use sup_io::failure::Failure;
 use sup_io::memory;
 use sup_io::parallel::side_by_side;
-use sup_model::directory::{Directory, Standing};
+use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 use sup_model::generation::{Generation, View};
 use sup_model::records::Projects;
-use sup_policy::guard::{Approved, Circumstances, Mode, Proposal, Refused, Window};
+use sup_policy::guard::{
+    Approved, Circumstances, Excused, Mode, Parking, Proposal, Refused, Window,
+};
 use sup_policy::ledger::Book;
-use sup_policy::plan::Impact;
-use sup_store::{StoreError, Transaction};
+use sup_policy::plan::{Impact, Plan};
+use sup_store::{Store, StoreError, Transaction, Writer};
 use tracing::warn;
 
 use crate::baseline::Baseline;
@@ -38,6 +40,7 @@ pub struct Next {
     projects: Projects,
     /// The users in the generation, less the leavers who are kept parked.
     current_users: usize,
+    parking: Parking,
     /// In a dry run, what the ledger would hold.
     unsaved_book: Option<Book>,
     baseline: Result<Option<Baseline>, StoreError>,
@@ -66,6 +69,7 @@ impl Next {
                     directory: directory.map(|it| *it),
                     projects: Projects::new(),
                     current_users: baseline.totals.users,
+                    parking: Parking::default(),
                     unsaved_book: None,
                     baseline: Ok(Some(*baseline)),
                 };
@@ -96,12 +100,14 @@ impl Next {
             memory::give_back();
             prepared
         };
-        let view = || settings.view(&local, &directory, now(), &mut findings);
+        let now = now();
+        let view = || settings.view(&local, &directory, now, &mut findings);
         // The book is freed before the cache takes its room.
         let (contents, ledger) = side_by_side(view, prepare);
         let contents = contents?;
         let generation = Generation::encode(&contents, &directory)?;
-        let current_users = current_users(&directory, &contents);
+        let parking = Parking::of(&directory, &contents, now);
+        let current_users = contents.users.len() - parking.leavers();
         drop(contents);
         memory::give_back();
         findings.sort_unstable();
@@ -114,6 +120,7 @@ impl Next {
             directory: Some(directory),
             projects,
             current_users,
+            parking,
             unsaved_book,
             baseline,
         };
@@ -184,6 +191,11 @@ impl Next {
         let circumstances = Circumstances {
             current_users: self.current_users,
             findings: &self.findings,
+            parking: &self.parking,
+            excused: &match proposal.is_same() {
+                true => Excused::default(),
+                false => excused::load(cx.store),
+            },
             own_part: &|all| (self.follow_up).own_impact(&self.baseline()?.open().ok()?, all, cx),
             impact_elsewhere: &|| self.impact_on_fleet(cx),
             window,
@@ -193,6 +205,13 @@ impl Next {
             strict: cx.options.strict,
         };
         self.settings.guard.judge(proposal, &circumstances, mode)
+    }
+
+    /// Once it is live. A reused generation parks the same people for the same reasons.
+    pub(crate) fn note_parking(&self, plan: &Plan, store: &Store, writer: &Writer) {
+        if self.generation.is_some() {
+            excused::update(&self.parking, &plan.impact, store, writer);
+        }
     }
 
     /// A reused directory has been judged before.
@@ -209,16 +228,4 @@ impl Next {
         }
         self.findings
     }
-}
-
-fn current_users(directory: &Directory, contents: &Contents<'_>) -> usize {
-    let leavers = directory
-        .users
-        .iter()
-        .filter(|it| it.standing == Standing::Left);
-    let leavers: HashSet<&str> = leavers.map(|it| it.name.as_str()).collect();
-    let users = contents.users.iter();
-    users
-        .filter(|it| leavers.is_empty() || !leavers.contains(it.name))
-        .count()
 }

@@ -81,6 +81,7 @@ impl Committed<'_> {
         if lifts_hold {
             writer.lift_hold().unwrap_or_else(|error| error!("{error}"));
         }
+        (self.next).note_parking(self.approved.proposal().plan(), self.cx.store, writer);
         let needs_directory = self.next.settings.targets.need_directory();
         let settled = Settled {
             plan: self.approved.proposal().plan(),

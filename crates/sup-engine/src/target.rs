@@ -45,10 +45,13 @@ pub trait Target: Any {
         false
     }
 
-    /// What it last sent to other nodes, for the guard.
+    /// For the guard: what it last sent to other nodes, or was last forced to send.
     fn last_published(&self, _store: &Store) -> Option<Directory> {
         None
     }
+
+    /// Makes the directory of its last `apply` the one that `last_published` gives.
+    fn note_published(&self, _store: &Store, _transaction: &mut Transaction) {}
 
     /// Whether other nodes may hold ids that an earlier ledger gave out.
     fn has_published(&self) -> Result<bool, Failure> {

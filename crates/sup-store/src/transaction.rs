@@ -3,6 +3,8 @@
 //! The ledger and the state are two files, so that losing one does not cost the other, and so that
 //! a `ledger.db` from any backup can be put back as it is. SQLite commits both or neither.
 
+mod side_files;
+
 use std::io;
 use std::path::Path;
 
@@ -89,6 +91,7 @@ impl Writer {
     }
 
     pub fn remove(&self, key: Key) -> Result<(), StoreError> {
+        self.remove_file(&key.copy_name())?;
         self.set(key, &())
     }
 

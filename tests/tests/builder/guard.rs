@@ -132,3 +132,88 @@ fn an_existing_set_of_sudoers_cannot_grow_by_more_than_ten() {
         "add 11 sudoers to the present 25",
     );
 }
+
+/// A shadow map in which these users end on this day.
+fn ending(users: std::ops::Range<u32>, day: u32) -> String {
+    users.map(|n| format!("u{n}:*::::::{day}:\n")).collect()
+}
+
+#[test]
+fn an_empty_or_cut_shadow_map_brings_nobody_back_but_a_renewal_passes() {
+    let site = site_of(200);
+    site.map("shadow", ending(0..14, 1)).sync().succeeds();
+    refuses(site.map("shadow", ""), "14 of 14 parked users back in");
+    refuses(site.map("shadow", ending(0..3, 1)), "11 of 14 parked");
+    site.map("shadow", ending(0..13, 1)).sync().succeeds();
+    site.getent(&["passwd", "u13"]).says("/bin/sh");
+    site.map("shadow", "")
+        .builder(&["sync", "--force"])
+        .run()
+        .succeeds();
+    site.getent(&["passwd", "u0"]).says("/bin/sh");
+}
+
+#[test]
+fn expiry_dates_may_be_put_off_but_not_vanish() {
+    let site = site_of(30);
+    site.map("shadow", ending(0..20, 90_000)).sync().succeeds();
+    site.map("shadow", ending(0..20, 90_365)).sync().succeeds();
+    refuses(site.map("shadow", ""), "20 of 20 expiry dates");
+}
+
+#[test]
+fn a_first_grant_is_no_return_and_those_without_one_hide_none() {
+    let site = Site::new();
+    site.configure("[access]\nlogin = ['hpc']\nothers = 'park'");
+    let granting = |count| site.map("group", group("hpc", 800_000, 0..count));
+    granting(100).map("passwd", users(0..400));
+    site.map("shadow", ending(0..12, 1) + &ending(300..400, 1))
+        .sync()
+        .succeeds();
+    granting(250).sync().succeeds();
+    refuses(site.map("shadow", ""), "12 of 12 parked");
+}
+
+#[test]
+fn leavers_who_stay_away_hide_no_return_and_their_own_is_weighed() {
+    let site = site_of(200);
+    site.configure("accounts.on_departure = 'disable'");
+    site.map("passwd", users(0..100))
+        .map("shadow", ending(0..12, 1));
+    site.builder(&["sync", "--force"]).run().succeeds();
+    refuses(site.map("passwd", users(0..200)), "100 of 112 parked");
+    refuses(
+        site.map("passwd", users(0..100)).map("shadow", ""),
+        "12 of 12 parked",
+    );
+}
+
+#[test]
+fn mending_refused_records_is_no_return_unless_they_had_expired() {
+    let site = site_of(100);
+    let doubled = users(0..100) + &users(0..15).replace(":/home", "2:/home");
+    site.map("passwd", &doubled).sync().succeeds();
+    site.getent(&["passwd", "u0"]).says("nologin");
+    site.sync().succeeds();
+    site.map("passwd", users(0..100)).sync().succeeds();
+
+    site.map("shadow", ending(0..15, 1)).sync().succeeds();
+    site.map("passwd", &doubled)
+        .map("shadow", "")
+        .sync()
+        .succeeds();
+    refuses(site.map("passwd", users(0..100)), "15 of 15 parked");
+}
+
+#[test]
+fn a_shared_group_that_gives_root_cannot_grow_by_more_than_ten() {
+    let site = site_of(30);
+    site.configure("accounts.share_local = ['docker']");
+    site.map("group", group("docker", 800_000, 0..2))
+        .sync()
+        .succeeds();
+    refuses(
+        site.map("group", group("docker", 800_000, 0..13)),
+        "add 11 sudoers to the present 2",
+    );
+}

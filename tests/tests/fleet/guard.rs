@@ -70,3 +70,46 @@ fn a_node_weighs_new_sudoers_in_a_group_that_only_it_names() {
     with_users(&publisher, 20).sync().succeeds();
     node.sync().exits(3).complains("add 18 sudoers");
 }
+
+#[test]
+fn the_publisher_weighs_returns_on_other_nodes_and_they_follow_its_force() {
+    let publisher = publisher(60);
+    let expired = (30..60).map(|n| format!("u{n}:*::::::20000:\n"));
+    publisher.map("shadow", String::from_iter(expired));
+    publisher
+        .configure("access.login = ['core']")
+        .sync()
+        .succeeds();
+    let node = publisher.node();
+    node.configure("access.login = true").sync().succeeds();
+    publisher
+        .map("shadow", "")
+        .sync()
+        .exits(3)
+        .complains("30 of 30 parked");
+    publisher.builder(&["sync", "--force"]).run().succeeds();
+    node.sync().succeeds();
+    node.getent(&["passwd", "u59"]).says("/bin/sh");
+}
+
+#[test]
+fn losses_that_could_not_be_sent_add_up_until_they_are_forced() {
+    let publisher = publisher(40);
+    publisher.sync().succeeds();
+    let (www, away) = (publisher.path("www"), publisher.path("away"));
+    std::fs::rename(&www, &away).unwrap();
+    publisher.write("www", "not a folder");
+    with_users(&publisher, 34).sync().exits(4);
+    publisher.sync().exits(4);
+    with_users(&publisher, 28)
+        .sync()
+        .exits(3)
+        .complains("12 of 40 active users");
+    publisher.builder(&["sync", "--force"]).run().exits(4);
+    with_users(&publisher, 23).sync().exits(4);
+
+    std::fs::remove_file(&www).unwrap();
+    std::fs::rename(&away, &www).unwrap();
+    publisher.sync().succeeds();
+    with_users(&publisher, 18).sync().succeeds();
+}

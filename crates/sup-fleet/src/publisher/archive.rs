@@ -1,5 +1,6 @@
 //! What a publisher keeps: which snapshots are its own, and the body that goes with the live cache
-//! and with the previous one, so that a rollback reaches the nodes.
+//! and with the previous one, so that a rollback reaches the nodes. While an upload is
+//! outstanding it also keeps the body that the nodes have, with which the guard compares.
 
 use std::{fs, io};
 
@@ -8,7 +9,8 @@ use sup_engine::{Digest, Live, TargetError};
 use sup_io::quota::Quota;
 use sup_model::directory::Directory;
 use sup_model::encoding;
-use sup_store::{Key, Store, StoreError, Writer};
+use sup_store::{Key, Store, StoreError, Transaction, Writer};
+use tracing::warn;
 
 use crate::body;
 use crate::header::{Header, Signature};
@@ -23,6 +25,9 @@ pub struct Archive {
     signatures: Vec<Signature>,
     /// The latest first.
     bodies: Vec<Body>,
+    /// The last that was published, until the latest has been.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    baseline: Option<Body>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -56,9 +61,22 @@ impl Archive {
         writer.set(Key::Publisher, self)
     }
 
-    pub fn latest(&self, store: &Store) -> Option<Directory> {
-        let packed = self.bodies.first()?.packed(store).ok()?;
-        Some(body::unpack(&packed, Quota::AMPLE).ok()?.directory)
+    pub fn last_published(&self, store: &Store) -> Option<Directory> {
+        let packed = self
+            .baseline
+            .as_ref()
+            .or(self.bodies.first())?
+            .packed(store);
+        let packed = packed.inspect_err(|error| {
+            warn!("{error}, so the guard cannot compare with what the nodes have");
+        });
+        Some(body::unpack(&packed.ok()?, Quota::AMPLE).ok()?.directory)
+    }
+
+    pub fn note_published(mut self, transaction: &mut Transaction) {
+        if self.baseline.take().is_some() {
+            transaction.set(Key::Publisher, &self);
+        }
     }
 
     /// Makes and keeps it, or in a rollback finds it.
@@ -69,12 +87,18 @@ impl Archive {
             None => *(self.bodies.iter().find(|it| it.cache == cache))
                 .ok_or("no snapshot is kept for this generation, so the nodes stay as they are. Run `sync --force` once the source is right")?,
         };
-        if let Some(writer) = live.writer().filter(|_| self.bodies.first() != Some(&body)) {
+        let Some(writer) = live.writer() else {
+            return Ok(body);
+        };
+        if self.bodies.first() != Some(&body) {
+            // A rollback is the admin's own word on what the nodes should have.
+            let published = self.baseline.or(self.bodies.first().copied());
+            self.baseline = live.fetched().and(published);
             let previous = self.bodies.iter().find(|it| it.cache != cache).copied();
             self.bodies = [body].into_iter().chain(previous).collect();
             writer.set(Key::Publisher, self)?;
-            self.remove_others(live.store);
         }
+        self.remove_others(live.store);
         Ok(body)
     }
 
@@ -104,7 +128,8 @@ impl Archive {
             .flatten()
         {
             let name = entry.file_name().to_string_lossy().into_owned();
-            if name.contains(BODY_PREFIX) && self.bodies.iter().all(|it| it.file_name() != name) {
+            let mut kept = self.bodies.iter().chain(&self.baseline);
+            if name.contains(BODY_PREFIX) && kept.all(|it| it.file_name() != name) {
                 let _ = fs::remove_file(entry.path());
             }
         }

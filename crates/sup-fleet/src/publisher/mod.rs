@@ -14,7 +14,7 @@ use sup_model::directory::Directory;
 use sup_model::stamp::Stamp;
 use sup_net::runtime::OnShutdown;
 use sup_net::s3::is_plain_name;
-use sup_store::Store;
+use sup_store::{Store, Transaction};
 
 use crate::header::Header;
 use crate::keys::SigningKey;
@@ -224,7 +224,11 @@ impl Target for Publisher {
     }
 
     fn last_published(&self, store: &Store) -> Option<Directory> {
-        Archive::load(store).latest(store)
+        Archive::load(store).last_published(store)
+    }
+
+    fn note_published(&self, store: &Store, transaction: &mut Transaction) {
+        Archive::load(store).note_published(transaction);
     }
 
     fn has_published(&self) -> Result<bool, Failure> {

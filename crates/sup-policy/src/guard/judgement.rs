@@ -4,6 +4,7 @@ use sup_model::findings::Finding;
 use sup_model::generation::Generation;
 
 use super::limits::{Guard, Objection};
+use super::parking::{Excused, Parking};
 use super::proposal::Proposal;
 use super::window::Window;
 use crate::plan::Impact;
@@ -22,6 +23,9 @@ pub struct Circumstances<'a> {
     /// The users that would be left, less the leavers who are kept parked.
     pub current_users: usize,
     pub findings: &'a [Finding],
+    /// Of the next cache, and of the live one.
+    pub parking: &'a Parking,
+    pub excused: &'a Excused,
     /// Where a publisher has judged the directory: the part of an impact that is this host's doing.
     pub own_part: &'a dyn Fn(&Impact) -> Option<Impact>,
     /// On a publisher: the impact on the directory that other nodes follow.
@@ -53,10 +57,13 @@ pub enum Refusal {
 impl Guard {
     pub fn judge<'a>(
         &self,
-        proposal: Proposal<'a>,
+        mut proposal: Proposal<'a>,
         circumstances: &Circumstances<'_>,
         mode: Mode,
     ) -> Result<Approved<'a>, Box<Refused<'a>>> {
+        let here = &mut proposal.plan.impact;
+        (here.parked).retain(|it| circumstances.parking.counts(it.uid, circumstances.excused));
+        circumstances.forgive_undoing(here);
         let (objections, impact_elsewhere) = self.weigh(&proposal, circumstances);
         let reason = if mode.strict && circumstances.findings.iter().any(Finding::is_refusal) {
             Refusal::Strict
@@ -88,10 +95,17 @@ impl Guard {
         let here = &proposal.plan.impact;
         let objections = against(here);
         if !objections.is_empty() {
-            let own_part = (circumstances.own_part)(here);
+            let own_part = (circumstances.own_part)(here).map(|own| Impact {
+                // Only the source ends an account, but only this host knows which groups it shares.
+                parked: Vec::new(),
+                sudoers_added: own.sudoers_added.max(here.sudoers_added_by_group),
+                sudoers_added_by_group: here.sudoers_added_by_group,
+                ..own
+            });
             return (own_part.as_ref().map_or(objections, against), None);
         }
-        let elsewhere = (circumstances.impact_elsewhere)();
+        let mut elsewhere = (circumstances.impact_elsewhere)();
+        (elsewhere.iter_mut()).for_each(|it| circumstances.forgive_undoing(it));
         let mut objections = elsewhere.as_ref().map(against).unwrap_or_default();
         if let Some(window) = circumstances.window.filter(|_| objections.is_empty()) {
             objections = self.objections_over_window(here, &window.cache);
@@ -100,6 +114,12 @@ impl Guard {
             }
         }
         (objections, elsewhere)
+    }
+}
+
+impl Circumstances<'_> {
+    fn forgive_undoing(&self, impact: &mut Impact) {
+        self.window.inspect(|it| it.forgive_undoing(impact));
     }
 }
 

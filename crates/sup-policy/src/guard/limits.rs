@@ -1,21 +1,23 @@
-//! `[guard]`: how much one run, or the runs of one window, may take away.
+//! `[guard]`: how much one run, or the runs of one window, may take away or give back.
 
 use std::time::Duration;
 
 use serde::Deserialize;
 use sup_config::{ConfigError, Section, Time};
 
+use super::tally::Tally;
 use super::window::Losses;
 use crate::plan::{Impact, Loss};
 
-/// So many may always go or gain sudo, or a small site could never lose anyone.
+/// So many may always go, return or gain sudo, or a small site could never lose anyone.
 const ALWAYS_ALLOWED: usize = 10;
 
 sup_config::keys! {
     /// [The guard](../operations/guard.md) refuses a sync that takes away too much.
     pub struct GuardKeys {
-        /// The share of the active users, groups, memberships, keys or netgroups that one sync may
-        /// take away, from 0 to 100. Ten of each may always go.
+        /// The share of the active users, groups, memberships, keys, netgroups, expiry dates or
+        /// nologin shells that one sync may take away, and of the parked users that it may let back
+        /// in, from 0 to 100. Ten of each always pass.
         max_removed_percent: Share = 20,
         /// With `scim-push`, the guard counts all syncs within this time as one.
         push_window: Time = "1h",
@@ -41,8 +43,19 @@ pub enum Objection {
         before: usize,
         limit: u32,
     },
+    #[error(
+        "it would let {returns} of {parked} parked users back in, more than max_removed_percent \
+         ({limit}) allows"
+    )]
+    TooManyReturns {
+        returns: usize,
+        parked: usize,
+        limit: u32,
+    },
     #[error("it would add {added} sudoers to the present {before}")]
     TooManySudoers { added: usize, before: usize },
+    #[error("{0}, counting the members of groups such as sudo and docker")]
+    WithRootGroups(Box<Objection>),
     #[error("with the runs of the last {}, {}", humantime::format_duration(*.0), .1)]
     OverWindow(Duration, Box<Objection>),
 }
@@ -79,7 +92,7 @@ impl Guard {
 
     pub(super) fn objections(&self, impact: &Impact, users_left: usize) -> Vec<Objection> {
         let mut objections = Vec::from_iter((users_left == 0).then_some(Objection::NoUsers));
-        objections.extend(self.excesses(impact));
+        objections.extend(self.excesses(impact.into()));
         objections
     }
 
@@ -88,18 +101,20 @@ impl Guard {
         impact: &Impact,
         earlier: &Losses,
     ) -> Vec<Objection> {
-        let excesses = self.excesses(&earlier.with(impact)).into_iter();
+        let excesses = self.excesses(earlier.with(impact.into())).into_iter();
         Vec::from_iter(excesses.map(|it| Objection::OverWindow(self.push_window, it.into())))
     }
 
-    fn excesses(&self, impact: &Impact) -> Vec<Objection> {
+    fn excesses(&self, tally: Tally) -> Vec<Objection> {
         let (mut objections, limit) = (Vec::new(), self.max_removed.0);
         for (what, Loss { before, lost }) in [
-            ("active users", impact.active_users),
-            ("groups", impact.groups),
-            ("memberships", impact.memberships),
-            ("keys", impact.keys),
-            ("netgroups", impact.netgroups),
+            ("active users", tally.active_users),
+            ("groups", tally.groups),
+            ("memberships", tally.memberships),
+            ("keys", tally.keys),
+            ("netgroups", tally.netgroups),
+            ("expiry dates", tally.expiry_dates),
+            ("nologin shells", tally.nologin_shells),
         ] {
             if self.max_removed.is_exceeded_by(Loss { before, lost }) {
                 objections.push(Objection::TooManyLost {
@@ -110,9 +125,25 @@ impl Guard {
                 });
             }
         }
-        let (added, before) = (impact.sudoers_added, impact.sudoers_before);
+        let (returns, parked) = (tally.parked_users.lost, tally.parked_users.before);
+        // Where most users are parked, a small share of them is still a large change.
+        if self.max_removed.is_exceeded_by(Loss {
+            before: parked.min(tally.with_returns),
+            lost: returns,
+        }) {
+            objections.push(Objection::TooManyReturns {
+                returns,
+                parked,
+                limit,
+            });
+        }
+        let (added, before) = (tally.sudoers_added, tally.sudoers_before);
         if before > 0 && added > ALWAYS_ALLOWED {
-            objections.push(Objection::TooManySudoers { added, before });
+            let objection = Objection::TooManySudoers { added, before };
+            objections.push(match tally.sudoers_added_by_group {
+                0 => objection,
+                _ => Objection::WithRootGroups(objection.into()),
+            });
         }
         objections
     }

@@ -4,12 +4,15 @@
 
 mod judgement;
 mod limits;
+mod parking;
 mod proposal;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod window;
 
 pub use judgement::{Approved, Circumstances, Mode, Refusal, Refused};
 pub use limits::{Guard, GuardKeys, Objection, Share};
+pub use parking::{Excused, Parking};
 pub use proposal::Proposal;
 pub use window::Window;

@@ -6,32 +6,70 @@ use proptest::prelude::*;
 use sup_cache::Counts;
 use sup_model::findings::{Finding, Kind, Problem};
 
-use super::{Circumstances, Guard, Mode, Objection, Proposal, Refusal, Window};
+use super::{Circumstances, Excused, Guard, Mode, Objection, Parking, Proposal, Refusal, Window};
 use crate::fixtures::{seeded, settings};
-use crate::plan::{Impact, Loss};
+use crate::plan::{Impact, Loss, Parked};
 
 const HOUR: Duration = Duration::from_secs(3600);
 const NOW: i64 = 1_800_000_000;
-const KINDS: [&str; 5] = ["active users", "groups", "memberships", "keys", "netgroups"];
+const KINDS: [&str; 7] = [
+    "active users",
+    "groups",
+    "memberships",
+    "keys",
+    "netgroups",
+    "expiry dates",
+    "nologin shells",
+];
 
 fn loss_of(kind: &str, lost: usize, before: usize) -> Impact {
     let of = |name| match name == kind {
         true => Loss { before, lost },
         false => Loss { before, lost: 0 },
     };
-    let [active_users, groups, memberships, keys, netgroups] = KINDS.map(of);
+    let [
+        active_users,
+        groups,
+        memberships,
+        keys,
+        netgroups,
+        expiry_dates,
+        nologin_shells,
+    ] = KINDS.map(of);
     Impact {
         active_users,
         groups,
         memberships,
         keys,
         netgroups,
+        expiry_dates,
+        nologin_shells,
         ..Impact::default()
     }
 }
 
 fn leavers(lost: usize, before: usize) -> Impact {
     loss_of("active users", lost, before)
+}
+
+/// The first `count` of the uids below `parked` return.
+fn returns(count: u32, parked: u32, active: usize) -> Impact {
+    let parked = (0..parked).map(|uid| Parked {
+        uid,
+        returns: uid < count,
+    });
+    Impact {
+        parked: parked.collect(),
+        ..leavers(0, active)
+    }
+}
+
+fn too_many_returns(returns: usize, parked: usize) -> Objection {
+    Objection::TooManyReturns {
+        returns,
+        parked,
+        limit: 20,
+    }
 }
 
 fn new_sudoers(added: usize, before: usize) -> Impact {
@@ -88,6 +126,8 @@ impl Run<'_> {
         let circumstances = Circumstances {
             current_users: usize::from(!self.leaves_no_users),
             findings: self.findings,
+            parking: &Parking::default(),
+            excused: &Excused::default(),
             own_part: &|_| self.own_part.map(|it| it()),
             impact_elsewhere: &|| self.elsewhere.map(|it| it()),
             window: self.window,
@@ -149,6 +189,69 @@ fn max_removed_percent_moves_the_share_but_not_the_ten() {
         assert_eq!(outcome == PASSES, passes, "{lost} at {percent}%");
     }
     assert!(settings("guard.max_removed_percent = 101", Guard::read).is_err());
+}
+
+#[test]
+fn returns_are_refused_above_ten_and_a_fifth_of_the_parked_or_of_the_active() {
+    for (most, parked, active) in [(10, 12, 988), (20, 100, 900), (25, 10_000, 100)] {
+        let judge = |count| Run::default().judge(returns(count, parked, active));
+        assert_eq!(judge(most), PASSES);
+        assert_eq!(
+            judge(most + 1),
+            refused(too_many_returns(most as usize + 1, parked as usize))
+        );
+    }
+    let unlimited = Run {
+        toml: "guard.max_removed_percent = 100",
+        ..Run::default()
+    };
+    assert_eq!(unlimited.judge(returns(500, 500, 1)), PASSES);
+}
+
+#[test]
+fn returns_add_up_unless_they_undo_what_the_window_took() {
+    let window = window_after(returns(6, 30, 100));
+    assert_eq!(
+        within(&window).judge(returns(6, 24, 106)),
+        refused(over_window(too_many_returns(12, 30)))
+    );
+
+    let mut window = window_after(Impact {
+        shut_out: (0..200).collect(),
+        ..leavers(200, 1000)
+    });
+    window.note_refusal();
+    let tomorrow = NOW + 24 * 3600;
+    window.note_published(&Impact::default(), tomorrow);
+    window.advance(HOUR, tomorrow + 3600);
+    assert_eq!(within(&window).judge(returns(200, 200, 800)), PASSES);
+    assert_eq!(
+        within(&window).judge(returns(211, 211, 800)),
+        refused(too_many_returns(11, 11))
+    );
+    window.advance(HOUR, tomorrow + 3601);
+    assert_ne!(within(&window).judge(returns(200, 200, 800)), PASSES);
+}
+
+#[test]
+fn a_node_leaves_returns_to_the_publisher_but_not_the_groups_that_it_shares() {
+    let node = Run {
+        own_part: Some(|| new_sudoers(0, 1)),
+        ..Run::default()
+    };
+    assert_eq!(node.judge(returns(50, 50, 50)), PASSES);
+    assert_eq!(node.judge(new_sudoers(11, 1)), PASSES);
+    let objection = Objection::TooManySudoers {
+        added: 11,
+        before: 1,
+    };
+    assert_eq!(
+        node.judge(Impact {
+            sudoers_added_by_group: 11,
+            ..new_sudoers(11, 1)
+        }),
+        refused(Objection::WithRootGroups(objection.into()))
+    );
 }
 
 #[test]

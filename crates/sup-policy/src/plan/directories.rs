@@ -2,11 +2,11 @@
 
 use std::hash::Hash;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use sup_model::checked::Moment;
-use sup_model::directory::{Directory, Group};
+use sup_model::directory::{Directory, Group, Standing, User};
 
-use super::impact::{Impact, Loss};
+use super::impact::{Bars, Impact, Loss};
 
 impl Impact {
     /// Ids stand for people and groups, so that a rename is no loss.
@@ -24,13 +24,27 @@ impl Impact {
             // A primary group can grant login too.
             listed.chain(active(it).map(|user| (Ok(user.gid), user.uid)))
         };
-        Self {
-            active_users: loss([old, new].map(|it| active(it).map(|user| user.uid))),
+        let mut impact = Self {
             groups: loss([old, new].map(|it| it.groups.iter().map(group_key))),
             memberships: loss([old, new].map(memberships)),
             keys: loss([old, new].map(|it| active(it).flat_map(|user| &user.keys))),
             ..Self::default()
+        };
+        let bars = |user: &User| {
+            let shell = user.shell.as_str().as_bytes();
+            Bars::new(user.is_parked_at(now), user.expiry.is_some(), shell)
+        };
+        let by_uid = HashMap::from_iter(new.users.iter().map(|it| (it.uid, it)));
+        for before in &old.users {
+            let after = by_uid.get(&before.uid).copied();
+            // As in a cache, neither a mended record nor a leaver who stays away counts as parked.
+            let stays_away =
+                before.is_parked_at(now) && after.is_some_and(|it| it.standing == Standing::Left);
+            if before.standing != Standing::Refused && !stays_away {
+                impact.count_user(before.uid.get(), bars(before), after.map(bars));
+            }
         }
+        impact
     }
 }
 

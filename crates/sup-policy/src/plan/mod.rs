@@ -5,14 +5,15 @@ mod directories;
 mod impact;
 mod merge;
 mod renames;
+mod root_groups;
 #[cfg(test)]
 mod tests;
+mod user_state;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
-use smallvec::SmallVec;
-use sup_cache::{Account, Error, Grant, Group, Netgroup, Password, Record, User};
+use sup_cache::{Error, Grant, Group, Netgroup, Record, User};
 use sup_io::text::{counted, lossy};
 use sup_model::checked::Moment;
 use sup_model::generation::View;
@@ -20,9 +21,12 @@ use sup_model::lineage::Lineage;
 
 use merge::{Difference, pairs};
 use renames::Pair;
+use root_groups::RootGroups;
+use user_state::UserState;
 
 pub use change::Change;
-pub use impact::{Impact, Loss};
+pub use impact::{Impact, Loss, Parked};
+pub use user_state::grant_name;
 
 #[derive(Default)]
 pub struct Plan {
@@ -67,7 +71,9 @@ impl Plan {
         halfway: impl FnOnce(),
     ) -> Result<Self, Error> {
         let mut plan = Self::default();
-        let mut new_names = HashMap::new();
+        let mut names = Names::default();
+        let old_roots = old.map(|it| RootGroups::of(&it.cache)).transpose()?;
+        let (old_roots, new_roots) = (old_roots.unwrap_or_default(), RootGroups::of(&new.cache)?);
         let (old_users, old_groups) = (
             old.map(|it| it.cache.users()),
             old.map(|it| it.cache.groups()),
@@ -75,8 +81,8 @@ impl Plan {
         let states = |(before, after): Pair<User<'a>>| {
             let before = old
                 .zip(before)
-                .map(|(old, user)| UserState::read(old, user));
-            let after = after.map(|user| UserState::read(new, user));
+                .map(|(old, user)| UserState::read(old, &old_roots, user));
+            let after = after.map(|user| UserState::read(new, &new_roots, user));
             Ok::<_, Error>((before.transpose()?, after.transpose()?))
         };
         // Only those who may turn out to be renamed need wait, and with no earlier cache nobody does.
@@ -95,16 +101,20 @@ impl Plan {
             Ok(is_settled)
         })?;
         for (before, after) in renames::users(lineage, users.into_iter()) {
-            let names = before.zip(after).map(|(old, new)| (old.name(), new.name()));
-            new_names.extend(names.filter(|(old, new)| old != new));
+            match (before.map(|it| it.name()), after.map(|it| it.name())) {
+                (Some(old), Some(new)) if old != new => _ = names.renamed.insert(old, new),
+                (Some(old), None) if new.cache.users().by_name(old)?.is_some() => {
+                    names.taken_over.insert(old);
+                }
+                _ => {}
+            }
             let (before, after) = states((before, after))?;
             plan.compare_users(before, after);
         }
         halfway();
         let groups = pairs(old_groups, new.cache.groups(), |pair| match pair {
-            // With a rename, the same names may be other people.
             (Some(old), Some(new))
-                if new_names.is_empty() && (old.gid(), old.text()) == (new.gid(), new.text()) =>
+                if names.mean_the_same() && (old.gid(), old.text()) == (new.gid(), new.text()) =>
             {
                 plan.impact.groups.count(1, 0);
                 plan.impact.memberships.count(old.member_count(), 0);
@@ -113,7 +123,7 @@ impl Plan {
             _ => Ok(false),
         })?;
         for (before, after) in renames::groups(groups.into_iter()) {
-            plan.compare_groups(before, after, &new_names)?;
+            plan.compare_groups(before, after, &names)?;
         }
         let old_netgroups = old.map(|it| it.cache.netgroups());
         for (before, after) in pairs(old_netgroups, new.cache.netgroups(), |_| Ok(false))? {
@@ -123,9 +133,9 @@ impl Plan {
     }
 
     fn count_unchanged(&mut self, user: &UserState<'_>) {
-        let (impact, grant) = (&mut self.impact, user.account.grant);
-        impact.active_users.count((grant >= Grant::Login).into(), 0);
-        impact.sudoers_before += usize::from(grant >= Grant::Sudo);
+        let (impact, bars) = (&mut self.impact, user.bars());
+        impact.count_user(user.user.uid(), bars, Some(bars));
+        impact.sudoers_before += usize::from(user.can_be_root());
         impact.keys.count(user.keys.len(), 0);
     }
 
@@ -172,9 +182,15 @@ impl Plan {
         let ((was_active, is_active), (had_sudo, has_sudo)) =
             (holds(Grant::Login), holds(Grant::Sudo));
         let impact = &mut self.impact;
-        (impact.active_users).count(was_active.into(), (was_active && !is_active).into());
-        impact.sudoers_before += usize::from(had_sudo);
-        impact.sudoers_added += usize::from(has_sudo && !had_sudo);
+        if let Some(old) = &before {
+            let after = after.as_ref().map(UserState::bars);
+            impact.count_user(old.user.uid(), old.bars(), after);
+        }
+        let [was_root, is_root] =
+            [&before, &after].map(|it| it.as_ref().is_some_and(UserState::can_be_root));
+        impact.sudoers_before += usize::from(was_root);
+        impact.sudoers_added += usize::from(is_root && !was_root);
+        impact.sudoers_added_by_group += usize::from(is_root && !was_root && !has_sudo);
         if let Some(UserState { user, .. }) = &before
             && (was_active && !is_active || had_sudo && !has_sudo)
         {
@@ -223,24 +239,28 @@ impl Plan {
         &mut self,
         before: Option<Group<'a>>,
         after: Option<Group<'a>>,
-        new_names: &HashMap<&[u8], &'a [u8]>,
+        names: &Names<'a>,
     ) -> Result<(), Error> {
         let (mut old_members, new_members) = (members(before)?, members(after)?);
-        if !new_names.is_empty() {
+        let (count_before, mut replaced) = (old_members.len(), Vec::new());
+        if !names.mean_the_same() {
+            replaced.extend(old_members.extract_if(.., |it| names.taken_over.contains(*it)));
             old_members
                 .iter_mut()
-                .for_each(|name| *name = new_names.get(*name).unwrap_or(name));
+                .for_each(|name| *name = names.renamed.get(*name).unwrap_or(name));
             old_members.sort_unstable();
         }
         let former_name = former_name(before.as_ref(), after.as_ref());
-        let members = Difference::of(&old_members, &new_members);
+        let mut members = Difference::of(&old_members, &new_members);
+        members.gone.extend(replaced);
+        members.gone.sort_unstable();
         let is_removed = before.is_some() && after.is_none();
         self.impact
             .groups
             .count(before.is_some().into(), is_removed.into());
         self.impact
             .memberships
-            .count(old_members.len(), members.gone.len());
+            .count(count_before, members.gone.len());
 
         let mut details = Vec::new();
         let (list, group) = match (before, after) {
@@ -253,7 +273,7 @@ impl Plan {
                         .map(|name| format!("renamed from {name}")),
                 );
                 details.extend(differing("gid", old.gid(), new.gid()));
-                if details.is_empty() && old_members == new_members {
+                if details.is_empty() && members.gone.is_empty() && members.new.is_empty() {
                     return Ok(());
                 }
                 (&mut self.groups.changed, new)
@@ -274,47 +294,17 @@ impl Plan {
     }
 }
 
-struct UserState<'a> {
-    user: User<'a>,
-    account: Account,
-    end: Option<Moment>,
-    keys: SmallVec<[&'a [u8]; 2]>,
-    password: Option<Password<'a>>,
+/// The names in the old cache that do not stand for the same person in the new one.
+#[derive(Default)]
+struct Names<'a> {
+    renamed: HashMap<&'a [u8], &'a [u8]>,
+    /// Those of leavers that somebody else has now.
+    taken_over: HashSet<&'a [u8]>,
 }
 
-impl<'a> UserState<'a> {
-    fn read(view: &View<'a>, user: User<'a>) -> Result<Self, Error> {
-        Ok(Self {
-            account: view.cache.account(&user)?,
-            end: view.cache.end(&user)?.map(Moment::from),
-            keys: view.cache.keys(&user)?.collect(),
-            password: view.password(&user),
-            user,
-        })
-    }
-
-    fn is_same_as(&self, other: &Self) -> bool {
-        let facts = |it: &UserState<'a>| {
-            let (user, password) = (&it.user, it.password.map(|it| (it.hash, it.ageing)));
-            (
-                user.uid(),
-                user.gid(),
-                user.text(),
-                it.account,
-                it.end,
-                password,
-            )
-        };
-        facts(self) == facts(other) && self.keys == other.keys
-    }
-
-    /// The grant, unless it is the ordinary one.
-    fn standing(&self) -> Vec<String> {
-        let grant = Some(self.account.grant).filter(|&grant| grant != Grant::Login);
-        grant
-            .map(|grant| grant_name(grant).into())
-            .into_iter()
-            .collect()
+impl Names<'_> {
+    fn mean_the_same(&self) -> bool {
+        self.renamed.is_empty() && self.taken_over.is_empty()
     }
 }
 
@@ -353,15 +343,6 @@ fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Difference<'_>)
             .extend((!keys.is_empty()).then(|| format!("{verb} {}", counted(keys.len(), "key"))));
     }
     details
-}
-
-pub fn grant_name(grant: Grant) -> &'static str {
-    match grant {
-        Grant::Parked => "parked",
-        Grant::Login => "login",
-        Grant::Sudo => "sudo",
-        Grant::Admin => "admin",
-    }
 }
 
 fn expiry(end: Option<Moment>) -> String {

@@ -172,11 +172,14 @@ fn a_name_on_a_new_uid_is_a_new_person_unless_the_ledger_renumbered_them() {
         assert_eq!(demotions(&replaced), [("a", true, false)]);
         assert_eq!(replaced.demotions[0].uid, 2001);
         assert_eq!(replaced.impact.sudoers_added, 1);
+        assert_eq!(losses(&replaced.impact)[2], (2, 3));
+        assert_eq!(replaced.groups.changed[0].summary(), ["gains a", "loses a"]);
 
         new.lineage.renumbered = [(uid.min(2001), uid.max(2001))].into();
         let renumbered = plan(&site(), &new);
         assert_eq!(names(&renumbered.users), [&[][..], &["a"], &[]]);
         assert_eq!(demotions(&renumbered), []);
+        assert_eq!(names(&renumbered.groups), NOTHING);
     }
 }
 
@@ -261,6 +264,61 @@ fn between_directories_a_primary_group_counts_and_a_parked_user_does_not() {
         let impact = Impact::between_directories(&site(), &new, day(TODAY));
         assert_eq!(lost(&impact), expected);
         assert_eq!(losses(&impact).map(|it| it.1), [2, 3, 5, 2, 0]);
+    }
+}
+
+#[test]
+fn a_cache_and_a_directory_count_the_same_lifted_bars() {
+    type Edit = fn(&mut User);
+    let cases: [(Edit, _); 5] = [
+        (|it| it.expiry = Some(day(TODAY)), [1, 0, 0]),
+        (|it| it.standing = Standing::Inactive, [1, 0, 0]),
+        (|it| it.standing = Standing::Left, [1, 0, 0]),
+        (|it| it.expiry = Some(day(TODAY + 1)), [0, 1, 0]),
+        (
+            |it| it.shell = AbsolutePath::new("/sbin/nologin").unwrap(),
+            [0, 0, 1],
+        ),
+    ];
+    let lifted = |it: Impact| [it.returns(), it.expiry_dates.lost, it.nologin_shells.lost];
+    for (edit, expected) in cases {
+        let mut barred = site();
+        edit(&mut barred.users[1]);
+        for (old, new, expected) in [(&barred, &site(), expected), (&site(), &barred, [0; 3])] {
+            assert_eq!(lifted(plan(old, new).impact), expected);
+            assert_eq!(
+                lifted(Impact::between_directories(old, new, day(TODAY))),
+                expected
+            );
+        }
+    }
+}
+
+#[test]
+fn a_member_of_a_shared_root_group_counts_as_a_sudoer() {
+    let host = Host::new(&format!("{ACCESS}\n[accounts]\nshare_local = ['docker']"));
+    let with = |members: &[u32]| {
+        let mut site = site();
+        site.groups.insert(0, group("docker", 3000, members));
+        site
+    };
+    let mut by_primary_gid = with(&[]);
+    by_primary_gid.users[1].gid = Gid::new(3000).unwrap();
+    for (old, new, expected) in [
+        (with(&[]), with(&[0]), (1, 0, 0)),
+        (with(&[]), with(&[0, 1]), (1, 1, 1)),
+        (with(&[]), by_primary_gid, (1, 1, 1)),
+        (with(&[1]), with(&[0, 1]), (2, 0, 0)),
+    ] {
+        let it = plan_on(&host, Some(&old), &new).impact;
+        assert_eq!(
+            (
+                it.sudoers_before,
+                it.sudoers_added,
+                it.sudoers_added_by_group
+            ),
+            expected
+        );
     }
 }
 

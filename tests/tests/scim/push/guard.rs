@@ -129,8 +129,8 @@ fn sudoers_added_a_few_at_a_time_count_together_unless_they_are_the_first() {
         .complains("sudoers to the present 13");
 }
 
-#[test]
-fn a_publisher_counts_those_whom_only_its_nodes_let_in() {
+/// Its own cache holds only the last user.
+fn publisher() -> Tenant {
     let site = Site::for_pushes();
     site.builder(&["keygen"])
         .arg(site.path("signing.key"))
@@ -148,11 +148,81 @@ fn a_publisher_counts_those_whom_only_its_nodes_let_in() {
     let mut tenant = Tenant::start(site);
     tenant.group("staff", 39..40);
     tenant.site.sync().succeeds();
+    tenant
+}
+
+#[test]
+fn a_publisher_counts_those_whom_only_its_nodes_let_in() {
+    let mut tenant = publisher();
     tenant.set_active(0..6, false).succeeds();
     tenant
         .set_active(6..12, false)
         .exits(3)
         .complains("12 of 40 active users");
+}
+
+#[test]
+fn losses_count_once_whether_or_not_their_snapshot_could_be_written() {
+    let mut tenant = publisher();
+    let (www, away) = (tenant.site.path("www"), tenant.site.path("away"));
+    std::fs::rename(&www, &away).unwrap();
+    tenant.site.write("www", "not a folder");
+    tenant.set_active(0..6, false).exits(4);
+    tenant.set_active(6..10, false).exits(4);
+    tenant.site.sync().exits(4);
+    tenant
+        .set_active(10..11, false)
+        .exits(3)
+        .complains("11 of 40 active users");
+    tenant.set_active(10..11, true).exits(4);
+
+    std::fs::remove_file(&www).unwrap();
+    std::fs::rename(&away, &www).unwrap();
+    tenant.site.sync().succeeds();
+    tenant.site.sync().succeeds();
+    tenant
+        .set_active(10..11, false)
+        .exits(3)
+        .complains("11 of 40 active users");
+}
+
+#[test]
+fn a_mistake_can_be_undone_but_older_deactivations_return_ten_at_most() {
+    let mut tenant = Tenant::with("guard.max_removed_percent = 50");
+    tenant.set_active(0..18, false).succeeds();
+    tenant.site.configure("");
+    tenant.set_active(18..19, false).exits(3);
+    tenant.set_active(18..19, true).succeeds();
+    tenant.set_active(0..18, true).succeeds();
+
+    tenant.push_active(0..20, false);
+    tenant.site.builder(&["sync", "--force"]).run().succeeds();
+    tenant.set_active(0..6, true).succeeds();
+    tenant
+        .set_active(6..12, true)
+        .exits(3)
+        .complains("parked users back in");
+}
+
+#[test]
+fn a_refusal_outlives_the_loss_of_its_entry_but_not_a_reset() {
+    let mut tenant = Tenant::with("");
+    tenant.set_active(0..6, false).succeeds();
+    tenant.set_active(6..12, false).exits(3);
+    let Tenant {
+        _receiver: receiver,
+        site,
+        ..
+    } = tenant;
+    receiver.terminate();
+    std::fs::remove_file(site.path("var/state/state.db")).unwrap();
+    site.sync().exits(3).complains("lost or damaged");
+    site.write("var/state/recent-losses.json", "{");
+    site.sync().exits(3).complains("lost or damaged");
+    site.builder(&["state", "reset", "guard-window"])
+        .run()
+        .succeeds();
+    site.sync().succeeds();
 }
 
 #[test]
