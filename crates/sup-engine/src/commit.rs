@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use sup_model::generation::View;
 use sup_policy::audit::{Cause, RunLog};
 use sup_policy::guard::Approved;
-use sup_store::{Publication, Succession, Transaction, Writer};
+use sup_policy::ledger::State;
+use sup_store::{Ledger, Publication, Store, Succession, Transaction, Writer};
 use tracing::error;
 
 use crate::build::Next;
@@ -20,6 +21,7 @@ pub struct Committed<'a> {
     approved: &'a Approved<'a>,
     next: &'a Next,
     wanted: View<'a>,
+    follows_lost_state: bool,
     cx: &'a Context<'a>,
 }
 
@@ -40,6 +42,7 @@ pub fn commit<'a>(
         approved,
         next,
         wanted: next.open()?,
+        follows_lost_state: follows_lost_state(next, cx.store),
         cx,
     };
     if let Some(writer) = cx.writer {
@@ -48,12 +51,26 @@ pub fn commit<'a>(
     Ok(committed)
 }
 
+/// No run has got through here, yet there is the work of one: a cache, a ledger from an export, or a
+/// snapshot. Only before the commit can that be told from this run's own work.
+fn follows_lost_state(next: &Next, store: &Store) -> bool {
+    let targets = &next.settings.targets;
+    let has_met_people =
+        |ledger: Ledger| (ledger.book.users.iter()).any(|it| it.state != State::Imported);
+    targets.iter().any(|it| it.misses_state(store))
+        && (store.record().ok().flatten()).is_none_or(|it| it.last_good_run.is_none())
+        && (next.baseline().is_some()
+            || Ledger::open(store).is_ok_and(has_met_people)
+            || targets.have_published().unwrap_or(false))
+}
+
 impl Committed<'_> {
     pub fn live(&self) -> Live<'_> {
         let plan = self.approved.proposal().plan();
         Live {
             fetched: self.next.fetched(),
             is_forced: self.cx.options.force,
+            follows_lost_state: self.follows_lost_state,
             ..Live::of_cache(&self.wanted, plan, self.cx.store, self.cx.writer)
         }
     }

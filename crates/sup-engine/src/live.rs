@@ -22,6 +22,9 @@ pub struct Live<'a> {
     pub plan: &'a Plan,
     pub store: &'a Store,
     pub is_forced: bool,
+    /// This is the first run of a state folder that takes the place of a lost one. It is worked out
+    /// only if a target `misses_state`.
+    pub follows_lost_state: bool,
     pub(crate) fetched: Option<Fetched<'a>>,
     pub(crate) writer: Option<&'a Writer>,
 }
@@ -48,6 +51,7 @@ impl<'a> Live<'a> {
             plan,
             store,
             is_forced: false,
+            follows_lost_state: false,
             fetched: None,
             writer,
         }

@@ -40,6 +40,11 @@ pub trait Target: Any {
         true
     }
 
+    /// Whether it lacks an entry that it would have, had it run with this state folder before.
+    fn misses_state(&self, _store: &Store) -> bool {
+        false
+    }
+
     /// Whether it has work left that only a fresh read of the source can settle.
     fn awaits_source(&self, _store: &Store) -> bool {
         false

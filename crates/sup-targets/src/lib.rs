@@ -11,6 +11,7 @@
 mod groups;
 pub mod kubernetes;
 pub mod ldap;
+mod leftovers;
 pub mod slurm;
 pub mod text;
 mod wildcard;

@@ -1,18 +1,18 @@
 //! Which parts of Slurm's database are SUP's. Slurm has no place for such a mark on an association,
 //! so they are kept in the state folder. A claim is written down before its change is made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use sup_engine::Live;
-use sup_policy::local_accounts::LocalAccounts;
 use sup_store::{Key, Store, StoreError, Transaction, Writer};
 
 use super::desired::Desired;
-use super::names::{Label, is_passable};
-use super::state::{Bars, Level, State};
+use super::names::Label;
+use super::receipt::Receipt;
+use super::state::{Association, Bars, Level, State, User, barred};
 use super::step::{Action, Step};
-use crate::wildcard::{Wildcard, any_matches};
+use super::suspension::Suspension;
 
 type ByCluster = BTreeMap<Label, Claims>;
 
@@ -22,6 +22,14 @@ pub struct Claims {
     /// The accounts that SUP made or adopted, with what it has set on each, by sacctmgr's key.
     pub accounts: BTreeMap<Label, BTreeMap<String, Given>>,
     pub users: BTreeMap<String, Claim>,
+    /// Rises whenever SUP comes to own an association or a level. The `Receipt` has a copy.
+    pub serial: u64,
+    /// This host has lost an earlier record, and Slurm has not been read since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub are_lost: bool,
+    /// There was no record of the cluster.
+    #[serde(skip)]
+    pub are_new: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -43,9 +51,32 @@ pub struct Claim {
     /// Their groups that went away as a whole, which a refusal may explain.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lost_groups: Vec<String>,
-    /// A sync has warned that they left and keep what was made by hand.
+    /// An association was to be barred, and Slurm has not been read since.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_reported: bool,
+    pub has_unverified_bar: bool,
+    /// Associations that SUP may have made, by a record that is lost.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub doubted_accounts: BTreeSet<Label>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_level_doubted: bool,
+    #[serde(skip_serializing_if = "Suspension::is_empty")]
+    pub suspension: Suspension,
+}
+
+impl Claim {
+    pub fn is_doubted(&self) -> bool {
+        self.is_level_doubted || !self.doubted_accounts.is_empty()
+    }
+
+    /// The user's associations that are not SUP's.
+    pub fn hand_made<'a>(
+        &'a self,
+        user: &'a User,
+    ) -> impl Iterator<Item = (Association, &'a Bars)> {
+        let general = (user.accounts.iter()).filter(|it| !self.accounts.contains_key(it.0));
+        let for_partitions = (user.for_partitions.iter()).map(|(it, bars)| (it.clone(), bars));
+        (general.map(|(it, bars)| (Association::of(it), bars))).chain(for_partitions)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -58,10 +89,14 @@ pub struct Raised {
 
 impl Claims {
     pub fn load(store: &Store, cluster: &Label) -> Result<Self, StoreError> {
+        let new = Self {
+            are_new: true,
+            ..Self::default()
+        };
         Ok(store
             .get::<ByCluster>(Key::Slurm)?
             .remove(cluster)
-            .unwrap_or_default())
+            .unwrap_or(new))
     }
 
     pub fn save(&self, store: &Store, writer: &Writer, cluster: &Label) -> Result<(), StoreError> {
@@ -93,36 +128,49 @@ impl Claims {
         }
     }
 
-    /// Takes over what is in the chosen accounts. Local accounts are never the directory's.
-    pub fn adopt(
-        &mut self,
-        chosen: &[Wildcard],
-        desired: &Desired,
-        state: &State,
-        local: &LocalAccounts,
-    ) {
-        let is_adopted =
-            |account: &Label| desired.fills(account) && any_matches(chosen, account.as_str());
-        for account in state.accounts.keys().filter(|it| is_adopted(it)) {
-            self.accounts.entry(account.clone()).or_default();
+    /// What Slurm held when it was last read, as far as SUP had a hand in it.
+    pub fn presumed_state(&self) -> State {
+        let users = self.users.iter().map(|(name, claim)| {
+            let own = claim.accounts.iter().map(|(account, before)| {
+                let is_barred = before.is_some() && !claim.has_unverified_bar;
+                (
+                    account.clone(),
+                    if is_barred { barred() } else { Bars::default() },
+                )
+            });
+            let doubted = (claim.doubted_accounts.iter()).map(|it| (it.clone(), Bars::default()));
+            let user = User {
+                level: claim.raised.map(|it| it.to).unwrap_or_default(),
+                accounts: own.chain(doubted).collect(),
+                // Unknown, and no reason to call for their removal.
+                is_elsewhere: true,
+                ..User::default()
+            };
+            (name.clone(), user)
+        });
+        State {
+            users: users.collect(),
+            ..State::default()
         }
-        for (name, user) in &state.users {
-            let person = desired.people.get(name);
-            let accounts = user.accounts.keys().filter(|it| is_adopted(it));
-            for account in accounts
-                .filter(|_| is_passable(name) && (person.is_some() || !local.has_user(name)))
-            {
-                let claim = self.users.entry(name.clone()).or_default();
-                claim.uid = claim.uid.or(person.map(|it| it.uid));
-                claim.accounts.entry(account.clone()).or_default();
-                if person.is_some_and(|it| it.level == user.level && it.level > Level::None) {
-                    claim.raised.get_or_insert(Raised {
-                        from: Level::None,
-                        to: user.level,
-                    });
-                }
-            }
-        }
+    }
+
+    pub fn is_doubted(&self, name: &str) -> bool {
+        self.users.get(name).is_some_and(Claim::is_doubted)
+    }
+
+    pub fn own_anything(&self) -> bool {
+        (self.users.values())
+            .any(|it| !it.accounts.is_empty() || it.raised.is_some() || it.is_doubted())
+    }
+
+    pub fn count_gain(&mut self, has_gained: bool) {
+        self.serial = self.serial.saturating_add(has_gained.into());
+    }
+
+    pub fn receipt(&self) -> Receipt {
+        let raised =
+            (self.users.iter()).filter(|(_, it)| it.raised.is_some() || it.is_level_doubted);
+        Receipt::new(self.serial, raised.map(|it| it.0.as_str()))
     }
 
     /// Brings the claims in line with what has just been read.
@@ -149,6 +197,10 @@ impl Claims {
             for (account, bars) in &mut claim.accounts {
                 bars.take_if(|before| user.accounts.get(account) == Some(before));
             }
+            claim.has_unverified_bar = false;
+            (claim.doubted_accounts).retain(|account| user.accounts.contains_key(account));
+            claim.is_level_doubted &= user.level > Level::None || claim.suspension.level.is_some();
+            claim.suspension.settle(user, state);
             // A level above any that SUP gave was set by hand.
             claim
                 .raised
@@ -165,22 +217,22 @@ impl Claims {
                 .people
                 .get(name)
                 .is_some_and(|it| Some(it.uid) != claim.uid);
-            claim.is_reported &= !is_here;
-            user.all_accounts().next().is_some()
+            !user.has_no_association()
+                || !claim.suspension.is_empty()
                 || claim.raised.is_some()
                 || is_here && !is_replaced
         });
         // Even for one who was added by hand, so that a rename is followed.
-        for (name, person) in desired
-            .people
-            .iter()
-            .filter(|(name, _)| state.users.contains_key(*name))
-        {
-            let uid = Some(person.uid);
-            self.users.entry(name.clone()).or_insert_with(|| Claim {
-                uid,
-                ..Claim::default()
-            });
+        let people = desired.people.iter().map(|(name, it)| (name, it.uid));
+        let outsiders = desired.outsiders.iter().map(|(name, it)| (name, it.uid));
+        for (name, uid) in people.chain(outsiders) {
+            if state.users.contains_key(name) {
+                self.users
+                    .entry(name.clone())
+                    .or_default()
+                    .uid
+                    .get_or_insert(uid);
+            }
         }
     }
 
@@ -206,6 +258,10 @@ impl Claims {
             return;
         }
         let user = state.users.get(name);
+        self.count_gain(match action {
+            Action::SetLevel(level) => user.is_none_or(|it| *level > it.level),
+            other => matches!(other, Action::Join { .. }),
+        });
         let claim = self.users.entry(name.clone()).or_insert_with(|| Claim {
             uid: desired.people.get(name).map(|person| person.uid),
             ..Claim::default()
@@ -213,6 +269,7 @@ impl Claims {
         match action {
             Action::Join { account, .. } => _ = claim.accounts.insert(account.clone(), None),
             Action::Bar(account) => {
+                claim.has_unverified_bar = true;
                 let before = claim.accounts.entry(account.clone()).or_default();
                 *before = before
                     .take()
@@ -223,7 +280,7 @@ impl Claims {
                 let raised = claim.raised.get_or_insert(Raised { from, to: level });
                 raised.to = raised.to.max(level);
             }
-            _ => {}
+            other => (user.iter()).for_each(|it| claim.suspension.announce(other, it, state)),
         }
     }
 

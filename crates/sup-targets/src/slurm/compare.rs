@@ -8,12 +8,13 @@ use std::collections::BTreeSet;
 use sup_policy::refusals::{Deferral, Refusals};
 
 use super::claims::{Claim, Claims};
-use super::desired::{Desired, Person};
+use super::desired::{Desired, Outsider, Person};
 use super::limits;
-use super::names::{Label, is_passable};
+use super::names::{Label, is_passable, stump};
 use super::settings::Shape;
 use super::state::{Account, Level, State, User, is_barred};
 use super::step::{Action, Step};
+use super::suspension;
 
 pub struct Comparison<'a> {
     pub desired: &'a Desired,
@@ -56,6 +57,7 @@ impl Comparison<'_> {
                             .map(String::as_str),
                     );
                     self.take_back(name, claim, user, self.holder(name), &mut steps);
+                    self.suspend(name, claim, user, &mut steps);
                 }
             }
         }
@@ -99,6 +101,44 @@ impl Comparison<'_> {
         // No user of the directory has uid 0, so one who was adopted is judged by name.
         self.refusals?
             .deferral(claim.uid.unwrap_or(0), name, &claim.lost_groups)
+    }
+
+    pub fn is_refused(&self, account: &Label) -> bool {
+        (self.refusals).is_some_and(|it| it.has_group(account.as_str()))
+    }
+
+    /// One who has no login, for another reason than that their record is refused.
+    pub fn outsider(&self, name: &str, claim: &Claim) -> Option<&Outsider> {
+        let outsider = self.desired.outsiders.get(name)?;
+        let is_refused = self.deferral(name, claim) == Some(Deferral::OwnRecord);
+        (claim.uid == Some(outsider.uid) && !is_refused).then_some(outsider)
+    }
+
+    /// The users without an association here that sacctmgr could take this one for.
+    pub fn bystanders(&self, name: &str) -> impl Iterator<Item = (&String, &User)> {
+        let stump = stump(name).filter(|it| !it.is_empty());
+        let spellings = stump.map(|it| [it.into(), it.to_ascii_lowercase()]);
+        let users =
+            (spellings.into_iter().flatten()).filter_map(|it| self.state.users.get_key_value(&it));
+        users.filter(|it| it.1.has_no_association())
+    }
+
+    /// Whether removing an association of this user would delete another user.
+    pub fn endangers_another(&self, name: &str) -> bool {
+        self.bystanders(name).any(|it| !it.1.is_elsewhere)
+    }
+
+    fn suspend(&self, name: &str, claim: &Claim, user: &User, steps: &mut BTreeSet<Step>) {
+        let Some(outsider) = self
+            .outsider(name, claim)
+            .filter(|_| self.desired.bars_hand_made)
+        else {
+            return;
+        };
+        let bars = (claim.hand_made(user)).filter_map(|(it, bars)| suspension::bar(it, bars));
+        let powers = suspension::strip_powers(user, claim.raised.is_some());
+        let powers = powers.filter(|_| !outsider.needs_powers_elsewhere(user));
+        steps.extend(bars.chain(powers).map(|action| action.on(name)));
     }
 
     fn account(&self, name: &Label, shape: &Shape, steps: &mut BTreeSet<Step>) {
@@ -159,15 +199,14 @@ impl Comparison<'_> {
         let Some(user) = user else {
             return;
         };
-        if person.level > user.level {
+        let claim = self.claims.users.get(name);
+        let undoing = claim.into_iter().flat_map(|it| it.suspension.undoing());
+        steps.extend(undoing.map(|action| action.on(name)));
+        // Their own level comes back first, so that it is the one to fall back to.
+        if person.level > user.level && claim.is_none_or(|it| it.suspension.level.is_none()) {
             steps.insert(Action::SetLevel(person.level).on(name));
         }
-        let claimed = self
-            .claims
-            .users
-            .get(name)
-            .into_iter()
-            .flat_map(|it| &it.accounts);
+        let claimed = claim.into_iter().flat_map(|it| &it.accounts);
         for (account, before) in claimed.filter(|(account, _)| person.accounts.contains(account)) {
             steps.extend(
                 before
@@ -213,9 +252,7 @@ impl Comparison<'_> {
             );
         }
         let is_unwanted = |account: &&Label| {
-            let is_refused = self
-                .refusals
-                .is_some_and(|it| it.has_group(account.as_str()));
+            let is_refused = self.is_refused(account);
             let is_wanted = person.is_some_and(|it| is_refused || it.accounts.contains(account));
             !is_wanted && !is_unknown && (person.is_none() || deferral.is_none())
         };
@@ -231,6 +268,15 @@ impl Comparison<'_> {
             .filter(|_| must_move);
         steps.extend(successor.map(|account| Action::SetDefault(account.clone()).on(name)));
 
+        // sacctmgr deletes a user with their last association, but not one whose name it cuts.
+        let goes_whole = stump(name).is_some()
+            && person.is_none()
+            && !user.is_elsewhere
+            && user.all_accounts().count() == unwanted.len();
+        if goes_whole && may_remove && user.accounts.values().all(is_barred) {
+            steps.insert(Action::RemoveUser.on(name));
+        }
+        let may_remove = may_remove && !goes_whole && !self.endangers_another(name);
         for account in unwanted.iter().copied() {
             let is_default = default == Some(account);
             // Slurm lets the default go only as their last association.

@@ -6,16 +6,21 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use sup_cache::{Cache, Grant, Record};
 use sup_io::text::{Printable, lossy};
 use sup_model::checked::fold_case;
-use sup_model::directory::{Directory, GroupIndex};
+use sup_model::directory::{Directory, GroupIndex, Standing};
 
 use super::names::Label;
 use super::settings::{Settings, Shape};
-use super::state::Level;
+use super::state::{Level, User};
 use crate::groups::Groups;
 
 pub struct Desired {
     pub people: BTreeMap<String, Person>,
     pub names_by_uid: HashMap<u32, String>,
+    /// Those whose own record is refused, with what their groups would give them.
+    pub refused_people: BTreeMap<String, Person>,
+    /// Slurm's users who are known to be people without login.
+    pub outsiders: BTreeMap<String, Outsider>,
+    pub bars_hand_made: bool,
     /// Parents too.
     pub accounts: BTreeMap<Label, Shape>,
     /// Those of `accounts` that only hold others.
@@ -33,6 +38,19 @@ pub struct Person {
     pub accounts: BTreeSet<Label>,
     pub level: Level,
     pub skip_reason: Option<SkipReason>,
+}
+
+pub struct Outsider {
+    pub uid: u32,
+    /// Their account is gone, disabled or expired, and does not merely lack a grant here.
+    pub has_ended: bool,
+}
+
+impl Outsider {
+    /// A level and a coordinator's rights hold on all clusters.
+    pub fn needs_powers_elsewhere(&self, user: &User) -> bool {
+        user.is_elsewhere && !self.has_ended
+    }
 }
 
 /// Why somebody cannot be added.
@@ -62,6 +80,9 @@ impl Desired {
         let mut desired = Self {
             people: BTreeMap::new(),
             names_by_uid: HashMap::new(),
+            refused_people: BTreeMap::new(),
+            outsiders: BTreeMap::new(),
+            bars_hand_made: settings.bars_hand_made,
             accounts: [(default_account.clone(), Shape::default())].into(),
             mere_parents: BTreeSet::new(),
             default_account,
@@ -91,6 +112,15 @@ impl Desired {
             }
         }
         if let Some(directory) = directory {
+            for user in (directory.users.iter()).filter(|it| it.standing == Standing::Refused) {
+                let person = Person {
+                    uid: user.uid.get(),
+                    accounts: [desired.default_account.clone()].into(),
+                    level: Level::None,
+                    skip_reason: None,
+                };
+                (desired.refused_people).insert(user.name.as_str().into(), person);
+            }
             let groups = Groups::new(directory, cache);
             desired.add_operators(settings, &groups);
             desired.add_group_accounts(settings, &groups);
@@ -156,7 +186,8 @@ impl Desired {
         mut visit: impl FnMut(&mut Person),
     ) {
         for name in groups.members(group) {
-            self.people.get_mut(name).map(&mut visit);
+            let person = self.people.get_mut(name);
+            (person.or_else(|| self.refused_people.get_mut(name))).map(&mut visit);
         }
     }
 }

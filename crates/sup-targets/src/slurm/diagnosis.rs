@@ -3,18 +3,16 @@
 use sup_engine::{Checks, Live, Scope, Subject, TargetReport};
 use sup_io::text::{Printable, counted, some_of};
 
+use super::enforcement;
 use super::error::SlurmError;
 use super::names::Label;
 use super::observed::Observed;
-use super::rounds;
+use super::reconcile;
 use super::sacctmgr::Sacctmgr;
 use super::settings::{NAME, Settings};
 use super::state::is_barred;
 use super::step::Action;
 
-const ENFORCE: &str = "AccountingStorageEnforce";
-const ENFORCE_REMEDY: &str =
-    "Set AccountingStorageEnforce=associations,limits in slurm.conf, and restart slurmctld";
 const RESTART: &str = "Make sure that they resolve on its host, and restart slurmctld";
 
 pub fn examine(settings: &Settings, live: Live<'_>, checks: &mut Checks) {
@@ -26,9 +24,8 @@ pub fn examine(settings: &Settings, live: Live<'_>, checks: &mut Checks) {
             let mut report = TargetReport::new(NAME, Scope::Service);
             report.attempt(|report| {
                 let sacctmgr = Sacctmgr::new(settings)?;
-                let mut observed = Observed::read(&sacctmgr, live)?;
+                let observed = reconcile::run(&sacctmgr, live, report)?;
                 check_unknown_users(&observed, checks)?;
-                rounds::run(&mut observed, &sacctmgr, live, report)?;
                 reached = Some((sacctmgr, observed));
                 Ok(())
             });
@@ -44,8 +41,8 @@ pub fn examine(settings: &Settings, live: Live<'_>, checks: &mut Checks) {
         "slurm-enforcement",
         "only those with an association can submit, and limits hold",
         |checks| {
-            if let Some(gap) = enforcement_gap(&sacctmgr, has_controller) {
-                checks.problem(gap, ENFORCE_REMEDY);
+            if let Some(gap) = enforcement::gap(&sacctmgr, has_controller) {
+                checks.problem(gap, enforcement::REMEDY);
             }
             Ok(())
         },
@@ -85,7 +82,9 @@ fn check_unknown_users(observed: &Observed<'_>, checks: &mut Checks) -> Result<(
     let local = sup_engine::local_accounts()?;
     let unknown_users = observed.state.users.iter().filter(|(name, user)| {
         let is_strange = |it| observed.desired.fills(it) && !observed.is_claimed(name, it);
-        !local.has_user(name) && user.accounts.keys().any(is_strange)
+        !local.has_user(name)
+            && !observed.claims.is_doubted(name)
+            && user.accounts.keys().any(is_strange)
     });
     let unknown_users = Vec::from_iter(unknown_users.map(|(name, _)| name));
     if !unknown_users.is_empty() {
@@ -99,31 +98,6 @@ fn check_unknown_users(observed: &Observed<'_>, checks: &mut Checks) -> Result<(
         );
     }
     Ok(())
-}
-
-/// What the running controller goes by, or else what slurm.conf says.
-fn enforcement_gap(sacctmgr: &Sacctmgr<'_>, has_controller: bool) -> Option<String> {
-    let config = has_controller.then(|| sacctmgr.ask_controller("scontrol", &["show", "config"]));
-    let effective = config.and_then(Result::ok).and_then(|config| {
-        let line = config.lines().find_map(|line| line.strip_prefix(ENFORCE))?;
-        Some(line.trim_matches([' ', '=']).to_owned())
-    });
-    let value = effective
-        .or_else(|| sacctmgr.written_setting(ENFORCE))
-        .unwrap_or("none".into())
-        .to_ascii_lowercase();
-    let has_any = |words: &[&str]| value.split(',').any(|word| words.contains(&word));
-    let consequence = if has_any(&["limits", "safe", "all", "2"]) {
-        return None;
-    } else if has_any(&["associations", "qos", "wckeys", "1"]) {
-        "a leaver with running jobs can submit more, and no limit holds"
-    } else {
-        "anybody can submit, with or without an association"
-    };
-    Some(format!(
-        "{ENFORCE} is {}, so {consequence}",
-        Printable(&value)
-    ))
 }
 
 pub fn explain(
@@ -140,7 +114,8 @@ pub fn explain(
         },
     };
     let sacctmgr = Sacctmgr::new(settings)?;
-    let observed = Observed::read(&sacctmgr, live)?;
+    let mut observed = Observed::recall(&sacctmgr, live)?;
+    observed.read(&sacctmgr, live)?;
     let mut lines = match &account {
         Some(account) => vec![explain_account(account, &observed)],
         None => explain_user(&name, &observed, &sacctmgr)?,
@@ -195,7 +170,7 @@ fn explain_user(
     match state
         .users
         .get(name)
-        .filter(|user| user.all_accounts().next().is_some())
+        .filter(|user| !user.has_no_association())
     {
         None => lines.push(format!(
             "no association on {}, so they cannot submit",
@@ -213,7 +188,11 @@ fn explain_user(
                     claim.and_then(|it| it.accounts.get(account)),
                     is_barred(bars),
                 ) {
-                    (None, _) => ", made by hand, so SUP never removes it",
+                    (None, _) if claim.is_some_and(|it| it.doubted_accounts.contains(account)) => {
+                        ". SUP has lost its record of whether it made that"
+                    }
+                    (None, true) => ", made by hand, and barred from submitting",
+                    (None, false) => ", made by hand, so SUP never removes it",
                     (Some(_), true) => {
                         ", barred from submitting. It is removed once their jobs have ended"
                     }
@@ -245,8 +224,8 @@ fn explain_user(
         ));
     }
     lines.extend(
-        enforcement_gap(sacctmgr, state.has_controller)
-            .map(|gap| format!("{gap}. {ENFORCE_REMEDY}")),
+        enforcement::gap(sacctmgr, state.has_controller)
+            .map(|gap| format!("{gap}. {}", enforcement::REMEDY)),
     );
     Ok(lines)
 }

@@ -1,8 +1,7 @@
 //! What a step would make of the state, since a dry run cannot read it back.
 
-use super::limits::BARS;
 use super::names::Label;
-use super::state::{Account, Bars, State, User};
+use super::state::{Account, Bars, Level, State, User, barred};
 use super::step::{Action, Step};
 
 impl State {
@@ -22,10 +21,11 @@ impl State {
                     .insert(Label::listed(name), Account { parent, values });
             }
             Action::SetAccount(_) => {}
+            Action::RemoveUser => _ = self.users.remove(name),
             _ => {
                 let user = self.users.entry(name.clone()).or_default();
                 user.pretend(action);
-                if matches!(action, Action::Remove { .. }) && user.all_accounts().next().is_none() {
+                if action.is_removal() && user.has_no_association() && !user.is_elsewhere {
                     self.users.remove(name);
                 }
             }
@@ -40,13 +40,16 @@ impl User {
                 self.default_account.get_or_insert_with(|| account.clone());
                 self.accounts.insert(account.clone(), Bars::default());
             }
-            Action::SetLevel(level) => self.level = *level,
-            Action::SetDefault(account) => self.default_account = Some(account.clone()),
-            Action::Bar(account) => {
-                _ = self
-                    .accounts
-                    .insert(account.clone(), BARS.map(|_| "0".into()))
+            Action::SetLevel(level) | Action::ResumeLevel(level) => self.level = *level,
+            Action::SuspendLevel => self.level = Level::None,
+            Action::SuspendCoordinator(accounts) => {
+                self.coordinates.retain(|it| !accounts.contains(it))
             }
+            Action::ResumeCoordinator(account) => _ = self.coordinates.insert(account.clone()),
+            Action::Suspend(association) => self.set_bars(association.clone(), barred()),
+            Action::Resume(association, bars) => self.set_bars(association.clone(), bars.clone()),
+            Action::SetDefault(account) => self.default_account = Some(account.clone()),
+            Action::Bar(account) => _ = self.accounts.insert(account.clone(), barred()),
             Action::Unbar(account, bars) => _ = self.accounts.insert(account.clone(), bars.clone()),
             Action::Remove { account, .. } => _ = self.accounts.remove(account),
             _ => {}

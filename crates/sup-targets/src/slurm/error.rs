@@ -30,6 +30,13 @@ pub enum SlurmError {
     Deadline(Duration),
     #[error("{0}. Restore it, or {reset} and set [target.slurm] adopt", reset = .0.how_to_reset(Key::Slurm))]
     Claims(StoreError),
+    #[error(
+        "SUP's record of what it made in Slurm is lost or out of date, so it would never remove \
+         {users}. Restore the newest backup of state.db, or set [target.slurm] adopt = {accounts} \
+         and read `sup-builder sync --dry-run`; an account whose members were added by hand goes \
+         in [target.slurm] disown instead"
+    )]
+    LostOwnership { users: String, accounts: String },
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]

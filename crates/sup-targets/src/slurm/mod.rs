@@ -2,32 +2,39 @@
 //!
 //! `Desired` is what the directory calls for, the `State` is what slurmdbd has, and the `Claims`
 //! say which parts of that are SUP's. `compare` turns the three into steps, and `rounds` takes
-//! steps and reads the state back until none is left.
+//! steps and reads the state back until none is left. `audit` names those who still have what
+//! they have lost.
 
+mod adoption;
+mod audit;
 mod claims;
 mod compare;
 mod desired;
 mod diagnosis;
 mod dry_run;
+mod enforcement;
 mod error;
 mod limits;
 mod names;
 mod observed;
+mod outsiders;
+mod receipt;
+mod reconcile;
 mod rounds;
 mod sacctmgr;
 mod settings;
 mod skipped;
 mod state;
 mod step;
+mod suspension;
 
 use sup_config::Keys as _;
 use sup_engine::{
     Checks, Live, Observation, Subject, Target, TargetError, TargetKind, TargetReport,
 };
-use sup_store::Transaction;
+use sup_store::{Key, Store, Transaction};
 
 use claims::Claims;
-use observed::Observed;
 use sacctmgr::Sacctmgr;
 use settings::{NAME, Settings, SlurmKeys};
 
@@ -50,10 +57,14 @@ impl Target for Slurm {
         Claims::note_lost_groups(live, transaction);
     }
 
+    fn misses_state(&self, store: &Store) -> bool {
+        !store.has(Key::Slurm)
+    }
+
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
         let sacctmgr = Sacctmgr::new(&self.0)?;
-        let mut observed = Observed::read(&sacctmgr, live)?;
-        Ok(rounds::run(&mut observed, &sacctmgr, live, report)?)
+        reconcile::run(&sacctmgr, live, report)?;
+        Ok(())
     }
 
     fn check(&self, live: Live<'_>) -> Vec<Observation> {

@@ -10,6 +10,8 @@ use sup_model::checked::UserName;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+const INDEXED_BYTES: usize = 42;
+
 /// Of an account, a cluster or a QOS. Slurm keeps these in lower case.
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
@@ -66,13 +68,37 @@ pub fn is_passable(name: &str) -> bool {
     UserName::new(name, true).is_ok()
 }
 
+/// Whether sacctmgr takes a name that it has listed for that name, and not for a list.
+pub fn is_one_word(name: &str) -> bool {
+    !name.contains([',', '"', '\'', '[', ']', '\\', char::REPLACEMENT_CHARACTER])
+}
+
+/// What sacctmgr cuts a name down to when it has removed an association, if it does. It then deletes
+/// the user of that name, in place of the one meant, if they have no association.
+pub fn stump(name: &str) -> Option<&str> {
+    let end = name.find(|c: char| !c.is_ascii_alphanumeric() && !"_.-@".contains(c))?;
+    name.get(..end)
+}
+
+/// The narrowest of ASCII, latin1, utf8mb3 and utf8mb4 that has the name. The database fails a whole
+/// call for one name that its tables cannot hold.
+pub fn character_set(name: &str) -> usize {
+    let highest = name.chars().max().unwrap_or_default();
+    ['\u{7f}', '\u{ff}', '\u{ffff}'].partition_point(|last| *last < highest)
+}
+
 pub fn would_be_folded(name: &str) -> bool {
     name.bytes().any(|byte| byte.is_ascii_uppercase())
 }
 
 /// The database compares names without case and accents: removing `zoe` would remove `zoë` too.
+/// It also takes two names with the same first 42 bytes for one.
 pub fn skeleton(name: &str) -> String {
-    let letters = name.nfd().filter(|&c| !is_combining_mark(c));
+    let indexed = name.char_indices().take_while(|it| it.0 < INDEXED_BYTES);
+    let letters = indexed
+        .map(|it| it.1)
+        .nfd()
+        .filter(|&c| !is_combining_mark(c));
     let letters = letters.flat_map(char::to_lowercase).map(|c| match c {
         'ß' | 'ſ' => 's',
         'ı' => 'i',
@@ -81,4 +107,23 @@ pub fn skeleton(name: &str) -> String {
         c => c,
     });
     letters.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_cut_at_the_first_sign_that_is_not_plain() {
+        let names = ["zoë", "éva", "pc$", "Ann.Lee_1-x@y.org"];
+        assert_eq!(names.map(stump), [Some("zo"), Some(""), Some("pc"), None]);
+    }
+
+    #[test]
+    fn only_the_start_of_a_long_name_counts() {
+        let start = "a".repeat(INDEXED_BYTES - 1);
+        let of = |end: &str| skeleton(&format!("{start}{end}"));
+        assert_eq!(of("x1"), of("x2"));
+        assert_ne!(of("x"), of("y"));
+    }
 }

@@ -6,13 +6,16 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use sup_engine::{Fetched, Live};
 use sup_io::text::some_of;
 use sup_policy::refusals::{Deferral, Refusals};
+use sup_store::{Key, Ledger};
 
-use super::claims::Claims;
+use super::claims::{Claim, Claims};
 use super::compare::Comparison;
 use super::desired::{Desired, SkipReason};
 use super::error::SlurmError;
-use super::names::Label;
+use super::names::{Label, skeleton};
+use super::outsiders;
 use super::sacctmgr::Sacctmgr;
+use super::settings::{NAME, Settings};
 use super::skipped;
 use super::state::State;
 
@@ -24,8 +27,8 @@ pub struct Observed<'a> {
 }
 
 impl<'a> Observed<'a> {
-    pub fn read(sacctmgr: &Sacctmgr<'_>, live: Live<'a>) -> Result<Self, SlurmError> {
-        let settings = sacctmgr.settings;
+    /// What is known without asking Slurm.
+    pub fn recall(sacctmgr: &Sacctmgr<'_>, live: Live<'a>) -> Result<Self, SlurmError> {
         let mut claims =
             Claims::load(live.store, &sacctmgr.cluster).map_err(|error| {
                 match error.is_damaged_entry() {
@@ -33,9 +36,13 @@ impl<'a> Observed<'a> {
                     false => error.into(),
                 }
             })?;
-        let state = sacctmgr.read()?;
+        // The signs of the loss are gone after this run, in which Slurm may not answer.
+        if claims.are_new && has_lost_record(live) {
+            claims.are_lost = true;
+            (live.writer()).map_or(Ok(()), |it| claims.save(live.store, it, &sacctmgr.cluster))?;
+        }
         let desired = Desired::new(
-            settings,
+            sacctmgr.settings,
             &live.wanted.cache,
             live.fetched().map(|it| it.directory),
         )?;
@@ -48,31 +55,75 @@ impl<'a> Observed<'a> {
                 .map(|claim| &mut claim.lost_groups);
             lost.for_each(|groups| groups.retain(|group| refusals.has_group(group)));
         }
-        claims.settle(&desired, &state);
-        if !settings.adopt.is_empty() {
-            claims.adopt(
-                &settings.adopt,
-                &desired,
-                &state,
-                &sup_engine::local_accounts()?,
-            );
-        }
-        let mut observed = Self {
+        Ok(Self {
+            desired,
+            state: State::default(),
+            claims,
+            refusals,
+        })
+    }
+
+    /// The first reading of a run. It says what it has taken over after a lost record.
+    pub fn read(
+        &mut self,
+        sacctmgr: &Sacctmgr<'_>,
+        live: Live<'_>,
+    ) -> Result<Vec<String>, SlurmError> {
+        self.state =
+            (sacctmgr.read()).inspect_err(|_| self.state = self.claims.presumed_state())?;
+        let (settings, local) = (sacctmgr.settings, sup_engine::local_accounts()?);
+        let Self {
             desired,
             state,
             claims,
-            refusals,
-        };
-        observed.accept_new_uids(sacctmgr);
-        observed.check_renames(sacctmgr)?;
-        skipped::find(
-            &mut observed.desired,
-            &observed.state,
-            &observed.claims,
-            sacctmgr,
-            live,
-        )?;
-        Ok(observed)
+            ..
+        } = self;
+        claims.settle(desired, state);
+        if claims.are_outdated(state) {
+            let former = former_accounts(settings, live);
+            let was_filled = |it: &Label| desired.fills(it) || former.contains(it);
+            claims.doubt(was_filled, desired, state, &local);
+        }
+        let adopted = claims.resolve_doubts(settings, state);
+        if !settings.adopt.is_empty() {
+            claims.adopt(settings, desired, state, &local);
+        }
+        self.accept_new_uids(sacctmgr);
+        self.desired.outsiders =
+            outsiders::find(&self.desired, &self.state, &self.claims, &local, live)?;
+        self.claims.settle(&self.desired, &self.state);
+        self.read_details(sacctmgr)?;
+        self.check_renames(sacctmgr)?;
+        skipped::find(&mut self.desired, &self.state, &self.claims, sacctmgr, live)?;
+        Ok(adopted)
+    }
+
+    pub fn read_again(&mut self, sacctmgr: &Sacctmgr<'_>) -> Result<(), SlurmError> {
+        self.state = sacctmgr.read()?;
+        self.claims.settle(&self.desired, &self.state);
+        self.read_details(sacctmgr)
+    }
+
+    fn read_details(&mut self, sacctmgr: &Sacctmgr<'_>) -> Result<(), SlurmError> {
+        let watched = self.watched();
+        if !watched.is_empty() {
+            let names = Vec::from_iter(watched.iter().map(String::as_str));
+            sacctmgr.read_details(&names, &mut self.state)?;
+            self.claims.settle(&self.desired, &self.state);
+        }
+        Ok(())
+    }
+
+    /// Those for whom other clusters or a coordinator's rights can matter.
+    fn watched(&self) -> BTreeSet<String> {
+        let (comparison, mut watched) = (self.compare(), BTreeSet::new());
+        for (name, claim) in &self.claims.users {
+            if comparison.holder(name).is_none() || !claim.suspension.is_empty() {
+                watched.insert(name.clone());
+            }
+            watched.extend(comparison.bystanders(name).map(|it| it.0.clone()));
+        }
+        watched
     }
 
     /// Associations made by hand keep a user with an old uid alive, until they are removed or a
@@ -85,6 +136,7 @@ impl<'a> Observed<'a> {
                 && claim.uid != Some(uid)
                 && claim.accounts.is_empty()
                 && claim.raised.is_none()
+                && claim.suspension.is_empty()
                 && (!has_controller || known.get(name) == Some(&uid))
             {
                 claim.uid = Some(uid);
@@ -98,8 +150,11 @@ impl<'a> Observed<'a> {
             BTreeSet::from_iter(new_names.filter(|new| !self.state.users.contains_key(new)));
         if !new_names.is_empty() {
             let ever = sacctmgr.all_names_ever()?;
-            let ever = HashSet::<_>::from_iter(ever.lines());
-            new_names.retain(|name| ever.contains(name.as_str()));
+            let removed = ever
+                .lines()
+                .filter(|it| !self.state.users.contains_key(*it));
+            let removed = HashSet::<_>::from_iter(removed.map(skeleton));
+            new_names.retain(|name| removed.contains(&skeleton(name)));
         }
         self.desired.spent_names = new_names;
         Ok(())
@@ -140,7 +195,7 @@ impl<'a> Observed<'a> {
     }
 
     /// What no step can mend.
-    pub fn warnings(&self, is_dry_run: bool) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         let Self { desired, state, .. } = self;
         let mut by_reason = BTreeMap::<&SkipReason, Vec<&str>>::new();
         for (name, person) in &desired.people {
@@ -171,17 +226,17 @@ impl<'a> Observed<'a> {
                 .collect(),
             "in Slurm the name still has an earlier uid. They are added once its jobs have ended, and you have removed its associations that were made by hand",
         );
-        let is_news = |name: &&str| {
-            is_dry_run
-                || self
-                    .claims
-                    .users
-                    .get(*name)
-                    .is_some_and(|it| !it.is_reported)
+        let is_stuck = |(name, claim): &(&String, &Claim)| {
+            claim.accounts.values().any(Option::is_some) && self.compare().endangers_another(name)
         };
         warn(
-            self.kept_by_hand().filter(is_news).collect(),
-            "they lost login, but keep associations that SUP did not make. Remove those, or set [target.slurm] adopt",
+            self.claims
+                .users
+                .iter()
+                .filter(is_stuck)
+                .map(|it| it.0.as_str())
+                .collect(),
+            "their association stays, barred, since sacctmgr would cut the name short and delete the user who is called so. Give that user an association, or remove them",
         );
         let held = self.renamed().filter(|(_, new)| {
             desired
@@ -202,20 +257,21 @@ impl<'a> Observed<'a> {
         );
         warnings
     }
+}
 
-    /// Leavers with associations that are not SUP's.
-    pub fn kept_by_hand(&self) -> impl Iterator<Item = &str> {
-        let leavers = self.claims.users.iter().filter(|(name, claim)| {
-            claim
-                .uid
-                .is_some_and(|uid| !self.desired.names_by_uid.contains_key(&uid))
-                && self.deferral(name).is_none()
-        });
-        leavers.map(|(name, _)| name.as_str()).filter(|name| {
-            self.state.users.get(*name).is_some_and(|user| {
-                let mut accounts = user.accounts.keys();
-                !user.partition_accounts.is_empty() || accounts.any(|it| !self.is_claimed(name, it))
-            })
-        })
-    }
+/// For where Slurm has no `Receipt`, as release 0.1.0 left none.
+fn has_lost_record(live: Live<'_>) -> bool {
+    let has_worked = || {
+        let record = live.store.record().ok().flatten();
+        record.is_some_and(|it| it.targets.get(NAME).is_some_and(Option::is_none))
+    };
+    live.follows_lost_state || !live.store.has(Key::Slurm) && has_worked()
+}
+
+/// The accounts of the groups that the ledger knows, some of which may be gone by now.
+fn former_accounts(settings: &Settings, live: Live<'_>) -> BTreeSet<Label> {
+    let ledger = Ledger::open(live.store).ok();
+    let groups = ledger.iter().flat_map(|it| it.book.groups.iter());
+    let ruled = groups.filter(|it| settings.rule_for(&it.name).is_some());
+    ruled.filter_map(|it| Label::account(&it.name)).collect()
 }

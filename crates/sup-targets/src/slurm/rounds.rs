@@ -9,6 +9,7 @@ use sup_io::text::{Printable, some_of};
 
 use super::claims::Claims;
 use super::error::SlurmError;
+use super::names::{Label, character_set};
 use super::observed::Observed;
 use super::sacctmgr::{Busy, Sacctmgr};
 use super::step::{Action, Step};
@@ -73,27 +74,21 @@ pub fn run(
             let applied = apply(&steps, observed, sacctmgr, started, &mut progress);
             save(&observed.claims)?;
             applied?;
-            observed.state = sacctmgr.read()?;
+            observed.read_again(sacctmgr)?;
         } else {
             for step in &steps {
                 observed.state.pretend(step);
                 observed.claims.confirm(step, &observed.desired);
             }
+            observed.claims.settle(&observed.desired, &observed.state);
         }
         progress.tried.extend(steps);
-        observed.claims.settle(&observed.desired, &observed.state);
     };
 
     let done = progress.tried.iter().filter(|step| !left.contains(step));
     report.changes.extend(done.map(Step::to_string));
-    report
-        .warnings
-        .extend(observed.warnings(live.writer().is_none()));
+    report.warnings.extend(observed.warnings());
     report.warnings.extend(progress.warnings(observed, live));
-    for name in Vec::from_iter(observed.kept_by_hand().map(String::from)) {
-        observed.claims.users.entry(name).or_default().is_reported = true;
-    }
-    save(&observed.claims)?;
     progress.verdict(&left)
 }
 
@@ -105,11 +100,7 @@ fn hold_back_the_busy(
     progress: &mut Progress,
     report: &mut TargetReport,
 ) {
-    if !observed.state.has_controller
-        || !steps
-            .iter()
-            .any(|it| matches!(it.action, Action::Remove { .. }))
-    {
+    if !observed.state.has_controller || !steps.iter().any(|it| it.action.is_removal()) {
         return;
     }
     let busy: Option<Busy> = sacctmgr
@@ -122,13 +113,19 @@ fn hold_back_the_busy(
     progress
         .draining
         .extend(steps.extract_if(.., |Step { action, name }| {
-            let Action::Remove { account, .. } = action else {
+            if !action.is_removal() {
                 return false;
-            };
+            }
             let uid = observed.claims.users.get(name).and_then(|claim| claim.uid);
             let owner = uid.map_or(name.clone(), |uid| uid.to_string());
-            busy.as_ref()
-                .is_none_or(|busy| busy.contains(&(account.clone(), owner)))
+            let is_busy = |account: &Label| {
+                (busy.as_ref()).is_none_or(|busy| busy.contains(&(account.clone(), owner.clone())))
+            };
+            match action {
+                Action::Remove { account, .. } => is_busy(account),
+                _ => (observed.state.users.get(name))
+                    .is_some_and(|it| it.all_accounts().any(is_busy)),
+            }
         }));
 }
 
@@ -163,7 +160,12 @@ fn apply(
                     .extract_if(.., |it| owners.contains(&*it.name))
                     .cloned(),
             );
-            if batch.len() == count && count > 1 && complaint.contains(" U = ") {
+            let sets = || batch.iter().map(|it| character_set(&it.name));
+            let (narrowest, widest) = (sets().min(), sets().max());
+            if batch.len() == count && narrowest != widest {
+                let wide = batch.extract_if(.., |it| Some(character_set(&it.name)) == widest);
+                batches.push(wide.collect());
+            } else if batch.len() == count && count > 1 && complaint.contains(" U = ") {
                 batches.push(batch.split_off(count / 2));
             } else if batch.len() == count {
                 progress.complaints.insert(action.clone(), complaint);
@@ -224,6 +226,8 @@ impl Progress {
                 .map_or("sacctmgr had no complaint", String::as_str);
             let remedy = if action.is_on_accounts() {
                 ". Check [target.slurm.accounts]"
+            } else if names.iter().all(|it| character_set(it) > 1) {
+                ". Check that the character set of slurmdbd's database can hold such a name"
             } else {
                 ""
             };

@@ -10,8 +10,9 @@ use sup_io::text;
 use super::error::SlurmError;
 use super::limits::{self, BARS};
 use super::names::Label;
+use super::receipt::{self, Receipt};
 use super::settings::Settings;
-use super::state::{Account, Level, State};
+use super::state::{Account, Association, Level, State};
 use super::step::Action;
 
 /// Debian's and Red Hat's, older Debian's, a build from source, and a node without files.
@@ -22,6 +23,8 @@ const USUAL_FILES: [&str; 4] = [
     "/run/slurm/conf/slurm.conf",
 ];
 const DEEPEST_INCLUDE: usize = 8;
+/// The kernel takes no argument of more than 128 KiB, and a name has up to 255 bytes.
+const NAMES_PER_LIST: usize = 500;
 
 pub struct Sacctmgr<'a> {
     pub settings: &'a Settings,
@@ -91,7 +94,7 @@ impl<'a> Sacctmgr<'a> {
     }
 
     /// An error can come with exit status 0, and an empty list must be believed.
-    fn list(&self, arguments: &[&str]) -> Result<String, ProgramError> {
+    pub fn list(&self, arguments: &[&str]) -> Result<String, ProgramError> {
         let reply = self
             .program("sacctmgr")?
             .args(["-nP", "list"])
@@ -103,12 +106,53 @@ impl<'a> Sacctmgr<'a> {
         Ok(reply.stdout)
     }
 
-    /// The three lists are fetched side by side, since each call mostly waits.
+    pub fn list_of_users(&self, request: &[&str], users: &[&str]) -> Result<String, ProgramError> {
+        let lists = users
+            .chunks(NAMES_PER_LIST)
+            .map(|names| self.list(&[request, &[&format!("users={}", names.join(","))]].concat()));
+        lists.collect()
+    }
+
+    /// What costs slurmdbd a query for each user, and so is read only for a few.
+    pub fn read_details(&self, users: &[&str], state: &mut State) -> Result<(), SlurmError> {
+        let request = [
+            "user",
+            "withassoc",
+            "withcoord",
+            "format=user,cluster,coordinators",
+        ];
+        for line in self.list_of_users(&request, users)?.lines() {
+            let [name, cluster, accounts] = Vec::from_iter(line.split('|'))[..] else {
+                return Err(SlurmError::BadLine(line.into()));
+            };
+            if let Some(user) = state.users.get_mut(name) {
+                user.is_elsewhere |= !cluster.is_empty() && cluster != self.cluster.as_str();
+                let accounts = accounts.split(',').map(Label::listed);
+                (user.coordinates).extend(accounts.filter(|it| state.accounts.contains_key(it)));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write_receipt(&self, receipt: &Receipt, is_new: bool) -> Result<(), ProgramError> {
+        let (cluster, server) = (&self.cluster, receipt::SERVER);
+        let words = match is_new {
+            true => format!("add resource names={cluster} server={server} type=license count=0"),
+            false => format!("modify resource where names={cluster} server={server} set"),
+        };
+        let sacctmgr = self
+            .program("sacctmgr")?
+            .args(["-i"])
+            .args(words.split(' '));
+        (sacctmgr.args([format!("description={receipt}")]).output()).map(drop)
+    }
+
+    /// The lists are fetched side by side, since each call mostly waits.
     pub fn read(&self) -> Result<State, SlurmError> {
         let cluster = format!("cluster={}", self.cluster);
         let columns = Vec::from_iter(limits::columns()).join(",");
         let format = format!("format=account,user,partition,parentname,{columns}");
-        let requests: [&[&str]; 3] = [
+        let requests: [&[&str]; 4] = [
             &["cluster", "format=cluster,controlport"],
             &["association", "woplimits", "where", &cluster, &format],
             &[
@@ -117,8 +161,9 @@ impl<'a> Sacctmgr<'a> {
                 &cluster,
                 "format=user,defaultaccount,adminlevel",
             ],
+            &["resource", "format=name,server,description"],
         ];
-        let [clusters, associations, users] = thread::scope(|scope| {
+        let [clusters, associations, users, resources] = thread::scope(|scope| {
             let calls = requests.map(|request| scope.spawn(move || self.list(request)));
             calls.map(|call| {
                 call.join()
@@ -130,7 +175,10 @@ impl<'a> Sacctmgr<'a> {
         let Some((_, port)) = ports.find(|(name, _)| *name == self.cluster.as_str()) else {
             return Err(SlurmError::UnknownCluster(self.cluster.to_string()));
         };
+        let (resources, own) = (resources?, format!("{}|{}|", self.cluster, receipt::SERVER));
+        let description = resources.lines().find_map(|line| line.strip_prefix(&own));
         let mut state = State {
+            receipt: description.map(Receipt::parse),
             has_controller: port.parse::<u16>().is_ok_and(|port| port != 0),
             ..State::default()
         };
@@ -233,20 +281,14 @@ fn parse_associations(list: &str, state: &mut State) -> Result<(), SlurmError> {
             .zip(values)
             .filter(|(_, value)| !value.is_empty());
         let mut values = BTreeMap::from_iter(values.map(|(key, value)| (key, value.to_string())));
-        let (account, parent) = (Label::listed(account), Label::listed(parent));
         if user.is_empty() {
+            let (account, parent) = (Label::listed(account), Label::listed(parent));
             state.accounts.insert(account, Account { parent, values });
             continue;
         }
         let user = state.users.entry(user.into()).or_default();
-        if partition.is_empty() {
-            user.accounts.insert(
-                account,
-                BARS.map(|key| values.remove(key).unwrap_or_default()),
-            );
-        } else {
-            user.partition_accounts.insert(account);
-        }
+        let bars = BARS.map(|key| values.remove(key).unwrap_or_default());
+        user.set_bars(Association::listed(account, partition), bars);
     }
     // Every cluster has it, so a list without it is not whole.
     match state.accounts.contains_key(&Label::root()) {

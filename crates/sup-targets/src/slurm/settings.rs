@@ -28,6 +28,13 @@ sup_config::keys! {
         /// Existing accounts that SUP
         /// [takes over](../guides/slurm.md#taking-over-existing-accounts), with wildcards.
         adopt: Vec<Wildcard> = [],
+        /// After SUP has [lost its record](../guides/slurm.md#when-the-record-is-lost), the accounts
+        /// whose members count as added by hand, with wildcards. `adopt` wins over it.
+        disown: Vec<Wildcard> = [],
+        /// While somebody has no login, SUP also
+        /// [bars what you gave them by hand](../guides/slurm.md#barring-what-was-made-by-hand):
+        /// associations, an AdminLevel and coordinator rights. They get all back when they return.
+        bar_hand_made: bool = false,
         /// Slurm's configuration file.
         /// Default: `SLURM_CONF`, or `/etc/slurm/slurm.conf` and other usual places
         slurm_conf: Option<FilePath>,
@@ -68,6 +75,8 @@ pub struct Settings {
     pub rules: Vec<Rule>,
     /// The accounts in which what is there already counts as SUP's.
     pub adopt: Vec<Wildcard>,
+    pub disown: Vec<Wildcard>,
+    pub bars_hand_made: bool,
     pub slurm_conf: Option<PathBuf>,
     pub bin_dir: Option<PathBuf>,
     /// For each call.
@@ -99,6 +108,8 @@ impl Settings {
             operators: keys.operators,
             rules: rules.collect::<Result<_, _>>()?,
             adopt: keys.adopt,
+            disown: keys.disown,
+            bars_hand_made: keys.bar_hand_made,
             slurm_conf: keys.slurm_conf.map(|it| it.0),
             bin_dir: keys.bin_dir.map(|it| it.0),
             timeout: keys.timeout.0,

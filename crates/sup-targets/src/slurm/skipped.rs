@@ -5,11 +5,12 @@ use std::collections::{HashMap, HashSet};
 use sup_cache::Record;
 use sup_engine::Live;
 use sup_io::subprocess::{Program, ProgramError};
+use sup_io::text::Printable;
 
 use super::claims::Claims;
 use super::desired::{Desired, Person, SkipReason};
 use super::error::SlurmError;
-use super::names::{skeleton, would_be_folded};
+use super::names::{Label, skeleton, would_be_folded};
 use super::sacctmgr::Sacctmgr;
 use super::state::State;
 
@@ -22,6 +23,7 @@ pub fn find(
     sacctmgr: &Sacctmgr<'_>,
     live: Live<'_>,
 ) -> Result<(), SlurmError> {
+    leave_out_lookalike_accounts(desired, state);
     let is_settled = |name: &str, person: &Person| {
         let is_theirs = claims.users.get(name).and_then(|it| it.uid) == Some(person.uid);
         let user = state.users.get(name).filter(|_| is_theirs);
@@ -63,6 +65,29 @@ pub fn find(
         };
     }
     Ok(())
+}
+
+/// One such account would fail the call that adds all the others.
+fn leave_out_lookalike_accounts(desired: &mut Desired, state: &State) {
+    let is_missing = |account: &&Label| !state.accounts.contains_key(*account);
+    let missing = Vec::from_iter(desired.accounts.keys().filter(is_missing).cloned());
+    if missing.is_empty() {
+        return;
+    }
+    let existing = state.accounts.keys();
+    let mut taken = HashMap::<_, _>::from_iter(existing.map(|it| (skeleton(it.as_str()), it)));
+    for account in &missing {
+        let twin = *taken.entry(skeleton(account.as_str())).or_insert(account);
+        if twin != account {
+            desired.warnings.push(format!(
+                "there can be no Slurm account {account}, since Slurm's database would take the \
+                 name for {}. Rename one of them",
+                Printable(twin.as_str())
+            ));
+            desired.accounts.remove(account);
+            (desired.people.values_mut()).for_each(|it| _ = it.accounts.remove(account));
+        }
+    }
 }
 
 /// `name:uid` of those who resolve as slurmctld would look them up.

@@ -1,11 +1,14 @@
 //! What slurmdbd has for one cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use sup_io::text::Printable;
 
 use super::limits::{BARS, UNSET};
 use super::names::Label;
+use super::receipt::Receipt;
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
@@ -26,6 +29,7 @@ pub struct State {
     /// Those of other clusters too, since a user and their level belong to all.
     pub users: BTreeMap<String, User>,
     pub has_controller: bool,
+    pub receipt: Option<Receipt>,
 }
 
 #[derive(Clone)]
@@ -41,7 +45,44 @@ pub struct User {
     pub default_account: Option<Label>,
     /// The associations that are for no one partition. SUP makes only such.
     pub accounts: BTreeMap<Label, Bars>,
-    pub partition_accounts: BTreeSet<Label>,
+    pub for_partitions: BTreeMap<Association, Bars>,
+    /// Whether they have an association on another cluster. Like `coordinates`, it is read only for
+    /// those whom `Observed::watched` names.
+    pub is_elsewhere: bool,
+    /// The accounts of this cluster of which they are a coordinator.
+    pub coordinates: BTreeSet<Label>,
+}
+
+/// One of a user's.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Association {
+    pub account: Label,
+    pub partition: Option<Label>,
+}
+
+impl Association {
+    pub fn of(account: &Label) -> Self {
+        Self::listed(account.as_str(), "")
+    }
+
+    pub fn listed(account: &str, partition: &str) -> Self {
+        Self {
+            account: Label::listed(account),
+            partition: (!partition.is_empty()).then(|| Label::listed(partition)),
+        }
+    }
+}
+
+impl fmt::Display for Association {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "account {}", Printable(self.account.as_str()))?;
+        (self.partition.iter())
+            .try_for_each(|it| write!(f, " in partition {}", Printable(it.as_str())))
+    }
+}
+
+pub fn barred() -> Bars {
+    BARS.map(|_| "0".into())
 }
 
 pub fn is_barred(bars: &Bars) -> bool {
@@ -56,7 +97,27 @@ impl Account {
 
 impl User {
     pub fn all_accounts(&self) -> impl Iterator<Item = &Label> {
-        self.accounts.keys().chain(&self.partition_accounts)
+        let for_partitions = self.for_partitions.keys().map(|it| &it.account);
+        self.accounts.keys().chain(for_partitions)
+    }
+
+    /// On this cluster.
+    pub fn has_no_association(&self) -> bool {
+        self.all_accounts().next().is_none()
+    }
+
+    pub fn bars(&self, association: &Association) -> Option<&Bars> {
+        match association.partition {
+            None => self.accounts.get(&association.account),
+            Some(_) => self.for_partitions.get(association),
+        }
+    }
+
+    pub fn set_bars(&mut self, association: Association, bars: Bars) {
+        match association.partition {
+            None => self.accounts.insert(association.account, bars),
+            Some(_) => self.for_partitions.insert(association, bars),
+        };
     }
 }
 

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use super::limits::BARS;
 use super::names::Label;
-use super::state::{Bars, Level, bar_arguments};
+use super::state::{Association, Bars, Level, bar_arguments, barred};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Step {
@@ -21,6 +20,10 @@ pub type Values = Vec<(&'static str, String)>;
 pub enum Action {
     Rename(String),
     SetLevel(Level),
+    /// These three, and those that resume, are for what was made by hand.
+    SuspendLevel,
+    SuspendCoordinator(Vec<Label>),
+    Suspend(Association),
     Bar(Label),
     /// Under this parent.
     AddAccount(Label, Values),
@@ -32,12 +35,17 @@ pub enum Action {
         account: Label,
     },
     Unbar(Label, Bars),
+    Resume(Association, Bars),
+    ResumeLevel(Level),
+    ResumeCoordinator(Label),
     SetDefault(Label),
     /// Apart, since Slurm refuses a list that mixes defaults with users who have other accounts.
     Remove {
         is_default: bool,
         account: Label,
     },
+    /// From all clusters, with all their associations.
+    RemoveUser,
 }
 
 impl Action {
@@ -55,13 +63,13 @@ impl Action {
         )
     }
 
+    pub fn is_removal(&self) -> bool {
+        matches!(self, Self::Remove { .. } | Self::RemoveUser)
+    }
+
     /// Removing takes longer for each name the more there are.
     pub fn most_names(&self) -> usize {
-        if matches!(self, Self::Remove { .. }) {
-            100
-        } else {
-            2000
-        }
+        if self.is_removal() { 100 } else { 2000 }
     }
 
     /// `names` must not be empty, or the condition would hold for everyone.
@@ -80,23 +88,39 @@ impl Action {
             Vec::from_iter(words.map(String::from).chain(settings))
         };
         // Without the empty partition, hand-made associations for partitions would match too.
-        let association = |verb, account: &Label, settings| {
+        let association = |verb, Association { account, partition }: &_, settings| {
+            let partition = partition.as_ref().map_or("\"\"", Label::as_str);
+            let (account, partition) = (
+                format!("account={account}"),
+                format!("partition={partition}"),
+            );
+            command(verb, &[&cluster, &account, &partition], settings)
+        };
+        let limit = |it: &Association, bars: &Bars| {
+            association("modify user where", it, bar_arguments(bars).collect())
+        };
+        let set_level = |level: &Level| {
             command(
-                verb,
-                &[&cluster, &format!("account={account}"), "partition=\"\""],
-                settings,
+                "modify user where",
+                &[],
+                vec![format!("adminlevel={level:?}")],
             )
+        };
+        let coordinator = |verb, accounts: &[Label]| {
+            let accounts = Vec::from_iter(accounts.iter().map(Label::as_str)).join(",");
+            command(verb, &[&format!("account={accounts}")], Vec::new())
         };
         let pairs = |values: &Values| {
             Vec::from_iter(values.iter().map(|(key, value)| format!("{key}={value}")))
         };
         match self {
             Self::Rename(to) => command("modify user where", &[], vec![format!("newname={to}")]),
-            Self::SetLevel(level) => command(
-                "modify user where",
-                &[],
-                vec![format!("adminlevel={level:?}")],
-            ),
+            Self::SetLevel(level) | Self::ResumeLevel(level) => set_level(level),
+            Self::SuspendLevel => set_level(&Level::None),
+            Self::SuspendCoordinator(accounts) => coordinator("remove coordinator", accounts),
+            Self::ResumeCoordinator(account) => {
+                coordinator("add coordinator", std::slice::from_ref(account))
+            }
             Self::AddAccount(parent, values) => command(
                 "add account",
                 &[&cluster, &format!("parent={parent}")],
@@ -118,15 +142,14 @@ impl Action {
                 &[&cluster],
                 vec![format!("defaultaccount={account}")],
             ),
-            Self::Bar(account) => association(
-                "modify user where",
-                account,
-                bar_arguments(&BARS.map(|_| "0".into())).collect(),
-            ),
-            Self::Unbar(account, bars) => {
-                association("modify user where", account, bar_arguments(bars).collect())
+            Self::Bar(account) => limit(&Association::of(account), &barred()),
+            Self::Unbar(account, bars) => limit(&Association::of(account), bars),
+            Self::Suspend(association) => limit(association, &barred()),
+            Self::Resume(association, bars) => limit(association, bars),
+            Self::Remove { account, .. } => {
+                association("remove user where", &Association::of(account), Vec::new())
             }
-            Self::Remove { account, .. } => association("remove user where", account, Vec::new()),
+            Self::RemoveUser => command("remove user where", &[], Vec::new()),
         }
     }
 
@@ -151,6 +174,18 @@ impl Action {
             Self::Bar(account) => format!("bar {names} from submitting to account {account}"),
             Self::Unbar(account, _) => format!("let {names} submit to account {account} again"),
             Self::Remove { account, .. } => format!("remove {names} from account {account}"),
+            Self::RemoveUser => format!("remove user {names}"),
+            Self::Suspend(association) => format!("bar {names} from submitting to {association}"),
+            Self::Resume(association, _) => format!("let {names} submit to {association} again"),
+            Self::SuspendLevel => format!("set aside the AdminLevel of {names}"),
+            Self::ResumeLevel(level) => format!("give {names} AdminLevel {level:?} back"),
+            Self::SuspendCoordinator(_) => format!("set aside the coordinator rights of {names}"),
+            Self::ResumeCoordinator(account) => {
+                format!(
+                    "make {names} a coordinator of {} again",
+                    Association::of(account)
+                )
+            }
         }
     }
 }

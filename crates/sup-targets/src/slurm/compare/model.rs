@@ -9,7 +9,7 @@ use sup_policy::refusals::Refusals;
 use super::Comparison;
 use crate::slurm::claims::Claims;
 use crate::slurm::desired::Desired;
-use crate::slurm::names::Label;
+use crate::slurm::names::{Label, stump};
 use crate::slurm::state::{Account, Bars, State};
 use crate::slurm::step::{Action, Step, Values};
 
@@ -123,12 +123,15 @@ impl Cluster {
                 let user = users.get_mut(name).unwrap();
                 let bars = user.accounts.remove(account).unwrap();
                 assert_eq!(bars, ["0", "0"], "a job could slip in before {step}");
-                if user.all_accounts().next().is_none() {
-                    users.remove(name);
-                } else {
+                if !user.has_no_association() {
                     assert_ne!(user.default_account.as_ref(), Some(account), "{step}");
                 }
+                let name = stump(name).unwrap_or(name);
+                if (users.get(name)).is_some_and(|it| it.has_no_association() && !it.is_elsewhere) {
+                    users.remove(name);
+                }
             }
+            _ => self.state.pretend(step),
         }
     }
 

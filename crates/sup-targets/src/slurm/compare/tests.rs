@@ -9,10 +9,10 @@ use sup_model::checked::{AbsolutePath, Gecos, Gid, Uid, UserName};
 use sup_model::directory::{Keys, Standing, User};
 
 use super::model::Cluster;
-use crate::slurm::desired::{Desired, Person, SkipReason};
+use crate::slurm::desired::{Desired, Outsider, Person, SkipReason};
 use crate::slurm::names::Label;
 use crate::slurm::settings::Shape;
-use crate::slurm::state::Level;
+use crate::slurm::state::{Association, Level};
 use crate::slurm::step::{Action, Step};
 
 const DEFAULT: &str = "general";
@@ -48,6 +48,9 @@ fn desired(entries: &[Entry]) -> Desired {
         people: people.collect(),
         names_by_uid: entries.iter().map(|it| (it.1, it.0.into())).collect(),
         accounts: accounts.map(|it| (label(it), Shape::default())).collect(),
+        refused_people: BTreeMap::new(),
+        outsiders: BTreeMap::new(),
+        bars_hand_made: false,
         mere_parents: BTreeSet::new(),
         default_account: label(DEFAULT),
         spent_names: BTreeSet::new(),
@@ -264,10 +267,124 @@ fn a_rollback_bars_leavers_and_lowers_admins_and_leaves_the_rest() {
 fn an_association_for_a_partition_outlives_a_leaver_and_becomes_their_default() {
     let mut cluster = synced(&only("a", Level::None, &[]));
     let user = cluster.state.users.get_mut("a").unwrap();
-    user.partition_accounts.insert(label("bio"));
+    user.set_bars(Association::listed("bio", "main"), Default::default());
     cluster.sync(&desired(&[]));
     assert_eq!(accounts_of(&cluster, "a"), [""; 0]);
     assert_eq!(cluster.state.users["a"].default_account, Some(label("bio")));
+}
+
+/// Nobody has login, and `a` is known to have had it.
+fn without_a(has_ended: bool) -> Desired {
+    let (mut desired, uid) = (desired(&[]), 2001);
+    desired
+        .outsiders
+        .insert("a".into(), Outsider { uid, has_ended });
+    desired.bars_hand_made = true;
+    desired
+}
+
+/// `a` has all that can be given by hand, and SUP has made them an administrator.
+fn with_hand_made() -> Cluster {
+    let mut cluster = synced(&desired(&[]));
+    cluster.add_account("cells", label("bio"));
+    cluster.take(&join("a", "bio"));
+    let user = cluster.state.users.get_mut("a").unwrap();
+    user.set_bars(
+        Association::listed("bio", "main"),
+        ["5".into(), String::new()],
+    );
+    (user.level, user.coordinates) = (Level::Operator, [label("bio"), label("cells")].into());
+    cluster.sync(&only("a", Level::Administrator, &[]));
+    cluster
+}
+
+#[test]
+fn what_was_given_by_hand_is_set_aside_and_comes_back() {
+    let mut cluster = with_hand_made();
+    cluster.sync(&without_a(true));
+    let user = &cluster.state.users["a"];
+    let mut bars = user.accounts.values().chain(user.for_partitions.values());
+    assert!(bars.all(|it| *it == ["0", "0"]) && user.coordinates.is_empty());
+    assert_eq!(
+        (user.level, accounts_of(&cluster, "a")),
+        (Level::None, vec!["bio"])
+    );
+
+    cluster.sync(&only("a", Level::Administrator, &[]));
+    cluster.sync(&only("a", Level::None, &[]));
+    let user = &cluster.state.users["a"];
+    assert_eq!(user.accounts[&label("bio")], ["", ""]);
+    assert!(user.for_partitions.values().eq([&["5", ""]]));
+    assert_eq!(
+        (user.level, &user.coordinates),
+        (Level::Operator, &[label("bio")].into())
+    );
+    assert!(cluster.claims.users["a"].suspension.is_empty());
+}
+
+#[test]
+fn a_user_of_another_cluster_keeps_their_powers_until_their_account_ends() {
+    let mut cluster = with_hand_made();
+    cluster.state.users.get_mut("a").unwrap().is_elsewhere = true;
+    for (has_ended, level, coordinated) in [(false, Level::Operator, 2), (true, Level::None, 0)] {
+        cluster.sync(&without_a(has_ended));
+        let user = &cluster.state.users["a"];
+        assert_eq!((user.level, user.coordinates.len()), (level, coordinated));
+        assert_eq!(user.accounts[&label("bio")], ["0", "0"]);
+    }
+}
+
+#[test]
+fn the_next_bearer_of_a_name_does_not_get_what_was_set_aside() {
+    let mut cluster = with_hand_made();
+    cluster.sync(&without_a(true));
+    assert_eq!(
+        cluster.sync(&desired(&[("a", 2002, Level::None, vec![])])),
+        []
+    );
+}
+
+#[test]
+fn a_name_that_sacctmgr_cuts_is_removed_as_a_user_unless_another_cluster_has_it() {
+    let member = only("zoë", Level::None, &["bio"]);
+    let whole = [
+        bar("zoë", "bio"),
+        bar("zoë", DEFAULT),
+        Action::RemoveUser.on("zoë"),
+    ];
+    assert_eq!(synced(&member).sync(&desired(&[])), whole);
+
+    let mut cluster = synced(&member);
+    cluster.state.users.get_mut("zoë").unwrap().is_elsewhere = true;
+    assert!(!cluster.sync(&desired(&[])).contains(&whole[2]));
+    assert_eq!(accounts_of(&cluster, "zoë"), [""; 0]);
+}
+
+#[test]
+fn an_association_is_only_barred_where_its_removal_would_delete_somebody_else() {
+    let mut cluster = synced(&only("zoë", Level::None, &["bio"]));
+    cluster.state.users.insert("zo".into(), Default::default());
+    assert_eq!(
+        cluster.sync(&only("zoë", Level::None, &[])),
+        [bar("zoë", "bio")]
+    );
+    cluster.sync(&desired(&[]));
+    assert!(cluster.state.users.keys().eq(["zo"]));
+}
+
+#[test]
+fn the_serial_rises_only_with_what_sup_comes_to_own() {
+    let mut cluster = synced(&only("a", Level::None, &["bio"]));
+    for (next, rises) in [
+        (only("a", Level::Operator, &["bio"]), true),
+        (only("a", Level::None, &[]), false),
+        (only("a", Level::None, &["bio"]), true),
+        (desired(&[]), false),
+    ] {
+        let before = cluster.claims.serial;
+        cluster.sync(&next);
+        assert_eq!(cluster.claims.serial > before, rises);
+    }
 }
 
 fn with_rule(parent: &str, values: &[(&'static str, &str)]) -> Desired {

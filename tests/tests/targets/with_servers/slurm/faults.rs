@@ -2,7 +2,7 @@
 
 use sup_tests::Site;
 
-use super::Cluster;
+use super::{Cluster, PROJECTS};
 
 #[test]
 fn with_slurmdbd_hung_or_down_the_cache_is_published_and_the_next_run_catches_up() {
@@ -11,7 +11,8 @@ fn with_slurmdbd_hung_or_down_the_cache_is_published_and_the_next_run_catches_up
 
     cluster.sh("kill -STOP $(cat /run/slurmdbd.pid)").succeeds();
     let hung = cluster.groups(&["cluster:boris,chiyo"]).sync().exits(4);
-    hung.complains("[target.slurm] failed: sacctmgr did not finish within 3s. Check that slurmdbd");
+    hung.complains("sacctmgr did not finish within 3s. Check that slurmdbd")
+        .complains("not revoked from amara");
     cluster.run("id", &["chiyo"]).succeeds();
     cluster
         .builder(&["status"])
@@ -104,4 +105,36 @@ fn a_setting_that_sacctmgr_could_misread_is_refused() {
             .exits(2)
             .complains(complaint);
     }
+}
+
+#[test]
+fn whoever_keeps_what_they_have_lost_is_named_on_every_run() {
+    let cluster = Cluster::new(PROJECTS);
+    let everybody = "cluster:amara,boris,chiyo,dmitri";
+    cluster
+        .groups(&[everybody, "proj-x:boris", "wardens:chiyo"])
+        .synced();
+    cluster.groups(&["cluster:boris,chiyo,dmitri", "proj-x:"]);
+    let real = "exec /usr/bin/sacctmgr \"$@\"";
+    for (on_change, on_list) in [
+        ("kill -9 $PPID", real),
+        ("", "false"),
+        ("true", real),
+        ("false", real),
+    ] {
+        let wrapper = format!("#!/bin/sh\ncase $2 in list) {on_list};; *) {on_change};; esac\n");
+        cluster.write("/usr/local/bin/sacctmgr", wrapper);
+        let sync = cluster.sh("chmod 755 /usr/local/bin/sacctmgr; sup-builder sync");
+        if !on_change.starts_with("kill") {
+            (sync.exits(4))
+                .complains("not revoked from amara: can still submit to account base")
+                .complains("not revoked from boris: can still submit to account proj-x")
+                .complains("not revoked from chiyo: still has AdminLevel Administrator")
+                .never_shows("dmitri");
+        }
+    }
+    cluster.builder(&["status"]).exits(1).complains("boris");
+    cluster.sh("rm /usr/local/bin/sacctmgr").succeeds();
+    cluster.synced();
+    cluster.builder(&["status"]).succeeds();
 }

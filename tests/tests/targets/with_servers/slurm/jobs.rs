@@ -13,7 +13,7 @@ const WAIT_FOR_GO: &str =
 impl Cluster {
     /// slurmctld hears of a change a moment after slurmdbd has it.
     #[track_caller]
-    fn wait_until_submitting(&self, uid: u32, options: &str, is_accepted: bool) {
+    pub fn wait_until_submitting(&self, uid: u32, options: &str, is_accepted: bool) {
         let script = format!("{SUBMIT} {options}");
         wait_until("slurmctld has heard", || {
             self.as_uid(uid, &script).status.success() == is_accepted

@@ -3,7 +3,9 @@
 mod accounts;
 mod checkups;
 mod faults;
+mod hand_made;
 mod jobs;
+mod lost_record;
 mod names;
 mod ownership;
 

@@ -2,7 +2,7 @@
 
 use sup_tests::loopback::wait_until;
 
-use super::Cluster;
+use super::{Cluster, PROJECTS};
 
 #[test]
 fn a_name_that_is_a_keyword_is_only_a_name() {
@@ -94,4 +94,72 @@ fn those_whom_slurm_would_mistake_or_not_find_are_reported_and_left_out() {
     wait_until("they can submit", || {
         cluster.as_uid(61001, "sbatch --wrap true").status.success()
     });
+}
+
+#[test]
+fn a_leaver_whose_name_sacctmgr_cuts_goes_whole_and_takes_nobody_else_along() {
+    let cluster = Cluster::new(PROJECTS);
+    let (cut, everybody) = ("zoë,éva,pc$", "cluster:amara,zoë,éva,pc$,李雷");
+    cluster.people(&["amara", "zoë", "éva", "pc$", "李雷"]);
+    // This database is latin1.
+    (cluster
+        .groups(&[everybody, "proj-x:zoë,éva"])
+        .sync()
+        .exits(4))
+    .complains("cannot add 李雷 to account base")
+    .complains("character set");
+    assert_eq!(cluster.users().len(), 4);
+    cluster.people(&["amara", "zoë", "éva", "pc$"]);
+    let everybody = everybody.trim_end_matches(",李雷");
+    cluster.groups(&[everybody, "proj-x:zoë,éva"]).synced();
+    for by_hand in [
+        "add account old",
+        "add user zo account=old",
+        "remove account old",
+        &format!("modify user where names=zo,{cut} set adminlevel=administrator"),
+    ] {
+        cluster.sacctmgr(by_hand).succeeds();
+    }
+    (cluster.groups(&[everybody, "proj-x:"]).synced())
+        .complains("zoë: their association stays, barred");
+    let members = cluster.list("assoc woplimits account=proj-x format=user,maxsubmitjobs");
+    assert_eq!(members, ["zoë 0"]);
+
+    // This is how an earlier release left a leaver.
+    cluster
+        .sacctmgr("remove user éva cluster=c1 account=base")
+        .succeeds();
+    cluster.people(&["amara"]).groups(&["cluster:amara"]);
+    let foretold = cluster.builder(&["sync", "--dry-run"]).succeeds();
+    foretold.says("remove user zoë").says("remove user éva");
+    cluster.synced().has_no_complaint();
+    assert_eq!(cluster.users(), ["amara base None", "zo Administrator"]);
+    cluster.assert_settled();
+}
+
+#[test]
+fn long_names_that_start_alike_hold_nobody_up_and_a_number_is_only_a_name() {
+    let cluster = Cluster::new(&format!("{PROJECTS}[accounts]\nallow_numeric_names = true"));
+    let [first, second] = [1, 2].map(|n| format!("proj-{}{n}", "x".repeat(40)));
+    cluster
+        .people(&["amara", &first, &second, "61001"])
+        .groups(&[
+            &format!("cluster:amara,{first},{second},61001"),
+            &format!("{first}:amara"),
+            &format!("{second}:amara"),
+            "wardens:61001",
+        ]);
+    (cluster.synced())
+        .complains(&format!("{second} cannot be added to Slurm"))
+        .complains(&format!("there can be no Slurm account {second}"));
+    assert_eq!(
+        cluster.users()[..2],
+        ["61001 base Administrator", "amara base None"]
+    );
+    cluster.assert_settled();
+    cluster
+        .groups(&["cluster:amara"])
+        .builder(&["sync", "--force"])
+        .succeeds();
+    assert_eq!(cluster.users(), ["amara base None"]);
 }

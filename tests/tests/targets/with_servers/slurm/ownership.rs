@@ -35,7 +35,6 @@ fn what_was_made_by_hand_stays_until_it_is_adopted() {
     cluster
         .synced()
         .complains("amara, boris, dmitri: they lost login, but keep associations");
-    cluster.synced().has_no_complaint();
     let kept = [
         "amara own",
         "boris base 0",
@@ -135,4 +134,24 @@ fn what_the_released_builder_made_is_still_sups() {
     // The sample owns amara and boris.
     cluster.groups(&["cluster:amara"]).synced();
     assert_eq!(cluster.associations(), ["amara base", "dmitri base"]);
+}
+
+#[test]
+fn a_refused_record_hides_no_loss() {
+    let cluster = Cluster::new(PROJECTS);
+    let refuse_amara = "sed -i s/:61001:/:x:/ /etc/sup/source/passwd";
+    cluster
+        .groups(&["cluster:amara,boris", "proj-x:amara"])
+        .synced();
+    cluster.sh(refuse_amara).succeeds();
+    cluster.synced();
+    (cluster.builder(&["status"]).succeeds()).complains("amara: their record is refused");
+
+    (cluster
+        .groups(&["cluster:amara,boris", "proj-x:"])
+        .sync()
+        .exits(4))
+    .complains("not revoked from amara: can still submit to account proj-x, since a refused");
+    cluster.people(&super::PEOPLE).synced();
+    assert_eq!(cluster.associations(), ["amara base", "boris base"]);
 }

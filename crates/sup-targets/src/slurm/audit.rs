@@ -1,0 +1,197 @@
+//! Who still has what they have lost, once a run has done what it could.
+
+use std::collections::BTreeSet;
+
+use sup_io::text::Printable;
+use sup_policy::refusals::Deferral;
+
+use super::claims::Claim;
+use super::desired::Person;
+use super::enforcement;
+use super::error::SlurmError;
+use super::names::Label;
+use super::observed::Observed;
+use super::sacctmgr::Sacctmgr;
+use super::state::{Association, Level, User, is_barred};
+use super::step::{Action, Step};
+use super::suspension;
+use crate::leftovers::Leftovers;
+
+/// Why it is still there, and the remedy.
+const NOT_TAKEN: &str =
+    "since Slurm has not taken the change. Mend that, and run `sup-builder sync`";
+const DOUBTED: &str =
+    "since SUP has lost its record of that. Restore it, or set [target.slurm] adopt";
+const REFUSED: &str = "since a refused record holds that up. Mend the record";
+const UNNAMEABLE: &str = "since sacctmgr would misread that name. Remove the association by hand";
+
+pub struct Audit<'a> {
+    observed: &'a Observed<'a>,
+    pub found: Leftovers,
+}
+
+fn in_account(association: &Association) -> String {
+    format!("can still submit to {association}")
+}
+
+fn with_level(user: &User) -> String {
+    format!("still has AdminLevel {:?}", user.level)
+}
+
+impl<'a> Audit<'a> {
+    pub fn new(observed: &'a Observed<'a>) -> Self {
+        let (users, found) = (&observed.state.users, Leftovers::default());
+        let mut audit = Self { observed, found };
+        for step in observed.compare().steps() {
+            if let Some(what) = users.get(&step.name).and_then(|it| kept_until(&step, it)) {
+                audit.found.note(&step.name, what, NOT_TAKEN);
+            }
+        }
+        for (name, claim) in &observed.claims.users {
+            if let Some(user) = users.get(name) {
+                audit.note_held_back(name, claim, user);
+                audit.note_hand_made(name, claim, user);
+            }
+        }
+        audit
+    }
+
+    /// What the directory has plainly taken away, but a doubt or a refusal leaves in place.
+    fn note_held_back(&mut self, name: &str, claim: &Claim, user: &User) {
+        let observed = self.observed;
+        let (desired, comparison) = (&observed.desired, observed.compare());
+        let deferral = comparison.deferral(name, claim);
+        if deferral.is_none() && !claim.is_doubted() {
+            return;
+        }
+        let is_refused = deferral == Some(Deferral::OwnRecord);
+        let active = claim.uid.and_then(|uid| desired.names_by_uid.get(&uid));
+        let person = match is_refused {
+            true => desired.refused_people.get(name),
+            false => active.and_then(|it| desired.people.get(it)),
+        };
+        let is_known = match person {
+            Some(_) => desired.knows_groups,
+            None => !is_refused && claim.uid.is_some(),
+        };
+        let is_lost = |account: &Label| {
+            let is_due =
+                |it: &Person| it.accounts.contains(account) || comparison.is_refused(account);
+            is_known && !person.is_some_and(is_due)
+        };
+        let is_sheltered = deferral.is_some() && person.is_some();
+        let open = user.accounts.iter().filter(|(_, bars)| !is_barred(bars));
+        for (account, _) in open.clone().filter(|it| is_lost(it.0)) {
+            let what = in_account(&Association::of(account));
+            if claim.doubted_accounts.contains(account) {
+                self.found.note(name, what, DOUBTED);
+            } else if is_sheltered && claim.accounts.contains_key(account) {
+                self.found.note(name, what, REFUSED);
+            }
+        }
+        if is_known && user.level > person.map_or(Level::None, |it| it.level) {
+            if claim.is_level_doubted {
+                self.found.note(name, with_level(user), DOUBTED);
+            } else if is_refused && claim.raised.is_some() && user.level == Level::Operator {
+                self.found.note(name, with_level(user), REFUSED);
+            }
+        }
+        if is_refused && (open.count() > 0 || user.level > Level::None) {
+            self.found.caution(
+                name,
+                "their record is refused, so they keep their associations and level in Slurm. Mend the record",
+            );
+        }
+    }
+
+    fn note_hand_made(&mut self, name: &str, claim: &Claim, user: &User) {
+        let observed = self.observed;
+        let comparison = observed.compare();
+        let Some(outsider) = comparison.outsider(name, claim) else {
+            return;
+        };
+        let is_barring = observed.desired.bars_hand_made;
+        let open = claim.hand_made(user).filter(|(it, bars)| {
+            let is_doubted = it.partition.is_none() && claim.doubted_accounts.contains(&it.account);
+            !is_barred(bars) && !is_doubted
+        });
+        for (association, bars) in open {
+            if !is_barring {
+                self.found.caution(
+                    name,
+                    "they lost login, but keep associations that SUP did not make, and can still \
+                     submit. Remove those, or set [target.slurm] bar_hand_made = true",
+                );
+            } else if suspension::bar(association.clone(), bars).is_none() {
+                self.found.note(name, in_account(&association), UNNAMEABLE);
+            }
+        }
+        let has_level =
+            user.level > Level::None && claim.raised.is_none() && !claim.is_level_doubted;
+        if !has_level && user.coordinates.is_empty() {
+            return;
+        }
+        if outsider.needs_powers_elsewhere(user) {
+            if !user.has_no_association() {
+                self.found.caution(
+                    name,
+                    "they have no login here, but stay administrators, operators or coordinators, \
+                     since they also use another cluster of this slurmdbd. Take that away by hand if \
+                     they do not need it there",
+                );
+            }
+        } else if !is_barring {
+            self.found.caution(
+                name,
+                "they lost login, but are still administrators, operators or coordinators in Slurm, \
+                 which SUP did not make them. Take that away, or set [target.slurm] bar_hand_made = true",
+            );
+        }
+    }
+
+    /// A bar is no revocation where Slurm ignores it.
+    pub fn note_weak_bars(&mut self, sacctmgr: &Sacctmgr<'_>) -> Result<(), SlurmError> {
+        let observed = self.observed;
+        let barred = observed.claims.users.iter().flat_map(|(name, claim)| {
+            let own = claim.accounts.iter().filter(|it| it.1.is_some());
+            let by_hand = claim.suspension.associations.iter().map(|it| it.0.clone());
+            (own.map(|it| Association::of(it.0)).chain(by_hand)).map(|it| (name.as_str(), it))
+        });
+        let barred = Vec::from_iter(barred);
+        if barred.is_empty() {
+            return Ok(());
+        }
+        let gap = enforcement::gap(sacctmgr, observed.state.has_controller);
+        let users = Vec::from_iter(BTreeSet::from_iter(barred.iter().map(|it| it.0)));
+        let overriding = enforcement::overriding_qos(sacctmgr, &users)?;
+        for (name, association) in barred {
+            let what = in_account(&association);
+            if let Some(gap) = &gap {
+                self.found
+                    .note(name, what, &format!("since {gap}. {}", enforcement::REMEDY));
+            } else if let Some(qos) = overriding.get(&(name.into(), association)) {
+                let why = format!(
+                    "since the QOS {} overrides the bar. Take that QOS from them, or cancel their jobs \
+                     so that the association can go",
+                    Printable(qos)
+                );
+                self.found.note(name, what, &why);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What the user has for as long as the step is not taken, if it takes anything away.
+fn kept_until(Step { action, .. }: &Step, user: &User) -> Option<String> {
+    match action {
+        Action::Bar(account) => Some(in_account(&Association::of(account))),
+        Action::Suspend(association) => Some(in_account(association)),
+        Action::SetLevel(level) if *level < user.level => Some(with_level(user)),
+        Action::SuspendLevel => Some(with_level(user)),
+        Action::SuspendCoordinator(_) => Some("is still a coordinator".into()),
+        // With associations, it may only be waiting for their jobs.
+        Action::RemoveUser if user.has_no_association() => Some("is still a Slurm user".into()),
+        _ => None,
+    }
+}
