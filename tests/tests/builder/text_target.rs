@@ -163,3 +163,25 @@ fn a_netgroup_file_is_emptied_only_if_sup_wrote_it() {
     site.map("netgroup", "").sync().succeeds();
     assert_eq!(read(&site, "netgroup"), "");
 }
+
+#[test]
+fn whoever_keeps_access_through_maps_that_cannot_be_replaced_is_named_until_they_are() {
+    let site = site();
+    site.map("sshkey", format!("b:{}\n", ssh_key(1)));
+    site.sync().succeeds();
+    // The maps before this one are replaced, and those after it are not.
+    let index = site.path("var/maps/passwd.cache.ixname");
+    fs::remove_file(&index).unwrap();
+    fs::create_dir_all(index.join("in the way")).unwrap();
+    site.map("group", "lab:x:800000:b\n")
+        .map("sshkey", format!("b:{}\n", ssh_key(2)));
+    for _ in 0..2 {
+        (site.sync().exits(4))
+            .complains("not revoked from zoë: is still in group lab")
+            .never_shows("from b");
+    }
+    site.builder(&["status"]).run().exits(1).complains("zoë");
+    fs::remove_dir_all(index).unwrap();
+    site.sync().succeeds();
+    assert_eq!(read(&site, "group.cache"), "lab:x:800000:b\n");
+}

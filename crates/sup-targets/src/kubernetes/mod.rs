@@ -28,6 +28,7 @@ use sup_net::runtime::OnShutdown;
 use api::Api;
 use desired::Desired;
 use error::KubernetesError;
+use reconcile::Unwritten;
 use settings::{KubernetesKeys, Settings};
 
 pub use workloads::custom_kinds;
@@ -54,11 +55,14 @@ impl Target for Kubernetes {
     }
 
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
+        let mut unwritten = Unwritten::default();
         let work = async |client| {
             let api = Api::new(&self.0.connection, client)?;
-            Ok(reconcile::run(&self.0, &api, live, report).await)
+            Ok(reconcile::run(&self.0, &api, live, report, &mut unwritten).await)
         };
-        match self.0.connection.client.run(OnShutdown::Finish, work) {
+        let outcome = self.0.connection.client.run(OnShutdown::Finish, work);
+        unwritten.report(report);
+        match outcome {
             Err(NetError::Deadline(limit)) => Err(KubernetesError::Deadline(limit).into()),
             outcome => Ok(outcome??),
         }

@@ -1,5 +1,7 @@
 //! Reads each object, and writes those that differ.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 use sup_engine::{Live, TargetReport};
 use sup_io::text::some_of;
@@ -10,6 +12,27 @@ use super::error::KubernetesError;
 use super::objects::{self, Address, Object};
 use super::settings::{DnsLabel, Settings};
 use super::{probe, rules, shards};
+use crate::leftovers::Leftovers;
+
+/// For each shard that is still to be written, the users and accounts that it is to lose.
+#[derive(Default)]
+pub struct Unwritten(BTreeMap<usize, Vec<(String, String)>>);
+
+impl Unwritten {
+    pub fn report(self, report: &mut TargetReport) {
+        let mut leftovers = Leftovers::default();
+        let why =
+            "since SUP could not update the list of users. Mend that, and run `sup-builder sync`";
+        for (user, account) in self.0.into_values().flatten() {
+            leftovers.note(
+                &user,
+                format!("can still submit pods to account {account}"),
+                why,
+            );
+        }
+        leftovers.report(report);
+    }
+}
 
 struct Run<'a> {
     settings: &'a Settings,
@@ -17,6 +40,7 @@ struct Run<'a> {
     api: &'a Api,
     live: Live<'a>,
     report: &'a mut TargetReport,
+    unwritten: &'a mut Unwritten,
 }
 
 /// A binding comes after what it refers to, or it would deny everybody meanwhile.
@@ -25,6 +49,7 @@ pub async fn run(
     api: &Api,
     live: Live<'_>,
     report: &mut TargetReport,
+    unwritten: &mut Unwritten,
 ) -> Result<(), KubernetesError> {
     let mut run = Run {
         settings,
@@ -32,6 +57,7 @@ pub async fn run(
         api,
         live,
         report,
+        unwritten,
     };
     let checksum = run.keep_shards().await?;
     if settings.keeps_policies {
@@ -58,11 +84,24 @@ impl Run<'_> {
             let own = live.filter(|it| objects::is_own(self.settings, it));
             desired.keep_accounts(own.filter_map(text_of).flat_map(shards::parse));
         }
+        let wanted = shards::fill(&desired);
+        // One without SUP's label counts too, since the policies still go by it.
+        for (index, ((_, live), shard)) in found.iter().zip(&wanted).enumerate() {
+            if let Some(old) = live
+                .as_ref()
+                .and_then(text_of)
+                .filter(|it| *it != shard.text)
+            {
+                let losses = shards::losses(old, &shard.text).into_iter();
+                (self.unwritten.0)
+                    .insert(index, losses.map(|it| (it.0.into(), it.1.into())).collect());
+            }
+        }
         // One shard that cannot be written must not keep the leavers of the others in.
         let mut first_failure = Ok(());
         let mut checksum = crc32fast::Hasher::new();
         let (mut overfull, mut left_out) = (None, Vec::new());
-        for ((address, live), shard) in found.into_iter().zip(shards::fill(&desired)) {
+        for (index, ((address, live), shard)) in found.into_iter().zip(wanted).enumerate() {
             if !shard.left_out.is_empty() {
                 overfull.get_or_insert_with(|| address.to_string());
                 left_out.extend(shard.left_out);
@@ -70,6 +109,9 @@ impl Run<'_> {
             checksum.update(shard.text.as_bytes());
             let wanted = Object::config_map(address, json!({shards::KEY: shard.text}));
             let kept = self.keep(wanted, live).await;
+            if kept.is_ok() {
+                self.unwritten.0.remove(&index);
+            }
             first_failure = first_failure.and(kept);
         }
         if let Some(object) = overfull {

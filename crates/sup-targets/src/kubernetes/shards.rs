@@ -101,3 +101,27 @@ pub fn differing<'a>(old: &'a str, new: &'a str) -> Vec<&'a str> {
     let names = lines.filter_map(parse_line).map(|line| line.name);
     Vec::from_iter(BTreeSet::from_iter(names))
 }
+
+/// Each user with an account that the old text lets them use, and the new one does not.
+pub fn losses<'a>(old: &'a str, new: &'a str) -> Vec<(&'a str, &'a str)> {
+    let grants = |text| {
+        parse(text).flat_map(|it| (it.accounts.split(',')).map(move |to| (it.user_id, it.name, to)))
+    };
+    let new = BTreeSet::from_iter(grants(new));
+    let lost = grants(old).filter(|it| !new.contains(it));
+    lost.map(|(_, name, account)| (name, account)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_loss_is_an_account_that_a_user_id_no_longer_gives() {
+        let (old, new) = (
+            "\na:a p,sup\nb:b sup\n7:c sup\n",
+            "\na:a q,sup\n7:d sup\nb:b p,sup\n",
+        );
+        assert_eq!(losses(old, new), [("a", "p"), ("c", "sup")]);
+    }
+}

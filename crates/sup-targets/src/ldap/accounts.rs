@@ -9,9 +9,8 @@ use super::matching::Match;
 use super::observed::KEY_CLASS;
 use super::ownership::{MADE, PARKED};
 use super::pass::Pass;
-use super::tree::{Class, Node, Place};
+use super::tree::{Class, KEYS, Node, Place};
 
-const KEYS: &str = "sshPublicKey";
 /// The classes that call for a surname.
 const PERSONS: [&str; 3] = ["person", "organizationalPerson", "inetOrgPerson"];
 

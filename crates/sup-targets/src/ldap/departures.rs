@@ -91,7 +91,7 @@ impl Pass<'_> {
             self.log
                 .errors
                 .push(TreeError::TooManyLeavers { lost, before });
-            self.matching.orphans.clear();
+            self.matching.held_back = std::mem::take(&mut self.matching.orphans);
         }
     }
 

@@ -9,7 +9,7 @@ use sup_io::text::lossy;
 use sup_model::findings::IdField;
 use sup_model::lineage::Lineage;
 use sup_model::records::Project;
-use sup_policy::ledger::{Holder, Register};
+use sup_policy::ledger::{Holder, Register, State};
 use sup_policy::local_accounts::LocalAccounts;
 use sup_store::Ledger;
 
@@ -26,6 +26,8 @@ pub struct Desired<'a> {
     pub groups: Vec<Group<'a>>,
     /// The keys of all who have not left the source, granted or not. `None` if it was not asked.
     pub remaining: Option<HashSet<String>>,
+    /// The names of those who are parked or have left, by uid.
+    pub inactive: HashMap<u32, String>,
     pub lineage: Lineage,
 }
 
@@ -87,8 +89,31 @@ impl<'a> Desired<'a> {
         });
         // An account that is shared with this host's own has ids that mean nothing elsewhere.
         let local = sup_engine::local_accounts()?;
+        let people = people(settings, &live.wanted.cache, &user_keys, &local)?;
+        let left = book
+            .users
+            .iter()
+            .filter(|it| matches!(it.state, State::Left | State::Disabled));
+        let mut inactive = HashMap::from_iter(left.map(|it| (it.id, it.name.to_string())));
+        let ended = directory
+            .iter()
+            .flat_map(|it| &it.users)
+            .filter(|it| it.is_parked_at(sup_engine::now()));
+        inactive.extend(ended.map(|it| (it.uid.get(), it.name.as_str().into())));
+        for Person {
+            identity,
+            is_active,
+            ..
+        } in &people
+        {
+            match is_active {
+                true => inactive.remove(&identity.id),
+                false => inactive.insert(identity.id, identity.name.to_string()),
+            };
+        }
         let mut desired = Self {
-            people: people(settings, &live.wanted.cache, &user_keys, &local)?,
+            people,
+            inactive,
             groups: Vec::new(),
             remaining,
             lineage,

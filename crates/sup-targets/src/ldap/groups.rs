@@ -155,6 +155,9 @@ impl Pass<'_> {
             let people = self.desired.people.iter().zip(&self.matching.matches);
             let own = people
                 .filter_map(|(person, matched)| Some((matched.own()?, Some(person.is_active))));
+            let twins =
+                (self.matching.twins.iter()).filter(|it| !self.desired.people[it.0].is_active);
+            let own = own.chain(twins.map(|it| (it.1, Some(false))));
             self.list_own(list, Class::Account, own.collect()).await?;
         }
         Ok(())

@@ -33,6 +33,9 @@ sup_config::keys! {
         /// Makes `sshPublicKey` equal to the source's keys, if the schema has `ldapPublicKey`. SUP
         /// removes keys that were added by hand.
         pub ssh_keys: bool = true,
+        /// Also stops a parked account from binding with its password. The server
+        /// [needs the ppolicy overlay](../guides/ldap-target.md#passwords).
+        pub lock_passwords: bool = false,
         /// For an account that [is there already](../guides/ldap-target.md#entries-that-are-there-already)
         /// with other ids. `"report"` warns, `"adopt"` renumbers it, and `"fail"` writes nothing.
         pub on_id_mismatch: OnMismatch = "report",

@@ -33,6 +33,16 @@ const EXPIRY: Lock = Lock {
     onset: |day| day.parse().ok().filter(|day| *day >= 0),
 };
 
+/// Whether the entry lets nobody log in today, whoever locked it.
+pub fn is_shut(node: &Node) -> bool {
+    let today = sup_engine::now().second().div_euclid(86_400);
+    let onset = |lock: &Lock| node.value(lock.attribute).and_then(lock.onset);
+    [SHELL, EXPIRY]
+        .iter()
+        .filter_map(onset)
+        .any(|day| day <= today)
+}
+
 /// Without `active`, the edits that park the account.
 pub fn edits(ownership: &Ownership, node: &Node, active: Option<Active<'_>>) -> Vec<Edit> {
     let expiry = active.map(|it| it.expiry.map(|day| day.to_string()));

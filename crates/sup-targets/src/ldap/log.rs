@@ -8,7 +8,8 @@ use sup_net::ldap::{Edit, Outcome, describe};
 
 use super::desired::Identity;
 use super::error::{SkipReason, TreeError};
-use super::tree::Class;
+use super::tree::{Class, LOCKED_TIME};
+use crate::leftovers::Leftovers;
 
 type Subject = (Class, String);
 
@@ -18,6 +19,7 @@ pub struct PassLog {
     changes: Vec<(String, String)>,
     skipped: Vec<(Subject, SkipReason)>,
     refusals: Vec<(String, Outcome)>,
+    pub leftovers: Leftovers,
     pub warnings: Vec<String>,
     pub errors: Vec<TreeError>,
     /// Where each has ended up.
@@ -71,12 +73,17 @@ impl PassLog {
                     0 => String::new(),
                     more => format!(" (and {})", counted(more, "more write")),
                 };
-                let (why, remedy) = (describe(result.code, &result.text), remedy(result.code));
+                let remedy = match result.text.contains(LOCKED_TIME) {
+                    true => "Load the ppolicy overlay, or unset [target.ldap] lock_passwords",
+                    false => remedy(result.code),
+                };
+                let why = describe(result.code, &result.text);
                 TreeError::Refused(format!("could not {change}{others}: {why}. {remedy}"))
             });
         for error in refusals.chain(self.errors) {
             report.attempt(|_| Err(error.into()));
         }
+        self.leftovers.report(report);
     }
 
     /// For `explain`, after a dry run.

@@ -40,6 +40,8 @@ pub struct Matching {
     pub matches: Vec<Match>,
     /// SUP's entries whose person or group is not in the desired state.
     pub orphans: Vec<(Class, Place)>,
+    /// Orphans that are left as they are, for being too many.
+    pub held_back: Vec<(Class, Place)>,
     /// The accounts that carry the key of somebody in the desired state, beside another that does.
     pub twins: Vec<(usize, Place)>,
 }
@@ -100,6 +102,7 @@ pub fn find(desired: &Desired<'_>, tree: &Tree, ownership: &Ownership) -> Matchi
     Matching {
         matches,
         orphans: orphans.filter(|it| !taken.contains(it)).collect(),
+        held_back: Vec::new(),
         twins,
     }
 }

@@ -3,9 +3,10 @@
 //! `Desired` is what the cache calls for, and the `Tree` is a copy of what the server has.
 //! `matching` ties the two together by the keys in `ownership`. A `Pass` then makes its writes one
 //! by one, to the server and to the copy, so a dry run and a refused write both leave the later
-//! decisions right. Nothing is remembered outside the tree.
+//! decisions right, and `audit` finds in it who has kept what they have lost. Nothing is remembered outside the tree.
 
 mod accounts;
+mod audit;
 mod departures;
 mod desired;
 mod error;
@@ -20,6 +21,7 @@ mod observed;
 mod old_names;
 mod ownership;
 mod pass;
+mod passwords;
 mod pending_renames;
 mod reconcile;
 mod renames;
@@ -51,13 +53,26 @@ struct Ldap(Settings);
 impl Ldap {
     fn reconcile(&self, live: Live<'_>, log: &mut PassLog) -> Result<(), TreeError> {
         let (settings, desired) = (&self.0, Desired::new(&self.0, live)?);
+        // It outlasts the work, which a deadline may cut off anywhere.
+        let mut pass = None;
         let work = async {
             let observed = Observed::read(settings, &desired).await?;
-            Pass::new(settings, &desired, observed, live, log)
-                .run()
-                .await
+            let pass = pass.insert(Pass::new(settings, &desired, observed, live));
+            pass.run().await
         };
-        (settings.server.limits).run(OnShutdown::Finish, work)
+        let outcome = (settings.server.limits).run(OnShutdown::Finish, work);
+        if let Some(mut pass) = pass {
+            pass.audit();
+            *log = pass.log;
+            if outcome.is_ok() {
+                let close = async {
+                    pass.connection.close().await;
+                    Ok::<_, TreeError>(())
+                };
+                (settings.server.limits).run(OnShutdown::Finish, close)?;
+            }
+        }
+        outcome
     }
 }
 

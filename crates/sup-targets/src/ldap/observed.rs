@@ -1,20 +1,25 @@
 //! Reads all that a pass must know before it writes.
 
+use std::collections::HashSet;
+
 use sup_net::ldap::{Connection, Entry, Fault, LdapError, Search, dn};
 
 use super::desired::Desired;
 use super::error::TreeError;
 use super::settings::Settings;
-use super::tree::{ATTRIBUTES, Node, Tree};
+use super::tree::{ATTRIBUTES, Node, Place, Tree};
 
 pub const KEY_CLASS: &str = "ldapPublicKey";
 const ACCOUNTS_AND_GROUPS: &str = "(|(objectClass=posixAccount)(objectClass=posixGroup)\
     (objectClass=groupOfNames)(objectClass=groupOfUniqueNames))";
+const WITH_PASSWORD: &str = "(&(objectClass=posixAccount)(userPassword=*))";
 
 pub struct Observed {
     pub connection: Connection,
     pub tree: Tree,
     pub schema_has_keys: bool,
+    /// As far as the bind DN may search by that. No password is read.
+    pub with_password: HashSet<Place>,
 }
 
 impl Observed {
@@ -60,12 +65,19 @@ impl Observed {
             };
             (connection.search(&Search::under(&unit.dn, &others), &["1.1"], note)).await?;
         }
+        let mut with_password = HashSet::new();
+        let search = Search::under(&settings.base, WITH_PASSWORD);
+        (connection.search(&search, &["1.1"], |it| {
+            with_password.extend(tree.at(&it.dn))
+        }))
+        .await?;
         // The schema may be hidden from the bind DN, and keys must still be revoked.
         let schema_has_keys = shows_key_class || tree.nodes().any(|it| it.1.is_a(KEY_CLASS));
         Ok(Self {
             connection,
             tree,
             schema_has_keys,
+            with_password,
         })
     }
 }

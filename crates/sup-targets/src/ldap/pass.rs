@@ -1,5 +1,7 @@
 //! One pass over the tree: what its steps share, and how a write is made.
 
+use std::collections::HashSet;
+
 use sup_engine::Live;
 use sup_io::text::Printable;
 use sup_net::ldap::{Connection, Edit, Fault, Outcome, Write};
@@ -20,7 +22,8 @@ pub struct Pass<'a> {
     pub matching: Matching,
     pub pending_renames: PendingRenames,
     pub writes_keys: bool,
-    pub log: &'a mut PassLog,
+    pub with_password: HashSet<Place>,
+    pub log: PassLog,
     pub connection: Connection,
 }
 
@@ -30,8 +33,8 @@ impl<'a> Pass<'a> {
         desired: &'a Desired<'a>,
         observed: Observed,
         live: Live<'a>,
-        log: &'a mut PassLog,
     ) -> Self {
+        let mut log = PassLog::default();
         if settings.writes_keys
             && !observed.schema_has_keys
             && desired.people.iter().any(|it| !it.keys.is_empty())
@@ -46,6 +49,7 @@ impl<'a> Pass<'a> {
             writes_keys: settings.writes_keys && observed.schema_has_keys,
             pending_renames: PendingRenames::default(),
             tree: observed.tree,
+            with_password: observed.with_password,
             connection: observed.connection,
             settings,
             desired,

@@ -6,13 +6,14 @@ use super::pass::Pass;
 
 impl Pass<'_> {
     /// Whatever frees a name comes before whatever may take it.
-    pub async fn run(mut self) -> Result<(), TreeError> {
+    pub async fn run(&mut self) -> Result<(), TreeError> {
         self.stop_at_mismatch()?;
         self.claim_entries().await?;
         self.finish_renames().await?;
         self.retire_leavers().await?;
         self.rename_entries().await?;
         self.write_accounts().await?;
+        self.lock_passwords().await?;
         self.write_groups().await?;
         self.fill_access_groups().await?;
         self.fill_clusters().await?;
@@ -22,7 +23,6 @@ impl Pass<'_> {
                 (self.log.entries).push((subject, self.tree[*place].dn.clone()));
             }
         }
-        self.connection.close().await;
         Ok(())
     }
 }

@@ -22,6 +22,7 @@ pub struct Settings {
     pub user_classes: Vec<String>,
     pub group_classes: Vec<String>,
     pub writes_keys: bool,
+    pub locks_passwords: bool,
     on_id_mismatch: OnMismatch,
     on_gid_mismatch: OnMismatch,
     /// Gids that may be a user's primary one and somebody else's too.
@@ -76,6 +77,7 @@ impl Settings {
             user_classes: classes(&keys.user_object_classes, Class::Account)?,
             group_classes: classes(&group_classes, Class::Group)?,
             writes_keys: keys.ssh_keys,
+            locks_passwords: keys.lock_passwords,
             on_id_mismatch: keys.on_id_mismatch,
             on_gid_mismatch: keys.on_gid_mismatch,
             allow_gids: keys.allow_gids,

@@ -9,10 +9,12 @@ use sup_model::records::Handle;
 use sup_net::ldap::{Edit, Entry, Write, dn};
 
 pub const OBJECT_CLASS: &str = "objectClass";
+pub const KEYS: &str = "sshPublicKey";
+pub const LOCKED_TIME: &str = "pwdAccountLockedTime";
 pub const MEMBER_ATTRIBUTES: [&str; 2] = ["memberUid", "member"];
 
 /// Those that are read of every entry.
-pub const ATTRIBUTES: [&str; 16] = [
+pub const ATTRIBUTES: [&str; 17] = [
     "objectClass",
     "description",
     "uid",
@@ -24,7 +26,8 @@ pub const ATTRIBUTES: [&str; 16] = [
     "homeDirectory",
     "loginShell",
     "shadowExpire",
-    "sshPublicKey",
+    KEYS,
+    LOCKED_TIME,
     "member",
     "memberUid",
     "uniqueMember",

@@ -28,6 +28,7 @@ fn failed(path: &Path) -> impl FnOnce(io::Error) -> WriteError + use<> {
 }
 
 pub struct MapFiles {
+    pub kind: Map,
     map: (PathBuf, Vec<u8>),
     indexes: Vec<(PathBuf, Vec<u8>)>,
     mode: u32,
@@ -46,6 +47,7 @@ impl MapFiles {
         let is_root = rustix::process::geteuid().is_root();
         let local = (is_secret && is_root).then(|| fs::metadata("/etc/shadow").ok());
         Self {
+            kind: map,
             map: (path.into(), rendered.text),
             indexes: rendered.indexes.into_iter().map(beside).collect(),
             mode: if is_secret { 0o640 } else { 0o644 },
@@ -55,6 +57,10 @@ impl MapFiles {
 
     pub fn path(&self) -> &Path {
         &self.map.0
+    }
+
+    pub fn text(&self) -> &[u8] {
+        &self.map.1
     }
 
     fn all(&self) -> impl Iterator<Item = &(PathBuf, Vec<u8>)> {

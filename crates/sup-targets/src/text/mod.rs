@@ -1,5 +1,6 @@
 //! `[target.text]`: the maps and indexes that nsscache writes and libnss-cache reads.
 
+mod audit;
 mod files;
 mod render;
 
@@ -7,9 +8,11 @@ use std::path::{Path, PathBuf};
 
 use sup_config::{ConfigError, FilePath, Keys as _, Lazy, Subtable};
 use sup_engine::{Live, Target, TargetError, TargetKind, TargetReport};
+use sup_io::text;
 use sup_model::map_format::Map;
 use sup_store::Key;
 
+use crate::leftovers::Leftovers;
 use files::MapFiles;
 
 pub const KIND: TargetKind = TargetKind {
@@ -128,6 +131,19 @@ fn is_local_file(path: &Path) -> bool {
     LOCAL_FILES.iter().any(|local| real == Path::new(local))
 }
 
+/// By what the files hold now, since some may have been replaced.
+fn leftovers(maps: &[MapFiles]) -> Leftovers {
+    let mut leftovers = Leftovers::default();
+    for files in maps {
+        let old = text::read(files.path()).unwrap_or_default();
+        let why = "since SUP cannot replace the text maps. Mend that, and run `sup-builder sync`";
+        for (user, what) in audit::losses(files.kind, &old, &text::lossy(files.text())) {
+            leftovers.note(user, what, why);
+        }
+    }
+    leftovers
+}
+
 impl Target for Text {
     fn name(&self) -> &'static str {
         KIND.name
@@ -143,10 +159,8 @@ impl Target for Text {
                     continue;
                 }
                 if let Some(writer) = writer.filter(|_| !rendered.text.is_empty()) {
-                    writer.set(
-                        Key::TextNetgroup,
-                        &path.as_os_str().as_encoded_bytes().to_vec(),
-                    )?;
+                    let path = path.as_os_str().as_encoded_bytes().to_vec();
+                    report.attempt(|_| Ok(writer.set(Key::TextNetgroup, &path)?));
                 }
             }
             stale.extend(
@@ -154,7 +168,7 @@ impl Target for Text {
             );
         }
         if writer.is_some() {
-            files::replace(&stale)?;
+            files::replace(&stale).inspect_err(|_| leftovers(&stale).report(report))?;
         }
         let changes = stale
             .iter()

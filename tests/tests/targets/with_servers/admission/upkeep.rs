@@ -12,6 +12,7 @@ fn the_cluster_follows_the_directory_and_is_mended() {
     let bridge = Bridge::start();
     first_run(&bridge);
     departures_and_rollback(&bridge);
+    a_shard_that_is_not_written_names_its_leavers(&bridge);
     mending(&bridge);
     super::kyverno::prints_the_rules_in_force(&bridge);
     a_server_that_stops_watching_is_noticed(&bridge);
@@ -90,6 +91,24 @@ fn departures_and_rollback(bridge: &Bridge) {
     site.map("passwd", PASSWD).map("group", GROUP);
     site.builder(&["sync", "--force"]).run().succeeds();
     bridge.soon_denies("alice", &pod("alice", "proj-b"), "does not belong");
+}
+
+fn a_shard_that_is_not_written_names_its_leavers(bridge: &Bridge) {
+    let site = &bridge.site;
+    let label = |label| {
+        let command = format!("label -n sup configmaps --all sup-builder/admission{label}");
+        bridge.admin(&command).succeeds();
+    };
+    label("-");
+    site.map("group", GROUP.replace("6001:alice", "6001:"));
+    for _ in 0..2 {
+        (site.sync().exits(4))
+            .complains("not revoked from alice: can still submit pods to account proj-a,")
+            .never_shows("from bob");
+    }
+    bridge.admits("alice", &pod("alice", "proj-a"));
+    label("=sup");
+    site.map("group", GROUP).sync().succeeds();
 }
 
 fn mending(bridge: &Bridge) {

@@ -8,9 +8,9 @@ use sup_tests::{Run, ssh_key};
 
 use super::{ANN, BO, CY, Rig, person};
 
-const WRITER: &str = "bind_dn = 'cn=writer,dc=example,dc=org'";
+pub const WRITER: &str = "bind_dn = 'cn=writer,dc=example,dc=org'";
 
-fn writer() -> Entry {
+pub fn writer() -> Entry {
     let entry = Entry::new("cn=writer", &["organizationalRole", "simpleSecurityObject"]);
     entry
         .with("cn", "writer")
@@ -106,7 +106,8 @@ fn a_new_host_with_a_short_list_takes_nobody_away_until_forced() {
         .site
         .sync()
         .exits(4)
-        .complains("12 of SUP's 14 accounts");
+        .complains("12 of SUP's 14 accounts")
+        .complains("not revoked from user11: can still log in");
     assert_eq!(
         rig.values("(&(objectClass=posixAccount)(!(shadowExpire=1)))", "uid")
             .len(),

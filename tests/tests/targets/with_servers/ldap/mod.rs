@@ -3,6 +3,7 @@
 mod accounts;
 mod faults;
 mod groups;
+mod leftovers;
 mod ownership;
 mod renames;
 mod sssd;
