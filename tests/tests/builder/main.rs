@@ -1,6 +1,7 @@
 //! `sup-builder` as an admin runs it, on the `files` source, with answers read through glibc.
 
 mod access;
+mod broken_maps;
 mod commands;
 mod configuration;
 mod effective_settings;

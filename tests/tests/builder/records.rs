@@ -1,8 +1,8 @@
 //! What gets in.
 
-use sup_tests::{Run, Site, ssh_key};
+use sup_tests::{Publisher, Run, Site, ssh_key};
 
-use crate::{names, pairs, refusals, user, users};
+use crate::{names, pairs, refusals, user, users, warnings};
 
 #[test]
 fn one_bad_record_is_named_and_holds_nobody_else_up() {
@@ -181,6 +181,78 @@ fn the_home_setting_overrides_the_source_and_the_default_shell_does_not() {
         .says(":/mnt/home/u0:/bin/sh\n");
     site.getent(&["passwd", "b"])
         .says(":/mnt/home/b:/bin/zsh\n");
+}
+
+#[test]
+fn no_setting_gives_a_shell_to_one_whose_own_keeps_them_out() {
+    let shells = [
+        "nologin",
+        "/sbin/nologin",
+        "/bin/false",
+        "/bin/../bin/false",
+        "zsh",
+        "/bin/zsh",
+        "",
+    ];
+    let lines =
+        (shells.iter().zip(0..)).map(|(shell, n)| format!("u{n}:x:70000{n}:700000:::{shell}\n"));
+    let passwd = String::from_iter(lines);
+    let published = |site: &Site| {
+        let listing = site.getent(&["passwd"]).stdout;
+        Vec::from_iter(listing.lines().map(|it| it.rsplit(':').next().unwrap())).join(" ")
+    };
+    let barred = "/usr/sbin/nologin /sbin/nologin /bin/false /usr/sbin/nologin";
+
+    let site = Site::new();
+    site.map("passwd", &passwd)
+        .configure("accounts.shell = '/bin/sh'");
+    assert_eq!(
+        warnings(&site),
+        pairs(&[("u0", "bad-shell"), ("u3", "bad-shell")])
+    );
+    assert_eq!(
+        published(&site),
+        format!("{barred} /bin/sh /bin/sh /bin/sh")
+    );
+    site.getent(&["shadow", "u0"]).prints("u0:*::::::1:\n");
+    let explanation = site.builder(&["explain", "u0"]).run();
+    explanation
+        .says("its shell is not an absolute path, so the user is parked")
+        .never_shows("inactive");
+
+    let publisher = Publisher::new(Site::new());
+    publisher.map("passwd", &passwd).sync().succeeds();
+    assert_eq!(
+        published(&publisher),
+        format!("{barred} /usr/sbin/nologin /bin/zsh /bin/bash")
+    );
+    let node = publisher.node();
+    node.configure("accounts.shell = '/bin/sh'")
+        .sync()
+        .succeeds();
+    assert_eq!(
+        published(&node),
+        format!("{barred} /usr/sbin/nologin /bin/sh /bin/sh")
+    );
+}
+
+#[test]
+fn the_inactive_limit_ends_an_account_on_its_day_on_nodes_too() {
+    let today = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() / 86_400;
+    let (past, coming) = (today - 97, today - 95);
+    let shadow =
+        format!("u0:*:{past}:0:90:7:7::\nu1:*:{coming}:0:90:7:7::\nu2:*:15000:0:90:7:::\n");
+    let publisher = Publisher::new(Site::new());
+    publisher.map("passwd", users(0..3)).map("shadow", shadow);
+    publisher.sync().succeeds().has_no_complaint();
+    publisher
+        .builder(&["explain", "u0"])
+        .run()
+        .says("inactive limit");
+    let node = publisher.node();
+    node.sync().succeeds();
+    let expected = format!("u0:*::::::1:\nu1:*::::::{}:\nu2:*:::::::\n", today + 2);
+    node.getent(&["shadow"]).prints(&expected);
 }
 
 #[test]

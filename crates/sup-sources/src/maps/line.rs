@@ -8,9 +8,9 @@ pub struct Line<'a> {
     pub text: &'a str,
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
     /// Empty without a colon, so that a stray line, which may be a password, is never printed.
-    pub fn name(&self) -> &str {
+    pub fn name(&self) -> &'a str {
         self.text.split_once(':').unwrap_or_default().0
     }
 

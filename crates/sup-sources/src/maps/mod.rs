@@ -1,28 +1,29 @@
 //! The line formats of the text maps.
 
 mod error;
+mod form;
 pub(crate) mod key_list;
 mod line;
 mod measure;
+mod namesakes;
 mod netgroup;
+mod recognise;
+pub(crate) mod shadow;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use sup_io::quota::{Allowance, Quota};
 use sup_io::text;
 use sup_model::checked::fold_case;
 use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::map_format::Map;
 use sup_model::origin::Origin;
-use sup_model::records::{Member, RawGroup, RawId, RawPassword, RawRecords, RawUser};
+use sup_model::records::{Member, RawGroup, RawId, RawRecords, RawUser};
 
 use line::Line;
 
 pub use error::MapError;
-
-/// Each gets its own copy of the keys, so without a limit two small maps could multiply.
-const MOST_NAMESAKES: usize = 10;
+pub(crate) use namesakes::users_by_name;
 
 /// The maps of one read, as they come in. passwd must be before shadow and sshkey, which add to
 /// its users.
@@ -45,9 +46,19 @@ impl MapReader {
 
     pub fn add(&mut self, map: Map, source: &MapText<'_>) -> Result<(), MapError> {
         let place = source.file.to_string();
-        measure::check(map, &source.content.text, self.quota, &self.items)
-            .map_err(|why| MapError { place, why })?;
+        (self.check(map, &source.content.text)).map_err(|why| MapError { place, why })?;
         parse(map, source, self.password_hashes, &mut self.records);
+        Ok(())
+    }
+
+    /// All that can be told before any record is built.
+    fn check(&self, map: Map, text: &str) -> Result<(), String> {
+        let size = measure::count(map, text, self.quota, &self.items)?;
+        measure::check_flaws(map, text, size)?;
+        recognise::check(map, text, &self.records.users)?;
+        if map == Map::Shadow {
+            shadow::check_end(text)?;
+        }
         Ok(())
     }
 }
@@ -72,10 +83,8 @@ fn parse(map: Map, source: &MapText<'_>, password_hashes: bool, records: &mut Ra
             }
         }
         Map::Group => collect(lines.map(group), &mut records.groups, &mut records.findings),
-        Map::Shadow => add_to_users(lines, records, |line, users| {
-            add_shadow(line, users, password_hashes)
-        }),
-        Map::Sshkey => add_to_users(lines, records, add_keys),
+        Map::Shadow => shadow::add(lines, password_hashes, records),
+        Map::Sshkey => add_key_lines(lines, records),
         Map::Netgroup => collect(
             netgroup::parse(lines),
             &mut records.netgroups,
@@ -98,10 +107,8 @@ fn collect<T>(
 }
 
 fn user(line: Line<'_>) -> Result<RawUser, Finding> {
-    let fields: Vec<&str> = line.text.splitn(8, ':').collect();
-    let [name, _password, uid, gid, gecos, home, shell] = fields[..] else {
-        let form = "name:password:uid:gid:gecos:home:shell";
-        return Err(line.finding(Kind::User, Problem::Malformed(form.into())));
+    let Some([name, _password, uid, gid, gecos, home, shell]) = form::passwd(line.text) else {
+        return Err(line.finding(Kind::User, Problem::Malformed(form::PASSWD.into())));
     };
     Ok(RawUser {
         uid: RawId::parse(uid),
@@ -129,14 +136,8 @@ fn mark_strays(users: &mut [RawUser], passwd: &[u8]) {
 }
 
 fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
-    let (name, gid, members) = match line.text.splitn(5, ':').collect::<Vec<_>>()[..] {
-        [name, _password, gid, members] => (name, gid, members),
-        // glibc reads a line without its last colon, too.
-        [name, _password, gid] => (name, gid, ""),
-        _ => {
-            let form = "name:password:gid:members";
-            return Err(line.finding(Kind::Group, Problem::Malformed(form.into())));
-        }
+    let Some([name, _password, gid, members]) = form::group(line.text) else {
+        return Err(line.finding(Kind::Group, Problem::Malformed(form::GROUP.into())));
     };
     let members = members
         .split(',')
@@ -153,61 +154,17 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
     })
 }
 
-/// By folded name. Duplicates are left for `admit` to judge.
-pub(crate) fn users_by_name(users: &mut [RawUser]) -> HashMap<String, Vec<&mut RawUser>> {
-    let mut by_name =
-        HashMap::<_, Vec<_>>::with_capacity_and_hasher(users.len(), Default::default());
-    for user in users {
-        by_name
-            .entry(fold_case(&user.name).into())
-            .or_default()
-            .push(user);
-    }
-    for namesakes in by_name.values_mut().filter(|it| it.len() > MOST_NAMESAKES) {
-        for user in namesakes.iter_mut() {
-            user.flaw = Some(Problem::ManyNamesakes(MOST_NAMESAKES).into());
-        }
-        namesakes.truncate(1);
-    }
-    by_name
-}
-
-/// Hands each line the users of its name.
-fn add_to_users<'a>(
-    lines: impl Iterator<Item = Line<'a>>,
-    records: &mut RawRecords,
-    add: impl Fn(&Line<'_>, &mut [&mut RawUser]) -> Result<(), Finding>,
-) {
+fn add_key_lines<'a>(lines: impl Iterator<Item = Line<'a>>, records: &mut RawRecords) {
     let mut by_name = users_by_name(&mut records.users);
     for line in lines {
         let users = by_name.get_mut(&*fold_case(line.name().trim_end()));
-        let added = add(&line, users.map_or(&mut [], Vec::as_mut_slice));
+        let added = add_keys(&line, users.map_or(&mut [], Vec::as_mut_slice));
         records.findings.extend(added.err());
     }
 }
 
-fn add_shadow(line: &Line<'_>, users: &mut [&mut RawUser], with_hash: bool) -> Result<(), Finding> {
-    let fields: Vec<&str> = line.text.splitn(10, ':').collect();
-    if let [_, hash, changed, min, max, warn, inactive, expiry, ..] = fields[..]
-        && fields.len() <= 9
-    {
-        for user in users {
-            user.expire(expiry, || line.origin.clone());
-            user.passwords.extend(with_hash.then(|| RawPassword {
-                hash: hash.into(),
-                ageing: [changed, min, max, warn, inactive].map(|days| days.trim().parse().ok()),
-            }));
-        }
-        return Ok(());
-    }
-    for user in users {
-        user.flaw = Some(Problem::UnreadableExpiry(line.origin.clone()).into());
-    }
-    Err(line.malformed("name:password:changed:min:max:warn:inactive:expiry:flag"))
-}
-
 fn add_keys(line: &Line<'_>, users: &mut [&mut RawUser]) -> Result<(), Finding> {
-    let malformed = || line.malformed("user:key or user:['key', 'key']");
+    let malformed = || line.malformed(form::SSHKEY);
     let (_, value) = line.text.split_once(':').ok_or_else(malformed)?;
     let keys = match value.trim() {
         "" => Vec::new(),

@@ -4,6 +4,7 @@ use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::origin::Origin;
 use sup_model::records::RawNetgroup;
 
+use super::form;
 use super::line::Line;
 
 pub fn parse<'a>(
@@ -41,7 +42,7 @@ fn netgroup(origin: Origin, text: &str) -> Result<RawNetgroup, Finding> {
             triples.push(format!("{inner})"));
             rest = after.trim_start();
         } else {
-            let problem = Problem::Malformed("name (host,user,domain) other-netgroup …".into());
+            let problem = Problem::Malformed(form::NETGROUP.into());
             return Err(Finding::new(Kind::Netgroup, name, problem).at(origin));
         }
     }

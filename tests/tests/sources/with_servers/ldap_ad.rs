@@ -37,8 +37,9 @@ static DOMAIN: LazyLock<Samba> = LazyLock::new(|| {
         Entry::ad_user("bob")
             .with("uidNumber", "20002")
             .with("gidNumber", "30009"),
-        Entry::ad_user("carol"),
+        Entry::ad_user("carol").with("logonHours", [[0; 20].as_slice(), &[1]].concat()),
         Entry::ad_user("disabled").with("userAccountControl", "546"),
+        Entry::ad_user("no-hours").with("logonHours", [0; 21]),
         Entry::ad_user("ended").with("accountExpires", file_time(now - 1)),
         Entry::ad_user("ending").with("accountExpires", file_time(40_000 * DAY + DAY / 2)),
         Entry::new("cn=node1,cn=Computers", &["computer"])
@@ -113,7 +114,7 @@ fn disabled_and_expired_users_are_parked_and_so_are_guest_and_krbtgt() {
     // dns-dc1 is a service account that Samba makes.
     let expected = "administrator alice bob carol dns-dc1 ending reader";
     assert_eq!(active(&site).join(" "), expected);
-    for name in ["disabled", "ended", "guest", "krbtgt"] {
+    for name in ["disabled", "ended", "no-hours", "guest", "krbtgt"] {
         site.getent(&["passwd", name]).says("/usr/sbin/nologin");
     }
     site.getent(&["group", "physics"]).says(":alice,bob\n");

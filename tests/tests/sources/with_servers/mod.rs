@@ -3,5 +3,6 @@
 mod ldap;
 mod ldap_ad;
 mod ldap_directories;
+mod logins;
 mod s3;
 mod waldur_client;

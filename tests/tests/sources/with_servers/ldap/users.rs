@@ -65,6 +65,20 @@ fn an_expiry_is_carried_and_parks_the_account_once_it_has_come() {
 }
 
 #[test]
+fn a_shell_that_cannot_be_used_never_turns_into_one_that_can() {
+    let slapd = Slapd::holding([
+        alice().with("loginShell", "nologin"),
+        bob().with_all("title", ["/bin/bash", "/sbin/nologin"]),
+    ]);
+    let site = Site::of_ldap(&slapd.uri());
+    site.configure("source.attributes.shell = ['loginShell', 'title']");
+    site.sync().succeeds().complains("so the user is parked");
+    site.getent(&["shadow", "alice"])
+        .prints("alice:*::::::1:\n");
+    site.getent(&["passwd", "bob"]).says(":/sbin/nologin\n");
+}
+
+#[test]
 fn of_several_login_names_the_one_in_the_dn_is_taken_or_else_the_lowest() {
     let site = synced(&Slapd::holding([
         alice().with_all("uid", ["aames", "alice", "zed"]),

@@ -3,7 +3,7 @@
 use std::fs;
 
 use sup_tests::ldap::{BASE, Entry, Slapd};
-use sup_tests::{Certificate, Site};
+use sup_tests::{Certificate, Run, Site};
 
 use super::{active_and_parked, entry, stand_in};
 
@@ -64,6 +64,44 @@ fn a_client_certificate_lets_sup_in_over_ldaps_and_starttls() {
         assert_eq!(active_and_parked(&site), ["alice", "bob"]);
         site.getent(&["passwd", "alice"]).says(":Alice Doe:");
         site.getent(&["group"]).prints("team:x:30001:alice\n");
+    }
+}
+
+#[test]
+fn only_a_group_that_an_administrator_made_grants_anything() {
+    let group = |name: &str, gid: u32, members: &[&str]| {
+        entry(
+            &format!("cn={name},ou=groups"),
+            &["groupOfNames", "posixGroup"],
+        )
+        .with("gidNumber", gid.to_string())
+        .with_all("member", members.iter().map(|it| format!("{it},{BASE}")))
+    };
+    let users = ["ann", "bob", "cy"].into_iter().zip(20001..);
+    let setup = stand_in().entries(users.map(|(name, uid)| Entry::user(name, uid)));
+    let slapd = setup
+        .entries([
+            group("ops", 30001, &["uid=ann,ou=people", "cn=club,ou=groups"])
+                .with("googleAdminCreated", "TRUE"),
+            group("club", 30002, &["uid=bob,ou=people"]).with("googleAdminCreated", "FALSE"),
+            group("unsaid", 30003, &["uid=cy,ou=people"]),
+        ])
+        .start();
+    for (schema, expected) in [("google", "ann"), ("rfc2307", "ann cy")] {
+        let access = "[access]\nlogin = []\nsudo = ['ops', 'club', 'unsaid']";
+        let site = super::site(&slapd, &format!("schema = '{schema}'\n{access}"));
+        site.sync().succeeds().complains("\"club\"");
+        assert_eq!(active_and_parked(&site), [expected, ""]);
+        site.getent(&["group", "club"]).succeeds();
+        site.builder(&["explain", "club"])
+            .run()
+            .says("googleAdminCreated");
+        let doctor = site.builder(&["doctor"]).run();
+        assert_eq!(
+            doctor.stdout.contains("type = \"google\""),
+            schema == "google",
+            "{doctor}"
+        );
     }
 }
 

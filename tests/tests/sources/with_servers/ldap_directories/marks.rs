@@ -1,11 +1,12 @@
 //! The marks of a disabled user that count under plain RFC 2307.
 
+use sup_tests::Run;
 use sup_tests::ldap::Entry;
 
 use super::{active_and_parked, entry, site, stand_in, synced};
 
 /// An attribute, a value that leaves a user active, and one that parks them.
-const MARKS: [[&str; 3]; 7] = [
+const MARKS: &[[&str; 3]] = &[
     ["ak-active", "TRUE", "FALSE"],
     ["accountStatus", "active", "inactive"],
     ["nsAccountLock", "false", "True"],
@@ -17,6 +18,26 @@ const MARKS: [[&str; 3]; 7] = [
         "132000000000000000",
     ],
     ["pwdAccountLockedTime", "20240101000000Z", "000001010000Z"],
+    [
+        "krbPrincipalExpiration",
+        "19700101000000Z",
+        "20200101000000Z",
+    ],
+    ["krbTicketFlags", "128", "192"],
+    ["krb5KDCFlags", "126", "254"],
+    ["krb5ValidStart", "20200101000000Z", "20990101000000Z"],
+    ["krb5ValidEnd", "20990101000000Z", "20200101000000Z"],
+    ["msDS-UserAccountDisabled", "FALSE", "TRUE"],
+    ["sambaAcctFlags", "[UL         ]", "[DU         ]"],
+    ["sambaKickoffTime", "2147483647", "1577836800"],
+    [
+        "sambaLogonHours",
+        "000000000000000000000000000000000000000001",
+        "000000000000000000000000000000000000000000",
+    ],
+    ["loginDisabled", "FALSE", "TRUE"],
+    ["loginActivationTime", "20200101000000Z", "20990101000000Z"],
+    ["loginExpirationTime", "20990101000000Z", "20200101000000Z"],
 ];
 
 #[test]
@@ -26,13 +47,18 @@ fn every_unambiguous_mark_parks_and_its_opposite_does_not() {
         .zip(0..)
         .flat_map(|([mark, active, parked], n)| {
             [
-                Entry::user(&format!("a{n}"), 20_000 + n).with(mark, active),
-                Entry::user(&format!("p{n}"), 21_000 + n).with(mark, parked),
+                Entry::user(&format!("a{n:02}"), 20_000 + n).with(mark, active),
+                Entry::user(&format!("p{n:02}"), 21_000 + n).with(mark, parked),
             ]
         });
     let slapd = stand_in().global("moduleload ppolicy").entries(users);
-    let expected = ["a0 a1 a2 a3 a4 a5 a6", "p0 p1 p2 p3 p4 p5 p6"];
-    assert_eq!(active_and_parked(&synced(&slapd.start(), "")), expected);
+    let slapd = slapd.start();
+    let site = synced(&slapd, "");
+    let all =
+        |prefix| Vec::from_iter((0..MARKS.len()).map(|n| format!("{prefix}{n:02}"))).join(" ");
+    assert_eq!(active_and_parked(&site), ["a", "p"].map(all));
+    let explanation = site.builder(&["explain", "p02"]).run();
+    explanation.says("parked, since the source marks them inactive, by nsAccountLock");
 }
 
 #[test]

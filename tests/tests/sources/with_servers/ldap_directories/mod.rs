@@ -5,6 +5,7 @@ mod freeipa;
 mod glauth;
 mod google;
 mod marks;
+mod ppolicy;
 mod sids;
 
 use sup_tests::Site;
@@ -14,13 +15,25 @@ const ATTRIBUTES: &[&str] = &[
     "accountExpires",
     "accountStatus",
     "ak-active",
+    "googleAdminCreated",
     "ipaSshPubKey",
+    "krb5KDCFlags",
+    "krb5ValidEnd",
+    "krb5ValidStart",
     "krbPrincipalExpiration",
+    "krbTicketFlags",
+    "loginActivationTime",
+    "loginDisabled",
+    "loginExpirationTime",
+    "msDS-UserAccountDisabled",
     "nsAccountLock",
     "objectCategory",
     "posixUid",
     "primaryGroupID",
     "sAMAccountName",
+    "sambaAcctFlags",
+    "sambaKickoffTime",
+    "sambaLogonHours",
     "sambaSID",
     "suspended",
     "userAccountControl",
