@@ -7,6 +7,7 @@ use std::path::Path;
 use sup_cache::{Cache, Grant, Record};
 use sup_engine::Checks;
 use sup_io::text::{Printable, lossy, some_of};
+use sup_model::checked::bars_login;
 use sup_model::findings::IdField;
 
 use super::host::{Failure, Host};
@@ -40,7 +41,8 @@ fn check_shells(cache: &Cache<'_>, checks: &mut Checks) -> Result<(), Failure> {
     }
     for (shell, users) in users_by_shell {
         let file = Path::new(&*shell).metadata();
-        if !file.is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0) {
+        let is_installed = file.is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
+        if !is_installed && !bars_login(&shell) {
             let message = format!(
                 "{} is not installed, so sshd refuses {}",
                 Printable(&shell),
