@@ -5,8 +5,8 @@
 use libfuzzer_sys::fuzz_target;
 use serde_json::Value;
 use sup_io::{json, text};
-use sup_scim::server::Kind;
 use sup_scim::server::filter::{Filter, Operator, Path};
+use sup_scim::server::{Kind, Work};
 
 fuzz_target!(|input: &[u8]| {
     let input = text::decode(input.to_vec());
@@ -23,20 +23,23 @@ fuzz_target!(|input: &[u8]| {
 });
 
 fn check(filter: &Filter, text: &str, kind: Kind, resource: &Value) {
-    let is_match = filter.matches(resource);
+    let matches = |filter: &Filter| filter.matches(resource, &Work::default()).ok();
+    let Some(is_match) = matches(filter) else {
+        return;
+    };
     for (longer, expected) in [
         (format!("not ({text})"), !is_match),
         (format!("{text} or {text}"), is_match),
         (format!("({text}) and not ({text})"), false),
     ] {
         match Filter::parse(&longer, kind) {
-            Ok(longer) => assert_eq!(longer.matches(resource), expected),
+            Ok(longer) => assert_ne!(matches(&longer), Some(!expected)),
             Err(problem) => assert!(problem.to_string().contains(" over "), "{problem}"),
         }
     }
-    // A search narrows by these before it matches, so it would miss a resource that lacked one.
+    // A PATCH makes a missing item from these.
     for (key, wanted) in filter.equalities() {
         let equality = Filter::Compare(Path::of_key(key), Operator::Equal, wanted.into());
-        assert!(equality.matches(resource) || !is_match);
+        assert!(matches(&equality) != Some(false) || !is_match);
     }
 }

@@ -6,7 +6,7 @@ use libfuzzer_sys::fuzz_target;
 use serde_json::Value;
 use sup_io::json;
 use sup_scim::server::resource::Resource;
-use sup_scim::server::{Kind, patch};
+use sup_scim::server::{Kind, Work, patch};
 
 fuzz_target!(|input: &[u8]| {
     let lines = input.split(|&byte| byte == b'\n');
@@ -19,14 +19,15 @@ fuzz_target!(|input: &[u8]| {
 });
 
 fn post_and_patch(kind: Kind, posted: &Value, patches: &[Value]) {
-    let created = patch::from_nothing(kind, posted).and_then(|it| Resource::new(kind, it, None));
+    let created = patch::from_nothing(kind, posted, &Work::default())
+        .and_then(|it| Resource::new(kind, it, None));
     let Ok(mut stored) = created.map(Resource::into_body) else {
         return;
     };
     assert_is_fit_to_store(kind, &stored);
     for request in patches {
         let mut changed = stored.clone();
-        let patched = patch::apply(&mut changed, kind, request)
+        let patched = patch::apply(&mut changed, kind, request, &Work::default())
             .and_then(|()| Resource::new(kind, changed, Some(&stored)));
         if let Ok(patched) = patched.map(Resource::into_body) {
             assert_is_fit_to_store(kind, &patched);

@@ -6,10 +6,11 @@ use sup_io::failure::Failure;
 use sup_io::quota::{Allowance, Excess, Quota};
 use sup_model::records::RawRecords;
 use sup_policy::accounts::SourceDefaults;
+use tracing::warn;
 
 use super::attributes::{AttributeKeys, Attributes, Listed};
 use super::{join, preset};
-use crate::server::{self, Database, ServerKeys};
+use crate::server::{self, Contents, Database, ServerError, ServerKeys};
 
 pub const TYPE: &str = "scim-push";
 
@@ -64,7 +65,8 @@ impl Source for Pushed {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let (mut users, mut groups) = (Vec::new(), Vec::new());
         let (items, mut fits) = (self.quota.items(), Ok(()));
-        Database::open(cx.store)?.read_all(|kind, resource| {
+        let database = Database::open(cx.store)?;
+        let contents = database.read_all(|kind, resource| {
             fits = fits.and_then(|()| match kind {
                 server::Kind::User => {
                     self.keep(self.attributes.user(&resource), &mut users, &items)
@@ -74,6 +76,21 @@ impl Source for Pushed {
                 }
             });
         })?;
+        if contents == Contents::Incomplete {
+            let loss = ServerError::Incomplete(Database::path(cx.store));
+            match cx.writer {
+                // A dry run is how the admin sees who would come back.
+                None => warn!("{loss}"),
+                Some(_) if cx.options.force => {
+                    database.accept_as_it_is()?;
+                    warn!("--force takes the database as it is, although pushes were lost");
+                }
+                Some(_) => return Err(loss.into()),
+            }
+        }
+        if cx.writer.is_some() {
+            database.settle();
+        }
         fits?;
         Ok(join::records(users, groups))
     }

@@ -8,12 +8,13 @@ use sup_io::size::ByteSize;
 use sup_io::text::some_of;
 use tracing::warn;
 
-use super::database::{Database, Scope};
+use super::database::{Column, Database, Edits, Scope, Stored};
 use super::problem::Problem;
 use super::projection::Projection;
 use super::resource::Resource;
 use super::schema::Kind;
 use super::search::{list_response, search};
+use super::work::Work;
 use super::{discovery, patch};
 
 /// How far PATCH may grow a resource beyond what one request can hold.
@@ -48,16 +49,38 @@ impl Reply {
 }
 
 impl Call {
-    pub fn answer(&self, database: &Database) -> Result<Reply, Problem> {
+    pub fn is_change(&self) -> bool {
+        let is_search =
+            self.method == Method::POST && self.path.trim_matches('/').ends_with(".search");
+        !is_search && self.method != Method::GET
+    }
+
+    /// Only reads. The reply holds once `edits` are committed.
+    pub fn answer(
+        &self,
+        database: &Database,
+        work: &Work,
+        edits: &mut Edits,
+    ) -> Result<Reply, Problem> {
+        work.read(self.body.len())?;
         let path = self.path.trim_matches('/');
         let (endpoint, id) = path.split_once('/').unwrap_or((path, ""));
         let mut kinds = Kind::ALL.into_iter();
         if let Some(kind) = kinds.find(|it| it.endpoint().eq_ignore_ascii_case(endpoint)) {
-            return self.about(kind, id, database);
+            return self.about(
+                kind,
+                id,
+                Editor {
+                    database,
+                    work,
+                    edits,
+                },
+            );
         }
         let described = match (endpoint.to_ascii_lowercase().as_str(), id) {
             (".search", "") if self.method == Method::POST => {
-                return search(database, &Kind::ALL, &self.json()?, &self.base).map(Reply::Found);
+                return search(database, &Kind::ALL, &self.json()?, &self.base, work)
+                    .map(Reply::Found);
             }
             ("serviceproviderconfig", "") => Some(discovery::provider_config(&self.base)),
             ("resourcetypes", _) => one_or_all(discovery::resource_types(&self.base), id),
@@ -92,43 +115,48 @@ impl Call {
         body.ok_or(Problem::Syntax("its body is not a JSON object"))
     }
 
-    fn about(&self, kind: Kind, id: &str, database: &Database) -> Result<Reply, Problem> {
+    fn about(&self, kind: Kind, id: &str, mut editor: Editor<'_>) -> Result<Reply, Problem> {
+        let (database, work) = (editor.database, editor.work);
         let projection = Projection::new(kind, &self.parameters, &self.base)?;
-        let list = |parameters| search(database, &[kind], parameters, &self.base).map(Reply::Found);
-        let stored = || (database.select(kind, Scope::Id(id))?.pop()).ok_or(Problem::NotFound);
-        let sent = || patch::from_nothing(kind, &self.json()?);
+        let list =
+            |parameters| search(database, &[kind], parameters, &self.base, work).map(Reply::Found);
+        let stored = || (database.find(kind, (Column::Id, id), work)?).ok_or(Problem::NotFound);
+        let sent = || patch::from_nothing(kind, &self.json()?, work);
         let room = self.max_size.bytes().saturating_mul(REQUESTS_PER_RESOURCE);
         let found = |resource| Reply::Found(projection.show(resource));
         match (self.method.as_str(), id) {
             ("GET", "") => list(&self.parameters),
             ("POST", ".search") => list(&self.json()?),
             ("POST", "") => {
-                let resource = database.write(|| save(database, kind, sent()?, None, room))?;
+                let resource = editor.save(kind, sent()?, None, room)?;
                 Ok(Reply::Created {
                     location: projection.location(&resource),
                     resource: projection.show(resource),
                 })
             }
             (_, "") => Err(Problem::Method),
-            ("GET", _) => stored().map(found),
-            ("PUT", _) => database.write(|| {
+            ("GET", _) => Ok(found(stored()?.resource)),
+            ("PUT", _) => {
                 let (mut new, old) = (sent()?, stored()?);
                 // Absent means active, and an update of the profile must bring nobody back.
-                if old["active"] == false && json::field(&new, "active").is_none() {
+                if old.resource["active"] == false && json::field(&new, "active").is_none() {
                     new["active"] = false.into();
                 }
-                save(database, kind, new, Some(&old), room).map(found)
-            }),
-            ("PATCH", _) => database.write(|| {
+                editor.save(kind, new, Some(&old), room).map(found)
+            }
+            ("PATCH", _) => {
                 let old = stored()?;
-                let mut new = old.clone();
-                patch::apply(&mut new, kind, &self.json()?)?;
-                let new = save(database, kind, new, Some(&old), room)?;
+                let mut new = old.resource.clone();
+                patch::apply(&mut new, kind, &self.json()?, work)?;
+                let new = editor.save(kind, new, Some(&old), room)?;
                 // A provider that adds one member has no use for all the others.
                 let is_wanted = kind == Kind::User || !projection.is_default();
                 Ok(if is_wanted { found(new) } else { Reply::Done })
-            }),
-            ("DELETE", _) => database.write(|| delete(database, kind, id)),
+            }
+            ("DELETE", _) => {
+                stored()?;
+                editor.delete(kind, id).map(|()| Reply::Done)
+            }
             _ => Err(Problem::Method),
         }
     }
@@ -142,42 +170,55 @@ fn one_or_all(all: Vec<Value>, id: &str) -> Option<Value> {
     }
 }
 
-fn save(
-    database: &Database,
-    kind: Kind,
-    new: Value,
-    old: Option<&Value>,
-    most_bytes: usize,
-) -> Result<Value, Problem> {
-    let resource = Resource::new(kind, new, old)?;
-    let (body, naming) = (resource.body(), kind.naming_attribute());
-    if old.is_none_or(|old| old[naming] != body[naming]) {
-        let namesakes = database.select(kind, Scope::Name(&json::text_or_empty(body, naming)))?;
-        if namesakes.iter().any(|other| other["id"] != body["id"]) {
-            return Err(Problem::Taken(naming));
-        }
-    }
-    if old != Some(body) {
-        let text = body.to_string();
-        // One that is over a limit which has been lowered since can still lose a member.
-        if text.len() > most_bytes && old.is_none_or(|old| text.len() > old.to_string().len()) {
-            return Err(Problem::PastSetting(most_bytes, "bytes in a resource"));
-        }
-        database.put(kind, &resource, &text)?;
-    }
-    Ok(resource.into_body())
+struct Editor<'a> {
+    database: &'a Database,
+    work: &'a Work,
+    edits: &'a mut Edits,
 }
 
-fn delete(database: &Database, kind: Kind, id: &str) -> Result<Reply, Problem> {
-    if !database.delete(kind, id)? {
-        return Err(Problem::NotFound);
-    }
-    for old in database.select(Kind::Group, Scope::Mentioning(id))? {
-        let mut new = old.clone();
-        if let Some(Value::Array(members)) = new.get_mut("members") {
-            members.retain(|member| member["value"] != id);
+impl Editor<'_> {
+    fn save(
+        &mut self,
+        kind: Kind,
+        new: Value,
+        stored: Option<&Stored>,
+        most_bytes: usize,
+    ) -> Result<Value, Problem> {
+        let old = stored.map(|it| &it.resource);
+        let resource = Resource::new(kind, new, old)?;
+        let (body, naming) = (resource.body(), kind.naming_attribute());
+        if old.is_none_or(|old| old[naming] != body[naming]) {
+            let name = json::text_or_empty(body, naming);
+            let namesake = self.database.find(kind, (Column::Name, &name), self.work)?;
+            if namesake.is_some_and(|other| other.resource["id"] != body["id"]) {
+                return Err(Problem::Taken(naming));
+            }
         }
-        save(database, Kind::Group, new, Some(&old), usize::MAX)?;
+        if old != Some(body) {
+            let text = body.to_string();
+            // One that is over a limit which has been lowered since can still lose a member.
+            if text.len() > most_bytes && old.is_none_or(|old| text.len() > old.to_string().len()) {
+                return Err(Problem::PastSetting(most_bytes, "bytes in a resource"));
+            }
+            (self.edits).put(kind, &resource, text, stored.map(|it| it.checksum));
+        }
+        Ok(resource.into_body())
     }
-    Ok(Reply::Done)
+
+    fn delete(&mut self, kind: Kind, id: &str) -> Result<(), Problem> {
+        let (database, work) = (self.database, self.work);
+        database.each(Kind::Group, Scope::Mentioning(id), work, |old| {
+            if kind == Kind::Group && old.resource["id"] == id {
+                return Ok(());
+            }
+            let mut new = old.resource.clone();
+            if let Some(Value::Array(members)) = new.get_mut("members") {
+                members.retain(|member| member["value"] != id);
+            }
+            self.save(Kind::Group, new, Some(&old), usize::MAX)
+                .map(drop)
+        })?;
+        self.edits.delete(kind, id);
+        Ok(())
+    }
 }

@@ -35,6 +35,13 @@ pub enum ServerError {
         .path.display()
     )]
     Unusable { path: PathBuf, cause: Fault },
+    #[error(
+        "{} lacks changes that `serve` had acknowledged, so people who were deactivated may be \
+         active in it. Its -wal file was lost or damaged, or it is an older copy. Have the provider \
+         push everyone again, check `sync --dry-run`, and run `sync --force` once",
+        .0.display()
+    )]
+    Incomplete(PathBuf),
     #[error("cannot listen on {0}: {1}. Stop what holds the port, or change [source] listen")]
     Listen(SocketAddr, io::Error),
 }

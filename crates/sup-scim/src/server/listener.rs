@@ -1,7 +1,7 @@
 //! The socket and TLS.
 
+use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -25,6 +25,7 @@ use tracing::{error, warn};
 use super::connections::{Connections, Slot};
 use super::database::Database;
 use super::error::ServerError;
+use super::lanes::Lanes;
 use super::routes::{self, PREFIX, Server};
 use super::settings::Settings;
 use super::tokens::Tokens;
@@ -47,12 +48,11 @@ pub fn start(
     let socket = socket.map_err(unbound)?;
     let address = socket.local_addr().map_err(unbound)?;
     let router = routes::router(Server {
-        database: Mutex::new(open()?),
+        lanes: Lanes::new(open()?, changed)?,
         tokens: settings.tokens,
         max_request_size: settings.max_request_size,
         lacks_tokens: false.into(),
         scheme,
-        changed,
     });
     runtime::serve(accept(socket, tls, router))?;
     Ok(format!("{scheme}://{address}{PREFIX}"))

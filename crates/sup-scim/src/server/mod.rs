@@ -1,7 +1,7 @@
 //! The SCIM 2.0 server of `sup-builder serve`. It only stores what is pushed: `client::pushed`
 //! makes records of that.
 //!
-//! A request goes `listener` → `routes` → `api` → `patch` and `resource` → `database`.
+//! A request goes `listener` → `routes` → `lanes` → `api` → `patch` and `resource` → `database`.
 
 mod api;
 mod connections;
@@ -9,6 +9,7 @@ mod database;
 mod discovery;
 mod error;
 pub mod filter;
+mod lanes;
 mod listener;
 pub mod patch;
 mod problem;
@@ -19,9 +20,11 @@ mod schema;
 mod search;
 mod settings;
 mod tokens;
+mod work;
 
-pub use database::Database;
+pub use database::{Contents, Database};
 pub use error::ServerError;
 pub use listener::start;
 pub use schema::Kind;
 pub use settings::{ServerKeys, Settings};
+pub use work::Work;

@@ -37,6 +37,15 @@ pub enum Problem {
         "there may be at most {0} {1}. If more is to be expected, raise SUP's [source] max_request_size"
     )]
     PastSetting(usize, &'static str),
+    #[error(
+        "the request needs too many comparisons. Use eq in its filters, or split it into smaller ones"
+    )]
+    TooMuchWork,
+    /// It is tried again in another lane.
+    #[error("the request is not a brief one")]
+    NotBrief,
+    #[error("other requests keep changing the same resource. Try again")]
+    Overtaken,
     #[error("/Bulk and /Me are not supported")]
     Unsupported,
     #[error("{0} connections are open already. Try again")]
@@ -56,6 +65,7 @@ impl Problem {
             | Self::Filter(_)
             | Self::Path
             | Self::NoTarget
+            | Self::TooMuchWork
             | Self::Value(..)
             | Self::ReadOnly
             | Self::Required(_) => StatusCode::BAD_REQUEST,
@@ -66,8 +76,10 @@ impl Problem {
             Self::Timeout => StatusCode::REQUEST_TIMEOUT,
             Self::TooLarge(..) | Self::PastSetting(..) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Unsupported => StatusCode::NOT_IMPLEMENTED,
-            Self::TooManyConnections(_) | Self::NoTokens => StatusCode::SERVICE_UNAVAILABLE,
-            Self::Storage(_) | Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::TooManyConnections(_) | Self::NoTokens | Self::Overtaken => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+            Self::Storage(_) | Self::NotBrief | Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
 
@@ -82,6 +94,7 @@ impl Problem {
             Self::Filter(_) => "invalidFilter",
             Self::Path => "invalidPath",
             Self::NoTarget => "noTarget",
+            Self::TooMuchWork => "tooMany",
             Self::Value(..) => "invalidValue",
             Self::ReadOnly | Self::Required(_) => "mutability",
             Self::Taken(_) => "uniqueness",

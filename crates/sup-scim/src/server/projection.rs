@@ -8,6 +8,8 @@ use super::problem::Problem;
 use super::schema::Kind;
 
 const ALWAYS: &[&str] = &["id", "schemas"];
+/// Each is tried on every attribute of a reply.
+const MOST_PATHS: usize = 200;
 
 pub struct Projection {
     endpoint: String,
@@ -21,6 +23,12 @@ impl Projection {
             let lists = json::list_field(parameters, key).iter();
             let names = lists.filter_map(Value::as_str).flat_map(|it| it.split(','));
             let names = names.filter(|name| !name.trim().is_empty());
+            if names.clone().nth(MOST_PATHS).is_some() {
+                return Err(Problem::TooLarge(
+                    MOST_PATHS,
+                    "attributes to show or to exclude",
+                ));
+            }
             names.map(|name| Path::parse(name, kind)).collect()
         };
         Ok(Self {
@@ -53,7 +61,9 @@ impl Projection {
             .iter()
             .filter(|it| !it.starts_with_any(ALWAYS));
         let excluded = Vec::from_iter(excluded.map(|it| &it.keys[..]));
-        sift(&mut resource, &excluded, false);
+        if !excluded.is_empty() {
+            sift(&mut resource, &excluded, false);
+        }
         resource
     }
 }

@@ -120,8 +120,12 @@ fn conform(
 
 fn list(value: Value, attribute: &Attribute) -> Result<Value, Problem> {
     let (mut seen, mut items) = (HashSet::new(), Vec::new());
-    for item in json::items(Some(&value)) {
-        let item = single(item.clone(), attribute)?;
+    let sent = match value {
+        Value::Array(sent) => sent,
+        only => vec![only],
+    };
+    for item in sent {
+        let item = single(item, attribute)?;
         let identity = match attribute.name {
             "members" => (item.get("value")).ok_or(Problem::Value("members.value", "set"))?,
             _ => &item,

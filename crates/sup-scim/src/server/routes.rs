@@ -1,8 +1,7 @@
 //! From HTTP to a `Call` and back. Nothing of a request is read before its token is checked.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::SyncSender;
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use axum::Router;
@@ -25,7 +24,7 @@ use tracing::error;
 
 use super::api::{Call, Reply};
 use super::connections::Slot;
-use super::database::Database;
+use super::lanes::Lanes;
 use super::problem::Problem;
 use super::tokens::Tokens;
 
@@ -33,13 +32,12 @@ pub const PREFIX: &str = "/scim/v2";
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Server {
-    pub database: Mutex<Database>,
+    pub lanes: Lanes,
     pub tokens: Secret,
     pub max_request_size: ByteSize,
     /// So that unauthenticated clients cannot fill the log with the same complaint.
     pub lacks_tokens: AtomicBool,
     pub scheme: &'static str,
-    pub changed: SyncSender<()>,
 }
 
 pub fn router(server: Server) -> Router {
@@ -78,7 +76,7 @@ async fn handle(
     State(server): State<Arc<Server>>,
     path: Result<Path<String>, PathRejection>,
     request: Request,
-) -> Result<Reply, Problem> {
+) -> Result<Response, Problem> {
     let Path(path) = path.map_err(|_| Problem::NotFound)?;
     let (head, body) = request.into_parts();
     let body = tokio::time::timeout(BODY_TIMEOUT, read(body, server.max_request_size)).await;
@@ -94,8 +92,9 @@ async fn handle(
         method: head.method,
         max_size: server.max_request_size,
     };
-    let answer = tokio::task::spawn_blocking(move || server.answer(&call)).await;
-    answer.map_err(|_| Problem::Internal)?
+    // A long reply is written out there too, since this thread serves every connection.
+    let answer = move || server.lanes.answer(&call).into_response();
+    (tokio::task::spawn_blocking(answer).await).map_err(|_| Problem::Internal)
 }
 
 async fn read(body: Body, limit: ByteSize) -> Result<Vec<u8>, Problem> {
@@ -107,26 +106,6 @@ async fn read(body: Body, limit: ByteSize) -> Result<Vec<u8>, Problem> {
         }
     }
     Ok(bytes)
-}
-
-impl Server {
-    /// Runs to its end even if the client goes away, so no commit goes without a run.
-    fn answer(&self, call: &Call) -> Result<Reply, Problem> {
-        let database = self.database.lock().unwrap_or_else(PoisonError::into_inner);
-        let before = database.changes();
-        let reply = call.answer(&database);
-        if database.changes() != before {
-            // A full channel means that a run is due anyway.
-            _ = self.changed.try_send(());
-        }
-        reply.map_err(|problem| match problem {
-            Problem::Storage(cause) => {
-                error!("{}", database.blame(cause));
-                Problem::Internal
-            }
-            other => other,
-        })
-    }
 }
 
 fn respond(status: StatusCode, body: &Value) -> Response {
@@ -152,7 +131,7 @@ impl IntoResponse for Problem {
         let mut response = respond(self.status(), &self.body());
         let (name, value) = match self {
             Self::Unauthorized => (WWW_AUTHENTICATE, "Bearer"),
-            Self::TooManyConnections(_) | Self::NoTokens => (RETRY_AFTER, "5"),
+            Self::TooManyConnections(_) | Self::NoTokens | Self::Overtaken => (RETRY_AFTER, "5"),
             _ => return response,
         };
         let headers = response.headers_mut();

@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 use sup_io::json;
 
-use super::database::{Database, Scope};
+use super::database::{Column, Database, Scope, Stored};
 use super::filter::Filter;
 use super::problem::Problem;
 use super::projection::Projection;
 use super::schema::Kind;
+use super::work::Work;
 
 pub const LARGEST_PAGE: usize = 1000;
 
@@ -16,6 +17,7 @@ pub fn search(
     kinds: &[Kind],
     parameters: &Value,
     base: &str,
+    work: &Work,
 ) -> Result<Value, Problem> {
     let start = number(parameters, "startIndex")?.unwrap_or(1).max(1);
     let count = number(parameters, "count")?.map_or(LARGEST_PAGE, |it| it.min(LARGEST_PAGE));
@@ -26,17 +28,23 @@ pub fn search(
         let Some(filter) = filter.transpose()? else {
             let (skip, take) = ((start - 1).saturating_sub(total), count - page.len());
             let scope = Scope::Page { skip, take };
-            database.each(kind, scope, |it| page.push(projection.show(it)))?;
+            database.each(kind, scope, work, |it| {
+                page.push(projection.show(it.resource));
+                Ok(())
+            })?;
             total += database.count(kind)?;
             continue;
         };
-        database.each(kind, narrowest(&filter, kind), |resource| {
-            if filter.matches(&resource) {
+        let wanted = indexed(&filter, kind);
+        let scope = wanted.as_deref().map_or(Scope::All, Scope::Having);
+        database.each(kind, scope, work, |Stored { resource, .. }| {
+            if filter.matches(&resource, work)? {
                 total += 1;
                 if total >= start && page.len() < count {
                     page.push(projection.show(resource));
                 }
             }
+            Ok(())
         })?;
     }
     Ok(list_response(page, start, total))
@@ -60,13 +68,14 @@ fn number(parameters: &Value, key: &'static str) -> Result<Option<usize>, Proble
 }
 
 /// Providers look each person up before they push them, so those filters must not read everyone.
-fn narrowest(filter: &Filter, kind: Kind) -> Scope<'_> {
-    let indexed = filter.equalities().into_iter().find_map(|(key, value)| {
-        match key.to_ascii_lowercase().as_str() {
-            "id" => Some(Scope::Id(value)),
-            "externalid" => Some(Scope::ExternalId(value)),
-            _ => (key.eq_ignore_ascii_case(kind.naming_attribute())).then_some(Scope::Name(value)),
-        }
-    });
-    indexed.unwrap_or(Scope::All)
+fn indexed(filter: &Filter, kind: Kind) -> Option<Vec<(Column, &str)>> {
+    let column = |attribute: &str| match attribute.to_ascii_lowercase().as_str() {
+        "id" => Some(Column::Id),
+        "externalid" => Some(Column::ExternalId),
+        _ => (attribute.eq_ignore_ascii_case(kind.naming_attribute())).then_some(Column::Name),
+    };
+    let lookups = filter.lookups(&|attribute| column(attribute).map(|_| 1))?;
+    (lookups.iter())
+        .map(|it| Some((column(it.attribute)?, it.value)))
+        .collect()
 }

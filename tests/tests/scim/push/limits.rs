@@ -93,3 +93,69 @@ fn a_page_holds_a_thousand_at_most_and_the_next_has_the_rest() {
     let beyond = provider.get(&format!("/Users?count=-1&startIndex={}", i32::MAX));
     assert_eq!(beyond["Resources"], json!([]));
 }
+
+#[test]
+fn a_thousand_removals_from_a_large_group_are_done_and_a_thousand_scans_are_refused() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut provider = receiver.connect();
+    let members = Vec::from_iter((0..20_000).map(|it| format!("id-{it}")));
+    let group = provider.create("/Groups", json!({"displayName": "all", "members": members}));
+    let group = format!("/Groups/{group}");
+    let removals = |operator| {
+        let paths = (0..1000).map(move |it| format!("members[value {operator} \"id-{it}\"]"));
+        paths
+            .map(|path| json!({"op": "remove", "path": path}))
+            .collect()
+    };
+    assert_eq!(
+        provider.patch(&group, removals("ew"), 400)["scimType"],
+        "tooMany"
+    );
+    provider.patch(&group, removals("eq"), 204);
+    assert_eq!(
+        provider.get(&group)["members"].as_array().unwrap().len(),
+        19_000
+    );
+
+    let costly = json!({"filter": vec!["members co \"x\""; 300].join(" or ")}).to_string();
+    assert_eq!(
+        provider.send("POST /Groups/.search", &costly, 400)["scimType"],
+        "tooMany"
+    );
+    provider.send(
+        &format!("GET {group}?attributes={}", "a,".repeat(201)),
+        "",
+        413,
+    );
+}
+
+#[test]
+fn large_and_small_patches_of_one_group_from_several_connections_all_take_effect() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let group = receiver
+        .connect()
+        .create("/Groups", json!({"displayName": "all"}));
+    let group = format!("/Groups/{group}");
+    std::thread::scope(|scope| {
+        for (connection, padding) in [0, 0, 100_000, 100_000].into_iter().enumerate() {
+            let (mut provider, group) = (receiver.connect(), &group);
+            scope.spawn(move || {
+                for number in 0..25 {
+                    let (id, padding) = (format!("{connection}-{number}"), "x".repeat(padding));
+                    let add =
+                        json!([{"op": "add", "path": "members", "value": id, "note": padding}]);
+                    provider.patch(group, add, 204);
+                }
+            });
+        }
+    });
+    assert_eq!(
+        receiver.connect().get(&group)["members"]
+            .as_array()
+            .unwrap()
+            .len(),
+        100
+    );
+}

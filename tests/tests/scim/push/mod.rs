@@ -5,6 +5,7 @@ mod durability;
 mod filters;
 mod guard;
 mod limits;
+mod lost_changes;
 mod providers;
 
 use sup_tests::Site;

@@ -5,4 +5,4 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
-pub use expression::{Filter, Operator, Path, Selection};
+pub use expression::{Filter, Operator, Path, Selection, equality_key};

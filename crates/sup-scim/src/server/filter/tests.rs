@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Filter, Path};
 use crate::server::problem::Problem;
 use crate::server::schema::Kind;
+use crate::server::work::Work;
 
 const CORE: &str = "urn:ietf:params:scim:schemas:core:2.0:User";
 const POSIX: &str = "urn:ietf:params:scim:schemas:extension:posix:2.0:User";
@@ -36,7 +37,11 @@ fn parse(text: &str) -> Filter {
 #[track_caller]
 fn check(cases: &[(&str, bool)]) {
     for &(text, expected) in cases {
-        assert_eq!(parse(text).matches(&user()), expected, "{text}");
+        assert_eq!(
+            parse(text).matches(&user(), &Work::default()).unwrap(),
+            expected,
+            "{text}"
+        );
     }
 }
 
@@ -245,7 +250,7 @@ proptest! {
 
     #[test]
     fn not_and_and_or_are_those_of_logic(filter in filters()) {
-        prop_assert_eq!(parse(&filter.text).matches(&user()), filter.holds);
+        prop_assert_eq!(parse(&filter.text).matches(&user(), &Work::default()).unwrap(), filter.holds);
     }
 
     #[test]

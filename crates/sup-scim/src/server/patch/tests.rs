@@ -11,6 +11,7 @@ use super::apply;
 use crate::server::problem::Problem;
 use crate::server::resource::Resource;
 use crate::server::schema::Kind;
+use crate::server::work::Work;
 
 const CORE: &str = "urn:ietf:params:scim:schemas:core:2.0:User";
 const POSIX: &str = "urn:ietf:params:scim:schemas:extension:posix:2.0:User";
@@ -62,7 +63,12 @@ fn stored(kind: Kind, resource: Value) -> Result<Value, Problem> {
 }
 
 fn patch(kind: Kind, mut resource: Value, operations: &[Value]) -> Result<Value, Problem> {
-    apply(&mut resource, kind, &json!({"Operations": operations}))?;
+    apply(
+        &mut resource,
+        kind,
+        &json!({"Operations": operations}),
+        &Work::default(),
+    )?;
     stored(kind, resource)
 }
 
@@ -245,6 +251,125 @@ fn a_request_has_an_operation_and_cannot_multiply_its_size() {
         let copied = patch(Kind::Group, group(0..100), &operations);
         assert!(matches!(copied, Err(Problem::TooLarge(..))), "{path}");
     }
+}
+
+/// As `patch` on a group of so many, with the steps that it took.
+fn counted(size: u32, operations: &[Value]) -> (Result<Value, Problem>, usize) {
+    let (mut group, work) = (group(0..size), Work::default());
+    let request = json!({"Operations": operations});
+    let applied = apply(&mut group, Kind::Group, &request, &work);
+    (
+        applied.and_then(|()| stored(Kind::Group, group)),
+        work.steps(),
+    )
+}
+
+#[test]
+fn the_work_is_that_of_the_operations_plus_that_of_the_members() {
+    fn having(id: u32) -> String {
+        format!("value eq \"{id}\"")
+    }
+    type Dialect = fn(u32) -> Value;
+    let dialects: [(Dialect, usize); 9] = [
+        (|id| removal(&format!("members[{}]", having(id))), 4500),
+        (
+            |id| removal(&format!("MEMBERS[{} or {}]", having(id), having(id + 500))),
+            4000,
+        ),
+        (
+            |id| removal(&format!("members[not (type pr) and {}]", having(id))),
+            4500,
+        ),
+        (|id| operation("remove", "members", members([id])), 4500),
+        (
+            |id| operation("remove", "members.value", id.to_string().into()),
+            4500,
+        ),
+        (|id| operation("add", "members", members([id + 5000])), 5500),
+        (
+            |id| {
+                operation(
+                    "add",
+                    "",
+                    json!({"members": [{"value": format!("p{id}"), "primary": true}]}),
+                )
+            },
+            5500,
+        ),
+        (
+            |id| {
+                operation(
+                    "replace",
+                    &format!("members[{}].display", having(id)),
+                    "D".into(),
+                )
+            },
+            5000,
+        ),
+        (
+            |id| {
+                operation(
+                    "replace",
+                    &format!("members[{}]", having(id)),
+                    json!({"value": "x"}),
+                )
+            },
+            4501,
+        ),
+    ];
+    let mut mixed = Vec::new();
+    for ((dialect, left), first) in dialects.into_iter().zip((0..).step_by(100)) {
+        let (group, steps) = counted(5000, &Vec::from_iter((0..500).map(dialect)));
+        assert_eq!(group.unwrap()["members"].as_array().unwrap().len(), left);
+        assert!(steps < 2 * (5000 + 500), "{steps} for {}", dialect(0));
+        mixed.extend((0..100).map(|it| (it, dialect(first * 5 + it))));
+    }
+    mixed.sort_by_key(|it| it.0);
+    let (group, steps) = counted(5000, &Vec::from_iter(mixed.into_iter().map(|it| it.1)));
+    assert!(group.is_ok() && steps < 5 * (5000 + 900), "{steps}");
+}
+
+#[test]
+fn what_no_index_can_answer_is_refused_once_it_is_too_much() {
+    let scans = |count| counted(5000, &vec![removal(r#"members[value sw "x"]"#); count]);
+    assert!(scans(50).0.is_ok());
+    let (refused, steps) = scans(10_000);
+    assert_eq!(refused.unwrap_err().body()["scimType"], "tooMany");
+    assert!(steps < 510_000);
+
+    let wide = Value::from_iter((0..50_000).map(|it| (format!("a{it}"), 1)));
+    let posted = super::from_nothing(Kind::User, &wide, &Work::default());
+    assert!(matches!(posted, Err(Problem::TooMuchWork)));
+}
+
+#[test]
+fn an_index_follows_every_change_to_its_list() {
+    let gone = |filter: &str| removal(&format!("members[{filter}]"));
+    let seven = || gone(r#"value eq "7""#);
+    for (change, left) in [
+        (operation("add", "members", members([7])), &[1, 2][..]),
+        (operation("replace", "members", members([7, 3])), &[3]),
+        (
+            operation("replace", "", json!({"Members": members([3, 7])})),
+            &[3],
+        ),
+        (
+            operation("replace", r#"members[value eq "1"].value"#, "7".into()),
+            &[2],
+        ),
+        (
+            operation("replace", r#"members[value eq "2"]"#, json!({"value": "7"})),
+            &[1],
+        ),
+    ] {
+        let patched = patch(Kind::Group, group([1, 2]), &[seven(), change, seven()]);
+        assert_eq!(patched.unwrap(), group(left.iter().copied()));
+    }
+    let label_all = operation("replace", "members.display", "Ann".into());
+    let by_label = || gone(r#"display eq "ANN""#);
+    let operations = [gone("value eq 1"), by_label(), label_all, by_label()];
+    let patched = patch(Kind::Group, group([1, 2]), &operations);
+    assert_eq!(patched.unwrap(), json!({"displayName": "staff"}));
 }
 
 /// What a provider does to a group's members.
