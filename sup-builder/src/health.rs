@@ -1,5 +1,6 @@
 //! Whether all is well, as far as the folder alone can tell.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use rustix::io::Errno;
 use serde::Serialize;
 use sup_cache::Counts;
 use sup_engine::{RunError, Scope};
+use sup_fleet::subscriber::from_the_future;
 use sup_io::text::some_of;
 use sup_store::{RunRecord, Store, Unrecorded};
 
@@ -42,7 +44,8 @@ pub fn waiting(record: &RunRecord) -> Vec<Waiting<'_>> {
         Vec::from_iter(withheld.map(|user| one("cache", user, "it is not published yet")));
     for (target, notes) in &record.target_notes {
         all.extend((notes.unrevoked.iter()).map(|it| one(target, &it.user, &it.why)));
-        let behind = notes.behind_on.iter();
+        let named = HashSet::<&String>::from_iter(notes.unrevoked.iter().map(|it| &it.user));
+        let behind = notes.behind_on.iter().filter(|it| !named.contains(it));
         all.extend(behind.map(|user| one(target, user, "the target has failed since")));
     }
     all
@@ -96,10 +99,12 @@ impl Health {
             let message = format!("no sync can publish, since {} {fault}", folder.display());
             health.report("folder", message);
         }
-        if store.have_keys_expired() {
-            let message = "the last snapshot is older than [source] max_age, so nobody's keys work. \
-                           Check the publisher, and that this node can reach it";
-            health.report("snapshot", message);
+        if let Some(lapse) = store.keys_lapse() {
+            health.report("snapshot", lapse);
+        }
+        let stamp = health.record.snapshot.as_ref();
+        if let Some(message) = stamp.and_then(|it| from_the_future(it, health.now)) {
+            health.report("clock", message);
         }
         if health.totals.is_some() {
             health.record.count_publication(store.cache_written());

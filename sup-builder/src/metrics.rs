@@ -6,9 +6,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use sup_config::{ConfigError, FilePath, Lazy, Section, Time};
 use sup_io::atomic_file::Draft;
-use sup_store::{RunRecord, Store, overwrite};
+use sup_store::{RunRecord, SnapshotAge, Store, overwrite};
 use tracing::warn;
 
 use crate::health;
@@ -53,8 +54,9 @@ pub fn export(record: &RunRecord, store: &Store) {
     let Some(path) = &record.metrics_file else {
         return;
     };
-    let text = render(record, !matches!(store.hold(), Ok(None)));
-    if let Err(cause) = Draft::write(path, text.as_bytes(), 0o644).and_then(Draft::commit)
+    let age = store.validity().and_then(|it| it.age);
+    let text = render(record, age, !matches!(store.hold(), Ok(None)));
+    if let Err(cause) = Draft::write_shared(path, text.as_bytes(), 0o644).and_then(Draft::commit)
         && overwrite(path, text.as_bytes()).is_err()
     {
         // No metrics at all are better than old good news.
@@ -63,7 +65,7 @@ pub fn export(record: &RunRecord, store: &Store) {
     }
 }
 
-fn render(record: &RunRecord, is_held: bool) -> String {
+fn render(record: &RunRecord, age: Option<SnapshotAge>, is_held: bool) -> String {
     let (totals, run) = (&record.totals, record.last_run.as_ref());
     let has_succeeded = run.is_some_and(|run| run.error.is_none());
     let waiting = health::waiting(record);
@@ -95,6 +97,10 @@ fn render(record: &RunRecord, is_held: bool) -> String {
         text += &format!("{}sup_{name} {value}\n", heading(name, help));
     }
     for (name, value, help) in record.snapshot.iter().flat_map(|it| {
+        // A time in the future would silence an alert on the snapshot's age.
+        let age = age.as_ref().filter(|age| age.stamp == *it);
+        let signed_at = age.map_or(it.signed_at, |age| age.counted_from);
+        let is_ahead = it.is_from_the_future(Timestamp::now().as_second());
         [
             (
                 "snapshot_serial",
@@ -103,8 +109,13 @@ fn render(record: &RunRecord, is_held: bool) -> String {
             ),
             (
                 "snapshot_signed_timestamp_seconds",
-                it.signed_at.to_string(),
-                "When that snapshot was signed.",
+                signed_at.to_string(),
+                "When that snapshot was signed, or arrived if that is earlier.",
+            ),
+            (
+                "snapshot_from_future",
+                u8::from(is_ahead).to_string(),
+                "Whether it was signed in the future, so that a clock is wrong.",
             ),
         ]
     }) {

@@ -18,6 +18,11 @@ pub struct Nginx {
 
 impl Nginx {
     pub fn serve(root: &Path) -> Self {
+        Self::serve_with(root, "")
+    }
+
+    /// `directives` go into its `server` block.
+    pub fn serve_with(root: &Path, directives: &str) -> Self {
         let (folder, [address]) = (
             TempDir::with_prefix("sup-nginx-").unwrap(),
             free_addresses(),
@@ -27,7 +32,7 @@ impl Nginx {
         let config = format!(
             "daemon off; master_process off; pid pid; events {{}}
              http {{ {temporary} sendfile on; log_format short '$status $body_bytes_sent';
-                     access_log access.log short; server {{ listen {address}; root {}; }} }}",
+                     access_log access.log short; server {{ listen {address}; root {}; {directives} }} }}",
             root.display()
         );
         fs::write(folder.path().join("nginx.conf"), config).unwrap();

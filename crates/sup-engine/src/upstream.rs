@@ -5,7 +5,7 @@ use std::rc::Rc;
 use sup_io::failure::Failure;
 use sup_model::stamp::Stamp;
 use sup_policy::ledger::Book;
-use sup_store::Store;
+use sup_store::{Store, Validity};
 
 use crate::candidate::{Candidate, Fresh};
 use crate::context::Context;
@@ -38,6 +38,6 @@ pub trait Upstream {
 #[derive(Default)]
 pub struct Freshness {
     pub stamp: Option<Stamp>,
-    /// After this second since 1970, nobody's keys work.
-    pub keys_expire_at: Option<i64>,
+    /// When nobody's keys work any more, and what that is reckoned from.
+    pub keys_expire_at: Option<Validity>,
 }

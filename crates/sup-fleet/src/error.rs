@@ -9,7 +9,7 @@ use sup_model::encoding::DecodeError;
 use sup_net::NetError;
 use sup_net::http::HttpError;
 use sup_net::s3::S3Error;
-use sup_store::{Key, StoreError};
+use sup_store::{Key, Lapse, StoreError};
 
 use crate::keys::PublicKey;
 
@@ -39,7 +39,7 @@ pub enum Flaw {
     #[error("is for the cluster \"{}\", and this node is in \"{}\". Check the URL, or set [source] cluster", Printable(.found), Printable(.own))]
     OtherCluster { found: String, own: String },
     #[error(
-        "has serial {found}, and this node has had {own}, so it is an old copy or a second publisher's. Check the server and the publisher"
+        "has serial {found}, and this node has had {own}, so it is an old copy or a second publisher's. Check the server, any cache or mirror, and whether the publisher has lost its state"
     )]
     NotNewer { found: u64, own: u64 },
     #[error("is signed, but {0}. Check the publisher")]
@@ -60,6 +60,8 @@ pub enum SnapshotError {
     Io(&'static str, String, io::Error),
     #[error("{0} was written by somebody else meanwhile. Run one publisher only")]
     Overtaken(String),
+    #[error("{0} was busy with another upload, which may be an earlier attempt of this one")]
+    Busy(String),
     #[error("{0} exists. Name a new file, since a key is never overwritten")]
     KeyExists(String),
     #[error(
@@ -77,10 +79,8 @@ reset = .0.how_to_reset(Key::SerialFloor)
     S3(S3Error),
     #[error("the cryptographic library failed to make a key")]
     KeyGeneration,
-    #[error(
-        "the last snapshot is older than [source] max_age allows, so no key is given. Check `sup-builder status`"
-    )]
-    Expired,
+    #[error("{0}")]
+    Lapsed(Lapse),
 }
 
 impl From<DecodeError> for Flaw {

@@ -70,6 +70,11 @@ impl Header {
         ((self.signed_bytes().len() + SIGNATURE_BYTES) as u64).saturating_add(self.body_len)
     }
 
+    /// Whether a file of this size, which begins with `start`, is this snapshot.
+    pub fn starts(&self, start: &[u8], size: u64) -> bool {
+        size == self.snapshot_len() && start.starts_with(&self.with_body(&[]))
+    }
+
     /// The body need not be there.
     pub fn parse(mut bytes: &[u8]) -> Result<Self, Flaw> {
         fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], Flaw> {
@@ -110,8 +115,13 @@ impl Header {
         })
     }
 
+    /// Whether it is as its own key signed it, whoever holds that.
+    pub fn is_intact(&self) -> bool {
+        self.key.has_signed(&self.signed_bytes(), &self.signature.0)
+    }
+
     pub fn verify(&self, trusted: &[PublicKey]) -> Result<(), Flaw> {
-        if !self.key.has_signed(&self.signed_bytes(), &self.signature.0) {
+        if !self.is_intact() {
             Err(Flaw::BadSignature)
         } else if !trusted.contains(&self.key) {
             Err(Flaw::UnknownKey(self.key))

@@ -18,6 +18,7 @@ mod place;
 pub mod publisher;
 pub mod subscriber;
 mod transport;
+mod validator;
 
 pub use error::SnapshotError;
 pub use header::Header;

@@ -33,6 +33,7 @@ mod transaction;
 mod writer;
 
 pub use error::StoreError;
+pub use expiry::{Lapse, SnapshotAge, Validity};
 pub use folder::Store;
 pub use hold::Kept;
 pub use key::Key;

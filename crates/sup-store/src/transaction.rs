@@ -42,6 +42,9 @@ impl Transaction {
 }
 
 impl Writer {
+    /// A file that tells a floor that was reset from one that was lost, which a node makes up for.
+    pub const FLOOR_RESET_MARK: &str = "serial-floor-reset";
+
     /// It is on disk when this returns, so it can announce a change.
     pub fn commit(&self, transaction: Transaction) -> Result<(), StoreError> {
         let state = &self.store.state;
@@ -90,7 +93,11 @@ impl Writer {
         self.commit(transaction)
     }
 
+    /// On the admin's word.
     pub fn remove(&self, key: Key) -> Result<(), StoreError> {
+        if key == Key::SerialFloor {
+            self.write_file(Self::FLOOR_RESET_MARK, b"")?;
+        }
         self.remove_file(&key.copy_name())?;
         self.set(key, &())
     }

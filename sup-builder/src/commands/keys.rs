@@ -20,8 +20,8 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
         Err(StoreError::NoCache(_)) => return Ok(()),
         served => served?,
     };
-    if context.store.have_keys_expired() {
-        return Err(SnapshotError::Expired.into());
+    if let Some(lapse) = context.store.keys_lapse() {
+        return Err(SnapshotError::Lapsed(lapse).into());
     }
     let keys = usable_keys(&live.cache()?, arguments.user.as_encoded_bytes());
     let keys = keys.map_err(|error| live.flawed(error))?;

@@ -49,7 +49,7 @@ fn a_snapshot_that_is_altered_cut_old_or_not_ours_is_refused() {
     node.failing_sync().complains("it is an old copy");
     node.write("var/state/snapshot-serial.json", "{")
         .failing_sync()
-        .complains("remove that file");
+        .complains("it is an old copy");
     fs::remove_file(node.path("var/state/snapshot-serial.json")).unwrap();
 
     fs::write(publisher.file(), next).unwrap();

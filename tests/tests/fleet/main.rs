@@ -1,11 +1,18 @@
 //! A publisher and its nodes. Snapshots go through a folder, unless a test names a server.
 
+mod clocks;
 mod defaults;
 mod distrust;
+mod drafts;
+mod end_times;
 mod guard;
+mod lost_records;
 mod people;
 mod polling;
 mod publishing;
+mod unpublished;
+mod web;
+mod wrong_clock;
 
 #[cfg(feature = "servers")]
 mod with_servers;

@@ -1,6 +1,7 @@
 //! `[target.snapshot]`: publishes the whole `Directory`, signed, for nodes to fetch.
 
 mod archive;
+mod unpublished;
 
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use jiff::Timestamp;
 use sup_config::{ConfigError, Keys as _, Lazy, Secret, SecretKeys, Section, Time};
 use sup_engine::{Live, Observation, Scope, Target, TargetError, TargetKind, TargetReport};
 use sup_io::failure::Failure;
+use sup_io::quota::Quota;
 use sup_io::text::{Printable, some_of};
 use sup_model::checked::Moment;
 use sup_model::directory::Directory;
@@ -16,11 +18,13 @@ use sup_net::runtime::OnShutdown;
 use sup_net::s3::is_plain_name;
 use sup_store::{Store, Transaction};
 
+use crate::body;
 use crate::header::Header;
 use crate::keys::SigningKey;
 use crate::place::Place;
-use crate::transport::{Ask, Download, Transport, TransportKeys, Validator};
-use archive::Archive;
+use crate::transport::{Ask, Download, Transport, TransportKeys};
+use crate::validator::Validator;
+use archive::{Archive, Body};
 
 pub const KIND: TargetKind = TargetKind {
     name: "snapshot",
@@ -46,9 +50,9 @@ sup_config::keys! {
     }
 }
 
-/// A serial is about the time in seconds. One far beyond that is forged, and following it could use
-/// up all that are left.
-const FURTHEST_SERIAL_AHEAD: u64 = 1 << 24;
+/// A serial is about the time in seconds. No clock gives a higher one, however wrong it is, and to
+/// follow a forged one could use up all that are left.
+const HIGHEST_SERIAL_FOLLOWED: u64 = 1 << 40;
 
 struct Publisher {
     place: Place,
@@ -121,6 +125,104 @@ impl Publisher {
         }))
     }
 
+    fn publish(
+        &self,
+        mut archive: Archive,
+        body: Body,
+        current: Option<Current>,
+        live: Live<'_>,
+        report: &mut TargetReport,
+    ) -> Result<(), TargetError> {
+        let key = SigningKey::load(&self.key)?;
+        let header = current.as_ref().and_then(|it| it.header.as_ref());
+        let own = header.filter(|it| archive.has_signed(&it.signature));
+        if let Some(current) = current
+            .as_ref()
+            .filter(|_| own.is_none() && !live.is_forced)
+        {
+            return Err(self.foreign(current).into());
+        }
+
+        let now = Timestamp::now().as_second();
+        let is_same = own.is_some_and(|it| {
+            (it.body_digest, it.key, &it.stamp.cluster)
+                == (body.digest, key.public(), &self.cluster)
+                && current
+                    .as_ref()
+                    .is_some_and(|current| current.size == it.snapshot_len())
+        });
+        let is_fresh = own.is_some_and(|it| {
+            // One from the future was signed before the clock was mended.
+            let age = u64::try_from(now.saturating_sub(it.stamp.signed_at));
+            age.is_ok_and(|age| Duration::from_secs(age) < self.resign_after)
+        });
+        if is_same && is_fresh && !live.is_forced {
+            return Ok(());
+        }
+        // By the clock, a publisher that is restored from a backup still goes on above what nodes have had.
+        let clock = now.unsigned_abs();
+        let theirs = header.filter(|it| it.is_intact());
+        let theirs = theirs.map_or(0, |it| it.stamp.serial.min(HIGHEST_SERIAL_FOLLOWED));
+        let serial = archive.serial.max(theirs).max(clock).saturating_add(1);
+        if let Some(writer) = live.writer() {
+            let (cluster, packed) = (self.cluster.clone(), body.packed(live.store)?);
+            let next = Header::sign(
+                Stamp {
+                    cluster,
+                    serial,
+                    signed_at: now,
+                },
+                &packed,
+                &key,
+            );
+            archive.announce(&next, own, writer)?;
+            let seen = current.as_ref().and_then(|it| it.validator.as_ref());
+            self.transport.put(&self.place, &next, &packed, seen)?;
+        }
+        let verb = if is_same { "sign again" } else { "write" };
+        report
+            .changes
+            .push(format!("{verb} {}, serial {serial}", self.place));
+        Ok(())
+    }
+
+    /// The snapshot in place tells best what the nodes have. Where it cannot, the archive does.
+    fn name_unrevoked(&self, is_readable: bool, live: Live<'_>, report: &mut TargetReport) {
+        let archived = || Archive::load(live.store).last_published(live.store);
+        let in_place = is_readable.then(|| self.directory_in_place(live.store));
+        let Some(old) = in_place.flatten().or_else(archived) else {
+            return;
+        };
+        // A rollback has no other directory than the archive's.
+        let restored = live.fetched().is_none().then(archived).flatten();
+        let Some(new) = live.fetched().map(|it| it.directory).or(restored.as_ref()) else {
+            return;
+        };
+        for (user, loss) in unpublished::revocations(&old, new, sup_engine::now()) {
+            let why = format_args!(
+                "the nodes' snapshot still gives them {loss}. Mend [target.snapshot], and sync again"
+            );
+            report.not_revoked(user, why);
+        }
+    }
+
+    /// Only one that was signed by this publisher, or with its key.
+    fn directory_in_place(&self, store: &Store) -> Option<Directory> {
+        let download = self
+            .transport
+            .get(&self.place, Ask::Whole, OnShutdown::Finish);
+        let Ok(Download::Found { bytes, .. }) = download else {
+            return None;
+        };
+        let header = Header::parse(&bytes).ok().filter(|it| {
+            let has_own_key =
+                || SigningKey::load(&self.key).is_ok_and(|own| own.public() == it.key);
+            it.is_intact() && (Archive::load(store).has_signed(&it.signature) || has_own_key())
+        })?;
+        let contents = body::unpack(header.body(&bytes).ok()?, Quota::AMPLE);
+        Some(contents.ok()?.directory)
+    }
+
     fn foreign(&self, current: &Current) -> Foreign {
         let what = current
             .header
@@ -163,59 +265,16 @@ impl Target for Publisher {
     }
 
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
-        let mut archive = Archive::load(live.store);
-        let body = archive.body_for(live, &self.defaults)?;
         (report.warnings).extend(live.fetched().and_then(|it| early_ends(it.directory)));
-        let key = SigningKey::load(&self.key)?;
-        let current = self.current()?;
-        let header = current.as_ref().and_then(|it| it.header.as_ref());
-        let own = header.filter(|it| archive.has_signed(&it.signature));
-        if let Some(current) = current
-            .as_ref()
-            .filter(|_| own.is_none() && !live.is_forced)
-        {
-            return Err(self.foreign(current).into());
+        let mut archive = Archive::load(live.store);
+        let body = archive.body_for(live, &self.defaults);
+        let current = self.current();
+        let is_readable = matches!(current, Ok(Some(_)));
+        let outcome = body.and_then(|body| self.publish(archive, body, current?, live, report));
+        if outcome.is_err() {
+            self.name_unrevoked(is_readable, live, report);
         }
-
-        let now = Timestamp::now().as_second();
-        let is_same = own.is_some_and(|it| {
-            (it.body_digest, it.key, &it.stamp.cluster)
-                == (body.digest, key.public(), &self.cluster)
-                && current
-                    .as_ref()
-                    .is_some_and(|current| current.size == it.snapshot_len())
-        });
-        let is_fresh = own.is_some_and(|it| {
-            Duration::from_secs(now.abs_diff(it.stamp.signed_at)) < self.resign_after
-        });
-        if is_same && is_fresh && !live.is_forced {
-            return Ok(());
-        }
-        // By the clock, a publisher that is restored from a backup still goes on above what nodes have had.
-        let clock = now.unsigned_abs();
-        let theirs = header.map_or(0, |it| it.stamp.serial.min(clock + FURTHEST_SERIAL_AHEAD));
-        let serial = archive.serial.max(theirs).max(clock).saturating_add(1);
-        if let Some(writer) = live.writer() {
-            let (cluster, packed) = (self.cluster.clone(), body.packed(live.store)?);
-            let next = Header::sign(
-                Stamp {
-                    cluster,
-                    serial,
-                    signed_at: now,
-                },
-                &packed,
-                &key,
-            );
-            archive.announce(&next, own, writer)?;
-            let seen = current.as_ref().and_then(|it| it.validator.as_ref());
-            self.transport
-                .put(&self.place, &next.with_body(&packed), seen)?;
-        }
-        let verb = if is_same { "sign again" } else { "write" };
-        report
-            .changes
-            .push(format!("{verb} {}, serial {serial}", self.place));
-        Ok(())
+        outcome
     }
 
     fn check(&self, live: Live<'_>) -> Vec<Observation> {

@@ -1,23 +1,16 @@
-//! What a node remembers of the last snapshot that it applied, and its copy of that.
-
-use std::fs::{self, File};
-use std::io::Read;
+//! What a node remembers of the last snapshot that it applied.
 
 use serde::{Deserialize, Serialize};
 use sup_engine::Digest;
-use sup_io::quota::Quota;
 use sup_model::checked::Moment;
-use sup_model::encoding::Contents;
 use sup_model::findings::Finding;
 use sup_model::stamp::Stamp;
 use sup_store::{Key, Store, StoreError, Writer};
 
 use super::delivery::Delivery;
-use crate::body;
-use crate::header::{Header, Signature};
-use crate::transport::Validator;
-
-const COPY: &str = "snapshot";
+use super::kept::Kept;
+use crate::header::Signature;
+use crate::validator::Validator;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Applied {
@@ -88,25 +81,7 @@ impl Applied {
             defaults: defaults.into(),
             basis,
         });
-        (delivery.bytes.iter()).try_for_each(|bytes| writer.write_file(COPY, bytes))?;
-
+        (delivery.bytes.iter()).try_for_each(|bytes| Kept::write(bytes, writer))?;
         writer.set(Key::AppliedSnapshot, &applied)
-    }
-
-    /// That of the copy, if it is the one that was applied.
-    pub fn header(&self, store: &Store) -> Option<Header> {
-        let (copy, mut start) = (File::open(store.state_dir().join(COPY)).ok()?, Vec::new());
-        copy.take(Header::MOST_BYTES as u64)
-            .read_to_end(&mut start)
-            .ok()?;
-        Header::parse(&start)
-            .ok()
-            .filter(|header| header.signature == self.signature)
-    }
-
-    /// `None` if the copy is damaged.
-    pub fn kept_contents(store: &Store, header: &Header) -> Option<Contents> {
-        let bytes = fs::read(store.state_dir().join(COPY)).ok()?;
-        body::unpack(header.body(&bytes).ok()?, Quota::AMPLE).ok()
     }
 }

@@ -1,6 +1,6 @@
 use crate::error::{Flaw, SnapshotError};
 use crate::header::Header;
-use crate::transport::Validator;
+use crate::validator::Validator;
 
 /// A snapshot that has passed every check of its header.
 #[derive(Clone)]

@@ -8,18 +8,21 @@ use sup_engine::Context;
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_model::encoding::Contents;
+use sup_model::stamp::Stamp;
 use sup_net::runtime::OnShutdown;
 use tracing::warn;
 
-use super::applied::Applied;
 use super::delivery::Delivery;
 use super::floor::Floor;
+use super::kept::Kept;
+use super::records::Records;
 use crate::body;
 use crate::error::{Flaw, SnapshotError};
 use crate::header::Header;
 use crate::keys::PublicKey;
 use crate::place::Place;
 use crate::transport::{Ask, Download, Transport, TransportKeys};
+use crate::validator::Validator;
 
 /// Past this age, or half of `max_age`, a snapshot may be a mirror's that has stopped.
 const SUSPECT_AGE: Duration = Duration::from_secs(2 * 3600);
@@ -37,7 +40,8 @@ sup_config::keys! {
         /// SUP refuses the snapshot of any other cluster.
         /// Default: the cluster of the first snapshot
         cluster: Option<String>,
-        /// Once the last snapshot is older than this, `sup-builder keys` prints no SSH keys.
+        /// Once the last snapshot is older than this, `sup-builder keys` prints no SSH keys. Key
+        /// files, passwords and open sessions [go on working](../guides/snapshots.md#when-a-node-is-cut-off).
         max_age: Option<Time>,
         transport: TransportKeys as group,
         quota: QuotaKeys as group,
@@ -52,6 +56,18 @@ pub struct Subscription {
     pub max_age: Option<Duration>,
     transport: Transport,
     quota: Quota,
+}
+
+/// What one poll asks of every place.
+struct Poll<'a> {
+    /// The node's copy, unless the snapshot is to be downloaded in any case.
+    kept: Option<&'a Header>,
+    /// The place that the copy came from, and what it called it.
+    known: Option<(&'a str, &'a Validator)>,
+    floor: Option<Floor>,
+    /// Past every cache, and of every mirror.
+    is_thorough: bool,
+    cx: &'a Context<'a>,
 }
 
 impl Subscription {
@@ -75,17 +91,15 @@ impl Subscription {
 
     /// From the first place that has a good one.
     pub fn poll(&self, cx: &Context<'_>) -> Result<Delivery, Failure> {
-        let kept =
-            Applied::load(cx.store).and_then(|applied| Some((applied.header(cx.store)?, applied)));
-        self.first_good(kept.as_ref(), cx)
+        self.first_good(!cx.options.force && !cx.options.full, cx)
     }
 
     /// Downloads it again if the copy that a poll relied on turns out to be damaged.
     pub fn open(&self, delivery: &mut Delivery, cx: &Context<'_>) -> Result<Contents, Failure> {
         if delivery.bytes.is_none() {
-            match Applied::kept_contents(cx.store, &delivery.header) {
+            match Kept::contents(cx.store, &delivery.header) {
                 Some(contents) => return Ok(contents),
-                None => *delivery = self.first_good(None, cx)?,
+                None => *delivery = self.first_good(false, cx)?,
             }
         }
         let bytes = delivery.bytes.as_deref().unwrap_or_default();
@@ -95,81 +109,74 @@ impl Subscription {
         )
     }
 
-    fn first_good(
-        &self,
-        kept: Option<&(Header, Applied)>,
-        cx: &Context<'_>,
-    ) -> Result<Delivery, Failure> {
-        let (floor, mut failure) = (Floor::load(cx.store)?, None);
+    fn first_good(&self, may_use_copy: bool, cx: &Context<'_>) -> Result<Delivery, Failure> {
+        let records = Records::load(cx.store);
+        let kept = (records.kept.as_ref()).filter(|it| it.is_whole && may_use_copy);
+        let applied = (records.applied.as_ref())
+            .filter(|applied| kept.is_some_and(|it| it.header.signature == applied.signature));
+        let known = applied.and_then(|it| {
+            let (validator, now) = (it.validator.as_ref()?, Timestamp::now().as_second());
+            let is_reliable = validator.is_reliable(self.is_suspect(&it.stamp), now);
+            is_reliable.then_some((it.place.as_str(), validator))
+        });
+        let poll = Poll {
+            kept: kept.map(|it| &it.header),
+            known,
+            floor: Floor::load(&records, cx)?,
+            is_thorough: !may_use_copy,
+            cx,
+        };
+        let mut failure = None;
         for (tried, place) in (1..).zip(&self.places) {
             if let Some(error) = failure.take() {
                 warn!("{error}. Trying {place}");
             }
-            match self.ask(place, kept, floor.as_ref(), cx) {
-                Ok(delivery) => {
-                    return Ok(self.or_newer(
-                        delivery,
-                        &self.places[tried..],
-                        kept,
-                        floor.as_ref(),
-                        cx,
-                    ));
+            match self.ask(place, &poll) {
+                Ok(found) if poll.is_thorough || self.is_suspect(&found.header.stamp) => {
+                    let others = self.places[tried..].iter();
+                    return Ok(others.fold(found, |best, place| self.or_newer(best, place, &poll)));
                 }
-                Err(error) if cx.shutdown.is_requested() => return Err(error),
-                Err(error) => failure = Some(error),
+                Err(error) if !cx.shutdown.is_requested() => failure = Some(error),
+                outcome => return outcome,
             }
         }
         Err(failure.unwrap_or_else(|| SnapshotError::Missing("[source] url".into()).into()))
     }
 
-    /// The others are asked only for their headers, unless one has a later snapshot.
-    fn or_newer(
-        &self,
-        found: Delivery,
-        others: &[Place],
-        kept: Option<&(Header, Applied)>,
-        floor: Option<&Floor>,
-        cx: &Context<'_>,
-    ) -> Delivery {
+    /// Whether there may well be a later one.
+    fn is_suspect(&self, stamp: &Stamp) -> bool {
+        let now = Timestamp::now().as_second();
+        let usual = (self.max_age).map_or(SUSPECT_AGE, |most| SUSPECT_AGE.min(most / 2));
+        Duration::from_secs(now.abs_diff(stamp.signed_at)) >= usual || stamp.is_from_the_future(now)
+    }
+
+    /// `place` is asked only for its header, unless it has a later snapshot.
+    fn or_newer(&self, found: Delivery, place: &Place, poll: &Poll<'_>) -> Delivery {
         let stamp = &found.header.stamp;
-        let age = Duration::from_secs(Timestamp::now().as_second().abs_diff(stamp.signed_at));
-        if age
-            < self
-                .max_age
-                .map_or(SUSPECT_AGE, |most| SUSPECT_AGE.min(most / 2))
-        {
-            return found;
-        }
         let is_later = |header: &Header| {
             header.stamp.serial > stamp.serial && header.stamp.cluster == stamp.cluster
         };
-        let promising = others
-            .iter()
-            .filter(|place| match self.get(place, Ask::Header, cx) {
-                Ok(Download::Found { bytes, .. }) => {
-                    Header::parse(&bytes).is_ok_and(|it| is_later(&it))
-                }
-                _ => false,
-            });
-        let newer = promising
-            .flat_map(|place| self.ask(place, kept, floor, cx))
-            .find(|it| is_later(&it.header));
-        newer.unwrap_or(found)
+        let is_promising = match self.get(place, Ask::Header, poll) {
+            Ok(Download::Found { bytes, .. }) => {
+                Header::parse(&bytes).is_ok_and(|it| is_later(&it))
+            }
+            _ => false,
+        };
+        let newer = is_promising.then(|| self.ask(place, poll).ok()).flatten();
+        newer.filter(|it| is_later(&it.header)).unwrap_or(found)
     }
 
-    fn ask(
-        &self,
-        place: &Place,
-        kept: Option<&(Header, Applied)>,
-        floor: Option<&Floor>,
-        cx: &Context<'_>,
-    ) -> Result<Delivery, Failure> {
+    fn ask(&self, place: &Place, poll: &Poll<'_>) -> Result<Delivery, Failure> {
         let name = place.to_string();
+        let known = poll.known.filter(|it| it.0 == name).map(|it| it.1);
+        let ask = match (known, poll.kept) {
+            (Some(validator), _) => Ask::IfChanged(validator),
+            (None, Some(kept)) => Ask::UnlessItIs(kept),
+            (None, None) if poll.is_thorough => Ask::Afresh,
+            (None, None) => Ask::Whole,
+        };
         let flawed = |flaw| SnapshotError::Flawed(place.to_string(), flaw);
-        let known = kept.filter(|(_, applied)| applied.place == name);
-        let known = known.and_then(|(header, applied)| Some((applied.validator.as_ref()?, header)));
-        let ask = known.map_or(Ask::Whole, |(validator, _)| Ask::IfChanged(validator));
-        let (header, validator, bytes) = match (self.get(place, ask, cx)?, known) {
+        let (header, validator, bytes) = match (self.get(place, ask, poll)?, poll.kept) {
             (
                 Download::Found {
                     bytes, validator, ..
@@ -180,13 +187,11 @@ impl Subscription {
                 validator,
                 Some(bytes),
             ),
-            (Download::Unchanged, Some((validator, header))) => {
-                (header.clone(), Some(validator.clone()), None)
-            }
+            (Download::Unchanged(validator), Some(kept)) => (kept.clone(), validator, None),
             _ => return Err(SnapshotError::Missing(name).into()),
         };
         // The kept one too, since a key may have been withdrawn.
-        self.check(&header, floor).map_err(flawed)?;
+        self.check(&header, poll.floor.as_ref()).map_err(flawed)?;
         bytes
             .as_deref()
             .map(|bytes| header.body(bytes))
@@ -200,13 +205,8 @@ impl Subscription {
         })
     }
 
-    fn get(
-        &self,
-        place: &Place,
-        ask: Ask<'_>,
-        cx: &Context<'_>,
-    ) -> Result<Download, SnapshotError> {
-        (self.transport).get(place, ask, OnShutdown::Cancel(cx.shutdown.token()))
+    fn get(&self, place: &Place, ask: Ask<'_>, poll: &Poll<'_>) -> Result<Download, SnapshotError> {
+        (self.transport).get(place, ask, OnShutdown::Cancel(poll.cx.shutdown.token()))
     }
 
     fn check(&self, header: &Header, floor: Option<&Floor>) -> Result<(), Flaw> {
@@ -217,14 +217,12 @@ impl Subscription {
             let (found, own) = (stamp.cluster.clone(), own.clone());
             return Err(Flaw::OtherCluster { found, own });
         }
-        let rival = floor
-            .filter(|it| it.stamp.cluster == stamp.cluster && it.signature != header.signature);
-        match rival.map(|it| it.stamp.serial) {
-            Some(own) if stamp.serial <= own => Err(Flaw::NotNewer {
+        match floor.filter(|it| it.bars(header)) {
+            Some(floor) => Err(Flaw::NotNewer {
                 found: stamp.serial,
-                own,
+                own: floor.stamp.serial,
             }),
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 }

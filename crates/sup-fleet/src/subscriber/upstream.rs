@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use jiff::Timestamp;
 use sup_config::{ConfigError, Description, Keys as _, Section};
 use sup_engine::{
     Candidate, Context, FollowUp, Fresh, Freshness, Settings, Settled, Upstream, local_accounts,
@@ -17,10 +18,13 @@ use sup_policy::admit::Admitted;
 use sup_policy::ledger::Book;
 use sup_policy::plan::{Impact, Plan};
 use sup_store::{Store, StoreError, Transaction};
+use tracing::warn;
 
+use super::age::{self, from_the_future};
 use super::applied::{Applied, Basis};
 use super::delivery::Delivery;
 use super::floor::Floor;
+use super::kept::Kept;
 use super::subscription::{Subscription, SubscriptionKeys};
 use crate::error::Flaw;
 
@@ -36,7 +40,8 @@ impl Subscriber {
 
     /// The cluster's defaults, in TOML, as the last snapshot had them.
     pub fn last_defaults(&self, store: &Store) -> Option<String> {
-        Some(Applied::load(store)?.defaults)
+        let noted = Applied::load(store).map(|it| it.defaults);
+        noted.or_else(|| Some(Kept::last_contents(store)?.defaults))
     }
 
     fn open(&self, mut delivery: Delivery, cx: &Context<'_>) -> Result<Fresh, Failure> {
@@ -69,6 +74,10 @@ impl Subscriber {
 impl Upstream for Subscriber {
     fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure> {
         let delivery = Rc::new(self.0.poll(cx)?);
+        let stamp = &delivery.header.stamp;
+        if let Some(warning) = from_the_future(stamp, Timestamp::now().as_second()) {
+            warn!("{warning}");
+        }
         match reuse(&delivery, cx) {
             Some(candidate) => Ok(candidate),
             None => Candidate::changed(cx, || self.open(Rc::unwrap_or_clone(delivery), cx)),
@@ -87,12 +96,10 @@ impl Upstream for Subscriber {
     }
 
     fn freshness(&self, store: &Store) -> Freshness {
-        let stamp = Applied::load(store).map(|applied| applied.stamp);
-        let signed_at = stamp.as_ref().map_or(0, |stamp| stamp.signed_at);
+        let validity = age::validity(store, self.0.max_age, Timestamp::now().as_second());
         Freshness {
-            keys_expire_at: (self.0.max_age)
-                .map(|age| signed_at.saturating_add_unsigned(age.as_secs())),
-            stamp,
+            stamp: validity.age.as_ref().map(|it| it.stamp.clone()),
+            keys_expire_at: Some(validity),
         }
     }
 }
@@ -122,10 +129,10 @@ struct Received {
 impl FollowUp for Received {
     /// The last snapshot is applied again, as it was then. All else the publisher has judged.
     fn own_impact(&self, live: &View<'_>, all: &Impact, cx: &Context<'_>) -> Option<Impact> {
-        let applied = Applied::load(cx.store)?;
-        let contents = Applied::kept_contents(cx.store, &applied.header(cx.store)?)?;
+        let contents = Kept::last_contents(cx.store)?;
         let settings = cx.config.settings_under(&contents.defaults).ok()?;
-        let (local, then) = (local_accounts().ok()?, applied.basis.made_at()?);
+        let then = Applied::load(cx.store).and_then(|it| it.basis.made_at());
+        let (local, then) = (local_accounts().ok()?, then.unwrap_or(cx.now()));
         let directory = with_own_homes(contents.directory, &settings.accounts);
         let contents = settings
             .view(&local, &directory, then, &mut Vec::new())

@@ -29,7 +29,7 @@ fn flip_in(text: &'static str) -> impl Fn(&mut Vec<u8>) {
 }
 
 #[test]
-fn a_node_that_lost_its_serial_floor_takes_nothing_until_that_is_reset() {
+fn a_node_that_lost_its_serial_floor_takes_no_older_snapshot_until_that_is_reset() {
     let damages: [&Damage; 6] = [
         // The count of rows in the table's page.
         &|bytes| bytes[4100] -= 1,

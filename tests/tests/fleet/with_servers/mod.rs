@@ -1,6 +1,10 @@
 //! Snapshots through real nginx and MinIO, and onto a host with real sshd and sudo.
 
+mod lost_replies;
+
+use std::fs::File;
 use std::io::{Read, Write};
+use std::time::SystemTime;
 
 use sup_tests::host::{Host, Layer};
 use sup_tests::loopback::{Server, wait_until};
@@ -8,6 +12,7 @@ use sup_tests::minio::{BUCKET, KEY_ID, Minio, SECRET};
 use sup_tests::{Nginx, Run};
 
 use crate::people::{count_users, publisher, with_users};
+use crate::wrong_clock::{YEAR, run_at};
 
 #[test]
 fn nginx_sends_no_body_for_an_unchanged_poll_and_misses_no_quick_change() {
@@ -37,6 +42,78 @@ fn nginx_sends_no_body_for_an_unchanged_poll_and_misses_no_quick_change() {
     node.configure("source.max_reply_size = 100");
     with_users(&publisher, 3).sync().succeeds();
     node.failing_sync().complains("larger than 100 B");
+}
+
+#[test]
+fn nginx_on_a_mirror_hides_no_snapshot_with_the_second_and_the_size_of_the_last() {
+    let publisher = publisher(50);
+    let [first, second] = [(); 2].map(|()| {
+        run_at(&publisher, 0, "sync --force").succeeds();
+        publisher.snapshot()
+    });
+    assert_eq!(first.len(), second.len());
+    publisher.write("mirror/sup.snapshot", "");
+    let nginx = Nginx::serve(&publisher.path("mirror"));
+    let copy = |snapshot: &[u8], time| {
+        publisher.write("mirror/sup.snapshot", snapshot);
+        let file = File::open(publisher.path("mirror/sup.snapshot"));
+        file.unwrap().set_modified(time).unwrap();
+    };
+    let (mut node, mut time) = (publisher.node(), SystemTime::now());
+    wait_until("a node has polled within a second of the copy", || {
+        (node, time) = (publisher.node_at(&nginx.url(), ""), SystemTime::now());
+        copy(&first, time);
+        node.sync().succeeds();
+        time.elapsed().unwrap().as_secs() == 0
+    });
+    copy(&second, time);
+    node.sync().succeeds();
+    assert_eq!(node.files()["var/state/snapshot"].bytes, second);
+}
+
+#[test]
+fn nginx_sends_only_the_header_while_its_date_is_in_the_future() {
+    let publisher = publisher(50);
+    run_at(&publisher, YEAR, "sync").succeeds();
+    let nginx = Nginx::serve_with(
+        &publisher.path("www"),
+        "etag off; if_modified_since before;",
+    );
+    let node = publisher.node_at(&nginx.url(), "");
+    node.sync().succeeds();
+    node.sync().succeeds();
+    assert_eq!(
+        nginx.replies(2),
+        [(200, publisher.snapshot().len()), (206, 512)]
+    );
+    with_users(&publisher, 49).sync().succeeds();
+    let file = File::open(publisher.file()).unwrap();
+    file.set_modified(SystemTime::now()).unwrap();
+    node.sync().succeeds().says("- user u49");
+}
+
+#[test]
+fn max_age_shuts_out_the_keys_that_sshd_asks_for_and_not_key_files() {
+    let publisher = publisher(2);
+    for (method, status) in [("command", 255), ("file", 0)] {
+        let host = Host::new(&Layer::LOGIN);
+        publisher.map("sshkey", format!("u0:{}\n", host.key_of("u0")));
+        run_at(&publisher, -7200, "sync --force").succeeds();
+        host.write("/run/sup.snapshot", publisher.snapshot());
+        host.write("/etc/sup/sup.toml", publisher.source("file:///run/", ""));
+        let switches =
+            format!("node = {{ homes = true, ssh_keys = true, ssh_keys_method = '{method}' }}");
+        host.configure(&switches).builder(&["setup"]).succeeds();
+        host.sync().succeeds();
+        let mut session = host.start_sshd().session("u0");
+        assert_eq!(session.status_of("true"), Some(0));
+
+        host.configure(&format!("source.max_age = '1h'\n{switches}"));
+        host.sync().succeeds();
+        host.ssh("u0", "true").exits(status);
+        host.builder(&["status"]).exits(1).complains("max_age");
+        assert_eq!(session.status_of("true"), Some(0));
+    }
 }
 
 #[test]
