@@ -27,9 +27,11 @@ pub struct Candidate<T> {
     pub holder: Option<usize>,
     /// Another record fits that holder just as well.
     pub is_doubtful: bool,
+    /// Its name in the source is the mark of a deletion.
+    pub is_deleted: bool,
     /// The id to be published, once that is decided.
     pub id: Option<u32>,
-    /// The name to be published, if a name policy gives it.
+    /// The name to be published, if that is not the source's.
     pub given_name: Option<Box<str>>,
 }
 
@@ -45,6 +47,7 @@ impl<T> Candidate<T> {
             warnings: Vec::new(),
             holder: None,
             is_doubtful: false,
+            is_deleted: false,
             id: None,
             given_name: None,
         }

@@ -34,7 +34,14 @@ fn record(person: usize, has_stable_id: bool, rng: &mut Rng) -> RawUser {
     let name = rng
         .choice(["a", "b", "c", "d", "e", "f", "g", "A", "b d"])
         .unwrap();
+    // Some names are moved aside, in Entra's way or in an administrator's.
+    let name = &*match rng.u8(..8) {
+        0 => format!("{person:032x}{name}"),
+        1 => format!("{name}.old"),
+        _ => name.to_owned(),
+    };
     RawUser {
+        inactive: rng.u8(..4) == 0,
         stable_id: has_stable_id.then(|| StableId(person.to_string().into())),
         email: format!("{name}@example.org").into(),
         gecos: name.into(),

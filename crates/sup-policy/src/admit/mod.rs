@@ -1,8 +1,9 @@
 //! Turns raw records into a `Directory`, leaving out those that fail, and brings the ledger's book
 //! up to date. It touches no file, and its result does not depend on the order of the records.
 //!
-//! Each record is checked alone (`check`), found in the ledger (`recognise`), weighed against its
-//! rivals (`duplicates`), numbered and named, and at last remembered.
+//! Each record is checked alone (`check`), found in the ledger (`recognise`), left its old name if it
+//! is a leaver's (`retired`), weighed against its rivals (`duplicates`), numbered and named, and at
+//! last remembered.
 
 mod candidate;
 mod check;
@@ -18,7 +19,9 @@ mod pool;
 mod primary_gid;
 mod recognise;
 mod remember;
-
+mod retired;
+#[cfg(test)]
+mod retired_tests;
 #[cfg(test)]
 mod tests;
 mod users;

@@ -8,6 +8,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::candidate::{Candidate, admissible};
 use super::check::UserDraft;
+use super::retired::before_deletion;
 use crate::accounts::{Accounts, NamePolicy, OnDeparture};
 use crate::ledger::{Register, State};
 use crate::local_accounts::LocalAccounts;
@@ -76,7 +77,8 @@ fn local_part(draft: &UserDraft, source_name: &str) -> Option<String> {
     let (local_part, _) = [&draft.email, source_name]
         .into_iter()
         .find_map(|it| it.rsplit_once('@'))?;
-    Some(local_part.trim().to_lowercase())
+    let old = before_deletion(local_part).filter(|_| draft.inactive);
+    Some(old.unwrap_or(local_part).trim().to_lowercase())
 }
 
 /// The names that need no id: those given before, which are kept, and those from an address.

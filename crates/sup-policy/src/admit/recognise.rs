@@ -1,11 +1,13 @@
 //! Finds who in the ledger each record is. The surest evidence is weighed first.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
 use sup_model::checked::fold_case;
 
 use super::candidate::Candidate;
+use super::retired::before_deletion;
 use crate::ledger::{Holder, IdIndex, Register, State};
 
 pub fn recognise<T>(
@@ -24,6 +26,7 @@ pub fn recognise<T>(
         matching.by_name_and_id(by_id);
         matching.by_renamed_id(by_id, contested);
         matching.by_name();
+        matching.by_restored_name();
     }
 }
 
@@ -134,29 +137,64 @@ impl<'a, T> Matching<'a, T> {
     }
 
     fn by_name(&mut self) {
-        let mut by_name = HashMap::<_, Vec<(usize, &Holder)>>::default();
-        for (place, holder) in self
-            .free_holders()
-            .filter(|(_, it)| !it.name_in_source().is_empty())
-        {
-            by_name
-                .entry(fold_case(holder.name_in_source()))
-                .or_default()
-                .push((place, holder));
-        }
+        let by_name = self.free_holders_by(|name| Some(name));
+        // A deleted record comes before a newcomer who has taken its name.
+        self.pass(|it, _| {
+            let is_unknown = it.is_deleted && !by_name.contains_key(&*fold_case(&it.source_name));
+            let old = before_deletion(&it.source_name).filter(|_| is_unknown)?;
+            let (place, holder) = fittest(it, by_name.get(&*fold_case(old))?)?;
+            it.claimed_id
+                .is_none_or(|id| id == holder.id)
+                .then_some(place)
+        });
         // One whose id is SUP's own is first looked for among the records that bring none.
         for is_first in [true, false] {
             self.pass(|it, is_free| {
-                let namesakes = by_name.get(&*fold_case(&it.source_name))?.iter();
-                let fitting = namesakes.filter(|(_, holder)| name_is_enough(it, holder));
-                let &(place, holder) =
-                    fitting.min_by_key(|(_, it)| (it.state, -it.since, it.id))?;
+                let (place, holder) = fittest(it, by_name.get(&*fold_case(&it.source_name))?)?;
                 ((it.claimed_id.is_none() && holder.is_assigned) == is_first)
                     .then_some(place)
                     .filter(is_free)
             });
         }
     }
+
+    /// Where there is nothing but the name to go by, and a restore has changed it back.
+    fn by_restored_name(&mut self) {
+        let by_name = self.free_holders_by(before_deletion);
+        self.pass(|it, _| {
+            let (place, holder) = fittest(it, by_name.get(&*fold_case(&it.source_name))?)?;
+            (holder.state == State::Present && it.claimed_id.is_none()).then_some(place)
+        });
+    }
+
+    /// By what `name_of` makes of their name in the source.
+    fn free_holders_by(
+        &self,
+        name_of: fn(&str) -> Option<&str>,
+    ) -> HashMap<Cow<'a, str>, Vec<(usize, &'a Holder)>> {
+        let mut by_name = HashMap::<_, Vec<_>>::default();
+        for (place, holder) in self.free_holders() {
+            if let Some(name) = name_of(holder.name_in_source()).filter(|it| !it.is_empty()) {
+                by_name
+                    .entry(fold_case(name))
+                    .or_default()
+                    .push((place, holder));
+            }
+        }
+        by_name
+    }
+}
+
+fn fittest<'h, T>(
+    record: &Candidate<T>,
+    namesakes: &[(usize, &'h Holder)],
+) -> Option<(usize, &'h Holder)> {
+    let fitting = namesakes
+        .iter()
+        .filter(|(_, it)| name_is_enough(record, it));
+    fitting
+        .min_by_key(|(_, it)| (it.state, -it.since, it.id))
+        .copied()
 }
 
 fn name_is_enough<T>(record: &Candidate<T>, holder: &Holder) -> bool {

@@ -3,6 +3,7 @@
 use sup_model::directory::User;
 
 use super::candidate::Candidate;
+use super::retired::before_deletion;
 use crate::ledger::{Holder, Profile, Register, State};
 
 /// Those who are in no record have left. Returns the places of all who are now `Disabled`.
@@ -45,7 +46,11 @@ pub fn admitted<T>(
     now: i64,
 ) {
     let name = candidate.name();
-    let source_name = Some(&*candidate.source_name).filter(|&own| own != name);
+    // Where the stable id finds them, the old name is kept, by which the next run sees the deletion.
+    let is_deleted = candidate.is_deleted && candidate.stable_id.is_some();
+    let old_name = before_deletion(&candidate.source_name).filter(|_| is_deleted);
+    let source_name = Some(old_name.unwrap_or(&candidate.source_name));
+    let source_name = source_name.filter(|&own| own != name && *candidate.source_name != *name);
     let profile = user.map(|(user, is_derived)| {
         (
             user.gid.get(),

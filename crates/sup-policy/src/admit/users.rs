@@ -1,7 +1,7 @@
 //! Users, from candidates to verdicts.
 
 use sup_io::text::Text;
-use sup_model::checked::{AbsolutePath, Gecos, Gid, HomeTemplate, Uid, UserName};
+use sup_model::checked::{AbsolutePath, Gecos, Gid, HomeTemplate, Moment, Uid, UserName};
 use sup_model::directory::{Keys, Standing, User};
 use sup_model::findings::{Finding, IdField, Kind, Problem};
 
@@ -13,7 +13,7 @@ use super::numbering::Numbering;
 use super::pool::Pool;
 use super::primary_gid::GroupFacts;
 use super::recognise::recognise;
-use super::{Admission, duplicates, naming, remember};
+use super::{Admission, duplicates, naming, remember, retired};
 use crate::accounts::{NamePolicy, OnDeparture};
 use crate::ledger::{Book, Holder, Register, State};
 
@@ -28,14 +28,19 @@ impl Admission<'_> {
         let register = &book.users;
         let (field, rules, local) = (IdField::Uid, self.rules, self.local);
         duplicates::merge_twins(users);
+        retired::mark_deleted(users);
         let by_id = register.by_id();
         recognise(users, register, &by_id, &book.notes.contested_uids);
         naming::recognise_imported(users, register, rules);
         duplicates::settle_stable_ids(users);
 
+        retired::keep_names(users, register, rules, Moment::of_second(self.now));
         naming::give_known(users, register, rules);
         if rules.names == NamePolicy::Attribute {
-            duplicates::settle_names(users, register, |it| Some(it.name()));
+            // One who is refused a leaver's name must not cost the leaver that name.
+            duplicates::settle_names(users, register, |it| {
+                (!matches!(it.record, Err(Problem::NameHeld))).then(|| it.name())
+            });
         } else {
             // Without a stable id, the source's name is what the next run will know them by.
             duplicates::settle_names(users, register, |it| {

@@ -253,3 +253,48 @@ fn a_pushed_path_in_latin_1_is_logged() {
     receiver.connect().send_bytes("POST /Users", user, 201);
     assert!(site.serve_log().contains("read as Latin-1: /home/zoë"));
 }
+
+#[test]
+fn entras_deletion_is_a_departure_under_the_old_name_however_it_is_pushed() {
+    let deleted = "3f2504e04f8941d39a0c0305e82c3301ana@example.org";
+    let set = |path: &str, value: &str| json!({"op": "Replace", "path": path, "value": value});
+    let patch = |operations: &[Value]| ("PATCH", json!({"Operations": operations}));
+    let (rename, disable) = (set("userName", deleted), set("active", "False"));
+    for (on_departure, requests) in [
+        ("disable", vec![patch(&[disable.clone(), rename.clone()])]),
+        ("remove", vec![patch(&[rename]), patch(&[disable])]),
+        (
+            "remove",
+            vec![("PUT", json!({"userName": deleted, "active": false}))],
+        ),
+    ] {
+        let site = Site::for_pushes();
+        site.configure(&format!("accounts.on_departure = '{on_departure}'"));
+        let receiver = site.serve(&[]);
+        let mut entra = receiver.connect();
+        let ana = format!("/Users/{}", entra.add_user("ana"));
+        await_user(&site, "ana");
+        let uid = site.id_of("passwd", "ana");
+        for (method, body) in requests {
+            entra.send(&format!("{method} {ana}"), &body.to_string(), 200);
+            await_entry(&site, "passwd", "ana", &format!("/home/ana:{PARKED}"));
+        }
+
+        let newcomer = entra.add_user("ana");
+        entra.add_user("later");
+        await_user(&site, "later");
+        site.getent(&["passwd", "ana"])
+            .says(&format!("ana:x:{uid}:"))
+            .says(PARKED);
+        assert_eq!(site.user_count(), 2);
+
+        entra.send(&format!("DELETE /Users/{newcomer}"), "", 204);
+        entra.patch(
+            &ana,
+            json!([set("userName", "ana@example.org"), set("active", "True")]),
+            200,
+        );
+        await_user(&site, "ana");
+        assert_eq!(site.id_of("passwd", "ana"), uid);
+    }
+}
