@@ -1,5 +1,6 @@
 //! A stand-in for Waldur's REST API, with two offerings of one provider and pages of two.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
@@ -18,13 +19,17 @@ const PAGE: usize = 2;
 pub struct Waldur {
     pub server: ScriptedHttp,
     pub accounts: Arc<Mutex<Vec<Value>>>,
+    /// `climate`, `ocean` and `unnumbered`. Each of a group's `offerings` is a resource too, which
+    /// takes `restrict_member_access` from the group.
+    pub groups: Arc<Mutex<Vec<Value>>>,
 }
 
 fn uuid(kind: u32, number: u64) -> String {
     format!("{kind:08x}9b1d4abc8def{number:012x}")
 }
 
-/// Person `number` on one offering.
+/// Person `number` on one offering. As in Waldur, `disabled` shows only in `glauth_tree`, and
+/// `is_active` only in the list of users.
 pub fn account(number: u64, offering: usize, state: &str) -> Value {
     json!({
         "uuid": uuid(10 + u32::try_from(offering).unwrap(), number),
@@ -34,7 +39,13 @@ pub fn account(number: u64, offering: usize, state: &str) -> Value {
         "user_full_name": format!("Person {number}"),
         "user_civil_number": "private",
         "state": state,
+        "runtime_state": "Active",
         "is_restricted": false,
+        "has_consent": false,
+        "consent_data": null,
+        "offering_has_active_tos": false,
+        "disabled": false,
+        "is_active": true,
         "uidnumber": number,
         "primarygroup": number,
         "login_shell": "/bin/sh",
@@ -60,16 +71,46 @@ impl Waldur {
         meddle: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static,
     ) -> Self {
         let accounts = Arc::new(Mutex::new(accounts));
-        let held = accounts.clone();
+        let groups = Arc::new(Mutex::new(vec![
+            group(
+                1,
+                "climate",
+                Some(20001),
+                &["hpc_9001", "hpc_9002", "elsewhere"],
+            ),
+            group(2, "ocean", Some(20002), &["hpc_9003"]),
+            group(3, "unnumbered", None, &["hpc_9001"]),
+        ]));
+        let held = (accounts.clone(), groups.clone());
         let script = move |request: &Request| {
-            meddle(request).unwrap_or_else(|| answer(request, &held.lock().unwrap()))
+            meddle(request).unwrap_or_else(|| {
+                answer(request, &held.0.lock().unwrap(), &held.1.lock().unwrap())
+            })
         };
         let server = ScriptedHttp::start(script);
-        Self { server, accounts }
+        Self {
+            server,
+            accounts,
+            groups,
+        }
     }
 }
 
-fn answer(request: &Request, accounts: &[Value]) -> Reply {
+/// Waldur ignores a `field` that it does not have.
+fn with_fields(request: &Request, mut record: Value, unknown: &[&str]) -> Value {
+    let asked = Vec::from_iter(
+        request
+            .query
+            .split('&')
+            .filter_map(|it| it.strip_prefix("field=")),
+    );
+    record.as_object_mut().unwrap().retain(|key, _| {
+        !unknown.contains(&key.as_str()) && (asked.is_empty() || asked.contains(&key.as_str()))
+    });
+    record
+}
+
+fn answer(request: &Request, accounts: &[Value], groups: &[Value]) -> Reply {
     if request.header("Authorization") != Some(&format!("Token {TOKEN}")) {
         return Reply::json(&json!({ "detail": "Invalid token." })).with_status(401);
     }
@@ -84,31 +125,36 @@ fn answer(request: &Request, accounts: &[Value]) -> Reply {
     };
     let items = match Vec::from_iter(request.path.split('/'))[1..] {
         ["api", "marketplace-offering-users", ""] => {
-            let fields = Vec::from_iter(
-                request
-                    .query
-                    .split('&')
-                    .filter_map(|it| it.strip_prefix("field=")),
-            );
-            let mut accounts = on(&request.parameter("offering_uuid").unwrap());
-            for account in accounts.iter_mut().filter(|_| !fields.is_empty()) {
-                account
-                    .as_object_mut()
-                    .unwrap()
-                    .retain(|key, _| fields.contains(&key.as_str()));
-            }
-            accounts
+            let accounts = on(&request.parameter("offering_uuid").unwrap()).into_iter();
+            Vec::from_iter(accounts.map(|it| with_fields(request, it, &["disabled", "is_active"])))
         }
-        ["api", "marketplace-service-provider-project-groups", ""] => vec![
-            group(
-                1,
-                "climate",
-                Some(20001),
-                &["hpc_9001", "hpc_9002", "elsewhere"],
-            ),
-            group(2, "ocean", Some(20002), &["hpc_9003"]),
-            group(3, "unnumbered", None, &["hpc_9001"]),
-        ],
+        ["api", "users", ""] => {
+            let wanted = request.parameter("is_active").unwrap() == "true";
+            let people = accounts.iter().filter(|it| it["is_active"] == wanted);
+            let people = BTreeSet::from_iter(people.map(|it| it["user_uuid"].as_str()));
+            Vec::from_iter(
+                people
+                    .iter()
+                    .map(|it| json!({ "uuid": it, "is_active": wanted })),
+            )
+        }
+        ["api", "marketplace-service-provider-project-groups", ""] => {
+            let shown = |it: &Value| with_fields(request, it.clone(), &["restrict_member_access"]);
+            groups.iter().map(shown).collect()
+        }
+        ["api", "marketplace-provider-resources", ""] => {
+            let offering = request.parameter("offering_uuid").unwrap();
+            let resource = |it: &Value| {
+                json!({
+                    "uuid": it["uuid"], "project_uuid": it["project_uuid"], "state": "OK",
+                    "restrict_member_access": it["restrict_member_access"] == true,
+                })
+            };
+            let served = groups
+                .iter()
+                .filter(|it| it["offerings"][0]["uuid"] == offering);
+            served.map(resource).collect()
+        }
         ["api", "marketplace-service-providers", PROVIDER, "keys", ""] => {
             let key = |it: &Value| json!({ "uuid": it["uuid"], "user_uuid": it["user_uuid"], "public_key": key_of(it) });
             accounts.iter().map(key).collect()
@@ -123,11 +169,14 @@ fn answer(request: &Request, accounts: &[Value]) -> Reply {
             let user = |it: &Value| {
                 json!({
                     "username": it["username"], "uidnumber": it["uidnumber"], "personal_group": it["primarygroup"],
-                    "disabled": false, "login_shell": "/bin/sh", "home_dir": "/", "ssh_keys": [key_of(it)], "memberships": [],
+                    "disabled": it["disabled"], "login_shell": "/bin/sh", "home_dir": "/", "ssh_keys": [key_of(it)], "memberships": [],
                     "mail": "", "givenname": "", "sn": "",
                 })
             };
-            let users = Vec::from_iter(on(offering).iter().map(user));
+            let named = on(offering)
+                .into_iter()
+                .filter(|it| it["username"].is_string());
+            let users = Vec::from_iter(named.map(|it| user(&it)));
             let offering = json!({ "uuid": offering, "name": "A", "slug": "a" });
             return Reply::json(
                 &json!({ "offering": offering, "users": users, "groups": [], "robot_accounts": [] }),

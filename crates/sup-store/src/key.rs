@@ -26,10 +26,12 @@ pub enum Key {
     Slurm,
     /// The netgroup file that the text target has written.
     TextNetgroup,
+    /// Which of the optional requests Waldur has answered.
+    Waldur,
 }
 
 impl Key {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::AppliedSnapshot,
         Self::Checkpoint,
         Self::GuardWindow,
@@ -41,6 +43,7 @@ impl Key {
         Self::Setup,
         Self::Slurm,
         Self::TextNetgroup,
+        Self::Waldur,
     ];
 
     /// It is stored, so it never changes.
@@ -57,6 +60,7 @@ impl Key {
             Self::Setup => "setup",
             Self::Slurm => "slurm",
             Self::TextNetgroup => "text-netgroup",
+            Self::Waldur => "waldur",
         }
     }
 

@@ -1,5 +1,8 @@
 //! `type = "waldur"` against a stand-in.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use serde_json::{Value, json};
 use sup_tests::http::Reply;
 use sup_tests::waldur::{OFFERINGS, PROVIDER, TOKEN, Waldur, account};
@@ -222,4 +225,163 @@ fn a_hidden_restriction_or_a_list_without_its_total_fails_the_run() {
         .sync()
         .exits(1)
         .complains("any proxy");
+}
+
+#[test]
+fn each_way_of_ending_an_account_parks_it_by_every_route_until_it_is_undone() {
+    let waldur = Waldur::start(people(), |_| None);
+    let site = site(&waldur);
+    let routes = [
+        String::new(),
+        format!("source.service_provider = '{PROVIDER}'"),
+        "source.ssh_keys = false".into(),
+    ];
+    for (changes, reason) in [
+        (json!({ "disabled": true }), "no role"),
+        (json!({ "offering_has_active_tos": true }), "no consent"),
+        (
+            json!({ "runtime_state": "Pending additional validation" }),
+            "runtime_state",
+        ),
+        (json!({ "is_active": false }), "deactivated"),
+    ] {
+        for route in &routes {
+            waldur.accounts.lock().unwrap()[1] = account(9002, 0, "OK");
+            site.configure(route).sync().succeeds();
+            assert!(is_active(&site, "hpc_9002"));
+            waldur.accounts.lock().unwrap()[1] = altered(account(9002, 0, "OK"), changes.clone());
+            site.sync().succeeds().has_no_complaint();
+            assert!(!is_active(&site, "hpc_9002"), "{changes} {route}");
+            site.builder(&["keys", "hpc_9002"]).run().prints("");
+        }
+        site.builder(&["explain", "hpc_9002"]).run().says(reason);
+    }
+}
+
+#[test]
+fn a_role_on_one_offering_is_enough_and_consent_can_be_waived() {
+    let waldur = Waldur::start(people(), |_| None);
+    let site = site(&waldur);
+    for (place, field, settings, stays_active) in [
+        (0, "disabled", "", true),
+        (3, "offering_has_active_tos", "", false),
+        (
+            3,
+            "offering_has_active_tos",
+            "source.require_consent = false",
+            true,
+        ),
+        (3, "disabled", "source.require_consent = false", false),
+    ] {
+        waldur.accounts.lock().unwrap()[place][field] = true.into();
+        site.configure(settings).sync().succeeds();
+        assert_eq!(
+            is_active(&site, "hpc_9001"),
+            stays_active,
+            "{field} {settings}"
+        );
+    }
+}
+
+#[test]
+fn a_group_whose_project_has_no_open_resource_here_resolves_and_grants_nothing() {
+    for changes in [
+        json!({ "in_use": false, "offerings": [] }),
+        json!({ "offerings": [{ "uuid": "another offering of the provider" }] }),
+        json!({ "restrict_member_access": true }),
+    ] {
+        let waldur = Waldur::start(people(), |_| None);
+        let site = site(&waldur);
+        site.configure("access = { login = ['climate'], sudo = ['ocean'], others = 'park' }");
+        site.sync().succeeds().says(": sudo");
+        let ocean = waldur.groups.lock().unwrap()[1].clone();
+        waldur.groups.lock().unwrap()[1] = altered(ocean, changes);
+        let report = site.builder(&["sync", "--json"]).run().succeeds().json();
+        assert_eq!(report["warnings"][0]["cause"], "grants-nothing");
+        assert!(is_active(&site, "hpc_9001") && !is_active(&site, "hpc_9003"));
+        site.getent(&["group", "20002"]).prints("ocean:x:20002:\n");
+    }
+}
+
+#[test]
+fn an_answer_that_waldur_never_gave_is_done_without_but_one_that_stops_fails_the_run() {
+    for path in ["/glauth_tree/", "/api/users/", "-provider-resources/"] {
+        let is_offered = Arc::new(AtomicBool::new(false));
+        let offers = is_offered.clone();
+        let waldur = Waldur::start(people(), move |request| {
+            (request.path.ends_with(path) && !offers.load(SeqCst)).then(|| Reply::status(404))
+        });
+        let site = site(&waldur);
+        let sync = site.configure("source.ssh_keys = false").sync().succeeds();
+        assert_eq!(
+            sync.stderr.contains("are not parked"),
+            path.contains("tree")
+        );
+        assert!(is_active(&site, "hpc_9001"));
+
+        is_offered.store(true, SeqCst);
+        site.sync().succeeds().has_no_complaint();
+        is_offered.store(false, SeqCst);
+        site.failing_sync().complains("state reset waldur");
+        site.builder(&["state", "reset", "waldur"]).run().succeeds();
+        site.sync().succeeds();
+    }
+}
+
+#[test]
+fn the_tree_can_be_turned_off_only_where_the_keys_do_not_come_from_it() {
+    let waldur = Waldur::start(people(), |_| None);
+    let site = site(&waldur);
+    let sync = site.configure("source.glauth_tree = false").sync();
+    sync.exits(2).complains("Set service_provider");
+    site.configure("source = { glauth_tree = false, ssh_keys = false }");
+    site.sync().succeeds().has_no_complaint();
+    let requests = waldur.server.take_requests();
+    assert!(requests.iter().all(|it| !it.path.contains("glauth_tree")));
+}
+
+#[test]
+fn a_tree_or_a_group_that_is_not_whole_fails_the_run() {
+    let site = site(&Waldur::start(Vec::new(), |_| None));
+    let point_at =
+        |waldur: &Waldur| site.configure(&format!("source.url = '{}'", waldur.server.url()));
+    let sound = Waldur::start(people(), |_| None);
+    point_at(&sound).sync().succeeds();
+    let error = json!({ "detail": "Try later." });
+    for (path, reply, complaint) in [
+        ("glauth_tree", error.clone(), "not a reply of Waldur's"),
+        (
+            "glauth_tree",
+            json!({ "users": null }),
+            "not a reply of Waldur's",
+        ),
+        (
+            "glauth_tree",
+            json!({ "users": [] }),
+            "not in that offering's glauth_tree",
+        ),
+        (
+            "glauth_tree",
+            json!({ "users": [{ "username": "hpc_9001" }] }),
+            "list of `ssh_keys`",
+        ),
+        (
+            "project-groups",
+            json!([{ "uuid": "1", "name": "climate" }]),
+            "list of `members`",
+        ),
+        (
+            "project-groups",
+            json!([{ "uuid": "1", "members": null }]),
+            "list of `members`",
+        ),
+        ("project-groups", json!([error]), "not a reply of Waldur's"),
+        ("/users/", error.clone(), "not a reply of Waldur's"),
+        ("resources", json!([]), "do not add up"),
+    ] {
+        let waldur = Waldur::start(people(), move |request| {
+            (request.path.contains(path)).then(|| Reply::json(&reply).header("X-Result-Count", "1"))
+        });
+        point_at(&waldur).failing_sync().complains(complaint);
+    }
 }

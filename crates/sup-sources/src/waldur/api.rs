@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use reqwest::header::{HeaderName, LINK};
 use serde_json::Value;
 use sup_engine::Progress;
-use sup_io::failure::Failure;
 use sup_io::json;
 use sup_io::quota::{Allowance, Quota};
 use sup_net::http::{Client, Credential, HttpUrl, Reply, Request};
@@ -27,26 +26,33 @@ pub struct Api<'a> {
 
 impl Api<'_> {
     /// The body, and the rest of the reply.
-    pub async fn get(&self, url: &HttpUrl) -> Result<(Value, Reply), Failure> {
+    pub async fn get(&self, url: &HttpUrl) -> Result<(Value, Reply), WaldurError> {
         let request = Request::get(url)
             .accept("application/json")
             .scheme("Token", &self.token);
-        let mut reply = self.client.exchange(&request).await?;
+        let reply = self.client.exchange(&request).await;
+        let mut reply = reply.map_err(WaldurError::of_request)?;
         let body = json::parse_noting(&std::mem::take(&mut reply.body), self.latin1_paths);
         Ok((body.map_err(|_| WaldurError::Foreign(url.clone()))?, reply))
     }
 
     /// Pages are asked for by number. A link could lead to another host, and take the token there.
-    pub async fn list(&self, url: HttpUrl) -> Result<Vec<Value>, Failure> {
+    pub async fn list(&self, url: HttpUrl) -> Result<Vec<Value>, WaldurError> {
         let (mut all, mut uuids, mut announced) = (Vec::new(), HashSet::new(), None);
         for number in 1_u32.. {
             let page = url.clone().with_parameter("page_size", PAGE_SIZE);
-            let (page, reply) = self
-                .get(&page.with_parameter("page", &number.to_string()))
-                .await?;
+            let page = page.with_parameter("page", &number.to_string());
+            let (page, reply) = match self.get(&page).await {
+                // The list is offered, and has lost a page.
+                Err(WaldurError::NotOffered(error)) if number > 1 => Err(WaldurError::Http(error)),
+                outcome => outcome,
+            }?;
             let Value::Array(items) = page else {
-                return Err(WaldurError::Foreign(url).into());
+                return Err(WaldurError::Foreign(url));
             };
+            if items.iter().any(|it| json::field(it, "uuid").is_none()) {
+                return Err(WaldurError::Foreign(url));
+            }
             self.progress.advance(items.len());
             // Without it, a proxy that drops headers would make the first page the whole list.
             let total = reply
@@ -65,7 +71,7 @@ impl Api<'_> {
                 .iter()
                 .all(|it| uuids.insert(json::text_or_empty(it, "uuid")));
             if !are_new || !adds_up || has_next && items.is_empty() {
-                return Err(WaldurError::Shifted(url).into());
+                return Err(WaldurError::Shifted(url));
             }
             all.extend(items);
             if !has_next {
@@ -74,7 +80,7 @@ impl Api<'_> {
         }
         match announced == Some(all.len()) {
             true => Ok(all),
-            false => Err(WaldurError::Shifted(url).into()),
+            false => Err(WaldurError::Shifted(url)),
         }
     }
 }

@@ -1,29 +1,33 @@
 //! `type = "waldur"`: the accounts and project groups of some offerings, over Waldur's REST API.
 
+mod account;
 mod api;
 mod error;
+mod optional;
 mod people;
+mod projects;
+mod requests;
+mod tree;
 
-use std::collections::{BTreeMap, HashMap};
-
-use futures_util::future::{try_join_all, try_join3};
-use serde_json::Value;
 use sup_config::{ConfigError, Id, Keys as _, Lazy, QuotaKeys, Secret, SecretKeys};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_io::json::Latin1Paths;
-use sup_io::json::{list_field, text_or_empty as text};
+use sup_io::json::text_or_empty as text;
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
-use sup_model::records::{Project, RawRecords};
-use sup_model::uuid::Uuid;
+use sup_model::records::RawRecords;
 use sup_net::http::{ClientKeys, ClientSettings, Credential, HttpUrl};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
+use account::Offering;
 use api::Api;
 use error::WaldurError;
-use people::{Keys, OnMissingIds, People};
+use optional::OptionalAnswers;
+use people::{OnMissingIds, People};
+use projects::Projects;
+use requests::{Replies, Requests, Scope};
 
 pub const KIND: SourceKind = SourceKind {
     name: "waldur",
@@ -54,6 +58,12 @@ sup_config::keys! {
         ssh_keys: bool = true,
         /// With `false`, SUP reads no project groups, as for a Waldur that lacks them.
         project_groups: bool = true,
+        /// With `false`, SUP does not read `glauth_tree`, and so does not see that somebody has lost
+        /// their last role. That needs `service_provider`, or `ssh_keys = false`.
+        glauth_tree: Lazy<bool> = true,
+        /// With `false`, people need no consent to an offering's terms of service, as for a Waldur
+        /// that does not enforce it.
+        require_consent: bool = true,
         /// For an account without a uid or a primary gid. `"error"` refuses the account with a
         /// warning, which fails the sync under `--strict`. `"skip"` treats the account as absent.
         on_missing_posix_ids: OnMissingIds = "error",
@@ -63,13 +73,9 @@ sup_config::keys! {
 }
 
 struct Waldur {
-    url: HttpUrl,
+    scope: Scope,
     token: Secret,
-    /// Where they differ about a person, the first wins.
-    offerings: Vec<Uuid>,
-    service_provider: Option<Uuid>,
-    reads_keys: bool,
-    reads_groups: bool,
+    requires_consent: bool,
     on_missing_ids: OnMissingIds,
     client: ClientSettings,
     quota: Quota,
@@ -81,98 +87,56 @@ impl Waldur {
         if offerings.is_empty() {
             return Err(keys.offerings.invalid("must list at least one"));
         }
+        let reads_trees = keys.glauth_tree.get()?;
+        if !reads_trees && keys.ssh_keys && keys.service_provider.is_none() {
+            let why = "is false, but the SSH keys come from there. Set service_provider, or ssh_keys = false";
+            return Err(keys.glauth_tree.invalid(why));
+        }
         let url = keys.url;
         let names_api = url.to_string().trim_end_matches('/').ends_with("/api");
         Ok(Self {
             token: keys
                 .token
                 .require("the file that holds a Waldur API token")?,
-            service_provider: keys.service_provider.map(|it| it.0),
-            reads_keys: keys.ssh_keys,
-            reads_groups: keys.project_groups,
+            requires_consent: keys.require_consent,
             on_missing_ids: keys.on_missing_posix_ids,
             client: ClientSettings::new(keys.client, [&url], ByteSize::mebibytes(64))?,
             quota: keys.quota.get()?,
-            url: if names_api { url } else { url.below("api") },
-            offerings,
+            scope: Scope {
+                url: if names_api { url } else { url.below("api") },
+                offerings,
+                service_provider: keys.service_provider.map(|it| it.0),
+                reads_keys: keys.ssh_keys,
+                reads_groups: keys.project_groups,
+                reads_trees,
+            },
         })
     }
 
-    /// One list for each offering, in their order.
-    async fn for_offerings(
-        &self,
-        api: &Api<'_>,
-        url: HttpUrl,
-        filter: &str,
-    ) -> Result<Vec<Value>, Failure> {
-        let url = url.with_parameter("o", "created");
-        let lists =
-            (self.offerings.iter()).map(|it| api.list(url.clone().with_parameter(filter, &it.0)));
-        Ok(try_join_all(lists).await?.into_iter().flatten().collect())
-    }
-
-    async fn accounts(&self, api: &Api<'_>) -> Result<Vec<Value>, Failure> {
-        // The rest of a record is personal data that SUP has no use for.
-        let url = self.url.below("marketplace-offering-users/");
-        let url =
-            (people::FIELDS.iter()).fold(url, |url, field| url.with_parameter("field", field));
-        self.for_offerings(api, url, "offering_uuid").await
-    }
-
-    /// Offerings of one provider all give the same groups.
-    async fn groups(&self, api: &Api<'_>) -> Result<Vec<Value>, Failure> {
-        if !self.reads_groups {
-            return Ok(Vec::new());
+    fn records(&self, replies: Replies, progress: &Progress) -> Result<RawRecords, WaldurError> {
+        let mut accounts = Vec::new();
+        for (records, tree) in replies.accounts.into_iter().zip(&replies.trees) {
+            let offering = Offering {
+                tree: tree.as_ref(),
+                deactivated: &replies.deactivated,
+                requires_consent: self.requires_consent,
+            };
+            accounts.extend(offering.judge(records)?);
         }
-        let url = self
-            .url
-            .below("marketplace-service-provider-project-groups/");
-        let groups = self
-            .for_offerings(api, url, "provider_offering_uuid")
-            .await?;
-        let by_uuid = BTreeMap::from_iter(groups.into_iter().map(|it| (text(&it, "uuid"), it)));
-        Ok(by_uuid.into_values().collect())
-    }
-
-    fn project(&self, group: &Value) -> Project {
-        let offerings = list_field(group, "offerings").iter();
-        let offerings = Vec::from_iter(offerings.map(|it| Uuid::digits(&text(it, "uuid"))));
-        Project {
-            organization: text(group, "customer_slug"),
-            is_served_here: self.offerings.iter().any(|it| offerings.contains(&it.0)),
-            offerings,
-        }
-    }
-
-    async fn keys(&self, api: &Api<'_>) -> Result<Keys, Failure> {
-        if let Some(Uuid(provider)) = self.service_provider.as_ref().filter(|_| self.reads_keys) {
-            let mut keys = HashMap::<_, Vec<String>>::new();
-            let url = self
-                .url
-                .below(&format!("marketplace-service-providers/{provider}/keys/"));
-            for key in api.list(url).await? {
-                keys.entry(text(&key, "user_uuid"))
-                    .or_default()
-                    .push(text(&key, "public_key"));
-            }
-            return Ok(Keys::ByUserUuid(keys));
-        }
-        let mut keys = HashMap::<_, Vec<String>>::new();
-        for Uuid(offering) in self.offerings.iter().filter(|_| self.reads_keys) {
-            let url = self.url.below(&format!(
-                "marketplace-provider-offerings/{offering}/glauth_tree/"
-            ));
-            let tree = api.get(&url).await?.0;
-            for user in tree["users"].as_array().ok_or(WaldurError::Foreign(url))? {
-                let own = list_field(user, "ssh_keys");
-                api.items.spend(own.len())?;
-                let own = own.iter().filter_map(Value::as_str);
-                keys.entry((text(user, "username"), text(user, "uidnumber")))
-                    .or_default()
-                    .extend(own.map(String::from));
-            }
-        }
-        Ok(Keys::ByAccount(keys))
+        let people = People::of(&accounts, self.on_missing_ids);
+        people
+            .disagreements()
+            .for_each(|warning| progress.warn(warning));
+        let projects = Projects::new(&self.scope.offerings, &replies.resources);
+        let groups = (replies.groups.iter()).map(|it| people.group(it, projects.may_grant(it)));
+        Ok(RawRecords {
+            users: people.users(&replies.keys),
+            groups: groups.collect::<Result<_, _>>()?,
+            projects: (replies.groups.iter())
+                .map(|group| (text(group, "name"), projects.project(group)))
+                .collect(),
+            ..RawRecords::default()
+        })
     }
 }
 
@@ -180,10 +144,10 @@ impl Source for Waldur {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
         let token = Credential::token(&self.token)?;
-        progress.begin(format!("reading {}", self.url));
-        let latin1_paths = &Latin1Paths::default();
+        progress.begin(format!("reading {}", self.scope.url));
+        let (latin1_paths, optional) = (&Latin1Paths::default(), OptionalAnswers::load(cx));
         let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
-        let (accounts, groups, keys) = self.client.run(on_shutdown, async |client| {
+        let replies = self.client.run(on_shutdown, async |client| {
             let api = Api {
                 token,
                 client: client.within(self.quota),
@@ -192,21 +156,16 @@ impl Source for Waldur {
                 progress,
                 latin1_paths,
             };
-            try_join3(self.accounts(&api), self.groups(&api), self.keys(&api)).await
+            let requests = Requests {
+                scope: &self.scope,
+                api,
+                optional: &optional,
+            };
+            Ok::<_, Failure>(requests.make_all().await?)
         })?;
-        let people = People::of(&accounts, self.on_missing_ids)?;
-        people
-            .disagreements()
-            .for_each(|warning| progress.warn(warning));
-        let mut records = RawRecords {
-            users: people.users(&keys),
-            groups: groups.iter().map(|group| people.group(group)).collect(),
-            projects: (groups.iter())
-                .map(|group| (text(group, "name"), self.project(group)))
-                .collect(),
-            ..RawRecords::default()
-        };
+        let mut records = self.records(replies, progress)?;
         records.mark_strays(latin1_paths);
+        optional.save(cx)?;
         Ok(records)
     }
 }
