@@ -335,3 +335,76 @@ fn a_group_that_is_not_said_to_be_an_administrators_grants_nothing() {
         .complains("[access] sudo names it")
         .never_shows(": sudo");
 }
+
+#[test]
+fn a_deleted_user_and_one_whose_flag_is_unclear_are_parked() {
+    let google = Google::start(|_| None);
+    for (field, value, is_parked) in [
+        ("deletionTime", json!("2026-01-01T00:00:00.000Z"), true),
+        ("deletionTime", json!("1970-01-01T00:00:00.000Z"), false),
+        ("suspended", json!("true"), true),
+        ("suspended", json!(false), false),
+        ("archived", json!(1), true),
+    ] {
+        let site = google.edit(0, field, value.clone());
+        site.sync().succeeds();
+        let entry = site.getent(&["passwd", "amara"]).succeeds().stdout;
+        assert_eq!(entry.contains("nologin"), is_parked, "{field} {value}");
+    }
+}
+
+#[test]
+fn a_membership_that_is_not_active_grants_nothing_and_a_suspended_member_still_resolves() {
+    let member = |id, status| json!({ "type": "USER", "id": id, "status": status });
+    let members = json!({ "members": [
+        member("1061001", "ACTIVE"), member("1061002", "SUSPENDED"), member("1061003", "SUSPENDED"),
+    ] });
+    let google = Google::start(move |it| {
+        it.path
+            .ends_with("g1/members")
+            .then(|| Reply::json(&members))
+    });
+    let site = google.edit(2, "suspended", true.into());
+    let sync = site.configure("access.login = ['cluster']").sync();
+    sync.succeeds().says("2 users (1 parked)");
+    site.getent(&["passwd", "boris"]).exits(2);
+}
+
+#[test]
+fn members_that_fall_short_of_the_groups_count_fail_the_run_unless_the_count_has_fallen_too() {
+    let counted_now = Arc::new(AtomicUsize::new(2));
+    let counted = counted_now.clone();
+    let Google { site, .. } = &Google::start(move |it| {
+        let group = |count: usize| json!({ "id": "g3", "email": "wardens@example.org", "directMembersCount": count.to_string() });
+        match it.path.rsplit('/').next()? {
+            "groups" => Some(Reply::json(&json!({ "groups": [group(2)] }))),
+            "g3" => Some(Reply::json(&group(counted.load(Ordering::SeqCst)))),
+            _ => None,
+        }
+    });
+    site.sync()
+        .exits(1)
+        .complains("counts 2 members in the group \"wardens\", but lists 1");
+    site.configure("source.check_member_counts = false")
+        .sync()
+        .succeeds();
+    counted_now.store(1, Ordering::SeqCst);
+    site.configure("").sync().succeeds();
+}
+
+#[test]
+fn an_error_or_junk_in_a_page_is_never_an_empty_list() {
+    for (path, page) in [
+        (
+            "g1/members",
+            json!({ "kind": "admin#directory#members", "error": { "code": 503 } }),
+        ),
+        ("g1/members", json!({ "members": [null] })),
+        ("g1/members", json!({ "members": null })),
+        ("users", json!({ "users": [user("amara", 61001), {}] })),
+    ] {
+        let Google { site, .. } =
+            &Google::start(move |it| it.path.ends_with(path).then(|| Reply::json(&page)));
+        site.sync().exits(1).complains("is not a reply of Google's");
+    }
+}

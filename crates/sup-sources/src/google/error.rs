@@ -2,6 +2,7 @@
 
 use sup_io::failure::Classified;
 use sup_io::quota::MOST_EMPTY_PAGES;
+use sup_io::text::Printable;
 use sup_net::http::{HttpError, HttpUrl};
 
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +22,16 @@ pub enum GoogleError {
         "{0} has more than {MOST_EMPTY_PAGES} empty pages in a row. Check [source] url, and any proxy"
     )]
     Endless(HttpUrl),
+    #[error(
+        "Google counts {counted} members in the group \"{}\", but lists {listed}, so the list is not \
+         whole. The next run tries again. If the count stays wrong, set [source] check_member_counts = false",
+        Printable(.group)
+    )]
+    MembersMissing {
+        group: String,
+        counted: usize,
+        listed: usize,
+    },
 }
 
 impl Classified for GoogleError {}

@@ -4,7 +4,7 @@ mod credentials;
 mod error;
 mod records;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use futures_util::future::try_join;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -24,6 +24,7 @@ use sup_policy::accounts::SourceDefaults;
 
 use credentials::ServiceAccount;
 use error::GoogleError;
+use records::UserIds;
 
 pub const KIND: SourceKind = SourceKind {
     name: "google",
@@ -49,6 +50,8 @@ sup_config::keys! {
         users_query: Option<String>,
         /// Reads only the groups that match this search. Each sync makes a request for each group.
         groups_query: Option<String>,
+        /// Fails the sync if a group lists fewer members than its `directMembersCount`.
+        check_member_counts: bool = true,
         /// The address of the API.
         url: HttpUrl = "https://admin.googleapis.com/",
         /// The address that hands out tokens.
@@ -69,10 +72,17 @@ struct Google {
     system_id: String,
     users_query: Option<String>,
     groups_query: Option<String>,
+    checks_member_counts: bool,
     url: HttpUrl,
     token_url: HttpUrl,
     client: ClientSettings,
     quota: Quota,
+}
+
+struct ListedGroup {
+    id: String,
+    direct_members: usize,
+    record: RawGroup,
 }
 
 struct Session<'a> {
@@ -96,6 +106,7 @@ impl Google {
             system_id: keys.system_id,
             users_query: keys.users_query,
             groups_query: keys.groups_query,
+            checks_member_counts: keys.check_member_counts,
             client: ClientSettings::new(keys.client, urls, ByteSize::mebibytes(64))?,
             quota: keys.quota.get()?,
             url: keys.url,
@@ -118,7 +129,7 @@ impl Google {
                 .fold(url, |url, query| url.with_parameter("query", query))
         };
         let now = Timestamp::now().as_microsecond();
-        let (mut users, mut by_customer) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        let (mut users, mut user_ids) = (Vec::new(), UserIds::default());
         let read_users = session.list(
             listing("users", "500", &self.users_query),
             "users",
@@ -126,10 +137,7 @@ impl Google {
                 let record = records::user(user, &self.system_id, now);
                 session.items.spend(record.keys.len())?;
                 users.push(record);
-                by_customer
-                    .entry(records::customer(user))
-                    .or_default()
-                    .push(records::id(user));
+                user_ids.add(user);
                 Ok(())
             },
         );
@@ -138,14 +146,17 @@ impl Google {
             listing("groups", "200", &self.groups_query),
             "groups",
             |group| {
-                groups.push((records::id(group), records::group(group)));
+                groups.push(ListedGroup {
+                    id: records::id(group),
+                    direct_members: records::direct_members(group),
+                    record: records::group(group),
+                });
                 Ok(())
             },
         );
         try_join(read_users, read_groups).await?;
 
-        let groups = stream::iter(groups)
-            .map(|(id, group)| self.with_members(session, id, group, &by_customer));
+        let groups = stream::iter(groups).map(|group| self.with_members(session, group, &user_ids));
         Ok(RawRecords {
             groups: groups.buffered(CONCURRENCY).try_collect().await?,
             users,
@@ -157,24 +168,39 @@ impl Google {
     async fn with_members(
         &self,
         session: &Session<'_>,
-        id: String,
-        mut group: RawGroup,
-        by_customer: &HashMap<String, Vec<String>>,
+        mut group: ListedGroup,
+        user_ids: &UserIds,
     ) -> Result<RawGroup, Failure> {
-        let url = self.endpoint("groups").child(&id).child("members");
+        let group_url = self.endpoint("groups").child(&group.id);
+        let url = group_url.child("members");
         let url = url.with_parameter("includeDerivedMembership", "true");
         let read = session.list(
             url.with_parameter("maxResults", "200"),
             "members",
             |member| {
-                let users = records::users_meant(member, by_customer);
+                let users = user_ids.meant_by(member);
                 session.items.spend(users.len())?;
-                group.members.extend(users);
+                group.record.members.extend(users);
                 Ok(())
             },
         );
-        read.await?;
-        Ok(group)
+        let listed = read.await?;
+        if self.checks_member_counts && listed < group.direct_members {
+            // Somebody may have left since the groups were listed.
+            let now = session.get(&group_url).await.ok();
+            let now = now.filter(|it| records::id(it) == group.id);
+            let counted = now.map_or(group.direct_members, |it| records::direct_members(&it));
+            if listed < counted {
+                let group = group.record.name;
+                return Err(GoogleError::MembersMissing {
+                    group,
+                    counted,
+                    listed,
+                }
+                .into());
+            }
+        }
+        Ok(group.record)
     }
 }
 
@@ -205,21 +231,33 @@ impl Source for Google {
 }
 
 impl Session<'_> {
-    /// Hands on the items of all pages. `field` names both the list in a page and the page's kind.
+    async fn get(&self, url: &HttpUrl) -> Result<Value, Failure> {
+        let request = Request::get(url).accept("application/json");
+        let body = self.client.send(&request.bearer(Some(&self.token))).await?;
+        let reply = json::parse_noting(&body, self.latin1_paths).ok();
+        let reply = reply.filter(|it| json::field(it, "error").is_none());
+        Ok(reply.ok_or_else(|| GoogleError::Foreign(url.clone()))?)
+    }
+
+    /// Hands on the items of all pages, and counts them. `field` names both the list in a page and
+    /// the page's kind.
     async fn list(
         &self,
         url: HttpUrl,
         field: &str,
         mut take: impl FnMut(&Value) -> Result<(), Excess>,
-    ) -> Result<(), Failure> {
+    ) -> Result<usize, Failure> {
         let (mut tokens, mut ids) = (HashSet::new(), HashSet::new());
         let (mut page_url, mut count, mut empty_pages) = (url.clone(), 0, 0);
+        // A member from outside may have only an address.
+        let is_record = |item: &Value| {
+            let has = |key| json::text_field(item, key).is_some();
+            has("id") || field == "members" && has("email")
+        };
         loop {
-            let request = Request::get(&page_url).accept("application/json");
-            let body = self.client.send(&request.bearer(Some(&self.token))).await?;
-            let page = json::parse_noting(&body, self.latin1_paths).unwrap_or_default();
+            let page = self.get(&page_url).await?;
             let items = match json::field(&page, field) {
-                Some(Value::Array(items)) => &items[..],
+                Some(Value::Array(items)) if items.iter().all(is_record) => &items[..],
                 // An empty page leaves the list out.
                 None if page["kind"] == format!("admin#directory#{field}") => &[],
                 _ => return Err(GoogleError::Foreign(url).into()),
@@ -234,7 +272,7 @@ impl Session<'_> {
             let repeats = field != "members" && !items.iter().all(is_new);
             match json::text_field(&page, "nextPageToken") {
                 _ if repeats => return Err(GoogleError::Repeats(url).into()),
-                None => return Ok(()),
+                None => return Ok(count),
                 Some(_) if empty_pages > MOST_EMPTY_PAGES => {
                     return Err(GoogleError::Endless(url).into());
                 }

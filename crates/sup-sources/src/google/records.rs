@@ -1,18 +1,14 @@
 //! Google's users and groups as raw records.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
-use sup_io::json::{list_field, text_or_empty as text};
+use sup_io::json::{field, list_field, text_or_empty as text};
 use sup_model::origin::Origin;
 use sup_model::records::{Handle, Member, Members, RawGroup, RawId, RawUser, StableId};
 
 pub fn id(record: &Value) -> String {
     text(record, "id")
-}
-
-pub fn customer(user: &Value) -> String {
-    text(user, "customerId")
 }
 
 /// Its numbers are unique across all of Google's customers.
@@ -22,6 +18,15 @@ fn stable_id(record: &Value) -> Option<StableId> {
 
 fn local_part(email: &str) -> String {
     email.split('@').next().unwrap_or_default().to_lowercase()
+}
+
+/// A flag that is there and not plainly false counts. Google writes "never" as the start of 1970.
+fn is_shut_out(user: &Value) -> bool {
+    let is_set = |flag| field(user, flag).is_some_and(|it| it != false && it != "false");
+    let deleted = text(user, "deletionTime");
+    is_set("suspended")
+        || is_set("archived")
+        || !deleted.is_empty() && !deleted.starts_with("1970-01-01T00:00:00")
 }
 
 /// `now` is in microseconds since 1970.
@@ -50,22 +55,52 @@ pub fn user(user: &Value, system_id: &str, now: i64) -> RawUser {
         gecos: or_else(text(account, "gecos"), text(&user["name"], "fullName")).into(),
         home: text(account, "homeDirectory").into(),
         shell: text(account, "shell").into(),
-        inactive: user["suspended"] == true || user["archived"] == true,
+        inactive: is_shut_out(user),
         keys: keys.map(|key| text(key, "key")).collect(),
         email: email.as_str().into(),
         ..RawUser::new(Origin::Named(email.into()), name.into())
     }
 }
 
-/// The users whom a member stands for. `by_customer` has the ids of each organisation's.
-pub fn users_meant(member: &Value, by_customer: &HashMap<String, Vec<String>>) -> Vec<Member> {
-    let ids = match &*text(member, "type") {
-        "USER" => vec![id(member)],
-        "CUSTOMER" => by_customer.get(&id(member)).cloned().unwrap_or_default(),
-        _ => Vec::new(),
-    };
-    let ids = ids.into_iter().filter(|id| !id.is_empty());
-    ids.map(|id| Member::Handle(Handle(id.into()))).collect()
+/// What the members of groups are checked against.
+#[derive(Default)]
+pub struct UserIds {
+    by_customer: HashMap<String, Vec<String>>,
+    shut_out: HashSet<String>,
+}
+
+impl UserIds {
+    pub fn add(&mut self, user: &Value) {
+        let own = self.by_customer.entry(text(user, "customerId"));
+        own.or_default().push(id(user));
+        self.shut_out.extend(is_shut_out(user).then(|| id(user)));
+    }
+
+    /// The users whom a member stands for. One who is parked anyway stays a member, so that their
+    /// name goes on resolving where the group is in `[access]`.
+    pub fn meant_by(&self, member: &Value) -> Vec<Member> {
+        let is_valid = matches!(
+            &*text(member, "status"),
+            "ACTIVE" | "UNKNOWN" | "UNDEFINED" | ""
+        );
+        let ids = match &*text(member, "type") {
+            _ if !is_valid && !self.shut_out.contains(&id(member)) => Vec::new(),
+            "USER" => vec![id(member)],
+            "CUSTOMER" => self
+                .by_customer
+                .get(&id(member))
+                .cloned()
+                .unwrap_or_default(),
+            _ => Vec::new(),
+        };
+        let ids = ids.into_iter().filter(|id| !id.is_empty());
+        ids.map(|id| Member::Handle(Handle(id.into()))).collect()
+    }
+}
+
+/// How many members a group's list holds at the least.
+pub fn direct_members(group: &Value) -> usize {
+    text(group, "directMembersCount").parse().unwrap_or(0)
 }
 
 /// Without its members. Google has no gids.
