@@ -8,6 +8,7 @@ use sup_model::records::{Members, RawGroup, RawId, RawUser, StableId};
 
 use super::path::{self, Path, Paths};
 use super::preset::Preset;
+use super::validity::{self, Validity};
 
 sup_config::keys! {
     pub struct AttributeKeys {
@@ -39,6 +40,13 @@ sup_config::keys! {
         id: Lazy<Vec<Path>>,
         /// A user's email address. Where the path finds none, SUP takes a `userName` that holds `@`.
         email: Lazy<Vec<Path>>,
+        /// A flag that parks a user, besides `active`, if it is there and not false. Of a list, each
+        /// path counts.
+        locked: Lazy<Vec<Path>>,
+        /// The date or RFC 3339 time before which a user is parked.
+        valid_from: Lazy<Vec<Path>>,
+        /// The date or RFC 3339 time at which a user's account ends. A date means its start, in UTC.
+        valid_until: Lazy<Vec<Path>>,
     }
 }
 
@@ -57,6 +65,7 @@ pub struct Attributes {
     home: Paths,
     shell: Paths,
     ssh_keys: Paths,
+    validity: Validity,
     group_name: Paths,
     group_gid: Paths,
     /// From one item of `members`.
@@ -152,6 +161,12 @@ impl Attributes {
             home: paths(keys.home)?,
             shell: paths(keys.shell)?,
             ssh_keys: paths(keys.ssh_keys)?,
+            validity: Validity {
+                needs_active: preset.needs_active,
+                locked: list(keys.locked)?,
+                from: paths(keys.valid_from)?,
+                until: paths(keys.valid_until)?,
+            },
             group_name: paths(keys.group_name)?,
             group_gid: paths(keys.group_gid)?,
             member_name: member_names
@@ -186,7 +201,7 @@ impl Attributes {
             none if none.is_empty() && user_name.contains('@') => user_name.to_string(),
             email => email,
         };
-        let record = RawUser {
+        let mut record = RawUser {
             stable_id: self.stable_id(resource),
             email: email.into(),
             uid: RawId::parse(&self.uid.first(resource)),
@@ -195,9 +210,9 @@ impl Attributes {
             home: self.home.first(resource).into(),
             shell: self.shell.first(resource).into(),
             keys: keys.into_iter().map(String::from).collect(),
-            inactive: !is_active(resource),
             ..RawUser::new(origin(&user_name, id.as_deref()), name.into())
         };
+        self.validity.apply(resource, &mut record);
         let groups = json::items(json::field(resource, "groups")).iter();
         let group_ids = groups.filter_map(|group| json::text_field(group, "value"));
         User {
@@ -211,7 +226,7 @@ impl Attributes {
         let id = id_of(resource);
         let display_name = json::text_field(resource, "displayName").unwrap_or_default();
         let record = RawGroup {
-            may_grant: true,
+            may_grant: validity::is_active(resource) != Some(false),
             stable_id: self.stable_id(resource),
             origin: origin(&display_name, id.as_deref()),
             handle: None,
@@ -276,13 +291,6 @@ fn full_name(user: &Value) -> Option<String> {
     (part("formatted").map(String::from))
         .or_else(|| (!parts.is_empty()).then(|| parts.join(" ")))
         .or_else(|| json::text_field(user, "displayName").map(String::from))
-}
-
-/// A value that is not plainly true parks the user.
-fn is_active(user: &Value) -> bool {
-    json::field(user, "active").is_none_or(|active| {
-        json::text(active).is_some_and(|text| text.eq_ignore_ascii_case("true") || text == "1")
-    })
 }
 
 /// From `type`, or else from the endpoint in `$ref`.

@@ -1,6 +1,8 @@
 //! Why a server gave no whole answer, and what to do about it.
 
+use serde_json::Value;
 use sup_io::failure::{Class, Classified};
+use sup_io::json;
 use sup_io::quota::Excess;
 use sup_net::http::{HttpError, HttpUrl};
 
@@ -22,6 +24,12 @@ pub enum Fault {
     NotJson(serde_json::Error),
     #[error("the reply is not a SCIM list. Check [source] url and the endpoints")]
     NotAList,
+    /// With the status that the body gives.
+    #[error(
+        "the reply is an error that came with status 200, and not a SCIM list or group. \
+         See the server's log"
+    )]
+    ErrorAsSuccess(Option<u16>),
     #[error("the reply is not the group that was asked for. Try another [source] members")]
     NotTheGroup,
     #[error("the reply holds no access_token. Check [source] token_url")]
@@ -63,6 +71,26 @@ pub enum Fault {
 }
 
 impl Fault {
+    /// Some servers and gateways send an error with status 200, even beside an empty list.
+    pub fn in_reply(reply: &Value) -> Option<Self> {
+        let has = |key| json::field(reply, key).is_some();
+        let status = json::text_field(reply, "status").and_then(|it| it.parse::<u16>().ok());
+        let mut schemas = json::list_field(reply, "schemas")
+            .iter()
+            .filter_map(Value::as_str);
+        let mut errors = ["error", "errors"]
+            .into_iter()
+            .flat_map(|key| json::list_field(reply, key));
+        let is_error = schemas.any(|urn| urn.ends_with(":Error"))
+            || status.is_some_and(|status| status >= 400)
+            || errors.any(|it| it != false && it != "" && it != 0)
+            || (has("detail") || has("message"))
+                && !["id", "members", "Resources", "totalResults"]
+                    .into_iter()
+                    .any(has);
+        is_error.then_some(Self::ErrorAsSuccess(status))
+    }
+
     pub fn at(self, url: &HttpUrl) -> ScimError {
         ScimError::Reply(url.to_string(), self)
     }
@@ -85,6 +113,7 @@ impl ScimError {
     fn status(&self) -> Option<u16> {
         match self {
             Self::Http(error) => Some(error.status()?.as_u16()),
+            Self::Reply(_, Fault::ErrorAsSuccess(status)) => *status,
             _ => None,
         }
     }

@@ -13,6 +13,8 @@ pub fn records(users: Vec<User>, groups: Vec<Group>) -> RawRecords {
         members: (group
             .members
             .iter()
+            // Or an inactive group would pass on the grant of one that it is in.
+            .filter(|_| group.record.may_grant)
             .filter_map(|member| known.resolve(member)))
         .collect(),
         ..group.record

@@ -13,6 +13,7 @@ mod preset;
 pub mod pushed;
 mod session;
 mod settings;
+mod validity;
 
 use serde_json::Value;
 use sup_config::Keys as _;

@@ -20,7 +20,11 @@ impl<T> Page<T> {
     pub fn read(reply: &Value, convert: &dyn Fn(&Value) -> T) -> Option<Self> {
         let number = |key| json::text_field(reply, key)?.trim().parse::<usize>().ok();
         let total = number("totalResults");
-        let next_cursor = json::text_field(reply, "nextCursor").map(String::from);
+        let next_cursor = match json::field(reply, "nextCursor") {
+            // There is more, and no way to ask for it.
+            Some(Value::Array(_) | Value::Object(_)) => return None,
+            cursor => cursor.and_then(json::text).map(String::from),
+        };
         let resources = match (json::field(reply, "Resources"), number("itemsPerPage")) {
             (Some(resources), _) => resources.as_array()?.as_slice(),
             (None, Some(0)) => &[],

@@ -3,6 +3,8 @@
 use sup_config::{redact_query, show_redacted};
 use sup_net::http::HttpUrl;
 
+use super::validity::CORE_USER;
+
 #[derive(Clone, Default)]
 pub struct Parameters(Vec<(String, String)>);
 
@@ -38,6 +40,27 @@ impl Parameters {
             rest.take(key);
         }
         rest
+    }
+
+    /// Amends the choice of attributes, if there is one, so that it cannot hide `attribute`.
+    pub fn ensure(&mut self, attribute: &str) {
+        let is_it = |name: &str| {
+            let short = name
+                .trim()
+                .trim_start_matches(CORE_USER)
+                .trim_start_matches(':');
+            short.eq_ignore_ascii_case(attribute)
+        };
+        self.0.retain_mut(|(key, value)| {
+            let names_it = value.split(',').any(is_it);
+            if key.eq_ignore_ascii_case("attributes") && !names_it && !value.is_empty() {
+                *value = format!("{value},{attribute}");
+            } else if key.eq_ignore_ascii_case("excludedAttributes") && names_it {
+                *value = Vec::from_iter(value.split(',').filter(|it| !is_it(it))).join(",");
+                return !value.is_empty();
+            }
+            true
+        });
     }
 
     pub fn added_to(&self, url: HttpUrl) -> HttpUrl {

@@ -8,6 +8,8 @@ pub struct Preset {
     pub paging: &'static str,
     pub members: &'static str,
     pub oauth_scope: Option<&'static str>,
+    /// The server leaves `active` out only to hide it.
+    pub needs_active: bool,
     /// Paths by key of `[source.attributes]`, in the order in which they are tried.
     pub attributes: &'static [(&'static str, &'static str)],
 }
@@ -39,6 +41,7 @@ pub const PLAIN: Preset = Preset {
     paging: "auto",
     members: "auto",
     oauth_scope: None,
+    needs_active: false,
     attributes: &[("group_name", "displayName")],
 };
 
@@ -102,6 +105,7 @@ const AWS: Preset = Preset {
 const KEYCLOAK: Preset = Preset {
     paging: "index",
     members: "group",
+    needs_active: true,
     ..PLAIN
 };
 

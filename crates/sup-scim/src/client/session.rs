@@ -72,7 +72,8 @@ impl<'a> Session<'a> {
             Tokens::Fixed(token) => self.send(url, token.as_ref()).await?,
             Tokens::Issued(issuer) => self.send_renewing(url, issuer).await?,
         };
-        json::parse_noting(&body, &self.latin1_paths).map_err(not_json(url))
+        let reply = json::parse_noting(&body, &self.latin1_paths).map_err(not_json(url))?;
+        Fault::in_reply(&reply).map_or(Ok(reply), |fault| Err(fault.at(url)))
     }
 
     async fn send(&self, url: &HttpUrl, token: Option<&Credential>) -> Result<Vec<u8>, HttpError> {

@@ -122,16 +122,18 @@ impl Settings {
             paging: keys.paging.or(preset.paging)?,
             page_size: Some(keys.page_size as usize),
         };
+        let users = plain.below(
+            &keys.users_endpoint,
+            preset.users_endpoint,
+            &keys.users_parameters,
+        )?;
+        let mut users = users.ok_or_else(|| keys.users_endpoint.invalid("must not be empty"))?;
+        users.parameters.ensure("active");
         Ok(Self {
             client: ClientSettings::new(keys.client, urls, ByteSize::mebibytes(64))?,
             quota: keys.quota.get()?,
             login,
-            users: (plain.below(
-                &keys.users_endpoint,
-                preset.users_endpoint,
-                &keys.users_parameters,
-            )?)
-            .ok_or_else(|| keys.users_endpoint.invalid("must not be empty"))?,
+            users,
             groups: plain.below(
                 &keys.groups_endpoint,
                 preset.groups_endpoint,

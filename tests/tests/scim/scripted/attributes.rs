@@ -5,7 +5,7 @@ use sup_tests::http::{Reply, ScriptedHttp};
 use sup_tests::scim::{POSIX_USER, StandIn, list, user};
 use sup_tests::{Run, Site, ssh_key};
 
-use super::synced;
+use super::{requests_for, synced};
 
 fn serving(users: impl Into<Vec<Value>>) -> ScriptedHttp {
     StandIn::plain(users.into(), Vec::new()).start()
@@ -195,4 +195,55 @@ fn a_secret_file_in_latin_1_is_named_and_never_shown() {
         .complains("token is not UTF-8")
         .never_shows("hunter2");
     site.write("token", "hunter2é").sync().never_shows("UTF-8");
+}
+
+#[test]
+fn a_choice_of_attributes_cannot_hide_active() {
+    for (parameters, query) in [
+        (
+            "attributes=userName",
+            "attributes=userName%2Cactive&count=100",
+        ),
+        (
+            "attributes=Active,userName",
+            "attributes=Active%2CuserName&count=100",
+        ),
+        (
+            "excludedAttributes=active,groups",
+            "excludedAttributes=groups&count=100",
+        ),
+        ("excludedAttributes=active", "count=100"),
+    ] {
+        let server = serving([user("a", 20_001)]);
+        synced(&server, &format!("users_parameters = '{parameters}'"));
+        assert_eq!(requests_for(&server, "/Users")[0].query, query);
+    }
+}
+
+#[test]
+fn an_extension_can_lock_begin_and_end_an_account() {
+    let with = |name, uid, state| user_with(name, uid, "urn:example:state", state);
+    let server = serving([
+        with(
+            "valid",
+            20_001,
+            json!({ "locked": false, "from": "2020-01-01", "until": "2999-01-01T15:00:00Z" }),
+        ),
+        with("locked", 20_002, json!({ "locked": true })),
+        with("early", 20_003, json!({ "from": "2999-01-01" })),
+        with(
+            "ended",
+            20_004,
+            json!({ "until": "2020-01-01T15:00:00+02:00" }),
+        ),
+    ]);
+    let paths = [
+        ("locked", "locked"),
+        ("valid_from", "from"),
+        ("valid_until", "until"),
+    ];
+    let keys = paths.map(|(key, path)| format!("attributes.{key} = 'urn:example:state/{path}'"));
+    let passwd = synced(&server, &keys.join("\n")).getent(&["passwd"]);
+    assert_eq!(passwd.stdout.matches("nologin").count(), 3);
+    passwd.says("/home/valid:/bin/bash");
 }

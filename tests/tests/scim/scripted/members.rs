@@ -116,3 +116,39 @@ fn a_display_name_makes_a_member_only_if_member_name_says_so() {
         assert_eq!(site.members_of("crew"), members);
     }
 }
+
+#[test]
+fn an_error_with_status_200_is_never_an_empty_group_or_list() {
+    for error in [
+        json!({ "schemas": ["urn:ietf:params:scim:api:messages:2.0:Error"], "totalResults": 0 }),
+        json!({ "status": "503", "Resources": [] }),
+        json!({ "errors": [{ "message": "timed out" }], "totalResults": 0, "id": "id-crew" }),
+        json!({ "detail": "try later" }),
+    ] {
+        for path in ["/Groups", "/Groups/id-crew"] {
+            let (directory, reply) = (
+                one_full_and_many_empty().like_keycloak(),
+                Reply::json(&error),
+            );
+            let server = ScriptedHttp::start(move |request| match request.path == path {
+                true => reply.clone(),
+                false => directory.reply(request),
+            });
+            failing_sync(&server, "").complains("an error that came with status 200");
+        }
+    }
+}
+
+#[test]
+fn an_inactive_group_has_no_members_to_pass_a_grant_to() {
+    let mut groups = vec![
+        group("outer", 30_000, &["inner", "user0"]),
+        group("inner", 30_001, &["user1"]),
+    ];
+    groups[1]["active"] = false.into();
+    let site = synced(&StandIn::plain(numbered_users(2), groups).start(), "");
+    assert_eq!(
+        [site.members_of("outer"), site.members_of("inner")],
+        ["user0", ""]
+    );
+}

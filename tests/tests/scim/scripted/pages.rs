@@ -155,6 +155,7 @@ fn a_later_page_that_is_no_list_fails() {
         (&"[".repeat(100_000), "levels deep"),
         (r#"{"detail": "try later"}"#, "not a SCIM list"),
         (r#"{"Resources": "none"}"#, "not a SCIM list"),
+        (r#"{"Resources": [], "nextCursor": {}}"#, "not a SCIM list"),
         ("[]", "not a SCIM list"),
     ] {
         for directory in [with_users(150), with_users(150).like_entra()] {

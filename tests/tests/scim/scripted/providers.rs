@@ -1,8 +1,10 @@
 //! Stand-ins for the providers, each read with its preset and without.
 
+use std::sync::{Arc, Mutex};
+
 use serde_json::{Value, json};
 use sup_tests::http::{Reply, ScriptedHttp};
-use sup_tests::scim::{StandIn, TOKEN, group, numbered_users};
+use sup_tests::scim::{StandIn, TOKEN, group, numbered_users, user};
 use sup_tests::{Run, Site, artifacts, ssh_key};
 
 use super::{NOBODY, requests_for, start_index, synced, with_users};
@@ -164,4 +166,38 @@ fn a_member_who_was_filtered_out_passes_nothing_to_a_namesake() {
         synced_with_coreweave(members).0.members_of("slurm-users"),
         "alice"
     );
+}
+
+#[test]
+fn a_user_whose_state_keycloak_hides_is_parked() {
+    let hidden = json!({ "id": "id-admin", "userName": "boss" });
+    let directory = StandIn::plain(vec![user("ana", 20_001), hidden], Vec::new());
+    let server = directory.like_keycloak().start();
+    let site = Site::of_scim(&server.url());
+    site.configure("source.preset = 'keycloak'\naccounts.id_pool = '200000-299999'");
+    site.sync().succeeds().says("2 users (1 parked)");
+    site.getent(&["passwd", "boss"]).says("nologin");
+}
+
+#[test]
+fn a_user_whom_entra_has_deleted_leaves_under_the_old_name_and_can_be_restored() {
+    let users = Arc::new(Mutex::new(numbered_users(3)));
+    let served = users.clone();
+    let server = ScriptedHttp::start(move |request| {
+        StandIn::plain(served.lock().unwrap().clone(), Vec::new()).reply(request)
+    });
+    let site = synced(&server, "");
+
+    let (mut deleted, mut newcomer) = (user("user0", 20_000), user("user0", 20_009));
+    deleted["userName"] = "3f2504e04f8941d39a0c0305e82c3301user0@example.org".into();
+    (deleted["active"], newcomer["id"]) = (false.into(), "id-newcomer".into());
+    users.lock().unwrap().splice(..1, [deleted, newcomer]);
+    let sync = site.sync().succeeds().never_shows("renamed");
+    sync.complains("that name is kept for somebody else");
+    (site.getent(&["passwd", "user0"]))
+        .prints("user0:x:20000:20000::/home/user0:/usr/sbin/nologin\n");
+
+    users.lock().unwrap().splice(..2, [user("user0", 20_000)]);
+    site.sync().succeeds().has_no_complaint();
+    (site.getent(&["passwd", "user0"])).prints("user0:x:20000:20000::/home/user0:/bin/bash\n");
 }
