@@ -24,6 +24,8 @@ pub struct Edit {
     metadata: Option<Metadata>,
     mode: u32,
     check: Option<Check>,
+    /// The file's folder, if that has to be made.
+    new_folder: Option<PathBuf>,
 }
 
 pub struct Edits {
@@ -120,6 +122,7 @@ impl Edit {
             mode: metadata.as_ref().map_or(0o644, |it| it.mode() & 0o7777),
             metadata,
             check: None,
+            new_folder: path.parent().filter(|it| !it.exists()).map(Path::to_owned),
         }
     }
 
@@ -145,10 +148,16 @@ impl Edit {
     }
 
     pub(super) fn undo(&self) -> Result<(), NodeError> {
-        if read(&self.path)? == self.before {
-            return Ok(());
+        if read(&self.path)? != self.before {
+            let restored = self.put(self.before.as_deref(), None);
+            // On a disk that has filled up meanwhile, the file's own blocks are all the room there is.
+            restored.or_else(|error| match &self.before {
+                Some(text) => overwrite(&self.path, &narrow(text)).map_err(|_| error),
+                None => Err(error),
+            })?;
         }
-        self.put(self.before.as_deref(), None)
+        let _ = self.new_folder.as_ref().map(fs::remove_dir);
+        Ok(())
     }
 
     fn put(&self, text: Option<&str>, check: Option<Check>) -> Result<(), NodeError> {
@@ -181,7 +190,7 @@ impl Edit {
     }
 }
 
-/// For a file that is a mount point, as in a container. It is never empty in between.
+/// For a file that cannot be replaced, such as a mount point. It is never empty in between.
 fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = File::options().write(true).open(path)?;
     file.write_all(bytes)?;
