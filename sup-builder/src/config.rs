@@ -1,5 +1,6 @@
 //! The whole configuration: each crate reads its own section, and they are put together here.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -134,10 +135,10 @@ impl Config {
             access,
             guard,
             sudo_group: node.sudo_group.clone(),
-            is_unsafe_home: if makes_sources_homes {
-                homes::would_endanger
+            unsafe_homes: if makes_sources_homes {
+                homes::danger::unsafe_homes
             } else {
-                |_| false
+                |_| HashSet::new()
             },
             is_admitted_elsewhere: follows_snapshots,
             targets: Targets::new(targets),

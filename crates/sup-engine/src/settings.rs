@@ -1,5 +1,6 @@
 //! The settings that a run follows, whatever file they came from.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -22,8 +23,8 @@ pub struct Settings {
     pub access: Access,
     pub guard: Guard,
     pub sudo_group: Option<SudoGroup>,
-    /// Whether a first login would make this folder, and must not.
-    pub is_unsafe_home: fn(&str) -> bool,
+    /// The folders that a first login would make, and must not.
+    pub unsafe_homes: fn(&Directory) -> HashSet<&str>,
     /// The directory is another host's work, so this one's `min_id` and the like are yet to be applied.
     pub is_admitted_elsewhere: bool,
     pub targets: Targets,
@@ -51,12 +52,13 @@ impl Settings {
         now: Moment,
         findings: &mut Vec<Finding>,
     ) -> Result<Contents<'a>, TooManyMemberships> {
+        let unsafe_homes = (self.unsafe_homes)(directory);
         let node = Node {
             access: &self.access,
             rules: &self.accounts,
             local,
             sudo_group: self.sudo_group.as_ref(),
-            is_unsafe_home: self.is_unsafe_home,
+            is_unsafe_home: &|home| unsafe_homes.contains(home),
             was_admitted_elsewhere: self.is_admitted_elsewhere,
             now,
         };

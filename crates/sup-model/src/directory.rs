@@ -31,6 +31,18 @@ pub struct RefusedNames {
     pub groups: BTreeSet<String>,
     /// Those of `groups` that are refused for having a twin.
     pub ambiguous_groups: BTreeSet<String>,
+    /// A snapshot has it among its additions.
+    #[serde(skip)]
+    pub plain: PlainFacts,
+}
+
+/// What is plain about refused records in spite of their flaws. Names are folded.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PlainFacts {
+    /// Disabled or expired.
+    pub ended_users: BTreeSet<String>,
+    /// In no other group, so they could grant only what `[access]` gives them by name.
+    pub unnested_groups: BTreeSet<String>,
 }
 
 /// Most people have one, which then needs no list of its own.
@@ -139,7 +151,7 @@ pub struct Netgroup {
 }
 
 /// Longer ones were never anybody's.
-const LONGEST_NAME: usize = 1024;
+pub const LONGEST_NAME: usize = 1024;
 
 impl RefusedNames {
     pub fn among<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {

@@ -53,6 +53,21 @@ pub fn contents(text: &str) -> Option<&str> {
     split(text).map(|(_, inside, _)| inside)
 }
 
+/// Each line, and whether it is inside a whole block.
+pub fn lines(mut text: &str) -> impl Iterator<Item = (&str, bool)> {
+    let mut parts = Vec::new();
+    while let Some((before, inside, after)) = split(text) {
+        let marked = &text[before.len()..text.len() - after.len()];
+        let begin = marked.find('\n').map_or(0, |it| it + 1);
+        let (head, tail) = (before.len() + begin, &marked[begin + inside.len()..]);
+        parts.extend([(&text[..head], false), (inside, true), (tail, false)]);
+        text = after;
+    }
+    parts.push((text, false));
+    let parts = parts.into_iter();
+    parts.flat_map(|(part, is_inside)| part.split_inclusive('\n').map(move |it| (it, is_inside)))
+}
+
 /// What comes before, in and after the first whole block.
 fn split(text: &str) -> Option<(&str, &str, &str)> {
     let (mut at, mut begin) = (0, None);

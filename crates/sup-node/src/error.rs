@@ -61,12 +61,16 @@ pub enum NodeError {
     ForeignSudoers,
     #[error("the new rule did not pass its check: {0}. Whoever is in {file} keeps sudo until you mend visudo or remove that file", file = SUDOERS_FILE)]
     SudoersRejected(ProgramError),
-    #[error("cannot signal process {pid}: {cause}. That takes root, and Linux 5.1 or later")]
-    Signal { pid: u32, cause: io::Error },
-    #[error("uid {0} keeps starting new processes")]
-    Survivors(u32),
     #[error("the home of {0} does not answer. Check its file server")]
     StuckHomes(String),
+    #[error("cannot visit the homes: {0}")]
+    Worker(io::Error),
+    #[error("no new key is written until it can be noted: {0}")]
+    KeysUnrecorded(StoreError),
+    #[error(
+        "no home of {0} is on record, so nothing was forgotten. `sup-builder status` has the names"
+    )]
+    NoHomeOnRecord(String),
     #[error("SUP's keys stay in the authorized_keys of {0}. Mend that, and run this again")]
     BlocksStay(String),
     #[error("{0}. Nothing was changed")]

@@ -11,6 +11,7 @@
 
 mod block;
 mod error;
+mod former_users;
 pub mod homes;
 mod revocation;
 mod settings;

@@ -1,11 +1,12 @@
 //! `[node]`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sup_config::{ConfigError, Lazy, Section, Time};
 use sup_model::checked::{Gid, GroupName};
-use sup_policy::access::SudoGroup;
+use sup_policy::access::{Access, SudoGroup};
 use sup_policy::accounts::Accounts;
 
 /// Of the section, and among the targets.
@@ -48,6 +49,8 @@ pub struct NodeSettings {
     pub end_processes: bool,
     /// From TERM to KILL.
     pub kill_after: Duration,
+    /// To tell what a refused record would grant.
+    pub(crate) access: Arc<Access>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,6 +98,7 @@ impl NodeSettings {
             sudo_group: sudo_group(&keys, accounts)?.filter(|_| keys.sudo),
             end_processes: keys.end_processes,
             kill_after: keys.kill_after.0,
+            access: Access::read(root)?.into(),
         })
     }
 }

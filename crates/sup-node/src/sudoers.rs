@@ -2,7 +2,8 @@
 //! would go on holding in a session that was open when the grant was taken back.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -14,6 +15,7 @@ use sup_io::text::{self, counted};
 use sup_store::Store;
 
 use crate::error::{NodeError, failed};
+use crate::former_users;
 
 /// sudo skips a name with a dot, so it never reads the draft either.
 pub const FILE: &str = crate::error::SUDOERS_FILE;
@@ -88,16 +90,38 @@ pub(super) fn follow(
     if !(is_wanted && is_set_up || is_kept_by(live.store)) {
         return Ok(());
     }
-    let file = Path::new(FILE);
-    if !is_wanted {
-        if live.writer().is_some() {
-            remove_if_there(file).map_err(failed("remove", file))?;
+    let allowed = match is_wanted {
+        true => uids(&live.wanted.cache)?,
+        false => BTreeSet::new(),
+    };
+    let outcome = match is_wanted {
+        true => rewrite(&allowed, live, report),
+        false => remove(live, report),
+    };
+    if outcome.is_err() && live.writer().is_some() {
+        // A visudo that objects may well mean that the file must not be touched.
+        if !matches!(outcome, Err(NodeError::SudoersRejected(_))) {
+            let _ = strike_out(&allowed);
         }
-        report.changes.push(format!("remove {FILE}"));
-        return Ok(());
+        name_those_left(&allowed, live.store, report);
     }
-    let uids = uids(&live.wanted.cache)?;
-    let rule = rule(&uids, live.store);
+    outcome
+}
+
+fn remove(live: Live<'_>, report: &mut TargetReport) -> Result<(), NodeError> {
+    if live.writer().is_some() {
+        remove_if_there(Path::new(FILE)).map_err(failed("remove", FILE))?;
+    }
+    report.changes.push(format!("remove {FILE}"));
+    Ok(())
+}
+
+fn rewrite(
+    uids: &BTreeSet<u32>,
+    live: Live<'_>,
+    report: &mut TargetReport,
+) -> Result<(), NodeError> {
+    let (file, rule) = (Path::new(FILE), rule(uids, live.store));
     let current = if_there(fs::read(file)).map_err(failed("read", file))?;
     if current.as_deref() == Some(rule.as_bytes()) && is_sealed() {
         return Ok(());
@@ -110,6 +134,40 @@ pub(super) fn follow(
     let sudoers = counted(uids.len(), "sudoer");
     report.changes.push(format!("write {FILE}, with {sudoers}"));
     Ok(())
+}
+
+/// Whom a line of the rule is for.
+fn uid_in(line: &[u8]) -> Option<u32> {
+    let digits = line
+        .strip_prefix(b"#")?
+        .split(u8::is_ascii_whitespace)
+        .next()?;
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+/// Blanks the lines of all others where they stand. That takes no free space, and no new file.
+fn strike_out(allowed: &BTreeSet<u32>) -> io::Result<()> {
+    let mut rule = fs::read(FILE)?;
+    for line in rule.split_mut(|&byte| byte == b'\n') {
+        if uid_in(line).is_some_and(|uid| !allowed.contains(&uid)) {
+            line.fill(b' ');
+        }
+    }
+    let mut file = File::options().write(true).open(FILE)?;
+    file.write_all(&rule).and_then(|()| file.sync_all())
+}
+
+fn name_those_left(allowed: &BTreeSet<u32>, store: &Store, report: &mut TargetReport) {
+    let rule = fs::read(FILE).unwrap_or_default();
+    let listed = rule.split(|&byte| byte == b'\n').filter_map(uid_in);
+    let left = &BTreeSet::from_iter(listed) - allowed;
+    let mut names = former_users::names(&left, store);
+    for uid in left {
+        let name = names.remove(&uid).unwrap_or_else(|| format!("uid {uid}"));
+        let why =
+            format!("{FILE} still gives them sudo. Mend that, or take out the line for #{uid}");
+        report.not_revoked(&name, why);
+    }
 }
 
 /// Whether its owner and mode are those that sudo asks for.

@@ -1,9 +1,9 @@
 //! This host as a target of each sync.
 
 use sup_engine::{Live, Scope, Target, TargetError, TargetReport};
-use sup_store::{Key, Store, Transaction};
+use sup_store::{Store, Transaction};
 
-use crate::homes::key_files;
+use crate::homes::key_files::{self, KeyFiles};
 use crate::settings::{NAME, NodeSettings, Role, Switches};
 use crate::{revocation, setup, sudoers};
 
@@ -22,12 +22,12 @@ impl Target for NodeSettings {
             || applied.is_some_and(Switches::goes_beyond_users)
             || self.end_processes
             || sudoers::is_kept_by(store)
-            || store.has(Key::KeyFiles)
-            || store.has(Key::Revocations)
+            || key_files::is_kept(store)
+            || revocation::is_pending(store)
     }
 
     fn awaits_source(&self, store: &Store) -> bool {
-        store.has(Key::Revocations)
+        revocation::is_pending(store)
     }
 
     fn announce(&self, live: Live<'_>, transaction: &mut Transaction) {
@@ -38,8 +38,17 @@ impl Target for NodeSettings {
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
         let (wanted, mut applied) = (self.switches, setup::applied(live.store));
         let pending = self.pending(applied);
+        // Other hosts may have these switches, and these homes, without ever having been set up.
+        let seems_set_up = || self.role == Role::Alone && setup::seems_done(live.store);
+        let (store, writer) = (live.store, live.writer());
+        let mut files = KeyFiles::open(wanted, applied, seems_set_up, store, writer, report);
+        files.note_newcomers(live.plan);
         if !pending.is_empty() && applied.is_some() && self.role == Role::Follower {
-            report.attempt(|report| Ok(setup::follow(wanted, live, report)?));
+            report.attempt(|report| {
+                setup::follow(wanted, live, report)?;
+                files.note_setup();
+                Ok(())
+            });
             applied = setup::applied(live.store);
         } else if !pending.is_empty() {
             report.warnings.push(format!(
@@ -49,7 +58,11 @@ impl Target for NodeSettings {
         }
         let applied = applied.unwrap_or_default();
         report.attempt(|report| Ok(sudoers::follow(wanted.sudo, applied.sudo, live, report)?));
-        report.attempt(|report| Ok(key_files::follow(wanted, applied, live, report)?));
+        let (cache, makes_homes) = (Some(&live.wanted.cache), wanted.homes && applied.homes);
+        report.attempt(|report| {
+            files.follow(cache, makes_homes, live.is_forced, report)?;
+            Ok(())
+        });
         revocation::follow(self, live, report)
     }
 }

@@ -27,6 +27,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use sup_node::homes::worker;
 use tracing::error;
 
 use crate::config::DEFAULT_FILE;
@@ -93,6 +94,8 @@ enum Command {
     Doctor(doctor::Arguments),
     #[command(hide = true)]
     FirstLogin,
+    #[command(hide = true, name = worker::COMMAND)]
+    VisitHomes,
     #[command(hide = true)]
     Watchdog(watchdog::Arguments),
     /// Make a key for signing snapshots, and print its public half
@@ -133,6 +136,7 @@ pub fn main() -> ExitCode {
             watchdog::run(arguments, &context.store);
             Ok(())
         }
+        Command::VisitHomes => worker::serve().map_err(Error::Output),
         Command::Keygen(arguments) => keygen::run(arguments),
         Command::Migrate(arguments) => migrate::run(arguments),
         Command::Kyverno(arguments) => kyverno::run(arguments, &context),

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
-use sup_io::text::counted;
+use sup_io::text::{Printable, counted};
+use sup_node::homes::key_files;
 use sup_scim::server::Database;
 use sup_store::{Key, Ledger, Store, StoreError, Writer};
 
@@ -25,6 +26,12 @@ pub enum Command {
     Reset {
         #[arg(value_parser = part_parser())]
         part: Part,
+    },
+    /// Stop waiting to take revoked keys out of homes that are gone for good
+    ForgetHome {
+        /// The owners, as `status` names them
+        #[arg(required = true)]
+        user: Vec<String>,
     },
 }
 
@@ -68,6 +75,7 @@ pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
             let value = store.get::<Option<Value>>(entry)?.ok_or(Error::NoSuchKey)?;
             print_json(|out| writeln!(out, "{value:#}"))
         }
+        Command::ForgetHome { ref user } => forget_homes(user, context),
         Command::Reset { part } => {
             // Without a state folder there is nothing to reset, and no reason to make one.
             let writer = store
@@ -90,6 +98,12 @@ pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
             })
         }
     }
+}
+
+fn forget_homes(owners: &[String], context: &Context) -> Result<(), Error> {
+    let homes = key_files::forget(owners, &context.store, &context.store.wait_for_lock()?)?;
+    let mut homes = homes.iter().filter(|_| !context.is_quiet);
+    print(|out| homes.try_for_each(|home| writeln!(out, "Forgot {}.", Printable(home))))
 }
 
 fn list(store: &Store) -> Result<(), Error> {

@@ -1,6 +1,7 @@
 //! A whole throw-away machine: this one's files under an overlay, in mount, process, network and
 //! host-name namespaces of its own. Whatever runs in it ends with it. It needs root.
 
+mod disks;
 mod layer;
 mod packages;
 mod slurm;
@@ -15,6 +16,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+pub use disks::Frozen;
 pub use layer::Layer;
 use layer::SYSTEM_FOLDERS;
 pub use packages::{PACKAGES, deb};

@@ -9,7 +9,7 @@ use sup_io::text::Printable;
 
 use super::error::DecodeError;
 use super::user_row::UserRow;
-use super::{additions, limits};
+use super::{additions, limits, plain_facts};
 use crate::checked::{Gid, GroupName, NetgroupName, SshKey, Triple, fold_case};
 use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, User};
 use crate::lineage::Lineage;
@@ -75,7 +75,11 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
         lineage: lineage.clone(),
     };
     let plain = bincode::serde::encode_to_vec(body, bincode::config::standard());
-    match plain.and_then(|mut plain| additions::append(users, &mut plain).map(|()| plain)) {
+    let with_additions = |mut plain| {
+        additions::append(users, &mut plain)?;
+        plain_facts::append(&refused.plain, &mut plain).map(|()| plain)
+    };
+    match plain.and_then(with_additions) {
         Ok(plain) if plain.len() <= MOST_BYTES => Ok(plain),
         Ok(_) => Err(io::Error::other("it would hold more than 1 GiB")),
         Err(cause) => Err(io::Error::other(cause)),
@@ -97,7 +101,8 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
     for row in &body.users {
         users.push(row.check(&mut keys).ok_or_else(|| bad("user", row.name))?);
     }
-    additions::apply(plain.get(len..).unwrap_or_default(), &mut users)?;
+    let rest = plain.get(len..).unwrap_or_default();
+    additions::apply(rest, &mut users)?;
     let counts = (users.len(), body.groups.len());
     let groups =
         (body.groups.iter()).map(|row| row.check(counts).ok_or_else(|| bad("group", row.name)));
@@ -112,7 +117,10 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
         users,
         groups: groups.collect::<Result<_, _>>()?,
         netgroups: netgroups.collect::<Result<_, _>>()?,
-        refused: body.refused,
+        refused: RefusedNames {
+            plain: plain_facts::among(rest),
+            ..body.refused
+        },
         lineage: body.lineage,
     };
     if !has_distinct_groups(&directory) {

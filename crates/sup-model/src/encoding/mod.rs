@@ -5,6 +5,7 @@ mod additions;
 mod body;
 mod error;
 mod limits;
+mod plain_facts;
 mod user_row;
 
 pub use body::{Contents, MOST_BYTES, decode, encode};

@@ -1,29 +1,27 @@
 //! Acting as a user. On Linux each thread has credentials of its own.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
-use std::time::Duration;
-use std::{io, thread};
+use std::io;
 
 use rustix::process::{Gid, Uid};
 use rustix::thread::{set_thread_groups, set_thread_res_gid, set_thread_res_uid};
 use serde::{Deserialize, Serialize};
 use sup_cache::{Cache, User};
 
-const PATIENCE: Duration = Duration::from_secs(10);
-/// A thread that hangs on a dead file server cannot be ended, so only so many are let go.
-const MOST_STUCK: usize = 3;
-static AT_WORK: AtomicUsize = AtomicUsize::new(0);
-
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
     pub uid: u32,
-    gid: u32,
+    pub gid: u32,
     /// The way to a home may lead through a group's folder.
-    groups: Vec<u32>,
+    pub groups: Vec<u32>,
 }
 
 impl Identity {
+    pub const ROOT: Self = Self {
+        uid: 0,
+        gid: 0,
+        groups: Vec::new(),
+    };
+
     pub fn of<'a>(user: &User<'a>, cache: &Cache<'a>) -> Result<Self, sup_cache::Error> {
         Ok(Self {
             uid: user.uid(),
@@ -37,23 +35,11 @@ impl Identity {
         self.assume(Some(Uid::from_raw(self.uid)))
     }
 
-    /// Does `work` on a thread of its own. `TimedOut` means that it hangs.
-    pub fn act<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> io::Result<T> + Send + 'static,
-    ) -> io::Result<T> {
-        if AT_WORK.load(Ordering::SeqCst) >= MOST_STUCK {
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        let (identity, (done, result)) = (self.clone(), mpsc::channel());
-        thread::Builder::new().spawn(move || {
-            AT_WORK.fetch_add(1, Ordering::SeqCst);
-            // The real uid stays root's, so the user cannot signal or trace this process.
-            let outcome = identity.assume(None).and_then(|()| work());
-            AT_WORK.fetch_sub(1, Ordering::SeqCst);
-            let _ = done.send(outcome);
-        })?;
-        (result.recv_timeout(PATIENCE)).unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
+    /// Until this thread borrows another. The real uid stays root's, so the user cannot signal or
+    /// trace the process.
+    pub fn borrow(&self) -> io::Result<()> {
+        set_thread_res_uid(None, Uid::ROOT, None)?;
+        self.assume(None)
     }
 
     fn assume(&self, real_uid: Option<Uid>) -> io::Result<()> {

@@ -11,7 +11,7 @@ use sup_io::subprocess::Program;
 use sup_io::text::lossy;
 
 use super::identity::Identity;
-use super::make_ssh_folder;
+use super::ssh_folder;
 use crate::error::{NodeError, failed};
 
 const KEY: &str = "id_ed25519";
@@ -26,13 +26,13 @@ pub fn ensure(name: &[u8], cache: &Cache<'_>) -> Result<(), NodeError> {
     }
     let home = lossy(user.home());
     let (home, identity) = (Path::new(&*home), Identity::of(&user, cache)?);
-    let folder = home.join(".ssh");
+    let folder = home.join(ssh_folder::NAME);
     (identity.become_for_good()).map_err(failed("become the owner of", home))?;
     let is_theirs = home.metadata().is_ok_and(|it| it.uid() == identity.uid);
     if !is_theirs || has_key(&folder).map_err(failed("read", &folder))? {
         return Ok(());
     }
-    make_ssh_folder(&folder).map_err(failed("create", &folder))?;
+    ssh_folder::make(&folder).map_err(failed("create", &folder))?;
 
     let draft = folder.join(format!("new-key-{:016x}", fastrand::u64(..)));
     let keygen = Program::new("ssh-keygen")?;

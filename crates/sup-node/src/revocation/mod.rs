@@ -3,39 +3,46 @@
 //! Who is due is written down before the cache is published, and struck off once their processes
 //! are gone. So a run that dies in between leaves the rest to the next.
 
+mod pending;
 mod processes;
 
 use std::collections::BTreeMap;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
 use sup_cache::Grant;
 use sup_engine::{Live, TargetError, TargetReport};
-use sup_io::text::Printable;
+use sup_io::text::{Printable, some_of};
 use sup_model::findings::IdField;
 use sup_policy::refusals::Deferral;
 use sup_store::{Key, Transaction};
 
 use crate::error::NodeError;
 use crate::settings::NodeSettings;
+use pending::{Pending, Revocation, Stage, grant_of, with_demotions};
 
-/// By uid.
-type Pending = BTreeMap<u32, Revocation>;
+pub use pending::is_pending;
 
-#[derive(PartialEq, Serialize, Deserialize)]
-struct Revocation {
-    name: String,
-    had_sudo: bool,
-    /// Their groups that went away as a whole, which a refusal may explain.
-    lost_groups: Vec<String>,
-    /// A refused record is no departure. It waits until it is mended, or turns out to be one.
-    #[serde(rename = "excuse")]
-    deferral: Option<Deferral>,
+/// For a root shell to notice that its terminal has gone.
+const PATIENCE_FOR_HANGUP: Duration = Duration::from_secs(1);
+
+/// From each uid under which somebody may have processes, to the uid of their revocation.
+type Owners = BTreeMap<u32, u32>;
+
+/// Somebody's processes.
+#[derive(Default)]
+struct Running {
+    own: Vec<String>,
+    /// Those of `own` that KILL has reached.
+    doomed: Vec<String>,
+    as_root: Vec<String>,
 }
 
 pub fn announce(settings: &NodeSettings, live: Live<'_>, transaction: &mut Transaction) {
     if settings.end_processes {
-        let earlier = live.store.get(Key::Revocations).unwrap_or_default();
-        transaction.set(Key::Revocations, &with_demotions(earlier, live));
+        let (earlier, _) = pending::load(live).unwrap_or_default();
+        let pending = with_demotions(earlier, &settings.access, live);
+        transaction.set(Key::Revocations, &pending);
     }
 }
 
@@ -46,118 +53,149 @@ pub(super) fn follow(
 ) -> Result<(), TargetError> {
     let mut pending = Pending::new();
     if settings.end_processes {
-        let earlier = live.store.get(Key::Revocations).unwrap_or_else(|error| {
-            let lost = format!("an earlier revocation may be unfinished: {error}");
-            report.warnings.push(lost);
-            Pending::new()
-        });
-        pending = with_demotions(earlier, live);
+        let (earlier, damage) = pending::load(live)?;
+        let lost = |error| format!("an earlier revocation may be unfinished: {error}");
+        report.warnings.extend(damage.map(lost));
+        pending = with_demotions(earlier, &settings.access, live);
     }
     if !pending.is_empty() {
-        let local = sup_engine::local_accounts()?;
-        pending.retain(|&uid, it| !local.has_id(IdField::Uid, uid) && !it.is_regained(uid, live));
-        let due: Pending;
-        (due, pending) = pending
-            .into_iter()
-            .partition(|(_, it)| it.deferral.is_none());
-        report
-            .warnings
-            .extend(pending.values().filter_map(Revocation::why_waiting));
-        end(&due, settings, live, report)?;
+        let (local, cache) = (sup_engine::local_accounts()?, &live.wanted.cache);
+        let is_local = |uid| local.has_id(IdField::Uid, uid);
+        // Also true where the run that announced it never got to publish.
+        let is_regained =
+            |uid, it: &Revocation| it.uids(uid).any(|uid| grant_of(uid, cache) >= it.had());
+        pending.retain(|&uid, it| !is_local(uid) && !is_regained(uid, it));
+        let owners =
+            (pending.iter()).flat_map(|(&own, it)| it.uids(own).map(move |uid| (uid, own)));
+        let owners = owners.filter(|(uid, _)| !is_local(*uid)).collect();
+        let faults = end(&pending, &owners, settings, live, report)?;
+        settle(&mut pending, &owners, faults, live, report)?;
     }
-    (live.writer()).map_or(Ok(()), |writer| Ok(writer.set(Key::Revocations, &pending)?))
+    (live.writer()).map_or(Ok(()), |writer| Ok(pending::save(&pending, writer)?))
 }
 
+/// Gives, by uid, why some could not be ended.
 fn end(
-    due: &Pending,
+    pending: &Pending,
+    owners: &Owners,
     settings: &NodeSettings,
     live: Live<'_>,
     report: &mut TargetReport,
-) -> Result<(), NodeError> {
-    let is_due = |uid| due.contains_key(&uid);
-    let mut found = BTreeMap::<u32, Vec<String>>::new();
-    if !due.is_empty() {
-        processes::each(is_due, |process| {
-            let listed = format!("{} ({})", process.pid, Printable(&process.name));
-            found.entry(process.uid).or_default().push(listed);
-            Ok(())
-        })?;
+) -> Result<BTreeMap<u32, String>, NodeError> {
+    let due = |uid: &u32| pending.get(uid).filter(|it| it.is_due());
+    if !pending.values().any(Revocation::is_due) {
+        return Ok(BTreeMap::new());
     }
-    report
-        .changes
-        .extend(found.iter().filter_map(|(uid, listed)| {
-            let Revocation { name, .. } = due.get(uid)?;
-            let (what, listed) = (
-                if grant_of(*uid, live) < Grant::Login {
-                    "login"
-                } else {
-                    "sudo"
-                },
-                listed.join(", "),
-            );
-            Some(format!(
-                "end the processes of {name} (uid {uid}), who lost {what}: {listed}"
-            ))
-        }));
-    if live.writer().is_none() || due.is_empty() {
-        return Ok(());
+    let mut has_root_shells = false;
+    for (uid, running) in running(pending, owners)? {
+        let Some(Revocation { name, .. }) = due(&uid).filter(|_| !running.own.is_empty()) else {
+            continue;
+        };
+        let has_login = grant_of(uid, &live.wanted.cache) >= Grant::Login;
+        let (what, listed) = (
+            if has_login { "sudo" } else { "login" },
+            running.own.join(", "),
+        );
+        let change = format!("end the processes of {name} (uid {uid}), who lost {what}: {listed}");
+        report.changes.push(change);
+        has_root_shells |= !running.as_root.is_empty();
     }
-    processes::end(is_due, settings.kill_after)
+    if live.writer().is_none() {
+        return Ok(BTreeMap::new());
+    }
+    let is_due = |uid| owners.get(&uid).and_then(due).is_some();
+    let faults = processes::end(is_due, settings.kill_after)?;
+    let ended = Instant::now();
+    while has_root_shells && ended.elapsed() < PATIENCE_FOR_HANGUP {
+        thread::sleep(PATIENCE_FOR_HANGUP / 20);
+        has_root_shells = (running(pending, owners)?.values()).any(|it| !it.as_root.is_empty());
+    }
+    Ok(faults)
 }
 
-/// Adds this run's, and judges all by what the source says now.
-fn with_demotions(mut pending: Pending, live: Live<'_>) -> Pending {
-    let mut lost_groups = live.plan.lost_groups();
-    for demotion in &live.plan.demotions {
-        let groups = lost_groups.remove(&*demotion.name).unwrap_or_default();
-        let had_sudo = pending.get(&demotion.uid).is_some_and(|it| it.had_sudo);
-        let revocation = Revocation {
-            name: demotion.name.clone(),
-            had_sudo: had_sudo || demotion.had_sudo,
-            deferral: (demotion.is_parked || !groups.is_empty()).then_some(Deferral::Unknown),
-            lost_groups: groups,
-        };
-        pending.insert(demotion.uid, revocation);
-    }
-    if let Some(fetched) = live.fetched().filter(|_| !pending.is_empty()) {
-        let refusals = fetched.refusals();
-        for (&uid, it) in &mut pending {
-            it.deferral = refusals.deferral(uid, &it.name, &it.lost_groups);
+/// Names all who still have processes that they should not, and strikes off those who are done.
+fn settle(
+    pending: &mut Pending,
+    owners: &Owners,
+    mut faults: BTreeMap<u32, String>,
+    live: Live<'_>,
+    report: &mut TargetReport,
+) -> Result<(), NodeError> {
+    let mut running = running(pending, owners)?;
+    pending.retain(|&uid, it| {
+        let fault = it.uids(uid).find_map(|uid| faults.remove(&uid));
+        if it.is_due() && fault.is_none() && live.writer().is_some() {
+            it.stage = Stage::Signalled;
+        }
+        let why = fault.or_else(|| it.why_running(running.remove(&uid)?));
+        why.iter().for_each(|why| report.not_revoked(&it.name, why));
+        why.is_some() || it.stage == Stage::Due
+    });
+    Ok(())
+}
+
+/// By the uid of the revocation.
+fn running(pending: &Pending, owners: &Owners) -> Result<BTreeMap<u32, Running>, NodeError> {
+    let mut running = BTreeMap::<u32, Running>::new();
+    let sudoer =
+        |uid| (owners.get(&uid)).filter(|it| pending.get(it).is_some_and(|it| it.had_sudo));
+    let has_sudoers = pending.values().any(|it| it.had_sudo);
+    for process in processes::all()? {
+        if let Some(&owner) = owners.get(&process.uid).filter(|_| process.uid != 0) {
+            let Running { own, doomed, .. } = running.entry(owner).or_default();
+            own.push(process.to_string());
+            doomed.extend(process.is_doomed.then(|| process.to_string()));
+        } else if has_sudoers && let Some(&owner) = process.sudoer().and_then(sudoer) {
+            running
+                .entry(owner)
+                .or_default()
+                .as_root
+                .push(process.to_string());
         }
     }
-    pending
-}
-
-fn grant_of(uid: u32, live: Live<'_>) -> Grant {
-    let cache = &live.wanted.cache;
-    let user = cache.user_by_uid(uid).ok().flatten();
-    let account = user.and_then(|user| cache.account(&user).ok());
-    account.map_or(Grant::Parked, |account| account.grant)
+    Ok(running)
 }
 
 impl Revocation {
-    /// Also true where the run that announced it never got to publish.
-    fn is_regained(&self, uid: u32, live: Live<'_>) -> bool {
-        let had = if self.had_sudo {
-            Grant::Sudo
-        } else {
-            Grant::Login
-        };
-        grant_of(uid, live) >= had
+    fn is_due(&self) -> bool {
+        self.stage == Stage::Due && self.deferral.is_none()
     }
 
-    /// A user's own refusal has a warning already.
-    fn why_waiting(&self) -> Option<String> {
-        let until = match self.deferral.as_ref()? {
-            Deferral::OwnRecord => return None,
-            Deferral::Unknown => {
-                "until the source is asked again. Run `sync --force` once it is right".into()
+    fn why_running(&self, running: Running) -> Option<String> {
+        let Running {
+            own,
+            doomed,
+            as_root,
+        } = running;
+        let (name, all) = (
+            Printable(&self.name),
+            some_of(&[own, as_root.clone()].concat()),
+        );
+        let until = match (self.stage, &self.deferral) {
+            (Stage::Due, None) => return None,
+            (Stage::Due, Some(Deferral::OwnRecord)) => {
+                format!("while their record is refused: {all}. Mend or remove that record")
             }
-            Deferral::Group(group) => format!(
-                "while the group \"{}\" is refused. Mend that group",
+            (Stage::Due, Some(Deferral::Group(group))) => format!(
+                "while the group \"{}\" is refused: {all}. Mend that group",
                 Printable(group)
             ),
+            (Stage::Due, Some(Deferral::Unknown)) => format!(
+                "until the source is asked again: {all}. Run `sync --force` once it is right"
+            ),
+            (Stage::Guessed, _) => {
+                format!("since the record of revocations was lost: {all}. End them yourself")
+            }
+            (Stage::Signalled, _) if !as_root.is_empty() => format!(
+                "where sudo started them as root: {}. End them, or restart the services among them",
+                some_of(&as_root)
+            ),
+            (Stage::Signalled, _) if !doomed.is_empty() => format!(
+                "although KILL has reached them: {}. Mend what they wait for, such as a file server",
+                some_of(&doomed)
+            ),
+            (Stage::Signalled, _) => return None,
         };
-        Some(format!("the processes of {} stay {until}", self.name))
+        Some(format!("the processes of {name} stay {until}"))
     }
 }

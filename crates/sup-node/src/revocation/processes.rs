@@ -3,6 +3,8 @@
 //! A process is examined and signalled through one descriptor of its folder in /proc. That stays
 //! tied to the process, so a signal cannot reach another that has since got its pid.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
@@ -12,7 +14,7 @@ use std::time::{Duration, Instant};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{Signal, pidfd_send_signal};
-use sup_io::text::lossy;
+use sup_io::text::{Printable, lossy};
 
 use crate::error::{NodeError, failed};
 
@@ -24,12 +26,14 @@ const CLEAN_SCANS: usize = 3;
 const KILL_BIT: u64 = 1 << 8;
 
 pub struct Process {
-    pub pid: u32,
+    pid: u32,
     /// The real one. A daemon of root's may take on a user's effective uid for a while.
     pub uid: u32,
-    pub name: String,
+    name: String,
     /// KILL has reached it, though it may linger in the kernel, as on a dead NFS server.
-    is_doomed: bool,
+    pub is_doomed: bool,
+    /// Reading its memory could hang too.
+    is_in_the_kernel: bool,
     folder: OwnedFd,
 }
 
@@ -38,9 +42,7 @@ impl Process {
     fn open(pid: u32) -> Option<Self> {
         let flags = OFlags::RDONLY | OFlags::CLOEXEC;
         let folder = rustix::fs::open(format!("/proc/{pid}"), flags, Mode::empty()).ok()?;
-        let status = rustix::fs::openat(&folder, "status", flags, Mode::empty()).ok()?;
-        let mut bytes = Vec::with_capacity(2048);
-        File::from(status).read_to_end(&mut bytes).ok()?;
+        let bytes = read(&folder, "status")?;
         let status = lossy(&bytes);
         let field = |name| {
             let mut lines = status.split('\n');
@@ -54,60 +56,94 @@ impl Process {
             pid,
             uid: field("Uid")?.split('\t').next()?.parse().ok()?,
             name: field("Name")?.into(),
-            is_doomed: u64::from_str_radix(field("ShdPnd").unwrap_or_default(), 16)
-                .is_ok_and(|pending| pending & KILL_BIT != 0),
+            // A TERM that it does not catch shows as a KILL for each thread.
+            is_doomed: ["ShdPnd", "SigPnd"]
+                .into_iter()
+                .filter_map(field)
+                .any(|pending| u64::from_str_radix(pending, 16).is_ok_and(|it| it & KILL_BIT != 0)),
+            is_in_the_kernel: field("State")?.starts_with('D'),
             folder,
         })
     }
 
-    fn send(&self, signal: Signal) -> Result<(), NodeError> {
+    /// For whom sudo started it, or an ancestor of it, as root.
+    pub fn sudoer(&self) -> Option<u32> {
+        (self.uid == 0 && !self.is_in_the_kernel).then_some(())?;
+        let variables = read(&self.folder, "environ")?;
+        let mut variables = variables.split(|&byte| byte == 0);
+        let uid = variables.find_map(|it| it.strip_prefix(b"SUDO_UID="))?;
+        lossy(uid).parse().ok()
+    }
+
+    fn send(&self, signal: Signal) -> io::Result<()> {
         match pidfd_send_signal(&self.folder, signal) {
             Ok(()) | Err(Errno::SRCH) => Ok(()),
-            Err(cause) => Err(NodeError::Signal {
-                pid: self.pid,
-                cause: io::Error::from(cause),
-            }),
+            Err(cause) => Err(cause.into()),
         }
     }
 }
 
-/// Visits the processes of some uids, and says how many there were.
-pub fn each(
-    is_meant: impl Fn(u32) -> bool,
-    mut visit: impl FnMut(&Process) -> Result<(), NodeError>,
-) -> Result<usize, NodeError> {
+impl fmt::Display for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.pid, Printable(&self.name))
+    }
+}
+
+fn read(folder: &OwnedFd, name: &str) -> Option<Vec<u8>> {
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC;
+    let file = rustix::fs::openat(folder, name, flags, Mode::empty()).ok()?;
+    let mut bytes = Vec::with_capacity(2048);
+    File::from(file).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+/// But for this one.
+pub fn all() -> Result<impl Iterator<Item = Process>, NodeError> {
     let entries = fs::read_dir("/proc").map_err(failed("read", "/proc"))?;
     let pids = (entries.flatten()).filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let others = pids.filter(|&pid| pid != std::process::id());
-    let mut meant = (others.filter_map(Process::open)).filter(|it| it.uid != 0 && is_meant(it.uid));
-    meant.try_fold(0, |count, process| visit(&process).map(|()| count + 1))
+    Ok(others.filter_map(Process::open))
 }
 
-/// TERM, and KILL for what is left after `grace`.
-pub fn end(is_meant: impl Fn(u32) -> bool + Copy, grace: Duration) -> Result<(), NodeError> {
-    // A stopped process acts on TERM only once it runs.
-    each(is_meant, |it| {
-        it.send(Signal::TERM).and(it.send(Signal::CONT))
-    })?;
+/// TERM, and KILL for what is left after `grace`. Gives, by uid, why some still run.
+pub fn end(
+    is_meant: impl Fn(u32) -> bool,
+    grace: Duration,
+) -> Result<BTreeMap<u32, String>, NodeError> {
+    let meant = || Ok::<_, NodeError>(all()?.filter(|it| it.uid != 0 && is_meant(it.uid)));
+    let mut is_heard = false;
+    for process in meant()? {
+        // A stopped process acts on TERM only once it runs.
+        is_heard |= (process.send(Signal::TERM).and(process.send(Signal::CONT))).is_ok();
+    }
     let started = Instant::now();
-    while started.elapsed() < grace && each(is_meant, |_| Ok(()))? > 0 {
+    while is_heard && started.elapsed() < grace && meant()?.next().is_some() {
         thread::sleep(POLL);
     }
 
-    let (started, mut clean_scans) = (Instant::now(), 0);
+    let (started, mut clean_scans, mut faults) = (Instant::now(), 0, BTreeMap::new());
     while clean_scans < CLEAN_SCANS {
-        let mut survivor = None;
-        let left = each(is_meant, |process| {
-            survivor = survivor.or((!process.is_doomed).then_some(process.uid));
-            process.send(Signal::KILL)
-        })?;
-        clean_scans = if left == 0 { clean_scans + 1 } else { 0 };
-        if started.elapsed() > PATIENCE {
-            return survivor.map_or(Ok(()), |uid| Err(NodeError::Survivors(uid)));
+        let (mut is_clean, mut survivors) = (true, Vec::new());
+        for process in meant()? {
+            if let Err(cause) = process.send(Signal::KILL) {
+                let why = format!(
+                    "cannot signal process {process}: {cause}. That takes root, and Linux 5.1 or later"
+                );
+                faults.insert(process.uid, why);
+                continue;
+            }
+            is_clean = false;
+            survivors.extend((!process.is_doomed).then_some(process.uid));
         }
-        if survivor.is_none() {
+        clean_scans = if is_clean { clean_scans + 1 } else { 0 };
+        if started.elapsed() > PATIENCE {
+            let why = "they keep starting new processes. Find what starts them, and stop it";
+            faults.extend(survivors.into_iter().map(|uid| (uid, why.into())));
+            break;
+        }
+        if survivors.is_empty() {
             thread::sleep(POLL);
         }
     }
-    Ok(())
+    Ok(faults)
 }

@@ -17,12 +17,11 @@ use serde::{Deserialize, Serialize};
 use sup_engine::{Live, Scope, TargetReport};
 use sup_io::atomic_file::Draft;
 use sup_io::subprocess::Program;
-use sup_model::generation::View;
-use sup_policy::plan::Plan;
+use sup_io::text::some_of;
 use sup_store::{Key, Store, Writer, nscd};
 
 use crate::error::NodeError;
-use crate::homes::key_files;
+use crate::homes::key_files::KeyFiles;
 use crate::settings::{KeyMethod, NAME, Switches};
 use crate::sudoers;
 use edits::Edits;
@@ -51,6 +50,12 @@ pub fn applied(store: &Store) -> Option<Switches> {
     store.get::<Record>(Key::Setup).ok()?.applied
 }
 
+/// Whether the host's files look as if `setup` had run for this folder.
+pub(crate) fn seems_done(store: &Store) -> bool {
+    let can_tell = rustix::process::geteuid().is_root() && store.is_the_default();
+    can_tell && nsswitch::will_name_sup(&[])
+}
+
 /// Without `switches`, a teardown.
 pub fn run(
     switches: Option<Switches>,
@@ -64,13 +69,23 @@ pub fn run(
     let is_locking = !is_dry_run && (switches.is_some() || store.state_dir().exists());
     let writer = is_locking.then(|| store.wait_for_lock()).transpose()?;
     let mut report = TargetReport::new(NAME, Scope::Host);
-    let mut edits = wire(switches, store, writer.as_ref(), is_dry_run, &mut report)?;
+    let (wanted, writer) = (switches.unwrap_or_default(), writer.as_ref());
+    let seems_set_up = || seems_done(store);
+    let mut files = KeyFiles::open(
+        wanted,
+        applied(store),
+        seems_set_up,
+        store,
+        writer,
+        &mut report,
+    );
+    let mut edits = wire(switches, store, writer, is_dry_run, &mut report)?;
+    files.note_setup();
     if switches.is_none() && nsswitch::will_name_sup(&edits.list) {
         let advice = "nsswitch.conf still names sup, which no recorded setup put there. Take it out yourself.";
         edits.advice.push(advice.into());
     }
-    let wanted = switches.unwrap_or_default();
-    report.attempt(|report| Ok(follow_key_files(wanted, store, writer.as_ref(), report)?));
+    report.attempt(|report| Ok(follow_key_files(files, wanted, store, report)?));
     Ok(Outcome {
         edits: edits.list,
         advice: edits.advice,
@@ -97,10 +112,7 @@ pub(super) fn follow(
         .map(|edit| format!("{} {}", edit.verb(), edit.path.display()));
     report.changes.extend(changes);
     report.warnings.extend(edits.advice);
-    if switches.ssh_keys == Some(KeyMethod::File) {
-        return Ok(());
-    }
-    key_files::clear(live.store, live.writer(), report)
+    Ok(())
 }
 
 fn wire(
@@ -125,20 +137,22 @@ fn wire(
     let keep = |record: &Record| writer.map_or(Ok(()), |it| it.set(Key::Setup, record));
     remove_drafts(&record);
     // First, so that a run that is killed half-way can still be undone.
-    keep(&Record {
+    let announced = keep(&Record {
         applied: record.applied,
         originals: edits.originals.clone(),
-    })?;
-    if let Err(error) = apply(wanted, &edits.list) {
+    });
+    announced.map_err(|error| NodeError::Undone(Box::new(error.into())))?;
+    let done = Record {
+        applied: switches,
+        originals: edits.originals_still_edited(),
+    };
+    if let Err(error) = apply(wanted, &edits.list, || Ok(keep(&done)?)) {
         if matches!(error, NodeError::Undone(_)) {
-            keep(&record)?;
+            // If this fails too, the record only lists files that need no undoing.
+            let _ = keep(&record);
         }
         return Err(error);
     }
-    keep(&Record {
-        applied: switches,
-        originals: edits.originals_still_edited(),
-    })?;
     tell_daemons(&edits.list, &mut report.warnings);
     Ok(edits)
 }
@@ -193,8 +207,12 @@ fn plan_sudo(is_on: bool, store: &Store, edits: &mut Edits) -> Result<(), NodeEr
     Ok(())
 }
 
-/// Checks before and after, and puts everything back if anything fails.
-fn apply(wanted: Switches, edits: &[Edit]) -> Result<(), NodeError> {
+/// Checks before and after, and puts everything back if anything fails, even the `record` of it.
+fn apply(
+    wanted: Switches,
+    edits: &[Edit],
+    record: impl Fn() -> Result<(), NodeError>,
+) -> Result<(), NodeError> {
     let asks_sup = wanted.ssh_keys == Some(KeyMethod::Command);
     let mut made = Vec::new();
     let mut attempt = || {
@@ -210,10 +228,9 @@ fn apply(wanted: Switches, edits: &[Edit]) -> Result<(), NodeError> {
             return Err(NodeError::RootWouldChange);
         }
         if asks_sup {
-            sshd::check_in_effect()
-        } else {
-            Ok(())
+            sshd::check_in_effect()?;
         }
+        record()
     };
     let Err(error) = attempt() else {
         return Ok(());
@@ -247,18 +264,15 @@ fn tell_daemons(edits: &[Edit], warnings: &mut Vec<String>) {
 }
 
 fn follow_key_files(
-    switches: Switches,
+    files: KeyFiles<'_>,
+    wanted: Switches,
     store: &Store,
-    writer: Option<&Writer>,
     report: &mut TargetReport,
 ) -> Result<(), NodeError> {
-    if switches.ssh_keys != Some(KeyMethod::File) {
-        return key_files::clear(store, writer, report);
+    let live = store.served().ok();
+    let cache = live.as_ref().and_then(|it| it.cache().ok());
+    match &files.follow(cache.as_ref(), wanted.homes, true, report)?[..] {
+        [] => Ok(()),
+        owners => Err(NodeError::BlocksStay(some_of(owners))),
     }
-    let Ok(live) = store.served() else {
-        return Ok(());
-    };
-    let (wanted, plan) = (View::open(live.bytes(), None)?, Plan::default());
-    let live = Live::of_cache(&wanted, &plan, store, writer);
-    key_files::follow(switches, switches, live, report)
 }

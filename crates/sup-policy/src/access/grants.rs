@@ -88,8 +88,15 @@ impl Access {
             .collect()
     }
 
+    /// The highest that a group gives by being named here.
+    pub(crate) fn grant_of_group(&self, name: &str) -> Option<Grant> {
+        let is_named = |names: &[String]| names.iter().any(|it| fold_case(it) == fold_case(name));
+        let level = self.levels().into_iter().rfind(|it| is_named(it.1));
+        level.map(|(_, _, grant)| grant)
+    }
+
     /// Each user's highest grant. Only groups whose place passes `counts` take part.
-    pub(super) fn grants(
+    pub(crate) fn grants(
         &self,
         directory: &Directory,
         counts: impl Fn(usize) -> bool,

@@ -29,19 +29,19 @@ pub struct SudoGroup {
 }
 
 /// What a node knows besides the directory.
-pub struct Node<'a> {
+pub struct Node<'a, 'b> {
     pub access: &'a Access,
     pub rules: &'a Accounts,
     pub local: &'a LocalAccounts,
     pub sudo_group: Option<&'a SudoGroup>,
     /// Whether a first login would make this folder, and must not.
-    pub is_unsafe_home: fn(&str) -> bool,
+    pub is_unsafe_home: &'b dyn Fn(&str) -> bool,
     /// The directory came in a snapshot, so this node's `min_id` and the like are yet to be applied.
     pub was_admitted_elsewhere: bool,
     pub now: Moment,
 }
 
-impl<'a> Node<'a> {
+impl<'a> Node<'a, '_> {
     pub fn view(
         &self,
         directory: &'a Directory,

@@ -36,7 +36,7 @@ impl Host {
             rules: &self.rules,
             local: &self.local,
             sudo_group: self.sudo_group.as_ref(),
-            is_unsafe_home: self.is_unsafe_home,
+            is_unsafe_home: &self.is_unsafe_home,
             was_admitted_elsewhere: self.follows_snapshots,
             now: day(TODAY),
         };

@@ -22,6 +22,8 @@ pub struct Candidate<T> {
     pub record: Result<T, Problem>,
     /// Reported only if the record is admitted.
     pub warnings: Vec<Problem>,
+    /// Disabled or expired, whatever else is wrong with it.
+    pub has_ended: bool,
 
     /// The place in the ledger of who this is.
     pub holder: Option<usize>,
@@ -45,6 +47,7 @@ impl<T> Candidate<T> {
             claimed_id: None,
             record,
             warnings: Vec::new(),
+            has_ended: false,
             holder: None,
             is_doubtful: false,
             is_deleted: false,

@@ -15,6 +15,7 @@ mod histories;
 mod members;
 mod naming;
 mod numbering;
+mod plain_facts;
 mod pool;
 mod primary_gid;
 mod recognise;
@@ -76,7 +77,10 @@ impl Admission<'_> {
                 .chain(self.local.ids());
             Pool::new(range, book, in_use, self.is_published)
         });
-        let mut users = Vec::from_iter(raw.users.into_iter().map(|user| check::user(user, rules)));
+        let mut users = Vec::from_iter(raw.users.into_iter().map(|user| Candidate {
+            has_ended: plain_facts::has_ended(&user, self.now),
+            ..check::user(user, rules)
+        }));
         let mut groups = Vec::from_iter(
             raw.groups
                 .into_iter()
@@ -89,6 +93,7 @@ impl Admission<'_> {
         self.settle_users(&mut users, book, &facts, pool.as_mut())?;
         book.notes.contested_uids =
             recognise::contested(&users, &book.users, &book.notes.contested_uids);
+        let plain = plain_facts::of(&users, &groups, &book.users);
         let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
         let groups = self.finish_groups(groups, &mut book.groups, &mut findings);
 
@@ -100,7 +105,10 @@ impl Admission<'_> {
                 users,
                 groups,
                 netgroups,
-                refused: RefusedNames::among(&findings),
+                refused: RefusedNames {
+                    plain,
+                    ..RefusedNames::among(&findings)
+                },
                 lineage: book.lineage(),
             },
             user_origins,

@@ -74,7 +74,7 @@ fn cache(raw: RawRecords) -> Vec<u8> {
     let node = Node {
         was_admitted_elsewhere: false,
         sudo_group: None,
-        is_unsafe_home: |_| false,
+        is_unsafe_home: &|_| false,
         access: &Access::default(),
         rules: &rules,
         local,

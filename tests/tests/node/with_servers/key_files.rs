@@ -2,9 +2,8 @@
 
 use sup_tests::ssh_key;
 
-use super::{Cluster, DROP_IN, REFUSED, host};
+use super::{Cluster, DROP_IN, IN_FILES, REFUSED, host};
 
-const IN_FILES: &str = "ssh_keys = true\nssh_keys_method = 'file'";
 const BORIS: &str = "/home/boris/.ssh/authorized_keys";
 
 #[test]
@@ -97,16 +96,6 @@ fn a_block_that_another_node_wrote_stays() {
 }
 
 #[test]
-fn a_home_that_was_away_when_a_key_was_revoked_loses_it_once_it_is_back() {
-    let host = host(&format!("{IN_FILES}\nhomes = true"));
-    host.set_up().sh("mount -t tmpfs away /home").succeeds();
-    host.map("sshkey", "").sync().succeeds().has_no_complaint();
-    host.sh("umount /home").succeeds();
-    host.sync().succeeds();
-    assert!(!host.has(BORIS));
-}
-
-#[test]
 fn neither_a_lost_record_nor_another_method_takes_keys_away_before_setup_has_run() {
     let host = host(&format!("{IN_FILES}\nhomes = true"));
     let homes = host.set_up().files("/home");
@@ -120,23 +109,6 @@ fn neither_a_lost_record_nor_another_method_takes_keys_away_before_setup_has_run
 }
 
 #[test]
-fn a_block_that_cannot_be_removed_is_reported_until_it_is() {
-    let host = host(&format!("{IN_FILES}\nhomes = true"));
-    host.set_up().sh("chmod 500 /home/boris/.ssh").succeeds();
-    host.map("sshkey", "")
-        .sync()
-        .complains("A revoked key in it still works");
-    host.builder(&["doctor"])
-        .says("still to do: take SUP's keys out of the authorized_keys of boris");
-    host.builder(&["teardown"])
-        .exits(4)
-        .complains("stay in the authorized_keys of boris");
-    host.sh("chmod 700 /home/boris/.ssh").succeeds();
-    host.builder(&["teardown"]).succeeds();
-    assert!(!host.has(BORIS));
-}
-
-#[test]
 fn a_revoked_key_goes_even_if_the_whole_state_is_lost() {
     let host = host(&format!("{IN_FILES}\nhomes = true"));
     host.set_up()
@@ -144,4 +116,52 @@ fn a_revoked_key_goes_even_if_the_whole_state_is_lost() {
     host.map("sshkey", format!("boris:{}\n", ssh_key(1)));
     host.sync().succeeds().complains("state.db was damaged");
     assert!(!host.read(BORIS).contains(&host.key_of("boris")));
+}
+
+#[test]
+fn sshd_itself_drops_a_key_when_its_account_ends() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    host.sh("ln -sf /usr/share/zoneinfo/Asia/Tokyo /etc/localtime")
+        .succeeds();
+    host.map("shadow", "boris:*::::::30000:\n")
+        .set_up()
+        .start_sshd();
+    let line = format!("expiry-time=\"20520220085959\" {}", host.key_of("boris"));
+    assert!(host.read(BORIS).contains(&line), "{}", host.read(BORIS));
+    host.ssh("boris", "true").succeeds();
+    host.sync().succeeds().never_shows("> node");
+    host.sh(&format!("sed -i s/20520220/20020220/ {BORIS}"))
+        .succeeds();
+    host.ssh("boris", "true").exits(REFUSED);
+}
+
+#[test]
+fn among_very_many_homes_a_change_is_made_at_once_and_damage_is_mended_in_turn() {
+    let host = host(IN_FILES);
+    let people = (0..15_000).map(|it| (format!("u{it}"), 100_000 + it));
+    let (passwd, keys): (String, String) = people
+        .map(|(name, uid)| {
+            let line = format!("{name}:x:{uid}:62001::/home/{name}:/bin/sh\n");
+            (line, format!("{name}:{}\n", ssh_key(uid)))
+        })
+        .unzip();
+    host.sh("install -d -o 100000 /home/u0; install -d -o 114999 /home/u14999")
+        .succeeds();
+    host.map("passwd", passwd)
+        .map("sshkey", &keys)
+        .builder(&["setup"])
+        .succeeds();
+    let files = ["u0", "u14999"].map(|it| format!("/home/{it}/.ssh/authorized_keys"));
+    let kept = || files.iter().filter(|it| host.has(it)).count();
+    host.sh("rm /home/*/.ssh/*; echo 0 >/var/lib/sup/state/key-files-rota")
+        .succeeds();
+    for expected in [1, 2] {
+        host.sync().succeeds();
+        assert_eq!(kept(), expected);
+    }
+    let (others, _) = keys.split_once("u14999:").unwrap();
+    host.sh("echo 0 >/var/lib/sup/state/key-files-rota")
+        .succeeds();
+    host.map("sshkey", others).sync().succeeds();
+    assert!(!host.has(&files[1]));
 }

@@ -1,8 +1,11 @@
 //! A host that people log in to, with its real sshd, PAM and sudo.
 
 mod doctor;
+mod full_disks;
 mod homes;
+mod hung_homes;
 mod key_files;
+mod key_revocation;
 mod layouts;
 mod logins;
 mod revocation;
@@ -10,11 +13,15 @@ mod setup;
 mod sudo;
 mod upgrade;
 
+use std::collections::BTreeSet;
+
+use sup_tests::Outcome;
 use sup_tests::host::{Host, Layer};
 
 const PEOPLE: [(&str, u32); 3] = [("amara", 61001), ("boris", 61002), ("chiyo", 61003)];
 const ACCESS: &str = "[access]\nlogin = ['cluster']\nsudo = ['wardens']\n";
 const EVERYTHING: &str = "homes = true\nssh_keys = true\nsudo = true";
+const IN_FILES: &str = "ssh_keys = true\nssh_keys_method = 'file'";
 const SUDOERS: &str = "/etc/sudoers.d/sup";
 const DROP_IN: &str = "/etc/ssh/sshd_config.d/50-sup.conf";
 const NSSWITCH: &str = "/etc/nsswitch.conf";
@@ -67,6 +74,19 @@ fn host(node: &str) -> Host {
     let host = Host::new(&Layer::LOGIN);
     host.populate(node);
     host
+}
+
+/// A sync fails for these people alone, and so does `status`. With none, all is well.
+#[track_caller]
+fn sync_leaves_unrevoked(host: &Host, names: &[&str]) -> Outcome {
+    let is_well = names.is_empty();
+    let sync = host.sync().exits(if is_well { 0 } else { 4 });
+    let status = host.builder(&["status", "--json"]);
+    let status = status.exits((!is_well).into()).json();
+    let named = status["unrevoked"].as_array().unwrap().iter();
+    let named = BTreeSet::from_iter(named.map(|it| it["user"].as_str().unwrap()));
+    assert_eq!(Vec::from_iter(named), names, "{sync}");
+    sync
 }
 
 /// Puts a shell script ahead of the real program.

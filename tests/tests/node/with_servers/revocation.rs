@@ -3,7 +3,7 @@
 use sup_tests::host::Host;
 use sup_tests::loopback::wait_until;
 
-use super::{ACCESS, Cluster, host, replace_program};
+use super::{ACCESS, Cluster, host, replace_program, sync_leaves_unrevoked};
 
 const ENDING: &str = "end_processes = true\nkill_after = '300ms'";
 const BORIS: u32 = 61002;
@@ -122,7 +122,7 @@ fn a_refused_record_ends_nothing_until_it_turns_out_to_be_a_departure() {
             host.sh(&format!("sed -i '{damage}' /etc/sup/source/passwd"))
                 .succeeds();
             for _ in 0..2 {
-                host.sync().succeeds().complains("is refused");
+                sync_leaves_unrevoked(&host, &["boris"]).complains("their record is refused");
             }
             if mended {
                 host.people(&["amara", "boris"]).sync().succeeds();
@@ -139,7 +139,7 @@ fn a_refused_group_ends_nothing() {
     let host = with_boris_at_work(ENDING);
     host.sh("sed -i s/62001/12/ /etc/sup/source/group")
         .succeeds();
-    let sync = host.sync().succeeds().says("- user boris");
+    let sync = sync_leaves_unrevoked(&host, &["boris"]).says("- user boris");
     sync.complains("the processes of boris stay while the group \"cluster\" is refused");
     assert!(is_running(&host, BORIS));
     host.grant("", "amara").sync().succeeds();
@@ -159,7 +159,14 @@ fn a_local_account_is_never_touched() {
         ));
         host.sh(&format!("echo {local}:62000::/:/bin/sh >>/etc/passwd"))
             .succeeds();
-        host.sync().succeeds();
+        sync_leaves_unrevoked(
+            &host,
+            if local.ends_with("900") {
+                &["boris"]
+            } else {
+                &[]
+            },
+        );
         assert!(is_running(&host, BORIS), "{local}");
         if local.ends_with("61002") {
             host.people(&["amara"]).sync().succeeds();
@@ -229,10 +236,130 @@ fn a_group_that_never_granted_anything_is_no_excuse() {
 fn a_rollback_to_a_generation_with_a_refused_group_waits_for_the_source() {
     let host = with_boris_at_work(ENDING);
     host.sh("sed -i s/62001/12/ /etc/sup/source/group; sup-builder sync")
-        .succeeds();
+        .exits(4);
     host.grant("boris", "amara").sync().succeeds();
-    let rollback = host.builder(&["rollback"]).succeeds();
+    let rollback = host.builder(&["rollback"]).exits(4);
     rollback.complains("the processes of boris stay until the source is asked again");
     host.builder(&["sync", "--force"]).succeeds();
     assert!(is_running(&host, BORIS));
+}
+
+fn edit(host: &Host, map: &str, script: &str) {
+    host.run("sed", &["-i", script, &format!("/etc/sup/source/{map}")])
+        .succeeds();
+}
+
+#[test]
+fn a_refused_record_shelters_nobody_who_is_plainly_out() {
+    for (ledger, map, text) in [
+        (true, "group", "cluster:x:62001:\nwardens:x:62002:amara\n"),
+        (true, "shadow", "boris:*::::::20000:\n"),
+        (false, "shadow", "boris:*::::::20000:\n"),
+    ] {
+        let host = with_boris_at_work(ENDING);
+        host.configure(&format!(
+            "accounts.ledger = {ledger}\n{ACCESS}[node]\n{ENDING}"
+        ));
+        edit(&host, "passwd", "s/:61002:/:x:/");
+        sync_leaves_unrevoked(&host, &["boris"]);
+        sync_leaves_unrevoked(host.map(map, text), &[]);
+        assert!(!is_running(&host, BORIS), "{map}");
+    }
+}
+
+#[test]
+fn a_refusal_that_shelters_no_process_fails_nothing() {
+    let host = host(ENDING);
+    host.sync().succeeds();
+    edit(&host, "passwd", "s/:61002:/:x:/");
+    sync_leaves_unrevoked(&host, &[]);
+}
+
+#[test]
+fn a_refused_group_that_gave_no_grant_is_no_excuse() {
+    let host = with_boris_at_work(ENDING);
+    edit(&host, "group", "$a lab:x:62009:boris");
+    host.sync().succeeds();
+    edit(&host, "group", "s/62009/12/; s/62001:boris/62001:/");
+    sync_leaves_unrevoked(&host, &[]).complains("is refused");
+    assert!(!is_running(&host, BORIS));
+}
+
+#[test]
+fn processes_under_a_former_uid_end_too() {
+    let host = with_boris_at_work(ENDING);
+    host.configure(&format!(
+        "accounts.on_id_mismatch = 'adopt'\n{ACCESS}[node]\n{ENDING}"
+    ));
+    edit(&host, "passwd", "s/:61002:/:61009:/");
+    host.sync().succeeds();
+    idle(&host, 61009);
+    host.people(&["amara"]).sync().succeeds();
+    assert!(!is_running(&host, BORIS) && !is_running(&host, 61009));
+}
+
+#[test]
+fn a_process_that_cannot_be_signalled_is_named_and_ended_later() {
+    let host = with_boris_at_work(ENDING);
+    let sync = host
+        .grant("", "amara")
+        .sh("setpriv --bounding-set -kill sup-builder sync");
+    sync.exits(4)
+        .complains("not revoked from boris: cannot signal");
+    sync_leaves_unrevoked(&host, &[]);
+    assert!(!is_running(&host, BORIS));
+}
+
+#[test]
+fn a_process_that_outlives_kill_is_named_until_it_has_gone() {
+    let host = with_boris_at_work(ENDING);
+    host.mount_disk("/home/disk")
+        .sh("chmod 777 /home/disk")
+        .succeeds();
+    let frozen = host.freeze("/home/disk");
+    start(&host, BORIS, "ready; : >/home/disk/file");
+    host.grant("", "amara");
+    for _ in 0..2 {
+        sync_leaves_unrevoked(&host, &["boris"]).complains("KILL has reached them");
+    }
+    drop(frozen);
+    wait_until("it has gone", || !is_running(&host, BORIS));
+    sync_leaves_unrevoked(&host, &[]);
+}
+
+#[test]
+fn what_a_former_sudoer_left_running_as_root_is_named_but_not_ended() {
+    let host = host(&format!("{ENDING}\nsudo = true"));
+    start(
+        host.set_up(),
+        61001,
+        "sudo setsid -f sh -c 'echo $$ >/run/left; exec sleep 600'; ready",
+    );
+    sync_leaves_unrevoked(host.grant("amara,boris", ""), &["amara"]).complains("as root");
+    idle(&host, 61001);
+    sync_leaves_unrevoked(&host, &["amara"]);
+    host.sh("kill $(cat /run/left)").succeeds();
+    sync_leaves_unrevoked(&host, &[]);
+    assert!(is_running(&host, 61001));
+}
+
+#[test]
+fn after_the_loss_of_the_record_whoever_may_be_due_is_named() {
+    for loss in [
+        "rm state.db",
+        "echo x >state.db",
+        "sup-builder state reset revocations",
+    ] {
+        let host = with_boris_at_work(ENDING);
+        idle(&host, 61001);
+        edit(&host, "passwd", "s/:61002:/:x:/");
+        sync_leaves_unrevoked(&host, &["boris"]);
+        host.sh(&format!("cd /var/lib/sup/state; {loss}"))
+            .succeeds();
+        for _ in 0..2 {
+            sync_leaves_unrevoked(host.people(&["amara"]), &["boris"]).complains("was lost");
+        }
+        host.sh("kill $(ps -o pid= -U 61002)").succeeds();
+        sync_leaves_unrevoked(&host, &[]);
+    }
 }

@@ -68,7 +68,8 @@ fn a_rule_that_fails_its_check_is_not_put_in_place_and_the_next_run_catches_up()
     replace_program(&host, "visudo", "echo syntax error >&2; exit 1");
     host.sync()
         .exits(4)
-        .complains("[node] failed: the new rule did not pass");
+        .complains("the new rule did not pass")
+        .complains("not revoked from amara");
     assert_eq!(sudoers(&host), [61001]);
     host.builder(&["status"])
         .exits(1)
@@ -107,4 +108,30 @@ fn the_sudo_group_has_the_sudoers_and_the_source_has_no_other_way_into_it() {
     host.sync()
         .complains("a local group has only its name or only its gid");
     group().exits(2);
+}
+
+#[test]
+fn on_a_full_disk_the_rule_still_loses_a_sudoer() {
+    let host = host("sudo = true");
+    host.set_up()
+        .move_to_tmpfs("/etc/sudoers.d")
+        .leave_room("/etc/sudoers.d", 0, 0);
+    host.grant("amara", "boris")
+        .sync()
+        .exits(4)
+        .never_shows("not revoked");
+    assert!(!host.read(SUDOERS).contains("#61001"));
+    host.run("visudo", &["-c"]).succeeds();
+}
+
+#[test]
+fn whoever_stays_in_a_rule_that_cannot_be_changed_is_named() {
+    let host = host("sudo = true");
+    host.set_up()
+        .sh("mount --bind -o ro /etc/sudoers.d /etc/sudoers.d")
+        .succeeds();
+    super::sync_leaves_unrevoked(host.switch(""), &["amara"]);
+    super::sync_leaves_unrevoked(host.switch("sudo = true").people(&["boris"]), &["amara"]);
+    host.sh("umount /etc/sudoers.d").succeeds();
+    super::sync_leaves_unrevoked(&host, &[]);
 }

@@ -1,0 +1,65 @@
+//! The addition that says what is plain about refused records. A node that skips it ends fewer
+//! processes, as release 0.1.0 does.
+
+use bincode::config::standard;
+use bincode::error::EncodeError;
+use bincode::serde::{borrow_decode_from_slice, encode_into_std_write};
+use serde::Deserialize;
+
+use crate::directory::PlainFacts;
+
+/// Each holds one folded name after another.
+const NAMES: [&str; 2] = ["ended-refused-users", "unnested-refused-groups"];
+
+pub fn append(facts: &PlainFacts, plain: &mut Vec<u8>) -> Result<(), EncodeError> {
+    let sets = NAMES
+        .iter()
+        .zip([&facts.ended_users, &facts.unnested_groups]);
+    for (name, set) in sets.filter(|(_, set)| !set.is_empty()) {
+        let mut content = Vec::new();
+        for member in set {
+            encode_into_std_write(member, &mut content, standard())?;
+        }
+        encode_into_std_write((name, content), plain, standard())?;
+    }
+    Ok(())
+}
+
+pub fn among(additions: &[u8]) -> PlainFacts {
+    let [ended_users, unnested_groups] = NAMES.map(|wanted| {
+        let found = values::<(&str, &[u8])>(additions).find(|(name, _)| *name == wanted);
+        values::<&str>(found.unwrap_or_default().1)
+            .map(String::from)
+            .collect()
+    });
+    PlainFacts {
+        ended_users,
+        unnested_groups,
+    }
+}
+
+fn values<'a, T: Deserialize<'a>>(mut rest: &'a [u8]) -> impl Iterator<Item = T> {
+    std::iter::from_fn(move || {
+        let (value, length) = borrow_decode_from_slice(rest, standard()).ok()?;
+        rest = rest.get(length..)?;
+        Some(value)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_facts_come_back_and_take_no_room_if_there_are_none() {
+        let mut plain = Vec::new();
+        append(&PlainFacts::default(), &mut plain).unwrap();
+        assert!(plain.is_empty());
+        let facts = PlainFacts {
+            ended_users: ["ana".into(), "zoë".into()].into(),
+            unnested_groups: ["a b".into()].into(),
+        };
+        append(&facts, &mut plain).unwrap();
+        assert_eq!(among(&plain), facts);
+    }
+}

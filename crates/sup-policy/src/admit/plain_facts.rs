@@ -1,0 +1,55 @@
+//! What a refused record says plainly, so that its refusal excuses no more than it can have caused.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sup_model::checked::{Moment, fold_case};
+use sup_model::directory::{LONGEST_NAME, PlainFacts};
+use sup_model::records::RawUser;
+
+use super::candidate::Candidate;
+use super::check::{GroupDraft, UserDraft};
+use crate::ledger::Register;
+
+pub fn has_ended(user: &RawUser, now: i64) -> bool {
+    user.inactive || user.expiry.is_some_and(|it| it <= Moment::of_second(now))
+}
+
+/// The candidates must be settled.
+pub fn of(
+    users: &[Candidate<UserDraft>],
+    groups: &[Candidate<GroupDraft>],
+    register: &Register,
+) -> PlainFacts {
+    // The flaw may be in the name, so the ledger's name for them counts too.
+    let ends = refused(users).flat_map(|user| {
+        let known = user.holder.map(|place| &*register[place].name);
+        let names = [Some(user.name()), known].into_iter().flatten();
+        names.map(|name| (name, user.has_ended))
+    });
+    let is_alone = refused(groups).nth(1).is_none();
+    let is_listed = |group: &Candidate<GroupDraft>| {
+        let drafts = groups.iter().filter_map(|it| it.record.as_ref().ok());
+        let mut listed = drafts.flat_map(|it| &it.members.handles);
+        listed.any(|it| group.handles.contains(it))
+    };
+    // Only a handle can nest a group, and another refused group's list of them is not known.
+    let is_unnested = |it: &Candidate<_>| it.handles.is_empty() || is_alone && !is_listed(it);
+    PlainFacts {
+        ended_users: unanimous(ends),
+        unnested_groups: unanimous(refused(groups).map(|it| (it.name(), is_unnested(it)))),
+    }
+}
+
+fn refused<T>(candidates: &[Candidate<T>]) -> impl Iterator<Item = &Candidate<T>> {
+    candidates.iter().filter(|it| it.record.is_err())
+}
+
+/// The names of which it is true in each of their records.
+fn unanimous<'a>(facts: impl Iterator<Item = (&'a str, bool)>) -> BTreeSet<String> {
+    let mut names = BTreeMap::new();
+    for (name, is_true) in facts.filter(|(name, _)| name.len() <= LONGEST_NAME) {
+        *names.entry(fold_case(name)).or_insert(true) &= is_true;
+    }
+    let names = names.into_iter().filter(|(_, is_true)| *is_true);
+    names.map(|(name, _)| name.into()).collect()
+}
