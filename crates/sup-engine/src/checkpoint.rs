@@ -80,8 +80,11 @@ impl Checkpoint {
     /// Whether no time has come that calls for a full read.
     fn is_in_date(&self, store: &Store) -> bool {
         let (cursor, now) = (&self.cursor, Timestamp::now().as_second());
-        (cursor.read_at..cursor.due_at).contains(&now)
-            && store.get(Key::MarkerDistrust).unwrap_or(0) <= now
+        (cursor.read_at..cursor.due_at).contains(&now) && !Self::distrusts_marker(store)
+    }
+
+    pub fn distrusts_marker(store: &Store) -> bool {
+        store.get(Key::MarkerDistrust).unwrap_or(0) > Timestamp::now().as_second()
     }
 
     fn directory(&self, store: &Store) -> Option<Directory> {

@@ -7,11 +7,23 @@ use sup_io::failure::Failure;
 use sup_model::records::RawRecords;
 use sup_policy::access::Access;
 use sup_policy::accounts::SourceDefaults;
+use sup_policy::reads::{Earlier, Reading, Steadiness};
 
 use crate::context::Context;
 
 pub trait Source: Any {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure>;
+
+    /// `fetch`, with what the source knows of changes meanwhile. Unless it knows that there were
+    /// none, a sync reads again to confirm a change.
+    fn read(&self, cx: &Context<'_>, _earlier: Earlier<'_>) -> Result<Reading, Failure> {
+        // Such a source keeps its pieces in a database on this host.
+        let steadiness = match self.changes_in_pieces() {
+            true => Steadiness::Atomic,
+            false => Steadiness::Unknown,
+        };
+        Ok(Reading::new(self.fetch(cx)?, steadiness))
+    }
 
     /// Cheap to ask for, and different after any change. `None` if the source has no such thing.
     /// One that has it gives its records a cursor.

@@ -20,5 +20,6 @@ pub mod guard;
 pub mod ledger;
 pub mod local_accounts;
 pub mod plan;
+pub mod reads;
 pub mod refusals;
 pub mod rollback;

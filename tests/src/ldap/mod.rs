@@ -1,11 +1,13 @@
 //! Directories to sync from: a real slapd and Samba, and a scripted server for what they never do.
 
 mod entry;
+mod interrupter;
 mod samba;
 pub mod scripted;
 mod slapd;
 
 pub use entry::{Entry, numbered_users};
+pub use interrupter::before_each_group_search;
 pub use samba::{DOMAIN_SID, Samba};
 pub use slapd::{ADMIN, ADMIN_PASSWORD, Slapd, SlapdSetup};
 

@@ -90,31 +90,7 @@ impl SlapdSetup {
         // Another process may take a port between its choice and slapd's start.
         for _ in 0..5 {
             let [address, tls_address] = free_addresses();
-            let process = Command::new(program())
-                .current_dir(&folder)
-                .args(["-f", "slapd.conf", "-d", "stats", "-h"])
-                .arg(format!(
-                    "ldap://{address} ldaps://{tls_address} {}",
-                    socket_uri(&folder)
-                ))
-                .stderr(File::create(folder.path().join("log")).unwrap())
-                .spawn();
-            let mut process = Process(process.unwrap());
-            let mut has_ended = false;
-            wait_until("slapd listens", || {
-                has_ended = process.0.try_wait().unwrap().is_some();
-                let log = log(&folder);
-                // Only its own log shows that it was this server that took the connection.
-                let is_up = |address| {
-                    let has_accepted = log.contains(&format!("(IP={address})"));
-                    if !has_accepted {
-                        let _ = TcpStream::connect(address);
-                    }
-                    has_accepted
-                };
-                has_ended || log.contains("slapd starting") && is_up(address) & is_up(tls_address)
-            });
-            if !has_ended {
+            if let Some(process) = launch(&folder, address, tls_address) {
                 return Slapd {
                     process,
                     folder,
@@ -165,6 +141,35 @@ impl SlapdSetup {
             .run()
             .succeeds();
     }
+}
+
+/// `None` if it ends instead of listening.
+fn launch(folder: &TempDir, address: SocketAddr, tls_address: SocketAddr) -> Option<Process> {
+    let process = Command::new(program())
+        .current_dir(folder)
+        .args(["-f", "slapd.conf", "-d", "stats", "-h"])
+        .arg(format!(
+            "ldap://{address} ldaps://{tls_address} {}",
+            socket_uri(folder)
+        ))
+        .stderr(File::create(folder.path().join("log")).unwrap())
+        .spawn();
+    let mut process = Process(process.unwrap());
+    let mut has_ended = false;
+    wait_until("slapd listens", || {
+        has_ended = process.0.try_wait().unwrap().is_some();
+        let log = log(folder);
+        // Only its own log shows that it was this server that took the connection.
+        let is_up = |address| {
+            let has_accepted = log.contains(&format!("(IP={address})"));
+            if !has_accepted {
+                let _ = TcpStream::connect(address);
+            }
+            has_accepted
+        };
+        has_ended || log.contains("slapd starting") && is_up(address) & is_up(tls_address)
+    });
+    (!has_ended).then_some(process)
 }
 
 /// A copy, since AppArmor may keep /usr/sbin/slapd out of scratch folders.
@@ -287,6 +292,20 @@ impl Slapd {
 
     pub fn delete(&self, entry: &Entry) {
         self.modify(&format!("dn: {}\nchangetype: delete\n", entry.dn));
+    }
+
+    /// Kills it, lets `meanwhile` at its database file, and starts it on the same ports with a new log.
+    pub fn crash_and_restart(&mut self, meanwhile: impl FnOnce(&Path)) {
+        self.halt(Signal::KILL);
+        meanwhile(&self.database());
+        wait_until("slapd has its ports again", || {
+            let launched = launch(&self.folder, self.address, self.tls_address);
+            launched.map(|process| self.process = process).is_some()
+        });
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.folder.path().join("data.mdb")
     }
 
     pub fn resume(&self) {

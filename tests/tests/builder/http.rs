@@ -169,6 +169,34 @@ fn a_map_without_a_length_fails_wherever_it_is_cut() {
 }
 
 #[test]
+fn a_map_without_a_length_that_stops_at_the_end_of_an_earlier_line_fails() {
+    let whole = |text: &str| Reply::ok(text).without_length();
+    let (open, expired) = ("u0:*:::::::\n", "u1:*::::::1:\n");
+    let published = Published::new(&[
+        ("passwd", whole(&users(0..3))),
+        ("shadow", whole(&[open, expired].concat())),
+    ]);
+    published.site.sync().succeeds().has_no_complaint();
+    published
+        .serve("shadow", whole(open))
+        .failing_sync()
+        .complains("may be cut short");
+    published.serve("shadow", whole(expired));
+    published
+        .serve("passwd", whole(&users(1..3)))
+        .sync()
+        .succeeds()
+        .says("- user u0");
+    let site = published.serve("passwd", whole(&users(1..2)));
+    site.failing_sync().complains("run `sync --force` once");
+    site.builder(&["sync", "--force"])
+        .run()
+        .succeeds()
+        .says("- user u2");
+    site.sync().succeeds();
+}
+
+#[test]
 fn a_map_whose_end_is_certain_needs_no_last_newline() {
     let (published, text) = (with_admins(), ADMINS.trim_end());
     for reply in [

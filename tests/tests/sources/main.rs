@@ -2,6 +2,7 @@
 
 mod google;
 mod ldap_faults;
+mod torn_reads;
 mod waldur;
 
 #[cfg(feature = "servers")]

@@ -1,6 +1,7 @@
 //! One session with one server. A search gives every entry or fails.
 
 use std::hash::BuildHasher;
+use std::time::Duration;
 
 use foldhash::quality::RandomState;
 use foldhash::{HashSet, HashSetExt};
@@ -116,6 +117,11 @@ impl Connection {
 
     pub fn peer(&self) -> &str {
         &self.wire.peer
+    }
+
+    /// Stays connected, and asks nothing.
+    pub async fn idle(&mut self, time: Duration) {
+        tokio::time::sleep(time).await;
     }
 
     /// Of the entries that have come since the last call, in whatever order.

@@ -80,6 +80,11 @@ pub enum Fault {
     TooLarge(ByteSize),
     #[error("it has {0}")]
     Excess(#[from] Excess),
+    #[error(
+        "it lacks changes that SUP has read from {0}, and would undo them. Check its replication, \
+         or accept it as it is with `sync --force`"
+    )]
+    Behind(String),
     /// The entries came whole, and every server would give the same.
     #[error("{0}")]
     Unusable(String),

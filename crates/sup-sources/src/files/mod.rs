@@ -3,6 +3,7 @@
 mod finished;
 
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sup_config::{FilePath, Keys as _, Lazy, QuotaKeys, Size};
@@ -16,6 +17,7 @@ use sup_model::map_format::Map;
 use sup_model::origin::Origin;
 use sup_model::records::RawRecords;
 use sup_policy::accounts::SourceDefaults;
+use sup_policy::reads::{Earlier, Reading, Steadiness};
 
 use crate::maps::{MapReader, MapText};
 
@@ -86,9 +88,29 @@ impl Source for Files {
         }
         Ok(maps.records)
     }
+
+    fn read(&self, cx: &Context<'_>, _: Earlier<'_>) -> Result<Reading, Failure> {
+        let (before, records) = (self.stamps(), self.fetch(cx)?);
+        let steadiness = match self.stamps() == before {
+            true => Steadiness::Atomic,
+            false => Steadiness::Doubtful,
+        };
+        Ok(Reading::new(records, steadiness))
+    }
 }
 
 impl Files {
+    /// Differs once any map has been written, replaced, added or removed.
+    fn stamps(&self) -> impl PartialEq + use<> {
+        Map::ALL.map(|map| {
+            let plain = self.dir.join(map.name());
+            [plain.with_extension("cache"), plain].map(|path| {
+                let file = path.metadata().ok()?;
+                Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+            })
+        })
+    }
+
     fn find(&self, map: Map, findings: &mut Vec<Finding>) -> Result<Option<PathBuf>, FilesError> {
         let plain = self.dir.join(map.name());
         let suffixed = plain.with_extension("cache");

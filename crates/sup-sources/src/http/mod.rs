@@ -1,6 +1,7 @@
 //! `type = "http"`: the text maps from a web server.
 
 mod download;
+mod endings;
 
 use futures_util::future::try_join_all;
 use reqwest::header::ACCEPT_ENCODING;
@@ -14,9 +15,11 @@ use sup_model::records::RawRecords;
 use sup_net::http::{ClientKeys, ClientSettings, HttpUrl, Request};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
+use sup_policy::reads::{Earlier, Reading, Steadiness};
 
 use crate::maps::{MapError, MapReader, MapText};
-use download::Download;
+use download::{Download, SEND_A_LENGTH};
+use endings::Endings;
 
 pub const KIND: SourceKind = SourceKind {
     name: "http",
@@ -86,6 +89,10 @@ impl Http {
 
 impl Source for Http {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
+        Ok(self.read(cx, Earlier::default())?.records)
+    }
+
+    fn read(&self, cx: &Context<'_>, earlier: Earlier<'_>) -> Result<Reading, Failure> {
         let progress = &Progress::start();
         progress.begin("downloading maps".into());
         let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
@@ -100,6 +107,8 @@ impl Source for Http {
         })?;
 
         let mut maps = MapReader::new(self.password_hashes, self.quota);
+        let mut endings = Endings::from_bookmark(earlier.bookmark);
+        let mut steadiness = Steadiness::Unknown;
         for ((map, url), reply) in self.urls.iter().zip(replies) {
             let unreadable = |why| MapError {
                 place: url.to_string(),
@@ -107,8 +116,22 @@ impl Source for Http {
             };
             let download = Download::new(reply, self.client.max_reply_size).map_err(unreadable)?;
             let (file, content) = (url.to_string().into(), download.text().map_err(unreadable)?);
+            if !download.is_delimited {
+                steadiness = Steadiness::Doubtful;
+                if endings.stops_early(*map, &content.text) {
+                    Err(unreadable(format!(
+                        "it came without a length and lacks the record that came last before, so it may be \
+                         cut short. If that record was removed, run `sync --force` once. {SEND_A_LENGTH}"
+                    )))?;
+                }
+            }
+            endings.note(*map, &content.text);
             maps.add(*map, &MapText { file, content })?;
         }
-        Ok(maps.records)
+        Ok(Reading {
+            records: maps.records,
+            steadiness,
+            bookmark: endings.bookmark(),
+        })
     }
 }

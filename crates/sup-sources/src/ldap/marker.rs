@@ -2,66 +2,113 @@
 
 use std::collections::BTreeSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 use sup_model::records::Coverage;
 use sup_net::ldap::{Connection, Entry, Fault, SYNC_CONTROL, dn};
 
+use super::position::Position;
+
 const USN: &str = "highestCommittedUSN";
 /// Each domain controller counts for itself.
 const CONTROLLER: &str = "dsServiceName";
+/// A controller gets a new one when it is restored, and its count goes back.
+const INVOCATION: &str = "invocationId";
 const CONTEXT_CSN: &str = "contextCSN";
 const ENTRY_CSN: &str = "entryCSN";
 const CONTEXTS: &str = "namingContexts";
 const CONTROLS: &str = "supportedControl";
+const ENTRY_UUID: &str = "entryUUID";
+const SUBSCHEMA: &str = "subschemaSubentry";
+const CREATED: &str = "createTimestamp";
+const TIME: &str = "%Y%m%d%H%M%S";
+/// With a margin for the server's coarser clock.
+const FIRST_SECOND: SignedDuration = SignedDuration::from_millis(1020);
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
 
 pub struct Marker {
     /// It differs once anything has changed, or another server answers.
     pub text: String,
+    pub position: Position,
     /// A CSN starts with its time, so they sort as text.
     newest_csn: Option<String>,
+    started: Option<Timestamp>,
 }
 
 impl Marker {
     /// For all that is under `bases`. `None` if the server has none that can be believed.
     pub async fn read(connection: &mut Connection, bases: &[&str]) -> Result<Option<Self>, Fault> {
-        let Some(root) = ask(connection, "", &[USN, CONTROLLER, CONTEXTS, CONTROLS]).await? else {
+        let wanted = [USN, CONTROLLER, CONTEXTS, CONTROLS, SUBSCHEMA];
+        let Some(root) = ask(connection, "", &wanted).await? else {
             return Ok(None);
         };
-        let peer = connection.peer().to_owned();
         if let Some((controller, number)) = root.texts(CONTROLLER).zip(root.texts(USN)).next() {
-            return Ok(Some(Self {
-                text: format!("{peer} {controller} {number}"),
-                newest_csn: None,
-            }));
+            return Self::of_controller(connection, &controller, &number)
+                .await
+                .map(Some);
         }
-        let Some(contexts) = contexts(&root, bases).filter(|_| root.has(CONTROLS, SYNC_CONTROL))
-        else {
-            return Ok(None);
-        };
-        let mut numbers = Vec::new();
+        match contexts(&root, bases).filter(|_| root.has(CONTROLS, SYNC_CONTROL)) {
+            Some(contexts) => Self::of_contexts(connection, &root, contexts).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn of_controller(
+        connection: &mut Connection,
+        controller: &str,
+        number: &str,
+    ) -> Result<Self, Fault> {
+        let settings = ask(connection, controller, &[INVOCATION])
+            .await?
+            .unwrap_or_default();
+        let invocation =
+            BASE64_STANDARD.encode(settings.values(INVOCATION).next().unwrap_or_default());
+        Ok(Self {
+            text: format!("{} {controller} {invocation} {number}", connection.peer()),
+            position: Position::default(),
+            newest_csn: None,
+            started: None,
+        })
+    }
+
+    async fn of_contexts(
+        connection: &mut Connection,
+        root: &Entry,
+        contexts: BTreeSet<String>,
+    ) -> Result<Option<Self>, Fault> {
+        let (mut numbers, mut position) = (Vec::new(), Position::of(connection.peer()));
         for context in contexts {
-            let entry = ask(connection, &context, &[CONTEXT_CSN]).await?;
-            // One for each server that takes writes, in no order.
-            let own = BTreeSet::from_iter(
-                entry
-                    .unwrap_or_default()
-                    .texts(CONTEXT_CSN)
-                    .map(String::from),
-            );
+            let own = context_csns(connection, &context, &mut position).await?;
             // Without the `syncprov` overlay, it is a leftover that nothing updates.
             if own.is_empty() || !connection.provides_replication(&context).await? {
                 return Ok(None);
             }
             numbers.extend(own);
         }
+        let Some(started) = start_time(connection, root).await? else {
+            return Ok(None);
+        };
         // One that a wrong clock has put in the future stands still until its time comes.
-        let latest = (Timestamp::now() + CLOCK_SKEW)
-            .strftime("%Y%m%d%H%M%S")
-            .to_string();
-        let text = format!("{peer} {}", numbers.join(" "));
+        let latest = (Timestamp::now() + CLOCK_SKEW).strftime(TIME).to_string();
+        let text = format!("{} {started} {}", position.peer, numbers.join(" "));
         let newest_csn = numbers.into_iter().max().filter(|it| *it < latest);
-        Ok(newest_csn.is_some().then_some(Self { text, newest_csn }))
+        Ok(newest_csn.is_some().then_some(Self {
+            text,
+            position,
+            newest_csn,
+            started: Some(started),
+        }))
+    }
+
+    /// A start time is in whole seconds, so it names this run of the server only once that run has
+    /// outlasted the second.
+    pub async fn outlast_start(&self, connection: &mut Connection) {
+        let age = self.started.map(|it| Timestamp::now().duration_since(it));
+        if let Some(age) = age.filter(|age| age.abs() < FIRST_SECOND) {
+            connection.idle((FIRST_SECOND - age).unsigned_abs()).await;
+        }
     }
 
     /// What `coverage` needs of an entry.
@@ -80,6 +127,51 @@ impl Marker {
             Some(_) => Coverage::Whole,
         }
     }
+}
+
+/// Also of a replica that has no marker, since replication keeps its `contextCSN`.
+pub async fn position(connection: &mut Connection, bases: &[&str]) -> Result<Position, Fault> {
+    let root = ask(connection, "", &[CONTEXTS]).await?.unwrap_or_default();
+    let mut position = Position::of(connection.peer());
+    for context in contexts(&root, bases).unwrap_or_default() {
+        context_csns(connection, &context, &mut position).await?;
+    }
+    Ok(position)
+}
+
+/// One for each server that takes writes. They are noted in `position`.
+async fn context_csns(
+    connection: &mut Connection,
+    context: &str,
+    position: &mut Position,
+) -> Result<BTreeSet<String>, Fault> {
+    let entry = ask(connection, context, &[CONTEXT_CSN, ENTRY_UUID])
+        .await?
+        .unwrap_or_default();
+    let numbers = BTreeSet::from_iter(entry.texts(CONTEXT_CSN).map(String::from));
+    if let Some(suffix) = entry
+        .texts(ENTRY_UUID)
+        .next()
+        .filter(|_| !numbers.is_empty())
+    {
+        position.suffixes.insert(suffix.into(), numbers.clone());
+    }
+    Ok(numbers)
+}
+
+/// slapd keeps `contextCSN` in memory. After a crash it goes on from the value that it last saved,
+/// whatever was written since, so the value counts only within one run of the server. slapd gives
+/// the start of that run as the time when its schema was made.
+async fn start_time(connection: &mut Connection, root: &Entry) -> Result<Option<Timestamp>, Fault> {
+    let Some(subschema) = root.texts(SUBSCHEMA).next() else {
+        return Ok(None);
+    };
+    let entry = ask(connection, &subschema, &[CREATED])
+        .await?
+        .unwrap_or_default();
+    let created = entry.texts(CREATED).next();
+    let created = created.and_then(|it| DateTime::strptime(TIME, it.strip_suffix('Z')?).ok());
+    Ok(created.and_then(|it| Offset::UTC.to_timestamp(it).ok()))
 }
 
 /// The suffixes that hold a base, or lie below one. `None` if a base is in none.

@@ -8,6 +8,7 @@ mod keys;
 mod marker;
 mod netgroup;
 mod password;
+mod position;
 mod preset;
 mod schema;
 mod search;
@@ -28,10 +29,12 @@ use sup_net::backoff::Backoff;
 use sup_net::ldap::{Connection, Credentials, Entry, Fault, LdapError, Uri};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
+use sup_policy::reads::{Earlier, Reading, Steadiness};
 
 use collector::Collector;
 use keys::LdapKeys;
 use marker::Marker;
+use position::Position;
 use settings::Settings;
 
 pub const KIND: SourceKind = SourceKind {
@@ -43,12 +46,22 @@ pub const KIND: SourceKind = SourceKind {
 
 impl Source for Settings {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
+        Ok(self.read(cx, Earlier::default())?.records)
+    }
+
+    fn read(&self, cx: &Context<'_>, earlier: Earlier<'_>) -> Result<Reading, Failure> {
         let progress = &Progress::start();
-        let first = self.last_to_answer.swap(0, Relaxed);
-        let read = self.ask(first, cx, progress, async |connection, uri| {
-            self.read_all(connection, uri, progress).await
-        });
-        Ok(read?.1)
+        let first = match earlier.is_repeat {
+            true => self.last_read.load(Relaxed),
+            false => self.last_to_answer.swap(0, Relaxed),
+        };
+        let reached = earlier.bookmark.and_then(Position::from_bookmark);
+        let (server, reading) = self.ask(first, cx, progress, async |connection, uri| {
+            self.read_all(connection, uri, reached.as_ref(), progress)
+                .await
+        })?;
+        self.last_read.store(server, Relaxed);
+        Ok(reading)
     }
 
     fn marker(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
@@ -125,17 +138,44 @@ impl Settings {
         if !self.trusts_marker {
             return Ok(None);
         }
+        Marker::read(connection, &self.bases()).await
+    }
+
+    fn bases(&self) -> Vec<&str> {
         let searches = [&self.users, &self.groups, &self.netgroups];
-        let bases = searches.iter().flat_map(|it| &it.bases).map(String::as_str);
-        Marker::read(connection, &Vec::from_iter(bases)).await
+        searches
+            .iter()
+            .flat_map(|it| &it.bases)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// Refuses a replica that has not come as far as the server of the last read.
+    async fn check_position(
+        &self,
+        connection: &mut Connection,
+        reached: &Position,
+    ) -> Result<(), Fault> {
+        if reached.peer != connection.peer()
+            && marker::position(connection, &self.bases())
+                .await?
+                .is_behind(reached)
+        {
+            return Err(Fault::Behind(reached.peer.clone()));
+        }
+        Ok(())
     }
 
     async fn read_all(
         &self,
         connection: &mut Connection,
         uri: &Uri,
+        reached: Option<&Position>,
         progress: &Progress,
-    ) -> Result<RawRecords, Fault> {
+    ) -> Result<Reading, Fault> {
+        if let Some(reached) = reached {
+            self.check_position(connection, reached).await?;
+        }
         let (now, marker) = (Timestamp::now(), self.read_marker(connection).await?);
         connection.take_checksum();
         let schema = &self.schema;
@@ -175,11 +215,22 @@ impl Settings {
         }
 
         let checksum = connection.take_checksum();
-        // What changed meanwhile was read in part, so no marker stands for these records.
-        let marker = match marker {
-            Some(first) => (self.read_marker(connection).await?).filter(|it| it.text == first.text),
-            None => None,
+        let bookmark = marker.as_ref().and_then(|it| it.position.bookmark());
+        let steadiness = match &marker {
+            Some(first) => {
+                first.outlast_start(connection).await;
+                match self.read_marker(connection).await? {
+                    Some(last) if last.text == first.text && coverage == Coverage::Whole => {
+                        Steadiness::Still
+                    }
+                    Some(last) if last.text == first.text => Steadiness::Unknown,
+                    _ => Steadiness::Doubtful,
+                }
+            }
+            None => Steadiness::Unknown,
         };
+        // What changed meanwhile was read in part, so no marker stands for these records.
+        let marker = marker.filter(|_| steadiness != Steadiness::Doubtful);
         let cursor = marker.map(|marker| Cursor {
             marker: marker.text,
             checksum,
@@ -190,11 +241,13 @@ impl Settings {
                 .saturating_add_unsigned(self.full_read_every.as_secs())
                 .min(collector.next_start()),
         });
-        Ok(RawRecords {
-            cursor,
-            ..collector
-                .finish()
-                .map_err(|it| Fault::Unusable(it.to_string()))?
+        let records = collector
+            .finish()
+            .map_err(|it| Fault::Unusable(it.to_string()))?;
+        Ok(Reading {
+            records: RawRecords { cursor, ..records },
+            steadiness,
+            bookmark,
         })
     }
 }

@@ -23,6 +23,8 @@ pub struct Settings {
     pub full_read_every: Duration,
     /// The server that gave the marker, so that the read after it does not wait for a dead one again.
     pub last_to_answer: AtomicUsize,
+    /// The server that gave the records, which is the one to confirm them.
+    pub last_read: AtomicUsize,
 }
 
 impl Settings {
@@ -39,6 +41,7 @@ impl Settings {
             retries: keys.retries,
             retry_delay: keys.retry_delay.0,
             last_to_answer: AtomicUsize::new(0),
+            last_read: AtomicUsize::new(0),
         })
     }
 }

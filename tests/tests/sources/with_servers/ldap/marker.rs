@@ -146,6 +146,74 @@ fn another_replica_is_read_even_if_its_marker_is_the_same() {
     site.sync().succeeds().says("/other/bo");
 }
 
+fn admins(change: &str) -> String {
+    format!(
+        "dn: cn=admins,ou=groups,{BASE}\nchangetype: modify\n{change}: memberUid\nmemberUid: bo\n"
+    )
+}
+
+fn with_admins() -> SlapdSetup {
+    setup().entries([Entry::group("admins", 30001).with_all("memberUid", ["ann", "bo"])])
+}
+
+#[test]
+fn a_change_that_a_crash_hides_from_the_marker_is_seen_by_the_next_sync() {
+    let bo = format!("dn: uid=bo,ou=people,{BASE}\nchangetype:");
+    let rename = format!("{bo} modrdn\nnewrdn: uid=bob\ndeleteoldrdn: 1\n");
+    for (index, change, seen) in [
+        ("", admins("delete"), "loses bo"),
+        ("index entryCSN eq", admins("delete"), "loses bo"),
+        ("", Entry::user("cy", 20003).ldif(), "+ user cy"),
+        ("", rename, "renamed from bo"),
+        ("", format!("{bo} delete\n"), "- user bo"),
+    ] {
+        let mut slapd = with_admins().database(index).start();
+        let marker = |slapd: &Slapd| slapd.search("(dc=example)", &["contextCSN"]);
+        // It saves its first one only when it stops.
+        slapd.halt(Signal::TERM);
+        slapd.crash_and_restart(|_| ());
+        let (site, saved) = (settled(&slapd, ""), marker(&slapd));
+        slapd.modify(&change);
+        slapd.crash_and_restart(|_| ());
+        assert_eq!(marker(&slapd), saved);
+        site.sync().succeeds().says(seen).has_no_complaint();
+    }
+}
+
+#[test]
+fn a_restored_database_is_read_as_it_is() {
+    let mut slapd = with_admins().start();
+    let backup = fs::read(slapd.database()).unwrap();
+    slapd.modify(&Entry::user("cy", 20003).ldif());
+    let site = settled(&slapd, "");
+    slapd.crash_and_restart(|database| fs::write(database, backup).unwrap());
+    site.sync().succeeds().says("- user cy").has_no_complaint();
+}
+
+#[test]
+fn a_replica_that_lags_does_not_undo_a_revocation() {
+    for replica in [Slapd::setup().with_change_marker(), Slapd::setup()] {
+        let first = with_admins().start();
+        let ldif = first.search(
+            "(objectClass=*)",
+            &["*", "entryUUID", "entryCSN", "contextCSN"],
+        );
+        let second = replica.only(&ldif).start();
+        let uris = format!("source.uri = ['{}', '{}']", first.uri(), second.uri());
+        let site = settled(&first, &format!("{uris}\nsource.retries = 0"));
+        first.modify(&admins("delete"));
+        site.sync().succeeds().says("loses bo");
+        drop(first);
+        site.failing_sync()
+            .complains("lacks changes that SUP has read");
+        site.builder(&["sync", "--force"])
+            .run()
+            .succeeds()
+            .says("gains bo");
+        site.sync().succeeds();
+    }
+}
+
 #[test]
 fn a_marker_that_cannot_be_vouched_for_or_is_turned_off_is_not_believed() {
     let marked = |setup: SlapdSetup, year: u32| {
@@ -171,6 +239,10 @@ fn a_marker_that_cannot_be_vouched_for_or_is_turned_off_is_not_believed() {
         (marked(with_overlay(), 2999), ""),
         (
             setup().database("access to attrs=entryCSN by * none\naccess to * by * read"),
+            "",
+        ),
+        (
+            setup().global("access to dn.base=cn=Subschema by * none\naccess to * by * read"),
             "",
         ),
         (setup(), "source.change_marker = false"),

@@ -11,6 +11,7 @@ mod passwords;
 mod progress;
 mod searches;
 mod tls;
+mod torn_reads;
 mod users;
 
 use sup_tests::Site;

@@ -1,5 +1,7 @@
 //! The upstream that reads a source and admits its records against the ledger.
 
+mod confirm;
+
 use std::any::Any;
 use std::mem;
 use std::rc::Rc;
@@ -8,19 +10,20 @@ use jiff::Timestamp;
 use sup_cache::Cache;
 use sup_io::failure::Failure;
 use sup_io::parallel::side_by_side;
-use sup_model::records::RawRecords;
+use sup_model::records::{Cursor, RawRecords};
 use sup_policy::admit::Admission;
 use sup_policy::ledger::Book;
-use sup_store::Ledger;
+use sup_store::{Key, Ledger, StoreError, Transaction};
 use tracing::warn;
 
-use crate::candidate::{Candidate, FollowUp, Fresh};
+use crate::candidate::{Candidate, FollowUp, Fresh, Settled};
 use crate::checkpoint::Checkpoint;
 use crate::context::Context;
 use crate::host::local_accounts;
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::upstream::Upstream;
+use confirm::LastRead;
 
 pub struct FromSource(pub Box<dyn Source>);
 
@@ -57,30 +60,43 @@ impl FromSource {
         }
         let has_ledger = settings.accounts.ledger;
         let (records, ledger) = side_by_side(
-            || self.0.fetch(cx),
+            || confirm::read(&*self.0, cx),
             || has_ledger.then(|| Ledger::open(store)),
         );
         let mut ledger = ledger.transpose()?;
         (ledger.iter_mut()).try_for_each(|it| check_continuity(it, settings))?;
-        let (mut records, mut blank) = (records?, Book::default());
+        let ((mut records, read), mut blank) = (records?, Book::default());
         let cursor = records.cursor.take();
         let fresh = admit(
             records,
             ledger.as_mut().map_or(&mut blank, |it| &mut it.book),
             cx,
         )?;
-        let follow_up: Box<dyn FollowUp> = match cursor {
-            Some(cursor) => {
-                Checkpoint::check_marker(last, &cursor, cx);
-                Box::new(cursor)
-            }
-            None => Box::new(()),
-        };
+        if let Some(cursor) = &cursor {
+            Checkpoint::check_marker(last, cursor, cx);
+        }
+        let follow_up = Box::new(Notes { read, cursor });
         Ok(Fresh {
             ledger,
             follow_up,
             ..fresh
         })
+    }
+}
+
+/// What the next run is to know of this one's read.
+struct Notes {
+    read: LastRead,
+    cursor: Option<Cursor>,
+}
+
+impl FollowUp for Notes {
+    fn announce(&self, transaction: &mut Transaction) {
+        transaction.set(Key::TextNetgroup, &self.read);
+    }
+
+    fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
+        (self.cursor.as_ref()).map_or(Ok(()), |cursor| cursor.confirm(settled, cx))
     }
 }
 

@@ -1,0 +1,116 @@
+//! Reads a source until its records can be believed. A read that may be torn changes nothing
+//! unless another agrees with it, since nothing brings back a process or a job.
+
+use serde::{Deserialize, Serialize};
+use sup_io::failure::Failure;
+use sup_model::records::RawRecords;
+use sup_policy::reads::{Earlier, Fingerprint, Reading, Steadiness, majority};
+use sup_store::Key;
+use tracing::subscriber::{NoSubscriber, with_default};
+
+use crate::checkpoint::Checkpoint;
+use crate::context::Context;
+use crate::digest::Digest;
+use crate::progress::Progress;
+use crate::source::Source;
+
+/// The records that a run went by. The next read needs no other if it finds the same.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct LastRead {
+    /// None is taken of a source whose reads are atomic.
+    fingerprint: Option<Fingerprint>,
+    /// With the settings that it belongs to.
+    bookmark: Option<(Digest, String)>,
+}
+
+pub fn read(source: &dyn Source, cx: &Context<'_>) -> Result<(RawRecords, LastRead), Failure> {
+    let last: LastRead = cx.store.get(Key::TextNetgroup).unwrap_or_default();
+    let bookmark = last
+        .bookmark
+        .filter(|it| it.0 == cx.inputs.settings && !cx.options.force);
+    let mut reader = Reader {
+        source,
+        cx,
+        bookmark: bookmark.map(|it| it.1),
+    };
+    let (records, fingerprint) = reader.settle(last.fingerprint)?;
+    let bookmark = reader.bookmark.map(|it| (cx.inputs.settings, it));
+    Ok((
+        records,
+        LastRead {
+            fingerprint,
+            bookmark,
+        },
+    ))
+}
+
+struct Reader<'a> {
+    source: &'a dyn Source,
+    cx: &'a Context<'a>,
+    bookmark: Option<String>,
+}
+
+struct Read {
+    records: RawRecords,
+    steadiness: Steadiness,
+    fingerprint: Option<Fingerprint>,
+}
+
+impl Read {
+    fn stands_after(&self, earlier: Option<Fingerprint>) -> bool {
+        self.steadiness.is_certain() || self.fingerprint == earlier
+    }
+}
+
+impl Reader<'_> {
+    fn settle(
+        &mut self,
+        last: Option<Fingerprint>,
+    ) -> Result<(RawRecords, Option<Fingerprint>), Failure> {
+        let first = self.read(false)?;
+        let is_first_sync = last.is_none() && !self.cx.store.cache_path().exists();
+        if first.stands_after(last) || !first.steadiness.needs_confirming(is_first_sync) {
+            return Ok((first.records, first.fingerprint));
+        }
+        let second = self.read_again()?;
+        if second.stands_after(first.fingerprint) {
+            return Ok((second.records, second.fingerprint));
+        }
+        let third = self.read_again()?;
+        if third.stands_after(second.fingerprint) {
+            return Ok((third.records, third.fingerprint));
+        }
+        let records = majority([first, second, third].map(|it| it.records))?;
+        let fingerprint = Fingerprint::of(&records);
+        Ok((records, Some(fingerprint)))
+    }
+
+    /// The first read has given the source's warnings.
+    fn read_again(&mut self) -> Result<Read, Failure> {
+        let progress = Progress::start();
+        progress.begin("reading again, to confirm a change".into());
+        with_default(NoSubscriber::new(), || self.read(true))
+    }
+
+    fn read(&mut self, is_repeat: bool) -> Result<Read, Failure> {
+        let earlier = Earlier {
+            bookmark: self.bookmark.as_deref().filter(|_| !self.cx.options.force),
+            is_repeat,
+        };
+        let Reading {
+            records,
+            steadiness,
+            bookmark,
+        } = self.source.read(self.cx, earlier)?;
+        self.bookmark = bookmark.or(self.bookmark.take());
+        let steadiness = match steadiness {
+            Steadiness::Still if Checkpoint::distrusts_marker(self.cx.store) => Steadiness::Unknown,
+            other => other,
+        };
+        Ok(Read {
+            fingerprint: (steadiness != Steadiness::Atomic).then(|| Fingerprint::of(&records)),
+            records,
+            steadiness,
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! What two reads must share to confirm each other: all that bears on who is who, and who gets in.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::quality::FixedState;
+use serde::{Deserialize, Serialize};
+use sup_model::records::{Project, RawGroup, RawId, RawNetgroup, RawPassword, RawRecords, RawUser};
+
+/// It does not depend on the order of records or members. One from another release may differ,
+/// which costs a read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    pub fn of(records: &RawRecords) -> Self {
+        let with_members = |group: &RawGroup| {
+            let members = &group.members;
+            hash((
+                group.details(),
+                set(members.names.iter()),
+                set(&members.handles),
+            ))
+        };
+        Self(hash([
+            set(records.users.iter().map(Record::details)),
+            set(records.groups.iter().map(with_members)),
+            set(records.netgroups.iter().map(Record::details)),
+            set(records
+                .projects
+                .iter()
+                .map(|(name, it)| (name, project(it)))),
+        ]))
+    }
+}
+
+pub(super) trait Record {
+    /// Of all that matters in it, but a group's members.
+    fn details(&self) -> u64;
+
+    /// Of the part that says whether it counts at all.
+    fn standing(&self) -> u64 {
+        1
+    }
+}
+
+impl Record for RawUser {
+    fn details(&self) -> u64 {
+        let password = |it: &RawPassword| (it.checked().map(|it| hash(it.hash())), it.ageing);
+        hash((
+            (&self.handle, &self.stable_id, &self.name, &self.email),
+            (id(&self.uid), id(&self.gid), &self.home, &self.shell),
+            (self.standing(), set(&self.keys)),
+            set(self.passwords.iter().map(password)),
+        ))
+    }
+
+    fn standing(&self) -> u64 {
+        hash((
+            self.inactive,
+            self.expiry.map(|it| it.second()),
+            self.flaw.is_some(),
+        ))
+    }
+}
+
+impl Record for RawGroup {
+    fn details(&self) -> u64 {
+        hash((
+            &self.handle,
+            &self.stable_id,
+            &self.name,
+            id(&self.gid),
+            self.may_grant,
+        ))
+    }
+}
+
+impl Record for RawNetgroup {
+    fn details(&self) -> u64 {
+        hash((&self.name, set(&self.triples), set(&self.netgroups)))
+    }
+}
+
+impl Record for (String, Project) {
+    fn details(&self) -> u64 {
+        project(&self.1)
+    }
+}
+
+fn project(project: &Project) -> u64 {
+    hash((
+        &project.organization,
+        set(&project.offerings),
+        project.is_served_here,
+    ))
+}
+
+fn id(id: &RawId) -> (Option<u32>, bool) {
+    (id.number(), *id == RawId::Missing)
+}
+
+fn hash(value: impl Hash) -> u64 {
+    FixedState::default().hash_one(value)
+}
+
+fn set(values: impl IntoIterator<Item: Hash>) -> u64 {
+    values.into_iter().map(hash).fold(0, u64::wrapping_add)
+}
