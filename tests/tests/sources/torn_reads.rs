@@ -1,12 +1,16 @@
 //! Sources over HTTP whose users are from before a change, and whose groups are from after it.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use aws_lc_rs::encoding::{AsDer, Pkcs8V1Der};
+use aws_lc_rs::rsa::{KeyPair, KeySize};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sup_tests::Site;
 use sup_tests::http::{Reply, ScriptedHttp};
+use sup_tests::waldur::{OFFERINGS, TOKEN, Waldur, account};
 
 /// The `[source]` for a server's URL, and the replies for users and for a group that lists them.
 /// Each user is a name and a uid.
@@ -131,4 +135,70 @@ fn a_user_or_member_whom_one_read_skips_is_not_removed() {
             );
         }
     }
+}
+
+/// `is_torn` makes the next list of members lack everybody.
+#[track_caller]
+fn survives_one_torn_read(site: &Site, is_torn: &AtomicBool, member: &str) {
+    site.sync().succeeds().says(&format!("+ user {member}"));
+    is_torn.store(true, Relaxed);
+    site.sync().succeeds().says("No change");
+    assert!(!is_torn.load(Relaxed));
+}
+
+#[test]
+fn a_project_that_one_read_of_waldur_skips_keeps_its_members() {
+    let is_torn = Arc::new(AtomicBool::new(false));
+    let tears = is_torn.clone();
+    let waldur = Waldur::start(vec![account(9001, 0, "OK")], move |request| {
+        (request.path.ends_with("project-groups/") && tears.swap(false, Relaxed))
+            .then(|| Reply::json(&json!([])).header("X-Result-Count", "0"))
+    });
+    let (site, url, offering) = (Site::new(), waldur.server.url(), OFFERINGS[0]);
+    let source =
+        format!("type = 'waldur'\nurl = '{url}'\ntoken_file = 'token'\nofferings = ['{offering}']");
+    site.write(
+        "sup.toml",
+        format!("access.login = ['climate']\n[source]\n{source}"),
+    );
+    survives_one_torn_read(site.write("token", TOKEN), &is_torn, "hpc_9001");
+}
+
+#[test]
+fn a_member_whom_one_read_of_google_skips_is_not_removed() {
+    let is_torn = Arc::new(AtomicBool::new(false));
+    let tears = is_torn.clone();
+    let server = ScriptedHttp::start(move |request| {
+        let posix = json!({"username": "ann", "uid": "70001", "gid": "70001"});
+        Reply::json(&match request.path.rsplit('/').next().unwrap() {
+            "token" => json!({"access_token": "issued"}),
+            "users" => {
+                json!({"users": [{"id": "1", "primaryEmail": "ann@example.org", "posixAccounts": [posix]}]})
+            }
+            "groups" => {
+                json!({"groups": [{"id": "g", "email": "hpc@example.org", "adminCreated": true}]})
+            }
+            _ if tears.swap(false, Relaxed) => json!({"members": []}),
+            _ => json!({"members": [{"type": "USER", "id": "1"}]}),
+        })
+    });
+    let key: Pkcs8V1Der<'_> = KeyPair::generate(KeySize::Rsa2048)
+        .unwrap()
+        .as_der()
+        .unwrap();
+    let key = BASE64_STANDARD.encode(key.as_ref());
+    let pem = format!("-----BEGIN PRIVATE KEY-----\n{key}\n-----END PRIVATE KEY-----\n");
+    let (site, url) = (Site::new(), server.url());
+    site.write(
+        "key",
+        json!({"client_email": "sup@example.org", "private_key": pem}).to_string(),
+    );
+    let source = format!(
+        "type = 'google'\ncredentials_file = 'key'\nurl = '{url}'\ntoken_url = '{url}/token'"
+    );
+    site.write(
+        "sup.toml",
+        format!("access.login = ['hpc']\n[source]\n{source}"),
+    );
+    survives_one_torn_read(&site, &is_torn, "ann");
 }
