@@ -12,7 +12,7 @@ use crate::{names, pairs, users, warnings};
 struct Published {
     site: Site,
     replies: Arc<Mutex<BTreeMap<String, Reply>>>,
-    _server: ScriptedHttp,
+    server: ScriptedHttp,
 }
 
 impl Published {
@@ -22,11 +22,11 @@ impl Published {
             .map(|(map, reply)| (format!("/{map}"), reply.clone()));
         let replies = Arc::new(Mutex::new(BTreeMap::from_iter(replies)));
         let served = replies.clone();
-        let _server =
+        let server =
             ScriptedHttp::start(move |request| served.lock().unwrap()[&request.path].clone());
         let urls = maps
             .iter()
-            .map(|(map, _)| format!("{map}_url = '{}/{map}'\n", _server.url()));
+            .map(|(map, _)| format!("{map}_url = '{}/{map}'\n", server.url()));
         let site = Site::new();
         site.write(
             "sup.toml",
@@ -38,7 +38,7 @@ impl Published {
         Self {
             site,
             replies,
-            _server,
+            server,
         }
     }
 
@@ -243,6 +243,11 @@ fn a_success_that_is_not_the_map_fails_the_run_for_each_map() {
                 "it is JSON",
             ),
             (Reply::ok("[]"), "it is JSON"),
+            (Reply::ok("Service Unavailable\n"), "cannot be read"),
+            (
+                Reply::ok("Error: database: connection refused\n"),
+                "cannot be read",
+            ),
             (typed("null", "application/json"), "not a map"),
             (typed("", "text/html; charset=UTF-8"), "not a map"),
         ] {
@@ -251,6 +256,52 @@ fn a_success_that_is_not_the_map_fails_the_run_for_each_map() {
                 .failing_sync()
                 .complains(complaint);
         }
+    }
+}
+
+#[test]
+fn a_shadow_object_ends_accounts_and_is_never_taken_in_part() {
+    let item = |name: &str, value: &str| format!(r#"{{"Key": "{name}", "Value": {value}}}"#);
+    let list = |items: &[String]| Reply::ok(format!("[{}]", items.join(",")));
+    let idle = item("u1", r#"{"lstchg": 15000, "max": 90, "inact": 7}"#);
+    let published = Published::new(&[
+        (
+            "b/passwd",
+            list(&[
+                item("u0", r#"{"uid": 700000}"#),
+                item("u1", r#"{"uid": 700001}"#),
+            ]),
+        ),
+        ("b/shadow", list(std::slice::from_ref(&idle))),
+    ]);
+    let source = format!(
+        "[source]\ntype = 's3'\nendpoint = '{}'\nbucket = 'b'\npasswd_object = 'passwd'\nretries = 0\n\
+         shadow_object = 'shadow'\naccess_key_id = 'id'\nsecret_access_key_file = 'key'\n",
+        published.server.url()
+    );
+    let site = published
+        .site
+        .write("sup.toml", source)
+        .write("key", "secret");
+    site.sync().succeeds();
+    site.getent(&["passwd", "u1"]).says("nologin");
+    for (reply, complaint) in [
+        (
+            Reply::ok(format!("[{idle}")).without_length(),
+            "not a JSON array",
+        ),
+        (Reply::ok("").without_length(), "not a JSON array"),
+        (Reply::ok(r#"{"error": "busy"}"#), "not a JSON array"),
+        (Reply::ok(r#"[{"error": "busy"}]"#), "item 1 is not"),
+        (
+            list(&[item("u0", "{}"), item("u1", "null")]),
+            "item 2 is not",
+        ),
+    ] {
+        published
+            .serve("b/shadow", reply)
+            .failing_sync()
+            .complains(complaint);
     }
 }
 

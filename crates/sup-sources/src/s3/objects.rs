@@ -4,11 +4,13 @@ use serde_json::Value;
 use sup_io::json::{self, shape};
 use sup_io::size::ByteSize;
 use sup_io::text;
-use sup_model::checked::fold_case;
+use sup_model::checked::{Moment, fold_case};
 use sup_model::map_format::Map;
 use sup_model::origin::Origin;
-use sup_model::records::{Member, RawGroup, RawId, RawPassword, RawRecords, RawUser};
+use sup_model::records::{Member, RawGroup, RawId, RawRecords, RawUser};
 
+use crate::ageing::{Ageing, Days};
+use crate::maps::shadow::ShadowEntry;
 use crate::maps::{self, MapReader, key_list};
 
 struct Item<'a> {
@@ -58,12 +60,14 @@ pub fn parse(
             error.column()
         )
     })?;
+    check_items(map, &array)?;
     let listed = array.iter().map(|item| most_items(map, &item["Value"]));
     let counted = maps.quota.check_records(array.len());
     let counted = counted.and_then(|()| maps.items.spend(listed.sum()));
     counted.map_err(|excess| format!("it has {excess}"))?;
 
     let (records, password_hashes) = (&mut maps.records, maps.password_hashes);
+    let now = sup_engine::now();
     let items = array.iter().zip(1..).map(|(item, number)| Item {
         origin: Origin::Named(format!("{place}, item {number}").into()),
         name: scalar(&item["Key"]),
@@ -78,12 +82,24 @@ pub fn parse(
         }
         Map::Group => records.groups.extend(items.map(group)),
         Map::Shadow => add_to_users(items, records, |item, user| {
-            add_shadow(item, user, password_hashes)
+            add_shadow(item, user, password_hashes, now)
         }),
         Map::Sshkey => add_to_users(items, records, add_keys),
         Map::Netgroup => {}
     }
     Ok(())
+}
+
+/// A list of errors is an array too. In shadow, one broken item may be all that has ended somebody.
+fn check_items(map: Map, array: &[Value]) -> Result<(), String> {
+    let is_item = |it: &Value| !scalar(&it["Key"]).is_empty() && it["Value"].is_object();
+    match array.iter().position(|it| !is_item(it)) {
+        Some(place) if map == Map::Shadow || !array.iter().any(is_item) => Err(format!(
+            "item {} is not a Key with a Value. Check that it is the map, and publish it again",
+            place + 1
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// No fewer than parsing finds.
@@ -132,20 +148,24 @@ fn add_to_users<'a>(
     let mut by_name = maps::users_by_name(&mut records.users);
     for item in items {
         let users = by_name
-            .get_mut(&*fold_case(&item.name))
+            .get_mut(&*fold_case(item.name.trim()))
             .into_iter()
             .flatten();
         users.for_each(|user| add(&item, user));
     }
 }
 
-fn add_shadow(item: &Item<'_>, user: &mut RawUser, with_hash: bool) {
-    user.expire(&item.text("expire"), || item.origin.clone());
-    user.passwords.extend(with_hash.then(|| RawPassword {
-        hash: item.text("passwd").into(),
-        ageing:
-            ["lstchg", "min", "max", "warn", "inact"].map(|field| item.text(field).parse().ok()),
-    }));
+fn add_shadow(item: &Item<'_>, user: &mut RawUser, with_hash: bool, now: Moment) {
+    let days =
+        ["lstchg", "min", "max", "warn", "inact"].map(|field| Days::parse(&item.text(field)));
+    let hash = with_hash.then(|| item.text("passwd"));
+    let entry = ShadowEntry {
+        origin: &item.origin,
+        hash: hash.as_deref(),
+        ageing: Ageing(days),
+        expiry: &item.text("expire"),
+    };
+    entry.apply(user, now);
 }
 
 fn add_keys(item: &Item<'_>, user: &mut RawUser) {
