@@ -12,6 +12,8 @@ pub enum Key {
     GuardWindow,
     /// The homes that may hold a block of keys.
     KeyFiles,
+    /// A fingerprint of the records that the last run went by, and how far their source had come.
+    LastRead,
     /// Until when the source's change marker is not believed.
     MarkerDistrust,
     /// A publisher's own signatures, and which bodies it keeps.
@@ -31,11 +33,12 @@ pub enum Key {
 }
 
 impl Key {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::AppliedSnapshot,
         Self::Checkpoint,
         Self::GuardWindow,
         Self::KeyFiles,
+        Self::LastRead,
         Self::MarkerDistrust,
         Self::Publisher,
         Self::Revocations,
@@ -53,6 +56,7 @@ impl Key {
             Self::Checkpoint => "checkpoint",
             Self::GuardWindow => "guard-window",
             Self::KeyFiles => "key-files",
+            Self::LastRead => "last-read",
             Self::MarkerDistrust => "marker-distrust",
             Self::Publisher => "publisher",
             Self::Revocations => "revocations",

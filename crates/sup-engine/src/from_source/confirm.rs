@@ -24,7 +24,7 @@ pub struct LastRead {
 }
 
 pub fn read(source: &dyn Source, cx: &Context<'_>) -> Result<(RawRecords, LastRead), Failure> {
-    let last: LastRead = cx.store.get(Key::TextNetgroup).unwrap_or_default();
+    let last: LastRead = cx.store.get(Key::LastRead).unwrap_or_default();
     let bookmark = last
         .bookmark
         .filter(|it| it.0 == cx.inputs.settings && !cx.options.force);

@@ -92,7 +92,7 @@ struct Notes {
 
 impl FollowUp for Notes {
     fn announce(&self, transaction: &mut Transaction) {
-        transaction.set(Key::TextNetgroup, &self.read);
+        transaction.set(Key::LastRead, &self.read);
     }
 
     fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
