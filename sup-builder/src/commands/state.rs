@@ -130,7 +130,8 @@ fn reset(part: Part, store: &Store, writer: &Writer) -> Result<Option<String>, S
     };
     match part {
         Part::Entry(key) => {
-            let was_there = store.has(key);
+            // Where the floor's entry is lost, the record of the snapshot's age stands in for it.
+            let was_there = store.has(key) || key == Key::SerialFloor && store.validity().is_some();
             writer.remove(key)?;
             Ok(was_there.then(|| format!("Removed the entry {key}.")))
         }
