@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use sup_tests::host::{Host, Layer};
 use sup_tests::loopback::{Server, wait_until};
 use sup_tests::minio::{BUCKET, KEY_ID, Minio, SECRET};
-use sup_tests::{Nginx, Run};
+use sup_tests::{Nginx, Run, artifacts};
 
 use crate::people::{count_users, publisher, with_users};
 use crate::wrong_clock::{YEAR, run_at};
@@ -214,7 +214,12 @@ fn a_host_that_was_set_up_follows_the_clusters_switches_and_its_revocations() {
         publisher.configure(&format!(
             "access = {{ login = ['all'], sudo = ['core'] }}\n[node]\n{node}"
         ));
-        publisher.sync().succeeds();
+        // `end_processes` applies on the publisher too, which must not see the host's.
+        let mut apart = publisher.command("unshare");
+        apart.args(["--pid", "--fork", "--mount-proc"]);
+        apart.arg(artifacts::builder()).arg("-c");
+        let sync = apart.arg(publisher.path("sup.toml")).arg("sync");
+        sync.run().succeeds();
         host.write("/run/sup.snapshot", publisher.snapshot());
     };
     host.write("/etc/sup/sup.toml", publisher.source("file:///run/", ""));
@@ -240,7 +245,8 @@ fn a_host_that_was_set_up_follows_the_clusters_switches_and_its_revocations() {
         "u0:x:61000:62000::/:/bin/sh\nu2:x:bad:62000::/:/bin/sh\n",
     );
     publish(all);
-    host.sync().succeeds().says("access login -> parked");
+    let sync = host.sync().exits(4).says("access login -> parked");
+    sync.complains("not revoked from u2");
     assert_eq!(session.status_of("true"), Some(0));
     with_users(&publisher, 2);
     publish(all);
