@@ -6,3 +6,4 @@ mod ldap_directories;
 mod logins;
 mod s3;
 mod waldur_client;
+mod waldur_slurm;
