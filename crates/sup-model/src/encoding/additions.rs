@@ -4,6 +4,7 @@
 use bincode::config::standard;
 use bincode::error::EncodeError;
 use bincode::serde::{borrow_decode_from_slice, encode_into_std_write};
+use serde::Deserialize;
 
 use super::error::DecodeError;
 use crate::directory::User;
@@ -23,16 +24,22 @@ pub fn append(users: &[User], plain: &mut Vec<u8>) -> Result<(), EncodeError> {
     Ok(())
 }
 
-pub fn apply(mut rest: &[u8], users: &mut [User]) -> Result<(), DecodeError> {
-    while let Ok(((name, content), len)) =
-        borrow_decode_from_slice::<(&str, &[u8]), _>(rest, standard())
-    {
+/// One after another, for as long as they can be read.
+pub fn values<'a, T: Deserialize<'a>>(mut rest: &'a [u8]) -> impl Iterator<Item = T> {
+    std::iter::from_fn(move || {
+        let (value, length) = borrow_decode_from_slice(rest, standard()).ok()?;
+        rest = rest.get(length..)?;
+        Some(value)
+    })
+}
+
+pub fn apply(rest: &[u8], users: &mut [User]) -> Result<(), DecodeError> {
+    for (name, content) in values::<(&str, &[u8])>(rest) {
         if name == END_TIMES {
             set_end_times(content, users).ok_or_else(|| {
                 DecodeError::Malformed("the time at which an account ends is out of range".into())
             })?;
         }
-        rest = rest.get(len..).unwrap_or_default();
     }
     Ok(())
 }

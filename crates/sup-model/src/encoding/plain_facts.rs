@@ -3,9 +3,9 @@
 
 use bincode::config::standard;
 use bincode::error::EncodeError;
-use bincode::serde::{borrow_decode_from_slice, encode_into_std_write};
-use serde::Deserialize;
+use bincode::serde::encode_into_std_write;
 
+use super::additions::values;
 use crate::directory::PlainFacts;
 
 /// Each holds one folded name after another.
@@ -36,14 +36,6 @@ pub fn among(additions: &[u8]) -> PlainFacts {
         ended_users,
         unnested_groups,
     }
-}
-
-fn values<'a, T: Deserialize<'a>>(mut rest: &'a [u8]) -> impl Iterator<Item = T> {
-    std::iter::from_fn(move || {
-        let (value, length) = borrow_decode_from_slice(rest, standard()).ok()?;
-        rest = rest.get(length..)?;
-        Some(value)
-    })
 }
 
 #[cfg(test)]
