@@ -85,3 +85,21 @@ fn a_dead_home_in_a_system_folder_holds_up_no_command_and_is_judged_as_before() 
     host.builder(&["explain", "amara"]).succeeds();
     host.builder(&["doctor"]).says("source");
 }
+
+#[test]
+fn run_after_run_on_a_frozen_home_leaks_nothing_and_still_stops() {
+    let host = host(&format!("{IN_FILES}\nhomes = true"));
+    host.mount_disk("/home/boris")
+        .sh("chown 61002 /home/boris")
+        .succeeds();
+    let _frozen = host.set_up().freeze("/home/boris");
+    let every = r#"sup-builder sync -q --every 1s 2>/run/errors &
+        threads() {
+            until [ "$(grep -c 'not revoked from boris' /run/errors)" -ge "$1" ]; do sleep 0.1; done
+            sleep 0.2; ls /proc/$!/task | wc -l
+        }
+        [ "$(threads 1)" = "$(threads 4)" ]; kill $!; wait $!"#;
+    host.grant("", "amara").write("/run/errors", "");
+    host.run("timeout", &["120", "sh", "-ec", every]).succeeds();
+    assert_eq!(workers(&host), 1);
+}
