@@ -132,6 +132,7 @@ impl Next {
             directory: self.directory.as_ref()?,
             findings: &self.findings,
             projects: &self.projects,
+            access: &self.settings.access,
             unsaved_book: self.unsaved_book.as_ref(),
         })
     }

@@ -4,6 +4,7 @@ use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 use sup_model::generation::View;
 use sup_model::records::Projects;
+use sup_policy::access::Access;
 use sup_policy::ledger::Book;
 use sup_policy::plan::Plan;
 use sup_policy::refusals::Refusals;
@@ -35,6 +36,7 @@ pub struct Fetched<'a> {
     pub directory: &'a Directory,
     pub findings: &'a [Finding],
     pub projects: &'a Projects,
+    pub access: &'a Access,
     /// In a dry run, what the ledger would hold.
     pub unsaved_book: Option<&'a Book>,
 }

@@ -88,6 +88,7 @@ pub fn explain(wanted: &str, config: &Config, context: &Context) -> Result<Strin
             directory: &fresh.admitted.directory,
             findings: &fresh.findings,
             projects: &read.projects,
+            access: fresh.access,
             unsaved_book: Some(&next_book),
         });
     let dry_run = view

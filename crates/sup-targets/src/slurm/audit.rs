@@ -22,7 +22,7 @@ const NOT_TAKEN: &str =
     "since Slurm has not taken the change. Mend that, and run `sup-builder sync`";
 const DOUBTED: &str =
     "since SUP has lost its record of that. Restore it, or set [target.slurm] adopt";
-const REFUSED: &str = "since a refused record holds that up. Mend the record";
+const REFUSED: &str = "since a refused group may still give it to them. Mend that group";
 const UNNAMEABLE: &str = "since sacctmgr would misread that name. Remove the association by hand";
 
 pub struct Audit<'a> {
@@ -79,7 +79,7 @@ impl<'a> Audit<'a> {
                 |it: &Person| it.accounts.contains(account) || comparison.is_refused(account);
             is_known && !person.is_some_and(is_due)
         };
-        let is_sheltered = deferral.is_some() && person.is_some();
+        let is_sheltered = deferral.is_some() && !is_refused && person.is_some();
         let open = user.accounts.iter().filter(|(_, bars)| !is_barred(bars));
         for (account, _) in open.clone().filter(|it| is_lost(it.0)) {
             let what = in_account(&Association::of(account));
@@ -89,17 +89,14 @@ impl<'a> Audit<'a> {
                 self.found.note(name, what, REFUSED);
             }
         }
-        if is_known && user.level > person.map_or(Level::None, |it| it.level) {
-            if claim.is_level_doubted {
-                self.found.note(name, with_level(user), DOUBTED);
-            } else if is_refused && claim.raised.is_some() && user.level == Level::Operator {
-                self.found.note(name, with_level(user), REFUSED);
-            }
+        let is_too_high = user.level > person.map_or(Level::None, |it| it.level);
+        if is_known && is_too_high && claim.is_level_doubted {
+            self.found.note(name, with_level(user), DOUBTED);
         }
         if is_refused && (open.count() > 0 || user.level > Level::None) {
             self.found.caution(
                 name,
-                "their record is refused, so they keep their associations and level in Slurm. Mend the record",
+                "their record is refused, so they keep in Slurm what their groups still give them. Mend the record",
             );
         }
     }

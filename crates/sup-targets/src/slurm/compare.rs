@@ -98,6 +98,9 @@ impl Comparison<'_> {
     }
 
     pub fn deferral(&self, name: &str, claim: &Claim) -> Option<Deferral> {
+        if let Some(group) = self.desired.narrowed.get(name) {
+            return group.clone().map(Deferral::Group);
+        }
         // No user of the directory has uid 0, so one who was adopted is judged by name.
         self.refusals?
             .deferral(claim.uid.unwrap_or(0), name, &claim.lost_groups)
@@ -227,6 +230,22 @@ impl Comparison<'_> {
         exists(account) || parent.is_none_or(exists)
     }
 
+    /// One whose record is refused loses only what their groups no longer give, and nothing for good.
+    fn restrict_refused(&self, name: &str, claim: &Claim, user: &User, steps: &mut BTreeSet<Step>) {
+        let Some(person) = self.desired.refused_people.get(name) else {
+            return;
+        };
+        let level = claim.raised.map(|it| it.from.max(person.level));
+        let lower = level.filter(|it| *it < user.level).map(Action::SetLevel);
+        let lost = claim.accounts.keys().filter(|it| {
+            !person.accounts.contains(it)
+                && !self.is_refused(it)
+                && !user.accounts.get(it).is_some_and(is_barred)
+        });
+        let bars = lost.cloned().map(Action::Bar);
+        steps.extend(bars.chain(lower).map(|action| action.on(name)));
+    }
+
     fn take_back(
         &self,
         name: &str,
@@ -237,7 +256,7 @@ impl Comparison<'_> {
     ) {
         let deferral = self.deferral(name, claim);
         if deferral == Some(Deferral::OwnRecord) {
-            return;
+            return self.restrict_refused(name, claim, user, steps);
         }
         // One who has no login and may not have left is only barred, which can be undone.
         let may_remove = self.refusals.is_some() && deferral.is_none();

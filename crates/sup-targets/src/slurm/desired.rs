@@ -18,6 +18,8 @@ pub struct Desired {
     pub names_by_uid: HashMap<u32, String>,
     /// Those whose own record is refused, with what their groups would give them.
     pub refused_people: BTreeMap<String, Person>,
+    /// Users whom a refusal shelters less than it might, each with the group that still does.
+    pub narrowed: BTreeMap<String, Option<String>>,
     /// Slurm's users who are known to be people without login.
     pub outsiders: BTreeMap<String, Outsider>,
     pub bars_hand_made: bool,
@@ -81,6 +83,7 @@ impl Desired {
             people: BTreeMap::new(),
             names_by_uid: HashMap::new(),
             refused_people: BTreeMap::new(),
+            narrowed: BTreeMap::new(),
             outsiders: BTreeMap::new(),
             bars_hand_made: settings.bars_hand_made,
             accounts: [(default_account.clone(), Shape::default())].into(),
@@ -112,7 +115,10 @@ impl Desired {
             }
         }
         if let Some(directory) = directory {
-            for user in (directory.users.iter()).filter(|it| it.standing == Standing::Refused) {
+            // Groups list their members by name, so those of one whose name is at fault are unknown.
+            let has_name = |name: &str| directory.refused.users.contains(&*fold_case(name));
+            let refused = (directory.users.iter()).filter(|it| it.standing == Standing::Refused);
+            for user in refused.filter(|it| has_name(it.name.as_str())) {
                 let person = Person {
                     uid: user.uid.get(),
                     accounts: [desired.default_account.clone()].into(),

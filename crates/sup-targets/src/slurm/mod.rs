@@ -9,6 +9,7 @@ mod adoption;
 mod audit;
 mod claims;
 mod compare;
+mod deferrals;
 mod desired;
 mod diagnosis;
 mod dry_run;

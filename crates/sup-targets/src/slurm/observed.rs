@@ -10,6 +10,7 @@ use sup_store::{Key, Ledger};
 
 use super::claims::{Claim, Claims};
 use super::compare::Comparison;
+use super::deferrals;
 use super::desired::{Desired, SkipReason};
 use super::error::SlurmError;
 use super::names::{Label, skeleton};
@@ -55,12 +56,21 @@ impl<'a> Observed<'a> {
                 .map(|claim| &mut claim.lost_groups);
             lost.for_each(|groups| groups.retain(|group| refusals.has_group(group)));
         }
-        Ok(Self {
+        let mut observed = Self {
             desired,
             state: State::default(),
             claims,
             refusals,
-        })
+        };
+        observed.narrow_deferrals(live);
+        Ok(observed)
+    }
+
+    fn narrow_deferrals(&mut self, live: Live<'_>) {
+        self.desired.narrowed.clear();
+        if let Some((refusals, fetched)) = self.refusals.as_ref().zip(live.fetched()) {
+            deferrals::narrow(&mut self.desired, &self.claims, refusals, fetched);
+        }
     }
 
     /// The first reading of a run. It says what it has taken over after a lost record.
@@ -92,6 +102,7 @@ impl<'a> Observed<'a> {
         self.desired.outsiders =
             outsiders::find(&self.desired, &self.state, &self.claims, &local, live)?;
         self.claims.settle(&self.desired, &self.state);
+        self.narrow_deferrals(live);
         self.read_details(sacctmgr)?;
         self.check_renames(sacctmgr)?;
         skipped::find(&mut self.desired, &self.state, &self.claims, sacctmgr, live)?;

@@ -49,6 +49,7 @@ fn desired(entries: &[Entry]) -> Desired {
         names_by_uid: entries.iter().map(|it| (it.1, it.0.into())).collect(),
         accounts: accounts.map(|it| (label(it), Shape::default())).collect(),
         refused_people: BTreeMap::new(),
+        narrowed: BTreeMap::new(),
         outsiders: BTreeMap::new(),
         bars_hand_made: false,
         mere_parents: BTreeSet::new(),
@@ -208,6 +209,16 @@ fn a_refused_record_changes_nothing() {
     let mut cluster = synced(&only("a", Level::Administrator, &["bio"]));
     cluster.directory.as_mut().unwrap().refused.users = ["a".into()].into();
     assert_eq!(cluster.sync(&desired(&[])), []);
+}
+
+#[test]
+fn a_refused_record_keeps_only_what_its_groups_still_give() {
+    let mut cluster = synced(&only("a", Level::Administrator, &PROJECTS));
+    cluster.directory.as_mut().unwrap().refused.users = ["a".into()].into();
+    let mut refused = desired(&[]);
+    refused.refused_people = only("a", Level::Operator, &["bio"]).people;
+    let lower = Action::SetLevel(Level::Operator).on("a");
+    assert_eq!(cluster.sync(&refused), [lower, bar("a", "physics")]);
 }
 
 #[test]

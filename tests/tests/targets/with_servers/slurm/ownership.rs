@@ -137,21 +137,39 @@ fn what_the_released_builder_made_is_still_sups() {
 }
 
 #[test]
-fn a_refused_record_hides_no_loss() {
+fn a_refusal_shelters_only_what_it_can_have_cost() {
     let cluster = Cluster::new(PROJECTS);
-    let refuse_amara = "sed -i s/:61001:/:x:/ /etc/sup/source/passwd";
+    let refuse = |id: u32| {
+        let edit = format!("sed -i s/:{id}:/:x:/ /etc/sup/source/*");
+        cluster.sh(&edit).succeeds();
+    };
+    let everybody = "cluster:amara,boris,chiyo";
     cluster
-        .groups(&["cluster:amara,boris", "proj-x:amara"])
+        .groups(&[
+            everybody,
+            "proj-x:amara,boris",
+            "proj-y:boris",
+            "wardens:amara",
+        ])
         .synced();
-    cluster.sh(refuse_amara).succeeds();
+    refuse(61001);
     cluster.synced();
     (cluster.builder(&["status"]).succeeds()).complains("amara: their record is refused");
 
-    (cluster
-        .groups(&["cluster:amara,boris", "proj-x:"])
-        .sync()
-        .exits(4))
-    .complains("not revoked from amara: can still submit to account proj-x, since a refused");
-    cluster.people(&super::PEOPLE).synced();
-    assert_eq!(cluster.associations(), ["amara base", "boris base"]);
+    cluster
+        .groups(&[everybody, "proj-x:boris", "proj-y:boris"])
+        .synced();
+    assert_eq!(
+        cluster.associations()[..2],
+        ["amara base", "amara proj-x 0"]
+    );
+    assert_eq!(cluster.users()[0], "amara base None");
+
+    cluster.groups(&["cluster:boris,chiyo", "proj-x:", "proj-y:boris"]);
+    refuse(62003);
+    cluster.synced();
+    assert_eq!(
+        cluster.associations(),
+        ["boris base", "boris proj-y", "chiyo base"]
+    );
 }
