@@ -4,8 +4,9 @@ use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, UNIX_EPOCH};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rustix::process::Signal;
-use sup_tests::ldap::{ADMIN, BASE, Entry, Slapd, SlapdSetup};
+use sup_tests::ldap::{ADMIN, BASE, Entry, Samba, Slapd, SlapdSetup};
 use sup_tests::{Outcome, PrivateEtc, Run, Site};
 
 fn setup() -> SlapdSetup {
@@ -382,4 +383,23 @@ fn it_works_over_a_unix_socket() {
     let site = Site::of_ldap(&slapd.socket_uri());
     site.sync().succeeds().says("+ user ann");
     sync_without_reading(&site, &slapd);
+}
+
+#[test]
+fn a_real_controller_tells_its_invocation_id() {
+    let samba = Samba::holding([Entry::ad_user("ann")]);
+    let site = samba.site();
+    samba.sync(&site).succeeds();
+    let checkpoint = site
+        .builder(&["state", "show", "checkpoint"])
+        .run()
+        .succeeds()
+        .json();
+    let marker = checkpoint["cursor"]["marker"].as_str().unwrap();
+    let invocation = marker.rsplit(' ').nth(1).unwrap();
+    assert_eq!(
+        BASE64_STANDARD.decode(invocation).unwrap().len(),
+        16,
+        "{marker}"
+    );
 }
