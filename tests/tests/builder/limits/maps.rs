@@ -187,8 +187,14 @@ fn an_input_within_its_limit_that_outgrows_the_memory_is_an_error() {
     refused(&["ids", "import", "large"]).complains("large");
     site.write("many", "a::70002\n".repeat(1_000_000));
     refused(&["ids", "import", "many"]).complains("out of memory");
-    site.map("group", "a::70002\n".repeat(1_000_000));
-    refused(&["sync"]).complains("out of memory");
+    let groups = (0..1_000_000).map(|it| format!("g{it}::70002\n"));
+    site.map("group", String::from_iter(groups));
+    site.capped(64 * MIB, &["sync"])
+        .run()
+        .exits(1)
+        .complains("out of memory");
+    site.getent(&["passwd"]).prints(ANN);
+    site.builder(&["status"]).run().exits(1);
 
     let unset = |url: &str| format!("type = 'http'\npasswd_url = '{url}/passwd'");
     let (site, _server) = served_by(unset, Reply::ok("a".repeat(MIB)).endless());

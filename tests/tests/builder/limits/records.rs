@@ -30,7 +30,8 @@ fn a_name_a_gecos_and_a_path_have_a_length() {
         .complains("gecos");
     site.getent(&["passwd", "70003"]).exits(2);
     site.getent(&["passwd", "bo"])
-        .prints(&format!("bo:x:70004:70004:{gecos}:/home/bo:/bin/bash\n"));
+        .says(&format!("bo:x:70004:70004:{gecos}:/home/bo:"))
+        .says("nologin\n");
 }
 
 #[test]

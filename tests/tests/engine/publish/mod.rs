@@ -21,6 +21,8 @@ fn assert_is_tidy(site: &Site) {
     let mut files = site.files();
     // It is there from the second generation on.
     files.retain(|name, _| !name.starts_with("var/state/previous"));
+    // Only some sources have anything to remember.
+    files.retain(|name, file| name != "var/state/state.db" || file.mode != 0o600);
     let listing = (files.iter()).map(|(name, file)| format!("{:o} {name}", file.mode));
     let tidy = [
         "755 var",
