@@ -6,6 +6,8 @@
 mod history;
 mod oracle;
 mod source;
+#[cfg(feature = "servers")]
+mod with_servers;
 mod world;
 
 use std::collections::BTreeMap;
@@ -17,8 +19,8 @@ use world::Traits;
 
 const USUAL_SEEDS: Range<u64> = 0..5;
 
-fn seeds() -> Range<u64> {
-    env::var("SUP_SEEDS").map_or(USUAL_SEEDS, |range| {
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    env::var("SUP_SEEDS").map_or(usual, |range| {
         let (start, end) = range.split_once("..").expect("SUP_SEEDS is START..END");
         start.parse().unwrap()..end.parse().unwrap()
     })
@@ -30,13 +32,13 @@ fn play(has_stable_ids: bool, has_pool: bool) {
         has_pool,
     };
     let mut tally = BTreeMap::<_, usize>::new();
-    for seed in seeds() {
+    for seed in seeds(USUAL_SEEDS) {
         for ending in History::new(traits, seed).play() {
             *tally.entry(ending).or_default() += 1;
         }
     }
     println!("{traits:?}: {tally:?}");
-    if seeds().count() >= USUAL_SEEDS.count() {
+    if seeds(USUAL_SEEDS).count() >= USUAL_SEEDS.count() {
         for ending in history::COMMON_ENDINGS {
             assert!(tally.contains_key(&ending), "no run was {ending:?}");
         }
