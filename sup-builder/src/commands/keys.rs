@@ -3,6 +3,7 @@ use std::io::Write;
 
 use sup_cache::Cache;
 use sup_fleet::SnapshotError;
+use sup_model::checked::SshKey;
 use sup_store::StoreError;
 
 use crate::context::{Context, print};
@@ -33,9 +34,11 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
 
 /// The expiry is judged here too, so that it holds on a node whose builder has stopped.
 fn usable_keys<'a>(cache: &Cache<'a>, name: &[u8]) -> Result<Vec<&'a [u8]>, sup_cache::Error> {
+    let now = sup_engine::now().second();
     match cache.users().by_name(name)? {
-        Some(user) if cache.is_active(&user, sup_engine::now().second())? => {
-            Ok(cache.keys(&user)?.collect())
+        Some(user) if cache.is_active(&user, now)? => {
+            let keys = cache.keys(&user)?;
+            Ok(keys.filter_map(|key| SshKey::as_of(key, now)).collect())
         }
         _ => Ok(Vec::new()),
     }

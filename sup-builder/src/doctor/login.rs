@@ -6,6 +6,7 @@ use sup_cache::Record;
 use sup_engine::Checks;
 use sup_io::subprocess::Program;
 use sup_io::text::{Printable, lossy};
+use sup_model::checked::SshKey;
 use sup_node::setup::sshd::{self, Effective, KEYS_COMMAND};
 use sup_node::setup::{own_path, pam, read, sshd_config};
 use sup_node::{KeyMethod, sudoers};
@@ -144,7 +145,9 @@ fn check_keys_command(
             .args(["keys", &name])
             .env("SUP_DIR", "")
             .output()?;
-        if !keys.lines().map(str::as_bytes).eq(cache.keys(&user)?) {
+        let now = sup_engine::now().second();
+        let expected = cache.keys(&user)?.filter_map(|key| SshKey::as_of(key, now));
+        if !keys.lines().map(str::as_bytes).eq(expected) {
             let message = format!(
                 "`{} keys {name}` does not print what this cache has",
                 program.display()

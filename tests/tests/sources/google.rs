@@ -3,6 +3,7 @@
 use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, UNIX_EPOCH};
 
 use aws_lc_rs::encoding::{AsDer, Pkcs8V1Der};
 use aws_lc_rs::rsa::{KeyPair, KeySize};
@@ -10,6 +11,7 @@ use aws_lc_rs::signature::{KeyPair as _, RSA_PKCS1_2048_8192_SHA256, UnparsedPub
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 use sup_tests::http::{Reply, Request, ScriptedHttp};
+use sup_tests::loopback::wait_until;
 use sup_tests::{Run, Site, ssh_key};
 
 const ADMIN: &str = "reader@example.org";
@@ -407,4 +409,19 @@ fn an_error_or_junk_in_a_page_is_never_an_empty_list() {
             &Google::start(move |it| it.path.ends_with(path).then(|| Reply::json(&page)));
         site.sync().exits(1).complains("is not a reply of Google's");
     }
+}
+
+#[test]
+fn a_key_ends_at_its_instant_with_no_sync() {
+    let google = Google::start(|_| None);
+    let soon = UNIX_EPOCH.elapsed().unwrap() + Duration::from_secs(3);
+    let keys = json!([
+        { "key": ssh_key(1), "expirationTimeUsec": soon.as_micros().to_string() },
+        { "key": ssh_key(2), "expirationTimeUsec": "9000000000000000" },
+    ]);
+    let site = google.edit(0, "sshPublicKeys", keys);
+    site.sync().succeeds();
+    wait_until("only the later key is left", || {
+        site.builder(&["keys", "amara"]).run().stdout == ssh_key(2) + "\n"
+    });
 }

@@ -5,6 +5,9 @@ use super::text::checked_text;
 
 pub const MOST_KEYS: usize = 1000;
 const MAX_BYTES: usize = 16 * 1024;
+/// A key's end is the last word of its comment, which every sshd and every release passes over.
+/// sshd's own `expiry-time` has no time zone before OpenSSH 9.1.
+const END: &str = " sup-ends=";
 
 checked_text!(
     /// One line of `authorized_keys`, options and comment included.
@@ -37,6 +40,20 @@ impl SshKey {
             Ok(Self(line.into()))
         } else {
             Err(KeyFault::Malformed)
+        }
+    }
+
+    /// `line`, with the second since 1970 at which it stops working.
+    pub fn ending(line: &str, end: i64) -> String {
+        format!("{}{END}{end}", line.trim_end())
+    }
+
+    /// A stored line as its source had it, unless it has ended by `now`.
+    pub fn as_of(line: &[u8], now: i64) -> Option<&[u8]> {
+        let split = str::from_utf8(line).ok().and_then(|it| it.rsplit_once(END));
+        match split.and_then(|(key, end)| Some((key, end.parse::<i64>().ok()?))) {
+            Some((key, end)) => (now < end).then_some(key.as_bytes()),
+            None => Some(line),
         }
     }
 }
@@ -108,6 +125,14 @@ mod tests {
         ] {
             assert_eq!(SshKey::new(&format!(" {line}\r\n")).unwrap().as_str(), line);
         }
+    }
+
+    #[test]
+    fn a_key_works_until_its_end_and_its_own_comment_cannot_put_that_off() {
+        let own = key("ssh-ed25519", &[&[7; 32]]) + " sup-ends=999";
+        let stored = SshKey::new(&SshKey::ending(&format!("{own}\n"), 100)).unwrap();
+        let as_of = |now| SshKey::as_of(stored.as_str().as_bytes(), now);
+        assert_eq!([as_of(99), as_of(100)], [Some(own.as_bytes()), None]);
     }
 
     #[test]

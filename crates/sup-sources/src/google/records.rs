@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 use sup_io::json::{field, list_field, text_or_empty as text};
+use sup_model::checked::SshKey;
 use sup_model::origin::Origin;
 use sup_model::records::{Handle, Member, Members, RawGroup, RawId, RawUser, StableId};
 
@@ -39,10 +40,14 @@ pub fn user(user: &Value, system_id: &str, now: i64) -> RawUser {
     let account = account.unwrap_or(&Value::Null);
     let or_else = |text: String, other: String| if text.is_empty() { other } else { text };
     // An expiry that cannot be read may have come.
-    let keys = list_field(user, "sshPublicKeys").iter().filter(|key| {
+    let keys = list_field(user, "sshPublicKeys").iter().filter_map(|key| {
+        let line = text(key, "key");
         match &*text(key, "expirationTimeUsec") {
-            "" | "0" => true,
-            expiry => expiry.parse().is_ok_and(|expiry: i64| now < expiry),
+            "" | "0" => Some(line),
+            expiry => {
+                let expiry = expiry.parse().ok().filter(|&expiry: &i64| now < expiry)?;
+                Some(SshKey::ending(&line, expiry / 1_000_000))
+            }
         }
     });
     let email = text(user, "primaryEmail");
@@ -56,7 +61,7 @@ pub fn user(user: &Value, system_id: &str, now: i64) -> RawUser {
         home: text(account, "homeDirectory").into(),
         shell: text(account, "shell").into(),
         inactive: is_shut_out(user),
-        keys: keys.map(|key| text(key, "key")).collect(),
+        keys: keys.collect(),
         email: email.as_str().into(),
         ..RawUser::new(Origin::Named(email.into()), name.into())
     }
