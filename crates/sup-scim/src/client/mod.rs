@@ -23,13 +23,14 @@ use sup_model::records::RawRecords;
 use sup_net::runtime::OnShutdown;
 use sup_policy::access::Access;
 use sup_policy::accounts::SourceDefaults;
+use sup_policy::reads::{Earlier, Reading, Steadiness};
 
 use attributes::Listed;
 use error::ScimError;
 use members::Members;
 use paging::{List, Pager};
 use session::Session;
-use settings::{Endpoint, MemberSource, ScimKeys, Settings};
+use settings::{Endpoint, Login, MemberSource, ScimKeys, Settings};
 
 pub const KIND: SourceKind = SourceKind {
     name: "scim",
@@ -48,6 +49,15 @@ impl Source for Settings {
             records.mark_strays(&session.latin1_paths);
             Ok(records)
         })
+    }
+
+    fn read(&self, cx: &Context<'_>, earlier: Earlier<'_>) -> Result<Reading, Failure> {
+        if let Login::OAuth(oauth) = &self.login
+            && let Some(mut token) = oauth.current.try_lock().filter(|_| !earlier.is_repeat)
+        {
+            *token = None;
+        }
+        Ok(Reading::new(self.fetch(cx)?, Steadiness::Unknown))
     }
 
     fn caution(&self, access: &Access) -> Option<&'static str> {

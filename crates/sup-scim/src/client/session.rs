@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use futures_util::lock::Mutex;
 use reqwest::StatusCode;
 use serde_json::Value;
 use sup_config::ConfigError;
@@ -12,7 +11,7 @@ use sup_io::quota::{Allowance, Quota};
 use sup_net::http::{Client, Credential, HttpError, HttpUrl, Request};
 
 use super::error::{Fault, ScimError};
-use super::settings::{Login, OAuth};
+use super::settings::{IssuedToken, Login, OAuth};
 
 pub struct Session<'a> {
     client: Client,
@@ -30,12 +29,6 @@ enum Tokens<'a> {
 struct Issuer<'a> {
     settings: &'a OAuth,
     secret: Credential,
-    current: Mutex<Option<Rc<IssuedToken>>>,
-}
-
-struct IssuedToken {
-    credential: Credential,
-    was_accepted: Cell<bool>,
 }
 
 impl<'a> Session<'a> {
@@ -49,7 +42,6 @@ impl<'a> Session<'a> {
                 Tokens::Issued(Issuer {
                     settings,
                     secret: Credential::new(secret.reveal()?.expose(), origin),
-                    current: Mutex::new(None),
                 })
             }
         };
@@ -107,7 +99,7 @@ impl Issuer<'_> {
         client: &Client,
         expired: Option<&Rc<IssuedToken>>,
     ) -> Result<Rc<IssuedToken>, ScimError> {
-        let mut current = self.current.lock().await;
+        let mut current = self.settings.current.lock().await;
         current.take_if(|token| expired.is_some_and(|expired| Rc::ptr_eq(token, expired)));
         if let Some(token) = &*current {
             return Ok(token.clone());

@@ -1,10 +1,14 @@
 //! The keys of `[source]` for SCIM.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
+use futures_util::lock::Mutex;
 use serde::Deserialize;
 use sup_config::{ConfigError, Lazy, QuotaKeys, Secret, SecretKeys, Subtable};
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
-use sup_net::http::{ClientKeys, ClientSettings, HttpUrl};
+use sup_net::http::{ClientKeys, ClientSettings, Credential, HttpUrl};
 
 use super::attributes::{AttributeKeys, Attributes};
 use super::parameters::Parameters;
@@ -83,6 +87,13 @@ pub struct OAuth {
     pub client_id: String,
     pub client_secret: Secret,
     pub scope: Option<String>,
+    /// It serves all the reads of one sync.
+    pub current: Mutex<Option<Rc<IssuedToken>>>,
+}
+
+pub struct IssuedToken {
+    pub credential: Credential,
+    pub was_accepted: Cell<bool>,
 }
 
 #[derive(Clone)]
@@ -166,6 +177,7 @@ impl Login {
         let no_secret = "the file that holds the client's secret, or set client_secret_env";
         Ok(Self::OAuth(Box::new(OAuth {
             token_url,
+            current: Mutex::new(None),
             client_id: keys.client_id.require("the OAuth client's id")?,
             client_secret: keys.client_secret.require(no_secret)?,
             scope: keys

@@ -158,7 +158,9 @@ fn sigterm_lets_a_publication_finish() {
     let marker = site.path("var/state/unsettled");
     let fifo = marker.clone();
     let server = ScriptedHttp::start(move |_| {
-        mkfifoat(CWD, &fifo, Mode::from_raw_mode(0o600)).unwrap();
+        if !fifo.exists() {
+            mkfifoat(CWD, &fifo, Mode::from_raw_mode(0o600)).unwrap();
+        }
         Reply::ok(users(0..3))
     });
     site.write("sup.toml", http_source(&server));
