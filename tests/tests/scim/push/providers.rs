@@ -218,6 +218,27 @@ fn a_key_can_be_removed_by_a_filter_on_its_value() {
 }
 
 #[test]
+fn a_patch_that_drops_active_brings_nobody_back() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut provider = receiver.connect();
+    let user = format!(
+        "/Users/{}",
+        provider.create("/Users", okta_user("u1", false))
+    );
+    for operation in [
+        json!({"op": "remove", "path": "active"}),
+        json!({"op": "replace", "path": "active", "value": null}),
+        json!({"op": "replace", "value": {"active": null}}),
+    ] {
+        assert_eq!(
+            provider.patch(&user, json!([operation]), 200)["active"],
+            false
+        );
+    }
+}
+
+#[test]
 fn a_put_that_is_silent_about_active_brings_nobody_back() {
     let site = Site::for_pushes();
     let receiver = site.serve(&[]);
