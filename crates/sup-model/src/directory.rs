@@ -41,6 +41,8 @@ pub struct RefusedNames {
 pub struct PlainFacts {
     /// Disabled or expired.
     pub ended_users: BTreeSet<String>,
+    /// Listed by no group. Only of those whose memberships their refusal hides.
+    pub ungrouped_users: BTreeSet<String>,
     /// In no other group, so they could grant only what `[access]` gives them by name.
     pub unnested_groups: BTreeSet<String>,
 }

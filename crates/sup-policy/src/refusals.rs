@@ -121,6 +121,14 @@ impl<'a> Refusals<'a> {
 }
 
 impl RefusedGrants<'_> {
+    /// Whether a refused user is in no group, although it takes one to have what they lost. Only their
+    /// primary group could still give it, and the refusal hides that.
+    pub fn has_left_every_group(&self, lost: &LostGrant<'_>) -> bool {
+        let ungrouped = &self.refusals.directory.refused.plain.ungrouped_users;
+        (lost.had > Grant::Login || !self.access.admits_everyone())
+            && ungrouped.contains(&*fold_case(lost.name))
+    }
+
     pub fn deferral(&self, lost: &LostGrant<'_>) -> Option<Deferral> {
         let (refusals, had) = (self.refusals, Some(lost.had));
         let refused = &refusals.directory.refused;

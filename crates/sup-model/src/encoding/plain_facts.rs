@@ -9,12 +9,18 @@ use super::additions::values;
 use crate::directory::PlainFacts;
 
 /// Each holds one folded name after another.
-const NAMES: [&str; 2] = ["ended-refused-users", "unnested-refused-groups"];
+const NAMES: [&str; 3] = [
+    "ended-refused-users",
+    "ungrouped-refused-users",
+    "unnested-refused-groups",
+];
 
 pub fn append(facts: &PlainFacts, plain: &mut Vec<u8>) -> Result<(), EncodeError> {
-    let sets = NAMES
-        .iter()
-        .zip([&facts.ended_users, &facts.unnested_groups]);
+    let sets = NAMES.iter().zip([
+        &facts.ended_users,
+        &facts.ungrouped_users,
+        &facts.unnested_groups,
+    ]);
     for (name, set) in sets.filter(|(_, set)| !set.is_empty()) {
         let mut content = Vec::new();
         for member in set {
@@ -26,7 +32,7 @@ pub fn append(facts: &PlainFacts, plain: &mut Vec<u8>) -> Result<(), EncodeError
 }
 
 pub fn among(additions: &[u8]) -> PlainFacts {
-    let [ended_users, unnested_groups] = NAMES.map(|wanted| {
+    let [ended_users, ungrouped_users, unnested_groups] = NAMES.map(|wanted| {
         let found = values::<(&str, &[u8])>(additions).find(|(name, _)| *name == wanted);
         values::<&str>(found.unwrap_or_default().1)
             .map(String::from)
@@ -34,6 +40,7 @@ pub fn among(additions: &[u8]) -> PlainFacts {
     });
     PlainFacts {
         ended_users,
+        ungrouped_users,
         unnested_groups,
     }
 }
@@ -49,6 +56,7 @@ mod tests {
         assert!(plain.is_empty());
         let facts = PlainFacts {
             ended_users: ["ana".into(), "zoë".into()].into(),
+            ungrouped_users: ["bo".into()].into(),
             unnested_groups: ["a b".into()].into(),
         };
         append(&facts, &mut plain).unwrap();

@@ -128,7 +128,11 @@ fn settle(
             it.stage = Stage::Signalled;
         }
         let why = fault.or_else(|| it.why_running(running.remove(&uid)?));
-        why.iter().for_each(|why| report.not_revoked(&it.name, why));
+        match &why {
+            Some(why) if it.may_keep_grant() => report.caution(why.clone()),
+            Some(why) => report.not_revoked(&it.name, why),
+            None => {}
+        }
         why.is_some() || it.stage == Stage::Due
     });
     Ok(())
@@ -159,6 +163,11 @@ fn running(pending: &Pending, owners: &Owners) -> Result<BTreeMap<u32, Running>,
 impl Revocation {
     fn is_due(&self) -> bool {
         self.stage == Stage::Due && self.deferral.is_none()
+    }
+
+    /// A refusal alone is no revocation, so what it shelters is only warned of.
+    fn may_keep_grant(&self) -> bool {
+        self.stage == Stage::Due && self.deferral.is_some() && !self.has_left_every_group
     }
 
     fn why_running(&self, running: Running) -> Option<String> {

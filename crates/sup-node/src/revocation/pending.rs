@@ -28,6 +28,9 @@ pub struct Revocation {
     /// A refused record is no departure. It waits until it is mended, or turns out to be one.
     #[serde(rename = "excuse")]
     pub deferral: Option<Deferral>,
+    /// The deferral is all that keeps them: the source lists them in no group.
+    #[serde(default)]
+    pub has_left_every_group: bool,
     /// Theirs before or after a renumbering.
     #[serde(default)]
     other_uids: BTreeSet<u32>,
@@ -104,6 +107,7 @@ pub fn with_demotions(mut pending: Pending, access: &Access, live: Live<'_>) -> 
             name: demotion.name.clone(),
             had_sudo: earlier.had_sudo || demotion.had_sudo,
             deferral: (demotion.is_parked || !groups.is_empty()).then_some(Deferral::Unknown),
+            has_left_every_group: false,
             lost_groups: groups,
             other_uids: earlier.other_uids,
             stage: Stage::Due,
@@ -119,12 +123,16 @@ pub fn with_demotions(mut pending: Pending, access: &Access, live: Live<'_>) -> 
     let refusals = fetched.refusals();
     let refusals = refusals.under(access);
     for (&uid, it) in pending.iter_mut().filter(|(_, it)| it.stage == Stage::Due) {
-        it.deferral = refusals.deferral(&LostGrant {
+        let lost = LostGrant {
             uid,
             name: &it.name,
             groups: &it.lost_groups,
             had: it.had(),
-        });
+        };
+        (it.deferral, it.has_left_every_group) = (
+            refusals.deferral(&lost),
+            refusals.has_left_every_group(&lost),
+        );
     }
     pending
 }

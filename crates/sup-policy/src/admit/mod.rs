@@ -93,7 +93,7 @@ impl Admission<'_> {
         self.settle_users(&mut users, book, &facts, pool.as_mut())?;
         book.notes.contested_uids =
             recognise::contested(&users, &book.users, &book.notes.contested_uids);
-        let plain = plain_facts::of(&users, &groups, &book.users);
+        let plain = plain_facts::of(&users, &groups, rules.ledger.then_some(&book.users));
         let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
         let groups = self.finish_groups(groups, &mut book.groups, &mut findings);
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashSet;
 use sup_model::checked::{Moment, fold_case};
 use sup_model::directory::{LONGEST_NAME, PlainFacts};
 use sup_model::records::RawUser;
@@ -14,18 +15,14 @@ pub fn has_ended(user: &RawUser, now: i64) -> bool {
     user.inactive || user.expiry.is_some_and(|it| it <= Moment::of_second(now))
 }
 
-/// The candidates must be settled.
+/// The candidates must be settled. `register` is `None` without a ledger.
 pub fn of(
     users: &[Candidate<UserDraft>],
     groups: &[Candidate<GroupDraft>],
-    register: &Register,
+    register: Option<&Register>,
 ) -> PlainFacts {
-    // The flaw may be in the name, so the ledger's name for them counts too.
-    let ends = refused(users).flat_map(|user| {
-        let known = user.holder.map(|place| &*register[place].name);
-        let names = [Some(user.name()), known].into_iter().flatten();
-        names.map(|name| (name, user.has_ended))
-    });
+    let ends =
+        refused(users).flat_map(|user| names(user, register).map(|name| (name, user.has_ended)));
     let is_alone = refused(groups).nth(1).is_none();
     let is_listed = |group: &Candidate<GroupDraft>| {
         let drafts = groups.iter().filter_map(|it| it.record.as_ref().ok());
@@ -36,8 +33,45 @@ pub fn of(
     let is_unnested = |it: &Candidate<_>| it.handles.is_empty() || is_alone && !is_listed(it);
     PlainFacts {
         ended_users: unanimous(ends),
+        ungrouped_users: ungrouped(users, groups, register),
         unnested_groups: unanimous(refused(groups).map(|it| (it.name(), is_unnested(it)))),
     }
+}
+
+/// The flaw may be in the name, so the ledger's name for them counts too.
+fn names<'a>(
+    user: &'a Candidate<UserDraft>,
+    register: Option<&'a Register>,
+) -> impl Iterator<Item = &'a str> {
+    let known = user
+        .holder
+        .zip(register)
+        .map(|(place, register)| &*register[place].name);
+    [Some(user.name()), known.filter(|it| *it != user.name())]
+        .into_iter()
+        .flatten()
+}
+
+/// Other refused users keep their memberships, through the ledger's stand-in for them.
+fn ungrouped(
+    users: &[Candidate<UserDraft>],
+    groups: &[Candidate<GroupDraft>],
+    register: Option<&Register>,
+) -> BTreeSet<String> {
+    let is_hidden = |it: &&Candidate<_>| register.is_none() || names(it, register).nth(1).is_some();
+    let hidden = Vec::from_iter(refused(users).filter(is_hidden));
+    let lists = groups
+        .iter()
+        .filter_map(|it| Some(&it.record.as_ref().ok()?.members));
+    let lists = lists.take_while(|_| !hidden.is_empty());
+    let listed_names =
+        HashSet::from_iter(lists.clone().flat_map(|it| it.names.iter().map(fold_case)));
+    let listed_handles = HashSet::from_iter(lists.flat_map(|it| &it.handles));
+    unanimous(hidden.iter().flat_map(|user| {
+        let is_listed = names(user, register).any(|it| listed_names.contains(&fold_case(it)))
+            || user.handles.iter().any(|it| listed_handles.contains(it));
+        names(user, register).map(move |name| (name, !is_listed))
+    }))
 }
 
 fn refused<T>(candidates: &[Candidate<T>]) -> impl Iterator<Item = &Candidate<T>> {

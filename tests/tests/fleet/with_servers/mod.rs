@@ -245,8 +245,8 @@ fn a_host_that_was_set_up_follows_the_clusters_switches_and_its_revocations() {
         "u0:x:61000:62000::/:/bin/sh\nu2:x:bad:62000::/:/bin/sh\n",
     );
     publish(all);
-    let sync = host.sync().exits(4).says("access login -> parked");
-    sync.complains("not revoked from u2");
+    let sync = host.sync().succeeds().says("access login -> parked");
+    sync.complains("the processes of u2 stay");
     assert_eq!(session.status_of("true"), Some(0));
     with_users(&publisher, 2);
     publish(all);

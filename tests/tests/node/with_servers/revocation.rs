@@ -1,5 +1,6 @@
 //! `end_processes`: whose processes end, and whose never do.
 
+use sup_tests::Outcome;
 use sup_tests::host::Host;
 use sup_tests::loopback::wait_until;
 
@@ -122,7 +123,7 @@ fn a_refused_record_ends_nothing_until_it_turns_out_to_be_a_departure() {
             host.sh(&format!("sed -i '{damage}' /etc/sup/source/passwd"))
                 .succeeds();
             for _ in 0..2 {
-                sync_leaves_unrevoked(&host, &["boris"]).complains("their record is refused");
+                sync_warns_of_boris(&host).complains("their record is refused");
             }
             if mended {
                 host.people(&["amara", "boris"]).sync().succeeds();
@@ -139,7 +140,7 @@ fn a_refused_group_ends_nothing() {
     let host = with_boris_at_work(ENDING);
     host.sh("sed -i s/62001/12/ /etc/sup/source/group")
         .succeeds();
-    let sync = sync_leaves_unrevoked(&host, &["boris"]).says("- user boris");
+    let sync = sync_warns_of_boris(&host).says("- user boris");
     sync.complains("the processes of boris stay while the group \"cluster\" is refused");
     assert!(is_running(&host, BORIS));
     host.grant("", "amara").sync().succeeds();
@@ -159,14 +160,7 @@ fn a_local_account_is_never_touched() {
         ));
         host.sh(&format!("echo {local}:62000::/:/bin/sh >>/etc/passwd"))
             .succeeds();
-        sync_leaves_unrevoked(
-            &host,
-            if local.ends_with("900") {
-                &["boris"]
-            } else {
-                &[]
-            },
-        );
+        sync_leaves_unrevoked(&host, &[]);
         assert!(is_running(&host, BORIS), "{local}");
         if local.ends_with("61002") {
             host.people(&["amara"]).sync().succeeds();
@@ -236,9 +230,9 @@ fn a_group_that_never_granted_anything_is_no_excuse() {
 fn a_rollback_to_a_generation_with_a_refused_group_waits_for_the_source() {
     let host = with_boris_at_work(ENDING);
     host.sh("sed -i s/62001/12/ /etc/sup/source/group; sup-builder sync")
-        .exits(4);
+        .succeeds();
     host.grant("boris", "amara").sync().succeeds();
-    let rollback = host.builder(&["rollback"]).exits(4);
+    let rollback = host.builder(&["rollback"]).succeeds();
     rollback.complains("the processes of boris stay until the source is asked again");
     host.builder(&["sync", "--force"]).succeeds();
     assert!(is_running(&host, BORIS));
@@ -261,9 +255,30 @@ fn a_refused_record_shelters_nobody_who_is_plainly_out() {
             "accounts.ledger = {ledger}\n{ACCESS}[node]\n{ENDING}"
         ));
         edit(&host, "passwd", "s/:61002:/:x:/");
-        sync_leaves_unrevoked(&host, &["boris"]);
+        sync_warns_of_boris(&host);
         sync_leaves_unrevoked(host.map(map, text), &[]);
         assert!(!is_running(&host, BORIS), "{map}");
+    }
+}
+
+#[track_caller]
+fn sync_warns_of_boris(host: &Host) -> Outcome {
+    let sync = sync_leaves_unrevoked(host, &[]);
+    (host.builder(&["status"])).complains("warning: the processes of boris stay");
+    sync
+}
+
+#[test]
+fn a_refusal_that_hides_the_groups_fails_once_no_group_lists_the_user() {
+    for (ledger, flaw) in [(false, "s/:61002:/:x:/"), (true, "s/^boris:/bo ris:/")] {
+        let host = with_boris_at_work(ENDING);
+        host.configure(&format!(
+            "accounts.ledger = {ledger}\n{ACCESS}[node]\n{ENDING}"
+        ));
+        edit(&host, "passwd", flaw);
+        sync_warns_of_boris(&host);
+        sync_leaves_unrevoked(host.grant("", "amara"), &["boris"]);
+        assert!(is_running(&host, BORIS), "{flaw}");
     }
 }
 
@@ -353,7 +368,7 @@ fn after_the_loss_of_the_record_whoever_may_be_due_is_named() {
         let host = with_boris_at_work(ENDING);
         idle(&host, 61001);
         edit(&host, "passwd", "s/:61002:/:x:/");
-        sync_leaves_unrevoked(&host, &["boris"]);
+        sync_warns_of_boris(&host);
         host.sh(&format!("cd /var/lib/sup/state; {loss}"))
             .succeeds();
         for _ in 0..2 {
