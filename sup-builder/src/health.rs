@@ -150,12 +150,12 @@ impl Health {
             let objections = record.objections.join("; ");
             let whose = match record.withheld.is_empty() {
                 true => String::new(),
-                false => format!(", for {}", some_of(&record.withheld)),
+                false => format!(" (a revocation waits for {})", some_of(&record.withheld)),
             };
             found.push((
                 "guard",
                 format!(
-                    "the guard refuses, so revocations wait too{whose}: {objections}. Check \
+                    "the guard refuses, so revocations wait too: {objections}{whose}. Check \
                      `sync --dry-run`; if the change is intended, run `sync --force` once"
                 ),
             ));

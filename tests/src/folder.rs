@@ -30,6 +30,7 @@ impl Site {
         let files = || {
             let mut files = self.files();
             files.remove("var/state/last-run.json");
+            files.remove("var/state/lock");
             files
         };
         let before = files();

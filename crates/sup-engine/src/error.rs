@@ -37,7 +37,7 @@ pub enum RunError {
     #[error(transparent)]
     ReassignedId(#[from] ReassignedId),
     /// With whoever was to lose something by it.
-    #[error("a revocation waits for {names}: {0}", names = some_of(.1))]
+    #[error("{0} (a revocation waits for {names})", names = some_of(.1))]
     Unpublished(Box<Self>, Vec<String>),
     #[error("the cache is up to date, but {0}. The next run tries again")]
     Targets(String),

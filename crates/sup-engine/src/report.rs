@@ -80,16 +80,17 @@ impl TargetReport {
         self.cautions.push(warning);
     }
 
-    /// Whether a step failed, so that it may not have seen all that it should revoke.
+    /// Whether a step failed, so that it may not have seen all that it should revoke. This host takes
+    /// each step whatever became of the others, and names whom each has left in.
     pub(crate) fn has_broken_off(&self) -> bool {
-        !self.errors.is_empty()
+        self.scope != Scope::Host && !self.errors.is_empty()
     }
 
     pub fn error(&self) -> Option<String> {
         let mut errors = self.errors.clone();
-        if let Some(first) = errors.first_mut().filter(|_| !self.behind_on.is_empty()) {
+        if let Some(last) = errors.last_mut().filter(|_| !self.behind_on.is_empty()) {
             let names = some_of(&Vec::from_iter(&self.behind_on));
-            *first = format!("a revocation may wait for {names}: {first}");
+            *last += &format!(" (a revocation may wait for {names})");
         }
         let (named, others) = self
             .unrevoked

@@ -108,12 +108,17 @@ impl<'a> Recorder<'a> {
     ) {
         let (errors, notes) = (&mut self.record.targets, &mut self.record.target_notes);
         for report in reports.iter_mut().filter(|it| it.has_broken_off()) {
-            let mut names = notes.remove(report.name).unwrap_or_default().behind_on;
+            let earlier = notes.remove(report.name).unwrap_or_default();
+            let mut names = earlier.behind_on;
+            names.extend(earlier.unrevoked.into_iter().map(|it| it.user));
             let gainers = plan.users.added.iter().chain(&plan.users.changed);
             for regained in gainers.filter(|it| it.raised_to.is_some()) {
                 names.remove(regained.name.as_str());
             }
             names.extend(losers(plan).into_iter().map(String::from));
+            for named in &report.unrevoked {
+                names.remove(&named.user);
+            }
             report.behind_on = names;
         }
         errors.retain(|name, _| !was_due(name));

@@ -17,12 +17,7 @@ pub trait Source: Any {
     /// `fetch`, with what the source knows of changes meanwhile. Unless it knows that there were
     /// none, a sync reads again to confirm a change.
     fn read(&self, cx: &Context<'_>, _earlier: Earlier<'_>) -> Result<Reading, Failure> {
-        // Such a source keeps its pieces in a database on this host.
-        let steadiness = match self.changes_in_pieces() {
-            true => Steadiness::Atomic,
-            false => Steadiness::Unknown,
-        };
-        Ok(Reading::new(self.fetch(cx)?, steadiness))
+        Ok(Reading::new(self.fetch(cx)?, Steadiness::Unknown))
     }
 
     /// Cheap to ask for, and different after any change. `None` if the source has no such thing.

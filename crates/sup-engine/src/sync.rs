@@ -113,8 +113,8 @@ fn note_freshness(
 ) {
     let freshness = upstream.freshness(cx.store);
     // Without a cache there are no keys to expire.
-    let expiry = (freshness.keys_expire_at).filter(|_| cx.store.cache_path().exists());
-    match cx.store.set_keys_expiry(expiry, writer) {
+    let validity = (freshness.validity).filter(|_| cx.store.cache_path().exists());
+    match cx.store.set_keys_expiry(validity, writer) {
         Ok(()) => recorder.note_snapshot(freshness.stamp),
         Err(error) => error!("{error}"),
     }

@@ -39,5 +39,5 @@ pub trait Upstream {
 pub struct Freshness {
     pub stamp: Option<Stamp>,
     /// When nobody's keys work any more, and what that is reckoned from.
-    pub keys_expire_at: Option<Validity>,
+    pub validity: Option<Validity>,
 }

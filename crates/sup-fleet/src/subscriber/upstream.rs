@@ -99,7 +99,7 @@ impl Upstream for Subscriber {
         let validity = age::validity(store, self.0.max_age, Timestamp::now().as_second());
         Freshness {
             stamp: validity.age.as_ref().map(|it| it.stamp.clone()),
-            keys_expire_at: Some(validity),
+            validity: Some(validity),
         }
     }
 }

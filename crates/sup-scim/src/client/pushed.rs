@@ -6,6 +6,7 @@ use sup_io::failure::Failure;
 use sup_io::quota::{Allowance, Excess, Quota};
 use sup_model::records::RawRecords;
 use sup_policy::accounts::SourceDefaults;
+use sup_policy::reads::{Earlier, Reading, Steadiness};
 use tracing::warn;
 
 use super::attributes::{AttributeKeys, Attributes, Listed};
@@ -93,6 +94,10 @@ impl Source for Pushed {
         }
         fits?;
         Ok(join::records(users, groups))
+    }
+
+    fn read(&self, cx: &Context<'_>, _: Earlier<'_>) -> Result<Reading, Failure> {
+        Ok(Reading::new(self.fetch(cx)?, Steadiness::Atomic))
     }
 
     fn changes_in_pieces(&self) -> bool {

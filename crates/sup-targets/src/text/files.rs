@@ -90,7 +90,7 @@ impl MapFiles {
             file.set_modified(time)
         };
         let draft = |(path, bytes): &(PathBuf, Vec<u8>)| {
-            Draft::write_with(path, bytes, self.mode, adjust).map_err(failed(path))
+            Draft::write_shared_with(path, bytes, self.mode, adjust).map_err(failed(path))
         };
         self.all().map(draft).collect()
     }

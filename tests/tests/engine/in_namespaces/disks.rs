@@ -80,5 +80,5 @@ fn a_full_folder_fails_them_even_if_the_metrics_are_on_it_and_names_who_is_left_
     health_after("cat /dev/zero >var/filler || true", "var/sup.prom")
         .prints(UNHEALTHY)
         .complains("is full")
-        .complains("the last run failed: a revocation waits for alice");
+        .complains("a revocation waits for alice");
 }

@@ -2,15 +2,17 @@
 
 use std::fs;
 
-use serde_json::Value;
 use sup_tests::host::{Host, Layer};
-use sup_tests::{Publisher, Run, Site};
+use sup_tests::{Outcome, Publisher, Run, Site};
 
 use super::people::{KEYS_EACH, LOGIN_GROUP, NAMES, Person, SUDO_GROUP};
+
+const STATUS: [&str; 2] = ["status", "--json"];
 
 pub struct Cluster {
     pub publisher: Publisher,
     pub node: Host,
+    was_publisher_healthy: bool,
     /// For each person, their keys.
     keys: Vec<[String; KEYS_EACH]>,
 }
@@ -35,6 +37,7 @@ impl Cluster {
         Self {
             publisher,
             node,
+            was_publisher_healthy: false,
             keys,
         }
     }
@@ -43,22 +46,15 @@ impl Cluster {
         &self.keys[NAMES.iter().position(|it| *it == person.name).unwrap()][key]
     }
 
-    pub fn deliver(&self) {
+    /// `serve` may publish at any time, so the publisher's health counts as it was before this.
+    pub fn deliver(&mut self) {
+        self.was_publisher_healthy = is_healthy(&self.publisher.builder(&STATUS).run());
         (self.node).write("/run/www/sup.snapshot", self.publisher.snapshot());
     }
 
-    /// Of the publisher, and of the node.
-    pub fn statuses(&self) -> [Value; 2] {
-        let arguments = ["status", "--json"];
-        let outcomes = [
-            self.publisher.builder(&arguments).run(),
-            self.node.builder(&arguments),
-        ];
-        outcomes.map(|outcome| {
-            let status = outcome.json();
-            assert_eq!(status["healthy"], outcome.status.success(), "{outcome}");
-            status
-        })
+    /// Whether `status` passes on both hosts.
+    pub fn is_healthy(&self) -> bool {
+        self.was_publisher_healthy && is_healthy(&self.node.builder(&STATUS))
     }
 
     pub fn can_log_in(&self, person: &Person, key: usize) -> bool {
@@ -86,4 +82,13 @@ impl Cluster {
             .status)
             .success()
     }
+}
+
+fn is_healthy(status: &Outcome) -> bool {
+    assert_eq!(
+        status.json()["healthy"],
+        status.status.success(),
+        "{status}"
+    );
+    status.status.success()
 }

@@ -3,7 +3,6 @@
 use std::{fs, thread};
 
 use fastrand::Rng;
-use serde_json::Value;
 use sup_tests::{Outcome, Run, artifacts};
 
 use super::cluster::Cluster;
@@ -222,9 +221,7 @@ impl History {
                 || !it.may_sudo() && self.cluster.can_sudo(it)
         };
         let left_in = Vec::from_iter(self.people.iter().enumerate().filter(is_left_in));
-        let statuses = self.cluster.statuses();
-        let is_healthy = statuses.iter().all(|it: &Value| it["healthy"] == true);
-        match (is_healthy, &left_in[..]) {
+        match (self.cluster.is_healthy(), &left_in[..]) {
             (true, []) => Verdict::Healthy,
             (false, []) => Verdict::Unhealthy,
             (false, _) => Verdict::LeftIn,
