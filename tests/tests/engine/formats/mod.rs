@@ -1,6 +1,7 @@
 //! Files that earlier releases wrote still open.
 //! `tests/tests/formats/samples/README.md` tells how a sample is added.
 
+mod additions;
 mod making;
 mod opening;
 

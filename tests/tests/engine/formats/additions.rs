@@ -1,0 +1,61 @@
+//! What came after release 0.1.0 without a new version, since that release skips it.
+
+use std::fs;
+use std::path::PathBuf;
+
+use sup_tests::{Site, artifacts};
+
+use super::{Format, opening, run};
+
+const ADAS_END: &str = "until 2999-01-01T15:00:00Z";
+
+fn sample(name: &str) -> PathBuf {
+    (artifacts::checkout().join("tests/tests/formats/samples/additions-1")).join(name)
+}
+
+fn with_files(site: Site, paths: &[&str]) -> Site {
+    for path in paths {
+        site.write(
+            path,
+            fs::read(sample(path.rsplit('/').next().unwrap())).unwrap(),
+        );
+    }
+    site
+}
+
+#[test]
+fn the_time_of_day_at_which_an_account_ends_is_kept_by_a_cache_and_by_a_snapshot() {
+    let host = with_files(Site::new(), &["var/cache.db"]);
+    run(&host, "verify");
+    run(host.map("passwd", ""), "explain ada").says(ADAS_END);
+
+    let node = with_files(Site::new(), &["www/sup.snapshot", "public-key"]);
+    opening::snapshot(&node);
+    run(&node, "explain ada").says(ADAS_END);
+}
+
+#[test]
+fn a_snapshots_age_still_outranks_the_spare_expiry() {
+    let node = with_files(Site::new(), &["var/cache.db", "var/snapshot-age"]);
+    run(node.write("var/keys-expire", "1\n"), "keys ada").has_no_complaint();
+}
+
+#[test]
+fn a_line_of_the_log_gives_each_user_that_it_is_about() {
+    let site = with_files(Site::new(), &["var/state/log"]);
+    assert_eq!(run(&site, "log").stdout.lines().count(), 200);
+    run(&site, "log u100").says("added user u100 (uid 70100)");
+}
+
+#[test]
+fn the_count_of_acknowledged_pushes_tells_its_database_from_an_older_one() {
+    let paths = ["var/state/pushed.db", "var/state/pushes-acknowledged"];
+    run(&with_files(Site::for_pushes(), &paths), "sync").says("+ user ada");
+
+    let site = with_files(Site::for_pushes(), &paths[1..]);
+    let older = fs::read(Format::Pushed.folder(1).join("pushed.db")).unwrap();
+    site.write(paths[0], older)
+        .sync()
+        .exits(1)
+        .complains("acknowledged");
+}
