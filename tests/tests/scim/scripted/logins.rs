@@ -69,7 +69,7 @@ fn with_no_token_a_refusal_says_to_set_one() {
 }
 
 #[test]
-fn one_oauth_token_serves_a_read_whichever_way_the_client_must_authenticate() {
+fn one_oauth_token_serves_a_run_whichever_way_the_client_must_authenticate() {
     let basic: fn(&Request) -> bool = |request| {
         let expected = format!("Basic {}", BASE64_STANDARD.encode("sup:s3cret%2B%26"));
         request.header("Authorization") == Some(&expected)
@@ -86,8 +86,7 @@ fn one_oauth_token_serves_a_read_whichever_way_the_client_must_authenticate() {
         });
         with_oauth(&server).sync().succeeds().has_no_complaint();
         let asked = requests_for(&server, "/token");
-        // A second read confirms the change.
-        assert_eq!(asked.len(), 2 * attempts);
+        assert_eq!(asked.len(), attempts);
         assert_eq!(asked[0].body, b"grant_type=client_credentials&scope=a+b");
     }
 }
@@ -103,10 +102,9 @@ fn an_oauth_token_that_runs_out_midway_is_renewed_once_for_all_pages() {
     });
     let site = with_oauth(&server);
     site.sync().succeeds().has_no_complaint();
-    // The third is for the read that confirms the change.
     assert_eq!(
         (site.user_count(), requests_for(&server, "/token").len()),
-        (345, 3)
+        (345, 2)
     );
 }
 
