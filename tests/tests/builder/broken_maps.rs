@@ -55,7 +55,11 @@ fn an_error_in_place_of_any_map_fails_the_run_and_is_not_quoted() {
 #[test]
 fn a_cut_line_of_shadow_brings_nobody_back() {
     let site = synced();
-    for cut in ["u", "u1", "u1:*:", "u1:*::::::"] {
+    refused(&site, "shadow", |_| "u0:*:::::::\nu1:*::::::".into()).complains("cut short");
+    for error in ["ERROR: lost connection\n", "<br />\n<b>Fatal error</b>: timeout<br />\n"] {
+        refused(&site, "shadow", |_| format!("u0:*:::::::\n{error}")).complains("error text");
+    }
+    for cut in ["u", "u1", "u1:*:"] {
         let shadow = format!("u0:*:::::::\n{cut}");
         refused(&site, "shadow", |_| shadow.clone()).complains("cut short");
         site.map("shadow", shadow + "\n");
@@ -66,6 +70,24 @@ fn a_cut_line_of_shadow_brings_nobody_back() {
         site.getent(&["shadow", "u1"]).prints("u1:*::::::1:\n");
         site.getent(&["shadow", "u0"]).prints("u0:*:::::::\n");
     }
+}
+
+#[test]
+fn a_whole_line_of_shadow_needs_no_last_colon() {
+    let site = synced();
+    site.map("shadow", "u0:*:19000:0:99999:7::\nu1:*::::::15000\n");
+    site.sync().succeeds().says("No change").has_no_complaint();
+}
+
+#[test]
+fn a_group_file_that_is_cut_within_its_last_member_gives_nobody_else_that_place() {
+    let site = synced();
+    site.map("group", "admins:x:62002:u0,u12").sync().succeeds();
+    for cut in ["u0,u1", "u0,u1\nFatal error: out of time\n"] {
+        site.map("group", format!("admins:x:62002:{cut}"));
+        site.failing_sync().complains("within the name of u12");
+    }
+    site.map("group", "admins:x:62002:u0,u1\n").sync().succeeds();
 }
 
 #[test]

@@ -169,7 +169,7 @@ fn a_map_without_a_length_fails_wherever_it_is_cut() {
 }
 
 #[test]
-fn a_map_without_a_length_that_stops_at_the_end_of_an_earlier_line_fails() {
+fn a_shadow_map_without_a_length_that_stops_at_the_end_of_an_earlier_line_fails() {
     let whole = |text: &str| Reply::ok(text).without_length();
     let (open, expired) = ("u0:*:::::::\n", "u1:*::::::1:\n");
     let published = Published::new(&[
@@ -177,23 +177,34 @@ fn a_map_without_a_length_that_stops_at_the_end_of_an_earlier_line_fails() {
         ("shadow", whole(&[open, expired].concat())),
     ]);
     published.site.sync().succeeds().has_no_complaint();
-    published
-        .serve("shadow", whole(open))
-        .failing_sync()
-        .complains("may be cut short");
-    published.serve("shadow", whole(expired));
-    published
-        .serve("passwd", whole(&users(1..3)))
-        .sync()
-        .succeeds()
-        .says("- user u0");
-    let site = published.serve("passwd", whole(&users(1..2)));
+    let site = published.serve("shadow", whole(open));
+    site.failing_sync().complains("may be cut short");
+    site.write("sup.d/other.toml", "guard.max_removed_percent = 10");
     site.failing_sync().complains("run `sync --force` once");
-    site.builder(&["sync", "--force"])
-        .run()
-        .succeeds()
-        .says("- user u2");
+    site.builder(&["sync", "--force"]).run().succeeds();
     site.sync().succeeds();
+}
+
+#[test]
+fn a_server_that_sends_no_length_can_still_revoke_the_last_user_and_the_last_key() {
+    let whole = |text: &str| Reply::ok(text).without_length();
+    let published = Published::new(&[
+        ("passwd", whole(&users(0..2))),
+        ("shadow", whole("u0:*:::::::\nu1:*:::::::\n")),
+        ("sshkey", whole(&format!("u0:{}\n", ssh_key(1)))),
+    ]);
+    published.site.sync().succeeds();
+    published.serve("passwd", whole(&users(0..1)));
+    published.serve("shadow", whole("u0:*:::::::\n"));
+    let sync = published.serve("sshkey", whole("")).sync().succeeds();
+    sync.says("- user u1").says("loses 1 key");
+}
+
+#[test]
+fn a_cut_that_a_proxy_passes_on_with_a_length_gives_nobody_else_a_membership() {
+    let published = with_admins();
+    let site = published.serve("group", Reply::ok(&ADMINS[..ADMINS.len() - 2]));
+    site.failing_sync().complains("may be cut short");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Reads a source until its records can be believed. A read that may be torn changes nothing
 //! unless another agrees with it, since nothing brings back a process or a job.
 
+use std::mem;
+
 use serde::{Deserialize, Serialize};
 use sup_io::failure::Failure;
 use sup_model::records::RawRecords;
@@ -25,12 +27,11 @@ pub struct LastRead {
 
 pub fn read(source: &dyn Source, cx: &Context<'_>) -> Result<(RawRecords, LastRead), Failure> {
     let last: LastRead = cx.store.get(Key::LastRead).unwrap_or_default();
-    let bookmark = last
-        .bookmark
-        .filter(|it| it.0 == cx.inputs.settings && !cx.options.force);
+    let bookmark = last.bookmark.filter(|_| !cx.options.force);
     let mut reader = Reader {
         source,
         cx,
+        is_reconfigured: bookmark.as_ref().is_some_and(|it| it.0 != cx.inputs.settings),
         bookmark: bookmark.map(|it| it.1),
     };
     let (records, fingerprint) = reader.settle(last.fingerprint)?;
@@ -48,6 +49,8 @@ struct Reader<'a> {
     source: &'a dyn Source,
     cx: &'a Context<'a>,
     bookmark: Option<String>,
+    /// Since the bookmark was made.
+    is_reconfigured: bool,
 }
 
 struct Read {
@@ -95,6 +98,7 @@ impl Reader<'_> {
     fn read(&mut self, is_repeat: bool) -> Result<Read, Failure> {
         let earlier = Earlier {
             bookmark: self.bookmark.as_deref().filter(|_| !self.cx.options.force),
+            is_reconfigured: self.is_reconfigured,
             is_repeat,
         };
         let Reading {
@@ -102,7 +106,8 @@ impl Reader<'_> {
             steadiness,
             bookmark,
         } = self.source.read(self.cx, earlier)?;
-        self.bookmark = bookmark.or(self.bookmark.take());
+        let is_outdated = mem::take(&mut self.is_reconfigured);
+        self.bookmark = bookmark.or(self.bookmark.take().filter(|_| !is_outdated));
         let steadiness = match steadiness {
             Steadiness::Still if Checkpoint::distrusts_marker(self.cx.store) => Steadiness::Unknown,
             other => other,

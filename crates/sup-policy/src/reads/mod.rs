@@ -39,6 +39,8 @@ pub enum Steadiness {
 pub struct Earlier<'a> {
     /// The latest one. There is none under `--force`.
     pub bookmark: Option<&'a str>,
+    /// The settings have changed since, so it may be of another server.
+    pub is_reconfigured: bool,
     /// The last read was in this same run.
     pub is_repeat: bool,
 }

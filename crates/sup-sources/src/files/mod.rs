@@ -5,6 +5,7 @@ mod finished;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sup_config::{FilePath, Keys as _, Lazy, QuotaKeys, Size};
 use sup_engine::{Context, Source, SourceKind};
@@ -19,7 +20,7 @@ use sup_model::records::RawRecords;
 use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading, Steadiness};
 
-use crate::maps::{MapReader, MapText};
+use crate::maps::{MapReader, MapText, last_member};
 
 pub const KIND: SourceKind = SourceKind {
     name: "files",
@@ -72,14 +73,15 @@ struct Files {
 }
 
 impl Source for Files {
-    fn fetch(&self, _: &Context<'_>) -> Result<RawRecords, Failure> {
+    fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let mut maps = MapReader::new(self.password_hashes, self.quota);
         for map in Map::ALL {
             match self.find(map, &mut maps.records.findings)? {
                 Some(path) => {
                     let bytes = finished::read(&path, self.bound).map_err(unreadable(&path))?;
                     let content = text::decode_file(&bytes).map_err(unreadable(&path))?;
-                    let file = path.display().to_string().into();
+                    let file: Arc<str> = path.display().to_string().into();
+                    last_member::check(map, &file, &content.text, cx)?;
                     maps.add(map, &MapText { file, content })?;
                 }
                 None if map == Map::Passwd => Err(FilesError::NoPasswd(self.dir.clone()))?,

@@ -8,6 +8,7 @@ use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use sup_io::bounded::Bound;
 use sup_io::size::ByteSize;
 use sup_io::text::{self, Decoded, Printable};
+use sup_model::map_format::Map;
 use sup_net::http::Reply;
 
 pub const SEND_A_LENGTH: &str = "Have the server send Content-Length, or pack the map with gzip";
@@ -50,14 +51,17 @@ impl Download {
         })
     }
 
-    pub fn text(&self) -> Result<Decoded<'_>, String> {
+    pub fn text(&self, map: Map) -> Result<Decoded<'_>, String> {
         let decoded = text::decode_file(&self.body).map_err(|cause| cause.to_string())?;
         // Read as lines, a portal's page in place of shadow would say that nobody has expired.
         if let Some(other) = self.other_than_a_map(&decoded.text) {
             return Err(format!("it is {other}, not a map. {CHECK_THE_URL}"));
         }
         // A cut in `u0,u12` would name u1.
-        if !self.is_delimited && !decoded.text.ends_with(['\n', '\r']) {
+        let is_ended = decoded.text.ends_with(['\n', '\r']);
+        // The last key must be revocable, and the guard weighs the loss of many.
+        let may_be_empty = matches!(map, Map::Sshkey | Map::Netgroup) && decoded.text.is_empty();
+        if !(self.is_delimited || is_ended || may_be_empty) {
             return Err(format!(
                 "it came without a length and does not end with a newline, so it may be cut short. {SEND_A_LENGTH}"
             ));
@@ -73,7 +77,7 @@ impl Download {
             Some('<') => Some("a web page".into()),
             Some('{' | '[' | '"') => Some("JSON".into()),
             // The label alone says little, since scripts call all their output text/html.
-            _ if is_labelled && !text.contains([':', '(']) => Some(format!(
+            _ if is_labelled && !text.contains([':', '(', '#']) => Some(format!(
                 "{} with no record in it",
                 Printable(&self.content_type)
             )),

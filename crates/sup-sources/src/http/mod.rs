@@ -1,7 +1,7 @@
 //! `type = "http"`: the text maps from a web server.
 
 mod download;
-mod endings;
+mod shadow_ending;
 
 use futures_util::future::try_join_all;
 use reqwest::header::ACCEPT_ENCODING;
@@ -17,9 +17,9 @@ use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading, Steadiness};
 
-use crate::maps::{MapError, MapReader, MapText};
+use crate::maps::{MapError, MapReader, MapText, last_member};
 use download::{Download, SEND_A_LENGTH};
-use endings::Endings;
+use shadow_ending::ShadowEnding;
 
 pub const KIND: SourceKind = SourceKind {
     name: "http",
@@ -107,7 +107,7 @@ impl Source for Http {
         })?;
 
         let mut maps = MapReader::new(self.password_hashes, self.quota);
-        let mut endings = Endings::from_bookmark(earlier.bookmark);
+        let mut ending = ShadowEnding::from_bookmark(earlier.bookmark);
         let mut steadiness = Steadiness::Unknown;
         for ((map, url), reply) in self.urls.iter().zip(replies) {
             let unreadable = |why| MapError {
@@ -115,23 +115,27 @@ impl Source for Http {
                 why,
             };
             let download = Download::new(reply, self.client.max_reply_size).map_err(unreadable)?;
-            let (file, content) = (url.to_string().into(), download.text().map_err(unreadable)?);
+            let (file, content) = (url.to_string(), download.text(*map).map_err(unreadable)?);
             if !download.is_delimited {
                 steadiness = Steadiness::Doubtful;
-                if endings.stops_early(*map, &content.text) {
+            }
+            if *map == Map::Shadow {
+                if !download.is_delimited && ending.stops_early(&content.text, &maps.records.users) {
                     Err(unreadable(format!(
-                        "it came without a length and lacks the record that came last before, so it may be \
-                         cut short. If that record was removed, run `sync --force` once. {SEND_A_LENGTH}"
+                        "it came without a length and lacks the user who came last before, so it may be \
+                         cut short. If their line was removed, run `sync --force` once. {SEND_A_LENGTH}"
                     )))?;
                 }
+                ending = ShadowEnding::of(&content.text);
             }
-            endings.note(*map, &content.text);
+            last_member::check(*map, &file, &content.text, cx)?;
+            let file = file.into();
             maps.add(*map, &MapText { file, content })?;
         }
         Ok(Reading {
             records: maps.records,
             steadiness,
-            bookmark: endings.bookmark(),
+            bookmark: ending.bookmark(),
         })
     }
 }

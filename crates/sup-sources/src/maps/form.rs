@@ -35,12 +35,10 @@ pub struct Shadow<'a> {
     pub has_last_colon: bool,
 }
 
-/// As for glibc, the last colon may be missing only after an expiry. Otherwise a line that was cut
-/// just before its expiry would say "never".
+/// The last colon may be missing.
 pub fn shadow(line: &str) -> Option<Shadow<'_>> {
     let whole = fields(line).map(|[first @ .., _flag]: [&str; 9]| first);
-    let short = || fields::<8>(line).filter(|[.., expiry]| !expiry.is_empty());
-    let [_, hash, ageing @ .., expiry] = whole.or_else(short)?;
+    let [_, hash, ageing @ .., expiry] = whole.or_else(|| fields(line))?;
     Some(Shadow {
         hash,
         ageing: Ageing(ageing.map(Days::parse)),

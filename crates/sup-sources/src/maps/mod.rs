@@ -3,6 +3,7 @@
 mod error;
 mod form;
 pub(crate) mod key_list;
+pub(crate) mod last_member;
 mod line;
 mod measure;
 mod namesakes;

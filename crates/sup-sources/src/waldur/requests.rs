@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use futures_util::future::{try_join, try_join_all, try_join3};
+use futures_util::future::{try_join_all, try_join3};
 use serde_json::Value;
 use sup_io::json::{list_field, text_or_empty as text};
 use sup_model::uuid::Uuid;
@@ -50,10 +50,11 @@ fn with_each(url: HttpUrl, parameter: &str, values: &[&str]) -> HttpUrl {
 impl Requests<'_> {
     pub async fn make_all(&self) -> Result<Replies, WaldurError> {
         let trees = try_join_all(self.scope.offerings.iter().map(|it| self.tree(it)));
-        let people = try_join3(self.accounts(), trees, self.deactivated());
-        let rest = try_join3(self.groups(), self.resources(), self.providers_keys());
-        let ((accounts, trees, deactivated), (groups, resources, keys)) =
-            try_join(people, rest).await?;
+        let (accounts, groups, keys) =
+            try_join3(self.accounts(), self.groups(), self.providers_keys()).await?;
+        // Apart, so that fewer large replies are in memory at once.
+        let (trees, deactivated, resources) =
+            try_join3(trees, self.deactivated(), self.resources()).await?;
         let keys = match keys {
             Some(keys) => keys,
             None => self.keys_in(&trees)?,

@@ -61,7 +61,7 @@ impl Api {
                 format!("type = 'google'\ncredentials_file = 'key'\ntoken_url = '{url}/token'")
             }
             Self::Waldur => format!(
-                "type = 'waldur'\ntoken_file = 'token'\nssh_keys = false\nglauth_tree = false\nofferings = '{}'",
+                "type = 'waldur'\ntoken_file = 'token'\nssh_keys = false\nofferings = '{}'",
                 "a".repeat(32)
             ),
         };
@@ -109,11 +109,7 @@ fn is_for_groups(request: &Request) -> bool {
 fn a_reply_has_a_size_a_depth_and_a_number_of_objects_and_values() {
     let list = |item: &str, count| format!("[{}0]", item.repeat(count));
     for api in Api::ALL {
-        // Several at once would outgrow the cap on memory first.
-        let endless = api.serve("", |_, number| match number {
-            0 => Reply::ok(" ".repeat(MIB)).endless(),
-            _ => Reply::silence(),
-        });
+        let endless = api.serve("", |_, _| Reply::ok(" ".repeat(MIB)).endless());
         endless.site.refuses("larger than 64 MiB", RAISE_SIZE);
         for (body, cause, remedy) in [
             (
