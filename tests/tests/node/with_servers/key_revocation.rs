@@ -252,6 +252,11 @@ fn a_key_follows_a_move_a_rename_and_a_renumbering_and_is_revoked_after_each() {
             "cp -a /home/boris /home/new",
             "/home/new/.ssh/authorized_keys",
         ),
+        (
+            "s,/home/boris,/home/new,",
+            "mv /home/boris /home/new",
+            "/home/new/.ssh/authorized_keys",
+        ),
         ("s/^boris/bors/; s/:boris/:bors/", "true", FILE),
         ("s/:61002:/:61009:/", "true", FILE),
         ("s/:61002:/:61009:/", "chown -R 61009 /home/boris", FILE),
@@ -279,4 +284,21 @@ fn a_record_from_a_backup_does_not_forget_a_key_that_was_written_since() {
     lose_record(&host, "cp /run/state.db .");
     sync_leaves_unrevoked(host.grant("boris", "amara"), &[]);
     assert!(!host.has(file) && host.has(FILE));
+}
+
+#[test]
+fn a_key_that_is_revoked_as_its_home_moves_goes_from_the_new_place() {
+    let host = with_homes();
+    host.sh("sed -i s,/home/boris,/home/new, /etc/sup/source/passwd; mv /home/boris /home/new")
+        .succeeds();
+    sync_leaves_unrevoked(give_boris(&host, &[]), &[]);
+    assert!(!host.has("/home/new/.ssh/authorized_keys"));
+}
+
+#[test]
+fn forgetting_a_home_that_is_there_leaves_no_key_in_it() {
+    let host = with_homes();
+    host.builder(&["state", "forget-home", "boris"]).succeeds();
+    sync_leaves_unrevoked(give_boris(&host, &[]), &[]);
+    assert!(!host.has(FILE));
 }

@@ -40,3 +40,15 @@ fn teardown_undoes_the_released_setup() {
     assert!(!host.read(NSSWITCH).contains("sup"));
     assert!(KEY_FILES.iter().all(|file| !host.has(file)));
 }
+
+#[test]
+fn a_key_that_the_release_lost_track_of_goes_too() {
+    let (host, left) = (upgraded(), "/home/boris/.ssh/authorized_keys");
+    let record = "/var/lib/sup/state/key-files.json";
+    let mut known: serde_json::Value = serde_json::from_str(&host.read(record)).unwrap();
+    let homes = known["homes"].as_array_mut().unwrap();
+    homes.retain(|it| it["owner"] != "boris");
+    assert_eq!(homes.len(), 1);
+    host.write(record, known.to_string()).sync().exits(3);
+    assert!(!host.has(left) && host.has(KEY_FILES[0]));
+}

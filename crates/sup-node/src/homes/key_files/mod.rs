@@ -1,6 +1,7 @@
 //! `ssh_keys_method = "file"`: a marked block in each `~/.ssh/authorized_keys`.
 
 mod home;
+mod moves;
 mod record;
 mod remarks;
 mod round;
@@ -70,6 +71,11 @@ impl<'a> KeyFiles<'a> {
             record.catch_up(rota.edition, store);
             is_unsaved = true;
         }
+        // Release 0.1.0 counted no saves, and dropped a home that was away when its last key went.
+        if !is_unsaved && record.is_method && record.edition == 0 {
+            record.catch_up(0, store);
+            is_unsaved = true;
+        }
         record.is_method |= applied.is_some_and(uses_files);
         Self {
             record,
@@ -136,7 +142,7 @@ impl<'a> KeyFiles<'a> {
 }
 
 /// Gives up on the keys that these people's homes may still hold, and says which homes those were.
-/// The next sync finds again whatever is in the home of somebody who still has keys.
+/// One in which no revocation has failed gets another visit, which finds again whatever is there.
 pub fn forget(owners: &[String], store: &Store, writer: &Writer) -> Result<Vec<String>, NodeError> {
     let mut record: Record = store.get(Key::KeyFiles)?;
     let known = BTreeSet::from_iter(record.homes.iter().map(|it| &it.owner));
@@ -145,8 +151,15 @@ pub fn forget(owners: &[String], store: &Store, writer: &Writer) -> Result<Vec<S
         return Err(NodeError::NoHomeOnRecord(some_of(&unknown)));
     }
     let owners = BTreeSet::from_iter(owners);
-    let homes = record.homes.extract_if(.., |it| owners.contains(&it.owner));
-    let paths = homes.map(|it| it.path).collect();
+    let mut paths = Vec::new();
+    record.homes.retain_mut(|home| {
+        let is_meant = owners.contains(&home.owner);
+        if is_meant {
+            paths.push(home.path.clone());
+            home.folders.clear();
+        }
+        !is_meant || home.errand.take().is_some()
+    });
     record.save(writer)?;
     Ok(paths)
 }

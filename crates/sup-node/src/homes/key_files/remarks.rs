@@ -104,5 +104,7 @@ fn why_not_revoked(home: &Home, visit: Option<&Visit>) -> String {
         Some((_, Sight::NoHome { .. })) => "is missing",
         Some(_) => "is not the folder that got it",
     };
-    format!("a revoked key stays in their home, since {path} {away}. Bring the home back {way_out}")
+    format!(
+        "a revoked key may be in their home, since {path} {away}. Bring the home back {way_out}"
+    )
 }

@@ -8,6 +8,7 @@ use sup_io::text::{lossy, some_of};
 use sup_store::{Store, Writer};
 
 use super::home::{Home, Whereabouts};
+use super::moves;
 use super::record::{self, Past, Record};
 use super::remarks::Remarks;
 use super::wanted::{Duty, Keys, Stop};
@@ -52,6 +53,10 @@ impl<'a> Round<'a> {
         let mut wanted = Vec::new();
         if let Some(keys) = keys.as_ref().filter(|_| duty.keeps_blocks()) {
             wanted = round.enrol(keys)?;
+        }
+        if let Some(cache) = cache {
+            let destinations = moves::destinations(&round.record.homes, cache)?;
+            round.record.homes.extend(destinations);
         }
         let count = round.record.homes.len();
         wanted.resize(count, None);
@@ -192,7 +197,7 @@ impl<'a> Round<'a> {
     ) -> Result<Vec<String>, NodeError> {
         self.is_record_changed |= is_unsaved;
         let stops = std::mem::take(&mut self.stops);
-        let before = Vec::from_iter(stops.iter().map(|it| self.record.homes[it.place].clone()));
+        let mut before = Vec::from_iter(stops.iter().map(|it| self.record.homes[it.place].clone()));
         // A key that is not on record could never be revoked. Revoking needs no record.
         let announced = writer.map_or(Ok(()), |writer| self.announce(&stops, writer));
         let errands = stops.iter().zip(&before);
@@ -200,6 +205,7 @@ impl<'a> Round<'a> {
             errands.map(|(stop, home)| self.errand(stop, home, announced.is_ok(), writer));
         let visits = worker::visit(errands.collect());
 
+        moves::strike_off(&mut before, &stops, visits.as_deref().unwrap_or_default());
         let mut answers = visits.iter().flatten();
         for (stop, home) in stops.iter().zip(before) {
             let visit = answers.next().and_then(Option::as_ref);
