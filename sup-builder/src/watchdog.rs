@@ -37,6 +37,8 @@ impl Watchdog {
         command.arg0("sup-builder").arg("watchdog");
         command.arg(settings.metrics_file.as_ref()?);
         command.arg(settings.stuck_after.as_secs().to_string());
+        // It is not among what a sudoer has left running as root.
+        command.env_remove("SUDO_UID");
         // Ctrl-C and timeout(1) end a whole process group.
         command.process_group(0).stdin(Stdio::piped());
         command.stdout(Stdio::null()).stderr(Stdio::null());
@@ -56,6 +58,7 @@ impl Drop for Watchdog {
 
 /// Ends when its input does, which is when the sync has died.
 pub fn run(arguments: &Arguments, store: &Store) {
+    let _ = rustix::thread::set_name(c"sup-watchdog");
     // systemd sends it to all processes of a service at once.
     let _ignored = Signals::new([SIGTERM]);
     let (alive, has_died) = mpsc::channel::<()>();

@@ -2,6 +2,7 @@
 
 mod excused;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::thread;
 
@@ -26,6 +27,7 @@ use crate::context::Context;
 use crate::error::RunError;
 use crate::host::now;
 use crate::live::Fetched;
+use crate::losers::losers;
 use crate::settings::Settings;
 
 /// The generation that is to be live after a run, and what it is made from.
@@ -220,6 +222,16 @@ impl Next {
         let directory = self.generation.as_ref().and(self.directory.as_ref())?;
         let last = (self.settings.targets.iter()).find_map(|it| it.last_published(cx.store))?;
         (last != *directory).then(|| Impact::between_directories(&last, directory, now()))
+    }
+
+    /// Everybody from whom it would take something, here or on other nodes.
+    pub(crate) fn losers(&self, plan: &Plan, cx: &Context<'_>) -> Vec<String> {
+        let mut names = BTreeSet::from_iter(losers(plan).into_iter().map(String::from));
+        if let Some(directory) = &self.directory {
+            let targets = self.settings.targets.iter();
+            names.extend(targets.flat_map(|it| it.losers_elsewhere(directory, cx.store)));
+        }
+        names.into_iter().collect()
     }
 
     pub(crate) fn into_findings(self) -> Vec<Finding> {

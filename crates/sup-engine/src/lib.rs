@@ -47,6 +47,7 @@ pub use error::RunError;
 pub use from_source::FromSource;
 pub use host::{local_accounts, now};
 pub use live::{Fetched, Live};
+pub use losers::losers;
 pub use outcome::{Run, Verdict, target_failure};
 pub use progress::Progress;
 pub use report::{Scope, TargetError, TargetReport};

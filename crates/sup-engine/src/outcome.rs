@@ -8,7 +8,6 @@ use sup_policy::guard::{Approved, Objection, Refusal, Refused};
 use sup_policy::plan::Plan;
 
 use crate::error::RunError;
-use crate::losers::names_of_losers;
 use crate::report::TargetReport;
 
 /// A run that got as far as a plan.
@@ -22,6 +21,8 @@ pub struct Run {
     pub objections: Vec<Objection>,
     /// If the run was stopped: empty, or in a dry run what they would do were it let through.
     pub targets: Vec<TargetReport>,
+    /// Who keeps something because the run was stopped.
+    pub(crate) withheld: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,11 +68,16 @@ impl Run {
             totals,
             objections,
             targets,
+            withheld: Vec::new(),
         }
     }
 
     /// Likewise.
-    pub(crate) fn refused(refused: Refused<'_>, targets: Vec<TargetReport>) -> Self {
+    pub(crate) fn refused(
+        refused: Refused<'_>,
+        targets: Vec<TargetReport>,
+        withheld: Vec<String>,
+    ) -> Self {
         let (plan, totals) = refused.proposal.into_parts();
         let verdict = match refused.reason {
             Refusal::Strict => Verdict::StoppedByStrict,
@@ -84,6 +90,7 @@ impl Run {
             totals,
             objections: refused.objections,
             targets,
+            withheld,
         }
     }
 
@@ -100,7 +107,7 @@ impl Run {
                 return target_failure(&self.targets);
             }
         };
-        Some(stop.withholding(names_of_losers(&self.plan)))
+        Some(stop.withholding(self.withheld.clone()))
     }
 
     pub fn into_result(self) -> Result<(), RunError> {

@@ -8,7 +8,6 @@ use crate::context::Context;
 use crate::error::RunError;
 use crate::guard_window::GuardWindow;
 use crate::live::Live;
-use crate::losers::names_of_losers;
 use crate::outcome::Run;
 use crate::report::TargetReport;
 use crate::upstream::Upstream;
@@ -25,7 +24,7 @@ pub fn run(upstream: &dyn Upstream, cx: &Context<'_>) -> Result<Run, RunError> {
         Ok(approved) => {
             window.note_approved(&approved, &mut transaction, cx);
             let committed = commit(&approved, &next, transaction, cx)
-                .map_err(|error| error.withholding(names_of_losers(approved.proposal().plan())))?;
+                .map_err(|error| error.withholding(next.losers(approved.proposal().plan(), cx)))?;
             let (verdict, targets) = (
                 committed.verdict,
                 next.settings.targets.apply(committed.live()),
@@ -39,7 +38,8 @@ pub fn run(upstream: &dyn Upstream, cx: &Context<'_>) -> Result<Run, RunError> {
                 None => preview_forced(&next, refused.proposal.plan(), cx)?,
                 Some(_) => Vec::new(),
             };
-            Run::refused(*refused, targets)
+            let withheld = next.losers(refused.proposal.plan(), cx);
+            Run::refused(*refused, targets, withheld)
         }
     };
     Ok(Run {

@@ -55,6 +55,11 @@ pub trait Target: Any {
         None
     }
 
+    /// Who would lose something on other nodes by this directory, which may be more than on this host.
+    fn losers_elsewhere(&self, _next: &Directory, _store: &Store) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Makes the directory of its last `apply` the one that `last_published` gives.
     fn note_published(&self, _store: &Store, _transaction: &mut Transaction) {}
 

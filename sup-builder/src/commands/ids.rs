@@ -10,7 +10,7 @@ use sup_model::findings::IdField;
 use sup_policy::ledger::{Book, Export, Holder};
 use sup_store::Ledger;
 
-use crate::context::{Context, print};
+use crate::context::{Context, print, print_json};
 use crate::error::Error;
 
 const IMPORT: Bound = Bound {
@@ -64,7 +64,7 @@ pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
         Command::List { wanted } => list(&existing(context)?, wanted.as_deref()),
         Command::Export => {
             let export = Export::of(&existing(context)?);
-            print(|out| {
+            print_json(|out| {
                 serde_json::to_writer_pretty(&mut *out, &export)
                     .map_err(io::Error::from)
                     .and_then(|()| writeln!(out))

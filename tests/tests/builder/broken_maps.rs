@@ -56,7 +56,10 @@ fn an_error_in_place_of_any_map_fails_the_run_and_is_not_quoted() {
 fn a_cut_line_of_shadow_brings_nobody_back() {
     let site = synced();
     refused(&site, "shadow", |_| "u0:*:::::::\nu1:*::::::".into()).complains("cut short");
-    for error in ["ERROR: lost connection\n", "<br />\n<b>Fatal error</b>: timeout<br />\n"] {
+    for error in [
+        "ERROR: lost connection\n",
+        "<br />\n<b>Fatal error</b>: timeout<br />\n",
+    ] {
         refused(&site, "shadow", |_| format!("u0:*:::::::\n{error}")).complains("error text");
     }
     for cut in ["u", "u1", "u1:*:"] {
@@ -87,7 +90,9 @@ fn a_group_file_that_is_cut_within_its_last_member_gives_nobody_else_that_place(
         site.map("group", format!("admins:x:62002:{cut}"));
         site.failing_sync().complains("within the name of u12");
     }
-    site.map("group", "admins:x:62002:u0,u1\n").sync().succeeds();
+    site.map("group", "admins:x:62002:u0,u1\n")
+        .sync()
+        .succeeds();
 }
 
 #[test]

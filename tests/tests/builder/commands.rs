@@ -212,12 +212,14 @@ fn no_output_holds_a_raw_control_character_from_the_source() {
         "group",
         "a\u{9b}b\u{85}c\u{202e}d\u{2028}e\u{7f}:x:800001:u0\n",
     );
+    site.map("passwd", "u0:x:700000:700000:a\u{202e}b:/home/u0:/bin/sh\n");
     for command in [
         "sync -n --json",
         "sync -n",
         "sync --json",
         "doctor --json",
         "doctor",
+        "ids export",
     ] {
         let outcome = site.builder(&Vec::from_iter(command.split(' '))).run();
         let hazards = ["\u{9b}", "\u{85}", "\u{202e}", "\u{2028}", "\u{7f}"];

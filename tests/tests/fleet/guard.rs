@@ -47,6 +47,10 @@ fn the_publisher_weighs_those_too_whom_only_other_nodes_let_in() {
         .sync()
         .exits(3)
         .complains("30 of 60 active users");
+    let status = publisher.builder(&["status", "--json"]).run().json();
+    assert_eq!(status["unrevoked"].as_array().unwrap().len(), 30);
+    let dry_run = publisher.builder(&["sync", "--dry-run"]).run().exits(3);
+    dry_run.says("> snapshot: on other nodes, take from u59 their account");
     let expired = (30..60).map(|n| format!("u{n}:*::::::20000:\n"));
     with_users(&publisher, 60).map("shadow", String::from_iter(expired));
     publisher.sync().exits(3).complains("30 of 60 active users");

@@ -31,7 +31,9 @@ pub fn read(source: &dyn Source, cx: &Context<'_>) -> Result<(RawRecords, LastRe
     let mut reader = Reader {
         source,
         cx,
-        is_reconfigured: bookmark.as_ref().is_some_and(|it| it.0 != cx.inputs.settings),
+        is_reconfigured: bookmark
+            .as_ref()
+            .is_some_and(|it| it.0 != cx.inputs.settings),
         bookmark: bookmark.map(|it| it.1),
     };
     let (records, fingerprint) = reader.settle(last.fingerprint)?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use sup_config::{ConfigError, Keys as _, Lazy, Secret, SecretKeys, Section, Time};
-use sup_engine::{Live, Observation, Scope, Target, TargetError, TargetKind, TargetReport};
+use sup_engine::{Live, Observation, Scope, Target, TargetError, TargetKind, TargetReport, losers};
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_io::text::{Printable, some_of};
@@ -239,6 +239,15 @@ impl Publisher {
     }
 }
 
+/// Who would lose what, against the last directory that was published.
+fn unsent_losses(next: &Directory, store: &Store) -> Vec<(String, String)> {
+    let last = Archive::load(store)
+        .last_published(store)
+        .unwrap_or_default();
+    let losses = unpublished::revocations(&last, next, sup_engine::now()).into_iter();
+    losses.map(|(user, loss)| (user.into(), loss)).collect()
+}
+
 /// Warns, from the day before, of the accounts whose last hours a node of release 0.1.0 cuts off.
 fn early_ends(directory: &Directory) -> Option<String> {
     let now = sup_engine::now();
@@ -273,6 +282,14 @@ impl Target for Publisher {
         let outcome = body.and_then(|body| self.publish(archive, body, current?, live, report));
         if outcome.is_err() {
             self.name_unrevoked(is_readable, live, report);
+        } else if let Some(next) = live.fetched().filter(|_| live.writer().is_none()) {
+            // The plan of a dry run shows only those whom this host lets in.
+            let shown = losers(live.plan);
+            let losses = unsent_losses(next.directory, live.store).into_iter();
+            let others = losses.filter(|(user, _)| !shown.contains(&**user));
+            (report.changes).extend(
+                others.map(|(user, loss)| format!("on other nodes, take from {user} {loss}")),
+            );
         }
         outcome
     }
@@ -284,6 +301,11 @@ impl Target for Publisher {
 
     fn last_published(&self, store: &Store) -> Option<Directory> {
         Archive::load(store).last_published(store)
+    }
+
+    fn losers_elsewhere(&self, next: &Directory, store: &Store) -> Vec<String> {
+        let losses = unsent_losses(next, store).into_iter();
+        losses.map(|(user, _)| user).collect()
     }
 
     fn note_published(&self, store: &Store, transaction: &mut Transaction) {

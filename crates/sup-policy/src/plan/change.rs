@@ -21,6 +21,8 @@ pub struct Change {
     /// A user's grant, if it is higher than before.
     pub raised_to: Option<&'static str>,
     pub keys_gained: usize,
+    /// A key has gone, or the shell no longer lets the user in.
+    pub closes_a_way_in: bool,
 }
 
 impl Change {

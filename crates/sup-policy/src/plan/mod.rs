@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Serialize;
 use sup_cache::{Error, Grant, Group, Netgroup, Record, User};
 use sup_io::text::{counted, lossy};
-use sup_model::checked::Moment;
+use sup_model::checked::{Moment, bars_login};
 use sup_model::generation::View;
 use sup_model::lineage::Lineage;
 
@@ -207,6 +207,9 @@ impl Plan {
         let keys = Difference::of(old_keys, new_keys);
         impact.keys.count(old_keys.len(), keys.gone.len());
 
+        let has_shell = |state: &Option<UserState<'_>>| {
+            (state.as_ref()).is_some_and(|it| !bars_login(&lossy(it.user.shell())))
+        };
         let change = |state: &UserState<'_>, details| Change {
             name: lossy(state.user.name()).into(),
             id: Some(state.user.uid()),
@@ -219,6 +222,7 @@ impl Plan {
                 after.as_ref().map(|it| &it.user),
             ),
             keys_gained: keys.new.len(),
+            closes_a_way_in: !keys.gone.is_empty() || has_shell(&before) && !has_shell(&after),
             ..Change::default()
         };
         match (&before, &after) {

@@ -120,7 +120,8 @@ impl Source for Http {
                 steadiness = Steadiness::Doubtful;
             }
             if *map == Map::Shadow {
-                if !download.is_delimited && ending.stops_early(&content.text, &maps.records.users) {
+                if !download.is_delimited && ending.stops_early(&content.text, &maps.records.users)
+                {
                     Err(unreadable(format!(
                         "it came without a length and lacks the user who came last before, so it may be \
                          cut short. If their line was removed, run `sync --force` once. {SEND_A_LENGTH}"

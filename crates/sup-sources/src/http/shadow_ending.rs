@@ -40,7 +40,9 @@ impl ShadowEnding {
 
 fn names_from_last(map: &str) -> impl Iterator<Item = u64> {
     let lines = map.rsplit(['\n', '\r']).flat_map(text::content_lines);
-    lines.filter_map(|(_, line)| line.split(':').next()).map(hash)
+    lines
+        .filter_map(|(_, line)| line.split(':').next())
+        .map(hash)
 }
 
 fn hash(name: &str) -> u64 {
@@ -54,7 +56,11 @@ mod tests {
     use super::*;
 
     fn stops_early(before: &str, after: &str, passwd: &[&str]) -> bool {
-        let users = Vec::from_iter(passwd.iter().map(|it| RawUser::new(Origin::Snapshot, (*it).into())));
+        let users = Vec::from_iter(
+            passwd
+                .iter()
+                .map(|it| RawUser::new(Origin::Snapshot, (*it).into())),
+        );
         let bookmark = ShadowEnding::of(before).bookmark();
         ShadowEnding::from_bookmark(bookmark.as_deref()).stops_early(after, &users)
     }
@@ -64,14 +70,21 @@ mod tests {
         let lines = Vec::from_iter((0..40).map(|it| format!("u{it}:*:::::::\r\n")));
         let whole = lines.concat() + "# end\n";
         for kept in 0..40 {
-            assert!(stops_early(&whole, &lines[..kept].concat(), &["u0", "u39"]), "{kept}");
+            assert!(
+                stops_early(&whole, &lines[..kept].concat(), &["u0", "u39"]),
+                "{kept}"
+            );
         }
     }
 
     #[test]
     fn a_new_order_a_newcomer_and_the_last_users_departure_are_no_cut() {
         let before = "a:\nb:\nc:\n";
-        assert!(!stops_early(before, "c:\na:\nb:\nd:\n", &["a", "b", "c", "d"]));
+        assert!(!stops_early(
+            before,
+            "c:\na:\nb:\nd:\n",
+            &["a", "b", "c", "d"]
+        ));
         assert!(!stops_early(before, "a:\nb:\n", &["a", "b"]));
         assert!(stops_early(before, "a:\n", &["a", "b"]));
     }

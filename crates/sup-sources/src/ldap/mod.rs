@@ -55,7 +55,8 @@ impl Source for Settings {
             true => self.last_read.load(Relaxed),
             false => self.last_to_answer.swap(0, Relaxed),
         };
-        let reached = (earlier.bookmark.filter(|_| !earlier.is_reconfigured)).and_then(Position::from_bookmark);
+        let reached = (earlier.bookmark.filter(|_| !earlier.is_reconfigured))
+            .and_then(Position::from_bookmark);
         let (server, reading) = self.ask(first, cx, progress, async |connection, uri| {
             self.read_all(connection, uri, reached.as_ref(), progress)
                 .await

@@ -16,8 +16,15 @@ pub fn check(map: Map, place: &str, text: &str, cx: &Context<'_>) -> Result<(), 
     };
     let former = || {
         let live = cx.store.live().ok()??;
-        let group = live.cache().ok()?.groups().by_name(group.as_bytes()).ok()??;
-        Some(Vec::from_iter(group.members().ok()?.map(|it| lossy(it).into_owned())))
+        let group = live
+            .cache()
+            .ok()?
+            .groups()
+            .by_name(group.as_bytes())
+            .ok()??;
+        Some(Vec::from_iter(
+            group.members().ok()?.map(|it| lossy(it).into_owned()),
+        ))
     };
     let former = former().unwrap_or_default();
     cut_from(members, &former).map_or(Ok(()), |whole| {
@@ -54,8 +61,12 @@ fn cut_from<'a>(members: &str, former: &'a [String]) -> Option<&'a str> {
     let members = Vec::from_iter(members.split(',').map(|it| fold_case(it.trim())));
     let last = members.last().filter(|it| !it.is_empty())?;
     let is_new = former.iter().all(|it| fold_case(it) != *last);
-    let mut longer = former.iter().filter(|it| is_new && fold_case(it).starts_with(&**last));
-    longer.find(|it| !members.contains(&fold_case(it))).map(String::as_str)
+    let mut longer = former
+        .iter()
+        .filter(|it| is_new && fold_case(it).starts_with(&**last));
+    longer
+        .find(|it| !members.contains(&fold_case(it)))
+        .map(String::as_str)
 }
 
 #[cfg(test)]

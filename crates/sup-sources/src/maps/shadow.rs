@@ -32,12 +32,17 @@ impl ShadowEntry<'_> {
 
 /// Whoever came after the cut has no line at all. The error completes "… cannot be read:".
 pub fn check_end(map: &str) -> Result<(), String> {
-    let last = map.rsplit(['\n', '\r']).flat_map(text::content_lines).next();
+    let last = map
+        .rsplit(['\n', '\r'])
+        .flat_map(text::content_lines)
+        .next();
     let is_prose = |line: &str| line.contains([' ', '<']) && line.matches(':').count() < 7;
     if last.is_some_and(|(_, line)| is_prose(line)) {
-        return Err("its last line is no record, so an error text may have taken the place of \
+        return Err(
+            "its last line is no record, so an error text may have taken the place of \
                     the rest. Check what wrote or served it"
-            .into());
+                .into(),
+        );
     }
     let unended = map.rsplit(['\n', '\r']).next().unwrap_or_default();
     let Some((_, last)) = text::content_lines(unended).next() else {
@@ -48,7 +53,8 @@ pub fn check_end(map: &str) -> Result<(), String> {
         .and_then(|(_, it)| form::shadow(it));
     let is_cut = match form::shadow(last) {
         Some(last) => {
-            !last.has_last_colon && (last.expiry.is_empty() || first.is_some_and(|it| it.has_last_colon))
+            !last.has_last_colon
+                && (last.expiry.is_empty() || first.is_some_and(|it| it.has_last_colon))
         }
         None => !last.starts_with(':'),
     };

@@ -65,9 +65,10 @@ fn a_stopped_run_names_whom_it_leaves_in() {
     assert_eq!(unrevoked(&site).len(), 12);
     run(&site, "-q status").exits(1).complains("u18, u19");
 
-    site.map("passwd", users(0..29) + "toor:x:0:0::/:/bin/sh\n");
+    let barred = users(0..29).replace("u7:/bin/sh", "u7:/bin/false");
+    site.map("passwd", barred + "toor:x:0:0::/:/bin/sh\n");
     run(&site, "sync --strict").exits(1).complains("u29");
-    assert_eq!(unrevoked(&site), ["cache u29"]);
+    assert_eq!(unrevoked(&site), ["cache u29", "cache u7"]);
     site.sync().succeeds();
     assert!(unrevoked(&site).is_empty());
 }

@@ -15,7 +15,7 @@ fn no_password_and_no_ageing_but_the_expiry_is_served() {
         "alice:$6$hash:2001:3000::/home/alice:/bin/sh",
         "team:$6$hash:3000:",
     );
-    let shadow = "alice:$6$hash:19000:1:90:7:14:99999:";
+    let shadow = "alice:$6$hash:19000:1:90:7::99999:";
     Pair::new(user, group, shadow)
         .probes()
         .differ("pwnam alice", user, ALICE)
