@@ -67,7 +67,10 @@ impl Source for Pushed {
         let (mut users, mut groups) = (Vec::new(), Vec::new());
         let (items, mut fits) = (self.quota.items(), Ok(()));
         let database = Database::open(cx.store)?;
-        let contents = database.read_all(|kind, resource| {
+        let contents = database.read_all(|kind, mut resource| {
+            if server::is_inactive(&resource) {
+                resource["active"] = false.into();
+            }
             fits = fits.and_then(|()| match kind {
                 server::Kind::User => {
                     self.keep(self.attributes.user(&resource), &mut users, &items)

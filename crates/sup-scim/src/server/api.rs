@@ -137,15 +137,17 @@ impl Call {
             (_, "") => Err(Problem::Method),
             ("GET", _) => Ok(found(stored()?.resource)),
             ("PUT", _) => {
-                let (new, old) = (sent()?, stored()?);
-                let new = still_inactive(new, &old.resource);
+                let (mut new, old) = (sent()?, stored()?);
+                // Absent means active, and an update of the profile must bring nobody back.
+                if old.resource["active"] == false && json::field(&new, "active").is_none() {
+                    new["active"] = false.into();
+                }
                 editor.save(kind, new, Some(&old), room).map(found)
             }
             ("PATCH", _) => {
                 let old = stored()?;
                 let mut new = old.resource.clone();
                 patch::apply(&mut new, kind, &self.json()?, work)?;
-                let new = still_inactive(new, &old.resource);
                 let new = editor.save(kind, new, Some(&old), room)?;
                 // A provider that adds one member has no use for all the others.
                 let is_wanted = kind == Kind::User || !projection.is_default();
@@ -219,12 +221,4 @@ impl Editor<'_> {
         self.edits.delete(kind, id);
         Ok(())
     }
-}
-
-/// Absent means active, and a request that drops `active` must bring nobody back.
-fn still_inactive(mut new: Value, old: &Value) -> Value {
-    if old["active"] == false && json::field(&new, "active").is_none() {
-        new["active"] = false.into();
-    }
-    new
 }

@@ -25,6 +25,7 @@ mod work;
 pub use database::{Contents, Database};
 pub use error::ServerError;
 pub use listener::start;
+pub(crate) use resource::is_inactive;
 pub use schema::Kind;
 pub use settings::{ServerKeys, Settings};
 pub use work::Work;

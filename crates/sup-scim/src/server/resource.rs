@@ -35,6 +35,10 @@ impl Resource {
         body["schemas"] = schemas;
         if let Some(old) = old {
             (body["id"], body["meta"]) = (old["id"].clone(), old["meta"].clone());
+            // To SCIM `null` is absent. To SUP it says that nobody has made them active again.
+            if is_inactive(old) && body.get("active").is_none() {
+                body["active"] = Value::Null;
+            }
             if body == *old {
                 return Ok(Self(body));
             }
@@ -54,6 +58,14 @@ impl Resource {
     pub fn into_body(self) -> Value {
         self.0
     }
+}
+
+/// Of a stored resource.
+pub fn is_inactive(resource: &Value) -> bool {
+    matches!(
+        resource.get("active"),
+        Some(Value::Bool(false) | Value::Null)
+    )
 }
 
 /// A random UUID. The ledger knows a person by it, so none may ever come twice.

@@ -231,11 +231,14 @@ fn a_patch_that_drops_active_brings_nobody_back() {
         json!({"op": "replace", "path": "active", "value": null}),
         json!({"op": "replace", "value": {"active": null}}),
     ] {
-        assert_eq!(
-            provider.patch(&user, json!([operation]), 200)["active"],
-            false
-        );
+        assert!(provider.patch(&user, json!([operation]), 200)["active"].is_null());
+        site.sync().succeeds();
+        site.getent(&["passwd", "u1"]).says(PARKED);
     }
+    let enable = json!([{"op": "replace", "path": "active", "value": true}]);
+    provider.patch(&user, enable, 200);
+    site.sync().succeeds();
+    site.getent(&["passwd", "u1"]).never_shows(PARKED);
 }
 
 #[test]
