@@ -258,7 +258,7 @@ impl Problem {
             Self::SharedGid(..) => (Warned, "shared-gid",
                 "Renumber one of them, unless they are meant to be one group."),
             Self::GrantsNothing(_) => (Warned, "grants-nothing",
-                "Check its spelling, and any other warning about it. A group that a user made, or whose project has ended, grants nothing either."),
+                "Check its spelling, and any other warning about it. Nor does a group count that a user made, or whose project has ended."),
             Self::SudoGroupClash => (Warned, "sudo-group-clash",
                 "It is left out. Give [node] sudo_gid the local group's gid, or choose a free name and gid."),
             Self::UnsafeHome => (Warned, "unsafe-home",

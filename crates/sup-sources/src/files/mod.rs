@@ -5,7 +5,6 @@ mod finished;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use sup_config::{FilePath, Keys as _, Lazy, QuotaKeys, Size};
 use sup_engine::{Context, Source, SourceKind};
@@ -80,9 +79,10 @@ impl Source for Files {
                 Some(path) => {
                     let bytes = finished::read(&path, self.bound).map_err(unreadable(&path))?;
                     let content = text::decode_file(&bytes).map_err(unreadable(&path))?;
-                    let file: Arc<str> = path.display().to_string().into();
-                    last_member::check(map, &file, &content.text, cx)?;
-                    maps.add(map, &MapText { file, content })?;
+                    let file = path.display().to_string().into();
+                    let source = MapText { file, content };
+                    maps.add(map, &source)?;
+                    last_member::check(map, &source.file, &source.content.text, cx)?;
                 }
                 None if map == Map::Passwd => Err(FilesError::NoPasswd(self.dir.clone()))?,
                 None => {}

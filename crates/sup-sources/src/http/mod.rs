@@ -115,7 +115,10 @@ impl Source for Http {
                 why,
             };
             let download = Download::new(reply, self.client.max_reply_size).map_err(unreadable)?;
-            let (file, content) = (url.to_string(), download.text(*map).map_err(unreadable)?);
+            let (file, content) = (
+                url.to_string().into(),
+                download.text(*map).map_err(unreadable)?,
+            );
             if !download.is_delimited {
                 steadiness = Steadiness::Doubtful;
             }
@@ -129,9 +132,9 @@ impl Source for Http {
                 }
                 ending = ShadowEnding::of(&content.text);
             }
-            last_member::check(*map, &file, &content.text, cx)?;
-            let file = file.into();
-            maps.add(*map, &MapText { file, content })?;
+            let source = MapText { file, content };
+            maps.add(*map, &source)?;
+            last_member::check(*map, &source.file, &source.content.text, cx)?;
         }
         Ok(Reading {
             records: maps.records,

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use sup_io::text;
 use sup_model::records::RawUser;
 
+use crate::maps::from_last;
+
 const REMEMBERED: usize = 16;
 
 /// Hashes of the names of its last users, with the very last first.
@@ -39,7 +41,7 @@ impl ShadowEnding {
 }
 
 fn names_from_last(map: &str) -> impl Iterator<Item = u64> {
-    let lines = map.rsplit(['\n', '\r']).flat_map(text::content_lines);
+    let lines = from_last(map).flat_map(text::content_lines);
     lines
         .filter_map(|(_, line)| line.split(':').next())
         .map(hash)

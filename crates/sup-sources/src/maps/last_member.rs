@@ -1,5 +1,7 @@
 //! A group map that is cut within its last member names somebody else: `u0,u12` becomes `u0,u1`.
 
+use std::collections::BTreeMap;
+
 use sup_engine::Context;
 use sup_io::text::{self, Printable, lossy};
 use sup_model::checked::fold_case;
@@ -7,6 +9,7 @@ use sup_model::map_format::Map;
 
 use super::error::MapError;
 use super::form;
+use super::line::from_last;
 
 /// Editors leave the last newline out too, so it takes the live cache to tell a cut from a change.
 pub fn check(map: Map, place: &str, text: &str, cx: &Context<'_>) -> Result<(), MapError> {
@@ -43,7 +46,7 @@ pub fn check(map: Map, place: &str, text: &str, cx: &Context<'_>) -> Result<(), 
 /// The name and members of the last group, if no newline or an error text follows them.
 fn open_ended(map: &str) -> Option<(&str, &str)> {
     let mut has_ended = true;
-    let lines = map.rsplit(['\n', '\r']).enumerate();
+    let lines = from_last(map).enumerate();
     let lines = lines.filter_map(|(place, it)| Some((place, text::content_lines(it).next()?.1)));
     for (place, line) in lines {
         match form::group(line).filter(|[_, _, gid, _]| form::is_id_or_empty(gid)) {
@@ -58,15 +61,17 @@ fn open_ended(map: &str) -> Option<(&str, &str)> {
 
 /// The former member who has gone, and whose name begins with that of a new last one.
 fn cut_from<'a>(members: &str, former: &'a [String]) -> Option<&'a str> {
-    let members = Vec::from_iter(members.split(',').map(|it| fold_case(it.trim())));
-    let last = members.last().filter(|it| !it.is_empty())?;
-    let is_new = former.iter().all(|it| fold_case(it) != *last);
-    let mut longer = former
-        .iter()
-        .filter(|it| is_new && fold_case(it).starts_with(&**last));
-    longer
-        .find(|it| !members.contains(&fold_case(it)))
-        .map(String::as_str)
+    let members = || members.split(',').map(|it| fold_case(it.trim()));
+    let last = members().next_back().filter(|it| !it.is_empty())?;
+    if former.iter().any(|it| fold_case(it) == last) {
+        return None;
+    }
+    let longer = former.iter().map(|it| (fold_case(it), it.as_str()));
+    let mut gone = BTreeMap::from_iter(longer.filter(|it| it.0.starts_with(&*last)));
+    for member in members() {
+        gone.remove(&member);
+    }
+    gone.into_values().next()
 }
 
 #[cfg(test)]

@@ -22,3 +22,8 @@ impl<'a> Line<'a> {
         Finding::new(Kind::Line, "", Problem::Malformed(form.into())).at(self.origin.clone())
     }
 }
+
+/// Every line as it is, from the last. The first is empty if the map ends with a newline.
+pub fn from_last(map: &str) -> impl Iterator<Item = &str> {
+    map.rsplit(char::from(sup_io::text::line_ending(map.as_bytes())))
+}

@@ -24,6 +24,7 @@ use sup_model::records::{Member, RawGroup, RawId, RawRecords, RawUser};
 use line::Line;
 
 pub use error::MapError;
+pub(crate) use line::from_last;
 pub(crate) use namesakes::users_by_name;
 
 /// The maps of one read, as they come in. passwd must be before shadow and sshkey, which add to

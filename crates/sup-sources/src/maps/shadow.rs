@@ -9,7 +9,7 @@ use sup_model::origin::Origin;
 use sup_model::records::{RawRecords, RawUser};
 
 use super::form;
-use super::line::Line;
+use super::line::{Line, from_last};
 use super::namesakes::users_by_name;
 use crate::ageing::Ageing;
 
@@ -32,11 +32,8 @@ impl ShadowEntry<'_> {
 
 /// Whoever came after the cut has no line at all. The error completes "… cannot be read:".
 pub fn check_end(map: &str) -> Result<(), String> {
-    let last = map
-        .rsplit(['\n', '\r'])
-        .flat_map(text::content_lines)
-        .next();
-    let is_prose = |line: &str| line.contains([' ', '<']) && line.matches(':').count() < 7;
+    let last = from_last(map).flat_map(text::content_lines).next();
+    let is_prose = |line: &str| line.matches(':').nth(6).is_none() && line.contains([' ', '<']);
     if last.is_some_and(|(_, line)| is_prose(line)) {
         return Err(
             "its last line is no record, so an error text may have taken the place of \
@@ -44,7 +41,7 @@ pub fn check_end(map: &str) -> Result<(), String> {
                 .into(),
         );
     }
-    let unended = map.rsplit(['\n', '\r']).next().unwrap_or_default();
+    let unended = from_last(map).next().unwrap_or_default();
     let Some((_, last)) = text::content_lines(unended).next() else {
         return Ok(());
     };
