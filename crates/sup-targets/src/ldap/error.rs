@@ -30,8 +30,8 @@ pub enum TreeError {
     Mismatch(String, SkipReason),
     #[error(
         "{lost} of SUP's {before} accounts in the tree have no user in the cache, more than \
-         [target.ldap] max_removed_percent, so none is parked or deleted. If that is right, run \
-         `sup-builder sync --force`"
+         [target.ldap] max_removed_percent, so none is parked or deleted. If that is right, check \
+         `sync --dry-run --force`, and run `sup-builder sync --force`"
     )]
     TooManyLeavers { lost: usize, before: usize },
     #[error("{0}")]

@@ -15,7 +15,7 @@ use super::PARKED;
 struct Tenant {
     provider: Pusher,
     ids: Vec<String>,
-    _receiver: Receiver,
+    receiver: Receiver,
     site: Site,
 }
 
@@ -27,7 +27,7 @@ impl Tenant {
         Self {
             provider,
             ids,
-            _receiver: receiver,
+            receiver,
             site,
         }
     }
@@ -38,6 +38,17 @@ impl Tenant {
         let tenant = Self::start(site);
         tenant.site.sync().succeeds();
         tenant
+    }
+
+    /// With a new server, since a run of the old one may have loaded the old settings.
+    fn reconfigured(self, settings: &str) -> Self {
+        assert!(self.receiver.terminate().success());
+        let receiver = self.site.configure(settings).serve(&[]);
+        Self {
+            provider: receiver.connect(),
+            receiver,
+            ..self
+        }
     }
 
     fn push_active(&mut self, users: Range<usize>, is_active: bool) {
@@ -190,7 +201,7 @@ fn losses_count_once_whether_or_not_their_snapshot_could_be_written() {
 fn a_mistake_can_be_undone_but_older_deactivations_return_ten_at_most() {
     let mut tenant = Tenant::with("guard.max_removed_percent = 50");
     tenant.set_active(0..18, false).succeeds();
-    tenant.site.configure("");
+    let mut tenant = tenant.reconfigured("");
     tenant.set_active(18..19, false).exits(3);
     tenant.set_active(18..19, true).succeeds();
     tenant.set_active(0..18, true).succeeds();
@@ -209,11 +220,7 @@ fn a_refusal_outlives_the_loss_of_its_entry_but_not_a_reset() {
     let mut tenant = Tenant::with("");
     tenant.set_active(0..6, false).succeeds();
     tenant.set_active(6..12, false).exits(3);
-    let Tenant {
-        _receiver: receiver,
-        site,
-        ..
-    } = tenant;
+    let Tenant { receiver, site, .. } = tenant;
     receiver.terminate();
     std::fs::remove_file(site.path("var/state/state.db")).unwrap();
     site.sync().exits(3).complains("lost or damaged");

@@ -65,7 +65,6 @@ impl History {
         let verdicts = Vec::from_iter((0..RUNS).map(|_| self.run()));
         // Whatever went before, the documented remedies give everybody exactly their due.
         self.mend_home();
-        self.show(Some(0));
         self.repair();
         assert_eq!(self.judge(), Verdict::Healthy);
         for it in &self.people {
@@ -190,6 +189,7 @@ impl History {
 
     /// What the errors of a lost state ask for.
     fn repair(&mut self) {
+        self.show(None);
         self.tell(
             "publisher, forced",
             self.cluster.publisher.builder(&["sync", "--force"]).run(),

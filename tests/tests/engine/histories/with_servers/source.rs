@@ -143,7 +143,8 @@ impl Source for Ldap {
         }
         for (name, gid) in GROUPS {
             let group = Entry::group(name, gid);
-            ldif.extend(changed.is_none().then(|| group.ldif()));
+            let is_new = self.0.search(&format!("(cn={name})"), &["1.1"]).is_empty();
+            ldif.extend(is_new.then(|| group.ldif()));
             ldif += &format!("dn: {}\nchangetype: modify\nreplace: memberUid\n", group.dn);
             ldif.extend(members(people, (name, gid)).map(|it| format!("memberUid: {it}\n")));
             ldif += "\n";

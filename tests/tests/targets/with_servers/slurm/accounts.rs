@@ -147,3 +147,21 @@ fn an_accounts_settings_follow_the_configuration_and_those_made_by_hand_stay() {
         .builder(&["explain", "proj-x"])
         .says("slurm:  account proj-x under science, 1 user,");
 }
+
+#[test]
+fn a_dry_run_that_the_guard_refuses_foretells_what_force_does() {
+    let names = Vec::from_iter((0..15).map(|n| format!("u{n}")));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    let cluster = Cluster::new("");
+    let everybody = format!("cluster:{}", names.join(","));
+    cluster.people(&names).groups(&[&everybody]).synced();
+    let changes = |flag, status| {
+        let run = cluster.builder(&["sync", "--json", flag]).exits(status);
+        run.json()["targets"][0]["changes"].clone()
+    };
+    cluster.groups(&["cluster:u0"]);
+    let foretold = changes("--dry-run", 3);
+    assert_eq!(cluster.associations().len(), 15);
+    assert_eq!(changes("--force", 0), foretold);
+    assert_eq!(cluster.associations(), ["u0 base"]);
+}
