@@ -12,7 +12,7 @@ use crate::checked::{
 use crate::findings::{Finding, Kind, Problem};
 use crate::lineage::Lineage;
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Directory {
     /// In name order. No two share a uid, or a name ignoring case.
     pub users: Vec<User>,

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use sup_cache::Grant;
 use sup_model::checked::{Moment, fold_case};
-use sup_model::directory::{Directory, RefusedNames, Standing, User};
-use sup_model::findings::{Finding, Problem};
+use sup_model::directory::{Directory, RefusedNames, Standing, User, UserIndex};
+use sup_model::findings::{Finding, Kind, Problem};
 
 use crate::access::Access;
 
@@ -47,14 +47,18 @@ pub struct RefusedGrants<'a> {
     access: &'a Access,
     /// What each user would have, if their own record and all groups in the directory counted.
     grants: Vec<Option<Grant>>,
+    /// Ascending.
+    denied: Vec<UserIndex>,
 }
 
 impl<'a> Refusals<'a> {
     pub fn of(directory: &'a Directory, findings: &'a [Finding], now: Moment) -> Self {
         let ambiguous = &directory.refused.ambiguous_groups;
         let grantors = findings.iter().filter(|it| {
-            matches!(it.problem, Problem::GrantsNothing(_))
-                && ambiguous.contains(&*fold_case(&it.name))
+            matches!(
+                (it.kind, &it.problem),
+                (Kind::Group, Problem::GrantsNothing(_))
+            ) && ambiguous.contains(&*fold_case(&it.name))
         });
         Self {
             directory,
@@ -70,6 +74,7 @@ impl<'a> Refusals<'a> {
             refusals: self,
             access,
             grants: access.grants(self.directory, |_| true, &mut Vec::new()),
+            denied: access.denials.known_places(self.directory, &mut Vec::new()),
         }
     }
 
@@ -127,9 +132,20 @@ impl RefusedGrants<'_> {
         let ungrouped = &self.refusals.directory.refused.plain.ungrouped_users;
         (lost.had > Grant::Login || !self.access.admits_everyone())
             && ungrouped.contains(&*fold_case(lost.name))
+            && self.access.grant_by_name(lost.name).map(|it| it.1) < Some(lost.had)
+    }
+
+    fn is_denied(&self, lost: &LostGrant<'_>) -> bool {
+        let place = self.refusals.places.get(&lost.uid);
+        let place = place.and_then(|&it| UserIndex::try_from(it).ok());
+        self.access.denials.names(lost.name)
+            || place.is_some_and(|it| self.denied.binary_search(&it).is_ok())
     }
 
     pub fn deferral(&self, lost: &LostGrant<'_>) -> Option<Deferral> {
+        if self.is_denied(lost) {
+            return None;
+        }
         let (refusals, had) = (self.refusals, Some(lost.had));
         let refused = &refusals.directory.refused;
         let grant = (refusals.places.get(&lost.uid)).and_then(|&place| *self.grants.get(place)?);
@@ -148,18 +164,22 @@ impl RefusedGrants<'_> {
                 || !refused.plain.unnested_groups.contains(&*folded)
         };
         let is_entitled = grant >= had || !are_groups_known;
-        refusals.weigh(lost.uid, lost.name, lost.groups, is_entitled, may_give)
+        let unreadable_denial = || {
+            let group = self.access.denials.unreadable(refusals.directory)?;
+            let user = refusals.user(lost.uid)?;
+            (!user.is_parked_at(refusals.now)).then(|| Deferral::Group(group.into()))
+        };
+        (refusals.weigh(lost.uid, lost.name, lost.groups, is_entitled, may_give))
+            .or_else(unreadable_denial)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use sup_model::findings::Kind;
-
     use super::*;
     use crate::fixtures::{TODAY, day, directory, group, settings, user};
 
-    const ACCESS: &str = "[access]\nlogin = ['staff']\nsudo = ['ops']";
+    const ACCESS: &str = "[access]\nlogin = ['staff']\nsudo = ['ops']\ndeny = ['barred']";
 
     /// Of ana, who is in `groups`.
     fn with_ana(standing: Standing, groups: &[&str]) -> Directory {
@@ -198,6 +218,7 @@ mod tests {
             (&["ops"], Grant::Sudo, true),
             (&["staff"], Grant::Sudo, false),
             (&["lab"], Grant::Login, false),
+            (&["barred", "staff"], Grant::Login, false),
             (&[], Grant::Login, false),
         ] {
             let expected = is_sheltered.then_some(Deferral::OwnRecord);
@@ -207,6 +228,14 @@ mod tests {
                 "{groups:?}"
             );
         }
+    }
+
+    #[test]
+    fn a_denial_that_cannot_be_read_ends_nobodys_work() {
+        let mut directory = with_ana(Standing::Active, &["staff"]);
+        directory.refused.groups.insert("barred".into());
+        let found = deferral(&directory, &[], Grant::Login, &[]);
+        assert_eq!(found, Some(Deferral::Group("barred".into())));
     }
 
     #[test]

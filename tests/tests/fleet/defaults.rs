@@ -78,3 +78,30 @@ fn defaults_that_a_node_cannot_take_do_not_keep_it_from_the_next() {
     publisher.configure("").sync().succeeds();
     node.sync().succeeds();
 }
+
+#[test]
+fn people_are_let_in_and_kept_out_by_name_and_a_node_lifts_no_denial() {
+    let publisher = publisher(6);
+    publisher.configure(
+        "[access]\nlogin_users = ['u1', 'u2', 'u3', 'u4']\nsudo_users = ['u5']\n\
+         deny = ['core']\ndeny_users = ['u2']",
+    );
+    publisher.sync().succeeds().has_no_complaint();
+    let node = publisher.node();
+    let names = || {
+        let passwd = node.getent(&["passwd"]).succeeds().stdout;
+        Vec::from_iter(passwd.lines().map(|it| &it[..2])).join(" ")
+    };
+    node.sync().succeeds().has_no_complaint();
+    assert_eq!(names(), "u3 u4 u5");
+
+    node.configure("access = { login = true, deny = [], deny_users = ['u3'] }");
+    node.sync().succeeds().has_no_complaint();
+    assert_eq!(names(), "u4 u5");
+    let config = node.builder(&["config", "--json"]).run().json();
+    assert_eq!(config["access.deny_users"]["value"], json!(["u2", "u3"]));
+
+    publisher.configure("").sync().succeeds();
+    node.sync().succeeds();
+    assert_eq!(names(), "u0 u1 u2 u4 u5");
+}

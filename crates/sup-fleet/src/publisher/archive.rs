@@ -5,7 +5,7 @@
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use sup_engine::{Digest, Live, TargetError};
+use sup_engine::{Digest, Fetched, Live, TargetError};
 use sup_io::quota::Quota;
 use sup_model::directory::Directory;
 use sup_model::encoding;
@@ -83,7 +83,7 @@ impl Archive {
     pub fn body_for(&mut self, live: Live<'_>, defaults: &str) -> Result<Body, TargetError> {
         let cache = Digest::of(live.wanted.bytes);
         let body = match live.fetched() {
-            Some(fetched) => self.make(&encoding::encode(fetched.directory, defaults)?, cache, live)?,
+            Some(fetched) => self.make(&plain_body(&fetched, defaults)?, cache, live)?,
             None => *(self.bodies.iter().find(|it| it.cache == cache))
                 .ok_or("no snapshot is kept for this generation, so the nodes stay as they are. Run `sync --force` once the source is right")?,
         };
@@ -134,6 +134,14 @@ impl Archive {
             }
         }
     }
+}
+
+fn plain_body(fetched: &Fetched<'_>, defaults: &str) -> Result<Vec<u8>, TargetError> {
+    let directory = fetched.directory;
+    Ok(match fetched.access.stand_in(directory, defaults)? {
+        Some(stand_in) => encoding::encode_with(&stand_in, directory, defaults)?,
+        None => encoding::encode(directory, defaults)?,
+    })
 }
 
 impl Body {

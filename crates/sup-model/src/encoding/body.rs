@@ -9,7 +9,7 @@ use sup_io::text::Printable;
 
 use super::error::DecodeError;
 use super::user_row::UserRow;
-use super::{additions, limits, plain_facts};
+use super::{additions, limits, plain_facts, stand_in};
 use crate::checked::{Gid, GroupName, NetgroupName, SshKey, Triple, fold_case};
 use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, User};
 use crate::lineage::Lineage;
@@ -86,6 +86,19 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
     }
 }
 
+/// For nodes of every release, where those of the first need something in place of `defaults`.
+pub fn encode_with(
+    stand_in: &stand_in::StandIn,
+    directory: &Directory,
+    defaults: &str,
+) -> io::Result<Vec<u8>> {
+    let mut changed = directory.clone();
+    let addition = (stand_in.put_into(&mut changed, defaults)).map_err(io::Error::other)?;
+    let mut plain = encode(&changed, &stand_in.defaults)?;
+    plain.extend(addition);
+    Ok(plain)
+}
+
 pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
     limits::check(plain, quota)?;
     let config = bincode::config::standard().with_limit::<MOST_BYTES>();
@@ -113,7 +126,7 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
             "two of its users share a name or a uid".into(),
         ));
     }
-    let directory = Directory {
+    let mut directory = Directory {
         users,
         groups: groups.collect::<Result<_, _>>()?,
         netgroups: netgroups.collect::<Result<_, _>>()?,
@@ -128,7 +141,8 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
             "two of its groups share a name, or its netgroups are out of order".into(),
         ));
     }
-    let defaults = body.defaults.into();
+    let defaults = stand_in::take_back(rest, &mut directory)?;
+    let defaults = defaults.unwrap_or(body.defaults).into();
     Ok(Contents {
         directory,
         defaults,

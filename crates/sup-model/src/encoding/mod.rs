@@ -6,7 +6,9 @@ mod body;
 mod error;
 mod limits;
 mod plain_facts;
+mod stand_in;
 mod user_row;
 
-pub use body::{Contents, MOST_BYTES, decode, encode};
+pub use body::{Contents, MOST_BYTES, decode, encode, encode_with};
 pub use error::DecodeError;
+pub use stand_in::StandIn;

@@ -150,6 +150,10 @@ pub enum Problem {
     SharedGid(u32, Box<str>),
     #[error("[access] {0} names it, but it is missing, ambiguous or refused, so it grants nothing")]
     GrantsNothing(Box<str>),
+    #[error("[access] {0} names it, but the directory does not have it, so it keeps nobody out")]
+    DeniesNobody(Box<str>),
+    #[error("[access] deny names it, but its members cannot be read, so nobody gets a grant")]
+    DeniesEverybody,
     #[error("it is not read, since the file without .cache is there too")]
     UnreadFile,
     #[error("it is [node] sudo_group, but a local group has only its name or only its gid")]
@@ -259,6 +263,10 @@ impl Problem {
                 "Renumber one of them, unless they are meant to be one group."),
             Self::GrantsNothing(_) => (Warned, "grants-nothing",
                 "Check its spelling, and any other warning about it. Nor does a group count that a user made, or whose project has ended."),
+            Self::DeniesNobody(_) => (Warned, "denies-nobody",
+                "Check its spelling, and whether it was renamed. If it is gone for good, take it off the list."),
+            Self::DeniesEverybody => (Warned, "denies-everybody",
+                "Correct it in the source. Another warning says what is wrong with it."),
             Self::SudoGroupClash => (Warned, "sudo-group-clash",
                 "It is left out. Give [node] sudo_gid the local group's gid, or choose a free name and gid."),
             Self::UnsafeHome => (Warned, "unsafe-home",

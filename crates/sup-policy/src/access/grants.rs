@@ -1,4 +1,4 @@
-//! `[access]`: which groups give login, sudo and admin.
+//! `[access]`: who has login, sudo and admin.
 
 use std::borrow::Cow;
 
@@ -7,16 +7,22 @@ use serde::Deserialize;
 use sup_cache::Grant;
 use sup_config::{ConfigError, Lazy, Section};
 use sup_model::checked::fold_case;
-use sup_model::directory::{Directory, Group, GroupIndex};
+use sup_model::directory::{Directory, Group, GroupIndex, User};
 use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::nesting;
+
+use super::denials::{Denial, Denials};
+use super::people::People;
 
 #[derive(Default)]
 pub struct Access {
     /// `None` is everyone.
-    login: Option<Vec<String>>,
-    sudo: Vec<String>,
+    pub(super) login: Option<Vec<String>>,
+    pub(super) sudo: Vec<String>,
     admin: Vec<String>,
+    pub(super) login_users: People,
+    pub(super) sudo_users: People,
+    pub(crate) denials: Denials,
     pub(super) others: Others,
 }
 
@@ -30,16 +36,25 @@ pub enum Others {
 }
 
 sup_config::keys! {
-    /// Which groups give login, sudo and admin on this node.
+    /// Who has login, sudo and admin on this node.
     pub struct AccessKeys {
         /// The groups whose members exist on this node. `[]` is nobody. `true` is everyone, for a
         /// node that overrides the cluster's list.
-        /// Default: everyone
+        /// Default: everyone, unless `login_users` names somebody
         login: Lazy<Vec<String>>,
         /// Groups whose members get login, and sudo if `[node] sudo` is on.
         sudo: Vec<String> = [],
         /// Groups whose members get the same as with `sudo`, and are Administrator in Slurm.
         admin: Vec<String> = [],
+        /// People who get login, whatever their groups.
+        login_users: Vec<String> = [],
+        /// People who get the same as the members of `sudo`.
+        sudo_users: Vec<String> = [],
+        /// Groups whose members get no grant, whatever the keys above say. A node's list adds to
+        /// the cluster's.
+        deny: Vec<String> = [],
+        /// People who get no grant, likewise.
+        deny_users: Vec<String> = [],
         /// What becomes of users with no grant. With `"park"`, `ls -l` still names their files.
         others: Others = "absent",
     }
@@ -48,13 +63,17 @@ sup_config::keys! {
 impl Access {
     pub fn read(root: &Section) -> Result<Self, ConfigError> {
         let keys: AccessKeys = root.table("access")?;
+        let unless_set = (!keys.login_users.is_empty()).then(Vec::new);
         Ok(Self {
             login: match keys.login.unchecked().and_then(|it| it.as_bool()) {
                 Some(true) => None,
-                _ => keys.login.optional()?,
+                _ => keys.login.optional()?.or(unless_set),
             },
             sudo: keys.sudo,
             admin: keys.admin,
+            login_users: People::new(keys.login_users),
+            sudo_users: People::new(keys.sudo_users),
+            denials: Denials::new(keys.deny, People::new(keys.deny_users)),
             others: keys.others,
         })
     }
@@ -64,7 +83,29 @@ impl Access {
     }
 
     pub fn grants_sudo(&self) -> bool {
-        !self.sudo.is_empty() || !self.admin.is_empty()
+        !self.sudo.is_empty() || !self.admin.is_empty() || !self.sudo_users.is_empty()
+    }
+
+    pub fn has_login_users(&self) -> bool {
+        !self.login_users.is_empty()
+    }
+
+    /// In rising order.
+    fn lists(&self) -> [(&'static str, &People, Grant); 2] {
+        [
+            ("login_users", &self.login_users, Grant::Login),
+            ("sudo_users", &self.sudo_users, Grant::Sudo),
+        ]
+    }
+
+    /// The highest that a user has by being named here, with its key.
+    pub fn grant_by_name(&self, name: &str) -> Option<(&'static str, Grant)> {
+        let list = self.lists().into_iter().rfind(|it| it.1.has(name));
+        list.map(|(key, _, grant)| (key, grant))
+    }
+
+    pub fn denial(&self, directory: &Directory, user: &User) -> Option<Denial> {
+        self.denials.of(directory, user)
     }
 
     /// In rising order.
@@ -129,6 +170,18 @@ impl Access {
                     *held = Some(grant);
                 }
             }
+        }
+        for (key, people, grant) in self.lists() {
+            let (places, unknown) = people.among(directory);
+            for place in places {
+                let held = &mut grants[place as usize];
+                *held = Some(grant).max(*held);
+            }
+            let warning = |name| Finding::new(Kind::User, name, Problem::GrantsNothing(key.into()));
+            findings.extend(unknown.into_iter().map(warning));
+        }
+        for place in self.denials.places(directory, findings) {
+            grants[place as usize] = None;
         }
         grants
     }

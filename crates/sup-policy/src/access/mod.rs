@@ -1,7 +1,10 @@
 //! One node's view of the `Directory`: who has which grant, and what its local accounts rule out.
 //! A pure function of its arguments.
 
+mod denials;
+mod first_release;
 mod grants;
+mod people;
 #[cfg(test)]
 pub(crate) mod test_host;
 #[cfg(test)]
@@ -17,6 +20,7 @@ use crate::accounts::Accounts;
 use crate::local_accounts::{LocalAccounts, LocalUser};
 use grants::Others;
 
+pub use denials::Denial;
 pub use grants::{Access, AccessKeys};
 
 pub const NOLOGIN: &str = "/usr/sbin/nologin";

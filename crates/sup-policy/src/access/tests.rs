@@ -9,8 +9,8 @@ use sup_model::checked::{Gid, GroupName};
 use sup_model::directory::{Directory, Group, Standing, User};
 use sup_model::findings::Finding;
 
-use super::SudoGroup;
 use super::test_host::Host;
+use super::{Denial, SudoGroup};
 use crate::fixtures::{
     GROUP_NAMES, TODAY, day, directories, directory, group, group_without_gid, members, password,
     seeded, user,
@@ -74,6 +74,18 @@ fn a_user_has_the_highest_grant_of_any_of_their_groups() {
             "login = ['leads']\nothers = 'park'",
             &[("a", Login), ("b", Parked), ("c", Parked), ("d", Parked)],
         ),
+        ("login_users = []", &everyone),
+        ("login_users = ['D', 'd']", &[("d", Login)]),
+        ("login_users = ['d']\nlogin = true", &everyone),
+        (
+            "admin = ['leads']\nlogin_users = ['a', 'b']\nsudo_users = ['a', 'd']",
+            &[("a", Admin), ("b", Login), ("d", Sudo)],
+        ),
+        ("deny = ['OPS']\ndeny_users = ['D']", &[("c", Login)]),
+        (
+            "admin = ['leads']\nsudo_users = ['b']\ndeny = ['ops']\nothers = 'park'",
+            &[("a", Parked), ("b", Parked), ("c", Login), ("d", Login)],
+        ),
     ] {
         let host = Host::new(&format!("[access]\n{access}"));
         let (contents, findings) = host.view(&site);
@@ -128,6 +140,56 @@ fn a_missing_or_refused_group_grants_nothing_and_passes_nobody_on() {
         assert_eq!(grants(&contents), [], "{name}");
         assert_eq!(causes(&findings).contains(&(name, "grants-nothing")), warns);
     }
+}
+
+#[test]
+fn a_denial_holds_through_groups_that_could_grant_nothing() {
+    let site = directory(
+        [
+            user("a", 2001),
+            with_gid(3001, user("b", 2002)),
+            user("c", 2003),
+            user("d", 2004),
+        ],
+        [
+            group("backup", 3001, &[0]),
+            Group {
+                may_grant: false,
+                ..containing(&[0], group_without_gid("Barred People", &[2]))
+            },
+        ],
+    );
+    let host = with_local_accounts("access = { deny = ['barred people'], deny_users = ['c'] }");
+    assert_eq!(grants(&host.view(&site).0), [("d", Grant::Login)]);
+    let nested = || Some(Denial::ByGroup(vec![1, 0]));
+    assert_eq!(
+        Vec::from_iter(site.users.iter().map(|it| host.access.denial(&site, it))),
+        [nested(), nested(), Some(Denial::ByName), None]
+    );
+}
+
+#[test]
+fn anybody_may_be_in_a_denied_group_that_cannot_be_read() {
+    let mut site = directory([user("a", 2001)], []);
+    site.refused.groups.insert("barred".into());
+    let host = Host::new("access.deny = ['Barred']");
+    let (contents, findings) = host.view(&site);
+    assert_eq!(grants(&contents), []);
+    assert_eq!(causes(&findings), [("Barred", "denies-everybody")]);
+}
+
+#[test]
+fn a_name_that_matches_nobody_is_warned_of_and_lets_nobody_in() {
+    let site = directory([user("a", 2001)], [group("g", 3001, &[0])]);
+    let host = Host::new("access = { login_users = ['g'], deny = ['a'], deny_users = ['a, b'] }");
+    let (contents, findings) = host.view(&site);
+    assert_eq!(grants(&contents), []);
+    let expected = [
+        ("g", "grants-nothing"),
+        ("a, b", "denies-nobody"),
+        ("a", "denies-nobody"),
+    ];
+    assert_eq!(causes(&findings), expected);
 }
 
 #[test]

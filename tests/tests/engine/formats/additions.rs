@@ -35,6 +35,25 @@ fn the_time_of_day_at_which_an_account_ends_is_kept_by_a_cache_and_by_a_snapshot
 }
 
 #[test]
+fn a_snapshot_keeps_the_denials_and_the_grants_by_name() {
+    let node = Site::new();
+    for (name, path) in [
+        ("sup.snapshot", "www/sup.snapshot"),
+        ("public-key", "public-key"),
+    ] {
+        node.write(path, fs::read(sample("access").join(name)).unwrap());
+    }
+    let answers = opening::snapshot(&node);
+    assert!(answers.contains("deny_users = [\"bo\"]"), "{answers}");
+    assert!(
+        answers.contains("login_users = [\"ada\", \"bo\"]"),
+        "{answers}"
+    );
+    node.getent(&["passwd"])
+        .prints("ada:x:70001:70000::/home/ada:/bin/sh\n");
+}
+
+#[test]
 fn a_snapshots_age_still_outranks_the_spare_expiry() {
     let node = with_files(Site::new(), &["var/cache.db", "var/snapshot-age"]);
     run(node.write("var/keys-expire", "1\n"), "keys ada").has_no_complaint();
