@@ -1,12 +1,11 @@
 //! The ageing fields of shadow(5), and the day on which they end an account.
 
-use sup_model::checked::Moment;
+use sup_model::checked::{Moment, Password};
 use sup_model::findings::{Bar, Problem};
 use sup_model::origin::Origin;
 use sup_model::records::{RawPassword, RawUser};
 
-/// What tools write for "never".
-const ENDLESS: i64 = 99_999;
+const ENDLESS: i64 = Password::ENDLESS;
 
 /// The strictest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,9 +34,9 @@ impl Ageing {
     /// The first day on which shadow and pam_unix refuse the account, whatever it logs in with.
     fn inactive_day(self) -> Days {
         match self.0 {
-            // A last change of 0 only asks for a new password.
+            // A last change of 0 only asks for a new password, and a maximum of 0 is none.
             [Days::Unset | Days::Some(0), ..]
-            | [_, _, Days::Unset | Days::Some(ENDLESS..), ..]
+            | [_, _, Days::Unset | Days::Some(0 | ENDLESS..), ..]
             | [.., Days::Unset | Days::Some(ENDLESS..)] => Days::Unset,
             [
                 Days::Some(changed),
@@ -94,7 +93,6 @@ mod tests {
         for ([changed, max, inactive], day) in [
             (["15000", "90", "7"], 15_097),
             (["15000", " 90 ", "0"], 15_090),
-            (["15000", "0", "0"], 15_000),
             (["9223372036854775807", "1", "1"], i64::MAX),
         ] {
             assert_eq!(
@@ -112,6 +110,7 @@ mod tests {
             assert_eq!(ageing("junk", "90", never).inactive_day(), Days::Unset);
         }
         assert_eq!(ageing("0", "90", "7").inactive_day(), Days::Unset);
+        assert_eq!(ageing("15000", "0", "0").inactive_day(), Days::Unset);
         assert_eq!(ageing("15000", "99999", "0").inactive_day(), Days::Unset);
         assert_eq!(ageing("15000", "90", "99999").inactive_day(), Days::Unset);
     }

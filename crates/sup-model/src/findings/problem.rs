@@ -132,6 +132,10 @@ pub enum Problem {
     BadNetgroupMember(Box<str>),
     #[error("it has several password hashes, so none is used")]
     SeveralPasswords,
+    #[error(
+        "its password is not used, since the last change is 0, which asks for a new one, or its age cannot be read"
+    )]
+    PasswordWithheld,
     #[error("its userAccountControl is hidden, so it counts as enabled")]
     HiddenAccountControl,
     #[error("its {field} is {claimed} in the source, but {kept} in the ledger")]
@@ -250,6 +254,8 @@ impl Problem {
             Self::BadNetgroupMember(_) => (Warned, "bad-netgroup-member",
                 "Correct it in the source: a triple is (host,user,domain)."),
             Self::SeveralPasswords => (Warned, "several-passwords", "Keep one in the source."),
+            Self::PasswordWithheld => (Warned, "password-withheld",
+                "SSH keys still work. Set a new password in the source, together with the day of that change."),
             Self::HiddenAccountControl => (Warned, "hidden-account-control",
                 "Let [source] bind_dn read userAccountControl and accountExpires."),
             Self::IdMismatch { .. } => (Warned, "id-mismatch",

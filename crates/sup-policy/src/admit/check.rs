@@ -214,5 +214,8 @@ fn password(raw: &[RawPassword], warnings: &mut Vec<Problem>) -> Option<Box<Pass
             .any(|it| it.is_locked())
             .then(|| Password::lock().into());
     }
+    if first.as_ref().is_some_and(Password::is_withheld) {
+        warnings.push(Problem::PasswordWithheld);
+    }
     first.map(Box::new)
 }
