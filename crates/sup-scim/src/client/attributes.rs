@@ -33,7 +33,7 @@ sup_config::keys! {
         /// A group's gid. A group without a gid serves only for nesting and `[access]`.
         group_gid: Lazy<Vec<Path>>,
         /// The login names of a group's members, such as `members/display`. With no path, SUP finds
-        /// members by id only.
+        /// members by id or `userName` only.
         member_name: Lazy<Vec<Path>>,
         /// The [stable id](../guides/identities.md#who-is-who), by which SUP knows a user or group
         /// through a rename. `[]` reads none.
@@ -76,6 +76,7 @@ pub struct Attributes {
 
 pub struct User {
     pub id: Option<String>,
+    pub user_name: String,
     pub record: RawUser,
     /// The ids in its own `groups` attribute.
     pub group_ids: Vec<String>,
@@ -83,6 +84,7 @@ pub struct User {
 
 pub struct Group {
     pub id: Option<String>,
+    pub display_name: String,
     /// Without members, which can be told apart only once all ids are known.
     pub record: RawGroup,
     pub members: Vec<Reference>,
@@ -92,6 +94,8 @@ pub struct Group {
 #[derive(Default)]
 pub struct Reference {
     pub id: Option<String>,
+    /// As SCIM has it, which need not be the login name.
+    pub user_name: Option<String>,
     pub name: Option<String>,
     pub resource_type: Option<ResourceType>,
 }
@@ -131,8 +135,8 @@ impl Reference {
     pub fn to_user(id: Option<String>) -> Self {
         Self {
             id,
-            name: None,
             resource_type: Some(ResourceType::User),
+            ..Self::default()
         }
     }
 }
@@ -217,6 +221,7 @@ impl Attributes {
         let group_ids = groups.filter_map(|group| json::text_field(group, "value"));
         User {
             id,
+            user_name: user_name.into(),
             record,
             group_ids: group_ids.map(String::from).collect(),
         }
@@ -236,6 +241,7 @@ impl Attributes {
         };
         Group {
             id,
+            display_name: display_name.into(),
             record,
             members: self.members(resource),
         }
@@ -266,6 +272,7 @@ impl Attributes {
             id: json::text_field(member, "value")
                 .or(bare.clone())
                 .map(String::from),
+            user_name: json::text_field(member, "userName").map(String::from),
             name: name.or(bare).map(String::from),
             resource_type: resource_type(member),
         }

@@ -12,7 +12,7 @@ use super::session::Session;
 use super::settings::{Endpoint, MemberSource, Settings};
 
 /// Well-formed for servers that check, and the id of no group.
-const NO_SUCH_GROUP: &str = "00000000-0000-4000-8000-000000000000";
+pub const NO_SUCH_GROUP: &str = "00000000-0000-4000-8000-000000000000";
 
 pub struct Members<'a> {
     pub session: &'a Session<'a>,

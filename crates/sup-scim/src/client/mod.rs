@@ -1,6 +1,7 @@
 //! `type = "scim"`: a full read of users and groups from a SCIM 2.0 server.
 
 mod attributes;
+mod choice;
 mod error;
 mod join;
 mod listing;
@@ -25,7 +26,8 @@ use sup_policy::access::Access;
 use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading, Steadiness};
 
-use attributes::Listed;
+use attributes::{Group, Listed, User};
+use choice::Choice;
 use error::ScimError;
 use members::Members;
 use paging::{List, Pager};
@@ -61,9 +63,11 @@ impl Source for Settings {
     }
 
     fn caution(&self, access: &Access) -> Option<&'static str> {
-        (self.users.parameters.get("groups").is_some() && access.admits_everyone()).then_some(
+        let relies_on_server = self.users.parameters.get(parameters::GROUPS).is_some()
+            && self.chosen_groups.is_empty();
+        (relies_on_server && access.admits_everyone()).then_some(
             "[source] users_parameters holds groups=, but a server may ignore that and send \
-             everyone. Name those groups in [access] login too",
+             everyone. Name those groups in [access] login too, or set [source] enforce_groups = true",
         )
     }
 }
@@ -76,26 +80,34 @@ impl Settings {
     ) -> Result<RawRecords, ScimError> {
         progress.begin(format!("reading users from {}", self.users.url));
         let user = |resource: &Value| self.attributes.user(resource);
-        let (users, users_at) = self.list(session, &self.users, &user, progress).await?;
+        let (mut users, users_at) = self.list(session, &self.users, &user, progress).await?;
         let Some(endpoint) = &self.groups else {
             return Ok(join::records(users, Vec::new()));
         };
 
-        progress.begin(format!("reading groups from {}", endpoint.url));
-        let group = |resource: &Value| self.attributes.group(resource);
-        let (mut groups, groups_at) = self.list(session, endpoint, &group, progress).await?;
-
-        progress.begin(format!("reading members from {}", endpoint.url));
-        let members = Members {
-            session,
-            settings: self,
-            users: &users_at,
-            groups: &groups_at,
-            progress,
+        let read_groups = async |endpoint: &Endpoint| {
+            (self.read_groups(session, endpoint, &users, &users_at, progress)).await
         };
-        members.fill_in(&mut groups).await?;
-        if self.members == MemberSource::Detect {
-            join::add_claimed_members(&users, &mut groups);
+        let groups = read_groups(endpoint).await?;
+        if !self.chosen_groups.is_empty() {
+            let mut choice = Choice::new(&self.chosen_groups, &users, &groups);
+            if !choice.has_everyone()
+                && !choice::is_made_by_server(session, &users_at, progress).await?
+            {
+                // A filter can hide a chosen group, or one that is nested in it.
+                if endpoint.parameters.get("filter").is_some() {
+                    let unfiltered = Endpoint {
+                        parameters: endpoint.parameters.without_selection(),
+                        ..endpoint.clone()
+                    };
+                    choice = Choice::new(
+                        &self.chosen_groups,
+                        &users,
+                        &read_groups(&unfiltered).await?,
+                    );
+                }
+                choice.apply(&mut users, progress);
+            }
         }
 
         let records = join::records(users, groups);
@@ -108,6 +120,33 @@ impl Settings {
             ));
         }
         Ok(records)
+    }
+
+    async fn read_groups(
+        &self,
+        session: &Session<'_>,
+        endpoint: &Endpoint,
+        users: &[User],
+        users_at: &Endpoint,
+        progress: &Progress,
+    ) -> Result<Vec<Group>, ScimError> {
+        progress.begin(format!("reading groups from {}", endpoint.url));
+        let group = |resource: &Value| self.attributes.group(resource);
+        let (mut groups, groups_at) = self.list(session, endpoint, &group, progress).await?;
+
+        progress.begin(format!("reading members from {}", endpoint.url));
+        let members = Members {
+            session,
+            settings: self,
+            users: users_at,
+            groups: &groups_at,
+            progress,
+        };
+        members.fill_in(&mut groups).await?;
+        if self.members == MemberSource::Detect {
+            join::add_claimed_members(users, &mut groups);
+        }
+        Ok(groups)
     }
 
     /// Also gives the endpoint with the spelling and the paging that the server turned out to have.

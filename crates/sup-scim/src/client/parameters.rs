@@ -5,6 +5,9 @@ use sup_net::http::HttpUrl;
 
 use super::validity::CORE_USER;
 
+/// CoreWeave's way to ask only for the members of some groups. SCIM has no such parameter.
+pub const GROUPS: &str = "groups";
+
 #[derive(Clone, Default)]
 pub struct Parameters(Vec<(String, String)>);
 

@@ -11,7 +11,7 @@ use sup_io::size::ByteSize;
 use sup_net::http::{ClientKeys, ClientSettings, Credential, HttpUrl};
 
 use super::attributes::{AttributeKeys, Attributes};
-use super::parameters::Parameters;
+use super::parameters::{GROUPS, Parameters};
 use super::preset::{PLAIN, Preset, Provider};
 
 sup_config::keys! {
@@ -49,6 +49,9 @@ sup_config::keys! {
         users_parameters: Lazy<Parameters>,
         /// Added to the query for groups, in the same way.
         groups_parameters: Lazy<Parameters>,
+        /// Applies `groups=a,b` of `users_parameters` [in SUP](../guides/scim.md#choosing-users-by-group),
+        /// if the server ignores it.
+        enforce_groups: Lazy<bool> = false,
         /// How SUP asks for the next page. See [Paging](../guides/scim.md#paging).
         paging: Lazy<Paging>,
         /// How many records SUP asks for at a time. 0 leaves it to the server. AWS accepts at most
@@ -71,6 +74,8 @@ pub struct Settings {
     pub login: Login,
     pub users: Endpoint,
     pub groups: Option<Endpoint>,
+    /// The groups whose members alone are users. With none, all are.
+    pub chosen_groups: Vec<String>,
     pub attributes: Attributes,
     pub members: MemberSource,
     pub concurrency: usize,
@@ -140,16 +145,28 @@ impl Settings {
         )?;
         let mut users = users.ok_or_else(|| keys.users_endpoint.invalid("must not be empty"))?;
         users.parameters.ensure("active");
+        let groups = plain.below(
+            &keys.groups_endpoint,
+            preset.groups_endpoint,
+            &keys.groups_parameters,
+        )?;
+        let mut chosen_groups = Vec::new();
+        if keys.enforce_groups.get()? {
+            let names = users.parameters.get(GROUPS).unwrap_or_default().split(',');
+            chosen_groups.extend(names.map(|it| it.trim().to_owned()));
+            chosen_groups.retain(|it| !it.is_empty());
+            if chosen_groups.is_empty() || groups.is_none() {
+                let why = "needs groups=a,b in users_parameters, and a groups_endpoint";
+                return Err(keys.enforce_groups.invalid(why));
+            }
+        }
         Ok(Self {
             client: ClientSettings::new(keys.client, urls, ByteSize::mebibytes(64))?,
             quota: keys.quota.get()?,
             login,
             users,
-            groups: plain.below(
-                &keys.groups_endpoint,
-                preset.groups_endpoint,
-                &keys.groups_parameters,
-            )?,
+            groups,
+            chosen_groups,
             attributes: Attributes::new(keys.attributes.read()?, &preset, &url.to_string())?,
             members: keys.members.or(preset.members)?,
             concurrency: concurrency as usize,
