@@ -28,11 +28,12 @@ sup_config::keys! {
         /// The folder to write to. libnss-cache reads `/etc`.
         /// Default: required
         dir: Lazy<FilePath>,
-        /// The maps to write: any of `passwd`, `group`, `shadow`, `sshkey` and `netgroup`. While
-        /// the source has no netgroups, SUP leaves a `netgroup` file that it did not write alone,
-        /// unless this key names that map.
+        /// The maps to write: any of `passwd`, `group`, `shadow`, `sshkey` and `netgroup`.
         /// Default: all
         maps: Lazy<Vec<String>>,
+        /// While the source has no netgroups, SUP leaves a `netgroup` file that it did not write alone.
+        /// Default: `true`, unless `maps` is set
+        spare_netgroup: Lazy<bool>,
         /// Another name or path for a map. A relative one starts at `dir`. SUP refuses the host's
         /// own `/etc/passwd`, `/etc/group`, `/etc/shadow` and `/etc/gshadow`.
         files: Subtable<FileKeys> as table,
@@ -83,8 +84,7 @@ const MAPS: [Map; 5] = [
 const LOCAL_FILES: [&str; 4] = ["/etc/passwd", "/etc/group", "/etc/shadow", "/etc/gshadow"];
 struct Text {
     maps: Vec<(Map, PathBuf)>,
-    /// Whether `maps` was written out, rather than being all by default.
-    are_chosen: bool,
+    spares_netgroup: bool,
 }
 
 impl Text {
@@ -113,8 +113,11 @@ impl Text {
             }
             maps.push((map, path));
         }
-        let are_chosen = keys.maps.is_set();
-        Ok(Self { maps, are_chosen })
+        let spares_netgroup = keys.spare_netgroup.or_imply(!keys.maps.is_set())?;
+        Ok(Self {
+            maps,
+            spares_netgroup,
+        })
     }
 
     /// The default name may be that of the admin's own /etc/netgroup. An empty map must not wipe it.
@@ -122,7 +125,7 @@ impl Text {
         let written = live.store.get::<Vec<u8>>(Key::TextNetgroup);
         let is_own = live.writer().is_some()
             && written.is_ok_and(|it| it == path.as_os_str().as_encoded_bytes());
-        text.is_empty() && !self.are_chosen && !is_own && path.exists()
+        text.is_empty() && self.spares_netgroup && !is_own && path.exists()
     }
 }
 
