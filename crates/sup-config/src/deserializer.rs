@@ -50,7 +50,7 @@ pub(crate) enum Fault {
 impl Fault {
     fn at(self, key: &Key) -> ConfigError {
         match self {
-            Self::Invalid(why) => key.invalid(why),
+            Self::Invalid(why) => key.invalid_alone(why),
             Self::Missing(expected) => key.missing(expected),
             Self::Placed(error) => error,
         }

@@ -44,11 +44,12 @@ pub enum ConfigError {
     NeedsMigration { path: PathBuf, format: &'static str },
     #[error("{}", .0.join("\nerror: "))]
     NotHonoured(Vec<String>),
-    #[error("{place}: unknown key `{}`; the nearest known key is `{nearest}`", Printable(.key))]
+    #[error("{place}: unknown key `{}`; the nearest known key is `{nearest}`{remark}", Printable(.key))]
     UnknownKey {
         place: Place,
         key: String,
         nearest: String,
+        remark: Box<str>,
     },
     #[error("{place}: `{key}` is missing; set it to {expected}")]
     Missing {
@@ -62,6 +63,13 @@ pub enum ConfigError {
         key: String,
         why: String,
     },
+}
+
+impl ConfigError {
+    /// Whether a file is only out of this user's reach.
+    pub fn is_closed(&self) -> bool {
+        matches!(self, Self::Unreadable { cause, .. } if cause.kind() == io::ErrorKind::PermissionDenied)
+    }
 }
 
 impl Classified for ConfigError {

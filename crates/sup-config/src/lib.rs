@@ -21,6 +21,7 @@ mod file_text;
 mod keys;
 mod latin1;
 mod lazy;
+mod overlays;
 mod quota;
 mod redact;
 mod revealed;

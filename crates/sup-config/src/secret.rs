@@ -87,7 +87,7 @@ impl Secret {
 
     /// `why` completes "names the file …,".
     pub fn unusable(&self, why: &dyn fmt::Display) -> ConfigError {
-        self.key.invalid(format!("names {self}, {why}"))
+        self.key.invalid_alone(format!("names {self}, {why}"))
     }
 
     /// A password or a token.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use crate::effective::EffectiveKey;
 use crate::error::{ConfigError, Place};
+use crate::overlays::Overlays;
 use crate::table::{Node, Table};
 use crate::tree::Tree;
 
@@ -16,6 +17,7 @@ pub struct Section {
     prefix: Rc<str>,
     table: Rc<Table>,
     place: Place,
+    overlays: Overlays,
 }
 
 /// A key with the place where it was set, for errors that show only when it is used.
@@ -23,14 +25,21 @@ pub struct Section {
 pub struct Key {
     name: String,
     place: Place,
+    overlays: Overlays,
 }
 
 impl Key {
-    pub(crate) fn place(&self) -> &Place {
+    pub fn place(&self) -> &Place {
         &self.place
     }
 
+    /// It names the drop-ins that may have had a part in that.
     pub fn invalid(&self, why: impl Display) -> ConfigError {
+        self.invalid_alone(self.with_drop_ins(why))
+    }
+
+    /// For a value that is wrong whatever else is set.
+    pub(crate) fn invalid_alone(&self, why: impl Display) -> ConfigError {
         ConfigError::Invalid {
             place: self.place.clone(),
             key: self.name.clone(),
@@ -43,8 +52,14 @@ impl Key {
         ConfigError::Missing {
             place: self.place.clone(),
             key: self.name.clone(),
-            expected: expected.to_string(),
+            expected: self.with_drop_ins(expected),
         }
+    }
+
+    fn with_drop_ins(&self, message: impl Display) -> String {
+        let message = message.to_string();
+        let remark = self.overlays.bearing_on(&self.name, &self.place, &message);
+        message + &remark
     }
 }
 
@@ -55,6 +70,7 @@ impl Section {
             prefix: "".into(),
             table: Rc::new(tree.table.clone()),
             place: Place::new(&tree.file, None),
+            overlays: Overlays::of(&tree.table),
         };
         root.allow_only(sections).map(|()| root)
     }
@@ -87,12 +103,14 @@ impl Section {
 
     /// For a table whose keys depend on one of its values. Call `allow_only` once they are known.
     pub fn unchecked_section(&self, key: &str) -> Result<Self, ConfigError> {
-        let Key { name, place } = self.key(key);
+        let Key { name, place, .. } = self.key(key);
         let table = match self.node(key) {
             None => Table::new(),
             Some(Node::Table(table)) => table.clone(),
             Some(Node::Value(_) | Node::Secret(_)) => {
-                return Err(self.key(key).invalid(format!("must be a table: [{name}]")));
+                return Err(self
+                    .key(key)
+                    .invalid_alone(format!("must be a table: [{name}]")));
             }
         };
         Ok(Self {
@@ -100,6 +118,7 @@ impl Section {
             prefix: (name + ".").into(),
             table: table.into(),
             place,
+            overlays: self.overlays.clone(),
         })
     }
 
@@ -109,8 +128,9 @@ impl Section {
         let Some(unknown) = self.table.keys().find(|key| !known.contains(&key.as_str())) else {
             return Ok(());
         };
-        let Key { name, place } = self.key(unknown);
+        let Key { name, place, .. } = self.key(unknown);
         Err(ConfigError::UnknownKey {
+            remark: self.overlays.type_of(&name, &place).into(),
             place,
             key: name,
             nearest: format!("{}{}", self.prefix, nearest(unknown, &known)),
@@ -135,6 +155,7 @@ impl Section {
         Key {
             name: format!("{}{key}", self.prefix),
             place: entry.map_or(&self.place, |entry| &entry.place).clone(),
+            overlays: self.overlays.clone(),
         }
     }
 

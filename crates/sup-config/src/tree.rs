@@ -15,7 +15,7 @@ use crate::file_text::FileText;
 use crate::latin1::warn_of_latin1;
 use crate::table::{Entry, Node, Table, merge};
 
-const DROP_IN_FOLDER: &str = "sup.d";
+pub(crate) const DROP_IN_FOLDER: &str = "sup.d";
 
 #[derive(Clone)]
 pub struct Tree {

@@ -4,6 +4,7 @@ mod access;
 mod broken_maps;
 mod commands;
 mod configuration;
+mod drop_ins;
 mod effective_settings;
 mod guard;
 mod http;
