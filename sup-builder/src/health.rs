@@ -5,14 +5,17 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rustix::fs::{Access, access, statvfs};
+use rustix::fs::{Access, StatVfsMountFlags, access, statvfs};
 use rustix::io::Errno;
 use serde::Serialize;
 use sup_cache::Counts;
 use sup_engine::{RunError, Scope};
 use sup_fleet::subscriber::from_the_future;
 use sup_io::text::some_of;
-use sup_store::{RunRecord, Store, Unrecorded};
+use sup_store::{RunRecord, Store, StoreError, Unrecorded};
+
+const NO_PUBLIC_RECORD: &str = "no sync has left a record that others than root can read. Run \
+                                `sup-builder sync` as root";
 
 pub struct Health {
     pub now: i64,
@@ -21,6 +24,8 @@ pub struct Health {
     pub record: RunRecord,
     pub held_since: Option<Timestamp>,
     pub unrecorded: Unrecorded,
+    /// A revocation waits, and only root may know whose.
+    pub hides_unrevoked: bool,
     pub problems: Vec<Problem>,
 }
 
@@ -67,29 +72,35 @@ pub struct Problem {
 
 impl Health {
     pub fn examine(store: &Store, max_age: Option<Duration>) -> Self {
+        let is_closed = store.is_state_closed();
+        // Before the record, so that a run that ends meanwhile is seen in one of them.
+        let unrecorded = match is_closed {
+            true => store.publicly_unrecorded(),
+            false => store.unrecorded(),
+        };
         let mut health = Self {
             now: Timestamp::now().as_second(),
             totals: None,
             record: RunRecord::default(),
             held_since: None,
-            // Before the record, so that a run that ends meanwhile is seen in one of them.
-            unrecorded: store.unrecorded().unwrap_or_default(),
+            unrecorded: unrecorded.unwrap_or_default(),
+            hides_unrevoked: false,
             problems: Vec::new(),
         };
         match store.check() {
             Ok(totals) => health.totals = Some(totals),
             Err(error) => health.report("cache", error),
         }
-        // A folder that cannot be read fails the record below too.
-        health.held_since = store.hold().ok().flatten();
+        let record = health.read_record(store, is_closed);
         if let Some(since) = health.held_since {
             health.report("hold", RunError::Held(since));
         }
-        match store.record() {
+        match record {
             Ok(Some(record)) => {
                 health.record = record;
                 health.judge_runs(max_age);
             }
+            Ok(None) if is_closed => health.report("record", NO_PUBLIC_RECORD),
             Ok(None) => health.report("record", "no run is on record. Run `sup-builder sync`"),
             Err(error) => health.report("record", error),
         }
@@ -110,6 +121,23 @@ impl Health {
             health.record.count_publication(store.cache_written());
         }
         health
+    }
+
+    /// With the hold.
+    fn read_record(
+        &mut self,
+        store: &Store,
+        is_closed: bool,
+    ) -> Result<Option<RunRecord>, StoreError> {
+        if !is_closed {
+            // A folder that cannot be read fails the record too.
+            self.held_since = store.hold().ok().flatten();
+            return store.record();
+        }
+        Ok(store.public_record()?.map(|public| {
+            (self.held_since, self.hides_unrevoked) = (public.held_since(), public.has_unrevoked);
+            public.record
+        }))
     }
 
     /// Seconds since the last good run. Negative if the clock has been set back.
@@ -198,10 +226,15 @@ impl Health {
 
 /// A sync that meets one of these may have no way to leave a record.
 fn folder_fault(folder: &Path) -> Option<&'static str> {
-    if let Err(Errno::ROFS | Errno::PERM) = access(folder, Access::WRITE_OK) {
+    let room = statvfs(folder).ok()?;
+    if room.f_flag.contains(StatVfsMountFlags::RDONLY)
+        || matches!(
+            access(folder, Access::WRITE_OK),
+            Err(Errno::ROFS | Errno::PERM)
+        )
+    {
         return Some("is read-only. Make it writable, or run `status` where the syncs run");
     }
-    let room = statvfs(folder).ok()?;
     // Some file systems count neither blocks nor inodes.
     let is_full = room.f_blocks > 0 && room.f_bfree == 0 || room.f_files > 0 && room.f_ffree == 0;
     is_full.then_some("is full. Free some space")

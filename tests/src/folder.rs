@@ -29,8 +29,14 @@ impl Site {
     pub fn unchanged_by(&self, run: impl FnOnce(&Self) -> Outcome) -> Outcome {
         let files = || {
             let mut files = self.files();
-            files.remove("var/state/last-run.json");
-            files.remove("var/state/lock");
+            for record in [
+                "state/last-run.json",
+                "state/lock",
+                "runs.json",
+                "sync-mark",
+            ] {
+                files.remove(&format!("var/{record}"));
+            }
             files
         };
         let before = files();

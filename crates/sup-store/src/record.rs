@@ -21,7 +21,7 @@ const RECORD: &str = "last-run.json";
 const VERSION: u32 = 1;
 
 /// Times are seconds since 1970.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RunRecord {
     version: u32,
     /// How many times a cache has been published.
@@ -79,7 +79,7 @@ impl fmt::Display for Unrevoked {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct LastRun {
     pub ended: i64,
     pub seconds: f64,
@@ -150,6 +150,7 @@ impl Writer {
     pub fn write_record(&self, record: &RunRecord) -> Result<(), StoreError> {
         let json = serde_json::to_vec(record)
             .map_err(|cause| failed("write", &self.state_dir().join(RECORD))(cause.into()))?;
+        self.write_public_record(record);
         self.write_file(RECORD, &json)
             .or_else(|error| overwrite(&self.state_dir().join(RECORD), &json).map_err(|_| error))
     }

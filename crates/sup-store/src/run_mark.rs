@@ -4,7 +4,7 @@
 //! mtime is when the latest began. Neither needs a free block. While that sync lives it holds a
 //! POSIX lock on the file, which unlike `flock` can be asked about without being taken.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
@@ -36,6 +36,23 @@ pub struct Unrecorded {
     pub running_since: Option<i64>,
 }
 
+impl Unrecorded {
+    pub(crate) fn read(
+        lock: impl Fn() -> io::Result<Metadata>,
+        is_locked: impl FnOnce() -> io::Result<bool>,
+    ) -> io::Result<Self> {
+        let mark = || lock().map(|it| (it.len(), it.mtime(), it.mtime_nsec()));
+        let (before, is_locked) = (mark()?, is_locked()?);
+        let after @ (count, began, _) = mark()?;
+        // A mark that has changed meanwhile belongs to a run that was alive.
+        let is_running = count > 0 && (is_locked || before != after);
+        Ok(Self {
+            failures: count - u64::from(is_running),
+            running_since: is_running.then_some(began),
+        })
+    }
+}
+
 impl Writer {
     /// A mark that cannot be made must not cost the sync.
     pub fn mark_run(&self) -> RunMark {
@@ -44,6 +61,7 @@ impl Writer {
         let _ = fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive);
         let earlier_failures = count_one_more(&lock).unwrap_or(0);
         let _ = lock.set_modified(began);
+        let _ = self.link_mark();
         RunMark {
             lock,
             began,
@@ -70,16 +88,8 @@ impl Store {
     /// Not for the process that runs the sync: closing the file would drop its POSIX lock.
     pub fn unrecorded(&self) -> io::Result<Unrecorded> {
         let lock = File::open(self.dir.join(LOCK))?;
-        let mark = || (lock.metadata()).map(|it| (it.len(), it.mtime(), it.mtime_nsec()));
-        let before = mark()?;
-        let is_locked = fcntl_getlk(&lock, &Flock::from(FlockType::WriteLock))?.is_some();
-        let after @ (count, began, _) = mark()?;
-        // A mark that has changed meanwhile belongs to a run that was alive.
-        let is_running = count > 0 && (is_locked || before != after);
-        Ok(Unrecorded {
-            failures: count - u64::from(is_running),
-            running_since: is_running.then_some(began),
-        })
+        let is_locked = || Ok(fcntl_getlk(&lock, &Flock::from(FlockType::WriteLock))?.is_some());
+        Unrecorded::read(|| lock.metadata(), is_locked)
     }
 
     /// Counts a sync that could not take the lock, unless that is another sync's, which will have

@@ -86,7 +86,7 @@ fn to_json(health: &Health) -> Value {
         "healthy": health.problems.is_empty(),
         "problems": health.problems,
         "warnings": Vec::from_iter(health.warnings()),
-        "unrevoked": health::waiting(record),
+        "unrevoked": (!health.hides_unrevoked).then(|| health::waiting(record)),
         "running_since": health.unrecorded.running_since.map(date),
         "generation": record.generation,
         "age_seconds": health.age(),

@@ -27,11 +27,13 @@ fn assert_is_tidy(site: &Site) {
     let tidy = [
         "755 var",
         "644 var/cache.db",
+        "644 var/runs.json",
         "700 var/state",
         "600 var/state/last-run.json",
         "600 var/state/ledger.db",
         "600 var/state/lock",
         "600 var/state/log",
+        "600 var/sync-mark",
     ];
     assert_eq!(Vec::from_iter(listing), tidy);
 }

@@ -12,6 +12,7 @@ mod revocation;
 mod setup;
 mod sudo;
 mod upgrade;
+mod without_root;
 
 use std::collections::BTreeSet;
 
