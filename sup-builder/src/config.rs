@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use sup_config::{
-    ConfigError, Description, Effective, Keys as _, Section, Table, Tree, cluster_defaults,
+    ConfigError, Description, Effective, Keys as _, Place, Section, Table, Tree, cluster_defaults,
 };
 use sup_engine::{Configuration, Scope, Settings, Targets};
 use sup_migrate::{Bookkeeping, Format};
@@ -133,6 +133,7 @@ impl Config {
         let settings = Settings {
             accounts,
             access,
+            empty_login: empty_login(&root)?,
             guard,
             sudo_group: node.sudo_group.clone(),
             unsafe_homes: if makes_sources_homes {
@@ -153,6 +154,14 @@ impl Config {
             own: Rc::clone(own),
         })
     }
+}
+
+fn empty_login(root: &Section) -> Result<Option<Place>, ConfigError> {
+    let login = root.unchecked_section("access")?.lazy::<()>("login");
+    let list = login.unchecked().and_then(|it| it.as_array());
+    Ok(list
+        .is_some_and(Vec::is_empty)
+        .then(|| login.key().place().clone()))
 }
 
 fn parse(file: &Path, text: &str) -> Result<(Table, Option<Bookkeeping>), ConfigError> {

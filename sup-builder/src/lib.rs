@@ -24,6 +24,8 @@ mod kinds;
 mod metrics;
 #[cfg(test)]
 mod reference;
+#[cfg(test)]
+mod remedy_keys;
 mod report;
 mod signals;
 mod watchdog;

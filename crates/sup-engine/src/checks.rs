@@ -44,7 +44,7 @@ impl Checks {
         let count = self.observations.len();
         self.check = name;
         if let Err(error) = examine(self) {
-            let remedy = "Mend that, and run doctor again as root";
+            let remedy = "Run doctor as root. Only if root meets it too, mend that";
             self.warning(format_args!("not checked: {error}"), remedy);
         } else if self.observations.len() == count {
             self.note(Level::Ok, if_well, None);

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use sup_cache::Contents;
-use sup_config::ConfigError;
+use sup_cache::{Contents, Grant};
+use sup_config::{ConfigError, Place};
 use sup_model::checked::Moment;
 use sup_model::directory::Directory;
-use sup_model::findings::Finding;
+use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::nesting::TooManyMemberships;
 use sup_policy::access::{Access, Node, SudoGroup};
 use sup_policy::accounts::Accounts;
@@ -21,6 +21,8 @@ use crate::target::Targets;
 pub struct Settings {
     pub accounts: Accounts,
     pub access: Access,
+    /// Where `login = []` stands, if it does.
+    pub empty_login: Option<Place>,
     pub guard: Guard,
     pub sudo_group: Option<SudoGroup>,
     /// The folders that a first login would make, and must not.
@@ -62,6 +64,13 @@ impl Settings {
             was_admitted_elsewhere: self.is_admitted_elsewhere,
             now,
         };
-        node.view(directory, findings)
+        let contents = node.view(directory, findings)?;
+        if let Some(place) = &self.empty_login
+            && (contents.users.iter()).all(|it| it.account.grant == Grant::Parked)
+        {
+            let problem = Problem::EmptyLogin(place.to_string().into());
+            findings.push(Finding::new(Kind::Line, "login = []", problem));
+        }
+        Ok(contents)
     }
 }

@@ -9,7 +9,7 @@ use crate::checked::{
     AbsolutePath, Gecos, Gid, GroupName, Moment, NetgroupName, Password, SshKey, Triple, Uid,
     UserName, fold_case,
 };
-use crate::findings::{Finding, Kind, Problem};
+use crate::findings::{Finding, Kind, Problem, Reason};
 use crate::lineage::Lineage;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,6 +34,9 @@ pub struct RefusedNames {
     /// A snapshot has it among its additions.
     #[serde(skip)]
     pub plain: PlainFacts,
+    /// Likewise.
+    #[serde(skip)]
+    pub reasons: Vec<Reason>,
 }
 
 /// What is plain about refused records in spite of their flaws. Names are folded.

@@ -88,7 +88,7 @@ fn check_clashes(
                 "a local account has the name or the id of {}",
                 some_of(&clashing)
             ),
-            "Rename, renumber or remove the local one, or the next sync leaves these out",
+            "Rename or renumber the local one, with its files, or the next sync leaves these out",
         );
     }
     Ok(())

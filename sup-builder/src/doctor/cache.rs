@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use sup_cache::file::DEFAULT_DIR;
 use sup_engine::{Checks, split_remedy};
 
 use super::host::{Failure, Host};
@@ -49,23 +50,30 @@ pub fn examine(host: &Host<'_>, max_age: Duration, checks: &mut Checks) {
 
 fn check_owners(file: &Path, checks: &mut Checks) -> Result<(), Failure> {
     const STICKY: u32 = 0o1000;
-    for part in file.ancestors() {
+    for (depth, part) in file.ancestors().enumerate() {
         let (metadata, shown) = (part.metadata()?, part.display());
+        // A folder above SUP's own may be somebody's home, or private for a reason.
+        let remedy = |command| match depth < 2 || Path::new(DEFAULT_DIR).starts_with(part) {
+            true => format!("Run `{command} {shown}`"),
+            false => format!(
+                "Keep the cache in {DEFAULT_DIR}, on a path that is root's alone and open to all"
+            ),
+        };
         let mode = metadata.mode();
         if metadata.uid() != 0 {
             let message = format!(
                 "{shown} belongs to uid {}, who can say who exists",
                 metadata.uid()
             );
-            checks.problem(message, format_args!("Run `chown root {shown}`"));
+            checks.problem(message, remedy("chown root"));
         }
         if metadata.is_dir() && mode & 0o022 != 0 && mode & STICKY == 0 {
             let message = format!("others than root can replace what is in {shown}");
-            checks.problem(message, format_args!("Run `chmod go-w {shown}`"));
+            checks.problem(message, remedy("chmod go-w"));
         }
         if metadata.is_dir() && mode & 0o001 == 0 {
             let message = format!("{shown} is closed to others, so only root sees the users");
-            checks.problem(message, format_args!("Run `chmod o+x {shown}`"));
+            checks.problem(message, remedy("chmod o+x"));
         }
     }
     Ok(())

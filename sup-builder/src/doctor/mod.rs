@@ -42,11 +42,15 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
         "configuration",
         format_args!("{} loads", config_file.display()),
         |checks| {
-            if let Err(error) = &config {
-                checks.problem(
+            match &config {
+                Err(error) if error.is_closed() && !host.is_root => {
+                    return Err(error.to_string().into());
+                }
+                Err(error) => checks.problem(
                     error,
                     "Correct it. Until then no sync runs, and some checks are left out",
-                );
+                ),
+                Ok(_) => {}
             }
             Ok(())
         },

@@ -216,7 +216,7 @@ fn check_rivals(text: &str, checks: &mut Checks) -> Result<(), Failure> {
             let message = format!("{} lets SSSD refuse a login", file.display());
             checks.warning(
                 message,
-                "Take pam_sss out with pam-auth-update or authselect",
+                "Once [access] has SSSD's rules and nobody needs it for passwords, take pam_sss out with pam-auth-update or authselect",
             );
         }
     }

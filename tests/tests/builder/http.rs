@@ -327,3 +327,16 @@ fn a_configured_proxy_carries_the_requests() {
         .succeeds();
     assert_eq!(proxy.take_requests().len(), 1);
 }
+
+#[test]
+fn a_refusal_advises_no_token_since_this_source_takes_none() {
+    for status in [401, 403] {
+        let published = Published::new(&[("passwd", Reply::status(status))]);
+        published
+            .site
+            .sync()
+            .exits(1)
+            .complains("whom the server lets read it")
+            .never_shows("token_");
+    }
+}

@@ -9,7 +9,7 @@ use sup_io::text::Printable;
 
 use super::error::DecodeError;
 use super::user_row::UserRow;
-use super::{additions, limits, plain_facts, stand_in};
+use super::{additions, limits, plain_facts, reasons, stand_in};
 use crate::checked::{Gid, GroupName, NetgroupName, SshKey, Triple, fold_case};
 use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, User};
 use crate::lineage::Lineage;
@@ -77,6 +77,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
     let plain = bincode::serde::encode_to_vec(body, bincode::config::standard());
     let with_additions = |mut plain| {
         additions::append(users, &mut plain)?;
+        reasons::append(&refused.reasons, &mut plain)?;
         plain_facts::append(&refused.plain, &mut plain).map(|()| plain)
     };
     match plain.and_then(with_additions) {
@@ -132,6 +133,7 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
         netgroups: netgroups.collect::<Result<_, _>>()?,
         refused: RefusedNames {
             plain: plain_facts::among(rest),
+            reasons: reasons::among(rest),
             ..body.refused
         },
         lineage: body.lineage,

@@ -6,6 +6,7 @@ mod body;
 mod error;
 mod limits;
 mod plain_facts;
+mod reasons;
 mod stand_in;
 mod user_row;
 

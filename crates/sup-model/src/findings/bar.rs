@@ -20,13 +20,18 @@ pub enum Bar {
 }
 
 impl Bar {
+    /// Somebody has decided these, so no remedy undoes them as a matter of course.
+    pub const IF_DISABLED: &str =
+        "None, if that is meant. Otherwise ask whoever manages their account in the source.";
+    pub const IF_ENDED: &str = "None, if their time is over. Otherwise ask whoever set that date in the source for a later one.";
+
     pub(super) fn remedy(&self) -> &'static str {
         match self {
-            Self::Disabled { .. } => "Enable them in the source.",
-            Self::Ended { .. } => "Move or clear the expiry in the source.",
+            Self::Disabled { .. } => Self::IF_DISABLED,
+            Self::Ended { .. } => Self::IF_ENDED,
             Self::NotYet { .. } => "The first sync after that time lets them in.",
             Self::PastInactiveLimit { .. } => {
-                "Set a new password in the source, or clear the inactive limit there."
+                "If they should still have access, they need a new password in the source."
             }
             Self::MadeByUser { .. } => "Create a group in the Admin console, and use that.",
         }

@@ -2,6 +2,7 @@
 
 mod bar;
 mod problem;
+mod reason;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,6 +14,7 @@ use crate::origin::Origin;
 
 pub use bar::Bar;
 pub use problem::{Effect, IdField, PathField, Problem};
+pub use reason::{MOST_REASONS, Reason};
 
 /// Findings with one cause are listed one by one up to this many, and beyond it make one warning.
 const MOST_LISTED: usize = 20;

@@ -158,6 +158,8 @@ pub enum Problem {
     DeniesNobody(Box<str>),
     #[error("[access] deny names it, but its members cannot be read, so nobody gets a grant")]
     DeniesEverybody,
+    #[error("at {0} it lets nobody log in")]
+    EmptyLogin(Box<str>),
     #[error("it is not read, since the file without .cache is there too")]
     UnreadFile,
     #[error("it is [node] sudo_group, but a local group has only its name or only its gid")]
@@ -185,20 +187,33 @@ impl Problem {
         self.describe().2
     }
 
+    /// Whether it accounts for a user or a group that gives no login.
+    pub fn keeps_out(&self) -> bool {
+        self.effect() != Effect::Warned || matches!(self, Self::BadPath(PathField::Shell, _))
+    }
+
+    /// A node sees for itself who is disabled or expired, and there may be very many of those.
+    pub(super) fn is_news_to_a_node(&self) -> bool {
+        match self {
+            Self::Barred(bar) => !matches!(**bar, Bar::Disabled { .. } | Bar::Ended { .. }),
+            other => other.keeps_out() || matches!(other, Self::BadKey(_)),
+        }
+    }
+
     #[rustfmt::skip]
     fn describe(&self) -> (Effect, &'static str, &'static str) {
         use Effect::{Noted, Refused, Warned};
         use IdField::{Gid, Uid};
         match self {
-            Self::Malformed(_) => (Refused, "malformed", "Correct the line or remove it."),
+            Self::Malformed(_) => (Refused, "malformed", "Correct the line."),
             Self::BadName(NameFault::Numeric) => (Refused, "numeric-name",
                 "Rename it in the source, or set [accounts] allow_numeric_names."),
             Self::BadName(NameFault::Empty) => (Refused, "no-name",
-                "Give it a name in the source, or check [source.attributes]."),
+                "Give it a name in the source, or check where SUP reads names from."),
             Self::BadName(_) => (Refused, "bad-name",
                 "Rename it in the source: a name holds letters, digits and . _ - @"),
             Self::NoUid => (Refused, "no-id",
-                "Give it one in the source, check [source.attributes], or set [accounts] id_pool."),
+                "Give it one in the source, or check where SUP reads uids from. If the source has none at all, set [accounts] id_pool."),
             Self::NoWaldurIds => (Refused, "no-waldur-ids",
                 "Attach a POSIX ID pool to the provider, enable POSIX accounts on the offering, or set [source] on_missing_posix_ids = \"skip\"."),
             Self::UnreadableId(..) => (Refused, "bad-id", "Correct it in the source."),
@@ -206,34 +221,34 @@ impl Problem {
             Self::BelowMinId { field: Uid, .. } => (Refused, "uid-below-min-id",
                 "Renumber it in the source, or lower [accounts] min_id."),
             Self::BelowMinId { field: Gid, .. } => (Refused, "gid-below-min-id",
-                "Renumber it in the source, or add the gid to [accounts] allow_gids."),
+                "Renumber it in the source. [accounts] allow_gids would admit the gid, with all the rights of a local group that has it on any node."),
             Self::GidIsAnotherGroups(..) => (Refused, "gid-of-another-group",
-                "Give it another gid in the source, or release the gid of a group that has left."),
+                "Give it another gid in the source, or release the gid of a group that has left, once no file bears it."),
             Self::PersonalGidTaken(..) => (Refused, "personal-gid-taken",
                 "Set another gidNumber on the user or the group in Authentik."),
             Self::UnreadableExpiry(_) => (Refused, "bad-expiry",
-                "Correct it there, or leave it empty. shadow counts it in days since 1970."),
+                "Correct it there. shadow counts it in days since 1970."),
             Self::ManyNamesakes(_) => (Refused, "many-namesakes", "Keep one of them in the source."),
             Self::DuplicateName(_) => (Refused, "duplicate-name",
                 "Rename or remove one of them in the source, or filter one out."),
             Self::DuplicateUid(..) => (Refused, "duplicate-uid",
                 "Renumber or remove one of them in the source."),
             Self::DuplicateStableId(_) => (Refused, "duplicate-stable-id",
-                "Remove one of them, or check [source.attributes] id."),
+                "Remove one of them, or check where SUP reads stable ids from."),
             Self::IdHeld(..) => (Refused, "id-held",
                 "Give it another in the source, or release that one once no file bears it."),
             Self::NameHeld => (Refused, "name-held",
-                "Rename it in the source, or run `sup-builder ids release` for a leaver."),
+                "Rename it in the source, or run `sup-builder ids release` for a leaver once no file bears their uid."),
             Self::NothingToNameBy(_) => (Refused, "no-name",
                 "Give it one in the source, or check [accounts] names."),
             Self::LocalName => (Refused, "local-name",
                 "Rename it, remove the local account, or list it in [accounts] share_local."),
             Self::LocalId(Uid, ..) => (Refused, "local-uid",
-                "Renumber it in the source, or remove the local account."),
+                "Renumber it in the source, or renumber the local account and its files."),
             Self::LocalId(Gid, ..) => (Refused, "local-gid",
-                "Renumber it in the source, or add the gid to [accounts] allow_gids."),
+                "Renumber it in the source. [accounts] allow_gids would admit the gid, with all the rights of that local group."),
             Self::PrivilegedName => (Refused, "privileged-name",
-                "Rename it, or list it in [accounts] share_local if that is intended."),
+                "Rename it. Only if all its members are to be root here, list it in [accounts] share_local."),
             Self::NotShareable => (Refused, "not-shareable",
                 "Take it out of [accounts] share_local."),
             Self::SudoGroups => (Refused, "sudo-group",
@@ -273,10 +288,12 @@ impl Problem {
                 "Check its spelling, and whether it was renamed. If it is gone for good, take it off the list."),
             Self::DeniesEverybody => (Warned, "denies-everybody",
                 "Correct it in the source. Another warning says what is wrong with it."),
+            Self::EmptyLogin(_) => (Warned, "empty-login",
+                "Unless that is meant, list there the groups whose members may log in."),
             Self::SudoGroupClash => (Warned, "sudo-group-clash",
                 "It is left out. Give [node] sudo_gid the local group's gid, or choose a free name and gid."),
             Self::UnsafeHome => (Warned, "unsafe-home",
-                "Correct it in the source, set [accounts] home, or make that folder yourself."),
+                "Correct it in the source, or set [accounts] home."),
             Self::UnreadFile => (Warned, "unread-file", "Remove one of the two."),
 
             Self::Barred(bar) => (Noted, "barred", bar.remedy()),

@@ -157,7 +157,9 @@ fn remedy(status: StatusCode, is_rate_limit: bool, credential: Option<&str>) -> 
         _ if is_rate_limit => "Ask less often, or raise [source] retries".into(),
         (401, Some(origin)) => format!("It did not accept {origin}: check that, or renew it"),
         (403, Some(origin)) => format!("Check that {origin} has the right to read this"),
-        (401 | 403, None) => "No token was sent: set [source] token_file or token_env".into(),
+        (401 | 403, None) => {
+            "SUP sent no token. Check the URL, and whom the server lets read it".into()
+        }
         (404, _) => "Check the URL".into(),
         _ if may_pass(status) => "Check the server, or raise [source] retries".into(),
         _ => "Check the settings under [source], and the server's log".into(),

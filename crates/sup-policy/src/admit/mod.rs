@@ -29,8 +29,8 @@ mod users;
 
 use foldhash::{HashMap, HashSet};
 use sup_model::checked::fold_case;
-use sup_model::directory::{Directory, Group, Netgroup, RefusedNames};
-use sup_model::findings::{Finding, Kind, Problem};
+use sup_model::directory::{Directory, Group, Netgroup, RefusedNames, Standing, User};
+use sup_model::findings::{Finding, Kind, Problem, Reason};
 use sup_model::origin::Origin;
 use sup_model::records::{RawNetgroup, RawRecords};
 
@@ -100,6 +100,7 @@ impl Admission<'_> {
         let ((users, user_origins), (groups, group_origins)) = members::link(users, groups);
         findings.extend(shared_gids(&groups));
         let netgroups = netgroups(raw.netgroups, &mut findings);
+        let reasons = reasons(&findings, &users, &user_origins);
         Ok(Admitted {
             directory: Directory {
                 users,
@@ -107,6 +108,7 @@ impl Admission<'_> {
                 netgroups,
                 refused: RefusedNames {
                     plain,
+                    reasons,
                     ..RefusedNames::among(&findings)
                 },
                 lineage: book.lineage(),
@@ -168,6 +170,18 @@ fn netgroups(raw: Vec<RawNetgroup>, findings: &mut Vec<Finding>) -> Vec<Netgroup
         .into_iter()
         .filter_map(|it| it.record.ok())
         .collect()
+}
+
+fn reasons(findings: &[Finding], users: &[User], origins: &[Option<Origin>]) -> Vec<Reason> {
+    let users = users
+        .iter()
+        .zip(origins)
+        .take_while(|_| !findings.is_empty());
+    let stand_ins = users.filter(|(user, _)| user.standing == Standing::Refused);
+    Reason::among(
+        findings,
+        stand_ins.filter_map(|(user, origin)| Some((origin.as_ref()?, user.name.as_str()))),
+    )
 }
 
 fn shared_gids(groups: &[Group]) -> impl Iterator<Item = Finding> {

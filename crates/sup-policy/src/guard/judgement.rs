@@ -1,6 +1,6 @@
 //! The guard's decision on one run.
 
-use sup_model::findings::Finding;
+use sup_model::findings::{Finding, Problem};
 use sup_model::generation::Generation;
 
 use super::limits::{Guard, Objection};
@@ -64,7 +64,10 @@ impl Guard {
         let here = &mut proposal.plan.impact;
         (here.parked).retain(|it| circumstances.parking.counts(it.uid, circumstances.excused));
         circumstances.forgive_undoing(here);
-        let (objections, impact_elsewhere) = self.weigh(&proposal, circumstances);
+        let (mut objections, impact_elsewhere) = self.weigh(&proposal, circumstances);
+        if !objections.is_empty() {
+            objections.extend(circumstances.empty_login());
+        }
         let reason = if mode.strict && circumstances.findings.iter().any(Finding::is_refusal) {
             Refusal::Strict
         } else if !objections.is_empty() && !mode.force {
@@ -118,6 +121,14 @@ impl Guard {
 }
 
 impl Circumstances<'_> {
+    /// It is no objection in itself, but the likely cause of the others.
+    fn empty_login(&self) -> Option<Objection> {
+        self.findings.iter().find_map(|it| match &it.problem {
+            Problem::EmptyLogin(place) => Some(Objection::EmptyLogin(place.clone())),
+            _ => None,
+        })
+    }
+
     fn forgive_undoing(&self, impact: &mut Impact) {
         self.window.inspect(|it| it.forgive_undoing(impact));
     }

@@ -34,6 +34,8 @@ pub struct Guard {
 pub enum Objection {
     #[error("it would leave no users")]
     NoUsers,
+    #[error("`login = []` at {0} lets nobody log in")]
+    EmptyLogin(Box<str>),
     #[error(
         "it would take away {lost} of {before} {what}, more than max_removed_percent ({limit})"
     )]

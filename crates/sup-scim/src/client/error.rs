@@ -10,6 +10,8 @@ use sup_net::http::{HttpError, HttpUrl};
 pub enum ScimError {
     #[error(transparent)]
     Http(#[from] HttpError),
+    #[error("{0}. If it wants a token, set [source] token_file or token_env")]
+    Anonymous(HttpError),
     #[error("cannot get an OAuth token from {0}")]
     NoToken(HttpError),
     #[error("{0}: {1}")]

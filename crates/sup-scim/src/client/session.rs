@@ -61,6 +61,10 @@ impl<'a> Session<'a> {
 
     pub async fn get(&self, url: &HttpUrl) -> Result<Value, ScimError> {
         let body = match &self.tokens {
+            Tokens::Fixed(None) => self.send(url, None).await.map_err(|it| match it.status() {
+                Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => ScimError::Anonymous(it),
+                _ => it.into(),
+            })?,
             Tokens::Fixed(token) => self.send(url, token.as_ref()).await?,
             Tokens::Issued(issuer) => self.send_renewing(url, issuer).await?,
         };

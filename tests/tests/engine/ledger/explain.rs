@@ -56,7 +56,7 @@ fn each_reason_for_not_getting_in_comes_with_its_remedy() {
         (
             "old",
             "parked, since their account expired on 2024-10-04",
-            "clear the expiry",
+            "expiry",
         ),
         ("out", "access: none", "Add them to one of: hpc, ops."),
         (
