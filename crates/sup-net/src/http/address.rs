@@ -49,6 +49,17 @@ impl HttpUrl {
         self
     }
 
+    /// `None` for an IP address, or if a host name cannot hold `name` as it is.
+    pub fn with_subdomain(&self, name: &str) -> Option<Self> {
+        let (mut url, host) = (self.0.clone(), format!("{name}.{}", self.0.domain()?));
+        url.set_host(Some(&host)).ok()?;
+        (url.host_str() == Some(&host)).then_some(Self(url))
+    }
+
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default()
+    }
+
     pub fn has_user(&self) -> bool {
         !self.0.username().is_empty() || self.0.password().is_some()
     }
@@ -129,6 +140,14 @@ mod tests {
             built.expose().as_str(),
             "http://h/v2/Groups/a%2Fb%3F?t=1&filter=a%20eq%20%22%2B%26%22"
         );
+    }
+
+    #[test]
+    fn a_subdomain_keeps_the_port_and_is_never_respelled() {
+        let below = |base, name| url(base).with_subdomain(name).map(|it| it.to_string());
+        assert_eq!(below("http://h:9/p", "a.b").unwrap(), "http://a.b.h:9/p");
+        assert_eq!(below("http://h/", "People"), None);
+        assert_eq!(below("http://[::1]/", "a"), None);
     }
 
     #[test]

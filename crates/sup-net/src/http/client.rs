@@ -14,6 +14,7 @@ use sup_io::quota::{Allowance, Quota};
 use sup_io::size::ByteSize;
 
 use super::error::{self, Fault, HttpError};
+use super::pace::Pace;
 use super::request::Request;
 use super::retry::{self, RetryPolicy};
 use super::settings::ClientSettings;
@@ -22,20 +23,27 @@ use crate::runtime::OnShutdown;
 
 const MOST_REDIRECTS: usize = 5;
 
+/// How many requests go one by one after a rate limit.
+const THROTTLED_REQUESTS: u32 = 100;
+
 /// How much of a refusal is searched for the server's reason.
 const MOST_REFUSAL_BYTES: ByteSize = ByteSize::kibibytes(64);
 
 pub struct Client {
     direct: reqwest::Client,
-    /// Follows `https_proxy` and the like.
+    /// Follows `proxy`, or else `https_proxy` and the like.
     proxied: reqwest::Client,
+    /// Unlike one from the environment, it also carries requests to loopback.
+    has_own_proxy: bool,
     retry: RetryPolicy,
+    retry_when_limited: RetryPolicy,
+    pace: Option<Arc<Pace>>,
     timeout: Duration,
     max_reply_size: ByteSize,
     /// For the bodies of all good replies.
     bytes: Allowance,
     /// After a rate limit, requests take turns, so that they wait together and none is starved.
-    is_throttled: Cell<bool>,
+    throttled_for: Cell<u32>,
     turn: Mutex<()>,
 }
 
@@ -87,20 +95,20 @@ impl Client {
                 .connect_timeout(timeout)
                 .read_timeout(timeout)
         };
-        let with_proxy = |builder| {
-            proxy
-                .iter()
-                .cloned()
-                .fold(builder, reqwest::ClientBuilder::proxy)
-        };
         Ok(Self {
-            direct: with_proxy(builder().no_proxy()).build()?,
-            proxied: with_proxy(builder()).build()?,
+            direct: builder().no_proxy().build()?,
+            has_own_proxy: proxy.is_some(),
+            proxied: (proxy
+                .into_iter()
+                .fold(builder(), reqwest::ClientBuilder::proxy))
+            .build()?,
             retry: settings.retry,
+            retry_when_limited: settings.retry_when_limited,
+            pace: settings.pace.clone(),
             timeout,
             max_reply_size: settings.max_reply_size,
             bytes: Quota::AMPLE.bytes(),
-            is_throttled: Cell::new(false),
+            throttled_for: Cell::new(0),
             turn: Mutex::new(()),
         })
     }
@@ -136,23 +144,36 @@ impl Client {
         is_good: fn(StatusCode) -> bool,
     ) -> Result<Reply, HttpError> {
         let mut turn = None;
-        let (mut attempts, mut delays) = (0, self.retry.backoff().delays());
+        let mut attempts = 0;
         loop {
-            if self.is_throttled.get() && turn.is_none() {
+            if self.throttled_for.get() > 0 && turn.is_none() {
                 turn = Some(self.turn.lock().await);
             }
+            if let Some(pace) = &self.pace {
+                pace.wait().await;
+            }
             let fault = match self.attempt(request, is_good).await {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => {
+                    self.throttled_for.update(|it| it.saturating_sub(1));
+                    return Ok(reply);
+                }
                 Err(fault) => fault,
             };
+            let policy = match fault.is_rate_limit() {
+                true => self.retry_when_limited,
+                false => self.retry,
+            };
+            let delay = policy.backoff().delays().nth(attempts as usize);
             attempts += 1;
-            let Some(wait) = delays.next().and_then(|it| retry::wait_after(&fault, it)) else {
+            let Some(wait) = delay.and_then(|it| retry::wait_after(&fault, it)) else {
                 return Err(HttpError::new(request.url, fault, attempts));
             };
             let wait = tokio::time::sleep(wait);
-            if fault.is_rate_limit() && turn.is_none() {
-                self.is_throttled.set(true);
-                turn = Some(self.turn.lock().await);
+            if fault.is_rate_limit() {
+                self.throttled_for.set(THROTTLED_REQUESTS);
+                if turn.is_none() {
+                    turn = Some(self.turn.lock().await);
+                }
             }
             wait.await;
         }
@@ -163,7 +184,7 @@ impl Client {
         request: &Request<'_>,
         is_good: fn(StatusCode) -> bool,
     ) -> Result<Reply, Fault> {
-        let client = if request.url.is_loopback() {
+        let client = if request.shuns_proxies || request.url.is_loopback() && !self.has_own_proxy {
             &self.direct
         } else {
             &self.proxied

@@ -25,6 +25,8 @@ pub struct HttpError {
     attempts: u32,
     /// Of the configuration, for the remedy.
     section: &'static str,
+    /// For a refusal, in place of the usual one.
+    own_remedy: Option<Box<str>>,
 }
 
 impl HttpError {
@@ -34,6 +36,7 @@ impl HttpError {
             fault: fault.into(),
             attempts,
             section: "source",
+            own_remedy: None,
         }
     }
 
@@ -46,14 +49,38 @@ impl HttpError {
     pub fn status(&self) -> Option<StatusCode> {
         self.fault.status()
     }
+
+    pub fn is_rate_limit(&self) -> bool {
+        self.fault.is_rate_limit()
+    }
+
+    /// The one that the server gave for a refusal.
+    pub fn reason(&self) -> Option<&str> {
+        match &*self.fault {
+            Fault::Refused { reason, .. } => reason.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// A refusal's status and reason, in words.
+    pub fn answer(&self) -> Option<String> {
+        Some(answer(self.status()?, self.reason()))
+    }
+
+    /// For a caller that knows better what a refusal means. Other faults keep their remedies.
+    pub fn with_remedy(self, remedy: impl Into<Box<str>>) -> Self {
+        let own_remedy = Some(remedy.into());
+        Self { own_remedy, ..self }
+    }
 }
 
 impl fmt::Display for HttpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fault = self
-            .fault
-            .to_string()
-            .replace("[source]", &format!("[{}]", self.section));
+        let fault = match self.answer().zip(self.own_remedy.as_ref()) {
+            Some((answer, remedy)) => format!("{answer}. {remedy}"),
+            None => self.fault.to_string(),
+        };
+        let fault = fault.replace("[source]", &format!("[{}]", self.section));
         match self.attempts {
             1 => write!(f, "{}: {fault}", self.url),
             many => write!(f, "{}, tried {many} times: {fault}", self.url),
@@ -98,8 +125,8 @@ pub enum Fault {
     )]
     Redirected(Option<HttpUrl>),
     #[error(
-        "the server answered {status}{}. {}",
-        .reason.as_ref().map_or(String::new(), |reason| format!(" ({})", Printable(reason))),
+        "{}. {}",
+        answer(*.status, .reason.as_deref()),
         remedy(*.status, *.is_rate_limit, .credential.as_deref())
     )]
     Refused {
@@ -138,8 +165,37 @@ impl Fault {
     }
 }
 
-/// The explanation in a refusal, where SCIM, OAuth and most JSON interfaces put it.
+fn answer(status: StatusCode, reason: Option<&str>) -> String {
+    let reason = reason.map_or(String::new(), |reason| format!(" ({})", Printable(reason)));
+    format!("the server answered {status}{reason}")
+}
+
+/// The explanation in a refusal.
 pub fn reason(body: &[u8], sent: Option<&Credential>) -> Option<String> {
+    let reason = reason_in_json(body).or_else(|| reason_in_xml(body))?;
+    Some(sent.map(|sent| sent.blank_out(&reason)).unwrap_or(reason))
+}
+
+/// `Code: Message`, as S3 and STS give them. The other elements can quote a token.
+fn reason_in_xml(body: &[u8]) -> Option<String> {
+    #[derive(serde::Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Error {
+        code: String,
+        message: Option<String>,
+    }
+    #[derive(serde::Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Wrapped {
+        error: Error,
+    }
+    let wrapped = |_| quick_xml::de::from_reader(body).map(|it: Wrapped| it.error);
+    let Error { code, message } = quick_xml::de::from_reader(body).or_else(wrapped).ok()?;
+    Some(message.map(|it| format!("{code}: {it}")).unwrap_or(code))
+}
+
+/// Where SCIM, OAuth and most JSON interfaces put it.
+fn reason_in_json(body: &[u8]) -> Option<String> {
     let body: Value = serde_json::from_slice(body).ok()?;
     let places = [
         "/detail",
@@ -149,7 +205,7 @@ pub fn reason(body: &[u8], sent: Option<&Credential>) -> Option<String> {
         "/message",
     ];
     let reason = (places.iter()).find_map(|place| body.pointer(place)?.as_str())?;
-    Some(sent.map_or_else(|| reason.into(), |sent| sent.blank_out(reason)))
+    Some(reason.into())
 }
 
 fn remedy(status: StatusCode, is_rate_limit: bool, credential: Option<&str>) -> String {

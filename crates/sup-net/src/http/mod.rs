@@ -3,6 +3,7 @@
 mod address;
 mod client;
 mod error;
+mod pace;
 mod request;
 mod retry;
 mod settings;
@@ -10,5 +11,6 @@ mod settings;
 pub use address::HttpUrl;
 pub use client::{Client, Reply};
 pub use error::HttpError;
+pub use pace::Pace;
 pub use request::{Credential, Request};
 pub use settings::{ClientKeys, ClientSettings};

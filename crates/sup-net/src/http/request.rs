@@ -14,6 +14,7 @@ use zeroize::{Zeroize, Zeroizing};
 use super::address::HttpUrl;
 
 /// A secret, with where it came from for the error that says it was refused.
+#[derive(Clone)]
 pub struct Credential {
     value: Revealed,
     origin: String,
@@ -56,7 +57,8 @@ impl Credential {
 
     /// For `Authorization`. Libraries do not log it, and it is zeroed with the request.
     fn header(&self, scheme: &str) -> Result<HeaderValue, InvalidHeaderValue> {
-        let text = Zeroizing::new([scheme, " ", self.value.expose()].concat());
+        let blank = if scheme.is_empty() { "" } else { " " };
+        let text = Zeroizing::new([scheme, blank, self.value.expose()].concat());
         let mut value = HeaderValue::from_maybe_shared(Bytes::from_owner(text))?;
         value.set_sensitive(true);
         Ok(value)
@@ -65,7 +67,7 @@ impl Credential {
 
 #[derive(Clone, Copy)]
 enum Authentication<'a> {
-    /// Such as `Bearer`.
+    /// Such as `Bearer`, or none.
     Scheme(&'a str, &'a Credential),
     Basic(&'a str, &'a Credential),
     FormField(&'a str, &'a Credential),
@@ -79,6 +81,7 @@ pub struct Request<'a> {
     form: Option<&'a [(&'a str, &'a str)]>,
     accept: &'static str,
     authentication: Option<Authentication<'a>>,
+    pub(super) shuns_proxies: bool,
 }
 
 impl<'a> Request<'a> {
@@ -95,6 +98,7 @@ impl<'a> Request<'a> {
             form: None,
             accept: "*/*",
             authentication: None,
+            shuns_proxies: false,
         }
     }
 
@@ -123,6 +127,18 @@ impl<'a> Request<'a> {
 
     pub fn bearer(mut self, token: Option<&'a Credential>) -> Self {
         self.authentication = token.map(|it| Authentication::Scheme("Bearer", it));
+        self
+    }
+
+    /// The token is the whole header.
+    pub fn authorization(mut self, token: Option<&'a Credential>) -> Self {
+        self.authentication = token.map(|it| Authentication::Scheme("", it));
+        self
+    }
+
+    /// For an address that means something only from this host.
+    pub fn past_any_proxy(mut self) -> Self {
+        self.shuns_proxies = true;
         self
     }
 

@@ -11,10 +11,12 @@ use crate::backoff::{Backoff, Jitter};
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const JITTER: Jitter = Jitter::Later(0.25);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(60);
+/// From a second on, these take a minute and a half, by when a quota for a minute is free again.
+const QUOTA_RETRIES: u32 = 7;
 
 #[derive(Clone, Copy)]
 pub struct RetryPolicy {
-    retries: u32,
+    pub retries: u32,
     first_delay: Duration,
 }
 
@@ -24,6 +26,11 @@ impl RetryPolicy {
             retries,
             first_delay,
         }
+    }
+
+    /// Waits of 1, 2, 4 … seconds by default, as Google asks.
+    pub fn outlasting_a_quota(self) -> Self {
+        Self::new(QUOTA_RETRIES, self.first_delay.saturating_mul(2))
     }
 
     pub fn backoff(&self) -> Backoff {
@@ -94,6 +101,14 @@ mod tests {
     fn the_backoff_doubles_up_to_its_cap_and_then_gives_up() {
         let waits = [1, 2, 3, 100, 101].map(|attempts| wait(attempts, 503, ""));
         assert_eq!(waits, [Some(1), Some(2), Some(4), Some(30), None]);
+    }
+
+    #[test]
+    fn the_retries_for_a_quota_outlast_its_minute() {
+        let policy = RetryPolicy::new(4, Duration::from_millis(500)).outlasting_a_quota();
+        let waits = Vec::from_iter(policy.backoff().delays());
+        assert_eq!(waits[0].as_secs(), 1);
+        assert!(waits.iter().sum::<Duration>() > Duration::from_secs(90));
     }
 
     #[test]

@@ -1,9 +1,12 @@
 //! The settings of everything that speaks HTTP.
 
+use std::sync::Arc;
+
 use sup_config::{ConfigError, Lazy, Size, Time};
 use sup_io::size::ByteSize;
 
 use super::address::HttpUrl;
+use super::pace::Pace;
 use super::retry::RetryPolicy;
 use crate::time_limits::{TimeLimitKeys, TimeLimits};
 use crate::tls::{Tls, TlsKeys};
@@ -16,8 +19,9 @@ sup_config::keys! {
         proxy: Option<HttpUrl>,
         tls: TlsKeys as group,
         limits: TimeLimitKeys as group,
-        /// How many more times SUP tries a request that failed in a way that may pass.
-        retries: u32 = 4,
+        /// How many more times SUP tries a request that failed in a way that may pass. Unless
+        /// it is set, a request that is over Google's quota gets 7, from twice `retry_delay` on.
+        retries: Lazy<u32> = 4,
         /// The wait before the first retry. Each later wait is twice as long, up to 30 seconds.
         retry_delay: Time = "500ms",
         /// The largest reply or map that SUP accepts, once it is unpacked.
@@ -27,6 +31,10 @@ sup_config::keys! {
 }
 
 impl ClientKeys {
+    pub(crate) fn has_ca_file(&self) -> bool {
+        self.tls.ca_file.is_set()
+    }
+
     pub fn with_default_ca_file(mut self, path: &str) -> Self {
         self.tls.ca_file = self.tls.ca_file.with_default(Some(path));
         self
@@ -36,6 +44,10 @@ impl ClientKeys {
 pub struct ClientSettings {
     pub limits: TimeLimits,
     pub(super) retry: RetryPolicy,
+    /// For a request that meets a rate limit.
+    pub(super) retry_when_limited: RetryPolicy,
+    /// It outlasts a client, so that a second read knows what the first has used.
+    pub(super) pace: Option<Arc<Pace>>,
     pub max_reply_size: ByteSize,
     /// Carries every request, in place of what the environment names.
     pub(super) proxy: Option<HttpUrl>,
@@ -52,13 +64,41 @@ impl ClientSettings {
         default_reply_size: ByteSize,
     ) -> Result<Self, ConfigError> {
         let uses_tls = urls.into_iter().any(HttpUrl::is_https);
+        Self::with_or_without_tls(keys, uses_tls, default_reply_size)
+    }
+
+    /// For a server that allows so many requests a minute.
+    pub fn paced<'u>(
+        keys: ClientKeys,
+        urls: impl IntoIterator<Item = &'u HttpUrl>,
+        default_reply_size: ByteSize,
+        pace: Arc<Pace>,
+    ) -> Result<Self, ConfigError> {
+        let retries = keys.retries.with_default(None::<u32>);
+        let mut settings = Self::new(keys, urls, default_reply_size)?;
+        if !retries.is_set() {
+            retries.or_imply(settings.retry.retries)?;
+            settings.retry_when_limited = settings.retry.outlasting_a_quota();
+        }
+        settings.pace = Some(pace);
+        Ok(settings)
+    }
+
+    pub(crate) fn with_or_without_tls(
+        keys: ClientKeys,
+        uses_tls: bool,
+        default_reply_size: ByteSize,
+    ) -> Result<Self, ConfigError> {
         if !uses_tls && keys.tls.ca_file.optional()?.is_some() {
             let why = "is set, but nothing would be encrypted. Use https://";
             return Err(keys.tls.ca_file.invalid(why));
         }
+        let retry = RetryPolicy::new(keys.retries.get()?, keys.retry_delay.0);
         Ok(Self {
             limits: TimeLimits::new(&keys.limits),
-            retry: RetryPolicy::new(keys.retries, keys.retry_delay.0),
+            retry,
+            retry_when_limited: retry,
+            pace: None,
             max_reply_size: keys.max_reply_size.or(default_reply_size.to_string())?.0,
             proxy: keys.proxy,
             tls: uses_tls.then(|| Tls::new(&keys.tls)).transpose()?,
