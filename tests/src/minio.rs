@@ -32,6 +32,7 @@ impl Minio {
                 ["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"]
                     .map(|name| (name, "off")),
             )
+            .env("MINIO_DOMAIN", "localhost")
             .env("HOME", _folder.path())
             .stdout(Stdio::null())
             .stderr(Stdio::null())

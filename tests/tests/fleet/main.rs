@@ -1,5 +1,6 @@
 //! A publisher and its nodes. Snapshots go through a folder, unless a test names a server.
 
+mod buckets;
 mod clocks;
 mod defaults;
 mod distrust;

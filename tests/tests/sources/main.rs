@@ -2,6 +2,7 @@
 
 mod google;
 mod ldap_faults;
+mod s3_credentials;
 mod torn_reads;
 mod waldur;
 

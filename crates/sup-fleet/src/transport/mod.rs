@@ -13,7 +13,7 @@ use sup_config::ConfigError;
 use sup_io::size::ByteSize;
 use sup_net::http::{ClientKeys, ClientSettings, Reply, Request};
 use sup_net::runtime::OnShutdown;
-use sup_net::s3::{Service, ServiceKeys};
+use sup_net::s3::{S3Error, Service, ServiceKeys};
 
 use crate::error::SnapshotError;
 use crate::header::Header;
@@ -55,9 +55,12 @@ impl Transport {
             Place::Web(url) => Some(url),
             _ => None,
         });
-        let urls = urls.chain(service.iter().map(Service::endpoint));
+        let client = match &service {
+            Some(it) => it.client_settings(keys.client, &Vec::from_iter(urls), MOST_BYTES)?,
+            None => ClientSettings::new(keys.client, urls, MOST_BYTES)?,
+        };
         Ok(Self {
-            client: ClientSettings::new(keys.client, urls, MOST_BYTES)?,
+            client,
             service,
             section: name,
         })
@@ -160,12 +163,13 @@ impl Transport {
             let (url, signer) = match (place, &self.service) {
                 (Place::Web(url), _) => (url.clone(), None),
                 (Place::Bucket(bucket, name), Some(service)) => {
-                    let signer = service.signer(bucket)?;
+                    let signer = service.signer(&client, bucket).await;
+                    let signer = signer.map_err(|error| error.in_section(self.section))?;
                     (signer.url(method.clone(), name).await?, Some(signer))
                 }
                 _ => return Err(SnapshotError::Missing(place.to_string())),
             };
-            let mut request = adjust(Request::new(method, &url));
+            let mut request = adjust(Request::new(method.clone(), &url));
             if !body.is_empty() {
                 request = request.body("application/octet-stream", body);
             }
@@ -173,7 +177,9 @@ impl Transport {
                 .exchange(&request)
                 .await
                 .map_err(|error| match signer {
-                    Some(signer) => signer.explain(place, error.in_section(self.section)).into(),
+                    Some(signer) => signer
+                        .explain(&method, place, error.in_section(self.section))
+                        .into(),
                     None => error.in_section(self.section).into(),
                 })
         })
@@ -201,6 +207,7 @@ fn asking<'r>(ask: Ask<'_>, request: Request<'r>) -> Request<'r> {
 fn status_of(reply: &Result<Reply, SnapshotError>) -> Option<StatusCode> {
     match reply {
         Err(SnapshotError::Http(error)) => error.status(),
+        Err(SnapshotError::S3(S3Error::Missing(_))) => Some(StatusCode::NOT_FOUND),
         _ => None,
     }
 }

@@ -1,21 +1,19 @@
-//! Where S3 credentials come from. Left to itself object_store ends up asking the instance's
-//! metadata service, so each way is chosen here.
+//! Where the key for S3 comes from.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use futures_util::FutureExt;
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey, AwsCredential};
-use object_store::{CredentialProvider, StaticCredentialProvider};
 use sup_config::{ConfigError, FileText, Key, Lazy, Secret, SecretKeys};
 use sup_io::text;
 use tracing::warn;
-use zeroize::Zeroize;
 
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
+use super::access_key::AccessKey;
+use super::environment::Environment;
+use super::error::S3Error;
+use super::issuer::{CONTAINER_URIS, Issuer};
+use crate::http::{Client, HttpUrl};
+
+const ENV: Environment<'static> = Environment::OF_PROCESS;
 
 sup_config::keys! {
     pub struct CredentialKeys {
@@ -24,8 +22,8 @@ sup_config::keys! {
         access_key_id: Lazy<String>,
         /// The secret of `access_key_id`.
         secret_access_key: SecretKeys as secret,
-        /// Without `access_key_id`, gets credentials from the metadata service of EC2, ECS or EKS.
-        /// SUP never asks that service otherwise.
+        /// Without `access_key_id`, gets credentials from the service in the `AWS_CONTAINER_*`
+        /// variables, or else from EC2's metadata service. SUP never asks either otherwise.
         instance_credentials: Lazy<bool> = false,
     }
 }
@@ -35,114 +33,90 @@ pub enum Credentials {
         key_id: String,
         secret: Secret,
     },
-    /// A metadata service: EC2's, ECS's or that of EKS Pod Identity.
-    Instance,
     /// The environment, then the shared credentials file. `Key` is where to point if both fail.
     Ambient(Key),
+    Issued(Issuer),
+    /// Only a command that needs the key fails for a bad variable.
+    Unusable(Key, String),
 }
-
-/// object_store's own handle on a fixed key. Dropped after the store, it zeroes the key.
-pub struct FixedKey(Arc<AwsCredential>);
-
-impl Drop for FixedKey {
-    fn drop(&mut self) {
-        if let Some(key) = Arc::get_mut(&mut self.0) {
-            key.secret_key.zeroize();
-            key.token.zeroize();
-        }
-    }
-}
-
-/// A builder that has the credentials.
-pub type Prepared = (AmazonS3Builder, Option<FixedKey>);
 
 impl Credentials {
-    pub fn new(keys: &CredentialKeys) -> Result<Self, ConfigError> {
+    pub fn new(keys: &CredentialKeys, region: &str) -> Result<Self, ConfigError> {
         let (id, secret) = (&keys.access_key_id, &keys.secret_access_key);
+        let issued = |issuer: Result<Issuer, String>, key: Key, lead: &str| match issuer {
+            Ok(issuer) => Self::Issued(issuer),
+            Err(why) => Self::Unusable(key, format!("{lead} {why}")),
+        };
         match (id.optional()?, secret.optional()?) {
             (Some(key_id), Some(secret)) => Ok(Self::Configured { key_id, secret }),
             (Some(_), None) => Err(secret.missing("the file that holds its secret")),
             (None, Some(_)) => Err(id.missing("the id that the secret is for")),
-            (None, None) if keys.instance_credentials.get()? => Ok(Self::Instance),
-            (None, None) => Ok(Self::Ambient(id.key())),
-        }
-    }
-
-    /// With where they came from.
-    pub fn builder(&self) -> Result<(Prepared, String), ConfigError> {
-        match self {
-            Self::Configured { key_id, secret } => {
-                let value = secret.reveal()?.expose().trim().into();
-                Ok((
-                    with_key(key_id.clone(), value, None),
-                    format!("the key from {secret}"),
-                ))
+            (None, None) if keys.instance_credentials.get()? => {
+                let key = keys.instance_credentials.key();
+                Ok(issued(Issuer::of_host(ENV), key, "is true, but"))
             }
-            Self::Instance => {
-                let names = [
-                    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
-                    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-                    "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
-                ];
-                Ok((with_variables(&names), "the instance's role".into()))
-            }
-            Self::Ambient(key) => from_environment().or_else(from_shared_file).ok_or_else(|| {
-                key.invalid(
-                    "is not set, and there are no S3 credentials in AWS_ACCESS_KEY_ID and \
-                     AWS_SECRET_ACCESS_KEY or in ~/.aws/credentials. To use the instance's role, \
-                     set instance_credentials = true",
-                )
+            (None, None) => Ok(match Issuer::of_web_identity(ENV, region) {
+                Some(sts) if from_variables().is_none() => issued(sts, id.key(), "is not set, and"),
+                _ => Self::Ambient(id.key()),
             }),
         }
     }
-}
 
-fn with_key(key_id: String, secret_key: String, token: Option<String>) -> Prepared {
-    let provider = StaticCredentialProvider::new(AwsCredential {
-        key_id,
-        secret_key,
-        token,
-    });
-    let key = provider.get_credential().now_or_never();
-    let builder = AmazonS3Builder::new().with_credentials(Arc::new(provider));
-    (builder, key.and_then(Result::ok).map(FixedKey))
-}
-
-fn with_variables(names: &[&str]) -> Prepared {
-    let setting = |name: &&str| {
-        Some((
-            name.to_lowercase().parse::<AmazonS3ConfigKey>().ok()?,
-            variable(name)?,
-        ))
-    };
-    let settings = names.iter().filter_map(setting);
-    let builder = settings.fold(AmazonS3Builder::new(), |builder, (key, value)| {
-        builder.with_config(key, value)
-    });
-    (builder, None)
-}
-
-fn from_environment() -> Option<(Prepared, String)> {
-    if let Some((key_id, secret)) =
-        variable("AWS_ACCESS_KEY_ID").zip(variable("AWS_SECRET_ACCESS_KEY"))
-    {
-        let builder = with_key(key_id, secret, variable("AWS_SESSION_TOKEN"));
-        return Some((builder, "the key in AWS_ACCESS_KEY_ID".into()));
+    pub fn issuer(&self) -> Option<&HttpUrl> {
+        match self {
+            Self::Issued(issuer) => Some(&issuer.url),
+            _ => None,
+        }
     }
-    let role = ["AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"];
-    let is_set = role.iter().all(|name| variable(name).is_some());
-    is_set.then(|| (with_variables(&role), "the role in AWS_ROLE_ARN".into()))
+
+    /// A command that runs without the service's variables cannot tell whether there is one.
+    pub fn may_have_issuer(&self) -> bool {
+        match self {
+            Self::Configured { .. } => false,
+            Self::Ambient(_) => from_variables().is_none(),
+            Self::Issued(_) | Self::Unusable(..) => true,
+        }
+    }
+
+    pub async fn key(&self, client: &Client) -> Result<AccessKey, S3Error> {
+        match self {
+            Self::Configured { key_id, secret } => {
+                let value = secret.reveal()?.expose().trim().into();
+                let origin = format!("the key from {secret}");
+                Ok(AccessKey::new(key_id.clone(), value, None, origin))
+            }
+            Self::Ambient(key) => {
+                Ok(from_variables().or_else(from_shared_file).ok_or_else(|| {
+                    let role = ENV.first(&CONTAINER_URIS);
+                    key.invalid(format!(
+                        "is not set, and there are no S3 credentials in AWS_ACCESS_KEY_ID and \
+                     AWS_SECRET_ACCESS_KEY or in ~/.aws/credentials. To use {}, set \
+                     instance_credentials = true",
+                        role.map_or("the instance's role", |(variable, _)| variable)
+                    ))
+                })?)
+            }
+            Self::Issued(issuer) => issuer.key(client).await,
+            Self::Unusable(key, why) => Err(key.invalid(why).into()),
+        }
+    }
 }
 
-fn from_shared_file() -> Option<(Prepared, String)> {
-    let usual = || Some(PathBuf::from(variable("HOME")?).join(".aws/credentials"));
-    let path = variable("AWS_SHARED_CREDENTIALS_FILE")
-        .map(PathBuf::from)
-        .or_else(usual)?;
-    let heading = format!(
-        "[{}]",
-        variable("AWS_PROFILE").as_deref().unwrap_or("default")
-    );
+fn from_variables() -> Option<AccessKey> {
+    let token = ENV.first(&["AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN"]);
+    Some(AccessKey::new(
+        ENV.get("AWS_ACCESS_KEY_ID")?,
+        ENV.get("AWS_SECRET_ACCESS_KEY")?,
+        token.map(|(_, token)| token),
+        "the key in AWS_ACCESS_KEY_ID".into(),
+    ))
+}
+
+fn from_shared_file() -> Option<AccessKey> {
+    let usual = || Some(PathBuf::from(ENV.get("HOME")?).join(".aws/credentials"));
+    let path = (ENV.get("AWS_SHARED_CREDENTIALS_FILE").map(PathBuf::from)).or_else(usual)?;
+    let profile = ENV.first(&["AWS_PROFILE", "AWS_DEFAULT_PROFILE"]);
+    let heading = format!("[{}]", profile.map_or("default".into(), |(_, name)| name));
     let file = FileText::read(&path).ok()?;
     let lines = text::content_lines(&file).map(|(_, line)| line);
     let profile = lines
@@ -158,20 +132,14 @@ fn from_shared_file() -> Option<(Prepared, String)> {
         *values.get("aws_secret_access_key")?,
     );
     let token = values.get("aws_session_token").copied();
+    let origin = format!("the key of {heading} in {}", path.display());
     if [secret]
         .into_iter()
         .chain(token)
         .any(|it| file.has_changed(it))
     {
-        warn!(
-            "the key of {heading} in {} {}",
-            path.display(),
-            sup_config::LATIN1_SECRET
-        );
+        warn!("{origin} {}", sup_config::LATIN1_SECRET);
     }
-    let builder = with_key(key_id.into(), secret.into(), token.map(String::from));
-    Some((
-        builder,
-        format!("the key of {heading} in {}", path.display()),
-    ))
+    let token = token.map(String::from);
+    Some(AccessKey::new(key_id.into(), secret.into(), token, origin))
 }

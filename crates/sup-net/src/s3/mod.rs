@@ -1,8 +1,12 @@
 //! An S3 service. object_store signs a URL for each request, and the common client sends it, so
 //! that TLS, retries and limits are those of everything else.
 
+mod access_key;
+mod addressing;
 mod credentials;
+mod environment;
 mod error;
+mod issuer;
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -11,9 +15,13 @@ use object_store::aws::AmazonS3;
 use object_store::path::Path;
 use object_store::signer::{Method, Signer as _};
 use sup_config::{ConfigError, Lazy};
+use sup_io::size::ByteSize;
 
-use crate::http::{HttpError, HttpUrl};
-use credentials::{CredentialKeys, Credentials, FixedKey, variable};
+use crate::http::{Client, ClientKeys, ClientSettings, HttpError, HttpUrl};
+use access_key::AccessKey;
+use addressing::{Addressing, Style};
+use credentials::{CredentialKeys, Credentials};
+use environment::{Environment, amazons};
 
 pub use error::S3Error;
 
@@ -23,9 +31,12 @@ pub const NOT_PLAIN: &str = "must be a plain name of letters, digits and . _ -";
 sup_config::keys! {
     /// S3 keys
     pub struct ServiceKeys {
-        /// The address of the S3 service. SUP addresses a bucket by path.
+        /// The address of the S3 service, without the bucket.
         /// Default: `AWS_ENDPOINT_URL_S3`, `AWS_ENDPOINT_URL`, `AWS_ENDPOINT`, or Amazon's
         endpoint: Lazy<HttpUrl>,
+        /// `"path"` asks for `https://HOST/BUCKET/…`, and `"virtual"` for `https://BUCKET.HOST/…`.
+        /// Default: `"virtual"` for CoreWeave's `cwobject.com` and `cwlota.com`, else `"path"`
+        addressing_style: Lazy<Style>,
         /// The bucket's region.
         /// Default: `AWS_REGION`, `AWS_DEFAULT_REGION`, or `"us-east-1"`
         region: Lazy<String>,
@@ -34,7 +45,7 @@ sup_config::keys! {
 }
 
 pub struct Service {
-    endpoint: HttpUrl,
+    addressing: Addressing,
     region: String,
     credentials: Credentials,
 }
@@ -43,10 +54,8 @@ pub struct Service {
 pub struct Signer {
     store: AmazonS3,
     /// After `store`, since fields are dropped in order.
-    _key: Option<FixedKey>,
-    endpoint: HttpUrl,
-    /// Where they came from.
-    credentials: String,
+    key: AccessKey,
+    bucket_url: HttpUrl,
 }
 
 pub struct ObjectName(Path);
@@ -76,41 +85,59 @@ pub fn is_plain_name(name: &str) -> bool {
 
 impl Service {
     pub fn new(keys: &ServiceKeys) -> Result<Self, ConfigError> {
-        let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"));
-        let region = keys.region.or(region.as_deref().unwrap_or("us-east-1"))?;
+        let env = Environment::OF_PROCESS;
+        let region = env.first(&["AWS_REGION", "AWS_DEFAULT_REGION"]);
+        let region = (keys.region).or(region.map_or("us-east-1".into(), |(_, it)| it))?;
         if !is_plain_name(&region) {
             return Err(keys.region.invalid(NOT_PLAIN));
         }
-        let usual = variable("AWS_ENDPOINT_URL_S3")
-            .or_else(|| variable("AWS_ENDPOINT_URL"))
-            .or_else(|| variable("AWS_ENDPOINT"));
-        let usual = usual.unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com"));
-        if !keys.endpoint.is_set() && HttpUrl::parse(&usual).is_none() {
-            return Err(keys
-                .endpoint
-                .missing("a URL, since AWS_ENDPOINT_URL is none"));
+        let named = env.endpoint(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]);
+        if let Some((name, text)) = &named
+            && !keys.endpoint.is_set()
+            && HttpUrl::parse(text).is_none()
+        {
+            return Err((keys.endpoint).missing(&format!("a URL, since {name} is none")));
         }
+        let usual = named.map_or_else(|| amazons("s3", &region), |(_, it)| it);
         Ok(Self {
-            endpoint: keys.endpoint.or(usual)?,
-            credentials: Credentials::new(&keys.credentials)?,
+            addressing: Addressing::new(keys.endpoint.or(usual)?, &keys.addressing_style)?,
+            credentials: Credentials::new(&keys.credentials, &region)?,
             region,
         })
     }
 
-    pub fn endpoint(&self) -> &HttpUrl {
-        &self.endpoint
+    /// For a client that asks this service, whatever issues its key, and `others`.
+    pub fn client_settings(
+        &self,
+        mut keys: ClientKeys,
+        others: &[&HttpUrl],
+        default_reply_size: ByteSize,
+    ) -> Result<ClientSettings, ConfigError> {
+        let own = self.credentials.issuer().into_iter();
+        let mut urls = (own.chain([&self.addressing.endpoint])).chain(others.iter().copied());
+        let uses_tls =
+            urls.any(HttpUrl::is_https) || keys.has_ca_file() && self.credentials.may_have_issuer();
+        let bundle = Environment::OF_PROCESS.get("AWS_CA_BUNDLE");
+        let bundle = bundle.filter(|_| uses_tls && others.is_empty());
+        if let Some(path) = bundle.and_then(|it| std::path::absolute(it).ok()) {
+            keys = keys.with_default_ca_file(&path.to_string_lossy());
+        }
+        ClientSettings::with_or_without_tls(keys, uses_tls, default_reply_size)
     }
 
-    pub fn signer(&self, bucket: &str) -> Result<Signer, S3Error> {
-        let ((builder, key), credentials) = self.credentials.builder()?;
-        let builder = (builder.with_bucket_name(bucket).with_region(&self.region))
-            .with_endpoint(self.endpoint.to_string())
+    pub async fn signer(&self, client: &Client, bucket: &str) -> Result<Signer, S3Error> {
+        let bucket_url = self.addressing.bucket_url(bucket)?;
+        let key = self.credentials.key(client).await?;
+        // In this style, object_store adds no bucket to the endpoint.
+        let builder = (key.builder().with_virtual_hosted_style_request(true))
+            .with_endpoint(bucket_url.to_string().trim_end_matches('/'))
+            .with_bucket_name(bucket)
+            .with_region(&self.region)
             .with_allow_http(true);
         Ok(Signer {
             store: builder.build().map_err(S3Error::Signing)?,
-            _key: key,
-            endpoint: self.endpoint.clone(),
-            credentials,
+            key,
+            bucket_url,
         })
     }
 }
@@ -122,18 +149,11 @@ impl Signer {
             .signed_url(method, &object.0, SIGNATURE_LIFE)
             .await;
         let url = HttpUrl::parse(signed.map_err(S3Error::Signing)?.as_str());
-        Ok(url.unwrap_or_else(|| self.endpoint.clone()))
+        Ok(url.unwrap_or_else(|| self.bucket_url.clone()))
     }
 
     /// Puts a refusal in terms of S3.
-    pub fn explain(&self, place: impl Display, error: HttpError) -> S3Error {
-        match error.status() {
-            Some(status) if matches!(status.as_u16(), 301 | 400 | 401 | 403) => S3Error::Refused {
-                place: place.to_string(),
-                status,
-                credentials: self.credentials.clone(),
-            },
-            _ => error.into(),
-        }
+    pub fn explain(&self, method: &Method, place: impl Display, error: HttpError) -> S3Error {
+        S3Error::of_request(error, method, place.to_string(), &self.key.origin)
     }
 }

@@ -73,7 +73,7 @@ impl S3 {
                 (Map::Sshkey, keys.sshkey_object),
             ]),
             password_hashes: keys.password_hashes,
-            client: ClientSettings::new(keys.client, [service.endpoint()], MAP_SIZE)?,
+            client: service.client_settings(keys.client, &[], MAP_SIZE)?,
             quota: keys.quota.get()?,
             bucket,
             service,
@@ -91,11 +91,13 @@ impl Source for S3 {
         progress.begin(format!("downloading maps from s3://{}", self.bucket));
         let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
         let bodies = self.client.run(on_shutdown, async |client| {
-            let signer = self.service.signer(&self.bucket)?;
+            let signer = self.service.signer(&client, &self.bucket).await?;
             let downloads = self.objects.iter().map(async |(_, object)| {
                 let url = signer.url(Method::GET, object).await?;
                 let body = client.send(&Request::get(&url)).await;
-                body.map_err(|error| Failure::from(signer.explain(self.place(object), error)))
+                body.map_err(|error| {
+                    Failure::from(signer.explain(&Method::GET, self.place(object), error))
+                })
             });
             try_join_all(downloads).await
         })?;

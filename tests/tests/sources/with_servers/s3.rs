@@ -114,3 +114,15 @@ fn a_wrong_key_or_a_missing_or_broken_object_keeps_the_cache() {
         .complains("s3://identities/shadow cannot be read")
         .never_shows("$6$");
 }
+
+#[test]
+fn a_bucket_in_the_host_name_is_signed_for() {
+    let minio = Minio::start();
+    let (site, url) = (site(&minio), minio.url());
+    // As its own proxy, MinIO is reached without a lookup of the name.
+    site.configure(&format!(
+        "[source]\naddressing_style = 'virtual'\nproxy = '{url}'\nendpoint = '{}'",
+        url.replace("127.0.0.1", "localhost")
+    ));
+    sync(&site, &KEY).run().succeeds().says("2 users");
+}
