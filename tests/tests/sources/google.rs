@@ -20,7 +20,7 @@ const PAGE: usize = 2;
 struct Google {
     site: Site,
     users: Arc<Mutex<Vec<Value>>>,
-    _server: ScriptedHttp,
+    server: ScriptedHttp,
 }
 
 fn user(name: &str, number: u64) -> Value {
@@ -147,7 +147,7 @@ impl Google {
         Self {
             site,
             users,
-            _server: server,
+            server,
         }
     }
 
@@ -323,6 +323,66 @@ fn a_403_is_tried_again_only_if_it_is_a_rate_limit() {
         } else {
             let gives_up = site.sync().exits(1);
             gives_up.complains("has the right").never_shows("tried");
+        }
+    }
+}
+
+#[test]
+fn by_default_a_quota_is_waited_out_for_longer_than_other_faults() {
+    for (status, is_waited_out) in [(403, true), (429, true), (503, false)] {
+        let asked = AtomicUsize::new(0);
+        let Google { site, .. } = &Google::start(move |it| {
+            let refusal = json!({ "error": { "errors": [{ "reason": "userRateLimitExceeded" }] } });
+            (it.path.ends_with("g2/members") && asked.fetch_add(1, Ordering::Relaxed) < 7)
+                .then(|| Reply::json(&refusal).with_status(status))
+        });
+        let settings = fs::read_to_string(site.path("sup.toml")).unwrap();
+        site.write(
+            "sup.toml",
+            settings.replace("retries = 0", "retry_delay = '1ms'"),
+        );
+        site.sync().exits(if is_waited_out { 0 } else { 1 });
+    }
+}
+
+#[test]
+fn no_more_queries_go_out_than_the_quota_allows_and_too_many_groups_fail_at_once() {
+    let Google { site, server, .. } = &Google::start(|_| None);
+    site.configure("source = { queries_per_minute = 7, deadline = '1s' }");
+    site.sync().exits(1).complains("deadline");
+    assert!(server.take_requests().len() <= 7);
+    site.configure("source.queries_per_minute = 0")
+        .sync()
+        .exits(2);
+
+    let groups = json!({ "groups": Vec::from_iter((1..=500).map(|id| json!({ "id": id }))) });
+    let Google { site, .. } =
+        &Google::start(move |it| it.path.ends_with("groups").then(|| Reply::json(&groups)));
+    let sync = site
+        .configure("source.queries_per_minute = 10")
+        .sync()
+        .exits(1);
+    sync.complains("500 groups").complains("deadline = \"79m\"");
+}
+
+#[test]
+fn a_long_read_outlives_its_token_and_a_group_that_is_deleted_meanwhile() {
+    for is_deleted in [true, false] {
+        let asked = AtomicUsize::new(0);
+        let Google { site, .. } = &Google::start(move |it| {
+            if it.path.ends_with("g4/members") {
+                let is_first = asked.fetch_add(1, Ordering::SeqCst) == 0;
+                return Some(Reply::status(if is_first { 401 } else { 404 }));
+            }
+            let is_gone = is_deleted && asked.load(Ordering::SeqCst) > 0;
+            let left = json!({ "groups": [{ "id": "g1" }, { "id": "g2" }, { "id": "g3" }] });
+            (is_gone && it.path.ends_with("groups")).then(|| Reply::json(&left))
+        });
+        site.configure("accounts.id_pool = '200000-299999'");
+        if is_deleted {
+            site.sync().succeeds().says("3 groups");
+        } else {
+            site.sync().exits(1).complains("404");
         }
     }
 }

@@ -8,7 +8,6 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 use sup_config::{ConfigError, Secret};
-use sup_io::failure::Failure;
 use sup_net::http::{Client, Credential, HttpUrl, Request};
 use zeroize::Zeroizing;
 
@@ -22,13 +21,20 @@ const ASSERTION_SECONDS: i64 = 3600;
 
 pub struct ServiceAccount<'a> {
     secret: &'a Secret,
+    token_url: &'a HttpUrl,
+    /// Whom it acts as.
+    subject: Option<&'a str>,
     email: String,
     key: RsaKeyPair,
 }
 
 impl<'a> ServiceAccount<'a> {
     /// The parsers' own errors are dropped, since they can quote the key.
-    pub fn load(secret: &'a Secret) -> Result<Self, ConfigError> {
+    pub fn load(
+        secret: &'a Secret,
+        token_url: &'a HttpUrl,
+        subject: Option<&'a str>,
+    ) -> Result<Self, ConfigError> {
         let file = secret.reveal_key_file()?;
         let mut file: Value = serde_json::from_str(file.expose()).unwrap_or_default();
         let mut account = || {
@@ -39,6 +45,8 @@ impl<'a> ServiceAccount<'a> {
             let der = Zeroizing::new(der.ok()?);
             Some(Self {
                 secret,
+                token_url,
+                subject,
                 email: file["client_email"].as_str()?.into(),
                 key: RsaKeyPair::from_pkcs8(der.secret_pkcs8_der()).ok()?,
             })
@@ -48,14 +56,10 @@ impl<'a> ServiceAccount<'a> {
         })
     }
 
-    pub async fn token(
-        &self,
-        client: &Client,
-        url: &HttpUrl,
-        subject: Option<&str>,
-    ) -> Result<Credential, Failure> {
+    pub async fn token(&self, client: &Client) -> Result<Credential, GoogleError> {
+        let (url, subject) = (self.token_url, self.subject);
         let origin = format!("the key from {}", self.secret);
-        let assertion = Credential::new(&Zeroizing::new(self.assertion(url, subject)?), origin);
+        let assertion = Credential::new(&Zeroizing::new(self.assertion()?), origin);
         let request = Request::post_form(url, &[("grant_type", GRANT)])
             .secret_field("assertion", &assertion)
             .accept("application/json");
@@ -64,19 +68,19 @@ impl<'a> ServiceAccount<'a> {
             .await
             .map_err(|error| GoogleError::NoToken(error.into()))?;
         let token = Credential::issued(reply, subject.unwrap_or(&self.email));
-        Ok((token.unwrap_or_default()).ok_or_else(|| GoogleError::Foreign(url.clone()))?)
+        (token.unwrap_or_default()).ok_or_else(|| GoogleError::Foreign(url.clone()))
     }
 
-    fn assertion(&self, audience: &HttpUrl, subject: Option<&str>) -> Result<String, ConfigError> {
+    fn assertion(&self) -> Result<String, ConfigError> {
         let now = Timestamp::now().as_second();
         let mut claims = json!({
             "iss": self.email,
             "scope": SCOPES,
-            "aud": audience.to_string(),
+            "aud": self.token_url.to_string(),
             "iat": now,
             "exp": now + ASSERTION_SECONDS,
         });
-        if let Some(subject) = subject {
+        if let Some(subject) = self.subject {
             claims["sub"] = subject.into();
         }
         let parts = [json!({ "alg": "RS256", "typ": "JWT" }), claims];

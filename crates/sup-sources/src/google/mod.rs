@@ -3,28 +3,30 @@
 mod credentials;
 mod error;
 mod records;
+mod session;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use futures_util::future::try_join;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use serde_json::Value;
-use sup_config::{ConfigError, Keys as _, QuotaKeys, Secret, SecretKeys};
+use sup_config::{ConfigError, Keys as _, Lazy, QuotaKeys, Secret, SecretKeys};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
-use sup_io::json;
 use sup_io::json::Latin1Paths;
-use sup_io::quota::{Allowance, Excess, MOST_EMPTY_PAGES, Quota};
+use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
 use sup_model::records::{RawGroup, RawRecords};
-use sup_net::http::{Client, ClientKeys, ClientSettings, Credential, HttpUrl, Request};
+use sup_net::http::{ClientKeys, ClientSettings, HttpUrl, Pace};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
 use credentials::ServiceAccount;
 use error::GoogleError;
 use records::UserIds;
+use session::Session;
 
 pub const KIND: SourceKind = SourceKind {
     name: "google",
@@ -52,6 +54,9 @@ sup_config::keys! {
         groups_query: Option<String>,
         /// Fails the sync if a group lists fewer members than its `directMembersCount`.
         check_member_counts: bool = true,
+        /// SUP makes no more queries than this in any minute. The default is Google's quota for
+        /// one administrator in one Cloud project.
+        queries_per_minute: Lazy<u32> = 2400,
         /// The address of the API.
         url: HttpUrl = "https://admin.googleapis.com/",
         /// The address that hands out tokens.
@@ -76,6 +81,7 @@ struct Google {
     url: HttpUrl,
     token_url: HttpUrl,
     client: ClientSettings,
+    pace: Arc<Pace>,
     quota: Quota,
 }
 
@@ -85,18 +91,13 @@ struct ListedGroup {
     record: RawGroup,
 }
 
-struct Session<'a> {
-    client: Client,
-    token: Credential,
-    quota: Quota,
-    items: Allowance,
-    progress: &'a Progress,
-    latin1_paths: &'a json::Latin1Paths,
-}
-
 impl Google {
     fn new(keys: GoogleKeys) -> Result<Self, ConfigError> {
         let urls = [&keys.url, &keys.token_url];
+        let per_minute = NonZeroU32::new(keys.queries_per_minute.get()?);
+        let per_minute =
+            per_minute.ok_or_else(|| keys.queries_per_minute.invalid("must be at least 1"))?;
+        let pace = Arc::new(Pace::new(per_minute));
         Ok(Self {
             credentials: keys
                 .credentials
@@ -107,7 +108,13 @@ impl Google {
             users_query: keys.users_query,
             groups_query: keys.groups_query,
             checks_member_counts: keys.check_member_counts,
-            client: ClientSettings::new(keys.client, urls, ByteSize::mebibytes(64))?,
+            client: ClientSettings::paced(
+                keys.client,
+                urls,
+                ByteSize::mebibytes(64),
+                pace.clone(),
+            )?,
+            pace,
             quota: keys.quota.get()?,
             url: keys.url,
             token_url: keys.token_url,
@@ -118,20 +125,19 @@ impl Google {
         self.url.below("admin/directory/v1").child(name)
     }
 
-    async fn read_all(&self, session: &Session<'_>) -> Result<RawRecords, Failure> {
-        let listing = |name, most, query: &Option<String>| {
-            let url = self
-                .endpoint(name)
-                .with_parameter("customer", &self.customer)
-                .with_parameter("maxResults", most);
-            query
-                .iter()
-                .fold(url, |url, query| url.with_parameter("query", query))
-        };
+    fn listing(&self, name: &str, page_size: &str, query: Option<&String>) -> HttpUrl {
+        let url = self
+            .endpoint(name)
+            .with_parameter("customer", &self.customer)
+            .with_parameter("maxResults", page_size);
+        (query.into_iter()).fold(url, |url, query| url.with_parameter("query", query))
+    }
+
+    async fn read_all(&self, session: &Session<'_>) -> Result<RawRecords, GoogleError> {
         let now = Timestamp::now().as_microsecond();
         let (mut users, mut user_ids) = (Vec::new(), UserIds::default());
         let read_users = session.list(
-            listing("users", "500", &self.users_query),
+            self.listing("users", "500", self.users_query.as_ref()),
             "users",
             |user| {
                 let record = records::user(user, &self.system_id, now);
@@ -141,27 +147,61 @@ impl Google {
                 Ok(())
             },
         );
-        let mut groups = Vec::new();
-        let read_groups = session.list(
-            listing("groups", "200", &self.groups_query),
-            "groups",
-            |group| {
-                groups.push(ListedGroup {
-                    id: records::id(group),
-                    direct_members: records::direct_members(group),
-                    record: records::group(group),
-                });
-                Ok(())
-            },
-        );
-        try_join(read_users, read_groups).await?;
-
-        let groups = stream::iter(groups).map(|group| self.with_members(session, group, &user_ids));
+        let (_, groups) = try_join(read_users, self.list_groups(session)).await?;
         Ok(RawRecords {
-            groups: groups.buffered(CONCURRENCY).try_collect().await?,
+            groups: self.with_all_members(session, groups, &user_ids).await?,
             users,
             ..RawRecords::default()
         })
+    }
+
+    async fn list_groups(&self, session: &Session<'_>) -> Result<Vec<ListedGroup>, GoogleError> {
+        let mut groups = Vec::new();
+        let url = self.listing("groups", "200", self.groups_query.as_ref());
+        let read = session.list(url, "groups", |group| {
+            groups.push(ListedGroup {
+                id: records::id(group),
+                direct_members: records::direct_members(group),
+                record: records::group(group),
+            });
+            Ok(())
+        });
+        read.await.map(|_| groups)
+    }
+
+    /// No group can be skipped: `directMembersCount` counts users, so one with 0 may hold groups.
+    async fn with_all_members(
+        &self,
+        session: &Session<'_>,
+        groups: Vec<ListedGroup>,
+        user_ids: &UserIds,
+    ) -> Result<Vec<RawGroup>, GoogleError> {
+        let least_time = self.pace.time_for(groups.len());
+        if least_time >= self.client.limits.deadline {
+            // With room for further pages, and for what an earlier read has used.
+            let (groups, minutes) = (groups.len(), least_time.as_secs() / 40 + 5);
+            return Err(GoogleError::TooManyGroups { groups, minutes });
+        }
+        let reads = stream::iter(groups).map(async |group| {
+            let id = group.id.clone();
+            (id, self.with_members(session, group, user_ids).await)
+        });
+        let (mut reads, mut whole, mut lost) =
+            (reads.buffered(CONCURRENCY), Vec::new(), HashMap::new());
+        while let Some((id, outcome)) = reads.next().await {
+            match outcome {
+                Err(error) if error.is_not_found() => _ = lost.insert(id, error),
+                outcome => whole.push(outcome?),
+            }
+        }
+        // A read takes minutes, in which a group may be deleted. Only the list can vouch for that.
+        if !lost.is_empty() {
+            let mut listed = self.list_groups(session).await?.into_iter();
+            if let Some(error) = listed.find_map(|group| lost.remove(&group.id)) {
+                return Err(error);
+            }
+        }
+        Ok(whole)
     }
 
     /// Google has flattened them already.
@@ -170,7 +210,7 @@ impl Google {
         session: &Session<'_>,
         mut group: ListedGroup,
         user_ids: &UserIds,
-    ) -> Result<RawGroup, Failure> {
+    ) -> Result<RawGroup, GoogleError> {
         let group_url = self.endpoint("groups").child(&group.id);
         let url = group_url.child("members");
         let url = url.with_parameter("includeDerivedMembership", "true");
@@ -196,8 +236,7 @@ impl Google {
                     group,
                     counted,
                     listed,
-                }
-                .into());
+                });
             }
         }
         Ok(group.record)
@@ -207,80 +246,27 @@ impl Google {
 impl Source for Google {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
-        let account = ServiceAccount::load(&self.credentials)?;
+        let account = &ServiceAccount::load(
+            &self.credentials,
+            &self.token_url,
+            self.admin_email.as_deref(),
+        )?;
         progress.begin("reading Google's directory".into());
         let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
         let latin1_paths = &Latin1Paths::default();
         let mut records = self.client.run(on_shutdown, async |client| {
-            let token = account
-                .token(&client, &self.token_url, self.admin_email.as_deref())
-                .await?;
-            self.read_all(&Session {
+            let session = Session {
+                token: account.token(&client).await?.into(),
                 client: client.within(self.quota),
-                token,
+                account,
                 quota: self.quota,
                 items: self.quota.items(),
                 progress,
                 latin1_paths,
-            })
-            .await
+            };
+            Ok::<_, Failure>(self.read_all(&session).await?)
         })?;
         records.mark_strays(latin1_paths);
         Ok(records)
-    }
-}
-
-impl Session<'_> {
-    async fn get(&self, url: &HttpUrl) -> Result<Value, Failure> {
-        let request = Request::get(url).accept("application/json");
-        let body = self.client.send(&request.bearer(Some(&self.token))).await?;
-        let reply = json::parse_noting(&body, self.latin1_paths).ok();
-        let reply = reply.filter(|it| json::field(it, "error").is_none());
-        Ok(reply.ok_or_else(|| GoogleError::Foreign(url.clone()))?)
-    }
-
-    /// Hands on the items of all pages, and counts them. `field` names both the list in a page and
-    /// the page's kind.
-    async fn list(
-        &self,
-        url: HttpUrl,
-        field: &str,
-        mut take: impl FnMut(&Value) -> Result<(), Excess>,
-    ) -> Result<usize, Failure> {
-        let (mut tokens, mut ids) = (HashSet::new(), HashSet::new());
-        let (mut page_url, mut count, mut empty_pages) = (url.clone(), 0, 0);
-        // A member from outside may have only an address.
-        let is_record = |item: &Value| {
-            let has = |key| json::text_field(item, key).is_some();
-            has("id") || field == "members" && has("email")
-        };
-        loop {
-            let page = self.get(&page_url).await?;
-            let items = match json::field(&page, field) {
-                Some(Value::Array(items)) if items.iter().all(is_record) => &items[..],
-                // An empty page leaves the list out.
-                None if page["kind"] == format!("admin#directory#{field}") => &[],
-                _ => return Err(GoogleError::Foreign(url).into()),
-            };
-            self.progress.advance(items.len());
-            count += items.len();
-            empty_pages = if items.is_empty() { empty_pages + 1 } else { 0 };
-            self.quota.check_records(count)?;
-            items.iter().try_for_each(&mut take)?;
-            // Somebody can be a member both directly and through a group.
-            let is_new = |item| ids.insert(records::id(item));
-            let repeats = field != "members" && !items.iter().all(is_new);
-            match json::text_field(&page, "nextPageToken") {
-                _ if repeats => return Err(GoogleError::Repeats(url).into()),
-                None => return Ok(count),
-                Some(_) if empty_pages > MOST_EMPTY_PAGES => {
-                    return Err(GoogleError::Endless(url).into());
-                }
-                Some(token) if tokens.insert(token.to_string()) => {
-                    page_url = url.clone().with_parameter("pageToken", &token)
-                }
-                Some(_) => return Err(GoogleError::Repeats(url).into()),
-            }
-        }
     }
 }
