@@ -9,6 +9,9 @@ use crate::http::{Reply, Request, ScriptedHttp};
 use crate::ssh_key;
 
 pub const TOKEN: &str = "waldur-test-token";
+/// It expires in 2100.
+pub const PERSONAL_TOKEN: &str = "w_4102444800_waldur-test";
+/// The second is not shared.
 pub const OFFERINGS: [&str; 2] = [
     "3f2504e04f8941d39a0c0305e82c3301",
     "7c9e6679742540de944be07fc1f90ae7",
@@ -111,7 +114,10 @@ fn with_fields(request: &Request, mut record: Value, unknown: &[&str]) -> Value 
 }
 
 fn answer(request: &Request, accounts: &[Value], groups: &[Value]) -> Reply {
-    if request.header("Authorization") != Some(&format!("Token {TOKEN}")) {
+    let offered = request
+        .header("Authorization")
+        .and_then(|it| it.split_once(' '));
+    if !matches!(offered, Some(("Token", TOKEN) | ("Bearer", PERSONAL_TOKEN))) {
         return Reply::json(&json!({ "detail": "Invalid token." })).with_status(401);
     }
     let key_of = |it: &Value| ssh_key(it["uidnumber"].as_u64().unwrap_or_default());
@@ -157,7 +163,10 @@ fn answer(request: &Request, accounts: &[Value], groups: &[Value]) -> Reply {
         }
         ["api", "marketplace-service-providers", PROVIDER, "keys", ""] => {
             let key = |it: &Value| json!({ "uuid": it["uuid"], "user_uuid": it["user_uuid"], "public_key": key_of(it) });
-            accounts.iter().map(key).collect()
+            on(OFFERINGS[0]).iter().map(key).collect()
+        }
+        ["api", "marketplace-provider-offerings", offering, ""] => {
+            return Reply::json(&json!({ "shared": offering == OFFERINGS[0] }));
         }
         [
             "api",

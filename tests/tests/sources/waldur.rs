@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 use sup_tests::http::Reply;
-use sup_tests::waldur::{OFFERINGS, PROVIDER, TOKEN, Waldur, account};
+use sup_tests::waldur::{OFFERINGS, PERSONAL_TOKEN, PROVIDER, TOKEN, Waldur, account};
 use sup_tests::{Run, Site, ssh_key};
 
 fn people() -> Vec<Value> {
@@ -163,6 +163,55 @@ fn a_list_that_is_not_whole_and_a_wrong_token_fail_the_run() {
     site.failing_sync()
         .complains("did not accept the token from")
         .never_shows("hunter2");
+}
+
+#[test]
+fn each_kind_of_token_is_sent_in_its_way_and_has_its_own_remedy() {
+    let waldur = Waldur::start(people(), |_| None);
+    let site = site(&waldur);
+    site.write("token", format!(" {PERSONAL_TOKEN}\n"))
+        .sync()
+        .succeeds();
+    for (token, scheme, remedy) in [
+        (
+            "w_1700000000_hunter2",
+            "Bearer",
+            "expired at 2023-11-14T22:13:20Z",
+        ),
+        ("w_4102444800_hunter2", "Bearer", "not revoked"),
+        ("eyJhunter2.b.c", "Bearer", "OpenID"),
+        ("hunter2", "Token", "idle for its owner's token lifetime"),
+    ] {
+        let sync = site.write("token", token).failing_sync();
+        sync.complains(remedy).never_shows("hunter2");
+        let sent = format!("{scheme} {token}");
+        let requests = waldur.server.take_requests();
+        assert!(
+            requests
+                .iter()
+                .any(|it| it.header("Authorization") == Some(&sent))
+        );
+    }
+}
+
+#[test]
+fn keys_on_an_offering_that_is_not_shared_come_from_its_tree_or_are_warned_of() {
+    let waldur = Waldur::start(vec![account(9001, 0, "OK"), account(9002, 1, "OK")], |_| {
+        None
+    });
+    let site = site(&waldur);
+    let provider = format!("source.service_provider = '{PROVIDER}'");
+    site.configure(&provider)
+        .sync()
+        .succeeds()
+        .has_no_complaint();
+    site.builder(&["keys", "hpc_9002"])
+        .run()
+        .prints(&(ssh_key(9002) + "\n"));
+
+    site.configure(&format!("{provider}\nsource.glauth_tree = false"));
+    let sync = site.sync().succeeds().never_shows(OFFERINGS[0]);
+    sync.complains(&format!("{} is not shared", OFFERINGS[1]));
 }
 
 fn altered(mut account: Value, changes: Value) -> Value {

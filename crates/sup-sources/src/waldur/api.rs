@@ -7,9 +7,10 @@ use serde_json::Value;
 use sup_engine::Progress;
 use sup_io::json;
 use sup_io::quota::{Allowance, Quota};
-use sup_net::http::{Client, Credential, HttpUrl, Reply, Request};
+use sup_net::http::{Client, HttpUrl, Reply, Request};
 
 use super::error::WaldurError;
+use super::token::Token;
 
 /// The most that every version accepts.
 const PAGE_SIZE: &str = "100";
@@ -17,7 +18,7 @@ const TOTAL: HeaderName = HeaderName::from_static("x-result-count");
 
 pub struct Api<'a> {
     pub client: Client,
-    pub token: Credential,
+    pub token: Token,
     pub quota: Quota,
     pub items: Allowance,
     pub progress: &'a Progress,
@@ -27,11 +28,11 @@ pub struct Api<'a> {
 impl Api<'_> {
     /// The body, and the rest of the reply.
     pub async fn get(&self, url: &HttpUrl) -> Result<(Value, Reply), WaldurError> {
-        let request = Request::get(url)
-            .accept("application/json")
-            .scheme("Token", &self.token);
+        let request = self
+            .token
+            .sign(Request::get(url).accept("application/json"));
         let reply = self.client.exchange(&request).await;
-        let mut reply = reply.map_err(WaldurError::of_request)?;
+        let mut reply = reply.map_err(|error| WaldurError::of_request(error, &self.token))?;
         let body = json::parse_noting(&std::mem::take(&mut reply.body), self.latin1_paths);
         Ok((body.map_err(|_| WaldurError::Foreign(url.clone()))?, reply))
     }

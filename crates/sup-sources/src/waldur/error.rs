@@ -5,6 +5,8 @@ use sup_io::quota::Excess;
 use sup_io::text::Printable;
 use sup_net::http::{HttpError, HttpUrl};
 
+use super::token::Token;
+
 #[derive(Debug, thiserror::Error)]
 pub enum WaldurError {
     #[error(transparent)]
@@ -48,9 +50,10 @@ pub enum WaldurError {
 }
 
 impl WaldurError {
-    pub fn of_request(error: HttpError) -> Self {
+    pub fn of_request(error: HttpError, token: &Token) -> Self {
         match error.status().map(|it| it.as_u16()) {
             Some(400 | 403 | 404) => Self::NotOffered(error),
+            Some(401) => Self::Http(error.with_remedy(token.remedy())),
             _ => Self::Http(error),
         }
     }

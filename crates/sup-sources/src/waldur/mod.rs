@@ -7,6 +7,7 @@ mod optional;
 mod people;
 mod projects;
 mod requests;
+mod token;
 mod tree;
 
 use sup_config::{ConfigError, Id, Keys as _, Lazy, QuotaKeys, Secret, SecretKeys};
@@ -17,7 +18,7 @@ use sup_io::json::text_or_empty as text;
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
 use sup_model::records::RawRecords;
-use sup_net::http::{ClientKeys, ClientSettings, Credential, HttpUrl};
+use sup_net::http::{ClientKeys, ClientSettings, HttpUrl};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 
@@ -28,6 +29,7 @@ use optional::OptionalAnswers;
 use people::{OnMissingIds, People};
 use projects::Projects;
 use requests::{Replies, Requests, Scope};
+use token::Token;
 
 pub const KIND: SourceKind = SourceKind {
     name: "waldur",
@@ -44,15 +46,15 @@ sup_config::keys! {
     struct WaldurKeys {
         /// Waldur's address, with or without `/api`.
         url: HttpUrl,
-        /// The API token of somebody who manages the service provider. A token with fewer rights
-        /// gets a short list, and no error.
+        /// A personal or classic token of somebody who manages the service provider. A token with
+        /// fewer rights gets a short list, and no error.
         /// Default: required
         token: SecretKeys as secret,
         /// The offerings to read. Where they disagree about a person, the first one counts.
         /// Default: required
         offerings: Lazy<Vec<Id>>,
         /// With the service provider's UUID, SSH keys come from the provider's list. Without it,
-        /// they come from each offering's `glauth_tree`.
+        /// and for people whom that list lacks, they come from each offering's `glauth_tree`.
         service_provider: Option<Id>,
         /// With `false`, SUP reads no SSH keys, as for a Waldur that lacks them.
         ssh_keys: bool = true,
@@ -143,7 +145,7 @@ impl Waldur {
 impl Source for Waldur {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
-        let token = Credential::token(&self.token)?;
+        let token = Token::read(&self.token)?;
         progress.begin(format!("reading {}", self.scope.url));
         let (latin1_paths, optional) = (&Latin1Paths::default(), OptionalAnswers::load(cx));
         let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());

@@ -84,10 +84,11 @@ impl<'a> People<'a> {
         let users = self.accounts.iter().filter_map(|(person, own)| {
             let account = *own.first()?;
             let name = account.text("username");
-            let keys = match keys {
-                Keys::ByUserUuid(keys) => keys.get(person),
-                Keys::ByAccount(keys) => keys.get(&(name.clone(), account.text("uidnumber"))),
+            let in_tree = || {
+                keys.by_account
+                    .get(&(name.clone(), account.text("uidnumber")))
             };
+            let keys = keys.by_user_uuid.get(person).or_else(in_tree);
             let origin = format!("offering user {}", account.text("uuid"));
             let mut user = RawUser {
                 handle: Some(Handle(person.as_str().into())),
@@ -145,8 +146,9 @@ impl<'a> People<'a> {
 }
 
 /// Each person's SSH keys.
-pub enum Keys {
-    ByUserUuid(HashMap<String, Vec<String>>),
-    /// By username and uid, since another offering may give the name to somebody else.
-    ByAccount(HashMap<(String, String), Vec<String>>),
+pub struct Keys {
+    /// The provider's list. It lacks people who are only on offerings that are not shared.
+    pub by_user_uuid: HashMap<String, Vec<String>>,
+    /// The trees', by username and uid, since another offering may give the name to somebody else.
+    pub by_account: HashMap<(String, String), Vec<String>>,
 }

@@ -55,9 +55,12 @@ impl Requests<'_> {
         // Apart, so that fewer large replies are in memory at once.
         let (trees, deactivated, resources) =
             try_join3(trees, self.deactivated(), self.resources()).await?;
-        let keys = match keys {
-            Some(keys) => keys,
-            None => self.keys_in(&trees)?,
+        if keys.is_some() {
+            self.warn_of_unshared(&trees).await;
+        }
+        let keys = Keys {
+            by_account: self.keys_in(&trees)?,
+            by_user_uuid: keys.unwrap_or_default(),
         };
         Ok(Replies {
             accounts,
@@ -158,7 +161,7 @@ impl Requests<'_> {
         Ok(lists.into_iter().flatten().flatten().collect())
     }
 
-    async fn providers_keys(&self) -> Result<Option<Keys>, WaldurError> {
+    async fn providers_keys(&self) -> Result<Option<HashMap<String, Vec<String>>>, WaldurError> {
         let provider = self.scope.service_provider.as_ref();
         let Some(Uuid(provider)) = provider.filter(|_| self.scope.reads_keys) else {
             return Ok(None);
@@ -170,17 +173,43 @@ impl Requests<'_> {
                 .or_default()
                 .push(text(&key, "public_key"));
         }
-        Ok(Some(Keys::ByUserUuid(keys)))
+        Ok(Some(keys))
     }
 
-    fn keys_in(&self, trees: &[Option<Tree>]) -> Result<Keys, WaldurError> {
+    /// Only a tree has the keys of their people. It is advice, so a refusal fails nothing.
+    async fn warn_of_unshared(&self, trees: &[Option<Tree>]) {
+        let offerings = self.scope.offerings.iter().zip(trees);
+        for (Uuid(offering), _) in offerings.filter(|(_, tree)| tree.is_none()) {
+            let path = format!("marketplace-provider-offerings/{offering}/");
+            let url = self
+                .scope
+                .url
+                .below(&path)
+                .with_parameter("field", "shared");
+            if matches!(self.api.get(&url).await, Ok((it, _)) if it["shared"] == false) {
+                self.api.progress.warn(format_args!(
+                    "the offering {offering} is not shared, so the provider's list lacks the SSH \
+                     keys of people who are only there. SUP needs its glauth_tree for them"
+                ));
+            }
+        }
+    }
+
+    fn keys_in(
+        &self,
+        trees: &[Option<Tree>],
+    ) -> Result<HashMap<(String, String), Vec<String>>, WaldurError> {
         let mut keys = HashMap::<_, Vec<String>>::new();
         let trees = trees.iter().flatten().filter(|_| self.scope.reads_keys);
         for user in trees.flat_map(Tree::users) {
+            let own = match tree::keys_of(user) {
+                Err(_) if self.scope.service_provider.is_some() => continue,
+                own => own?,
+            };
             keys.entry((text(user, "username"), text(user, "uidnumber")))
                 .or_default()
-                .extend(tree::keys_of(user)?);
+                .extend(own);
         }
-        Ok(Keys::ByAccount(keys))
+        Ok(keys)
     }
 }
