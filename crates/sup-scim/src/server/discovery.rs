@@ -5,11 +5,15 @@ use serde_json::{Value, json};
 use super::schema::{Attribute, Kind, Type};
 use super::search::LARGEST_PAGE;
 
+/// There is no /Bulk, but authentik cuts its PATCHes to this size. With 0 it sends all of a large
+/// group in one, which is then refused.
+const OPERATIONS_AT_ONCE: usize = 1000;
+
 pub fn provider_config(base: &str) -> Value {
     json!({
         "schemas": ["urn:ietf:params:scim:schemas:core:2.0:ServiceProviderConfig"],
         "patch": {"supported": true},
-        "bulk": {"supported": false, "maxOperations": 0, "maxPayloadSize": 0},
+        "bulk": {"supported": false, "maxOperations": OPERATIONS_AT_ONCE, "maxPayloadSize": 0},
         "filter": {"supported": true, "maxResults": LARGEST_PAGE},
         "changePassword": {"supported": false},
         "sort": {"supported": false},

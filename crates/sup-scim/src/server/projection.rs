@@ -12,6 +12,7 @@ const ALWAYS: &[&str] = &["id", "schemas"];
 const MOST_PATHS: usize = 200;
 
 pub struct Projection {
+    kind: Kind,
     endpoint: String,
     wanted: Vec<Path>,
     excluded: Vec<Path>,
@@ -32,6 +33,7 @@ impl Projection {
             names.map(|name| Path::parse(name, kind)).collect()
         };
         Ok(Self {
+            kind,
             endpoint: format!("{base}/{}", kind.endpoint()),
             wanted: paths("attributes")?,
             excluded: paths("excludedAttributes")?,
@@ -50,6 +52,10 @@ impl Projection {
         let location = self.location(&resource);
         if let Some(Value::Object(meta)) = resource.get_mut("meta") {
             meta.insert("location".into(), location.into());
+        }
+        // To SCIM it is the same as none, but without it authentik adds nobody to the group.
+        if let (Kind::Group, Value::Object(group)) = (self.kind, &mut resource) {
+            group.entry("members").or_insert(Value::Array(Vec::new()));
         }
         if !self.wanted.is_empty() {
             let always = Vec::from_iter(ALWAYS.iter().map(|key| Path::of_key(key)));

@@ -24,7 +24,7 @@ pub fn search(
     let (mut total, mut page) = (0, Vec::new());
     for &kind in kinds {
         let projection = Projection::new(kind, parameters, base)?;
-        let filter = json::text_field(parameters, "filter").map(|it| Filter::parse(&it, kind));
+        let filter = json::text_field(parameters, "filter").map(|it| parse_filter(&it, kind));
         let Some(filter) = filter.transpose()? else {
             let (skip, take) = ((start - 1).saturating_sub(total), count - page.len());
             let scope = Scope::Page { skip, take };
@@ -48,6 +48,16 @@ pub fn search(
         })?;
     }
     Ok(list_response(page, start, total))
+}
+
+/// After a 409, some releases of authentik look the user up with no quotes around the name.
+fn parse_filter(text: &str, kind: Kind) -> Result<Filter, Problem> {
+    Filter::parse(text, kind).or_else(|problem| {
+        let is_word = |name: &&str| !name.is_empty() && !name.contains([' ', '"', '\'', '(', ')']);
+        let name = text.strip_prefix("userName eq ").filter(is_word);
+        let quoted = Value::from(name.ok_or(problem)?);
+        Filter::parse(&format!("userName eq {quoted}"), kind)
+    })
 }
 
 pub fn list_response(page: Vec<Value>, start: usize, total: usize) -> Value {

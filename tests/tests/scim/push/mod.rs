@@ -1,5 +1,6 @@
 //! `sup-builder serve`, from a provider's requests to what glibc answers.
 
+mod authentik;
 mod connections;
 mod durability;
 mod filters;

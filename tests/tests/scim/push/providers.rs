@@ -129,7 +129,7 @@ fn entra_cycle(update: Value, disable: Value, remove_member: fn(&str) -> Value) 
     await_entry(&site, "passwd", "u1", PARKED);
     entra.add_user("u3");
     entra.send(&format!("DELETE /Users/{other}"), "", 204);
-    assert_eq!(entra.get(&group).get("members"), None);
+    assert_eq!(entra.get(&group)["members"], json!([]));
     await_entry(&site, "group", "lab", ":");
     site.getent(&["passwd", "u2"]).exits(2);
 }
