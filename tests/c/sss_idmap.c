@@ -1,5 +1,6 @@
 /* Prints the ids that SSSD's own library gives to RIDs of one domain, one a line.
- * Usage: sss_idmap MIN MAX SIZE SLICE DOMAIN RID...    where a SLICE of -1 is found by hash. */
+ * Usage: sss_idmap MIN MAX SIZE SLICE DOMAIN RID...    where a SLICE of -1 is found by hash.
+ * With AUTORID in the environment, slices are given out in order. */
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,6 +12,7 @@ struct range {
     uint32_t min, max;
 };
 int sss_idmap_init(void *allocate, void *data, void *release, void **context);
+int sss_idmap_ctx_set_autorid(void *context, bool is_on);
 int sss_idmap_ctx_set_lower(void *context, uint32_t id);
 int sss_idmap_ctx_set_upper(void *context, uint32_t id);
 int sss_idmap_ctx_set_rangesize(void *context, uint32_t size);
@@ -32,6 +34,7 @@ int main(int count, char **arguments) {
     struct range range;
     void *context;
     if (sss_idmap_init(NULL, NULL, NULL, &context) ||
+        sss_idmap_ctx_set_autorid(context, getenv("AUTORID") != NULL) ||
         sss_idmap_ctx_set_lower(context, number(arguments[1])) ||
         sss_idmap_ctx_set_upper(context, number(arguments[2])) ||
         sss_idmap_ctx_set_rangesize(context, number(arguments[3])) ||

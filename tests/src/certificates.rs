@@ -25,6 +25,11 @@ impl Certificate {
         Self::make("server", &["basicConstraints=CA:FALSE", &names], Some(self))
     }
 
+    /// A server's that has no subjectAltName.
+    pub fn issue_to_common_name(&self, name: &str) -> Self {
+        Self::make(name, &["basicConstraints=CA:FALSE"], Some(self))
+    }
+
     /// A server's that signs itself. A plain `openssl req -x509` marks such a one as a CA.
     pub fn self_signed(names: &str, is_ca: bool) -> Self {
         let names = format!("subjectAltName={names}");
@@ -55,6 +60,14 @@ impl Certificate {
         openssl.arg("-CA").arg(issuer.path());
         openssl.arg("-CAkey").arg(issuer.key_path());
         std::fs::write(self.path(), openssl.run().succeeds().stdout).unwrap();
+    }
+
+    /// By SHA-256.
+    pub fn fingerprint(&self) -> String {
+        let mut openssl = Command::new("openssl");
+        openssl.args(["x509", "-noout", "-fingerprint", "-sha256", "-in"]);
+        let printed = openssl.arg(self.path()).run().succeeds().stdout;
+        printed.split_once('=').unwrap().1.trim().into()
     }
 
     pub fn path(&self) -> PathBuf {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -24,14 +25,18 @@ for folder in /run /var/lib/samba /var/cache/samba /var/log/samba; do
     mount -t tmpfs -o mode=755 tmpfs $folder
 done
 : >/run/smb.conf
-install -m 600 "$certificate" /run/certificate.pem
-install -m 600 "$key" /run/key.pem
+set --
+if [ -n "$certificate" ]; then
+    install -m 600 "$certificate" /run/certificate.pem
+    install -m 600 "$key" /run/key.pem
+    set -- --option='tls cafile=' --option='tls certfile=/run/certificate.pem' \
+        --option='tls keyfile=/run/key.pem'
+fi
 samba-tool domain provision -s /run/smb.conf --targetdir=$dc --realm=EXAMPLE.ORG --domain=EXAMPLE \
     --server-role=dc --dns-backend=NONE --use-rfc2307 --domain-sid="$sid" --adminpass="$password" \
     --host-name=dc1 --host-ip=127.0.0.1 >/run/log 2>&1 || { cat /run/log >&2; exit 1; }
 samba -s $dc/etc/smb.conf -F --no-process-group -M single --option='server services=ldap' \
-    --option='interfaces=lo' --option='bind interfaces only=yes' --option='tls cafile=' \
-    --option='tls certfile=/run/certificate.pem' --option='tls keyfile=/run/key.pem' \
+    --option='interfaces=lo' --option='bind interfaces only=yes' "$@" \
     </dev/null >/run/log 2>&1 &
 echo started
 cat >/dev/null
@@ -47,6 +52,24 @@ impl Samba {
     pub fn holding(entries: impl IntoIterator<Item = Entry>) -> Self {
         let authority = Certificate::authority();
         let certificate = authority.issue("IP:127.0.0.1");
+        let mut samba = Self::start([certificate.path(), certificate.key_path()], entries);
+        samba.authority_pem = fs::read(authority.path()).unwrap();
+        samba
+    }
+
+    /// It has the certificate that Samba makes for itself, which is also the `ca_file` of its sites.
+    pub fn with_own_certificate(entries: impl IntoIterator<Item = Entry>) -> Self {
+        let mut samba = Self::start(Default::default(), entries);
+        samba.authority_pem = samba.own_tls_file("cert.pem");
+        samba
+    }
+
+    pub fn own_tls_file(&self, name: &str) -> Vec<u8> {
+        let root = format!("/proc/{}/root", self.process.id());
+        fs::read(format!("{root}/var/lib/samba/dc/private/tls/{name}")).unwrap()
+    }
+
+    fn start(certificate_and_key: [PathBuf; 2], entries: impl IntoIterator<Item = Entry>) -> Self {
         let mut process = Command::new("unshare")
             .args([
                 "--mount",
@@ -57,7 +80,7 @@ impl Samba {
                 "--mount-proc",
             ])
             .args(["sh", "-ec", START, "sh"])
-            .args([certificate.path(), certificate.key_path()])
+            .args(certificate_and_key)
             .args([DOMAIN_SID, PASSWORD])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -69,7 +92,7 @@ impl Samba {
         assert!(said.is_some(), "cannot provision a domain with Samba");
         let samba = Self {
             process,
-            authority_pem: fs::read(authority.path()).unwrap(),
+            authority_pem: Vec::new(),
         };
 
         let whoever = ["-b", "", "-s", "base", "1.1"];
@@ -124,10 +147,8 @@ impl Samba {
     }
 
     fn as_admin(&self, program: &str, arguments: &[&str]) -> Outcome {
-        let authority = tempfile::NamedTempFile::new().unwrap();
-        fs::write(&authority, &self.authority_pem).unwrap();
         Command::new("nsenter")
-            .env("LDAPTLS_CACERT", authority.path())
+            .env("LDAPTLS_REQCERT", "never")
             .args([&self.network(), program, "-x", "-H", URI])
             .args(["-D", "Administrator@example.org", "-w", PASSWORD])
             .args(arguments)

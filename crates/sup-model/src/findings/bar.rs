@@ -17,6 +17,8 @@ pub enum Bar {
     PastInactiveLimit { day: String },
     #[error("it grants nothing, since {by} does not say that an administrator created it")]
     MadeByUser { by: String },
+    #[error("their entry does not match [source] access_filter")]
+    FailsAccessFilter,
 }
 
 impl Bar {
@@ -34,6 +36,10 @@ impl Bar {
                 "If they should still have access, they need a new password in the source."
             }
             Self::MadeByUser { .. } => "Create a group in the Admin console, and use that.",
+            Self::FailsAccessFilter => {
+                "If they should have access, give their entry what the filter asks for, \
+                 and check that SUP's bind DN may search by it."
+            }
         }
     }
 }

@@ -31,12 +31,14 @@ sup_config::keys! {
 }
 
 impl ClientKeys {
-    pub(crate) fn has_ca_file(&self) -> bool {
-        self.tls.ca_file.is_set()
+    pub(crate) fn says_whom_to_trust(&self) -> bool {
+        self.tls.trust_key().is_some()
     }
 
     pub fn with_default_ca_file(mut self, path: &str) -> Self {
-        self.tls.ca_file = self.tls.ca_file.with_default(Some(path));
+        if !self.says_whom_to_trust() {
+            self.tls.ca_file = self.tls.ca_file.with_default(Some(path));
+        }
         self
     }
 }
@@ -89,9 +91,8 @@ impl ClientSettings {
         uses_tls: bool,
         default_reply_size: ByteSize,
     ) -> Result<Self, ConfigError> {
-        if !uses_tls && keys.tls.ca_file.optional()?.is_some() {
-            let why = "is set, but nothing would be encrypted. Use https://";
-            return Err(keys.tls.ca_file.invalid(why));
+        if let Some(key) = keys.tls.trust_key().filter(|_| !uses_tls) {
+            return Err(key.invalid("is set, but nothing would be encrypted. Use https://"));
         }
         let retry = RetryPolicy::new(keys.retries.get()?, keys.retry_delay.0);
         Ok(Self {

@@ -11,6 +11,7 @@ use sup_io::quota::{Allowance, MOST_EMPTY_PAGES, Quota};
 
 use super::entry::{Entry, Part};
 use super::error::{Fault, describe};
+use super::filter::Filter;
 use super::outcome::Outcome;
 use super::reply::Reply;
 use super::request::{Query, Request, Write};
@@ -20,26 +21,33 @@ use super::wire::Wire;
 const INVALID_CREDENTIALS: u32 = 49;
 const NO_SUCH_OBJECT: u32 = 32;
 
+#[derive(Clone)]
+pub struct Base {
+    pub dn: String,
+    pub scope: Scope,
+    pub filter: Filter,
+}
+
+#[derive(Clone)]
 pub struct Search {
     /// With none, nothing is asked.
-    pub bases: Vec<String>,
-    pub scope: Scope,
-    pub filter: String,
-    /// For a base that a preset chose and that a server need not have.
+    pub bases: Vec<Base>,
     pub base_may_be_missing: bool,
     /// Takes an entry's DN and the base that it was found under.
     pub ignores: fn(&str, &str) -> bool,
 }
 
 impl Search {
-    pub fn under(base: &str, filter: &str) -> Self {
-        Self {
-            bases: vec![base.into()],
-            scope: Scope::Subtree,
-            filter: filter.into(),
+    pub fn under(base: &str, filter: &str) -> Result<Self, Fault> {
+        Ok(Self {
+            bases: vec![Base {
+                dn: base.into(),
+                scope: Scope::Subtree,
+                filter: filter.parse()?,
+            }],
             base_may_be_missing: false,
             ignores: |_, _| false,
-        }
+        })
     }
 }
 
@@ -195,30 +203,30 @@ impl Connection {
 
     pub async fn provides_replication(&mut self, dn: &str) -> Result<bool, Fault> {
         const NO_ATTRIBUTES: &[&str] = &["1.1"];
-        let Some(request) = Request::search(Query::of_entry(dn, NO_ATTRIBUTES)) else {
-            return Ok(false);
-        };
+        let request = Request::search(Query::of_entry(dn, NO_ATTRIBUTES));
         let outcome = self.exchange(request.for_replication(), |_| Ok(())).await?;
         Ok(outcome.code == 0)
     }
 
-    pub async fn search(
+    /// Gives the bases that are missing, and may be.
+    pub async fn search<'s>(
         &mut self,
-        search: &Search,
+        search: &'s Search,
         attributes: &[&str],
         mut visit: impl FnMut(&Entry),
-    ) -> Result<(), Fault> {
+    ) -> Result<Vec<&'s str>, Fault> {
+        let mut missing = Vec::new();
         for base in &search.bases {
             let query = Query {
-                base,
-                scope: search.scope,
-                filter: &search.filter,
+                base: &base.dn,
+                scope: base.scope,
+                filter: &base.filter,
                 attributes,
             };
             let (mut partial, mut is_empty) = (Vec::new(), true);
             let paged = self.all_pages(query, |entry| {
                 is_empty = false;
-                if (search.ignores)(&entry.dn, base) {
+                if (search.ignores)(&entry.dn, &base.dn) {
                     return;
                 }
                 if entry.parts().next().is_some() {
@@ -229,7 +237,10 @@ impl Connection {
             });
             match paged.await {
                 Err(Fault::Refused { code, .. })
-                    if code == NO_SUCH_OBJECT && is_empty && search.base_may_be_missing => {}
+                    if code == NO_SUCH_OBJECT && is_empty && search.base_may_be_missing =>
+                {
+                    missing.push(base.dn.as_str());
+                }
                 other => other?,
             }
             // Afterwards, since some servers forget a paged search when another comes between.
@@ -237,7 +248,7 @@ impl Connection {
                 visit(&self.complete(&entry).await?);
             }
         }
-        Ok(())
+        Ok(missing)
     }
 
     async fn all_pages(
@@ -283,8 +294,7 @@ impl Connection {
         cookie: Option<&[u8]>,
         visit: impl FnMut(&Entry) -> Result<(), Fault>,
     ) -> Result<Option<Vec<u8>>, Fault> {
-        let mut request =
-            Request::search(query).ok_or_else(|| Fault::BadFilter(query.filter.into()))?;
+        let mut request = Request::search(query);
         if let Some(cookie) = cookie {
             request = request.paged(self.page_size, cookie);
         }

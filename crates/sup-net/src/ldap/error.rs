@@ -9,6 +9,7 @@ use sup_io::quota::Excess;
 use sup_io::size::ByteSize;
 use sup_io::text::Printable;
 
+use super::filter::FilterError;
 use super::outcome::Outcome;
 use crate::tls;
 
@@ -36,6 +37,12 @@ pub enum Fault {
          SUP never falls back to plain text"
     )]
     NoStartTls(String),
+    #[error(
+        "the server hung up during the TLS handshake. {}, and that the scheme in [source] uri \
+         fits the port",
+        tls::REQUIREMENTS
+    )]
+    HandshakeCut,
     #[error("TLS needs a host name or an IP address in [source] uri")]
     NoTlsName,
     #[error(
@@ -72,8 +79,13 @@ pub enum Fault {
     BrokenRange(String),
     #[error("its reply is not valid LDAP. Check the port and the scheme in [source] uri")]
     Garbled,
-    #[error("{} is not an LDAP filter. Check the names in [source.attributes]", Printable(.0))]
-    BadFilter(String),
+    #[error("a filter cannot be read: {0}")]
+    BadFilter(#[from] FilterError),
+    #[error(
+        "it names no default suffix for \"auto\" to stand for. Set [source] base to a DN. \
+         The suffixes that it shows are {0:?}"
+    )]
+    NoDefaultSuffix(Vec<String>),
     #[error(
         "it sent an entry too large for [source] max_reply_size, which is {0}. Raise that, or leave the entry out with a filter"
     )]
@@ -101,6 +113,10 @@ impl Fault {
 
     pub fn of_socket(error: io::Error) -> Self {
         tls::explain(&error).map_or(Self::Cut, Self::Tls)
+    }
+
+    pub fn of_handshake(error: io::Error) -> Self {
+        tls::explain(&error).map_or(Self::HandshakeCut, Self::Tls)
     }
 
     pub fn refused(what: String, Outcome { code, text, .. }: Outcome) -> Self {
@@ -137,15 +153,22 @@ pub fn describe(code: u32, text: &str) -> String {
 
 fn remedy(code: u32) -> &'static str {
     match code {
-        3 | 4 => {
-            "A partial answer is never published. Raise the limit for SUP's bind DN; in OpenLDAP: \
-             limits dn.exact=\"…\" size.prtotal=unlimited time=unlimited"
+        3 => {
+            "A partial answer is never published. Raise the limit for SUP's bind DN. In OpenLDAP: \
+             limits dn.exact=\"…\" time=unlimited. In 389 DS, set nsTimeLimit to -1 on its entry"
+        }
+        4 => {
+            "A partial answer is never published. Raise the limit for SUP's bind DN. In OpenLDAP: \
+             limits dn.exact=\"…\" size.prtotal=unlimited time=unlimited. In 389 DS, set \
+             nsSizeLimit and nsPagedSizeLimit to -1 on its entry"
         }
         8 | 13 => "Use ldaps://, or set [source] start_tls = true",
         10 => "Point [source] uri at the server that holds this base",
         11 => {
-            "Lower [source] page_size (0 turns paging off), or raise the server's limits for SUP's \
-             bind DN"
+            "A partial answer is never published. In 389 DS or FreeIPA, use a [source] bind_dn, and \
+             set nsLookThroughLimit and nsPagedLookThroughLimit to -1 on its entry. In OpenLDAP, \
+             lower [source] page_size (0 turns paging off), or raise size.pr and size.unchecked \
+             in the bind DN's limits"
         }
         32 | 34 => "Check the DN, and that [source] bind_dn is set and may read it",
         1 | 48 | 50 | 53 => "Check that [source] bind_dn is set and may read the directory",

@@ -1,18 +1,21 @@
 //! An LDAP client whose every reply is bounded, and read in place.
 
+mod ber;
 mod connection;
 pub mod dn;
 mod entry;
 mod error;
+mod filter;
 mod outcome;
 mod reply;
 mod request;
 mod server;
 mod wire;
 
-pub use connection::{Connection, Search};
+pub use connection::{Base, Connection, Search};
 pub use entry::Entry;
 pub use error::{Fault, LdapError, describe};
+pub use filter::{Filter, FilterError};
 pub use outcome::Outcome;
-pub use request::{Edit, SYNC_CONTROL, Write, filter};
+pub use request::{Edit, SYNC_CONTROL, Write};
 pub use server::{Credentials, Server, ServerKeys, Uri};

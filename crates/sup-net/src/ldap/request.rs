@@ -1,9 +1,13 @@
 //! The requests of RFC 4511.
 
+use std::sync::LazyLock;
+
 use bytes::BytesMut;
 use ldap3::Scope;
-use ldap3::asn1::{ASNTag, Boolean, Enumerated, Integer, PL, StructureTag, TagClass, write};
+use ldap3::asn1::{PL, StructureTag, TagClass};
 
+use super::ber::{boolean, encode, enumerated, integer, octets, sequence, tag};
+use super::filter::Filter;
 use super::reply::PAGING;
 
 const START_TLS: &str = "1.3.6.1.4.1.1466.20037";
@@ -31,16 +35,17 @@ pub enum Write {
 pub struct Query<'a> {
     pub base: &'a str,
     pub scope: Scope,
-    pub filter: &'a str,
+    pub filter: &'a Filter,
     pub attributes: &'a [&'a str],
 }
 
 impl<'a> Query<'a> {
     pub fn of_entry(dn: &'a str, attributes: &'a [&'a str]) -> Self {
+        static ANY_ENTRY: LazyLock<Filter> = LazyLock::new(Filter::any_entry);
         Self {
             base: dn,
             scope: Scope::Base,
-            filter: "(objectClass=*)",
+            filter: &ANY_ENTRY,
             attributes,
         }
     }
@@ -80,8 +85,7 @@ impl Request {
         )
     }
 
-    /// `None` if the filter is not one.
-    pub fn search(query: Query<'_>) -> Option<Self> {
+    pub fn search(query: Query<'_>) -> Self {
         const NEVER_FOLLOW_ALIASES: i64 = 0;
         let parts = vec![
             octets(query.base),
@@ -90,10 +94,10 @@ impl Request {
             integer(0),
             integer(0),
             boolean(false),
-            filter(query.filter)?,
+            query.filter.0.clone(),
             sequence(query.attributes.iter().map(octets)),
         ];
-        Some(Self::new(3, PL::C(parts), 5))
+        Self::new(3, PL::C(parts), 5)
     }
 
     pub fn paged(self, size: i32, cookie: &[u8]) -> Self {
@@ -148,62 +152,8 @@ impl Request {
     }
 }
 
-/// `None` if it is none, or nests so deep that its parser could run out of stack.
-pub fn filter(text: &str) -> Option<StructureTag> {
-    const DEEPEST: usize = 100;
-    text.bytes().try_fold(0_usize, |depth, byte| match byte {
-        b'(' => Some(depth + 1).filter(|it| *it <= DEEPEST),
-        b')' => depth.checked_sub(1),
-        _ => Some(depth),
-    })?;
-    Some(ldap3::parse_filter(text).ok()?.into_structure())
-}
-
 fn attribute(name: &str, values: &[String]) -> StructureTag {
     const SET: u64 = 17;
     let values = PL::C(values.iter().map(octets).collect());
     sequence([octets(name), tag(TagClass::Universal, SET, values)])
-}
-
-fn tag(class: TagClass, id: u64, payload: PL) -> StructureTag {
-    StructureTag { class, id, payload }
-}
-
-fn sequence(parts: impl IntoIterator<Item = StructureTag>) -> StructureTag {
-    tag(TagClass::Universal, 16, PL::C(parts.into_iter().collect()))
-}
-
-fn octets(bytes: impl AsRef<[u8]>) -> StructureTag {
-    tag(TagClass::Universal, 4, PL::P(bytes.as_ref().into()))
-}
-
-fn integer(inner: i64) -> StructureTag {
-    Integer {
-        inner,
-        ..Integer::default()
-    }
-    .into_structure()
-}
-
-fn enumerated(inner: i64) -> StructureTag {
-    Enumerated {
-        inner,
-        ..Enumerated::default()
-    }
-    .into_structure()
-}
-
-fn boolean(inner: bool) -> StructureTag {
-    Boolean {
-        inner,
-        ..Boolean::default()
-    }
-    .into_structure()
-}
-
-fn encode(tag: StructureTag) -> BytesMut {
-    let mut bytes = BytesMut::new();
-    // Its only error is that of a writer, and this one is memory.
-    let _ = write::encode_into(&mut bytes, tag);
-    bytes
 }

@@ -79,12 +79,12 @@ impl Server {
             max_reply_size: keys.max_reply_size.0,
             quota: keys.quota.get()?,
         };
-        for file in [&keys.tls.ca_file, &keys.tls.client_cert_file] {
-            if !server.uses_tls() && file.is_set() {
-                let why =
-                    "is set, but nothing would be encrypted. Use ldaps://, or set start_tls = true";
-                return Err(file.invalid(why));
-            }
+        let client = &keys.tls.client_cert_file;
+        let needless = (keys.tls.trust_key()).or_else(|| client.is_set().then(|| client.key()));
+        if let Some(key) = needless.filter(|_| !server.uses_tls()) {
+            let why =
+                "is set, but nothing would be encrypted. Use ldaps://, or set start_tls = true";
+            return Err(key.invalid(why));
         }
         Ok(server)
     }

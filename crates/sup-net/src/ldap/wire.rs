@@ -89,7 +89,7 @@ impl Wire {
         }
         let name = ServerName::try_from(host(url).to_owned()).map_err(|_| Fault::NoTlsName)?;
         let handshake = TlsConnector::from(tls.clone()).connect(name, self.socket);
-        let socket = Box::new(handshake.await.map_err(Fault::of_socket)?);
+        let socket = Box::new(handshake.await.map_err(Fault::of_handshake)?);
         Ok(Self { socket, ..self })
     }
 

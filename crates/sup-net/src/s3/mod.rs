@@ -115,8 +115,8 @@ impl Service {
     ) -> Result<ClientSettings, ConfigError> {
         let own = self.credentials.issuer().into_iter();
         let mut urls = (own.chain([&self.addressing.endpoint])).chain(others.iter().copied());
-        let uses_tls =
-            urls.any(HttpUrl::is_https) || keys.has_ca_file() && self.credentials.may_have_issuer();
+        let uses_tls = urls.any(HttpUrl::is_https)
+            || keys.says_whom_to_trust() && self.credentials.may_have_issuer();
         let bundle = Environment::OF_PROCESS.get("AWS_CA_BUNDLE");
         let bundle = bundle.filter(|_| uses_tls && others.is_empty());
         if let Some(path) = bundle.and_then(|it| std::path::absolute(it).ok()) {

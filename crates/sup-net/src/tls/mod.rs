@@ -1,5 +1,8 @@
 //! Which servers to believe, and what to show them. There is no way to turn the check off.
 
+mod certificate;
+mod failure;
+mod fingerprint;
 mod identity;
 mod pem;
 mod verifier;
@@ -12,18 +15,24 @@ use rustls::crypto::CryptoProvider;
 use rustls::sign::SingleCertAndKey;
 use sup_config::{ConfigError, FilePath, Key, Lazy};
 
-use pem::{NO_CERTIFICATE, certificates, unusable};
+use fingerprint::Fingerprint;
 use verifier::Verifier;
 
+pub(crate) use failure::REQUIREMENTS;
+pub use failure::explain;
 pub use identity::Identity;
 
 sup_config::keys! {
     pub(crate) struct TlsKeys {
-        /// The only certificates to trust, in PEM form: a CA's, or the server's own if it is
-        /// self-signed. The server's certificate needs a subjectAltName. The check cannot be
-        /// turned off.
-        /// Default: the system's CAs
+        /// The certificates to trust, in PEM form: a CA's, or the server's own. The
+        /// [check](../guides/ldap.md#certificates) cannot be turned off.
+        /// Default: the system's CAs, unless `ca_dir` or `server_cert_sha256` is set
         pub ca_file: Lazy<FilePath>,
+        /// A folder of such files, under any names.
+        ca_dir: Lazy<FilePath>,
+        /// Pins certificates by their SHA-256 fingerprint. SUP trusts each whatever its issuer,
+        /// names and dates.
+        server_cert_sha256: Lazy<Vec<Fingerprint>>,
         /// A client certificate in PEM form, with any chain after it.
         pub client_cert_file: Lazy<FilePath>,
         /// The client certificate's private key, in PEM form and without a passphrase. It may be in
@@ -32,15 +41,34 @@ sup_config::keys! {
     }
 }
 
+impl TlsKeys {
+    /// One of those that say whom to trust, if any has a value.
+    pub(crate) fn trust_key(&self) -> Option<Key> {
+        let pins = &self.server_cert_sha256;
+        (self.ca_file.unchecked().map(|_| self.ca_file.key()))
+            .or_else(|| self.ca_dir.is_set().then(|| self.ca_dir.key()))
+            .or_else(|| pins.is_set().then(|| pins.key()))
+    }
+}
+
 pub struct Tls {
     ca_file: Option<PathBuf>,
     ca_key: Key,
+    ca_dir: Option<(PathBuf, Key)>,
+    pins: Vec<Fingerprint>,
     identity: Option<Identity>,
 }
 
 impl Tls {
     pub(crate) fn new(keys: &TlsKeys) -> Result<Self, ConfigError> {
+        let pins = keys.server_cert_sha256.optional()?;
+        if pins.as_ref().is_some_and(Vec::is_empty) {
+            let why = "must hold at least one fingerprint, or be left out";
+            return Err(keys.server_cert_sha256.invalid(why));
+        }
         Ok(Self {
+            pins: pins.unwrap_or_default(),
+            ca_dir: (keys.ca_dir.optional()?).map(|it| (it.0, keys.ca_dir.key())),
             ca_file: keys.ca_file.optional()?.map(|it| it.0),
             ca_key: keys.ca_file.key(),
             identity: Identity::new(&keys.client_cert_file, &keys.client_key_file)?,
@@ -54,7 +82,7 @@ impl Tls {
             .map_err(|cause| self.ca_key.invalid(format!("cannot be used: {cause}")))?;
         let builder = builder
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(self.verifier(provider.clone())?));
+            .with_custom_certificate_verifier(Arc::new(self.verifier(&provider)?));
         Ok(match &self.identity {
             Some(identity) => {
                 let identity = SingleCertAndKey::from(identity.load(&provider)?);
@@ -64,49 +92,24 @@ impl Tls {
         })
     }
 
-    /// A private CA takes the place of the system's, so that no other can vouch for the server.
-    fn verifier(&self, provider: Arc<CryptoProvider>) -> Result<Verifier, ConfigError> {
-        let key = &self.ca_key;
-        let Some(path) = &self.ca_file else {
-            let why =
-                "is not set, and this system trusts no CA. Set it, or install ca-certificates";
-            let system = rustls_native_certs::load_native_certs().certs;
-            return Verifier::new(system, provider).ok_or_else(|| key.invalid(why));
-        };
-        Verifier::new(certificates(path, key)?, provider)
-            .ok_or_else(|| unusable(path, key, NO_CERTIFICATE))
+    /// What is named takes the place of the system's CAs, so that none of them can vouch for the server.
+    fn verifier(&self, provider: &CryptoProvider) -> Result<Verifier, ConfigError> {
+        let mut trusted = Vec::new();
+        if let Some(path) = &self.ca_file {
+            trusted.extend(pem::trusted_in_file(path, &self.ca_key)?);
+        }
+        if let Some((path, key)) = &self.ca_dir {
+            trusted.extend(pem::trusted_in_folder(path, key)?);
+        }
+        if trusted.is_empty() && self.pins.is_empty() {
+            trusted = rustls_native_certs::load_native_certs().certs;
+            if trusted.is_empty() {
+                return Err(self.ca_key.invalid(
+                    "is not set, and this system trusts no CA. Set it, or install ca-certificates",
+                ));
+            }
+        }
+        let algorithms = provider.signature_verification_algorithms;
+        Ok(Verifier::new(self.pins.clone(), trusted, algorithms))
     }
-}
-
-/// The TLS error behind `error`, in words that name the remedy.
-pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
-    use rustls::CertificateError::{NotValidForName, NotValidForNameContext, UnknownIssuer};
-    let Some(tls) = error.downcast_ref::<rustls::Error>() else {
-        // An I/O error hides what it wraps from `source`.
-        return match error.downcast_ref::<std::io::Error>() {
-            Some(io) => explain(io.get_ref()?),
-            None => explain(error.source()?),
-        };
-    };
-    Some(match tls {
-        rustls::Error::InvalidCertificate(UnknownIssuer) => {
-            "its certificate is not from a trusted CA. Set [source] ca_file to that CA's certificate, \
-             or to the server's own if it is self-signed"
-                .into()
-        }
-        rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
-            format!("{tls}. Use a name that the certificate lists as a subjectAltName")
-        }
-        _ if verifier::cause(tls) == Some(&webpki::Error::UnsupportedCertVersion) => {
-            "its certificate is of X.509 version 1. Issue it again with a subjectAltName".into()
-        }
-        rustls::Error::InvalidCertificate(_) => {
-            format!("{tls}. Check the server's certificate, [source] ca_file and this node's clock")
-        }
-        rustls::Error::AlertReceived(_) | rustls::Error::PeerIncompatible(_) => format!(
-            "TLS failed: {tls}. The server must offer TLS 1.2 or later. \
-             If it demands a client certificate, check [source] client_cert_file"
-        ),
-        _ => format!("TLS failed: {tls}. Check that the scheme fits the port"),
-    })
 }

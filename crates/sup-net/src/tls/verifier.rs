@@ -1,31 +1,75 @@
-//! rustls's own check of a certificate, with one addition for servers that sign their own.
-//!
-//! `openssl req -x509` marks what it makes as a CA, and rustls takes no CA for a server. OpenSSL
-//! does if that very certificate is trusted, and many directories are set up so.
-
-use std::sync::Arc;
+//! The three ways to trust a server: its certificate is pinned, a trusted CA has signed it, or it
+//! is itself among the trusted ones. In each, the server must prove that it has the key.
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::crypto::CryptoProvider;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::{CertificateDer, ServerName, SubjectPublicKeyInfoDer, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use webpki::{RawPublicKeyEntity, anchor_from_trusted_cert, spki_for_anchor};
+
+use super::certificate::{check_dates, check_name, is_nameless};
+use super::failure::{Distrust, Reason};
+use super::fingerprint::Fingerprint;
 
 #[derive(Debug)]
 pub struct Verifier {
-    standard: Arc<WebPkiServerVerifier>,
+    pins: Vec<Fingerprint>,
     trusted: Vec<CertificateDer<'static>>,
+    roots: RootCertStore,
+    algorithms: WebPkiSupportedAlgorithms,
 }
 
 impl Verifier {
-    /// `None` if not one of the certificates can be used.
-    pub fn new(trusted: Vec<CertificateDer<'static>>, crypto: Arc<CryptoProvider>) -> Option<Self> {
+    pub fn new(
+        pins: Vec<Fingerprint>,
+        trusted: Vec<CertificateDer<'static>>,
+        algorithms: WebPkiSupportedAlgorithms,
+    ) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
-        let standard = WebPkiServerVerifier::builder_with_provider(roots.into(), crypto);
-        let standard = standard.build().ok()?;
-        Some(Self { standard, trusted })
+        Self {
+            pins,
+            trusted,
+            roots,
+            algorithms,
+        }
+    }
+
+    /// A CA that may vouch only for some names must not get round that by answering itself.
+    fn trusts_itself(&self, certificate: &CertificateDer<'_>) -> bool {
+        self.trusted.iter().any(|it| it == certificate)
+            && anchor_from_trusted_cert(certificate).is_ok_and(|it| it.name_constraints.is_none())
+    }
+
+    fn check_unpinned(
+        &self,
+        certificate: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        now: UnixTime,
+    ) -> Result<(), Reason> {
+        if self.trusted.is_empty() {
+            return Err(Reason::NotPinned);
+        }
+        match (
+            self.trusts_itself(certificate),
+            is_nameless(certificate, name),
+        ) {
+            (true, true) => return Ok(check_dates(certificate, now)?),
+            (true, false) => check_dates(certificate, now)?,
+            (false, true) if self.pins.is_empty() => return Err(Reason::Nameless),
+            (false, true) => return Err(Reason::NotPinned),
+            (false, false) => verify_server_cert_signed_by_trust_anchor(
+                &ParsedCertificate::try_from(certificate)?,
+                &self.roots,
+                intermediates,
+                now,
+                self.algorithms.all,
+            )?,
+        }
+        Ok(check_name(certificate, name)?)
     }
 }
 
@@ -35,50 +79,57 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
         name: &ServerName<'_>,
-        ocsp: &[u8],
+        _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let standard = &self.standard;
-        match standard.verify_server_cert(certificate, intermediates, name, ocsp, now) {
-            // The dates are checked before this error can arise, and the name only after it.
-            Err(error) if cause(&error) == Some(&webpki::Error::CaUsedAsEndEntity) => {
-                if !self.trusted.iter().any(|trusted| trusted == certificate) {
-                    return Err(CertificateError::UnknownIssuer.into());
+        let fingerprint = Fingerprint::of(certificate);
+        if !self.pins.contains(&fingerprint) {
+            (self.check_unpinned(certificate, intermediates, name, now)).map_err(|reason| {
+                Distrust {
+                    reason,
+                    fingerprint,
                 }
-                verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
-                Ok(ServerCertVerified::assertion())
-            }
-            verdict => verdict,
+            })?;
         }
+        Ok(ServerCertVerified::assertion())
     }
 
+    /// rustls's own function takes no certificate of version 1.
     fn verify_tls12_signature(
         &self,
         message: &[u8],
         certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
+        signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        (self.standard).verify_tls12_signature(message, certificate, signature)
+        let key = public_key(certificate)?;
+        let key = RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        let is_valid = (self.algorithms.mapping.iter())
+            .filter(|(scheme, _)| *scheme == signed.scheme)
+            .flat_map(|(_, algorithms)| *algorithms)
+            .any(|it| (key.verify_signature(*it, message, signed.signature())).is_ok());
+        match is_valid {
+            true => Ok(HandshakeSignatureValid::assertion()),
+            false => Err(CertificateError::BadSignature.into()),
+        }
     }
 
     fn verify_tls13_signature(
         &self,
         message: &[u8],
         certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
+        signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        (self.standard).verify_tls13_signature(message, certificate, signature)
+        let key = public_key(certificate)?;
+        crypto::verify_tls13_signature_with_raw_key(message, &key, signed, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.standard.supported_verify_schemes()
+        self.algorithms.supported_schemes()
     }
 }
 
-/// A fault of a certificate that rustls has no name of its own for.
-pub fn cause(error: &Error) -> Option<&webpki::Error> {
-    match error {
-        Error::InvalidCertificate(CertificateError::Other(other)) => other.0.downcast_ref(),
-        _ => None,
-    }
+fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
+    let anchor =
+        anchor_from_trusted_cert(certificate).map_err(|_| CertificateError::BadEncoding)?;
+    Ok(spki_for_anchor(&anchor))
 }

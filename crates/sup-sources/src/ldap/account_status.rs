@@ -4,12 +4,14 @@
 //! directory as plain RFC 2307 with filters of their own. A lockout after wrong passwords never
 //! counts, since anyone can bring it about.
 
+use sup_config::{ConfigError, Lazy};
 use sup_model::checked::Moment;
 use sup_model::findings::{Bar, Problem};
 use sup_model::origin::Origin;
 use sup_model::records::RawUser;
 use sup_net::ldap::Entry;
 
+use super::keys::{AttributeKeys, LdapKeys};
 use super::preset::Preset;
 use super::time::{from_file_time, from_generalized_time};
 use super::vendors::{ad, authentik};
@@ -24,7 +26,8 @@ enum Verdict {
     Unreadable,
 }
 
-type Mark = (&'static str, fn(&str) -> Verdict);
+type Judge = fn(&str) -> Verdict;
+type Mark = (&'static str, Judge);
 
 const MARKS: &[Mark] = &[
     ("shadowExpire", shadow_day),
@@ -63,49 +66,92 @@ const MARKS: &[Mark] = &[
 /// Elsewhere the word may mean anything.
 const OF_GOOGLE: Mark = ("suspended", unless_false);
 
-fn marks(preset: Preset) -> impl Iterator<Item = &'static Mark> {
-    (MARKS.iter()).chain((preset == Preset::Google).then_some(&OF_GOOGLE))
+/// The key that can put other attributes in the place of `usual`.
+fn key_for<'k>(usual: &str, keys: &'k AttributeKeys) -> Option<&'k Lazy<Vec<String>>> {
+    Some(match usual {
+        "shadowExpire" => &keys.shadow_expire,
+        "pwdAccountLockedTime" => &keys.locked_time,
+        "nsAccountLock" => &keys.account_lock,
+        ad::ACCOUNT_CONTROL => &keys.account_control,
+        "accountExpires" => &keys.account_expires,
+        "loginDisabled" => &keys.login_disabled,
+        "loginExpirationTime" => &keys.login_expiration,
+        "loginAllowedTimeMap" => &keys.login_time_map,
+        _ => return None,
+    })
 }
 
-/// Several are operational, and come only when asked for by name.
-pub fn attributes(preset: Preset) -> impl Iterator<Item = &'static str> {
-    marks(preset).map(|mark| mark.0)
+/// The marks that count for one source.
+#[derive(Default)]
+pub struct Marks {
+    all: Vec<(String, Judge)>,
+    account_control: Vec<String>,
 }
 
-/// Gives the start of an account that is not valid yet.
-pub fn apply(entry: &Entry, preset: Preset, now: Moment, user: &mut RawUser) -> Option<Moment> {
-    let mut latest_start = None;
-    for &(attribute, judge) in marks(preset) {
-        for value in entry.texts(attribute) {
-            let value = Some(value.trim_matches(' ')).filter(|it| !it.is_empty());
-            match value.map_or(Verdict::Valid, judge) {
-                Verdict::Disabled => user.disable(Bar::Disabled {
-                    by: attribute.into(),
-                }),
-                Verdict::Until(end) => {
-                    let end = Moment::of_second(end);
-                    user.end_for(end, now, || Bar::Ended {
-                        end: end.to_string(),
+impl Marks {
+    pub fn new(keys: &LdapKeys, attributes: &AttributeKeys) -> Result<Self, ConfigError> {
+        let mut marks = Self::default();
+        let of_google = (keys.schema == Preset::Google).then_some(&OF_GOOGLE);
+        for &(usual, judge) in MARKS.iter().chain(of_google) {
+            let mut names = Vec::from_iter(keys.account_status.then(|| usual.to_owned()));
+            if let Some(key) = key_for(usual, attributes) {
+                names = key.or(names)?;
+            }
+            if usual == ad::ACCOUNT_CONTROL {
+                marks.account_control.clone_from(&names);
+            }
+            marks.all.extend(names.into_iter().map(|it| (it, judge)));
+        }
+        Ok(marks)
+    }
+
+    /// Several are operational, and come only when asked for by name.
+    pub fn attributes(&self) -> impl Iterator<Item = &str> {
+        self.all.iter().map(|mark| mark.0.as_str())
+    }
+
+    /// Every user of AD has these flags, so they are hidden from the bind DN if one comes without.
+    pub fn misses_account_control(&self, entry: &Entry) -> bool {
+        let mut values = self.account_control.iter().flat_map(|it| entry.values(it));
+        !self.account_control.is_empty() && values.next().is_none()
+    }
+
+    /// Gives the start of an account that is not valid yet.
+    pub fn apply(&self, entry: &Entry, now: Moment, user: &mut RawUser) -> Option<Moment> {
+        let mut latest_start = None;
+        for (attribute, judge) in &self.all {
+            let attribute = attribute.as_str();
+            for value in entry.texts(attribute) {
+                let value = Some(value.trim_matches(' ')).filter(|it| !it.is_empty());
+                match value.map_or(Verdict::Valid, judge) {
+                    Verdict::Disabled => user.disable(Bar::Disabled {
                         by: attribute.into(),
-                    });
-                }
-                Verdict::From(start) if now.second() < start => {
-                    let start = Moment::of_second(start);
-                    latest_start = latest_start.max(Some(start));
-                    user.disable(Bar::NotYet {
-                        start: start.to_string(),
-                        by: attribute.into(),
-                    });
-                }
-                Verdict::Valid | Verdict::From(_) => {}
-                Verdict::Unreadable => {
-                    let origin = Origin::Named(attribute.into());
-                    user.flaw = Some(Problem::UnreadableExpiry(origin).into());
+                    }),
+                    Verdict::Until(end) => {
+                        let end = Moment::of_second(end);
+                        user.end_for(end, now, || Bar::Ended {
+                            end: end.to_string(),
+                            by: attribute.into(),
+                        });
+                    }
+                    Verdict::From(start) if now.second() < start => {
+                        let start = Moment::of_second(start);
+                        latest_start = latest_start.max(Some(start));
+                        user.disable(Bar::NotYet {
+                            start: start.to_string(),
+                            by: attribute.into(),
+                        });
+                    }
+                    Verdict::Valid | Verdict::From(_) => {}
+                    Verdict::Unreadable => {
+                        let origin = Origin::Named(attribute.into());
+                        user.flaw = Some(Problem::UnreadableExpiry(origin).into());
+                    }
                 }
             }
         }
+        latest_start
     }
-    latest_start
 }
 
 fn disabled_if(is_disabled: bool) -> Verdict {
@@ -211,7 +257,12 @@ mod tests {
             entry.extend(name, [value.as_bytes()].into_iter());
         }
         let mut user = RawUser::new(Origin::Snapshot, "ann".into());
-        let start = apply(&entry, Preset::Rfc2307, Moment::of_second(NOW), &mut user);
+        let all = Vec::from_iter(MARKS.iter().map(|&(name, judge)| (name.into(), judge)));
+        let marks = Marks {
+            all,
+            ..Marks::default()
+        };
+        let start = marks.apply(&entry, Moment::of_second(NOW), &mut user);
         (user, start.map(Moment::second))
     }
 
@@ -270,7 +321,11 @@ mod tests {
                 .iter()
                 .any(|it| name.ends_with(it))
         };
-        for name in attributes(Preset::Rfc2307).filter(|name| !is_free_text(name)) {
+        for name in MARKS
+            .iter()
+            .map(|mark| mark.0)
+            .filter(|name| !is_free_text(name))
+        {
             let (user, _) = judged(&[(name, "soon")]);
             assert!(user.inactive || user.flaw.is_some(), "{name}");
         }

@@ -5,23 +5,25 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use sup_model::checked::Moment;
-use sup_model::findings::{Finding, Kind, Problem};
+use sup_model::findings::{Bar, Finding, Kind, Problem};
 use sup_model::origin::Origin;
 use sup_model::records::{Handle, RawId, RawRecords};
 use sup_net::ldap::{Entry, dn};
 
 use super::idmap::{self, Block, Collision, IdMapping};
+use super::password;
 use super::preset::Preset;
 use super::schema::Schema;
 use super::sid::Sid;
 use super::vendors::ad::{self, PrimaryGroups};
 use super::vendors::authentik::VirtualGroups;
 use super::vendors::{glauth, google};
-use super::{account_status, netgroup, password};
 
 /// Users must be added before groups.
 pub struct Collector<'a> {
     schema: &'a Schema,
+    /// The DNs of the users who pass `access_filter`, if there is one.
+    permitted: Option<HashSet<String>>,
     now: Moment,
     next_start: Option<Moment>,
     records: RawRecords,
@@ -33,9 +35,10 @@ pub struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(schema: &'a Schema) -> Self {
+    pub fn new(schema: &'a Schema, permitted: Option<HashSet<String>>) -> Self {
         Self {
             schema,
+            permitted,
             now: sup_engine::now(),
             next_start: None,
             records: RawRecords::default(),
@@ -53,17 +56,21 @@ impl<'a> Collector<'a> {
             return;
         }
         let mut user = schema.user(entry);
-        let start = account_status::apply(entry, schema.preset, self.now, &mut user);
+        let start = schema.marks.apply(entry, self.now, &mut user);
         self.next_start = self.next_start.into_iter().chain(start).min();
         if schema.inactive_limit {
             let origin = || Origin::Named(password::LIMIT.join(" + ").into());
             password::ageing(entry).limit(&mut user, self.now, origin);
         }
+        if (self.permitted.as_ref()).is_some_and(|dns| !dns.contains(&entry.dn)) {
+            user.disable(Bar::FailsAccessFilter);
+        }
 
         let principal = sid.as_ref().and_then(Sid::principal);
-        let primary_group = principal.and_then(|user| ad::primary_group(entry, user));
+        let primary_group =
+            principal.and_then(|user| ad::primary_group(entry, &schema.primary_group, user));
         user.inactive |= is_ad && principal.is_some_and(ad::is_nobodys_account);
-        if is_ad && entry.values(ad::ACCOUNT_CONTROL).next().is_none() {
+        if is_ad && schema.marks.misses_account_control(entry) {
             let finding = Finding::new(Kind::User, &user.name, Problem::HiddenAccountControl);
             self.records.findings.push(finding.at(user.origin.clone()));
         }
@@ -121,7 +128,9 @@ impl<'a> Collector<'a> {
     }
 
     pub fn add_netgroup(&mut self, entry: &Entry) {
-        self.records.netgroups.push(netgroup::read(entry));
+        self.records
+            .netgroups
+            .push(self.schema.netgroups.read(entry));
     }
 
     /// The second since 1970 at which the next account becomes valid. That moves no change marker.

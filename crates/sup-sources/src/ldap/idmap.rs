@@ -51,6 +51,7 @@ pub struct Slices {
     count: u32,
     /// Its first block has the first slice, whatever its hash.
     default_domain: Option<Domain>,
+    is_autorid: bool,
 }
 
 /// As many consecutive RIDs of one domain as fit a slice.
@@ -103,6 +104,7 @@ impl Slices {
                 size,
                 count,
                 default_domain: keys.idmap_default_domain_sid,
+                is_autorid: keys.idmap_autorid,
             }),
         }
     }
@@ -120,6 +122,13 @@ impl Slices {
     }
 
     fn first_id_of(&self, block: Block) -> u32 {
+        if self.is_autorid {
+            // SSSD numbers blocks as it meets them, so only the first two have one answer. Any
+            // further block shares a slice here, and `check` refuses that.
+            let is_first =
+                block.first_rid == 0 && self.default_domain.is_none_or(|it| it == block.domain);
+            return self.first_id + u32::from(!is_first) % self.count * self.size;
+        }
         let key = match block.first_rid {
             0 if self.default_domain == Some(block.domain) => return self.first_id,
             0 => block.domain.to_string(),

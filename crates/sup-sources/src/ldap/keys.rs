@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 use sup_config::{Lazy, Subtable, Time};
-use sup_net::ldap::{self, ServerKeys};
+use sup_net::ldap::{Filter, ServerKeys};
 
+use super::base::{Bases, Depth};
 use super::preset::Preset;
 use super::sid::Domain;
 
@@ -11,10 +12,12 @@ sup_config::keys! {
     /// Reads an [LDAP directory](../guides/ldap.md).
     pub struct LdapKeys {
         pub server: ServerKeys as shared,
-        /// The DN to search under. The defaults by `schema` are shown for `"dc=example,dc=org"`. FreeIPA's
-        /// containers are added only if `base` is the suffix or its `cn=accounts`.
+        /// The [DNs to search under](../guides/ldap.md#bases-and-filters), each of which may be
+        /// `dn?scope?filter`. `"auto"` asks the server. The defaults by `schema` are shown for
+        /// `"dc=example,dc=org"`. FreeIPA's containers are added only if `base` is the suffix or its
+        /// `cn=accounts`.
         /// Default: required, unless `user_base` and `group_base` are set
-        pub base: Lazy<String>,
+        pub base: Lazy<Vec<Bases>>,
         /// The kind of directory. Use `"rfc2307"` or `"rfc2307bis"` for OpenLDAP, 389 DS and the like.
         pub schema: Preset = "rfc2307",
         /// The attributes that SUP reads. Use the server's own names, not aliases. SUP tries a list
@@ -22,27 +25,33 @@ sup_config::keys! {
         pub attributes: Subtable<AttributeKeys> as table,
         /// The DNs under which users are.
         /// Default: `base`
-        pub user_base: Lazy<Vec<String>>,
+        pub user_base: Lazy<Vec<Bases>>,
         /// Which entries are users. SUP reads them once, for passwd, shadow and SSH keys.
-        pub user_filter: Lazy<Filter>,
+        pub user_filter: Lazy<FilterText>,
+        /// Which users may log in. The others resolve, but are parked. `{hostname}` stands for the
+        /// name of the host that syncs.
+        /// Default: all
+        pub access_filter: Lazy<AccessFilter>,
         /// The DNs under which groups are. `[]` reads no groups.
         /// Default: `base`
-        pub group_base: Lazy<Vec<String>>,
+        pub group_base: Lazy<Vec<Bases>>,
         /// Which entries are groups.
-        pub group_filter: Lazy<Filter>,
+        pub group_filter: Lazy<FilterText>,
         /// How deep SUP searches for groups.
         /// Default: `scope`
         pub group_scope: Lazy<Depth>,
         /// The DNs under which netgroups are. `[]` reads no netgroups. If `netgroup_filter` is set, no
         /// schema defaults to `[]`.
         /// Default: `base`
-        pub netgroup_base: Lazy<Vec<String>>,
-        /// Which entries are netgroups. SUP reads their `cn`, `nisNetgroupTriple` and
-        /// `memberNisNetgroup`.
-        pub netgroup_filter: Lazy<Filter> = "(objectClass=nisNetgroup)",
+        pub netgroup_base: Lazy<Vec<Bases>>,
+        /// Which entries are netgroups.
+        pub netgroup_filter: Lazy<FilterText> = "(objectClass=nisNetgroup)",
         /// How deep SUP searches for netgroups.
         /// Default: `scope`
         pub netgroup_scope: Lazy<Depth>,
+        /// For these kinds of entry, a base that does not exist gives a warning instead of failing
+        /// the sync.
+        pub optional_bases: Vec<OptionalKind> = [],
         /// How deep SUP searches: the whole subtree, one level, or only the base entry.
         pub scope: Lazy<Depth> = "sub",
         /// Where [ids](../guides/ldap.md#ids) come from. `"attributes"` reads `uidNumber` and
@@ -60,12 +69,17 @@ sup_config::keys! {
         pub idmap_range_size: Lazy<u32> = 200_000,
         /// The domain whose first block of RIDs gets the first range, whatever its hash.
         pub idmap_default_domain_sid: Option<Domain>,
+        /// Gives out the ranges in order instead of by a hash, as `ldap_idmap_autorid_compat` does.
+        pub idmap_autorid: bool = false,
         /// Puts the names of users and groups in lower case.
         pub lowercase_names: Lazy<bool>,
         /// Reads [password hashes](../guides/password-hashes.md): the `{crypt}` value of
         /// `userPassword`, with `shadowLastChange`, `shadowMin`, `shadowMax`, `shadowWarning` and
         /// `shadowInactive`. SUP ignores other schemes. With `false`, it does not ask for `userPassword`.
         pub password_hashes: bool = false,
+        /// Parks [disabled and expired users](../guides/ldap.md#disabled-and-expired-users). With
+        /// `false`, only the marks that you name in `[source.attributes]` count.
+        pub account_status: bool = true,
         /// Parks a user from the day `shadowLastChange` + `shadowMax` + `shadowInactive`, with or
         /// without `password_hashes`. Turn it off if nothing keeps `shadowLastChange` up to date.
         pub inactive_limit: bool = true,
@@ -109,15 +123,44 @@ sup_config::keys! {
         pub id: Lazy<Vec<String>>,
         /// A user's email address.
         pub email: Lazy<Vec<String>>,
+        /// The RID of a user's primary group, where SIDs are read.
+        pub primary_group: Lazy<Vec<String>>,
+        /// A group's members, by name. SUP reads every attribute in this list.
+        pub member_names: Lazy<Vec<String>>,
+        /// A group's members, by DN. SUP reads every attribute in this list.
+        pub member_dns: Lazy<Vec<String>>,
+        /// A netgroup's name.
+        pub netgroup_name: Lazy<Vec<String>>,
+        /// A netgroup's triples.
+        pub netgroup_triples: Lazy<Vec<String>>,
+        /// The netgroups within a netgroup.
+        pub netgroup_members: Lazy<Vec<String>>,
+        /// The day on which an account ends. This key and those below each replace one
+        /// [mark](../guides/ldap.md#disabled-and-expired-users). Every attribute in a list counts, and
+        /// `[]` turns the mark off.
+        pub shadow_expire: Lazy<Vec<String>>,
+        /// The time of a lock, as OpenLDAP's ppolicy writes it.
+        pub locked_time: Lazy<Vec<String>>,
+        /// Whether an account is locked, as in 389 DS.
+        pub account_lock: Lazy<Vec<String>>,
+        /// An account's flags, as in Active Directory.
+        pub account_control: Lazy<Vec<String>>,
+        /// The time at which an account ends, as in Active Directory.
+        pub account_expires: Lazy<Vec<String>>,
+        /// Whether an account is disabled, as in eDirectory.
+        pub login_disabled: Lazy<Vec<String>>,
+        /// The time at which an account ends, as in eDirectory.
+        pub login_expiration: Lazy<Vec<String>>,
+        /// The hours at which a user may log in, as in eDirectory.
+        pub login_time_map: Lazy<Vec<String>>,
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Depth {
-    Sub,
-    One,
-    Base,
+pub enum OptionalKind {
+    Group,
+    Netgroup,
 }
 
 #[derive(Deserialize)]
@@ -128,10 +171,26 @@ pub enum IdSource {
     Rid,
 }
 
-pub struct Filter(pub String);
+const FILTER: &str = "an LDAP filter, such as \"(objectClass=posixAccount)\"";
 
-sup_config::from_text!(
-    Filter,
-    "an LDAP filter, such as \"(objectClass=posixAccount)\", at most 100 brackets deep",
-    |text| ldap::filter(text.trim()).map(|_| Self(text.trim().into()))
-);
+pub struct FilterText(pub Filter);
+
+sup_config::from_text!(FilterText, FILTER, try |text| filter(text).map(Self));
+
+pub struct AccessFilter(pub Filter);
+
+sup_config::from_text!(AccessFilter, FILTER, try |text| filter(&with_hostname(text)?).map(Self));
+
+fn filter(text: &str) -> Result<Filter, String> {
+    (text.parse()).map_err(|why| format!("must be an LDAP filter, but {why}"))
+}
+
+fn with_hostname(filter: &str) -> Result<String, String> {
+    const PLACEHOLDER: &str = "{hostname}";
+    if !filter.contains(PLACEHOLDER) {
+        return Ok(filter.into());
+    }
+    let name = sup_io::text::read("/proc/sys/kernel/hostname".as_ref())
+        .map_err(|cause| format!("needs this host's name, which cannot be read: {cause}"))?;
+    Ok(filter.replace(PLACEHOLDER, &ldap3::ldap_escape(name.trim())))
+}

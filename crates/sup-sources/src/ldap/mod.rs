@@ -1,6 +1,7 @@
 //! `type = "ldap"`: a full, paged read of the directory from the first server that gives one.
 
 mod account_status;
+mod base;
 mod collector;
 mod identity;
 mod idmap;
@@ -19,11 +20,13 @@ mod vendors;
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use foldhash::HashSet;
 use humantime::format_duration;
 use jiff::Timestamp;
 use sup_config::Keys as _;
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
+use sup_io::text::Printable;
 use sup_model::records::{Coverage, Cursor, RawRecords};
 use sup_net::backoff::Backoff;
 use sup_net::ldap::{Connection, Credentials, Entry, Fault, LdapError, Uri};
@@ -32,9 +35,10 @@ use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading, Steadiness};
 
 use collector::Collector;
-use keys::LdapKeys;
+use keys::{LdapKeys, OptionalKind};
 use marker::Marker;
 use position::Position;
+use search::Searches;
 use settings::Settings;
 
 pub const KIND: SourceKind = SourceKind {
@@ -43,6 +47,9 @@ pub const KIND: SourceKind = SourceKind {
     keys: LdapKeys::DESCRIPTION,
     read: |section| Ok(Box::new(Settings::new(&section.read()?)?)),
 };
+
+const NOBODY_PERMITTED: &str = "no user matches [source] access_filter, so all are parked. \
+    Check the filter, and that bind_dn may search by its attributes";
 
 impl Source for Settings {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
@@ -57,18 +64,23 @@ impl Source for Settings {
         };
         let reached = (earlier.bookmark.filter(|_| !earlier.is_reconfigured))
             .and_then(Position::from_bookmark);
-        let (server, reading) = self.ask(first, cx, progress, async |connection, uri| {
-            self.read_all(connection, uri, reached.as_ref(), progress)
-                .await
-        })?;
+        let (server, (reading, warnings)) =
+            self.ask(first, cx, progress, async |connection, uri| {
+                self.read_all(connection, uri, reached.as_ref(), progress)
+                    .await
+            })?;
         self.last_read.store(server, Relaxed);
+        for warning in warnings.iter().filter(|_| !earlier.is_repeat) {
+            progress.warn(format_args!("{}", Printable(warning)));
+        }
         Ok(reading)
     }
 
     fn marker(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
         let progress = &Progress::start();
         let (server, marker) = self.ask(0, cx, progress, async |connection, _| {
-            self.read_marker(connection).await
+            let searches = self.searches.on(connection).await?;
+            self.read_marker(connection, &searches).await
         })?;
         self.last_to_answer.store(server, Relaxed);
         Ok(marker.map(|it| it.text))
@@ -135,74 +147,66 @@ impl Settings {
         Err(LdapError(failures))
     }
 
-    async fn read_marker(&self, connection: &mut Connection) -> Result<Option<Marker>, Fault> {
+    async fn read_marker(
+        &self,
+        connection: &mut Connection,
+        searches: &Searches,
+    ) -> Result<Option<Marker>, Fault> {
         if !self.trusts_marker {
             return Ok(None);
         }
-        Marker::read(connection, &self.bases()).await
+        Marker::read(connection, &searches.bases()).await
     }
 
-    fn bases(&self) -> Vec<&str> {
-        let searches = [&self.users, &self.groups, &self.netgroups];
-        searches
-            .iter()
-            .flat_map(|it| &it.bases)
-            .map(String::as_str)
-            .collect()
-    }
-
-    /// Refuses a replica that has not come as far as the server of the last read.
-    async fn check_position(
-        &self,
-        connection: &mut Connection,
-        reached: &Position,
-    ) -> Result<(), Fault> {
-        if reached.peer != connection.peer()
-            && marker::position(connection, &self.bases())
-                .await?
-                .is_behind(reached)
-        {
-            return Err(Fault::Behind(reached.peer.clone()));
-        }
-        Ok(())
-    }
-
+    /// With what to warn of.
     async fn read_all(
         &self,
         connection: &mut Connection,
         uri: &Uri,
         reached: Option<&Position>,
         progress: &Progress,
-    ) -> Result<Reading, Fault> {
+    ) -> Result<(Reading, Vec<String>), Fault> {
+        let searches = &*self.searches.on(connection).await?;
         if let Some(reached) = reached {
-            self.check_position(connection, reached).await?;
+            check_position(connection, searches, reached).await?;
         }
-        let (now, marker) = (Timestamp::now(), self.read_marker(connection).await?);
+        let (now, marker) = (
+            Timestamp::now(),
+            self.read_marker(connection, searches).await?,
+        );
         connection.take_checksum();
-        let schema = &self.schema;
-        let (mut collector, mut coverage) = (Collector::new(schema), Coverage::Whole);
+        let (schema, mut warnings) = (&self.schema, Vec::new());
+        let permitted = permitted_users(connection, searches).await?;
+        if permitted.as_ref().is_some_and(HashSet::is_empty) {
+            warnings.push(NOBODY_PERMITTED.into());
+        }
+        let (mut collector, mut coverage) = (Collector::new(schema, permitted), Coverage::Whole);
+        let is_optional = |kind| searches.optional.contains(&kind);
 
-        let searches: [(_, _, _, fn(&mut _, &_)); 3] = [
+        let kinds: [(_, _, _, _, fn(&mut _, &_)); 3] = [
             (
                 "users",
-                &self.users,
+                &searches.users,
+                false,
                 schema.user_attributes(),
                 Collector::add_user,
             ),
             (
                 "groups",
-                &self.groups,
+                &searches.groups,
+                is_optional(OptionalKind::Group),
                 schema.group_attributes(),
                 Collector::add_group,
             ),
             (
                 "netgroups",
-                &self.netgroups,
-                netgroup::ATTRIBUTES.into(),
+                &searches.netgroups,
+                is_optional(OptionalKind::Netgroup),
+                schema.netgroups.attributes(),
                 Collector::add_netgroup,
             ),
         ];
-        for (kind, search, mut attributes, add) in searches {
+        for (kind, search, is_optional, mut attributes, add) in kinds {
             progress.begin(format!("reading {kind} from {uri}"));
             attributes.extend(marker.as_ref().and_then(Marker::attribute));
             let visit = |entry: &Entry| {
@@ -212,7 +216,12 @@ impl Settings {
                 add(&mut collector, entry);
                 progress.advance(1);
             };
-            connection.search(search, &attributes, visit).await?;
+            let missing = connection.search(search, &attributes, visit).await?;
+            warnings.extend(missing.iter().filter(|_| is_optional).map(|base| {
+                format!(
+                    "{base} does not exist, so no {kind} are read from it. Correct it, or remove it"
+                )
+            }));
         }
 
         let checksum = connection.take_checksum();
@@ -220,7 +229,7 @@ impl Settings {
         let steadiness = match &marker {
             Some(first) => {
                 first.outlast_start(connection).await;
-                match self.read_marker(connection).await? {
+                match self.read_marker(connection, searches).await? {
                     Some(last) if last.text == first.text && coverage == Coverage::Whole => {
                         Steadiness::Still
                     }
@@ -245,10 +254,40 @@ impl Settings {
         let records = collector
             .finish()
             .map_err(|it| Fault::Unusable(it.to_string()))?;
-        Ok(Reading {
+        let reading = Reading {
             records: RawRecords { cursor, ..records },
             steadiness,
             bookmark,
-        })
+        };
+        Ok((reading, warnings))
     }
+}
+
+/// Refuses a replica that has not come as far as the server of the last read.
+async fn check_position(
+    connection: &mut Connection,
+    searches: &Searches,
+    reached: &Position,
+) -> Result<(), Fault> {
+    if reached.peer != connection.peer()
+        && (marker::position(connection, &searches.bases()).await?).is_behind(reached)
+    {
+        return Err(Fault::Behind(reached.peer.clone()));
+    }
+    Ok(())
+}
+
+/// The DNs that pass `access_filter`. Only the server can judge a filter, by its matching rules.
+async fn permitted_users(
+    connection: &mut Connection,
+    searches: &Searches,
+) -> Result<Option<HashSet<String>>, Fault> {
+    const NO_ATTRIBUTES: &[&str] = &["1.1"];
+    let Some(search) = searches.permitted_users() else {
+        return Ok(None);
+    };
+    let mut dns = HashSet::default();
+    let note = |entry: &Entry| _ = dns.insert(entry.dn.clone());
+    connection.search(&search, NO_ATTRIBUTES, note).await?;
+    Ok(Some(dns))
 }

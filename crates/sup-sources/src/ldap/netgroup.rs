@@ -1,20 +1,42 @@
 //! `nisNetgroup` entries, which are the same in every directory that has them.
 
+use sup_config::ConfigError;
 use sup_model::origin::Origin;
 use sup_model::records::RawNetgroup;
 use sup_net::ldap::Entry;
 
-const NAME: &str = "cn";
-const TRIPLES: &str = "nisNetgroupTriple";
-const NESTED: &str = "memberNisNetgroup";
+use super::keys::AttributeKeys;
 
-pub const ATTRIBUTES: [&str; 3] = [NAME, TRIPLES, NESTED];
+pub struct NetgroupSchema {
+    name: Vec<String>,
+    triples: Vec<String>,
+    nested: Vec<String>,
+}
 
-pub fn read(entry: &Entry) -> RawNetgroup {
-    RawNetgroup {
-        origin: Origin::Named(entry.dn.as_str().into()),
-        name: entry.single(&[NAME.into()]).into(),
-        triples: entry.texts(TRIPLES).map(String::from).collect(),
-        netgroups: entry.texts(NESTED).map(String::from).collect(),
+impl NetgroupSchema {
+    pub fn new(keys: &AttributeKeys) -> Result<Self, ConfigError> {
+        Ok(Self {
+            name: keys.netgroup_name.or(vec!["cn"])?,
+            triples: keys.netgroup_triples.or(vec!["nisNetgroupTriple"])?,
+            nested: keys.netgroup_members.or(vec!["memberNisNetgroup"])?,
+        })
+    }
+
+    pub fn attributes(&self) -> Vec<&str> {
+        let names = [&self.name, &self.triples, &self.nested];
+        names.into_iter().flatten().map(String::as_str).collect()
+    }
+
+    pub fn read(&self, entry: &Entry) -> RawNetgroup {
+        let all = |names: &[String]| {
+            let texts = names.iter().flat_map(|name| entry.texts(name));
+            texts.map(String::from).collect()
+        };
+        RawNetgroup {
+            origin: Origin::Named(entry.dn.as_str().into()),
+            name: entry.single(&self.name).into(),
+            triples: all(&self.triples),
+            netgroups: all(&self.nested),
+        }
     }
 }

@@ -31,6 +31,9 @@ pub enum Field {
     Sid,
     Id,
     Email,
+    PrimaryGroup,
+    MemberNames,
+    MemberDns,
 }
 
 impl Preset {
@@ -53,6 +56,7 @@ impl Preset {
             (Field::Home, _) => &["homeDirectory"],
             (Field::Shell, _) => &["loginShell"],
             (Field::SshKeys, Self::FreeIpa) => &["ipaSshPubKey"],
+            (Field::SshKeys, Self::Rfc2307) => &["sshPublicKey", "nsSshPublicKey"],
             (Field::SshKeys, _) => &["sshPublicKey"],
             (Field::GroupName, Self::Glauth) => &["cn", "ou"],
             (Field::GroupName, _) => &["cn"],
@@ -61,6 +65,12 @@ impl Preset {
             (Field::Id, Self::Glauth) => &[],
             (Field::Id, _) => identity::ATTRIBUTES,
             (Field::Email, _) => &["mail"],
+            (Field::PrimaryGroup, _) => &["primaryGroupID"],
+            // AD does not keep `memberUid` up to date.
+            (Field::MemberNames, Self::Ad) => &[],
+            (Field::MemberNames, _) => &["memberUid"],
+            (Field::MemberDns, Self::Ad) => &["member"],
+            (Field::MemberDns, _) => &["member", "uniqueMember"],
         }
     }
 
@@ -80,22 +90,6 @@ impl Preset {
                 "(|(objectClass=posixGroup)(objectClass=groupOfNames)\
                  (objectClass=groupOfUniqueNames)(objectClass=groupOfMembers))"
             }
-        }
-    }
-
-    /// The attributes that list members by login name. AD does not keep `memberUid` up to date.
-    pub fn member_names(self) -> &'static [&'static str] {
-        match self {
-            Self::Ad => &[],
-            _ => &["memberUid"],
-        }
-    }
-
-    /// The attributes that list members by DN.
-    pub fn member_dns(self) -> &'static [&'static str] {
-        match self {
-            Self::Ad => &["member"],
-            _ => &["member", "uniqueMember"],
         }
     }
 }

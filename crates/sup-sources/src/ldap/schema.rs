@@ -8,12 +8,14 @@ use sup_model::origin::Origin;
 use sup_model::records::{Handle, Members, RawGroup, RawId, RawUser, Strays};
 use sup_net::ldap::{Entry, dn};
 
+use super::account_status::Marks;
 use super::idmap::IdMapping;
 use super::keys::LdapKeys;
+use super::netgroup::NetgroupSchema;
 use super::preset::{Field, Preset};
 use super::sid::Sid;
 use super::vendors::{ad, authentik, google};
-use super::{account_status, identity, password};
+use super::{identity, password};
 
 /// Attributes that are tried in turn; for keys, all are read.
 type Names = Vec<String>;
@@ -23,6 +25,9 @@ pub struct Schema {
     pub id_mapping: IdMapping,
     pub id_offset: u32,
     pub inactive_limit: bool,
+    pub marks: Marks,
+    pub netgroups: NetgroupSchema,
+    pub primary_group: Names,
     lowercase_names: bool,
     password_hashes: bool,
     name: Names,
@@ -37,6 +42,8 @@ pub struct Schema {
     sid: Names,
     id: Names,
     email: Names,
+    member_names: Names,
+    member_dns: Names,
 }
 
 impl Schema {
@@ -57,6 +64,9 @@ impl Schema {
             lowercase_names: keys.lowercase_names.or(preset == Preset::Ad)?,
             inactive_limit: keys.inactive_limit,
             password_hashes: keys.password_hashes,
+            marks: Marks::new(keys, &attributes)?,
+            netgroups: NetgroupSchema::new(&attributes)?,
+            primary_group: names_if(needs_sid, attributes.primary_group, Field::PrimaryGroup)?,
             name: names(attributes.name, Field::Name)?,
             uid: names_if(has_numbers, attributes.uid, Field::Uid)?,
             gid: names_if(has_numbers, attributes.gid, Field::Gid)?,
@@ -69,6 +79,8 @@ impl Schema {
             sid: names_if(needs_sid, attributes.sid, Field::Sid)?,
             id: names(attributes.id, Field::Id)?,
             email: names(attributes.email, Field::Email)?,
+            member_names: names(attributes.member_names, Field::MemberNames)?,
+            member_dns: names(attributes.member_dns, Field::MemberDns)?,
         })
     }
 
@@ -91,12 +103,14 @@ impl Schema {
             &self.shell,
             &self.ssh_keys,
             &self.email,
+            &self.primary_group,
         ];
         let names = ids.into_iter().chain(details).flatten();
         let mut names: Vec<&str> = names.map(String::as_str).collect();
         names.extend(identity::further_attributes(&self.id));
-        account_status::attributes(self.preset).for_each(|mark| names.push(mark));
-        names.extend((!self.sid.is_empty()).then_some(ad::PRIMARY_GROUP));
+        names.extend(self.marks.attributes());
+        // These also tell what kind of entry it is.
+        names.extend([ad::ACCOUNT_CONTROL, authentik::ACTIVE]);
         if self.inactive_limit {
             names.extend(password::LIMIT);
         }
@@ -107,11 +121,16 @@ impl Schema {
     }
 
     pub fn group_attributes(&self) -> Vec<&str> {
-        let names = [&self.group_name, &self.group_gid, &self.sid, &self.id];
+        let names = [
+            &self.group_name,
+            &self.group_gid,
+            &self.sid,
+            &self.id,
+            &self.member_names,
+            &self.member_dns,
+        ];
         let mut names: Vec<&str> = names.into_iter().flatten().map(String::as_str).collect();
         names.extend(identity::further_attributes(&self.id));
-        names.extend(self.preset.member_names());
-        names.extend(self.preset.member_dns());
         names.push(match self.preset {
             Preset::Ad => ad::GROUP_TYPE,
             _ => authentik::CLASS,
@@ -161,10 +180,10 @@ impl Schema {
 
     /// `handle_of` gives that of a member's DN.
     pub fn group(&self, entry: &Entry, mut handle_of: impl FnMut(&str) -> Handle) -> RawGroup {
-        let texts = |names: &'static [&str]| names.iter().flat_map(|name| entry.texts(name));
-        let dns = texts(self.preset.member_dns());
+        let member_names = self.member_names.iter().flat_map(|name| entry.texts(name));
+        let dns = self.member_dns.iter().flat_map(|name| entry.texts(name));
         let mut members = Members {
-            names: texts(self.preset.member_names()).collect(),
+            names: member_names.collect(),
             handles: dns
                 .map(|it| handle_of(dn::without_unique_id(&it)))
                 .collect(),

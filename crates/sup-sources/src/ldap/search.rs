@@ -1,37 +1,112 @@
 //! Where each kind of entry is looked for.
 
+use std::borrow::Cow;
+
 use ldap3::Scope;
 use sup_config::{ConfigError, Lazy};
-use sup_net::ldap::Search;
+use sup_net::ldap::{Base, Connection, Fault, Filter, Search};
 
-use super::keys::{Depth, Filter, LdapKeys};
+use super::base::{Bases, Depth};
+use super::keys::{AccessFilter, FilterText, LdapKeys, OptionalKind};
 use super::preset::Preset;
 use super::schema::Schema;
 use super::vendors::freeipa;
 
-pub fn users(keys: &LdapKeys, schema: &Schema) -> Result<Search, ConfigError> {
+/// At the end of a base, it stands for the suffix that the server names.
+const AUTO: &str = "auto";
+
+#[derive(Clone)]
+pub struct Searches {
+    pub users: Search,
+    pub groups: Search,
+    pub netgroups: Search,
+    access_filter: Option<Filter>,
+    /// The kinds that `optional_bases` names.
+    pub optional: Vec<OptionalKind>,
+}
+
+impl Searches {
+    pub fn new(keys: &LdapKeys, schema: &Schema) -> Result<Self, ConfigError> {
+        let mut searches = Self {
+            users: users(keys, schema)?,
+            groups: groups(keys)?,
+            netgroups: netgroups(keys)?,
+            access_filter: keys.access_filter.optional()?.map(|AccessFilter(it)| it),
+            optional: keys.optional_bases.clone(),
+        };
+        for kind in &keys.optional_bases {
+            match kind {
+                OptionalKind::Group => searches.groups.base_may_be_missing = true,
+                OptionalKind::Netgroup => searches.netgroups.base_may_be_missing = true,
+            }
+        }
+        Ok(searches)
+    }
+
+    /// For the users who pass `access_filter`, if there is one.
+    pub fn permitted_users(&self) -> Option<Search> {
+        let (filter, mut search) = (self.access_filter.as_ref()?, self.users.clone());
+        (search.bases.iter_mut()).for_each(|base| base.filter = base.filter.and(filter));
+        Some(search)
+    }
+
+    pub fn bases(&self) -> Vec<&str> {
+        let searches = [&self.users, &self.groups, &self.netgroups];
+        let bases = searches.into_iter().flat_map(|it| &it.bases);
+        bases.map(|it| it.dn.as_str()).collect()
+    }
+
+    /// With this server's suffix in place of `auto`.
+    pub async fn on(&self, connection: &mut Connection) -> Result<Cow<'_, Self>, Fault> {
+        if !self.bases().into_iter().any(|dn| before_auto(dn).is_some()) {
+            return Ok(Cow::Borrowed(self));
+        }
+        let (suffix, mut own) = (default_suffix(connection).await?, self.clone());
+        let searches = [&mut own.users, &mut own.groups, &mut own.netgroups];
+        for base in searches.into_iter().flat_map(|it| &mut it.bases) {
+            if let Some(start) = before_auto(&base.dn) {
+                base.dn = format!("{start}{suffix}");
+            }
+        }
+        Ok(Cow::Owned(own))
+    }
+}
+
+fn before_auto(dn: &str) -> Option<&str> {
+    (dn.strip_suffix(AUTO)).filter(|start| start.is_empty() || start.ends_with(','))
+}
+
+async fn default_suffix(connection: &mut Connection) -> Result<String, Fault> {
+    const NAMES: [&str; 2] = ["defaultNamingContext", "namingContexts"];
+    let root = connection.entry("", &NAMES).await?.unwrap_or_default();
+    let [default, all] = NAMES.map(|name| Vec::from_iter(root.texts(name).map(String::from)));
+    match (&default[..], &all[..]) {
+        ([suffix], _) | (_, [suffix]) if !suffix.is_empty() => Ok(suffix.clone()),
+        _ => Err(Fault::NoDefaultSuffix(all)),
+    }
+}
+
+fn users(keys: &LdapKeys, schema: &Schema) -> Result<Search, ConfigError> {
     let bases = required_bases(keys, &keys.user_base, freeipa::USERS)?;
     if bases.is_empty() {
         return Err(keys.user_base.invalid("must hold at least one DN"));
     }
     let depth = keys.scope.get()?;
-    Ok(search(
-        bases,
-        keys.user_filter.or(schema.user_filter())?,
-        depth,
-    ))
+    let filter = keys.user_filter.or(schema.user_filter())?;
+    Ok(search(bases, filter, depth))
 }
 
-pub fn groups(keys: &LdapKeys) -> Result<Search, ConfigError> {
+fn groups(keys: &LdapKeys) -> Result<Search, ConfigError> {
     let bases = required_bases(keys, &keys.group_base, freeipa::GROUPS)?;
     let filter = keys.group_filter.or(keys.schema.group_filter())?;
     Ok(search(bases, filter, depth(keys, &keys.group_scope)?))
 }
 
-pub fn netgroups(keys: &LdapKeys) -> Result<Search, ConfigError> {
+fn netgroups(keys: &LdapKeys) -> Result<Search, ConfigError> {
     let is_wanted =
         matches!(keys.schema, Preset::Rfc2307 | Preset::FreeIpa) || keys.netgroup_filter.is_set();
-    let usual = Vec::from_iter(default_base(keys, freeipa::NETGROUPS)?.filter(|_| is_wanted));
+    let mut usual = default_bases(keys, freeipa::NETGROUPS)?;
+    usual.retain(|_| is_wanted);
     // Its compat tree can be turned off.
     let base_may_be_missing = keys.schema == Preset::FreeIpa && !keys.netgroup_base.is_set();
     let bases = if base_may_be_missing {
@@ -46,15 +121,18 @@ pub fn netgroups(keys: &LdapKeys) -> Result<Search, ConfigError> {
     })
 }
 
-fn search(bases: Vec<String>, Filter(filter): Filter, depth: Depth) -> Search {
-    Search {
-        bases,
-        scope: match depth {
+fn search(bases: Vec<Bases>, FilterText(filter): FilterText, depth: Depth) -> Search {
+    let bases = bases.into_iter().flat_map(|it| it.0).map(|base| Base {
+        dn: base.dn,
+        scope: match base.depth.unwrap_or(depth) {
             Depth::Sub => Scope::Subtree,
             Depth::One => Scope::OneLevel,
             Depth::Base => Scope::Base,
         },
-        filter,
+        filter: (base.filter).map_or_else(|| filter.clone(), |own| filter.and(&own)),
+    });
+    Search {
+        bases: bases.collect(),
         base_may_be_missing: false,
         ignores: freeipa::is_stray,
     }
@@ -67,19 +145,30 @@ fn depth(keys: &LdapKeys, own: &Lazy<Depth>) -> Result<Depth, ConfigError> {
 
 fn required_bases(
     keys: &LdapKeys,
-    own: &Lazy<Vec<String>>,
+    own: &Lazy<Vec<Bases>>,
     freeipa_container: &str,
-) -> Result<Vec<String>, ConfigError> {
+) -> Result<Vec<Bases>, ConfigError> {
     if own.is_set() {
         return own.get();
     }
     let expected = "the DN to search under, such as \"dc=example,dc=org\"";
-    own.or(default_base(keys, freeipa_container)?.ok_or_else(|| keys.base.missing(expected))?)
+    match &default_bases(keys, freeipa_container)?[..] {
+        [] => Err(keys.base.missing(expected)),
+        [only] => own.or(only.as_str()),
+        several => own.or(several.to_vec()),
+    }
 }
 
-fn default_base(keys: &LdapKeys, freeipa_container: &str) -> Result<Option<String>, ConfigError> {
-    Ok(keys.base.optional()?.map(|base| match keys.schema {
-        Preset::FreeIpa => freeipa::place(freeipa_container, &base),
-        _ => base,
-    }))
+/// As they would be written.
+fn default_bases(keys: &LdapKeys, freeipa_container: &str) -> Result<Vec<String>, ConfigError> {
+    let bases = keys.base.optional()?.into_iter().flatten();
+    let bases = bases.flat_map(|it| it.0).map(|base| {
+        let dn = match keys.schema {
+            Preset::FreeIpa if base.dn == AUTO => format!("{freeipa_container},{AUTO}"),
+            Preset::FreeIpa => freeipa::place(freeipa_container, &base.dn),
+            _ => base.dn,
+        };
+        dn + &base.suffix
+    });
+    Ok(bases.collect())
 }

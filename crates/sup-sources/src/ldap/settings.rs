@@ -4,18 +4,16 @@ use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use sup_config::ConfigError;
-use sup_net::ldap::{Search, Server};
+use sup_net::ldap::Server;
 
 use super::keys::LdapKeys;
 use super::schema::Schema;
-use super::search;
+use super::search::Searches;
 
 pub struct Settings {
     pub server: Server,
     pub schema: Schema,
-    pub users: Search,
-    pub groups: Search,
-    pub netgroups: Search,
+    pub searches: Searches,
     /// Further rounds over the server's addresses.
     pub retries: u32,
     pub retry_delay: Duration,
@@ -32,9 +30,7 @@ impl Settings {
         let (server, schema) = (Server::new(&keys.server)?, Schema::new(keys)?);
         Ok(Self {
             server,
-            users: search::users(keys, &schema)?,
-            groups: search::groups(keys)?,
-            netgroups: search::netgroups(keys)?,
+            searches: Searches::new(keys, &schema)?,
             schema,
             trusts_marker: keys.change_marker,
             full_read_every: keys.full_read_every.0,

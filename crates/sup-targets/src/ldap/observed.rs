@@ -45,7 +45,7 @@ impl Observed {
         }
 
         let mut tree = Tree::default();
-        let search = Search::under(&settings.base, ACCOUNTS_AND_GROUPS);
+        let search = Search::under(&settings.base, ACCOUNTS_AND_GROUPS)?;
         (connection.search(&search, &attributes, |entry| _ = tree.insert(entry.into()))).await?;
         let access_groups = settings.access_groups.iter().map(|it| &it.0);
         for dn in access_groups.chain(settings.clusters.iter().map(|it| &it.dn)) {
@@ -63,10 +63,10 @@ impl Observed {
                     tree.insert(entry.into());
                 }
             };
-            (connection.search(&Search::under(&unit.dn, &others), &["1.1"], note)).await?;
+            (connection.search(&Search::under(&unit.dn, &others)?, &["1.1"], note)).await?;
         }
         let mut with_password = HashSet::new();
-        let search = Search::under(&settings.base, WITH_PASSWORD);
+        let search = Search::under(&settings.base, WITH_PASSWORD)?;
         (connection.search(&search, &["1.1"], |it| {
             with_password.extend(tree.at(&it.dn))
         }))

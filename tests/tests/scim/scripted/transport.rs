@@ -124,6 +124,16 @@ fn https_needs_a_trusted_ca_and_the_right_name() {
 }
 
 #[test]
+fn https_takes_a_pinned_certificate_that_has_only_a_cn() {
+    let (authority, directory) = (Certificate::authority(), with_users(3));
+    let certificate = authority.issue_to_common_name("idp");
+    let server = ScriptedHttp::start_tls(&certificate, move |request| directory.reply(request));
+    let pinning = |it: &Certificate| format!("server_cert_sha256 = \"{}\"", it.fingerprint());
+    failing_sync(&server, &pinning(&authority)).complains(&pinning(&certificate));
+    assert_eq!(synced(&server, &pinning(&certificate)).user_count(), 3);
+}
+
+#[test]
 fn plain_http_needs_no_ca_on_the_system() {
     let server = with_users(3).start();
     let site = Site::of_scim(&server.url());

@@ -25,7 +25,7 @@ fn replace(cn: &str, attribute: &str, value: impl Display) -> String {
 
 static DOMAIN: LazyLock<Samba> = LazyLock::new(|| {
     let now = UNIX_EPOCH.elapsed().unwrap().as_secs();
-    let samba = Samba::holding([
+    let samba = Samba::with_own_certificate([
         Entry::ad_user("Alice")
             .at(r"cn=Doe\, Alice,cn=Users")
             .with("displayName", "Alice Doe")
@@ -230,4 +230,22 @@ fn an_unchanged_domain_is_not_read_and_any_change_is_noticed() {
     ));
     samba.sync(&site).succeeds().says("- user alice");
     assert_ne!(last_read(), first_read);
+}
+
+#[test]
+fn sambas_own_certificate_is_pinned_by_the_line_that_the_error_gives() {
+    let site = DOMAIN.site();
+    site.write("ca.pem", DOMAIN.own_tls_file("ca.pem"));
+    let refused = DOMAIN.sync(&site).exits(1).complains("no subjectAltName");
+    let advice = refused.stderr.split_once("set [source] ").unwrap().1;
+    site.configure_source(advice.split_once(',').unwrap().0);
+    DOMAIN.sync(&site).succeeds().has_no_complaint();
+}
+
+#[test]
+fn the_access_filter_follows_nested_groups_under_the_suffix_that_the_controller_names() {
+    let filter = format!("(memberOf:1.2.840.113556.1.4.1941:=cn=Science,cn=Users,{BASE})");
+    let site = synced(&format!("base = 'auto'\naccess_filter = '{filter}'"));
+    // AD's `memberOf` leaves out bob's primary group.
+    assert_eq!(active(&site), ["alice"]);
 }

@@ -8,7 +8,6 @@ use sup_net::ldap::Entry;
 use crate::ldap::sid::Principal;
 
 pub const ACCOUNT_CONTROL: &str = "userAccountControl";
-pub const PRIMARY_GROUP: &str = "primaryGroupID";
 pub const GROUP_TYPE: &str = "groupType";
 
 /// Computers, and trusts with other domains, are of the class `user` too.
@@ -31,8 +30,8 @@ pub fn is_distribution_list(entry: &Entry) -> bool {
     (entry.numbers(GROUP_TYPE).flatten()).any(|flags| flags & SECURITY == 0)
 }
 
-pub fn primary_group(entry: &Entry, user: Principal) -> Option<Principal> {
-    let rid = entry.numbers(PRIMARY_GROUP).next()??.try_into().ok()?;
+pub fn primary_group(entry: &Entry, names: &[String], user: Principal) -> Option<Principal> {
+    let rid = entry.single(names).trim().parse().ok()?;
     Some(Principal { rid, ..user })
 }
 

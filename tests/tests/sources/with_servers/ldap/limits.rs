@@ -29,7 +29,7 @@ fn a_hard_size_limit_fails_the_run_and_names_the_setting_that_lifts_it() {
 fn a_page_size_above_the_servers_limit_fails_until_it_is_lowered() {
     let slapd = large_directory("size.pr=100 size.prtotal=unlimited");
     let site = Site::of_ldap_with_cache(&slapd.uri());
-    site.failing_sync().complains("Lower [source] page_size");
+    site.failing_sync().complains("lower [source] page_size");
     site.configure_source("page_size = 100").sync().succeeds();
     assert_eq!(names(&site, "passwd").len(), 1500);
 }

@@ -1,6 +1,8 @@
 //! The LDAP source against a real slapd.
 
+mod attributes;
 mod binds;
+mod filters;
 mod groups;
 mod identities;
 mod limits;
@@ -8,6 +10,7 @@ mod marker;
 mod netgroups;
 mod outages;
 mod passwords;
+mod pins;
 mod progress;
 mod searches;
 mod tls;

@@ -128,3 +128,41 @@ fn groups_can_have_a_scope_of_their_own() {
 fn an_empty_list_of_bases_turns_the_search_for_groups_off() {
     assert_finds("group_base = []", &["alice", "bob", "guest"], &[]);
 }
+
+#[test]
+fn each_base_may_have_a_scope_and_a_filter_of_its_own() {
+    let users =
+        format!("['ou=people,{BASE}?one?(host=cluster)', 'uid=guest,ou=guests,{BASE}?base?']");
+    let groups = format!("'{BASE}?onelevel??ou=groups,{BASE}??cn=club'");
+    let keys = format!("user_base = {users}\ngroup_base = {groups}");
+    assert_finds(&keys, &["alice", "guest"], &["club"]);
+}
+
+#[test]
+fn the_filter_of_the_common_base_holds_beside_that_of_each_kind() {
+    let keys = "base = 'auto??(!(|(cn=bob)(cn=club)))'\nuser_filter = '(uidNumber<=20002)'";
+    assert_finds(keys, &["alice"], &["team", "visitors"]);
+}
+
+#[test]
+fn auto_does_not_guess_among_several_suffixes() {
+    let setup = Slapd::setup().database("database ldif\ndirectory .\nsuffix o=other");
+    let slapd = setup.entries([alice()]).start();
+    let site = Site::of_ldap_with_cache(&slapd.uri());
+    let failure = site.configure_source("base = 'auto'").failing_sync();
+    failure.complains("o=other").complains(BASE);
+}
+
+#[test]
+fn a_base_that_is_optional_may_be_missing_with_a_warning() {
+    let slapd = directory_with_guests();
+    let site = Site::of_ldap(&slapd.uri());
+    let keys = format!("netgroup_base = 'ou=gone,{BASE}'\noptional_bases");
+    (site.configure_source(&format!("{keys} = ['group']")).sync()).exits(1);
+    let sync = site
+        .configure_source(&format!("{keys} = ['netgroup']"))
+        .sync();
+    sync.succeeds()
+        .complains("so no netgroups are read from it");
+    assert_eq!(names(&site, "passwd").len(), 3);
+}

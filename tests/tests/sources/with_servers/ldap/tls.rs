@@ -5,16 +5,16 @@ use sup_tests::{Certificate, Run, Site};
 
 use super::{alice, names};
 
-const LOOPBACK: &str = "IP:127.0.0.1";
+pub const LOOPBACK: &str = "IP:127.0.0.1";
 const BIND: &str = "bind_dn = 'cn=admin,dc=example,dc=org'\nbind_password_file = 'password'";
 
 /// It answers only over TLS.
-fn directory(certificate: &Certificate) -> Slapd {
+pub fn directory(certificate: &Certificate) -> Slapd {
     let setup = Slapd::setup().tls(certificate).global("security tls=1");
     setup.entries([alice()]).start()
 }
 
-fn site(uri: &str, keys: &str) -> Site {
+pub fn site(uri: &str, keys: &str) -> Site {
     let site = Site::of_ldap_with_cache(uri);
     site.write("password", "admin-password");
     site.configure_source(&format!("{BIND}\n{keys}"));
@@ -27,12 +27,12 @@ fn sites(slapd: &Slapd, keys: &str) -> [Site; 2] {
     [site(&slapd.tls_uri(), keys), upgrading]
 }
 
-fn trusting(authority: &Certificate) -> String {
+pub fn trusting(authority: &Certificate) -> String {
     format!("ca_file = {:?}", authority.path())
 }
 
 #[track_caller]
-fn assert_is_read(slapd: &Slapd, keys: &str) {
+pub fn assert_is_read(slapd: &Slapd, keys: &str) {
     for site in sites(slapd, keys) {
         site.sync().succeeds().has_no_complaint();
         assert_eq!(names(&site, "passwd"), ["alice"]);
@@ -40,7 +40,7 @@ fn assert_is_read(slapd: &Slapd, keys: &str) {
 }
 
 #[track_caller]
-fn assert_is_distrusted(slapd: &Slapd, keys: &str, complaint: &str) {
+pub fn assert_is_distrusted(slapd: &Slapd, keys: &str, complaint: &str) {
     for site in sites(slapd, keys) {
         site.failing_sync().complains(complaint);
     }

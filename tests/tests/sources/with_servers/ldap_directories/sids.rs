@@ -35,10 +35,17 @@ fn uids(site: &Site) -> Vec<String> {
     )
 }
 
-fn uids_by_sssd(range: [u32; 3], is_default: bool, domain: &str) -> Vec<String> {
+fn sss_idmap() -> Command {
     let flags = ["-l:libsss_idmap.so.0"];
-    let program = artifacts::compile_c("tests/c/sss_idmap.c", "sss_idmap", &flags);
-    let mut command = Command::new(program);
+    Command::new(artifacts::compile_c(
+        "tests/c/sss_idmap.c",
+        "sss_idmap",
+        &flags,
+    ))
+}
+
+fn uids_by_sssd(range: [u32; 3], is_default: bool, domain: &str) -> Vec<String> {
+    let mut command = sss_idmap();
     command.args(range.map(|number| number.to_string()));
     command.args([if is_default { "0" } else { "-1" }, domain]);
     let printed = command.args(RIDS.map(|rid| rid.to_string())).run();
@@ -67,6 +74,27 @@ fn ids_are_those_of_libsss_idmap() {
             let expected = uids_by_sssd(range, is_default, domain);
             assert_eq!(uids(&synced(&slapd, &settings)), expected, "{settings}");
         }
+    }
+}
+
+#[test]
+fn autorid_gives_the_ids_of_libsss_idmap_as_far_as_they_do_not_depend_on_chance() {
+    const AUTORID: &str = "id_mapping = 'sid'\nidmap_autorid = true";
+    let rids = ["1107", "199999", "412345"];
+    let sids = rids.map(|rid| format!("{DOMAIN_SID}-{rid}"));
+    let mut oracle = sss_idmap();
+    oracle.env("AUTORID", "1");
+    oracle.args(["200000", "2000200000", "200000", "-1", DOMAIN_SID]);
+    let expected = oracle.args(rids).run().succeeds().stdout;
+    let site = synced(&directory(sids.clone()), AUTORID);
+    assert_eq!(uids(&site), Vec::from_iter(expected.lines()));
+
+    for third in [
+        format!("{DOMAIN_SID}-200000"),
+        format!("{OTHER_DOMAIN}-1107"),
+    ] {
+        let slapd = directory(sids.clone().into_iter().chain([third]));
+        (super::site(&slapd, AUTORID).sync().exits(1)).complains("both map to");
     }
 }
 
