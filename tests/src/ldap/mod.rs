@@ -1,11 +1,13 @@
-//! Directories to sync from: a real slapd and Samba, and a scripted server for what they never do.
+//! Directories to sync from: a real slapd, Samba and 389 DS, and a scripted server for what they never do.
 
+mod ds389;
 mod entry;
 mod interrupter;
 mod samba;
 pub mod scripted;
 mod slapd;
 
+pub use ds389::Ds389;
 pub use entry::{Entry, numbered_users};
 pub use interrupter::before_each_group_search;
 pub use samba::{DOMAIN_SID, Samba};

@@ -1,6 +1,7 @@
 //! The sources against real servers, and a stand-in against a real client.
 
 mod ldap;
+mod ldap_389;
 mod ldap_ad;
 mod ldap_directories;
 mod logins;
