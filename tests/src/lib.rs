@@ -31,5 +31,5 @@ pub use namespace::PrivateEtc;
 pub use nginx::Nginx;
 pub use probe::Probe;
 pub use run::{Outcome, Run};
-pub use site::{Site, ssh_key};
+pub use site::{ODD_GROUP_NAMES, Site, ssh_key};
 pub use snapshot::Publisher;

@@ -94,6 +94,22 @@ impl Site {
     }
 }
 
+/// Names that mean something to a shell, sudoers, a DN, a filter or a format string.
+pub const ODD_GROUP_NAMES: [&str; 12] = [
+    "R&D",
+    "Team (Optics)",
+    "Lab #2",
+    "Sales, EMEA",
+    "CI/CD",
+    r"EXAMPLE\ops",
+    "a+b=c;<d>",
+    r#""it's""#,
+    "$(id) `id` *",
+    "%s%n!",
+    "x ALL=(ALL) ALL",
+    "Ü² – 🚀",
+];
+
 /// A well-formed public key that differs for each `seed`.
 pub fn ssh_key(seed: u64) -> String {
     let mut point = [0; 32];

@@ -6,7 +6,7 @@ use sup_io::failure::Failure;
 use sup_io::memory;
 use sup_io::parallel::side_by_side;
 use sup_model::directory::Directory;
-use sup_model::findings::{Effect, Finding};
+use sup_model::findings::Finding;
 use sup_model::generation::View;
 use sup_model::records::Projects;
 use sup_policy::admit::Admitted;
@@ -83,7 +83,7 @@ impl Candidate {
         let store = cx.store;
         let (fresh, baseline) = side_by_side(read, || Baseline::verify(store));
         let mut fresh = fresh?;
-        (fresh.admitted.findings).retain(|it| it.problem.effect() != Effect::Noted);
+        (fresh.admitted.findings).retain_mut(|it| it.fit_to_run(cx.writer.is_none()));
         Ok(Self(Content::Changed((fresh, baseline).into())))
     }
 

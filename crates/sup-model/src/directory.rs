@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::checked::{
     AbsolutePath, Gecos, Gid, GroupName, Moment, NetgroupName, Password, SshKey, Triple, Uid,
-    UserName, fold_case,
+    UserName, fold_case, is_privileged_group,
 };
 use crate::findings::{Finding, Kind, Problem, Reason};
 use crate::lineage::Lineage;
@@ -16,9 +16,11 @@ use crate::lineage::Lineage;
 pub struct Directory {
     /// In name order. No two share a uid, or a name ignoring case.
     pub users: Vec<User>,
-    /// In name order. No two share a name ignoring case.
+    /// In name order. Only a refused one may have another's name, ignoring case.
     pub groups: Vec<Group>,
-    /// Likewise.
+    /// How many links below a group its members may be. `None` is any number.
+    pub nesting_depth: Option<u32>,
+    /// In name order. No two share a name ignoring case.
     pub netgroups: Vec<Netgroup>,
     pub refused: RefusedNames,
     pub lineage: Lineage,
@@ -114,9 +116,26 @@ pub struct Group {
 }
 
 impl Group {
-    /// One that a node leaves out grants nothing there, and nothing nests through it.
+    /// One that is refused, or that a node leaves out, grants nothing by its name.
     pub fn counts(&self, is_published: bool) -> bool {
-        is_published || self.identity.gid().is_none()
+        match self.identity {
+            GroupIdentity::Posix { .. } => is_published,
+            GroupIdentity::Label(_) => true,
+            GroupIdentity::Refused { .. } => false,
+        }
+    }
+
+    pub fn is_privileged(&self) -> bool {
+        is_privileged_group(self.identity.name())
+    }
+
+    pub fn is_refused(&self) -> bool {
+        matches!(self.identity, GroupIdentity::Refused { .. })
+    }
+
+    /// Whether the groups that list it get its members. A node may still bar a privileged one.
+    pub fn carries(&self) -> bool {
+        !matches!(self.identity, GroupIdentity::Refused { carries: false, .. })
     }
 }
 
@@ -129,20 +148,37 @@ pub enum GroupIdentity {
     /// A group with no gid serves only for nesting and `[access]`. It is never published, so it
     /// may be called anything.
     Label(Box<str>),
+    /// A group is listed by its handle, so a flaw in its name or gid leaves no doubt about whom
+    /// its parents mean.
+    Refused {
+        name: Box<str>,
+        /// Those who have it for their primary gid may mean another group, so it can only deny.
+        gid: Option<u32>,
+        /// False if it is privileged, or if another record may be the one that its parents mean.
+        carries: bool,
+    },
 }
 
 impl GroupIdentity {
     pub fn name(&self) -> &str {
         match self {
             Self::Posix { name, .. } => name.as_str(),
-            Self::Label(label) => label,
+            Self::Label(name) | Self::Refused { name, .. } => name,
         }
     }
 
     pub fn gid(&self) -> Option<Gid> {
         match self {
             Self::Posix { gid, .. } => Some(*gid),
-            Self::Label(_) => None,
+            Self::Label(_) | Self::Refused { .. } => None,
+        }
+    }
+
+    /// A refused group's too.
+    pub fn claimed_gid(&self) -> Option<u32> {
+        match self {
+            Self::Refused { gid, .. } => *gid,
+            _ => self.gid().map(Gid::get),
         }
     }
 }

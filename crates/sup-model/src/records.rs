@@ -89,12 +89,18 @@ pub enum Member {
     Name(Text),
     /// A user or a group.
     Handle(Handle),
+    /// One that the source has looked for in vain, as an admin would know it.
+    Unknown(Text),
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Members {
     pub names: Packed,
     pub handles: Vec<Handle>,
+    /// They serve only for a warning.
+    pub unknown: Packed,
+    /// The list is that of a wider body than the source reads, so unknown members are no fault.
+    pub is_wider: bool,
 }
 
 impl Members {
@@ -114,6 +120,7 @@ impl Extend<Member> for Members {
             match member {
                 Member::Name(name) => self.names.push(&name),
                 Member::Handle(handle) => self.handles.push(handle),
+                Member::Unknown(text) => self.unknown.push(&text),
             }
         }
     }

@@ -142,7 +142,8 @@ fn sudo_group(keys: &NodeKeys, accounts: &Accounts) -> Result<Option<SudoGroup>,
         return Err(keys.sudo_gid.invalid("must lie outside [accounts] id_pool"));
     }
     Ok(Some(SudoGroup {
-        name: GroupName::new(&name, false).map_err(|fault| keys.sudo_group.invalid(fault))?,
+        // It travels in a snapshot, to nodes of any release.
+        name: GroupName::plain(&name, false).map_err(|fault| keys.sudo_group.invalid(fault))?,
         gid: Gid::new(gid).ok_or_else(|| keys.sudo_gid.invalid("is reserved"))?,
     }))
 }

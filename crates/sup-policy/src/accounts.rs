@@ -43,6 +43,10 @@ sup_config::keys! {
         name_prefix: Lazy<String>,
         /// Makes a group for each user, with their name and their primary gid.
         personal_groups: bool = false,
+        /// How many levels of [nested groups](rules.md#groups) count, as with SSSD's
+        /// `ldap_group_nesting_level`. With 0, a group has only the users that it lists itself.
+        /// Default: no limit
+        group_nesting: Option<u32>,
         /// Whether a user who leaves the source is removed, or stays parked under their name.
         /// Default: `"remove"`; for Waldur with a ledger, `"disable"`
         on_departure: Lazy<OnDeparture>,
@@ -80,6 +84,7 @@ pub struct Accounts {
     /// Overrides the source's, as `shell_in_place_of` says.
     pub shell: Option<AbsolutePath>,
     pub ledger: bool,
+    pub group_nesting: Option<u32>,
     pub(crate) id_pool: Option<IdRange>,
     pub(crate) personal_groups: bool,
     pub(crate) names: NamePolicy,
@@ -168,6 +173,7 @@ impl Accounts {
             home: keys.home.map(|it| it.0),
             shell: keys.shell.map(|it| it.0),
             ledger: keys.ledger,
+            group_nesting: keys.group_nesting,
             personal_groups: keys.personal_groups,
             on_departure: keys.on_departure.or(departure)?,
             on_id_mismatch: keys.on_id_mismatch.get()?,

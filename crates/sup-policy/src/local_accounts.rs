@@ -2,14 +2,11 @@
 
 use foldhash::HashMap;
 use sup_io::text;
-use sup_model::checked::{Gid, GroupName, Uid, fold_case};
+use sup_model::checked::{Gid, GroupName, Uid, fold_case, is_privileged_group};
 use sup_model::directory::User;
 use sup_model::findings::{IdField, Problem};
 
 use crate::accounts::Accounts;
-
-/// Stock sudoers files and daemons trust these names, whether or not the node has such a group.
-const PRIVILEGED_GROUPS: [&str; 6] = ["root", "sudo", "wheel", "admin", "docker", "lxd"];
 
 pub struct LocalUser {
     pub uid: u32,
@@ -115,7 +112,7 @@ impl LocalAccounts {
     }
 
     pub fn is_free_group_name(&self, name: &str) -> bool {
-        !PRIVILEGED_GROUPS.contains(&&*fold_case(name)) && self.groups.named(name).is_none()
+        !is_privileged_group(name) && self.groups.named(name).is_none()
     }
 
     pub fn has_user(&self, name: &str) -> bool {
@@ -168,7 +165,7 @@ impl LocalAccounts {
     ) -> Result<u32, Problem> {
         let (name, gid) = (name.as_str(), gid.get());
         let is_shared = rules.shares(name);
-        if !is_shared && PRIVILEGED_GROUPS.contains(&&*fold_case(name)) {
+        if !is_shared && is_privileged_group(name) {
             return Err(Problem::PrivilegedName);
         }
         match self.groups.named(name) {

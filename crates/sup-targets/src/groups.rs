@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use sup_cache::Cache;
 use sup_model::directory::{Directory, GroupIndex};
-use sup_model::nesting;
+use sup_model::nesting::{self, Reach};
 
 /// The directory's groups, as `[access]` counts them on this node.
 pub struct Groups<'a> {
@@ -41,8 +41,9 @@ impl<'a> Groups<'a> {
     }
 
     pub fn members(&self, root: GroupIndex) -> impl Iterator<Item = &'a str> {
-        let Directory { users, groups, .. } = self.directory;
-        nesting::within(groups, vec![root], |index| self.counts[index]).flat_map(|group| {
+        let users = &self.directory.users;
+        let counts = |index: usize| self.counts[index];
+        nesting::within(self.directory, vec![root], Reach::Grant(&counts)).flat_map(|group| {
             let primary = group
                 .identity
                 .gid()

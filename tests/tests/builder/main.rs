@@ -6,6 +6,7 @@ mod commands;
 mod configuration;
 mod drop_ins;
 mod effective_settings;
+mod groups;
 mod guard;
 mod http;
 mod limits;

@@ -90,7 +90,7 @@ fn lookups_match_exact_bytes_and_members_match_ignoring_case() {
     let site = Site::new();
     site.map("passwd", user("Zoë", 700_001) + &user("node7$", 700_002));
     site.map("group", "Lab Staff:x:800000:ZOË,node7$,zoë,nobody-here\n");
-    site.sync().succeeds().has_no_complaint();
+    site.sync().succeeds().complains("1 group member matches");
     site.getent(&["passwd", "Zoë"]).succeeds();
     site.getent(&["passwd", "zoë"]).exits(2);
     site.getent(&["group", "Lab Staff"])

@@ -6,6 +6,7 @@ mod defaults;
 mod distrust;
 mod drafts;
 mod end_times;
+mod groups;
 mod guard;
 mod lost_records;
 mod people;

@@ -171,7 +171,7 @@ fn groups_grant_through_derived_members_unless_a_user_made_them() {
     site.configure("accounts.id_pool = '200000-299999'")
         .sync()
         .succeeds()
-        .has_no_complaint();
+        .complains("nobody in the source");
     site.getent(&["group", "all"])
         .prints("all:x:200000:amara,boris,chiyo\n");
 }

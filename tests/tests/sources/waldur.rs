@@ -52,6 +52,11 @@ fn each_person_is_one_account_with_groups_and_keys_by_either_route() {
         .prints("hpc_9001:x:9001:9001:Person 9001:/home/hpc_9001:/bin/sh\n");
     site.getent(&["group"])
         .prints("climate:x:20001:hpc_9001,hpc_9002\nocean:x:20002:hpc_9003\n");
+    (site
+        .builder(&["sync", "--dry-run"])
+        .run()
+        .has_no_complaint())
+    .says("1 member matches nobody in the source: \"elsewhere\"");
     site.configure("access.login = ['unnumbered']")
         .sync()
         .succeeds();

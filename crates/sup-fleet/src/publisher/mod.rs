@@ -1,6 +1,7 @@
 //! `[target.snapshot]`: publishes the whole `Directory`, signed, for nodes to fetch.
 
 mod archive;
+mod group_warnings;
 mod unpublished;
 
 use std::time::Duration;
@@ -275,6 +276,9 @@ impl Target for Publisher {
 
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
         (report.warnings).extend(live.fetched().and_then(|it| early_ends(it.directory)));
+        if let Some(fetched) = live.fetched() {
+            (report.warnings).extend(group_warnings::of(fetched.directory, fetched.findings));
+        }
         let mut archive = Archive::load(live.store);
         let body = archive.body_for(live, &self.defaults);
         let current = self.current();

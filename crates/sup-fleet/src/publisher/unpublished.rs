@@ -44,9 +44,11 @@ fn lost_groups<'a>(old: &'a Directory, new: &Directory) -> HashMap<Uid, &'a str>
         group.identity.gid().ok_or(group.identity.name())
     }
     let later = new.groups.iter().zip(members(new));
+    let later = later.filter(|(it, _)| !it.is_refused());
     let later = HashMap::<_, _>::from_iter(later.map(|it| (key(it.0), it)));
     let mut lost = HashMap::new();
-    for (group, before) in old.groups.iter().zip(members(old)) {
+    let earlier = old.groups.iter().zip(members(old));
+    for (group, before) in earlier.filter(|(it, _)| !it.is_refused()) {
         let after = (later.get(&key(group))).filter(|(it, _)| it.may_grant >= group.may_grant);
         let after = after.map_or(&[][..], |(_, members)| members);
         let staying = HashSet::<Uid>::from_iter(uids(new, after));
@@ -64,7 +66,7 @@ fn uids<'a>(directory: &'a Directory, places: &'a [UserIndex]) -> impl Iterator<
 /// With those of subgroups, unless they are too many.
 fn members(directory: &Directory) -> Vec<Rc<[UserIndex]>> {
     let groups = &directory.groups;
-    nesting::flatten(groups, |_| true, |_| true)
+    nesting::flatten(directory, |_| true, |_| true)
         .unwrap_or_else(|_| groups.iter().map(|it| it.members[..].into()).collect())
 }
 

@@ -168,5 +168,7 @@ fn with_own_homes(mut directory: Directory, rules: &Accounts) -> Directory {
             user.shell = shell.clone();
         }
     }
+    let depths = [directory.nesting_depth, rules.group_nesting];
+    directory.nesting_depth = depths.into_iter().flatten().min();
     directory
 }

@@ -13,7 +13,7 @@ mod text;
 pub use field::{AbsolutePath, Gecos, HomeTemplate, PathFault};
 pub use id::{Gid, Uid};
 pub use moment::Moment;
-pub use name::{GroupName, NameFault, NetgroupName, UserName, fold_case};
+pub use name::{GroupName, NameFault, NetgroupName, UserName, fold_case, is_privileged_group};
 pub use netgroup::Triple;
 pub use password::Password;
 pub use shell::bars_login;

@@ -5,6 +5,7 @@ use sup_io::text::Text;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use super::id::Gid;
 use super::text::checked_text;
 
 const MAX_BYTES: usize = 255;
@@ -14,7 +15,7 @@ checked_text!(
     UserName
 );
 checked_text!(
-    /// Like a login name, but it may hold inner spaces.
+    /// Any text that a line of a group file can hold, and that a reader can see in full.
     GroupName
 );
 
@@ -39,6 +40,10 @@ pub enum NameFault {
     Dots,
     #[error("is all digits, like an id")]
     Numeric,
+    #[error("starts with {0:?}")]
+    Start(char),
+    #[error("ends with {0:?}")]
+    End(char),
 }
 
 impl UserName {
@@ -55,6 +60,31 @@ impl NetgroupName {
 
 impl GroupName {
     pub fn new(name: &str, allow_numeric: bool) -> Result<Self, NameFault> {
+        let checked = check(name, allow_numeric, is_group_character)?;
+        // A group file drops leading blanks, and takes `#` for a comment and `+` for NIS. To sudo
+        // and chown, `#0` and `+0` are root's gid.
+        let is_bad_start = |c: &char| c.is_whitespace() || matches!(c, '#' | '+');
+        if let Some(first) = name.chars().next().filter(is_bad_start) {
+            Err(NameFault::Start(first))
+        } else if let Some(last) = name.chars().next_back().filter(|c| c.is_whitespace()) {
+            Err(NameFault::End(last))
+        } else if name.starts_with('/') || name.split('/').any(|it| matches!(it, "." | "..")) {
+            Err(NameFault::Dots)
+        } else {
+            Ok(Self(checked))
+        }
+    }
+
+    /// `gid-5001`, and then `gid-5001-2` and on.
+    pub fn of_gid(gid: Gid, number: u32) -> Self {
+        Self(Text::from(match number {
+            1 => format!("gid-{}", gid.get()),
+            _ => format!("gid-{}-{number}", gid.get()),
+        }))
+    }
+
+    /// By the rule of release 0.1.0: like a login name, but it may hold inner spaces.
+    pub fn plain(name: &str, allow_numeric: bool) -> Result<Self, NameFault> {
         let stem = name.strip_suffix('$').unwrap_or(name);
         if stem.starts_with(' ') || stem.ends_with(' ') {
             return Err(NameFault::Character(' '));
@@ -96,6 +126,17 @@ fn is_name_character(c: char) -> bool {
     (c.is_alphabetic() || is_combining_mark(c)) && !is_invisible(c)
 }
 
+fn is_group_character(c: char) -> bool {
+    // Separators of lines, and what is drawn as nothing or turns text around.
+    let is_formatting = matches!(
+        u32::from(c),
+        0xad | 0x61c | 0x200b..=0x200f | 0x2028..=0x202e | 0x2060..=0x206f | 0x2800 | 0xfeff
+            | 0xfff0..=0xfffb | 0x1_3430..=0x1_343f | 0x1_bca0..=0x1_bca3 | 0x1_d173..=0x1_d17a
+            | 0xe_0000..=0xe_0fff
+    );
+    c != ':' && !c.is_control() && !is_formatting && !is_invisible(c)
+}
+
 /// The letters and marks that Unicode draws as nothing. One name could hide behind another.
 fn is_invisible(c: char) -> bool {
     matches!(
@@ -103,6 +144,11 @@ fn is_invisible(c: char) -> bool {
         0x34f | 0x115f | 0x1160 | 0x17b4 | 0x17b5 | 0x180b..=0x180f | 0x3164 | 0xfe00..=0xfe0f
             | 0xffa0 | 0xe_0100..=0xe_01ef
     )
+}
+
+/// Stock sudoers files and daemons trust these names, whether or not the node has such a group.
+pub fn is_privileged_group(name: &str) -> bool {
+    ["root", "sudo", "wheel", "admin", "docker", "lxd"].contains(&&*fold_case(name))
 }
 
 /// The form in which names are compared: without case, and with accents composed.
@@ -175,10 +221,43 @@ mod tests {
     }
 
     #[test]
-    fn a_group_may_have_spaces_only_inside() {
-        assert!(GroupName::new("Domain Users", false).is_ok());
-        assert!(GroupName::new(" lab", false).is_err());
-        assert!(GroupName::new("lab ", false).is_err());
+    fn a_group_may_have_any_name_that_can_be_written_safely() {
+        for name in ["Domain Users", "a  b", "hosts$", "李雷"] {
+            assert_eq!(GroupName::new(name, false), GroupName::plain(name, false));
+            assert!(GroupName::plain(name, false).is_ok(), "{name}");
+        }
+        let names =
+            r#"R&D:Team (Optics):Lab #2:a,b:CI/CD:DOM\x:"q":it's:%x:C++:$:a $:営業　一課:Ü²🚀"#;
+        for name in names.split(':') {
+            assert_eq!(GroupName::new(name, false).unwrap().as_str(), name);
+            assert!(GroupName::plain(name, false).is_err(), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_groups_name_that_could_be_misread_is_refused() {
+        use NameFault::*;
+        for (name, fault) in [
+            ("", Empty),
+            ("a:b", Character(':')),
+            ("a\nb", Character('\n')),
+            ("a\tb", Character('\t')),
+            ("a\u{85}b", Character('\u{85}')),
+            ("a\u{2028}b", Character('\u{2028}')),
+            ("su\u{200b}do", Character('\u{200b}')),
+            ("\u{202e}odus", Character('\u{202e}')),
+            (" lead", Start(' ')),
+            ("#0", Start('#')),
+            ("+0", Start('+')),
+            ("-x", LeadingDash),
+            ("lead ", End(' ')),
+            ("lead\u{a0}", End('\u{a0}')),
+            ("a/../b", Dots),
+            ("/etc", Dots),
+            ("27", Numeric),
+        ] {
+            assert_eq!(GroupName::new(name, false), Err(fault), "{name}");
+        }
     }
 
     #[test]

@@ -19,9 +19,17 @@ pub fn append(users: &[User], plain: &mut Vec<u8>) -> Result<(), EncodeError> {
     });
     let times = Vec::from_iter(times.flatten().flatten());
     if !times.is_empty() {
-        encode_into_std_write((END_TIMES, times), plain, standard())?;
+        push(END_TIMES, &times, plain)?;
     }
     Ok(())
+}
+
+pub fn push(name: &str, content: &[u8], plain: &mut Vec<u8>) -> Result<(), EncodeError> {
+    encode_into_std_write((name, content), plain, standard()).map(drop)
+}
+
+pub fn find<'a>(additions: &'a [u8], wanted: &str) -> Option<&'a [u8]> {
+    values::<(&str, &[u8])>(additions).find_map(|(name, it)| (name == wanted).then_some(it))
 }
 
 /// One after another, for as long as they can be read.

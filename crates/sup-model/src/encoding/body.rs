@@ -8,10 +8,11 @@ use sup_io::quota::Quota;
 use sup_io::text::Printable;
 
 use super::error::DecodeError;
+use super::group_row::GroupRow;
 use super::user_row::UserRow;
-use super::{additions, limits, plain_facts, reasons, stand_in};
-use crate::checked::{Gid, GroupName, NetgroupName, SshKey, Triple, fold_case};
-use crate::directory::{Directory, Group, GroupIdentity, Netgroup, RefusedNames, User};
+use super::{additions, limits, plain_facts, reasons, released_groups, stand_in, whole_groups};
+use crate::checked::{GroupName, NetgroupName, SshKey, Triple, fold_case};
+use crate::directory::{Directory, Netgroup, RefusedNames, User};
 use crate::lineage::Lineage;
 
 /// Unpacked. A million users with a key each take about a fifth of it.
@@ -27,15 +28,6 @@ struct Body<'a> {
     netgroups: Vec<NetgroupRow<'a>>,
     refused: RefusedNames,
     lineage: Lineage,
-}
-
-#[derive(Serialize, Deserialize)]
-struct GroupRow<'a> {
-    name: &'a str,
-    gid: Option<u32>,
-    may_grant: bool,
-    member_gaps: Vec<u32>,
-    subgroup_gaps: Vec<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,11 +48,13 @@ pub struct Contents {
 pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
     let Directory {
         users,
-        groups,
+        groups: _,
+        nesting_depth: _,
         netgroups,
         refused,
         lineage,
     } = directory;
+    let groups = released_groups::of(directory).map_err(io::Error::other)?;
     let body = Body {
         defaults,
         users: users.iter().map(UserRow::of).collect(),
@@ -69,7 +63,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
             .flat_map(|it| &it.keys)
             .map(SshKey::as_str)
             .collect(),
-        groups: groups.iter().map(GroupRow::of).collect(),
+        groups: groups.iter().map(|it| GroupRow::of(it)).collect(),
         netgroups: netgroups.iter().map(NetgroupRow::of).collect(),
         refused: refused.clone(),
         lineage: lineage.clone(),
@@ -78,6 +72,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
     let with_additions = |mut plain| {
         additions::append(users, &mut plain)?;
         reasons::append(&refused.reasons, &mut plain)?;
+        whole_groups::append(directory, &groups, &mut plain)?;
         plain_facts::append(&refused.plain, &mut plain).map(|()| plain)
     };
     match plain.and_then(with_additions) {
@@ -118,8 +113,10 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
     let rest = plain.get(len..).unwrap_or_default();
     additions::apply(rest, &mut users)?;
     let counts = (users.len(), body.groups.len());
-    let groups =
-        (body.groups.iter()).map(|row| row.check(counts).ok_or_else(|| bad("group", row.name)));
+    let groups = (body.groups.iter())
+        .map(|row| (row.check(counts, GroupName::plain)).ok_or_else(|| bad("group", row.name)));
+    let mut groups = groups.collect::<Result<_, _>>()?;
+    let nesting_depth = whole_groups::restore(rest, &mut groups, users.len(), quota)?;
     let netgroups =
         (body.netgroups.iter()).map(|row| row.check().ok_or_else(|| bad("netgroup", row.name)));
     if !are_distinct(&users) {
@@ -129,7 +126,8 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
     }
     let mut directory = Directory {
         users,
-        groups: groups.collect::<Result<_, _>>()?,
+        groups,
+        nesting_depth,
         netgroups: netgroups.collect::<Result<_, _>>()?,
         refused: RefusedNames {
             plain: plain_facts::among(rest),
@@ -179,53 +177,6 @@ fn has_distinct_groups(directory: &Directory) -> bool {
     published.all(|group| names.insert(group.name()))
         && owners.all(|user| !names.contains(user.name.as_str()))
         && (directory.netgroups).is_sorted_by(|a, b| a.name.as_str() < b.name.as_str())
-}
-
-impl<'a> GroupRow<'a> {
-    fn of(group: &'a Group) -> Self {
-        Self {
-            name: group.identity.name(),
-            gid: group.identity.gid().map(Gid::get),
-            may_grant: group.may_grant,
-            member_gaps: gaps(&group.members),
-            subgroup_gaps: gaps(&group.subgroups),
-        }
-    }
-
-    fn check(&self, (users, groups): (usize, usize)) -> Option<Group> {
-        let identity = match self.gid {
-            None => GroupIdentity::Label(self.name.into()),
-            Some(gid) => GroupIdentity::Posix {
-                name: GroupName::new(self.name, true).ok()?,
-                gid: Gid::new(gid)?,
-            },
-        };
-        Some(Group {
-            identity,
-            may_grant: self.may_grant,
-            members: places(&self.member_gaps, users)?,
-            subgroups: places(&self.subgroup_gaps, groups)?,
-        })
-    }
-}
-
-/// How many places are skipped before each. So no list can be out of order.
-fn gaps(ascending: &[u32]) -> Vec<u32> {
-    let mut next = 0;
-    let gap = |&place: &u32| place - std::mem::replace(&mut next, place + 1);
-    ascending.iter().map(gap).collect()
-}
-
-fn places(gaps: &[u32], count: usize) -> Option<Vec<u32>> {
-    let (mut places, mut next) = (Vec::with_capacity(gaps.len()), 0_u32);
-    for &gap in gaps {
-        let place = next
-            .checked_add(gap)
-            .filter(|&place| (place as usize) < count)?;
-        next = place.checked_add(1)?;
-        places.push(place);
-    }
-    Some(places)
 }
 
 impl<'a> NetgroupRow<'a> {
@@ -324,6 +275,7 @@ mod tests {
             |it| it.users[0].key_count = 1,
             |it| (it.users[0].key_count, it.keys) = (1, vec!["no key"]),
             |it| it.groups[0].gid = Some(0),
+            |it| it.groups[0].name = "R&D",
             |it| it.groups[0].member_gaps = vec![2],
             |it| it.groups[0].member_gaps = vec![0, u32::MAX],
             |it| it.groups[0].subgroup_gaps = vec![1],

@@ -10,22 +10,14 @@ use super::user_row::UserRow;
 
 /// Follows the fields of `Body` in their order.
 pub fn check(plain: &[u8], quota: Quota) -> Result<(), DecodeError> {
-    let mut walk = Walk {
-        rest: plain,
-        quota,
-        items: quota.items(),
-    };
+    let mut walk = Walk::new(plain, quota);
     if walk.take::<&str>()?.len() > SETTINGS.size.bytes() {
         let why = format!("its defaults are longer than {}", SETTINGS.size);
         return Err(DecodeError::Malformed(why));
     }
     walk.records(Walk::skip::<UserRow<'_>>)?;
     walk.items::<&[u8]>()?;
-    walk.records(|group| {
-        group.skip::<(&str, Option<u32>, bool)>()?;
-        group.items::<u32>()?;
-        group.items::<u32>()
-    })?;
+    walk.records(Walk::group)?;
     walk.records(|netgroup| {
         netgroup.skip::<&str>()?;
         netgroup.items::<[&str; 3]>()?;
@@ -38,6 +30,16 @@ pub fn check(plain: &[u8], quota: Quota) -> Result<(), DecodeError> {
     walk.records(Walk::skip::<(u32, &[u8])>)
 }
 
+/// Follows the fields of the addition in `whole_groups`.
+pub fn check_whole_groups(content: &[u8], quota: Quota) -> Result<(), DecodeError> {
+    let mut walk = Walk::new(content, quota);
+    walk.skip::<(u32, Option<u32>)>()?;
+    walk.records(|change| {
+        change.skip::<(u32, Option<(Option<u32>, bool)>)>()?;
+        change.group()
+    })
+}
+
 struct Walk<'a> {
     rest: &'a [u8],
     quota: Quota,
@@ -45,6 +47,17 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
+    fn new(rest: &'a [u8], quota: Quota) -> Self {
+        let items = quota.items();
+        Self { rest, quota, items }
+    }
+
+    fn group(&mut self) -> Result<(), DecodeError> {
+        self.skip::<(&str, Option<u32>, bool)>()?;
+        self.items::<u32>()?;
+        self.items::<u32>()
+    }
+
     /// `T` must hold no list.
     fn take<T: Deserialize<'a>>(&mut self) -> Result<T, DecodeError> {
         let taken =

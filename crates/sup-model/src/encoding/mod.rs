@@ -4,11 +4,16 @@
 mod additions;
 mod body;
 mod error;
+mod group_row;
+#[cfg(test)]
+mod group_tests;
 mod limits;
 mod plain_facts;
 mod reasons;
+pub mod released_groups;
 mod stand_in;
 mod user_row;
+mod whole_groups;
 
 pub use body::{Contents, MOST_BYTES, decode, encode, encode_with};
 pub use error::DecodeError;

@@ -5,7 +5,7 @@ use bincode::config::standard;
 use bincode::error::EncodeError;
 use bincode::serde::encode_into_std_write;
 
-use super::additions::values;
+use super::additions::{find, push, values};
 use crate::directory::PlainFacts;
 
 /// Each holds one folded name after another.
@@ -26,15 +26,14 @@ pub fn append(facts: &PlainFacts, plain: &mut Vec<u8>) -> Result<(), EncodeError
         for member in set {
             encode_into_std_write(member, &mut content, standard())?;
         }
-        encode_into_std_write((name, content), plain, standard())?;
+        push(name, &content, plain)?;
     }
     Ok(())
 }
 
 pub fn among(additions: &[u8]) -> PlainFacts {
     let [ended_users, ungrouped_users, unnested_groups] = NAMES.map(|wanted| {
-        let found = values::<(&str, &[u8])>(additions).find(|(name, _)| *name == wanted);
-        values::<&str>(found.unwrap_or_default().1)
+        values::<&str>(find(additions, wanted).unwrap_or_default())
             .map(String::from)
             .collect()
     });

@@ -3,6 +3,7 @@
 mod bar;
 mod problem;
 mod reason;
+mod unknown_members;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,6 +16,7 @@ use crate::origin::Origin;
 pub use bar::Bar;
 pub use problem::{Effect, IdField, PathField, Problem};
 pub use reason::{MOST_REASONS, Reason};
+pub use unknown_members::UnknownMembers;
 
 /// Findings with one cause are listed one by one up to this many, and beyond it make one warning.
 const MOST_LISTED: usize = 20;
@@ -69,6 +71,26 @@ impl Finding {
         self.problem.effect() == Effect::Refused
     }
 
+    /// The member of this group that looks like `name` and matches nobody, as it is listed.
+    pub fn unknown_member(&self, name: &str) -> Option<&str> {
+        self.unknown_members()?.like(name)
+    }
+
+    fn unknown_members(&self) -> Option<&UnknownMembers> {
+        match &self.problem {
+            Problem::UnknownMembers(it) | Problem::MembersElsewhere(it) => Some(it),
+            _ => None,
+        }
+    }
+
+    /// Says whether a run shows it, and cuts it down to what that run shows.
+    pub fn fit_to_run(&mut self, is_dry_run: bool) -> bool {
+        if let (Problem::UnknownMembers(members), false) = (&mut self.problem, is_dry_run) {
+            members.shorten();
+        }
+        self.problem.effect() != Effect::Noted || is_dry_run && self.unknown_members().is_some()
+    }
+
     /// Who is meant, and where to find them.
     fn subject(&self) -> String {
         let (noun, name) = (self.kind.noun(), Printable(&self.name));
@@ -98,11 +120,19 @@ pub fn warnings(findings: &[Finding]) -> Vec<String> {
 /// One for each finding, with its remedy, except that a flood with one cause makes one.
 pub fn summaries(findings: &[Finding]) -> Vec<(String, &'static str)> {
     let mut by_cause = BTreeMap::<_, Vec<&Finding>>::new();
-    for finding in findings {
+    for finding in findings
+        .iter()
+        .filter(|it| it.problem.effect() != Effect::Noted)
+    {
         let cause = (finding.kind, finding.problem.cause());
         by_cause.entry(cause).or_default().push(finding);
     }
     let lines = by_cause.into_values().flat_map(|alike| match alike[..] {
+        [first, ..] if first.unknown_members().is_some() => {
+            let groups = (alike.iter()).filter_map(|it| Some((&*it.name, it.unknown_members()?)));
+            let summary = UnknownMembers::summary(&Vec::from_iter(groups));
+            vec![(summary, first.problem.remedy())]
+        }
         // Each of these holds a command of its own, and is shown in only one run.
         [first, ..]
             if alike.len() > MOST_LISTED

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sup_io::text::Printable;
 
 use super::bar::Bar;
+use super::unknown_members::UnknownMembers;
 use crate::checked::{KeyFault, NameFault, PathFault};
 use crate::origin::Origin;
 
@@ -152,6 +153,10 @@ pub enum Problem {
     KeysOfNobody,
     #[error("it shares gid {} with \"{}\", which answers for that gid", .0, Printable(.1))]
     SharedGid(u32, Box<str>),
+    #[error("{0}, so it gets no gid from the pool, and serves only for nesting and [access]")]
+    Unnumbered(Box<Problem>),
+    #[error("{0}")]
+    UnknownMembers(Box<UnknownMembers>),
     #[error("[access] {0} names it, but it is missing, ambiguous or refused, so it grants nothing")]
     GrantsNothing(Box<str>),
     #[error("[access] {0} names it, but the directory does not have it, so it keeps nobody out")]
@@ -171,6 +176,8 @@ pub enum Problem {
 
     #[error("{0}")]
     Barred(Box<Bar>),
+    #[error("{0}")]
+    MembersElsewhere(Box<UnknownMembers>),
 }
 
 impl Problem {
@@ -282,6 +289,12 @@ impl Problem {
             Self::KeysOfNobody => (Warned, "keys-of-nobody", "Correct the name or remove the line."),
             Self::SharedGid(..) => (Warned, "shared-gid",
                 "Renumber one of them, unless they are meant to be one group."),
+            Self::Unnumbered(why) => (Warned, "unnumbered-group", match **why {
+                Self::BadName(NameFault::Numeric) => why.remedy(),
+                _ => "To publish it, rename it in the source.",
+            }),
+            Self::UnknownMembers(_) => (Warned, "unknown-members",
+                "Correct or remove the member in the source, unless [source] leaves them out on purpose."),
             Self::GrantsNothing(_) => (Warned, "grants-nothing",
                 "Check its spelling, and any other warning about it. Nor does a group count that a user made, or whose project has ended."),
             Self::DeniesNobody(_) => (Warned, "denies-nobody",
@@ -297,6 +310,8 @@ impl Problem {
             Self::UnreadFile => (Warned, "unread-file", "Remove one of the two."),
 
             Self::Barred(bar) => (Noted, "barred", bar.remedy()),
+            Self::MembersElsewhere(_) => (Noted, "members-elsewhere",
+                "If they belong here, give them an account on an offering that [source] reads."),
         }
     }
 }

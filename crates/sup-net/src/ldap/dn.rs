@@ -57,6 +57,7 @@ pub fn is_below(dn: &str, ancestor: &str) -> bool {
 /// `uniqueMember` may end in a bit string such as `#'0101'B`.
 pub fn without_unique_id(member: &str) -> &str {
     match member
+        .trim_ascii_end()
         .strip_suffix("'B")
         .and_then(|rest| rest.rsplit_once("#'"))
     {

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use sup_model::checked::fold_case;
 use sup_model::directory::{Directory, Group, GroupIndex, User, UserIndex};
 use sup_model::findings::{Finding, Kind, Problem};
-use sup_model::nesting;
+use sup_model::nesting::{self, Reach};
 
 use super::people::People;
 
@@ -72,12 +72,14 @@ impl Denials {
         }
         if !roots.is_empty() {
             let mut gids = HashSet::default();
-            for group in nesting::within(&directory.groups, roots, |_| true) {
-                gids.extend(group.identity.gid());
+            for group in nesting::within(directory, roots, Reach::Denial) {
+                gids.extend(group.identity.claimed_gid());
                 places.extend(&group.members);
             }
             let users = directory.users.iter().zip(0..);
-            places.extend(users.filter_map(|(user, it)| gids.contains(&user.gid).then_some(it)));
+            places.extend(
+                users.filter_map(|(user, it)| gids.contains(&user.gid.get()).then_some(it)),
+            );
         }
         places.sort_unstable();
         places.dedup();
@@ -91,11 +93,12 @@ impl Denials {
         let mut places = directory.users.iter().zip(0..);
         let (_, place) = places.find(|(it, _)| it.uid == user.uid)?;
         let is_theirs = |group: &Group| {
-            group.identity.gid() == Some(user.gid) || group.members.binary_search(&place).is_ok()
+            group.identity.claimed_gid() == Some(user.gid.get())
+                || group.members.binary_search(&place).is_ok()
         };
         (self.groups.iter())
             .flat_map(|name| groups_named(directory, name))
-            .find_map(|root| nesting::route(&directory.groups, root, |_| true, is_theirs))
+            .find_map(|root| nesting::route(directory, root, Reach::Denial, is_theirs))
             .map(Denial::ByGroup)
             .or_else(|| Some(Denial::Unreadable(self.unreadable(directory)?.into())))
     }

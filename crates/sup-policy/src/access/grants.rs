@@ -9,7 +9,7 @@ use sup_config::{ConfigError, Lazy, Section};
 use sup_model::checked::fold_case;
 use sup_model::directory::{Directory, Group, GroupIndex, User};
 use sup_model::findings::{Finding, Kind, Problem};
-use sup_model::nesting;
+use sup_model::nesting::{self, Reach};
 
 use super::denials::{Denial, Denials};
 use super::people::People;
@@ -136,7 +136,7 @@ impl Access {
         level.map(|(_, _, grant)| grant)
     }
 
-    /// Each user's highest grant. Only groups whose place passes `counts` take part.
+    /// Each user's highest grant. Only groups whose place passes `counts` can be named.
     pub(crate) fn grants(
         &self,
         directory: &Directory,
@@ -158,7 +158,7 @@ impl Access {
                 }
             }
             let mut primary_gids = HashSet::default();
-            for group in nesting::within(&directory.groups, roots, &counts) {
+            for group in nesting::within(directory, roots, Reach::Grant(&counts)) {
                 primary_gids.extend(group.identity.gid());
                 group
                     .members
@@ -201,9 +201,9 @@ impl Access {
             .flat_map(|(key, names, _)| names.iter().map(move |it| (key, it)));
         let route = |name: &str| {
             nesting::route(
-                &directory.groups,
+                directory,
                 *by_name.get(&*fold_case(name))?,
-                &counts,
+                Reach::Grant(&counts),
                 &is_goal,
             )
         };

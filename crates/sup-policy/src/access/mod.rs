@@ -80,7 +80,7 @@ impl<'a> Node<'a, '_> {
             }
         }
 
-        let flattened = nesting::flatten(&directory.groups, counts, |index| gids[index].is_some())?;
+        let flattened = nesting::flatten(directory, counts, |index| gids[index].is_some())?;
         let groups = directory.groups.iter().zip(gids).zip(flattened);
         let groups = groups.filter_map(|((group, gid), all)| {
             let (gid, mut members) = (gid?, Vec::with_capacity(all.len()));

@@ -117,7 +117,7 @@ fn nested_and_primary_members_count_through_cycles_and_groups_without_a_gid() {
 }
 
 #[test]
-fn a_missing_or_refused_group_grants_nothing_and_passes_nobody_on() {
+fn a_missing_or_refused_group_grants_nothing_and_a_privileged_one_passes_nobody_on() {
     let site = directory(
         [user("a", 2001), with_gid(3001, user("b", 2002))],
         [
@@ -126,7 +126,8 @@ fn a_missing_or_refused_group_grants_nothing_and_passes_nobody_on() {
                 may_grant: false,
                 ..group("self-made", 3002, &[0])
             },
-            containing(&[0], group("staff", 3003, &[])),
+            containing(&[3], group("staff", 3003, &[])),
+            group("wheel", 3001, &[0]),
         ],
     );
     for (name, warns) in [
@@ -190,6 +191,22 @@ fn a_name_that_matches_nobody_is_warned_of_and_lets_nobody_in() {
         ("a", "denies-nobody"),
     ];
     assert_eq!(causes(&findings), expected);
+}
+
+#[test]
+fn a_group_that_clashes_with_a_local_one_passes_its_members_on() {
+    let site = directory(
+        [user("a", 2001)],
+        [
+            group("backup", 3001, &[0]),
+            containing(&[0], group("staff", 3003, &[])),
+        ],
+    );
+    let host = with_local_accounts("access.login = ['staff']");
+    let (contents, _) = host.view(&site);
+    assert_eq!(grants(&contents), [("a", Grant::Login)]);
+    assert_eq!(members(&contents, "staff").unwrap(), ["a"]);
+    assert_eq!(members(&contents, "backup"), None);
 }
 
 #[test]
@@ -430,7 +447,7 @@ impl Policy {
 /// Tries every way down, and ends a cycle by its length.
 fn is_within(site: &Directory, group: &Group, place: u32, depth: usize) -> bool {
     let gid = group.identity.gid();
-    let is_refused = group.identity.name() == "lab" && gid.is_some();
+    let is_refused = depth == 0 && group.identity.name() == "lab" && gid.is_some();
     let mut subgroups = group.subgroups.iter().map(|&it| &site.groups[it as usize]);
     !is_refused
         && depth < site.groups.len()

@@ -31,14 +31,18 @@ pub struct UserDraft {
 }
 
 /// A group's members, still as the source named them.
+#[derive(Default)]
 pub struct GroupDraft {
     pub members: Members,
     pub may_grant: bool,
+    /// Why it is to be refused, once its members are set aside.
+    pub flaw: Option<Box<Problem>>,
 }
 
 impl PartialEq for GroupDraft {
     fn eq(&self, other: &Self) -> bool {
-        self.may_grant == other.may_grant && self.members.as_sets() == other.members.as_sets()
+        (self.may_grant, &self.flaw) == (other.may_grant, &other.flaw)
+            && self.members.as_sets() == other.members.as_sets()
     }
 }
 
@@ -118,7 +122,11 @@ pub fn group(raw: RawGroup, rules: &Accounts) -> Candidate<GroupDraft> {
         ..Candidate::new(
             raw.origin,
             raw.name.into(),
-            checked.map(|()| GroupDraft { members, may_grant }),
+            Ok(GroupDraft {
+                members,
+                may_grant,
+                flaw: checked.err().map(Box::new),
+            }),
         )
     }
 }

@@ -2,8 +2,8 @@
 
 use std::cell::LazyCell;
 
-use sup_model::checked::{Gid, GroupName};
-use sup_model::directory::GroupIdentity;
+use sup_model::checked::{Gid, GroupName, is_privileged_group};
+use sup_model::directory::{GroupIdentity, LONGEST_NAME};
 use sup_model::findings::{Finding, IdField, Kind, Problem};
 
 use super::candidate::{Candidate, admissible};
@@ -17,15 +17,28 @@ use super::recognise::recognise;
 use super::{Admission, duplicates, remember};
 use crate::ledger::{Book, Register, State};
 
+/// Merges twins, and takes each candidate's draft, so that its members outlast a refusal. A broken
+/// line has none.
+pub fn set_drafts_aside(groups: &mut Vec<Candidate<GroupDraft>>) -> Vec<Option<GroupDraft>> {
+    duplicates::merge_twins(groups);
+    let drafts = groups.iter_mut().map(|group| {
+        let mut draft = std::mem::take(group.record.as_mut().ok()?);
+        if let Some(flaw) = draft.flaw.take() {
+            group.refuse(*flaw);
+        }
+        Some(draft)
+    });
+    drafts.collect()
+}
+
 impl Admission<'_> {
     pub(super) fn settle_groups(
         &self,
-        groups: &mut Vec<Candidate<GroupDraft>>,
+        groups: &mut [Candidate<GroupDraft>],
         book: &Book,
         mut pool: Option<&mut Pool<'_>>,
     ) -> Result<GroupFacts, AdmitError> {
         let register = &book.groups;
-        duplicates::merge_twins(groups);
         let by_id = register.by_id();
         // Groups may share a gid, so none is contested.
         recognise(groups, register, &by_id, &Default::default());
@@ -44,18 +57,29 @@ impl Admission<'_> {
         self.stop_at_mismatch(groups, Kind::Group)?;
 
         for group in admissible(groups).filter(|it| it.claimed_id.is_none()) {
-            if GroupName::new(group.name(), rules.allow_numeric_names).is_err() {
+            if let Err(fault) = GroupName::new(group.name(), rules.allow_numeric_names) {
                 group.id = None;
-            } else if let (None, Some(pool)) = (group.id, &mut pool)
- // With a gid it would be refused, and could no longer grant anything.
- && (rules.shares(group.name()) || local.is_free_group_name(group.name()))
-            {
-                group.id = Some(pool.take(group.name())?);
+                let why = pool.is_some().then_some(Problem::BadName(fault));
+                (group.warnings).extend(why.map(|why| Problem::Unnumbered(why.into())));
+            } else if let (None, Some(pool)) = (group.id, &mut pool) {
+                match self.name_clash(group.name()) {
+                    // With a gid it would be refused, and could no longer grant anything.
+                    Some(why) => group.warnings.push(Problem::Unnumbered(why.into())),
+                    None => group.id = Some(pool.take(group.name())?),
+                }
             }
             // One with no gid is only a label, and the ledger is about ids.
             group.holder = group.holder.filter(|_| group.id.is_some());
         }
         Ok(GroupFacts::new(groups, register))
+    }
+
+    fn name_clash(&self, name: &str) -> Option<Problem> {
+        if self.rules.shares(name) || self.local.is_free_group_name(name) {
+            return None;
+        }
+        let local = self.local.id_of(IdField::Gid, name);
+        Some(local.map_or(Problem::PrivilegedName, |_| Problem::LocalName))
     }
 
     /// A user with no gid has their uid for one, which the source cannot know. A group that took
@@ -86,29 +110,28 @@ impl Admission<'_> {
     pub(super) fn finish_groups(
         &self,
         groups: Vec<Candidate<GroupDraft>>,
+        drafts: Vec<Option<GroupDraft>>,
         register: &mut Register,
         findings: &mut Vec<Finding>,
     ) -> Vec<Entry<UnlinkedGroup>> {
         remember::departures(&groups, register, State::Left, self.now);
-        let entries = groups.into_iter().map(|mut group| {
+        let entries = groups.into_iter().zip(drafts).map(|(mut group, draft)| {
             group.report(Kind::Group, findings);
             let posix = GroupName::new(group.name(), true)
                 .ok()
                 .zip(group.id.and_then(Gid::new));
             let identity = match posix {
-                Some((name, gid)) if group.record.is_ok() => {
+                _ if group.record.is_err() => refused(&group, register),
+                Some((name, gid)) => {
                     if self.rules.ledger {
                         remember::admitted(&group, gid.get(), None, register, self.now);
                     }
                     GroupIdentity::Posix { name, gid }
                 }
-                _ => GroupIdentity::Label(group.name().into()),
+                None => GroupIdentity::Label(group.name().into()),
             };
             Entry {
-                record: group
-                    .record
-                    .ok()
-                    .map(|draft| UnlinkedGroup { identity, draft }),
+                record: draft.map(|draft| UnlinkedGroup { identity, draft }),
                 origin: Some(group.origin),
                 handles: group.handles,
                 source_name: group.source_name,
@@ -116,5 +139,16 @@ impl Admission<'_> {
             }
         });
         entries.collect()
+    }
+}
+
+fn refused(group: &Candidate<GroupDraft>, register: &Register) -> GroupIdentity {
+    let name = Some(group.name()).filter(|it| it.len() <= LONGEST_NAME);
+    GroupIdentity::Refused {
+        name: name.unwrap_or_default().into(),
+        // Its primary members have the ledger's number.
+        gid: (group.holder.map(|place| register[place].id)).or(group.claimed_id),
+        carries: !is_privileged_group(group.name())
+            && !matches!(group.record, Err(Problem::DuplicateStableId(_))),
     }
 }

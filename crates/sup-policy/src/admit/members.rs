@@ -1,14 +1,15 @@
-//! Puts the verdicts in order, and resolves what groups call their members. Whatever names no
-//! admitted record is dropped.
+//! Puts the verdicts in order, and resolves what groups call their members. A member that names
+//! a refused user is dropped, and one that names no record at all is also reported.
 
 use std::hash::Hash;
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use sup_io::parallel;
 use sup_io::text::Text;
 use sup_model::checked::fold_case;
-use sup_model::directory::{Group, GroupIdentity, User};
+use sup_model::directory::{Group, GroupIdentity, GroupIndex, User};
+use sup_model::findings::{Finding, Kind, Problem, UnknownMembers};
 use sup_model::origin::Origin;
 
 use super::candidate::Handles;
@@ -16,7 +17,7 @@ use super::check::GroupDraft;
 
 /// A verdict, with all that a group might call it.
 pub struct Entry<T> {
-    /// `None` if nothing is published for it.
+    /// `None` if the directory has nothing for it.
     pub record: Option<T>,
     pub origin: Option<Origin>,
     pub handles: Handles,
@@ -36,9 +37,12 @@ pub type Listed<T> = (Vec<T>, Vec<Option<Origin>>);
 pub fn link(
     mut users: Vec<Entry<User>>,
     mut groups: Vec<Entry<UnlinkedGroup>>,
+    findings: &mut Vec<Finding>,
 ) -> (Listed<User>, Listed<Group>) {
-    sort(&mut users, |user| user.name.as_str());
-    sort(&mut groups, |group| group.identity.name());
+    sort(&mut users, |user| (user.name.as_str(), false));
+    sort(&mut groups, |group| {
+        (group.identity.name(), is_refused(&group.identity))
+    });
     let (user_handles, group_handles) = (LazyLock::new(|| by_handle(&users)), by_handle(&groups));
     // A stand-in keeps its memberships, for the grant that decides whether a node names it, unless
     // its record took a name that is somebody else's.
@@ -52,41 +56,103 @@ pub fn link(
         LazyLock::new(|| names(true)),
     );
 
+    let refused_names = LazyLock::new(|| {
+        let refused = users.iter().filter(|it| it.record.is_none());
+        HashSet::from_iter(refused.map(|it| Text::from(fold_case(&it.source_name))))
+    });
+    let rivals = rivals_for_handles(&groups, &group_handles);
+
+    // `None` if no record has the name.
     let by_name = |name: &str| {
         let name = fold_case(name);
         let place = names.get(&*name).or_else(|| stand_in_names.get(&*name));
-        place.copied().flatten().filter(|_| !name.is_empty())
+        (place.copied()).or_else(|| refused_names.contains(&*name).then_some(None))
     };
-    let link = |group: &UnlinkedGroup| {
+    let link = |entry: &Entry<UnlinkedGroup>, group: &UnlinkedGroup| {
         let listed = &group.draft.members;
-        let (mut members, mut subgroups) = (
-            Vec::from_iter(listed.names.iter().filter_map(by_name)),
-            Vec::new(),
-        );
-        for handle in &listed.handles {
-            // An entry that is both a user and a group means the person, not everyone in their group.
-            match user_handles.get(&*handle.0) {
+        let (mut members, mut subgroups) = (Vec::new(), Vec::new());
+        let mut unknown = Vec::from_iter(listed.unknown.iter());
+        for name in listed.names.iter().filter(|it| !it.is_empty()) {
+            // As it is written first: "ann " may be a refused record's name, and then means nobody else.
+            let trimmed = || Some(name.trim()).filter(|it| !it.is_empty() && *it != name);
+            match by_name(name).or_else(|| by_name(trimmed()?)) {
                 Some(user) => members.extend(user),
-                None => subgroups.extend(group_handles.get(&*handle.0).copied().flatten()),
+                None => unknown.push(name),
             }
         }
-        Group {
-            identity: group.identity.clone(),
-            may_grant: group.draft.may_grant,
+        for handle in listed.handles.iter().map(|it| &*it.0) {
+            // An entry that is both a user and a group means the person, not everyone in their group.
+            if let Some(user) = user_handles.get(handle) {
+                members.extend(user);
+                continue;
+            }
+            match group_handles.get(handle) {
+                Some(Some(subgroup)) => subgroups.push(*subgroup),
+                Some(None) => subgroups.extend(rivals.get(handle).into_iter().flatten()),
+                None => unknown.push(handle),
+            }
+        }
+        unknown.retain(|it| !it.trim().is_empty());
+        let mut identity = group.identity.clone();
+        if let GroupIdentity::Refused { carries, .. } = &mut identity {
+            *carries &= !entry.handles.iter().any(|it| rivals.contains_key(&*it.0));
+        }
+        let problem = UnknownMembers::new(unknown).map(|unknown| match listed.is_wider {
+            true => Problem::MembersElsewhere(unknown.into()),
+            false => Problem::UnknownMembers(unknown.into()),
+        });
+        let finding = problem.map(|problem| Finding {
+            origin: entry.origin.clone(),
+            ..Finding::new(Kind::Group, identity.name(), problem)
+        });
+        let group = Group {
+            may_grant: group.draft.may_grant && !is_refused(&identity),
+            identity,
             members: ascending(members),
             subgroups: ascending(subgroups),
-        }
+        };
+        (group, finding.map(Box::new))
     };
-    let unlinked = Vec::from_iter(groups.iter().filter_map(|it| it.record.as_ref()));
-    let linked = parallel::map(&unlinked, |it| link(it));
-    drop((user_handles, group_handles, names, stand_in_names));
+    let unlinked = Vec::from_iter(
+        groups
+            .iter()
+            .filter_map(|it| Some((it, it.record.as_ref()?))),
+    );
+    let linked = parallel::map(&unlinked, |&(entry, group)| link(entry, group));
+    let linked = Vec::from_iter(linked.into_iter().map(|(group, finding)| {
+        findings.extend(finding.map(|it| *it));
+        group
+    }));
+    drop((user_handles, group_handles, rivals));
+    drop((names, stand_in_names, refused_names));
     (listed(users), (linked, listed(groups).1))
 }
 
-/// Those without a record come last.
-fn sort<T>(entries: &mut [Entry<T>], name: fn(&T) -> &str) {
+fn is_refused(identity: &GroupIdentity) -> bool {
+    matches!(identity, GroupIdentity::Refused { .. })
+}
+
+/// The refused groups that have a handle in common with another group. Whoever lists it may mean any.
+fn rivals_for_handles<'a>(
+    groups: &'a [Entry<UnlinkedGroup>],
+    places: &HashMap<&str, Option<GroupIndex>>,
+) -> HashMap<&'a str, Vec<GroupIndex>> {
+    let mut rivals = HashMap::<_, Vec<_>>::default();
+    let refused = placed(groups)
+        .filter(|(entry, _)| (entry.record.as_ref()).is_some_and(|it| is_refused(&it.identity)));
+    for (entry, place) in refused {
+        let handles = entry.handles.iter().map(|it| &*it.0);
+        for handle in handles.filter(|it| places.get(it) == Some(&None)) {
+            rivals.entry(handle).or_default().extend(place);
+        }
+    }
+    rivals
+}
+
+/// `key` gives the name, and whether it follows its namesakes. Those without a record come last.
+fn sort<T>(entries: &mut [Entry<T>], key: fn(&T) -> (&str, bool)) {
     let order = |a: &Entry<T>, b: &Entry<T>| match (&a.record, &b.record) {
-        (Some(a), Some(b)) => name(a).cmp(name(b)),
+        (Some(a), Some(b)) => key(a).cmp(&key(b)),
         (a, b) => a.is_none().cmp(&b.is_none()),
     };
     // It takes no room, and little time if they are in order, as most are.

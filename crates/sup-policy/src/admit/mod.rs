@@ -89,15 +89,18 @@ impl Admission<'_> {
         add_malformed(&mut users, Kind::User, &mut findings);
         add_malformed(&mut groups, Kind::Group, &mut findings);
 
+        let drafts = groups::set_drafts_aside(&mut groups);
         let facts = self.settle_groups(&mut groups, book, pool.as_mut())?;
         self.settle_users(&mut users, book, &facts, pool.as_mut())?;
         book.notes.contested_uids =
             recognise::contested(&users, &book.users, &book.notes.contested_uids);
-        let plain = plain_facts::of(&users, &groups, rules.ledger.then_some(&book.users));
+        let register = rules.ledger.then_some(&book.users);
+        let plain = plain_facts::of(&users, &groups, &drafts, register);
         let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
-        let groups = self.finish_groups(groups, &mut book.groups, &mut findings);
+        let groups = self.finish_groups(groups, drafts, &mut book.groups, &mut findings);
 
-        let ((users, user_origins), (groups, group_origins)) = members::link(users, groups);
+        let ((users, user_origins), (groups, group_origins)) =
+            members::link(users, groups, &mut findings);
         findings.extend(shared_gids(&groups));
         let netgroups = netgroups(raw.netgroups, &mut findings);
         let reasons = reasons(&findings, &users, &user_origins);
@@ -105,6 +108,7 @@ impl Admission<'_> {
             directory: Directory {
                 users,
                 groups,
+                nesting_depth: rules.group_nesting,
                 netgroups,
                 refused: RefusedNames {
                     plain,

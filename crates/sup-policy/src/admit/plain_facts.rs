@@ -1,5 +1,6 @@
 //! What a refused record says plainly, so that its refusal excuses no more than it can have caused.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashSet;
@@ -19,21 +20,20 @@ pub fn has_ended(user: &RawUser, now: i64) -> bool {
 pub fn of(
     users: &[Candidate<UserDraft>],
     groups: &[Candidate<GroupDraft>],
+    drafts: &[Option<GroupDraft>],
     register: Option<&Register>,
 ) -> PlainFacts {
     let ends =
         refused(users).flat_map(|user| names(user, register).map(|name| (name, user.has_ended)));
-    let is_alone = refused(groups).nth(1).is_none();
-    let is_listed = |group: &Candidate<GroupDraft>| {
-        let drafts = groups.iter().filter_map(|it| it.record.as_ref().ok());
-        let mut listed = drafts.flat_map(|it| &it.members.handles);
-        listed.any(|it| group.handles.contains(it))
-    };
-    // Only a handle can nest a group, and another refused group's list of them is not known.
-    let is_unnested = |it: &Candidate<_>| it.handles.is_empty() || is_alone && !is_listed(it);
+    let listed = LazyCell::new(|| {
+        let drafts = drafts.iter().flatten();
+        HashSet::from_iter(drafts.flat_map(|it| &it.members.handles))
+    });
+    // Only a handle can nest a group.
+    let is_unnested = |it: &Candidate<_>| !it.handles.iter().any(|it| listed.contains(it));
     PlainFacts {
         ended_users: unanimous(ends),
-        ungrouped_users: ungrouped(users, groups, register),
+        ungrouped_users: ungrouped(users, drafts, register),
         unnested_groups: unanimous(refused(groups).map(|it| (it.name(), is_unnested(it)))),
     }
 }
@@ -55,14 +55,12 @@ fn names<'a>(
 /// Other refused users keep their memberships, through the ledger's stand-in for them.
 fn ungrouped(
     users: &[Candidate<UserDraft>],
-    groups: &[Candidate<GroupDraft>],
+    drafts: &[Option<GroupDraft>],
     register: Option<&Register>,
 ) -> BTreeSet<String> {
     let is_hidden = |it: &&Candidate<_>| register.is_none() || names(it, register).nth(1).is_some();
     let hidden = Vec::from_iter(refused(users).filter(is_hidden));
-    let lists = groups
-        .iter()
-        .filter_map(|it| Some(&it.record.as_ref().ok()?.members));
+    let lists = drafts.iter().flatten().map(|it| &it.members);
     let lists = lists.take_while(|_| !hidden.is_empty());
     let listed_names =
         HashSet::from_iter(lists.clone().flat_map(|it| it.names.iter().map(fold_case)));

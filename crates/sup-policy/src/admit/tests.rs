@@ -113,6 +113,41 @@ proptest! {
 }
 
 #[test]
+fn differing_groups_with_one_handle_carry_nobody_but_stay_within_reach_of_a_denial() {
+    let handle = |name: &str| Handle(name.into());
+    let group = |name: &str, gid, member: &str| RawGroup {
+        may_grant: true,
+        stable_id: None,
+        origin: Origin::Named(member.into()),
+        handle: Some(handle(name)),
+        name: name.into(),
+        gid: RawId::Number(gid),
+        members: [Member::Handle(handle(member))].into_iter().collect(),
+    };
+    let rules = sup_config::defaults(|root| Accounts::read(root, SourceDefaults::NONE)).unwrap();
+    let admission = Admission {
+        rules: &rules,
+        local: &LocalAccounts::parse("", ""),
+        is_published: &|_| false,
+        now: 0,
+    };
+    for (second_member, carried) in [("ann", &[true][..]), ("bo", &[false, false])] {
+        let raw = RawRecords {
+            groups: vec![
+                group("all", 3000, "x:y"),
+                group("x:y", 3001, "ann"),
+                group("x:y", 3001, second_member),
+            ],
+            ..RawRecords::default()
+        };
+        let admitted = admission.admit(raw, &mut Book::default()).unwrap();
+        let groups = admitted.directory.groups;
+        let nested = groups[0].subgroups.iter().map(|&it| &groups[it as usize]);
+        assert_eq!(Vec::from_iter(nested.map(Group::carries)), carried);
+    }
+}
+
+#[test]
 #[cfg(target_pointer_width = "64")]
 fn candidates_can_take_the_place_of_the_records_in_memory() {
     assert!(size_of::<super::Candidate<super::check::UserDraft>>() <= size_of::<RawUser>());

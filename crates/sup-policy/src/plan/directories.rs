@@ -13,9 +13,16 @@ impl Impact {
     pub fn between_directories<'a>(old: &'a Directory, new: &'a Directory, now: Moment) -> Self {
         let active =
             |it: &'a Directory| it.users.iter().filter(move |user| !user.is_parked_at(now));
-        let group_key = |group: &'a Group| group.identity.gid().ok_or(group.identity.name());
+        let groups = |it: &'a Directory| it.groups.iter().filter(|group| !group.is_refused());
+        // A group that gets its first gid is still the one that had only its name.
+        let labels = groups(old).filter(|it| it.identity.gid().is_none());
+        let labels = &HashSet::from_iter(labels.map(|it| it.identity.name()));
+        let group_key = move |group: &'a Group| {
+            let (name, gid) = (group.identity.name(), group.identity.gid());
+            gid.filter(|_| !labels.contains(name)).ok_or(name)
+        };
         let memberships = |it: &'a Directory| {
-            let listed = it.groups.iter().flat_map(move |group| {
+            let listed = groups(it).flat_map(move |group| {
                 let members = group.members.iter().map(|&user| &it.users[user as usize]);
                 members
                     .filter(move |user| !user.is_parked_at(now))
@@ -25,7 +32,7 @@ impl Impact {
             listed.chain(active(it).map(|user| (Ok(user.gid), user.uid)))
         };
         let mut impact = Self {
-            groups: loss([old, new].map(|it| it.groups.iter().map(group_key))),
+            groups: loss([old, new].map(|it| groups(it).map(group_key))),
             memberships: loss([old, new].map(memberships)),
             keys: loss([old, new].map(|it| active(it).flat_map(|user| &user.keys))),
             ..Self::default()

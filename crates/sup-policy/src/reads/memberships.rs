@@ -172,7 +172,11 @@ impl Memberships {
             }
         }
         for (key, group) in groups {
-            group.members = members.remove(key).unwrap_or_default();
+            group.members = Members {
+                unknown: std::mem::take(&mut group.members.unknown),
+                is_wider: group.members.is_wider,
+                ..members.remove(key).unwrap_or_default()
+            };
         }
     }
 }

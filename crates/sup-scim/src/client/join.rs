@@ -16,7 +16,7 @@ pub fn records(users: Vec<User>, groups: Vec<Group>) -> RawRecords {
             .iter()
             // Or an inactive group would pass on the grant of one that it is in.
             .filter(|_| group.record.may_grant)
-            .filter_map(|member| known.resolve(member)))
+            .filter_map(|member| known.resolve(member).or_else(|| unknown(member))))
         .collect(),
         ..group.record
     });
@@ -78,6 +78,11 @@ pub fn are_within(users: &[User], groups: &[Group], mut places: Vec<usize>) -> V
             || matches!(user.record.gid, RawId::Number(gid) if gids.contains(&gid))
     };
     users.iter().map(is_within).collect()
+}
+
+fn unknown(member: &Reference) -> Option<Member> {
+    let known_as = member.name.as_deref().or(member.id.as_deref())?;
+    Some(Member::Unknown(known_as.into()))
 }
 
 /// Some servers number users and groups each from 1.

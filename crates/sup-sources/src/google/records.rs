@@ -72,12 +72,14 @@ pub fn user(user: &Value, system_id: &str, now: i64) -> RawUser {
 pub struct UserIds {
     by_customer: HashMap<String, Vec<String>>,
     shut_out: HashSet<String>,
+    all: HashSet<String>,
 }
 
 impl UserIds {
     pub fn add(&mut self, user: &Value) {
         let own = self.by_customer.entry(text(user, "customerId"));
         own.or_default().push(id(user));
+        self.all.insert(id(user));
         self.shut_out.extend(is_shut_out(user).then(|| id(user)));
     }
 
@@ -90,7 +92,11 @@ impl UserIds {
         );
         let ids = match &*text(member, "type") {
             _ if !is_valid && !self.shut_out.contains(&id(member)) => Vec::new(),
-            "USER" => vec![id(member)],
+            "USER" if self.all.contains(&id(member)) => vec![id(member)],
+            "USER" | "EXTERNAL" => {
+                let email = Some(text(member, "email")).filter(|it| !it.is_empty());
+                return vec![Member::Unknown(email.unwrap_or_else(|| id(member)).into())];
+            }
             "CUSTOMER" => self
                 .by_customer
                 .get(&id(member))

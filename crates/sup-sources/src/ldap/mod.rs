@@ -7,6 +7,7 @@ mod identity;
 mod idmap;
 mod keys;
 mod marker;
+mod members;
 mod netgroup;
 mod password;
 mod position;

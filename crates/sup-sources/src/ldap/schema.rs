@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use sup_config::{ConfigError, Lazy};
 use sup_model::checked::{AbsolutePath, bars_login};
 use sup_model::origin::Origin;
-use sup_model::records::{Handle, Members, RawGroup, RawId, RawUser, Strays};
+use sup_model::records::{Handle, RawGroup, RawId, RawUser, Strays};
 use sup_net::ldap::{Entry, dn};
 
 use super::account_status::Marks;
@@ -15,7 +15,7 @@ use super::netgroup::NetgroupSchema;
 use super::preset::{Field, Preset};
 use super::sid::Sid;
 use super::vendors::{ad, authentik, google};
-use super::{identity, password};
+use super::{identity, members, password};
 
 /// Attributes that are tried in turn; for keys, all are read.
 type Names = Vec<String>;
@@ -179,16 +179,8 @@ impl Schema {
     }
 
     /// `handle_of` gives that of a member's DN.
-    pub fn group(&self, entry: &Entry, mut handle_of: impl FnMut(&str) -> Handle) -> RawGroup {
-        let member_names = self.member_names.iter().flat_map(|name| entry.texts(name));
-        let dns = self.member_dns.iter().flat_map(|name| entry.texts(name));
-        let mut members = Members {
-            names: member_names.collect(),
-            handles: dns
-                .map(|it| handle_of(dn::without_unique_id(&it)))
-                .collect(),
-        };
-        members.handles.shrink_to_fit();
+    pub fn group(&self, entry: &Entry, handle_of: impl FnMut(&str) -> Handle) -> RawGroup {
+        let members = members::read(entry, &self.member_names, &self.member_dns, handle_of);
         let (origin, handle) = whereabouts(entry);
         RawGroup {
             may_grant: true,

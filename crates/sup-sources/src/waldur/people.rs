@@ -7,7 +7,7 @@ use sup_io::json::text_or_empty as text;
 use sup_io::text::Printable;
 use sup_model::findings::{Bar, Problem};
 use sup_model::origin::Origin;
-use sup_model::records::{Handle, Member, RawGroup, RawId, RawUser, StableId};
+use sup_model::records::{Handle, Member, Members, RawGroup, RawId, RawUser, StableId};
 
 use super::account::Account;
 use super::error::WaldurError;
@@ -112,10 +112,6 @@ impl<'a> People<'a> {
         users.collect()
     }
 
-    fn holder(&self, username: &str) -> Option<&str> {
-        self.by_username.get(username)?.as_deref()
-    }
-
     /// Its members are those of the whole provider, so some are not here.
     pub fn group(&self, group: &Value, may_grant: bool) -> Result<RawGroup, WaldurError> {
         let (uuid, name) = (text(group, "uuid"), text(group, "name"));
@@ -128,18 +124,21 @@ impl<'a> People<'a> {
                 field,
             });
         };
-        let members = members
-            .iter()
-            .filter_map(|name| self.holder(name.as_str()?));
+        let names = members.iter().filter_map(Value::as_str);
+        let members = names.filter_map(|name| match self.by_username.get(name) {
+            Some(holder) => Some(Member::Handle(Handle(holder.as_deref()?.into()))),
+            None => Some(Member::Unknown(name.into())),
+        });
         Ok(RawGroup {
             origin: Origin::Named(format!("project group {uuid}").into()),
             handle: None,
             stable_id: stable_id(&uuid),
             name,
             gid: RawId::parse(&text(group, "gid")),
-            members: members
-                .map(|person| Member::Handle(Handle(person.into())))
-                .collect(),
+            members: Members {
+                is_wider: true,
+                ..members.collect()
+            },
             may_grant,
         })
     }

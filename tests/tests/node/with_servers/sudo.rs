@@ -1,8 +1,9 @@
 //! The sudoers rule and the sudo group, as each sync keeps them.
 
+use sup_tests::ODD_GROUP_NAMES;
 use sup_tests::host::Host;
 
-use super::{Cluster, SUDOERS, host, replace_program};
+use super::{Cluster, REFUSED, SUDOERS, host, replace_program};
 
 const WITH_GROUP: &str = "sudo = true\nsudo_group = 'pwsudo'\nsudo_gid = 60000";
 
@@ -36,6 +37,34 @@ fn each_sync_rewrites_the_rule_whatever_became_of_it() {
     }
     host.builder(&["rollback"]).succeeds();
     assert_eq!(sudoers(&host), [61001]);
+}
+
+#[test]
+fn a_groups_name_stays_text_for_sudo_and_sshd() {
+    let host = host("");
+    let lines = ODD_GROUP_NAMES.iter().zip(63000..).map(|(name, gid)| {
+        let member = if *name == "R&D" { "amara" } else { "boris" };
+        format!("{name}:x:{gid}:{member}\n")
+    });
+    host.map("group", String::from_iter(lines) + "others:x:62001:chiyo\n")
+        .configure("access.sudo = ['R&D']\n[node]\nsudo = true\nssh_keys = true\n");
+    host.set_up()
+        .write(
+            "/etc/sudoers.d/own",
+            "\"%Team (Optics)\" ALL=(root) NOPASSWD: /usr/bin/id\n",
+        )
+        .write(
+            "/etc/ssh/sshd_config.d/own.conf",
+            "AllowGroups R&D \"Team (Optics)\"\n",
+        );
+    host.sh("chmod 440 /etc/sudoers.d/own && visudo -c")
+        .succeeds();
+    assert_eq!(sudoers(&host), [61001]);
+    host.start_sshd();
+    host.ssh("amara", "sudo -n whoami").prints("root\n");
+    host.ssh("boris", "sudo -n id -u").prints("0\n");
+    host.ssh("boris", "sudo -n whoami").exits(1);
+    host.ssh("chiyo", "true").exits(REFUSED);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod authentik;
 mod connections;
 mod durability;
 mod filters;
+mod groups;
 mod guard;
 mod limits;
 mod lost_changes;

@@ -70,7 +70,9 @@ fn nested_groups_are_flattened_through_cycles_and_unknown_ids_are_dropped() {
         group("b", 30_001, &["a", "user0", "user0"]),
     ];
     let server = StandIn::plain(numbered_users(2), groups).start();
-    assert_eq!(synced(&server, "").members_of("a"), "user0");
+    let site = Site::of_scim(&server.url());
+    site.sync().succeeds().complains(r#""id-unknown" in "a""#);
+    assert_eq!(site.members_of("a"), "user0");
 }
 
 #[test]

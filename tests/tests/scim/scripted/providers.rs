@@ -117,10 +117,9 @@ fn synced_with_coreweave(members: Value) -> (Site, ScriptedHttp) {
         "sup.toml",
         example.replace(url, &format!("url = '{}'", server.url())),
     );
-    site.write("scim-token", TOKEN)
-        .sync()
-        .succeeds()
-        .has_no_complaint();
+    let sync = site.write("scim-token", TOKEN).sync().succeeds();
+    let mut warnings = sync.stderr.lines();
+    assert!(warnings.all(|it| it.contains("matches nobody")), "{sync}");
     (site, server)
 }
 

@@ -3,7 +3,7 @@
 use std::fs;
 
 use sup_tests::debian::Package;
-use sup_tests::{Outcome, PrivateEtc, Run, Site};
+use sup_tests::{ODD_GROUP_NAMES, Outcome, PrivateEtc, Run, Site};
 
 fn site() -> Site {
     let mut passwd: String = (0..300)
@@ -14,10 +14,10 @@ fn site() -> Site {
     let site = Site::new();
     site.configure("target.text.dir = 'etc'")
         .map("passwd", passwd);
-    site.map(
-        "group",
-        "équipe:x:5000:émile,李雷\nalias:x:5000:\nhigh:x:3000000000:high\n",
-    );
+    let odd =
+        (ODD_GROUP_NAMES.iter().zip(6000..)).map(|(name, gid)| format!("{name}:x:{gid}:u1\n"));
+    let plain = "équipe:x:5000:émile,李雷\nalias:x:5000:\nhigh:x:3000000000:high\n";
+    site.map("group", String::from_iter(odd) + plain);
     site.map("shadow", "u7:*::::::1:\n");
     PrivateEtc::new(&site).builder(&["sync"]).run().succeeds();
     site

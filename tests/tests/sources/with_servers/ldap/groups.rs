@@ -3,7 +3,7 @@
 use sup_tests::ldap::{BASE, Entry, Slapd};
 use sup_tests::{PrivateEtc, Run, Site};
 
-use super::{alice, bob, names, synced};
+use super::{alice, bob, names};
 
 fn group_dn(name: &str) -> String {
     format!("cn={name},ou=groups,{BASE}")
@@ -16,7 +16,10 @@ fn group_of_names(name: &str, gid: u32, members: &[String]) -> Entry {
 }
 
 fn synced_from_rfc2307bis(entries: impl IntoIterator<Item = Entry>) -> Site {
-    synced(&Slapd::setup().rfc2307bis().entries(entries).start())
+    let slapd = Slapd::setup().rfc2307bis().entries(entries).start();
+    let site = Site::of_ldap(&slapd.uri());
+    site.sync().succeeds();
+    site
 }
 
 #[track_caller]
@@ -31,7 +34,9 @@ fn assert_alice_is_in_people_and_team(site: &Site) {
 fn id_and_getent_see_the_groups_of_an_rfc2307_directory() {
     let team = Entry::group("team", 30001).with_all("memberUid", ["bob", "Alice", "gone"]);
     let slapd = Slapd::holding([alice(), bob(), Entry::group("people", 30000), team]);
-    assert_alice_is_in_people_and_team(&synced(&slapd));
+    let site = Site::of_ldap(&slapd.uri());
+    site.sync().succeeds().complains(r#""gone" in "team""#);
+    assert_alice_is_in_people_and_team(&site);
 }
 
 #[test]
@@ -104,7 +109,7 @@ fn groups_that_share_a_name_or_take_a_privileged_one_give_nobody_anything() {
 }
 
 #[test]
-fn explain_shows_the_chain_of_groups_and_nothing_nests_through_one_that_is_left_out() {
+fn explain_shows_the_chain_of_groups_and_nothing_nests_through_a_privileged_one() {
     let slapd = Slapd::setup()
         .rfc2307bis()
         .entries([
@@ -122,4 +127,70 @@ fn explain_shows_the_chain_of_groups_and_nothing_nests_through_one_that_is_left_
     assert_eq!(names(&site, "passwd"), ["alice"]);
     let said = site.builder(&["explain", "alice"]).run().succeeds().stdout;
     assert!(said.contains("sudo through ops > night"), "{said}");
+}
+
+#[test]
+fn a_refused_group_carries_its_members_up_for_grants_and_denials() {
+    let nested = [
+        ("R&D", 30001),
+        ("Team (Optics)", 30002),
+        ("a:b", 30003),
+        ("low", 612),
+        ("reserved", 65534),
+        ("daemon", 30004),
+        ("twin", 30005),
+        ("wheel", 10),
+    ];
+    let dns = nested.map(|(name, _)| group_dn(name));
+    let mut entries = vec![group_of_names("hpc", 30010, &dns)];
+    for ((name, gid), number) in nested.into_iter().zip(0..) {
+        let member = Entry::user(&format!("u{number}"), 21000 + number);
+        entries.extend([
+            group_of_names(name, gid, std::slice::from_ref(&member.dn)),
+            member,
+        ]);
+    }
+    let impostor = group_of_names("twin", 30006, &[bob().dn]).at("cn=twin,ou=people");
+    entries.extend([bob(), impostor, alice().with("gidNumber", "30003")]);
+    let slapd = Slapd::setup().rfc2307bis().entries(entries).start();
+    let site = Site::of_ldap(&slapd.uri());
+    site.configure("access.deny = ['hpc']").sync().succeeds();
+    assert_eq!(names(&site, "passwd"), ["bob"]);
+
+    let site = Site::of_ldap(&slapd.uri());
+    site.configure("access.login = ['hpc', 'twin', 'a:b']");
+    site.sync().succeeds();
+    assert_eq!(names(&site, "passwd").join(","), "u0,u1,u2,u3,u4,u5,u6");
+    site.getent(&["group"])
+        .prints("R&D:x:30001:u0\nTeam (Optics):x:30002:u1\nhpc:x:30010:u0,u1,u2,u3,u4,u5,u6\n");
+}
+
+#[test]
+fn a_dn_in_member_uid_is_looked_up_and_group_nesting_ends_a_chain() {
+    let jane = Entry::user("jdoe", 20003).at(r"cn=Doe\, Jane,ou=people");
+    let listed = [
+        format!("UID=alice, ou=People, {BASE} "),
+        format!(r"cn=doe\2c jane,ou=people,{BASE}#'01'B"),
+        format!("uid=bob,ou=elsewhere,{BASE}"),
+        group_dn("middle"),
+    ];
+    let slapd = Slapd::holding([
+        alice(),
+        bob(),
+        jane.with("cn", "Doe, Jane"),
+        Entry::group("top", 30001).with_all("memberUid", listed),
+        Entry::group("middle", 30002).with("memberUid", group_dn("deep")),
+        Entry::group("deep", 30003).with("memberUid", " Bob "),
+    ]);
+    for (depth, members) in [(1, "alice,jdoe"), (2, "alice,bob,jdoe")] {
+        let site = Site::of_ldap(&slapd.uri());
+        site.configure(&format!(
+            "accounts.group_nesting = {depth}\naccess.login = ['top']"
+        ));
+        (site.sync().succeeds())
+            .complains("1 group member matches nobody in the source: \"uid=bob,");
+        assert_eq!(names(&site, "passwd").join(","), members);
+        site.getent(&["group", "top"])
+            .prints(&format!("top:x:30001:{members}\n"));
+    }
 }

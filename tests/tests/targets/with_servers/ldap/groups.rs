@@ -1,5 +1,6 @@
 //! Project groups, access groups and the entries of clusters.
 
+use sup_tests::ODD_GROUP_NAMES;
 use sup_tests::ldap::{Entry, Slapd};
 
 use super::{ANN, BO, CLUSTER, CY, Rig, cluster, person, project, project_dn};
@@ -12,6 +13,29 @@ fn members_follow_the_source_or_are_only_added() {
             .sync();
         rig.group("climate:x:30001:bo\n").sync();
         assert_eq!(rig.members("climate"), left);
+    }
+}
+
+#[test]
+fn a_name_stays_text_in_a_dn_and_through_a_rename() {
+    let rig = Rig::holding([cluster(&["cn=other"])]);
+    rig.configure(&format!("clusters.alpha.dn = '{CLUSTER}'"));
+    for suffix in ["", r" \, 2"] {
+        let lines = ODD_GROUP_NAMES.iter().zip(30001..);
+        let lines = lines.map(|(name, gid)| format!("{name}{suffix}:x:{gid}:ann\n"));
+        rig.group(&String::from_iter(lines))
+            .sync()
+            .has_no_complaint();
+        for (name, gid) in ODD_GROUP_NAMES.iter().zip(30001..) {
+            let bytes = name.bytes().chain(suffix.bytes());
+            let value = String::from_iter(bytes.map(|it| format!(r"\{it:02x}")));
+            let filter = format!("(&(cn={value})(memberUid=ann))");
+            assert_eq!(rig.values(&filter, "gidNumber"), [gid.to_string()]);
+        }
+        assert_eq!(
+            rig.values("(cn=alpha)", "member").len(),
+            1 + ODD_GROUP_NAMES.len()
+        );
     }
 }
 
