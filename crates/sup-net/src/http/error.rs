@@ -141,6 +141,7 @@ pub enum Fault {
 
 impl Fault {
     pub fn in_transit(error: reqwest::Error, timeout: Duration) -> Self {
+        let is_https = error.url().is_some_and(|url| url.scheme() == "https");
         let error = error.without_url();
         let causes = iter::successors(Some::<&dyn StdError>(&error), |&error| error.source());
         let root_cause = causes.last().map(ToString::to_string).unwrap_or_default();
@@ -148,6 +149,12 @@ impl Fault {
             Some(explanation) => Self::Tls(explanation),
             None if error.is_builder() => Self::Unsendable,
             None if error.is_timeout() => Self::Silent(timeout),
+            None if error.is_connect() && is_https && tls::is_hang_up(&error) => {
+                Self::Unreachable(format!(
+                    "the server hung up during the TLS handshake. {}",
+                    tls::REQUIREMENTS
+                ))
+            }
             None if error.is_connect() => Self::Unreachable(root_cause),
             None => Self::Cut(root_cause),
         }

@@ -4,6 +4,7 @@
 use std::str::FromStr;
 
 use ldap3::asn1::{PL, StructureTag, TagClass};
+use sup_io::text::Printable;
 
 use super::ber::{octets, sequence, tag};
 
@@ -53,8 +54,9 @@ pub enum FilterError {
     #[error("the value {0:?} has a `{1}`. Write that as \\{code:02x}", code = u32::from(*.1))]
     Unescaped(String, char),
     #[error(
-        "the value {0:?} has a backslash without two hex digits after it. \
-         Write the backslash itself as \\5c"
+        "the value \"{}\" has a backslash without two hex digits after it. \
+         Write the backslash itself as \\5c",
+        Printable(.0)
     )]
     Escape(String),
     #[error("the value {0:?} has two `*` in a row")]

@@ -1,5 +1,6 @@
 //! Why a handshake failed, in words that name the remedy.
 
+use std::io;
 use std::sync::Arc;
 
 use rustls::{AlertDescription, CertificateError, Error, OtherError};
@@ -33,7 +34,7 @@ pub enum Reason {
     NotPinned,
     #[error(
         "its certificate has no subjectAltName, and SUP takes no CA's word for a CN alone. \
-         Issue one that has, or pin this one"
+         Give the server one that has"
     )]
     Nameless,
     #[error(
@@ -78,12 +79,25 @@ impl From<Distrust> for Error {
     }
 }
 
+/// Whether the peer closed the connection. Some servers say no more when nothing is in common.
+pub fn is_hang_up(error: &(dyn std::error::Error + 'static)) -> bool {
+    match error.downcast_ref::<io::Error>() {
+        Some(io) => {
+            matches!(
+                io.kind(),
+                io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset
+            ) || io.get_ref().is_some_and(|inner| is_hang_up(inner))
+        }
+        None => error.source().is_some_and(is_hang_up),
+    }
+}
+
 /// `None` if no TLS error is behind `error`.
 pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
     use AlertDescription::{BadCertificate, CertificateExpired, CertificateRequired, UnknownCA};
     let Some(tls) = error.downcast_ref::<Error>() else {
         // An I/O error hides what it wraps from `source`.
-        return match error.downcast_ref::<std::io::Error>() {
+        return match error.downcast_ref::<io::Error>() {
             Some(io) => explain(io.get_ref()?),
             None => explain(error.source()?),
         };

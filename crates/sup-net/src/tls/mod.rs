@@ -18,8 +18,8 @@ use sup_config::{ConfigError, FilePath, Key, Lazy};
 use fingerprint::Fingerprint;
 use verifier::Verifier;
 
-pub(crate) use failure::REQUIREMENTS;
 pub use failure::explain;
+pub(crate) use failure::{REQUIREMENTS, is_hang_up};
 pub use identity::Identity;
 
 sup_config::keys! {

@@ -8,7 +8,8 @@ use rustls::pki_types::pem::PemObject;
 use sup_config::{ConfigError, Key};
 use webpki::anchor_from_trusted_cert;
 
-const NO_CERTIFICATE: &str = "holds no certificate in PEM form";
+const NO_CERTIFICATE: &str = "holds no certificate in PEM form. \
+    Convert a binary one with `openssl x509 -inform DER -in FILE`";
 const MOST_FILES: usize = 10_000;
 
 type Certificates = Vec<CertificateDer<'static>>;

@@ -37,12 +37,6 @@ impl Verifier {
         }
     }
 
-    /// A CA that may vouch only for some names must not get round that by answering itself.
-    fn trusts_itself(&self, certificate: &CertificateDer<'_>) -> bool {
-        self.trusted.iter().any(|it| it == certificate)
-            && anchor_from_trusted_cert(certificate).is_ok_and(|it| it.name_constraints.is_none())
-    }
-
     fn check_unpinned(
         &self,
         certificate: &CertificateDer<'_>,
@@ -53,14 +47,14 @@ impl Verifier {
         if self.trusted.is_empty() {
             return Err(Reason::NotPinned);
         }
-        match (
-            self.trusts_itself(certificate),
-            is_nameless(certificate, name),
-        ) {
-            (true, true) => return Ok(check_dates(certificate, now)?),
+        let is_trusted_itself = self.trusted.iter().any(|it| it == certificate);
+        match (is_trusted_itself, is_nameless(certificate, name)) {
+            (true, true) if !limits_names(certificate) => {
+                return Ok(check_dates(certificate, now)?);
+            }
             (true, false) => check_dates(certificate, now)?,
-            (false, true) if self.pins.is_empty() => return Err(Reason::Nameless),
-            (false, true) => return Err(Reason::NotPinned),
+            (_, true) if self.pins.is_empty() => return Err(Reason::Nameless),
+            (_, true) => return Err(Reason::NotPinned),
             (false, false) => verify_server_cert_signed_by_trust_anchor(
                 &ParsedCertificate::try_from(certificate)?,
                 &self.roots,
@@ -126,6 +120,11 @@ impl ServerCertVerifier for Verifier {
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
         self.algorithms.supported_schemes()
     }
+}
+
+/// A CA that may vouch only for some names must not get round that by answering itself.
+fn limits_names(certificate: &CertificateDer<'_>) -> bool {
+    anchor_from_trusted_cert(certificate).is_ok_and(|it| it.name_constraints.is_some())
 }
 
 fn public_key(certificate: &CertificateDer<'_>) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {

@@ -134,6 +134,21 @@ fn https_takes_a_pinned_certificate_that_has_only_a_cn() {
 }
 
 #[test]
+fn a_server_that_hangs_up_on_the_handshake_is_told_from_one_that_is_down() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let site = Site::of_scim(&format!("https://{}", listener.local_addr().unwrap()));
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    site.configure_source(&format!(
+        "retries = 0\nserver_cert_sha256 = '{}'",
+        "00".repeat(32)
+    ));
+    site.sync()
+        .exits(1)
+        .complains("TLS handshake")
+        .complains("cipher suites");
+}
+
+#[test]
 fn plain_http_needs_no_ca_on_the_system() {
     let server = with_users(3).start();
     let site = Site::of_scim(&server.url());

@@ -1,7 +1,14 @@
 //! Certificates that no CA can vouch for, folders of certificates, and failed handshakes.
 
-use std::fs;
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::{fs, thread};
 
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::version::{TLS12, TLS13};
+use rustls::{ServerConfig, ServerConnection};
 use sup_tests::ldap::Slapd;
 use sup_tests::{Certificate, Run};
 
@@ -69,6 +76,36 @@ fn a_pin_admits_no_other_certificate_though_name_and_issuer_are_the_same() {
     assert_is_distrusted(&slapd, &trusting(&real), "server_cert_sha256");
     let both = [real, other].map(|it| it.fingerprint());
     assert_is_read(&slapd, &format!("server_cert_sha256 = {both:?}"));
+}
+
+#[test]
+fn a_server_that_shows_the_pinned_certificate_must_have_its_key() {
+    let [pinned, other] = [(); 2].map(|()| Certificate::self_signed(LOOPBACK, false));
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let key = PrivateKeyDer::from_pem_file(other.key_path()).unwrap();
+    let mismatched = CertifiedKey::new(
+        vec![CertificateDer::from_pem_file(pinned.path()).unwrap()],
+        provider.key_provider.load_private_key(key).unwrap(),
+    );
+    let mismatched = Arc::new(SingleCertAndKey::from(mismatched));
+    for version in [&TLS12, &TLS13] {
+        let config = ServerConfig::builder_with_provider(provider.clone());
+        let config = config.with_protocol_versions(&[version]).unwrap();
+        let config = config
+            .with_no_client_auth()
+            .with_cert_resolver(mismatched.clone());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let uri = format!("ldaps://{}", listener.local_addr().unwrap());
+        thread::spawn(move || {
+            let config = Arc::new(config);
+            for mut client in listener.incoming().flatten() {
+                let _ = ServerConnection::new(config.clone())
+                    .unwrap()
+                    .complete_io(&mut client);
+            }
+        });
+        (site(&uri, &pinning(&pinned)).failing_sync()).complains("the server's signature");
+    }
 }
 
 #[test]
