@@ -3,7 +3,7 @@
 use core::ffi::{c_char, c_int};
 
 use libc::{gid_t, group};
-use sup_cache::{Cache, Group};
+use sup_cache::{Cache, Group, Record};
 
 use crate::current::with_cache;
 use crate::cursor::Cursor;
@@ -13,7 +13,10 @@ use crate::status::{Failure, Status};
 static CURSOR: Cursor = Cursor::new();
 
 #[inline(always)]
-fn pack(found: &Group<'_>, reply: Reply<group>) -> Result<(), Failure> {
+fn pack(cache: &Cache<'_>, found: &Group<'_>, reply: Reply<group>) -> Result<(), Failure> {
+    if cache.hides_members() {
+        return pack_without_members(found, reply);
+    }
     reply.fill(|buffer| {
         // All room is claimed before any member is read, so ERANGE is cheap for a large group.
         let members = buffer.reserve_list(found.member_count())?;
@@ -23,6 +26,18 @@ fn pack(found: &Group<'_>, reply: Reply<group>) -> Result<(), Failure> {
             gr_passwd: text.wrapping_add(Group::PASSWORD_AT),
             gr_gid: found.gid(),
             gr_mem: members.fill(found.member_offsets()?.map(|at| text.wrapping_add(at))),
+        })
+    })
+}
+
+#[cold]
+fn pack_without_members(found: &Group<'_>, reply: Reply<group>) -> Result<(), Failure> {
+    reply.fill(|buffer| {
+        Ok(group {
+            gr_mem: buffer.reserve_list(0)?.fill(core::iter::empty()),
+            gr_name: buffer.push_string(found.name())?,
+            gr_passwd: buffer.push_string(b"x")?,
+            gr_gid: found.gid(),
         })
     })
 }
@@ -48,7 +63,7 @@ pub unsafe extern "C" fn _nss_sup_getgrnam_r(
                 .groups()
                 .by_hashed_name(name)?
                 .ok_or(Failure::NotFound)?;
-            pack(&found, reply)
+            pack(cache, &found, reply)
         })
     };
     // SAFETY: the pointers are as this function requires of its caller.
@@ -71,7 +86,7 @@ pub unsafe extern "C" fn _nss_sup_getgrgid_r(
     let answer = |reply| {
         with_cache(|cache| {
             let found = cache.group_by_gid(gid)?.ok_or(Failure::NotFound)?;
-            pack(&found, reply)
+            pack(cache, &found, reply)
         })
     };
     // SAFETY: the pointers are as this function requires of its caller.
@@ -99,7 +114,7 @@ pub unsafe extern "C" fn _nss_sup_getgrent_r(
     let answer = |reply| {
         CURSOR.advance(|cache: &Cache<'_>, position| {
             let (found, next) = cache.groups().next(position)?.ok_or(Failure::NotFound)?;
-            pack(&found, reply).map(|()| next)
+            pack(cache, &found, reply).map(|()| next)
         })
     };
     // SAFETY: the pointers are as this function requires of its caller.

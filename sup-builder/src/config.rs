@@ -8,6 +8,7 @@ use sup_config::{
     ConfigError, Description, Effective, Keys as _, Place, Section, Table, Tree, cluster_defaults,
 };
 use sup_engine::{Configuration, Scope, Settings, Targets};
+use sup_fleet::subscriber::Subscriber;
 use sup_migrate::{Bookkeeping, Format};
 use sup_node::{NodeKeys, NodeSettings, Role, homes};
 use sup_policy::access::{Access, AccessKeys};
@@ -118,6 +119,8 @@ impl Config {
         let sections = [&["source"], &SECTIONS.map(|it| it.0)[..], &["target"]].concat();
         let root = Section::root(tree, &sections)?;
         let mut accounts = Accounts::read(&root, kinds::source_defaults(&root)?)?;
+        let respelled = (accounts.with_published_names(tree)).filter(|_| !is_follower(&root));
+        let root = respelled.map_or(Ok(root), |it| Section::root(&it, &sections))?;
         let (access, guard) = (Access::read(&root)?, Guard::read(&root)?);
         let mut node = NodeSettings::read(&root, &accounts)?;
         let (input, mut targets) = (Input::read(&root)?, kinds::read_targets(&root)?);
@@ -128,7 +131,7 @@ impl Config {
             node.role = Role::Publisher;
         }
         targets.push(Box::new(node.clone()));
-        let makes_sources_homes = node.switches.homes && accounts.home.is_none();
+        let makes_sources_homes = node.switches.homes && accounts.homes.follow_the_source();
         let (metrics_file, stuck_after) = StatusKeys::read(&root)?;
         let settings = Settings {
             accounts,
@@ -162,6 +165,14 @@ fn empty_login(root: &Section) -> Result<Option<Place>, ConfigError> {
     Ok(list
         .is_some_and(Vec::is_empty)
         .then(|| login.key().place().clone()))
+}
+
+/// Its names are the publisher's work, whatever its own `[accounts]` says.
+fn is_follower(root: &Section) -> bool {
+    root.unchecked_section("source").is_ok_and(|source| {
+        let kind = source.lazy::<String>("type");
+        kind.unchecked().and_then(|it| it.as_str()) == Some(Subscriber::TYPE)
+    })
 }
 
 fn parse(file: &Path, text: &str) -> Result<(Table, Option<Bookkeeping>), ConfigError> {

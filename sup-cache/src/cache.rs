@@ -21,6 +21,7 @@ pub struct Cache<'a> {
     keys: Lists<'a>,
     netgroups: Records<'a, Netgroup<'a>>,
     has_passwords: bool,
+    hides_members: bool,
 }
 
 impl<'a> Cache<'a> {
@@ -41,6 +42,7 @@ impl<'a> Cache<'a> {
                 section(Section::NetgroupsByName)?,
             )?,
             has_passwords: section(Section::HasPasswords).is_ok(),
+            hides_members: section(Section::HidesMembers).is_ok(),
         })
     }
 
@@ -64,6 +66,12 @@ impl<'a> Cache<'a> {
     /// Whether a file of password hashes goes with this cache.
     pub fn has_passwords(&self) -> bool {
         self.has_passwords
+    }
+
+    /// Whether a lookup of a group is to list no members. The cache has them all the same.
+    #[inline(always)]
+    pub fn hides_members(&self) -> bool {
+        self.hides_members
     }
 
     /// The user who has this uid.

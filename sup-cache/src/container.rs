@@ -26,6 +26,8 @@ pub(crate) enum Section {
     HasPasswords = 12,
     Passwords = 13,
     PasswordsByName = 14,
+    /// Empty. It says that a lookup of a group lists no members.
+    HidesMembers = 15,
 }
 
 pub(crate) struct Container<'a> {

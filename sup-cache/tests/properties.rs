@@ -222,6 +222,7 @@ fn small() -> Contents<'static> {
             hash: "$6$salt$hash",
             ageing: [Some(0), None, Some(90), None, Some(i32::MAX)],
         }],
+        hides_members: true,
     }
 }
 

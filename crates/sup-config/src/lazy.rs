@@ -148,4 +148,11 @@ impl<K: Keys> Subtable<K> {
         let sections = (self.0.slot.section).named_sections(self.0.name(), &K::DESCRIPTION.names());
         sections?.iter().map(Section::read).collect()
     }
+
+    /// Likewise, with their names, which may be any text.
+    pub fn read_by_name(&self) -> Result<Vec<(String, K)>, ConfigError> {
+        let (section, known) = (&self.0.slot.section, K::DESCRIPTION.names());
+        let sections = section.sections_by_name(self.0.name(), &known)?.into_iter();
+        sections.map(|(name, it)| Ok((name, it.read()?))).collect()
+    }
 }

@@ -90,15 +90,33 @@ impl Section {
         let all = self.unchecked_section(key)?;
         let names = Vec::from_iter(all.table.keys());
         all.allow_only(&names)?;
-        let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
         let section = |name: &String| {
-            if name.is_empty() || !name.bytes().all(is_bare) {
+            if !is_bare(name) {
                 let why = "must be named with letters, digits, _ and - only";
                 return Err(all.key(name).invalid(why));
             }
             all.section(name, known)
         };
         names.into_iter().map(section).collect()
+    }
+
+    /// Likewise, where each is named after something else, so that its name may need quotes.
+    pub(crate) fn sections_by_name(
+        &self,
+        key: &str,
+        known: &[String],
+    ) -> Result<Vec<(String, Self)>, ConfigError> {
+        let all = self.unchecked_section(key)?;
+        (self.tree.effective.borrow_mut()).open(&all.prefix, &[], &all.table);
+        let section = |name: &String| {
+            let mut section = all.unchecked_section(name)?;
+            if !is_bare(name) {
+                let quoted = toml::Value::from(name.as_str());
+                section.prefix = format!("{}{quoted}.", all.prefix).into();
+            }
+            section.allow_only(known).map(|()| (name.clone(), section))
+        };
+        all.table.keys().map(section).collect()
     }
 
     /// For a table whose keys depend on one of its values. Call `allow_only` once they are known.
@@ -170,6 +188,11 @@ impl Section {
         let mut effective = self.tree.effective.borrow_mut();
         effective.secret_files.insert(file.into());
     }
+}
+
+fn is_bare(name: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    !name.is_empty() && name.bytes().all(is_plain)
 }
 
 pub fn nearest<'k>(unknown: &str, known: &[&'k str]) -> &'k str {

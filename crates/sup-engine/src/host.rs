@@ -23,8 +23,7 @@ pub fn local_accounts() -> Result<LocalAccounts, Failure> {
             ))
         }),
     };
-    Ok(LocalAccounts::parse(
-        &read("/etc/passwd")?,
-        &read("/etc/group")?,
-    ))
+    let local = LocalAccounts::parse(&read("/etc/passwd")?, &read("/etc/group")?);
+    // Few hosts go by this list, and without it they only give fewer people their own shell.
+    Ok(local.with_shells(&read("/etc/shells").unwrap_or_default()))
 }

@@ -22,14 +22,15 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn take(config: &dyn Configuration) -> Self {
-        let files = ["/etc/passwd", "/etc/group"].map(|path| fs::read(path).unwrap_or_default());
+        let files = ["/etc/passwd", "/etc/group", "/etc/shells"]
+            .map(|path| fs::read(path).unwrap_or_default());
         let now = now();
         let settings = format!("{} {}", env!("CARGO_PKG_VERSION"), config.as_written());
         let rest = format!("{} {settings}", now.midnight());
         Self {
             now,
             settings: Digest::of(settings.as_bytes()),
-            digest: Digest::of(&[&files[0], &files[1], rest.as_bytes()].join(&0)),
+            digest: Digest::of(&[&files.join(&0), rest.as_bytes()].join(&0)),
         }
     }
 

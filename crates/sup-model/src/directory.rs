@@ -24,6 +24,16 @@ pub struct Directory {
     pub netgroups: Vec<Netgroup>,
     pub refused: RefusedNames,
     pub lineage: Lineage,
+    pub overrides: Overrides,
+}
+
+/// What the admitting host's settings leave for each node to apply.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Overrides {
+    /// For every passwd line. Grants go on following [`User::gid`].
+    pub primary_gid: Option<Gid>,
+    /// Those with `default_shell`, if this host judges shells. A snapshot does not have them.
+    pub unjudged_shells: BTreeSet<Uid>,
 }
 
 /// The folded names of the records that were left out. Their absence is no departure.

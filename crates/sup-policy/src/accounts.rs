@@ -1,35 +1,84 @@
 //! `[accounts]`: the site's rules for names, ids, homes and shells.
 
+mod access_names;
+mod group_tables;
+mod paths;
+mod shell_lists;
+mod spelling;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use foldhash::HashSet;
 use serde::Deserialize;
-use sup_config::{ConfigError, Lazy, Section};
-use sup_model::checked::{AbsolutePath, HomeTemplate, UserName, bars_login};
+use sup_config::{ConfigError, Lazy, Section, Subtable};
+use sup_model::checked::{AbsolutePath, Gid, UserName, bars_login, fold_case};
 use sup_model::findings::{IdField, Problem};
 
+use group_tables::{GroupKeys, GroupTables};
+use paths::{Home, Shell};
+use shell_lists::{AllowedShell, ShellLists};
+use spelling::{NameFormat, SpaceMark};
+
+pub use paths::Homes;
+pub use spelling::Spelling;
+
 sup_config::keys! {
-    /// The site's rules for names, ids, homes and shells. [The rules](rules.md) and
-    /// [Identities](../guides/identities.md) explain them.
+    /// The site's rules for names, ids, homes and shells. [Shaping accounts](../guides/accounts.md),
+    /// [Identities](../guides/identities.md) and [the rules](rules.md) explain them.
     pub struct AccountKeys {
         /// The lowest uid and gid that SUP admits.
         min_id: u32 = 1000,
-        /// Gids that may be below `min_id`, and may be those of a local group. Never 0.
+        /// The highest uid and gid that SUP admits.
+        /// Default: no limit
+        max_id: Lazy<u32>,
+        /// Uids that may lie outside `min_id` and `max_id`, as may a primary gid that equals its
+        /// user's uid. Never 0.
+        allow_uids: Lazy<Vec<u32>> = [],
+        /// Gids that may lie outside `min_id` and `max_id`, and may be those of a local group. Never 0.
         allow_gids: Lazy<Vec<u32>> = [100],
         /// Local or privileged names that may take keys and members from the source.
         share_local: Vec<String> = [],
         /// Admits names that are all digits. `chown` and other programs can take those for ids.
         allow_numeric_names: bool = false,
+        /// Users who are left out, with no warning. Their uids stay reserved.
+        ignore_users: Vec<String> = [],
+        /// Groups that are left out, with no warning. They still count for nesting and `[access]`.
+        ignore_groups: Vec<String> = [],
+        /// Publishes the source's names of users and groups in lower case.
+        lowercase_names: bool = false,
+        /// The character that stands for a space in those names, such as `"_"`. A name that holds it
+        /// already keeps its spaces.
+        replace_space: Option<SpaceMark>,
+        /// The form of those names, such as `"%u@example.org"`.
+        name_format: NameFormat = "%u",
         /// The shell of users who have none in the source.
         default_shell: Shell = "/bin/bash",
-        /// Everyone's home, in place of the source's. `%u` is the login name, and `%%` is a percent
-        /// sign.
-        /// Default: the source's, or else `"/home/%u"`
+        /// Everyone's home, in place of the source's. `%u` is the short name, `%l` its first letter,
+        /// `%U` the uid, `%o` the source's home, `%h` that in lower case, and `%%` a percent sign.
+        /// Default: the source's
         home: Option<Home>,
+        /// The home of users who have none in the source. It may hold `%u`, `%l`, `%U` and `%%`.
+        default_home: Lazy<Home> = "/home/%u",
+        /// Expands those four in the source's homes too, unless `home` is set.
+        expand_homes: bool = false,
         /// Everyone's shell, in place of the source's. It never replaces one that keeps the user out,
         /// such as `nologin` or `/bin/false`.
         /// Default: the source's
         shell: Option<Shell>,
+        /// Shells that this node replaces with `shell_fallback`. With this key or one of the next
+        /// two, the node [judges each shell](../guides/accounts.md#shells) by its `/etc/shells`.
+        vetoed_shells: Option<Vec<Shell>>,
+        /// Shells that this node replaces with `shell_fallback` if its `/etc/shells` lacks them.
+        /// `"*"` is any. Others that it lacks become `/sbin/nologin`.
+        /// Default: none; `["*"]` if only `shell_fallback` is set
+        allowed_shells: Option<Vec<AllowedShell>>,
+        /// The shell in place of those. It never replaces one that keeps the user out.
+        /// Default: `"/bin/sh"`
+        shell_fallback: Lazy<Shell>,
         /// With `false`, SUP keeps no record of ids. That rules out `id_pool`, and any but the
         /// usual value of `names`, `on_departure` and `on_id_mismatch`.
         ledger: bool = true,
@@ -43,6 +92,14 @@ sup_config::keys! {
         name_prefix: Lazy<String>,
         /// Makes a group for each user, with their name and their primary gid.
         personal_groups: bool = false,
+        /// With `"hybrid"`, only users whose gid is their uid get such a group. With `"always"`,
+        /// everyone's gid is their uid, and they become members of their primary group in the source.
+        private_groups: PrivateGroups = "never",
+        /// The gid in everyone's passwd line. `[access]` still goes by the source's primary group.
+        /// Default: the source's
+        primary_gid: Lazy<u32>,
+        /// Makes a lookup of a group on this node list no members. `id` and logins still get every group.
+        hide_members: bool = false,
         /// How many levels of [nested groups](rules.md#groups) count, as with SSSD's
         /// `ldap_group_nesting_level`. With 0, a group has only the users that it lists itself.
         /// Default: no limit
@@ -53,16 +110,10 @@ sup_config::keys! {
         /// What SUP does when the source changes an id. `"report"` keeps the old id and warns,
         /// `"adopt"` takes the new id, and `"fail"` publishes nothing.
         on_id_mismatch: Lazy<OnIdMismatch> = "report",
+        /// Another name or gid for the group that the source calls NAME.
+        groups: Subtable<GroupKeys> as tables,
     }
 }
-
-struct Shell(AbsolutePath);
-
-sup_config::from_text!(Shell, "an absolute path in quotes", try |text| AbsolutePath::new(text).map(Self));
-
-struct Home(HomeTemplate);
-
-sup_config::from_text!(Home, "a path such as \"/home/%u\"", try |text| HomeTemplate::new(text).map(Self));
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -75,14 +126,25 @@ enum NameSource {
 
 pub struct Accounts {
     pub min_id: u32,
+    pub(crate) max_id: u32,
+    pub(crate) allow_uids: Vec<u32>,
     pub allow_gids: Vec<u32>,
     pub share_local: Vec<String>,
     pub allow_numeric_names: bool,
     pub default_shell: AbsolutePath,
-    /// Overrides the source's.
-    pub home: Option<HomeTemplate>,
+    pub homes: Homes,
     /// Overrides the source's, as `shell_in_place_of` says.
     pub shell: Option<AbsolutePath>,
+    /// `None` if this node takes every shell as it is.
+    pub(crate) shell_lists: Option<ShellLists>,
+    pub spelling: Spelling,
+    /// Folded, like the next.
+    pub(crate) ignored_users: HashSet<String>,
+    pub(crate) ignored_groups: HashSet<String>,
+    pub(crate) groups: GroupTables,
+    pub primary_gid: Option<Gid>,
+    pub(crate) private_groups: PrivateGroups,
+    pub(crate) hides_members: bool,
     pub ledger: bool,
     pub group_nesting: Option<u32>,
     pub(crate) id_pool: Option<IdRange>,
@@ -115,6 +177,14 @@ pub enum NamePolicy {
     Email,
     FullName,
     PrefixAndUid(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PrivateGroups {
+    Never,
+    Hybrid,
+    Always,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -162,24 +232,60 @@ impl Accounts {
         }
         let parks_leavers = source.parks_leavers && keys.ledger;
         let departure = if parks_leavers { "disable" } else { "remove" };
+        let folded = |names: &[String]| names.iter().map(|it| fold_case(it).into()).collect();
+        let default_home = keys.default_home.get()?.0.without_original();
+        let primary_gid = (keys.primary_gid.optional()?)
+            .map(|it| Gid::new(it).ok_or_else(|| keys.primary_gid.invalid("is reserved")));
         let accounts = Self {
             min_id: keys.min_id,
+            max_id: keys.max_id.optional()?.unwrap_or(u32::MAX),
+            allow_uids: keys.allow_uids.get()?,
             allow_gids: keys.allow_gids.get()?,
             id_pool: keys.id_pool.optional()?,
             names: NamePolicy::new(&keys)?,
             share_local: keys.share_local,
             allow_numeric_names: keys.allow_numeric_names,
             default_shell: keys.default_shell.0,
-            home: keys.home.map(|it| it.0),
+            homes: Homes {
+                for_all: keys.home.map(|it| it.0),
+                default: default_home.map_err(|fault| keys.default_home.invalid(fault))?,
+                expands_the_sources: keys.expand_homes,
+            },
             shell: keys.shell.map(|it| it.0),
+            shell_lists: ShellLists::new(
+                keys.vetoed_shells,
+                keys.allowed_shells,
+                &keys.shell_fallback,
+            )?,
+            spelling: Spelling {
+                is_lowercase: keys.lowercase_names,
+                for_space: keys.replace_space,
+                format: keys.name_format,
+            },
+            ignored_users: folded(&keys.ignore_users),
+            ignored_groups: folded(&keys.ignore_groups),
+            groups: GroupTables::read(&keys.groups, keys.allow_numeric_names)?,
+            primary_gid: primary_gid.transpose()?,
+            private_groups: keys.private_groups,
+            hides_members: keys.hide_members,
             ledger: keys.ledger,
             group_nesting: keys.group_nesting,
             personal_groups: keys.personal_groups,
             on_departure: keys.on_departure.or(departure)?,
             on_id_mismatch: keys.on_id_mismatch.get()?,
         };
-        if accounts.allow_gids.contains(&0) {
-            return Err(keys.allow_gids.invalid("may never hold 0, which is root's"));
+        for allowed in [&keys.allow_uids, &keys.allow_gids] {
+            if allowed.get()?.contains(&0) {
+                return Err(allowed.invalid("may never hold 0, which is root's"));
+            }
+        }
+        if accounts.max_id < accounts.min_id {
+            let why = format!("is below min_id, which is {}", accounts.min_id);
+            return Err(keys.max_id.invalid(why));
+        }
+        if (accounts.id_pool.as_ref()).is_some_and(|pool| *pool.0.end() > accounts.max_id) {
+            let why = format!("ends above max_id, which is {}", accounts.max_id);
+            return Err(keys.id_pool.invalid(why));
         }
         if (accounts.id_pool.as_ref()).is_some_and(|pool| *pool.0.start() < accounts.min_id) {
             let why = format!("starts below min_id, which is {}", accounts.min_id);
@@ -229,12 +335,59 @@ impl Accounts {
         self.share_local.iter().any(|shared| shared == name)
     }
 
-    pub fn check_min_id(&self, field: IdField, id: u32) -> Result<(), Problem> {
-        let min_id = self.min_id;
-        if id < min_id && !(field == IdField::Gid && self.allow_gids.contains(&id)) {
-            return Err(Problem::BelowMinId { field, id, min_id });
+    /// The name under which a group of the source is published.
+    pub fn group_name<'a>(&'a self, in_source: &'a str) -> Cow<'a, str> {
+        match self.groups.of(in_source).and_then(|it| it.name.as_ref()) {
+            Some(name) => name.as_str().into(),
+            None => self.spelling.published(in_source),
         }
-        Ok(())
+    }
+
+    pub fn ignores_user(&self, name: &str) -> bool {
+        self.is_among(name, &self.ignored_users)
+    }
+
+    pub fn ignores_group(&self, name: &str) -> bool {
+        self.is_among(name, &self.ignored_groups)
+    }
+
+    pub(crate) fn ignores_source_group(&self, name: &str) -> bool {
+        self.ignores_any_group()
+            && (self.ignores_group(name) || self.ignores_group(&self.group_name(name)))
+    }
+
+    pub(crate) fn ignores_any_user(&self) -> bool {
+        !self.ignored_users.is_empty()
+    }
+
+    pub(crate) fn ignores_any_group(&self) -> bool {
+        !self.ignored_groups.is_empty()
+    }
+
+    fn is_among(&self, name: &str, names: &HashSet<String>) -> bool {
+        let has = |name| names.contains(&*fold_case(name));
+        !names.is_empty() && (has(name) || has(self.spelling.short(name)))
+    }
+
+    pub fn check_id(&self, field: IdField, id: u32) -> Result<(), Problem> {
+        let (min_id, max_id) = (self.min_id, self.max_id);
+        let is_excepted = || match field {
+            IdField::Uid => self.allow_uids.contains(&id),
+            IdField::Gid => self.allow_gids.contains(&id) || self.groups.gives_gid(id),
+        };
+        if (min_id..=max_id).contains(&id) || is_excepted() {
+            Ok(())
+        } else if id < min_id {
+            Err(Problem::BelowMinId { field, id, min_id })
+        } else {
+            Err(Problem::AboveMaxId(field, id, max_id))
+        }
+    }
+
+    /// A uid that is admitted may be its user's gid too.
+    pub(crate) fn check_user_ids(&self, uid: Option<u32>, gid: Option<u32>) -> Result<(), Problem> {
+        uid.map_or(Ok(()), |uid| self.check_id(IdField::Uid, uid))?;
+        (gid.filter(|_| gid != uid)).map_or(Ok(()), |gid| self.check_id(IdField::Gid, gid))
     }
 }
 

@@ -1,6 +1,6 @@
 //! This node's own accounts, which always win over the source's.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use sup_io::text;
 use sup_model::checked::{Gid, GroupName, Uid, fold_case, is_privileged_group};
 use sup_model::directory::User;
@@ -19,6 +19,7 @@ pub struct LocalUser {
 pub struct LocalAccounts {
     users: Table<LocalUser>,
     groups: Table<u32>,
+    shells: HashSet<String>,
 }
 
 /// One file. As in glibc, the first line with a name or an id is the one that answers.
@@ -72,7 +73,21 @@ impl LocalAccounts {
         Self {
             users: Table::parse(passwd, user),
             groups: Table::parse(group, |gid, _| gid),
+            shells: HashSet::default(),
         }
+    }
+
+    /// From the text of /etc/shells.
+    pub fn with_shells(self, shells: &str) -> Self {
+        let shells = text::content_lines(shells).map(|(_, line)| line.into());
+        Self {
+            shells: shells.collect(),
+            ..self
+        }
+    }
+
+    pub(crate) fn lists_shell(&self, shell: &str) -> bool {
+        self.shells.contains(shell)
     }
 
     pub fn holder(&self, field: IdField, id: u32) -> Option<&str> {
@@ -119,10 +134,12 @@ impl LocalAccounts {
         self.users.named(name).is_some()
     }
 
-    /// Whether a user may appear on this node, and if so the local account that they share.
+    /// Whether a user may appear on this node, and if so the local account that they share. `gid` is
+    /// their primary gid, unless this node's own settings have chosen that.
     pub(crate) fn place_user(
         &self,
         user: &User,
+        gid: Option<u32>,
         rules: &Accounts,
     ) -> Result<Option<&LocalUser>, Problem> {
         let (name, uid) = (user.name.as_str(), user.uid.get());
@@ -136,20 +153,16 @@ impl LocalAccounts {
                 .then_some(Some(local))
                 .ok_or(Problem::NotShareable);
         }
-        let gid = user.gid.get();
         // `admit` spared a shared name these checks, for the sake of a local account that is not here.
         if rules.shares(name) {
-            rules.check_min_id(IdField::Uid, uid)?;
-            rules.check_min_id(IdField::Gid, gid)?;
+            rules.check_user_ids(Some(uid), gid)?;
         }
         if let Some(holder) = self.users.holder(uid) {
             return Err(Problem::LocalId(IdField::Uid, uid, holder.into()));
         }
         // A shared group takes members from the source, primary ones included.
-        if !self
-            .groups
-            .holder(gid)
-            .is_some_and(|group| rules.shares(group))
+        if let Some(gid) = gid
+            && !self.groups.holder(gid).is_some_and(|it| rules.shares(it))
         {
             self.check_gid(gid, rules)?;
         }
@@ -170,15 +183,15 @@ impl LocalAccounts {
         }
         match self.groups.named(name) {
             None => {
-                rules.check_min_id(IdField::Gid, gid)?;
+                rules.check_id(IdField::Gid, gid)?;
                 self.check_gid(gid, rules).map(|()| gid)
             }
-            Some((local_name, _)) if local_name != name => Err(Problem::LocalName),
+            Some((local_name, _)) if local_name != name => Err(Problem::LocalGroupName),
             Some(&(_, local_gid)) if is_shared => Gid::new(local_gid)
                 .map(Gid::get)
                 .ok_or(Problem::NotShareable),
             Some(&(_, local_gid)) if local_gid == gid && rules.allow_gids.contains(&gid) => Ok(gid),
-            Some(_) => Err(Problem::LocalName),
+            Some(_) => Err(Problem::LocalGroupName),
         }
     }
 

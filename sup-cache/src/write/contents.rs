@@ -69,4 +69,6 @@ pub struct Contents<'a> {
     pub netgroups: Vec<NetgroupEntry<'a>>,
     /// In ascending order of name. They go into a file of their own.
     pub passwords: Vec<PasswordEntry<'a>>,
+    /// A lookup of a group is to list no members.
+    pub hides_members: bool,
 }

@@ -42,6 +42,9 @@ impl Contents<'_> {
         if !self.passwords.is_empty() {
             file.add(Section::HasPasswords, |_| Ok(()))?;
         }
+        if self.hides_members {
+            file.add(Section::HidesMembers, |_| Ok(()))?;
+        }
         file.finish()
     }
 

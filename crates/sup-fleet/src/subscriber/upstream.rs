@@ -161,8 +161,9 @@ impl FollowUp for Received {
 /// A node's `[accounts] home` and `shell` override the publisher's.
 fn with_own_homes(mut directory: Directory, rules: &Accounts) -> Directory {
     for user in &mut directory.users {
-        if let Some(home) = &rules.home {
-            user.home = home.expand(&user.name);
+        let name = rules.spelling.short(user.name.as_str());
+        if let Some(home) = rules.homes.in_place_of(&user.home, name, user.uid) {
+            user.home = home;
         }
         if let Some(shell) = rules.shell_in_place_of(user.shell.as_str()) {
             user.shell = shell.clone();

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sup_io::text::Text;
 
-use super::name::UserName;
+use super::id::Uid;
 use super::text::checked_text;
 
 const MAX_GECOS_BYTES: usize = 128 * 1024;
@@ -48,8 +48,10 @@ pub enum PathFault {
     Parent,
     #[error("is longer than {MAX_PATH_BYTES} bytes")]
     TooLong,
-    #[error("holds a % that is neither %u nor %%")]
+    #[error("holds a % that is not one of %u %U %l %o %h %%")]
     Placeholder,
+    #[error("holds %o or %h, which only [accounts] home may")]
+    Original,
 }
 
 impl AbsolutePath {
@@ -68,39 +70,79 @@ impl AbsolutePath {
     }
 }
 
-/// A path in which `%u` stands for the login name.
+/// A path with placeholders for what differs from user to user.
 #[derive(Clone, Debug)]
-pub struct HomeTemplate {
-    around_names: Vec<String>,
+pub struct HomeTemplate(Vec<Part>);
+
+#[derive(Clone, Debug)]
+enum Part {
+    Text(String),
+    Name,
+    Initial,
+    Uid,
+    Original,
+    LowercaseOriginal,
 }
 
 impl HomeTemplate {
     pub fn new(template: &str) -> Result<Self, PathFault> {
-        let (mut around_names, mut part) = (Vec::new(), String::new());
-        let mut chars = template.chars();
-        while let Some(c) = chars.next() {
-            match (c, (c == '%').then(|| chars.next())) {
-                (_, Some(Some('u'))) => around_names.push(std::mem::take(&mut part)),
-                (_, Some(Some('%')) | None) => part.push(c),
+        let (mut parts, mut rest) = (Vec::new(), template);
+        while let Some((text, after)) = rest.split_once('%') {
+            let (letter, after) = after.split_at_checked(1).ok_or(PathFault::Placeholder)?;
+            let part = match letter {
+                "u" => Part::Name,
+                "l" => Part::Initial,
+                "U" => Part::Uid,
+                "o" => Part::Original,
+                "h" => Part::LowercaseOriginal,
+                "%" => Part::Text("%".into()),
                 _ => return Err(PathFault::Placeholder),
-            }
+            };
+            parts.extend([Part::Text(text.into()), part]);
+            rest = after;
         }
-        around_names.push(part);
-        // A name holds no slash and is never only "." or "..", so what suits the longest suits all.
-        AbsolutePath::new(&around_names.join(&"n".repeat(255)))?;
-        Ok(Self { around_names })
+        parts.push(Part::Text(rest.into()));
+        let template = Self(parts);
+        template.fill(&"n".repeat(255), u32::MAX, "/o")?;
+        Ok(template)
     }
 
-    pub fn expand(&self, name: &UserName) -> AbsolutePath {
-        AbsolutePath(self.around_names.join(name.as_str()).into())
+    pub fn uses_original(&self) -> bool {
+        (self.0.iter()).any(|it| matches!(it, Part::Original | Part::LowercaseOriginal))
+    }
+
+    /// For one that is itself the original.
+    pub fn without_original(self) -> Result<Self, PathFault> {
+        match self.uses_original() {
+            true => Err(PathFault::Original),
+            false => Ok(self),
+        }
+    }
+
+    /// It can fail for one user, as `/home/.%l` does for the name `.x`.
+    pub fn expand(&self, name: &str, uid: Uid, original: &str) -> Result<AbsolutePath, PathFault> {
+        self.fill(name, uid.get(), original)
+    }
+
+    fn fill(&self, name: &str, uid: u32, original: &str) -> Result<AbsolutePath, PathFault> {
+        let mut path = String::with_capacity(64);
+        for part in &self.0 {
+            match part {
+                Part::Text(text) => path += text,
+                Part::Name => path += name,
+                Part::Initial => path.extend(name.chars().next()),
+                Part::Uid => path += &uid.to_string(),
+                Part::Original => path += original,
+                Part::LowercaseOriginal => path += &original.to_lowercase(),
+            }
+        }
+        AbsolutePath::new(&path)
     }
 }
 
 impl Default for HomeTemplate {
     fn default() -> Self {
-        Self {
-            around_names: vec!["/home/".into(), String::new()],
-        }
+        Self(vec![Part::Text("/home/".into()), Part::Name])
     }
 }
 
@@ -124,12 +166,22 @@ mod tests {
     }
 
     #[test]
-    fn a_template_expands_the_name_and_nothing_else() {
-        let name = UserName::new("ann", false).unwrap();
-        let home = HomeTemplate::new("/%%u/%u/%u").unwrap().expand(&name);
-        assert_eq!(home.as_str(), "/%u/ann/ann");
-        for template in ["/home/%d", "/home/%", "%u"] {
+    fn a_template_expands_its_placeholders_and_nothing_in_their_values() {
+        let expand = |template: &str, name: &str| {
+            HomeTemplate::new(template)?.expand(name, Uid::new(7001).unwrap(), "/Old/%u")
+        };
+        for (template, name, home) in [
+            ("/%%u/%u/%u", "ann", "/%u/ann/ann"),
+            ("/home/%l/%U", "ann", "/home/a/7001"),
+            ("/home/%l", "łukasz", "/home/ł"),
+            ("%o/x", "ann", "/Old/%u/x"),
+            ("/nfs%h", "ann", "/nfs/old/%u"),
+        ] {
+            assert_eq!(expand(template, name).unwrap().as_str(), home);
+        }
+        for template in ["/home/%d", "/home/%", "/home/%é", "%u", "%o/.."] {
             assert!(HomeTemplate::new(template).is_err(), "{template}");
         }
+        assert_eq!(expand("/home/.%l", ".x"), Err(PathFault::Parent));
     }
 }

@@ -10,9 +10,11 @@ use sup_io::text::Printable;
 use super::error::DecodeError;
 use super::group_row::GroupRow;
 use super::user_row::UserRow;
-use super::{additions, limits, plain_facts, reasons, released_groups, stand_in, whole_groups};
+use super::{
+    additions, limits, plain_facts, primary_gid, reasons, released_groups, stand_in, whole_groups,
+};
 use crate::checked::{GroupName, NetgroupName, SshKey, Triple, fold_case};
-use crate::directory::{Directory, Netgroup, RefusedNames, User};
+use crate::directory::{Directory, Netgroup, Overrides, RefusedNames, User};
 use crate::lineage::Lineage;
 
 /// Unpacked. A million users with a key each take about a fifth of it.
@@ -53,6 +55,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
         netgroups,
         refused,
         lineage,
+        overrides,
     } = directory;
     let groups = released_groups::of(directory).map_err(io::Error::other)?;
     let body = Body {
@@ -73,6 +76,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
         additions::append(users, &mut plain)?;
         reasons::append(&refused.reasons, &mut plain)?;
         whole_groups::append(directory, &groups, &mut plain)?;
+        primary_gid::append(overrides.primary_gid, &mut plain)?;
         plain_facts::append(&refused.plain, &mut plain).map(|()| plain)
     };
     match plain.and_then(with_additions) {
@@ -135,6 +139,10 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
             ..body.refused
         },
         lineage: body.lineage,
+        overrides: Overrides {
+            primary_gid: primary_gid::among(rest)?,
+            ..Overrides::default()
+        },
     };
     if !has_distinct_groups(&directory) {
         return Err(DecodeError::Malformed(

@@ -9,6 +9,7 @@ mod group_row;
 mod group_tests;
 mod limits;
 mod plain_facts;
+mod primary_gid;
 mod reasons;
 pub mod released_groups;
 mod stand_in;

@@ -1,6 +1,7 @@
 //! What was refused or mended on the way in: which record, why, and what to do about it.
 
 mod bar;
+mod name_mend;
 mod problem;
 mod reason;
 mod unknown_members;
@@ -14,6 +15,7 @@ use sup_io::text::{Printable, counted};
 use crate::origin::Origin;
 
 pub use bar::Bar;
+pub use name_mend::NameMend;
 pub use problem::{Effect, IdField, PathField, Problem};
 pub use reason::{MOST_REASONS, Reason};
 pub use unknown_members::UnknownMembers;
@@ -124,7 +126,8 @@ pub fn summaries(findings: &[Finding]) -> Vec<(String, &'static str)> {
         .iter()
         .filter(|it| it.problem.effect() != Effect::Noted)
     {
-        let cause = (finding.kind, finding.problem.cause());
+        let Finding { kind, problem, .. } = finding;
+        let cause = (kind, problem.cause(), problem.remedy());
         by_cause.entry(cause).or_default().push(finding);
     }
     let lines = by_cause.into_values().flat_map(|alike| match alike[..] {

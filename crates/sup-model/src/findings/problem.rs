@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sup_io::text::Printable;
 
 use super::bar::Bar;
+use super::name_mend::NameMend;
 use super::unknown_members::UnknownMembers;
 use crate::checked::{KeyFault, NameFault, PathFault};
 use crate::origin::Origin;
@@ -74,6 +75,8 @@ pub enum Problem {
     Malformed(Box<str>),
     #[error("its name {0}")]
     BadName(NameFault),
+    #[error("its name {0}")]
+    MendableName(NameFault, NameMend),
     #[error("it has no uid")]
     NoUid,
     #[error("Waldur has no uid or no primary gid for it")]
@@ -88,6 +91,8 @@ pub enum Problem {
         id: u32,
         min_id: u32,
     },
+    #[error("its {0} {1} is above max_id, which is {2}")]
+    AboveMaxId(IdField, u32, u32),
     #[error("its gid would be {}, which here is that of the group \"{}\"", .0, Printable(.1))]
     GidIsAnotherGroups(u32, Box<str>),
     #[error("its personal gid {} is also that of the group \"{}\", which it is not in", .0, Printable(.1))]
@@ -99,6 +104,8 @@ pub enum Problem {
     ManyNamesakes(usize),
     #[error("{0} has the same name and differs from it")]
     DuplicateName(Origin),
+    #[error("{0} has the same name and differs from it")]
+    GivenNameTaken(Origin),
     #[error("its uid {0} is also that of {1}")]
     DuplicateUid(u32, Origin),
     #[error("{0} has the same stable id and differs from it")]
@@ -114,6 +121,8 @@ pub enum Problem {
     NothingToNameBy(Box<str>),
     #[error("this node has a local account of that name")]
     LocalName,
+    #[error("this node has a local account of that name")]
+    LocalGroupName,
     #[error("its {} {} is that of the local \"{}\"", .0, .1, Printable(.2))]
     LocalId(IdField, u32, Box<str>),
     #[error("a group of that name gives root on many systems")]
@@ -157,6 +166,14 @@ pub enum Problem {
     Unnumbered(Box<Problem>),
     #[error("{0}")]
     UnknownMembers(Box<UnknownMembers>),
+    #[error("[accounts] share_local gives its members the local gid {local} in place of {own}")]
+    SharedLocalGid { own: u32, local: u32 },
+    #[error("[accounts.groups] has a table for it, but it is missing, ambiguous or made by a user")]
+    TableOfNoGroup,
+    #[error("its gid {} in [accounts.groups] is that of the source's \"{}\", so it is not used", .0, Printable(.1))]
+    TableGidTaken(u32, Box<str>),
+    #[error("its shell {} is in neither /etc/shells nor [accounts] allowed_shells, so it is /sbin/nologin here", Printable(.0))]
+    ShellNotAllowed(Box<str>),
     #[error("[access] {0} names it, but it is missing, ambiguous or refused, so it grants nothing")]
     GrantsNothing(Box<str>),
     #[error("[access] {0} names it, but the directory does not have it, so it keeps nobody out")]
@@ -174,6 +191,14 @@ pub enum Problem {
     #[error("its {} is not UTF-8, and is read as Latin-1: \"{}\" may be another path than was meant", .0, Printable(.1))]
     Latin1Path(PathField, Box<str>),
 
+    #[error("[accounts] ignore_users names it")]
+    IgnoredUser,
+    #[error("[accounts] ignore_groups names it, so it counts only for nesting and [access]")]
+    IgnoredGroup,
+    #[error("its shell {} is in [accounts] vetoed_shells, so it is shell_fallback here", Printable(.0))]
+    ShellVetoed(Box<str>),
+    #[error("its shell {} is not in /etc/shells, so it is [accounts] shell_fallback here", Printable(.0))]
+    ShellUnlisted(Box<str>),
     #[error("{0}")]
     Barred(Box<Bar>),
     #[error("{0}")]
@@ -219,6 +244,7 @@ impl Problem {
                 "Give it a name in the source, or check where SUP reads names from."),
             Self::BadName(_) => (Refused, "bad-name",
                 "Rename it in the source: a name holds letters, digits and . _ - @"),
+            Self::MendableName(_, mend) => (Refused, "bad-name", mend.remedy()),
             Self::NoUid => (Refused, "no-id",
                 "Give it one in the source, or check where SUP reads uids from. If the source has none at all, set [accounts] id_pool."),
             Self::NoWaldurIds => (Refused, "no-waldur-ids",
@@ -226,7 +252,9 @@ impl Problem {
             Self::UnreadableId(..) => (Refused, "bad-id", "Correct it in the source."),
             Self::ReservedId(..) => (Refused, "reserved-id", "Give it another in the source."),
             Self::BelowMinId { field: Uid, .. } => (Refused, "uid-below-min-id",
-                "Renumber it in the source, or lower [accounts] min_id."),
+                "Renumber it in the source, or add the uid to [accounts] allow_uids if no system account of any node has it."),
+            Self::AboveMaxId(..) => (Refused, "above-max-id",
+                "Renumber it in the source, raise [accounts] max_id, or list it in ignore_users or ignore_groups."),
             Self::BelowMinId { field: Gid, .. } => (Refused, "gid-below-min-id",
                 "Renumber it in the source. [accounts] allow_gids would admit the gid, with all the rights of a local group that has it on any node."),
             Self::GidIsAnotherGroups(..) => (Refused, "gid-of-another-group",
@@ -238,6 +266,8 @@ impl Problem {
             Self::ManyNamesakes(_) => (Refused, "many-namesakes", "Keep one of them in the source."),
             Self::DuplicateName(_) => (Refused, "duplicate-name",
                 "Rename or remove one of them in the source, or filter one out."),
+            Self::GivenNameTaken(_) => (Refused, "duplicate-name",
+                "Change one address in the source, or set [accounts] names = \"full_name\", which numbers namesakes."),
             Self::DuplicateUid(..) => (Refused, "duplicate-uid",
                 "Renumber or remove one of them in the source."),
             Self::DuplicateStableId(_) => (Refused, "duplicate-stable-id",
@@ -249,7 +279,9 @@ impl Problem {
             Self::NothingToNameBy(_) => (Refused, "no-name",
                 "Give it one in the source, or check [accounts] names."),
             Self::LocalName => (Refused, "local-name",
-                "Rename it, remove the local account, or list it in [accounts] share_local."),
+                "Rename it in the source, or list it in [accounts] ignore_users. If both are one person, remove the local account, or list it in share_local, which lets the source's keys log in to it."),
+            Self::LocalGroupName => (Refused, "local-name",
+                "Give it another name with `name` in [accounts.groups.\"NAME\"] on the host that reads the source, or list it in [accounts] ignore_groups."),
             Self::LocalId(Uid, ..) => (Refused, "local-uid",
                 "Renumber it in the source, or renumber the local account and its files."),
             Self::LocalId(Gid, ..) => (Refused, "local-gid",
@@ -291,10 +323,17 @@ impl Problem {
                 "Renumber one of them, unless they are meant to be one group."),
             Self::Unnumbered(why) => (Warned, "unnumbered-group", match **why {
                 Self::BadName(NameFault::Numeric) => why.remedy(),
-                _ => "To publish it, rename it in the source.",
+                _ => "To publish it, give it another name with `name` in [accounts.groups.\"NAME\"], or rename it in the source.",
             }),
             Self::UnknownMembers(_) => (Warned, "unknown-members",
                 "Correct or remove the member in the source, unless [source] leaves them out on purpose."),
+            Self::SharedLocalGid { .. } => (Warned, "shared-local-gid",
+                "To keep its own gid, take it out of share_local and set `name` in [accounts.groups.\"NAME\"] on the host that reads the source. If the local group's rights are meant, set `gid` in that table to the local gid."),
+            Self::TableOfNoGroup => (Warned, "table-of-no-group",
+                "Name the table as the source names the group, or remove it."),
+            Self::TableGidTaken(..) => (Warned, "table-gid-taken", "Choose a gid that no group has."),
+            Self::ShellNotAllowed(_) => (Warned, "shell-not-allowed",
+                "Install it and list it in /etc/shells, or add it to [accounts] allowed_shells, which gives its users shell_fallback."),
             Self::GrantsNothing(_) => (Warned, "grants-nothing",
                 "Check its spelling, and any other warning about it. Nor does a group count that a user made, or whose project has ended."),
             Self::DeniesNobody(_) => (Warned, "denies-nobody",
@@ -309,6 +348,10 @@ impl Problem {
                 "Correct it in the source, or set [accounts] home."),
             Self::UnreadFile => (Warned, "unread-file", "Remove one of the two."),
 
+            Self::IgnoredUser | Self::IgnoredGroup => (Noted, "ignored",
+                "If that is not meant, take the name out of the list."),
+            Self::ShellVetoed(_) => (Noted, "shell-replaced", "Choose another shell in the source."),
+            Self::ShellUnlisted(_) => (Noted, "shell-replaced", "Install it, and list it in /etc/shells."),
             Self::Barred(bar) => (Noted, "barred", bar.remedy()),
             Self::MembersElsewhere(_) => (Noted, "members-elsewhere",
                 "If they belong here, give them an account on an offering that [source] reads."),

@@ -11,8 +11,10 @@ pub(crate) mod test_host;
 mod tests;
 
 use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
-use sup_model::checked::{Gid, GroupName, Moment, NameFault, bars_login, fold_case};
-use sup_model::directory::{Directory, GroupIdentity, Netgroup, Standing, User};
+use sup_model::checked::{
+    Gid, GroupName, Moment, NameFault, bars_login, fold_case, is_privileged_group,
+};
+use sup_model::directory::{Directory, GroupIdentity, Netgroup, Overrides, Standing, User};
 use sup_model::findings::{Finding, IdField, Kind, Problem};
 use sup_model::nesting::{self, TooManyMemberships};
 
@@ -52,7 +54,10 @@ impl<'a> Node<'a, '_> {
         findings: &mut Vec<Finding>,
     ) -> Result<Contents<'a>, TooManyMemberships> {
         let gids = self.published_gids(directory, findings);
-        let counts = |index: usize| directory.groups[index].counts(gids[index].is_some());
+        let counts = |index: usize| {
+            let group = &directory.groups[index];
+            group.counts(gids[index].is_some() || self.rules.ignores_group(group.identity.name()))
+        };
         let grants = self.access.grants(directory, counts, findings);
 
         let mut users = Vec::with_capacity(directory.users.len());
@@ -60,22 +65,13 @@ impl<'a> Node<'a, '_> {
         // The place in `users` of each directory user who may be a member.
         let mut places = vec![None; directory.users.len()];
         for ((user, grant), place) in directory.users.iter().zip(grants).zip(&mut places) {
-            if let Some(entry) = self.user_entry(user, grant, findings) {
+            if let Some(entry) = self.user_entry(user, grant, &directory.overrides, findings) {
                 if entry.account.grant != Grant::Parked {
                     *place = u32::try_from(users.len()).ok();
                     // A shared local account keeps its own password.
                     passwords.extend(password(user).filter(|_| !self.local.has_user(entry.name)));
                 }
-                if user.has_personal_group
-                    && self.local.has_room_for_group(entry.name, entry.gid)
-                    && self.spare_sudo_group(entry.name, entry.gid).is_ok()
-                {
-                    personal_groups.push(GroupEntry {
-                        name: entry.name,
-                        gid: entry.gid,
-                        members: Vec::new(),
-                    });
-                }
+                personal_groups.extend(self.personal_group(user, &entry));
                 users.push(entry);
             }
         }
@@ -99,6 +95,24 @@ impl<'a> Node<'a, '_> {
             groups,
             netgroups: directory.netgroups.iter().map(netgroup).collect(),
             passwords,
+            hides_members: self.rules.hides_members,
+        })
+    }
+
+    fn personal_group(&self, user: &User, entry: &UserEntry<'a>) -> Option<GroupEntry<'a>> {
+        let name = user.has_personal_group.then_some(entry.name)?;
+        // Under `primary_gid` the entry's gid is everybody's. A shared account's is the local one.
+        let gid = match self.local.has_user(name) {
+            true => entry.gid,
+            false => user.gid.get(),
+        };
+        let has_room = self.local.has_room_for_group(name, gid)
+            && self.spare_sudo_group(name, gid).is_ok()
+            && !self.rules.ignores_group(name);
+        has_room.then(|| GroupEntry {
+            name,
+            gid,
+            members: Vec::new(),
         })
     }
 
@@ -116,13 +130,25 @@ impl<'a> Node<'a, '_> {
             if !group.may_grant && self.rules.shares(name.as_str()) {
                 return None;
             }
-            let refuse = |problem| findings.push(Finding::new(Kind::Group, name.as_str(), problem));
-            self.local
-                .place_group(name, *gid, self.rules)
+            let mut report = |it| findings.push(Finding::new(Kind::Group, name.as_str(), it));
+            if self.rules.ignores_group(name.as_str()) {
+                report(Problem::IgnoredGroup);
+                return None;
+            }
+            let local = (self.local.place_group(name, *gid, self.rules))
                 .and_then(|gid| self.spare_sudo_group(name.as_str(), gid).map(|()| gid))
-                .and_then(|gid| self.check_again(name.as_str(), &[]).map(|()| gid))
-                .map_err(refuse)
-                .ok()
+                .and_then(|gid| self.check_again(name.as_str(), None, None).map(|()| gid))
+                .map_err(&mut report)
+                .ok()?;
+            // Nobody shares a group such as `docker` but for its rights.
+            if local != gid.get()
+                && !is_privileged_group(name.as_str())
+                && self.rules.groups.gid_of(name.as_str()) != Some(local)
+            {
+                let own = gid.get();
+                report(Problem::SharedLocalGid { own, local });
+            }
+            Some(local)
         });
         gids.collect()
     }
@@ -152,14 +178,14 @@ impl<'a> Node<'a, '_> {
         })
     }
 
-    fn check_again(&self, name: &str, ids: &[(IdField, u32)]) -> Result<(), Problem> {
+    fn check_again(&self, name: &str, uid: Option<u32>, gid: Option<u32>) -> Result<(), Problem> {
         if !self.was_admitted_elsewhere {
             return Ok(());
         }
         if !self.rules.allow_numeric_names && name.bytes().all(|byte| byte.is_ascii_digit()) {
             return Err(Problem::BadName(NameFault::Numeric));
         }
-        (ids.iter()).try_for_each(|&(field, id)| self.rules.check_min_id(field, id))
+        self.rules.check_user_ids(uid, gid)
     }
 
     /// The source must have no way into it but the grant.
@@ -176,8 +202,14 @@ impl<'a> Node<'a, '_> {
         &self,
         user: &'a User,
         grant: Option<Grant>,
+        overrides: &Overrides,
         findings: &mut Vec<Finding>,
     ) -> Option<UserEntry<'a>> {
+        let name = user.name.as_str();
+        if self.rules.ignores_user(name) {
+            findings.push(Finding::new(Kind::User, name, Problem::IgnoredUser));
+            return None;
+        }
         // A leaver is in no group, and is kept so that their files have a name.
         if grant.is_none()
             && self.access.others == Others::Absent
@@ -185,24 +217,26 @@ impl<'a> Node<'a, '_> {
         {
             return None;
         }
-        let refuse = |problem| findings.push(Finding::new(Kind::User, user.name.as_str(), problem));
+        let refuse = |problem| findings.push(Finding::new(Kind::User, name, problem));
+        let own_choice = self.rules.primary_gid;
+        let gid = own_choice.or(overrides.primary_gid).unwrap_or(user.gid);
+        let unchosen = own_choice.is_none().then_some(gid.get());
         let shared = self
             .local
-            .place_user(user, self.rules)
+            .place_user(user, unchosen, self.rules)
             .and_then(|shared| {
                 if shared.is_none() {
-                    let ids = [
-                        (IdField::Uid, user.uid.get()),
-                        (IdField::Gid, user.gid.get()),
-                    ];
-                    self.check_again(user.name.as_str(), &ids)?;
+                    self.check_again(name, Some(user.uid.get()), unchosen)?;
                 }
-                self.spare_sudo_group("", user.gid.get()).map(|()| shared)
+                self.spare_sudo_group("", gid.get()).map(|()| shared)
             })
             .map_err(refuse)
             .ok()?;
         let mut entry = match (grant.filter(|_| !user.is_parked_at(self.now)), shared) {
-            (Some(grant), None) => active(user, grant),
+            (Some(grant), None) => UserEntry {
+                shell: self.shell(user, overrides, findings),
+                ..active(user, grant)
+            },
             (Some(grant), Some(local)) => {
                 let mut entry = as_local(active(user, grant), local);
                 // The local shell would open to these keys what the source's keeps shut.
@@ -215,11 +249,24 @@ impl<'a> Node<'a, '_> {
             // A local account is not SUP's to park. It only loses what the source gave it.
             (None, Some(_)) => return None,
         };
+        entry.gid = gid.get();
         if (self.is_unsafe_home)(entry.home) {
             findings.push(Finding::new(Kind::User, entry.name, Problem::UnsafeHome));
             entry.home = "/";
         }
         Some(entry)
+    }
+
+    /// Of an active user. The lists are for the source's shells, not for those that settings give.
+    fn shell(&self, user: &'a User, overrides: &Overrides, findings: &mut Vec<Finding>) -> &'a str {
+        let (rules, own): (&'a Accounts, _) = (self.rules, user.shell.as_str());
+        let replacement = (rules.shell_lists.as_ref())
+            .filter(|_| rules.shell.is_none() && !overrides.unjudged_shells.contains(&user.uid))
+            .and_then(|lists| lists.replacement(&user.shell, self.local.lists_shell(own)));
+        replacement.map_or(own, |(shell, reason)| {
+            findings.push(Finding::new(Kind::User, user.name.as_str(), reason));
+            shell
+        })
     }
 }
 

@@ -314,7 +314,10 @@ fn a_shared_account_gains_keys_and_members_keeps_its_ids_and_is_never_parked() {
     let mut site = directory([deploy, user("root", 2002)], [group("backup", 3001, &[0])]);
     let host = with_local_accounts("accounts.share_local = ['deploy', 'backup', 'root']");
     let (contents, findings) = host.view(&site);
-    assert_eq!(causes(&findings), [("root", "not-shareable")]);
+    assert_eq!(
+        causes(&findings),
+        [("backup", "shared-local-gid"), ("root", "not-shareable")]
+    );
     let [deploy] = &contents.users[..] else {
         panic!("{:?}", contents.users);
     };

@@ -4,13 +4,14 @@ use std::mem;
 
 use sup_model::checked::{
     AbsolutePath, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, Moment, NameFault, NetgroupName,
-    Password, SshKey, Triple, Uid, UserName,
+    Password, SshKey, Triple, Uid,
 };
 use sup_model::directory::{Keys, Netgroup};
-use sup_model::findings::{IdField, PathField, Problem};
+use sup_model::findings::{IdField, NameMend, PathField, Problem};
 use sup_model::records::{Members, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
 
 use super::candidate::Candidate;
+use super::name_mends;
 use crate::accounts::{Accounts, NamePolicy};
 
 /// A user but for their name and uid, which the ledger has a say in.
@@ -23,7 +24,10 @@ pub struct UserDraft {
     pub email: Box<str>,
     pub gecos: Gecos,
     pub home: Option<AbsolutePath>,
+    /// The home is the ledger's, which no setting changes.
+    pub is_home_kept: bool,
     pub shell: AbsolutePath,
+    pub has_default_shell: bool,
     pub expiry: Option<Moment>,
     pub inactive: bool,
     pub keys: Keys,
@@ -63,24 +67,28 @@ fn user_draft(
     rules: &Accounts,
     warnings: &mut Vec<Problem>,
 ) -> Result<UserDraft, Problem> {
+    let mut is_shared = false;
     if rules.names == NamePolicy::Attribute {
-        UserName::new(&raw.name, rules.allow_numeric_names).map_err(Problem::BadName)?;
+        let name = (rules.spelling).login_name(&raw.name, rules.allow_numeric_names);
+        let name = name.map_err(|fault| name_mends::of_user(fault, raw, rules))?;
+        is_shared = rules.shares(name.as_str());
     } else if raw.name.is_empty() && raw.stable_id.is_none() && raw.uid == RawId::Missing {
         // The next run would have nothing to know them by.
         return Err(Problem::BadName(NameFault::Empty));
     }
-    let is_shared = rules.names == NamePolicy::Attribute && rules.shares(&raw.name);
-    id(&raw.uid, IdField::Uid, Uid::new, is_shared, rules)?;
-    let gid = id(&raw.gid, IdField::Gid, Gid::new, is_shared, rules)?;
+    let uid = id(&raw.uid, IdField::Uid, Uid::new)?;
+    let gid = id(&raw.gid, IdField::Gid, Gid::new)?;
+    // A shared name takes its ids from the local account. `access` checks those that find none.
+    if !is_shared {
+        rules.check_user_ids(uid.map(Uid::get), gid.map(Gid::get))?;
+    }
     if let Some(flaw) = raw.flaw.take() {
         return Err(*flaw);
     }
 
     let (gecos, was_cleaned) = Gecos::clean(mem::take(&mut raw.gecos));
     warnings.extend(was_cleaned.then_some(Problem::CleanedGecos));
-    let home = rules
-        .home
-        .is_none()
+    let home = (rules.homes.follow_the_source())
         .then(|| path(&raw.home, raw.strays.in_home, PathField::Home, warnings));
     let shell = (rules.shell_in_place_of(&raw.shell).cloned())
         .or_else(|| path(&raw.shell, raw.strays.in_shell, PathField::Shell, warnings));
@@ -97,6 +105,8 @@ fn user_draft(
         email: email.unwrap_or_default().into(),
         gecos,
         home: home.flatten(),
+        is_home_kept: false,
+        has_default_shell: shell.is_none(),
         shell: shell.unwrap_or_else(|| rules.default_shell.clone()),
         expiry: raw.expiry,
         inactive: raw.inactive || has_bad_shell,
@@ -106,11 +116,16 @@ fn user_draft(
 }
 
 pub fn group(raw: RawGroup, rules: &Accounts) -> Candidate<GroupDraft> {
-    let is_shared = rules.shares(&raw.name);
-    let checked = id(&raw.gid, IdField::Gid, Gid::new, is_shared, rules).and_then(|gid| {
-        match GroupName::new(&raw.name, rules.allow_numeric_names) {
+    let name = rules.group_name(&raw.name);
+    let checked = id(&raw.gid, IdField::Gid, Gid::new).and_then(|gid| {
+        if let Some(gid) = gid.filter(|_| !rules.shares(&name)) {
+            rules.check_id(IdField::Gid, gid.get())?;
+        }
+        match GroupName::new(&name, rules.allow_numeric_names) {
             // One with no gid is never published, so it may be called anything.
-            Err(fault) if gid.is_some() || raw.name.is_empty() => Err(Problem::BadName(fault)),
+            Err(fault) if gid.is_some() || name.is_empty() => {
+                Err(name_mends::with(fault, NameMend::GroupTable))
+            }
             _ => Ok(()),
         }
     });
@@ -152,24 +167,15 @@ pub fn netgroup(raw: RawNetgroup) -> Candidate<Netgroup> {
     }
 }
 
-fn id<T>(
-    raw: &RawId,
-    field: IdField,
-    new: fn(u32) -> Option<T>,
-    is_shared: bool,
-    rules: &Accounts,
-) -> Result<Option<T>, Problem> {
+fn id<T>(raw: &RawId, field: IdField, new: fn(u32) -> Option<T>) -> Result<Option<T>, Problem> {
     let number = match raw {
         RawId::Missing => return Ok(None),
         RawId::Unreadable(text) => return Err(Problem::UnreadableId(field, text.clone())),
         RawId::Number(number) => *number,
     };
-    let id = new(number).ok_or(Problem::ReservedId(field, number))?;
-    // A shared name takes its ids from the local account. `access` checks those that find none.
-    if !is_shared {
-        rules.check_min_id(field, number)?;
-    }
-    Ok(Some(id))
+    new(number)
+        .map(Some)
+        .ok_or(Problem::ReservedId(field, number))
 }
 
 fn path(

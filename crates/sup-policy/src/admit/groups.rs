@@ -14,7 +14,7 @@ use super::numbering::Numbering;
 use super::pool::Pool;
 use super::primary_gid::GroupFacts;
 use super::recognise::recognise;
-use super::{Admission, duplicates, remember};
+use super::{Admission, duplicates, published_names, remember};
 use crate::ledger::{Book, Register, State};
 
 /// Merges twins, and takes each candidate's draft, so that its members outlast a refusal. A broken
@@ -42,6 +42,8 @@ impl Admission<'_> {
         let by_id = register.by_id();
         // Groups may share a gid, so none is contested.
         recognise(groups, register, &by_id, &Default::default());
+        published_names::give(groups, |name| self.rules.group_name(name));
+        published_names::recognise(groups, register);
         duplicates::settle_stable_ids(groups);
         duplicates::settle_names(groups, register, |it| Some(it.name()));
         let (field, rules, local) = (IdField::Gid, self.rules, self.local);
@@ -57,7 +59,9 @@ impl Admission<'_> {
         self.stop_at_mismatch(groups, Kind::Group)?;
 
         for group in admissible(groups).filter(|it| it.claimed_id.is_none()) {
-            if let Err(fault) = GroupName::new(group.name(), rules.allow_numeric_names) {
+            if rules.ignores_source_group(&group.source_name) {
+                group.id = None;
+            } else if let Err(fault) = GroupName::new(group.name(), rules.allow_numeric_names) {
                 group.id = None;
                 let why = pool.is_some().then_some(Problem::BadName(fault));
                 (group.warnings).extend(why.map(|why| Problem::Unnumbered(why.into())));
@@ -79,7 +83,7 @@ impl Admission<'_> {
             return None;
         }
         let local = self.local.id_of(IdField::Gid, name);
-        Some(local.map_or(Problem::PrivilegedName, |_| Problem::LocalName))
+        Some(local.map_or(Problem::PrivilegedName, |_| Problem::LocalGroupName))
     }
 
     /// A user with no gid has their uid for one, which the source cannot know. A group that took

@@ -16,6 +16,14 @@ fn rules(rng: &mut Rng) -> Accounts {
         NamePolicy::Email,
         NamePolicy::FullName,
     ];
+    let shaping = rng.choice([
+        "",
+        "",
+        "accounts.replace_space = '_'",
+        "accounts = { name_format = '%u.x', lowercase_names = true }",
+        "accounts.ignore_users = ['a', 'b']",
+    ]);
+    let read = |root: &sup_config::Section| Accounts::read(root, SourceDefaults::NONE);
     Accounts {
         id_pool: rng.bool().then_some(IdRange(2005..=9999)),
         names: rng.choice(policies).unwrap(),
@@ -25,7 +33,7 @@ fn rules(rng: &mut Rng) -> Accounts {
         on_id_mismatch: rng
             .choice([OnIdMismatch::Report, OnIdMismatch::Adopt])
             .unwrap(),
-        ..sup_config::defaults(|root| Accounts::read(root, SourceDefaults::NONE)).unwrap()
+        ..crate::fixtures::settings(shaping.unwrap(), read).unwrap()
     }
 }
 

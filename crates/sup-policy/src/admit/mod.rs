@@ -13,12 +13,15 @@ mod groups;
 #[cfg(test)]
 mod histories;
 mod members;
+mod name_mends;
 mod naming;
 mod numbering;
 mod plain_facts;
 mod pool;
 mod primary_gid;
+mod published_names;
 mod recognise;
+mod regrouping;
 mod remember;
 mod retired;
 #[cfg(test)]
@@ -28,7 +31,7 @@ mod tests;
 mod users;
 
 use foldhash::{HashMap, HashSet};
-use sup_model::checked::fold_case;
+use sup_model::checked::{Gid, fold_case};
 use sup_model::directory::{Directory, Group, Netgroup, RefusedNames, Standing, User};
 use sup_model::findings::{Finding, Kind, Problem, Reason};
 use sup_model::origin::Origin;
@@ -39,6 +42,7 @@ use crate::ledger::{Book, Register};
 use crate::local_accounts::LocalAccounts;
 use candidate::Candidate;
 use pool::Pool;
+use regrouping::Regrouping;
 
 pub use error::AdmitError;
 
@@ -67,16 +71,19 @@ impl Admitted {
 }
 
 impl Admission<'_> {
-    pub fn admit(&self, raw: RawRecords, book: &mut Book) -> Result<Admitted, AdmitError> {
+    pub fn admit(&self, mut raw: RawRecords, book: &mut Book) -> Result<Admitted, AdmitError> {
         let (rules, mut findings) = (self.rules, raw.findings);
         let mut pool = rules.id_pool.as_ref().map(|range| {
             let of_users = raw.users.iter().flat_map(|user| [&user.uid, &user.gid]);
             let of_records = of_users.chain(raw.groups.iter().map(|group| &group.gid));
             let in_use = of_records
                 .filter_map(|id| id.number())
-                .chain(self.local.ids());
+                .chain(self.local.ids())
+                .chain(rules.groups.gids())
+                .chain(rules.primary_gid.map(Gid::get));
             Pool::new(range, book, in_use, self.is_published)
         });
+        let regrouping = Regrouping::apply(&mut raw.users, &mut raw.groups, rules, &mut findings);
         let mut users = Vec::from_iter(raw.users.into_iter().map(|user| Candidate {
             has_ended: plain_facts::has_ended(&user, self.now),
             ..check::user(user, rules)
@@ -91,16 +98,19 @@ impl Admission<'_> {
 
         let drafts = groups::set_drafts_aside(&mut groups);
         let facts = self.settle_groups(&mut groups, book, pool.as_mut())?;
-        self.settle_users(&mut users, book, &facts, pool.as_mut())?;
+        let ignored = self.settle_users(&mut users, book, &facts, pool.as_mut())?;
         book.notes.contested_uids =
             recognise::contested(&users, &book.users, &book.notes.contested_uids);
         let register = rules.ledger.then_some(&book.users);
         let plain = plain_facts::of(&users, &groups, &drafts, register);
+        let overrides = self.overrides(&users);
+        users.extend(ignored);
         let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
         let groups = self.finish_groups(groups, drafts, &mut book.groups, &mut findings);
 
-        let ((users, user_origins), (groups, group_origins)) =
+        let ((users, user_origins), (mut groups, group_origins)) =
             members::link(users, groups, &mut findings);
+        regrouping.keep_memberships((&users, &user_origins), (&mut groups, &group_origins));
         findings.extend(shared_gids(&groups));
         let netgroups = netgroups(raw.netgroups, &mut findings);
         let reasons = reasons(&findings, &users, &user_origins);
@@ -116,6 +126,7 @@ impl Admission<'_> {
                     ..RefusedNames::among(&findings)
                 },
                 lineage: book.lineage(),
+                overrides,
             },
             user_origins,
             group_origins,

@@ -9,6 +9,7 @@ use unicode_normalization::char::is_combining_mark;
 use super::candidate::{Candidate, admissible};
 use super::check::UserDraft;
 use super::retired::before_deletion;
+use super::{duplicates, name_mends};
 use crate::accounts::{Accounts, NamePolicy, OnDeparture};
 use crate::ledger::{Register, State};
 use crate::local_accounts::LocalAccounts;
@@ -107,6 +108,17 @@ pub fn give_known(users: &mut [Candidate<UserDraft>], register: &Register, rules
     }
 }
 
+/// Two addresses can give one name, which is no fault of the source's.
+pub fn settle_given(users: &mut [Candidate<UserDraft>], register: &Register) {
+    let was_sound = Vec::from_iter(users.iter().map(|it| it.record.is_ok()));
+    duplicates::settle_names(users, register, |it| it.given_name.as_deref());
+    for (user, was_sound) in users.iter_mut().zip(was_sound) {
+        if let (Err(Problem::DuplicateName(other)), true) = (&user.record, was_sound) {
+            user.record = Err(Problem::GivenNameTaken(other.clone()));
+        }
+    }
+}
+
 /// Names the newcomers who are still without. No name that the ledger has seen is made up again.
 pub fn give_new(
     users: &mut [Candidate<UserDraft>],
@@ -148,7 +160,8 @@ pub fn give_new(
 
 fn give(user: &mut Candidate<UserDraft>, name: String, rules: &Accounts) {
     if let Err(fault) = UserName::new(&name, rules.allow_numeric_names) {
-        user.refuse(Problem::BadName(fault));
+        let gecos = user.record.as_ref().map_or("", |it| it.gecos.as_str());
+        user.refuse(name_mends::with(fault, name_mends::made_up(gecos)));
     }
     user.given_name = Some(name.into());
 }

@@ -52,7 +52,7 @@ impl Numbering<'_> {
                     if holder.id != claimed
                         && self.local.id_of(self.field, candidate.name()).is_none() =>
                 {
-                    self.mismatch(holder.id, claimed)
+                    self.mismatch(holder.id, claimed, &candidate.source_name)
                 }
                 _ => (claimed, None),
             };
@@ -69,13 +69,19 @@ impl Numbering<'_> {
         }
     }
 
-    fn mismatch(&self, kept: u32, claimed: u32) -> (u32, Option<Problem>) {
+    fn mismatch(&self, kept: u32, claimed: u32, in_source: &str) -> (u32, Option<Problem>) {
         let field = self.field;
         // This node would not publish the old number, and the files that bear it are not theirs.
-        if self.local.has_id(field, kept) || self.rules.check_min_id(field, kept).is_err() {
+        if self.local.has_id(field, kept) || self.rules.check_id(field, kept).is_err() {
             return (claimed, None);
         }
-        match self.rules.on_id_mismatch {
+        let is_admins =
+            field == IdField::Gid && self.rules.groups.gid_of(in_source) == Some(claimed);
+        let policy = match is_admins {
+            true => OnIdMismatch::Adopt,
+            false => self.rules.on_id_mismatch,
+        };
+        match policy {
             // Files must not be handed to a local account.
             OnIdMismatch::Adopt if !self.local.has_id(field, claimed) => (
                 claimed,

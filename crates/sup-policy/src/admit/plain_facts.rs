@@ -67,6 +67,7 @@ fn ungrouped(
     let listed_handles = HashSet::from_iter(lists.flat_map(|it| &it.handles));
     unanimous(hidden.iter().flat_map(|user| {
         let is_listed = names(user, register).any(|it| listed_names.contains(&fold_case(it)))
+            || listed_names.contains(&fold_case(&user.source_name))
             || user.handles.iter().any(|it| listed_handles.contains(it));
         names(user, register).map(move |name| (name, !is_listed))
     }))

@@ -102,15 +102,16 @@ impl GroupFacts {
         }
     }
 
-    /// Only where the name and the gid are no real group's, and the gid is this user's own.
-    pub fn give_personal_groups(&self, entries: &mut [Entry<User>]) {
+    /// Only where the name and the gid are no real group's, and the gid is this user's own: their
+    /// uid or, with `any_gid`, one that nobody shares.
+    pub fn give_personal_groups(&self, entries: &mut [Entry<User>], any_gid: bool) {
         let mut sharers = HashMap::<Gid, usize>::default();
         for user in entries.iter().filter_map(|entry| entry.record.as_ref()) {
             *sharers.entry(user.gid).or_default() += 1;
         }
         for user in entries.iter_mut().filter_map(|entry| entry.record.as_mut()) {
             let (name, gid) = (user.name.as_str(), user.gid.get());
-            let is_own = gid == user.uid.get() || sharers.get(&user.gid) == Some(&1);
+            let is_own = gid == user.uid.get() || any_gid && sharers.get(&user.gid) == Some(&1);
             user.has_personal_group = is_own
                 && !self.claimed.0.contains_key(&gid)
                 && !self.admitted.0.contains_key(&gid)

@@ -2,13 +2,14 @@
 //! name aside so that it can be used again. Following that would hand the name, and the home at its
 //! path, to the next person who asks for it.
 
+use std::borrow::Cow;
 use std::cell::LazyCell;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use sup_model::checked::{AbsolutePath, Moment, UserName, fold_case};
 use sup_model::findings::Problem;
 
-use super::candidate::{Candidate, admissible};
+use super::candidate::Candidate;
 use super::check::UserDraft;
 use crate::accounts::{Accounts, NamePolicy};
 use crate::ledger::Register;
@@ -60,8 +61,8 @@ pub fn keep_names(
         }
         places
     });
-    let mut kept = HashSet::<String>::default();
-    for user in users.iter_mut() {
+    let (mut keepers, spelling) = (HashMap::<String, usize>::default(), &rules.spelling);
+    for (place, user) in users.iter_mut().enumerate() {
         let Ok(draft) = &mut user.record else {
             continue;
         };
@@ -77,27 +78,36 @@ pub fn keep_names(
             continue;
         }
         let is_parked = draft.inactive || draft.expiry.is_some_and(|end| end <= now);
+        let new = user.given_name.as_deref().unwrap_or(&user.source_name);
         let moved_aside = holder.filter(|it| {
-            is_parked && it.state.holds_name() && adds_to(&user.source_name, &it.name)
+            is_parked
+                && it.state.holds_name()
+                && adds_to(spelling.short(new), spelling.short(&it.name))
         });
         if let Some(profile) = moved_aside.and_then(|it| it.profile.as_ref()) {
             draft.home = AbsolutePath::new(&profile.home).ok();
+            draft.is_home_kept = draft.home.is_some();
         }
         // The ledger may never have had the old name, or release 0.1.0 may have followed the rename.
-        let is_free = |old: &&str| {
+        let is_free = |old: &Cow<'_, str>| {
             let mut holders = namesakes.get(&fold_case(old)).into_iter().flatten();
             UserName::new(old, rules.allow_numeric_names).is_ok()
                 && holders.all(|&place| Some(place) == user.holder)
         };
-        let name = (moved_aside.map(|it| it.name.as_str())).or_else(|| deleted.filter(is_free));
-        user.given_name = name
-            .filter(|name| kept.insert(fold_case(name).into()))
-            .map(Box::from);
+        let name = (moved_aside.map(|it| it.name.as_str().into()))
+            .or_else(|| deleted.map(|old| spelling.published(old)).filter(is_free));
+        if let Some(name) = name
+            && *keepers.entry(fold_case(&name).into()).or_insert(place) == place
+        {
+            user.given_name = Some(name.into());
+        }
     }
-    if kept.is_empty() {
+    if keepers.is_empty() {
         return;
     }
-    admissible(users)
-        .filter(|it| it.given_name.is_none() && kept.contains(&*fold_case(&it.source_name)))
-        .for_each(|it| it.refuse(Problem::NameHeld));
+    for (place, user) in users.iter_mut().enumerate() {
+        if (keepers.get(&*fold_case(user.name()))).is_some_and(|&keeper| keeper != place) {
+            user.refuse(Problem::NameHeld);
+        }
+    }
 }

@@ -2,8 +2,8 @@
 
 use sup_io::text::Text;
 use sup_model::checked::{AbsolutePath, Gecos, Gid, HomeTemplate, Moment, Uid, UserName};
-use sup_model::directory::{Keys, Standing, User};
-use sup_model::findings::{Finding, IdField, Kind, Problem};
+use sup_model::directory::{Keys, Overrides, Standing, User};
+use sup_model::findings::{Finding, IdField, Kind, PathField, Problem};
 
 use super::candidate::{Candidate, Handles, admissible};
 use super::check::UserDraft;
@@ -13,29 +13,36 @@ use super::numbering::Numbering;
 use super::pool::Pool;
 use super::primary_gid::GroupFacts;
 use super::recognise::recognise;
-use super::{Admission, duplicates, naming, remember, retired};
-use crate::accounts::{NamePolicy, OnDeparture};
+use super::{Admission, duplicates, naming, published_names, remember, retired};
+use crate::accounts::{NamePolicy, OnDeparture, PrivateGroups};
 use crate::ledger::{Book, Holder, Register, State};
 
 impl Admission<'_> {
+    /// Takes out those who are ignored, and returns them.
     pub(super) fn settle_users(
         &self,
         users: &mut Vec<Candidate<UserDraft>>,
         book: &Book,
         groups: &GroupFacts,
         pool: Option<&mut Pool<'_>>,
-    ) -> Result<(), AdmitError> {
+    ) -> Result<Vec<Candidate<UserDraft>>, AdmitError> {
         let register = &book.users;
         let (field, rules, local) = (IdField::Uid, self.rules, self.local);
         duplicates::merge_twins(users);
         retired::mark_deleted(users);
         let by_id = register.by_id();
         recognise(users, register, &by_id, &book.notes.contested_uids);
+        if rules.names == NamePolicy::Attribute && !rules.spelling.is_plain() {
+            published_names::give(users, |name| rules.spelling.published(name));
+            published_names::recognise(users, register);
+        }
         naming::recognise_imported(users, register, rules);
         duplicates::settle_stable_ids(users);
 
         retired::keep_names(users, register, rules, Moment::of_second(self.now));
         naming::give_known(users, register, rules);
+        // Only now, or another record with their uid would pass for them under a new name.
+        let mut ignored = self.take_ignored(users);
         if rules.names == NamePolicy::Attribute {
             // One who is refused a leaver's name must not cost the leaver that name.
             duplicates::settle_names(users, register, |it| {
@@ -46,7 +53,7 @@ impl Admission<'_> {
             duplicates::settle_names(users, register, |it| {
                 it.stable_id.is_none().then_some(&it.source_name)
             });
-            duplicates::settle_names(users, register, |it| it.given_name.as_deref());
+            naming::settle_given(users, register);
         }
         duplicates::settle_uids(users, register);
         Numbering {
@@ -82,8 +89,56 @@ impl Admission<'_> {
             }
         }
         naming::give_new(users, register, rules, local);
+        if rules.names != NamePolicy::Attribute {
+            ignored.extend(self.take_ignored(users));
+        }
         naming::warn_of_reuse(users, register);
-        Ok(())
+        admissible(users).for_each(|user| self.give_home(user));
+        Ok(ignored)
+    }
+
+    /// To the ledger they have left, so their uids stay theirs.
+    fn take_ignored(&self, users: &mut Vec<Candidate<UserDraft>>) -> Vec<Candidate<UserDraft>> {
+        let rules = self.rules;
+        if !rules.ignores_any_user() {
+            return Vec::new();
+        }
+        let ignored = users.extract_if(.., |it| {
+            rules.ignores_user(&it.source_name) || rules.ignores_user(it.name())
+        });
+        Vec::from_iter(ignored.map(|user| Candidate {
+            record: Err(Problem::IgnoredUser),
+            holder: None,
+            ..user
+        }))
+    }
+
+    fn give_home(&self, user: &mut Candidate<UserDraft>) {
+        let (Ok(draft), Some(uid)) = (&mut user.record, user.id.and_then(Uid::new)) else {
+            return;
+        };
+        if draft.is_home_kept {
+            return;
+        }
+        let published = user.given_name.as_deref().unwrap_or(&user.source_name);
+        let name = self.rules.spelling.in_home(&user.source_name, published);
+        let homes = &self.rules.homes;
+        let home = homes.of(&name, uid, draft.home.take()).or_else(|fault| {
+            user.warnings.push(Problem::BadPath(PathField::Home, fault));
+            (homes.of(&name, uid, None)).or_else(|_| HomeTemplate::default().expand(&name, uid, ""))
+        });
+        draft.home = home.ok();
+    }
+
+    pub(super) fn overrides(&self, users: &[Candidate<UserDraft>]) -> Overrides {
+        let judged = users
+            .iter()
+            .take_while(|_| self.rules.shell_lists.is_some());
+        let spared = judged.filter(|it| it.record.as_ref().is_ok_and(|it| it.has_default_shell));
+        Overrides {
+            primary_gid: self.rules.primary_gid,
+            unjudged_shells: spared.filter_map(|it| Uid::new(it.id?)).collect(),
+        }
     }
 
     pub(super) fn finish_users(
@@ -100,8 +155,12 @@ impl Admission<'_> {
             State::Left
         };
         let disabled = remember::departures(&users, register, leavers, self.now);
-        let leavers = Vec::from_iter(disabled.into_iter().map(|place| Entry {
-            record: self.stand_in(&register[place], Standing::Left),
+        let disabled = disabled.into_iter().map(|place| &register[place]);
+        let shown = disabled.filter(|it| {
+            !self.rules.ignores_user(&it.name) && !self.rules.ignores_user(it.name_in_source())
+        });
+        let leavers = Vec::from_iter(shown.map(|holder| Entry {
+            record: self.stand_in(holder, Standing::Left),
             origin: None,
             handles: Handles::new(),
             source_name: Text::default(),
@@ -138,27 +197,20 @@ impl Admission<'_> {
         entries.reserve_exact(leavers.len());
         entries.extend(leavers);
         entries.shrink_to_fit();
-        if self.rules.personal_groups {
-            groups.give_personal_groups(&mut entries);
+        if self.rules.personal_groups || self.rules.private_groups != PrivateGroups::Never {
+            groups.give_personal_groups(&mut entries, self.rules.personal_groups);
         }
         entries
     }
 
     fn user(&self, candidate: &Candidate<UserDraft>, draft: UserDraft) -> Option<User> {
         let name = UserName::new(candidate.name(), true).ok()?;
-        let home = (self
-            .rules
-            .home
-            .as_ref()
-            .map(|template| template.expand(&name)))
-        .or(draft.home)
-        .unwrap_or_else(|| HomeTemplate::default().expand(&name));
         Some(User {
             uid: Uid::new(candidate.id?)?,
             gid: draft.gid?,
             name,
             gecos: draft.gecos,
-            home,
+            home: draft.home?,
             shell: draft.shell,
             expiry: draft.expiry,
             standing: if draft.inactive {

@@ -59,11 +59,7 @@ fn each_reason_for_not_getting_in_comes_with_its_remedy() {
             "expiry",
         ),
         ("out", "access: none", "Add them to one of: hpc, ops."),
-        (
-            "low",
-            "its uid 5 is below min_id",
-            "lower [accounts] min_id",
-        ),
+        ("low", "its uid 5 is below min_id", "[accounts] allow_uids"),
         ("gone", "gone from the source since", "ids release 700004"),
         ("700004", "held by gone", "ids release 700004"),
         ("roles", "it has no gid", "set [accounts] id_pool"),

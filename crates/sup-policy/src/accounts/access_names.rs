@@ -1,0 +1,63 @@
+//! `[access]` may call people and groups what the source calls them. Its lists are rewritten before
+//! anything reads them, since nodes get them too, and know only the published names.
+
+use std::borrow::Cow;
+
+use sup_config::{Node, Tree};
+use sup_model::checked::fold_case;
+
+use super::{Accounts, NamePolicy};
+
+impl Accounts {
+    /// `None` if every name is published as the source has it.
+    pub fn with_published_names(&self, tree: &Tree) -> Option<Tree> {
+        if self.spelling.is_plain() && self.groups.is_empty() {
+            return None;
+        }
+        let mut tree = tree.clone();
+        let Node::Table(access) = &mut tree.table.get_mut("access")?.node else {
+            return None;
+        };
+        for (key, entry) in access {
+            let meant_by = match key.as_str() {
+                "login" | "sudo" | "admin" | "deny" => Self::group_meant_by,
+                "login_users" | "sudo_users" | "deny_users" => Self::user_meant_by,
+                _ => continue,
+            };
+            let Node::Value(value) = &mut entry.node else {
+                continue;
+            };
+            // A single name stands for a list of one.
+            let names = match value.is_array() {
+                true => Vec::from_iter(value.as_array_mut().into_iter().flatten()),
+                false => vec![value],
+            };
+            for name in names {
+                if let Some(meant) = name.as_str().map(|it| meant_by(self, it).into_owned()) {
+                    *name = meant.into();
+                }
+            }
+        }
+        Some(tree)
+    }
+
+    fn user_meant_by<'a>(&'a self, written: &'a str) -> Cow<'a, str> {
+        match self.names {
+            NamePolicy::Attribute => self.spelling.meant_by(written),
+            _ => written.into(),
+        }
+    }
+
+    /// Where it could be either, it is the published name.
+    fn group_meant_by<'a>(&'a self, written: &'a str) -> Cow<'a, str> {
+        if self.groups.gives_name(written) {
+            return written.into();
+        }
+        let meant = self.spelling.meant_by(written);
+        let renamed = self.groups.iter().find_map(|table| {
+            let unrenamed = self.spelling.published(&table.in_source);
+            (fold_case(&unrenamed) == fold_case(&meant)).then_some(table.name.as_ref()?)
+        });
+        renamed.map_or(meant, |name| name.as_str().into())
+    }
+}

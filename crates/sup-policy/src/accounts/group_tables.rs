@@ -1,0 +1,93 @@
+//! `[accounts.groups.NAME]`: another name or gid for one of the source's groups.
+
+use std::collections::BTreeMap;
+
+use sup_config::{ConfigError, Lazy, Subtable};
+use sup_model::checked::{Gid, GroupName, fold_case};
+
+sup_config::keys! {
+    pub struct GroupKeys {
+        /// The name under which it is published, exactly as written.
+        /// Default: the source's
+        name: Lazy<String>,
+        /// The gid under which it is published. Users whose primary group it is get that gid too.
+        /// Default: the source's
+        gid: Lazy<u32>,
+    }
+}
+
+pub(crate) struct GroupTable {
+    /// As the heading has it.
+    pub in_source: String,
+    pub name: Option<GroupName>,
+    pub gid: Option<Gid>,
+}
+
+/// By the folded name in the source.
+pub(crate) struct GroupTables(BTreeMap<String, GroupTable>);
+
+impl GroupTables {
+    pub(super) fn read(
+        tables: &Subtable<GroupKeys>,
+        allow_numeric: bool,
+    ) -> Result<Self, ConfigError> {
+        let mut all = Self(BTreeMap::new());
+        for (in_source, keys) in tables.read_by_name()? {
+            let name = (keys.name.optional()?)
+                .map(|it| GroupName::new(&it, allow_numeric).map_err(|it| keys.name.invalid(it)))
+                .transpose()?;
+            let gid = (keys.gid.optional()?)
+                .map(|it| Gid::new(it).ok_or_else(|| keys.gid.invalid("is reserved")))
+                .transpose()?;
+            if name.is_none() && gid.is_none() {
+                return Err(keys.name.missing("the group's new name, or set gid"));
+            }
+            if name.as_ref().is_some_and(|it| all.gives_name(it.as_str())) {
+                return Err(keys.name.invalid("is given to another group too"));
+            }
+            if gid.is_some_and(|it| all.gives_gid(it.get())) {
+                return Err(keys.gid.invalid("is given to another group too"));
+            }
+            let folded = fold_case(&in_source).into_owned();
+            let table = GroupTable {
+                in_source,
+                name,
+                gid,
+            };
+            if all.0.insert(folded, table).is_some() {
+                let why = "is for a group that has another table, since case is ignored";
+                return Err(keys.name.invalid(why));
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &GroupTable> {
+        self.0.values()
+    }
+
+    pub fn of(&self, in_source: &str) -> Option<&GroupTable> {
+        (!self.is_empty()).then(|| self.0.get(&*fold_case(in_source)))?
+    }
+
+    pub fn gid_of(&self, in_source: &str) -> Option<u32> {
+        self.of(in_source)?.gid.map(Gid::get)
+    }
+
+    pub fn gids(&self) -> impl Iterator<Item = u32> {
+        self.iter().filter_map(|it| it.gid.map(Gid::get))
+    }
+
+    pub(super) fn gives_gid(&self, gid: u32) -> bool {
+        self.gids().any(|it| it == gid)
+    }
+
+    pub(super) fn gives_name(&self, name: &str) -> bool {
+        let mut names = self.iter().filter_map(|it| it.name.as_ref());
+        names.any(|it| fold_case(it.as_str()) == fold_case(name))
+    }
+}
