@@ -22,6 +22,9 @@ pub struct Claims {
     /// The accounts that SUP made or adopted, with what it has set on each, by sacctmgr's key.
     pub accounts: BTreeMap<Label, BTreeMap<String, Given>>,
     pub users: BTreeMap<String, Claim>,
+    /// `default_account`. After a change it is the former one, until everybody has moved on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_account: Option<Label>,
     /// Rises whenever SUP comes to own an association or a level. The `Receipt` has a copy.
     pub serial: u64,
     /// This host has lost an earlier record, and Slurm has not been read since.
@@ -234,6 +237,13 @@ impl Claims {
                     .get_or_insert(uid);
             }
         }
+        let former = self.default_account.take().filter(|former| {
+            let members = (self.users.iter()).filter(|it| it.1.accounts.contains_key(former));
+            let people = members.filter(|it| desired.people.contains_key(it.0));
+            let mut users = people.filter_map(|it| state.users.get(it.0));
+            users.any(|it| it.default_account.as_ref() == Some(former))
+        });
+        self.default_account = former.or_else(|| Some(desired.default_account.clone()));
     }
 
     /// A rename shows as the old name gone and the new one there, whoever made it.

@@ -184,12 +184,16 @@ impl Comparison<'_> {
 
     fn give(&self, name: &str, person: &Person, steps: &mut BTreeSet<Step>) {
         let user = self.state.users.get(name);
+        // Slurm makes a user's first account their default.
+        let may_join_further = user.is_some_and(|it| !it.has_no_association())
+            || !person.accounts.contains(&self.desired.default_account);
         for account in &person.accounts {
+            let is_further = *account != self.desired.default_account;
             if user.is_none_or(|user| !user.accounts.contains_key(account))
                 && self.will_exist(account)
+                && (may_join_further || !is_further)
             {
-                let (is_further, account) =
-                    (*account != self.desired.default_account, account.clone());
+                let account = account.clone();
                 steps.insert(
                     Action::Join {
                         is_further,
@@ -278,13 +282,21 @@ impl Comparison<'_> {
         let unwanted = BTreeSet::from_iter(claim.accounts.keys().filter(is_unwanted));
 
         let default = user.default_account.as_ref();
-        let must_move = default.map_or(!claim.accounts.is_empty(), |it| unwanted.contains(it));
-        let staying = user
-            .all_accounts()
-            .filter(|it| !unwanted.contains(it) && is_passable(it.as_str()));
-        let successor = staying
-            .min_by_key(|it| **it != self.desired.default_account)
-            .filter(|_| must_move);
+        let wanted = &self.desired.default_account;
+        let is_former = |it: &Label| {
+            Some(it) == self.claims.default_account.as_ref()
+                && it != wanted
+                && claim.accounts.contains_key(it)
+        };
+        let must_move = default.map_or(!claim.accounts.is_empty(), |it| {
+            unwanted.contains(it) || person.is_some() && is_former(it)
+        });
+        // One who has login waits until they have joined it, or their jobs would go to a project.
+        let must_wait = person.is_some_and(|it| it.accounts.contains(wanted));
+        let staying = user.all_accounts().filter(|it| {
+            !unwanted.contains(it) && is_passable(it.as_str()) && (*it == wanted || !must_wait)
+        });
+        let successor = staying.min_by_key(|it| *it != wanted).filter(|_| must_move);
         steps.extend(successor.map(|account| Action::SetDefault(account.clone()).on(name)));
 
         // sacctmgr deletes a user with their last association, but not one whose name it cuts.

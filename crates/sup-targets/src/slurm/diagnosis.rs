@@ -125,7 +125,10 @@ pub fn explain(
         let is_new_name = it.action == Action::Rename(name.clone());
         (it.name == name || is_new_name) && it.action.is_on_accounts() == account.is_some()
     });
-    lines.extend(own.map(|step| format!("to do: {step}")));
+    lines.extend(own.map(|step| match observed.obstacle_to(&step) {
+        Some(why) => format!("cannot {step}: {why}"),
+        None => format!("to do: {step}"),
+    }));
     Ok(lines)
 }
 

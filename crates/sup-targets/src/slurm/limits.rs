@@ -73,7 +73,7 @@ impl<'de> Deserialize<'de> for LimitValue {
     }
 }
 
-/// What a value must look like, if this one does not. Slurm judges the rest.
+/// What a value must look like, if this one does not.
 pub fn misfit(key: &str, value: &str) -> Option<&'static str> {
     let consists_of = |marks: &str| {
         value
@@ -87,6 +87,27 @@ pub fn misfit(key: &str, value: &str) -> Option<&'static str> {
         (!consists_of(":-")).then_some("minutes, or a time such as \"2-00:00:00\"")
     } else {
         (!consists_of("") && (key, value) != ("Fairshare", "parent")).then_some("a whole number")
+    }
+}
+
+/// As `misfit`, for a value that sacctmgr would refuse or take for another, as `mem=1.5T` for 1M.
+/// It fails only this target, so that revocations go on.
+pub fn misreading(key: &str, value: &str) -> Option<&'static str> {
+    let is_count = |text: &str| text.parse::<u32>().is_ok();
+    if key.contains("TRES") {
+        let is_amount = |amount: &str| {
+            let digits = amount.strip_suffix(|c| "kKmMgGtTpP".contains(c));
+            amount == UNSET || digits.unwrap_or(amount).parse::<u64>().is_ok()
+        };
+        let mut parts = value.split(',').filter_map(|it| it.split_once('='));
+        (!parts.all(|it| is_amount(it.1))).then_some("whole numbers, with K, M, G, T or P at most")
+    } else if key.ends_with("Wall") {
+        let (days, time) = value.split_once('-').unwrap_or(("0", value));
+        let is_time = is_count(days) && time.splitn(3, ':').all(is_count);
+        (!is_time).then_some("minutes, or a time such as 2-00:00:00")
+    } else {
+        let is_word = key.contains(QOS) || value == "parent";
+        (!is_word && !is_count(value)).then_some("a number below 4294967296")
     }
 }
 

@@ -18,6 +18,7 @@ mod error;
 mod limits;
 mod names;
 mod observed;
+mod obstacles;
 mod outsiders;
 mod receipt;
 mod reconcile;

@@ -80,11 +80,49 @@ pub fn stump(name: &str) -> Option<&str> {
     name.get(..end)
 }
 
-/// The narrowest of ASCII, latin1, utf8mb3 and utf8mb4 that has the name. The database fails a whole
-/// call for one name that its tables cannot hold.
-pub fn character_set(name: &str) -> usize {
-    let highest = name.chars().max().unwrap_or_default();
-    ['\u{7f}', '\u{ff}', '\u{ffff}'].partition_point(|last| *last < highest)
+/// The usual ways in which the database compares names.
+#[derive(Clone, Copy)]
+pub enum Collation {
+    /// That of latin1.
+    Swedish,
+    /// Debian 12's.
+    General,
+    /// By the Unicode Collation Algorithm.
+    Unicode,
+}
+
+impl Collation {
+    /// The letters that it takes for others, beyond what `skeleton` knows.
+    fn twins(self) -> &'static [(char, &'static str)] {
+        match self {
+            Self::Swedish => &[('ü', "y"), ('æ', "a"), ('ð', "d")],
+            Self::General => &[],
+            Self::Unicode => &[
+                ('ł', "l"),
+                ('ø', "o"),
+                ('đ', "d"),
+                ('ð', "d"),
+                ('ħ', "h"),
+                ('æ', "ae"),
+                ('œ', "oe"),
+                ('ß', "ss"),
+            ],
+        }
+    }
+
+    pub fn matters_for(name: &str) -> bool {
+        !name.is_ascii()
+            && [Self::Swedish, Self::Unicode]
+                .iter()
+                .any(|it| it.skeleton(name) != skeleton(name))
+    }
+
+    pub fn skeleton(self, name: &str) -> String {
+        let twins = self.twins().iter();
+        skeleton(&twins.fold(name.to_lowercase(), |name, (from, to)| {
+            name.replace(*from, to)
+        }))
+    }
 }
 
 pub fn would_be_folded(name: &str) -> bool {

@@ -14,16 +14,19 @@ use super::deferrals;
 use super::desired::{Desired, SkipReason};
 use super::error::SlurmError;
 use super::names::{Label, skeleton};
+use super::obstacles::Obstacles;
 use super::outsiders;
 use super::sacctmgr::Sacctmgr;
 use super::settings::{NAME, Settings};
 use super::skipped;
 use super::state::State;
+use super::step::Step;
 
 pub struct Observed<'a> {
     pub desired: Desired,
     pub state: State,
     pub claims: Claims,
+    pub obstacles: Obstacles,
     refusals: Option<Refusals<'a>>,
 }
 
@@ -60,6 +63,7 @@ impl<'a> Observed<'a> {
             desired,
             state: State::default(),
             claims,
+            obstacles: Obstacles::default(),
             refusals,
         };
         observed.narrow_deferrals(live);
@@ -106,7 +110,12 @@ impl<'a> Observed<'a> {
         self.read_details(sacctmgr)?;
         self.check_renames(sacctmgr)?;
         skipped::find(&mut self.desired, &self.state, &self.claims, sacctmgr, live)?;
+        self.obstacles = Obstacles::find(&self.desired, &self.state, sacctmgr)?;
         Ok(adopted)
+    }
+
+    pub fn obstacle_to(&self, step: &Step) -> Option<&str> {
+        self.obstacles.to(step, &self.desired, &self.state)
     }
 
     pub fn read_again(&mut self, sacctmgr: &Sacctmgr<'_>) -> Result<(), SlurmError> {

@@ -2,6 +2,7 @@
 //! is the same for a failure and for no change, so only the state says what has worked.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 use std::time::Instant;
 
 use sup_engine::{Live, TargetReport};
@@ -9,13 +10,17 @@ use sup_io::text::{Printable, some_of};
 
 use super::claims::Claims;
 use super::error::SlurmError;
-use super::names::{Label, character_set};
+use super::names::Label;
 use super::observed::Observed;
 use super::sacctmgr::{Busy, Sacctmgr};
 use super::step::{Action, Step};
 
 /// The kernel takes no argument of more than 128 KiB.
 const LONGEST_LIST: usize = 100_000;
+/// More than it takes to find one bad name among thousands. Beyond it, the names are not the cause.
+const MOST_FAILURES_IN_A_ROW: usize = 24;
+/// In one error.
+const MOST_CAUSES: usize = 5;
 
 /// What has become of the steps so far. None is tried twice in a run.
 #[derive(Default)]
@@ -24,7 +29,8 @@ struct Progress {
     seen: HashSet<Step>,
     /// Removals that wait for jobs to end.
     draining: HashSet<Step>,
-    complaints: HashMap<Action, String>,
+    /// Why each has failed, or was not tried.
+    complaints: HashMap<Step, Rc<str>>,
     /// The old names of those who could not be renamed.
     rejoined: Vec<String>,
 }
@@ -43,6 +49,11 @@ pub fn run(
         let all = observed.compare().steps();
         let mut steps =
             Vec::from_iter(all.iter().filter(|it| !progress.seen.contains(it)).cloned());
+        steps.retain(|step| {
+            let obstacle = observed.obstacle_to(step);
+            (progress.complaints).extend(obstacle.map(|why| (step.clone(), why.into())));
+            obstacle.is_none()
+        });
         // Everything else goes by name.
         if steps
             .iter()
@@ -142,6 +153,7 @@ fn apply(
             .most_names()
             .min(LONGEST_LIST / (longest.unwrap_or_default() + 1));
         let mut batches = Vec::from_iter(alike.chunks(size).rev().map(Vec::from_iter));
+        let mut failures_in_a_row = 0;
         while let Some(mut batch) = batches.pop() {
             if started.elapsed() > sacctmgr.settings.deadline {
                 return Err(SlurmError::Deadline(sacctmgr.settings.deadline));
@@ -151,6 +163,7 @@ fn apply(
                 batch
                     .iter()
                     .for_each(|step| observed.claims.confirm(step, &observed.desired));
+                failures_in_a_row = 0;
                 continue;
             };
             // One user can fail a whole list, and must not hold the others up.
@@ -160,16 +173,19 @@ fn apply(
                     .extract_if(.., |it| owners.contains(&*it.name))
                     .cloned(),
             );
-            let sets = || batch.iter().map(|it| character_set(&it.name));
-            let (narrowest, widest) = (sets().min(), sets().max());
-            if batch.len() == count && narrowest != widest {
-                let wide = batch.extract_if(.., |it| Some(character_set(&it.name)) == widest);
-                batches.push(wide.collect());
-            } else if batch.len() == count && count > 1 && complaint.contains(" U = ") {
+            if batch.len() == count {
+                failures_in_a_row += 1;
+                if count == 1 || failures_in_a_row > MOST_FAILURES_IN_A_ROW {
+                    let remedy = match action.is_on_accounts() {
+                        true => ". Check [target.slurm.accounts]",
+                        false => "",
+                    };
+                    let why = Rc::from(format!("{}{remedy}", Printable(&complaint)));
+                    let failed = batch.into_iter().map(|it| (it.clone(), Rc::clone(&why)));
+                    progress.complaints.extend(failed);
+                    continue;
+                }
                 batches.push(batch.split_off(count / 2));
-            } else if batch.len() == count {
-                progress.complaints.insert(action.clone(), complaint);
-                continue;
             }
             batches.extend((!batch.is_empty()).then_some(batch));
         }
@@ -208,38 +224,39 @@ impl Progress {
             ),
         ];
         let warnings = warnings.into_iter().filter(|(names, _)| !names.is_empty());
+        // Those that hold up no step yet.
+        let mut flaws = BTreeSet::from_iter(observed.obstacles.flaws.values());
+        flaws.retain(|flaw| self.complaints.values().all(|why| **why != ***flaw));
         warnings
             .map(|(names, what)| format!("{}: {what}", some_of(&Vec::from_iter(names))))
+            .chain(flaws.into_iter().cloned())
             .collect()
     }
 
     fn verdict(&self, left: &BTreeSet<Step>) -> Result<(), SlurmError> {
-        let failed = Vec::from_iter(left.iter().filter(|step| !self.draining.contains(step)));
-        let failures = failed.chunk_by(|a, b| a.action == b.action).map(|alike| {
-            let (action, names) = (
-                &alike[0].action,
-                Vec::from_iter(alike.iter().map(|it| &it.name)),
-            );
-            let why = self
-                .complaints
-                .get(action)
-                .map_or("sacctmgr had no complaint", String::as_str);
-            let remedy = if action.is_on_accounts() {
-                ". Check [target.slurm.accounts]"
-            } else if names.iter().all(|it| character_set(it) > 1) {
-                ". Check that the character set of slurmdbd's database can hold such a name"
-            } else {
-                ""
-            };
-            format!(
-                "cannot {}: {}{remedy}",
-                action.describe(&some_of(&names)),
-                Printable(why)
-            )
-        });
-        match Vec::from_iter(failures.take(3)).join("; ") {
-            failures if failures.is_empty() => Ok(()),
-            failures => Err(SlurmError::NotApplied(failures)),
+        let why = |step| {
+            self.complaints
+                .get(step)
+                .map_or("sacctmgr had no complaint", |it| it)
+        };
+        let mut failed = Vec::from_iter(left.iter().filter(|step| !self.draining.contains(step)));
+        let mut failures = Vec::new();
+        while let Some(cause) = failed
+            .first()
+            .map(|it| why(*it))
+            .filter(|_| failures.len() < MOST_CAUSES)
+        {
+            let steps = Vec::from_iter(failed.extract_if(.., |it| why(*it) == cause));
+            let changes = steps.chunk_by(|a, b| a.action == b.action).map(|alike| {
+                let names = Vec::from_iter(alike.iter().map(|it| &it.name));
+                alike[0].action.describe(&some_of(&names))
+            });
+            let changes = Vec::from_iter(changes.take(MOST_CAUSES)).join(", or ");
+            failures.push(format!("cannot {changes}: {cause}"));
+        }
+        match failures.is_empty() {
+            true => Ok(()),
+            false => Err(SlurmError::NotApplied(failures.join("; "))),
         }
     }
 }

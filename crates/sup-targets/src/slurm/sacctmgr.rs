@@ -9,7 +9,7 @@ use sup_io::text;
 
 use super::error::SlurmError;
 use super::limits::{self, BARS};
-use super::names::Label;
+use super::names::{Collation, Label};
 use super::receipt::{self, Receipt};
 use super::settings::Settings;
 use super::state::{Account, Association, Level, State};
@@ -191,6 +191,22 @@ impl<'a> Sacctmgr<'a> {
         self.list(&["user", "withdeleted", "format=user"])
     }
 
+    /// Those whose name the database takes for this one. `None` if it cannot hold the name.
+    pub fn users_called(&self, name: &str) -> Result<Option<String>, ProgramError> {
+        match self.list(&["user", "format=user", &format!("users={name}")]) {
+            Err(ProgramError::Failed(_, said)) if is_failed_query(&said) => Ok(None),
+            listed => listed.map(Some),
+        }
+    }
+
+    pub fn collation(&self) -> Result<Collation, ProgramError> {
+        Ok(match self.users_called("røøt,ł")? {
+            None => Collation::Swedish,
+            Some(users) if users.lines().any(|it| it == "root") => Collation::Unicode,
+            Some(_) => Collation::General,
+        })
+    }
+
     /// From lines such as `UserName=amara(61001) DefAccount=…`.
     pub fn controllers_uids(&self) -> Result<BTreeMap<String, u32>, ProgramError> {
         let users = self.ask_controller("scontrol", &["show", "assoc_mgr", "flags=users"])?;
@@ -233,8 +249,15 @@ impl<'a> Sacctmgr<'a> {
                 .flat_map(|it| it.split_whitespace()),
         )
         .join(" ");
-        Ok(Some(said).filter(|said| !reply.status.success() && said != "Nothing modified"))
+        // This refusal comes with exit status 0.
+        let has_failed = !reply.status.success() || said.contains("access to their default qos");
+        Ok(Some(said).filter(|said| has_failed && said != "Nothing modified"))
     }
+}
+
+/// 1267 is the database's number for a text that does not fit a column's character set.
+fn is_failed_query(complaint: &str) -> bool {
+    complaint.contains("error 1267") || complaint.contains("Problem with query")
 }
 
 fn find_setting(file: &Path, key: &str, depth: usize) -> Option<String> {

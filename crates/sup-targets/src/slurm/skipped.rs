@@ -10,7 +10,7 @@ use sup_io::text::Printable;
 use super::claims::Claims;
 use super::desired::{Desired, Person, SkipReason};
 use super::error::SlurmError;
-use super::names::{Label, skeleton, would_be_folded};
+use super::names::{Collation, Label, skeleton, would_be_folded};
 use super::sacctmgr::Sacctmgr;
 use super::state::State;
 
@@ -50,6 +50,12 @@ pub fn find(
         live,
     )?;
 
+    let mut names = state.users.keys().chain(joining.iter().map(|it| it.0));
+    let collation = match names.any(|it| Collation::matters_for(it)) {
+        true => sacctmgr.collation()?,
+        false => Collation::General,
+    };
+    let skeleton = |name: &str| collation.skeleton(name);
     let mut taken: HashMap<String, &str> =
         (state.users.keys().map(|it| (skeleton(it), it.as_str()))).collect();
     for (name, person) in &mut joining {

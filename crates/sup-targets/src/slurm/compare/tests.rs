@@ -103,7 +103,7 @@ fn a_newcomer_joins_the_default_account_first_and_then_gets_their_level() {
     let mut cluster = synced(&desired(&[]));
     let steps = cluster.sync(&only("a", Level::Operator, &["bio"]));
     let raise = Action::SetLevel(Level::Operator).on("a");
-    assert_eq!(steps, [join("a", DEFAULT), join("a", "bio"), raise]);
+    assert_eq!(steps, [join("a", DEFAULT), raise, join("a", "bio")]);
 }
 
 #[test]

@@ -54,9 +54,18 @@ fn a_dry_run_foretells_the_changes_and_a_second_run_only_lists() {
     foretold_and_made();
     assert_eq!(cluster.users(), ["amara base Operator", "chiyo base None"]);
 
-    cluster.configure("access.login = ['cluster']\ntarget.slurm.default_account = 'next'");
-    foretold_and_made();
-    assert_eq!(cluster.users(), ["amara next None", "chiyo next None"]);
+    // The former default account goes, or stays as a project's.
+    let groups = ["cluster:amara,chiyo", "proj-x:amara", "Proj-Y:amara"];
+    cluster.groups(&groups).synced();
+    for default in ["proj-y", "next"] {
+        cluster.configure(&format!(
+            "access.login = ['cluster']\ntarget.slurm.default_account = '{default}'\n\
+             {PROJECTS}parent = 'science'"
+        ));
+        foretold_and_made();
+        let users = ["amara", "chiyo"].map(|name| format!("{name} {default} None"));
+        assert_eq!(cluster.users(), users);
+    }
     let accounts = cluster.list("assoc user=\"\" format=account,parentname");
     assert_eq!(
         accounts,
@@ -81,13 +90,30 @@ fn an_accounts_settings_follow_the_configuration_and_those_made_by_hand_stay() {
     let configure = |rule: &str| cluster.slurm(&format!("{PROJECTS}{rule}")).sync();
     cluster.groups(&["cluster:amara", "proj-x:amara"]);
 
+    let dry_run = |rule: &str| {
+        let cluster = cluster.slurm(&format!("{PROJECTS}{rule}"));
+        cluster.builder(&["sync", "--dry-run"])
+    };
+    for (rule, cause) in [
+        ("qos = ['normal', 'fast']", "no QOS fast"),
+        ("default_qos = 'fast'", "no QOS fast"),
+        ("limits.GrpTRES = 'CPU=1,gres/gpu=4'", "no TRES gres/gpu"),
+        ("limits.MaxTRES = 'mem=1.5T'", "cannot read MaxTRES"),
+        ("limits.MaxWall = '1:2:3:4'", "cannot read MaxWall"),
+    ] {
+        dry_run(rule).exits(4).complains(cause);
+    }
     configure("qos = ['fast']")
         .exits(4)
         .complains("cannot add account proj-x")
-        .complains("bad qos 'fast'");
+        .complains("sacctmgr add qos fast");
     assert_eq!(cluster.associations(), ["amara base"]);
+    configure("[target.slurm.accounts.unused]\ngroups = 'none'\nqos = 'fast'")
+        .succeeds()
+        .complains("no QOS fast");
 
     cluster.sacctmgr("add qos fast").succeeds();
+    (dry_run("default_qos = 'fast'").exits(4)).complains("may not use that QOS");
     let counts = [
         "Fairshare",
         "GrpJobs",

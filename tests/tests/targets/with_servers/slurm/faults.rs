@@ -63,11 +63,19 @@ fn only_the_state_is_believed_and_what_a_dead_run_made_is_still_sups() {
     on_a_change("REAL; false").succeeds();
     assert_eq!(cluster.associations(), ["boris base", "chiyo base"]);
 
-    cluster
-        .slurm("cluster = 'c9'")
-        .sync()
+    // One name fails each list that it is in.
+    cluster.groups(&["cluster:amara,boris,chiyo,dmitri", "proj-x:amara"]);
+    cluster.slurm(&format!("bin_dir = '/run/bin'\n{PROJECTS}"));
+    on_a_change("case \"$*\" in *amara*base) echo no >&2; false;; *) REAL;; esac")
         .exits(4)
-        .complains("sacctmgr add cluster c9");
+        .complains("cannot add amara to account base: no");
+    let others = ["boris base", "chiyo base", "dmitri base"];
+    assert_eq!(cluster.associations(), others);
+
+    cluster.slurm("cluster = 'c9'");
+    for arguments in [&["sync", "--dry-run"][..], &["sync"]] {
+        (cluster.builder(arguments).exits(4)).complains("sacctmgr add cluster c9");
+    }
     cluster
         .slurm("")
         .write("/var/lib/sup/state/slurm.json", "{");

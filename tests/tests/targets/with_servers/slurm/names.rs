@@ -6,7 +6,7 @@ use super::{Cluster, PROJECTS};
 
 #[test]
 fn a_name_that_is_a_keyword_is_only_a_name() {
-    let cluster = Cluster::new("[target.slurm.accounts.all]\ngroups = ['set', 'where', 'a b']");
+    let cluster = Cluster::new("[target.slurm.accounts.all]\ngroups = ['set', 'where', 'a*b']");
     let names = [
         "account",
         "all",
@@ -97,20 +97,36 @@ fn those_whom_slurm_would_mistake_or_not_find_are_reported_and_left_out() {
 }
 
 #[test]
+fn a_name_that_the_database_cannot_hold_or_confuses_keeps_nobody_else_out() {
+    let cluster = Cluster::new(PROJECTS);
+    let names = ["lukasz", "myller", "müller", "šime", "łukasz", "李雷"];
+    let members = |group| format!("{group}:{}", names.join(","));
+    (cluster.people(&names)).groups(&[&members("cluster"), &members("proj-x")]);
+    // This database is latin1, which has š, and takes ü for y.
+    for arguments in [&["sync", "--dry-run"][..], &["sync"]] {
+        (cluster.builder(arguments).exits(4))
+            .says("add šime to account proj-x")
+            .complains("cannot add łukasz, 李雷 to account base: the character set")
+            .complains("müller cannot be added to Slurm: Slurm's database would take the name");
+    }
+    let users = |names: &[&str]| Vec::from_iter(names.iter().map(|it| format!("{it} base None")));
+    assert_eq!(cluster.users(), users(&["lukasz", "myller", "šime"]));
+    (cluster.builder(&["explain", "łukasz"])).says("cannot hold such a name");
+
+    let convert = "for table in $(mariadb -Ne 'show tables' slurm_acct_db); do
+        mariadb slurm_acct_db -e \"alter table $table convert to character set utf8mb4 \
+            collate utf8mb4_uca1400_ai_ci\"; done";
+    cluster.sh(convert).succeeds();
+    (cluster.synced()).complains("łukasz cannot be added to Slurm: Slurm's database would take");
+    let added = ["lukasz", "myller", "müller", "šime", "李雷"];
+    assert_eq!(cluster.users(), users(&added));
+}
+
+#[test]
 fn a_leaver_whose_name_sacctmgr_cuts_goes_whole_and_takes_nobody_else_along() {
     let cluster = Cluster::new(PROJECTS);
-    let (cut, everybody) = ("zoë,éva,pc$", "cluster:amara,zoë,éva,pc$,李雷");
-    cluster.people(&["amara", "zoë", "éva", "pc$", "李雷"]);
-    // This database is latin1.
-    (cluster
-        .groups(&[everybody, "proj-x:zoë,éva"])
-        .sync()
-        .exits(4))
-    .complains("cannot add 李雷 to account base")
-    .complains("character set");
-    assert_eq!(cluster.users().len(), 4);
+    let (cut, everybody) = ("zoë,éva,pc$", "cluster:amara,zoë,éva,pc$");
     cluster.people(&["amara", "zoë", "éva", "pc$"]);
-    let everybody = everybody.trim_end_matches(",李雷");
     cluster.groups(&[everybody, "proj-x:zoë,éva"]).synced();
     for by_hand in [
         "add account old",
