@@ -262,11 +262,13 @@ fn a_bad_key_is_dropped_alone_and_the_others_are_kept_byte_for_byte() {
         "from=\"::1\",command=\"echo a:b\" {}  it's mine",
         ssh_key(1)
     );
-    let smuggled = format!("['{}\\n{}', '{}']", ssh_key(2), ssh_key(3), ssh_key(4));
+    let mut three = [2, 3, 4].map(ssh_key);
+    let listed = format!("['{}\\n{}', '{}']", three[0], three[1], three[2]);
+    three.sort();
     site.map("passwd", users(0..1));
     site.map(
         "sshkey",
-        format!("u0:{with_options}\nu0:ssh-rsa AAAA\nu0:{smuggled}\n"),
+        format!("u0:{with_options}\nu0:ssh-rsa AAAA\nu0:{listed}\n"),
     );
     site.builder(&["sync", "--strict"])
         .run()
@@ -274,7 +276,7 @@ fn a_bad_key_is_dropped_alone_and_the_others_are_kept_byte_for_byte() {
         .complains("is dropped");
     site.builder(&["keys", "u0"])
         .run()
-        .prints(&format!("{with_options}\n{}\n", ssh_key(4)));
+        .prints(&format!("{with_options}\n{}\n", three.join("\n")));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The checks that need only the record itself.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use sup_model::checked::{
@@ -193,12 +194,21 @@ fn path(
     checked.ok()
 }
 
-fn keys(lines: &[String], warnings: &mut Vec<Problem>) -> Keys {
-    let keys = sound(lines, warnings, |key| {
-        SshKey::new(key).map_err(Problem::BadKey)
-    });
-    warnings.extend((keys.len() > MOST_KEYS).then_some(Problem::BadKey(KeyFault::TooMany)));
-    keys.into_iter().take(MOST_KEYS).collect()
+/// Sorted and once each. One that is of no use is dropped alone.
+fn keys(values: &[String], warnings: &mut Vec<Problem>) -> Keys {
+    let (mut keys, mut faults) = (Keys::with_capacity(values.len()), BTreeSet::new());
+    for found in values.iter().flat_map(|value| SshKey::all_in(value)) {
+        match found {
+            Ok(key) => keys.push(key),
+            Err(fault) => _ = faults.insert(fault),
+        }
+    }
+    keys.sort_unstable();
+    keys.dedup();
+    faults.extend((keys.len() > MOST_KEYS).then_some(KeyFault::TooMany));
+    keys.truncate(MOST_KEYS);
+    warnings.extend(faults.into_iter().map(Problem::BadKey));
+    keys
 }
 
 /// The values that pass `check`, sorted and once each. One that fails is dropped alone.

@@ -8,6 +8,7 @@ mod key_files;
 mod key_revocation;
 mod layouts;
 mod logins;
+mod pasted_keys;
 mod revocation;
 mod setup;
 mod sudo;

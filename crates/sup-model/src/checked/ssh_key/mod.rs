@@ -1,0 +1,184 @@
+//! SSH public keys: `pasted` finds them in a value, and `options` and `blob` judge each as sshd does.
+
+mod blob;
+mod options;
+mod pasted;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+
+use super::text::checked_text;
+
+pub const MOST_KEYS: usize = 1000;
+const MAX_BYTES: usize = 16 * 1024;
+const MAX_VALUE_MIB: usize = 1;
+/// A key's end is the last word of its comment, which every sshd and every release passes over.
+/// sshd's own `expiry-time` has no time zone before OpenSSH 9.1.
+const END: &str = " sup-ends=";
+const BLANKS: [char; 2] = [' ', '\t'];
+
+checked_text!(
+    /// One line of `authorized_keys`, options and comment included.
+    SshKey
+);
+
+/// None holds any of the text, which may be a secret.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
+)]
+pub enum KeyFault {
+    #[error("holds a control character")]
+    NotOneLine,
+    #[error("is longer than {MAX_BYTES} bytes, or in a value of more than {MAX_VALUE_MIB} MiB")]
+    TooLong,
+    #[error("is not a whole OpenSSH public key")]
+    Malformed,
+    #[error("is beyond the {MOST_KEYS} that a user may have")]
+    TooMany,
+    #[error("holds a private key")]
+    Private,
+    #[error("is in PEM, PGP or X.509 form, which sshd does not read")]
+    OtherFormat,
+    #[error("has a header other than Subject and Comment, which may be meant to restrict it")]
+    UnknownHeader,
+    #[error("stands in the comment of another, where it may be meant to be off or restricted")]
+    InComment,
+    #[error("has text in front that sshd does not take as options")]
+    BadOptions,
+    #[error("is labelled with another type than it has")]
+    WrongLabel,
+    #[error("is of a type that sshd does not know")]
+    UnknownType,
+    #[error("is a DSA key, which sshd no longer accepts")]
+    Dsa,
+    #[error("is an RSA key of fewer than 1024 or more than 16384 bits, which sshd refuses")]
+    RsaSize,
+    #[error("is a certificate, which sshd does not take in place of a key")]
+    Certificate,
+}
+
+impl KeyFault {
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::NotOneLine | Self::TooLong | Self::Malformed | Self::WrongLabel => {
+                "Store it again, as ssh-keygen writes it to a .pub file."
+            }
+            Self::TooMany => "Remove the keys that are not in use.",
+            Self::Private => {
+                "Remove it. Others may have read it, so have its owner make a new pair, and store only the .pub file."
+            }
+            Self::OtherFormat => {
+                "Store an OpenSSH key. `ssh-keygen -i -m PKCS8 -f FILE` converts a PEM public key."
+            }
+            Self::UnknownHeader | Self::InComment => {
+                "Store each key on a line of its own, with any options in front."
+            }
+            Self::BadOptions => {
+                "Correct the options by sshd(8), and keep them on the key's line, with no blank outside quotes."
+            }
+            Self::UnknownType | Self::Dsa | Self::RsaSize => {
+                "Have its owner make a new one with `ssh-keygen -t ed25519`."
+            }
+            Self::Certificate => {
+                "Remove it. sshd takes certificates from the client, if TrustedUserCAKeys names their CA."
+            }
+        }
+    }
+}
+
+impl SshKey {
+    /// A line that was admitted before, perhaps by another release. Only its framing is checked.
+    pub fn new(line: &str) -> Result<Self, KeyFault> {
+        let line = one_line(line)?;
+        let is_framed = |text| {
+            let (label, data) = label_and_data(text);
+            blob::is_framed(label, data)
+        };
+        if is_framed(line) || options::split(line).is_some_and(|(_, key)| is_framed(key)) {
+            Ok(Self(line.into()))
+        } else {
+            Err(KeyFault::Malformed)
+        }
+    }
+
+    /// The keys in one value of a source that sshd accepts, and why each other is of no use.
+    pub fn all_in(value: &str) -> SmallVec<[Result<Self, KeyFault>; 1]> {
+        if value.len() > MAX_VALUE_MIB << 20 {
+            return smallvec![Err(KeyFault::TooLong)];
+        }
+        // The public half beside it would let in whoever has read the value.
+        if pasted::holds_private_key(value) {
+            return smallvec![Err(KeyFault::Private)];
+        }
+        if let Ok((key, comment)) = Self::accepted(value)
+            && pasted::next_key(comment).is_none()
+        {
+            return smallvec![Ok(key)];
+        }
+        // The end of a value is that of each key in it.
+        let length = split_end(value.trim_end()).map_or(value.len(), |(text, _)| text.len());
+        let (text, end) = value.split_at(length);
+        let lines = pasted::lines(text).into_iter();
+        (lines.map(|line| Ok(Self::accepted(&(line? + end))?.0))).collect()
+    }
+
+    /// With its comment.
+    fn accepted(line: &str) -> Result<(Self, &str), KeyFault> {
+        let line = one_line(line)?;
+        let (options, key) = if label_and_data(line).1.starts_with(blob::START) {
+            ("", line)
+        } else {
+            options::split(line).ok_or(KeyFault::BadOptions)?
+        };
+        let (label, rest) = first_word(key);
+        let (data, comment) = first_word(rest);
+        if !data.starts_with(blob::START) || !options::are_valid(options) {
+            return Err(KeyFault::BadOptions);
+        }
+        blob::check(label, data)?;
+        Ok((Self(line.into()), comment))
+    }
+
+    /// `line`, with the second since 1970 at which it stops working.
+    pub fn ending(line: &str, end: i64) -> String {
+        format!("{}{END}{end}", line.trim_end())
+    }
+
+    /// A stored line as its source had it, unless it has ended by `now`.
+    pub fn as_of(line: &[u8], now: i64) -> Option<&[u8]> {
+        match str::from_utf8(line).ok().and_then(split_end) {
+            Some((key, end)) => (now < end).then_some(key.as_bytes()),
+            None => Some(line),
+        }
+    }
+}
+
+fn split_end(line: &str) -> Option<(&str, i64)> {
+    let (key, end) = line.rsplit_once(END)?;
+    Some((key, end.parse().ok()?))
+}
+
+fn one_line(line: &str) -> Result<&str, KeyFault> {
+    let line = line.trim();
+    if line.len() > MAX_BYTES {
+        Err(KeyFault::TooLong)
+    } else if line.contains(|c: char| c.is_control() && c != '\t') {
+        Err(KeyFault::NotOneLine)
+    } else {
+        Ok(line)
+    }
+}
+
+/// And what follows it.
+fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim_ascii_start();
+    let end = text.bytes().position(|it| it == b' ' || it == b'\t');
+    text.split_at(end.unwrap_or(text.len()))
+}
+
+fn label_and_data(text: &str) -> (&str, &str) {
+    let (label, rest) = first_word(text);
+    (label, first_word(rest).0)
+}
