@@ -162,6 +162,32 @@ impl RawId {
     }
 }
 
+/// A further value of a field that takes only one. It counts if the ledger knows the record by it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Alternative {
+    StableId(StableId),
+    Name(Text),
+    /// A user's uid, or a group's gid.
+    Id(u32),
+    PrimaryGid(u32),
+    Home(Text),
+    Gecos(Text),
+}
+
+impl Alternative {
+    /// For a person's second account in one source.
+    pub fn of_account([name, uid, gid, home]: [String; 4]) -> impl Iterator<Item = Self> {
+        let number = |text: &str| RawId::parse(text).number();
+        let all = [
+            (!name.is_empty()).then(|| Self::Name(name.into())),
+            number(&uid).map(Self::Id),
+            number(&gid).map(Self::PrimaryGid),
+            Some(Self::Home(home.into())),
+        ];
+        all.into_iter().flatten()
+    }
+}
+
 /// Text that the source lacks is empty.
 #[derive(Clone, Debug)]
 pub struct RawUser {
@@ -176,6 +202,7 @@ pub struct RawUser {
     pub home: Text,
     pub shell: Text,
     pub strays: Strays,
+    pub alternatives: Vec<Alternative>,
     pub expiry: Option<Moment>,
     pub inactive: bool,
     /// What made it inactive or has ended it, where the source has several ways to say so.
@@ -208,6 +235,7 @@ impl RawUser {
             home: Text::default(),
             shell: Text::default(),
             strays: Strays::default(),
+            alternatives: Vec::new(),
             expiry: None,
             inactive: false,
             bar: None,
@@ -254,6 +282,7 @@ pub struct RawGroup {
     pub stable_id: Option<StableId>,
     pub name: String,
     pub gid: RawId,
+    pub alternatives: Vec<Alternative>,
     pub members: Members,
     /// False for one whose name its member chose, since `[access]` goes by name.
     pub may_grant: bool,

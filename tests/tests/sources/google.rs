@@ -225,6 +225,18 @@ fn the_primary_posix_account_of_the_chosen_system_counts() {
 }
 
 #[test]
+fn a_second_posix_account_changes_nobody() {
+    let google = Google::start(|_| None);
+    google.site.sync().succeeds();
+    let accounts = [user("ada", 60001), user("amara", 61001)];
+    let accounts = accounts.map(|it| it["posixAccounts"][0].clone());
+    let sync = google.edit(0, "posixAccounts", json!(accounts)).sync();
+    sync.succeeds()
+        .says("No change")
+        .complains("several values");
+}
+
+#[test]
 fn expired_keys_go_the_suspended_and_archived_are_parked_and_a_rename_keeps_the_uid() {
     let google = Google::start(|_| None);
     google.site.sync().succeeds();

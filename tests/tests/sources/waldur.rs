@@ -94,15 +94,21 @@ fn a_person_is_live_while_any_offering_has_them_live_and_is_then_kept_parked() {
 }
 
 #[test]
-fn a_new_username_is_a_rename_and_offerings_that_disagree_are_reported() {
+fn a_new_username_is_a_rename_once_no_offering_has_the_old_one() {
     let waldur = Waldur::start(people(), |_| None);
     let site = site(&waldur);
     site.sync().succeeds();
     waldur.accounts.lock().unwrap()[0]["username"] = "ada".into();
-    let sync = site.sync().succeeds().says("renamed from hpc_9001");
+    let sync = site.sync().succeeds().says("No change");
     sync.complains("one person is ada:9001:9001 on one offering and hpc_9001:9001:9001 on another");
     site.getent(&["group", "climate"])
-        .prints("climate:x:20001:ada,hpc_9002\n");
+        .prints("climate:x:20001:hpc_9001,hpc_9002\n");
+    for account in waldur.accounts.lock().unwrap().iter_mut() {
+        if account["username"] == "hpc_9001" {
+            account["username"] = "ada".into();
+        }
+    }
+    site.sync().succeeds().says("renamed from hpc_9001");
 }
 
 #[test]

@@ -158,6 +158,9 @@ pub enum Problem {
     Renumbered { field: IdField, old: u32, new: u32 },
     #[error("its name was that of uid {0}, whom the ledger takes for somebody else")]
     NameReused(u32),
+    /// The field, the value that is kept, and the source's first.
+    #[error("it has several values for its {}, and keeps \"{}\", but a host with a new ledger would take \"{}\"", .0[0], Printable(&.0[1]), Printable(&.0[2]))]
+    SeveralValues(Box<[Box<str>; 3]>),
     #[error("it has SSH keys but no passwd line")]
     KeysOfNobody,
     #[error("it shares gid {} with \"{}\", which answers for that gid", .0, Printable(.1))]
@@ -317,6 +320,8 @@ impl Problem {
                 "Repeat that on each other file system and node, and for a primary gid that changed too."),
             Self::NameReused(_) => (Warned, "name-reused",
                 "Move any home of that name away. If it is the same person, see `sup-builder ids import --help`."),
+            Self::SeveralValues(_) => (Warned, "several-values",
+                "Remove the other value in the source, or put the one that is kept first."),
             Self::KeysOfNobody => (Warned, "keys-of-nobody", "Correct the name or remove the line."),
             Self::SharedGid(..) => (Warned, "shared-gid",
                 "Renumber one of them, unless they are meant to be one group."),

@@ -164,26 +164,27 @@ impl Entry {
         (self.values(name)).map(|value| str::from_utf8(value).ok()?.trim().parse().ok())
     }
 
-    /// The value of the first of `names` that has one. Values have no order, so of several the
-    /// one that names the entry is taken, and otherwise the lowest.
-    pub fn single(&self, names: &[String]) -> Cow<'_, str> {
-        let value_of = |name: &String| {
-            let mut values = self
-                .texts(name)
-                .filter(|value| !value.is_empty())
-                .peekable();
-            let first = values.next()?;
-            if values.peek().is_none() {
-                return Some(first);
+    /// The first value of the first of `names` that has any, and its others. If one of them names
+    /// the entry, it alone counts. SSSD takes the same.
+    pub fn first_and_others(&self, names: &[String]) -> (Cow<'_, str>, Vec<Cow<'_, str>>) {
+        let of_attribute = |name: &String| {
+            let mut values = self.texts(name).filter(|value| !value.is_empty());
+            let (first, others) = (values.next()?, Vec::from_iter(values));
+            if !others.is_empty()
+                && let Some(naming) = dn::naming_value(&self.dn, name)
+            {
+                let mut all = [&first].into_iter().chain(&others);
+                if let Some(value) = all.find(|it| fold_case(it) == naming).cloned() {
+                    return Some((value, Vec::new()));
+                }
             }
-            let naming = dn::naming_value(&self.dn, name);
-            let is_naming = |value: &str| naming.as_deref() == Some(&*fold_case(value));
-            let ranked = values
-                .chain([first])
-                .map(|value| (!is_naming(&value), value));
-            ranked.min().map(|(_, value)| value)
+            Some((first, others))
         };
-        names.iter().find_map(value_of).unwrap_or_default()
+        names.iter().find_map(of_attribute).unwrap_or_default()
+    }
+
+    pub fn single(&self, names: &[String]) -> Cow<'_, str> {
+        self.first_and_others(names).0
     }
 }
 

@@ -1,10 +1,11 @@
 //! Turns raw records into a `Directory`, leaving out those that fail, and brings the ledger's book
 //! up to date. It touches no file, and its result does not depend on the order of the records.
 //!
-//! Each record is checked alone (`check`), found in the ledger (`recognise`), left its old name if it
-//! is a leaver's (`retired`), weighed against its rivals (`duplicates`), numbered and named, and at
-//! last remembered.
+//! Each record is given one value for each field (`alternatives`), checked alone (`check`), found in
+//! the ledger (`recognise`), left its old name if it is a leaver's (`retired`), weighed against its
+//! rivals (`duplicates`), numbered and named, and at last remembered.
 
+mod alternatives;
 mod candidate;
 mod check;
 mod duplicates;
@@ -72,6 +73,7 @@ impl Admitted {
 
 impl Admission<'_> {
     pub fn admit(&self, mut raw: RawRecords, book: &mut Book) -> Result<Admitted, AdmitError> {
+        alternatives::keep_known(&mut raw, book);
         let (rules, mut findings) = (self.rules, raw.findings);
         let mut pool = rules.id_pool.as_ref().map(|range| {
             let of_users = raw.users.iter().flat_map(|user| [&user.uid, &user.gid]);

@@ -37,6 +37,7 @@ fn records() -> impl Strategy<Value = RawRecords> {
     ];
     let group = (name(), id(), handle(), prop::collection::vec(member, 0..12)).prop_map(
         move |(name, gid, handle, members)| RawGroup {
+            alternatives: Vec::new(),
             may_grant: true,
             stable_id: None,
             origin: origin(),
@@ -116,6 +117,7 @@ proptest! {
 fn differing_groups_with_one_handle_carry_nobody_but_stay_within_reach_of_a_denial() {
     let handle = |name: &str| Handle(name.into());
     let group = |name: &str, gid, member: &str| RawGroup {
+        alternatives: Vec::new(),
         may_grant: true,
         stable_id: None,
         origin: Origin::Named(member.into()),

@@ -49,7 +49,7 @@ impl Record for RawUser {
         hash((
             (&self.handle, &self.stable_id, &self.name, &self.email),
             (id(&self.uid), id(&self.gid), &self.home, &self.shell),
-            (self.standing(), set(&self.keys)),
+            (self.standing(), set(&self.keys), set(&self.alternatives)),
             set(self.passwords.iter().map(password)),
         ))
     }
@@ -71,6 +71,7 @@ impl Record for RawGroup {
             &self.name,
             id(&self.gid),
             self.may_grant,
+            set(&self.alternatives),
         ))
     }
 }

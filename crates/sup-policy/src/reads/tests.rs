@@ -22,6 +22,7 @@ fn read(text: &str) -> RawRecords {
                 None => Member::Name(it.into()),
             };
             records.groups.push(RawGroup {
+                alternatives: Vec::new(),
                 origin: Origin::Snapshot,
                 handle: Some(handle(name)),
                 stable_id: None,

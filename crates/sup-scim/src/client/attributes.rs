@@ -3,8 +3,9 @@
 use serde_json::Value;
 use sup_config::{ConfigError, Lazy};
 use sup_io::json;
+use sup_io::text::Text;
 use sup_model::origin::Origin;
-use sup_model::records::{Members, RawGroup, RawId, RawUser, StableId};
+use sup_model::records::{Alternative, Members, RawGroup, RawId, RawUser, StableId};
 
 use super::path::{self, Path, Paths};
 use super::preset::Preset;
@@ -213,6 +214,7 @@ impl Attributes {
             gecos: gecos.into(),
             home: self.home.first(resource).into(),
             shell: self.shell.first(resource).into(),
+            alternatives: self.user_alternatives(resource),
             keys: keys.into_iter().map(String::from).collect(),
             ..RawUser::new(origin(&user_name, id.as_deref()), name.into())
         };
@@ -237,6 +239,7 @@ impl Attributes {
             handle: None,
             name: self.group_name.first(resource),
             gid: RawId::parse(&self.group_gid.first(resource)),
+            alternatives: self.alternatives(resource, &self.group_name, &self.group_gid),
             members: Members::default(),
         };
         Group {
@@ -249,6 +252,26 @@ impl Attributes {
 
     fn stable_id(&self, resource: &Value) -> Option<StableId> {
         StableId::spell(&self.id.first(resource), || self.issuer.clone())
+    }
+
+    fn alternatives(&self, resource: &Value, name: &Paths, id: &Paths) -> Vec<Alternative> {
+        let stable_ids = self.id.all_others(resource);
+        let stable_ids = stable_ids.filter_map(|it| StableId::spell(&it, || self.issuer.clone()));
+        let ids = (id.others(resource)).filter_map(|it| RawId::parse(&it).number());
+        (stable_ids.map(Alternative::StableId))
+            .chain(name.others(resource).map(|it| Alternative::Name(it.into())))
+            .chain(ids.map(Alternative::Id))
+            .collect()
+    }
+
+    fn user_alternatives(&self, resource: &Value) -> Vec<Alternative> {
+        let others = |paths: &Paths| paths.others(resource).map(Text::from);
+        let gids = others(&self.gid).filter_map(|it| RawId::parse(&it).number());
+        let mut all = self.alternatives(resource, &self.name, &self.uid);
+        all.extend(gids.map(Alternative::PrimaryGid));
+        all.extend(others(&self.home).map(Alternative::Home));
+        all.extend(others(&self.gecos).map(Alternative::Gecos));
+        all
     }
 
     pub fn members(&self, group: &Value) -> Vec<Reference> {

@@ -23,6 +23,14 @@ impl Path {
         }
     }
 
+    fn meets_list(&self, resource: &Value) -> bool {
+        let mut reached = (self.0.iter()).scan(resource, |value, key| {
+            *value = json::field(value, key)?;
+            Some(*value)
+        });
+        reached.any(Value::is_array)
+    }
+
     /// Every value that it leads to, through any lists on the way. A `primary` item comes first.
     pub fn values<'v>(&self, resource: &'v Value) -> Vec<Cow<'v, str>> {
         let mut reached = vec![resource];
@@ -60,6 +68,18 @@ impl Paths {
     pub fn all<'v>(&self, resource: &'v Value) -> Vec<Cow<'v, str>> {
         let mut found = self.0.iter().map(|path| path.values(resource));
         found.find(|values| !values.is_empty()).unwrap_or_default()
+    }
+
+    /// Those after the first.
+    pub fn others<'v>(&self, resource: &'v Value) -> impl Iterator<Item = Cow<'v, str>> + use<'v> {
+        let has_list = self.0.iter().any(|path| path.meets_list(resource));
+        (has_list.then(|| self.all(resource)).into_iter().flatten()).skip(1)
+    }
+
+    /// As `others`, with those of the later paths.
+    pub fn all_others<'v>(&self, resource: &'v Value) -> impl Iterator<Item = Cow<'v, str>> {
+        let paths = (self.0.iter()).filter(|path| self.0.len() > 1 || path.meets_list(resource));
+        paths.flat_map(|path| path.values(resource)).skip(1)
     }
 
     /// Empty if there is none.

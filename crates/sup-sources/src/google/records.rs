@@ -6,7 +6,9 @@ use serde_json::Value;
 use sup_io::json::{field, list_field, text_or_empty as text};
 use sup_model::checked::SshKey;
 use sup_model::origin::Origin;
-use sup_model::records::{Handle, Member, Members, RawGroup, RawId, RawUser, StableId};
+use sup_model::records::{
+    Alternative, Handle, Member, Members, RawGroup, RawId, RawUser, StableId,
+};
 
 pub fn id(record: &Value) -> String {
     text(record, "id")
@@ -35,9 +37,13 @@ pub fn user(user: &Value, system_id: &str, now: i64) -> RawUser {
     let accounts = list_field(user, "posixAccounts").iter().filter(|account| {
         text(account, "systemId") == system_id && account["operatingSystemType"] != "windows"
     });
-    let account =
-        accounts.min_by_key(|it| (it["primary"] != true, text(it, "uid"), text(it, "username")));
-    let account = account.unwrap_or(&Value::Null);
+    let mut accounts = Vec::from_iter(accounts);
+    accounts.sort_by_key(|it| (it["primary"] != true, text(it, "uid"), text(it, "username")));
+    let account = accounts.first().copied().unwrap_or(&Value::Null);
+    let others = accounts.iter().skip(1).flat_map(|it| {
+        let fields = ["username", "uid", "gid", "homeDirectory"];
+        Alternative::of_account(fields.map(|field| text(it, field)))
+    });
     let or_else = |text: String, other: String| if text.is_empty() { other } else { text };
     // An expiry that cannot be read may have come.
     let keys = list_field(user, "sshPublicKeys").iter().filter_map(|key| {
@@ -62,6 +68,7 @@ pub fn user(user: &Value, system_id: &str, now: i64) -> RawUser {
         shell: text(account, "shell").into(),
         inactive: is_shut_out(user),
         keys: keys.collect(),
+        alternatives: others.collect(),
         email: email.as_str().into(),
         ..RawUser::new(Origin::Named(email.into()), name.into())
     }
@@ -118,6 +125,7 @@ pub fn direct_members(group: &Value) -> usize {
 pub fn group(group: &Value) -> RawGroup {
     let email = text(group, "email");
     RawGroup {
+        alternatives: Vec::new(),
         name: local_part(&email),
         origin: Origin::Named(email.into()),
         handle: None,

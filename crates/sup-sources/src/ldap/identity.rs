@@ -21,10 +21,15 @@ pub fn further_attributes(names: &[String]) -> Option<&'static str> {
 
 /// From the first of `names` that the entry has.
 pub fn read(entry: &Entry, names: &[String]) -> Option<StableId> {
-    names.iter().find_map(|name| {
+    all(entry, names).next()
+}
+
+pub fn all(entry: &Entry, names: &[String]) -> impl Iterator<Item = StableId> {
+    names.iter().flat_map(move |name| {
         let of_authentik = is_entry_uuid(name).then(|| authentik::id(entry)).flatten();
-        let text = of_authentik.or_else(|| Some(as_text(name, entry.values(name).min()?)))?;
-        StableId::spell(&text, || issuer(entry, name))
+        let own = entry.values(name).map(move |value| as_text(name, value));
+        let texts = of_authentik.into_iter().chain(own);
+        texts.filter_map(move |text| StableId::spell(&text, || issuer(entry, name)))
     })
 }
 

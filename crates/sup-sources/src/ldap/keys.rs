@@ -21,7 +21,7 @@ sup_config::keys! {
         /// The kind of directory. Use `"rfc2307"` or `"rfc2307bis"` for OpenLDAP, 389 DS and the like.
         pub schema: Preset = "rfc2307",
         /// The attributes that SUP reads. Use the server's own names, not aliases. SUP tries a list
-        /// in turn. Of several values, it takes the one in the entry's DN, or else the lowest.
+        /// in turn, and takes one of [several values](../guides/identities.md#several-values).
         pub attributes: Subtable<AttributeKeys> as table,
         /// The DNs under which users are.
         /// Default: `base`

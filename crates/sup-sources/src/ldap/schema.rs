@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use sup_config::{ConfigError, Lazy};
 use sup_model::checked::{AbsolutePath, bars_login};
 use sup_model::origin::Origin;
-use sup_model::records::{Handle, RawGroup, RawId, RawUser, Strays};
+use sup_model::records::{Alternative, Handle, RawGroup, RawId, RawUser, Strays};
 use sup_net::ldap::{Entry, dn};
 
 use super::account_status::Marks;
@@ -159,6 +159,7 @@ impl Schema {
             home: home.into(),
             shell: shell.into(),
             keys: keys.map(String::from).collect(),
+            alternatives: self.user_alternatives(entry),
             passwords: if self.password_hashes {
                 password::read(entry)
             } else {
@@ -189,8 +190,35 @@ impl Schema {
             handle: Some(handle),
             name: self.spell(entry.single(&self.group_name)).into(),
             gid: RawId::parse(&entry.single(&self.group_gid)),
+            alternatives: self.alternatives(entry, &self.group_name, &self.group_gid),
             members,
         }
+    }
+
+    fn alternatives(&self, entry: &Entry, name: &[String], id: &[String]) -> Vec<Alternative> {
+        let mut all = Vec::new();
+        let ids = self.id.iter().flat_map(|it| entry.values(it));
+        if ids.count() > 1 {
+            all.extend((identity::all(entry, &self.id).skip(1)).map(Alternative::StableId));
+        }
+        let names = entry.first_and_others(name).1.into_iter();
+        all.extend(names.map(|it| Alternative::Name(self.spell(it).into())));
+        all.extend(self.other_numbers(entry, id).map(Alternative::Id));
+        all
+    }
+
+    fn user_alternatives(&self, entry: &Entry) -> Vec<Alternative> {
+        let others = |names| entry.first_and_others(names).1.into_iter().map(Into::into);
+        let mut all = self.alternatives(entry, &self.name, &self.uid);
+        all.extend((self.other_numbers(entry, &self.gid)).map(Alternative::PrimaryGid));
+        all.extend(others(&self.home).map(Alternative::Home));
+        all.extend(others(&self.gecos).map(Alternative::Gecos));
+        all
+    }
+
+    fn other_numbers(&self, entry: &Entry, names: &[String]) -> impl Iterator<Item = u32> {
+        let others = entry.first_and_others(names).1.into_iter();
+        others.filter_map(|it| super::idmap::shift(RawId::parse(&it), self.id_offset).number())
     }
 
     pub fn sid(&self, entry: &Entry) -> Option<Sid> {

@@ -146,6 +146,7 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
         .map(str::trim)
         .filter(|name| !name.is_empty());
     Ok(RawGroup {
+        alternatives: Vec::new(),
         may_grant: true,
         stable_id: None,
         origin: line.origin,

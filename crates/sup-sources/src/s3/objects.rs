@@ -127,6 +127,7 @@ fn user(item: Item<'_>) -> RawUser {
 fn group(item: Item<'_>) -> RawGroup {
     let members = item.list("members");
     RawGroup {
+        alternatives: Vec::new(),
         may_grant: true,
         stable_id: None,
         gid: RawId::parse(&item.text("gid")),
@@ -169,7 +170,11 @@ fn add_shadow(item: &Item<'_>, user: &mut RawUser, with_hash: bool, now: Moment)
 }
 
 fn add_keys(item: &Item<'_>, user: &mut RawUser) {
-    for entry in item.list("sshPublicKey") {
+    // A text stays whole, since options may stand on the line before their key.
+    for entry in json::items(item.value.get("sshPublicKey"))
+        .iter()
+        .map(scalar)
+    {
         user.keys
             .extend(key_list::parse(&entry).unwrap_or_else(|| vec![entry]));
     }

@@ -50,7 +50,7 @@ sup_config::keys! {
         /// fewer rights gets a short list, and no error.
         /// Default: required
         token: SecretKeys as secret,
-        /// The offerings to read. Where they disagree about a person, the first one counts.
+        /// The offerings to read. Where they disagree about a newcomer, the first one counts.
         /// Default: required
         offerings: Lazy<Vec<Id>>,
         /// With the service provider's UUID, SSH keys come from the provider's list. Without it,

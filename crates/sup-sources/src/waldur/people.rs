@@ -7,7 +7,9 @@ use sup_io::json::text_or_empty as text;
 use sup_io::text::Printable;
 use sup_model::findings::{Bar, Problem};
 use sup_model::origin::Origin;
-use sup_model::records::{Handle, Member, Members, RawGroup, RawId, RawUser, StableId};
+use sup_model::records::{
+    Alternative, Handle, Member, Members, RawGroup, RawId, RawUser, StableId,
+};
 
 use super::account::Account;
 use super::error::WaldurError;
@@ -72,7 +74,7 @@ impl<'a> People<'a> {
                 .iter()
                 .find(|it| it.has_ids() && identity(it) != identity(first))?;
             Some(format!(
-                "one person is {} on one offering and {} on another, and the first counts. Set the \
+                "one person is {} on one offering and {} on another, and only one counts. Set the \
                  account scope to \"Per service provider\" in Waldur",
                 Printable(&identity(first)),
                 Printable(&identity(other))
@@ -89,6 +91,10 @@ impl<'a> People<'a> {
                     .get(&(name.clone(), account.text("uidnumber")))
             };
             let keys = keys.by_user_uuid.get(person).or_else(in_tree);
+            let others = own.iter().skip(1).flat_map(|it| {
+                let fields = ["username", "uidnumber", "primarygroup", "home_directory"];
+                Alternative::of_account(fields.map(|field| it.text(field)))
+            });
             let origin = format!("offering user {}", account.text("uuid"));
             let mut user = RawUser {
                 handle: Some(Handle(person.as_str().into())),
@@ -100,6 +106,7 @@ impl<'a> People<'a> {
                 home: account.text("home_directory").into(),
                 shell: account.text("login_shell").into(),
                 keys: keys.cloned().unwrap_or_default().into(),
+                alternatives: others.collect(),
                 flaw: (!account.has_ids()).then(|| Problem::NoWaldurIds.into()),
                 ..RawUser::new(Origin::Named(origin.into()), name.into())
             };
@@ -130,6 +137,7 @@ impl<'a> People<'a> {
             None => Some(Member::Unknown(name.into())),
         });
         Ok(RawGroup {
+            alternatives: Vec::new(),
             origin: Origin::Named(format!("project group {uuid}").into()),
             handle: None,
             stable_id: stable_id(&uuid),

@@ -40,6 +40,18 @@ fn paths_are_tried_in_turn_and_a_primary_item_comes_first() {
 }
 
 #[test]
+fn a_second_value_changes_nobody_even_as_the_primary_one() {
+    let with_logins = |logins| serving([user_with("a", 20_001, "logins", logins)]);
+    let keys = "attributes = { name = 'logins', id = 'logins' }";
+    let site = synced(&with_logins(json!(["zed"])), keys);
+    let server = with_logins(json!(["zed", { "value": "adam", "primary": true }]));
+    let site = site.pointed_at_scim(&server.url());
+    let sync = site.configure_source(keys).sync().succeeds();
+    sync.complains("keeps \"zed\"");
+    assert_eq!(site.id_of("passwd", "zed"), 20_001);
+}
+
+#[test]
 fn gecos_is_the_formatted_name_or_its_parts_or_the_display_name() {
     let server = serving([
         user_with(

@@ -113,3 +113,64 @@ fn a_name_made_from_mail_outlasts_the_address() {
     site.sync().succeeds();
     assert_eq!(names(&site, "passwd"), ["a.liddell"]);
 }
+
+#[test]
+fn a_second_value_changes_nobody_in_whatever_order_it_comes() {
+    // The attributes of RFC 2307 for ids and homes take one value, so others stand in for them.
+    let fields = [
+        ("uid", "zed", "adam"),
+        ("employeeType", "E9", "E1"),
+        ("roomNumber", "20009", "20003"),
+        ("departmentNumber", "30009", "30000"),
+        ("l", "/home/zed", "/home/adam"),
+        ("title", "Zed Z", "A. Zed"),
+    ];
+    let zed = Entry::user("zed", 1).at("cn=zed,ou=people");
+    let zed = (fields.iter()).fold(zed, |it, (name, old, _)| it.with(name, old));
+    let crew = (Entry::group("crew", 30009).with("description", "zoo")).with("memberUid", "zed");
+    let slapd = Slapd::holding([zed.clone(), crew.clone()]);
+    let set = |entry: &Entry, name: &str, values: &[&str]| {
+        let values = String::from_iter(values.iter().map(|it| format!("{name}: {it}\n")));
+        let dn = &entry.dn;
+        slapd.modify(&format!(
+            "dn: {dn}\nchangetype: modify\nreplace: {name}\n{values}"
+        ));
+    };
+    let new_site = || {
+        let site = Site::of_ldap(&slapd.uri());
+        site.configure(
+            "accounts.on_id_mismatch = 'adopt'\n[source.attributes]\nid = 'employeeType'\n\
+             uid = 'roomNumber'\ngid = 'departmentNumber'\nhome = 'l'\ngecos = 'title'\n\
+             group_name = 'description'",
+        );
+        site
+    };
+    let sync_keeps_both = |site: &Site| {
+        let sync = site.sync().succeeds();
+        (site.getent(&["passwd"])).prints("zed:x:20009:30009:Zed Z:/home/zed:/bin/bash\n");
+        site.getent(&["group"]).prints("zoo:x:30009:zed\n");
+        sync
+    };
+    let site = new_site();
+    sync_keeps_both(&site);
+
+    (fields.iter()).for_each(|&(name, old, new)| set(&zed, name, &[old, new]));
+    set(&crew, "description", &["zoo", "ark"]);
+    sync_keeps_both(&site).has_no_complaint();
+    sync_keeps_both(&new_site()).has_no_complaint();
+
+    (fields.iter()).for_each(|&(name, old, new)| set(&zed, name, &[new, old]));
+    set(&crew, "description", &["ark", "zoo"]);
+    sync_keeps_both(&site)
+        .complains("its name, and keeps \"zed\", but a host with a new ledger would take \"adam\"")
+        .complains("its uid, and keeps \"20009\"");
+
+    set(&crew, "description", &["ark"]);
+    let dn = &zed.dn;
+    slapd.modify(&format!(
+        "dn: {dn}\nchangetype: modrdn\nnewrdn: uid=adam\ndeleteoldrdn: 0\n"
+    ));
+    site.sync().succeeds().says("renamed from zed");
+    assert_eq!(site.id_of("passwd", "adam"), 20009);
+    assert_eq!(site.id_of("group", "ark"), 30009);
+}

@@ -79,12 +79,12 @@ fn a_shell_that_cannot_be_used_never_turns_into_one_that_can() {
 }
 
 #[test]
-fn of_several_login_names_the_one_in_the_dn_is_taken_or_else_the_lowest() {
+fn of_several_login_names_the_one_in_the_dn_is_taken_or_else_the_first() {
     let site = synced(&Slapd::holding([
         alice().with_all("uid", ["aames", "alice", "zed"]),
         (bob().at("cn=bob,ou=people")).with_all("uid", ["robert", "bobby"]),
     ]));
-    assert_eq!(names(&site, "passwd"), ["alice", "bobby"]);
+    assert_eq!(names(&site, "passwd"), ["alice", "robert"]);
 }
 
 #[test]
