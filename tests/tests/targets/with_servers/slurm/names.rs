@@ -23,12 +23,18 @@ fn a_name_that_is_a_keyword_is_only_a_name() {
         "set:where",
         "where:set",
         "a b:all",
+        "a&b:all",
+        "a,b:all",
+        "a (x) parent=\"set\"|'b:all",
     ];
     cluster
         .people(&names)
         .groups(&groups)
         .synced()
-        .complains("the group \"a b\" gets no Slurm account");
+        .complains("the group \"a b\" gets no Slurm account")
+        .complains("the group \"a,b\" gets no Slurm account");
+    let accounts = cluster.list("account format=account,organization");
+    assert_eq!(accounts, ["base base", "set set", "where where"]);
     assert_eq!(
         cluster.users(),
         names.map(|name| format!("{name} base None"))
