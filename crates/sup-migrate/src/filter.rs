@@ -10,6 +10,15 @@ pub fn tidy(filter: &str) -> String {
     }
 }
 
+/// One filter of tidy ones. SSSD pastes its own into an `&`, so there `(a=1)(b=2)` is one too.
+pub fn all_of(filters: &[String]) -> String {
+    let all = format!("(&{})", filters.concat());
+    match conditions(&all)[..] {
+        [only] => only.into(),
+        _ => all,
+    }
+}
+
 /// The terms of a tidy filter that must all hold: those of its `&`, or else itself.
 pub fn conditions(filter: &str) -> Vec<&str> {
     let Some(terms) = filter

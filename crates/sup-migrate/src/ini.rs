@@ -14,7 +14,7 @@ pub type Sections = BTreeMap<String, Options>;
 pub enum Dialect {
     /// Python's: `:` may stand for `=`, a deeper line continues a value, and nothing is set twice.
     Nsscache,
-    /// The last of two values wins.
+    /// The last of two values wins, and a comment may also be written as in C.
     Sssd,
 }
 
@@ -23,10 +23,18 @@ pub fn parse(file: &Arc<Path>, text: &str, dialect: Dialect) -> Result<Sections,
     let mut section = None;
     // The option that a deeper line would continue, and its own depth.
     let mut open: Option<(String, usize)> = None;
+    let mut is_in_comment = false;
     let separator = if text.contains('\n') { '\n' } else { '\r' };
     for (number, whole) in (1..).zip(text.split(separator)) {
         let whole = whole.trim_start_matches('\u{feff}');
         let (line, depth) = (whole.trim(), whole.len() - whole.trim_start().len());
+        if dialect == Dialect::Sssd && (is_in_comment || line.starts_with("/*")) {
+            is_in_comment = !line.ends_with("*/");
+            continue;
+        }
+        if dialect == Dialect::Sssd && line.starts_with("//") {
+            continue;
+        }
         if line.is_empty() || line.starts_with(['#', ';']) {
             continue;
         }
@@ -63,6 +71,12 @@ pub fn parse(file: &Arc<Path>, text: &str, dialect: Dialect) -> Result<Sections,
             return Err(earlier.invalid(&format!("is set again on line {number}; keep one")));
         }
         open = Some((name, depth));
+    }
+    if is_in_comment {
+        return Err(ConfigError::Malformed {
+            place: Place::new(file, None),
+            why: "a comment begins with /*, and no line ends it with */".into(),
+        });
     }
     Ok(sections)
 }

@@ -17,6 +17,7 @@ impl Translation {
                 text,
             );
         }
+        self.sort_remarks();
     }
 }
 

@@ -22,6 +22,7 @@ impl Weight {
             }
             Self::Gap => "not carried over",
             Self::Advice => "to check",
+            Self::Difference => "works differently",
         }
     }
 }

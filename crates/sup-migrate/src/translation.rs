@@ -1,5 +1,6 @@
 //! What a foreign file comes to: SUP's settings, and remarks on the rest.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -20,6 +21,7 @@ pub struct Translation {
 pub struct Remark {
     pub weight: Weight,
     place: Place,
+    /// Empty in a remark on the whole file.
     option: String,
     /// Completes "`option` …". It never holds a value that could be a secret.
     text: String,
@@ -33,12 +35,17 @@ pub enum Weight {
     Gap,
     /// Something to check or do. Only `migrate` shows it.
     Advice,
+    /// A way in which SUP differs from the other tool. Only `migrate` shows it.
+    Difference,
 }
 
 impl fmt::Display for Remark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (option, text) = (Printable(&self.option), Printable(&self.text));
-        write!(f, "{}: `{option}` {text}", self.place)
+        match self.option.is_empty() {
+            true => write!(f, "{}: {text}", self.place),
+            false => write!(f, "{}: `{option}` {text}", self.place),
+        }
     }
 }
 
@@ -85,17 +92,12 @@ impl Translation {
     }
 
     pub(super) fn add(&mut self, weight: Weight, place: &Place, option: &str, text: String) {
-        // Each map of an nsscache.conf meets the options of [DEFAULT] again.
-        let is_same =
-            |it: &Remark| (it.place.line, &*it.option, &it.text) == (place.line, option, &text);
-        if !self.remarks.iter().any(is_same) {
-            self.remarks.push(Remark {
-                weight,
-                place: Place::new(&place.file, place.line),
-                option: option.into(),
-                text,
-            });
-        }
+        self.remarks.push(Remark {
+            weight,
+            place: Place::new(&place.file, place.line),
+            option: option.into(),
+            text,
+        });
     }
 
     /// Stands in for a source that SUP lacks, so that the rest still loads.
@@ -111,7 +113,7 @@ impl Translation {
 
     /// For a run, which must not go ahead on a part of what the file asks for.
     pub fn into_runnable(mut self) -> Result<(Table, Option<Bookkeeping>), ConfigError> {
-        self.remarks.retain(|it| it.weight != Weight::Advice);
+        self.remarks.retain(|it| it.weight < Weight::Advice);
         if !self.remarks.is_empty() {
             let remarks = self.remarks.iter().map(ToString::to_string);
             return Err(ConfigError::NotHonoured(remarks.collect()));
@@ -120,29 +122,32 @@ impl Translation {
     }
 
     pub(super) fn finish(mut self) -> Self {
-        self.remarks.sort_by_key(|it| (it.weight, it.place.line));
-        if let Some(gap) = self
-            .remarks
-            .first()
-            .filter(|it| it.weight == Weight::AccessGap)
-        {
+        if let Some(gap) = (self.remarks.iter()).find(|it| it.weight == Weight::AccessGap) {
             let cause = Opt::new(&gap.option, "", &gap.place);
             self.withhold_access(&cause);
         }
+        self.sort_remarks();
         self
     }
 
+    pub(super) fn sort_remarks(&mut self) {
+        // Each map of an nsscache.conf meets the options of [DEFAULT] again.
+        let mut seen = BTreeSet::new();
+        self.remarks.retain(|it| seen.insert(it.to_string()));
+        (self.remarks).sort_by_key(|it| (it.weight, it.place.file.clone(), it.place.line));
+    }
+
+    /// Takes out every grant, since each includes login. Denials stay.
     fn withhold_access(&mut self, cause: &Opt) {
-        // sudo includes login, so it has to go too.
-        if let Some(Node::Table(access)) = self.table.remove("access").map(|entry| entry.node) {
-            for (key, Entry { place, node }) in access {
-                if let (Node::Value(groups @ Value::Array(_)), Some(option)) = (node, &place.option)
-                {
-                    let text = format!(
-                        "is held back until you have settled the above: [access] {key} = {groups}"
-                    );
-                    self.add(Weight::Advice, &place, option, text);
-                }
+        for key in ["login", "login_users", "sudo", "sudo_users", "admin"] {
+            if let Some(Node::Table(access)) = self.table.get_mut("access").map(|it| &mut it.node)
+                && let Some(Entry { place, node }) = access.remove(key)
+                && let (Node::Value(names), Some(option)) = (node, &place.option)
+            {
+                let text = format!(
+                    "is held back until you have settled the above: [access] {key} = {names}"
+                );
+                self.add(Weight::Advice, &place, option, text);
             }
         }
         self.set("access.login", Value::Array(Vec::new()), cause);

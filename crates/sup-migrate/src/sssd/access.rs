@@ -1,158 +1,111 @@
 //! Who may log in. A rule that SUP lacks closes the door, rather than leave it open.
 
-use super::domain::{Domain, Schema};
+use super::access_filter;
+use super::differences::{LISTS, OTHER_RULES};
+use super::domain::Domain;
+use super::names;
 use crate::option::Opt;
 use crate::translation::{Translation, Weight};
 
-const REMEDY: &str = "Put those who may log in into a group, and name it in [access] login";
-
-/// Returns a filter that users must pass, if the rule is one.
-pub fn translate(domain: &mut Domain, out: &mut Translation) -> Option<Opt> {
-    if let Some(hidden) = domain
-        .take("filter_users")
-        .filter(|it| it.list().iter().any(|name| *name != "root"))
-    {
-        close(
-            &hidden,
-            "hides single users. SUP leaves out only those with a local account",
-            out,
-        );
-    }
-    let provider = domain.take("access_provider");
-    let Some(provider) = provider.filter(|it| !it.is_one_of(&["permit"])) else {
-        if let Some(groups) = domain.options.get("simple_allow_groups") {
-            let advice = "had no effect without access_provider = simple, and has now";
-            out.remark(Weight::Advice, groups, advice);
-        }
-        translate_simple(domain, out);
-        return None;
+pub fn translate(domain: &Domain, out: &mut Translation) {
+    let Some(provider) = domain.get("access_provider") else {
+        let advice = "has no access_provider, so every user may log in, as under SSSD";
+        return out.remark(Weight::Advice, &domain.id_provider, advice);
     };
-    let filter = match provider.value.to_lowercase().as_str() {
-        "ldap" => translate_ldap(domain, &provider, out),
-        "ad" => translate_ad(domain, &provider, out),
-        other => {
-            match other {
-                "simple" => translate_simple(domain, out),
-                "deny" => allow(Vec::new(), &provider, out),
-                _ => close(
-                    &provider,
-                    "applies rules that SUP cannot read, such as FreeIPA's HBAC",
-                    out,
-                ),
-            }
-            None
+    match provider.value.to_lowercase().as_str() {
+        "permit" => {}
+        "deny" => {
+            out.set("access.login", Vec::<String>::new(), provider);
+            out.set("access.others", "park", provider);
         }
-    }?;
-    let advice =
-        "is now part of [source] user_filter, so those whom it keeps out no longer resolve";
-    out.remark(Weight::Advice, &filter, advice);
-    Some(filter)
+        "simple" => translate_lists(domain, provider, out),
+        "ldap" => access_filter::translate_ldap(domain, provider, out),
+        "ad" => access_filter::translate_ad(domain, provider, out),
+        "ipa" => OTHER_RULES.close(
+            provider,
+            "applies FreeIPA's HBAC rules, which SUP cannot read",
+            out,
+        ),
+        _ => OTHER_RULES.close(provider, "applies rules that SUP cannot read", out),
+    }
 }
 
-fn close(rule: &Opt, why: &str, out: &mut Translation) {
-    out.remark(Weight::AccessGap, rule, format!("{why}. {REMEDY}"));
-}
-
-fn allow(groups: Vec<&str>, rule: &Opt, out: &mut Translation) {
-    out.set("access.login", groups, rule);
+fn translate_lists(domain: &Domain, provider: &Opt, out: &mut Translation) {
+    let [groups, users, denied_groups, denied_users] = [
+        "simple_allow_groups",
+        "simple_allow_users",
+        "simple_deny_groups",
+        "simple_deny_users",
+    ]
+    .map(|it| domain.get(it));
+    if groups
+        .or(users)
+        .or(denied_groups)
+        .or(denied_users)
+        .is_none()
+    {
+        let advice = "has none of the simple_ lists, so every user may log in, as under SSSD";
+        return out.remark(Weight::Advice, provider, advice);
+    }
+    for (key, list) in [("access.login", groups), ("access.login_users", users)] {
+        if let Some(list) = list {
+            let names = allowed(list, domain, out);
+            // A list of users that names nobody still shuts the others out.
+            if names.is_empty() && groups.is_none() {
+                out.set("access.login", names, list);
+            } else {
+                out.set(key, names, list);
+            }
+        }
+    }
+    for (key, list) in [
+        ("access.deny", denied_groups),
+        ("access.deny_users", denied_users),
+    ] {
+        if let Some(list) = list {
+            let names = denied(list, domain, out);
+            out.set(key, names, list);
+        }
+    }
     // Under SSSD the others resolve too.
-    out.set("access.others", "park", rule);
+    out.set("access.others", "park", provider);
+    let text = "has lists, which SUP matches in any case, and with or without override_space";
+    LISTS.note(provider, text, out);
 }
 
-fn translate_simple(domain: &mut Domain, out: &mut Translation) {
-    for denial in ["simple_deny_users", "simple_deny_groups"] {
-        if let Some(denial) = domain.take(denial) {
-            close(
-                &denial,
-                "keeps people out, and SUP only has lists that let in",
-                out,
+/// `realm deny` writes a lone `$` for nobody.
+fn entries(list: &Opt) -> impl Iterator<Item = &str> {
+    list.list().into_iter().filter(|it| *it != "$")
+}
+
+/// Another domain's name stays whole, so that a namesake in this one gains nothing.
+fn allowed<'a>(list: &'a Opt, domain: &Domain, out: &mut Translation) -> Vec<&'a str> {
+    let shorten = |entry| {
+        names::own_name(entry, domain).unwrap_or_else(|| {
+            let text = format!("names {entry}, which seems to be of another domain. If it is of this one, take the domain off");
+            LISTS.gap(list, &text, out);
+            entry
+        })
+    };
+    entries(list).map(shorten).collect()
+}
+
+/// A domain may go by a name that the file does not show, so a denial holds whatever it names.
+fn denied<'a>(list: &'a Opt, domain: &Domain, out: &mut Translation) -> Vec<&'a str> {
+    let mut denied = Vec::new();
+    for entry in entries(list) {
+        let short = names::split(entry).map_or(entry, |(name, _)| name);
+        if names::own_name(entry, domain).is_none() {
+            let text = format!(
+                "names {entry}, which may be of another domain. SUP keeps out this domain's {short}"
+            );
+            LISTS.note(list, &text, out);
+            // Or it is a whole name, as where people log in with their email address.
+            denied.extend(
+                (list.name == "simple_deny_users" && !entry.contains('\\')).then_some(entry),
             );
         }
+        denied.push(short);
     }
-    let groups = domain.take("simple_allow_groups");
-    if let Some(groups) = &groups {
-        let names = groups
-            .list()
-            .into_iter()
-            .map(|name| unqualified(name, domain));
-        allow(names.collect(), groups, out);
-    }
-    match (domain.take("simple_allow_users"), groups) {
-        (Some(users), None) => close(&users, "names single users, and SUP grants by group", out),
-        (Some(users), Some(_)) => {
-            let why =
-                "names single users, who cannot log in until they join a group of [access] login";
-            out.remark(Weight::Gap, &users, why);
-        }
-        (None, _) => {}
-    }
-}
-
-/// Another domain's group keeps its suffix, so that a namesake in this one gains nothing.
-fn unqualified<'a>(group: &'a str, domain: &Domain) -> &'a str {
-    let is_own = |suffix: &str| {
-        [&domain.name, &domain.dns_name()]
-            .iter()
-            .any(|it| it.eq_ignore_ascii_case(suffix))
-    };
-    match group.rsplit_once('@') {
-        Some((name, suffix)) if is_own(suffix) => name,
-        _ => group,
-    }
-}
-
-fn translate_ldap(domain: &mut Domain, provider: &Opt, out: &mut Translation) -> Option<Opt> {
-    let order = (domain.take("ldap_access_order"))
-        .unwrap_or_else(|| Opt::new(&provider.name, "filter", &provider.place));
-    let (filter, policy) = (
-        domain.take("ldap_access_filter"),
-        domain.take("ldap_account_expire_policy"),
-    );
-    let parked_by_sup: &[&str] = match domain.schema {
-        Schema::Rfc2307 => &["shadow"],
-        Schema::Ad => &["ad"],
-        Schema::Ipa => &["ipa", "rhds", "389ds"],
-    };
-    let mut condition = None;
-    for rule in order.list() {
-        match rule.to_lowercase().as_str() {
-            "filter" if filter.is_some() => condition.clone_from(&filter),
-            "filter" => close(
-                &order,
-                "lets nobody in, as ldap_access_filter is not set",
-                out,
-            ),
-            "expire"
-                if policy
-                    .as_ref()
-                    .is_some_and(|it| it.is_one_of(parked_by_sup)) => {}
-            "pwd_expire_policy_warn" => {}
-            _ => close(
-                &order,
-                &format!("has the check `{rule}`, which SUP cannot make"),
-                out,
-            ),
-        }
-    }
-    condition
-}
-
-fn translate_ad(domain: &mut Domain, provider: &Opt, out: &mut Translation) -> Option<Opt> {
-    let policies = domain.take("ad_gpo_access_control");
-    if !policies
-        .as_ref()
-        .is_some_and(|it| it.is_one_of(&["disabled", "permissive"]))
-    {
-        close(
-            policies.as_ref().unwrap_or(provider),
-            "enforces group policies, which SUP cannot read",
-            out,
-        );
-    }
-    let filter = domain.take("ad_access_filter")?;
-    if !filter.value.starts_with('(') || filter.value.contains('?') {
-        close(&filter, "is not one plain filter for all domains", out);
-        return None;
-    }
-    Some(filter)
+    denied
 }

@@ -2,68 +2,56 @@
 
 use sup_config::ConfigError;
 
-use super::domain::{Domain, Schema};
-use crate::option::is_on;
-use crate::tls::{LdapTls, is_ldaps};
+use super::differences::{CERTIFICATES, SERVERS};
+use super::domain::{Domain, Provider, Schema};
+use crate::option::Opt;
+use crate::tls::is_ldaps;
 use crate::translation::{Translation, Weight};
 
-pub fn translate(domain: &mut Domain, out: &mut Translation) -> Result<(), ConfigError> {
-    out.set("source.type", "ldap", &domain.provider);
-    match domain.schema {
-        Schema::Rfc2307 => {}
-        Schema::Ad => out.set("source.schema", "ad", &domain.provider),
-        Schema::Ipa => out.set("source.schema", "freeipa", &domain.provider),
+pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
+    out.set("source.type", "ldap", &domain.id_provider);
+    let schema = match domain.schema {
+        Schema::Rfc2307 => None,
+        Schema::Rfc2307bis => Some("rfc2307bis"),
+        Schema::Ad => Some("ad"),
+        Schema::Ipa => Some("freeipa"),
+    };
+    if let Some(schema) = schema {
+        out.set("source.schema", schema, domain.cause("ldap_schema"));
     }
     let uris = translate_servers(domain, out);
-    let start_tls = domain.take("ldap_id_use_start_tls");
-    let has_plain_server = !uris.iter().all(|uri| is_ldaps(uri));
-    // Kerberos encrypted a joined domain's traffic, so TLS has to now.
-    let starts_tls = has_plain_server && (is_on(start_tls.as_ref())? || domain.is_joined());
-    if starts_tls {
-        out.set(
-            "source.start_tls",
-            true,
-            start_tls.as_ref().unwrap_or(&domain.provider),
-        );
-    } else if has_plain_server && start_tls.is_none() {
-        let advice = "is read unencrypted, as ldap_id_use_start_tls is not set. Set [source] start_tls = true if you can";
-        out.remark(Weight::Advice, &domain.provider, advice);
-    }
-    let [require_cert, ca_file, ca_folder, client_cert, client_key] =
-        ["reqcert", "cacert", "cacertdir", "cert", "key"]
-            .map(|it| domain.take(&format!("ldap_tls_{it}")));
-    if starts_tls || uris.iter().any(|uri| is_ldaps(uri)) {
-        let tls = LdapTls {
-            require_cert: require_cert.as_ref(),
-            ca_file: ca_file.as_ref(),
-            ca_folder: ca_folder.as_ref(),
-            client_cert: client_cert.as_ref(),
-            client_key: client_key.as_ref(),
-        };
-        tls.translate(out);
-    }
+    let starts_tls = translate_start_tls(domain, &uris, out)?;
+    translate_certificates(
+        domain,
+        starts_tls || uris.iter().any(|it| is_ldaps(it)),
+        out,
+    );
     translate_bind(domain, out);
-    if let Some(size) = domain.take("ldap_page_size") {
-        out.set("source.page_size", size.number()?, &size);
+    if let Some(size) = domain.get("ldap_page_size") {
+        out.set("source.page_size", size.number()?, size);
     }
-    if let Some(switch) = domain.take("ldap_disable_paging")
-        && switch.is_on()?
-    {
-        out.set("source.page_size", 0, &switch);
+    if domain.is_on("ldap_disable_paging", false)? {
+        out.set("source.page_size", 0, domain.cause("ldap_disable_paging"));
     }
     Ok(())
 }
 
-fn translate_servers(domain: &mut Domain, out: &mut Translation) -> Vec<String> {
-    #[rustfmt::skip]
-    let names = ["ldap_uri", "ad_server", "ipa_server", "ldap_backup_uri", "ad_backup_server", "ipa_backup_server"];
-    let options: Vec<_> = names.iter().filter_map(|name| domain.take(name)).collect();
-    let about = options.first().unwrap_or(&domain.provider);
-    let servers = options
-        .iter()
-        .flat_map(|it| it.list())
-        .flat_map(str::split_whitespace);
-    let (discovered, servers): (Vec<_>, Vec<_>) = servers.partition(|it| *it == "_srv_");
+fn translate_servers(domain: &Domain, out: &mut Translation) -> Vec<String> {
+    let named = |names: &[&'static str]| -> Vec<&Opt> {
+        names.iter().filter_map(|name| domain.get(name)).collect()
+    };
+    let mut options = match domain.provider {
+        Provider::Ad => named(&["ad_server", "ad_backup_server"]),
+        Provider::Ipa => named(&["ipa_server", "ipa_backup_server"]),
+        _ => Vec::new(),
+    };
+    if options.is_empty() {
+        options = named(&["ldap_uri", "ldap_backup_uri"]);
+    }
+    let about = options.first().copied().unwrap_or(&domain.id_provider);
+    let servers = options.iter().flat_map(|it| it.list());
+    let (discovered, servers): (Vec<_>, Vec<_>) =
+        (servers.flat_map(str::split_whitespace)).partition(|it| it.eq_ignore_ascii_case("_srv_"));
     let uri = |server: &str| match server.contains("://") {
         true => server.to_owned(),
         false => format!("ldaps://{server}"),
@@ -73,48 +61,97 @@ fn translate_servers(domain: &mut Domain, out: &mut Translation) -> Vec<String> 
         // No password may go to a host whose name was guessed.
         uris.push(uri("ldap.example.invalid"));
         let why = "finds its servers in DNS, which SUP does not do. [source] uri is a placeholder";
-        out.remark(Weight::Gap, about, why);
+        SERVERS.gap(about, why, out);
     } else if !discovered.is_empty() {
-        out.remark(
-            Weight::Gap,
-            about,
-            "also finds servers in DNS. SUP asks only those that are named",
-        );
+        let why = "also finds servers in DNS. SUP asks only those that are named";
+        SERVERS.gap(about, why, out);
     }
     out.set_list("source.uri", uris.clone(), about);
     uris
 }
 
-fn translate_bind(domain: &mut Domain, out: &mut Translation) {
-    let [dn, password, encoding, sasl] = [
-        "ldap_default_bind_dn",
-        "ldap_default_authtok",
-        "ldap_default_authtok_type",
-        "ldap_sasl_mech",
-    ]
-    .map(|it| domain.take(it));
-    if let (Some(dn), Some(password)) = (&dn, &password) {
-        out.copy("source.bind_dn", Some(dn));
-        out.set_secret("source.bind_password", password);
-        if let Some(encoding) = encoding.filter(|it| !it.is_one_of(&["password"])) {
-            out.remark(
-                Weight::Advice,
-                &encoding,
-                "means that the password is obfuscated. SUP needs the plain one",
-            );
-        }
-    } else if let Some(dn) = &dn {
-        out.copy("source.bind_dn", Some(dn));
-        out.set("source.bind_password_file", "/etc/sup/ldap-password", dn);
-        out.remark(
-            Weight::Advice,
-            dn,
-            "has no password here. Put it in /etc/sup/ldap-password, with mode 0600",
-        );
+fn translate_start_tls(
+    domain: &Domain,
+    uris: &[String],
+    out: &mut Translation,
+) -> Result<bool, ConfigError> {
+    const OPTION: &str = "ldap_id_use_start_tls";
+    // Kerberos encrypted a joined domain's traffic, so TLS has to now.
+    let is_wanted = domain.is_on(OPTION, false)? || domain.is_joined();
+    let is_plain = |uri: &String| uri.to_lowercase().starts_with("ldap:");
+    if !uris.iter().any(is_plain) {
+        return Ok(false);
     }
-    let joined = domain.is_joined().then_some(&domain.provider);
-    if let Some(kerberos) = sasl.as_ref().or(joined).filter(|_| dn.is_none()) {
-        let why = "binds through SASL, which SUP does not do. Set [source] bind_dn and bind_password_file, and ca_file for a private CA";
-        out.remark(Weight::Gap, kerberos, why);
+    if is_wanted {
+        out.set("source.start_tls", true, domain.cause(OPTION));
+    } else if domain.get(OPTION).is_none() {
+        let advice = "is read unencrypted, as SSSD did before 2.10 without ldap_id_use_start_tls. \
+            If the server has TLS, set that option and migrate again";
+        out.remark(Weight::Advice, &domain.id_provider, advice);
+    }
+    Ok(is_wanted)
+}
+
+fn translate_certificates(domain: &Domain, is_encrypted: bool, out: &mut Translation) {
+    let check = domain.get("ldap_tls_reqcert");
+    let files = [
+        ("source.ca_file", "ldap_tls_cacert"),
+        ("source.ca_dir", "ldap_tls_cacertdir"),
+        ("source.client_cert_file", "ldap_tls_cert"),
+        ("source.client_key_file", "ldap_tls_key"),
+    ]
+    .map(|(key, name)| (key, domain.get(name)));
+    // SSSD then uses them only to check passwords.
+    if !is_encrypted {
+        return;
+    }
+    if domain.provider == Provider::Ipa {
+        out.set("source.ca_file", "/etc/ipa/ca.crt", &domain.id_provider);
+    }
+    for (key, option) in files {
+        out.copy(key, option);
+    }
+    // `try` also refuses a bad certificate.
+    match check.filter(|it| !it.is_one_of(&["demand", "hard", "try"])) {
+        Some(lax) => {
+            let why = "turns the certificate check off, which SUP cannot do. If the sync refuses the \
+                certificate, name its CA in [source] ca_file, or pin it with server_cert_sha256";
+            CERTIFICATES.gap(lax, why, out);
+        }
+        None => {
+            let text =
+                "uses TLS, and SUP takes a certificate with no subjectAltName only if it is pinned";
+            CERTIFICATES.note(&domain.id_provider, text, out);
+        }
+    }
+}
+
+fn translate_bind(domain: &Domain, out: &mut Translation) {
+    let password = domain.get("ldap_default_authtok");
+    let encoding = domain.get("ldap_default_authtok_type");
+    let sasl = domain.get("ldap_sasl_mech");
+    let Some(dn) = domain.get("ldap_default_bind_dn") else {
+        if let Some(sasl) = sasl.or(domain.is_joined().then_some(&domain.id_provider)) {
+            let why = "binds through SASL, which SUP does not do. Set [source] bind_dn and \
+                bind_password_file, and ca_file for a private CA";
+            SERVERS.gap(sasl, why, out);
+        }
+        return;
+    };
+    out.copy("source.bind_dn", Some(dn));
+    if let Some(password) = password {
+        out.set_secret("source.bind_password", password);
+    } else {
+        out.set("source.bind_password_file", "/etc/sup/ldap-password", dn);
+        let advice = "has no password here. Put it in /etc/sup/ldap-password, with mode 0600";
+        out.remark(Weight::Advice, dn, advice);
+    }
+    if let Some(encoding) = encoding.filter(|it| !it.is_one_of(&["password"])) {
+        let advice = "means that the password is obfuscated. SUP needs the plain one";
+        out.remark(Weight::Advice, encoding, advice);
+    }
+    if let Some(sasl) = sasl {
+        let why = "binds through SASL. SUP makes a simple bind as ldap_default_bind_dn";
+        SERVERS.gap(sasl, why, out);
     }
 }

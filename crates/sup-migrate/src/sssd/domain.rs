@@ -1,126 +1,183 @@
-//! The one domain that is translated.
+//! The one domain that is translated, and the options that bear on it.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use sup_config::{ConfigError, Place};
 
+use super::differences::DOMAINS;
+use super::options::{self, Fate, Section};
 use crate::ini::Sections;
 use crate::option::{Opt, Options};
-use crate::translation::{Translation, Weight};
+use crate::translation::Translation;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Provider {
+    Ldap,
+    Ad,
+    Ipa,
+    Other,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Schema {
     Rfc2307,
+    Rfc2307bis,
     Ad,
     Ipa,
 }
 
 pub struct Domain {
     pub name: String,
-    /// The option `id_provider`.
-    pub provider: Opt,
+    pub id_provider: Opt,
+    pub provider: Provider,
     pub schema: Schema,
-    /// Those not yet taken: the domain's own, over those of `[nss]` and `[sssd]`.
-    pub options: Options,
+    /// The domain's own section comes first, since its options win.
+    pub sections: Vec<(Section, Options)>,
+    /// The options that have been asked for, set or not.
+    pub read: RefCell<BTreeSet<&'static str>>,
 }
 
 impl Domain {
     pub fn choose(
         file: &Arc<Path>,
-        mut sections: Sections,
+        all: Sections,
         out: &mut Translation,
     ) -> Result<Self, ConfigError> {
-        let malformed = |why: &str| ConfigError::Malformed {
+        let (mut sections, mut defined) = (Vec::new(), Vec::new());
+        for (title, options) in all {
+            let (kind, name) = title.split_once('/').unwrap_or((&title, ""));
+            match kind.to_lowercase().as_str() {
+                "domain" if name.contains('/') => {
+                    let why = format!("is for {name}, but SUP reads no trusted domain");
+                    options.values().for_each(|it| DOMAINS.gap(it, &why, out));
+                }
+                "domain" => defined.push((name.to_owned(), options)),
+                "sssd" => sections.push((Section::Sssd, options)),
+                "nss" => sections.push((Section::Nss, options)),
+                // These serve no account, and reuse the names of other sections' options.
+                "application" | "certmap" | "secrets" => {}
+                _ => sections.push((Section::Other, options)),
+            }
+        }
+        let main = sections.iter().find(|it| it.0 == Section::Sssd);
+        let mut active = active_domains(main.and_then(|it| it.1.get("domains")), defined);
+        let (name, id_provider, own) = active.next().ok_or_else(|| ConfigError::Malformed {
             place: Place::new(file, None),
-            why: why.into(),
-        };
-        let mut options = sections.remove("sssd").unwrap_or_default();
-        options.extend(sections.remove("nss").unwrap_or_default());
-        let names = active_domains(options.remove("domains").as_ref(), &sections);
-        let mut domains = names.into_iter().filter_map(|name| {
-            let mut own = sections.remove(&format!("domain/{name}"))?;
-            // The local files need no cache.
-            let provider = own
-                .remove("id_provider")
-                .filter(|it| !it.is_one_of(&["files"]))?;
-            Some((name, provider, own))
-        });
-        let (name, provider, own) = (domains.next())
-            .ok_or_else(|| malformed("there is no active [domain/NAME] with an id_provider"))?;
-        for (other, provider, _) in domains {
+            why: "there is no active [domain/NAME] with an id_provider".into(),
+        })?;
+        for (other, id_provider, _) in active {
             let why =
                 format!("serves the domain {other}, but SUP has one source, and takes {name}");
-            out.remark(Weight::Gap, &provider, why);
+            DOMAINS.gap(&id_provider, &why, out);
         }
-        // A domain's list adds to that of [nss], so the latter must not be lost under it.
-        for (key, mut option) in own {
-            if let Some(general) = options.get(&key).filter(|_| key.starts_with("filter_")) {
-                option.value = format!("{},{}", option.value, general.value);
-            }
-            options.insert(key, option);
-        }
-        let schema = options
-            .remove("ldap_schema")
-            .filter(|_| provider.is_one_of(&["ldap"]));
-        let schema = match schema
-            .as_ref()
-            .unwrap_or(&provider)
-            .value
-            .to_lowercase()
-            .as_str()
-        {
-            "ad" => Schema::Ad,
-            "ipa" | "ipa_v1" => Schema::Ipa,
-            _ => Schema::Rfc2307,
+        sections.insert(0, (Section::Domain, own));
+        let (provider, schema) = match id_provider.value.to_lowercase().as_str() {
+            "ldap" => (Provider::Ldap, Schema::Rfc2307),
+            "ad" => (Provider::Ad, Schema::Ad),
+            "ipa" => (Provider::Ipa, Schema::Ipa),
+            _ => (Provider::Other, Schema::Rfc2307),
         };
-        Ok(Self {
+        let mut domain = Self {
             name,
+            id_provider,
             provider,
             schema,
-            options,
-        })
+            sections,
+            read: RefCell::new(["domains", "enabled", "domain_type", "id_provider"].into()),
+        };
+        if let Some(named) = domain
+            .get("ldap_schema")
+            .filter(|_| provider == Provider::Ldap)
+        {
+            domain.schema = match named.value.to_lowercase().as_str() {
+                "rfc2307" => Schema::Rfc2307,
+                "rfc2307bis" => Schema::Rfc2307bis,
+                "ad" => Schema::Ad,
+                "ipa" | "ipa_v1" => Schema::Ipa,
+                _ => return Err(named.invalid("must be rfc2307, rfc2307bis, IPA or AD")),
+            };
+        }
+        Ok(domain)
     }
 
-    /// An empty option counts as one that is not set.
-    pub fn take(&mut self, option: &str) -> Option<Opt> {
-        self.options
-            .remove(option)
-            .filter(|it| !it.value.is_empty())
+    /// The option, from each section in which SSSD reads it.
+    pub fn all(&self, name: &'static str) -> impl Iterator<Item = &Opt> {
+        self.read.borrow_mut().insert(name);
+        let homes = match options::fate(name) {
+            Some(Fate::Carried(homes)) => *homes,
+            _ => &[],
+        };
+        (self.sections.iter())
+            .filter(move |(section, _)| homes.contains(section))
+            .filter_map(move |(_, options)| options.get(name))
+    }
+
+    pub fn get(&self, name: &'static str) -> Option<&Opt> {
+        self.all(name).next()
+    }
+
+    pub fn text<'a>(&'a self, name: &'static str, default: &'a str) -> &'a str {
+        self.get(name).map_or(default, |it| &it.value)
+    }
+
+    pub fn is_on(&self, name: &'static str, default: bool) -> Result<bool, ConfigError> {
+        self.get(name).map_or(Ok(default), Opt::is_on)
+    }
+
+    /// What a setting is traced to: the option or, where SSSD's default holds, the provider.
+    pub fn cause(&self, name: &'static str) -> &Opt {
+        self.get(name).unwrap_or(&self.id_provider)
     }
 
     /// The DNS name of an AD or IPA domain.
     pub fn dns_name(&self) -> String {
-        let named = ["ad_domain", "ipa_domain"]
-            .iter()
-            .find_map(|it| self.options.get(*it));
+        let named = [self.get("ad_domain"), self.get("ipa_domain")];
+        let named = named.into_iter().flatten().next();
         named.map_or(&self.name, |it| &it.value).to_lowercase()
     }
 
     /// Whether SSSD joined it, and so finds servers and binds through Kerberos.
     pub fn is_joined(&self) -> bool {
-        self.provider.is_one_of(&["ad", "ipa"])
+        matches!(self.provider, Provider::Ad | Provider::Ipa)
+    }
+
+    pub fn maps_sids(&self) -> Result<bool, ConfigError> {
+        self.is_on("ldap_id_mapping", self.provider == Provider::Ad)
+    }
+
+    /// Whether SSSD asks the controller for all of a user's groups at once.
+    pub fn uses_token_groups(&self) -> Result<bool, ConfigError> {
+        let is_on = self.is_on("ldap_use_tokengroups", self.provider == Provider::Ad)?;
+        Ok(is_on && self.schema == Schema::Ad)
     }
 }
 
-/// In the order in which SSSD asks them.
-fn active_domains(listed: Option<&Opt>, sections: &Sections) -> Vec<String> {
-    let is_enabled = |name: &str| {
-        sections
-            .get(&format!("domain/{name}"))?
-            .get("enabled")?
-            .is_on()
-            .ok()
-    };
-    let defined = sections.keys().filter_map(|it| it.strip_prefix("domain/"));
-    let unlisted = defined.filter(|name| listed.is_none() || is_enabled(name) == Some(true));
-    let names = listed
-        .map(Opt::list)
-        .unwrap_or_default()
-        .into_iter()
-        .chain(unlisted);
-    names
-        .filter(|name| is_enabled(name) != Some(false))
-        .map(String::from)
-        .collect()
+/// Those that give accounts from a server, in the order in which SSSD asks them, each with its
+/// `id_provider`.
+fn active_domains(
+    listed: Option<&Opt>,
+    mut defined: Vec<(String, Options)>,
+) -> impl Iterator<Item = (String, Opt, Options)> + use<> {
+    let names = listed.into_iter().flat_map(Opt::list);
+    let ranks: BTreeMap<String, usize> = names.map(str::to_lowercase).zip(0..).collect();
+    let rank = |name: &str| ranks.get(&name.to_lowercase()).copied();
+    defined.retain(|(name, options)| {
+        let enabled = options.get("enabled").and_then(|it| it.is_on().ok());
+        enabled.unwrap_or_else(|| listed.is_none() || rank(name).is_some())
+    });
+    defined.sort_by_cached_key(|(name, _)| rank(name).unwrap_or(usize::MAX));
+    defined.into_iter().filter_map(|(name, options)| {
+        let is = |option: &str, value| options.get(option).is_some_and(|it| it.is_one_of(&[value]));
+        let is_local = is("id_provider", "files")
+            || is("id_provider", "proxy") && is("proxy_lib_name", "files");
+        let gives_accounts = !is_local && !is("domain_type", "application");
+        let id_provider = options
+            .get("id_provider")
+            .filter(|_| gives_accounts)?
+            .clone();
+        Some((name, id_provider, options))
+    })
 }

@@ -1,41 +1,83 @@
-//! sssd.conf and its conf.d. Each part takes the options that it reads, and what is left is listed.
+//! sssd.conf and its conf.d. Each part reads its options as SSSD does, and what is left is listed.
 
 mod access;
-mod accounts;
+mod access_filter;
+mod attributes;
 mod connection;
+mod differences;
 mod domain;
+mod files;
+mod homes;
+mod ids;
 mod leftovers;
+mod names;
+mod options;
 mod searches;
+mod shells;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use sup_config::ConfigError;
 
-use crate::ini::{self, Dialect};
 use crate::translation::Translation;
-use domain::Domain;
+use domain::{Domain, Provider};
 
 pub fn translate(file: &Arc<Path>, text: &str) -> Result<Translation, ConfigError> {
-    let mut sections = ini::parse(file, text, Dialect::Sssd)?;
-    // An access rule is often kept in one of these.
-    for snippet in sup_config::drop_ins(&file.with_file_name("conf.d"), ".conf")? {
-        let text = sup_config::read_file(&snippet)?;
-        for (name, options) in ini::parse(&snippet.into(), &text, Dialect::Sssd)? {
-            sections.entry(name).or_default().extend(options);
-        }
-    }
     let mut out = Translation::default();
-    let mut domain = Domain::choose(file, sections, &mut out)?;
-    let user_condition = access::translate(&mut domain, &mut out);
-    if domain.provider.is_one_of(&["ldap", "ad", "ipa"]) {
-        connection::translate(&mut domain, &mut out)?;
-        searches::translate(&mut domain, user_condition, &mut out)?;
-        accounts::translate_ids(&mut domain, &mut out)?;
-    } else {
-        out.lack_source(&domain.provider, "must be ldap, ad or ipa");
-    }
-    accounts::translate_homes_and_shells(&mut domain, &mut out);
-    leftovers::list(domain, &mut out);
+    let sections = files::read(file, text, &mut out)?;
+    let domain = Domain::choose(file, sections, &mut out)?;
+    carry(&domain, &mut out)?;
+    leftovers::list(&domain, &mut out);
+    differences::note_the_usual(file, &mut out);
     Ok(out)
+}
+
+fn carry(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
+    if domain.provider == Provider::Other {
+        out.lack_source(&domain.id_provider, "must be ldap, ad or ipa");
+    } else {
+        connection::translate(domain, out)?;
+        searches::translate(domain, out)?;
+        attributes::translate(domain, out)?;
+        ids::translate_mapping(domain, out)?;
+        names::translate_case(domain, out)?;
+        access::translate(domain, out);
+    }
+    ids::translate(domain, out)?;
+    names::translate(domain, out)?;
+    homes::translate(domain, out);
+    shells::translate(domain, out);
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::ini::{self, Dialect};
+
+    #[test]
+    fn the_options_that_are_read_are_those_that_the_table_calls_carried() {
+        let domains = [
+            "id_provider = ldap\naccess_provider = simple\nldap_search_base = dc=a\n\
+             use_fully_qualified_names = true\n[nss]\nallowed_shells = *",
+            "id_provider = ldap\naccess_provider = ldap\n\
+             ldap_access_order = filter, expire, host, authorized_service, pwd_expire_policy_warn",
+            "id_provider = ad\naccess_provider = ad",
+            "id_provider = ipa",
+        ];
+        let (file, mut read) = (Path::new("sssd.conf").into(), BTreeSet::new());
+        for options in domains {
+            let sections = ini::parse(&file, &format!("[domain/a]\n{options}"), Dialect::Sssd);
+            let mut out = Translation::default();
+            let domain = Domain::choose(&file, sections.unwrap(), &mut out).unwrap();
+            carry(&domain, &mut out).unwrap();
+            leftovers::list(&domain, &mut out);
+            read.extend(domain.read.take());
+        }
+        let carried = options::rows().filter(|it| matches!(it.1, options::Fate::Carried(_)));
+        assert_eq!(read, carried.map(|it| it.0).collect());
+    }
 }

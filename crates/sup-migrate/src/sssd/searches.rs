@@ -1,157 +1,144 @@
-//! Where users and groups are found, and which attributes they have.
+//! Where users, groups and netgroups are found, and how deep groups nest.
 
 use sup_config::ConfigError;
 
-use super::domain::{Domain, Schema};
+use super::differences::NESTING;
+use super::domain::{Domain, Provider, Schema};
+use super::ids;
 use crate::filter;
 use crate::option::Opt;
 use crate::translation::{Translation, Weight};
 
-const ATTRIBUTES: [(&str, &str); 10] = [
-    ("name", "ldap_user_name"),
-    ("uid", "ldap_user_uid_number"),
-    ("gid", "ldap_user_gid_number"),
-    ("gecos", "ldap_user_gecos"),
-    ("home", "ldap_user_home_directory"),
-    ("shell", "ldap_user_shell"),
-    ("ssh_keys", "ldap_user_ssh_public_key"),
-    ("sid", "ldap_user_objectsid"),
-    ("group_name", "ldap_group_name"),
-    ("group_gid", "ldap_group_gid_number"),
-];
+const USER_BASE: &str = "ldap_user_search_base";
+const GROUP_BASE: &str = "ldap_group_search_base";
 
-/// `user_condition` is a filter that every user must also pass.
-pub fn translate(
-    domain: &mut Domain,
-    mut user_condition: Option<Opt>,
-    out: &mut Translation,
-) -> Result<(), ConfigError> {
-    let common = domain
-        .take("ldap_search_base")
-        .unwrap_or_else(|| guess_base(domain, out));
-    let base = common.value.split('?').next().unwrap_or_default().trim();
-    // The freeipa preset starts from the directory's top, and adds the containers itself.
-    let is_ipa = domain.schema == Schema::Ipa;
-    let base = (base.strip_prefix("cn=accounts,").filter(|_| is_ipa)).unwrap_or(base);
-    let misleads_preset = is_ipa && !base.to_lowercase().starts_with("dc=");
-    out.set("source.base", base, &common);
-    let mut has_narrow_scope = false;
-    for map in ["user", "group", "netgroup"] {
-        let own = domain.take(&format!("ldap_{map}_search_base"));
-        let option = own.as_ref().unwrap_or(&common);
-        let search = Search::parse(option, out)?;
-        if own.is_some() || misleads_preset || search.bases.len() > 1 {
-            out.set_list(&format!("source.{map}_base"), search.bases, option);
-        }
-        // The others' scope would follow that of the users.
-        if search.scope != "sub" || has_narrow_scope {
-            has_narrow_scope = true;
-            let key = if map == "user" {
-                "scope"
-            } else {
-                &format!("{map}_scope")
-            };
-            out.set(&format!("source.{key}"), search.scope, option);
-        }
-        let class = domain.take(&format!("ldap_{map}_object_class"));
-        let conditions = [
-            search.filter,
-            domain.take(&format!("ldap_{map}_search_filter")),
-            user_condition.take(),
-        ];
-        let conditions: Vec<&Opt> = conditions.iter().flatten().collect();
-        let of_class = match &class {
-            Some(class) => format!("(objectClass={})", class.value),
-            None => usual_filter(map, domain.schema).into(),
-        };
-        let key = format!("source.{map}_filter");
-        if let Some(last) = conditions.last() {
-            let terms: String = conditions
-                .iter()
-                .map(|it| filter::tidy(&it.value))
-                .collect();
-            out.set(&key, format!("(&{of_class}{terms})"), last);
-        } else if let Some(class) = &class {
-            out.set(&key, of_class, class);
+pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
+    // SUP reads `base?scope?filter` as SSSD does.
+    match domain.get("ldap_search_base") {
+        Some(base) => out.copy("source.base", Some(base)),
+        None => out.set("source.base", default_base(domain), &domain.id_provider),
+    }
+    out.copy("source.user_base", domain.get(USER_BASE));
+    out.copy("source.group_base", domain.get(GROUP_BASE));
+    out.copy(
+        "source.netgroup_base",
+        domain.get("ldap_netgroup_search_base"),
+    );
+    translate_user_filter(domain, out)?;
+    translate_group_filter(domain, out);
+    if let Some(class) = domain.get("ldap_netgroup_object_class") {
+        out.set("source.netgroup_filter", of_class(&class.value), class);
+    }
+    translate_nesting(domain, out)
+}
+
+fn default_base(domain: &Domain) -> String {
+    let realm = domain
+        .get("krb5_realm")
+        .filter(|_| domain.provider == Provider::Ipa);
+    let dns_name = realm.map_or(domain.dns_name(), |it| it.value.to_lowercase());
+    if domain.is_joined() {
+        return format!("dc={}", dns_name.replace('.', ",dc="));
+    }
+    let (Some(users), Some(_)) = (domain.get(USER_BASE), domain.get(GROUP_BASE)) else {
+        return "auto".into();
+    };
+    // Only netgroups need it, and a server that names no default base must not fail the sync.
+    let dn = users.value.split('?').next().unwrap_or_default();
+    let suffix = dn
+        .to_ascii_lowercase()
+        .find("dc=")
+        .and_then(|at| dn.get(at..));
+    suffix.unwrap_or(dn).trim().into()
+}
+
+fn translate_user_filter(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
+    const CLASS: &str = "ldap_user_object_class";
+    let usual = if domain.schema == Schema::Ad {
+        "user"
+    } else {
+        "posixAccount"
+    };
+    let class = domain.text(CLASS, usual);
+    let mut terms = vec![of_class(class)];
+    // To SSSD an entry without its ids is no user. posixAccount requires the usual attributes.
+    if !domain.maps_sids()? {
+        let gid = ("ldap_user_gid_number", "gidNumber");
+        let gid = (!ids::gives_everyone_a_private_group(domain)).then_some(gid);
+        for (option, usual) in [("ldap_user_uid_number", "uidNumber")]
+            .into_iter()
+            .chain(gid)
+        {
+            let attribute = domain.text(option, usual);
+            if !(class.eq_ignore_ascii_case("posixAccount") && attribute == usual) {
+                terms.push(format!("({attribute}=*)"));
+            }
         }
     }
-    for (key, option) in ATTRIBUTES {
-        out.copy(
-            &format!("source.attributes.{key}"),
-            domain.take(option).as_ref(),
-        );
+    let extra = extra_filter(domain, "ldap_user_search_filter", USER_BASE, out);
+    terms.extend(extra.map(|it| filter::tidy(&it.value)));
+    if domain.schema == Schema::Ad || terms != [of_class("posixAccount")] {
+        let cause = extra.unwrap_or(domain.cause(CLASS));
+        out.set("source.user_filter", filter::all_of(&terms), cause);
     }
     Ok(())
 }
 
-/// SSSD asks the server. Most directories are named after their domain.
-fn guess_base(domain: &Domain, out: &mut Translation) -> Opt {
-    let parts: Vec<String> = domain
-        .dns_name()
-        .split('.')
-        .map(|part| format!("dc={part}"))
-        .collect();
-    let named =
-        ["ldap_user_search_base", "ldap_group_search_base"].map(|it| domain.options.get(it));
-    if let [Some(users), Some(_)] = named {
-        let base = users.value.split('?').next().unwrap_or_default();
-        return Opt::new(&users.name, base, &users.place);
-    }
-    let guess = Opt::new("ldap_search_base", &parts.join(","), &domain.provider.place);
-    if !domain.is_joined() {
-        out.remark(
-            Weight::Advice,
-            &guess,
-            "is not set, so [source] base is a guess from the domain's name",
-        );
-    }
-    guess
+/// Always written, since SUP's own filter takes more classes, and so would give more memberships.
+fn translate_group_filter(domain: &Domain, out: &mut Translation) {
+    const CLASS: &str = "ldap_group_object_class";
+    let (usual, usual_other) = match (domain.provider, domain.schema) {
+        (Provider::Ipa, _) => ("ipaUserGroup", Some("posixGroup")),
+        (_, Schema::Ad) => ("group", None),
+        _ => ("posixGroup", None),
+    };
+    let class = of_class(domain.text(CLASS, usual));
+    let other = domain.get("ldap_group_object_class_alt");
+    let mut terms = vec![match other.map(|it| it.value.as_str()).or(usual_other) {
+        Some(other) => format!("(|{class}{})", of_class(other)),
+        None => class,
+    }];
+    let extra = extra_filter(domain, "ldap_group_search_filter", GROUP_BASE, out);
+    terms.extend(extra.map(|it| filter::tidy(&it.value)));
+    let cause = extra.unwrap_or(domain.cause(CLASS));
+    out.set("source.group_filter", filter::all_of(&terms), cause);
 }
 
-fn usual_filter(map: &str, schema: Schema) -> &'static str {
-    match (map, schema) {
-        ("user", Schema::Ad) => "(objectCategory=person)(objectClass=user)",
-        ("user", _) => "(objectClass=posixAccount)",
-        ("group", Schema::Ad) => "(objectClass=group)",
-        ("group", _) => "(objectClass=posixGroup)",
-        _ => "(objectClass=nisNetgroup)",
-    }
+fn of_class(class: &str) -> String {
+    format!("(objectClass={class})")
 }
 
-/// `base?scope?filter`, any number of times.
-struct Search {
-    bases: Vec<String>,
-    scope: &'static str,
-    filter: Option<Opt>,
+fn extra_filter<'d>(
+    domain: &'d Domain,
+    name: &'static str,
+    base: &'static str,
+    out: &mut Translation,
+) -> Option<&'d Opt> {
+    let filter = domain.get(name)?;
+    let base = domain.get(base).or(domain.get("ldap_search_base"));
+    if base.is_some_and(|it| it.value.contains('?')) {
+        let advice = "had no effect beside a base of the form DN?SCOPE?FILTER, and is left out";
+        out.remark(Weight::Advice, filter, advice);
+        return None;
+    }
+    Some(filter)
 }
 
-impl Search {
-    fn parse(option: &Opt, out: &mut Translation) -> Result<Self, ConfigError> {
-        let fields: Vec<&str> = option.value.split('?').map(str::trim).collect();
-        let (mut bases, mut manners) = (Vec::new(), Vec::new());
-        for triple in fields.chunks(3) {
-            let field = |at: usize| triple.get(at).copied().unwrap_or_default();
-            let scope = match field(1).to_lowercase().as_str() {
-                "" | "sub" | "subtree" => "sub",
-                "one" | "onelevel" => "one",
-                "base" => "base",
-                _ => {
-                    return Err(option.invalid("has a scope that is not base, onelevel or subtree"));
-                }
-            };
-            bases.push(field(0).to_owned());
-            manners.push((scope, field(2)));
-        }
-        let (scope, filter) = manners.first().copied().unwrap_or(("sub", ""));
-        if manners.iter().any(|manner| *manner != (scope, filter)) {
-            let why = "gives its bases different scopes or filters. SUP has one of each, and takes the first";
-            out.remark(Weight::AccessGap, option, why);
-        }
-        let filter = (!filter.is_empty()).then(|| Opt::new(&option.name, filter, &option.place));
-        Ok(Self {
-            bases,
-            scope,
-            filter,
-        })
+fn translate_nesting(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
+    const OPTION: &str = "ldap_group_nesting_level";
+    let cause = domain.cause(OPTION);
+    let depth = domain.get(OPTION).map_or(Ok(2), Opt::number)?;
+    if domain.uses_token_groups()? || domain.schema == Schema::Ipa {
+        let text = "gave `id` and logins nested groups of any depth, as the server lists them all. \
+            Under SUP `getent group` has every depth too";
+        NESTING.note(cause, text, out);
+    } else if domain.schema == Schema::Rfc2307 {
+        out.set("accounts.group_nesting", 0, cause);
+    } else {
+        out.set("accounts.group_nesting", depth, cause);
+        let text =
+            format!("nests groups {depth} deep. SSSD also shows deeper members that it has cached");
+        NESTING.note(cause, &text, out);
     }
+    Ok(())
 }

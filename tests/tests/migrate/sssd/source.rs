@@ -1,0 +1,94 @@
+use super::{Settings, joined, ldap};
+use crate::{SSSD, migrated, settings};
+
+#[test]
+fn an_ldap_domain_keeps_its_searches_homes_and_allowed_groups() {
+    let outcome = migrated(SSSD)
+        .never_shows("hunter2")
+        .complains("`auth_provider` checks passwords");
+    let expected = r#"[source]
+type = "ldap"
+uri = "ldap://ldap.example.org"
+base = "dc=example,dc=org"
+bind_dn = "cn=reader,dc=example,dc=org"
+bind_password_file = "/etc/sup/ldap-password"
+group_filter = "(objectClass=posixGroup)"
+user_base = "ou=people,dc=example,dc=org?onelevel?"
+
+[source.attributes]
+member_dns = []
+member_names = "memberUid"
+
+[accounts]
+default_shell = "/bin/sh"
+group_nesting = 0
+home = "/home/lab/%u"
+
+[access]
+login = ["slurm-users", "Löwen"]
+others = "park""#;
+    assert_eq!(settings(&outcome), expected);
+}
+
+#[test]
+fn a_joined_ad_domain_keeps_its_ids_and_lists_what_needs_kerberos() {
+    joined("ldap_idmap_range_size = 2000000\nldap_idmap_autorid_compat = true")
+        .sets(
+            "schema = \"ad\"\nbase = \"dc=corp,dc=example,dc=org\"\ngecos = [\"gecos\", \"name\"]",
+        )
+        .sets("id_mapping = \"sid\"\nidmap_range_size = 2000000\nidmap_autorid = true")
+        .leaves_out("group_nesting")
+        .complains("[source] uri is a placeholder")
+        .complains("binds through SASL");
+}
+
+#[test]
+fn ad_through_the_ldap_provider_keeps_posix_ids_and_letter_case() {
+    ldap("ldap_schema = AD")
+        .sets("id_mapping = \"attributes\"\nlowercase_names = false\ngroup_nesting = 2\nprimary_group = []")
+        .sets("user_filter = \"(&(objectClass=user)(uidNumber=*)(gidNumber=*))\"");
+}
+
+#[test]
+fn members_come_from_the_one_attribute_that_sssd_read() {
+    ldap(
+        "ldap_schema = rfc2307bis\nldap_group_member = uniqueMember\nldap_group_nesting_level = 5",
+    )
+    .sets("member_dns = \"uniqueMember\"\nmember_names = []\ngroup_nesting = 5");
+}
+
+#[test]
+fn the_full_name_is_the_fallback_of_the_gecos() {
+    ldap("ldap_user_fullname = displayName").sets("gecos = [\"gecos\", \"displayName\"]");
+    ldap("ldap_user_gecos = title").sets("gecos = [\"title\", \"cn\"]");
+}
+
+#[test]
+fn each_base_keeps_its_own_scope_and_filter() {
+    let bases = "ou=a,dc=org??(x=1)?ou=b,dc=org?one?x=2";
+    ldap(&format!("ldap_user_search_base = {bases}\nldap_user_search_filter = y=1\nldap_group_search_filter = z=1"))
+        .sets(&format!("user_base = \"{bases}\"\ngroup_filter = \"(&(objectClass=posixGroup)(z=1))\""))
+        .leaves_out("user_filter")
+        .complains("`ldap_user_search_filter` had no effect");
+}
+
+#[test]
+fn without_a_base_the_server_is_asked_only_if_users_or_groups_need_it() {
+    let bare = "[domain/a]\nid_provider = ldap\nldap_uri = ldap://a\nldap_user_search_base = ou=u,dc=a,dc=org\n";
+    migrated(bare).sets("base = \"auto\"");
+    migrated(format!("{bare}ldap_group_search_base = ou=g,dc=a,dc=org"))
+        .sets("base = \"dc=a,dc=org\"");
+}
+
+#[test]
+fn certificates_are_named_only_where_tls_is_used() {
+    let folder = "ldap_tls_cacertdir = /etc/openldap/cacerts\nldap_tls_reqcert = never";
+    ldap(folder)
+        .leaves_out("ca_dir")
+        .complains("is read unencrypted");
+    ldap(&format!("{folder}\nldap_id_use_start_tls = true"))
+        .sets("start_tls = true\nca_dir = \"/etc/openldap/cacerts\"")
+        .complains("server_cert_sha256");
+    migrated("[domain/ipa.example.org]\nid_provider = ipa\nipa_server = _srv_, a.example.org")
+        .sets("uri = \"ldaps://a.example.org\"\nca_file = \"/etc/ipa/ca.crt\"\nbase = \"dc=ipa,dc=example,dc=org\"");
+}
