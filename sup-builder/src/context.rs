@@ -55,6 +55,9 @@ impl Context {
         if config.pushed().is_some() && options.locking == Locking::Fail {
             options.locking = Locking::WaitAlone;
         }
+        for omission in config.bookkeeping.iter().flat_map(|it| &it.omissions) {
+            tracing::warn!("{omission}");
+        }
         let _watchdog = (!options.dry_run).then(|| Watchdog::start(&config.settings));
         self.engine.sync(config.input.upstream(), config, options)
     }

@@ -12,12 +12,12 @@
 mod filter;
 mod helm;
 mod ini;
+mod ldap_conf;
 mod nsscache;
 mod option;
 mod redact;
 mod render;
 mod sssd;
-mod tls;
 mod translation;
 
 use std::path::Path;

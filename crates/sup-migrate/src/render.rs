@@ -20,7 +20,7 @@ impl Weight {
             Self::AccessGap => {
                 "ACCESS RULE NOT CARRIED OVER, so nobody may log in until you set [access]"
             }
-            Self::Gap => "not carried over",
+            Self::Gap | Self::Omission => "not carried over",
             Self::Advice => "to check",
             Self::Difference => "works differently",
         }

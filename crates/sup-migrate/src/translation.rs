@@ -33,9 +33,11 @@ pub enum Weight {
     AccessGap,
     /// Not carried over. A run from the foreign file fails.
     Gap,
+    /// Not carried over. A run from the foreign file warns, and goes on.
+    Omission,
     /// Something to check or do. Only `migrate` shows it.
     Advice,
-    /// A way in which SUP differs from the other tool. Only `migrate` shows it.
+    /// A row of the manual's table of differences. Only `migrate` shows it.
     Difference,
 }
 
@@ -113,10 +115,16 @@ impl Translation {
 
     /// For a run, which must not go ahead on a part of what the file asks for.
     pub fn into_runnable(mut self) -> Result<(Table, Option<Bookkeeping>), ConfigError> {
-        self.remarks.retain(|it| it.weight < Weight::Advice);
-        if !self.remarks.is_empty() {
-            let remarks = self.remarks.iter().map(ToString::to_string);
-            return Err(ConfigError::NotHonoured(remarks.collect()));
+        let texts = |weights: &[Weight]| {
+            let remarks = (self.remarks.iter()).filter(|it| weights.contains(&it.weight));
+            Vec::from_iter(remarks.map(ToString::to_string))
+        };
+        let gaps = texts(&[Weight::AccessGap, Weight::Gap]);
+        if !gaps.is_empty() {
+            return Err(ConfigError::NotHonoured(gaps));
+        }
+        if let Some(bookkeeping) = &mut self.bookkeeping {
+            bookkeeping.omissions = texts(&[Weight::Omission]);
         }
         Ok((self.table, self.bookkeeping))
     }
@@ -176,8 +184,10 @@ fn insert(table: &mut Table, key: &str, node: Node, place: &Place) {
     }
 }
 
-/// What only the `nsscache` command needs.
+/// What only a run from an nsscache.conf needs.
 pub struct Bookkeeping {
     pub maps: Vec<String>,
     pub timestamp_dir: Option<PathBuf>,
+    /// What the file asks for and does not get.
+    pub omissions: Vec<String>,
 }

@@ -7,6 +7,7 @@ fn the_scim_example_keeps_its_groups_its_sudoers_and_the_charts_defaults() {
 type = "scim"
 preset = "coreweave"
 url = "https://scim.example.org/scim/<org>"
+enforce_groups = true
 groups_parameters = "excludeInactiveUsers=true&includeVirtualUserGroups=slurm-users,slurm-admins"
 token_env = "NSSCACHE_SCIM_AUTH_TOKEN"
 users_parameters = 'filter=active eq "true"&groups=slurm-users,slurm-admins'
@@ -15,7 +16,6 @@ users_parameters = 'filter=active eq "true"&groups=slurm-users,slurm-admins'
 home = "/mnt/home/%u"
 
 [access]
-login = ["slurm-users", "slurm-admins"]
 sudo = ["slurm-admins"]
 
 [target.text]
@@ -36,7 +36,8 @@ fn the_value_groups_overrides_the_parameters() {
     (migrated(format!("{SUNK_SCIM}  groups: [lab]\n")))
         .says("\"true\"&groups=lab'")
         .says("includeVirtualUserGroups=lab\"")
-        .says("login = [\"lab\"]");
+        .says("enforce_groups = true");
+    migrated(format!("{SUNK_AUTHENTIK}  groups: [lab]\n")).says("login = [\"lab\"]");
 }
 
 #[test]

@@ -1,3 +1,7 @@
+use std::collections::BTreeSet;
+
+use sup_tests::{Run, Site};
+
 use crate::{NSSCACHE, assert_closed, migrated, rejected, settings};
 
 /// The sample, with more options in `[DEFAULT]` from line 3 on.
@@ -24,17 +28,23 @@ group_scope = "one"
 netgroup_base = "ou=netgroup,dc=example,dc=org"
 netgroup_filter = "(objectclass=nisNetgroup)"
 netgroup_scope = "one"
+optional_bases = ["group", "netgroup"]
 password_hashes = true
 scope = "one"
 user_filter = "(objectclass=posixAccount)"
 
 [source.attributes]
 group_name = ["uid", "cn"]
+member_dns = []
 ssh_keys = []
+
+[accounts]
+group_nesting = 0
 
 [target.text]
 dir = "maps"
-maps = ["passwd", "shadow", "group", "netgroup"]"#;
+maps = ["passwd", "shadow", "group", "netgroup"]
+spare_netgroup = true"#;
     assert_eq!(settings(&outcome), expected);
 }
 
@@ -166,4 +176,95 @@ fn the_local_accounts_are_never_a_text_map() {
     outcome
         .complains("replace the local accounts in /etc/passwd")
         .says("maps = [\"netgroup\"]");
+}
+
+#[test]
+fn a_uri_with_no_host_is_this_host() {
+    for (uri, expected) in [
+        ("ldap:///", "\"ldap://localhost\""),
+        ("ldaps://", "\"ldaps://localhost\""),
+        (
+            "ldap://a/dc=x,dc=y, ldap://:3890",
+            "[\"ldap://a\", \"ldap://localhost:3890\"]",
+        ),
+    ] {
+        migrated(NSSCACHE.replace("ldaps://ldap.example.org", uri))
+            .says(&format!("uri = {expected}\n"));
+    }
+}
+
+#[test]
+fn ldap_conf_fills_in_what_the_file_leaves_open_in_libldaps_order() {
+    let site = Site::new();
+    site.write("old", of_source("source = ldap\nldap_filter = (uid=*)"))
+        .write(".ldaprc", "TLS_CACERT /early.pem\ntls_cert /me.pem\r\nTLS_KEY\t/me.key\n")
+        .write(
+            "ldap.conf",
+            "# ours\nURI ldaps://a ldaps://b\nBASE dc=org\nTLS_CACERT  /ca.pem \nTLS_CERT /ignored.pem\n\
+             TLS_REQCERT never\nTLS_CRLFILE /crl.pem\nDEREF always\n",
+        );
+    let migrate = |variables: &[(&str, &str)]| {
+        let mut command = site.builder(&["migrate"]);
+        command.arg(site.path("old")).env("HOME", site.path(""));
+        command.env("LDAPCONF", site.path("ldap.conf"));
+        command.envs(variables.iter().copied()).run()
+    };
+    (migrate(&[]).succeeds().never_shows("TLS_REQCERT"))
+        .says("uri = [\"ldaps://a\", \"ldaps://b\"]\nbase = \"dc=org\"\nca_file = \"/ca.pem\"")
+        .says("client_cert_file = \"/me.pem\"\nclient_key_file = \"/me.key\"")
+        .complains("ldap.conf:7: `TLS_CRLFILE`")
+        .complains("ldap.conf:8: `DEREF`");
+    migrate(&[
+        ("LDAPTLS_CACERT", "/late.pem"),
+        ("LDAPTLS_CACERTDIR", "/cas"),
+    ])
+    .says("ca_dir = \"/cas\"\nca_file = \"/late.pem\"");
+    migrate(&[("LDAPURI", "ldap://a")])
+        .succeeds()
+        .never_shows("ca_file");
+    migrate(&[("LDAPNOINIT", "1")])
+        .exits(2)
+        .complains("`ldap_uri` is missing");
+}
+
+#[test]
+fn maps_without_users_need_a_way_to_read_them() {
+    let http = "source = http\nhttp_group_url = https://a.example.org/g";
+    let groups_only = |options: &str| of_source(options).replace("passwd, ", "");
+    rejected(&groups_only(http)).complains("Set `http_passwd_url`");
+    migrated(groups_only(&format!(
+        "{http}\nhttp_passwd_url = https://a.example.org/p"
+    )))
+    .says("maps = [\"group\"]")
+    .complains("`Unlisted users`");
+    rejected(&of_source(http).replace("passwd, group", "automount")).complains("`maps` must list");
+}
+
+#[test]
+fn a_home_has_no_placeholder_but_the_name() {
+    migrated(with("ldap_override_home_dir = /home/%%l/%%u")).says("home = \"/home/%%l/%u\"");
+}
+
+#[test]
+fn a_word_that_nsscache_takes_for_on_loses_no_members() {
+    migrated(with("ldap_rfc2307bis = False\nldap_nested_groups = no"))
+        .complains("`ldap_rfc2307bis` is on to nsscache")
+        .never_shows("member_")
+        .never_shows("group_nesting");
+}
+
+#[test]
+fn each_row_of_the_manuals_differences_is_a_remark_and_each_remark_a_row() {
+    let page = include_str!("../../../docs/guides/migration.md");
+    let table = page.split_once("### Differences").unwrap().1.lines();
+    let table = table.skip_while(|it| !it.starts_with("|---")).skip(1);
+    let rows = table.map_while(|row| Some(row.strip_prefix("| ")?.split_once(" |")?.0.to_owned()));
+    let scim = of_source("source = scim\nscim_base_url = https://a.example.org");
+    let output = migrated(NSSCACHE).stdout + &migrated(scim.replace("passwd, ", "")).stdout;
+    let lists = output.split("# works differently:\n").skip(1);
+    let remarks = lists.flat_map(|list| list.lines().map_while(|it| it.split('`').nth(1)));
+    assert_eq!(
+        BTreeSet::from_iter(rows),
+        remarks.map(String::from).collect()
+    );
 }

@@ -48,6 +48,7 @@ pub fn translate(file: &Arc<Path>, text: &str) -> Result<Translation, ConfigErro
             .entry(name.into())
             .or_insert_with(|| Opt::new(name, value, place));
     }
+    let is_scim = defaults.get("source").is_some_and(|it| it.value == "scim");
     let home = option(values, "overrideHomeDirectory")?;
     let home = home.unwrap_or_else(|| Opt::new("overrideHomeDirectory", CHART_HOME, place));
     fill(defaults, HOME_OPTIONS, &home);
@@ -62,7 +63,8 @@ pub fn translate(file: &Arc<Path>, text: &str) -> Result<Translation, ConfigErro
     }
 
     let mut out = nsscache::translate_sections(file, &sections, Author::Chart)?;
-    if let Some(groups) = &groups {
+    // With SCIM the parameters make that choice.
+    if let Some(groups) = groups.as_ref().filter(|_| !is_scim) {
         out.set("access.login", groups.list(), groups);
     }
     if let Some(sudo) = option(values, "sudoGroups")?.filter(|it| !it.list().is_empty()) {

@@ -3,12 +3,13 @@
 use sup_config::ConfigError;
 
 use super::maps::Maps;
+use crate::option::Opt;
 use crate::translation::{Translation, Weight};
 
 pub fn translate_http(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError> {
     out.copy(
         "source.passwd_url",
-        Some(maps.users.require("http_passwd_url")?),
+        Some(require_users(maps, "http_passwd_url")?),
     );
     for map in maps.all() {
         let url = map.require(&format!("http_{}_url", map.name))?;
@@ -34,7 +35,7 @@ pub fn translate_s3(maps: &Maps, out: &mut Translation) -> Result<(), ConfigErro
     out.copy("source.bucket", Some(bucket));
     out.copy(
         "source.passwd_object",
-        Some(maps.users.require("s3_passwd_object")?),
+        Some(require_users(maps, "s3_passwd_object")?),
     );
     for map in maps.all() {
         if map.name == "netgroup" {
@@ -53,6 +54,15 @@ pub fn translate_s3(maps: &Maps, out: &mut Translation) -> Result<(), ConfigErro
         For an instance's role, set [source] instance_credentials = true";
     out.remark(Weight::Advice, bucket, advice);
     Ok(())
+}
+
+fn require_users<'a>(maps: &'a Maps, option: &str) -> Result<&'a Opt, ConfigError> {
+    if maps.get("passwd").is_none() && maps.users.get(option).is_none() {
+        let why =
+            format!("lacks passwd, but SUP must read the users to make any map. Set `{option}`");
+        return Err(maps.listed.invalid(&why));
+    }
+    maps.users.require(option)
 }
 
 /// nsscache's shadow map holds the source's hashes, and logins may depend on them.

@@ -43,6 +43,10 @@ pub fn translate(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError> 
         } else if name != usual_name(map.name) {
             out.set(&key, name, cause);
         }
+        if map.name == "netgroup" {
+            // nsscache never writes an empty map, so the file may be the admin's own.
+            out.set("target.text.spare_netgroup", true, &maps.listed);
+        }
         written.push(map.name);
     }
     if !written.is_empty() {

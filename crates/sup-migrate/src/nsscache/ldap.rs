@@ -3,19 +3,12 @@
 use sup_config::ConfigError;
 
 use super::downloads::carry_hashes;
-use super::maps::{Map, Maps};
+use super::ldap_connection;
+use super::maps::{Author, Map, Maps};
 use crate::filter;
+use crate::ldap_conf::LdapConf;
 use crate::option::Opt;
-use crate::tls::{LdapTls, is_ldaps};
 use crate::translation::{Translation, Weight};
-
-const PASSWORD_VARIABLE: &str = "NSSCACHE_LDAP_BIND_PASSWORD";
-
-#[rustfmt::skip]
-const CONNECTION: [&str; 8] = [
-    "ldap_uri", "ldap_bind_dn", "ldap_bind_password", "ldap_tls_require_cert", "ldap_tls_cacertdir",
-    "ldap_tls_cacertfile", "ldap_tls_certfile", "ldap_tls_keyfile",
-];
 
 /// Conditions that only pick the entries which hold a map's attributes.
 const IMPLIED_CONDITIONS: [&str; 5] = [
@@ -26,93 +19,54 @@ const IMPLIED_CONDITIONS: [&str; 5] = [
     "(sshpublickey=*)",
 ];
 
-pub fn translate(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError> {
-    translate_connection(maps, out)?;
-    translate_searches(maps, out)?;
+pub fn translate(maps: &Maps, author: Author, out: &mut Translation) -> Result<(), ConfigError> {
+    let conf = match author {
+        Author::Site => LdapConf::read()?,
+        Author::Chart => LdapConf::default(),
+    };
+    ldap_connection::translate(maps, &conf, out)?;
+    translate_searches(maps, &conf, out)?;
+    if let Some(groups) = maps.get("group") {
+        translate_members(groups, &maps.listed, out)?;
+    }
     translate_ids(maps, out)?;
     translate_names(maps, out)?;
     let users = &maps.users;
     if let Some(switch) = users.switch("ldap_home_dir")? {
         out.set("accounts.home", "/home/%u", switch);
     }
-    out.copy("accounts.home", users.get("ldap_override_home_dir"));
+    maps.translate_home("ldap_override_home_dir", out);
     out.copy("accounts.shell", users.get("ldap_override_shell"));
     out.copy("accounts.default_shell", users.get("ldap_default_shell"));
-    if maps.get("sshkey").is_none() {
-        // Keys that opened nothing so far must not start to.
-        out.set(
-            "source.attributes.ssh_keys",
-            Vec::<&str>::new(),
-            &maps.listed,
-        );
-    }
+    // Keys that opened nothing so far must not start to.
+    let keys = Vec::from_iter(maps.get("sshkey").map(|_| "sshPublicKey"));
+    out.set("source.attributes.ssh_keys", keys, &maps.listed);
     carry_hashes(maps, out);
     Ok(())
 }
 
-fn translate_connection(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError> {
-    let users = &maps.users;
-    maps.require_same_everywhere(&CONNECTION, out);
-    let uri = users.require("ldap_uri")?;
-    let uris = uri
-        .value
-        .split([' ', ',', '\n'])
-        .filter(|it| !it.is_empty());
-    let uris: Vec<String> = uris.map(encode_socket_path).collect();
-    // Encryption that one map asks for does the others no harm.
-    let mut is_encrypted = uris.iter().any(|uri| is_ldaps(uri));
-    for map in maps.all() {
-        if let Some(switch) = map.switch("ldap_tls_starttls")? {
-            out.set("source.start_tls", true, switch);
-            is_encrypted = true;
-        }
-        if let Some(sasl) = map.switch("ldap_use_sasl")? {
-            let why =
-                "asks for Kerberos. SUP binds with a DN and a password, or a client certificate";
-            out.remark(Weight::Gap, sasl, why);
-        }
-    }
-    out.set_list("source.uri", uris, uri);
-    if is_encrypted {
-        let tls = LdapTls {
-            require_cert: users.get("ldap_tls_require_cert"),
-            ca_file: users.get("ldap_tls_cacertfile"),
-            ca_folder: users.get("ldap_tls_cacertdir"),
-            client_cert: users.get("ldap_tls_certfile"),
-            client_key: users.get("ldap_tls_keyfile"),
-        };
-        tls.translate(out);
-    }
-    if let Some(dn) = users.get("ldap_bind_dn") {
-        out.copy("source.bind_dn", Some(dn));
-        match users.get("ldap_bind_password") {
-            Some(password) => out.set_secret("source.bind_password", password),
-            None => out.set("source.bind_password_env", PASSWORD_VARIABLE, dn),
-        }
-    }
-    maps.translate_time("ldap_timelimit", "source.timeout", out)?;
-    maps.translate_retries("ldap", out)
-}
-
-fn encode_socket_path(uri: &str) -> String {
-    match uri.strip_prefix("ldapi://") {
-        Some(path) => format!("ldapi://{}", path.replace('/', "%2F")),
-        None => uri.into(),
-    }
-}
-
-fn translate_searches(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError> {
-    let users = Search::read(&maps.users)?;
-    users.translate(["base", "scope", "user_filter"], out)?;
-    for name in ["group", "netgroup"] {
+fn translate_searches(
+    maps: &Maps,
+    conf: &LdapConf,
+    out: &mut Translation,
+) -> Result<(), ConfigError> {
+    let users = Search::of_users(maps, conf)?;
+    users.translate(["base", "scope", "user_filter"], out);
+    let mut others = vec!["group", "netgroup"];
+    for &name in &others {
         let [base, scope, filter] = ["base", "scope", "filter"].map(|key| format!("{name}_{key}"));
         match maps.get(name) {
-            Some(map) => Search::read(map)?.translate([&base, &scope, &filter], out)?,
+            Some(map) => Search::read(map, conf)?.translate([&base, &scope, &filter], out),
             None => out.set(&format!("source.{base}"), Vec::<&str>::new(), &maps.listed),
         }
     }
+    // nsscache writes the other maps if the base of one is missing.
+    others.retain(|name| maps.get(name).is_some());
+    if maps.lists_users() && !others.is_empty() {
+        out.set("source.optional_bases", others, &maps.listed);
+    }
     for map in maps.other_user_maps() {
-        if let Some(option) = Search::read(map)?.narrower_than(&users) {
+        if let Some(option) = Search::read(map, conf)?.narrower_than(&users) {
             maps.disagree(map, option, out);
         }
     }
@@ -132,15 +86,14 @@ fn translate_searches(maps: &Maps, out: &mut Translation) -> Result<(), ConfigEr
 }
 
 struct Search<'a> {
-    map: &'a Map,
-    /// In a form for comparing.
-    base: String,
+    base: Opt,
     scope: &'static str,
-    filter: String,
+    filter: Opt,
+    map: &'a Map,
 }
 
 impl<'a> Search<'a> {
-    fn read(map: &'a Map) -> Result<Self, ConfigError> {
+    fn read(map: &'a Map, conf: &LdapConf) -> Result<Self, ConfigError> {
         let scope = match map.get("ldap_scope") {
             None => "one",
             Some(it) if it.is_one_of(&["one", "onelevel"]) => "one",
@@ -148,41 +101,66 @@ impl<'a> Search<'a> {
             Some(it) if it.is_one_of(&["base"]) => "base",
             Some(it) => return Err(it.invalid("must be base, one or sub")),
         };
+        let base = (map.require("ldap_base")).or_else(|lack| conf.get("BASE").ok_or(lack))?;
+        let filter = map.require("ldap_filter")?;
         Ok(Self {
-            map,
-            base: map.require("ldap_base")?.list().join(",").to_lowercase(),
+            base: base.clone(),
             scope,
-            filter: filter::tidy(&map.require("ldap_filter")?.value),
+            filter: Opt::new(&filter.name, &filter::tidy(&filter.value), &filter.place),
+            map,
         })
     }
 
-    fn translate(&self, keys: [&str; 3], out: &mut Translation) -> Result<(), ConfigError> {
+    /// Where no map lists users, `[passwd]` or `[DEFAULT]` may still say where they are. If not,
+    /// they are looked for in the whole domain of the other maps.
+    fn of_users(maps: &'a Maps, conf: &LdapConf) -> Result<Self, ConfigError> {
+        let own = Self::read(&maps.users, conf);
+        let Some(other) = maps.all().next().filter(|_| !maps.lists_users()) else {
+            return own;
+        };
+        let other = Self::read(other, conf)?;
+        let is_for_users = |own: &Self| {
+            own.filter.value != other.filter.value
+                && (own.base.value != other.base.value || own.scope == "sub")
+        };
+        if let Some(own) = own.ok().filter(is_for_users) {
+            return Ok(own);
+        }
+        let parts = other.base.list();
+        let is_in_domain = |part: &&str| part.to_lowercase().starts_with("dc=");
+        let start = parts.iter().position(is_in_domain);
+        let domain = parts[start.unwrap_or(parts.len().saturating_sub(1))..].join(",");
+        let class = match other.map.switch("ldap_ad")? {
+            Some(_) => "(&(objectCategory=person)(objectClass=user))",
+            None => "(objectClass=posixAccount)",
+        };
+        Ok(Self {
+            base: Opt::new(&other.base.name, &domain, &other.base.place),
+            scope: "sub",
+            filter: Opt::new(&maps.listed.name, class, &maps.listed.place),
+            map: &maps.users,
+        })
+    }
+
+    fn translate(&self, keys: [&str; 3], out: &mut Translation) {
         let [base_key, scope_key, filter_key] = keys.map(|key| format!("source.{key}"));
-        let base = self.map.require("ldap_base")?;
-        out.copy(&base_key, Some(base));
-        out.set(
-            &scope_key,
-            self.scope,
-            self.map.get("ldap_scope").unwrap_or(base),
-        );
-        out.set(
-            &filter_key,
-            self.filter.as_str(),
-            self.map.require("ldap_filter")?,
-        );
-        Ok(())
+        out.copy(&base_key, Some(&self.base));
+        let scope = self.map.get("ldap_scope").unwrap_or(&self.base);
+        out.set(&scope_key, self.scope, scope);
+        out.copy(&filter_key, Some(&self.filter));
     }
 
     /// The option by which this search may miss some of `users`. What else it finds has no account.
     fn narrower_than(&self, users: &Self) -> Option<&'static str> {
-        let is_above = self.scope == "sub" && users.base.ends_with(&format!(",{}", self.base));
-        if self.base != users.base && !is_above {
+        let [own, theirs] = [self, users].map(|it| it.base.list().join(",").to_lowercase());
+        let is_above = self.scope == "sub" && theirs.ends_with(&format!(",{own}"));
+        if own != theirs && !is_above {
             return Some("ldap_base");
         }
         if self.scope != users.scope && self.scope != "sub" {
             return Some("ldap_scope");
         }
-        let (own, theirs) = (self.filter.to_lowercase(), users.filter.to_lowercase());
+        let [own, theirs] = [self, users].map(|it| it.filter.value.to_lowercase());
         let theirs = filter::conditions(&theirs);
         let is_met = |it: &&str| theirs.contains(it) || IMPLIED_CONDITIONS.contains(it);
         (!filter::conditions(&own).iter().all(is_met)).then_some("ldap_filter")
@@ -239,15 +217,42 @@ fn translate_names(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError
     {
         maps.disagree(map, "ldap_uidattr", out);
     }
-    if let Some(groups) = maps.get("group").filter(|map| name(map) != "cn") {
-        let attribute = groups.get("ldap_uidattr");
-        let mut names = vec![attribute.map_or("uid", |it| &it.value), "uid", "cn"];
-        names.dedup();
+    // Of a group, nsscache asks the server for no other names than these.
+    if maps.get("group").is_some_and(|map| name(map) != "cn") {
         out.set(
             "source.attributes.group_name",
-            names,
-            attribute.unwrap_or(&maps.listed),
+            vec!["uid", "cn"],
+            &maps.listed,
         );
+    }
+    Ok(())
+}
+
+/// nsscache reads members from one attribute, and nests groups only if it is asked to.
+fn translate_members(groups: &Map, listed: &Opt, out: &mut Translation) -> Result<(), ConfigError> {
+    let mut is_unclear = |option: &str| {
+        let word = groups
+            .get(option)
+            .filter(|it| it.is_one_of(&["false", "no", "off"]));
+        let advice = "is on to nsscache, which takes only 0 for off. SUP allows for both meanings. Write 0 or 1";
+        word.inspect(|it| out.remark(Weight::Advice, it, advice))
+            .is_some()
+    };
+    let has_schema = !is_unclear("ldap_rfc2307bis") & !is_unclear("ldap_rfc2307bis_alt");
+    if !is_unclear("ldap_nested_groups") && groups.switch("ldap_nested_groups")?.is_none() {
+        out.set("accounts.group_nesting", 0, listed);
+    }
+    if has_schema && groups.switch("ldap_ad")?.is_none() {
+        let none = Vec::<&str>::new();
+        let bis = groups.switch("ldap_rfc2307bis")?.map(|it| (it, "member"));
+        let alt = groups.switch("ldap_rfc2307bis_alt")?;
+        match bis.or(alt.map(|it| (it, "uniqueMember"))) {
+            Some((switch, attribute)) => {
+                out.set("source.attributes.member_dns", attribute, switch);
+                out.set("source.attributes.member_names", none, switch);
+            }
+            None => out.set("source.attributes.member_dns", none, listed),
+        }
     }
     Ok(())
 }

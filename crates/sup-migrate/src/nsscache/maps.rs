@@ -16,6 +16,14 @@ pub const DEFAULT_SECTION: &str = "DEFAULT";
 const USER_MAPS: [&str; 3] = ["passwd", "shadow", "sshkey"];
 const OTHER_MAPS: [&str; 2] = ["group", "netgroup"];
 
+/// Who filled in the file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    Site,
+    /// SUNK's chart, which supplies the SCIM paths that the site leaves out, and runs on another host.
+    Chart,
+}
+
 pub struct Map {
     pub name: &'static str,
     pub options: Options,
@@ -25,7 +33,9 @@ pub struct Map {
 pub struct Maps {
     /// The option `maps`.
     pub listed: Opt,
-    /// The map that says how users are read: passwd, if it is listed.
+    /// Those of them that SUP makes, in their order.
+    pub names: Vec<String>,
+    /// The map that says how users are read, which SUP always does. It need not be listed.
     pub users: Map,
     others: Vec<Map>,
 }
@@ -43,6 +53,17 @@ impl Map {
             options: values::resolve_all(&raw)?,
             file: Arc::clone(file),
         })
+    }
+
+    /// For users that no map lists, whom SUP must read from where the other maps are.
+    fn take_server_of(&mut self, other: &Self) {
+        let is_own = |name: &str| {
+            name.starts_with("scim_path_")
+                || ["ldap_base", "ldap_filter", "ldap_scope", "ldap_uidattr"].contains(&name)
+        };
+        let shared = other.options.iter().filter(|(name, _)| !is_own(name));
+        self.options
+            .extend(shared.map(|(name, it)| (name.clone(), it.clone())));
     }
 
     /// An empty option counts as one that is not set.
@@ -88,8 +109,9 @@ impl Maps {
         let known = || USER_MAPS.into_iter().chain(OTHER_MAPS);
         for &name in &names {
             if name == "automount" {
-                let why = "lists automount, which SUP does not fetch. Take it out, and keep those maps fresh in another way";
-                out.remark(Weight::Gap, &listed, why);
+                let why = "lists automount, which SUP does not fetch. It leaves those files as they are. \
+                    Keep them fresh in another way, and take automount out";
+                out.remark(Weight::Omission, &listed, why);
             } else if !known().any(|known| known == name) {
                 out.remark(
                     Weight::Gap,
@@ -98,26 +120,44 @@ impl Maps {
                 );
             }
         }
-        let mut maps = (known().filter(|name| names.contains(name)))
-            .map(|name| Map::read(name, file, sections));
-        let users = match maps.next().transpose()? {
-            Some(first) if USER_MAPS.contains(&first.name) => first,
-            _ => return Err(listed.invalid("must list passwd, since SUP always reads users")),
-        };
-        let others = maps.collect::<Result<_, _>>()?;
+        let names = names
+            .into_iter()
+            .filter(|name| known().any(|it| it == *name));
+        let names = Vec::from_iter(names.map(String::from));
+        if names.is_empty() {
+            return Err(listed.invalid("must list passwd, group, shadow, sshkey or netgroup"));
+        }
+        let is_listed = |name: &&str| names.iter().any(|it| it == name);
+        // Only [passwd] says where a SCIM user's ids are.
+        let has_paths = sections.contains_key("passwd") && defaults.text("source") == Some("scim");
+        let first = USER_MAPS.into_iter().find(is_listed).filter(|_| !has_paths);
+        let mut users = Map::read(first.unwrap_or("passwd"), file, sections)?;
+        let others = known().filter(|name| is_listed(name) && *name != users.name);
+        let others = others.map(|name| Map::read(name, file, sections));
+        let others: Vec<Map> = others.collect::<Result<_, _>>()?;
+        if let Some(other) = others.first().filter(|_| !is_listed(&users.name)) {
+            users.take_server_of(other);
+        }
         Ok(Self {
-            listed,
-            users,
             others,
+            listed,
+            names,
+            users,
         })
     }
 
+    /// The listed maps.
     pub fn all(&self) -> impl Iterator<Item = &Map> {
-        [&self.users].into_iter().chain(&self.others)
+        let maps = [&self.users].into_iter().chain(&self.others);
+        maps.filter(|map| self.names.iter().any(|name| name == map.name))
     }
 
     pub fn get(&self, name: &str) -> Option<&Map> {
         self.all().find(|map| map.name == name)
+    }
+
+    pub fn lists_users(&self) -> bool {
+        self.get(self.users.name).is_some()
     }
 
     /// shadow and sshkey, which SUP fills from the users that it has read for passwd.
@@ -148,6 +188,14 @@ impl Maps {
                 "differs between [{that}] and [{this}], but SUP {once} for both. Make them agree"
             );
             out.remark(weight, about, why);
+        }
+    }
+
+    /// nsscache knows only `%u` in a home.
+    pub fn translate_home(&self, option: &str, out: &mut Translation) {
+        if let Some(home) = self.users.get(option) {
+            let parts = Vec::from_iter(home.value.split("%u").map(|it| it.replace('%', "%%")));
+            out.set("accounts.home", parts.join("%u"), home);
         }
     }
 

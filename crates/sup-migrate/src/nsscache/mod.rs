@@ -1,9 +1,11 @@
 //! nsscache.conf, of google/nsscache and of CoreWeave's fork.
 
+mod differences;
 mod downloads;
 mod files;
 mod known;
 mod ldap;
+mod ldap_connection;
 mod maps;
 mod scim;
 mod values;
@@ -17,8 +19,7 @@ use crate::ini::{self, Dialect, Sections};
 use crate::translation::{Bookkeeping, Translation, Weight};
 use maps::Maps;
 
-pub use maps::DEFAULT_SECTION;
-pub use scim::Author;
+pub use maps::{Author, DEFAULT_SECTION};
 
 pub fn translate(file: &Arc<Path>, text: &str) -> Result<Translation, ConfigError> {
     let sections = ini::parse(file, text, Dialect::Nsscache)?;
@@ -40,7 +41,7 @@ pub fn translate_sections(
     }
     out.copy("source.type", Some(source));
     match source.value.as_str() {
-        "ldap" => ldap::translate(&maps, &mut out)?,
+        "ldap" => ldap::translate(&maps, author, &mut out)?,
         "scim" => scim::translate(&maps, author, &mut out)?,
         "http" => downloads::translate_http(&maps, &mut out)?,
         "s3" => downloads::translate_s3(&maps, &mut out)?,
@@ -48,10 +49,12 @@ pub fn translate_sections(
     }
     files::translate(&maps, &mut out)?;
     known::check(&maps, &source.value, sections, &mut out);
+    differences::remark(file, &maps, &source.value, &mut out);
 
     let timestamp_dir = maps.users.get("timestamp_dir");
     out.bookkeeping = Some(Bookkeeping {
-        maps: maps.listed.list().into_iter().map(String::from).collect(),
+        maps: maps.names.clone(),
+        omissions: Vec::new(),
         timestamp_dir: timestamp_dir.map(|dir| file.with_file_name("").join(&dir.value)),
     });
     Ok(out)

@@ -4,18 +4,9 @@ use std::collections::BTreeMap;
 
 use sup_config::ConfigError;
 
-use super::maps::{Map, Maps};
+use super::maps::{Author, Map, Maps};
 use crate::option::comma_list;
-use crate::tls::ALWAYS_CHECKED;
 use crate::translation::{Translation, Weight};
-
-/// Who filled in the file.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Author {
-    Site,
-    /// SUNK's chart, which supplies the SCIM paths that the site leaves out.
-    Chart,
-}
 
 const TOKEN_VARIABLE: &str = "NSSCACHE_SCIM_AUTH_TOKEN";
 const ENTERPRISE: &str = "urn:ietf:params:scim:schemas:extension:enterprise:2.0:User";
@@ -29,11 +20,11 @@ pub fn translate(maps: &Maps, author: Author, out: &mut Translation) -> Result<(
         out.set("source.preset", "coreweave", users.require("source")?);
     }
     translate_users(maps, has_preset, out);
-    let has_login_groups = translate_login(users, out);
+    let chooses_by_group = translate_choice(users, out);
     match maps.get("group") {
-        Some(groups) => translate_groups(groups, users, out),
-        // [access] needs the groups, even if no map lists them.
-        None if has_login_groups => translate_groups(users, users, out),
+        Some(groups) => translate_groups(maps, groups, has_preset, out),
+        // That choice needs the groups, even if no map lists them.
+        None if chooses_by_group => translate_groups(maps, users, has_preset, out),
         None => out.set("source.groups_endpoint", "", &maps.listed),
     }
     if maps.get("netgroup").is_some() {
@@ -67,7 +58,9 @@ fn translate_connection(maps: &Maps, out: &mut Translation) -> Result<(), Config
         .all()
         .filter_map(|map| map.options.get("scim_verify_ssl"));
     for off in checks.filter(|it| it.is_one_of(&["0", ""]) && !url.value.starts_with("http:")) {
-        out.remark(Weight::Gap, off, ALWAYS_CHECKED);
+        let why = "turns the certificate check off, but SUP always checks. If the sync fails, \
+            name the CA's certificate, or the server's own, in [source] ca_file";
+        out.remark(Weight::Omission, off, why);
     }
     maps.translate_time("scim_timeout", "source.timeout", out)?;
     maps.translate_retries("scim", out)
@@ -80,7 +73,7 @@ fn translate_users(maps: &Maps, has_preset: bool, out: &mut Translation) {
         "source.users_parameters",
         users.get("scim_users_parameters"),
     );
-    out.copy("accounts.home", users.get("scim_override_home_directory"));
+    maps.translate_home("scim_override_home_directory", out);
     out.copy("accounts.default_shell", users.get("scim_default_shell"));
 
     let uid = users.text("scim_path_uid").map(String::from);
@@ -144,18 +137,18 @@ fn translate_users(maps: &Maps, has_preset: bool, out: &mut Translation) {
 }
 
 /// A server may ignore `groups=`, so SUP applies it too. Says whether there is one.
-fn translate_login(users: &Map, out: &mut Translation) -> bool {
+fn translate_choice(users: &Map, out: &mut Translation) -> bool {
     let groups = comma_list(parameters(users).get("groups").unwrap_or(&""));
     let option = users
         .get("scim_users_parameters")
         .filter(|_| !groups.is_empty());
     if let Some(option) = option {
-        out.set("access.login", groups, option);
+        out.set("source.enforce_groups", true, option);
     }
     option.is_some()
 }
 
-fn translate_groups(groups: &Map, users: &Map, out: &mut Translation) {
+fn translate_groups(maps: &Maps, groups: &Map, has_preset: bool, out: &mut Translation) {
     out.copy("source.groups_endpoint", groups.get("scim_groups_endpoint"));
     out.copy(
         "source.groups_parameters",
@@ -163,15 +156,25 @@ fn translate_groups(groups: &Map, users: &Map, out: &mut Translation) {
     );
     out.copy("source.attributes.group_gid", groups.get("scim_path_gid"));
     if let Some(path) = groups.get("scim_path_groupname") {
-        let paths = vec![path.value.clone(), "displayName".into()];
+        let paths = ["displayName", "name"].map(String::from);
+        let paths = [path.value.clone()].into_iter().chain(paths).collect();
         out.set_list("source.attributes.group_name", paths, path);
     }
-    // The users' own path, merely inherited, finds no member. SUP then joins them by id.
-    let is_own = |path: &str| Some(path) != users.text("scim_path_username");
-    let member = groups
-        .get("scim_path_username")
-        .filter(|it| is_own(&it.value));
-    out.copy("source.attributes.member_name", member);
+    let key = "source.attributes.member_name";
+    match groups.get("scim_path_username") {
+        // The users' own path, such as `urn:…/login`, can only be meant for each member.
+        Some(path)
+            if path.value.contains('/') && maps.users.text(&path.name) == Some(&path.value) =>
+        {
+            if !has_preset {
+                let paths = vec![format!("members/{}", path.value), "userName".into()];
+                out.set_list(key, paths, path);
+            }
+        }
+        Some(path) => out.copy(key, Some(path)),
+        None if has_preset => {}
+        None => out.set(key, "userName", &maps.listed),
+    }
 }
 
 /// Of two with one name, the last counts.

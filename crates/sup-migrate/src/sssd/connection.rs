@@ -4,8 +4,8 @@ use sup_config::ConfigError;
 
 use super::differences::{CERTIFICATES, SERVERS};
 use super::domain::{Domain, Provider, Schema};
+use crate::ldap_conf::is_ldaps;
 use crate::option::Opt;
-use crate::tls::is_ldaps;
 use crate::translation::{Translation, Weight};
 
 pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {

@@ -50,6 +50,13 @@ pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
     let verdict = run.verdict;
     if verdict == Verdict::StoppedByGuard {
         warn!("under the name nsscache, `update --force-write` passes the guard");
+        if job.config.bookkeeping.is_some() {
+            let drop_ins = job.context.config_file.with_file_name("sup.d");
+            warn!(
+                "SUP's own settings, such as [accounts] min_id, go in {}/*.toml",
+                drop_ins.display()
+            );
+        }
     }
     run.into_result()?;
     if let Err(cause) = job

@@ -3,3 +3,4 @@
 mod command;
 mod http;
 mod scim;
+mod scim_groups;

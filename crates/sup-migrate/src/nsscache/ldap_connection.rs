@@ -1,0 +1,122 @@
+//! How the source `ldap` reaches its server. What nsscache.conf leaves open, ldap.conf decides.
+
+use sup_config::ConfigError;
+
+use super::maps::{Map, Maps};
+use crate::ldap_conf::{self, LdapConf, is_ldaps};
+use crate::option::Opt;
+use crate::translation::{Translation, Weight};
+
+const PASSWORD_VARIABLE: &str = "NSSCACHE_LDAP_BIND_PASSWORD";
+
+#[rustfmt::skip]
+const CONNECTION: [&str; 8] = [
+    "ldap_uri", "ldap_bind_dn", "ldap_bind_password", "ldap_tls_require_cert", "ldap_tls_cacertdir",
+    "ldap_tls_cacertfile", "ldap_tls_certfile", "ldap_tls_keyfile",
+];
+
+/// Where systems keep the CAs that SUP trusts unless it is told otherwise.
+#[rustfmt::skip]
+const SYSTEM_CAS: [&str; 7] = [
+    "/etc/ssl/certs", "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem",
+    "/etc/pki/tls/certs/ca-bundle.crt", "/usr/share/ssl", "/usr/share/ssl/cert.pem",
+];
+
+const NO_REVOCATION: &str = "has revoked certificates refused, but SUP reads no list of them. \
+    Pin the server's certificate with [source] server_cert_sha256";
+const OWN_CIPHERS: &str =
+    "has no effect: SUP speaks TLS 1.2 and 1.3, with ciphers of its own choice";
+
+/// The options of ldap.conf for TLS that SUP lacks.
+#[rustfmt::skip]
+const TLS_LEFT_OUT: [(&str, Weight, &str); 5] = [
+    ("TLS_CRLFILE", Weight::Omission, NO_REVOCATION),
+    ("TLS_CRLCHECK", Weight::Omission, NO_REVOCATION),
+    ("TLS_PEERKEY_HASH", Weight::Omission, "pins a key. Pin the certificate with [source] server_cert_sha256"),
+    ("TLS_CIPHER_SUITE", Weight::Advice, OWN_CIPHERS),
+    ("TLS_PROTOCOL_MIN", Weight::Advice, OWN_CIPHERS),
+];
+
+pub fn translate(maps: &Maps, conf: &LdapConf, out: &mut Translation) -> Result<(), ConfigError> {
+    let users = &maps.users;
+    maps.require_same_everywhere(&CONNECTION, out);
+    let uri = (users.require("ldap_uri")).or_else(|lack| conf.get("URI").ok_or(lack))?;
+    let uris = servers(&uri.value);
+    // Encryption that one map asks for does the others no harm.
+    let mut is_encrypted = uris.iter().any(|uri| is_ldaps(uri));
+    for map in maps.all() {
+        if let Some(switch) = map.switch("ldap_tls_starttls")? {
+            out.set("source.start_tls", true, switch);
+            is_encrypted = true;
+        }
+        if let Some(sasl) = map.switch("ldap_use_sasl")? {
+            let why =
+                "asks for Kerberos. SUP binds with a DN and a password, or a client certificate";
+            out.remark(Weight::Gap, sasl, why);
+        }
+    }
+    out.set_list("source.uri", uris, uri);
+    if is_encrypted {
+        translate_tls(users, conf, out);
+    }
+    if let Some(dn) = users.get("ldap_bind_dn") {
+        out.copy("source.bind_dn", Some(dn));
+        match users.get("ldap_bind_password") {
+            Some(password) => out.set_secret("source.bind_password", password),
+            None => out.set("source.bind_password_env", PASSWORD_VARIABLE, dn),
+        }
+    }
+    if let Some(aliases) = conf.get("DEREF").filter(|it| !it.is_one_of(&["never"])) {
+        let why = "follows aliases, which SUP does not. Search where the entries themselves are";
+        out.remark(Weight::Omission, aliases, why);
+    }
+    maps.translate_time("ldap_timelimit", "source.timeout", out)?;
+    maps.translate_retries("ldap", out)
+}
+
+/// nsscache takes the path of a socket as it is, where libldap wants it encoded.
+fn servers(list: &str) -> Vec<String> {
+    let words = list.split(|c: char| c == ',' || c.is_whitespace());
+    // The commas of a DN start no other URI.
+    let is_part_of_dn = |word: &str| word.contains('=') && !word.contains("://");
+    let uris = words.filter(|word| !word.is_empty() && !is_part_of_dn(word));
+    let server = |uri: &str| match uri.strip_prefix("ldapi://") {
+        Some(path) if path.starts_with('/') && path != "/" => ldap_conf::socket(path),
+        _ => ldap_conf::server(uri),
+    };
+    uris.map(server).collect()
+}
+
+fn translate_tls(map: &Map, conf: &LdapConf, out: &mut Translation) {
+    let get = |option, fallback| map.get(option).or(conf.get(fallback));
+    // nsscache overrides TLS_REQCERT, and `try` also refuses a bad certificate.
+    let lax =
+        (map.get("ldap_tls_require_cert")).filter(|it| !it.is_one_of(&["demand", "hard", "try"]));
+    if let Some(lax) = lax {
+        let why = "turns the certificate check off, but SUP always checks. If the sync fails, name the \
+            CA's certificate, or the server's own, as the CA file";
+        out.remark(Weight::Omission, lax, why);
+    }
+    let is_systems = |it: &Opt| SYSTEM_CAS.contains(&it.value.trim_end_matches('/'));
+    // Nobody has noticed that it is missing, if nothing was checked against it.
+    let is_in_use = |it: &&Opt| {
+        let exists = || it.place.file.with_file_name("").join(&it.value).exists();
+        lax.is_none() && !is_systems(it) || exists()
+    };
+    let file = get("ldap_tls_cacertfile", "TLS_CACERT").filter(is_in_use);
+    let folder = get("ldap_tls_cacertdir", "TLS_CACERTDIR").filter(is_in_use);
+    if !file.into_iter().chain(folder).all(is_systems) {
+        out.copy("source.ca_file", file);
+        out.copy("source.ca_dir", folder);
+    }
+    out.copy(
+        "source.client_cert_file",
+        get("ldap_tls_certfile", "TLS_CERT"),
+    );
+    out.copy("source.client_key_file", get("ldap_tls_keyfile", "TLS_KEY"));
+    for (name, weight, text) in TLS_LEFT_OUT {
+        if let Some(option) = conf.get(name).filter(|it| !it.is_one_of(&["none"])) {
+            out.remark(weight, option, text);
+        }
+    }
+}
