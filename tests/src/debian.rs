@@ -13,16 +13,30 @@ pub struct Package {
 impl Package {
     /// Downloads it into the target folder, unless it is already there.
     pub fn fetch(name: &str) -> Self {
+        Self::unpack(name, r#"apt-get download "$1""#, &[name])
+    }
+
+    /// One that this release of Debian lacks, from the mirror that apt uses.
+    pub fn from_pool(path: &str, sha256: &str) -> Self {
+        let download = r#"
+            mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+            /usr/lib/apt/apt-helper download-file "$mirror$1" "$PWD/package.deb" "SHA256:$2""#;
+        Self::unpack(path.rsplit('/').next().unwrap(), download, &[path, sha256])
+    }
+
+    fn unpack(name: &str, download: &str, arguments: &[&str]) -> Self {
         static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock().unwrap();
         let packages = artifacts::target_dir("peers");
         let folder = packages.join(name);
         if !folder.exists() {
             let draft = tempfile::tempdir_in(packages).unwrap();
-            let script =
-                r#"apt-get download "$1"; dpkg -x ./*.deb files; dpkg -e ./*.deb files/DEBIAN"#;
+            let script = format!("{download}; dpkg -x ./*.deb files; dpkg -e ./*.deb files/DEBIAN");
             let mut shell = Command::new("sh");
-            shell.current_dir(&draft).args(["-ec", script, "sh", name]);
+            shell
+                .current_dir(&draft)
+                .args(["-ec", &script, "sh"])
+                .args(arguments);
             shell.run().succeeds();
             fs::rename(draft.path().join("files"), &folder).unwrap();
         }

@@ -140,10 +140,17 @@ impl Samba {
 
     #[track_caller]
     pub fn sync(&self, site: &Site) -> Outcome {
-        let outside = site.builder(&["sync"]);
-        let mut command = site.command("nsenter");
+        self.on_its_network(&site.builder(&["sync"])).run()
+    }
+
+    /// The same command, where it can reach the server.
+    pub fn on_its_network(&self, outside: &Command) -> Command {
+        let mut command = Command::new("nsenter");
         command.arg(self.network()).arg(outside.get_program());
-        command.args(outside.get_args()).run()
+        command.args(outside.get_args());
+        command.envs((outside.get_envs()).filter_map(|(name, value)| Some((name, value?))));
+        command.current_dir(outside.get_current_dir().unwrap_or(".".as_ref()));
+        command
     }
 
     fn as_admin(&self, program: &str, arguments: &[&str]) -> Outcome {

@@ -1,5 +1,7 @@
 //! nsscache's and SSSD's settings against a real slapd.
 
+mod nsscache;
+
 use sup_tests::ldap::{BASE, Entry, Slapd};
 use sup_tests::{Run, Site, ssh_key};
 
@@ -98,31 +100,6 @@ fn sunks_authentik_values_sync_once_migrated() {
         .run()
         .succeeds();
     assert_holds_authentiks_people(&site);
-}
-
-#[test]
-fn the_usual_nsscache_conf_gives_all_its_maps_once_automount_is_taken_out() {
-    let (slapd, site) = (openldap(), Site::of_nsscache(""));
-    let conf = include_str!("samples/nsscache.conf");
-    site.write(
-        "nsscache.conf",
-        conf.replace("ldaps://ldap.example.org", &slapd.uri()),
-    );
-    site.nsscache(&["update"])
-        .exits(2)
-        .complains("lists automount");
-    site.write(
-        "nsscache.conf",
-        site.read("nsscache.conf").replace(", automount\n", "\n"),
-    );
-    site.nsscache(&["update"]).succeeds();
-    assert_eq!(site.read("maps/group.cache"), "slurm-users:x:40001:ann\n");
-    assert_eq!(site.read("maps/netgroup"), "nodes (n1,,)\n");
-    assert!(
-        site.read("maps/shadow.cache")
-            .starts_with("ann:$6$salt$0123456789:")
-    );
-    site.builder(&["keys", "ann"]).run().succeeds().prints("");
 }
 
 #[test]
