@@ -110,7 +110,7 @@ fn users() -> Vec<Entry> {
         user("colon", 20_011).with("gecos", "Room 1:left"),
         user("broken", 20_012).with("gecos", "two\nlines"),
         user("twouid", 20_016).with_all("uid", ["alias", "twouid"]),
-        user("twocn", 20_013).with_all("cn", ["Abe", "Zed"]),
+        user("twocn", 20_013).with_all("cn", ["Zed", "Abe"]),
         aged("expired", 20_014, "").with("shadowExpire", "15000"),
         user("barred", 20_015).with("loginShell", "/bin/false"),
         aged("reset", 20_020, "0::0:0:"),
