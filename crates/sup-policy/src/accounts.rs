@@ -2,6 +2,7 @@
 
 mod access_names;
 mod group_tables;
+mod keys;
 mod paths;
 mod shell_lists;
 mod spelling;
@@ -9,120 +10,19 @@ mod spelling;
 mod tests;
 
 use std::borrow::Cow;
-use std::fmt;
-use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
-use serde::Deserialize;
-use sup_config::{ConfigError, Lazy, Section, Subtable};
+use sup_config::{ConfigError, Section};
 use sup_model::checked::{AbsolutePath, Gid, UserName, bars_login, fold_case};
 use sup_model::findings::{IdField, Problem};
 
-use group_tables::{GroupKeys, GroupTables};
-use paths::{Home, Shell};
-use shell_lists::{AllowedShell, ShellLists};
-use spelling::{NameFormat, SpaceMark};
+use group_tables::GroupTables;
+use keys::NameSource;
+use shell_lists::ShellLists;
 
+pub use keys::{AccountKeys, IdRange, OnDeparture, OnIdMismatch, PrivateGroups};
 pub use paths::Homes;
 pub use spelling::Spelling;
-
-sup_config::keys! {
-    /// The site's rules for names, ids, homes and shells. [Shaping accounts](../guides/accounts.md),
-    /// [Identities](../guides/identities.md) and [the rules](rules.md) explain them.
-    pub struct AccountKeys {
-        /// The lowest uid and gid that SUP admits.
-        min_id: u32 = 1000,
-        /// The highest uid and gid that SUP admits.
-        /// Default: no limit
-        max_id: Lazy<u32>,
-        /// Uids that may lie outside `min_id` and `max_id`, as may a primary gid that equals its
-        /// user's uid. Never 0.
-        allow_uids: Lazy<Vec<u32>> = [],
-        /// Gids that may lie outside `min_id` and `max_id`, and may be those of a local group. Never 0.
-        allow_gids: Lazy<Vec<u32>> = [100],
-        /// Local or privileged names that may take keys and members from the source.
-        share_local: Vec<String> = [],
-        /// Admits names that are all digits. `chown` and other programs can take those for ids.
-        allow_numeric_names: bool = false,
-        /// Users who are left out, with no warning. Their uids stay reserved.
-        ignore_users: Vec<String> = [],
-        /// Groups that are left out, with no warning. They still count for nesting and `[access]`.
-        ignore_groups: Vec<String> = [],
-        /// Publishes the source's names of users and groups in lower case.
-        lowercase_names: bool = false,
-        /// The character that stands for a space in those names, such as `"_"`. A name that holds it
-        /// already keeps its spaces.
-        replace_space: Option<SpaceMark>,
-        /// The form of those names, such as `"%u@example.org"`.
-        name_format: NameFormat = "%u",
-        /// The shell of users who have none in the source.
-        default_shell: Shell = "/bin/bash",
-        /// Everyone's home, in place of the source's. `%u` is the short name, `%l` its first letter,
-        /// `%U` the uid, `%o` the source's home, `%h` that in lower case, and `%%` a percent sign.
-        /// Default: the source's
-        home: Option<Home>,
-        /// The home of users who have none in the source. It may hold `%u`, `%l`, `%U` and `%%`.
-        default_home: Lazy<Home> = "/home/%u",
-        /// Expands those four in the source's homes too, unless `home` is set.
-        expand_homes: bool = false,
-        /// Everyone's shell, in place of the source's. It never replaces one that keeps the user out,
-        /// such as `nologin` or `/bin/false`.
-        /// Default: the source's
-        shell: Option<Shell>,
-        /// Shells that this node replaces with `shell_fallback`. With this key or one of the next
-        /// two, the node [judges each shell](../guides/accounts.md#shells) by its `/etc/shells`.
-        vetoed_shells: Option<Vec<Shell>>,
-        /// Shells that this node replaces with `shell_fallback` if its `/etc/shells` lacks them.
-        /// `"*"` is any. Others that it lacks become `/sbin/nologin`.
-        /// Default: none; `["*"]` if only `shell_fallback` is set
-        allowed_shells: Option<Vec<AllowedShell>>,
-        /// The shell in place of those. It never replaces one that keeps the user out.
-        /// Default: `"/bin/sh"`
-        shell_fallback: Lazy<Shell>,
-        /// With `false`, SUP keeps no record of ids. That rules out `id_pool`, and any but the
-        /// usual value of `names`, `on_departure` and `on_id_mismatch`.
-        ledger: bool = true,
-        /// The ids that SUP gives to users and groups that have none, such as `"200000-999999"`.
-        /// With Waldur it is an error, since Waldur gives out the ids.
-        id_pool: Lazy<IdRange>,
-        /// Where login names come from: the source's name, the local part of the email address, the
-        /// full name, or `name_prefix` and the uid. See [Names](../guides/identities.md#names).
-        names: Lazy<NameSource> = "attribute",
-        /// With `names = "prefix"`, what comes before the uid: `"hpc_"` gives `hpc_9001`.
-        name_prefix: Lazy<String>,
-        /// Makes a group for each user, with their name and their primary gid.
-        personal_groups: bool = false,
-        /// With `"hybrid"`, only users whose gid is their uid get such a group. With `"always"`,
-        /// everyone's gid is their uid, and they become members of their primary group in the source.
-        private_groups: PrivateGroups = "never",
-        /// The gid in everyone's passwd line. `[access]` still goes by the source's primary group.
-        /// Default: the source's
-        primary_gid: Lazy<u32>,
-        /// Makes a lookup of a group on this node list no members. `id` and logins still get every group.
-        hide_members: bool = false,
-        /// How many levels of [nested groups](rules.md#groups) count, as with SSSD's
-        /// `ldap_group_nesting_level`. With 0, a group has only the users that it lists itself.
-        /// Default: no limit
-        group_nesting: Option<u32>,
-        /// Whether a user who leaves the source is removed, or stays parked under their name.
-        /// Default: `"remove"`; for Waldur with a ledger, `"disable"`
-        on_departure: Lazy<OnDeparture>,
-        /// What SUP does when the source changes an id. `"report"` keeps the old id and warns,
-        /// `"adopt"` takes the new id, and `"fail"` publishes nothing.
-        on_id_mismatch: Lazy<OnIdMismatch> = "report",
-        /// Another name or gid for the group that the source calls NAME.
-        groups: Subtable<GroupKeys> as tables,
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum NameSource {
-    Attribute,
-    Email,
-    FullName,
-    Prefix,
-}
 
 pub struct Accounts {
     pub min_id: u32,
@@ -177,29 +77,6 @@ pub enum NamePolicy {
     Email,
     FullName,
     PrefixAndUid(String),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum PrivateGroups {
-    Never,
-    Hybrid,
-    Always,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OnDeparture {
-    Remove,
-    Disable,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OnIdMismatch {
-    Report,
-    Adopt,
-    Fail,
 }
 
 impl NamePolicy {
@@ -388,24 +265,5 @@ impl Accounts {
     pub(crate) fn check_user_ids(&self, uid: Option<u32>, gid: Option<u32>) -> Result<(), Problem> {
         uid.map_or(Ok(()), |uid| self.check_id(IdField::Uid, uid))?;
         (gid.filter(|_| gid != uid)).map_or(Ok(()), |gid| self.check_id(IdField::Gid, gid))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct IdRange(pub RangeInclusive<u32>);
-
-sup_config::from_text!(
-    IdRange,
-    "a range of ids in quotes, such as \"200000-999999\"",
-    |text| {
-        let (first, last) = text.split_once('-')?;
-        let range = first.trim().parse().ok()?..=last.trim().parse().ok()?;
-        (!range.is_empty()).then_some(Self(range))
-    }
-);
-
-impl fmt::Display for IdRange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.0.start(), self.0.end())
     }
 }

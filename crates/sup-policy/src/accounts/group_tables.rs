@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use sup_config::{ConfigError, Lazy, Subtable};
 use sup_model::checked::{Gid, GroupName, fold_case};
 
@@ -23,15 +24,20 @@ pub(crate) struct GroupTable {
     pub gid: Option<Gid>,
 }
 
-/// By the folded name in the source.
-pub(crate) struct GroupTables(BTreeMap<String, GroupTable>);
+/// Names are folded.
+#[derive(Default)]
+pub(crate) struct GroupTables {
+    by_source_name: BTreeMap<String, GroupTable>,
+    given_names: HashSet<String>,
+    given_gids: HashSet<u32>,
+}
 
 impl GroupTables {
     pub(super) fn read(
         tables: &Subtable<GroupKeys>,
         allow_numeric: bool,
     ) -> Result<Self, ConfigError> {
-        let mut all = Self(BTreeMap::new());
+        let mut all = Self::default();
         for (in_source, keys) in tables.read_by_name()? {
             let name = (keys.name.optional()?)
                 .map(|it| GroupName::new(&it, allow_numeric).map_err(|it| keys.name.invalid(it)))
@@ -42,10 +48,12 @@ impl GroupTables {
             if name.is_none() && gid.is_none() {
                 return Err(keys.name.missing("the group's new name, or set gid"));
             }
-            if name.as_ref().is_some_and(|it| all.gives_name(it.as_str())) {
+            if (name.as_ref())
+                .is_some_and(|it| !all.given_names.insert(fold_case(it.as_str()).into()))
+            {
                 return Err(keys.name.invalid("is given to another group too"));
             }
-            if gid.is_some_and(|it| all.gives_gid(it.get())) {
+            if gid.is_some_and(|it| !all.given_gids.insert(it.get())) {
                 return Err(keys.gid.invalid("is given to another group too"));
             }
             let folded = fold_case(&in_source).into_owned();
@@ -54,7 +62,7 @@ impl GroupTables {
                 name,
                 gid,
             };
-            if all.0.insert(folded, table).is_some() {
+            if all.by_source_name.insert(folded, table).is_some() {
                 let why = "is for a group that has another table, since case is ignored";
                 return Err(keys.name.invalid(why));
             }
@@ -63,15 +71,15 @@ impl GroupTables {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.by_source_name.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &GroupTable> {
-        self.0.values()
+        self.by_source_name.values()
     }
 
     pub fn of(&self, in_source: &str) -> Option<&GroupTable> {
-        (!self.is_empty()).then(|| self.0.get(&*fold_case(in_source)))?
+        (!self.is_empty()).then(|| self.by_source_name.get(&*fold_case(in_source)))?
     }
 
     pub fn gid_of(&self, in_source: &str) -> Option<u32> {
@@ -79,15 +87,14 @@ impl GroupTables {
     }
 
     pub fn gids(&self) -> impl Iterator<Item = u32> {
-        self.iter().filter_map(|it| it.gid.map(Gid::get))
+        self.given_gids.iter().copied()
     }
 
-    pub(super) fn gives_gid(&self, gid: u32) -> bool {
-        self.gids().any(|it| it == gid)
+    pub fn gives_gid(&self, gid: u32) -> bool {
+        self.given_gids.contains(&gid)
     }
 
     pub(super) fn gives_name(&self, name: &str) -> bool {
-        let mut names = self.iter().filter_map(|it| it.name.as_ref());
-        names.any(|it| fold_case(it.as_str()) == fold_case(name))
+        self.given_names.contains(&*fold_case(name))
     }
 }

@@ -122,13 +122,16 @@ fn move_groups(groups: &mut [RawGroup], rules: &Accounts, findings: &mut Vec<Fin
     let mut moves = Moves::default();
     let mut places = HashMap::<String, Vec<usize>>::default();
     let mut holders = HashMap::<u32, BTreeSet<String>>::default();
-    let wanted = HashSet::from_iter(rules.groups.gids());
     for (place, group) in groups.iter().enumerate() {
         let name = || fold_case(&group.name).into_owned();
         if rules.groups.of(&group.name).is_some() {
             places.entry(name()).or_default().push(place);
         }
-        if let Some(gid) = group.gid.number().filter(|gid| wanted.contains(gid)) {
+        if let Some(gid) = group
+            .gid
+            .number()
+            .filter(|&gid| rules.groups.gives_gid(gid))
+        {
             holders.entry(gid).or_default().insert(name());
         }
     }

@@ -54,6 +54,21 @@ fn a_snapshot_keeps_the_denials_and_the_grants_by_name() {
 }
 
 #[test]
+fn a_cache_keeps_its_members_hidden_and_a_snapshot_its_primary_gid() {
+    let read = |name: &str| fs::read(sample("overrides").join(name)).unwrap();
+    let host = Site::new();
+    run(host.write("var/cache.db", read("cache.db")), "verify");
+    host.getent(&["group", "lab"]).prints("lab:x:70500:\n");
+    host.getent(&["initgroups", "ada"]).says("70500");
+
+    let node = Site::new();
+    node.write("www/sup.snapshot", read("sup.snapshot"))
+        .write("public-key", read("public-key"));
+    opening::snapshot(&node);
+    node.getent(&["passwd", "ada"]).says(":70001:70900:");
+}
+
+#[test]
 fn a_snapshots_age_still_outranks_the_spare_expiry() {
     let node = with_files(Site::new(), &["var/cache.db", "var/snapshot-age"]);
     run(node.write("var/keys-expire", "1\n"), "keys ada").has_no_complaint();
