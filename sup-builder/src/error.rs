@@ -61,7 +61,7 @@ impl Error {
             Self::Run(error) if matches!(error.cause(), RunError::Guard(_) | RunError::Held(_)) => {
                 3
             }
-            Self::Run(RunError::Targets(_)) | Self::KeyFiles(_) => 4,
+            Self::Run(RunError::Targets(_) | RunError::TargetsInDryRun(_)) | Self::KeyFiles(_) => 4,
             _ => 1,
         }
     }

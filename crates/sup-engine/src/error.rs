@@ -41,6 +41,8 @@ pub enum RunError {
     Unpublished(Box<Self>, Vec<String>),
     #[error("the cache is up to date, but {0}. The next run tries again")]
     Targets(String),
+    #[error("in this dry run, which has changed nothing, {0}")]
+    TargetsInDryRun(String),
     /// Before it had begun to write.
     #[error("the run was stopped by a signal")]
     Cancelled,

@@ -103,9 +103,8 @@ impl Run {
         let stop = match self.verdict {
             Verdict::StoppedByGuard => RunError::Guard(self.objections.clone()),
             Verdict::StoppedByStrict => RunError::Strict(self.refusals()),
-            Verdict::Published | Verdict::Unchanged | Verdict::DryRun => {
-                return target_failure(&self.targets);
-            }
+            Verdict::Published | Verdict::Unchanged => return target_failure(&self.targets),
+            Verdict::DryRun => return failures(&self.targets).map(RunError::TargetsInDryRun),
         };
         Some(stop.withholding(self.withheld.clone()))
     }
@@ -116,6 +115,10 @@ impl Run {
 }
 
 pub fn target_failure(targets: &[TargetReport]) -> Option<RunError> {
+    failures(targets).map(RunError::Targets)
+}
+
+fn failures(targets: &[TargetReport]) -> Option<String> {
     let failures = Vec::from_iter(targets.iter().filter_map(TargetReport::failure));
-    (!failures.is_empty()).then(|| RunError::Targets(failures.join("; ")))
+    (!failures.is_empty()).then(|| failures.join("; "))
 }

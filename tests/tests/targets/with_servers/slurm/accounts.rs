@@ -101,7 +101,7 @@ fn an_accounts_settings_follow_the_configuration_and_those_made_by_hand_stay() {
         ("limits.MaxTRES = 'mem=1.5T'", "cannot read MaxTRES"),
         ("limits.MaxWall = '1:2:3:4'", "cannot read MaxWall"),
     ] {
-        dry_run(rule).exits(4).complains(cause);
+        (dry_run(rule).exits(4).complains(cause)).never_shows("cache is up to date");
     }
     configure("qos = ['fast']")
         .exits(4)

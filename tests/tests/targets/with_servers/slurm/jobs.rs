@@ -179,6 +179,7 @@ fn a_name_that_slurm_cannot_let_go_of_is_dealt_with_openly() {
     cluster.wait_until_submitting(AMARA, "", true);
 
     cluster.sacctmgr("remove user chiyo").succeeds();
+    cluster.groups(&["cluster:boris,chiyo"]);
     cluster.synced().has_no_complaint();
     cluster.wait_until_submitting(61004, "", true);
 }

@@ -23,9 +23,9 @@ fn a_name_that_is_a_keyword_is_only_a_name() {
         "set:where",
         "where:set",
         "a b:all",
-        "a&b:all",
-        "a,b:all",
-        "a (x) parent=\"set\"|'b:all",
+        "a&b:",
+        "a,b:",
+        "a (x) parent=\"set\"|'b:",
     ];
     cluster
         .people(&names)
