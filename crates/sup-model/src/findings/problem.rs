@@ -358,7 +358,7 @@ impl Problem {
             Self::ShellUnlisted(_) => (Noted, "shell-replaced", "Install it, and list it in /etc/shells."),
             Self::Barred(bar) => (Noted, "barred", bar.remedy()),
             Self::MembersElsewhere(_) => (Noted, "members-elsewhere",
-                "If they belong here, give them an account on an offering that [source] reads."),
+                "If they belong here, see that [source] reads their accounts."),
         }
     }
 }

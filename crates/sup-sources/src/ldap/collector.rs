@@ -101,6 +101,7 @@ impl<'a> Collector<'a> {
                 .handles
                 .extend(self.primary_groups.members(principal));
         }
+        group.members.is_wider = sid.as_ref().is_some_and(ad::is_stock_group);
         let sid = sid.filter(|sid| !self.is_system_rid(Some(sid)));
         group.gid = self.id(group.gid, sid);
         let is_google = schema.preset == Preset::Google;

@@ -34,15 +34,32 @@ fn the_time_of_day_at_which_an_account_ends_is_kept_by_a_cache_and_by_a_snapshot
     run(&node, "explain ada").says(ADAS_END);
 }
 
-#[test]
-fn a_snapshot_keeps_the_denials_and_the_grants_by_name() {
+/// It has the snapshot in this folder, and has not synced yet.
+fn node_of(folder: &str) -> Site {
     let node = Site::new();
     for (name, path) in [
         ("sup.snapshot", "www/sup.snapshot"),
         ("public-key", "public-key"),
     ] {
-        node.write(path, fs::read(sample("access").join(name)).unwrap());
+        node.write(path, fs::read(sample(folder).join(name)).unwrap());
     }
+    node
+}
+
+/// `hpc` lists `R&D` and the refused `a:b`. `deep` is three links below it, and the depth is 2.
+#[test]
+fn a_snapshot_keeps_names_of_any_kind_refused_groups_and_the_depth() {
+    let node = node_of("groups");
+    opening::snapshot(&node);
+    node.getent(&["group"]).prints(
+        "R&D:x:71001:ada,bo,dee\nTeam (Optics):x:71002:bo,dee\ndeep:x:71004:dee\n\
+         hpc:x:71000:ada,bo,cy\n",
+    );
+}
+
+#[test]
+fn a_snapshot_keeps_the_denials_and_the_grants_by_name() {
+    let node = node_of("access");
     let answers = opening::snapshot(&node);
     assert!(answers.contains("deny_users = [\"bo\"]"), "{answers}");
     assert!(

@@ -162,6 +162,7 @@ fn a_known_user_whose_record_turns_bad_is_parked_and_has_not_left() {
         assert_eq!(published(&site), "ann:700001 bo:700002!", "{bad}");
         site.getent(&["group", "lab"]).prints("lab:x:800000:ann\n");
         ids(&site, &["list", "bo"]).says("present");
+        site.map("group", "lab:x:800000:ann,bo\n");
         sync(&site, "ann:700001 bo:700002")
             .succeeds()
             .has_no_complaint();

@@ -7,7 +7,7 @@ use super::{POOL, ids, published, site, sync};
 #[test]
 fn ids_are_given_in_name_order_and_kept() {
     let site = Site::new();
-    site.configure(POOL).map("group", "lab:x::cy\nR&D:x::cy\n");
+    site.configure(POOL).map("group", "lab:x::cy\n");
     sync(&site, "cy: ann:").succeeds().has_no_complaint();
     assert_eq!(published(&site), "ann:900001 cy:900002");
     site.getent(&["group"]).prints("lab:x:900000:cy\n");

@@ -103,8 +103,13 @@ fn the_primary_group_gives_the_gid_and_the_groups_around_it() {
 fn the_primary_group_grants_access_under_every_mapping() {
     for mapping in ["sid", "rid", "attributes"] {
         let login = |group| format!("id_mapping = '{mapping}'\n[access]\nlogin = '{group}'");
-        assert_eq!(active(&synced(&login("Science"))), ["alice", "bob"]);
-        assert!(active(&synced(&login("Domain Users"))).contains(&"alice".into()));
+        let let_in = |group| {
+            let site = DOMAIN.site();
+            DOMAIN.sync(site.configure_source(&login(group))).succeeds();
+            active(&site)
+        };
+        assert_eq!(let_in("Science"), ["alice", "bob"]);
+        assert!(let_in("Domain Users").contains(&"alice".into()));
     }
 }
 
@@ -148,7 +153,10 @@ fn a_builtin_group_still_serves_for_access() {
 
 #[test]
 fn with_ids_from_attributes_only_those_who_have_one_are_published() {
-    let site = synced("id_mapping = 'attributes'");
+    let site = DOMAIN.site();
+    site.configure_source("id_mapping = 'attributes'");
+    (DOMAIN.sync(&site).succeeds())
+        .complains("1 group member matches nobody in the source: \"cn=disabled,");
     assert_eq!(active(&site), ["alice", "bob"]);
     let expected = "uid=20001(alice) gid=30001(physics) groups=30001(physics),30002(science)";
     assert_eq!(id(&site, &["alice"]), expected);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use sup_model::records::{Handle, RawUser};
 use sup_net::ldap::Entry;
 
-use crate::ldap::sid::Principal;
+use crate::ldap::sid::{Principal, Sid};
 
 pub const ACCOUNT_CONTROL: &str = "userAccountControl";
 pub const GROUP_TYPE: &str = "groupType";
@@ -22,6 +22,12 @@ pub fn is_machine(entry: &Entry) -> bool {
 /// Guest and krbtgt, under whatever names, enabled or not.
 pub fn is_nobodys_account(user: Principal) -> bool {
     matches!(user.rid, 501 | 502)
+}
+
+/// One that every domain has. They list Windows's own principals and accounts, which is no fault.
+pub fn is_stock_group(sid: &Sid) -> bool {
+    const FIRST_ORDINARY_RID: u32 = 1000;
+    matches!(sid, Sid::Builtin) || (sid.principal()).is_some_and(|it| it.rid < FIRST_ORDINARY_RID)
 }
 
 /// A list for mail, which gives no rights in Windows either.

@@ -151,6 +151,7 @@ fn odd_names_and_bases_stay_text() {
         ["*)(uid=*, \\ + \"x\""]
     );
     rig.passwd(&[&odd.replace("pc$", "pc2$")])
+        .group("two words:x:30001:zoë@example.org,pc2$\n")
         .sync()
         .has_no_complaint();
     assert_eq!(
