@@ -11,6 +11,7 @@ const KINDS: &str = "configmaps,validatingadmissionpolicies,validatingadmissionp
 fn the_cluster_follows_the_directory_and_is_mended() {
     let bridge = Bridge::start();
     first_run(&bridge);
+    a_name_that_would_split_a_list_is_no_account(&bridge);
     departures_and_rollback(&bridge);
     a_shard_that_is_not_written_names_its_leavers(&bridge);
     mending(&bridge);
@@ -67,6 +68,19 @@ fn first_run(bridge: &Bridge) {
     assert_eq!(own_objects(bridge), before);
     let explanation = site.builder(&["explain", "alice"]).run();
     explanation.says("may submit to proj-a,sup");
+}
+
+fn a_name_that_would_split_a_list_is_no_account(bridge: &Bridge) {
+    let site = &bridge.site;
+    site.map(
+        "group",
+        format!("{GROUP}\nproj-x,proj-b' (&):x:6099:alice\n"),
+    );
+    (site.builder(&["sync", "--dry-run"]).run().succeeds())
+        .says("+ group proj-x,proj-b' (&)")
+        .complains("is no account")
+        .never_shows("ConfigMap");
+    site.map("group", GROUP);
 }
 
 fn departures_and_rollback(bridge: &Bridge) {
