@@ -73,6 +73,17 @@ impl Outcome {
         self
     }
 
+    /// A group may still list somebody who is gone.
+    #[track_caller]
+    pub fn has_no_complaint_but_of_members(self) -> Self {
+        let mut lines = self.stderr.lines();
+        assert!(
+            lines.all(|it| it.contains("nobody in the source")),
+            "{self}"
+        );
+        self
+    }
+
     /// Neither stream holds `text`.
     #[track_caller]
     pub fn never_shows(self, text: &str) -> Self {

@@ -17,21 +17,23 @@ use super::recognise::recognise;
 use super::{Admission, duplicates, published_names, remember};
 use crate::ledger::{Book, Register, State};
 
-/// Merges twins, and takes each candidate's draft, so that its members outlast a refusal. A broken
-/// line has none.
-pub fn set_drafts_aside(groups: &mut Vec<Candidate<GroupDraft>>) -> Vec<Option<GroupDraft>> {
-    duplicates::merge_twins(groups);
-    let drafts = groups.iter_mut().map(|group| {
-        let mut draft = std::mem::take(group.record.as_mut().ok()?);
-        if let Some(flaw) = draft.flaw.take() {
-            group.refuse(*flaw);
-        }
-        Some(draft)
-    });
-    drafts.collect()
-}
-
 impl Admission<'_> {
+    /// Merges twins, and takes each candidate's draft, so that its members outlast a refusal. A broken
+    /// line has none.
+    pub(super) fn set_drafts_aside(
+        groups: &mut Vec<Candidate<GroupDraft>>,
+    ) -> Vec<Option<GroupDraft>> {
+        duplicates::merge_twins(groups);
+        let drafts = groups.iter_mut().map(|group| {
+            let mut draft = std::mem::take(group.record.as_mut().ok()?);
+            if let Some(flaw) = draft.flaw.take() {
+                group.refuse(*flaw);
+            }
+            Some(draft)
+        });
+        drafts.collect()
+    }
+
     pub(super) fn settle_groups(
         &self,
         groups: &mut [Candidate<GroupDraft>],

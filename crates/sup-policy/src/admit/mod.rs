@@ -98,7 +98,7 @@ impl Admission<'_> {
         add_malformed(&mut users, Kind::User, &mut findings);
         add_malformed(&mut groups, Kind::Group, &mut findings);
 
-        let drafts = groups::set_drafts_aside(&mut groups);
+        let drafts = Self::set_drafts_aside(&mut groups);
         let facts = self.settle_groups(&mut groups, book, pool.as_mut())?;
         let ignored = self.settle_users(&mut users, book, &facts, pool.as_mut())?;
         book.notes.contested_uids =

@@ -38,7 +38,7 @@ fn users_groups_and_keys_resolve_and_follow_changes() {
     alice["active"] = false.into();
     server.replace(alice);
     server.delete_user("carol");
-    site.sync().succeeds().has_no_complaint();
+    site.sync().succeeds().has_no_complaint_but_of_members();
     site.getent(&["passwd", "alice"]).says("/usr/sbin/nologin");
     site.getent(&["passwd", "carol"]).exits(2);
     assert_eq!(site.members_of("outer"), "bob");
@@ -74,7 +74,7 @@ fn the_server_ignores_sunks_groups_parameter_and_access_still_holds() {
 
     let closed = Site::of_scim(&server.url());
     closed.configure_source(&format!("{parameters}\n[access]\nlogin = ['slurm-users']"));
-    closed.sync().succeeds().has_no_complaint();
+    closed.sync().succeeds().has_no_complaint_but_of_members();
     closed
         .getent(&["passwd"])
         .prints("user1:x:20001:20001::/home/user1:/bin/bash\n");

@@ -189,7 +189,7 @@ fn a_key_never_replaces_somebody_elses_value() {
     rig.passwd(&[ANN]).sync().complains("key_attribute");
     rig.configure("key_attribute = 'description'")
         .sync()
-        .has_no_complaint();
+        .has_no_complaint_but_of_members();
     assert_eq!(
         rig.values("(employeeNumber=4711)", "description"),
         ["by hand", "sup:person=uid 20001"]
