@@ -36,6 +36,8 @@ pub struct Config {
     pub settings: Rc<Settings>,
     /// It is among the targets too.
     pub node: NodeSettings,
+    /// Whether `[accounts] id_pool` may be set.
+    pub takes_id_pool: bool,
     /// Only from an nsscache.conf.
     pub bookkeeping: Option<Bookkeeping>,
     /// As the files have it, without the cluster's defaults.
@@ -133,6 +135,8 @@ impl Config {
         targets.push(Box::new(node.clone()));
         let makes_sources_homes = node.switches.homes && accounts.homes.follow_the_source();
         let (metrics_file, stuck_after) = StatusKeys::read(&root)?;
+        let takes_id_pool =
+            accounts.ledger && kinds::source_defaults(&root)?.ids_come_from.is_none();
         let settings = Settings {
             accounts,
             access,
@@ -153,6 +157,7 @@ impl Config {
             input,
             settings: settings.into(),
             node,
+            takes_id_pool,
             bookkeeping: None,
             own: Rc::clone(own),
         })

@@ -27,6 +27,7 @@ mod reference;
 #[cfg(test)]
 mod remedy_keys;
 mod report;
+mod shell;
 mod signals;
 mod watchdog;
 

@@ -9,8 +9,9 @@ use crate::checked::{
     AbsolutePath, Gecos, Gid, GroupName, Moment, NetgroupName, Password, SshKey, Triple, Uid,
     UserName, fold_case, is_privileged_group,
 };
-use crate::findings::{Finding, Kind, Problem, Reason};
+use crate::findings::{Finding, Kind, Problem};
 use crate::lineage::Lineage;
+use crate::reason::Reason;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Directory {

@@ -17,6 +17,7 @@ pub mod lineage;
 pub mod map_format;
 pub mod nesting;
 pub mod origin;
+pub mod reason;
 pub mod records;
 pub mod stable_id;
 pub mod stamp;

@@ -47,6 +47,13 @@ pub struct Entry {
     likewise: Vec<(Text, Option<u32>)>,
 }
 
+pub struct Rename<'a> {
+    pub from: &'a str,
+    pub to: &'a str,
+    pub id: Option<u32>,
+    pub time: &'a str,
+}
+
 /// What the log is to say of one run.
 pub struct RunLog<'a> {
     pub time: Timestamp,
@@ -158,6 +165,16 @@ impl Entry {
             name,
             id,
             ..self.clone()
+        })
+    }
+
+    /// If it tells of one, of a `user` or a `group` as `kind` says.
+    pub fn rename(&self, kind: &str) -> Option<Rename<'_>> {
+        Some(Rename {
+            from: self.former_name.as_deref().filter(|_| self.kind == kind)?,
+            to: &self.name,
+            id: self.id,
+            time: &self.time,
         })
     }
 

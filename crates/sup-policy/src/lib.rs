@@ -19,6 +19,7 @@ mod fixtures;
 pub mod guard;
 pub mod ledger;
 pub mod local_accounts;
+pub mod obstacles;
 pub mod plan;
 pub mod reads;
 pub mod refusals;

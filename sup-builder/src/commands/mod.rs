@@ -78,7 +78,7 @@ enum Command {
     Verify,
     /// Check the configuration, and print each effective setting with where it came from
     Config(config::Arguments),
-    /// Say why a name does or does not resolve, and what access it has
+    /// Say why a name does or does not resolve, and what stops its login
     Explain(explain::Arguments),
     /// List, release, back up or restore the ledger's ids
     #[command(subcommand)]

@@ -1,8 +1,6 @@
 //! The cached accounts, held against this host's shells and local accounts.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 
 use sup_cache::{Cache, Grant, Record};
 use sup_engine::Checks;
@@ -40,15 +38,13 @@ fn check_shells(cache: &Cache<'_>, checks: &mut Checks) -> Result<(), Failure> {
         }
     }
     for (shell, users) in users_by_shell {
-        let file = Path::new(&*shell).metadata();
-        let is_installed = file.is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
-        if !is_installed && !bars_login(&shell) {
-            let message = format!(
-                "{} is not installed, so sshd refuses {}",
-                Printable(&shell),
-                some_of(&users)
+        if let Some(fault) = crate::shell::fault(&shell, None).filter(|_| !bars_login(&shell)) {
+            let (shell, users) = (Printable(&shell), some_of(&users));
+            let message = format!("{shell} {fault}, so sshd refuses {users}");
+            checks.problem(
+                message,
+                "Install it, or give them another shell in the source",
             );
-            checks.problem(message, "Install it, or set [accounts] shell");
         }
     }
     Ok(())

@@ -83,15 +83,13 @@ fn check_sshd(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
     if switches.ssh_keys.is_some() && effective.value("pubkeyauthentication") != "yes" {
         checks.problem("sshd takes no keys", "Set `PubkeyAuthentication yes`");
     }
-    let mut key_files = effective.value("authorizedkeysfile").split(' ');
-    let reads_homes =
-        key_files.any(|file| file.trim_start_matches("%h/") == ".ssh/authorized_keys");
-    if !reads_homes && (switches.home_key_pair || switches.ssh_keys == Some(KeyMethod::File)) {
+    if !effective.reads_homes()
+        && (switches.home_key_pair || switches.ssh_keys == Some(KeyMethod::File))
+    {
         let remedy = "Add `.ssh/authorized_keys` to AuthorizedKeysFile";
         checks.problem("sshd does not read the key files that SUP writes", remedy);
     }
-    let asks_sup = sshd::program_asking_sup(effective.value(KEYS_COMMAND)).is_some();
-    if asks_sup || switches.ssh_keys == Some(KeyMethod::Command) {
+    if effective.asks_sup() || switches.ssh_keys == Some(KeyMethod::Command) {
         check_keys_command(&effective, host, checks)?;
     }
     Ok(())

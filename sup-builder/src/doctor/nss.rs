@@ -63,7 +63,15 @@ pub fn examine(host: &Host<'_>, checks: &mut Checks) {
         checks.check(
             "lookup",
             format_args!("{name} resolves through glibc"),
-            |checks| check_lookup(cache, &user, host.is_root, checks),
+            |checks| {
+                if let Some(fault) = lookup_fault(cache, &user, host.is_root)? {
+                    checks.problem(
+                        fault,
+                        "Mend the findings on the module, nsswitch.conf and rivals",
+                    );
+                }
+                Ok(())
+            },
         );
     }
     checks.check("rivals", "neither SSSD nor nscd is in the way", |checks| {
@@ -125,12 +133,12 @@ pub fn sample_user<'a>(cache: &Cache<'a>) -> Option<User<'a>> {
     })
 }
 
-fn check_lookup<'a>(
+/// How glibc's answers about a user differ from the cache.
+pub fn lookup_fault<'a>(
     cache: &Cache<'a>,
     user: &User<'a>,
     is_root: bool,
-    checks: &mut Checks,
-) -> Result<(), Failure> {
+) -> Result<Option<String>, Failure> {
     let (name, uid) = (lossy(user.name()), user.uid().to_string());
     let getent = |database: &str, key: &str| -> Result<String, ProgramError> {
         Ok(Program::new("getent")?
@@ -138,28 +146,22 @@ fn check_lookup<'a>(
             .reply()?
             .stdout)
     };
-    let remedy = "Mend the findings on the module, nsswitch.conf and rivals";
     let mut cached = Vec::new();
     map_format::passwd(user, &mut cached);
     for key in [&*name, &uid] {
         let answer = getent("passwd", key)?;
         if answer.as_bytes() != cached {
-            let answer = Some(answer.trim_end())
-                .filter(|it| !it.is_empty())
-                .unwrap_or("nothing");
-            let message = format!(
-                "`getent passwd {key}` gives {}, and not what the cache has",
-                Printable(answer)
-            );
-            checks.problem(message, remedy);
-            return Ok(());
+            let answer = Some(answer.trim_end()).filter(|it| !it.is_empty());
+            let answer = Printable(answer.unwrap_or("nothing"));
+            return Ok(Some(format!(
+                "`getent passwd {key}` gives {answer}, and not what the cache has"
+            )));
         }
     }
     if is_root && getent("shadow", &name)?.is_empty() {
-        checks.problem(
-            format_args!("`getent shadow {name}` gives nothing, so PAM refuses them"),
-            remedy,
-        );
+        return Ok(Some(format!(
+            "`getent shadow {name}` gives nothing, so PAM refuses them"
+        )));
     }
     let groups = getent("initgroups", &name)?;
     let is_listed = |gid: u32| {
@@ -167,13 +169,8 @@ fn check_lookup<'a>(
             .split_ascii_whitespace()
             .any(|word| word.parse() == Ok(gid))
     };
-    if let Some(gid) = cache.gids(user)?.find(|&gid| !is_listed(gid)) {
-        checks.problem(
-            format_args!("`getent initgroups {name}` lacks gid {gid}"),
-            remedy,
-        );
-    }
-    Ok(())
+    let missing = cache.gids(user)?.find(|&gid| !is_listed(gid));
+    Ok(missing.map(|gid| format!("`getent initgroups {name}` lacks gid {gid}")))
 }
 
 fn check_rivals(text: &str, checks: &mut Checks) -> Result<(), Failure> {

@@ -1,186 +1,220 @@
-//! Why a name does or does not resolve: what the cache has, what the ledger knows, and what a sync
-//! would make of the source now. Whichever of the three cannot be read is said to be so, and the
-//! others are still shown.
+//! Why a name does or does not resolve, and what stands between a user and a login: from the cache,
+//! the ledger, the log, this host, and what a sync would make of the source now.
 
 mod explanation;
+mod host;
+mod inputs;
+mod login;
+mod renames;
 mod source;
 mod stored;
 mod subject;
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
+use sup_cache::Record;
 use sup_engine::{Fetched, Live};
-use sup_io::text::Printable;
+use sup_io::text::{Printable, lossy};
 use sup_model::findings::IdField;
 use sup_model::generation::View;
 use sup_policy::ledger::Book;
-use sup_policy::local_accounts::LocalAccounts;
+use sup_policy::obstacles::{Decision, Obstacles, Told};
 use sup_policy::plan::Plan;
-use sup_store::Ledger;
 
-use crate::config::Config;
 use crate::context::Context;
 use crate::error::Error;
-use explanation::Explanation;
-use source::Fresh;
+use explanation::{Entry, Explanation, Report};
+use inputs::Inputs;
+use login::Login;
+use renames::Renames;
+use source::Source;
 use subject::Subject;
 
-pub fn explain(wanted: &str, config: &Config, context: &Context) -> Result<String, Error> {
-    let store = &context.store;
-    let mut trouble = Explanation::default();
-    let local = sup_engine::local_accounts()?;
-    let live = store
-        .served()
-        .map_err(|error| trouble.say("cache", error))
-        .ok();
-    let cache = live.as_ref().and_then(|live| {
-        live.cache()
-            .map_err(|error| trouble.say("cache", error))
-            .ok()
+pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
+    let (store, mut not_checked) = (&context.store, Explanation::default());
+    let inputs = Inputs::read(context, &mut not_checked)?;
+    let view = (inputs.live.as_ref().ok())
+        .and_then(|it| View::open(it.bytes(), inputs.passwords.as_deref()).ok());
+    if let Err(why) = &inputs.live {
+        not_checked.say("cache", why);
+    }
+    let next = inputs.fresh.as_ref().and_then(|fresh| {
+        let (directory, mut findings) =
+            (&fresh.admitted.directory, fresh.admitted.findings.clone());
+        let contents =
+            (fresh.settings).view(&inputs.local, directory, sup_engine::now(), &mut findings);
+        let contents =
+            contents.map_err(|error| inputs::say_source_fails(&error, context, &mut not_checked));
+        Some((fresh, contents.ok()?, findings))
     });
-    let ledger = config.settings.accounts.ledger.then(|| {
-        Ledger::open(store)
-            .map_err(|error| trouble.say("ledger", error))
-            .ok()
+    let decision = next.as_ref().map(|(fresh, contents, findings)| Decision {
+        directory: &fresh.admitted.directory,
+        user_origins: &fresh.admitted.user_origins,
+        contents,
+        findings,
+        access: &fresh.settings.access,
+        rules: &fresh.settings.accounts,
+        empty_login: fresh.settings.empty_login.as_ref(),
+        is_admitted_elsewhere: fresh.settings.is_admitted_elsewhere,
+        is_certain: inputs.book.is_some(),
     });
-    let book = ledger
-        .flatten()
-        .map(|ledger| ledger.book)
-        .unwrap_or_default();
-
-    let mut next_book = book.clone();
-    let admitted =
-        (config.input.upstream()).preview(&context.engine.read_only(config), &mut next_book);
-    let mut would_fail = |error: &dyn std::fmt::Display| {
-        trouble.say("source", format_args!("a sync would fail: {error}"))
-    };
-    let admitted = admitted.map_err(|error| would_fail(&error)).ok();
-    let fresh = admitted.as_ref().and_then(
-        |sup_engine::Fresh {
-             admitted, settings, ..
-         }| {
-            let mut findings = admitted.findings.clone();
-            let contents = settings.view(
-                &local,
-                &admitted.directory,
-                sup_engine::now(),
-                &mut findings,
-            );
-            Some(Fresh {
-                admitted,
-                contents: contents.map_err(|error| would_fail(&error)).ok()?,
-                findings,
-                access: &settings.access,
-            })
+    let fetched = next.as_ref().map(|(fresh, _, findings)| Fetched {
+        directory: &fresh.admitted.directory,
+        findings,
+        projects: &fresh.projects,
+        access: &fresh.settings.access,
+        unsaved_book: Some(&inputs.next_book),
+    });
+    let (plan, blank) = (Plan::default(), Book::default());
+    let explainer = Explainer {
+        books: [inputs.book.as_ref().unwrap_or(&blank), &inputs.next_book],
+        renames: Renames::read(store),
+        source: (decision.as_ref().zip(inputs.fresh.as_ref())).map(|(decision, fresh)| Source {
+            decision,
+            group_origins: &fresh.admitted.group_origins,
+            takes_id_pool: inputs.config.as_ref().is_some_and(|it| it.takes_id_pool),
+        }),
+        login: Login {
+            inputs: &inputs,
+            store,
+            view: view.as_ref(),
+            decision: decision.as_ref(),
+            dry_run: (view.as_ref())
+                .map(|view| Live::of_cache(view, &plan, store, None).previewing(fetched)),
         },
-    );
-
-    let (view, plan) = (
-        live.as_ref()
-            .and_then(|it| View::open(it.bytes(), None).ok()),
-        Plan::default(),
-    );
-    let fetched = fresh
-        .as_ref()
-        .zip(admitted.as_ref())
-        .map(|(fresh, read)| Fetched {
-            directory: &fresh.admitted.directory,
-            findings: &fresh.findings,
-            projects: &read.projects,
-            access: fresh.access,
-            unsaved_book: Some(&next_book),
-        });
-    let dry_run = view
-        .as_ref()
-        .map(|view| Live::of_cache(view, &plan, store, None).previewing(fetched));
-
-    let mut explanations = Vec::new();
+    };
+    let mut entries = Vec::new();
     for field in [IdField::Uid, IdField::Gid] {
-        for name in names_for(wanted, field, [&book, &next_book], &local) {
-            let (subject, mut explanation) = (
-                Subject::new(field, &name, [&book, &next_book]),
-                Explanation::default(),
-            );
-            stored::local_account(&subject, &local, &mut explanation);
-            let is_cached = cache
-                .as_ref()
-                .map(|cache| stored::cache(&subject, cache, &mut explanation));
-            stored::ledger(&subject, &book, &mut explanation);
-            let is_in_source = fresh
-                .as_ref()
-                .map(|it| it.explain(&subject, cache.as_ref(), &mut explanation));
-            if explanation.0.is_empty() {
-                continue;
-            }
-            if is_cached == Some(false) {
-                explanation.0.insert(0, ("cache", "not there".into()));
-            }
-            if is_in_source == Some(false) {
-                explanation.say("source", NO_RECORD);
-            }
-            let in_target = match field {
-                IdField::Uid => sup_engine::Subject::User(&name),
-                IdField::Gid => sup_engine::Subject::Group(&name),
-            };
-            for target in config.settings.targets.iter() {
-                let lines = dry_run.iter().flat_map(|it| target.explain(in_target, *it));
-                explanation
-                    .0
-                    .extend(lines.map(|line| (target.name(), line)));
-            }
-            explanations.push((
-                format!("{} {}", field.holder_noun(), Printable(&name)),
-                explanation,
-            ));
+        for name in explainer.names_for(wanted, field) {
+            entries.extend(explainer.entry(field, &name, &mut not_checked));
         }
     }
-    if explanations.is_empty() {
-        let mut explanation = Explanation::default();
-        explanation.say(
+    if entries.is_empty() {
+        entries.push(explainer.stranger(wanted, &mut not_checked));
+    }
+    Ok(Report {
+        entries,
+        not_checked,
+    })
+}
+
+struct Explainer<'a> {
+    /// As it is, and as a sync would leave it.
+    books: [&'a Book; 2],
+    renames: Renames,
+    source: Option<Source<'a>>,
+    login: Login<'a>,
+}
+
+impl Explainer<'_> {
+    /// `wanted` itself and, if it is a number, whoever holds that id.
+    fn names_for(&self, wanted: &str, field: IdField) -> BTreeSet<String> {
+        let mut names = BTreeSet::from([wanted.into()]);
+        let Ok(id) = wanted.parse() else {
+            return names;
+        };
+        let holders = self
+            .books
+            .into_iter()
+            .flat_map(|it| it.register(field).iter());
+        names.extend(
+            holders
+                .filter(|it| it.ids().any(|own| own == id))
+                .map(|it| it.name.to_string()),
+        );
+        names.extend(self.login.inputs.local.holder(field, id).map(String::from));
+        // A node has no ledger.
+        let cached = self.login.view.and_then(|view| match field {
+            IdField::Uid => Some(view.cache.user_by_uid(id).ok()??.name()),
+            IdField::Gid => Some(view.cache.group_by_gid(id).ok()??.name()),
+        });
+        names.extend(cached.map(|it| lossy(it).into_owned()));
+        let users = self
+            .login
+            .decision
+            .iter()
+            .flat_map(|it| &it.directory.users);
+        let users = users.filter(|it| field == IdField::Uid && it.uid.get() == id);
+        names.extend(users.map(|it| it.name.as_str().into()));
+        names
+    }
+
+    fn subject(&self, field: IdField, name: &str) -> Subject {
+        Subject::new(
+            field,
+            name,
+            self.books,
+            self.login.decision.map(|it| it.rules),
+        )
+    }
+
+    /// `None` if nothing is known of it.
+    fn entry(&self, field: IdField, name: &str, not_checked: &mut Explanation) -> Option<Entry> {
+        let (subject, mut facts) = (self.subject(field, name), Explanation::default());
+        let (Inputs { local, config, .. }, cache) =
+            (self.login.inputs, self.login.view.map(|it| &it.cache));
+        stored::local_account(&subject, local, &mut facts);
+        let is_cached = cache.map(|it| stored::cache(&subject, it, &mut facts));
+        stored::ledger(&subject, self.books[0], &mut facts);
+        let renamed = self.renames.of(field, name);
+        if let Some(it) = &renamed {
+            let (name, to) = (Printable(name), Printable(&it.to));
+            facts.say(
+                "log",
+                format_args!("until {}, {name} was the name of what is now {to}", it.time),
+            );
+        }
+        let is_in_source = (self.source.as_ref()).map(|it| it.explain(&subject, cache, &mut facts));
+        let mut remarks = Explanation::default();
+        (self.source.iter()).for_each(|it| it.remarks(&subject, |_| false, &mut remarks));
+        if facts.0.is_empty() && remarks.0.is_empty() {
+            return None;
+        }
+        if is_cached == Some(false) {
+            facts.0.insert(0, ("cache", "not there".into()));
+        }
+        if is_in_source == Some(false) {
+            facts.say("source", "no record of that name");
+        }
+        let obstacles = (field == IdField::Uid).then(|| {
+            (self.login).obstacles(&subject, renamed.as_ref().map(|it| &*it.to), not_checked)
+        });
+        if let Some(source) = &self.source {
+            let all = obstacles
+                .iter()
+                .flat_map(|it: &Obstacles| it.present.iter().chain(&it.coming));
+            let is_obstacle = |told: &Told| all.clone().any(|it| it.cause() == told.cause);
+            source.remarks(&subject, is_obstacle, &mut facts);
+        }
+        let in_target = match field {
+            IdField::Uid => sup_engine::Subject::User(name),
+            IdField::Gid => sup_engine::Subject::Group(name),
+        };
+        for target in config.iter().flat_map(|it| it.settings.targets.iter()) {
+            let lines = (self.login.dry_run.iter()).flat_map(|it| target.explain(in_target, *it));
+            facts.0.extend(lines.map(|line| (target.name(), line)));
+        }
+        Some(Entry {
+            kind: Some(field.holder_noun()),
+            name: name.into(),
+            is_local: local.id_of(field, name).is_some(),
+            facts,
+            obstacles,
+        })
+    }
+
+    fn stranger(&self, name: &str, not_checked: &mut Explanation) -> Entry {
+        let (subject, mut facts) = (self.subject(IdField::Uid, name), Explanation::default());
+        facts.say(
             "cache",
             "no user or group has that name or id, here or in the ledger",
         );
-        fresh
-            .iter()
-            .for_each(|_| explanation.say("source", NO_RECORD));
-        explanations.push((Printable(wanted).to_string(), explanation));
-    }
-    explanations.extend((!trouble.0.is_empty()).then(|| ("not checked".into(), trouble)));
-    Ok(render(&explanations))
-}
-
-const NO_RECORD: &str =
-    "no record of that name. Check the spelling, the source, and its filters and bases";
-
-/// `wanted` itself and, if it is a number, whoever holds that id.
-fn names_for(
-    wanted: &str,
-    field: IdField,
-    books: [&Book; 2],
-    local: &LocalAccounts,
-) -> BTreeSet<String> {
-    let id = wanted.parse::<u32>().ok();
-    let holders = books
-        .into_iter()
-        .flat_map(|book| book.register(field).iter());
-    let names = holders
-        .filter(|it| it.ids().any(|own| Some(own) == id))
-        .map(|it| it.name.as_str());
-    names
-        .chain(id.and_then(|id| local.holder(field, id)))
-        .chain([wanted])
-        .map(String::from)
-        .collect()
-}
-
-fn render(explanations: &[(String, Explanation)]) -> String {
-    let mut text = String::new();
-    for (heading, explanation) in explanations {
-        let _ = writeln!(text, "{heading}");
-        for (label, line) in &explanation.0 {
-            let _ = writeln!(text, "  {:8}{line}", format!("{label}:"));
+        Entry {
+            kind: None,
+            name: name.into(),
+            facts,
+            obstacles: Some(self.login.obstacles(&subject, None, not_checked)),
+            is_local: false,
         }
     }
-    text
 }

@@ -30,7 +30,7 @@ pub fn local_account(subject: &Subject, local: &LocalAccounts, explanation: &mut
 
 /// Says whether the cache has it.
 pub fn cache(subject: &Subject, cache: &Cache<'_>, explanation: &mut Explanation) -> bool {
-    let (name, line) = match subject.field {
+    let (line, other_name) = match subject.field {
         IdField::Uid => {
             let mut users = cache.users().iter().flatten();
             let Some(user) = users.find(|it| subject.is_called(&lossy(it.name()))) else {
@@ -40,8 +40,8 @@ pub fn cache(subject: &Subject, cache: &Cache<'_>, explanation: &mut Explanation
             let grant = cache.account(&user).map_or(Grant::Parked, |it| it.grant);
             let end = cache.end(&user).ok().flatten().map(Moment::from);
             (
-                user.name(),
                 describe_user(user.uid(), user.gid(), grant, end, keys),
+                None,
             )
         }
         IdField::Gid => {
@@ -49,16 +49,16 @@ pub fn cache(subject: &Subject, cache: &Cache<'_>, explanation: &mut Explanation
             let Some(group) = groups.find(|it| subject.is_called(&lossy(it.name()))) else {
                 return false;
             };
+            let line = describe_group(group.gid(), group.member_count());
             (
-                group.name(),
-                describe_group(group.gid(), group.member_count()),
+                line,
+                Some(lossy(group.name())).filter(|it| *it != subject.name),
             )
         }
     };
     explanation.say("cache", line);
-    if name != subject.name.as_bytes() {
-        explanation.say("cache", format_args!("it resolves only as {}", lossy(name)));
-    }
+    // That of a user is an obstacle.
+    other_name.inspect(|it| explanation.say("cache", format_args!("it resolves only as {it}")));
     true
 }
 

@@ -6,6 +6,7 @@ mod commands;
 mod configuration;
 mod drop_ins;
 mod effective_settings;
+mod explain;
 mod groups;
 mod guard;
 mod http;

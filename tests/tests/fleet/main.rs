@@ -12,6 +12,7 @@ mod lost_records;
 mod people;
 mod polling;
 mod publishing;
+mod reasons;
 mod unpublished;
 mod web;
 mod wrong_clock;

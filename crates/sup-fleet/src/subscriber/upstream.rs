@@ -44,6 +44,20 @@ impl Subscriber {
         noted.or_else(|| Some(Kept::last_contents(store)?.defaults))
     }
 
+    /// As `preview`, of the node's own copy.
+    pub fn last_applied(&self, cx: &Context<'_>) -> Option<Fresh> {
+        let header = Kept::load(cx.store)?.header;
+        // Otherwise `open` would try the places again.
+        Kept::contents(cx.store, &header)?;
+        let delivery = Delivery {
+            header,
+            place: String::new(),
+            validator: None,
+            bytes: None,
+        };
+        self.open(delivery, cx).ok()
+    }
+
     fn open(&self, mut delivery: Delivery, cx: &Context<'_>) -> Result<Fresh, Failure> {
         let local = local_accounts()?;
         let contents = self.0.open(&mut delivery, cx)?;

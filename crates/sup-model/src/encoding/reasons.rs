@@ -5,7 +5,7 @@ use bincode::error::EncodeError;
 use bincode::serde::encode_into_std_write;
 
 use super::additions::values;
-use crate::findings::{MOST_REASONS, Reason};
+use crate::reason::{MOST_REASONS, Reason};
 
 const NAME: &str = "refusal-reasons";
 

@@ -3,7 +3,6 @@
 mod bar;
 mod name_mend;
 mod problem;
-mod reason;
 mod unknown_members;
 
 use std::collections::BTreeMap;
@@ -17,7 +16,6 @@ use crate::origin::Origin;
 pub use bar::Bar;
 pub use name_mend::NameMend;
 pub use problem::{Effect, IdField, PathField, Problem};
-pub use reason::{MOST_REASONS, Reason};
 pub use unknown_members::UnknownMembers;
 
 /// Findings with one cause are listed one by one up to this many, and beyond it make one warning.

@@ -224,11 +224,18 @@ impl Problem {
 
     /// Whether it accounts for a user or a group that gives no login.
     pub fn keeps_out(&self) -> bool {
-        self.effect() != Effect::Warned || matches!(self, Self::BadPath(PathField::Shell, _))
+        match self {
+            Self::BadPath(PathField::Shell, _) | Self::ShellNotAllowed(_) => true,
+            Self::ShellVetoed(_)
+            | Self::ShellUnlisted(_)
+            | Self::MembersElsewhere(_)
+            | Self::IgnoredGroup => false,
+            other => other.effect() != Effect::Warned,
+        }
     }
 
     /// A node sees for itself who is disabled or expired, and there may be very many of those.
-    pub(super) fn is_news_to_a_node(&self) -> bool {
+    pub(crate) fn is_news_to_a_node(&self) -> bool {
         match self {
             Self::Barred(bar) => !matches!(**bar, Bar::Disabled { .. } | Bar::Ended { .. }),
             other => other.keeps_out() || matches!(other, Self::BadKey(_)),

@@ -29,6 +29,22 @@ impl Effective {
         sshd(&["-T"]).map(Self)
     }
 
+    /// With the `Match` blocks for that user, and none for a particular client.
+    pub fn for_user(name: &str) -> Result<Self, ProgramError> {
+        let connection = format!("user={name},host=invalid,addr=0.0.0.0,laddr=0.0.0.0,lport=22");
+        sshd(&["-T", "-C", &connection]).map(Self)
+    }
+
+    pub fn asks_sup(&self) -> bool {
+        program_asking_sup(self.value(KEYS_COMMAND)).is_some()
+    }
+
+    /// Whether it reads the key files that SUP writes.
+    pub fn reads_homes(&self) -> bool {
+        let mut files = self.value("authorizedkeysfile").split(' ');
+        files.any(|file| file.trim_start_matches("%h/") == ".ssh/authorized_keys")
+    }
+
     /// `keyword` is in lower case.
     pub fn values(&self, keyword: &str) -> impl Iterator<Item = &str> {
         (self.0.lines()).filter_map(move |line| line.strip_prefix(keyword)?.strip_prefix(' '))

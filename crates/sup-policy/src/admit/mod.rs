@@ -34,8 +34,9 @@ mod users;
 use foldhash::{HashMap, HashSet};
 use sup_model::checked::{Gid, fold_case};
 use sup_model::directory::{Directory, Group, Netgroup, RefusedNames, Standing, User};
-use sup_model::findings::{Finding, Kind, Problem, Reason};
+use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::origin::Origin;
+use sup_model::reason::Reason;
 use sup_model::records::{RawNetgroup, RawRecords};
 
 use crate::accounts::{Accounts, OnIdMismatch};

@@ -4,6 +4,7 @@
 mod additions;
 mod making;
 mod opening;
+mod reasons;
 
 use std::fs;
 use std::path::PathBuf;

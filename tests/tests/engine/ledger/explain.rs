@@ -56,9 +56,9 @@ fn each_reason_for_not_getting_in_comes_with_its_remedy() {
         (
             "old",
             "parked, since their account expired on 2024-10-04",
-            "expiry",
+            "ask whoever set that date",
         ),
-        ("out", "access: none", "Add them to one of: hpc, ops."),
+        ("out", "access: none", "add them to one of: hpc."),
         ("low", "its uid 5 is below min_id", "[accounts] allow_uids"),
         ("gone", "gone from the source since", "ids release 700004"),
         ("700004", "held by gone", "ids release 700004"),

@@ -1,6 +1,7 @@
 //! A host that people log in to, with its real sshd, PAM and sudo.
 
 mod doctor;
+mod explain;
 mod full_disks;
 mod homes;
 mod hung_homes;

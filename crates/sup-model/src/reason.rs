@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use sup_io::text::Printable;
 
-use super::{Finding, Kind};
+use crate::findings::{Finding, Kind};
 use crate::origin::Origin;
 
 pub const MOST_REASONS: usize = 5000;

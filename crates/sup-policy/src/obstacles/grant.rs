@@ -1,0 +1,147 @@
+//! Why `[access]` gives a user nothing.
+
+use sup_cache::Grant;
+use sup_io::text::Printable;
+use sup_model::directory::{Group, GroupIndex, User, UserIndex};
+use sup_model::findings::{Kind, Problem};
+use sup_model::nesting::{self, Reach};
+
+use super::decision::{Decision, is_same};
+use super::obstacle::{Obstacle, Told};
+use crate::access::Denial;
+use crate::plan::grant_name;
+
+impl Decision<'_> {
+    /// Such as `staff > lab`.
+    pub fn route_name(&self, route: &[GroupIndex]) -> String {
+        let names = route.iter().map(|&it| self.group(it).identity.name());
+        Vec::from_iter(names.map(|it| Printable(it).to_string())).join(" > ")
+    }
+
+    pub(super) fn of_grant(&self, user: &User, place: UserIndex) -> Vec<Obstacle> {
+        match self.access.denial(self.directory, user) {
+            Some(Denial::ByName) => return vec![Obstacle::DeniedByName],
+            Some(Denial::ByGroup(route)) => {
+                return vec![Obstacle::DeniedByGroup(self.route_name(&route))];
+            }
+            Some(Denial::Unreadable(group)) => {
+                let why = self.why_unusable(&group);
+                return vec![Obstacle::DeniedWithAll(
+                    why.unwrap_or_else(|| Told::without_reason(Kind::Group, &group)),
+                )];
+            }
+            None => {}
+        }
+        let counts = |it: usize| self.counts(&self.directory.groups[it]);
+        if self.access.grants(self.directory, counts, &mut Vec::new())[place as usize].is_some() {
+            return Vec::new();
+        }
+        let broken = Vec::from_iter(
+            self.grantors()
+                .filter_map(|it| self.broken_route(it, user, place)),
+        );
+        if !broken.is_empty() {
+            return broken;
+        }
+        if let Some(place) = self.empty_login.filter(|_| !self.access.has_login_users()) {
+            return vec![Obstacle::EmptyLogin(place.to_string())];
+        }
+        let mut all = self.login_groups_without_members();
+        all.push(Obstacle::NoGrant(self.harmless_login_groups()));
+        all
+    }
+
+    fn group(&self, place: GroupIndex) -> &Group {
+        &self.directory.groups[place as usize]
+    }
+
+    /// Each group whose name is in `[access]`, with the most that it is to give.
+    fn grantors(&self) -> impl Iterator<Item = (GroupIndex, Grant)> {
+        let groups = self.directory.groups.iter().zip(0..);
+        groups.filter_map(|(it, place)| {
+            Some((place, self.access.grant_of_group(it.identity.name())?))
+        })
+    }
+
+    fn is_usable(&self, group: &Group) -> bool {
+        group.may_grant && self.counts(group)
+    }
+
+    fn broken_route(
+        &self,
+        (root, grant): (GroupIndex, Grant),
+        user: &User,
+        place: UserIndex,
+    ) -> Option<Obstacle> {
+        let lists_them = |it: &Group| it.members.binary_search(&place).is_ok();
+        let is_theirs =
+            |it: &Group| lists_them(it) || it.identity.claimed_gid() == Some(user.gid.get());
+        let links = nesting::route(self.directory, root, Reach::AnyDepth, is_theirs)?;
+        let mut groups = links.iter().map(|&it| self.group(it));
+        let culprit = (Some(self.group(root)).filter(|it| !self.is_usable(it)))
+            .or(groups
+                .clone()
+                .find(|it| !it.carries() || it.is_privileged() && !self.counts(it)))
+            .or(groups
+                .next_back()
+                .filter(|it| it.is_refused() && !lists_them(it)));
+        let (level, route) = (grant_name(grant), self.route_name(&links));
+        Some(
+            match culprit.map(|it| self.why_unusable(it.identity.name())) {
+                Some(why) => Obstacle::GroupOnTheWay {
+                    level,
+                    route,
+                    why: why.unwrap_or_else(grants_nothing),
+                },
+                None => Obstacle::NestedTooDeep { level, route },
+            },
+        )
+    }
+
+    fn why_unusable(&self, name: &str) -> Option<Told> {
+        let told = self.told(Kind::Group, &|it| is_same(it, name));
+        told.into_iter().find(|it| it.1).map(|it| it.0)
+    }
+
+    /// They are missing, or too broken to read, so the user may well be meant to be in one.
+    fn login_groups_without_members(&self) -> Vec<Obstacle> {
+        let unusable = self.findings.iter().filter(|it| {
+            matches!(&it.problem, Problem::GrantsNothing(key) if &**key == "login")
+                && !(self.directory.groups.iter())
+                    .any(|group| is_same(group.identity.name(), &it.name))
+        });
+        let why = unusable.map(|it| {
+            self.why_unusable(&it.name)
+                .unwrap_or_else(|| Told::here(it))
+        });
+        why.map(Obstacle::UnusableLoginGroup).collect()
+    }
+
+    /// Those that give login, and lie within none that gives sudo or a local group's rights.
+    fn harmless_login_groups(&self) -> Vec<String> {
+        let groups = self.directory.groups.iter().zip(0..);
+        let shared =
+            groups.filter_map(|(it, place)| self.rules.shares(it.identity.name()).then_some(place));
+        let mighty = self
+            .grantors()
+            .filter_map(|(place, grant)| (grant > Grant::Login).then_some(place));
+        let mighty = Vec::from_iter(nesting::within(
+            self.directory,
+            mighty.chain(shared).collect(),
+            Reach::AnyDepth,
+        ));
+        let named = self.grantors().map(|(place, _)| self.group(place));
+        let harmless = named.filter(|group| {
+            self.is_usable(group) && !mighty.iter().any(|it| std::ptr::eq(*it, *group))
+        });
+        harmless.map(|it| it.identity.name().into()).collect()
+    }
+}
+
+fn grants_nothing() -> Told {
+    Told {
+        cause: "grants-nothing".into(),
+        sentence: "the source says that the first of these grants nothing, as when a user made it or its project has ended".into(),
+        remedy: "None, if that is so. Otherwise ask whoever manages that group in the source.".into(),
+    }
+}

@@ -1,0 +1,123 @@
+//! Gathers the evidence about one user, for `obstacles` to judge.
+
+use sup_cache::{Record, User};
+use sup_engine::Live;
+use sup_io::text::lossy;
+use sup_model::findings::IdField;
+use sup_model::generation::View;
+use sup_node::KeyMethod;
+use sup_policy::ledger::State;
+use sup_policy::obstacles::{
+    Decision, Evidence, HostFacts, Obstacle, Obstacles, Served, obstacles,
+};
+use sup_store::Store;
+
+use super::explanation::Explanation;
+use super::host;
+use super::inputs::Inputs;
+use super::subject::Subject;
+use crate::health::Health;
+use crate::{doctor, shell};
+
+pub struct Login<'a> {
+    pub inputs: &'a Inputs,
+    pub store: &'a Store,
+    pub view: Option<&'a View<'a>>,
+    pub decision: Option<&'a Decision<'a>>,
+    pub dry_run: Option<Live<'a>>,
+}
+
+impl<'a> Login<'a> {
+    pub fn obstacles(
+        &self,
+        subject: &Subject,
+        renamed_to: Option<&str>,
+        not_checked: &mut Explanation,
+    ) -> Obstacles {
+        let now = sup_engine::now();
+        let cached = self.view.and_then(|view| {
+            let mut users = view.cache.users().iter().flatten();
+            Some((view, users.find(|it| subject.is_called(&lossy(it.name())))?))
+        });
+        let served = (cached.as_ref()).and_then(|(view, user)| Served::read(view, user).ok());
+        let active = cached.filter(|_| served.as_ref().is_some_and(|it| it.is_active_at(now)));
+        let ids = active.as_ref().map(|(view, user)| {
+            let gids = view.cache.gids(user).into_iter().flatten();
+            (user.uid(), Vec::from_iter(gids.chain([user.gid()])))
+        });
+        let keys = (self.inputs.config.as_ref()).and_then(|it| it.node.switches.ssh_keys);
+        let mut facts = HostFacts {
+            shell_fault: &|it| shell::fault(it, ids.as_ref().map(|(uid, gids)| (*uid, &gids[..]))),
+            sync_fault: (active.is_none())
+                .then(|| host::sync_fault(Health::examine(self.store, None)))
+                .flatten(),
+            wants_keys: keys.is_some(),
+            keys_lapse: (self
+                .store
+                .keys_lapse()
+                .filter(|_| keys != Some(KeyMethod::File)))
+            .map(|it| it.to_string()),
+            key_file_fault: None,
+            lookup_fault: None,
+            nologin_file: None,
+            sshd: None,
+        };
+        let is_local = self.inputs.local.has_user(&subject.name);
+        // sshd passes no SUP_DIR on, so a cache in another folder has no part in this host's logins.
+        if let Some((view, user)) = active.filter(|_| self.store.is_the_default() && !is_local) {
+            self.ask_host(view, &user, keys, &mut facts, not_checked);
+        }
+        let holders = self
+            .inputs
+            .book
+            .iter()
+            .flat_map(|it| it.register(IdField::Uid).iter());
+        let latest = holders
+            .filter(|it| subject.is_called(&it.name))
+            .max_by_key(|it| (it.state.holds_name(), it.since));
+        let mut found = obstacles(&Evidence {
+            name: &subject.name,
+            is_called: &|it| subject.is_called(it),
+            served: (self.inputs.live.as_ref().map(|_| served.as_ref())).map_err(String::as_str),
+            decision: self.decision,
+            renamed_to,
+            has_left: latest.is_some_and(|it| matches!(it.state, State::Left | State::Disabled)),
+            host: &facts,
+            now,
+        });
+        if is_local {
+            (found.present).retain(|it| {
+                !matches!(
+                    it,
+                    Obstacle::NoRecord | Obstacle::NotInCache | Obstacle::NoCache(_)
+                )
+            });
+        }
+        found
+    }
+
+    fn ask_host(
+        &self,
+        view: &View<'a>,
+        user: &User<'a>,
+        keys: Option<KeyMethod>,
+        facts: &mut HostFacts<'_>,
+        not_checked: &mut Explanation,
+    ) {
+        let (name, is_root) = (lossy(user.name()), rustix::process::geteuid().is_root());
+        facts.nologin_file = host::nologin_file();
+        let lookup = doctor::lookup_fault(&view.cache, user, is_root);
+        facts.lookup_fault = lookup
+            .map_err(|error| not_checked.say("lookup", error))
+            .ok()
+            .flatten();
+        if !is_root {
+            return not_checked.say("sshd", "only root may ask for its settings");
+        }
+        facts.sshd = host::sshd(&name, keys, not_checked);
+        let followed = (self.inputs.config.as_ref().zip(self.dry_run))
+            .filter(|_| keys == Some(KeyMethod::File));
+        facts.key_file_fault =
+            followed.and_then(|(config, live)| host::key_file_fault(&name, config, live));
+    }
+}
