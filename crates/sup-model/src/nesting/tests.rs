@@ -64,7 +64,7 @@ fn the_depth_counts_links_by_the_shortest_way() {
     assert_eq!(lists(&at(0)), [[0], [1], [2], [3], [4]]);
     assert_eq!(lists(&at(2))[..2], [&[0, 1, 2, 3][..], &[1, 2, 3]]);
     let to_last = |reach| route(&at(2), 0, reach, |it| it.members == [4]);
-    assert_eq!(to_last(Reach::Denial), None);
+    assert_eq!(to_last(Reach::Grant(&|_| true)), None);
     assert_eq!(to_last(Reach::AnyDepth), Some(vec![0, 2, 3, 4]));
 }
 
@@ -75,7 +75,7 @@ fn a_group_that_carries_nobody_still_passes_a_denial_on() {
         groups[1].identity = refused(carries);
         let site = directory(groups.clone(), None);
         assert_eq!(lists(&site)[0], members);
-        assert_eq!(within(&site, vec![0], Reach::Denial).count(), 3);
+        assert_eq!(within(&site, vec![0], Reach::AnyDepth).count(), 3);
     }
 }
 

@@ -18,9 +18,8 @@ pub enum Reach<'a> {
     /// Those that make somebody a member on a node. It is told whether the group at a place
     /// [counts](Group::counts) there: a privileged one that does not gives nobody anything.
     Grant(&'a dyn Fn(usize) -> bool),
-    /// Also those to a group that carries nobody, since its members may be the ones who are meant.
-    Denial,
-    /// Also those below the directory's `nesting_depth`.
+    /// All: also those to a group that carries nobody, and those below the directory's
+    /// `nesting_depth`. A denial goes that far, since those may be the people who are meant.
     AnyDepth,
 }
 

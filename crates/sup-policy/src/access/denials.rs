@@ -72,7 +72,7 @@ impl Denials {
         }
         if !roots.is_empty() {
             let mut gids = HashSet::default();
-            for group in nesting::within(directory, roots, Reach::Denial) {
+            for group in nesting::within(directory, roots, Reach::AnyDepth) {
                 gids.extend(group.identity.claimed_gid());
                 places.extend(&group.members);
             }
@@ -98,7 +98,7 @@ impl Denials {
         };
         (self.groups.iter())
             .flat_map(|name| groups_named(directory, name))
-            .find_map(|root| nesting::route(directory, root, Reach::Denial, is_theirs))
+            .find_map(|root| nesting::route(directory, root, Reach::AnyDepth, is_theirs))
             .map(Denial::ByGroup)
             .or_else(|| Some(Denial::Unreadable(self.unreadable(directory)?.into())))
     }
