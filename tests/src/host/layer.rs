@@ -53,7 +53,14 @@ impl Layer {
 
     pub const SSSD: Self = Self {
         name: "sssd",
-        packages: &["sssd-ldap", "libnss-sss", "libpam-sss", "pamtester"],
+        packages: &[
+            "sssd-ldap",
+            "sssd-ad",
+            "libsasl2-modules-gssapi-mit",
+            "libnss-sss",
+            "libpam-sss",
+            "pamtester",
+        ],
     };
 
     /// Installs the packages, unless an earlier test has.

@@ -1,5 +1,6 @@
 //! nsscache's and SSSD's settings against a real slapd.
 
+mod beside_sssd;
 mod nsscache;
 
 use sup_tests::ldap::{BASE, Entry, Slapd};
