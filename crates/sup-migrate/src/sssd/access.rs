@@ -9,8 +9,8 @@ use crate::translation::{Translation, Weight};
 
 pub fn translate(domain: &Domain, out: &mut Translation) {
     let Some(provider) = domain.get("access_provider") else {
-        let advice = "has no access_provider, so every user may log in, as under SSSD";
-        return out.remark(Weight::Advice, &domain.id_provider, advice);
+        let advice = "is not set, so every user may log in, as under SSSD";
+        return out.remark(Weight::Advice, &domain.unset("access_provider"), advice);
     };
     match provider.value.to_lowercase().as_str() {
         "permit" => {}

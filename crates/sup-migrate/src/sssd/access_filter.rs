@@ -109,7 +109,8 @@ fn password_age(domain: &Domain, bars_expired_passwords: bool) -> Check {
 pub fn translate_ad(domain: &Domain, provider: &Opt, out: &mut Translation) {
     let policies = domain.get("ad_gpo_access_control");
     if !policies.is_some_and(|it| it.is_one_of(&["disabled", "permissive"])) {
-        let why = "enforces group policies, which SUP cannot read";
+        let why = "enforces group policies, which SUP cannot read. If none limits logins to these \
+            hosts, set ad_gpo_access_control = disabled and migrate again";
         OTHER_RULES.close(policies.unwrap_or(provider), why, out);
     }
     let Some(option) = domain.get("ad_access_filter") else {

@@ -84,7 +84,7 @@ impl Difference {
 
     /// A rule about people is not carried over, so everybody resolves and nobody gets in.
     pub fn close(self, rule: &Opt, text: &str, out: &mut Translation) {
-        let text = format!("{text}. Name the groups that may log in in [access] login");
+        let text = format!("{text}. To let people in, name their groups in [access] login");
         out.remark(Weight::AccessGap, rule, self.cite(&text));
         out.set("access.others", "park", rule);
     }

@@ -132,6 +132,11 @@ impl Domain {
         self.get(name).unwrap_or(&self.id_provider)
     }
 
+    /// Stands for an option that the file lacks, in a remark on its default.
+    pub fn unset(&self, name: &str) -> Opt {
+        Opt::new(name, "", &Place::new(&self.id_provider.place.file, None))
+    }
+
     /// The DNS name of an AD or IPA domain.
     pub fn dns_name(&self) -> String {
         let named = [self.get("ad_domain"), self.get("ipa_domain")];

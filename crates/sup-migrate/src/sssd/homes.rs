@@ -42,13 +42,11 @@ pub fn translate(domain: &Domain, out: &mut Translation) {
         Some(_) => {}
         None => {
             out.set("accounts.expand_homes", true, &domain.id_provider);
-            let text =
-                "may give homes with placeholders, of which SUP expands only %u, %U, %l and %%";
-            HOMES.note(&domain.id_provider, text, out);
+            let text = "is not set, so entries give their own homes. In those SUP expands only %u, %U, %l and %%";
+            HOMES.note(&domain.unset("override_homedir"), text, out);
             if fallback.is_none() {
-                let text =
-                    "has no fallback_homedir. A user with no home had none, and now has /home/NAME";
-                EMPTY_FIELDS.note(&domain.id_provider, text, out);
+                let text = "is not set. A user with no home had none, and now has /home/NAME";
+                EMPTY_FIELDS.note(&domain.unset("fallback_homedir"), text, out);
             }
         }
     }

@@ -1,14 +1,16 @@
 //! Uids and gids, which must come out as under SSSD for files to keep their owners.
 
 use sup_config::ConfigError;
+use sup_model::checked::Gid;
 
-use super::differences::{LOW_IDS, MAPPED_IDS, MEMBERS, PRIVATE_GROUPS};
+use super::differences::{LOW_IDS, MAPPED_IDS, MEMBERS, PRIVATE_GROUPS, REFUSED};
 use super::domain::{Domain, Schema};
 use crate::translation::{Translation, Weight};
 
 const PRIVATE: &str = "auto_private_groups";
 /// SUP admits this gid below `min_id`, unless it is told not to.
 const USERS_GID: i64 = 100;
+const USUAL_MIN_ID: i64 = 1000;
 
 pub fn translate_mapping(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
     let cause = domain.cause("ldap_id_mapping");
@@ -53,20 +55,30 @@ pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigErr
         if lowest.number()? > USERS_GID {
             out.set("accounts.allow_gids", Vec::<i64>::new(), lowest);
         }
+    } else if let Some(highest) = domain.get("max_id")
+        && (1..USUAL_MIN_ID).contains(&highest.number()?)
+    {
+        out.set("accounts.min_id", 1, highest);
     } else {
-        let text = "has no min_id, and SUP then refuses ids below 1000. To admit some, set \
+        let text = "is not set, and SUP then refuses ids below 1000. To admit some, set \
             [accounts] allow_uids, allow_gids or min_id";
-        LOW_IDS.note(&domain.id_provider, text, out);
+        LOW_IDS.note(&domain.unset("min_id"), text, out);
     }
     // 0 turns these off.
-    for (key, name) in [
-        ("accounts.max_id", "max_id"),
-        ("accounts.primary_gid", "override_gid"),
-    ] {
-        if let Some(id) = domain.get(name)
-            && id.number()? != 0
-        {
-            out.set(key, id.number()?, id);
+    if let Some(highest) = domain.get("max_id")
+        && highest.number()? != 0
+    {
+        out.set("accounts.max_id", highest.number()?, highest);
+    }
+    if let Some(gid) = domain.get("override_gid")
+        && gid.number()? != 0
+    {
+        match u32::try_from(gid.number()?).ok().and_then(Gid::new) {
+            Some(_) => out.set("accounts.primary_gid", gid.number()?, gid),
+            None => {
+                let why = "is a gid that SUP never gives out, so users keep their own. Set [accounts] primary_gid";
+                REFUSED.gap(gid, why, out);
+            }
         }
     }
     translate_private_groups(domain, out);

@@ -17,8 +17,8 @@ pub fn translate(domain: &Domain, out: &mut Translation) {
         out.copy("accounts.default_shell", Some(default));
     } else {
         out.set("accounts.default_shell", "/bin/sh", &domain.id_provider);
-        let text = "has no default_shell. A user with no shell had an empty field, which means /bin/sh, and now has that";
-        EMPTY_FIELDS.note(&domain.id_provider, text, out);
+        let text = "is not set. A user with no shell had an empty field, which means /bin/sh, and now has that";
+        EMPTY_FIELDS.note(&domain.unset("default_shell"), text, out);
     }
     let lists = ["vetoed_shells", "allowed_shells"].map(|it| domain.get(it));
     for list in lists.into_iter().flatten() {

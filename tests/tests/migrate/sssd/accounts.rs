@@ -48,6 +48,14 @@ fn ids_and_groups_keep_their_shape() {
 }
 
 #[test]
+fn ids_that_sup_would_refuse_do_not_stop_the_migration() {
+    ldap("max_id = 900").sets("min_id = 1\nmax_id = 900");
+    ldap("override_gid = 65534")
+        .leaves_out("primary_gid")
+        .complains("`override_gid` is a gid");
+}
+
+#[test]
 fn names_are_qualified_whenever_sssd_qualified_them() {
     for (options, format) in [
         ("use_fully_qualified_names = true", "%u@lab"),
