@@ -18,6 +18,7 @@ mod option;
 mod redact;
 mod render;
 mod sssd;
+mod tls;
 mod translation;
 
 use std::path::Path;

@@ -4,7 +4,7 @@ use sup_config::ConfigError;
 
 use super::maps::{Map, Maps};
 use crate::ldap_conf::{self, LdapConf, is_ldaps};
-use crate::option::Opt;
+use crate::tls::TlsFiles;
 use crate::translation::{Translation, Weight};
 
 const PASSWORD_VARIABLE: &str = "NSSCACHE_LDAP_BIND_PASSWORD";
@@ -13,28 +13,6 @@ const PASSWORD_VARIABLE: &str = "NSSCACHE_LDAP_BIND_PASSWORD";
 const CONNECTION: [&str; 8] = [
     "ldap_uri", "ldap_bind_dn", "ldap_bind_password", "ldap_tls_require_cert", "ldap_tls_cacertdir",
     "ldap_tls_cacertfile", "ldap_tls_certfile", "ldap_tls_keyfile",
-];
-
-/// Where systems keep the CAs that SUP trusts unless it is told otherwise.
-#[rustfmt::skip]
-const SYSTEM_CAS: [&str; 7] = [
-    "/etc/ssl/certs", "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem",
-    "/etc/pki/tls/certs/ca-bundle.crt", "/usr/share/ssl", "/usr/share/ssl/cert.pem",
-];
-
-const NO_REVOCATION: &str = "has revoked certificates refused, but SUP reads no list of them. \
-    Pin the server's certificate with [source] server_cert_sha256";
-const OWN_CIPHERS: &str =
-    "has no effect: SUP speaks TLS 1.2 and 1.3, with ciphers of its own choice";
-
-/// The options of ldap.conf for TLS that SUP lacks.
-#[rustfmt::skip]
-const TLS_LEFT_OUT: [(&str, Weight, &str); 5] = [
-    ("TLS_CRLFILE", Weight::Omission, NO_REVOCATION),
-    ("TLS_CRLCHECK", Weight::Omission, NO_REVOCATION),
-    ("TLS_PEERKEY_HASH", Weight::Omission, "pins a key. Pin the certificate with [source] server_cert_sha256"),
-    ("TLS_CIPHER_SUITE", Weight::Advice, OWN_CIPHERS),
-    ("TLS_PROTOCOL_MIN", Weight::Advice, OWN_CIPHERS),
 ];
 
 pub fn translate(maps: &Maps, conf: &LdapConf, out: &mut Translation) -> Result<(), ConfigError> {
@@ -88,7 +66,6 @@ fn servers(list: &str) -> Vec<String> {
 }
 
 fn translate_tls(map: &Map, conf: &LdapConf, out: &mut Translation) {
-    let get = |option, fallback| map.get(option).or(conf.get(fallback));
     // nsscache overrides TLS_REQCERT, and `try` also refuses a bad certificate.
     let lax =
         (map.get("ldap_tls_require_cert")).filter(|it| !it.is_one_of(&["demand", "hard", "try"]));
@@ -97,26 +74,12 @@ fn translate_tls(map: &Map, conf: &LdapConf, out: &mut Translation) {
             CA's certificate, or the server's own, as the CA file";
         out.remark(Weight::Omission, lax, why);
     }
-    let is_systems = |it: &Opt| SYSTEM_CAS.contains(&it.value.trim_end_matches('/'));
-    // Nobody has noticed that it is missing, if nothing was checked against it.
-    let is_in_use = |it: &&Opt| {
-        let exists = || it.place.file.with_file_name("").join(&it.value).exists();
-        lax.is_none() && !is_systems(it) || exists()
+    let files = TlsFiles {
+        ca_file: map.get("ldap_tls_cacertfile"),
+        ca_folder: map.get("ldap_tls_cacertdir"),
+        client_cert: map.get("ldap_tls_certfile"),
+        client_key: map.get("ldap_tls_keyfile"),
+        were_checked: lax.is_none(),
     };
-    let file = get("ldap_tls_cacertfile", "TLS_CACERT").filter(is_in_use);
-    let folder = get("ldap_tls_cacertdir", "TLS_CACERTDIR").filter(is_in_use);
-    if !file.into_iter().chain(folder).all(is_systems) {
-        out.copy("source.ca_file", file);
-        out.copy("source.ca_dir", folder);
-    }
-    out.copy(
-        "source.client_cert_file",
-        get("ldap_tls_certfile", "TLS_CERT"),
-    );
-    out.copy("source.client_key_file", get("ldap_tls_keyfile", "TLS_KEY"));
-    for (name, weight, text) in TLS_LEFT_OUT {
-        if let Some(option) = conf.get(name).filter(|it| !it.is_one_of(&["none"])) {
-            out.remark(weight, option, text);
-        }
-    }
+    files.translate(conf, out);
 }

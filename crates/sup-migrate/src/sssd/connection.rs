@@ -4,8 +4,9 @@ use sup_config::ConfigError;
 
 use super::differences::{CERTIFICATES, SERVERS};
 use super::domain::{Domain, Provider, Schema};
-use crate::ldap_conf::is_ldaps;
+use crate::ldap_conf::{self, LdapConf, is_ldaps};
 use crate::option::Opt;
+use crate::tls::TlsFiles;
 use crate::translation::{Translation, Weight};
 
 pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
@@ -21,11 +22,8 @@ pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigErr
     }
     let uris = translate_servers(domain, out);
     let starts_tls = translate_start_tls(domain, &uris, out)?;
-    translate_certificates(
-        domain,
-        starts_tls || uris.iter().any(|it| is_ldaps(it)),
-        out,
-    );
+    let is_encrypted = starts_tls || uris.iter().any(|it| is_ldaps(it));
+    translate_certificates(domain, is_encrypted, out)?;
     translate_bind(domain, out);
     if let Some(size) = domain.get("ldap_page_size") {
         out.set("source.page_size", size.number()?, size);
@@ -53,7 +51,7 @@ fn translate_servers(domain: &Domain, out: &mut Translation) -> Vec<String> {
     let (discovered, servers): (Vec<_>, Vec<_>) =
         (servers.flat_map(str::split_whitespace)).partition(|it| it.eq_ignore_ascii_case("_srv_"));
     let uri = |server: &str| match server.contains("://") {
-        true => server.to_owned(),
+        true => ldap_conf::server(server),
         false => format!("ldaps://{server}"),
     };
     let mut uris: Vec<String> = servers.into_iter().map(uri).collect();
@@ -92,38 +90,43 @@ fn translate_start_tls(
     Ok(is_wanted)
 }
 
-fn translate_certificates(domain: &Domain, is_encrypted: bool, out: &mut Translation) {
-    let check = domain.get("ldap_tls_reqcert");
-    let files = [
-        ("source.ca_file", "ldap_tls_cacert"),
-        ("source.ca_dir", "ldap_tls_cacertdir"),
-        ("source.client_cert_file", "ldap_tls_cert"),
-        ("source.client_key_file", "ldap_tls_key"),
-    ]
-    .map(|(key, name)| (key, domain.get(name)));
+fn translate_certificates(
+    domain: &Domain,
+    is_encrypted: bool,
+    out: &mut Translation,
+) -> Result<(), ConfigError> {
+    // SSSD overrides TLS_REQCERT, and `try` also refuses a bad certificate.
+    let lax =
+        (domain.get("ldap_tls_reqcert")).filter(|it| !it.is_one_of(&["demand", "hard", "try"]));
+    let ipas_ca = (domain.provider == Provider::Ipa).then(|| {
+        Opt::new(
+            "ldap_tls_cacert",
+            "/etc/ipa/ca.crt",
+            &domain.id_provider.place,
+        )
+    });
+    let files = TlsFiles {
+        ca_file: domain.get("ldap_tls_cacert").or(ipas_ca.as_ref()),
+        ca_folder: domain.get("ldap_tls_cacertdir"),
+        client_cert: domain.get("ldap_tls_cert"),
+        client_key: domain.get("ldap_tls_key"),
+        were_checked: lax.is_none(),
+    };
     // SSSD then uses them only to check passwords.
     if !is_encrypted {
-        return;
+        return Ok(());
     }
-    if domain.provider == Provider::Ipa {
-        out.set("source.ca_file", "/etc/ipa/ca.crt", &domain.id_provider);
+    files.translate(&LdapConf::read()?, out);
+    if let Some(lax) = lax {
+        let why = "turns the certificate check off, which SUP cannot do. If the sync refuses the \
+            certificate, name its CA in [source] ca_file, or pin it with server_cert_sha256";
+        CERTIFICATES.gap(lax, why, out);
+    } else {
+        let text =
+            "uses TLS, and SUP takes a certificate with no subjectAltName only if it is pinned";
+        CERTIFICATES.note(&domain.id_provider, text, out);
     }
-    for (key, option) in files {
-        out.copy(key, option);
-    }
-    // `try` also refuses a bad certificate.
-    match check.filter(|it| !it.is_one_of(&["demand", "hard", "try"])) {
-        Some(lax) => {
-            let why = "turns the certificate check off, which SUP cannot do. If the sync refuses the \
-                certificate, name its CA in [source] ca_file, or pin it with server_cert_sha256";
-            CERTIFICATES.gap(lax, why, out);
-        }
-        None => {
-            let text =
-                "uses TLS, and SUP takes a certificate with no subjectAltName only if it is pinned";
-            CERTIFICATES.note(&domain.id_provider, text, out);
-        }
-    }
+    Ok(())
 }
 
 fn translate_bind(domain: &Domain, out: &mut Translation) {

@@ -1,4 +1,6 @@
-use super::{Settings, joined, ldap};
+use sup_tests::{Run, Site};
+
+use super::{LDAP, Settings, joined, ldap};
 use crate::{SSSD, migrated, settings};
 
 #[test]
@@ -82,13 +84,33 @@ fn without_a_base_the_server_is_asked_only_if_users_or_groups_need_it() {
 
 #[test]
 fn certificates_are_named_only_where_tls_is_used() {
-    let folder = "ldap_tls_cacertdir = /etc/openldap/cacerts\nldap_tls_reqcert = never";
+    let folder = "ldap_tls_cacertdir = /etc/openldap/cacerts";
     ldap(folder)
         .leaves_out("ca_dir")
         .complains("is read unencrypted");
     ldap(&format!("{folder}\nldap_id_use_start_tls = true"))
-        .sets("start_tls = true\nca_dir = \"/etc/openldap/cacerts\"")
+        .sets("start_tls = true\nca_dir = \"/etc/openldap/cacerts\"");
+    ldap("ldap_uri = ldaps://a\nldap_tls_reqcert = never\nldap_tls_cacertdir = /no/such/folder")
+        .leaves_out("ca_dir")
         .complains("server_cert_sha256");
     migrated("[domain/ipa.example.org]\nid_provider = ipa\nipa_server = _srv_, a.example.org")
         .sets("uri = \"ldaps://a.example.org\"\nca_file = \"/etc/ipa/ca.crt\"\nbase = \"dc=ipa,dc=example,dc=org\"");
+}
+
+#[test]
+fn what_sssd_left_to_libldap_is_read_as_libldap_does() {
+    let site = Site::new();
+    site.write(
+        "sssd.conf",
+        format!("{LDAP}ldap_uri = ldaps:///, ldaps://b/dc=org\n"),
+    )
+    .write("ldap.conf", "TLS_CACERT /srv/ca.pem\n");
+    let mut migrate = site.builder(&["migrate"]);
+    migrate
+        .arg(site.path("sssd.conf"))
+        .env("LDAPCONF", site.path("ldap.conf"));
+    migrate
+        .run()
+        .succeeds()
+        .sets("uri = [\"ldaps://localhost\", \"ldaps://b\"]\nca_file = \"/srv/ca.pem\"");
 }
