@@ -48,6 +48,7 @@ fn members_that_match_nobody_make_one_warning_and_a_dry_run_lists_them() {
     let sync = site.builder(&["sync"]).run().succeeds();
     sync.complains(r#"2 group members match nobody in the source: "a b" in "web", "www-data" in"#);
     site.getent(&["group"]).prints("web:x:800000:u0\n");
+    site.builder(&["explain", "a b"]).run().says("\"web\"");
 
     site.map(
         "group",

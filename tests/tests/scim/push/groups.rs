@@ -19,5 +19,7 @@ fn a_pushed_group_is_published_or_else_warned_of() {
     wait_until("serve warns", || {
         (site.serve_log()).contains("its name starts with ' ', so it gets no gid")
     });
-    (site.builder(&["explain", " lead"]).run()).says("rename it in the source");
+    (site.builder(&["explain", " lead"]).run())
+        .says("rename it in the source")
+        .never_shows("id_pool");
 }

@@ -117,9 +117,10 @@ fn synced_with_coreweave(members: Value) -> (Site, ScriptedHttp) {
         "sup.toml",
         example.replace(url, &format!("url = '{}'", server.url())),
     );
-    let sync = site.write("scim-token", TOKEN).sync().succeeds();
-    let mut warnings = sync.stderr.lines();
-    assert!(warnings.all(|it| it.contains("matches nobody")), "{sync}");
+    site.write("scim-token", TOKEN)
+        .sync()
+        .succeeds()
+        .has_no_complaint_but_of_members();
     (site, server)
 }
 

@@ -177,10 +177,10 @@ fn a_change_that_a_crash_hides_from_the_marker_is_seen_by_the_next_sync() {
         slapd.modify(&change);
         slapd.crash_and_restart(|_| ());
         assert_eq!(marker(&slapd), saved);
-        let sync = site.sync().succeeds().says(seen);
-        // The group goes on listing a name that is gone.
-        let mut warnings = sync.stderr.lines();
-        assert!(warnings.all(|it| it.contains("matches nobody")), "{sync}");
+        site.sync()
+            .succeeds()
+            .says(seen)
+            .has_no_complaint_but_of_members();
     }
 }
 

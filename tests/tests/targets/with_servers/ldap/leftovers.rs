@@ -101,7 +101,7 @@ fn a_parked_users_password_is_warned_of_or_locked_until_they_return() {
     assert!(binds());
 
     rig.configure(&format!("lock_passwords = true\n{DISABLE}"));
-    rig.sync().has_no_complaint();
+    rig.sync().has_no_complaint_but_of_members();
     assert!(!binds());
     rig.passwd(&[ANN, BO]).sync();
     assert!(binds());
