@@ -15,6 +15,8 @@ mod groups;
 mod histories;
 mod members;
 mod name_mends;
+#[cfg(test)]
+mod name_mends_tests;
 mod naming;
 mod numbering;
 mod plain_facts;

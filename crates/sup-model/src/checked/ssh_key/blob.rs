@@ -6,7 +6,7 @@ use aws_lc_rs::signature::{
 use base64::prelude::{BASE64_STANDARD, Engine};
 use smallvec::SmallVec;
 
-use super::KeyFault;
+use super::fault::KeyFault;
 
 /// The length of the type's name begins with three zero bytes.
 pub const START: &str = "AAAA";

@@ -3,8 +3,10 @@
 
 use std::mem;
 
-use super::{BLANKS, KeyFault, MOST_KEYS, blob, options};
+use super::fault::{KeyFault, MOST_KEYS};
+use super::{blob, options};
 
+const BLANKS: [char; 2] = [' ', '\t'];
 const BLOCK_START: &str = "---- BEGIN SSH2 PUBLIC KEY ----";
 const BLOCK_END: &str = "---- END SSH2 PUBLIC KEY ----";
 const PEM_START: &str = "-----BEGIN ";
