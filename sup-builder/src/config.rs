@@ -56,7 +56,7 @@ impl Config {
         let own = Rc::new(Tree::with_drop_ins(file, table)?);
         Ok(Self {
             bookkeeping,
-            ..Self::read(&own, &own)?
+            ..Self::read(&own, &own, "")?
         })
     }
 
@@ -67,7 +67,7 @@ impl Config {
 
     pub(crate) fn of_table(file: &Path, table: Table) -> Result<Self, ConfigError> {
         let own = Rc::new(Tree::new(file, table));
-        Self::read(&own, &own)
+        Self::read(&own, &own, "")
     }
 
     /// With a publisher's defaults laid under its own keys.
@@ -75,6 +75,7 @@ impl Config {
         Self::read(
             &cluster_defaults::lay_under(&self.own, defaults)?,
             &self.own,
+            defaults,
         )
     }
 
@@ -109,7 +110,7 @@ impl Config {
     /// What each key comes to.
     pub fn effective(&self, defaults: Option<&str>) -> Result<Effective, ConfigError> {
         let tree = cluster_defaults::lay_under(&self.own, defaults.unwrap_or_default())?;
-        Self::read(&tree, &self.own)?;
+        Self::read(&tree, &self.own, defaults.unwrap_or_default())?;
         let mut effective = tree.effective.take();
         defaults
             .map(|it| cluster_defaults::mark(&mut effective, it))
@@ -117,7 +118,7 @@ impl Config {
         Ok(effective)
     }
 
-    fn read(tree: &Tree, own: &Rc<Tree>) -> Result<Self, ConfigError> {
+    fn read(tree: &Tree, own: &Rc<Tree>, defaults: &str) -> Result<Self, ConfigError> {
         let sections = [&["source"], &SECTIONS.map(|it| it.0)[..], &["target"]].concat();
         let root = Section::root(tree, &sections)?;
         let mut accounts = Accounts::read(&root, kinds::source_defaults(&root)?)?;
@@ -140,6 +141,7 @@ impl Config {
         let settings = Settings {
             accounts,
             access,
+            cluster_defaults: defaults.into(),
             empty_login: empty_login(&root)?,
             guard,
             sudo_group: node.sudo_group.clone(),

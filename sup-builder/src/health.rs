@@ -12,6 +12,7 @@ use sup_cache::Counts;
 use sup_engine::{RunError, Scope};
 use sup_fleet::subscriber::from_the_future;
 use sup_io::text::some_of;
+use sup_policy::guard::way_past;
 use sup_store::{RunRecord, Store, StoreError, Unrecorded};
 
 const NO_PUBLIC_RECORD: &str = "no sync has left a record that others than root can read. Run \
@@ -184,7 +185,8 @@ impl Health {
                 "guard",
                 format!(
                     "the guard refuses, so revocations wait too: {objections}{whose}. Check \
-                     `sync --dry-run`; if the change is intended, run `sync --force` once"
+                     `sync --dry-run`; {}",
+                    way_past(&record.objections)
                 ),
             ));
         }

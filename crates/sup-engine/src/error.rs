@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use sup_io::failure::Failure;
 use sup_io::text::{counted, some_of};
 use sup_model::nesting::TooManyMemberships;
-use sup_policy::guard::Objection;
+use sup_policy::guard::{Objection, way_past};
 use sup_policy::rollback::ReassignedId;
 use sup_store::StoreError;
 
@@ -23,8 +23,9 @@ pub enum RunError {
     Strict(usize),
     #[error(
         "the guard refused this run: {}. The cache is unchanged. Check the source and \
-         `sync --dry-run`; if the change is intended, run `sync --force` once",
-        .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+         `sync --dry-run`; {}",
+        .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "),
+        way_past(.0)
     )]
     Guard(Vec<Objection>),
     #[error(

@@ -21,6 +21,8 @@ use crate::target::Targets;
 pub struct Settings {
     pub accounts: Accounts,
     pub access: Access,
+    /// In TOML. Empty unless these settings were laid over a publisher's.
+    pub cluster_defaults: String,
     /// Where `login = []` stands, if it does.
     pub empty_login: Option<Place>,
     pub guard: Guard,

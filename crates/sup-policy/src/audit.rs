@@ -49,7 +49,8 @@ pub struct Entry {
 
 pub struct Rename<'a> {
     pub from: &'a str,
-    pub to: &'a str,
+    /// `None` if the name was removed.
+    pub to: Option<&'a str>,
     pub id: Option<u32>,
     pub time: &'a str,
 }
@@ -168,11 +169,13 @@ impl Entry {
         })
     }
 
-    /// If it tells of one, of a `user` or a `group` as `kind` says.
+    /// If it tells of a name that was given up, by a `user` or a `group` as `kind` says.
     pub fn rename(&self, kind: &str) -> Option<Rename<'_>> {
+        let removed = (&*self.event == "removed").then_some(&*self.name);
+        let from = self.former_name.as_deref().or(removed);
         Some(Rename {
-            from: self.former_name.as_deref().filter(|_| self.kind == kind)?,
-            to: &self.name,
+            from: from.filter(|_| self.kind == kind)?,
+            to: removed.is_none().then_some(&*self.name),
             id: self.id,
             time: &self.time,
         })

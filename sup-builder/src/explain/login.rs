@@ -62,7 +62,9 @@ impl<'a> Login<'a> {
             nologin_file: None,
             sshd: None,
         };
-        let is_local = self.inputs.local.has_user(&subject.name);
+        let is_local = subject
+            .own_name()
+            .is_some_and(|it| self.inputs.local.has_user(it));
         // sshd passes no SUP_DIR on, so a cache in another folder has no part in this host's logins.
         if let Some((view, user)) = active.filter(|_| self.store.is_the_default() && !is_local) {
             self.ask_host(view, &user, keys, &mut facts, not_checked);
@@ -73,11 +75,12 @@ impl<'a> Login<'a> {
             .iter()
             .flat_map(|it| it.register(IdField::Uid).iter());
         let latest = holders
-            .filter(|it| subject.is_called(&it.name))
+            .filter(|it| subject.is_holder(it))
             .max_by_key(|it| (it.state.holds_name(), it.since));
         let mut found = obstacles(&Evidence {
             name: &subject.name,
             is_called: &|it| subject.is_called(it),
+            record: subject.record(),
             served: (self.inputs.live.as_ref().map(|_| served.as_ref())).map_err(String::as_str),
             decision: self.decision,
             renamed_to,
@@ -89,7 +92,10 @@ impl<'a> Login<'a> {
             (found.present).retain(|it| {
                 !matches!(
                     it,
-                    Obstacle::NoRecord | Obstacle::NotInCache | Obstacle::NoCache(_)
+                    Obstacle::NoRecord
+                        | Obstacle::NotInSnapshot
+                        | Obstacle::NotInCache
+                        | Obstacle::NoCache(_)
                 )
             });
         }

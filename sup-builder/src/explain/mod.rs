@@ -10,13 +10,14 @@ mod source;
 mod stored;
 mod subject;
 
-use std::collections::BTreeSet;
+use std::path::Path;
 
-use sup_cache::Record;
+use sup_config::{Section, Table, Tree, cluster_defaults};
 use sup_engine::{Fetched, Live};
-use sup_io::text::{Printable, lossy};
+use sup_io::text::Printable;
 use sup_model::findings::IdField;
 use sup_model::generation::View;
+use sup_policy::access::Access;
 use sup_policy::ledger::Book;
 use sup_policy::obstacles::{Decision, Obstacles, Told};
 use sup_policy::plan::Plan;
@@ -28,7 +29,7 @@ use inputs::Inputs;
 use login::Login;
 use renames::Renames;
 use source::Source;
-use subject::Subject;
+use subject::{Finder, Subject, is_same};
 
 pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
     let (store, mut not_checked) = (&context.store, Explanation::default());
@@ -47,12 +48,15 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
             contents.map_err(|error| inputs::say_source_fails(&error, context, &mut not_checked));
         Some((fresh, contents.ok()?, findings))
     });
+    let cluster =
+        (inputs.fresh.as_ref()).and_then(|it| cluster_access(&it.settings.cluster_defaults));
     let decision = next.as_ref().map(|(fresh, contents, findings)| Decision {
         directory: &fresh.admitted.directory,
         user_origins: &fresh.admitted.user_origins,
         contents,
         findings,
         access: &fresh.settings.access,
+        cluster_access: cluster.as_ref(),
         rules: &fresh.settings.accounts,
         empty_login: fresh.settings.empty_login.as_ref(),
         is_admitted_elsewhere: fresh.settings.is_admitted_elsewhere,
@@ -67,7 +71,12 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
     });
     let (plan, blank) = (Plan::default(), Book::default());
     let explainer = Explainer {
-        books: [inputs.book.as_ref().unwrap_or(&blank), &inputs.next_book],
+        finder: Finder {
+            books: [inputs.book.as_ref().unwrap_or(&blank), &inputs.next_book],
+            local: &inputs.local,
+            view: view.as_ref(),
+            decision: decision.as_ref(),
+        },
         renames: Renames::read(store),
         source: (decision.as_ref().zip(inputs.fresh.as_ref())).map(|(decision, fresh)| Source {
             decision,
@@ -85,9 +94,12 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
     };
     let mut entries = Vec::new();
     for field in [IdField::Uid, IdField::Gid] {
-        for name in explainer.names_for(wanted, field) {
-            entries.extend(explainer.entry(field, &name, &mut not_checked));
-        }
+        let others = explainer.finder.others(field, wanted);
+        let others = (others.iter()).filter_map(|it| explainer.entry(it, false, &mut not_checked));
+        let others = Vec::from_iter(others);
+        let named = Subject::named(field, wanted);
+        entries.extend(explainer.entry(&named, others.is_empty(), &mut not_checked));
+        entries.extend(others);
     }
     if entries.is_empty() {
         entries.push(explainer.stranger(wanted, &mut not_checked));
@@ -98,65 +110,81 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
     })
 }
 
+/// As it holds on the nodes that override none of it.
+fn cluster_access(defaults: &str) -> Option<Access> {
+    let tree =
+        cluster_defaults::lay_under(&Tree::new(Path::new(""), Table::new()), defaults).ok()?;
+    Access::read(&Section::root(&tree, &["access", "node"]).ok()?).ok()
+}
+
 struct Explainer<'a> {
-    /// As it is, and as a sync would leave it.
-    books: [&'a Book; 2],
+    finder: Finder<'a>,
     renames: Renames,
     source: Option<Source<'a>>,
     login: Login<'a>,
 }
 
 impl Explainer<'_> {
-    /// `wanted` itself and, if it is a number, whoever holds that id.
-    fn names_for(&self, wanted: &str, field: IdField) -> BTreeSet<String> {
-        let mut names = BTreeSet::from([wanted.into()]);
-        let Ok(id) = wanted.parse() else {
-            return names;
-        };
-        let holders = self
-            .books
-            .into_iter()
-            .flat_map(|it| it.register(field).iter());
-        names.extend(
-            holders
-                .filter(|it| it.ids().any(|own| own == id))
-                .map(|it| it.name.to_string()),
+    /// What the user with this uid is called, unless it may have passed to somebody else.
+    fn name_of(&self, uid: u32) -> Option<String> {
+        let (book, directory) = (
+            self.finder.books[0],
+            self.finder.decision.map(|it| it.directory),
         );
-        names.extend(self.login.inputs.local.holder(field, id).map(String::from));
-        // A node has no ledger.
-        let cached = self.login.view.and_then(|view| match field {
-            IdField::Uid => Some(view.cache.user_by_uid(id).ok()??.name()),
-            IdField::Gid => Some(view.cache.group_by_gid(id).ok()??.name()),
-        });
-        names.extend(cached.map(|it| lossy(it).into_owned()));
-        let users = self
-            .login
-            .decision
-            .iter()
-            .flat_map(|it| &it.directory.users);
-        let users = users.filter(|it| field == IdField::Uid && it.uid.get() == id);
-        names.extend(users.map(|it| it.name.as_str().into()));
+        let on_publisher = directory.iter().flat_map(|it| &it.lineage.released);
+        let mut released =
+            (book.notes.released_uids.iter().map(|it| it.0)).chain(on_publisher.map(|it| it.0));
+        if released.any(|it| it == uid) {
+            return None;
+        }
+        let holder = book.users.iter().find(|it| it.ids().any(|own| own == uid));
+        holder.map(|it| it.name.to_string()).or_else(|| {
+            let user = directory?.users.iter().find(|it| it.uid.get() == uid)?;
+            Some(user.name.as_str().into())
+        })
+    }
+
+    /// The name that the next sync gives them, by the ledger.
+    fn next_name(&self, subject: &Subject) -> Option<&str> {
+        let [now, next] = self.finder.books.map(|it| it.register(subject.field));
+        let holder = (now.iter()).find(|it| it.state.holds_name() && subject.is_holder(it))?;
+        let name: &str = &next.iter().find(|it| it.id == holder.id)?.name;
+        (!subject.is_called(name)).then_some(name)
+    }
+
+    /// All that a group may mean a user by, rightly or not.
+    fn member_names<'s>(&'s self, subject: &'s Subject) -> Vec<&'s str> {
+        let mut names = Vec::from_iter(subject.own_name());
+        names.push(&subject.name);
+        let holders = self.finder.holders(IdField::Uid);
+        let holders = holders.filter(|it| it.state.holds_name() && subject.is_holder(it));
+        names.extend(holders.map(|it| it.name_in_source()));
+        let user = (self.finder.decision).and_then(|it| it.user(&|name| subject.is_called(name)));
+        names.extend(
+            user.iter()
+                .flat_map(|it| self.renames.former_names(it.0.uid.get())),
+        );
         names
     }
 
-    fn subject(&self, field: IdField, name: &str) -> Subject {
-        Subject::new(
-            field,
-            name,
-            self.books,
-            self.login.decision.map(|it| it.rules),
-        )
-    }
-
-    /// `None` if nothing is known of it.
-    fn entry(&self, field: IdField, name: &str, not_checked: &mut Explanation) -> Option<Entry> {
-        let (subject, mut facts) = (self.subject(field, name), Explanation::default());
+    /// `None` if nothing is known of it. Unless it `is_alone`, a mere remark is not enough.
+    fn entry(
+        &self,
+        subject: &Subject,
+        is_alone: bool,
+        not_checked: &mut Explanation,
+    ) -> Option<Entry> {
+        let (field, name, own_name) = (subject.field, &subject.name, subject.own_name());
+        let mut facts = Explanation::default();
         let (Inputs { local, config, .. }, cache) =
             (self.login.inputs, self.login.view.map(|it| &it.cache));
-        stored::local_account(&subject, local, &mut facts);
-        let is_cached = cache.map(|it| stored::cache(&subject, it, &mut facts));
-        stored::ledger(&subject, self.books[0], &mut facts);
-        let renamed = self.renames.of(field, name);
+        stored::local_account(subject, local, &mut facts);
+        let is_cached = cache.map(|it| stored::cache(subject, it, &mut facts));
+        stored::ledger(subject, self.finder.books[0], &mut facts);
+        // Groups may share a gid, and none is removed for its name.
+        let name_of = |id| (field == IdField::Uid).then(|| self.name_of(id)).flatten();
+        let renamed =
+            (own_name.filter(|it| it == name)).and_then(|it| self.renames.of(field, it, name_of));
         if let Some(it) = &renamed {
             let (name, to) = (Printable(name), Printable(&it.to));
             facts.say(
@@ -164,47 +192,58 @@ impl Explainer<'_> {
                 format_args!("until {}, {name} was the name of what is now {to}", it.time),
             );
         }
-        let is_in_source = (self.source.as_ref()).map(|it| it.explain(&subject, cache, &mut facts));
-        let mut remarks = Explanation::default();
-        (self.source.iter()).for_each(|it| it.remarks(&subject, |_| false, &mut remarks));
-        if facts.0.is_empty() && remarks.0.is_empty() {
+        let is_in_source = (self.source.as_ref()).map(|it| it.explain(subject, cache, &mut facts));
+        let (mut remarks, members) = (Explanation::default(), self.member_names(subject));
+        (self.source.iter()).for_each(|it| it.remarks(subject, &members, |_| false, &mut remarks));
+        if facts.0.is_empty() && is_in_source != Some(true) && (remarks.0.is_empty() || !is_alone) {
             return None;
         }
         if is_cached == Some(false) {
             facts.0.insert(0, ("cache", "not there".into()));
         }
-        if is_in_source == Some(false) {
+        if let Some(own) = own_name.filter(|it| !is_same(it, name)) {
+            let (name, own) = (Printable(name), Printable(own));
+            facts.0.insert(
+                0,
+                ("name", format!("{name} is the source's name for {own}")),
+            );
+        }
+        if is_in_source == Some(false) && own_name.is_some() {
             facts.say("source", "no record of that name");
         }
         let obstacles = (field == IdField::Uid).then(|| {
-            (self.login).obstacles(&subject, renamed.as_ref().map(|it| &*it.to), not_checked)
+            let renamed_to = self
+                .next_name(subject)
+                .or(renamed.as_ref().map(|it| &*it.to));
+            self.login.obstacles(subject, renamed_to, not_checked)
         });
         if let Some(source) = &self.source {
             let all = obstacles
                 .iter()
                 .flat_map(|it: &Obstacles| it.present.iter().chain(&it.coming));
             let is_obstacle = |told: &Told| all.clone().any(|it| it.cause() == told.cause);
-            source.remarks(&subject, is_obstacle, &mut facts);
+            source.remarks(subject, &members, is_obstacle, &mut facts);
         }
-        let in_target = match field {
+        let in_target = own_name.map(|name| match field {
             IdField::Uid => sup_engine::Subject::User(name),
             IdField::Gid => sup_engine::Subject::Group(name),
-        };
+        });
         for target in config.iter().flat_map(|it| it.settings.targets.iter()) {
-            let lines = (self.login.dry_run.iter()).flat_map(|it| target.explain(in_target, *it));
+            let lines = (in_target.zip(self.login.dry_run).into_iter())
+                .flat_map(|(it, live)| target.explain(it, live));
             facts.0.extend(lines.map(|line| (target.name(), line)));
         }
         Some(Entry {
             kind: Some(field.holder_noun()),
             name: name.into(),
-            is_local: local.id_of(field, name).is_some(),
+            is_local: own_name.is_some_and(|it| local.id_of(field, it).is_some()),
             facts,
             obstacles,
         })
     }
 
     fn stranger(&self, name: &str, not_checked: &mut Explanation) -> Entry {
-        let (subject, mut facts) = (self.subject(IdField::Uid, name), Explanation::default());
+        let (subject, mut facts) = (Subject::named(IdField::Uid, name), Explanation::default());
         facts.say(
             "cache",
             "no user or group has that name or id, here or in the ledger",

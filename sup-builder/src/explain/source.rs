@@ -3,7 +3,7 @@
 use sup_cache::{Cache, Contents};
 use sup_io::text::{Printable, counted};
 use sup_model::directory::{Group, GroupIdentity, Standing};
-use sup_model::findings::{IdField, Kind};
+use sup_model::findings::{IdField, Problem};
 use sup_model::origin::Origin;
 use sup_policy::obstacles::{Decision, Told};
 
@@ -25,11 +25,8 @@ impl Source<'_> {
         live: Option<&Cache<'_>>,
         facts: &mut Explanation,
     ) -> bool {
-        let kind = match subject.field {
-            IdField::Uid => Kind::User,
-            IdField::Gid => Kind::Group,
-        };
-        let told = self.decision.told(kind, &|it| subject.is_called(it));
+        let told = subject.told(self.decision);
+        subject.record().inspect(|it| facts.say("source", it));
         let has_record = match subject.field {
             IdField::Uid => self.user(subject, facts),
             IdField::Gid => self.group(subject, &told, facts),
@@ -40,28 +37,25 @@ impl Source<'_> {
         has_record || told.iter().any(|(_, keeps_out)| *keeps_out)
     }
 
-    /// The findings about it that are not among its obstacles.
+    /// The findings about it that are not among its obstacles. `members` are a user's names.
     pub fn remarks(
         &self,
         subject: &Subject,
+        members: &[&str],
         is_obstacle: impl Fn(&Told) -> bool,
         facts: &mut Explanation,
     ) {
-        let (kind, label) = match subject.field {
-            IdField::Uid => (Kind::User, "note"),
-            IdField::Gid => (Kind::Group, "rule"),
-        };
-        let told = self.decision.told(kind, &|it| subject.is_called(it));
+        let is_user = subject.field == IdField::Uid;
+        let (told, label) = (
+            subject.told(self.decision),
+            if is_user { "note" } else { "rule" },
+        );
         for (told, _) in told.iter().filter(|it| !is_obstacle(&it.0)) {
             facts.say(label, &told.sentence);
             facts.say("remedy", &told.remedy);
         }
-        for finding in self.decision.findings.iter().filter(|_| kind == Kind::User) {
-            if let Some(member) = subject
-                .aliases
-                .iter()
-                .find_map(|it| finding.unknown_member(it))
-            {
+        for finding in self.decision.findings.iter().filter(|_| is_user) {
+            if let Some(member) = members.iter().find_map(|it| finding.unknown_member(it)) {
                 let (group, member) = (Printable(&finding.name), Printable(member));
                 facts.say("note", format_args!("group \"{group}\" lists \"{member}\", which matches no user or group that the source gives"));
                 facts.say("remedy", finding.problem.remedy());
@@ -129,27 +123,45 @@ impl Source<'_> {
         };
         let members = counted(group.members.len(), "admitted user");
         facts.say("source", format_args!("it lists {members}{nested}"));
-        let is_told =
-            |(told, keeps_out): &(Told, bool)| *keeps_out || told.cause == "unnumbered-group";
+        let is_told = |(told, keeps_out): &(Told, bool)| {
+            *keeps_out || ["unnumbered-group", "ignored"].contains(&&*told.cause)
+        };
         if matches!(group.identity, GroupIdentity::Label(_)) && !told.iter().any(is_told) {
+            let names = [group.identity.name(), &subject.name];
+            let is_ignored = names.iter().any(|it| self.decision.rules.ignores_group(it));
+            let (why, remedy) = self.why_unpublished(is_ignored);
             facts.say(
                 "rule",
-                "it has no gid, so it serves only for nesting and [access]",
+                format_args!("{why}, so it serves only for nesting and [access]"),
             );
-            facts.say(
-                "remedy",
-                match self.takes_id_pool {
-                    true => {
-                        "To publish it, give it a gid and a valid name, or set [accounts] id_pool."
-                    }
-                    false => "To publish it, give it a gid and a valid name in the source.",
-                },
-            );
+            facts.say("remedy", remedy);
         }
-        if !self.say_routes(|it| std::ptr::eq(it, group), |_| false, facts) {
+        if let Some(denial) = self.decision.denial_of_group(group) {
+            facts.say("access", format_args!("none: {denial}"));
+        } else if !self.say_routes(|it| std::ptr::eq(it, group), |_| false, facts) {
             facts.say("access", "it grants nothing");
         }
         true
+    }
+
+    /// Of a group with no gid, with the remedy.
+    fn why_unpublished(&self, is_ignored: bool) -> (&'static str, &'static str) {
+        if is_ignored {
+            return (
+                "[accounts] ignore_groups names it",
+                Problem::IgnoredGroup.remedy(),
+            );
+        }
+        let remedy = match (self.decision.is_admitted_elsewhere, self.takes_id_pool) {
+            (true, _) => {
+                "Run `sup-builder explain` for it on the publisher, which may leave it out on purpose."
+            }
+            (_, true) => {
+                "To publish it, give it a gid and a valid name, or set [accounts] id_pool."
+            }
+            (_, false) => "To publish it, give it a gid and a valid name in the source.",
+        };
+        ("it has no gid", remedy)
     }
 
     /// One line for each group in `[access]` that leads to a goal. Says whether any does.

@@ -12,7 +12,10 @@ use super::explanation::Explanation;
 use super::subject::Subject;
 
 pub fn local_account(subject: &Subject, local: &LocalAccounts, explanation: &mut Explanation) {
-    if let Some(id) = local.id_of(subject.field, &subject.name) {
+    if let Some(id) = subject
+        .own_name()
+        .and_then(|it| local.id_of(subject.field, it))
+    {
         let file = if subject.field == IdField::Uid {
             "/etc/passwd"
         } else {
@@ -81,7 +84,7 @@ pub fn ledger(subject: &Subject, book: &Book, explanation: &mut Explanation) {
     let mut holders = Vec::from_iter(
         book.register(field)
             .iter()
-            .filter(|it| subject.is_called(&it.name)),
+            .filter(|it| subject.is_holder(it)),
     );
     holders.sort_by_key(|it| (it.state, -it.since));
     for holder in holders {

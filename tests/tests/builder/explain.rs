@@ -194,3 +194,81 @@ fn what_the_settings_for_accounts_make_of_somebody_is_named() {
     assert_eq!(verdict(&site, "vetoed"), "yes");
     explain(&site, "vetoed").says("so it is shell_fallback here");
 }
+
+#[test]
+fn a_rename_that_costs_access_is_told_with_the_stale_member() {
+    let site = Site::new();
+    let called = |name| site.map("passwd", user("ann", 700_001) + &user(name, 700_002));
+    site.map("group", "hpc:x:800000:ann,bob\n");
+    called("bob").configure("access.login = ['hpc']");
+    site.sync().succeeds();
+    let names_the_member = |name| explain(&site, name).says("group \"hpc\" lists \"bob\"");
+    called("robert").sync().succeeds();
+    assert_eq!(verdict(&site, "bob"), "no renamed");
+    names_the_member("bob").says("renamed to robert");
+    names_the_member("robert");
+
+    explain(called("rob"), "robert").says("renamed to rob,");
+    site.sync().succeeds();
+    names_the_member("bob").says("renamed to rob,");
+}
+
+#[test]
+fn a_leavers_uid_does_not_lead_to_whoever_has_their_name_now() {
+    let site = Site::new();
+    for other in [user("bob", 700_002), String::new(), user("bob", 700_003)] {
+        site.map("passwd", user("ann", 700_001) + &other);
+        site.sync().succeeds();
+    }
+    assert_eq!(verdict(&site, "700002"), "no left");
+    explain(&site, "700002").never_shows("700003");
+    assert_eq!(verdict(&site, "700003"), "yes");
+}
+
+#[test]
+fn a_group_that_is_denied_or_ignored_gets_no_wrong_advice() {
+    let site = Site::new();
+    site.map("passwd", crate::users(0..2));
+    site.map(
+        "group",
+        "hpc:x:800000:u0\nbanned:x:800001:\nskip:x:800002:u0\nbare:x::u0\n",
+    );
+    site.configure(
+        "accounts.ignore_groups = ['skip', 'bare']\n[access]\nlogin = ['hpc', 'banned']\ndeny = ['banned']",
+    );
+    site.sync().succeeds();
+    explain(&site, "u1").says("add them to one of: hpc.");
+    explain(&site, "banned")
+        .says("none: [access] deny shuts them out, through banned")
+        .never_shows("login through");
+    for name in ["skip", "bare"] {
+        explain(&site, name)
+            .says("ignore_groups")
+            .never_shows("give it a gid");
+    }
+}
+
+#[test]
+fn the_guard_names_the_group_that_shuts_everybody_out() {
+    let site = Site::new();
+    site.map("passwd", crate::users(0..30));
+    let members = Vec::from_iter((0..30).map(|it| format!("u{it}"))).join(",");
+    let with = |banned| site.map("group", format!("hpc:x:800000:{members}\n{banned}\n"));
+    for others in ["absent", "park"] {
+        site.configure(&format!(
+            "[access]\nlogin = ['hpc']\ndeny = ['banned']\nothers = '{others}'"
+        ));
+        with("banned:x:800001:u0").sync().succeeds();
+        let refusal = with("banned:x:800001:u0:").sync().exits(3);
+        for outcome in [refusal, site.builder(&["status"]).run()] {
+            outcome
+                .complains("[access] deny names group \"banned\"")
+                .complains("would lock everybody out")
+                .never_shows("--force");
+        }
+    }
+    site.configure("access.login = ['typo']");
+    site.sync()
+        .exits(3)
+        .complains("[access] login names group \"typo\"");
+}

@@ -50,3 +50,16 @@ fn a_node_names_what_the_publisher_refused_even_while_it_is_cut_off() {
         }
     }
 }
+
+#[test]
+fn a_node_advises_no_group_that_gives_sudo_on_other_nodes() {
+    let publisher = publisher(3);
+    publisher.map("group", "hpc:x:62001:u0\ngpu:x:62002:u1\n");
+    publisher.configure("access = { login = ['hpc', 'gpu'], sudo = ['gpu'] }");
+    publisher.sync().succeeds();
+    let node = publisher.node();
+    node.configure("access.sudo = []").sync().succeeds();
+    let explain = |name| node.builder(&["explain", name]).run().succeeds();
+    explain("u2").says("add them to one of: hpc.");
+    explain("u2@example.org").says("on the publisher");
+}

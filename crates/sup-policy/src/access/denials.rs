@@ -41,6 +41,11 @@ impl Denials {
         })
     }
 
+    /// The groups that `deny` names.
+    pub fn roots(&self, directory: &Directory) -> Vec<GroupIndex> {
+        Vec::from_iter((self.groups.iter()).flat_map(|name| groups_named(directory, name)))
+    }
+
     /// Of all who get no grant, ascending.
     pub fn places(&self, directory: &Directory, findings: &mut Vec<Finding>) -> Vec<UserIndex> {
         let Some(name) = self.unreadable(directory) else {

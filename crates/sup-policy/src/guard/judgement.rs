@@ -66,7 +66,8 @@ impl Guard {
         circumstances.forgive_undoing(here);
         let (mut objections, impact_elsewhere) = self.weigh(&proposal, circumstances);
         if !objections.is_empty() {
-            objections.extend(circumstances.empty_login());
+            objections
+                .extend(circumstances.likely_causes(objections.contains(&Objection::NoUsers)));
         }
         let reason = if mode.strict && circumstances.findings.iter().any(Finding::is_refusal) {
             Refusal::Strict
@@ -121,12 +122,17 @@ impl Guard {
 }
 
 impl Circumstances<'_> {
-    /// It is no objection in itself, but the likely cause of the others.
-    fn empty_login(&self) -> Option<Objection> {
-        self.findings.iter().find_map(|it| match &it.problem {
+    /// They are no objections in themselves, but may well be behind the others.
+    fn likely_causes(&self, leaves_nobody: bool) -> Vec<Objection> {
+        let causes = self.findings.iter().filter_map(|it| match &it.problem {
             Problem::EmptyLogin(place) => Some(Objection::EmptyLogin(place.clone())),
+            Problem::DeniesEverybody => Some(Objection::DeniesEverybody(it.name.as_str().into())),
+            Problem::GrantsNothing(key) if leaves_nobody && &**key == "login" => {
+                Some(Objection::UnusableLoginGroup(it.name.as_str().into()))
+            }
             _ => None,
-        })
+        });
+        causes.collect()
     }
 
     fn forgive_undoing(&self, impact: &mut Impact) {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use sup_config::{ConfigError, Section, Time};
+use sup_io::text::Printable;
 
 use super::tally::Tally;
 use super::window::Losses;
@@ -11,6 +12,7 @@ use crate::plan::{Impact, Loss};
 
 /// So many may always go, return or gain sudo, or a small site could never lose anyone.
 const ALWAYS_ALLOWED: usize = 10;
+const DENIES_EVERYBODY: &str = "whose members cannot be read, so nobody gets a grant";
 
 sup_config::keys! {
     /// [The guard](../operations/guard.md) refuses a sync that takes away too much.
@@ -36,6 +38,10 @@ pub enum Objection {
     NoUsers,
     #[error("`login = []` at {0} lets nobody log in")]
     EmptyLogin(Box<str>),
+    #[error("[access] deny names group \"{}\", {DENIES_EVERYBODY}", Printable(.0))]
+    DeniesEverybody(Box<str>),
+    #[error("[access] login names group \"{}\", which is missing, ambiguous or refused", Printable(.0))]
+    UnusableLoginGroup(Box<str>),
     #[error(
         "it would take away {lost} of {before} {what}, more than max_removed_percent ({limit})"
     )]
@@ -60,6 +66,14 @@ pub enum Objection {
     WithRootGroups(Box<Objection>),
     #[error("with the runs of the last {}, {}", humantime::format_duration(*.0), .1)]
     OverWindow(Duration, Box<Objection>),
+}
+
+/// The way past these objections. They come in words, since that is how `status` has them.
+pub fn way_past(objections: &[impl ToString]) -> &'static str {
+    match (objections.iter()).any(|it| it.to_string().ends_with(DENIES_EVERYBODY)) {
+        true => "correct that group in the source, since forcing this run would lock everybody out",
+        false => "if the change is intended, run `sync --force` once",
+    }
 }
 
 /// `max_removed_percent`.

@@ -12,7 +12,7 @@ mod tests;
 mod window;
 
 pub use judgement::{Approved, Circumstances, Mode, Refusal, Refused};
-pub use limits::{Guard, GuardKeys, Objection, Share};
+pub use limits::{Guard, GuardKeys, Objection, Share, way_past};
 pub use parking::{Excused, Parking};
 pub use proposal::Proposal;
 pub use window::Window;

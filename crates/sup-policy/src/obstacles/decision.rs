@@ -19,6 +19,8 @@ pub struct Decision<'a> {
     pub contents: &'a Contents<'a>,
     pub findings: &'a [Finding],
     pub access: &'a Access,
+    /// The cluster's, which this host may override and others do not.
+    pub cluster_access: Option<&'a Access>,
     pub rules: &'a Accounts,
     pub empty_login: Option<&'a Place>,
     /// The directory came in a snapshot, and only its reasons tell what the publisher found.
@@ -74,6 +76,13 @@ impl<'a> Decision<'a> {
             all.extend(name.map(|it| (Told::without_reason(kind, it), true)));
         }
         all
+    }
+
+    /// As `told`, of one user's record.
+    pub fn told_at(&self, origin: &Origin) -> Vec<(Told, bool)> {
+        let theirs = (self.findings.iter())
+            .filter(|it| it.kind == Kind::User && it.origin.as_ref() == Some(origin));
+        Vec::from_iter(theirs.map(|it| (Told::here(it), it.problem.keeps_out())))
     }
 
     pub(super) fn active_entry(

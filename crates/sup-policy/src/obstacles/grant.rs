@@ -24,12 +24,7 @@ impl Decision<'_> {
             Some(Denial::ByGroup(route)) => {
                 return vec![Obstacle::DeniedByGroup(self.route_name(&route))];
             }
-            Some(Denial::Unreadable(group)) => {
-                let why = self.why_unusable(&group);
-                return vec![Obstacle::DeniedWithAll(
-                    why.unwrap_or_else(|| Told::without_reason(Kind::Group, &group)),
-                )];
-            }
+            Some(Denial::Unreadable(group)) => return vec![self.denied_with_all(&group)],
             None => {}
         }
         let counts = |it: usize| self.counts(&self.directory.groups[it]);
@@ -49,6 +44,26 @@ impl Decision<'_> {
         let mut all = self.login_groups_without_members();
         all.push(Obstacle::NoGrant(self.harmless_login_groups()));
         all
+    }
+
+    /// What shuts out every member of a group, if anything does.
+    pub fn denial_of_group(&self, group: &Group) -> Option<Obstacle> {
+        let (denials, directory) = (&self.access.denials, self.directory);
+        let route = |root| {
+            nesting::route(directory, root, Reach::AnyDepth, |it| {
+                std::ptr::eq(it, group)
+            })
+        };
+        let route = denials.roots(directory).into_iter().find_map(route);
+        (route.map(|it| Obstacle::DeniedByGroup(self.route_name(&it))))
+            .or_else(|| Some(self.denied_with_all(denials.unreadable(directory)?)))
+    }
+
+    fn denied_with_all(&self, unreadable: &str) -> Obstacle {
+        let why = self.why_unusable(unreadable);
+        Obstacle::DeniedWithAll(
+            why.unwrap_or_else(|| Told::without_reason(Kind::Group, unreadable)),
+        )
     }
 
     fn group(&self, place: GroupIndex) -> &Group {
@@ -117,22 +132,23 @@ impl Decision<'_> {
         why.map(Obstacle::UnusableLoginGroup).collect()
     }
 
-    /// Those that give login, and lie within none that gives sudo or a local group's rights.
+    /// Those that give login, and lie within none that is denied or that gives sudo or a local
+    /// group's rights, here or elsewhere in the cluster.
     fn harmless_login_groups(&self) -> Vec<String> {
+        let is_mighty = |group: &Group| {
+            let name = group.identity.name();
+            let mut all = [self.access].into_iter().chain(self.cluster_access);
+            all.any(|it| it.grant_of_group(name) > Some(Grant::Login))
+                || self.rules.shares(name)
+                || group.is_privileged()
+        };
+        let mut roots = self.access.denials.roots(self.directory);
         let groups = self.directory.groups.iter().zip(0..);
-        let shared =
-            groups.filter_map(|(it, place)| self.rules.shares(it.identity.name()).then_some(place));
-        let mighty = self
-            .grantors()
-            .filter_map(|(place, grant)| (grant > Grant::Login).then_some(place));
-        let mighty = Vec::from_iter(nesting::within(
-            self.directory,
-            mighty.chain(shared).collect(),
-            Reach::AnyDepth,
-        ));
+        roots.extend(groups.filter_map(|(it, place)| is_mighty(it).then_some(place)));
+        let harmful = Vec::from_iter(nesting::within(self.directory, roots, Reach::AnyDepth));
         let named = self.grantors().map(|(place, _)| self.group(place));
         let harmless = named.filter(|group| {
-            self.is_usable(group) && !mighty.iter().any(|it| std::ptr::eq(*it, *group))
+            self.is_usable(group) && !harmful.iter().any(|it| std::ptr::eq(*it, *group))
         });
         harmless.map(|it| it.identity.name().into()).collect()
     }

@@ -11,6 +11,7 @@ mod served;
 mod tests;
 
 use sup_model::checked::Moment;
+use sup_model::origin::Origin;
 
 pub use decision::Decision;
 pub use obstacle::{Obstacle, ShellFault, Stops, Told};
@@ -19,8 +20,10 @@ pub use served::{HostFacts, Served, Sshd};
 pub struct Evidence<'a> {
     /// As it would be typed at a login.
     pub name: &'a str,
-    /// Whether the cache or the source may mean this user by a name.
+    /// Whether a login name is this user's.
     pub is_called: &'a dyn Fn(&str) -> bool,
+    /// Where their record is, if they have no account and so no login name.
+    pub record: Option<&'a Origin>,
     /// Their entry in the cache, or why there is no usable cache.
     pub served: Result<Option<&'a Served<'a>>, &'a str>,
     /// `None` if the source was not read.
@@ -77,13 +80,21 @@ pub fn obstacles(evidence: &Evidence<'_>) -> Obstacles {
 
 impl Evidence<'_> {
     fn decided(&self, decision: &Decision<'_>) -> Vec<Obstacle> {
+        if let Some(origin) = self.record {
+            let told = decision.told_at(origin).into_iter();
+            return Vec::from_iter(told.filter(|it| it.1).map(|it| Obstacle::Record(it.0)));
+        }
+        let unknown = match decision.is_admitted_elsewhere {
+            true => Obstacle::NotInSnapshot,
+            false => Obstacle::NoRecord,
+        };
         decision
             .obstacles(self.is_called, self.now)
             .unwrap_or_else(|| {
                 let uid = self.served.ok().flatten().map(|it| it.uid);
                 let next_name = uid.and_then(|uid| decision.name_of(uid, self.name));
                 let renamed = next_name.map(|it| Obstacle::Renamed(it.into()));
-                vec![renamed.or(self.gone()).unwrap_or(Obstacle::NoRecord)]
+                vec![renamed.or(self.gone()).unwrap_or(unknown)]
             })
     }
 

@@ -69,6 +69,8 @@ pub enum ShellFault {
 pub enum Obstacle {
     #[error("the source has no user of that name")]
     NoRecord,
+    #[error("the snapshot has no user with that login name")]
+    NotInSnapshot,
     #[error("they have left the source")]
     Left,
     #[error("they were renamed to {}, and the former name does not resolve", Printable(.0))]
@@ -191,6 +193,8 @@ impl Obstacle {
         const IF_DENIED: &str = "None, if that is meant. A denial beats every grant, so ask whoever made it.";
         match self {
             Self::NoRecord => ("no-record", "Check the spelling, the source, and its filters and bases."),
+            Self::NotInSnapshot => ("no-record",
+                "Check the spelling, or run `sup-builder explain` on the publisher, which also knows the names in the source."),
             Self::Left => ("left", "None, if that is so. If they return to the source, they get the same uid."),
             Self::Renamed(_) => ("renamed", "Use the new name."),
             Self::OtherName(_) => ("other-name", "Use that name, exactly as it is spelt."),

@@ -29,6 +29,7 @@ fn assess(host: &Host, cached: &Directory, read: Option<&Directory>, name: &str)
             contents,
             findings,
             access: &host.access,
+            cluster_access: None,
             rules: &host.rules,
             empty_login: None,
             is_admitted_elsewhere: true,
@@ -37,6 +38,7 @@ fn assess(host: &Host, cached: &Directory, read: Option<&Directory>, name: &str)
     obstacles(&Evidence {
         name,
         is_called: &is_called,
+        record: None,
         served: Ok(served.as_ref()),
         decision: decision.as_ref(),
         renamed_to: None,
@@ -93,13 +95,17 @@ proptest! {
 }
 
 #[test]
-fn no_group_is_advised_that_gives_root_by_name_by_nesting_or_by_being_shared() {
+fn no_group_is_advised_that_is_denied_or_gives_root_by_name_by_nesting_or_by_being_shared() {
     let both = "[access]\nlogin = ['lab', 'staff']\nadmin = ['lab']";
     let shared = format!("{ACCESS}\n[accounts]\nshare_local = ['docker']");
+    let denied = format!("{ACCESS}\ndeny = ['Staff', 'docker']");
     for (settings, in_docker, in_ops, advised) in [
         (ACCESS, &[][..], &[][..], &["lab", "staff"][..]),
         (both, &[], &[], &["staff"]),
         (ACCESS, &[], &[1], &["staff"]),
+        (&denied, &[1], &[], &[]),
+        (&denied, &[], &[], &["lab"]),
+        (ACCESS, &[3], &[], &["lab"]),
         (&shared, &[3], &[], &["lab"]),
         (&shared, &[3], &[1], &[]),
     ] {

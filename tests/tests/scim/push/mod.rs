@@ -3,6 +3,7 @@
 mod authentik;
 mod connections;
 mod durability;
+mod explain;
 mod filters;
 mod groups;
 mod guard;
