@@ -259,3 +259,16 @@ fn an_extension_can_lock_begin_and_end_an_account() {
     assert_eq!(passwd.stdout.matches("nologin").count(), 3);
     passwd.says("/home/valid:/bin/bash");
 }
+
+#[test]
+fn explain_finds_a_user_by_their_full_user_name() {
+    let mut users = [user("a", 20_000), user("b", 20_001)];
+    users[0]["userName"] = "Ann@example.org".into();
+    users[1]["userName"] = "o'brien@example.org".into();
+    let server = serving(users);
+    let site = Site::of_scim(&server.url());
+    site.sync().succeeds();
+    let explain = |name| site.builder(&["explain", name]).run().succeeds();
+    explain("ann@example.org").says("it resolves only as ann");
+    explain("o'brien@example.org").says("is refused");
+}
