@@ -4,12 +4,14 @@ use std::path::Path;
 
 use crate::effective::{Effective, Provenance};
 use crate::error::ConfigError;
-use crate::table::{Node, Table, merge};
+use crate::table::{Entry, Node, Table, merge};
 use crate::tree::{self, Tree};
 
 const SECTIONS: [&str; 2] = ["access", "node"];
 /// Of `[access]`. A node's own denials must not lift the cluster's.
 const ADDED_UP: [&str; 2] = ["deny", "deny_users"];
+/// A node that says who gets a grant means all of them, as in release 0.1.0.
+const OVERRIDDEN_TOGETHER: [(&str, &str); 2] = [("login", "login_users"), ("sudo", "sudo_users")];
 /// Stands for the file in the place of such a setting.
 const ORIGIN: &str = "the cluster's defaults";
 
@@ -43,22 +45,39 @@ fn parse(defaults: &str) -> Result<Table, ConfigError> {
 
 pub fn lay_under(own: &Tree, defaults: &str) -> Result<Tree, ConfigError> {
     let (mut table, mut overlay) = (parse(defaults)?, own.table.clone());
-    for key in ADDED_UP {
-        if let (Some(theirs), Some(ours)) = (list(&mut table, key), list(&mut overlay, key)) {
-            ours.retain(|it| !theirs.contains(it));
-            ours.splice(..0, theirs.drain(..));
+    if let (Some(theirs), Some(ours)) = (access(&mut table), access(&mut overlay)) {
+        for key in ADDED_UP {
+            let (Some(first), Some(entry)) = (theirs.get(key).and_then(items), ours.get_mut(key))
+            else {
+                continue;
+            };
+            if let Some(mut more) = items(entry) {
+                more.retain(|it| !first.contains(it));
+                entry.node = Node::Value([first, more].concat().into());
+            }
+        }
+        for (groups, people) in OVERRIDDEN_TOGETHER {
+            if ours.contains_key(groups) {
+                theirs.remove(people);
+            }
         }
     }
     merge(&mut table, overlay);
     Ok(Tree::new(&own.file, table))
 }
 
-fn list<'a>(root: &'a mut Table, key: &str) -> Option<&'a mut Vec<toml::Value>> {
-    let Node::Table(access) = &mut root.get_mut("access")?.node else {
-        return None;
-    };
-    match &mut access.get_mut(key)?.node {
-        Node::Value(value) => value.as_array_mut(),
+fn access(root: &mut Table) -> Option<&mut Table> {
+    match &mut root.get_mut("access")?.node {
+        Node::Table(access) => Some(access),
+        _ => None,
+    }
+}
+
+/// A single name stands for a list of one.
+fn items(entry: &Entry) -> Option<Vec<toml::Value>> {
+    match &entry.node {
+        Node::Value(toml::Value::Array(list)) => Some(list.clone()),
+        Node::Value(single) => Some(vec![single.clone()]),
         _ => None,
     }
 }

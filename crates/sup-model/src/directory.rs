@@ -61,6 +61,8 @@ pub struct PlainFacts {
     pub ungrouped_users: BTreeSet<String>,
     /// In no other group, so they could grant only what `[access]` gives them by name.
     pub unnested_groups: BTreeSet<String>,
+    /// With a broken line or gid, so not all of their members are known.
+    pub unreadable_groups: BTreeSet<String>,
 }
 
 /// Most people have one, which then needs no list of its own.

@@ -42,6 +42,8 @@ pub struct Accounts {
     pub(crate) ignored_users: HashSet<String>,
     pub(crate) ignored_groups: HashSet<String>,
     pub(crate) groups: GroupTables,
+    /// Folded.
+    pub(crate) respelled_grantees: HashSet<String>,
     pub primary_gid: Option<Gid>,
     pub(crate) private_groups: PrivateGroups,
     pub(crate) hides_members: bool,
@@ -142,6 +144,7 @@ impl Accounts {
             ignored_users: folded(&keys.ignore_users),
             ignored_groups: folded(&keys.ignore_groups),
             groups: GroupTables::read(&keys.groups, keys.allow_numeric_names)?,
+            respelled_grantees: HashSet::default(),
             primary_gid: primary_gid.transpose()?,
             private_groups: keys.private_groups,
             hides_members: keys.hide_members,

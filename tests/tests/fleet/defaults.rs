@@ -84,7 +84,7 @@ fn people_are_let_in_and_kept_out_by_name_and_a_node_lifts_no_denial() {
     let publisher = publisher(6);
     publisher.configure(
         "[access]\nlogin_users = ['u1', 'u2', 'u3', 'u4']\nsudo_users = ['u5']\n\
-         deny = ['core']\ndeny_users = ['u2']",
+         deny = ['core']\ndeny_users = 'u2'",
     );
     publisher.sync().succeeds().has_no_complaint();
     let node = publisher.node();
@@ -101,6 +101,11 @@ fn people_are_let_in_and_kept_out_by_name_and_a_node_lifts_no_denial() {
     let config = node.builder(&["config", "--json"]).run().json();
     assert_eq!(config["access.deny_users"]["value"], json!(["u2", "u3"]));
 
+    node.configure("access = { login = 'core', sudo = [], login_users = 'u4', deny = 'none' }");
+    node.sync().succeeds();
+    assert_eq!(names(), "u4");
+
+    node.configure("access.deny_users = 'u3'");
     publisher.configure("").sync().succeeds();
     node.sync().succeeds();
     assert_eq!(names(), "u0 u1 u2 u4 u5");

@@ -19,10 +19,15 @@ const BARRING: [&str; 12] = [
 /// In any folder or none, in any case, and however it is padded.
 pub fn bars_login(shell: &str) -> bool {
     let last = shell.trim_end_matches('/').rsplit('/').next();
-    let mut words = last
-        .unwrap_or(shell)
-        .split(|c: char| !c.is_ascii_alphabetic());
-    words.any(|word| BARRING.iter().any(|it| it.eq_ignore_ascii_case(word)))
+    let words = (last.unwrap_or(shell)).split(|c: char| !c.is_ascii_alphabetic());
+    let mut pairs = std::iter::once("").chain(words.clone()).zip(words);
+    pairs.any(|(before, word)| {
+        let is_negated = |it: &str| {
+            before.eq_ignore_ascii_case("no")
+                && (it.strip_prefix("no")).is_some_and(|it| it.eq_ignore_ascii_case(word))
+        };
+        (BARRING.iter()).any(|it| it.eq_ignore_ascii_case(word) || is_negated(it))
+    })
 }
 
 #[cfg(test)]
@@ -38,6 +43,8 @@ mod tests {
             "/usr/sbin/NoLogin/",
             "\"/bin/false\"",
             "/dev/null",
+            "/usr/local/bin/no-login",
+            "/bin/No_Shell",
             "/usr/local/bin/nologin.sh",
         ] {
             assert!(bars_login(shell), "{shell:?}");

@@ -9,10 +9,11 @@ use super::additions::{find, push, values};
 use crate::directory::PlainFacts;
 
 /// Each holds one folded name after another.
-const NAMES: [&str; 3] = [
+const NAMES: [&str; 4] = [
     "ended-refused-users",
     "ungrouped-refused-users",
     "unnested-refused-groups",
+    "unreadable-groups",
 ];
 
 pub fn append(facts: &PlainFacts, plain: &mut Vec<u8>) -> Result<(), EncodeError> {
@@ -20,6 +21,7 @@ pub fn append(facts: &PlainFacts, plain: &mut Vec<u8>) -> Result<(), EncodeError
         &facts.ended_users,
         &facts.ungrouped_users,
         &facts.unnested_groups,
+        &facts.unreadable_groups,
     ]);
     for (name, set) in sets.filter(|(_, set)| !set.is_empty()) {
         let mut content = Vec::new();
@@ -32,7 +34,12 @@ pub fn append(facts: &PlainFacts, plain: &mut Vec<u8>) -> Result<(), EncodeError
 }
 
 pub fn among(additions: &[u8]) -> PlainFacts {
-    let [ended_users, ungrouped_users, unnested_groups] = NAMES.map(|wanted| {
+    let [
+        ended_users,
+        ungrouped_users,
+        unnested_groups,
+        unreadable_groups,
+    ] = NAMES.map(|wanted| {
         values::<&str>(find(additions, wanted).unwrap_or_default())
             .map(String::from)
             .collect()
@@ -41,6 +48,7 @@ pub fn among(additions: &[u8]) -> PlainFacts {
         ended_users,
         ungrouped_users,
         unnested_groups,
+        unreadable_groups,
     }
 }
 
@@ -57,6 +65,7 @@ mod tests {
             ended_users: ["ana".into(), "zoë".into()].into(),
             ungrouped_users: ["bo".into()].into(),
             unnested_groups: ["a b".into()].into(),
+            unreadable_groups: ["lab".into()].into(),
         };
         append(&facts, &mut plain).unwrap();
         assert_eq!(among(&plain), facts);

@@ -1,11 +1,9 @@
 //! The addition for the publisher's `[accounts] primary_gid`. A node that skips it gives each user
 //! the source's gid, and the same grants.
 
-use bincode::config::standard;
 use bincode::error::EncodeError;
-use bincode::serde::encode_into_std_write;
 
-use super::additions::values;
+use super::additions::{find, push};
 use super::error::DecodeError;
 use crate::checked::Gid;
 
@@ -14,19 +12,18 @@ const NAME: &str = "primary-gid";
 
 pub fn append(gid: Option<Gid>, plain: &mut Vec<u8>) -> Result<(), EncodeError> {
     if let Some(gid) = gid {
-        encode_into_std_write((NAME, &gid.get().to_le_bytes()[..]), plain, standard())?;
+        push(NAME, &gid.get().to_le_bytes(), plain)?;
     }
     Ok(())
 }
 
 pub fn among(additions: &[u8]) -> Result<Option<Gid>, DecodeError> {
-    let found = values::<(&str, &[u8])>(additions).find(|(name, _)| *name == NAME);
-    let read = |(_, content): (&str, &[u8])| {
+    let read = |content: &[u8]| {
         let gid = content.try_into().ok().map(u32::from_le_bytes);
         gid.and_then(Gid::new)
             .ok_or_else(|| DecodeError::Malformed("its primary gid is out of range".into()))
     };
-    found.map(read).transpose()
+    find(additions, NAME).map(read).transpose()
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use bincode::config::standard;
 use bincode::error::EncodeError;
 use bincode::serde::encode_into_std_write;
 
-use super::additions::values;
+use super::additions::{find, push, values};
 use crate::reason::{MOST_REASONS, Reason};
 
 const NAME: &str = "refusal-reasons";
@@ -18,15 +18,14 @@ pub fn append(reasons: &[Reason], plain: &mut Vec<u8>) -> Result<(), EncodeError
         encode_into_std_write(reason, &mut content, standard())?;
     }
     if !content.is_empty() {
-        encode_into_std_write((NAME, content), plain, standard())?;
+        push(NAME, &content, plain)?;
     }
     Ok(())
 }
 
 /// What is damaged or past a limit is left out, since it must not cost the node a snapshot.
 pub fn among(additions: &[u8]) -> Vec<Reason> {
-    let found = values::<(&str, &[u8])>(additions).find(|(name, _)| *name == NAME);
-    let rows = values::<Row<'_>>(found.unwrap_or_default().1).take(MOST_REASONS);
+    let rows = values::<Row<'_>>(find(additions, NAME).unwrap_or_default()).take(MOST_REASONS);
     let reasons = rows.map(
         |(is_group, name, is_refusal, keeps_out, cause, text, remedy)| Reason {
             is_group,

@@ -5,7 +5,7 @@ use bincode::config::standard;
 use bincode::error::EncodeError;
 use bincode::serde::encode_to_vec;
 
-use super::additions::values;
+use super::additions::{find, values};
 use super::error::DecodeError;
 use crate::directory::{Directory, Group, GroupIdentity, Standing, UserIndex};
 
@@ -47,8 +47,7 @@ pub fn take_back<'a>(
     additions: &'a [u8],
     directory: &mut Directory,
 ) -> Result<Option<&'a str>, DecodeError> {
-    let found = values::<(&str, &[u8])>(additions).find(|(name, _)| *name == NAME);
-    let undone = found.map(|(_, content)| {
+    let undone = find(additions, NAME).map(|content| {
         (values(content).next().and_then(|it| undo(it, directory))).ok_or_else(|| {
             DecodeError::Malformed("its [access] does not fit its users and groups".into())
         })

@@ -175,13 +175,17 @@ pub enum Problem {
     TableOfNoGroup,
     #[error("its gid {} in [accounts.groups] is that of the source's \"{}\", so it is not used", .0, Printable(.1))]
     TableGidTaken(u32, Box<str>),
+    #[error("[accounts.groups] gives its name to another group")]
+    NameOfTable,
     #[error("its shell {} is in neither /etc/shells nor [accounts] allowed_shells, so it is /sbin/nologin here", Printable(.0))]
     ShellNotAllowed(Box<str>),
     #[error("[access] {0} names it, but it is missing, ambiguous or refused, so it grants nothing")]
     GrantsNothing(Box<str>),
     #[error("[access] {0} names it, but the directory does not have it, so it keeps nobody out")]
     DeniesNobody(Box<str>),
-    #[error("[access] deny names it, but its members cannot be read, so nobody gets a grant")]
+    #[error(
+        "it is under [access] deny, but its members cannot all be read, so nobody gets a grant"
+    )]
     DeniesEverybody,
     #[error("at {0} it lets nobody log in")]
     EmptyLogin(Box<str>),
@@ -342,15 +346,16 @@ impl Problem {
                 "To keep its own gid, take it out of share_local and set `name` in [accounts.groups.\"NAME\"] on the host that reads the source. If the local group's rights are meant, set `gid` in that table to the local gid."),
             Self::TableOfNoGroup => (Warned, "table-of-no-group",
                 "Name the table as the source names the group, or remove it."),
+            Self::NameOfTable => (Refused, "name-of-table", "Choose a name there that no group has."),
             Self::TableGidTaken(..) => (Warned, "table-gid-taken", "Choose a gid that no group has."),
             Self::ShellNotAllowed(_) => (Warned, "shell-not-allowed",
-                "Install it and list it in /etc/shells, or add it to [accounts] allowed_shells, which gives its users shell_fallback."),
+                "Install it and list it in /etc/shells. If it is not meant to restrict them, [accounts] allowed_shells can give its users the full shell of shell_fallback."),
             Self::GrantsNothing(_) => (Warned, "grants-nothing",
                 "Check its spelling, and any other warning about it. Nor does a group count that a user made, or whose project has ended."),
             Self::DeniesNobody(_) => (Warned, "denies-nobody",
-                "Check its spelling, and whether it was renamed. If it is gone for good, take it off the list."),
+                "Write its name as it is published now: it may have been renamed, or named by [accounts] names. Take it off the list only if it is gone for good."),
             Self::DeniesEverybody => (Warned, "denies-everybody",
-                "Correct it in the source. Another warning says what is wrong with it."),
+                "Correct its line or its gid in the source."),
             Self::EmptyLogin(_) => (Warned, "empty-login",
                 "Unless that is meant, list there the groups whose members may log in."),
             Self::SudoGroupClash => (Warned, "sudo-group-clash",

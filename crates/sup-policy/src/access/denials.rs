@@ -20,7 +20,7 @@ pub enum Denial {
     ByName,
     /// From a group in `deny` down to one of theirs.
     ByGroup(Vec<GroupIndex>),
-    /// The record of this group in `deny` cannot be read, so anybody may be in it.
+    /// The record of this group in or under `deny` cannot be read, so anybody may be in it.
     Unreadable(String),
 }
 
@@ -33,11 +33,20 @@ impl Denials {
         self.people.has(user)
     }
 
-    /// A group in `deny` that the source has, but whose members are not known.
-    pub fn unreadable(&self, directory: &Directory) -> Option<&str> {
-        self.groups.iter().map(String::as_str).find(|name| {
-            directory.refused.groups.contains(&*fold_case(name))
-                && groups_named(directory, name).is_empty()
+    /// A group in or under `deny` that the source has, but whose members are not all known.
+    pub fn unreadable<'a>(&'a self, directory: &'a Directory) -> Option<&'a str> {
+        let refused = &directory.refused;
+        let is_broken = |name: &&str| refused.plain.unreadable_groups.contains(&*fold_case(name));
+        self.groups.iter().find_map(|name| {
+            let roots = groups_named(directory, name);
+            if roots.is_empty() {
+                return refused
+                    .groups
+                    .contains(&*fold_case(name))
+                    .then_some(&**name);
+            }
+            let within = nesting::within(directory, roots, Reach::AnyDepth);
+            within.map(|it| it.identity.name()).find(is_broken)
         })
     }
 

@@ -10,7 +10,7 @@ use super::{Accounts, NamePolicy};
 
 impl Accounts {
     /// `None` if every name is published as the source has it.
-    pub fn with_published_names(&self, tree: &Tree) -> Option<Tree> {
+    pub fn with_published_names(&mut self, tree: &Tree) -> Option<Tree> {
         if self.spelling.is_plain() && self.groups.is_empty() {
             return None;
         }
@@ -34,11 +34,21 @@ impl Accounts {
             };
             for name in names {
                 if let Some(meant) = name.as_str().map(|it| meant_by(self, it).into_owned()) {
-                    *name = meant.into();
+                    let written = std::mem::replace(name, meant.as_str().into());
+                    let written = fold_case(written.as_str().unwrap_or_default());
+                    if written != fold_case(&meant) && !key.starts_with("deny") {
+                        self.respelled_grantees.insert(written.into());
+                    }
                 }
             }
         }
         Some(tree)
+    }
+
+    /// Whether `[access]` gives a grant to this name of the source's, which is published otherwise.
+    pub(crate) fn is_respelled_grantee(&self, in_source: &str) -> bool {
+        !self.respelled_grantees.is_empty()
+            && self.respelled_grantees.contains(&*fold_case(in_source))
     }
 
     fn user_meant_by<'a>(&'a self, written: &'a str) -> Cow<'a, str> {

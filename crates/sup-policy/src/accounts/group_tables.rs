@@ -94,6 +94,13 @@ impl GroupTables {
         self.given_gids.contains(&gid)
     }
 
+    /// Whether a table gives this name to another group than the one that the source calls so.
+    pub fn keeps_name_from(&self, name: &str, in_source: &str) -> bool {
+        !self.given_names.is_empty()
+            && self.gives_name(name)
+            && self.of(in_source).is_none_or(|it| it.name.is_none())
+    }
+
     pub(super) fn gives_name(&self, name: &str) -> bool {
         self.given_names.contains(&*fold_case(name))
     }

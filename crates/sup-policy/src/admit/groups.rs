@@ -47,7 +47,12 @@ impl Admission<'_> {
         published_names::give(groups, |name| self.rules.group_name(name));
         published_names::recognise(groups, register);
         duplicates::settle_stable_ids(groups);
+        let tables = &self.rules.groups;
+        (groups.iter_mut())
+            .filter(|it| tables.keeps_name_from(it.name(), &it.source_name))
+            .for_each(|it| it.refuse(Problem::NameOfTable));
         duplicates::settle_names(groups, register, |it| Some(it.name()));
+        published_names::protect_grants(groups, self.rules);
         let (field, rules, local) = (IdField::Gid, self.rules, self.local);
         Numbering {
             field,

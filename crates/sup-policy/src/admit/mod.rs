@@ -88,6 +88,7 @@ impl Admission<'_> {
                 .chain(rules.primary_gid.map(Gid::get));
             Pool::new(range, book, in_use, self.is_published)
         });
+        let unreadable = plain_facts::unreadable(&raw.groups, &findings, rules);
         let regrouping = Regrouping::apply(&mut raw.users, &mut raw.groups, rules, &mut findings);
         let mut users = Vec::from_iter(raw.users.into_iter().map(|user| Candidate {
             has_ended: plain_facts::has_ended(&user, self.now),
@@ -107,7 +108,7 @@ impl Admission<'_> {
         book.notes.contested_uids =
             recognise::contested(&users, &book.users, &book.notes.contested_uids);
         let register = rules.ledger.then_some(&book.users);
-        let plain = plain_facts::of(&users, &groups, &drafts, register);
+        let plain = plain_facts::of(&users, &groups, &drafts, register, unreadable);
         let overrides = self.overrides(&users);
         users.extend(ignored);
         let users = self.finish_users(users, &mut book.users, &facts, &mut findings);

@@ -6,14 +6,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 use sup_model::checked::{Moment, fold_case};
 use sup_model::directory::{LONGEST_NAME, PlainFacts};
-use sup_model::records::RawUser;
+use sup_model::findings::{Finding, Kind, Problem};
+use sup_model::records::{RawGroup, RawId, RawUser};
 
 use super::candidate::Candidate;
 use super::check::{GroupDraft, UserDraft};
+use crate::accounts::Accounts;
 use crate::ledger::Register;
 
 pub fn has_ended(user: &RawUser, now: i64) -> bool {
     user.inactive || user.expiry.is_some_and(|it| it <= Moment::of_second(now))
+}
+
+/// Of the records as they came, since a sound namesake or a setting hides such a flaw later.
+pub fn unreadable(groups: &[RawGroup], findings: &[Finding], rules: &Accounts) -> BTreeSet<String> {
+    let broken_gids = groups
+        .iter()
+        .filter(|it| matches!(it.gid, RawId::Unreadable(_)));
+    let broken_lines = (findings.iter())
+        .filter(|it| it.kind == Kind::Group && matches!(it.problem, Problem::Malformed(_)));
+    let names = (broken_gids.map(|it| &*it.name)).chain(broken_lines.map(|it| &*it.name));
+    (names.filter(|name| name.len() <= LONGEST_NAME))
+        .map(|name| fold_case(&rules.group_name(name)).into())
+        .collect()
 }
 
 /// The candidates must be settled. `register` is `None` without a ledger.
@@ -22,6 +37,7 @@ pub fn of(
     groups: &[Candidate<GroupDraft>],
     drafts: &[Option<GroupDraft>],
     register: Option<&Register>,
+    unreadable_groups: BTreeSet<String>,
 ) -> PlainFacts {
     let ends =
         refused(users).flat_map(|user| names(user, register).map(|name| (name, user.has_ended)));
@@ -35,6 +51,7 @@ pub fn of(
         ended_users: unanimous(ends),
         ungrouped_users: ungrouped(users, drafts, register),
         unnested_groups: unanimous(refused(groups).map(|it| (it.name(), is_unnested(it)))),
+        unreadable_groups,
     }
 }
 

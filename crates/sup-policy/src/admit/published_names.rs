@@ -5,8 +5,10 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 use sup_model::checked::fold_case;
+use sup_model::findings::Problem;
 
 use super::candidate::Candidate;
+use crate::accounts::Accounts;
 use crate::ledger::{Register, State};
 
 pub fn give<'r, T>(
@@ -22,6 +24,21 @@ pub fn give<'r, T>(
         let source_name: &str = source_name;
         let name = published(source_name);
         *given_name = (name != source_name).then(|| name.into());
+    }
+}
+
+/// Grants go by the published name. So whoever has kept it against the record that `[access]` means
+/// must not have it either.
+pub fn protect_grants<T>(candidates: &mut [Candidate<T>], rules: &Accounts) {
+    let is_meant = |it: &Candidate<T>| rules.is_respelled_grantee(&it.source_name);
+    let meant = candidates.iter().filter(|it| is_meant(it));
+    let meant = meant.map(|it| (fold_case(it.name()).into_owned(), it.origin.clone()));
+    let meant: HashMap<_, _> = meant.collect();
+    let others = candidates.iter_mut().take_while(|_| !meant.is_empty());
+    for other in others.filter(|it| !is_meant(it)) {
+        if let Some(origin) = meant.get(&*fold_case(other.name())) {
+            other.refuse(Problem::DuplicateName(origin.clone()));
+        }
     }
 }
 

@@ -160,8 +160,10 @@ fn move_groups(groups: &mut [RawGroup], rules: &Accounts, findings: &mut Vec<Fin
         for &place in places {
             groups[place].gid = RawId::Number(new);
         }
-        if let Some(old) = old.number().filter(|&old| old != new) {
-            moves.new_gids.entry(old).or_insert(new);
+        if old.number() != Some(new) {
+            if let Some(old) = old.number() {
+                moves.new_gids.entry(old).or_insert(new);
+            }
             let name = rules.group_name(&table.in_source);
             moves.arrivals.insert(new, name.into());
         }

@@ -48,6 +48,7 @@ impl Admission<'_> {
             duplicates::settle_names(users, register, |it| {
                 (!matches!(it.record, Err(Problem::NameHeld))).then(|| it.name())
             });
+            published_names::protect_grants(users, rules);
         } else {
             // Without a stable id, the source's name is what the next run will know them by.
             duplicates::settle_names(users, register, |it| {

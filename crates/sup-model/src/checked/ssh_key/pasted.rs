@@ -191,7 +191,8 @@ impl<'a> Reader<'a> {
             let mut words = line[..label].split_inclusive(BLANKS);
             let comment = words.by_ref().take_while(|it| !options::resembles(it));
             let length: usize = comment.map(str::len).sum();
-            let is_sure = !line[..length].contains('#') && (length < label || !has_options);
+            let is_off = line[..length].contains('#') || line[..length].contains("@revoked");
+            let is_sure = !is_off && (length < label || !has_options);
             is_sure.then_some(length)
         });
         let mut comment = self.take(own.unwrap_or(line.len())).trim();

@@ -126,7 +126,11 @@ fn options_stay_with_their_key() {
     ] {
         assert_gives(&pasted, &[&a, &held], &[]);
     }
-    for unsure in [format!("no-pty {a} {b}"), format!("{a} # was {b}")] {
+    for unsure in [
+        format!("no-pty {a} {b}"),
+        format!("{a} # was {b}"),
+        format!("{a} @revoked {b}"),
+    ] {
         assert_gives(&unsure, &[&unsure], &[InComment]);
     }
     for broken in [

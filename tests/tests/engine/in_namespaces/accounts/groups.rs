@@ -143,3 +143,53 @@ fn hidden_members_still_have_their_groups() {
     node.sync_with("");
     node.getent(&["group", "ops"]).prints("ops:x:5005:bo\n");
 }
+
+#[test]
+fn a_grant_never_goes_to_whoever_had_the_name_that_a_setting_makes() {
+    let passwd =
+        "Ann Lee:x:7001:100:::\nann_lee:x:7002:100:::\nbo:x:7003:100:::\ncy:x:7004:100:::\n";
+    for settings in [
+        "accounts.replace_space = '_'\naccess.sudo = ['Lab Ops']",
+        "accounts.replace_space = '_'\naccess.sudo_users = ['Ann Lee']",
+        "accounts.groups.'Lab Ops'.name = 'lab_ops'\naccess.sudo = ['Lab Ops']",
+        "accounts.groups.gone.name = 'lab_ops'\naccess.sudo = ['gone']",
+    ] {
+        let site = Site::new();
+        (site.map("passwd", passwd)).map("group", "Lab Ops:x:5001:bo\nlab_ops:x:5002:cy\n");
+        let node = Node::of(&site);
+        node.sync_with("");
+        node.configure(&format!("{settings}\naccess.login_users = 'bo'"));
+        node.run(&["sync", "--force"])
+            .succeeds()
+            .never_shows("-> sudo");
+        assert_eq!(node.cut("passwd", &[1]), "bo", "{settings}");
+    }
+}
+
+#[test]
+fn a_first_gid_makes_nobody_a_primary_member() {
+    let site = Site::new();
+    (site.map("passwd", "ann:x:7001:100:::\nbo:x:7002:5001:::\n")).map("group", "ops:x::ann\n");
+    let node = Node::of(&site);
+    (node.sync_with("accounts.groups.ops.gid = 5001\naccess.login = 'ops'"))
+        .complains("its gid would be 5001");
+    assert_eq!(node.cut("passwd", &[1]), "ann");
+}
+
+#[test]
+fn a_flaw_in_a_denied_group_lets_none_of_its_members_in() {
+    for (settings, broken) in [
+        ("", "barred:x:5OO1:\n"),
+        ("accounts.private_groups = 'always'", "barred:x:5OO1:\n"),
+        ("accounts.ignore_groups = 'barred'", "barred:x:5OO1:\n"),
+        ("", "barred:x:5002:\nbarred:x:5002:bo:x\n"),
+    ] {
+        let site = Site::new();
+        let passwd = "ann:x:7001:100:::\nbo:x:7002:5001:::\n";
+        (site.map("passwd", passwd)).map("group", format!("{broken}lab:x:5003:\n"));
+        let node = Node::of(&site);
+        node.configure(&format!("access.deny = 'barred'\n{settings}"));
+        (node.run(&["sync", "--force"]).succeeds()).complains("nobody gets a grant");
+        assert_eq!(node.cut("passwd", &[1]), "", "{settings} {broken}");
+    }
+}
