@@ -10,7 +10,7 @@ use sup_io::failure::Failure;
 use sup_io::memory;
 use sup_io::parallel::side_by_side;
 use sup_model::directory::Directory;
-use sup_model::findings::{Effect, Finding};
+use sup_model::findings::Finding;
 use sup_model::generation::{Generation, View};
 use sup_model::records::Projects;
 use sup_policy::guard::{
@@ -112,7 +112,7 @@ impl Next {
         let current_users = contents.users.len() - parking.leavers();
         drop(contents);
         memory::give_back();
-        findings.retain(|it| it.problem.effect() != Effect::Noted);
+        findings.retain(Finding::may_be_shown);
         findings.sort_unstable();
         let ledger = ledger.transpose().map_err(StoreError::from)?;
         let next = Self {

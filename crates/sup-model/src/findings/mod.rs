@@ -88,7 +88,12 @@ impl Finding {
         if let (Problem::UnknownMembers(members), false) = (&mut self.problem, is_dry_run) {
             members.shorten();
         }
-        self.problem.effect() != Effect::Noted || is_dry_run && self.unknown_members().is_some()
+        self.may_be_shown() && (is_dry_run || self.problem.effect() != Effect::Noted)
+    }
+
+    /// Whether any run shows it, if only a dry one.
+    pub fn may_be_shown(&self) -> bool {
+        self.problem.effect() != Effect::Noted || self.unknown_members().is_some()
     }
 
     /// Who is meant, and where to find them.

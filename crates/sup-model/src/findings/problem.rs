@@ -301,7 +301,7 @@ impl Problem {
             Self::LocalId(Gid, ..) => (Refused, "local-gid",
                 "Renumber it in the source. [accounts] allow_gids would admit the gid, with all the rights of that local group."),
             Self::PrivilegedName => (Refused, "privileged-name",
-                "Rename it. Only if all its members are to be root here, list it in [accounts] share_local."),
+                "Rename it, in the source or with `name` in [accounts.groups.\"NAME\"]. Only if all its members are to be root here, list it in [accounts] share_local."),
             Self::NotShareable => (Refused, "not-shareable",
                 "Take it out of [accounts] share_local."),
             Self::SudoGroups => (Refused, "sudo-group",

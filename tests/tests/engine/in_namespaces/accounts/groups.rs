@@ -162,7 +162,10 @@ fn a_grant_never_goes_to_whoever_had_the_name_that_a_setting_makes() {
         node.run(&["sync", "--force"])
             .succeeds()
             .never_shows("-> sudo");
-        assert_eq!(node.cut("passwd", &[1]), "bo", "{settings}");
+        let shells = node
+            .cut("passwd", &[1, 7])
+            .replace("ann_lee:/usr/sbin/nologin ", "");
+        assert_eq!(shells, "bo:/bin/bash", "{settings}");
     }
 }
 
