@@ -46,6 +46,8 @@ pub struct Accounts {
     pub(crate) respelled_grantees: HashSet<String>,
     pub primary_gid: Option<Gid>,
     pub(crate) private_groups: PrivateGroups,
+    /// Folded.
+    pub(crate) no_primary_members: HashSet<String>,
     pub(crate) hides_members: bool,
     pub ledger: bool,
     pub group_nesting: Option<u32>,
@@ -147,6 +149,7 @@ impl Accounts {
             respelled_grantees: HashSet::default(),
             primary_gid: primary_gid.transpose()?,
             private_groups: keys.private_groups,
+            no_primary_members: folded(&keys.no_primary_members),
             hides_members: keys.hide_members,
             ledger: keys.ledger,
             group_nesting: keys.group_nesting,
@@ -234,6 +237,14 @@ impl Accounts {
     pub(crate) fn ignores_source_group(&self, name: &str) -> bool {
         self.ignores_any_group()
             && (self.ignores_group(name) || self.ignores_group(&self.group_name(name)))
+    }
+
+    /// Whether this group of the source lists those who lose its gid.
+    pub(crate) fn keeps_primary_members(&self, name: &str) -> bool {
+        let is_named = |name: &str| self.is_among(name, &self.no_primary_members);
+        self.private_groups != PrivateGroups::Always
+            || self.no_primary_members.is_empty()
+            || !(is_named(name) || is_named(&self.group_name(name)))
     }
 
     pub(crate) fn ignores_any_user(&self) -> bool {

@@ -80,6 +80,9 @@ sup_config::keys! {
         /// With `"hybrid"`, only users whose gid is their uid get such a group. With `"always"`,
         /// everyone's gid is their uid, and they become members of their primary group in the source.
         pub(super) private_groups: PrivateGroups = "never",
+        /// Groups that gain no members by `private_groups = "always"`, so that a user's gid in the
+        /// source gives neither their grant nor their denial.
+        pub(super) no_primary_members: Vec<String> = [],
         /// The gid in everyone's passwd line. `[access]` still goes by the source's primary group.
         /// Default: the source's
         pub(super) primary_gid: Lazy<u32>,

@@ -55,7 +55,7 @@ impl Regrouping {
         if !is_private && rules.groups.is_empty() && !rules.ignores_any_group() {
             return before;
         }
-        for group in groups.iter() {
+        for group in (groups.iter()).filter(|it| rules.keeps_primary_members(&it.name)) {
             if let Some(gid) = group.gid.number() {
                 before.groups.note(&group.origin, gid);
             }
