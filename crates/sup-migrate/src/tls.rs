@@ -1,5 +1,10 @@
 //! The certificates that nsscache and SSSD both hand to libldap, under names of their own.
 
+use std::path::PathBuf;
+use std::{fs, io};
+
+use sup_config::ConfigError;
+
 use crate::ldap_conf::LdapConf;
 use crate::option::Opt;
 use crate::translation::{Translation, Weight};
@@ -40,15 +45,19 @@ impl TlsFiles<'_> {
     pub fn translate(&self, conf: &LdapConf, out: &mut Translation) {
         let is_systems = |it: &Opt| SYSTEM_CAS.contains(&it.value.trim_end_matches('/'));
         // Nobody has noticed that it is missing, if nothing was checked against it.
-        let is_in_use = |it: &&Opt| {
-            let exists = || it.place.file.with_file_name("").join(&it.value).exists();
-            self.were_checked && !is_systems(it) || exists()
-        };
+        let is_in_use = |it: &&Opt| self.were_checked && !is_systems(it) || path(it).exists();
         let file = self.ca_file.or(conf.get("TLS_CACERT")).filter(is_in_use);
-        let folder = self
-            .ca_folder
-            .or(conf.get("TLS_CACERTDIR"))
-            .filter(is_in_use);
+        let mut folder = self.ca_folder.or(conf.get("TLS_CACERTDIR"));
+        // libldap passes over such a folder, where SUP would refuse it.
+        let is_spare = !self.were_checked || file.is_some_and(|it| path(it).exists());
+        if let Some(bare) =
+            folder.take_if(|it| is_spare && !is_systems(it) && lacks_certificates(it))
+        {
+            let advice = "names no folder with a certificate on this host, and is left out. If \
+                other hosts need it, set [source] ca_dir";
+            out.remark(Weight::Advice, bare, advice);
+        }
+        let folder = folder.filter(is_in_use);
         if !file.into_iter().chain(folder).all(is_systems) {
             out.copy("source.ca_file", file);
             out.copy("source.ca_dir", folder);
@@ -66,5 +75,26 @@ impl TlsFiles<'_> {
                 out.remark(weight, option, text);
             }
         }
+    }
+}
+
+fn path(option: &Opt) -> PathBuf {
+    option.place.file.with_file_name("").join(&option.value)
+}
+
+/// What this user may not read may hold one.
+fn lacks_certificates(folder: &Opt) -> bool {
+    let may_hold_one = |file: PathBuf| match sup_config::read_file(&file) {
+        Ok(text) => text.contains("CERTIFICATE-----"),
+        Err(ConfigError::Unreadable { cause, .. }) => {
+            cause.kind() == io::ErrorKind::PermissionDenied
+        }
+        Err(_) => false,
+    };
+    match fs::read_dir(path(folder)) {
+        Ok(files) => {
+            !(files.flatten().map(|it| it.path())).any(|it| it.is_file() && may_hold_one(it))
+        }
+        Err(error) => error.kind() != io::ErrorKind::PermissionDenied,
     }
 }

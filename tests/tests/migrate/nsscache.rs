@@ -28,7 +28,7 @@ group_scope = "one"
 netgroup_base = "ou=netgroup,dc=example,dc=org"
 netgroup_filter = "(objectclass=nisNetgroup)"
 netgroup_scope = "one"
-optional_bases = ["group", "netgroup"]
+optional_bases = ["netgroup"]
 password_hashes = true
 scope = "one"
 user_filter = "(objectclass=posixAccount)"
@@ -104,8 +104,13 @@ fn keys_or_hashes_for_only_some_users_close_the_door() {
             "ldap_filter = (objectclass=shadowAccount)",
             &format!("{option} = {value}"),
         );
-        assert_closed(migrated(narrower), option);
+        let outcome = migrated(narrower).never_shows("Make them agree");
+        assert_closed(outcome.complains("Narrow [passwd] to match"), option);
     }
+    let keys = NSSCACHE.replace("maps = passwd,", "maps = passwd, sshkey,");
+    migrated(format!("{keys}[sshkey]\nldap_filter = (host=all)\n"))
+        .complains("Widening [sshkey] would give the others working keys")
+        .complains("[source] access_filter");
 }
 
 #[test]

@@ -35,7 +35,7 @@ const DIFFERENCES: [(&str, When, &str); 15] = [
     ("Ageing", When::Map("shadow"),
         "comes only with a hash. After a last change of 0 no password works, and an inactive limit of 0 counts"),
     ("Text maps", When::Always, "are sorted, and a group's password is x"),
-    ("Updates", When::Always, "write all maps or none, and stop at a partial answer or a large loss"),
+    ("Updates", When::Always, "write all maps or none, and stop at a partial answer, a missing base of users or groups, or a large loss"),
     ("The command", When::Always, "has a lock of its own, and writes to standard error"),
     ("Values in the file", When::Always, "mean what they say: false is off, and a relative path starts at the file's folder"),
 ];

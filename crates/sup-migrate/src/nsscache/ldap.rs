@@ -52,18 +52,17 @@ fn translate_searches(
 ) -> Result<(), ConfigError> {
     let users = Search::of_users(maps, conf)?;
     users.translate(["base", "scope", "user_filter"], out);
-    let mut others = vec!["group", "netgroup"];
-    for &name in &others {
+    for name in ["group", "netgroup"] {
         let [base, scope, filter] = ["base", "scope", "filter"].map(|key| format!("{name}_{key}"));
         match maps.get(name) {
             Some(map) => Search::read(map, conf)?.translate([&base, &scope, &filter], out),
             None => out.set(&format!("source.{base}"), Vec::<&str>::new(), &maps.listed),
         }
     }
-    // nsscache writes the other maps if the base of one is missing.
-    others.retain(|name| maps.get(name).is_some());
-    if maps.lists_users() && !others.is_empty() {
-        out.set("source.optional_bases", others, &maps.listed);
+    // nsscache writes the other maps if the base of one is missing, and keeps that one's file. SUP
+    // writes all maps or none, so a missing base of groups must fail the sync, or it would empty them.
+    if maps.get("netgroup").is_some() && maps.all().count() > 1 {
+        out.set("source.optional_bases", vec!["netgroup"], &maps.listed);
     }
     for map in maps.other_user_maps() {
         if let Some(option) = Search::read(map, conf)?.narrower_than(&users) {

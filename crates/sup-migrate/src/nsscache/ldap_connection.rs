@@ -28,8 +28,8 @@ pub fn translate(maps: &Maps, conf: &LdapConf, out: &mut Translation) -> Result<
             is_encrypted = true;
         }
         if let Some(sasl) = map.switch("ldap_use_sasl")? {
-            let why =
-                "asks for Kerberos. SUP binds with a DN and a password, or a client certificate";
+            let why = "asks for SASL, which SUP does not do, even with a client certificate. \
+                Set ldap_bind_dn and ldap_bind_password instead";
             out.remark(Weight::Gap, sasl, why);
         }
     }

@@ -15,6 +15,11 @@ pub const DEFAULT_SECTION: &str = "DEFAULT";
 /// The maps that SUP makes from its one read of the users.
 const USER_MAPS: [&str; 3] = ["passwd", "shadow", "sshkey"];
 const OTHER_MAPS: [&str; 2] = ["group", "netgroup"];
+/// The options by which a map can hold fewer users than another.
+#[rustfmt::skip]
+const CHOICE_OF_USERS: [&str; 5] = [
+    "ldap_base", "ldap_scope", "ldap_filter", "scim_users_endpoint", "scim_users_parameters",
+];
 
 /// Who filled in the file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -184,9 +189,23 @@ impl Maps {
         };
         if let Some(about) = map.options.get(option).or(self.users.get(option)) {
             let (this, that) = (map.name, self.users.name);
-            let why = format!(
-                "differs between [{that}] and [{this}], but SUP {once} for both. Make them agree"
-            );
+            let mut why =
+                format!("differs between [{that}] and [{this}], but SUP {once} for both. ");
+            if weight == Weight::AccessGap && CHOICE_OF_USERS.contains(&option) {
+                let gain = if this == "sshkey" {
+                    "keys"
+                } else {
+                    "passwords"
+                };
+                why += &format!(
+                    "Narrow [{that}] to match. Widening [{this}] would give the others working {gain}"
+                );
+                if option == "ldap_filter" {
+                    why += ", unless you first put its condition in [source] access_filter, which parks them";
+                }
+            } else {
+                why += "Make them agree";
+            }
             out.remark(weight, about, why);
         }
     }

@@ -1,9 +1,9 @@
 //! Who may log in. A rule that SUP lacks closes the door, rather than leave it open.
 
 use super::access_filter;
-use super::differences::{LISTS, OTHER_RULES};
+use super::differences::{LISTS, OTHER_RULES, PRIVATE_GROUPS};
 use super::domain::Domain;
-use super::names;
+use super::{ids, names};
 use crate::option::Opt;
 use crate::translation::{Translation, Weight};
 
@@ -47,9 +47,13 @@ fn translate_lists(domain: &Domain, provider: &Opt, out: &mut Translation) {
         let advice = "has none of the simple_ lists, so every user may log in, as under SSSD";
         return out.remark(Weight::Advice, provider, advice);
     }
+    let mut named_groups = Vec::new();
     for (key, list) in [("access.login", groups), ("access.login_users", users)] {
         if let Some(list) = list {
             let names = allowed(list, domain, out);
+            if key == "access.login" {
+                named_groups.extend_from_slice(&names);
+            }
             // A list of users that names nobody still shuts the others out.
             if names.is_empty() && groups.is_none() {
                 out.set("access.login", names, list);
@@ -64,8 +68,19 @@ fn translate_lists(domain: &Domain, provider: &Opt, out: &mut Translation) {
     ] {
         if let Some(list) = list {
             let names = denied(list, domain, out);
+            if key == "access.deny" {
+                named_groups.extend_from_slice(&names);
+            }
             out.set(key, names, list);
         }
+    }
+    if let Some(list) = groups.or(denied_groups)
+        && ids::gives_everyone_a_private_group(domain)
+    {
+        out.set("accounts.no_primary_members", named_groups, list);
+        let text = "decides no login by a user's gidNumber, beside auto_private_groups. Nor does \
+            SUP for the groups in [accounts] no_primary_members, but `id` then lacks that gid";
+        PRIVATE_GROUPS.note(list, text, out);
     }
     // Under SSSD the others resolve too.
     out.set("access.others", "park", provider);

@@ -2,7 +2,9 @@
 
 use sup_config::ConfigError;
 
+use super::differences::MEMBERS;
 use super::domain::{Domain, Schema};
+use crate::option::Opt;
 use crate::translation::Translation;
 
 /// Keys of `[source.attributes]` that have the same default as the option, under every schema.
@@ -62,11 +64,36 @@ pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigErr
         Schema::Rfc2307 => ("member_names", "member_dns", "memberUid"),
         _ => ("member_dns", "member_names", "member"),
     };
-    set(used, &[domain.text(MEMBER, usual)], MEMBER);
+    let misfit = misfit_for_members(domain)?;
+    match misfit {
+        Some(_) => set(used, &[], MEMBER),
+        None => set(used, &[domain.text(MEMBER, usual)], MEMBER),
+    }
     set(unused, &[], MEMBER);
     // The gid then comes from gidNumber, and nothing makes a user a member of Domain Users.
     if is_ad && !domain.maps_sids()? && !domain.uses_token_groups()? {
         set("primary_group", &[], "ldap_id_mapping");
     }
+    if let Some((option, wanted)) = misfit {
+        let (attribute, key) = (&option.value, used);
+        let why = format!(
+            "is {attribute}, but under this ldap_schema SSSD looks for {wanted}, and so found no \
+            members. SUP reads none either. To read them, which can let more people in, set \
+            [source.attributes] {key} = \"{attribute}\""
+        );
+        MEMBERS.gap(option, &why, out);
+    }
     Ok(())
+}
+
+/// `ldap_group_member`, if it is a standard attribute that does not hold what SSSD looks for.
+fn misfit_for_members(domain: &Domain) -> Result<Option<(&Opt, &'static str)>, ConfigError> {
+    let (misfits, wanted): (&[&str], _) = match domain.schema {
+        Schema::Rfc2307 => (&["member", "uniqueMember"], "names"),
+        _ => (&["memberUid"], "DNs"),
+    };
+    // The server then tells a user's groups, whatever the attribute.
+    let asks_server = domain.schema == Schema::Ipa || domain.uses_token_groups()?;
+    let option = (domain.get("ldap_group_member")).filter(|it| it.is_one_of(misfits));
+    Ok(option.filter(|_| !asks_server).map(|it| (it, wanted)))
 }

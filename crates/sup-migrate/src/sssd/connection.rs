@@ -9,6 +9,9 @@ use crate::option::Opt;
 use crate::tls::TlsFiles;
 use crate::translation::{Translation, Weight};
 
+/// The default of `[source] timeout`, in seconds.
+const USUAL_TIMEOUT: i64 = 30;
+
 pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
     out.set("source.type", "ldap", &domain.id_provider);
     let schema = match domain.schema {
@@ -25,11 +28,31 @@ pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigErr
     let is_encrypted = starts_tls || uris.iter().any(|it| is_ldaps(it));
     translate_certificates(domain, is_encrypted, out)?;
     translate_bind(domain, out);
+    translate_timeouts(domain, out)?;
     if let Some(size) = domain.get("ldap_page_size") {
         out.set("source.page_size", size.number()?, size);
     }
     if domain.is_on("ldap_disable_paging", false)? {
         out.set("source.page_size", 0, domain.cause("ldap_disable_paging"));
+    }
+    Ok(())
+}
+
+/// SSSD's short limits are for single lookups, so they never shorten SUP's.
+fn translate_timeouts(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
+    let mut longest = USUAL_TIMEOUT;
+    for name in [
+        "ldap_search_timeout",
+        "ldap_enumeration_search_timeout",
+        "ldap_network_timeout",
+        "ldap_opt_timeout",
+    ] {
+        if let Some(option) = domain.get(name)
+            && option.number()? > longest
+        {
+            longest = option.number()?;
+            out.set("source.timeout", format!("{longest}s"), option);
+        }
     }
     Ok(())
 }
@@ -135,8 +158,9 @@ fn translate_bind(domain: &Domain, out: &mut Translation) {
     let sasl = domain.get("ldap_sasl_mech");
     let Some(dn) = domain.get("ldap_default_bind_dn") else {
         if let Some(sasl) = sasl.or(domain.is_joined().then_some(&domain.id_provider)) {
-            let why = "binds through SASL, which SUP does not do. Set [source] bind_dn and \
-                bind_password_file, and ca_file for a private CA";
+            let why = "binds through SASL, which SUP does not do, even with a client certificate. \
+                It reads anonymously until you set [source] bind_dn and bind_password_file, and \
+                ca_file for a private CA";
             SERVERS.gap(sasl, why, out);
         }
         return;

@@ -59,9 +59,9 @@ const USUAL: [(Difference, &str); 9] = [
     (REFUSED, "an unsafe or duplicate record, or one that clashes with a local account, is refused. `sync --dry-run` lists them"),
     (LOOKUPS, "a name resolves only as SUP spells it, and `getent passwd` lists everyone"),
     (SEVERAL_VALUES, "of an attribute's several values SSSD takes the first. SUP prefers the one in the DN, and then the one that it had"),
-    (MEMBERS, "a group lists only users who exist, and also those whom memberUid names by DN or in another case"),
+    (MEMBERS, "a group lists only users who exist, and also those whom memberUid names by DN or in another case, which can let them in"),
     (OVERRIDES, "overrides from sss_override or an ID view are not read"),
-    (SEARCHES, "a sync reads the whole directory and follows no referral. A size limit or a missing base fails it"),
+    (SEARCHES, "a sync reads the whole directory and follows no referral. A size limit or a missing base of users or groups fails it"),
 ];
 
 pub fn note_the_usual(file: &Arc<Path>, out: &mut Translation) {

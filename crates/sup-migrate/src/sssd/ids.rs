@@ -107,6 +107,7 @@ fn translate_private_groups(domain: &Domain, out: &mut Translation) {
     };
     out.set("accounts.private_groups", word, option);
     let text = "makes private groups. Under SUP the group of a user's gidNumber lists that user, \
-        and `id` drops a gid that has no group";
+        which counts for logins, unless [accounts] no_primary_members names it. `id` drops a gid \
+        that has no group";
     PRIVATE_GROUPS.note(option, text, out);
 }

@@ -1,10 +1,17 @@
 //! Remarks on the options that no part has read, and on the services that SUP does not replace.
 
 use super::differences::{DOMAINS, OTHER_SERVICES, PASSWORDS, SUDO};
-use super::domain::Domain;
+use super::domain::{Domain, Provider};
 use super::options::{self, Fate, NO_OTHER_MAPS, NO_SUDO_RULES, Section};
 use crate::option::Opt;
 use crate::translation::{Translation, Weight};
+
+/// SSSD's other providers read these too, above all the one that checks passwords.
+#[rustfmt::skip]
+const SHARED: [&str; 10] = [
+    "krb5_realm", "ldap_pwd_policy", "ldap_uri", "ldap_backup_uri", "ad_domain", "ad_server",
+    "ad_backup_server", "ipa_domain", "ipa_server", "ipa_backup_server",
+];
 
 pub fn list(domain: &Domain, out: &mut Translation) {
     list_services(domain, out);
@@ -57,7 +64,15 @@ fn remark_on(option: &Opt, section: Section, domain: &Domain, out: &mut Translat
             format!("had no effect, since SSSD reads it only in {homes}, and is left out")
         }
         Some(Fate::Carried(_)) if !domain.read.borrow().contains(option.name.as_str()) => {
-            "had no effect beside the other options, and is left out".into()
+            if SHARED.contains(&option.name.as_str()) {
+                let text = "shapes no account here, and is left out. SSSD may have used it to \
+                    check passwords, which SUP does not do";
+                return PASSWORDS.note(option, text, out);
+            }
+            match domain.provider {
+                Provider::Other => "is left out, since SUP lacks this id_provider".into(),
+                _ => "had no effect beside the other options, and is left out".into(),
+            }
         }
         Some(Fate::Carried(_)) if seems_to_hold_a_comment(option) => {
             "seems to end in a comment. SSSD takes that as part of the value, and so does SUP"

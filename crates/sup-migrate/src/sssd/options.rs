@@ -68,6 +68,7 @@ static TABLE: &[(Fate, &str)] = &[
         id_provider ignore_group_members ipa_backup_server ipa_domain ipa_server krb5_realm
         ldap_access_filter ldap_access_order ldap_account_expire_policy ldap_backup_uri
         ldap_default_authtok ldap_default_authtok_type ldap_default_bind_dn ldap_disable_paging
+        ldap_enumeration_search_timeout ldap_network_timeout ldap_opt_timeout ldap_search_timeout
         ldap_group_gid_number ldap_group_member ldap_group_name ldap_group_nesting_level
         ldap_group_object_class ldap_group_object_class_alt ldap_group_objectsid
         ldap_group_search_base ldap_group_search_filter ldap_id_mapping ldap_id_use_start_tls
@@ -275,11 +276,11 @@ static TABLE: &[(Fate, &str)] = &[
         ipa_enable_dns_sites ipa_hostname ldap_connection_expire_offset
         ldap_connection_expire_timeout ldap_connection_idle_timeout ldap_deref_threshold
         ldap_entry_usn ldap_enumeration_refresh_offset ldap_enumeration_refresh_timeout
-        ldap_enumeration_search_timeout ldap_group_entry_usn ldap_group_modify_timestamp
+        ldap_group_entry_usn ldap_group_modify_timestamp
         ldap_group_uuid ldap_idmap_default_domain ldap_idmap_helper_table_size
         ldap_ignore_unreadable_references ldap_library_debug_level ldap_netgroup_modify_timestamp
-        ldap_network_timeout ldap_offline_timeout ldap_opt_timeout ldap_purge_cache_offset
-        ldap_purge_cache_timeout ldap_read_rootdse ldap_rootdse_last_usn ldap_search_timeout
+        ldap_offline_timeout ldap_purge_cache_offset
+        ldap_purge_cache_timeout ldap_read_rootdse ldap_rootdse_last_usn
         ldap_user_entry_usn ldap_user_extra_attrs ldap_user_modify_timestamp ldap_user_uuid
         lookup_family_order wildcard_limit"),
     // The daemon, its cache, and the local programs that may talk to it.

@@ -20,12 +20,16 @@ pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigErr
     }
     out.copy("source.user_base", domain.get(USER_BASE));
     out.copy("source.group_base", domain.get(GROUP_BASE));
-    out.copy(
-        "source.netgroup_base",
-        domain.get("ldap_netgroup_search_base"),
-    );
+    let netgroups = domain.get("ldap_netgroup_search_base");
+    out.copy("source.netgroup_base", netgroups);
+    // SSSD takes a missing base as empty. Beside those two, the general one serves only netgroups.
+    let others = (domain.get(USER_BASE).and(domain.get(GROUP_BASE)))
+        .filter(|_| matches!(domain.schema, Schema::Rfc2307 | Schema::Rfc2307bis));
+    if let Some(cause) = netgroups.or(others) {
+        out.set("source.optional_bases", vec!["netgroup"], cause);
+    }
     translate_user_filter(domain, out)?;
-    translate_group_filter(domain, out);
+    translate_group_filter(domain, out)?;
     if let Some(class) = domain.get("ldap_netgroup_object_class") {
         out.set("source.netgroup_filter", of_class(&class.value), class);
     }
@@ -85,7 +89,7 @@ fn translate_user_filter(domain: &Domain, out: &mut Translation) -> Result<(), C
 }
 
 /// Always written, since SUP's own filter takes more classes, and so would give more memberships.
-fn translate_group_filter(domain: &Domain, out: &mut Translation) {
+fn translate_group_filter(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
     const CLASS: &str = "ldap_group_object_class";
     let (usual, usual_other) = match (domain.provider, domain.schema) {
         (Provider::Ipa, _) => ("ipaUserGroup", Some("posixGroup")),
@@ -98,10 +102,25 @@ fn translate_group_filter(domain: &Domain, out: &mut Translation) {
         Some(other) => format!("(|{class}{})", of_class(other)),
         None => class,
     }];
+    // Where groups do not nest, SSSD asks for none that lacks a gid, so its name decides no login.
+    let lists = ["simple_allow_groups", "simple_deny_groups"];
+    if domain.schema == Schema::Rfc2307
+        && domain
+            .get("access_provider")
+            .is_some_and(|it| it.is_one_of(&["simple"]))
+        && lists.iter().any(|it| domain.get(it).is_some())
+        && !domain.maps_sids()?
+    {
+        terms.push(format!(
+            "({}=*)",
+            domain.text("ldap_group_gid_number", "gidNumber")
+        ));
+    }
     let extra = extra_filter(domain, "ldap_group_search_filter", GROUP_BASE, out);
     terms.extend(extra.map(|it| filter::tidy(&it.value)));
     let cause = extra.unwrap_or(domain.cause(CLASS));
     out.set("source.group_filter", filter::all_of(&terms), cause);
+    Ok(())
 }
 
 fn of_class(class: &str) -> String {
@@ -136,8 +155,10 @@ fn translate_nesting(domain: &Domain, out: &mut Translation) -> Result<(), Confi
         out.set("accounts.group_nesting", 0, cause);
     } else {
         out.set("accounts.group_nesting", depth, cause);
-        let text =
-            format!("nests groups {depth} deep. SSSD also shows deeper members that it has cached");
+        let text = format!(
+            "nests groups {depth} deep. SSSD also shows deeper members that it has cached. \
+            Under SUP a login group also admits those whose primary group is nested in it"
+        );
         NESTING.note(cause, &text, out);
     }
     Ok(())

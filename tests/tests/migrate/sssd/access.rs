@@ -132,3 +132,13 @@ fn sudo_rules_are_never_turned_into_full_root() {
     }
     ldap("sudo_provider = none\n[sssd]\nservices = nss, sudo").never_shows("sudo");
 }
+
+#[test]
+fn beside_private_groups_a_gid_decides_no_login() {
+    let lists = "access_provider = simple\nsimple_allow_groups = hpc@lab\n\
+        simple_deny_groups = guests\nsimple_allow_users = ann\nauto_private_groups =";
+    ldap(&format!("{lists} true"))
+        .sets("no_primary_members = [\"hpc\", \"guests\"]")
+        .complains("decides no login by a user's gidNumber");
+    ldap(&format!("{lists} hybrid")).leaves_out("no_primary_members");
+}

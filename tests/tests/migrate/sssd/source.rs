@@ -14,7 +14,7 @@ uri = "ldap://ldap.example.org"
 base = "dc=example,dc=org"
 bind_dn = "cn=reader,dc=example,dc=org"
 bind_password_file = "/etc/sup/ldap-password"
-group_filter = "(objectClass=posixGroup)"
+group_filter = "(&(objectClass=posixGroup)(gidNumber=*))"
 user_base = "ou=people,dc=example,dc=org?onelevel?"
 
 [source.attributes]
@@ -84,12 +84,15 @@ fn without_a_base_the_server_is_asked_only_if_users_or_groups_need_it() {
 
 #[test]
 fn certificates_are_named_only_where_tls_is_used() {
-    let folder = "ldap_tls_cacertdir = /etc/openldap/cacerts";
-    ldap(folder)
+    let site = Site::new();
+    site.write("ca.pem", "-----BEGIN CERTIFICATE-----\n");
+    let path = site.path("ca.pem").parent().unwrap().display().to_string();
+    let folder = format!("ldap_tls_cacertdir = {path}");
+    ldap(&folder)
         .leaves_out("ca_dir")
         .complains("is read unencrypted");
     ldap(&format!("{folder}\nldap_id_use_start_tls = true"))
-        .sets("start_tls = true\nca_dir = \"/etc/openldap/cacerts\"");
+        .sets(&format!("start_tls = true\nca_dir = {path:?}"));
     ldap("ldap_uri = ldaps://a\nldap_tls_reqcert = never\nldap_tls_cacertdir = /no/such/folder")
         .leaves_out("ca_dir")
         .complains("server_cert_sha256");
@@ -113,4 +116,74 @@ fn what_sssd_left_to_libldap_is_read_as_libldap_does() {
         .run()
         .succeeds()
         .sets("uri = [\"ldaps://localhost\", \"ldaps://b\"]\nca_file = \"/srv/ca.pem\"");
+}
+
+#[test]
+fn a_folder_without_certificates_is_left_out_where_sssd_did_without_it() {
+    let site = Site::new();
+    site.write("ca.pem", "-----BEGIN CERTIFICATE-----\n")
+        .write("bare/README", "none\n");
+    let file = format!("ldap_tls_cacert = {}", site.path("ca.pem").display());
+    for other in [&file, "ldap_tls_reqcert = never"] {
+        for folder in ["absent", "bare"].map(|it| site.path(it)) {
+            let folder = folder.display();
+            ldap(&format!(
+                "ldap_uri = ldaps://a\n{other}\nldap_tls_cacertdir = {folder}"
+            ))
+            .leaves_out("ca_dir")
+            .complains("`ldap_tls_cacertdir` names no folder with a certificate");
+        }
+    }
+}
+
+#[test]
+fn members_that_sssd_could_not_find_are_not_read() {
+    for options in [
+        "ldap_schema = rfc2307bis\nldap_group_member = memberuid",
+        "ldap_schema = ad\nldap_group_member = memberUid",
+        "ldap_group_member = member",
+        "ldap_group_member = uniqueMember",
+    ] {
+        ldap(options)
+            .sets("member_dns = []\nmember_names = []")
+            .complains("found no members");
+    }
+}
+
+#[test]
+fn a_base_that_serves_only_netgroups_may_be_missing() {
+    for bases in [
+        "ldap_netgroup_search_base = ou=n",
+        "ldap_user_search_base = ou=u\nldap_group_search_base = ou=g",
+    ] {
+        ldap(bases).sets("optional_bases = [\"netgroup\"]");
+    }
+}
+
+#[test]
+fn the_longest_timeout_is_kept_unless_sups_own_is_longer() {
+    ldap("ldap_search_timeout = 300\nldap_enumeration_search_timeout = 600\nldap_opt_timeout = 40")
+        .sets("timeout = \"600s\"");
+    ldap("ldap_network_timeout = 45").sets("timeout = \"45s\"");
+    ldap("ldap_search_timeout = 3").leaves_out("timeout");
+}
+
+#[test]
+fn a_client_certificate_is_not_offered_in_place_of_sasl() {
+    ldap("ldap_sasl_mech = EXTERNAL")
+        .complains("even with a client certificate. It reads anonymously");
+}
+
+#[test]
+fn an_option_for_passwords_is_not_said_to_have_had_no_effect() {
+    for option in [
+        "krb5_realm = A",
+        "ldap_pwd_policy = shadow",
+        "ad_server = a",
+    ] {
+        ldap(option)
+            .never_shows("had no effect")
+            .complains("may have used it to check passwords");
+    }
+    ldap("id_provider = proxy\nldap_tls_cacert = /ca.pem").never_shows("had no effect");
 }

@@ -13,7 +13,6 @@ pub const CASES: &[(&str, &str)] = &[
     ("netgroup alone", "maps = netgroup"),
     ("no passwd", "maps = group, shadow"),
     ("no base of netgroups", "maps = netgroup, passwd, group\n[netgroup]\nldap_base = ou=absent,{base}"),
-    ("no base of groups", "[group]\nldap_base = ou=absent,{base}"),
     ("automount", "maps = passwd, group, automount\n[automount]\nldap_base = ou=absent,{base}"),
     ("another suffix", "files_cache_filename_suffix = txt"),
     ("no suffix", "files_cache_filename_suffix ="),

@@ -65,6 +65,20 @@ fn a_missing_base_of_users_still_stops_everything() {
 }
 
 #[test]
+fn a_missing_base_of_groups_removes_no_group() {
+    let slapd = Slapd::holding(people());
+    let site = site_of(&slapd.uri());
+    site.nsscache(&["update"]).succeeds();
+    site.write(
+        "nsscache.conf",
+        site.read("nsscache.conf").replace("ou=groups", "ou=absent"),
+    );
+    site.nsscache(&["update"]).exits(75).complains("ou=absent");
+    assert_eq!(site.read("maps/group.cache"), "lab:x:40001:ann\n");
+    assert_eq!(site.id_of("group", "lab"), 40_001);
+}
+
+#[test]
 fn no_option_makes_sup_believe_a_server_that_it_cannot_check() {
     let certificate = Certificate::self_signed("IP:127.0.0.1", false);
     let slapd = Slapd::setup().tls(&certificate).entries(people()).start();
