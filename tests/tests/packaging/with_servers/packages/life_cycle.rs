@@ -12,6 +12,9 @@ const LEDGER: &str = "/var/lib/sup/state/ledger.db";
 fn host_in_use() -> Host {
     let host = Host::bare(&Layer::LOGIN);
     host.sh("useradd -m -p '*' -G users keeper").succeeds();
+    // Debian's purge of any service removes these, also where another package left them.
+    host.sh("find /etc/systemd/system -mindepth 1 -type d -empty -delete")
+        .succeeds();
     host.write("/home/keeper/.ssh/authorized_keys", host.key_of("keeper"));
     host.write("/etc/sudoers.d/keeper", "keeper ALL=(ALL) NOPASSWD: ALL\n");
     host.start_sshd();
