@@ -49,6 +49,8 @@ pub struct RefusedGrants<'a> {
     grants: Vec<Option<Grant>>,
     /// Ascending.
     denied: Vec<UserIndex>,
+    /// A group in or under `deny` whose members are not all known.
+    unreadable_denial: Option<&'a str>,
 }
 
 impl<'a> Refusals<'a> {
@@ -75,6 +77,7 @@ impl<'a> Refusals<'a> {
             access,
             grants: access.grants(self.directory, |_| true, &mut Vec::new()),
             denied: access.denials.known_places(self.directory, &mut Vec::new()),
+            unreadable_denial: access.denials.unreadable(self.directory),
         }
     }
 
@@ -165,7 +168,7 @@ impl RefusedGrants<'_> {
         };
         let is_entitled = grant >= had || !are_groups_known;
         let unreadable_denial = || {
-            let group = self.access.denials.unreadable(refusals.directory)?;
+            let group = self.unreadable_denial?;
             let user = refusals.user(lost.uid)?;
             (!user.is_parked_at(refusals.now)).then(|| Deferral::Group(group.into()))
         };

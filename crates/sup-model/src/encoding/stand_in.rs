@@ -5,7 +5,7 @@ use bincode::config::standard;
 use bincode::error::EncodeError;
 use bincode::serde::encode_to_vec;
 
-use super::additions::{find, values};
+use super::additions::{find, push, values};
 use super::error::DecodeError;
 use crate::directory::{Directory, Group, GroupIdentity, Standing, UserIndex};
 
@@ -38,7 +38,9 @@ impl StandIn {
             subgroups: Vec::new(),
         }));
         let content: Content<'_> = (true_defaults, disabled, self.groups.len());
-        encode_to_vec((NAME, encode_to_vec(content, standard())?), standard())
+        let mut addition = Vec::new();
+        push(NAME, &encode_to_vec(content, standard())?, &mut addition)?;
+        Ok(addition)
     }
 }
 

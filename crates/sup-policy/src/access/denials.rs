@@ -110,8 +110,7 @@ impl Denials {
             group.identity.claimed_gid() == Some(user.gid.get())
                 || group.members.binary_search(&place).is_ok()
         };
-        (self.groups.iter())
-            .flat_map(|name| groups_named(directory, name))
+        (self.roots(directory).into_iter())
             .find_map(|root| nesting::route(directory, root, Reach::AnyDepth, is_theirs))
             .map(Denial::ByGroup)
             .or_else(|| Some(Denial::Unreadable(self.unreadable(directory)?.into())))

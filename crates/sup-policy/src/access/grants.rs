@@ -121,14 +121,6 @@ impl Access {
         ]
     }
 
-    pub fn group_names(&self) -> Vec<&str> {
-        self.levels()
-            .into_iter()
-            .flat_map(|(_, names, _)| names)
-            .map(String::as_str)
-            .collect()
-    }
-
     /// The highest that a group gives by being named here.
     pub(crate) fn grant_of_group(&self, name: &str) -> Option<Grant> {
         let is_named = |names: &[String]| names.iter().any(|it| fold_case(it) == fold_case(name));
