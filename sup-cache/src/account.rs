@@ -14,6 +14,18 @@ pub enum Grant {
     Admin = 3,
 }
 
+impl Grant {
+    pub(crate) fn read(number: u32) -> Result<Self, Error> {
+        match number {
+            0 => Ok(Self::Parked),
+            1 => Ok(Self::Login),
+            2 => Ok(Self::Sudo),
+            3 => Ok(Self::Admin),
+            _ => Err(Error::Damaged),
+        }
+    }
+}
+
 /// The state of a user's account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Account {
@@ -42,16 +54,9 @@ impl Account {
     pub(crate) fn read(row: &AccountRow) -> Result<Self, Error> {
         let ([expiry, grant], _) = take_words(row)?;
         let expiry = i32::try_from(expiry).map_err(|_| Error::Damaged)?;
-        let grant = match grant & 0xff {
-            0 => Grant::Parked,
-            1 => Grant::Login,
-            2 => Grant::Sudo,
-            3 => Grant::Admin,
-            _ => return Err(Error::Damaged),
-        };
         Ok(Self {
             expiry: (expiry != 0).then_some(expiry),
-            grant,
+            grant: Grant::read(grant & 0xff)?,
         })
     }
 }

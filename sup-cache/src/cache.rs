@@ -7,6 +7,7 @@ use crate::group::Group;
 use crate::index::Index;
 use crate::lists::Lists;
 use crate::netgroup::Netgroup;
+use crate::overrides::{OverrideRow, Row};
 use crate::records::Records;
 use crate::user::User;
 
@@ -20,6 +21,7 @@ pub struct Cache<'a> {
     memberships: Lists<'a>,
     keys: Lists<'a>,
     netgroups: Records<'a, Netgroup<'a>>,
+    overrides: &'a [Row],
     has_passwords: bool,
     hides_members: bool,
 }
@@ -41,6 +43,10 @@ impl<'a> Cache<'a> {
                 section(Section::Netgroups)?,
                 section(Section::NetgroupsByName)?,
             )?,
+            overrides: section(Section::Overrides)
+                .unwrap_or_default()
+                .as_chunks()
+                .0,
             has_passwords: section(Section::HasPasswords).is_ok(),
             hides_members: section(Section::HidesMembers).is_ok(),
         })
@@ -100,6 +106,16 @@ impl<'a> Cache<'a> {
     pub fn is_active(&self, user: &User<'a>, now: i64) -> Result<bool, Error> {
         let is_parked = self.account(user)?.grant == Grant::Parked;
         Ok(!is_parked && self.end(user)?.is_none_or(|end| now < end.instant()))
+    }
+
+    /// The locks and grants under which it was made, in order of uid.
+    pub fn overrides(&self) -> impl Iterator<Item = Result<OverrideRow, Error>> + use<'a> {
+        self.overrides.iter().map(OverrideRow::read)
+    }
+
+    /// When a user loses sudo, if only a grant for a time gives it. In seconds since 1970.
+    pub fn sudo_end(&self, user: &User<'a>) -> Option<i64> {
+        OverrideRow::end_of(Grant::Sudo, user.uid(), self.overrides().flatten())
     }
 
     /// Whether an account has ended by `now` that was still running when the cache was made.

@@ -28,6 +28,8 @@ pub(crate) enum Section {
     PasswordsByName = 14,
     /// Empty. It says that a lookup of a group lists no members.
     HidesMembers = 15,
+    /// Only if there are any.
+    Overrides = 16,
 }
 
 pub(crate) struct Container<'a> {

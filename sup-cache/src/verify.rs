@@ -66,6 +66,7 @@ impl core::error::Error for Flaw {}
 pub fn verify(file: &[u8]) -> Result<Counts, Flaw> {
     let cache = Cache::open(file)?;
     require(checksum_matches(file), Flaw::Checksum)?;
+    cache.overrides().try_for_each(|row| row.map(drop))?;
     let (mut counts, mut groups, mut listed) = (Counts::default(), Vec::new(), Tally::default());
     counts.netgroups = check_each(cache.netgroups(), |_, netgroup| {
         Ok(netgroup.members().try_for_each(|member| member.map(drop))?)

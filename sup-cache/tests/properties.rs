@@ -223,6 +223,7 @@ fn small() -> Contents<'static> {
             ageing: [Some(0), None, Some(90), None, Some(i32::MAX)],
         }],
         hides_members: true,
+        overrides: Vec::new(),
     }
 }
 

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::account::Account;
+use crate::overrides::OverrideRow;
 use crate::password::Ageing;
 
 /// A user to be written.
@@ -71,4 +72,6 @@ pub struct Contents<'a> {
     pub passwords: Vec<PasswordEntry<'a>>,
     /// A lookup of a group is to list no members.
     pub hides_members: bool,
+    /// The locks and grants under which it is made, in order.
+    pub overrides: Vec<OverrideRow>,
 }

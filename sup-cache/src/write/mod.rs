@@ -45,6 +45,12 @@ impl Contents<'_> {
         if self.hides_members {
             file.add(Section::HidesMembers, |_| Ok(()))?;
         }
+        if !self.overrides.is_empty() {
+            file.add(Section::Overrides, |file| {
+                self.overrides.iter().for_each(|row| row.write(file));
+                Ok(())
+            })?;
+        }
         file.finish()
     }
 
