@@ -46,7 +46,7 @@ pub fn config(text: &str) -> Config {
 
 pub fn assert_makes_a_sound_cache(config: &Config, directory: &Directory) {
     let (local, now) = (local_accounts(), Moment::of_second(NOW));
-    let contents = (config.settings).view(&local, directory, now, &mut Vec::new());
+    let contents = (config.settings).view(&local, directory, &[], now, &mut Vec::new());
     let generation = Generation::encode(&contents.unwrap(), directory).unwrap();
     sup_cache::verify(&generation.cache).unwrap();
     if let Some(passwords) = &generation.passwords {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use sup_config::{
     ConfigError, Description, Effective, Keys as _, Place, Section, Table, Tree, cluster_defaults,
 };
-use sup_engine::{Configuration, Scope, Settings, Targets};
+use sup_engine::{Configuration, Scope, Settings, Setup, Targets};
 use sup_fleet::subscriber::Subscriber;
 use sup_migrate::{Bookkeeping, Format};
 use sup_node::{NodeKeys, NodeSettings, Role, homes};
@@ -77,6 +77,13 @@ impl Config {
             &self.own,
             defaults,
         )
+    }
+
+    pub fn setup(&self) -> Setup<'_> {
+        Setup {
+            upstream: self.input.upstream(),
+            settings: &self.settings,
+        }
     }
 
     pub fn follows_snapshots(&self) -> bool {

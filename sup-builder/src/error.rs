@@ -3,7 +3,7 @@
 use std::io;
 
 use sup_config::ConfigError;
-use sup_engine::RunError;
+use sup_engine::{RequestError, RunError};
 use sup_fleet::SnapshotError;
 use sup_io::failure::{Class, Failure};
 use sup_io::text::counted;
@@ -44,6 +44,15 @@ pub enum Error {
     Node(#[from] NodeError),
     #[error("this host's own files are as they should be, but not every user's: {0}")]
     KeyFiles(String),
+    #[error(
+        "the change is on record but not in effect, since this host has no sound cache or no copy of the \
+         directory. Run `sup-builder sync`"
+    )]
+    OverrideWaits,
+    #[error(
+        "the cache is up to date, but no target follows until a sync can load the configuration: {0}"
+    )]
+    NoTargetFollows(Box<Self>),
     #[error("doctor found {}", counted(*.0, "problem"))]
     Problems(usize),
     #[error("cannot write the output: {0}")]
@@ -57,8 +66,12 @@ impl Error {
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::NoSuchKey | Self::NoKubernetesTarget | Self::NotPushed => 2,
+            Self::Run(RunError::Request(RequestError::Local(_) | RequestError::Unknown(_))) => 2,
+            Self::NoTargetFollows(_) => 4,
             _ if self.class() == Class::Configuration => 2,
-            Self::Run(error) if matches!(error.cause(), RunError::Guard(_) | RunError::Held(_)) => {
+            Self::Run(error)
+                if matches!(error.cause(), RunError::Guard(..) | RunError::Held(_)) =>
+            {
                 3
             }
             Self::Run(RunError::Targets(_) | RunError::TargetsInDryRun(_)) | Self::KeyFiles(_) => 4,

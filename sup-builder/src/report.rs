@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 use sup_cache::Counts;
 use sup_engine::{Run, RunError, TargetReport, Verdict};
-use sup_io::text::counted;
+use sup_io::text::{counted, some_of};
 use sup_model::findings::{Finding, Kind};
 use sup_policy::plan::{Changes, Plan};
 use tracing::warn;
@@ -62,6 +62,18 @@ pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Resul
         Verdict::Published => writeln!(out, "Published {totals}."),
         Verdict::Unchanged => writeln!(out, "No change: {totals}."),
         Verdict::DryRun => writeln!(out, "Dry run: would publish {totals}."),
+        Verdict::StoppedByGuard if !run.parked.is_empty() => {
+            let verb = if lists_all {
+                "A sync would park"
+            } else {
+                "Parked"
+            };
+            writeln!(
+                out,
+                "{verb} {}, and nothing else is published.",
+                some_of(&run.parked)
+            )
+        }
         Verdict::StoppedByStrict | Verdict::StoppedByGuard => {
             writeln!(out, "Nothing was published.")
         }
@@ -168,6 +180,7 @@ pub fn json(run: &Run) -> Value {
         "refused": findings(true),
         "warnings": findings(false),
         "guard": run.objections.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "parked_anyway": run.parked,
         "totals": totals_json(&run.totals),
     })
 }

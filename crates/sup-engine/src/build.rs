@@ -12,9 +12,11 @@ use sup_io::parallel::side_by_side;
 use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 use sup_model::generation::{Generation, View};
+use sup_model::overrides::Overrides;
 use sup_model::records::Projects;
+use sup_policy::audit::Cause;
 use sup_policy::guard::{
-    Approved, Circumstances, Excused, Mode, Parking, Proposal, Refused, Window,
+    Approved, Circumstances, Excused, Mode, Parking, Proposal, Refused, Stalemate, Window,
 };
 use sup_policy::ledger::Book;
 use sup_policy::plan::{Impact, Plan};
@@ -25,15 +27,20 @@ use crate::baseline::Baseline;
 use crate::candidate::{Candidate, Content, FollowUp, Fresh};
 use crate::context::Context;
 use crate::error::RunError;
-use crate::host::now;
+use crate::host::{now, rows_here};
 use crate::live::Fetched;
 use crate::losers::losers;
+use crate::overrides;
 use crate::settings::Settings;
 
 /// The generation that is to be live after a run, and what it is made from.
 pub struct Next {
     pub settings: Rc<Settings>,
     pub findings: Vec<Finding>,
+    /// The locks and grants that go with it.
+    pub overrides: Overrides,
+    /// Those that hold until it is live.
+    pub(crate) standing: Overrides,
     pub(crate) follow_up: Box<dyn FollowUp>,
     /// `None` if the live one is reused.
     generation: Option<Generation>,
@@ -63,9 +70,12 @@ impl Next {
                 directory,
                 baseline,
             } => {
+                let standing = cx.store.overrides()?;
                 let next = Self {
                     settings,
                     findings,
+                    overrides: standing.clone(),
+                    standing,
                     follow_up,
                     generation: None,
                     directory: directory.map(|it| *it),
@@ -91,9 +101,13 @@ impl Next {
             projects,
             local,
             mut ledger,
+            inherited,
             follow_up,
         } = fresh;
         let ((directory, mut findings), writer) = (admitted.without_origins(), cx.writer);
+        let standing = inherit(inherited.as_ref(), cx)?;
+        let overrides = overrides::after_read(&standing, &directory, &settings);
+        let rows = rows_here(&overrides);
         let unsaved_book = ledger.take_if(|_| writer.is_none()).map(|it| it.book);
         let prepare = || {
             let prepared = ledger
@@ -103,7 +117,7 @@ impl Next {
             prepared
         };
         let now = now();
-        let view = || settings.view(&local, &directory, now, &mut findings);
+        let view = || settings.view(&local, &directory, &rows, now, &mut findings);
         // The book is freed before the cache takes its room.
         let (contents, ledger) = side_by_side(view, prepare);
         let contents = contents?;
@@ -118,6 +132,8 @@ impl Next {
         let next = Self {
             settings,
             findings,
+            overrides,
+            standing,
             follow_up,
             generation: Some(generation),
             directory: Some(directory),
@@ -221,8 +237,29 @@ impl Next {
     /// A reused directory has been judged before.
     fn impact_on_fleet(&self, cx: &Context<'_>) -> Option<Impact> {
         let directory = self.generation.as_ref().and(self.directory.as_ref())?;
-        let last = (self.settings.targets.iter()).find_map(|it| it.last_published(cx.store))?;
+        let last = self.last_published(cx.store)?;
         (last != *directory).then(|| Impact::between_directories(&last, directory, now()))
+    }
+
+    fn last_published(&self, store: &Store) -> Option<Directory> {
+        (self.settings.targets.iter()).find_map(|it| it.last_published(store))
+    }
+
+    /// For a run that the guard has refused: the list, with those whom the source has disabled.
+    pub(crate) fn with_disabled(&self, window: Option<&Window>, cx: &Context<'_>) -> Overrides {
+        let live = self.baseline().and_then(|it| it.open().ok());
+        let passing = self.directory.as_ref().zip(live).map(|(refused, live)| {
+            self.settings.guard.disabled_that_pass(&Stalemate {
+                refused,
+                live: &live.cache,
+                sent: self.last_published(cx.store).as_ref(),
+                overrides: &self.standing,
+                window,
+                now: now(),
+            })
+        });
+        let standing = self.standing.iter().cloned();
+        standing.chain(passing.into_iter().flatten()).collect()
     }
 
     /// Everybody from whom it would take something, here or on other nodes.
@@ -242,4 +279,16 @@ impl Next {
         }
         self.findings
     }
+}
+
+/// A publisher's locks hold whatever this node's guard says of the rest.
+fn inherit(publishers: Option<&Overrides>, cx: &Context<'_>) -> Result<Overrides, StoreError> {
+    let stored = cx.store.overrides()?;
+    let mut list = stored.clone();
+    publishers.inspect(|it| list.inherit(it));
+    list.retain(|it| it.holds_at(now()));
+    if let Some(writer) = cx.writer {
+        overrides::replace(&stored, &list, Cause::Sync, cx.store, writer)?;
+    }
+    Ok(list)
 }

@@ -5,9 +5,11 @@ use std::rc::Rc;
 use sup_io::failure::Failure;
 use sup_io::memory;
 use sup_io::parallel::side_by_side;
+use sup_model::checked::Uid;
 use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 use sup_model::generation::View;
+use sup_model::overrides::Overrides;
 use sup_model::records::Projects;
 use sup_policy::admit::Admitted;
 use sup_policy::local_accounts::LocalAccounts;
@@ -16,6 +18,7 @@ use sup_store::{Ledger, StoreError, Transaction, Writer};
 
 use crate::baseline::Baseline;
 use crate::context::Context;
+use crate::live::Fetched;
 use crate::settings::Settings;
 
 pub struct Candidate(pub(crate) Content);
@@ -40,6 +43,8 @@ pub struct Fresh {
     pub local: LocalAccounts,
     /// Up to date with the directory, and not yet saved.
     pub ledger: Option<Ledger>,
+    /// The locks and grants of the host that made the directory.
+    pub inherited: Option<Overrides>,
     pub follow_up: Box<dyn FollowUp>,
 }
 
@@ -68,8 +73,10 @@ impl FollowUp for () {}
 pub struct Settled<'a> {
     pub plan: &'a Plan,
     pub findings: &'a [Finding],
-    /// Only where a target needs it.
-    pub directory: Option<&'a Directory>,
+    /// `None` if the last run's result was reused, and no target needs it.
+    pub fetched: Option<Fetched<'a>>,
+    /// Whether this host has any use for that user's password hash.
+    pub needs_hash: &'a dyn Fn(Uid) -> bool,
     pub writer: &'a Writer,
 }
 

@@ -1,18 +1,14 @@
 //! The last full read of a source that has a change marker. While the marker and all other inputs
 //! are as they were, a run fetches no record.
 
-use std::fs;
 use std::rc::Rc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sup_io::failure::Failure;
-use sup_io::quota::Quota;
-use sup_model::directory::Directory;
-use sup_model::encoding;
 use sup_model::findings::Finding;
 use sup_model::records::{Coverage, Cursor};
-use sup_store::{Key, Store, StoreError, Writer};
+use sup_store::{Key, Store, StoreError, Writer, read_accepted};
 use tracing::{error, warn};
 
 use crate::candidate::{Candidate, FollowUp, Settled};
@@ -20,12 +16,10 @@ use crate::context::Context;
 use crate::digest::Digest;
 use crate::source::Source;
 
-/// The entry counts only while this file is there, since a file can be removed even on a full disk.
-/// It holds the directory for the targets, which mend what others have changed even while the source
-/// stands still. Without such targets it is empty.
-const DIRECTORY: &str = "checkpoint-directory";
+/// The entry counts only while this empty file is there, since a file can be removed even on a full disk.
+const MARK: &str = "checkpoint-directory";
 /// Its name in release 0.1.0.
-const FORMER_DIRECTORY: &str = "reading-directory";
+const FORMER_MARK: &str = "reading-directory";
 
 const DISTRUST_SECONDS: i64 = 7 * 24 * 60 * 60;
 const MISSED_CHANGE: &str = "the source has changed, but its change marker has not, so for a week each \
@@ -37,20 +31,19 @@ pub struct Checkpoint {
     settings: Digest,
     fingerprint: Digest,
     findings: Vec<Finding>,
-    directory_checksum: Option<u32>,
 }
 
 impl Checkpoint {
     /// A dry run has none, since it always reads the source.
     pub fn load(cx: &Context<'_>) -> Option<Self> {
         cx.writer
-            .filter(|_| cx.store.state_dir().join(DIRECTORY).exists())?;
+            .filter(|_| cx.store.state_dir().join(MARK).exists() && cx.store.has_accepted())?;
         cx.store.get(Key::Checkpoint).ok()?
     }
 
     /// Before a full read: whatever that finds or fails at must not be hidden by the next reuse.
     pub fn forget(writer: &Writer) -> Result<(), StoreError> {
-        [DIRECTORY, FORMER_DIRECTORY]
+        [MARK, FORMER_MARK]
             .into_iter()
             .try_for_each(|name| writer.remove_file(name))
     }
@@ -68,11 +61,14 @@ impl Checkpoint {
             return Ok(None);
         }
         let (settings, findings) = (Rc::clone(cx.config.settings()), self.findings.clone());
+        // The targets mend what others have changed even while the source stands still.
+        let is_needed = settings.targets.need_directory();
+        let accepted = is_needed.then(|| read_accepted(&cx.store.accepted_folder()));
         Ok(Candidate::unchanged(
             cx,
             settings,
             findings,
-            self.directory(cx.store),
+            accepted.flatten().map(|it| it.directory),
             Box::new(()),
         ))
     }
@@ -85,13 +81,6 @@ impl Checkpoint {
 
     pub fn distrusts_marker(store: &Store) -> bool {
         store.get(Key::MarkerDistrust).unwrap_or(0) > Timestamp::now().as_second()
-    }
-
-    fn directory(&self, store: &Store) -> Option<Directory> {
-        let checksum = self.directory_checksum?;
-        let bytes = fs::read(store.state_dir().join(DIRECTORY)).ok()?;
-        (crc32fast::hash(&bytes) == checksum).then_some(())?;
-        Some(encoding::decode(&bytes, Quota::AMPLE).ok()?.directory)
     }
 
     /// Stops believing the marker if `next` shows that it misses changes.
@@ -123,20 +112,13 @@ impl FollowUp for Cursor {
         if self.coverage != Coverage::Whole || may_be_mending {
             return Ok(());
         }
-        let encoded = settled
-            .directory
-            .and_then(|it| encoding::encode(it, "").ok());
-
         let checkpoint = Checkpoint {
             cursor: self.clone(),
             settings: cx.inputs.settings,
             fingerprint: cx.fingerprint(),
             findings: settled.findings.into(),
-            directory_checksum: encoded.as_deref().map(crc32fast::hash),
         };
         settled.writer.set(Key::Checkpoint, &Some(checkpoint))?;
-        settled
-            .writer
-            .write_file(DIRECTORY, &encoded.unwrap_or_default())
+        settled.writer.write_file(MARK, b"")
     }
 }

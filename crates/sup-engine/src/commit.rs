@@ -1,6 +1,7 @@
 //! Making an approved generation the live one.
 
 use jiff::Timestamp;
+use sup_model::checked::Uid;
 use sup_model::generation::View;
 use sup_policy::audit::{Cause, RunLog};
 use sup_policy::guard::Approved;
@@ -12,8 +13,10 @@ use crate::build::Next;
 use crate::candidate::Settled;
 use crate::context::Context;
 use crate::error::RunError;
-use crate::live::Live;
+use crate::live::{Live, Occasion};
 use crate::outcome::Verdict;
+use crate::overrides;
+use crate::report::Scope;
 
 /// A generation that is live, or that would be if this were no dry run.
 pub struct Committed<'a> {
@@ -69,9 +72,16 @@ impl Committed<'_> {
         let plan = self.approved.proposal().plan();
         Live {
             fetched: self.next.fetched(),
+            occasion: Occasion::Read,
             is_forced: self.cx.options.force,
             follows_lost_state: self.follows_lost_state,
-            ..Live::of_cache(&self.wanted, plan, self.cx.store, self.cx.writer)
+            ..Live::of_cache(
+                &self.wanted,
+                plan,
+                &self.next.overrides,
+                self.cx.store,
+                self.cx.writer,
+            )
         }
     }
 
@@ -88,6 +98,9 @@ impl Committed<'_> {
         self.next.follow_up.announce(&mut transaction);
         // After the writes that can fail, and before any id that the cache gives out can be used.
         writer.commit(transaction)?;
+        if drafts.is_some() || lifts_hold {
+            writer.forget_accepted()?;
+        }
         match drafts {
             Some(drafts) => writer.put_in_place(drafts)?,
             None if lifts_hold => writer.log(&self.log(lifts_hold)),
@@ -99,15 +112,33 @@ impl Committed<'_> {
             writer.lift_hold().unwrap_or_else(|error| error!("{error}"));
         }
         (self.next).note_parking(self.approved.proposal().plan(), self.cx.store, writer);
-        let needs_directory = self.next.settings.targets.need_directory();
+        let mut targets = self.next.settings.targets.iter();
+        let has_services = targets.any(|it| it.scope() == Scope::Service);
+        let needs_hash = |uid: Uid| {
+            let user = self.wanted.cache.user_by_uid(uid.get()).ok().flatten();
+            let is_served = user.is_some_and(|it| self.wanted.password(&it).is_some());
+            is_served || has_services || self.next.overrides.lock_of(uid.get()).is_some()
+        };
         let settled = Settled {
+            needs_hash: &needs_hash,
             plan: self.approved.proposal().plan(),
             findings: &self.next.findings,
-            directory: (self.next.fetched().map(|it| it.directory)).filter(|_| needs_directory),
+            fetched: self.next.fetched(),
             writer,
         };
-        (self.next.follow_up.confirm(settled, self.cx)).unwrap_or_else(|error| error!("{error}"));
+        // An old list with the new directory would miss somebody who was renumbered.
+        let (old, new) = (&self.next.standing, &self.next.overrides);
+        overrides::replace(old, new, self.cause(), self.cx.store, writer)
+            .and_then(|()| self.next.follow_up.confirm(settled, self.cx))
+            .unwrap_or_else(|error| error!("{error}"));
         Ok(())
+    }
+
+    fn cause(&self) -> Cause {
+        match self.cx.options.force {
+            true => Cause::ForcedSync,
+            false => Cause::Sync,
+        }
     }
 
     fn publication(&self, lifts_hold: bool) -> Publication<'_> {
@@ -134,11 +165,7 @@ impl Committed<'_> {
         RunLog {
             time: Timestamp::now(),
             generation: last.saturating_add((self.verdict == Verdict::Published).into()),
-            by: if self.cx.options.force {
-                Cause::ForcedSync
-            } else {
-                Cause::Sync
-            },
+            by: self.cause(),
             remarks,
             plan: self.approved.proposal().plan(),
         }

@@ -1,8 +1,10 @@
 use jiff::Timestamp;
 use sup_io::failure::Failure;
-use sup_io::text::{counted, some_of};
+use sup_io::text::{Printable, counted, some_of};
 use sup_model::nesting::TooManyMemberships;
+use sup_model::overrides::{Override, Overrides};
 use sup_policy::guard::{Objection, way_past};
+use sup_policy::overrides::AmendError;
 use sup_policy::rollback::ReassignedId;
 use sup_store::StoreError;
 
@@ -22,12 +24,13 @@ pub enum RunError {
     #[error("{} refused, so --strict publishes nothing", counted(*.0, "record"))]
     Strict(usize),
     #[error(
-        "the guard refused this run: {}. The cache is unchanged. Check the source and \
+        "the guard refused this run: {}. The cache is unchanged{}. Check the source and \
          `sync --dry-run`; {}",
         .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "),
+        but_for(.1),
         way_past(.0)
     )]
-    Guard(Vec<Objection>),
+    Guard(Vec<Objection>, Vec<String>),
     #[error(
         "the rollback of {0} holds, so no change and no revocation is published. Check the \
          source and `sync --dry-run`, then run `sync --force` once"
@@ -37,6 +40,10 @@ pub enum RunError {
     NothingEarlier,
     #[error(transparent)]
     ReassignedId(#[from] ReassignedId),
+    #[error(transparent)]
+    Request(#[from] RequestError),
+    #[error("the change is on record but not in effect, and each sync tries it again: {0}")]
+    NotAmended(Box<Self>),
     /// With whoever was to lose something by it.
     #[error("{0} (a revocation waits for {names})", names = some_of(.1))]
     Unpublished(Box<Self>, Vec<String>),
@@ -47,6 +54,43 @@ pub enum RunError {
     /// Before it had begun to write.
     #[error("the run was stopped by a signal")]
     Cancelled,
+}
+
+/// Why a lock or a grant was not placed or lifted. Nothing was changed.
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    #[error(
+        "\"{}\" is a local account in /etc/passwd, which SUP never changes. Use `usermod --expiredate` \
+         to shut it out or let it in",
+        Printable(.0)
+    )]
+    Local(String),
+    #[error(
+        "SUP knows nobody called \"{}\". Check the name with `sup-builder explain`. To keep out \
+         somebody whom no sync has published yet, add them to [access] deny_users",
+        Printable(.0)
+    )]
+    Unknown(String),
+    #[error(
+        "the {0} is the publisher's, so a node cannot lift it. Run this command on the publisher"
+    )]
+    Inherited(Box<Override>),
+    #[error(
+        "this host has {} locks and grants, which is the limit. For so many people, use the source or \
+         [access]",
+        Overrides::MOST
+    )]
+    TooMany,
+}
+
+fn but_for(parked: &[String]) -> String {
+    match parked {
+        [] => String::new(),
+        _ => format!(
+            ", but for parking those whom the source marks as disabled or expired: {}",
+            some_of(parked)
+        ),
+    }
 }
 
 impl RunError {
@@ -78,5 +122,14 @@ impl RunError {
 impl From<sup_cache::Error> for RunError {
     fn from(error: sup_cache::Error) -> Self {
         Self::BuiltBadCache(error.into())
+    }
+}
+
+impl From<AmendError> for RunError {
+    fn from(error: AmendError) -> Self {
+        match error {
+            AmendError::Read(error) => error.into(),
+            AmendError::Write(error) => error.into(),
+        }
     }
 }

@@ -4,13 +4,20 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
+use sup_cache::OverrideRow;
 use sup_io::failure::Failure;
 use sup_io::text;
 use sup_model::checked::Moment;
+use sup_model::overrides::Overrides;
 use sup_policy::local_accounts::LocalAccounts;
 
 pub fn now() -> Moment {
     Moment::at(SystemTime::now())
+}
+
+/// The overrides that hold on this host now.
+pub fn rows_here(list: &Overrides) -> Vec<OverrideRow> {
+    list.rows(Some(&sup_io::host::name()), now())
 }
 
 /// Reads the files themselves: NSS would answer with SUP's own users too.

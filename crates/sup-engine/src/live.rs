@@ -3,6 +3,7 @@
 use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 use sup_model::generation::View;
+use sup_model::overrides::Overrides;
 use sup_model::records::Projects;
 use sup_policy::access::Access;
 use sup_policy::ledger::Book;
@@ -14,13 +15,20 @@ use crate::host::now;
 
 /// A generation that is live or, without a writer, one that would be.
 ///
-/// Only a run whose guard has approved makes one with both a directory and a writer. So no target
-/// can send on a directory that the guard has not seen.
+/// One with a writer has only a directory that the guard has approved, in this run or an earlier
+/// one. So no target can send on a directory that the guard has not seen.
 #[derive(Clone, Copy)]
 pub struct Live<'a> {
     pub wanted: &'a View<'a>,
     /// How it differs from the generation before.
     pub plan: &'a Plan,
+    /// The locks and grants in force. The cache has them applied, and a directory does not.
+    pub overrides: &'a Overrides,
+    pub occasion: Occasion,
+    /// The cache as it was before this run amended it for `overrides`.
+    pub unamended: &'a [u8],
+    /// Why this sync has published no new directory.
+    pub trouble: Option<&'a str>,
     pub store: &'a Store,
     pub is_forced: bool,
     /// This is the first run of a state folder that takes the place of a lost one. It is worked out
@@ -28,6 +36,16 @@ pub struct Live<'a> {
     pub follows_lost_state: bool,
     pub(crate) fetched: Option<Fetched<'a>>,
     pub(crate) writer: Option<&'a Writer>,
+}
+
+/// Why the targets are asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    /// The upstream has just been read.
+    Read,
+    /// The live generation stands, but for locks and grants.
+    Overrides,
+    Rollback,
 }
 
 /// What the cache was made from.
@@ -45,12 +63,17 @@ impl<'a> Live<'a> {
     pub fn of_cache(
         wanted: &'a View<'a>,
         plan: &'a Plan,
+        overrides: &'a Overrides,
         store: &'a Store,
         writer: Option<&'a Writer>,
     ) -> Self {
         Self {
             wanted,
             plan,
+            overrides,
+            occasion: Occasion::Overrides,
+            unamended: wanted.bytes,
+            trouble: None,
             store,
             is_forced: false,
             follows_lost_state: false,
@@ -63,12 +86,14 @@ impl<'a> Live<'a> {
     pub fn previewing(self, fetched: Option<Fetched<'a>>) -> Self {
         Self {
             fetched,
+            occasion: fetched.map_or(self.occasion, |_| Occasion::Read),
             writer: None,
             ..self
         }
     }
 
-    /// `None` where the source was not asked, as in a rollback.
+    /// `None` in a rollback and its hold. Where the source was not asked, it is the last that was
+    /// approved, if that is kept and was needed.
     pub fn fetched(&self) -> Option<Fetched<'a>> {
         self.fetched
     }

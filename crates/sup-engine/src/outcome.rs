@@ -21,6 +21,8 @@ pub struct Run {
     pub objections: Vec<Objection>,
     /// If the run was stopped: empty, or in a dry run what they would do were it let through.
     pub targets: Vec<TargetReport>,
+    /// Who is parked although the guard refused the run, or in a dry run would be.
+    pub parked: Vec<String>,
     /// Who keeps something because the run was stopped.
     pub(crate) withheld: Vec<String>,
 }
@@ -68,6 +70,7 @@ impl Run {
             totals,
             objections,
             targets,
+            parked: Vec::new(),
             withheld: Vec::new(),
         }
     }
@@ -77,6 +80,7 @@ impl Run {
         refused: Refused<'_>,
         targets: Vec<TargetReport>,
         withheld: Vec<String>,
+        parked: Vec<String>,
     ) -> Self {
         let (plan, totals) = refused.proposal.into_parts();
         let verdict = match refused.reason {
@@ -90,6 +94,7 @@ impl Run {
             totals,
             objections: refused.objections,
             targets,
+            parked,
             withheld,
         }
     }
@@ -101,12 +106,15 @@ impl Run {
     /// The error that the exit status is to show, if there is one.
     pub fn error(&self) -> Option<RunError> {
         let stop = match self.verdict {
-            Verdict::StoppedByGuard => RunError::Guard(self.objections.clone()),
+            Verdict::StoppedByGuard => {
+                RunError::Guard(self.objections.clone(), self.parked.clone())
+            }
             Verdict::StoppedByStrict => RunError::Strict(self.refusals()),
             Verdict::Published | Verdict::Unchanged => return target_failure(&self.targets),
             Verdict::DryRun => return failures(&self.targets).map(RunError::TargetsInDryRun),
         };
-        Some(stop.withholding(self.withheld.clone()))
+        let waiting = self.withheld.iter().filter(|it| !self.parked.contains(it));
+        Some(stop.withholding(waiting.cloned().collect()))
     }
 
     pub fn into_result(self) -> Result<(), RunError> {

@@ -3,17 +3,23 @@
 use jiff::Timestamp;
 use sup_cache::Counts;
 use sup_model::generation::View;
+use sup_model::overrides::Overrides;
 use sup_policy::audit::{Cause, RunLog};
 use sup_policy::ledger::Book;
+use sup_policy::overrides::{Amended, following};
 use sup_policy::plan::Plan;
 use sup_policy::rollback::{reassigned_id, undo_renames};
-use sup_store::{Kept, Ledger, Publication, Store, StoreError, Succession, Transaction, Writer};
+use sup_store::{
+    Drafts, Kept, Ledger, Publication, Store, StoreError, Succession, Transaction, Writer,
+};
 use tracing::warn;
 
 use crate::baseline::Baseline;
 use crate::context::Engine;
 use crate::error::RunError;
-use crate::live::Live;
+use crate::host::now;
+use crate::live::{Live, Occasion};
+use crate::overrides::{self, Basis, Enforcer, Setup};
 use crate::report::TargetReport;
 use crate::run_record::Recorder;
 use crate::settings::Settings;
@@ -25,34 +31,42 @@ pub struct Rollback {
 }
 
 impl Engine {
-    /// Without settings, no target follows.
+    /// Without a setup, no target follows.
     pub fn rollback(
         &self,
-        settings: Option<&Settings>,
+        setup: Option<Setup<'_>>,
         is_dry_run: bool,
     ) -> Result<Rollback, RunError> {
-        let store = &self.store;
+        let (store, settings) = (&self.store, setup.map(|it| it.settings));
         let writer = (!is_dry_run && store.state_dir().exists())
             .then(|| store.wait_for_lock())
             .transpose()?;
         let earlier = store.previous()?.ok_or(RunError::NothingEarlier)?;
-        let totals = sup_cache::verify(&earlier.generation().cache)?;
-        let wanted = earlier.generation().open()?;
-        if wanted.cache.has_passwords() && earlier.generation().passwords.is_none() {
+        let kept = earlier.generation().open()?;
+        if kept.cache.has_passwords() && earlier.generation().passwords.is_none() {
             warn!("the previous generation's password hashes were lost, so it has none");
         }
         // A damaged ledger must not block the way back.
         let ledger = Ledger::open(store).ok().filter(|it| !it.is_new());
+        let list = overrides_to_keep(setup, store, writer.as_ref())?;
+        let basis = Basis::new(setup, store.previous_folder().unwrap_or_default());
+        let amended = basis.amend(&kept, &list)?;
+        let generation = (amended.as_ref()).map_or(earlier.generation(), Amended::generation);
+        let (totals, wanted) = (sup_cache::verify(&generation.cache)?, generation.open()?);
         let plan = plan(
             &wanted,
             ledger.as_ref().map_or(&Book::default(), |it| &it.book),
             store,
         )?;
-        let live = Live::of_cache(&wanted, &plan, store, writer.as_ref());
+        let live = Live {
+            occasion: Occasion::Rollback,
+            unamended: kept.bytes,
+            ..Live::of_cache(&wanted, &plan, &list, store, writer.as_ref())
+        };
 
         let recorder = writer.as_ref().map(|_| Recorder::start(self, settings));
         if let Some(writer) = &writer {
-            restore(&earlier, ledger, live, settings, writer)?;
+            restore(&earlier, amended.as_ref(), ledger, live, settings, writer)?;
         }
         let mut targets = settings.map(|it| it.targets.apply(live));
         if let Some((mut recorder, writer)) = recorder.zip(writer.as_ref()) {
@@ -70,6 +84,40 @@ impl Engine {
     }
 }
 
+/// With every uid that their people have had, since the earlier generation may know another.
+fn overrides_to_keep(
+    setup: Option<Setup<'_>>,
+    store: &Store,
+    writer: Option<&Writer>,
+) -> Result<Overrides, StoreError> {
+    let stored = writer.map_or_else(|| store.overrides(), Writer::overrides)?;
+    let basis = Basis::new(setup, store.accepted_folder());
+    let known = setup
+        .filter(|_| !stored.is_empty())
+        .and_then(|it| basis.accepted().zip(Some(it)));
+    let mut list = known.map_or_else(
+        || stored.clone(),
+        |(accepted, it)| following(&stored, &accepted.directory, it.settings.identity()),
+    );
+    list.retain(|it| it.holds_at(now()));
+    if let Some(writer) = writer {
+        overrides::replace(&stored, &list, Cause::Rollback, store, writer)?;
+    }
+    Ok(list)
+}
+
+fn draft(
+    kept: &Kept,
+    amended: Option<&Amended>,
+    publication: &Publication<'_>,
+    writer: &Writer,
+) -> Result<Drafts, StoreError> {
+    match amended {
+        Some(amended) => writer.draft_amended(amended, publication),
+        None => writer.draft_kept(kept, publication),
+    }
+}
+
 fn plan(wanted: &View<'_>, book: &Book, store: &Store) -> Result<Plan, RunError> {
     let baseline = match Baseline::verify(store) {
         Err(StoreError::Flawed { .. }) => None,
@@ -84,6 +132,7 @@ fn plan(wanted: &View<'_>, book: &Book, store: &Store) -> Result<Plan, RunError>
 
 fn restore(
     earlier: &Kept,
+    amended: Option<&Amended>,
     ledger: Option<Ledger>,
     live: Live<'_>,
     settings: Option<&Settings>,
@@ -99,7 +148,7 @@ fn restore(
             plan: live.plan,
         }),
     };
-    let drafts = writer.draft_kept(earlier, &publication)?;
+    let drafts = draft(earlier, amended, &publication, writer)?;
     let mut transaction = Transaction::default();
     settings
         .iter()
@@ -123,31 +172,24 @@ fn restore(
     published
 }
 
-/// All that a sync does during the hold: it mends a damaged cache from the restored generation,
-/// and keeps the targets in line with the cache.
-pub(crate) fn maintain(
-    settings: &Settings,
+/// During the hold, a damaged cache is mended from the restored generation.
+pub(crate) fn mend_cache(
+    enforcer: &Enforcer<'_>,
     store: &Store,
     writer: &Writer,
-) -> Result<Vec<TargetReport>, RunError> {
-    if let Err(damage) = store.check()
-        && let Some(restored) = store.restored()?
-    {
-        let publication = Publication {
-            succession: Succession::Repair,
-            log: None,
-        };
-        writer.put_in_place(writer.draft_kept(&restored, &publication)?)?;
-        warn!("the generation of the rollback was put back, after this: {damage}");
-    }
-    let served = store.served()?;
-    served.verify()?;
-    let passwords = store.live_passwords().map(|(bytes, _)| bytes);
-    let (wanted, plan) = (
-        View::open(served.bytes(), passwords.as_deref())?,
-        Plan::default(),
-    );
-    Ok(settings
-        .targets
-        .apply(Live::of_cache(&wanted, &plan, store, Some(writer))))
+) -> Result<(), RunError> {
+    let Err(damage) = store.check() else {
+        return Ok(());
+    };
+    let Some(restored) = store.restored()? else {
+        return Ok(store.served()?.verify().map(drop)?);
+    };
+    let amended = (enforcer.basis).amend(&restored.generation().open()?, &enforcer.list)?;
+    let publication = Publication {
+        succession: Succession::Repair,
+        log: None,
+    };
+    writer.put_in_place(draft(&restored, amended.as_ref(), &publication, writer)?)?;
+    warn!("the generation of the rollback was put back, after this: {damage}");
+    Ok(())
 }

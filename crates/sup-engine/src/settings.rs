@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use sup_cache::{Contents, Grant};
+use sup_cache::{Contents, Grant, OverrideRow};
 use sup_config::{ConfigError, Place};
 use sup_model::checked::Moment;
 use sup_model::directory::Directory;
@@ -15,6 +15,7 @@ use sup_policy::access::{Access, Node, SudoGroup};
 use sup_policy::accounts::Accounts;
 use sup_policy::guard::Guard;
 use sup_policy::local_accounts::LocalAccounts;
+use sup_policy::overrides::Identity;
 
 use crate::target::Targets;
 
@@ -48,11 +49,19 @@ pub trait Configuration {
 }
 
 impl Settings {
+    pub(crate) fn identity(&self) -> Identity {
+        match self.accounts.ledger || self.is_admitted_elsewhere {
+            true => Identity::Ledger,
+            false => Identity::Name,
+        }
+    }
+
     /// This host's view of the directory: what its cache is to hold.
     pub fn view<'a>(
         &'a self,
         local: &'a LocalAccounts,
         directory: &'a Directory,
+        overrides: &[OverrideRow],
         now: Moment,
         findings: &mut Vec<Finding>,
     ) -> Result<Contents<'a>, TooManyMemberships> {
@@ -64,6 +73,7 @@ impl Settings {
             sudo_group: self.sudo_group.as_ref(),
             is_unsafe_home: &|home| unsafe_homes.contains(home),
             was_admitted_elsewhere: self.is_admitted_elsewhere,
+            overrides,
             now,
         };
         let contents = node.view(directory, findings)?;

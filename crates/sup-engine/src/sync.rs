@@ -2,20 +2,19 @@
 
 use std::time::Duration;
 
-use sup_model::generation::View;
-use sup_policy::plan::Plan;
-use sup_store::Writer;
+use sup_policy::audit::Cause;
+use sup_store::{StoreError, Writer};
 use tracing::{error, warn};
 
 use crate::context::{Context, Engine, Locking, Options};
 use crate::error::RunError;
-use crate::live::Live;
 use crate::outcome::Run;
-use crate::report::Scope;
+use crate::overrides::{Enforcer, Setup};
+use crate::report::TargetReport;
 use crate::rollback;
 use crate::run::run;
 use crate::run_record::Recorder;
-use crate::settings::{Configuration, Settings};
+use crate::settings::Configuration;
 use crate::upstream::Upstream;
 
 const PATIENCE_FOR_LOCK: Duration = Duration::from_secs(60);
@@ -47,9 +46,11 @@ impl Engine {
         })?;
         let mut recorder = Recorder::start_sync(self, &writer, Some(config.settings()));
         let cx = self.context(config, Some(&writer), options);
-        let mut outcome = match store.hold() {
-            Ok(Some(since)) if !options.force => Err(RunError::Held(since)),
-            Ok(_) => run(upstream, &cx),
+        let held = store.hold().map(|it| it.filter(|_| !options.force));
+        let mut outcome = match held {
+            Ok(Some(since)) => Err(RunError::Held(since)),
+            Ok(None) => enforce_first(upstream, &cx, &writer, &mut recorder)
+                .and_then(|()| run(upstream, &cx)),
             Err(error) => Err(error.into()),
         };
 
@@ -58,16 +59,14 @@ impl Engine {
             Ok(run) if !run.verdict.is_stopped() => {
                 recorder.note_targets(&mut run.targets, &run.plan);
             }
-            outcome => match upstream.last_settings(&cx) {
-                Some(settings) if matches!(outcome, Err(RunError::Held(_))) => {
-                    match rollback::maintain(&settings, store, &writer) {
-                        Ok(mut targets) => recorder.note_targets(&mut targets, &Plan::default()),
-                        Err(error) => error!("{error}"),
-                    }
+            outcome => {
+                let own_error = outcome.as_ref().ok().and_then(Run::error);
+                let trouble = outcome.as_ref().err().or(own_error.as_ref());
+                if let Err(error) = catch_up(upstream, trouble, &cx, &writer, &mut recorder) {
+                    error!("{error}");
+                    outcome.iter_mut().for_each(|run| run.parked.clear());
                 }
-                Some(settings) => catch_up(&settings, &cx, &mut recorder),
-                None => {}
-            },
+            }
         }
         note_freshness(upstream, &cx, &writer, &mut recorder);
         recorder.note_sync(outcome.as_ref());
@@ -76,28 +75,69 @@ impl Engine {
     }
 }
 
-/// What an interrupted run has published must take effect on this host, even if the runs after it
-/// fail or are stopped.
-fn catch_up(settings: &Settings, cx: &Context<'_>, recorder: &mut Recorder<'_>) {
-    let served = cx.store.served().ok().filter(|it| it.verify().is_ok());
-    let Some(Ok(wanted)) = served.as_ref().map(|it| View::open(it.bytes(), None)) else {
-        return;
+/// Before the read, so that the guard finds every lock and grant in the live cache and weighs none.
+fn enforce_first(
+    upstream: &dyn Upstream,
+    cx: &Context<'_>,
+    writer: &Writer,
+    recorder: &mut Recorder<'_>,
+) -> Result<(), RunError> {
+    if Enforcer::is_idle(cx.store, writer)? {
+        return Ok(());
+    }
+    let settings = upstream.last_settings(cx);
+    let setup = settings
+        .as_deref()
+        .map(|settings| Setup { upstream, settings });
+    let mut enforcer = Enforcer::open(cx.store, writer, setup, Cause::Sync)?;
+    // The run applies them too, and may fare better.
+    enforcer.amend().unwrap_or_else(|error| error!("{error}"));
+    if enforcer.has_amended() {
+        tell(&enforcer.follow(false, None, recorder), "");
+    }
+    Ok(())
+}
+
+/// Locks, and what an interrupted run has published, must take effect even if a sync fails or is
+/// stopped. During a hold this is all that a sync does, and every target takes part.
+fn catch_up(
+    upstream: &dyn Upstream,
+    trouble: Option<&RunError>,
+    cx: &Context<'_>,
+    writer: &Writer,
+    recorder: &mut Recorder<'_>,
+) -> Result<(), RunError> {
+    let settings = upstream.last_settings(cx);
+    let setup = settings
+        .as_deref()
+        .map(|settings| Setup { upstream, settings });
+    let mut enforcer = match Enforcer::open(cx.store, writer, setup, Cause::Sync) {
+        // The sync has said so.
+        Err(StoreError::BadOverrides(_)) if matches!(trouble, Some(RunError::Store(_))) => {
+            return Ok(());
+        }
+        opened => opened?,
     };
-    let plan = Plan::default();
-    let (targets, live) = (
-        &settings.targets,
-        Live::of_cache(&wanted, &plan, cx.store, cx.writer),
-    );
-    let is_host = |name: &str| {
-        targets
-            .iter()
-            .any(|it| it.name() == name && it.scope() == Scope::Host)
-    };
-    let mut reports = targets.apply_to_host(live);
-    recorder.note_some_targets(is_host, &mut reports, &plan);
+    let is_held = matches!(trouble, Some(RunError::Held(_)));
+    if is_held {
+        rollback::mend_cache(&enforcer, cx.store, writer)?;
+    }
+    let amended = enforcer.amend();
+    let trouble = trouble.map(|it| it.cause().to_string());
+    let are_services_due = is_held || cx.store.are_overrides_pending();
+    let reports = enforcer.follow(are_services_due, trouble.as_deref(), recorder);
+    match enforcer.has_amended() {
+        true => tell(&reports, ""),
+        false if is_held => {}
+        false => tell(&reports, "left over from an earlier run: "),
+    }
+    amended
+}
+
+fn tell(reports: &[TargetReport], prefix: &str) {
     for report in reports {
         for change in &report.changes {
-            warn!("left over from an earlier run: {change}");
+            warn!("{prefix}{change}");
         }
         if let Some(failure) = report.failure() {
             error!("{failure}");

@@ -127,7 +127,11 @@ impl Targets {
     }
 
     pub fn apply_to_host(&self, live: Live<'_>) -> Vec<TargetReport> {
-        apply(self.iter().filter(|it| it.scope() == Scope::Host), live)
+        self.apply_to(|scope| scope == Scope::Host, live)
+    }
+
+    pub(crate) fn apply_to(&self, is_due: fn(Scope) -> bool, live: Live<'_>) -> Vec<TargetReport> {
+        apply(self.iter().filter(|it| is_due(it.scope())), live)
     }
 
     pub(crate) fn announce(&self, live: Live<'_>, transaction: &mut Transaction) {

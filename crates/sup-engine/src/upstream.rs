@@ -1,8 +1,10 @@
 //! Where a run's directory comes from: a source and the ledger, or another host.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use sup_io::failure::Failure;
+use sup_model::accepted::Accepted;
 use sup_model::stamp::Stamp;
 use sup_policy::ledger::Book;
 use sup_store::{Store, Validity};
@@ -16,6 +18,9 @@ pub trait Upstream {
 
     /// Reads it whole, with `book` in place of the ledger, and remembers nothing.
     fn preview(&self, cx: &Context<'_>, book: &mut Book) -> Result<Fresh, Failure>;
+
+    /// The last directory that the guard approved, from the files that were kept in `folder`.
+    fn accepted(&self, folder: &Path, settings: &Settings) -> Option<Accepted>;
 
     /// Whether changes come one by one, so that the guard must weigh the latest runs together.
     fn changes_in_pieces(&self) -> bool {

@@ -11,6 +11,7 @@
 pub mod atomic_file;
 pub mod bounded;
 pub mod failure;
+pub mod host;
 pub mod json;
 pub mod memory;
 pub mod parallel;

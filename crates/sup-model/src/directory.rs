@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use sup_cache::{Grant, OverrideRow};
 
 use crate::checked::{
     AbsolutePath, Gecos, Gid, GroupName, Moment, NetgroupName, Password, SshKey, Triple, Uid,
@@ -11,6 +12,7 @@ use crate::checked::{
 };
 use crate::findings::{Finding, Kind, Problem};
 use crate::lineage::Lineage;
+use crate::overrides::rows_of;
 use crate::reason::Reason;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,12 +27,12 @@ pub struct Directory {
     pub netgroups: Vec<Netgroup>,
     pub refused: RefusedNames,
     pub lineage: Lineage,
-    pub overrides: Overrides,
+    pub for_nodes: ForNodes,
 }
 
 /// What the admitting host's settings leave for each node to apply.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Overrides {
+pub struct ForNodes {
     /// For every passwd line. Grants go on following [`User::gid`].
     pub primary_gid: Option<Gid>,
     /// Those with `default_shell`, if this host judges shells. A snapshot does not have them.
@@ -106,6 +108,17 @@ pub enum Standing {
 impl User {
     pub fn is_parked_at(&self, now: Moment) -> bool {
         self.standing != Standing::Active || self.expiry.is_some_and(|expiry| expiry <= now)
+    }
+
+    /// When they lose their login on a host with these overrides.
+    pub fn end_under(&self, overrides: &[OverrideRow]) -> Option<Moment> {
+        let own = rows_of(self.uid.get(), overrides).iter().copied();
+        let granted = OverrideRow::end_of(Grant::Login, self.uid.get(), own);
+        granted
+            .map(Moment::of_second)
+            .into_iter()
+            .chain(self.expiry)
+            .min()
     }
 }
 

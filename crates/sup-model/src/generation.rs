@@ -14,7 +14,8 @@ impl Generation {
     /// `contents` is a view of `directory`.
     pub fn encode(contents: &Contents<'_>, directory: &Directory) -> Result<Self, WriteError> {
         let end = |user: &UserEntry<'_>| {
-            (user.account.grant != Grant::Parked).then(|| directory.user(user.name)?.expiry)?
+            (user.account.expiry).filter(|_| user.account.grant != Grant::Parked)?;
+            directory.user(user.name)?.end_under(&contents.overrides)
         };
         Ok(Self {
             cache: contents.encode_with_times(|user| end(user).map_or(0, Moment::second_of_day))?,

@@ -8,6 +8,7 @@
     deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
+pub mod accepted;
 pub mod checked;
 pub mod directory;
 pub mod encoding;
@@ -17,6 +18,7 @@ pub mod lineage;
 pub mod map_format;
 pub mod nesting;
 pub mod origin;
+pub mod overrides;
 pub mod reason;
 pub mod records;
 pub mod stable_id;

@@ -64,7 +64,7 @@ pub enum Coverage {
 pub type Projects = HashMap<String, Project>;
 
 /// What Waldur knows of a group besides its members.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Project {
     /// The slug. Empty once the project is deleted.
     pub organization: String,

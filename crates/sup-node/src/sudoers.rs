@@ -1,12 +1,13 @@
 //! The sudoers rule. It lists uids: a process keeps its groups for life, so a rule for a group
 //! would go on holding in a session that was open when the grant was taken back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use jiff::Timestamp;
 use sup_cache::{Cache, Grant};
 use sup_engine::{Live, TargetReport};
 use sup_io::atomic_file::{Draft, if_there, remove_if_there};
@@ -22,20 +23,31 @@ pub const FILE: &str = crate::error::SUDOERS_FILE;
 pub(crate) const MODE: u32 = 0o440;
 const HEADING: &str = "# Each sync rewrites this file from the cache in ";
 
-pub fn uids(cache: &Cache<'_>) -> Result<BTreeSet<u32>, sup_cache::Error> {
-    let (now, mut uids) = (sup_engine::now().second(), BTreeSet::new());
+/// By uid, with the end of the grant if it is one for a time.
+pub type Sudoers = BTreeMap<u32, Option<i64>>;
+
+pub fn uids(cache: &Cache<'_>) -> Result<Sudoers, sup_cache::Error> {
+    let (now, mut uids) = (sup_engine::now().second(), Sudoers::new());
     for user in cache.users().iter() {
         let (user, account) = user.and_then(|user| Ok((user, cache.account(&user)?)))?;
         if account.grant >= Grant::Sudo && cache.is_active(&user, now)? {
-            uids.insert(user.uid());
+            uids.insert(user.uid(), cache.sudo_end(&user));
         }
     }
+    uids.retain(|_, end| end.is_none_or(|end| now < end));
     Ok(uids)
 }
 
-pub fn rule(uids: &BTreeSet<u32>, store: &Store) -> String {
-    let lines = uids.iter();
-    let lines = lines.map(|uid| format!("#{uid} ALL=(ALL:ALL) NOPASSWD: ALL\n"));
+pub fn rule(uids: &Sudoers, store: &Store) -> String {
+    let lines = uids.iter().map(|(uid, end)| {
+        // sudo allows the very second that is named.
+        let last = end.map(|end| Timestamp::from_second(end - 1).unwrap_or_default());
+        let limit = last.map(|it| it.strftime("NOTAFTER=%Y%m%d%H%M%SZ ").to_string());
+        format!(
+            "#{uid} ALL=(ALL:ALL) {}NOPASSWD: ALL\n",
+            limit.unwrap_or_default()
+        )
+    });
     heading(store)
         + "# The lines below are not comments: #N is the user with uid N.\n"
         + &String::from_iter(lines)
@@ -92,7 +104,7 @@ pub(super) fn follow(
     }
     let allowed = match is_wanted {
         true => uids(&live.wanted.cache)?,
-        false => BTreeSet::new(),
+        false => Sudoers::new(),
     };
     let outcome = match is_wanted {
         true => rewrite(&allowed, live, report),
@@ -116,11 +128,7 @@ fn remove(live: Live<'_>, report: &mut TargetReport) -> Result<(), NodeError> {
     Ok(())
 }
 
-fn rewrite(
-    uids: &BTreeSet<u32>,
-    live: Live<'_>,
-    report: &mut TargetReport,
-) -> Result<(), NodeError> {
+fn rewrite(uids: &Sudoers, live: Live<'_>, report: &mut TargetReport) -> Result<(), NodeError> {
     let (file, rule) = (Path::new(FILE), rule(uids, live.store));
     let current = if_there(fs::read(file)).map_err(failed("read", file))?;
     if current.as_deref() == Some(rule.as_bytes()) && is_sealed() {
@@ -146,10 +154,10 @@ fn uid_in(line: &[u8]) -> Option<u32> {
 }
 
 /// Blanks the lines of all others where they stand. That takes no free space, and no new file.
-fn strike_out(allowed: &BTreeSet<u32>) -> io::Result<()> {
+fn strike_out(allowed: &Sudoers) -> io::Result<()> {
     let mut rule = fs::read(FILE)?;
     for line in rule.split_mut(|&byte| byte == b'\n') {
-        if uid_in(line).is_some_and(|uid| !allowed.contains(&uid)) {
+        if uid_in(line).is_some_and(|uid| !allowed.contains_key(&uid)) {
             line.fill(b' ');
         }
     }
@@ -157,10 +165,10 @@ fn strike_out(allowed: &BTreeSet<u32>) -> io::Result<()> {
     file.write_all(&rule).and_then(|()| file.sync_all())
 }
 
-fn name_those_left(allowed: &BTreeSet<u32>, store: &Store, report: &mut TargetReport) {
+fn name_those_left(allowed: &Sudoers, store: &Store, report: &mut TargetReport) {
     let rule = fs::read(FILE).unwrap_or_default();
     let listed = rule.split(|&byte| byte == b'\n').filter_map(uid_in);
-    let left = &BTreeSet::from_iter(listed) - allowed;
+    let left = BTreeSet::from_iter(listed.filter(|uid| !allowed.contains_key(uid)));
     let mut names = former_users::names(&left, store);
     for uid in left {
         let name = names.remove(&uid).unwrap_or_else(|| format!("uid {uid}"));

@@ -19,6 +19,10 @@ pub enum Cause {
     Sync,
     ForcedSync,
     Rollback,
+    Lock,
+    Unlock,
+    Grant,
+    GrantRemoval,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -199,6 +203,10 @@ impl fmt::Display for Entry {
             Cause::Sync => "sync",
             Cause::ForcedSync => "sync --force",
             Cause::Rollback => "rollback",
+            Cause::Lock => "lock",
+            Cause::Unlock => "unlock",
+            Cause::Grant => "grant",
+            Cause::GrantRemoval => "grant --remove",
         };
         write!(f, "{} #{} {by}", self.time, self.generation)?;
         if !self.name.is_empty() {

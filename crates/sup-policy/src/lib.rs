@@ -20,6 +20,7 @@ pub mod guard;
 pub mod ledger;
 pub mod local_accounts;
 pub mod obstacles;
+pub mod overrides;
 pub mod plan;
 pub mod reads;
 pub mod refusals;

@@ -31,6 +31,13 @@ pub enum StoreError {
     BadEntry { path: PathBuf, key: Key },
     #[error("{} is damaged, or of a later release", .0.display())]
     BadFile(PathBuf),
+    #[error(
+        "{} is damaged, and so are its copy and the cache, so SUP cannot tell who is locked and publishes \
+         nothing. Restore a backup. Or run `sup-builder state reset overrides`, which forgets every lock \
+         and grant, and lock those again whom `sup-builder log` names",
+        .0.display()
+    )]
+    BadOverrides(PathBuf),
     #[error("{} is from a later release of SUP. Upgrade sup-builder", .0.display())]
     LaterState(PathBuf),
     #[error(transparent)]

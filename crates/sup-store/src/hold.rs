@@ -1,7 +1,7 @@
 //! The generations kept for a rollback, and the hold that makes one last.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use sup_cache::file::{CACHE_NAME, PASSWORDS_NAME};
@@ -39,7 +39,12 @@ impl Store {
 
     /// The generation before the live one, verified.
     pub fn previous(&self) -> Result<Option<Kept>, StoreError> {
-        staging::previous_folder(&self.dir).map_or(Ok(None), |folder| read_kept(&folder))
+        (self.previous_folder()).map_or(Ok(None), |folder| read_kept(&folder))
+    }
+
+    /// Where that would be.
+    pub fn previous_folder(&self) -> Option<PathBuf> {
+        staging::previous_folder(&self.dir)
     }
 
     /// The generation that the standing rollback restored, verified.

@@ -10,6 +10,7 @@
     deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
+mod accepted;
 mod error;
 mod expiry;
 mod folder;
@@ -21,6 +22,7 @@ mod live;
 mod log;
 mod log_files;
 pub mod nscd;
+mod overrides;
 mod public_record;
 mod publish;
 mod record;
@@ -33,6 +35,7 @@ mod state;
 mod transaction;
 mod writer;
 
+pub use accepted::{SNAPSHOT_FILE, read_accepted};
 pub use error::StoreError;
 pub use expiry::{Lapse, SnapshotAge, Validity};
 pub use folder::Store;
@@ -42,6 +45,7 @@ pub use ledger::Ledger;
 pub use ledger_error::LedgerError;
 pub use live::LiveCache;
 pub use public_record::PublicRecord;
+pub use publish::Drafts;
 pub use record::{LastRun, RunRecord, TargetNotes, Unrevoked, overwrite};
 pub use run_mark::{RunMark, Unrecorded};
 pub use staging::{Publication, Succession};

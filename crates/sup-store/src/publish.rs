@@ -8,7 +8,9 @@ use sup_io::atomic_file::{Draft, remove_if_there};
 use sup_model::generation::Generation;
 use sup_policy::audit::RunLog;
 use sup_policy::guard::Approved;
+use sup_policy::overrides::Amended;
 
+use crate::accepted;
 use crate::error::{StoreError, failed};
 use crate::hold::Kept;
 use crate::log;
@@ -43,6 +45,15 @@ impl Writer {
         self.write_drafts(kept.generation(), publication)
     }
 
+    /// For a generation that differs from one of those only by locks and grants.
+    pub fn draft_amended(
+        &self,
+        amended: &Amended,
+        publication: &Publication<'_>,
+    ) -> Result<Drafts, StoreError> {
+        self.write_drafts(amended.generation(), publication)
+    }
+
     /// Writes `next` beside the live files. This is the step that fails on a full disk.
     fn write_drafts(
         &self,
@@ -53,12 +64,13 @@ impl Writer {
             let path = self.store.dir.join(name);
             Draft::write(&path, bytes, mode).map_err(failed("write", &Draft::path_for(&path)))
         };
+        let sources = accepted::FILES.map(|name| self.store.accepted_folder().join(name));
         Ok(Drafts {
             cache: write(CACHE_NAME, &next.cache, 0o644)?,
             passwords: (next.passwords.as_ref())
                 .map(|bytes| write(PASSWORDS_NAME, bytes, 0o600))
                 .transpose()?,
-            staged: Staged::write(&self.store.dir, publication)
+            staged: Staged::write(&self.store.dir, &sources, publication)
                 .map_err(failed("write in", &self.state_dir()))?,
         })
     }

@@ -51,16 +51,21 @@ struct Ticket {
 pub(crate) struct Staged(Option<PathBuf>);
 
 impl Staged {
-    /// The cache's draft must be there.
-    pub(crate) fn write(dir: &Path, publication: &Publication<'_>) -> io::Result<Self> {
+    /// The cache's draft must be there. `sources` are the files that the live generation was made from.
+    pub(crate) fn write(
+        dir: &Path,
+        sources: &[PathBuf],
+        publication: &Publication<'_>,
+    ) -> io::Result<Self> {
         let outgoing = dir.join(STATE).join(OUTGOING);
         remove_folder(&outgoing)?;
         make_dir(&outgoing, 0o700)?;
         let staged = Self(Some(dir.into()));
         let succession = publication.succession;
         if succession == Succession::Advance {
-            for name in [CACHE_NAME, PASSWORDS_NAME] {
-                link_or_copy(&dir.join(name), &outgoing.join(name))?;
+            let live = [CACHE_NAME, PASSWORDS_NAME].map(|name| dir.join(name));
+            for path in live.iter().chain(sources) {
+                link_or_copy(path, &outgoing.join(path.file_name().unwrap_or_default()))?;
             }
         }
         let mut lines = BufWriter::with_capacity(1 << 16, create(&outgoing.join(LOG_LINES))?);

@@ -7,7 +7,7 @@ use sup_io::bounded::Bound;
 use sup_io::size::ByteSize;
 use sup_io::text::{self, Printable, counted};
 use sup_model::findings::IdField;
-use sup_policy::ledger::{Book, Export, Holder};
+use sup_policy::ledger::{Book, Export, Holder, ReleaseError};
 use sup_store::Ledger;
 
 use crate::context::{Context, print, print_json};
@@ -70,7 +70,7 @@ pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
                     .and_then(|()| writeln!(out))
             })
         }
-        Command::Release(arguments) => edit(context, |book| release(book, arguments)),
+        Command::Release(arguments) => edit(context, |book| release(book, arguments, context)),
         Command::Import { files, rematch } => {
             let now = Timestamp::now().as_second();
             let exports = files
@@ -149,15 +149,19 @@ fn list(book: &Book, wanted: Option<&str>) -> Result<(), Error> {
     })
 }
 
-fn release(book: &mut Book, arguments: &Release) -> Result<Vec<String>, Error> {
+fn release(book: &mut Book, arguments: &Release, context: &Context) -> Result<Vec<String>, Error> {
     let fields: &[IdField] = match (arguments.user, arguments.group) {
         (true, _) => &[IdField::Uid],
         (_, true) => &[IdField::Gid],
         _ => &[IdField::Uid, IdField::Gid],
     };
-    let mut lines = Vec::new();
+    let (mut lines, overrides) = (Vec::new(), context.store.overrides()?);
     for wanted in &arguments.wanted {
         let released = book.release(wanted, fields, arguments.force)?;
+        let mut uids = released.iter().filter(|it| it.field == IdField::Uid);
+        if let Some(it) = uids.find(|it| overrides.lock_of(it.id).is_some()) {
+            return Err(ReleaseError::Locked(it.name.clone(), it.id).into());
+        }
         lines.extend(
             released
                 .iter()

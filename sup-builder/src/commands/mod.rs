@@ -13,6 +13,7 @@ mod kyverno;
 mod log;
 mod migrate;
 mod nsscache;
+mod overrides;
 mod rollback;
 mod serve;
 mod setup;
@@ -66,6 +67,16 @@ enum Command {
     Serve(serve::Arguments),
     /// Say whether all is well. Exit status 1 if not, so that it serves as a probe
     Status(status::Arguments),
+    /// Park one person now, whatever the source says
+    #[command(
+        after_help = "Exit status: 0 done, 1 failed, 2 wrong usage or no such person, \
+                            4 locked on this host but a target failed."
+    )]
+    Lock(overrides::Lock),
+    /// Lift a lock
+    Unlock(overrides::Unlock),
+    /// Let one person in for a time
+    Grant(overrides::Grant),
     /// Print who gained or lost what, and when
     Log(log::Arguments),
     /// Go back to the previous generation, and stay there until `sync --force`
@@ -119,6 +130,9 @@ pub fn main() -> ExitCode {
         Command::Sync(arguments) => sync::run(arguments, &context),
         Command::Serve(arguments) => serve::run(arguments, &context),
         Command::Status(arguments) => status::run(arguments, &context),
+        Command::Lock(arguments) => overrides::lock(arguments, &context),
+        Command::Unlock(arguments) => overrides::unlock(arguments, &context),
+        Command::Grant(arguments) => overrides::grant(arguments, &context),
         Command::Log(arguments) => log::run(arguments, &context),
         Command::Rollback(arguments) => rollback::run(arguments, &context),
         Command::Show(arguments) => show::run(arguments, &context),

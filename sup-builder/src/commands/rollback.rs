@@ -5,6 +5,7 @@ use sup_io::text::counted;
 use sup_policy::plan::Plan;
 use tracing::{error, warn};
 
+use crate::config::Config;
 use crate::context::{Context, print};
 use crate::error::Error;
 use crate::report;
@@ -20,7 +21,7 @@ pub fn run(&Arguments { dry_run }: &Arguments, context: &Context) -> Result<(), 
     let config = context.load_config();
     let done = context
         .engine
-        .rollback(config.as_ref().ok().map(|it| &*it.settings), dry_run)?;
+        .rollback(config.as_ref().ok().map(Config::setup), dry_run)?;
     if let Err(error) = config {
         warn!("no target follows the rollback until a sync can load the configuration: {error}");
     }

@@ -40,13 +40,15 @@ pub enum Part {
     Entry(Key),
     Ledger,
     Pushed,
+    Overrides,
     OldLogs,
 }
 
 /// Besides the entries.
-const PARTS: [(&str, Part); 3] = [
+const PARTS: [(&str, Part); 4] = [
     ("ledger", Part::Ledger),
     ("pushed", Part::Pushed),
+    ("overrides", Part::Overrides),
     ("old-logs", Part::OldLogs),
 ];
 
@@ -137,6 +139,9 @@ fn reset(part: Part, store: &Store, writer: &Writer) -> Result<Option<String>, S
         }
         Part::Ledger => set_aside(&Ledger::path(store)),
         Part::Pushed => set_aside(&Database::path(store)),
+        Part::Overrides => Ok(writer.set_overrides_aside()?.then(|| {
+            "Moved the list of locks and grants aside. Those in the cache still stand.".into()
+        })),
         Part::OldLogs => {
             let count = writer.remove_old_logs()?;
             Ok(

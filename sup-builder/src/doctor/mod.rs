@@ -27,14 +27,14 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
     let view = served
         .as_ref()
         .and_then(|it| View::open(it.bytes(), None).ok());
-    let plan = Plan::default();
+    let (plan, overrides) = (Plan::default(), store.overrides().unwrap_or_default());
     let host = Host {
         config: config.as_ref().ok(),
         store,
         cache: view.as_ref().map(|view| &view.cache),
         live: view
             .as_ref()
-            .map(|it| Live::of_cache(it, &plan, store, None)),
+            .map(|it| Live::of_cache(it, &plan, &overrides, store, None)),
         is_root: rustix::process::geteuid().is_root(),
     };
     let mut checks = Checks::default();

@@ -39,11 +39,18 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
     if let Err(why) = &inputs.live {
         not_checked.say("cache", why);
     }
+    let overrides = store.overrides().unwrap_or_default();
+    let rows = sup_engine::rows_here(&overrides);
     let next = inputs.fresh.as_ref().and_then(|fresh| {
         let (directory, mut findings) =
             (&fresh.admitted.directory, fresh.admitted.findings.clone());
-        let contents =
-            (fresh.settings).view(&inputs.local, directory, sup_engine::now(), &mut findings);
+        let contents = (fresh.settings).view(
+            &inputs.local,
+            directory,
+            &rows,
+            sup_engine::now(),
+            &mut findings,
+        );
         let contents =
             contents.map_err(|error| inputs::say_source_fails(&error, context, &mut not_checked));
         Some((fresh, contents.ok()?, findings))
@@ -88,8 +95,9 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
             store,
             view: view.as_ref(),
             decision: decision.as_ref(),
-            dry_run: (view.as_ref())
-                .map(|view| Live::of_cache(view, &plan, store, None).previewing(fetched)),
+            dry_run: (view.as_ref()).map(|view| {
+                Live::of_cache(view, &plan, &overrides, store, None).previewing(fetched)
+            }),
         },
     };
     let mut entries = Vec::new();

@@ -13,6 +13,7 @@ mod http;
 mod limits;
 mod netgroups;
 mod operating;
+mod overrides;
 mod passwords;
 mod records;
 mod saved_files;

@@ -38,14 +38,15 @@ fn a_usable_hash_is_served_with_its_ageing_and_a_lock_without() {
 }
 
 #[test]
-fn hashes_are_only_in_a_file_that_nobody_else_can_read() {
+fn hashes_are_only_in_files_that_nobody_else_can_read() {
     let site = site();
     let holders = site
         .files()
         .into_iter()
         .filter(|(_, file)| String::from_utf8_lossy(&file.bytes).contains(HASH));
     let holders = Vec::from_iter(holders.map(|(name, file)| (name, file.mode)));
-    assert_eq!(holders, [("var/shadow.db".to_owned(), 0o600)]);
+    let private = ["var/shadow.db", "var/state/directory"];
+    assert_eq!(holders, private.map(|it| (it.to_owned(), 0o600)));
 
     fs::set_permissions(site.path("var/shadow.db"), Permissions::from_mode(0o644)).unwrap();
     site.sync().succeeds();

@@ -4,16 +4,18 @@ mod confirm;
 
 use std::any::Any;
 use std::mem;
+use std::path::Path;
 use std::rc::Rc;
 
 use jiff::Timestamp;
 use sup_cache::Cache;
 use sup_io::failure::Failure;
 use sup_io::parallel::side_by_side;
+use sup_model::accepted::Accepted;
 use sup_model::records::{Cursor, RawRecords};
 use sup_policy::admit::Admission;
 use sup_policy::ledger::Book;
-use sup_store::{Key, Ledger, StoreError, Transaction};
+use sup_store::{Key, Ledger, StoreError, Transaction, read_accepted};
 use tracing::warn;
 
 use crate::candidate::{Candidate, FollowUp, Fresh, Settled};
@@ -41,6 +43,10 @@ impl Upstream for FromSource {
 
     fn preview(&self, cx: &Context<'_>, book: &mut Book) -> Result<Fresh, Failure> {
         admit(self.0.fetch(cx)?, book, cx)
+    }
+
+    fn accepted(&self, folder: &Path, _: &Settings) -> Option<Accepted> {
+        read_accepted(folder)
     }
 
     fn changes_in_pieces(&self) -> bool {
@@ -96,6 +102,15 @@ impl FollowUp for Notes {
     }
 
     fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
+        if let Some(it) = settled.fetched {
+            (settled.writer).keep_accepted(
+                it.directory,
+                "",
+                it.findings,
+                it.projects,
+                settled.needs_hash,
+            )?;
+        }
         (self.cursor.as_ref()).map_or(Ok(()), |cursor| cursor.confirm(settled, cx))
     }
 }
@@ -137,6 +152,7 @@ fn admit(mut records: RawRecords, book: &mut Book, cx: &Context<'_>) -> Result<F
         projects,
         local,
         ledger: None,
+        inherited: None,
         follow_up: Box::new(()),
     })
 }

@@ -275,6 +275,12 @@ impl Target for Publisher {
     }
 
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
+        if live.occasion == sup_engine::Occasion::Overrides
+            && live.writer().is_some()
+            && live.store.hold()?.is_none()
+        {
+            return Ok(());
+        }
         (report.warnings).extend(live.fetched().and_then(|it| early_ends(it.directory)));
         if let Some(fetched) = live.fetched() {
             (report.warnings).extend(group_warnings::of(fetched.directory, fetched.findings));

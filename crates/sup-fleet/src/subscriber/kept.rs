@@ -4,15 +4,14 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use sup_io::quota::Quota;
 use sup_model::encoding::Contents;
-use sup_store::{Store, StoreError, Writer};
+use sup_store::{SNAPSHOT_FILE as FILE, Store, StoreError, Writer};
 
 use crate::body;
 use crate::header::Header;
-
-const FILE: &str = "snapshot";
 
 pub struct Kept {
     pub header: Header,
@@ -50,6 +49,13 @@ impl Kept {
     }
 
     pub fn last_contents(store: &Store) -> Option<Contents> {
-        Self::contents(store, &Self::load(store)?.header)
+        Self::contents_in(&store.state_dir())
+    }
+
+    /// Of the copy in that folder, which may be one that goes with an earlier generation.
+    pub fn contents_in(folder: &Path) -> Option<Contents> {
+        let bytes = fs::read(folder.join(FILE)).ok()?;
+        let header = Header::parse(&bytes).ok().filter(Header::is_intact)?;
+        body::unpack(header.body(&bytes).ok()?, Quota::AMPLE).ok()
     }
 }

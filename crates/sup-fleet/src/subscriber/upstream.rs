@@ -1,5 +1,6 @@
 //! A snapshot as a run's upstream. It brings a whole `Directory`, so it needs no ledger.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use jiff::Timestamp;
@@ -8,10 +9,12 @@ use sup_engine::{
     Candidate, Context, FollowUp, Fresh, Freshness, Settings, Settled, Upstream, local_accounts,
 };
 use sup_io::failure::Failure;
+use sup_model::accepted::Accepted;
 use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_model::generation::{Generation, View};
 use sup_model::origin::Origin;
+use sup_model::overrides::Overrides;
 use sup_model::records::Projects;
 use sup_policy::accounts::Accounts;
 use sup_policy::admit::Admitted;
@@ -76,6 +79,7 @@ impl Subscriber {
             projects: Projects::new(),
             local,
             ledger: None,
+            inherited: Some(Overrides::default()),
             follow_up: Box::new(Received {
                 delivery: delivery.into(),
                 defaults: contents.defaults,
@@ -100,6 +104,15 @@ impl Upstream for Subscriber {
 
     fn preview(&self, cx: &Context<'_>, _: &mut Book) -> Result<Fresh, Failure> {
         self.open(self.0.poll(cx)?, cx)
+    }
+
+    fn accepted(&self, folder: &Path, settings: &Settings) -> Option<Accepted> {
+        let contents = Kept::contents_in(folder)?;
+        Some(Accepted {
+            directory: with_own_homes(contents.directory, &settings.accounts),
+            defaults: contents.defaults,
+            ..Accepted::default()
+        })
     }
 
     /// Without the cluster's defaults, each switch would seem to be off.
@@ -148,8 +161,9 @@ impl FollowUp for Received {
         let then = Applied::load(cx.store).and_then(|it| it.basis.made_at());
         let (local, then) = (local_accounts().ok()?, then.unwrap_or(cx.now()));
         let directory = with_own_homes(contents.directory, &settings.accounts);
+        let rows = Vec::from_iter(live.cache.overrides().flatten());
         let contents = settings
-            .view(&local, &directory, then, &mut Vec::new())
+            .view(&local, &directory, &rows, then, &mut Vec::new())
             .ok()?;
         let again = Generation::encode(&contents, &directory).ok()?;
         let mut own = Plan::between(Some(live), &again.open().ok()?, &directory.lineage)

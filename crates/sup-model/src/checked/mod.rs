@@ -1,6 +1,7 @@
 //! Values that can only be made by passing their check, so later stages need not check again.
 
 mod field;
+mod host_list;
 mod id;
 mod moment;
 mod name;
@@ -11,6 +12,7 @@ mod ssh_key;
 mod text;
 
 pub use field::{AbsolutePath, Gecos, HomeTemplate, PathFault};
+pub use host_list::{HostList, HostListFault};
 pub use id::{Gid, Uid};
 pub use moment::Moment;
 pub use name::{GroupName, NameFault, NetgroupName, UserName, fold_case, is_privileged_group};

@@ -34,6 +34,14 @@ impl Password {
         is_sound.then(|| Self::usable(hash, ageing))
     }
 
+    /// From what `hash` and `ageing` gave.
+    pub fn as_kept(hash: &str, ageing: Ageing) -> Option<Self> {
+        match hash {
+            Self::WITHHELD => Some(Self::ageless(hash)),
+            _ => Self::new(hash, ageing.map(|it| it.map(i64::from))),
+        }
+    }
+
     /// PAM refuses even a key while a change is due, and no node can make that change.
     fn usable(hash: &str, ageing: [Option<i64>; 5]) -> Self {
         let [changed, min, max, warning, inactive] = ageing.map(|it| it.filter(|&days| days >= 0));

@@ -14,7 +14,7 @@ use super::{
     additions, limits, plain_facts, primary_gid, reasons, released_groups, stand_in, whole_groups,
 };
 use crate::checked::{GroupName, NetgroupName, SshKey, Triple, fold_case};
-use crate::directory::{Directory, Netgroup, Overrides, RefusedNames, User};
+use crate::directory::{Directory, ForNodes, Netgroup, RefusedNames, User};
 use crate::lineage::Lineage;
 
 /// Unpacked. A million users with a key each take about a fifth of it.
@@ -55,7 +55,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
         netgroups,
         refused,
         lineage,
-        overrides,
+        for_nodes,
     } = directory;
     let groups = released_groups::of(directory).map_err(io::Error::other)?;
     let body = Body {
@@ -76,7 +76,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
         additions::append(users, &mut plain)?;
         reasons::append(&refused.reasons, &mut plain)?;
         whole_groups::append(directory, &groups, &mut plain)?;
-        primary_gid::append(overrides.primary_gid, &mut plain)?;
+        primary_gid::append(for_nodes.primary_gid, &mut plain)?;
         plain_facts::append(&refused.plain, &mut plain).map(|()| plain)
     };
     match plain.and_then(with_additions) {
@@ -139,9 +139,9 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
             ..body.refused
         },
         lineage: body.lineage,
-        overrides: Overrides {
+        for_nodes: ForNodes {
             primary_gid: primary_gid::among(rest)?,
-            ..Overrides::default()
+            ..ForNodes::default()
         },
     };
     if !has_distinct_groups(&directory) {

@@ -9,7 +9,7 @@ mod programs;
 pub mod sshd;
 pub mod sshd_config;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -195,7 +195,7 @@ fn plan_sudo(is_on: bool, store: &Store, edits: &mut Edits) -> Result<(), NodeEr
         Ok(live) => sudoers::uids(&live.cache()?)?,
         // A damaged cache is no reason to take anybody's sudo away.
         Err(_) if sudoers::is_kept_by(store) => return Ok(()),
-        Err(_) => BTreeSet::new(),
+        Err(_) => sudoers::Sudoers::new(),
     };
     let after = Some(sudoers::rule(&uids, store));
     if before != after {

@@ -10,13 +10,16 @@ pub(crate) mod test_host;
 #[cfg(test)]
 mod tests;
 
-use sup_cache::{Account, Contents, Grant, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
+use sup_cache::{
+    Account, Contents, Grant, GroupEntry, NetgroupEntry, OverrideRow, PasswordEntry, UserEntry,
+};
 use sup_model::checked::{
     Gid, GroupName, Moment, NameFault, bars_login, fold_case, is_privileged_group,
 };
-use sup_model::directory::{Directory, GroupIdentity, Netgroup, Overrides, Standing, User};
+use sup_model::directory::{Directory, ForNodes, GroupIdentity, Netgroup, Standing, User};
 use sup_model::findings::{Finding, IdField, Kind, Problem};
 use sup_model::nesting::{self, TooManyMemberships};
+use sup_model::overrides::rows_of;
 
 use crate::accounts::Accounts;
 use crate::local_accounts::{LocalAccounts, LocalUser};
@@ -44,6 +47,8 @@ pub struct Node<'a, 'b> {
     pub is_unsafe_home: &'b dyn Fn(&str) -> bool,
     /// The directory came in a snapshot, so this node's `min_id` and the like are yet to be applied.
     pub was_admitted_elsewhere: bool,
+    /// The locks and grants that hold here, in order.
+    pub overrides: &'b [OverrideRow],
     pub now: Moment,
 }
 
@@ -58,14 +63,17 @@ impl<'a> Node<'a, '_> {
             let group = &directory.groups[index];
             group.counts(gids[index].is_some() || self.rules.ignores_group(group.identity.name()))
         };
-        let grants = self.access.grants(directory, counts, findings);
+        let mut grants = self.access.grants(directory, counts, findings);
+        let overrides = self.add_personal_grants(directory, &mut grants);
 
         let mut users = Vec::with_capacity(directory.users.len());
         let (mut passwords, mut personal_groups) = (Vec::new(), Vec::new());
         // The place in `users` of each directory user who may be a member.
         let mut places = vec![None; directory.users.len()];
         for ((user, grant), place) in directory.users.iter().zip(grants).zip(&mut places) {
-            if let Some(entry) = self.user_entry(user, grant, &directory.overrides, findings) {
+            if let Some(entry) =
+                self.user_entry(user, grant, &directory.for_nodes, &overrides, findings)
+            {
                 if entry.account.grant != Grant::Parked {
                     *place = u32::try_from(users.len()).ok();
                     // A shared local account keeps its own password.
@@ -96,7 +104,31 @@ impl<'a> Node<'a, '_> {
             netgroups: directory.netgroups.iter().map(netgroup).collect(),
             passwords,
             hides_members: self.rules.hides_members,
+            overrides,
         })
+    }
+
+    /// Gives the overrides, each grant with what its user has besides.
+    fn add_personal_grants(
+        &self,
+        directory: &Directory,
+        grants: &mut [Option<Grant>],
+    ) -> Vec<OverrideRow> {
+        let mut rows = self.overrides.to_vec();
+        if rows.iter().all(OverrideRow::parks) {
+            return rows;
+        }
+        let denied = self.access.denials.places(directory, &mut Vec::new());
+        for ((user, held), place) in directory.users.iter().zip(grants).zip(0..) {
+            let (uid, besides) = (user.uid.get(), held.unwrap_or(Grant::Parked));
+            let from = rows.partition_point(|it| it.uid < uid);
+            let own = rows[from..].iter_mut().take_while(|it| it.uid == uid);
+            for row in own.filter(|it| !it.parks() && denied.binary_search(&place).is_err()) {
+                row.besides = besides;
+                *held = Some(row.kind.grant()).max(*held);
+            }
+        }
+        rows
     }
 
     fn personal_group(&self, user: &User, entry: &UserEntry<'a>) -> Option<GroupEntry<'a>> {
@@ -202,7 +234,8 @@ impl<'a> Node<'a, '_> {
         &self,
         user: &'a User,
         grant: Option<Grant>,
-        overrides: &Overrides,
+        for_nodes: &ForNodes,
+        overrides: &[OverrideRow],
         findings: &mut Vec<Finding>,
     ) -> Option<UserEntry<'a>> {
         let name = user.name.as_str();
@@ -219,7 +252,7 @@ impl<'a> Node<'a, '_> {
         }
         let refuse = |problem| findings.push(Finding::new(Kind::User, name, problem));
         let own_choice = self.rules.primary_gid;
-        let gid = own_choice.or(overrides.primary_gid).unwrap_or(user.gid);
+        let gid = own_choice.or(for_nodes.primary_gid).unwrap_or(user.gid);
         let unchosen = own_choice.is_none().then_some(gid.get());
         let shared = self
             .local
@@ -232,13 +265,18 @@ impl<'a> Node<'a, '_> {
             })
             .map_err(refuse)
             .ok()?;
-        let mut entry = match (grant.filter(|_| !user.is_parked_at(self.now)), shared) {
+        let is_locked = rows_of(user.uid.get(), overrides)
+            .iter()
+            .any(OverrideRow::parks);
+        let grant = grant.filter(|_| !is_locked && !user.is_parked_at(self.now));
+        let active = |grant| active(user, grant, user.end_under(overrides));
+        let mut entry = match (grant, shared) {
             (Some(grant), None) => UserEntry {
-                shell: self.shell(user, overrides, findings),
-                ..active(user, grant)
+                shell: self.shell(user, for_nodes, findings),
+                ..active(grant)
             },
             (Some(grant), Some(local)) => {
-                let mut entry = as_local(active(user, grant), local);
+                let mut entry = as_local(active(grant), local);
                 // The local shell would open to these keys what the source's keeps shut.
                 if self.rules.is_personal_bar(&user.shell) && !bars_login(entry.shell) {
                     entry.keys.clear();
@@ -258,10 +296,10 @@ impl<'a> Node<'a, '_> {
     }
 
     /// Of an active user. The lists are for the source's shells, not for those that settings give.
-    fn shell(&self, user: &'a User, overrides: &Overrides, findings: &mut Vec<Finding>) -> &'a str {
+    fn shell(&self, user: &'a User, for_nodes: &ForNodes, findings: &mut Vec<Finding>) -> &'a str {
         let (rules, own): (&'a Accounts, _) = (self.rules, user.shell.as_str());
         let replacement = (rules.shell_lists.as_ref())
-            .filter(|_| rules.shell.is_none() && !overrides.unjudged_shells.contains(&user.uid))
+            .filter(|_| rules.shell.is_none() && !for_nodes.unjudged_shells.contains(&user.uid))
             .and_then(|lists| lists.replacement(&user.shell, self.local.lists_shell(own)));
         replacement.map_or(own, |(shell, reason)| {
             findings.push(Finding::new(Kind::User, user.name.as_str(), reason));
@@ -308,8 +346,8 @@ fn parked(user: &User) -> UserEntry<'_> {
     }
 }
 
-fn active(user: &User, grant: Grant) -> UserEntry<'_> {
-    let expiry = user.expiry.map(Moment::day);
+fn active(user: &User, grant: Grant, end: Option<Moment>) -> UserEntry<'_> {
+    let expiry = end.map(Moment::day);
     UserEntry {
         shell: user.shell.as_str(),
         account: Account { expiry, grant },

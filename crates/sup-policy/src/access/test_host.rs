@@ -1,6 +1,6 @@
 //! A node that owns its settings, for tests that need its view of a directory.
 
-use sup_cache::Contents;
+use sup_cache::{Contents, OverrideRow};
 use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 
@@ -16,6 +16,7 @@ pub struct Host {
     pub sudo_group: Option<SudoGroup>,
     pub is_unsafe_home: fn(&str) -> bool,
     pub follows_snapshots: bool,
+    pub overrides: Vec<OverrideRow>,
 }
 
 impl Host {
@@ -27,6 +28,7 @@ impl Host {
             sudo_group: None,
             is_unsafe_home: |_| false,
             follows_snapshots: false,
+            overrides: Vec::new(),
         }
     }
 
@@ -38,6 +40,7 @@ impl Host {
             sudo_group: self.sudo_group.as_ref(),
             is_unsafe_home: &self.is_unsafe_home,
             was_admitted_elsewhere: self.follows_snapshots,
+            overrides: &self.overrides,
             now: day(TODAY),
         };
         let mut findings = Vec::new();

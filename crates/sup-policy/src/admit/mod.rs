@@ -109,7 +109,7 @@ impl Admission<'_> {
             recognise::contested(&users, &book.users, &book.notes.contested_uids);
         let register = rules.ledger.then_some(&book.users);
         let plain = plain_facts::of(&users, &groups, &drafts, register, unreadable);
-        let overrides = self.overrides(&users);
+        let for_nodes = self.for_nodes(&users);
         users.extend(ignored);
         let users = self.finish_users(users, &mut book.users, &facts, &mut findings);
         let groups = self.finish_groups(groups, drafts, &mut book.groups, &mut findings);
@@ -132,7 +132,7 @@ impl Admission<'_> {
                     ..RefusedNames::among(&findings)
                 },
                 lineage: book.lineage(),
-                overrides,
+                for_nodes,
             },
             user_origins,
             group_origins,

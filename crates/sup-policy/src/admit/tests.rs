@@ -74,6 +74,7 @@ fn cache(raw: RawRecords) -> Vec<u8> {
     } = admission.admit(raw, &mut Book::default()).unwrap();
     let node = Node {
         was_admitted_elsewhere: false,
+        overrides: &[],
         sudo_group: None,
         is_unsafe_home: &|_| false,
         access: &Access::default(),

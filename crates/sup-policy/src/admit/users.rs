@@ -2,7 +2,7 @@
 
 use sup_io::text::Text;
 use sup_model::checked::{AbsolutePath, Gecos, Gid, HomeTemplate, Moment, Uid, UserName};
-use sup_model::directory::{Keys, Overrides, Standing, User};
+use sup_model::directory::{ForNodes, Keys, Standing, User};
 use sup_model::findings::{Finding, IdField, Kind, PathField, Problem};
 
 use super::candidate::{Candidate, Handles, admissible};
@@ -131,12 +131,12 @@ impl Admission<'_> {
         draft.home = home.ok();
     }
 
-    pub(super) fn overrides(&self, users: &[Candidate<UserDraft>]) -> Overrides {
+    pub(super) fn for_nodes(&self, users: &[Candidate<UserDraft>]) -> ForNodes {
         let judged = users
             .iter()
             .take_while(|_| self.rules.shell_lists.is_some());
         let spared = judged.filter(|it| it.record.as_ref().is_ok_and(|it| it.has_default_shell));
-        Overrides {
+        ForNodes {
             primary_gid: self.rules.primary_gid,
             unjudged_shells: spared.filter_map(|it| Uid::new(it.id?)).collect(),
         }

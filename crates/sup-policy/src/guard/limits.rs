@@ -27,7 +27,7 @@ sup_config::keys! {
 }
 
 pub struct Guard {
-    max_removed: Share,
+    pub(super) max_removed: Share,
     /// Pushed changes within so long are weighed together.
     pub push_window: Duration,
 }

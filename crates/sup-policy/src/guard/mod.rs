@@ -2,6 +2,7 @@
 //!
 //! The store publishes a new generation only as an [`Approved`], and only [`Guard::judge`] makes one.
 
+mod disabled;
 mod judgement;
 mod limits;
 mod parking;
@@ -11,6 +12,7 @@ mod tally;
 mod tests;
 mod window;
 
+pub use disabled::Stalemate;
 pub use judgement::{Approved, Circumstances, Mode, Refusal, Refused};
 pub use limits::{Guard, GuardKeys, Objection, Share, way_past};
 pub use parking::{Excused, Parking};

@@ -68,8 +68,12 @@ impl Window {
 
     /// Leaves out of the parked those whom the window's own runs have parked.
     pub(super) fn forgive_undoing(&self, impact: &mut Impact) {
-        let lately = HashSet::from_iter(self.shut_out.iter().flat_map(|(_, uids)| uids));
+        let lately = HashSet::from_iter(self.shut_out());
         impact.parked.retain(|it| !lately.contains(&it.uid));
+    }
+
+    pub(super) fn shut_out(&self) -> impl Iterator<Item = u32> {
+        self.shut_out.iter().flat_map(|(_, uids)| uids).copied()
     }
 }
 

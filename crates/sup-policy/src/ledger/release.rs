@@ -18,6 +18,10 @@ pub enum ReleaseError {
         id: u32,
         name: String,
     },
+    #[error(
+        "uid {1} belongs to \"{0}\", who is locked, and the lock goes by it. Run `sup-builder unlock` first"
+    )]
+    Locked(String, u32),
 }
 
 pub struct Released {

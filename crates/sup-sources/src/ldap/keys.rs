@@ -179,18 +179,12 @@ sup_config::from_text!(FilterText, FILTER, try |text| filter(text).map(Self));
 
 pub struct AccessFilter(pub Filter);
 
-sup_config::from_text!(AccessFilter, FILTER, try |text| filter(&with_hostname(text)?).map(Self));
+sup_config::from_text!(AccessFilter, FILTER, try |text| filter(&with_hostname(text)).map(Self));
 
 fn filter(text: &str) -> Result<Filter, String> {
     (text.parse()).map_err(|why| format!("must be an LDAP filter, but {why}"))
 }
 
-fn with_hostname(filter: &str) -> Result<String, String> {
-    const PLACEHOLDER: &str = "{hostname}";
-    if !filter.contains(PLACEHOLDER) {
-        return Ok(filter.into());
-    }
-    let name = sup_io::text::read("/proc/sys/kernel/hostname".as_ref())
-        .map_err(|cause| format!("needs this host's name, which cannot be read: {cause}"))?;
-    Ok(filter.replace(PLACEHOLDER, &ldap3::ldap_escape(name.trim())))
+fn with_hostname(filter: &str) -> String {
+    filter.replace("{hostname}", &ldap3::ldap_escape(sup_io::host::name()))
 }

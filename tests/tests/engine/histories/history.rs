@@ -194,6 +194,8 @@ impl History {
             } else if was_struck && self.hold == Hold::Lifted {
                 self.hold = Hold::Unknown;
             }
+        } else if ending == Ending::StoppedByGuard {
+            // Only the disabled are parked, and the way back stays as it is.
         } else if has_changed || is_synced {
             assert!(
                 action == Action::Force || self.hold != Hold::Placed,
@@ -231,7 +233,7 @@ impl History {
             };
         }
         assert!(
-            outcome.status.success() || !has_changed,
+            outcome.status.success() || !has_changed || outcome.stderr.contains("but for parking"),
             "a failed run changed the cache"
         );
         let is_broken = mishap == Mishap::BrokenSource;

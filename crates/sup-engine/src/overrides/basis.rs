@@ -1,0 +1,99 @@
+//! What a generation was made from, for amending it.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+
+use sup_cache::OverrideRow;
+use sup_model::accepted::Accepted;
+use sup_model::findings::IdField;
+use sup_model::generation::{Generation, View};
+use sup_model::overrides::Overrides;
+use sup_policy::local_accounts::LocalAccounts;
+use sup_policy::overrides::{Amended, Amendment};
+
+use crate::error::RunError;
+use crate::host::{local_accounts, now, rows_here};
+use crate::live::Fetched;
+use crate::settings::Settings;
+use crate::upstream::Upstream;
+
+/// What a configuration gives. Taking access away needs none.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub upstream: &'a dyn Upstream,
+    pub settings: &'a Settings,
+}
+
+pub struct Basis<'a> {
+    pub setup: Option<Setup<'a>>,
+    folder: PathBuf,
+    /// A lock does without it, which saves half its time.
+    accepted: OnceCell<Option<Accepted>>,
+}
+
+impl<'a> Basis<'a> {
+    pub fn new(setup: Option<Setup<'a>>, folder: PathBuf) -> Self {
+        let accepted = OnceCell::new();
+        Self {
+            setup,
+            folder,
+            accepted,
+        }
+    }
+
+    pub fn accepted(&self) -> Option<&Accepted> {
+        let read = || (self.setup).and_then(|it| it.upstream.accepted(&self.folder, it.settings));
+        self.accepted.get_or_init(read).as_ref()
+    }
+
+    /// Only if it has been read already.
+    pub fn at_hand(&self) -> Option<&Accepted> {
+        self.accepted.get()?.as_ref()
+    }
+
+    /// Likewise.
+    pub fn fetched(&self) -> Option<Fetched<'_>> {
+        let accepted = self.at_hand()?;
+        Some(Fetched {
+            directory: &accepted.directory,
+            findings: &accepted.findings,
+            projects: &accepted.projects,
+            access: &self.setup?.settings.access,
+            unsaved_book: None,
+        })
+    }
+
+    /// This host's view of the accepted directory, if there is one.
+    pub fn generation(&self, rows: &[OverrideRow]) -> Result<Option<Generation>, RunError> {
+        let Some((accepted, setup)) = self.accepted().zip(self.setup) else {
+            return Ok(None);
+        };
+        let (local, directory) = (local_accounts()?, &accepted.directory);
+        let contents = (setup.settings).view(&local, directory, rows, now(), &mut Vec::new())?;
+        Ok(Some(Generation::encode(&contents, directory)?))
+    }
+
+    /// `None` if there is nothing to change, or nothing that can be changed.
+    pub fn amend(&self, view: &View<'_>, list: &Overrides) -> Result<Option<Amended>, RunError> {
+        let rows = rows_here(list);
+        let Some(amendment) = Amendment::of(&view.cache, &rows)? else {
+            return Ok(None);
+        };
+        // Whatever goes wrong with giving must not hold up a lock.
+        let fresh = amendment.wants_directory().then(|| self.generation(&rows));
+        let fresh = fresh.and_then(|it| it.inspect_err(|error| tracing::error!("{error}")).ok()?);
+        let fresh = fresh.as_ref().map(Generation::open).transpose()?;
+        let local = local_accounts().unwrap_or_else(|_| LocalAccounts::parse("", ""));
+        let shared_as = |uid| {
+            view.cache.user_by_uid(uid).ok()?.is_none().then_some(())?;
+            let listed = list.iter().find(|it| it.is_about(uid));
+            let name = listed.map(|it| &*it.name).or_else(|| {
+                let mut users = self.at_hand()?.directory.users.iter();
+                Some(users.find(|it| it.uid.get() == uid)?.name.as_str())
+            });
+            local.id_of(IdField::Uid, name?)
+        };
+        let amended = amendment.apply(view, fresh.as_ref(), shared_as)?;
+        Ok((!view.is_of(amended.generation())).then_some(amended))
+    }
+}

@@ -1,0 +1,72 @@
+//! Changes to the list of overrides.
+
+use jiff::Timestamp;
+use sup_model::directory::Directory;
+use sup_model::overrides::{Effect, Event, Override, Overrides};
+use sup_policy::audit::{Cause, RunLog};
+use sup_policy::overrides::{following, namesakes};
+use sup_policy::plan::Plan;
+use sup_store::{Store, StoreError, Writer};
+use tracing::warn;
+
+use crate::host::now;
+use crate::settings::Settings;
+
+/// The one way in which the list changes, so that every change is logged.
+pub fn replace(
+    old: &Overrides,
+    new: &Overrides,
+    by: Cause,
+    store: &Store,
+    writer: &Writer,
+) -> Result<(), StoreError> {
+    if old == new {
+        return Ok(());
+    }
+    writer.save_overrides(new)?;
+    let remarks = new
+        .changes_since(old, now())
+        .into_iter()
+        .map(|(event, it)| match event {
+            Event::Placed => format!("placed the {it}"),
+            Event::Lifted => format!("lifted the {it}"),
+            Event::RanOut => format!("the {it} ran out"),
+        });
+    writer.log(&RunLog {
+        time: Timestamp::now(),
+        generation: store.record_to_update().generation,
+        by,
+        remarks: remarks.collect(),
+        plan: &Plan::default(),
+    });
+    Ok(())
+}
+
+/// The list that goes with a directory, if the guard approves that.
+pub fn after_read(list: &Overrides, directory: &Directory, settings: &Settings) -> Overrides {
+    let kept = list
+        .iter()
+        .filter(|it| it.holds_at(now()))
+        .filter_map(|it| {
+            // A node that turns to a source of its own keeps its publisher's locks, and can lift them.
+            let is_inherited = it.is_inherited && settings.is_admitted_elsewhere;
+            let is_kept = match it.effect {
+                Effect::Lock { .. } => true,
+                Effect::Disabled => is_inherited,
+                Effect::Grant { .. } => is_inherited == it.is_inherited,
+            };
+            is_kept.then(|| Override {
+                is_inherited,
+                ..it.clone()
+            })
+        });
+    let list = following(&kept.collect(), directory, settings.identity());
+    for user in namesakes(&list, directory) {
+        let (name, uid) = (user.name.as_str(), user.uid);
+        warn!(
+            "{name} (uid {uid}) has the name of a locked person who has left, but counts as somebody \
+             else and is not locked. If they are the same, lock them again"
+        );
+    }
+    list
+}

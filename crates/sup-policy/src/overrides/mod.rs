@@ -1,0 +1,10 @@
+//! What locks and grants do between syncs. In a sync, `access` applies them.
+
+mod amend;
+mod entries;
+mod following;
+#[cfg(test)]
+mod tests;
+
+pub use amend::{AmendError, Amended, Amendment};
+pub use following::{Identity, following, namesakes};

@@ -1,0 +1,122 @@
+//! The directory that the live generation was made from. It lets `unlock` and `grant` do without the
+//! source, and goes into `previous` and `restored` with its generation.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sup_cache::Ageing;
+use sup_io::quota::Quota;
+use sup_model::accepted::Accepted;
+use sup_model::checked::{Password, Uid};
+use sup_model::directory::Directory;
+use sup_model::encoding;
+use sup_model::findings::Finding;
+use sup_model::records::{Project, Projects};
+
+use crate::error::{StoreError, failed};
+use crate::folder::Store;
+use crate::staging::RESTORED;
+use crate::writer::Writer;
+
+/// The directory as a snapshot has it, the extras in JSON, where those start, and a CRC-32.
+const FILE: &str = "directory";
+/// A node has its copy of the snapshot in place of that file.
+pub const SNAPSHOT_FILE: &str = "snapshot";
+pub(crate) const FILES: [&str; 2] = [FILE, SNAPSHOT_FILE];
+
+/// What no snapshot has.
+#[derive(Serialize, Deserialize)]
+struct Extras {
+    /// By the user's place.
+    passwords: Vec<(usize, String, Ageing)>,
+    unjudged_shells: Vec<u32>,
+    findings: Vec<Finding>,
+    projects: BTreeMap<String, Project>,
+}
+
+impl Store {
+    /// Where the files are from which the live generation was made.
+    pub fn accepted_folder(&self) -> PathBuf {
+        match self.hold() {
+            Ok(None) => self.state_dir(),
+            _ => self.state_dir().join(RESTORED),
+        }
+    }
+
+    pub fn has_accepted(&self) -> bool {
+        self.accepted_folder().join(FILE).exists()
+    }
+}
+
+/// `None` if `folder` has none, or a damaged one.
+pub fn read_accepted(folder: &Path) -> Option<Accepted> {
+    let bytes = fs::read(folder.join(FILE)).ok()?;
+    let (bytes, sum) = bytes.split_last_chunk()?;
+    (crc32fast::hash(bytes) == u32::from_le_bytes(*sum)).then_some(())?;
+    let (bytes, start) = bytes.split_last_chunk()?;
+    let (body, extras) = bytes.split_at_checked(u64::from_le_bytes(*start).try_into().ok()?)?;
+    let extras: Extras = serde_json::from_slice(extras).ok()?;
+    let contents = encoding::decode(body, Quota::AMPLE).ok()?;
+    let mut directory = contents.directory;
+    for (place, hash, ageing) in extras.passwords {
+        directory.users.get_mut(place)?.password = Some(Password::as_kept(&hash, ageing)?.into());
+    }
+    let unjudged = extras.unjudged_shells.into_iter().filter_map(Uid::new);
+    directory.for_nodes.unjudged_shells = unjudged.collect();
+    Some(Accepted {
+        directory,
+        defaults: contents.defaults,
+        findings: extras.findings,
+        projects: extras.projects.into_iter().collect(),
+    })
+}
+
+impl Writer {
+    /// Before the cache is replaced, since one that is out of date would give back revoked keys.
+    pub fn forget_accepted(&self) -> Result<(), StoreError> {
+        self.remove_file(FILE)
+    }
+
+    pub fn keep_accepted(
+        &self,
+        directory: &Directory,
+        defaults: &str,
+        findings: &[Finding],
+        projects: &Projects,
+        keeps_hash: &dyn Fn(Uid) -> bool,
+    ) -> Result<(), StoreError> {
+        let bytes = encode(directory, defaults, findings, projects, keeps_hash);
+        let bytes = bytes.map_err(failed("write", &self.state_dir().join(FILE)));
+        let written = bytes.and_then(|bytes| self.write_file(FILE, &bytes));
+        written.inspect_err(|_| _ = self.forget_accepted())
+    }
+}
+
+fn encode(
+    directory: &Directory,
+    defaults: &str,
+    findings: &[Finding],
+    projects: &Projects,
+    keeps_hash: &dyn Fn(Uid) -> bool,
+) -> std::io::Result<Vec<u8>> {
+    let passwords = directory.users.iter().enumerate();
+    let passwords = passwords.filter_map(|(place, user)| {
+        let password = user.password.as_ref().filter(|_| keeps_hash(user.uid))?;
+        Some((place, password.hash().into(), password.ageing()))
+    });
+    let unjudged = directory.for_nodes.unjudged_shells.iter();
+    let extras = Extras {
+        passwords: passwords.collect(),
+        unjudged_shells: unjudged.map(|it| it.get()).collect(),
+        findings: findings.into(),
+        projects: projects.clone().into_iter().collect(),
+    };
+    let mut bytes = encoding::encode(directory, defaults)?;
+    let start = bytes.len() as u64;
+    serde_json::to_writer(&mut bytes, &extras)?;
+    bytes.extend(start.to_le_bytes());
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    Ok(bytes)
+}
