@@ -4,6 +4,7 @@ mod daemons;
 mod keys;
 mod ldap;
 mod ledger;
+mod lock;
 mod lookups;
 mod nsswitch;
 mod push;
@@ -23,6 +24,7 @@ pub const SUITES: &[Suite] = &[
     scim::SUITE,
     push::SUITE,
     ledger::SUITE,
+    lock::SUITE,
     keys::SUITE,
     slurm::SUITE,
     snapshot::SUITE,

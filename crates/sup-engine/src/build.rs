@@ -216,6 +216,7 @@ impl Next {
                 true => Excused::default(),
                 false => excused::load(cx.store),
             },
+            passed: &Vec::from_iter(self.standing.passed_the_guard()),
             own_part: &|all| (self.follow_up).own_impact(&self.baseline()?.open().ok()?, all, cx),
             impact_elsewhere: &|| self.impact_on_fleet(cx),
             window,

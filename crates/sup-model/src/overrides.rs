@@ -185,6 +185,13 @@ impl Overrides {
         (self.iter()).any(|it| !it.effect.is_grant() && it.is_about(uid))
     }
 
+    /// The uids of those whom this host has parked as disabled, although its guard refused.
+    pub fn passed_the_guard(&self) -> impl Iterator<Item = u32> {
+        let own = self.iter().filter(|it| !it.is_inherited);
+        own.filter(|it| it.effect == Effect::Disabled)
+            .map(|it| it.uid)
+    }
+
     /// In place of one that is like it.
     pub fn place(&mut self, new: Override) {
         self.retain(|it| !it.is_like(&new));

@@ -35,11 +35,9 @@ impl Guard {
         let Stalemate { refused, now, .. } = *stalemate;
         let marked = (refused.users.iter()).filter_map(|it| Some((it, stalemate.mark(it)?)));
         let marked = HashMap::from_iter(marked.map(|it| (it.0.uid.get(), it)));
-        let passed = (stalemate.overrides.iter())
-            .filter(|it| it.effect == Effect::Disabled && !it.is_inherited);
         let pushed = stalemate.window.into_iter().flat_map(Window::shut_out);
         let earlier = pushed.filter(|uid| marked.contains_key(uid));
-        let earlier = HashSet::from_iter(earlier.chain(passed.map(|it| it.uid)));
+        let earlier = HashSet::from_iter(earlier.chain(stalemate.overrides.passed_the_guard()));
 
         let scopes = stalemate.active_in_each_scope();
         let is_due = |uid: &u32| !earlier.contains(uid) && scopes.iter().any(|it| it.contains(uid));

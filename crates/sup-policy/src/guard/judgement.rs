@@ -26,6 +26,8 @@ pub struct Circumstances<'a> {
     /// Of the next cache, and of the live one.
     pub parking: &'a Parking,
     pub excused: &'a Excused,
+    /// The uids that were parked as disabled while the guard refused the rest.
+    pub passed: &'a [u32],
     /// Where a publisher has judged the directory: the part of an impact that is this host's doing.
     pub own_part: &'a dyn Fn(&Impact) -> Option<Impact>,
     /// On a publisher: the impact on the directory that other nodes follow.
@@ -62,6 +64,7 @@ impl Guard {
         mode: Mode,
     ) -> Result<Approved<'a>, Box<Refused<'a>>> {
         let here = &mut proposal.plan.impact;
+        count_as_active(circumstances.passed, here);
         (here.parked).retain(|it| circumstances.parking.counts(it.uid, circumstances.excused));
         circumstances.forgive_undoing(here);
         let (mut objections, impact_elsewhere) = self.weigh(&proposal, circumstances);
@@ -118,6 +121,14 @@ impl Guard {
             }
         }
         (objections, elsewhere)
+    }
+}
+
+/// Otherwise the rest of a refused change could pass in the next run, for having become smaller.
+fn count_as_active(uids: &[u32], impact: &mut Impact) {
+    for it in (impact.parked).extract_if(.., |it| uids.contains(&it.uid)) {
+        impact.active_users.before += 1;
+        impact.active_users.lost += usize::from(!it.returns);
     }
 }
 

@@ -57,6 +57,17 @@ fn too_many_do_not_pass_at_once_or_bit_by_bit() {
 }
 
 #[test]
+fn the_rest_does_not_pass_for_having_become_smaller() {
+    let site = campus("");
+    site.map("passwd", users(0..85));
+    expire(&site, 0..10);
+    for _ in 0..2 {
+        site.sync().exits(3).complains("25 of 100 active users");
+        assert!(!is_in(&site, "u9") && is_in(&site, "u99"));
+    }
+}
+
+#[test]
 fn unlock_does_not_let_in_somebody_who_has_expired_meanwhile() {
     let site = campus("");
     run(&site, "lock u1").succeeds();

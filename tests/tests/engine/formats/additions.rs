@@ -110,3 +110,27 @@ fn the_count_of_acknowledged_pushes_tells_its_database_from_an_older_one() {
         .exits(1)
         .complains("acknowledged");
 }
+
+/// There is no source, so all that `unlock` gives back is from the sample.
+#[test]
+fn a_lock_is_kept_by_the_list_and_by_the_cache_and_the_kept_directory_lifts_it() {
+    for paths in [
+        &["cache.db", "state/directory"][..],
+        &["cache.db", "state/directory", "state/overrides"],
+    ] {
+        let host = Site::new();
+        for path in paths {
+            let name = format!("../locks-1/{}", path.trim_start_matches("state/"));
+            host.write(&format!("var/{path}"), fs::read(sample(&name)).unwrap());
+        }
+        let listed = run(&host, "lock --list").says("ada (uid 70001): locked");
+        assert_eq!(listed.stdout.contains("reason: stolen"), paths.len() == 3);
+        run(&host, "keys ada").prints("");
+
+        run(&host, "unlock ada");
+        run(&host, "keys ada").says("ssh-ed25519");
+        host.getent(&["group", "hpc"])
+            .prints("hpc:x:71000:ada,bo\n");
+        host.getent(&["shadow", "ada"]).says("$6$sample$");
+    }
+}

@@ -1,20 +1,19 @@
 //! One history: the world changes, the builder runs in some way, and the oracle judges the cache.
 
+use std::collections::BTreeSet;
 use std::os::unix::process::ExitStatusExt;
 use std::{fs, thread};
 
 use fastrand::Rng;
 use rustix::process::Signal;
-use sup_tests::{Outcome, Run, Site, artifacts};
+use sup_tests::{Outcome, Run, Site};
 
+use super::mishap::Mishap;
 use super::oracle::{Owners, Published};
 use super::source::Source;
 use super::world::{GRANTING, Traits, World};
 
 const RUNS: usize = 30;
-/// The calls with which the lock, the ledger's commit and the publication begin, each with about
-/// as many calls as follow it before the next.
-const STAGES: [(&str, usize); 3] = [("flock", 45), ("pwrite", 24), ("publish", 24)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ending {
@@ -45,15 +44,6 @@ enum Action {
     Rollback,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Mishap {
-    None,
-    BrokenSource,
-    /// At a stage, and a call within it.
-    KillAt(&'static str, usize),
-    IoErrorAt(&'static str, usize),
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Hold {
     Lifted,
@@ -73,38 +63,47 @@ pub struct History {
     /// What a rollback must bring back.
     previous: Option<Vec<u8>>,
     hold: Hold,
+    /// Who has been parked although the guard refused.
+    passed: BTreeSet<usize>,
     story: Vec<String>,
+}
+
+/// With settings that are chosen at random, and are also given as text.
+pub fn site_for(traits: Traits, rng: &mut Rng) -> (Source, Site, String) {
+    let (source, site) = Source::with_site(traits.has_stable_ids);
+    let mut either = |choices: [&'static str; 2]| choices[usize::from(rng.bool())];
+    let on_id_mismatch = either(["report", "adopt"]);
+    let [login, sudo, admin] = GRANTING.map(|it| it.0);
+    let mut settings = format!(
+        "access = {{ login = ['{login}'], sudo = ['{sudo}'], admin = ['{admin}'], others = '{}' }}\n\
+             [accounts]\non_id_mismatch = '{on_id_mismatch}'\non_departure = '{}'\npersonal_groups = {}\n",
+        either(["absent", "park"]),
+        either(["remove", "disable"]),
+        either(["false", "true"]),
+    );
+    if traits.has_pool {
+        settings += "id_pool = '900000-900999'\n";
+    }
+    site.configure(&settings);
+    (source, site, settings)
 }
 
 impl History {
     pub fn new(traits: Traits, seed: u64) -> Self {
         let variant = u64::from(traits.has_stable_ids) * 2 + u64::from(traits.has_pool);
         let mut rng = Rng::with_seed(seed * 4 + variant);
-        let (source, site) = Source::with_site(traits.has_stable_ids);
-        let mut either = |choices: [&'static str; 2]| choices[usize::from(rng.bool())];
-        let on_id_mismatch = either(["report", "adopt"]);
-        let [login, sudo, admin] = GRANTING.map(|it| it.0);
-        let mut settings = format!(
-            "access = {{ login = ['{login}'], sudo = ['{sudo}'], admin = ['{admin}'], others = '{}' }}\n\
-             [accounts]\non_id_mismatch = '{on_id_mismatch}'\non_departure = '{}'\npersonal_groups = {}\n",
-            either(["absent", "park"]),
-            either(["remove", "disable"]),
-            either(["false", "true"]),
-        );
-        if traits.has_pool {
-            settings += "id_pool = '900000-900999'\n";
-        }
-        site.configure(&settings);
+        let (source, site, settings) = site_for(traits, &mut rng);
         Self {
             world: World::new(traits, &mut rng),
             rng,
             source,
             site,
-            keeps_uids: traits.has_stable_ids && on_id_mismatch == "report",
+            keeps_uids: traits.has_stable_ids && settings.contains("'report'"),
             owners: Owners::default(),
             live: None,
             previous: None,
             hold: Hold::Lifted,
+            passed: BTreeSet::new(),
             story: vec![format!("SUP_SEEDS={seed}..{}\n{settings}", seed + 1)],
         }
     }
@@ -133,33 +132,19 @@ impl History {
             6..16 if self.hold != Hold::Lifted => Action::Force,
             _ => Action::Sync,
         };
-        let (stage, calls) = self.rng.choice(STAGES).unwrap();
-        let call = self.rng.usize(1..=calls);
-        let mishap = match self.rng.u8(..20) {
-            0..7 => Mishap::KillAt(stage, call),
-            7..9 => Mishap::IoErrorAt(stage, call),
-            9..11 if action != Action::Rollback => Mishap::BrokenSource,
-            _ => Mishap::None,
-        };
-        (action, mishap)
+        (
+            action,
+            Mishap::choose(action != Action::Rollback, &mut self.rng),
+        )
     }
 
     fn start(&self, action: Action, mishap: Mishap) -> Outcome {
         (self.source).show(&self.world, &self.site, mishap == Mishap::BrokenSource);
-        let mut builder = self.site.builder(match action {
+        mishap.befall(self.site.builder(match action {
             Action::Sync => &["sync"],
             Action::Force => &["sync", "--force"],
             Action::Rollback => &["rollback"],
-        });
-        let (how, stage, call) = match mishap {
-            Mishap::KillAt(stage, call) => ("kill", stage, call),
-            Mishap::IoErrorAt(stage, call) => ("fail", stage, call),
-            Mishap::None | Mishap::BrokenSource => return builder.run(),
-        };
-        builder.env("LD_PRELOAD", artifacts::saboteur());
-        builder.env("SABOTAGE", how).env("SABOTAGE_FROM", stage);
-        builder.env("SABOTAGE_AT", call.to_string());
-        builder.run()
+        }))
     }
 
     fn run(&mut self, action: Action, mishap: Mishap) -> Ending {
@@ -186,16 +171,13 @@ impl History {
         let is_synced = matches!(ending, Ending::Synced | Ending::Forced);
         if action == Action::Rollback {
             if has_changed || ending == Ending::RolledBack {
-                assert!(
-                    live.is_some() && live == self.previous.take(),
-                    "not the previous generation"
-                );
+                self.assert_is_the_previous(live.as_deref().unwrap());
                 self.hold = Hold::Placed;
             } else if was_struck && self.hold == Hold::Lifted {
                 self.hold = Hold::Unknown;
             }
         } else if ending == Ending::StoppedByGuard {
-            // Only the disabled are parked, and the way back stays as it is.
+            self.note_who_passed(&published);
         } else if has_changed || is_synced {
             assert!(
                 action == Action::Force || self.hold != Hold::Placed,
@@ -215,6 +197,27 @@ impl History {
         self.live = live;
         self.note_what_is_on_file(&published, is_synced);
         ending
+    }
+
+    /// A refused run parks the disabled, and changes nobody else.
+    fn note_who_passed(&mut self, published: &Published) {
+        let before = (self.live.as_deref().map(Published::read)).unwrap_or_default();
+        assert_eq!(before.accounts.len(), published.accounts.len());
+        for it in (published.accounts.iter()).filter(|it| !before.accounts.contains(it)) {
+            assert!(self.world.people[it.person].is_disabled, "{it:?}");
+            self.passed.insert(it.person);
+            self.previous = self.previous.take().or(self.live.clone());
+        }
+    }
+
+    fn assert_is_the_previous(&mut self, live: &[u8]) {
+        let previous = self.previous.take().unwrap();
+        let [was, is] = [&previous[..], live].map(|bytes| {
+            let all = Published::read(bytes).accounts.into_iter();
+            Vec::from_iter(all.filter(|it| !self.passed.contains(&it.person)))
+        });
+        let is_same = previous == live || !self.passed.is_empty() && was == is;
+        assert!(is_same, "not the previous generation");
     }
 
     /// Asserts that the run had a reason to end as it did.

@@ -4,13 +4,15 @@
 //! `SUP_SEEDS=100..200` picks other histories. A failure prints its seed and all that happened.
 
 mod history;
+mod mishap;
 mod oracle;
+mod overrides;
 mod source;
 #[cfg(feature = "servers")]
 mod with_servers;
 mod world;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ops::Range;
 
@@ -63,4 +65,17 @@ fn with_a_pool_and_no_stable_ids() {
 #[test]
 fn with_neither_stable_ids_nor_a_pool() {
     play(false, false);
+}
+
+#[test]
+fn with_locks_and_grants() {
+    let mut done = BTreeSet::new();
+    for seed in seeds(0..8) {
+        let traits = Traits {
+            has_stable_ids: seed & 1 == 0,
+            has_pool: seed & 2 == 0,
+        };
+        done.extend(overrides::History::new(traits, seed).play());
+    }
+    assert_eq!(done.len(), 6, "only {done:?} got through");
 }

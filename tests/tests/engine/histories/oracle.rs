@@ -8,13 +8,13 @@ use sup_cache::{Cache, Grant, Record};
 use super::source::{GECOS_PREFIX, key_of};
 use super::world::{GRANTING, World};
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Account {
     pub person: usize,
     pub name: String,
     pub uid: u32,
     gid: u32,
-    grant: Grant,
+    pub grant: Grant,
     is_shut: bool,
     keys: Vec<String>,
     gids: Vec<u32>,
@@ -68,6 +68,11 @@ impl Published {
         Self { accounts, groups }
     }
 
+    pub fn grant_of(&self, person: usize) -> Grant {
+        let own = self.accounts.iter().filter(|it| it.person == person);
+        own.map(|it| it.grant).max().unwrap_or(Grant::Parked)
+    }
+
     /// Nobody has a grant, a key or a group that the world does not give them.
     pub fn assert_grants_no_more_than(&self, world: &World) {
         for it in &self.accounts {
@@ -97,9 +102,7 @@ impl Published {
     /// Without this, a builder that published nobody would pass.
     pub fn assert_grants_no_less_than(&self, world: &World) {
         for person in (0..world.people.len()).filter(|&it| world.is_beyond_dispute(it)) {
-            let own = self.accounts.iter().filter(|it| it.person == person);
-            let grant = own.map(|it| it.grant).max().unwrap_or(Grant::Parked);
-            let it = &world.people[person];
+            let (grant, it) = (self.grant_of(person), &world.people[person]);
             assert_eq!(grant, world.grant_of(person), "person {person}: {it:?}");
         }
     }

@@ -39,6 +39,10 @@ pub struct Person {
 }
 
 impl Person {
+    pub fn is_usable(&self) -> bool {
+        self.is_present && !self.is_disabled && !self.is_spoiled
+    }
+
     pub fn claimed_uid(&self) -> Option<u32> {
         self.is_spoiled.then_some(BAD_UID).or(self.uid)
     }
@@ -89,8 +93,7 @@ impl World {
     }
 
     pub fn grant_of(&self, person: usize) -> Grant {
-        let it = &self.people[person];
-        let is_usable = it.is_present && !it.is_disabled && !it.is_spoiled;
+        let is_usable = self.people[person].is_usable();
         let groups = self.groups_of(person).into_iter().filter(|_| is_usable);
         let grants = groups.filter_map(|group| Some(GRANTING.get(group)?.1));
         grants.max().unwrap_or(Grant::Parked)
