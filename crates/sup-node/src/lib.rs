@@ -20,4 +20,5 @@ pub mod sudoers;
 mod target;
 
 pub use error::NodeError;
+pub use revocation::processes_of;
 pub use settings::{KeyMethod, NAME, NodeKeys, NodeSettings, Role, Switches};

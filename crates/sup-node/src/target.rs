@@ -24,6 +24,7 @@ impl Target for NodeSettings {
             || sudoers::is_kept_by(store)
             || key_files::is_kept(store)
             || revocation::is_pending(store)
+            || revocation::has_lock_to_follow(store)
     }
 
     fn awaits_source(&self, store: &Store) -> bool {

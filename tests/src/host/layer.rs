@@ -35,7 +35,16 @@ pub struct Layer {
 impl Layer {
     pub const LOGIN: Self = Self {
         name: "login",
-        packages: &["openssh-server", "openssh-client", "sudo", "procps"],
+        packages: &[
+            "openssh-server",
+            "openssh-client",
+            "sudo",
+            "procps",
+            "dbus",
+            "libpam-systemd",
+            "cron",
+            "at",
+        ],
     };
 
     pub const SLURM: Self = Self {
@@ -48,6 +57,10 @@ impl Layer {
             "mariadb-server",
             "munge",
             "procps",
+            "openssh-server",
+            "openssh-client",
+            "sudo",
+            "libpam-slurm-adopt",
         ],
     };
 

@@ -37,6 +37,11 @@ exec setpriv --bounding-set -sys_module,-sys_time,-sys_boot,-sys_rawio,-syslog,-
     env container=sup-test /usr/lib/systemd/systemd
 "#;
 
+const START_LOGIND: &str = "cd /tmp/stock-units
+cp dbus.s* systemd-logind.service user@.service user-runtime-dir@.service user.slice /usr/lib/systemd/system
+systemctl daemon-reload
+systemctl start dbus systemd-logind";
+
 const ENTER: &str = r#"echo 0 >"$1/cgroup.procs"
 exec unshare --cgroup --mount --pid --kill-child --mount-proc sh -ec "$2""#;
 
@@ -86,6 +91,14 @@ fn own_control_group() -> PathBuf {
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap();
     let own = groups.lines().find_map(|line| line.strip_prefix("0::/"));
     Path::new(top.trim()).join(own.unwrap())
+}
+
+impl Booted {
+    /// From then on, a login has a session, and its user a manager of their own.
+    pub fn start_logind(&self) -> &Host {
+        self.sh(START_LOGIND).succeeds();
+        self
+    }
 }
 
 impl Deref for Booted {

@@ -1,12 +1,16 @@
-//! Ending the processes of those who lost login or sudo.
+//! Ending the processes of those who lost login or sudo, and of those whose lock ends their work.
 //!
 //! Who is due is written down before the cache is published, and struck off once their processes
 //! are gone. So a run that dies in between leaves the rest to the next.
 
+mod linger;
+mod locks;
 mod pending;
 mod processes;
+mod sweep;
+mod systemd;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -15,12 +19,15 @@ use sup_engine::{Live, TargetError, TargetReport};
 use sup_io::text::{Printable, some_of};
 use sup_model::findings::IdField;
 use sup_policy::refusals::Deferral;
-use sup_store::{Key, Transaction};
+use sup_store::{Key, Store, Transaction};
 
 use crate::error::NodeError;
 use crate::settings::NodeSettings;
 use pending::{Pending, Revocation, Stage, grant_of, with_demotions};
+use processes::{Faults, Process};
+use systemd::Place;
 
+pub use locks::processes_of;
 pub use pending::is_pending;
 
 /// For a root shell to notice that its terminal has gone.
@@ -35,7 +42,14 @@ struct Running {
     own: Vec<String>,
     /// Those of `own` that KILL has reached.
     doomed: Vec<String>,
-    as_root: Vec<String>,
+    /// Those that they started under another uid, mostly root's.
+    as_others: Vec<String>,
+}
+
+/// Whether a lock calls for a run, whatever `end_processes` says.
+pub fn has_lock_to_follow(store: &Store) -> bool {
+    linger::is_kept(store)
+        || (store.overrides()).is_ok_and(|it| locks::that_end_work(&it).next().is_some())
 }
 
 pub fn announce(settings: &NodeSettings, live: Live<'_>, transaction: &mut Transaction) {
@@ -58,66 +72,94 @@ pub(super) fn follow(
         report.warnings.extend(damage.map(lost));
         pending = with_demotions(earlier, &settings.access, live);
     }
-    if !pending.is_empty() {
+    let mut locks = Vec::from_iter(locks::that_end_work(live.overrides));
+    if !pending.is_empty() || !locks.is_empty() || linger::is_kept(live.store) {
         let (local, cache) = (sup_engine::local_accounts()?, &live.wanted.cache);
         let is_local = |uid| local.has_id(IdField::Uid, uid);
         // Also true where the run that announced it never got to publish.
         let is_regained =
             |uid, it: &Revocation| it.uids(uid).any(|uid| grant_of(uid, cache) >= it.had());
         pending.retain(|&uid, it| !is_local(uid) && !is_regained(uid, it));
+        let recorded = BTreeSet::from_iter(pending.keys().copied());
+        locks.retain(|it| !is_local(it.uid));
+        for lock in &locks {
+            pending::add_lock(&mut pending, lock);
+        }
         let owners =
             (pending.iter()).flat_map(|(&own, it)| it.uids(own).map(move |uid| (uid, own)));
         let owners = owners.filter(|(uid, _)| !is_local(*uid)).collect();
-        let faults = end(&pending, &owners, settings, live, report)?;
+
+        let has_others_shells = list_due(&pending, &owners, live, report)?;
+        let mut faults = locks::end_work(&locks, &local, live, report)?;
+        if live.writer().is_some() {
+            faults.extend(end_with_grace(&pending, &owners, settings.kill_after)?);
+            if has_others_shells {
+                await_hangup(&pending, &owners)?;
+            }
+        }
         settle(&mut pending, &owners, faults, live, report)?;
+        pending.retain(|uid, _| recorded.contains(uid));
     }
     (live.writer()).map_or(Ok(()), |writer| Ok(pending::save(&pending, writer)?))
 }
 
-/// Gives, by uid, why some could not be ended.
-fn end(
+/// Reports what is about to end. Gives whether any of those people also run something as root.
+fn list_due(
     pending: &Pending,
     owners: &Owners,
-    settings: &NodeSettings,
     live: Live<'_>,
     report: &mut TargetReport,
-) -> Result<BTreeMap<u32, String>, NodeError> {
-    let due = |uid: &u32| pending.get(uid).filter(|it| it.is_due());
+) -> Result<bool, NodeError> {
     if !pending.values().any(Revocation::is_due) {
-        return Ok(BTreeMap::new());
+        return Ok(false);
     }
-    let mut has_root_shells = false;
+    let mut has_others_shells = false;
     for (uid, running) in running(pending, owners)? {
-        let Some(Revocation { name, .. }) = due(&uid).filter(|_| !running.own.is_empty()) else {
+        let due = pending.get(&uid).filter(|it| it.is_due());
+        let Some(Revocation { name, .. }) = due.filter(|_| !running.own.is_empty()) else {
             continue;
         };
-        let has_login = grant_of(uid, &live.wanted.cache) >= Grant::Login;
-        let (what, listed) = (
-            if has_login { "sudo" } else { "login" },
-            running.own.join(", "),
-        );
-        let change = format!("end the processes of {name} (uid {uid}), who lost {what}: {listed}");
+        let why = match grant_of(uid, &live.wanted.cache) >= Grant::Login {
+            _ if live.overrides.lock_of(uid).is_some() => "is locked",
+            true => "lost sudo",
+            false => "lost login",
+        };
+        let (name, listed) = (Printable(name), running.own.join(", "));
+        let change = format!("end the processes of {name} (uid {uid}), who {why}: {listed}");
         report.changes.push(change);
-        has_root_shells |= !running.as_root.is_empty();
+        has_others_shells |= !running.as_others.is_empty();
     }
-    if live.writer().is_none() {
-        return Ok(BTreeMap::new());
+    Ok(has_others_shells)
+}
+
+fn end_with_grace(
+    pending: &Pending,
+    owners: &Owners,
+    grace: Duration,
+) -> Result<Faults, NodeError> {
+    let is_due = |it: &Revocation| it.is_due() && !it.ends_work;
+    if !pending.values().any(is_due) {
+        return Ok(Faults::new());
     }
-    let is_due = |uid| owners.get(&uid).and_then(due).is_some();
-    let faults = processes::end(is_due, settings.kill_after)?;
+    let revocation = |uid| pending.get(owners.get(&uid)?);
+    processes::end(|uid| revocation(uid).is_some_and(is_due), grace)
+}
+
+fn await_hangup(pending: &Pending, owners: &Owners) -> Result<(), NodeError> {
     let ended = Instant::now();
-    while has_root_shells && ended.elapsed() < PATIENCE_FOR_HANGUP {
+    while ended.elapsed() < PATIENCE_FOR_HANGUP
+        && (running(pending, owners)?.values()).any(|it| !it.as_others.is_empty())
+    {
         thread::sleep(PATIENCE_FOR_HANGUP / 20);
-        has_root_shells = (running(pending, owners)?.values()).any(|it| !it.as_root.is_empty());
     }
-    Ok(faults)
+    Ok(())
 }
 
 /// Names all who still have processes that they should not, and strikes off those who are done.
 fn settle(
     pending: &mut Pending,
     owners: &Owners,
-    mut faults: BTreeMap<u32, String>,
+    mut faults: Faults,
     live: Live<'_>,
     report: &mut TargetReport,
 ) -> Result<(), NodeError> {
@@ -141,20 +183,31 @@ fn settle(
 /// By the uid of the revocation.
 fn running(pending: &Pending, owners: &Owners) -> Result<BTreeMap<u32, Running>, NodeError> {
     let mut running = BTreeMap::<u32, Running>::new();
-    let sudoer =
-        |uid| (owners.get(&uid)).filter(|it| pending.get(it).is_some_and(|it| it.had_sudo));
-    let has_sudoers = pending.values().any(|it| it.had_sudo);
+    let owner_if = |uid, test: fn(&Revocation) -> bool| {
+        (owners.get(&uid).copied()).filter(|it| pending.get(it).is_some_and(test))
+    };
+    let has_locks = pending.values().any(|it| it.ends_work);
+    let has_sudoers = has_locks || pending.values().any(|it| it.had_sudo);
+    let by_sudo = |it: &Process| {
+        has_sudoers.then_some(())?;
+        owner_if(it.sudoer()?, |it| it.had_sudo || it.ends_work)
+    };
+    // Only for a lock: whoever has just lost sudo may log in again.
+    let by_login = |it: &Process| {
+        has_locks.then_some(())?;
+        let locked = |uid| owner_if(uid, |it| it.ends_work);
+        (it.login_uid().and_then(locked)).or_else(|| match it.place()? {
+            Place::UserSlice(uid) => locked(uid),
+            Place::Service(_) => None,
+        })
+    };
     for process in processes::all()? {
         if let Some(&owner) = owners.get(&process.uid).filter(|_| process.uid != 0) {
             let Running { own, doomed, .. } = running.entry(owner).or_default();
             own.push(process.to_string());
             doomed.extend(process.is_doomed.then(|| process.to_string()));
-        } else if has_sudoers && let Some(&owner) = process.sudoer().and_then(sudoer) {
-            running
-                .entry(owner)
-                .or_default()
-                .as_root
-                .push(process.to_string());
+        } else if let Some(owner) = by_sudo(&process).or_else(|| by_login(&process)) {
+            (running.entry(owner).or_default().as_others).push(process.to_string());
         }
     }
     Ok(running)
@@ -174,11 +227,11 @@ impl Revocation {
         let Running {
             own,
             doomed,
-            as_root,
+            as_others,
         } = running;
         let (name, all) = (
             Printable(&self.name),
-            some_of(&[own, as_root.clone()].concat()),
+            some_of(&[&own[..], &as_others[..]].concat()),
         );
         let until = match (self.stage, &self.deferral) {
             (Stage::Due, None) => return None,
@@ -195,14 +248,17 @@ impl Revocation {
             (Stage::Guessed, _) => {
                 format!("since the record of revocations was lost: {all}. End them yourself")
             }
-            (Stage::Signalled, _) if !as_root.is_empty() => format!(
-                "where sudo started them as root: {}. End them, or restart the services among them",
-                some_of(&as_root)
+            (Stage::Signalled, _) if !as_others.is_empty() => format!(
+                "where they started them as root or another account: {}. End them, or restart the services among them",
+                some_of(&as_others)
             ),
             (Stage::Signalled, _) if !doomed.is_empty() => format!(
                 "although KILL has reached them: {}. Mend what they wait for, such as a file server",
                 some_of(&doomed)
             ),
+            (Stage::Signalled, _) if self.ends_work => {
+                format!("since something starts them again: {all}. Find that, and stop it")
+            }
             (Stage::Signalled, _) => return None,
         };
         Some(format!("the processes of {name} stay {until}"))

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use sup_cache::{Cache, Grant};
 use sup_engine::Live;
+use sup_model::overrides::Override;
 use sup_policy::access::Access;
 use sup_policy::refusals::{Deferral, LostGrant};
 use sup_store::{Key, Store, StoreError, Writer};
@@ -36,6 +37,12 @@ pub struct Revocation {
     other_uids: BTreeSet<u32>,
     #[serde(default)]
     pub stage: Stage,
+    /// A lock or the end of a grant has caused it, so no refusal defers it.
+    #[serde(default)]
+    is_certain: bool,
+    /// A lock that ends their work stands. Each run takes that from the list of locks.
+    #[serde(skip)]
+    pub ends_work: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -111,8 +118,14 @@ pub fn with_demotions(mut pending: Pending, access: &Access, live: Live<'_>) -> 
             lost_groups: groups,
             other_uids: earlier.other_uids,
             stage: Stage::Due,
+            is_certain: earlier.is_certain && earlier.stage == Stage::Due || demotion.ends_a_grant,
+            ends_work: false,
         };
         pending.insert(demotion.uid, revocation);
+    }
+    for (&uid, it) in pending.iter_mut().filter(|(_, it)| it.stage == Stage::Due) {
+        it.is_certain |= live.overrides.parks(uid);
+        it.deferral.take_if(|_| it.is_certain);
     }
     let Some(fetched) = live.fetched().filter(|_| !pending.is_empty()) else {
         return pending;
@@ -122,7 +135,8 @@ pub fn with_demotions(mut pending: Pending, access: &Access, live: Live<'_>) -> 
     }
     let refusals = fetched.refusals();
     let refusals = refusals.under(access);
-    for (&uid, it) in pending.iter_mut().filter(|(_, it)| it.stage == Stage::Due) {
+    let is_open = |it: &Revocation| it.stage == Stage::Due && !it.is_certain;
+    for (&uid, it) in pending.iter_mut().filter(|(_, it)| is_open(it)) {
         let lost = LostGrant {
             uid,
             name: &it.name,
@@ -135,6 +149,15 @@ pub fn with_demotions(mut pending: Pending, access: &Access, live: Live<'_>) -> 
         );
     }
     pending
+}
+
+/// Makes them due, whatever they were.
+pub fn add_lock(pending: &mut Pending, lock: &Override) {
+    pending.retain(|uid, it| *uid == lock.uid || it.ends_work || !lock.is_about(*uid));
+    let it = pending.entry(lock.uid).or_default();
+    it.name.clone_from(&lock.name);
+    it.other_uids.extend(&lock.other_uids);
+    (it.stage, it.deferral, it.ends_work) = (Stage::Due, None, true);
 }
 
 pub fn grant_of(uid: u32, cache: &Cache<'_>) -> Grant {

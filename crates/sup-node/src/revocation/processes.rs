@@ -16,6 +16,7 @@ use rustix::io::Errno;
 use rustix::process::{Signal, pidfd_send_signal};
 use sup_io::text::{Printable, lossy};
 
+use super::systemd::Place;
 use crate::error::{NodeError, failed};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -25,10 +26,15 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const CLEAN_SCANS: usize = 3;
 const KILL_BIT: u64 = 1 << 8;
 
+/// By uid, why some processes still run.
+pub type Faults = BTreeMap<u32, String>;
+
 pub struct Process {
     pid: u32,
     /// The real one. A daemon of root's may take on a user's effective uid for a while.
     pub uid: u32,
+    /// Its holder may signal the process too.
+    pub saved_uid: u32,
     name: String,
     /// KILL has reached it, though it may linger in the kernel, as on a dead NFS server.
     pub is_doomed: bool,
@@ -52,9 +58,11 @@ impl Process {
         if field("State")?.starts_with(['Z', 'X']) && field("Threads")? == "1" {
             return None;
         }
+        let uid = |place| field("Uid")?.split('\t').nth(place)?.parse().ok();
         Some(Self {
             pid,
-            uid: field("Uid")?.split('\t').next()?.parse().ok()?,
+            uid: uid(0)?,
+            saved_uid: uid(2)?,
             name: field("Name")?.into(),
             // A TERM that it does not catch shows as a KILL for each thread.
             is_doomed: ["ShdPnd", "SigPnd"]
@@ -64,6 +72,19 @@ impl Process {
             is_in_the_kernel: field("State")?.starts_with('D'),
             folder,
         })
+    }
+
+    pub fn this() -> Option<Self> {
+        Self::open(std::process::id())
+    }
+
+    /// Whose login it, or an ancestor of it, began in. Unlike a variable, sudo and `env -i` keep it.
+    pub fn login_uid(&self) -> Option<u32> {
+        lossy(&read(&self.folder, "loginuid")?).parse().ok()
+    }
+
+    pub fn place(&self) -> Option<Place> {
+        Place::of(&lossy(&read(&self.folder, "cgroup")?))
     }
 
     /// For whom sudo started it, or an ancestor of it, as root.
@@ -105,12 +126,13 @@ pub fn all() -> Result<impl Iterator<Item = Process>, NodeError> {
     Ok(others.filter_map(Process::open))
 }
 
-/// TERM, and KILL for what is left after `grace`. Gives, by uid, why some still run.
-pub fn end(
-    is_meant: impl Fn(u32) -> bool,
-    grace: Duration,
-) -> Result<BTreeMap<u32, String>, NodeError> {
-    let meant = || Ok::<_, NodeError>(all()?.filter(|it| it.uid != 0 && is_meant(it.uid)));
+fn among(is_meant: impl Fn(u32) -> bool) -> Result<impl Iterator<Item = Process>, NodeError> {
+    Ok(all()?.filter(move |it| it.uid != 0 && is_meant(it.uid)))
+}
+
+/// TERM, and KILL for what is left after `grace`.
+pub fn end(is_meant: impl Fn(u32) -> bool, grace: Duration) -> Result<Faults, NodeError> {
+    let meant = || among(&is_meant);
     let mut is_heard = false;
     for process in meant()? {
         // A stopped process acts on TERM only once it runs.
@@ -120,11 +142,14 @@ pub fn end(
     while is_heard && started.elapsed() < grace && meant()?.next().is_some() {
         thread::sleep(POLL);
     }
+    kill(&is_meant)
+}
 
-    let (started, mut clean_scans, mut faults) = (Instant::now(), 0, BTreeMap::new());
+pub fn kill(is_meant: impl Fn(u32) -> bool) -> Result<Faults, NodeError> {
+    let (started, mut clean_scans, mut faults) = (Instant::now(), 0, Faults::new());
     while clean_scans < CLEAN_SCANS {
         let (mut is_clean, mut survivors) = (true, Vec::new());
-        for process in meant()? {
+        for process in among(&is_meant)? {
             if let Err(cause) = process.send(Signal::KILL) {
                 let why = format!(
                     "cannot signal process {process}: {cause}. That takes root, and Linux 5.1 or later"

@@ -13,7 +13,7 @@ mod user_state;
 use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
-use sup_cache::{Error, Grant, Group, Netgroup, Record, User};
+use sup_cache::{Error, Grant, Group, Netgroup, OverrideRow, Record, User};
 use sup_io::text::{counted, lossy};
 use sup_model::checked::{Moment, bars_login};
 use sup_model::generation::View;
@@ -45,6 +45,8 @@ pub struct Demotion {
     pub had_sudo: bool,
     /// Afterwards.
     pub is_parked: bool,
+    /// They had it only by a `grant`, which has been removed or has run out.
+    pub ends_a_grant: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -111,6 +113,9 @@ impl Plan {
             let (before, after) = states((before, after))?;
             plan.compare_users(before, after);
         }
+        if let Some(old) = old {
+            plan.note_ended_grants(old, new);
+        }
         halfway();
         let groups = pairs(old_groups, new.cache.groups(), |pair| match pair {
             (Some(old), Some(new))
@@ -130,6 +135,17 @@ impl Plan {
             plan.compare_netgroups(before, after);
         }
         Ok(plan)
+    }
+
+    fn note_ended_grants(&mut self, old: &View<'_>, new: &View<'_>) {
+        let rows = |view: &View<'_>| Vec::from_iter(view.cache.overrides().flatten());
+        let (before, after) = (rows(old), rows(new));
+        for it in &mut self.demotions {
+            let lost = [Grant::Login, Grant::Sudo][usize::from(it.had_sudo)];
+            let gives = |row: &OverrideRow| row.uid == it.uid && row.kind.grant() >= lost;
+            it.ends_a_grant = before.iter().any(|row| gives(row) && row.besides < lost)
+                && !after.iter().any(gives);
+        }
     }
 
     fn count_unchanged(&mut self, user: &UserState<'_>) {
@@ -200,6 +216,7 @@ impl Plan {
                 gid: user.gid(),
                 had_sudo,
                 is_parked: grant(&after) == Some(Grant::Parked),
+                ends_a_grant: false,
             });
         }
         let [old_keys, new_keys] =

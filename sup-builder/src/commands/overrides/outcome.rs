@@ -1,8 +1,10 @@
 //! Carrying out a lock or a grant, and telling the admin what came of it.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use signal_hook::consts::SIGHUP;
 use sup_engine::{Overridden, Request, Scope, Verdict, target_failure};
 use sup_io::text::Printable;
 use sup_model::overrides::Effect;
@@ -24,6 +26,8 @@ pub fn carry_out(name: &str, request: Request, context: &Context) -> Result<(), 
         Err(error) if !only_takes_away => return Err(error),
         loaded => loaded,
     };
+    // An admin may be ending their own session, and the nodes and Slurm come after this host.
+    let _ = signal_hook::flag::register(SIGHUP, Arc::default());
     let setup = config.as_ref().ok().map(Config::setup);
     let done = (context.engine).change_overrides(name.trim(), request, setup)?;
 
@@ -36,7 +40,8 @@ pub fn carry_out(name: &str, request: Request, context: &Context) -> Result<(), 
         let printed = print(|out| {
             report::write_plan(&done.plan, out)?;
             report::write_targets(&done.targets, false, out)?;
-            writeln!(out, "{}", summary(&done, is_lifting, only_takes_away))
+            writeln!(out, "{}", summary(&done, is_lifting, only_takes_away))?;
+            (processes_left(&done, is_lifting)).map_or(Ok(()), |it| writeln!(out, "{it}"))
         });
         printed.unwrap_or_else(|error| error!("{error}"));
     }
@@ -55,6 +60,20 @@ fn summary(done: &Overridden, is_lifting: bool, only_takes_away: bool) -> String
         (None, _) if only_takes_away => format!("There was no grant for {name}."),
         (None, _) => format!("There was no lock on {name}."),
     }
+}
+
+fn processes_left(done: &Overridden, is_lifting: bool) -> Option<String> {
+    let plain = Effect::Lock { ends_work: false };
+    let lock = (done.list.lock_of(done.uid)).filter(|it| !is_lifting && it.effect == plain)?;
+    let processes = match sup_node::processes_of(lock).ok()? {
+        0 => return None,
+        1 => "1 process".into(),
+        count => format!("{count} processes"),
+    };
+    let name = Printable(&done.name);
+    Some(format!(
+        "{name} still has {processes} on this host. To end them, run `sup-builder lock {name} --end`."
+    ))
 }
 
 /// Where the result is not what the admin may think.

@@ -8,6 +8,8 @@ mod hung_homes;
 mod key_files;
 mod key_revocation;
 mod layouts;
+mod locks;
+mod logind;
 mod logins;
 mod pasted_keys;
 mod revocation;

@@ -10,7 +10,7 @@ const ENDING: &str = "end_processes = true\nkill_after = '300ms'";
 const BORIS: u32 = 61002;
 
 /// Returns once the script has got to its `ready`.
-fn start(host: &Host, uid: u32, script: &str) {
+pub fn start(host: &Host, uid: u32, script: &str) {
     let run = r#"rm -f /tmp/ready; setsid -f setpriv --reuid "$1" --regid 62000 --clear-groups \
         sh -c "ready() { : >/tmp/ready; }; $2" </dev/null >/dev/null 2>&1"#;
     host.run("sh", &["-ec", run, "sh", &uid.to_string(), script])
