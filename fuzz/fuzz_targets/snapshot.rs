@@ -40,11 +40,10 @@ fn check_body(plain: &[u8]) {
         return;
     };
     // Not the same bytes: a number has several spellings, and later fields are skipped.
-    let again = encoding::decode(
-        &encoding::encode(&first.directory, &first.defaults).unwrap(),
-        Quota::AMPLE,
-    )
-    .unwrap();
+    let mut again = encoding::encode(&first.directory, &first.defaults).unwrap();
+    first.bulletin.put_into(&mut again).unwrap();
+    let again = encoding::decode(&again, Quota::AMPLE).unwrap();
+    assert_eq!(again.bulletin.overrides, first.bulletin.overrides);
     assert_eq!(again.directory, first.directory);
     assert_eq!(again.defaults, first.defaults);
 

@@ -10,8 +10,10 @@ use rustix::io::Errno;
 use serde::Serialize;
 use sup_cache::Counts;
 use sup_engine::{RunError, Scope};
+use sup_fleet::publisher;
 use sup_fleet::subscriber::from_the_future;
 use sup_io::text::some_of;
+use sup_model::stamp::Stamp;
 use sup_policy::guard::way_past;
 use sup_store::{RunRecord, Store, StoreError, Unrecorded};
 
@@ -55,6 +57,12 @@ pub fn waiting(record: &RunRecord) -> Vec<Waiting<'_>> {
         all.extend(behind.map(|user| one(target, user, "the target has failed since")));
     }
     all
+}
+
+/// The one that a node has applied, or that a publisher has put in place.
+pub fn snapshot(record: &RunRecord) -> Option<&Stamp> {
+    let publishes = record.targets.contains_key(publisher::KIND.name);
+    (record.snapshot.as_ref()).or(record.published.as_ref().filter(|_| publishes))
 }
 
 /// Whether the sync that is running has taken too long.
@@ -165,8 +173,8 @@ impl Health {
         if is_stuck(&self.record, self.unrecorded) {
             let limit = humantime::format_duration(self.record.stuck_after());
             let message = format!(
-                "a sync has been running for over {limit}, and holds up every revocation. End it, \
-                 or raise [status] stuck_after if syncs here take that long"
+                "a sync or one of its targets has been running for over {limit}, and holds up \
+                 revocations. End it, or raise [status] stuck_after if syncs here take that long"
             );
             self.report("stuck", message);
         }
@@ -190,6 +198,7 @@ impl Health {
                 ),
             ));
         }
+        found.extend((record.publisher_stuck.iter()).map(|it| ("publisher", it.to_string())));
         // The guard, the hold and the targets have problems of their own.
         if let Some(run) = &record.last_run
             && ["failed", "stopped-by-strict"].contains(&run.result.as_str())

@@ -96,7 +96,7 @@ fn render(record: &RunRecord, age: Option<SnapshotAge>, is_held: bool) -> String
     for (name, value, help) in gauges {
         text += &format!("{}sup_{name} {value}\n", heading(name, help));
     }
-    for (name, value, help) in record.snapshot.iter().flat_map(|it| {
+    for (name, value, help) in health::snapshot(record).into_iter().flat_map(|it| {
         // A time in the future would silence an alert on the snapshot's age.
         let age = age.as_ref().filter(|age| age.stamp == *it);
         let signed_at = age.map_or(it.signed_at, |age| age.counted_from);
@@ -105,7 +105,7 @@ fn render(record: &RunRecord, age: Option<SnapshotAge>, is_held: bool) -> String
             (
                 "snapshot_serial",
                 it.serial.to_string(),
-                "The serial of the last snapshot that was applied.",
+                "The serial of the last snapshot that was applied or published.",
             ),
             (
                 "snapshot_signed_timestamp_seconds",
@@ -120,6 +120,14 @@ fn render(record: &RunRecord, age: Option<SnapshotAge>, is_held: bool) -> String
         ]
     }) {
         text += &format!("{}sup_{name} {value}\n", heading(name, help));
+    }
+    if record.snapshot.is_some() {
+        let stuck = record.publisher_stuck.as_ref();
+        text += &heading(
+            "publisher_stuck",
+            "Whether the publisher sends no new directory.",
+        );
+        text += &format!("sup_publisher_stuck {}\n", u8::from(stuck.is_some()));
     }
     if !record.targets.is_empty() {
         text += &heading("target_success", "Whether the target is up to date.");

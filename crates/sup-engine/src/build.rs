@@ -14,7 +14,6 @@ use sup_model::findings::Finding;
 use sup_model::generation::{Generation, View};
 use sup_model::overrides::Overrides;
 use sup_model::records::Projects;
-use sup_policy::audit::Cause;
 use sup_policy::guard::{
     Approved, Circumstances, Excused, Mode, Parking, Proposal, Refused, Stalemate, Window,
 };
@@ -105,8 +104,10 @@ impl Next {
             follow_up,
         } = fresh;
         let ((directory, mut findings), writer) = (admitted.without_origins(), cx.writer);
-        let standing = inherit(inherited.as_ref(), cx)?;
-        let overrides = overrides::after_read(&standing, &directory, &settings);
+        let standing = cx.store.overrides()?;
+        let mut overrides = standing.clone();
+        inherited.inspect(|it| overrides.inherit(it));
+        let overrides = overrides::after_read(&overrides, &directory, &settings);
         let rows = rows_here(&overrides);
         let unsaved_book = ledger.take_if(|_| writer.is_none()).map(|it| it.book);
         let prepare = || {
@@ -280,16 +281,4 @@ impl Next {
         }
         self.findings
     }
-}
-
-/// A publisher's locks hold whatever this node's guard says of the rest.
-fn inherit(publishers: Option<&Overrides>, cx: &Context<'_>) -> Result<Overrides, StoreError> {
-    let stored = cx.store.overrides()?;
-    let mut list = stored.clone();
-    publishers.inspect(|it| list.inherit(it));
-    list.retain(|it| it.holds_at(now()));
-    if let Some(writer) = cx.writer {
-        overrides::replace(&stored, &list, Cause::Sync, cx.store, writer)?;
-    }
-    Ok(list)
 }

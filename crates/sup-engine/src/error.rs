@@ -3,6 +3,7 @@ use sup_io::failure::Failure;
 use sup_io::text::{Printable, counted, some_of};
 use sup_model::nesting::TooManyMemberships;
 use sup_model::overrides::{Override, Overrides};
+use sup_model::standstill::{Cause, Standstill};
 use sup_policy::guard::{Objection, way_past};
 use sup_policy::overrides::AmendError;
 use sup_policy::rollback::ReassignedId;
@@ -106,6 +107,21 @@ impl RunError {
         match self {
             Self::Unpublished(cause, _) => cause,
             _ => self,
+        }
+    }
+
+    /// What other nodes may be told of it.
+    pub(crate) fn standstill(&self) -> Standstill {
+        let now = Timestamp::now().as_second();
+        match self.cause() {
+            Self::Guard(objections, _) => {
+                let objections = Vec::from_iter(objections.iter().map(ToString::to_string));
+                Standstill::new(Cause::Guard, now, &objections.join("; "))
+            }
+            Self::Held(since) => Standstill::new(Cause::Hold, since.as_second(), ""),
+            Self::Upstream(_) => Standstill::new(Cause::Source, now, ""),
+            Self::Strict(_) => Standstill::new(Cause::Strict, now, ""),
+            _ => Standstill::new(Cause::Failed, now, ""),
         }
     }
 

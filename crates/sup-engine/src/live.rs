@@ -5,6 +5,7 @@ use sup_model::findings::Finding;
 use sup_model::generation::View;
 use sup_model::overrides::Overrides;
 use sup_model::records::Projects;
+use sup_model::standstill::Standstill;
 use sup_policy::access::Access;
 use sup_policy::ledger::Book;
 use sup_policy::plan::Plan;
@@ -28,7 +29,7 @@ pub struct Live<'a> {
     /// The cache as it was before this run amended it for `overrides`.
     pub unamended: &'a [u8],
     /// Why this sync has published no new directory.
-    pub trouble: Option<&'a str>,
+    pub trouble: Option<&'a Standstill>,
     pub store: &'a Store,
     pub is_forced: bool,
     /// This is the first run of a state folder that takes the place of a lost one. It is worked out

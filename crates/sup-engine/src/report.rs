@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use sup_io::text::{Printable, counted, some_of};
+use sup_model::stamp::Stamp;
 use sup_store::Unrevoked;
 
 /// An error names this many people who have kept access. `status --json` has them all.
@@ -35,6 +36,8 @@ pub struct TargetReport {
     pub scope: Scope,
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
+    /// The snapshot that it has found or put in place.
+    pub published: Option<Stamp>,
     pub(crate) cautions: Vec<String>,
     pub(crate) unrevoked: Vec<Unrevoked>,
     /// Who has lost something since it last got through all its steps.
@@ -49,6 +52,7 @@ impl TargetReport {
             scope,
             changes: Vec::new(),
             warnings: Vec::new(),
+            published: None,
             cautions: Vec::new(),
             unrevoked: Vec::new(),
             behind_on: BTreeSet::new(),

@@ -5,6 +5,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use sup_cache::Counts;
 use sup_model::stamp::Stamp;
+use sup_model::standstill::Standstill;
 use sup_policy::plan::Plan;
 use sup_store::{LastRun, RunMark, RunRecord, StoreError, TargetNotes, Writer};
 use tracing::warn;
@@ -90,6 +91,10 @@ impl<'a> Recorder<'a> {
         self.record.snapshot = stamp;
     }
 
+    pub fn note_publisher(&mut self, standstill: Option<Standstill>) {
+        self.record.publisher_stuck = standstill;
+    }
+
     pub fn note_totals(&mut self, totals: Counts) {
         self.record.totals = totals;
     }
@@ -125,6 +130,9 @@ impl<'a> Recorder<'a> {
         notes.retain(|name, _| !was_due(name));
         for report in reports {
             errors.insert(report.name.into(), report.error());
+            if report.published.is_some() {
+                self.record.published.clone_from(&report.published);
+            }
             let own = TargetNotes {
                 cautions: report.cautions.clone(),
                 unrevoked: report.unrevoked.clone(),

@@ -10,7 +10,7 @@ use crate::context::{Context, Engine, Locking, Options};
 use crate::error::RunError;
 use crate::outcome::Run;
 use crate::overrides::{Enforcer, Setup};
-use crate::report::TargetReport;
+use crate::report::{Scope, TargetReport};
 use crate::rollback;
 use crate::run::run;
 use crate::run_record::Recorder;
@@ -48,7 +48,12 @@ impl Engine {
         let cx = self.context(config, Some(&writer), options);
         let held = store.hold().map(|it| it.filter(|_| !options.force));
         let mut outcome = match held {
-            Ok(Some(since)) => Err(RunError::Held(since)),
+            Ok(Some(since)) => {
+                if let Err(error) = upstream.listen(&cx) {
+                    warn!("no lock arrives from the publisher: {error}");
+                }
+                Err(RunError::Held(since))
+            }
             Ok(None) => enforce_first(upstream, &cx, &writer, &mut recorder)
                 .and_then(|()| run(upstream, &cx)),
             Err(error) => Err(error.into()),
@@ -90,6 +95,7 @@ fn enforce_first(
         .as_deref()
         .map(|settings| Setup { upstream, settings });
     let mut enforcer = Enforcer::open(cx.store, writer, setup, Cause::Sync)?;
+    enforcer.inherit(upstream);
     // The run applies them too, and may fare better.
     enforcer.amend().unwrap_or_else(|error| error!("{error}"));
     if enforcer.has_amended() {
@@ -118,14 +124,15 @@ fn catch_up(
         }
         opened => opened?,
     };
+    enforcer.inherit(upstream);
     let is_held = matches!(trouble, Some(RunError::Held(_)));
     if is_held {
         rollback::mend_cache(&enforcer, cx.store, writer)?;
     }
     let amended = enforcer.amend();
-    let trouble = trouble.map(|it| it.cause().to_string());
+    let trouble = trouble.map(RunError::standstill);
     let are_services_due = is_held || cx.store.are_overrides_pending();
-    let reports = enforcer.follow(are_services_due, trouble.as_deref(), recorder);
+    let reports = enforcer.follow(are_services_due, trouble.as_ref(), recorder);
     match enforcer.has_amended() {
         true => tell(&reports, ""),
         false if is_held => {}
@@ -136,6 +143,11 @@ fn catch_up(
 
 fn tell(reports: &[TargetReport], prefix: &str) {
     for report in reports {
+        let prefix = if report.scope == Scope::Fleet {
+            ""
+        } else {
+            prefix
+        };
         for change in &report.changes {
             warn!("{prefix}{change}");
         }
@@ -152,6 +164,8 @@ fn note_freshness(
     recorder: &mut Recorder<'_>,
 ) {
     let freshness = upstream.freshness(cx.store);
+    freshness.standstill.iter().for_each(|it| warn!("{it}"));
+    recorder.note_publisher(freshness.standstill);
     // Without a cache there are no keys to expire.
     let validity = (freshness.validity).filter(|_| cx.store.cache_path().exists());
     match cx.store.set_keys_expiry(validity, writer) {

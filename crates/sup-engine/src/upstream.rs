@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use sup_io::failure::Failure;
 use sup_model::accepted::Accepted;
+use sup_model::overrides::Overrides;
 use sup_model::stamp::Stamp;
+use sup_model::standstill::Standstill;
 use sup_policy::ledger::Book;
 use sup_store::{Store, Validity};
 
@@ -21,6 +23,16 @@ pub trait Upstream {
 
     /// The last directory that the guard approved, from the files that were kept in `folder`.
     fn accepted(&self, folder: &Path, settings: &Settings) -> Option<Accepted>;
+
+    /// During a hold, in place of `next`: asks only for what `inherited` is to give.
+    fn listen(&self, _cx: &Context<'_>) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Another host's locks and grants, as last heard of and as they apply to the live generation.
+    fn inherited(&self, _store: &Store) -> Option<Overrides> {
+        None
+    }
 
     /// Whether changes come one by one, so that the guard must weigh the latest runs together.
     fn changes_in_pieces(&self) -> bool {
@@ -45,4 +57,6 @@ pub struct Freshness {
     pub stamp: Option<Stamp>,
     /// When nobody's keys work any more, and what that is reckoned from.
     pub validity: Option<Validity>,
+    /// Why that host sends no new one.
+    pub standstill: Option<Standstill>,
 }

@@ -7,14 +7,24 @@ use sup_model::encoding::{Contents, MOST_BYTES, decode};
 
 use crate::error::Flaw;
 
-const ZSTD_LEVEL: i32 = 7;
+#[derive(Clone, Copy)]
+pub enum Effort {
+    Usual = 7,
+    /// For a lock, which somebody is waiting for.
+    Quick = 1,
+}
 
-pub fn pack(plain: &[u8]) -> io::Result<Vec<u8>> {
-    zstd::bulk::compress(plain, ZSTD_LEVEL)
+pub fn pack(plain: &[u8], effort: Effort) -> io::Result<Vec<u8>> {
+    zstd::bulk::compress(plain, effort as i32)
 }
 
 /// Only for a body whose signature has been checked.
 pub fn unpack(packed: &[u8], quota: Quota) -> Result<Contents, Flaw> {
+    Ok(decode(&decompress(packed, quota)?, quota)?)
+}
+
+/// Likewise.
+pub fn decompress(packed: &[u8], quota: Quota) -> Result<Vec<u8>, Flaw> {
     let size = zstd::zstd_safe::get_frame_content_size(packed)
         .ok()
         .flatten();
@@ -23,15 +33,12 @@ pub fn unpack(packed: &[u8], quota: Quota) -> Result<Contents, Flaw> {
         .filter(|size| *size <= MOST_BYTES);
     let size = size.ok_or_else(|| Flaw::Malformed("does not unpack to at most 1 GiB".into()))?;
     quota.bytes().spend(size)?;
-    let plain = decompress(packed, size);
-    Ok(decode(
-        &plain.map_err(|cause| Flaw::Malformed(format!("cannot be unpacked: {cause}")))?,
-        quota,
-    )?)
+    decompress_within(packed, size)
+        .map_err(|cause| Flaw::Malformed(format!("cannot be unpacked: {cause}")))
 }
 
 /// A size that is only claimed must not abort a process whose memory is capped.
-fn decompress(packed: &[u8], size: usize) -> io::Result<Vec<u8>> {
+fn decompress_within(packed: &[u8], size: usize) -> io::Result<Vec<u8>> {
     let mut plain = Vec::new();
     plain.try_reserve_exact(size)?;
     zstd::bulk::Decompressor::new()?.decompress_to_buffer(packed, &mut plain)?;

@@ -24,6 +24,10 @@ pub enum Flaw {
         "is signed with the key {0}, which is not in [source] public_keys. Add it, if it is the publisher's"
     )]
     UnknownKey(PublicKey),
+    #[error(
+        "is signed with the key {0}, which is not this publisher's. Check the URL and the signing key"
+    )]
+    AnotherPublishers(PublicKey),
     #[error("has a bad signature, so it was damaged or altered. Check who can write there")]
     BadSignature,
     #[error("is cut short. Check the server, and any proxy")]

@@ -14,6 +14,7 @@ pub mod body;
 mod error;
 mod header;
 mod keys;
+mod losses;
 mod place;
 pub mod publisher;
 pub mod subscriber;

@@ -23,4 +23,5 @@ pub mod reason;
 pub mod records;
 pub mod stable_id;
 pub mod stamp;
+pub mod standstill;
 pub mod uuid;

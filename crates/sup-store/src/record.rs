@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use sup_cache::Counts;
 use sup_io::atomic_file::if_there;
 use sup_model::stamp::Stamp;
+use sup_model::standstill::Standstill;
 
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
@@ -54,6 +55,12 @@ pub struct RunRecord {
     /// The last that was applied, if the source is a snapshot.
     #[serde(default)]
     pub snapshot: Option<Stamp>,
+    /// What the last snapshot that was heard of says of its publisher.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub publisher_stuck: Option<Standstill>,
+    /// The last snapshot that this host has published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub published: Option<Stamp>,
 }
 
 /// What a target had to say when it was last applied, besides its error.

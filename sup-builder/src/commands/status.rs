@@ -68,13 +68,17 @@ fn write_text(health: &Health, out: &mut impl Write) -> io::Result<()> {
     ] {
         writeln!(out, "{:15}{value}", format!("{label}:"))?;
     }
-    record.snapshot.iter().try_for_each(|it| {
+    if let Some(it) = health::snapshot(record) {
         let (cluster, signed) = (Printable(&it.cluster), when(Some(it.signed_at)));
+        let (label, serial) = ("snapshot:", it.serial);
         writeln!(
             out,
-            "{:15}serial {} of {cluster}, signed {signed}",
-            "snapshot:", it.serial
-        )
+            "{label:15}serial {serial} of {cluster}, signed {signed}"
+        )?;
+    }
+    record.publisher_stuck.iter().try_for_each(|it| {
+        let (label, cause, since) = ("publisher:", it.cause.word(), when(Some(it.since)));
+        writeln!(out, "{label:15}stuck ({cause}) since {since}")
     })
 }
 
@@ -103,11 +107,16 @@ fn to_json(health: &Health) -> Value {
         "refused": record.refused,
         "guard": record.objections,
         "targets": Vec::from_iter(targets),
-        "snapshot": record.snapshot.as_ref().map(|it| json!({
+        "snapshot": health::snapshot(record).map(|it| json!({
             "cluster": it.cluster,
             "serial": it.serial,
             "signed_at": date(it.signed_at),
             "age_seconds": health.now.saturating_sub(it.signed_at),
+        })),
+        "publisher_stuck": record.publisher_stuck.as_ref().map(|it| json!({
+            "cause": it.cause.word(),
+            "since": date(it.since),
+            "detail": it.detail(),
         })),
         "held_since": health.held_since.map(|since| since.to_string()),
     })

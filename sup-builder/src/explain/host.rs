@@ -20,7 +20,8 @@ pub fn nologin_file() -> Option<&'static str> {
 }
 
 pub fn sync_fault(health: Health) -> Option<String> {
-    let stops_syncs = |cause| ["guard", "hold", "last-run", "stuck", "folder"].contains(&cause);
+    let stops_syncs =
+        |cause| ["guard", "hold", "last-run", "stuck", "folder", "publisher"].contains(&cause);
     let problem = health.problems.into_iter().find(|it| stops_syncs(it.cause));
     problem.map(|it| it.message)
 }

@@ -2,7 +2,7 @@
 
 use sup_tests::Run;
 
-use crate::people::{count_users, publisher, with_users};
+use crate::people::{count_users, is_in, publisher, with_users};
 
 #[test]
 fn a_node_follows_a_loss_that_the_publisher_forced_but_not_one_of_its_own() {
@@ -42,7 +42,6 @@ fn the_publisher_weighs_those_too_whom_only_other_nodes_let_in() {
         .configure("access.login = ['core']")
         .sync()
         .succeeds();
-    let before = publisher.snapshot();
     with_users(&publisher, 30)
         .sync()
         .exits(3)
@@ -56,7 +55,9 @@ fn the_publisher_weighs_those_too_whom_only_other_nodes_let_in() {
     publisher.sync().exits(3).complains("30 of 60 active users");
     std::fs::remove_file(publisher.cache()).unwrap();
     publisher.configure("").sync().exits(3);
-    assert_eq!(publisher.snapshot(), before);
+    let node = publisher.node();
+    node.configure("access.login = true").sync().succeeds();
+    assert!(is_in(&node, "u59"));
     publisher
         .builder(&["sync", "--force"])
         .run()

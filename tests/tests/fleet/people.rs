@@ -1,6 +1,8 @@
 //! The directory that the snapshot tests publish.
 
-use sup_tests::{Publisher, Site, ssh_key};
+use std::fs;
+
+use sup_tests::{Outcome, Publisher, Run, Site, ssh_key};
 
 /// `u0` and on, each with a key. The first two are in `core`, and all in `all`.
 pub fn with_users(site: &Site, count: u32) -> &Site {
@@ -23,4 +25,26 @@ pub fn publisher(users: u32) -> Publisher {
 #[track_caller]
 pub fn count_users(node: &Site) -> usize {
     node.getent(&["passwd"]).succeeds().stdout.lines().count()
+}
+
+#[track_caller]
+pub fn run(site: &Site, command: &str) -> Outcome {
+    site.builder(&Vec::from_iter(command.split(' '))).run()
+}
+
+/// By the key that sshd would get.
+#[track_caller]
+pub fn is_in(site: &Site, name: &str) -> bool {
+    !run(site, &format!("keys {name}")).stdout.is_empty()
+}
+
+/// Puts a file in the place of a folder, until what is returned is called.
+pub fn take_down(site: &Site, folder: &str) -> impl FnOnce() + use<> {
+    let (up, away) = (site.path(folder), site.path(&format!("{folder}-away")));
+    fs::rename(&up, &away).unwrap();
+    site.write(folder, "no folder");
+    || {
+        fs::remove_file(&up).unwrap();
+        fs::rename(away, up).unwrap();
+    }
 }

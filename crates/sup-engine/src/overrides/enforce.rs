@@ -6,6 +6,7 @@ use sup_io::parallel::side_by_side;
 use sup_model::generation::View;
 use sup_model::lineage::Lineage;
 use sup_model::overrides::Overrides;
+use sup_model::standstill::Standstill;
 use sup_policy::audit::{Cause, RunLog};
 use sup_policy::overrides::{Amended, Amendment};
 use sup_policy::plan::Plan;
@@ -19,6 +20,7 @@ use crate::host::{now, rows_here};
 use crate::live::Live;
 use crate::report::{Scope, TargetReport};
 use crate::run_record::Recorder;
+use crate::upstream::Upstream;
 
 pub struct Enforcer<'a> {
     store: &'a Store,
@@ -72,6 +74,16 @@ impl<'a> Enforcer<'a> {
         replace(&self.list, &list, self.by, self.store, self.writer)?;
         self.list = list;
         Ok(())
+    }
+
+    /// A publisher's locks hold whatever becomes of its directory here.
+    pub fn inherit(&mut self, upstream: &dyn Upstream) {
+        if let Some(publishers) = upstream.inherited(self.store) {
+            let mut list = self.list.clone();
+            list.inherit(&publishers);
+            list.retain(|it| it.holds_at(now()));
+            (self.replace_list(list)).unwrap_or_else(|error| error!("{error}"));
+        }
     }
 
     pub fn has_amended(&self) -> bool {
@@ -148,9 +160,11 @@ impl<'a> Enforcer<'a> {
         let drafts = (self.writer).draft_amended(amended, &Publication { succession, log })?;
         let mut transaction = Transaction::default();
         if let Some(Setup { settings, .. }) = self.basis.setup {
-            settings
-                .targets
-                .announce(self.live(&wanted), &mut transaction);
+            let live = Live {
+                unamended: old.map_or(wanted.bytes, |it| it.bytes),
+                ..self.live(&wanted)
+            };
+            settings.targets.announce(live, &mut transaction);
         }
         // Damage to the state must not hold up a lock. The targets still have the plan.
         (self.writer.commit(transaction)).unwrap_or_else(|error| error!("{error}"));
@@ -179,7 +193,7 @@ impl<'a> Enforcer<'a> {
     pub fn follow(
         &self,
         are_services_due: bool,
-        trouble: Option<&str>,
+        trouble: Option<&Standstill>,
         recorder: &mut Recorder<'_>,
     ) -> Vec<TargetReport> {
         let Some(Setup { settings, .. }) = self.basis.setup else {

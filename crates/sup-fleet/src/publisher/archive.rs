@@ -2,17 +2,18 @@
 //! and with the previous one, so that a rollback reaches the nodes. While an upload is
 //! outstanding it also keeps the body that the nodes have, with which the guard compares.
 
-use std::{fs, io};
+use std::{fs, io, ptr};
 
 use serde::{Deserialize, Serialize};
-use sup_engine::{Digest, Fetched, Live, TargetError};
+use sup_engine::{Digest, Fetched, Live, Occasion, TargetError};
 use sup_io::quota::Quota;
 use sup_model::directory::Directory;
-use sup_model::encoding;
+use sup_model::encoding::{self, Bulletin};
+use sup_model::standstill::{Cause, Standstill};
 use sup_store::{Key, Store, StoreError, Transaction, Writer};
 use tracing::warn;
 
-use crate::body;
+use crate::body::{self, Effort};
 use crate::header::{Header, Signature};
 
 const BODY_PREFIX: &str = "publisher-body-";
@@ -28,14 +29,43 @@ pub struct Archive {
     /// The last that was published, until the latest has been.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     baseline: Option<Body>,
+    /// It lasts until the guard approves a read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    standstill: Option<Standstill>,
+    /// That of the last snapshot that was seen to arrive.
+    #[serde(default, skip_serializing_if = "Bulletin::is_empty")]
+    pub delivered: Bulletin,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Body {
+struct Body {
+    /// Of its generation, as that was last amended.
     cache: Digest,
     /// Of what it unpacks to, which spares packing it in every run.
     plain: Digest,
+    digest: Digest,
+    /// Of the bulletin in it, unless that is empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bulletin: Option<Digest>,
+}
+
+/// A body that is ready to be signed.
+pub struct Packed {
+    pub bytes: Vec<u8>,
     pub digest: Digest,
+}
+
+impl Packed {
+    pub fn of(plain: &[u8], effort: Effort) -> io::Result<Self> {
+        let bytes = body::pack(plain, effort)?;
+        let digest = Digest::of(&bytes);
+        Ok(Self { bytes, digest })
+    }
+}
+
+/// The directory that the guard has approved just now, if it has.
+pub fn read_by(live: Live<'_>) -> Option<Fetched<'_>> {
+    live.fetched().filter(|_| live.occasion == Occasion::Read)
 }
 
 impl Archive {
@@ -61,16 +91,30 @@ impl Archive {
         writer.set(Key::Publisher, self)
     }
 
+    pub fn note_delivered(
+        &mut self,
+        bulletin: &Bulletin,
+        writer: &Writer,
+    ) -> Result<(), StoreError> {
+        self.delivered.clone_from(bulletin);
+        writer.set(Key::Publisher, self)
+    }
+
     pub fn last_published(&self, store: &Store) -> Option<Directory> {
-        let packed = self
-            .baseline
-            .as_ref()
-            .or(self.bodies.first())?
-            .packed(store);
-        let packed = packed.inspect_err(|error| {
+        let body = self.baseline.as_ref().or(self.bodies.first())?;
+        let warn = |error: &io::Error| {
             warn!("{error}, so the guard cannot compare with what the nodes have");
-        });
-        Some(body::unpack(&packed.ok()?, Quota::AMPLE).ok()?.directory)
+        };
+        body.directory(store).inspect_err(warn).ok()
+    }
+
+    /// The one that is to go out, whether or not it has.
+    pub fn latest(&self, store: &Store) -> Option<Directory> {
+        self.bodies.first()?.directory(store).ok()
+    }
+
+    pub fn has_outstanding_upload(&self) -> bool {
+        self.baseline.is_some()
     }
 
     pub fn note_published(mut self, transaction: &mut Transaction) {
@@ -79,46 +123,133 @@ impl Archive {
         }
     }
 
-    /// Makes and keeps it, or in a rollback finds it.
-    pub fn body_for(&mut self, live: Live<'_>, defaults: &str) -> Result<Body, TargetError> {
-        let cache = Digest::of(live.wanted.bytes);
-        let body = match live.fetched() {
-            Some(fetched) => self.make(&plain_body(&fetched, defaults)?, cache, live)?,
-            None => *(self.bodies.iter().find(|it| it.cache == cache))
-                .ok_or("no snapshot is kept for this generation, so the nodes stay as they are. Run `sync --force` once the source is right")?,
+    /// A lock is no sync, so it leaves the word of a standstill as it is.
+    pub fn bulletin_for(&mut self, live: Live<'_>) -> Bulletin {
+        let is_read = live.occasion == Occasion::Read;
+        let held = live.store.hold().ok().flatten().filter(|_| !is_read);
+        let held = held.map(|since| Standstill::new(Cause::Hold, since.as_second(), ""));
+        let earlier = self.standstill.take().filter(|_| !is_read);
+        self.standstill = match live.trouble.cloned().or(held) {
+            Some(latest) => Some(latest.after(earlier)),
+            None => earlier,
         };
-        let Some(writer) = live.writer() else {
-            return Ok(body);
-        };
-        if self.bodies.first() != Some(&body) {
-            // A rollback is the admin's own word on what the nodes should have.
-            let published = self.baseline.or(self.bodies.first().copied());
-            self.baseline = live.fetched().and(published);
-            let previous = self.bodies.iter().find(|it| it.cache != cache).copied();
-            self.bodies = [body].into_iter().chain(previous).collect();
-            writer.set(Key::Publisher, self)?;
-        }
-        self.remove_others(live.store);
-        Ok(body)
+        Bulletin::new(live.overrides.iter(), self.standstill.clone())
     }
 
-    fn make(&self, plain: &[u8], cache: Digest, live: Live<'_>) -> Result<Body, TargetError> {
-        let plain_digest = Digest::of(plain);
-        let mut kept = self.bodies.iter();
-        if let Some(kept) =
-            kept.find(|it| it.plain == plain_digest && it.packed(live.store).is_ok())
-        {
-            return Ok(Body { cache, ..*kept });
+    /// Makes it from what was read or, failing that, from the live generation's own, and keeps it.
+    pub fn body_for(
+        &mut self,
+        live: Live<'_>,
+        defaults: &str,
+        bulletin: &Bulletin,
+    ) -> Result<Packed, TargetError> {
+        let cache = Digest::of(live.wanted.bytes);
+        let packed = match read_by(live) {
+            Some(fetched) => {
+                let mut plain = plain_body(&fetched, defaults)?;
+                if !bulletin.is_empty() {
+                    bulletin.put_into(&mut plain)?;
+                }
+                let (body, packed) = self.make(&plain, cache, bulletin, live)?;
+                self.advance_to(body, live.store);
+                packed
+            }
+            None => self.amend(cache, bulletin, live)?,
+        };
+        if let Some(writer) = live.writer() {
+            writer.set(Key::Publisher, self)?;
+            self.remove_others(live.store);
         }
-        let packed = body::pack(plain)?;
+        Ok(packed)
+    }
+
+    fn advance_to(&mut self, body: Body, store: &Store) {
+        let latest = self.bodies.first().copied();
+        if latest == Some(body) {
+            return;
+        }
+        self.baseline = self.baseline.or(latest);
+        // A lock that could not load the configuration has changed the cache, but not the way back.
+        let may_be_amended = latest.is_some_and(|it| it.bulletin != body.bulletin);
+        let way_back = may_be_amended.then(|| store.previous().ok()?).flatten();
+        let way_back = way_back.map(|it| Digest::of(&it.generation().cache));
+        let others = || self.bodies.iter().filter(|it| it.cache != body.cache);
+        let previous = (others().find(|it| Some(it.cache) == way_back)).or(others().next());
+        self.bodies = [body].into_iter().chain(previous.copied()).collect();
+    }
+
+    fn amend(
+        &mut self,
+        cache: Digest,
+        bulletin: &Bulletin,
+        live: Live<'_>,
+    ) -> Result<Packed, TargetError> {
+        let place = self.place_of(cache, live).ok_or(
+            "no snapshot is kept for this generation, so the nodes keep the directory that they \
+             have. Run `sync` once the source is right, after a rollback with --force",
+        )?;
+        let kept = self.bodies[place];
+        let packed = kept.packed(live.store)?;
+        let (body, packed) = if kept.bulletin == digest_of(bulletin)? {
+            (Body { cache, ..kept }, packed)
+        } else {
+            let mut plain = body::decompress(&packed.bytes, Quota::AMPLE)?;
+            bulletin.put_into(&mut plain)?;
+            self.make(&plain, cache, bulletin, live)?
+        };
+        // A rollback is the admin's own word on what the nodes should have.
+        if place > 0 || live.occasion == Occasion::Rollback {
+            self.baseline = None;
+        }
+        self.bodies.remove(place);
+        self.bodies.insert(0, body);
+        Ok(packed)
+    }
+
+    /// Of the live generation's body. Amended, two generations may have the same cache.
+    fn place_of(&self, cache: Digest, live: Live<'_>) -> Option<usize> {
+        let before = match ptr::eq(live.unamended, live.wanted.bytes) {
+            true => cache,
+            false => Digest::of(live.unamended),
+        };
+        let bodies = || self.bodies.iter();
+        let restored = bodies().rposition(|it| it.cache == before);
+        (restored.filter(|_| live.occasion == Occasion::Rollback))
+            .or_else(|| bodies().position(|it| [before, cache].contains(&it.cache)))
+    }
+
+    /// Before an amendment takes the cache's place, so that its body is found however that run ends.
+    pub fn follow_amendment(mut self, live: Live<'_>, transaction: &mut Transaction) {
+        let cache = Digest::of(live.wanted.bytes);
+        if let Some(place) = self.place_of(cache, live) {
+            self.bodies[place].cache = cache;
+            transaction.set(Key::Publisher, &self);
+        }
+    }
+
+    fn make(
+        &self,
+        plain: &[u8],
+        cache: Digest,
+        bulletin: &Bulletin,
+        live: Live<'_>,
+    ) -> Result<(Body, Packed), TargetError> {
+        let plain_digest = Digest::of(plain);
+        let mut same = self.bodies.iter().filter(|it| it.plain == plain_digest);
+        if let Some((kept, packed)) = same.find_map(|it| Some((it, it.packed(live.store).ok()?))) {
+            return Ok((Body { cache, ..*kept }, packed));
+        }
+        let effort = read_by(live).map_or(Effort::Quick, |_| Effort::Usual);
+        let packed = Packed::of(plain, effort)?;
         let body = Body {
             cache,
             plain: plain_digest,
-            digest: Digest::of(&packed),
+            digest: packed.digest,
+            bulletin: digest_of(bulletin)?,
         };
         (live.writer().iter())
-            .try_for_each(|writer| writer.write_file(&body.file_name(), &packed))?;
-        Ok(body)
+            .try_for_each(|writer| writer.write_file(&body.file_name(), &packed.bytes))?;
+        Ok((body, packed))
     }
 
     fn remove_others(&self, store: &Store) {
@@ -136,6 +267,11 @@ impl Archive {
     }
 }
 
+fn digest_of(bulletin: &Bulletin) -> serde_json::Result<Option<Digest>> {
+    let json = (!bulletin.is_empty()).then(|| serde_json::to_vec(bulletin));
+    Ok(json.transpose()?.as_deref().map(Digest::of))
+}
+
 fn plain_body(fetched: &Fetched<'_>, defaults: &str) -> Result<Vec<u8>, TargetError> {
     let directory = fetched.directory;
     Ok(match fetched.access.stand_in(directory, defaults)? {
@@ -149,11 +285,15 @@ impl Body {
         format!("{BODY_PREFIX}{}", self.digest.short())
     }
 
-    pub fn packed(&self, store: &Store) -> io::Result<Vec<u8>> {
-        let path = store.state_dir().join(self.file_name());
-        let packed = fs::read(&path)
-            .ok()
-            .filter(|packed| Digest::of(packed) == self.digest);
+    fn packed(&self, store: &Store) -> io::Result<Packed> {
+        let (path, digest) = (store.state_dir().join(self.file_name()), self.digest);
+        let bytes = fs::read(&path).ok().filter(|it| Digest::of(it) == digest);
+        let packed = bytes.map(|bytes| Packed { bytes, digest });
         packed.ok_or_else(|| io::Error::other(format!("{} is missing or damaged", path.display())))
+    }
+
+    fn directory(&self, store: &Store) -> io::Result<Directory> {
+        let contents = body::unpack(&self.packed(store)?.bytes, Quota::AMPLE);
+        Ok(contents.map_err(io::Error::other)?.directory)
     }
 }

@@ -2,30 +2,39 @@
 
 mod archive;
 mod group_warnings;
-mod unpublished;
+mod in_place;
+mod override_warnings;
+mod unrevoked;
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 use sup_config::{ConfigError, Keys as _, Lazy, Secret, SecretKeys, Section, Time};
-use sup_engine::{Live, Observation, Scope, Target, TargetError, TargetKind, TargetReport, losers};
+use sup_engine::{
+    Live, Observation, Occasion, Scope, Target, TargetError, TargetKind, TargetReport, losers,
+};
 use sup_io::failure::Failure;
-use sup_io::quota::Quota;
 use sup_io::text::{Printable, some_of};
 use sup_model::checked::Moment;
 use sup_model::directory::Directory;
+use sup_model::encoding::Bulletin;
+use sup_model::overrides::Effect;
 use sup_model::stamp::Stamp;
+use sup_model::standstill::Cause;
 use sup_net::runtime::OnShutdown;
 use sup_net::s3::is_plain_name;
-use sup_store::{Store, Transaction};
+use sup_store::{Store, StoreError, Transaction};
 
-use crate::body;
+use crate::body::Effort;
 use crate::header::Header;
 use crate::keys::SigningKey;
+use crate::losses::revocations;
 use crate::place::Place;
 use crate::transport::{Ask, Download, Transport, TransportKeys};
 use crate::validator::Validator;
-use archive::{Archive, Body};
+use archive::{Archive, Packed, read_by};
+use in_place::InPlace;
+use unrevoked::Telling;
 
 pub const KIND: TargetKind = TargetKind {
     name: "snapshot",
@@ -80,6 +89,15 @@ struct Current {
     validator: Option<Validator>,
 }
 
+/// What the place is to hold.
+struct Outgoing {
+    body: Packed,
+    /// The one in the body.
+    bulletin: Bulletin,
+    /// Its directory has been read just now, so it may bear this moment's time.
+    is_read: bool,
+}
+
 impl Publisher {
     fn read(section: &Section) -> Result<Self, ConfigError> {
         let keys: PublisherKeys = section.read()?;
@@ -126,15 +144,68 @@ impl Publisher {
         }))
     }
 
-    fn publish(
+    fn in_place(&self, archive: &Archive) -> Result<Option<InPlace>, Failure> {
+        let key = SigningKey::load(&self.key).ok().map(|it| it.public());
+        InPlace::fetch(&self.place, &self.transport, archive, key)
+    }
+
+    /// Where no body can be had for the live generation, the locks travel with the directory that
+    /// the nodes have. Those who were disabled ahead of the guard stay so, since it may be older.
+    fn send(
         &self,
-        mut archive: Archive,
-        body: Body,
-        current: Option<Current>,
+        archive: &mut Archive,
+        bulletin: &Bulletin,
         live: Live<'_>,
         report: &mut TargetReport,
     ) -> Result<(), TargetError> {
-        let key = SigningKey::load(&self.key)?;
+        let error = match archive.body_for(live, &self.defaults, bulletin) {
+            Err(error) => error,
+            Ok(body) => {
+                let outgoing = Outgoing {
+                    body,
+                    bulletin: bulletin.clone(),
+                    is_read: read_by(live).is_some(),
+                };
+                return self.publish(archive, &outgoing, live, report);
+            }
+        };
+        let Ok(Some(mut found)) = self.in_place(archive) else {
+            return Err(error);
+        };
+        let (parked, sent) = (
+            bulletin.parked_uids(),
+            found.contents.bulletin.overrides.iter(),
+        );
+        let disabled = sent.filter(|it| it.effect == Effect::Disabled && !parked.contains(&it.uid));
+        let list = bulletin.overrides.iter().chain(disabled);
+        let bulletin = Bulletin::new(list, bulletin.standstill.clone());
+        bulletin.put_into(&mut found.plain)?;
+        let outgoing = Outgoing {
+            body: Packed::of(&found.plain, Effort::Quick)?,
+            bulletin,
+            is_read: false,
+        };
+        self.publish(archive, &outgoing, live, report)?;
+        let lacks_nothing = live.occasion == Occasion::Overrides
+            && live.store.hold()?.is_none()
+            && !archive.has_outstanding_upload();
+        if !lacks_nothing {
+            return Err(error);
+        }
+        let serial = found.header.stamp.serial;
+        let warning = format!("locks and grants go with the directory of serial {serial}: {error}");
+        report.warnings.push(warning);
+        Ok(())
+    }
+
+    fn publish(
+        &self,
+        archive: &mut Archive,
+        outgoing: &Outgoing,
+        live: Live<'_>,
+        report: &mut TargetReport,
+    ) -> Result<(), TargetError> {
+        let (current, key) = (self.current()?, SigningKey::load(&self.key)?);
         let header = current.as_ref().and_then(|it| it.header.as_ref());
         let own = header.filter(|it| archive.has_signed(&it.signature));
         if let Some(current) = current
@@ -144,7 +215,7 @@ impl Publisher {
             return Err(self.foreign(current).into());
         }
 
-        let now = Timestamp::now().as_second();
+        let (now, body) = (Timestamp::now().as_second(), &outgoing.body);
         let is_same = own.is_some_and(|it| {
             (it.body_digest, it.key, &it.stamp.cluster)
                 == (body.digest, key.public(), &self.cluster)
@@ -157,8 +228,11 @@ impl Publisher {
             let age = u64::try_from(now.saturating_sub(it.stamp.signed_at));
             age.is_ok_and(|age| Duration::from_secs(age) < self.resign_after)
         });
-        if is_same && is_fresh && !live.is_forced {
-            return Ok(());
+        // A hold is the admin's word that the directory is right, so it must not outlast `max_age`.
+        let is_held_sync = live.trouble.is_some_and(|it| it.cause == Cause::Hold);
+        let is_renewed = outgoing.is_read || is_held_sync && !is_fresh;
+        if let Some(own) = own.filter(|_| is_same && (is_fresh || !is_renewed) && !live.is_forced) {
+            return Ok(note_in_place(own, outgoing, archive, live, report)?);
         }
         // By the clock, a publisher that is restored from a backup still goes on above what nodes have had.
         let clock = now.unsigned_abs();
@@ -166,62 +240,55 @@ impl Publisher {
         let theirs = theirs.map_or(0, |it| it.stamp.serial.min(HIGHEST_SERIAL_FOLLOWED));
         let serial = archive.serial.max(theirs).max(clock).saturating_add(1);
         if let Some(writer) = live.writer() {
-            let (cluster, packed) = (self.cluster.clone(), body.packed(live.store)?);
-            let next = Header::sign(
-                Stamp {
-                    cluster,
-                    serial,
-                    signed_at: now,
+            let stamp = Stamp {
+                cluster: self.cluster.clone(),
+                serial,
+                signed_at: match is_renewed {
+                    true => now,
+                    false => last_signing(own, live.store),
                 },
-                &packed,
-                &key,
-            );
+            };
+            let next = Header::sign(stamp, &body.bytes, &key);
             archive.announce(&next, own, writer)?;
             let seen = current.as_ref().and_then(|it| it.validator.as_ref());
-            self.transport.put(&self.place, &next, &packed, seen)?;
+            self.transport.put(&self.place, &next, &body.bytes, seen)?;
+            note_in_place(&next, outgoing, archive, live, report)?;
         }
         let verb = if is_same { "sign again" } else { "write" };
         report
             .changes
             .push(format!("{verb} {}, serial {serial}", self.place));
+        (report.warnings).extend(override_warnings::of(&outgoing.bulletin.overrides));
         Ok(())
     }
 
-    /// The snapshot in place tells best what the nodes have. Where it cannot, the archive does.
-    fn name_unrevoked(&self, is_readable: bool, live: Live<'_>, report: &mut TargetReport) {
-        let archived = || Archive::load(live.store).last_published(live.store);
-        let in_place = is_readable.then(|| self.directory_in_place(live.store));
-        let Some(old) = in_place.flatten().or_else(archived) else {
-            return;
+    /// Where the snapshot in place cannot tell what the nodes have, the archive does.
+    fn name_unrevoked(&self, due: &Bulletin, live: Live<'_>, report: &mut TargetReport) {
+        let archive = Archive::load(live.store);
+        let (sent, bulletin) = match self.in_place(&archive) {
+            Ok(Some(InPlace { contents, .. })) => (Some(contents.directory), contents.bulletin),
+            // Nodes may follow what somebody else has put there.
+            Err(_) if matches!(self.current(), Ok(Some(_))) => {
+                (archive.last_published(live.store), Bulletin::default())
+            }
+            _ => (
+                archive.last_published(live.store),
+                archive.delivered.clone(),
+            ),
         };
-        // A rollback has no other directory than the archive's.
-        let restored = live.fetched().is_none().then(archived).flatten();
-        let Some(new) = live.fetched().map(|it| it.directory).or(restored.as_ref()) else {
-            return;
+        let read = read_by(live).map(|it| it.directory);
+        let kept = read.is_none().then(|| archive.latest(live.store)).flatten();
+        let sent = Telling {
+            directory: sent.as_ref(),
+            bulletin: &bulletin,
         };
-        for (user, loss) in unpublished::revocations(&old, new, sup_engine::now()) {
-            let why = format_args!(
-                "the nodes' snapshot still gives them {loss}. Mend [target.snapshot], and sync again"
-            );
-            report.not_revoked(user, why);
+        let due = Telling {
+            directory: read.or(kept.as_ref()),
+            bulletin: due,
+        };
+        for (user, why) in unrevoked::of(&sent, &due, sup_engine::now()) {
+            report.not_revoked(&user, why);
         }
-    }
-
-    /// Only one that was signed by this publisher, or with its key.
-    fn directory_in_place(&self, store: &Store) -> Option<Directory> {
-        let download = self
-            .transport
-            .get(&self.place, Ask::Whole, OnShutdown::Finish);
-        let Ok(Download::Found { bytes, .. }) = download else {
-            return None;
-        };
-        let header = Header::parse(&bytes).ok().filter(|it| {
-            let has_own_key =
-                || SigningKey::load(&self.key).is_ok_and(|own| own.public() == it.key);
-            it.is_intact() && (Archive::load(store).has_signed(&it.signature) || has_own_key())
-        })?;
-        let contents = body::unpack(header.body(&bytes).ok()?, Quota::AMPLE);
-        Some(contents.ok()?.directory)
     }
 
     fn foreign(&self, current: &Current) -> Foreign {
@@ -240,12 +307,32 @@ impl Publisher {
     }
 }
 
+fn note_in_place(
+    header: &Header,
+    outgoing: &Outgoing,
+    archive: &mut Archive,
+    live: Live<'_>,
+    report: &mut TargetReport,
+) -> Result<(), StoreError> {
+    report.published = Some(header.stamp.clone());
+    (live.writer()).map_or(Ok(()), |it| archive.note_delivered(&outgoing.bulletin, it))
+}
+
+/// Nodes count `max_age` from it, so a snapshot that brings no new read keeps it.
+fn last_signing(own: Option<&Header>, store: &Store) -> i64 {
+    let on_record = || {
+        let record = store.record().ok()??;
+        (record.published.map(|it| it.signed_at)).or(record.last_good_run)
+    };
+    (own.map(|it| it.stamp.signed_at).or_else(on_record)).unwrap_or(0)
+}
+
 /// Who would lose what, against the last directory that was published.
 fn unsent_losses(next: &Directory, store: &Store) -> Vec<(String, String)> {
     let last = Archive::load(store)
         .last_published(store)
         .unwrap_or_default();
-    let losses = unpublished::revocations(&last, next, sup_engine::now()).into_iter();
+    let losses = revocations(&last, next, sup_engine::now()).into_iter();
     losses.map(|(user, loss)| (user.into(), loss)).collect()
 }
 
@@ -275,24 +362,16 @@ impl Target for Publisher {
     }
 
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
-        if live.occasion == sup_engine::Occasion::Overrides
-            && live.writer().is_some()
-            && live.store.hold()?.is_none()
-        {
-            return Ok(());
-        }
-        (report.warnings).extend(live.fetched().and_then(|it| early_ends(it.directory)));
-        if let Some(fetched) = live.fetched() {
+        if let Some(fetched) = read_by(live) {
+            (report.warnings).extend(early_ends(fetched.directory));
             (report.warnings).extend(group_warnings::of(fetched.directory, fetched.findings));
         }
         let mut archive = Archive::load(live.store);
-        let body = archive.body_for(live, &self.defaults);
-        let current = self.current();
-        let is_readable = matches!(current, Ok(Some(_)));
-        let outcome = body.and_then(|body| self.publish(archive, body, current?, live, report));
+        let bulletin = archive.bulletin_for(live);
+        let outcome = self.send(&mut archive, &bulletin, live, report);
         if outcome.is_err() {
-            self.name_unrevoked(is_readable, live, report);
-        } else if let Some(next) = live.fetched().filter(|_| live.writer().is_none()) {
+            self.name_unrevoked(&bulletin, live, report);
+        } else if let Some(next) = read_by(live).filter(|_| live.writer().is_none()) {
             // The plan of a dry run shows only those whom this host lets in.
             let shown = losers(live.plan);
             let losses = unsent_losses(next.directory, live.store).into_iter();
@@ -302,6 +381,12 @@ impl Target for Publisher {
             );
         }
         outcome
+    }
+
+    fn announce(&self, live: Live<'_>, transaction: &mut Transaction) {
+        if live.occasion == Occasion::Overrides {
+            Archive::load(live.store).follow_amendment(live, transaction);
+        }
     }
 
     fn check(&self, live: Live<'_>) -> Vec<Observation> {

@@ -18,8 +18,12 @@ pub fn validity(store: &Store, max_age: Option<Duration>, now: i64) -> Validity 
     let last = stamps().find(|it| Some(*it) == floor.as_ref());
     let age = last.or_else(|| stamps().next()).map(|stamp| {
         let kept = records.kept.as_ref().filter(|it| it.header.stamp == *stamp);
-        match records.age.clone().filter(|it| it.stamp == *stamp) {
-            Some(known) => later(known, now),
+        // One that brings only a lock keeps the signing time, and with it the age.
+        match (records.age.clone()).filter(|it| it.stamp.signed_at == stamp.signed_at) {
+            Some(known) => SnapshotAge {
+                stamp: stamp.clone(),
+                ..later(known, now)
+            },
             None => first(stamp, kept.map_or(now, |it| it.written_at), now),
         }
     });

@@ -1,12 +1,14 @@
-//! The highest snapshot that a node has taken. It is noted before the cache is replaced, so that no
-//! crash opens the way for an older one. If that entry is lost, the node's other records stand in.
+//! The highest snapshot that a node has taken, or taken the locks of. It is noted before the cache is
+//! replaced, so that no crash opens the way for an older one. If that entry is lost, the node's other
+//! records stand in.
 
 use serde::{Deserialize, Serialize};
 use sup_engine::Context;
 use sup_model::stamp::Stamp;
-use sup_store::{Key, Store, StoreError, Transaction, Writer};
+use sup_store::{Key, Store, StoreError, Writer};
 use tracing::warn;
 
+use super::heard::Heard;
 use super::records::Records;
 use crate::error::SnapshotError;
 use crate::header::{Header, Signature};
@@ -16,6 +18,9 @@ pub struct Floor {
     pub stamp: Stamp,
     /// Not every record has it.
     signature: Option<Signature>,
+    /// Only the entry has it.
+    #[serde(default, skip_serializing_if = "Heard::is_empty")]
+    pub heard: Heard,
 }
 
 impl Floor {
@@ -27,6 +32,19 @@ impl Floor {
         }
     }
 
+    /// The entry, unless another record shows that it was put back from an old backup.
+    pub fn latest(store: &Store) -> Option<Self> {
+        let (entry, records) = (Self::entry(store).ok()??, Records::load(store));
+        let own = &entry.stamp;
+        let is_later = |it: &Stamp| it.cluster == own.cluster && it.serial > own.serial;
+        let is_behind = records.snapshots().any(|(stamp, _)| is_later(stamp));
+        (!is_behind).then_some(entry)
+    }
+
+    pub fn is_at(&self, header: &Header) -> bool {
+        self.signature.as_ref() == Some(&header.signature)
+    }
+
     pub fn load(records: &Records, cx: &Context<'_>) -> Result<Option<Self>, SnapshotError> {
         let entry = match Self::entry(cx.store) {
             Err(error) if !error.is_damaged_entry() => return Err(error.into()),
@@ -35,6 +53,7 @@ impl Floor {
         let others = records.snapshots().map(|(stamp, signature)| Self {
             stamp: stamp.clone(),
             signature: signature.cloned(),
+            heard: Heard::default(),
         });
         let own = entry.iter().flatten().cloned();
         let highest = own.chain(others).reduce(Self::higher);
@@ -77,8 +96,12 @@ impl Floor {
         !is_same && stamp.cluster == self.stamp.cluster && stamp.serial <= self.stamp.serial
     }
 
-    pub fn raise(header: &Header, transaction: &mut Transaction) {
-        let (stamp, signature) = (header.stamp.clone(), Some(header.signature.clone()));
-        transaction.set(Key::SerialFloor, &Some(Self { stamp, signature }));
+    /// The value for the entry.
+    pub fn at(header: &Header, heard: Heard) -> Option<Self> {
+        Some(Self {
+            stamp: header.stamp.clone(),
+            signature: Some(header.signature.clone()),
+            heard,
+        })
     }
 }

@@ -4,6 +4,7 @@ mod age;
 mod applied;
 mod delivery;
 mod floor;
+mod heard;
 mod kept;
 mod records;
 mod subscription;

@@ -9,9 +9,11 @@ use sup_engine::{
     Candidate, Context, FollowUp, Fresh, Freshness, Settings, Settled, Upstream, local_accounts,
 };
 use sup_io::failure::Failure;
+use sup_io::text::some_of;
 use sup_model::accepted::Accepted;
 use sup_model::checked::Moment;
 use sup_model::directory::Directory;
+use sup_model::encoding::Contents;
 use sup_model::generation::{Generation, View};
 use sup_model::origin::Origin;
 use sup_model::overrides::Overrides;
@@ -20,13 +22,14 @@ use sup_policy::accounts::Accounts;
 use sup_policy::admit::Admitted;
 use sup_policy::ledger::Book;
 use sup_policy::plan::{Impact, Plan};
-use sup_store::{Store, StoreError, Transaction};
-use tracing::warn;
+use sup_store::{Key, Store, StoreError, Transaction};
+use tracing::{error, warn};
 
 use super::age::{self, from_the_future};
 use super::applied::{Applied, Basis};
 use super::delivery::Delivery;
 use super::floor::Floor;
+use super::heard::Heard;
 use super::kept::Kept;
 use super::subscription::{Subscription, SubscriptionKeys};
 use crate::error::Flaw;
@@ -62,8 +65,9 @@ impl Subscriber {
     }
 
     fn open(&self, mut delivery: Delivery, cx: &Context<'_>) -> Result<Fresh, Failure> {
-        let local = local_accounts()?;
         let contents = self.0.open(&mut delivery, cx)?;
+        let heard = hear(&delivery, &contents, cx);
+        let local = local_accounts()?;
         let settings = cx.config.settings_under(&contents.defaults);
         let settings =
             settings.map_err(|error| delivery.flawed(Flaw::BadDefaults(error.into())))?;
@@ -79,11 +83,12 @@ impl Subscriber {
             projects: Projects::new(),
             local,
             ledger: None,
-            inherited: Some(Overrides::default()),
+            inherited: Some(contents.bulletin.overrides),
             follow_up: Box::new(Received {
                 delivery: delivery.into(),
                 defaults: contents.defaults,
                 made_at: cx.now(),
+                heard,
             }),
         })
     }
@@ -104,6 +109,31 @@ impl Upstream for Subscriber {
 
     fn preview(&self, cx: &Context<'_>, _: &mut Book) -> Result<Fresh, Failure> {
         self.open(self.0.poll(cx)?, cx)
+    }
+
+    fn listen(&self, cx: &Context<'_>) -> Result<(), Failure> {
+        let mut delivery = self.0.poll(cx)?;
+        if !Floor::latest(cx.store).is_some_and(|it| it.is_at(&delivery.header)) {
+            let contents = self.0.open(&mut delivery, cx)?;
+            hear(&delivery, &contents, cx);
+        }
+        Ok(())
+    }
+
+    fn inherited(&self, store: &Store) -> Option<Overrides> {
+        let Heard {
+            bulletin,
+            outstaying,
+        } = Floor::latest(store)?.heard;
+        if !outstaying.is_empty() {
+            let names = some_of(&Vec::from_iter(outstaying.iter().map(|it| &it.name)));
+            warn!(
+                "the publisher no longer locks {names}, but has taken something else from them. They \
+                 stay parked here until a sync on this node applies its snapshot"
+            );
+        }
+        let all = bulletin.overrides.iter().chain(outstaying.iter());
+        Some(all.cloned().collect())
     }
 
     fn accepted(&self, folder: &Path, settings: &Settings) -> Option<Accepted> {
@@ -127,8 +157,21 @@ impl Upstream for Subscriber {
         Freshness {
             stamp: validity.age.as_ref().map(|it| it.stamp.clone()),
             validity: Some(validity),
+            standstill: Floor::latest(store).and_then(|it| it.heard.bulletin.standstill),
         }
     }
+}
+
+/// Notes a snapshot's locks before anything can stand in their way. That raises the floor, so that
+/// no replay of the snapshot that is applied can lift them.
+fn hear(delivery: &Delivery, contents: &Contents, cx: &Context<'_>) -> Heard {
+    let heard = Heard::of(contents, cx.store);
+    let is_news = || Floor::latest(cx.store).is_none_or(|it| it.heard != heard);
+    if let Some(writer) = (cx.writer).filter(|_| cx.store.cache_path().exists() && is_news()) {
+        let floor = Floor::at(&delivery.header, heard.clone());
+        (writer.set(Key::SerialFloor, &floor)).unwrap_or_else(|error| error!("{error}"));
+    }
+    heard
 }
 
 /// The last run's result, if nothing that the cache depends on has changed. Most polls end here.
@@ -137,7 +180,9 @@ fn reuse(delivery: &Rc<Delivery>, cx: &Context<'_>) -> Option<Candidate> {
     let findings =
         (applied.basis.findings()).filter(|it| cx.may_reuse(applied.basis.fingerprint, it))?;
     let settings = cx.config.settings_under(&applied.defaults).ok()?;
+    let floor = Floor::latest(cx.store).filter(|it| it.is_at(&delivery.header))?;
     let received = Received {
+        heard: floor.heard,
         delivery: Rc::clone(delivery),
         made_at: applied.basis.made_at()?,
         defaults: applied.defaults,
@@ -151,6 +196,7 @@ struct Received {
     defaults: String,
     /// Of the cache, which an earlier run may have made.
     made_at: Moment,
+    heard: Heard,
 }
 
 impl FollowUp for Received {
@@ -177,12 +223,15 @@ impl FollowUp for Received {
     }
 
     fn announce(&self, transaction: &mut Transaction) {
-        Floor::raise(&self.delivery.header, transaction);
+        let floor = Floor::at(&self.delivery.header, self.heard.clone());
+        transaction.set(Key::SerialFloor, &floor);
     }
 
     fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
         let basis = Basis::new(self.made_at, cx.fingerprint(), settled.findings);
-        Applied::keep(&self.delivery, &self.defaults, basis, settled.writer)
+        Applied::keep(&self.delivery, &self.defaults, basis, settled.writer)?;
+        let floor = Floor::at(&self.delivery.header, self.heard.settled());
+        settled.writer.set(Key::SerialFloor, &floor)
     }
 }
 

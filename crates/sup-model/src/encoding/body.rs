@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sup_io::quota::Quota;
 use sup_io::text::Printable;
 
+use super::bulletin::Bulletin;
 use super::error::DecodeError;
 use super::group_row::GroupRow;
 use super::user_row::UserRow;
@@ -44,6 +45,8 @@ pub struct Contents {
     pub directory: Directory,
     /// `[access]` and `[node]`, as TOML.
     pub defaults: String,
+    /// The directory does not have it applied.
+    pub bulletin: Bulletin,
 }
 
 /// No password hash is among it.
@@ -149,11 +152,13 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
             "two of its groups share a name, or its netgroups are out of order".into(),
         ));
     }
+    let bulletin = Bulletin::take_out(rest, &mut directory, quota)?;
     let defaults = stand_in::take_back(rest, &mut directory)?;
     let defaults = defaults.unwrap_or(body.defaults).into();
     Ok(Contents {
         directory,
         defaults,
+        bulletin,
     })
 }
 

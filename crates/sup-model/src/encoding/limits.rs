@@ -8,8 +8,8 @@ use sup_io::text::SETTINGS;
 use super::error::DecodeError;
 use super::user_row::UserRow;
 
-/// Follows the fields of `Body` in their order.
-pub fn check(plain: &[u8], quota: Quota) -> Result<(), DecodeError> {
+/// Follows the fields of `Body` in their order, and gives where they end.
+pub fn check(plain: &[u8], quota: Quota) -> Result<usize, DecodeError> {
     let mut walk = Walk::new(plain, quota);
     if walk.take::<&str>()?.len() > SETTINGS.size.bytes() {
         let why = format!("its defaults are longer than {}", SETTINGS.size);
@@ -27,7 +27,21 @@ pub fn check(plain: &[u8], quota: Quota) -> Result<(), DecodeError> {
         walk.records(Walk::skip::<&str>)?;
     }
     walk.records(Walk::skip::<(u32, u32)>)?;
-    walk.records(Walk::skip::<(u32, &[u8])>)
+    walk.records(Walk::skip::<(u32, &[u8])>)?;
+    Ok(plain.len() - walk.rest.len())
+}
+
+/// Each user's uid, and where in `plain` their standing is.
+pub fn standings(plain: &[u8]) -> Result<Vec<(u32, usize)>, DecodeError> {
+    let mut walk = Walk::new(plain, Quota::AMPLE);
+    let (_defaults, count): (&[u8], usize) = walk.take()?;
+    let standing = |_| {
+        let (_name, uid, ..): (&[u8], u32, u32, [&[u8]; 3], Option<i32>) = walk.take()?;
+        let at = plain.len() - walk.rest.len();
+        walk.skip::<(usize, bool, usize)>()?;
+        Ok((uid, at))
+    };
+    (0..count).map(standing).collect()
 }
 
 /// Follows the fields of the addition in `whole_groups`.

@@ -3,6 +3,7 @@
 
 mod additions;
 mod body;
+mod bulletin;
 mod error;
 mod group_row;
 #[cfg(test)]
@@ -17,5 +18,6 @@ mod user_row;
 mod whole_groups;
 
 pub use body::{Contents, MOST_BYTES, decode, encode, encode_with};
+pub use bulletin::Bulletin;
 pub use error::DecodeError;
 pub use stand_in::StandIn;

@@ -66,7 +66,12 @@ fn undo<'a>((defaults, disabled, added): Content<'a>, all: &mut Directory) -> Op
     (is_whole && disabled.into_iter().all(enable)).then_some(defaults)
 }
 
-fn change(directory: &mut Directory, place: UserIndex, from: Standing, to: Standing) -> bool {
+pub(super) fn change(
+    directory: &mut Directory,
+    place: UserIndex,
+    from: Standing,
+    to: Standing,
+) -> bool {
     let user = directory.users.get_mut(place as usize);
     let user = user.filter(|it| it.standing == from);
     user.map(|it| it.standing = to).is_some()

@@ -13,6 +13,13 @@ const STANDINGS: [Standing; 4] = [
     Standing::Left,
 ];
 
+/// It is also the one byte that is written.
+pub fn standing_number(standing: Standing) -> u8 {
+    let before = STANDINGS.iter().take_while(|it| **it != standing);
+    before.map(|_| 1).sum()
+}
+
+/// `limits::standings` knows these fields too.
 #[derive(Serialize, Deserialize)]
 pub struct UserRow<'a> {
     pub name: &'a str,
@@ -37,10 +44,7 @@ impl<'a> UserRow<'a> {
             home: user.home.as_str(),
             shell: user.shell.as_str(),
             expiry: user.expiry.map(Moment::day),
-            standing: STANDINGS
-                .iter()
-                .take_while(|it| **it != user.standing)
-                .count(),
+            standing: standing_number(user.standing).into(),
             has_personal_group: user.has_personal_group,
             key_count: user.keys.len(),
         }

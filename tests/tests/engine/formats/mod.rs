@@ -5,6 +5,7 @@ mod additions;
 mod making;
 mod opening;
 mod reasons;
+mod sent_overrides;
 
 use std::fs;
 use std::path::PathBuf;

@@ -1,5 +1,5 @@
-//! What the nodes still give people while a later directory cannot be published. A node may have
-//! its own `[access]`, so any group may be a grant.
+//! What a later directory takes from people on the nodes. A node may have its own `[access]`, so any
+//! group may be a grant.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
