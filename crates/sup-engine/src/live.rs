@@ -99,6 +99,11 @@ impl<'a> Live<'a> {
         self.fetched
     }
 
+    /// Whether a later run has left this target something more urgent.
+    pub fn is_superseded(&self) -> bool {
+        false
+    }
+
     /// The right to change things. Without it, a target only says what would change.
     pub fn writer(&self) -> Option<&'a Writer> {
         self.writer

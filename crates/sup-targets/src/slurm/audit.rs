@@ -1,6 +1,6 @@
 //! Who still has what they have lost, once a run has done what it could.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sup_io::text::Printable;
 use sup_policy::refusals::Deferral;
@@ -24,6 +24,8 @@ const DOUBTED: &str =
     "since SUP has lost its record of that. Restore it, or set [target.slurm] adopt";
 const REFUSED: &str = "since a refused group may still give it to them. Mend that group";
 const UNNAMEABLE: &str = "since sacctmgr would misread that name. Remove the association by hand";
+const ELSEWHERE: &str = "since this host keeps only its own cluster. Lock them on that cluster's \
+    controller too, or set their MaxSubmitJobs there to 0 with sacctmgr";
 
 pub struct Audit<'a> {
     observed: &'a Observed<'a>,
@@ -48,7 +50,9 @@ impl<'a> Audit<'a> {
             }
         }
         for (name, claim) in &observed.claims.users {
-            if let Some(user) = users.get(name) {
+            if let Some(user) = users.get(name)
+                && !observed.desired.is_locked(name, claim.uid)
+            {
                 audit.note_held_back(name, claim, user);
                 audit.note_hand_made(name, claim, user);
             }
@@ -149,33 +153,102 @@ impl<'a> Audit<'a> {
     /// A bar is no revocation where Slurm ignores it.
     pub fn note_weak_bars(&mut self, sacctmgr: &Sacctmgr<'_>) -> Result<(), SlurmError> {
         let observed = self.observed;
-        let barred = observed.claims.users.iter().flat_map(|(name, claim)| {
+        let locked = self.locked();
+        let mut barred = BTreeSet::new();
+        for (name, claim) in &observed.claims.users {
             let own = claim.accounts.iter().filter(|it| it.1.is_some());
             let by_hand = claim.suspension.associations.iter().map(|it| it.0.clone());
-            (own.map(|it| Association::of(it.0)).chain(by_hand)).map(|it| (name.as_str(), it))
-        });
-        let barred = Vec::from_iter(barred);
-        if barred.is_empty() {
+            let all = locked
+                .get(&**name)
+                .into_iter()
+                .flat_map(|it| it.associations());
+            let associations = own.map(|it| Association::of(it.0)).chain(by_hand);
+            barred.extend(
+                associations
+                    .chain(all.map(|it| it.0))
+                    .map(|it| (name.as_str(), it)),
+            );
+        }
+        if barred.is_empty() && observed.desired.locks.is_empty() {
             return Ok(());
         }
-        let gap = enforcement::gap(sacctmgr, observed.state.has_controller);
-        let users = Vec::from_iter(BTreeSet::from_iter(barred.iter().map(|it| it.0)));
-        let overriding = enforcement::overriding_qos(sacctmgr, &users)?;
-        for (name, association) in barred {
-            let what = in_account(&association);
-            if let Some(gap) = &gap {
+        if let Some(gap) = enforcement::gap(sacctmgr, observed.state.has_controller) {
+            let why = format!("since {gap}. {}", enforcement::REMEDY);
+            for (name, association) in &barred {
+                self.found.note(name, in_account(association), &why);
+            }
+            for lock in observed
+                .desired
+                .locks
+                .values()
+                .filter(|_| gap.admits_anybody)
+            {
                 self.found
-                    .note(name, what, &format!("since {gap}. {}", enforcement::REMEDY));
-            } else if let Some(qos) = overriding.get(&(name.into(), association)) {
-                let why = format!(
-                    "since the QOS {} overrides the bar. Take that QOS from them, or cancel their jobs \
-                     so that the association can go",
-                    Printable(qos)
-                );
-                self.found.note(name, what, &why);
+                    .note(&lock.name, "can still submit jobs".into(), &why);
+            }
+            return Ok(());
+        }
+        let users = Vec::from_iter(BTreeSet::from_iter(barred.iter().map(|it| it.0)));
+        let locked = BTreeSet::from_iter(locked.into_keys());
+        let overriding = enforcement::overriding_qos(sacctmgr, &users, &locked)?;
+        for (name, association) in barred {
+            let Some(overriding) = overriding.get(&(name.into(), association.clone())) else {
+                continue;
+            };
+            let is_locked = locked.contains(name);
+            let (what, qos) = match (&overriding.submitting, &overriding.starting) {
+                (Some(qos), _) => (in_account(&association), qos),
+                (None, Some(qos)) if is_locked => (
+                    format!("can still requeue and start a job in {association}"),
+                    qos,
+                ),
+                _ => continue,
+            };
+            let remedy = match is_locked {
+                true => "clear its GrpSubmitJobs and GrpJobs",
+                false => "cancel their jobs so that the association can go",
+            };
+            let why = format!(
+                "since the QOS {} overrides the bar. Take that QOS from them, or {remedy}",
+                Printable(qos)
+            );
+            self.found.note(name, what, &why);
+        }
+        Ok(())
+    }
+
+    /// SUP changes no other cluster's associations, but a lock is to hold on those too.
+    pub fn note_other_clusters(&mut self, sacctmgr: &Sacctmgr<'_>) -> Result<(), SlurmError> {
+        let elsewhere = self.locked().into_iter().filter(|it| it.1.is_elsewhere);
+        let users = Vec::from_iter(elsewhere.map(|it| it.0));
+        let format = "format=user,cluster,maxsubmitjobs,grpsubmitjobs";
+        let listed = sacctmgr.list_of_users(&["association", "woplimits", format], &users)?;
+        for line in listed.lines() {
+            let [name, cluster, own, group] = Vec::from_iter(line.split('|'))[..] else {
+                return Err(SlurmError::BadLine(line.into()));
+            };
+            if users.contains(&name)
+                && cluster != sacctmgr.cluster.as_str()
+                && own != "0"
+                && group != "0"
+            {
+                let what = format!("can still submit on cluster {}", Printable(cluster));
+                self.found.note(name, what, ELSEWHERE);
             }
         }
         Ok(())
+    }
+
+    /// Slurm's users who are.
+    fn locked(&self) -> BTreeMap<&'a str, &'a User> {
+        let Observed {
+            desired,
+            state,
+            claims,
+            ..
+        } = self.observed;
+        let locked = (claims.users.iter()).filter(|(name, it)| desired.is_locked(name, it.uid));
+        (locked.filter_map(|(name, _)| Some((name.as_str(), state.users.get(name)?)))).collect()
     }
 }
 
@@ -184,6 +257,7 @@ fn kept_until(Step { action, .. }: &Step, user: &User) -> Option<String> {
     match action {
         Action::Bar(account) => Some(in_account(&Association::of(account))),
         Action::Suspend(association) => Some(in_account(association)),
+        Action::Freeze => Some("can still submit or start jobs".into()),
         Action::SetLevel(level) if *level < user.level => Some(with_level(user)),
         Action::SuspendLevel => Some(with_level(user)),
         Action::SuspendCoordinator(_) => Some("is still a coordinator".into()),

@@ -1,6 +1,7 @@
 //! Which parts of Slurm's database are SUP's. Slurm has no place for such a mark on an association,
 //! so they are kept in the state folder. A claim is written down before its change is made.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use sup_engine::Live;
 use sup_store::{Key, Store, StoreError, Transaction, Writer};
 
 use super::desired::Desired;
+use super::holds::Holds;
 use super::names::Label;
 use super::receipt::Receipt;
 use super::state::{Association, Bars, Level, State, User, barred};
@@ -22,6 +24,9 @@ pub struct Claims {
     /// The accounts that SUP made or adopted, with what it has set on each, by sacctmgr's key.
     pub accounts: BTreeMap<Label, BTreeMap<String, Given>>,
     pub users: BTreeMap<String, Claim>,
+    /// By uid, for everybody who is locked or has jobs that a lock has held.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub holds: BTreeMap<u32, Holds>,
     /// `default_account`. After a change it is the former one, until everybody has moved on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_account: Option<Label>,
@@ -64,6 +69,9 @@ pub struct Claim {
     pub is_level_doubted: bool,
     #[serde(skip_serializing_if = "Suspension::is_empty")]
     pub suspension: Suspension,
+    /// What a lock has set aside. All else here is about the user as they are beneath it.
+    #[serde(skip_serializing_if = "Suspension::is_empty")]
+    pub lock: Suspension,
 }
 
 impl Claim {
@@ -142,13 +150,17 @@ impl Claims {
                 )
             });
             let doubted = (claim.doubted_accounts.iter()).map(|it| (it.clone(), Bars::default()));
-            let user = User {
+            let mut user = User {
                 level: claim.raised.map(|it| it.to).unwrap_or_default(),
                 accounts: own.chain(doubted).collect(),
                 // Unknown, and no reason to call for their removal.
                 is_elsewhere: true,
                 ..User::default()
             };
+            if !claim.lock.is_empty() && !claim.has_unverified_bar {
+                user.freeze();
+                user.level = Level::None;
+            }
             (name.clone(), user)
         });
         State {
@@ -194,6 +206,8 @@ impl Claims {
             let Some(user) = state.users.get(name) else {
                 return false;
             };
+            claim.lock.settle(user, state);
+            let user = &*claim.lock.beneath(user);
             claim
                 .accounts
                 .retain(|account, _| user.accounts.contains_key(account));
@@ -222,6 +236,7 @@ impl Claims {
                 .is_some_and(|it| Some(it.uid) != claim.uid);
             !user.has_no_association()
                 || !claim.suspension.is_empty()
+                || !claim.lock.is_empty()
                 || claim.raised.is_some()
                 || is_here && !is_replaced
         });
@@ -268,6 +283,17 @@ impl Claims {
             return;
         }
         let user = state.users.get(name);
+        if let Some((claim, user)) = self.users.get_mut(name).zip(user)
+            && desired.is_locked(name, claim.uid)
+        {
+            claim.has_unverified_bar = true;
+            return claim.lock.announce(action, user, state);
+        }
+        let beneath = user.map(|user| match self.users.get(name) {
+            Some(claim) => claim.lock.beneath(user),
+            None => Cow::Borrowed(user),
+        });
+        let user = beneath.as_deref();
         self.count_gain(match action {
             Action::SetLevel(level) => user.is_none_or(|it| *level > it.level),
             other => matches!(other, Action::Join { .. }),

@@ -30,16 +30,27 @@ impl Comparison<'_> {
         for (name, shape) in &self.desired.accounts {
             self.account(name, shape, &mut steps);
         }
-        let mut renamed = BTreeSet::new();
+        // Those who get nothing until a rename is made or a lock is undone.
+        let mut waiting = BTreeSet::new();
         for (name, claim) in &self.claims.users {
             let Some(user) = self.state.users.get(name) else {
                 continue;
             };
-            match self.new_name(name, claim) {
+            let new_name = self.new_name(name, claim);
+            let rename = new_name.filter(|it| it.1.skip_reason.is_none());
+            steps.extend(rename.map(|it| Action::Rename(it.0.into()).on(name)));
+            if self.is_under_lock(name, claim) {
+                let new = claim.uid.and_then(|it| self.desired.names_by_uid.get(&it));
+                waiting.extend(new.into_iter().chain([name]).map(String::as_str));
+                match self.desired.is_locked(name, claim.uid) {
+                    true => steps.extend(suspension::lock(user).map(|it| it.on(name))),
+                    false => steps.extend(claim.lock.undoing().map(|it| it.on(name))),
+                }
+                continue;
+            }
+            match new_name {
                 Some((new, person)) => {
-                    renamed.insert(new);
-                    let rename = Action::Rename(new.into()).on(name);
-                    steps.extend(person.skip_reason.is_none().then_some(rename));
+                    waiting.insert(new);
                     // Their level, and what they lose, do not wait for it.
                     steps.extend(
                         (person.level > user.level)
@@ -52,7 +63,7 @@ impl Comparison<'_> {
                     let new = claim
                         .uid
                         .and_then(|uid| self.desired.names_by_uid.get(&uid));
-                    renamed.extend(
+                    waiting.extend(
                         new.filter(|new| *new != name && !claim.accounts.is_empty())
                             .map(String::as_str),
                     );
@@ -65,13 +76,44 @@ impl Comparison<'_> {
             .desired
             .people
             .keys()
-            .filter(|name| !renamed.contains(name.as_str()))
+            .filter(|name| !waiting.contains(name.as_str()))
         {
-            if let Some(person) = self.holder(name).filter(|it| it.skip_reason.is_none()) {
+            if let Some(person) = self.holder(name).filter(|it| it.skip_reason.is_none())
+                && !self.desired.locks.contains_key(&person.uid)
+            {
                 self.give(name, person, &mut steps);
             }
         }
         steps
+    }
+
+    /// Whether they are locked, or have yet to get back what a lock has set aside. Nothing else
+    /// changes for them meanwhile, but their name.
+    pub fn is_under_lock(&self, name: &str, claim: &Claim) -> bool {
+        self.desired.is_locked(name, claim.uid) || !claim.lock.is_empty()
+    }
+
+    /// What those whose lock is over have lost meanwhile, and would get back only to lose it again.
+    fn losses_under_lock(&self) -> BTreeSet<Step> {
+        let mut losses = BTreeSet::new();
+        for (name, claim) in self.claims.users.iter().filter(|it| !it.1.lock.is_empty()) {
+            if let Some(user) = self.state.users.get(name)
+                && !self.desired.is_locked(name, claim.uid)
+            {
+                let (user, mut steps) = (claim.lock.beneath(user), BTreeSet::new());
+                let renamed = self.new_name(name, claim).map(|it| it.1);
+                self.take_back(
+                    name,
+                    claim,
+                    &user,
+                    renamed.or(self.holder(name)),
+                    &mut steps,
+                );
+                self.suspend(name, claim, &user, &mut steps);
+                losses.extend(steps.into_iter().filter(|it| claim.lock.covers(&it.action)));
+            }
+        }
+        losses
     }
 
     /// The directory's user of that name, unless in Slurm it is still somebody else's. slurmctld
@@ -325,6 +367,32 @@ impl Comparison<'_> {
                 );
             }
         }
+    }
+}
+
+/// Books `losses_under_lock` as if they had been taken, which in Slurm they are.
+pub fn book_losses(
+    claims: &mut Claims,
+    desired: &Desired,
+    state: &State,
+    refusals: Option<&Refusals<'_>>,
+) {
+    loop {
+        let comparison = Comparison {
+            desired,
+            state,
+            claims,
+            refusals,
+        };
+        let losses = comparison.losses_under_lock();
+        if losses.is_empty() {
+            return;
+        }
+        for step in &losses {
+            claims.announce(step, desired, state);
+            (claims.users.entry(step.name.clone())).and_modify(|it| it.lock.forgo(&step.action));
+        }
+        claims.settle(desired, state);
     }
 }
 

@@ -7,6 +7,7 @@ use sup_cache::{Cache, Grant, Record};
 use sup_io::text::{Printable, lossy};
 use sup_model::checked::fold_case;
 use sup_model::directory::{Directory, GroupIndex, Standing};
+use sup_model::overrides::{Effect, Overrides};
 
 use super::names::Label;
 use super::settings::{Settings, Shape};
@@ -14,7 +15,10 @@ use super::state::{Level, User};
 use crate::groups::Groups;
 
 pub struct Desired {
+    /// With those who are locked and still resolve, so that a rename is followed. They get nothing.
     pub people: BTreeMap<String, Person>,
+    /// By each of their uids.
+    pub locks: BTreeMap<u32, Lock>,
     pub names_by_uid: HashMap<u32, String>,
     /// Those whose own record is refused, with what their groups would give them.
     pub refused_people: BTreeMap<String, Person>,
@@ -40,6 +44,11 @@ pub struct Person {
     pub accounts: BTreeSet<Label>,
     pub level: Level,
     pub skip_reason: Option<SkipReason>,
+}
+
+pub struct Lock {
+    pub name: String,
+    pub ends_work: bool,
 }
 
 pub struct Outsider {
@@ -77,10 +86,12 @@ impl Desired {
         settings: &Settings,
         cache: &Cache<'_>,
         directory: Option<&Directory>,
+        overrides: &Overrides,
     ) -> Result<Self, sup_cache::Error> {
         let default_account = settings.default_account.clone();
         let mut desired = Self {
             people: BTreeMap::new(),
+            locks: BTreeMap::new(),
             names_by_uid: HashMap::new(),
             refused_people: BTreeMap::new(),
             narrowed: BTreeMap::new(),
@@ -93,11 +104,23 @@ impl Desired {
             knows_groups: directory.is_some(),
             warnings: Vec::new(),
         };
+        for it in overrides.iter() {
+            let Effect::Lock { ends_work } = it.effect else {
+                continue;
+            };
+            let name =
+                (cache.user_by_uid(it.uid)?).map_or(it.name.clone(), |it| lossy(it.name()).into());
+            for uid in it.uids() {
+                let name = name.clone();
+                let lock = desired.locks.entry(uid).or_insert(Lock { name, ends_work });
+                lock.ends_work |= ends_work;
+            }
+        }
         let now = sup_engine::now().second();
         for user in cache.users().iter() {
             let user = user?;
             let account = cache.account(&user)?;
-            if cache.is_active(&user, now)? {
+            if cache.is_active(&user, now)? || desired.locks.contains_key(&user.uid()) {
                 let person = Person {
                     uid: user.uid(),
                     accounts: [desired.default_account.clone()].into(),
@@ -132,6 +155,16 @@ impl Desired {
             desired.add_group_accounts(settings, &groups);
         }
         Ok(desired)
+    }
+
+    /// Of a Slurm user, with the uid that SUP has on record for them. slurmctld looks the name up
+    /// afresh when it starts, so a leaver's name counts for whoever bears it now.
+    pub fn is_locked(&self, name: &str, uid: Option<u32>) -> bool {
+        let bearer = || self.people.get(name).map(|it| it.uid);
+        let is_known =
+            |uid: &u32| self.locks.contains_key(uid) || self.names_by_uid.contains_key(uid);
+        !self.locks.is_empty()
+            && (uid.filter(is_known).or_else(bearer)).is_some_and(|it| self.locks.contains_key(&it))
     }
 
     pub fn fills(&self, account: &Label) -> bool {

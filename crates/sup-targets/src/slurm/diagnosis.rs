@@ -7,10 +7,11 @@ use super::enforcement;
 use super::error::SlurmError;
 use super::names::Label;
 use super::observed::Observed;
+use super::queue;
 use super::reconcile;
 use super::sacctmgr::Sacctmgr;
 use super::settings::{NAME, Settings};
-use super::state::is_barred;
+use super::state::{Association, is_barred};
 use super::step::Action;
 
 const RESTART: &str = "Make sure that they resolve on its host, and restart slurmctld";
@@ -169,6 +170,8 @@ fn explain_user(
         ..
     } = observed;
     let (person, claim) = (desired.people.get(name), claims.users.get(name));
+    let uid = person.map(|it| it.uid).or(claim.and_then(|it| it.uid));
+    let is_locked = desired.is_locked(name, uid);
     let mut lines = Vec::new();
     match state
         .users
@@ -191,11 +194,16 @@ fn explain_user(
                     claim.and_then(|it| it.accounts.get(account)),
                     is_barred(bars),
                 ) {
+                    (_, true) if is_locked => ", barred while they are locked",
+                    (_, true) if claim.is_some_and(|it| it.lock.has(&Association::of(account))) => {
+                        ", still barred by a lock that is over"
+                    }
                     (None, _) if claim.is_some_and(|it| it.doubted_accounts.contains(account)) => {
                         ". SUP has lost its record of whether it made that"
                     }
                     (None, true) => ", made by hand, and barred from submitting",
                     (None, false) => ", made by hand, so SUP never removes it",
+                    (Some(None), true) => ", barred from submitting, and SUP has no record of that",
                     (Some(_), true) => {
                         ", barred from submitting. It is removed once their jobs have ended"
                     }
@@ -207,6 +215,9 @@ fn explain_user(
                 ));
             }
         }
+    }
+    if let Some(uid) = uid {
+        lines.extend(queue::explain(uid, observed, sacctmgr)?);
     }
     lines.extend(
         person

@@ -34,7 +34,7 @@ impl State {
 }
 
 impl User {
-    fn pretend(&mut self, action: &Action) {
+    pub fn pretend(&mut self, action: &Action) {
         match action {
             Action::Join { account, .. } => {
                 self.default_account.get_or_insert_with(|| account.clone());
@@ -48,6 +48,10 @@ impl User {
             Action::ResumeCoordinator(account) => _ = self.coordinates.insert(account.clone()),
             Action::Suspend(association) => self.set_bars(association.clone(), barred()),
             Action::Resume(association, bars) => self.set_bars(association.clone(), bars.clone()),
+            Action::Freeze => self.freeze(),
+            Action::ResumeStarts(association, starts) => {
+                self.starts.insert(association.clone(), starts.clone());
+            }
             Action::SetDefault(account) => self.default_account = Some(account.clone()),
             Action::Bar(account) => _ = self.accounts.insert(account.clone(), barred()),
             Action::Unbar(account, bars) => _ = self.accounts.insert(account.clone(), bars.clone()),

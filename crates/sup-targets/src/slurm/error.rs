@@ -13,6 +13,14 @@ pub enum SlurmError {
     NotInstalled(ProgramError),
     #[error("{0}. Check that slurmdbd and munge are running")]
     NoAnswer(ProgramError),
+    #[error(
+        "{0}. Check that slurmctld is running, and that [target.slurm] bin_dir has that command"
+    )]
+    Controller(ProgramError),
+    #[error("slurmctld is not running, so SUP can neither hold nor release a job. Start it")]
+    ControllerDown,
+    #[error("a later run has more urgent changes")]
+    Superseded,
     #[error("no slurm.conf with a ClusterName was found. Set [target.slurm] slurm_conf or cluster")]
     NoClusterName,
     #[error(

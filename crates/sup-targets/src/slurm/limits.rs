@@ -44,6 +44,8 @@ sup_config::keys! {
 }
 /// At 0, either bars new jobs. A QOS can override each, but rarely both.
 pub const BARS: [&str; 2] = ["MaxSubmitJobs", "GrpSubmitJobs"];
+/// At 0, either keeps a job from starting, such as one that is requeued or comes from scrontab.
+pub const STARTS: [&str; 2] = ["MaxJobs", "GrpJobs"];
 pub const UNSET: &str = "-1";
 
 /// The columns that are read for each association.

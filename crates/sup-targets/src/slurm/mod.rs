@@ -3,7 +3,7 @@
 //! `Desired` is what the directory calls for, the `State` is what slurmdbd has, and the `Claims`
 //! say which parts of that are SUP's. `compare` turns the three into steps, and `rounds` takes
 //! steps and reads the state back until none is left. `audit` names those who still have what
-//! they have lost.
+//! they have lost. A lock sets all aside in a `Suspension`, and the `Queue` holds the person's jobs.
 
 mod adoption;
 mod audit;
@@ -15,11 +15,14 @@ mod diagnosis;
 mod dry_run;
 mod enforcement;
 mod error;
+mod holds;
+mod jobs;
 mod limits;
 mod names;
 mod observed;
 mod obstacles;
 mod outsiders;
+mod queue;
 mod receipt;
 mod reconcile;
 mod rounds;

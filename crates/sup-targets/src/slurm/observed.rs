@@ -9,7 +9,7 @@ use sup_policy::refusals::{Deferral, Refusals};
 use sup_store::{Key, Ledger};
 
 use super::claims::{Claim, Claims};
-use super::compare::Comparison;
+use super::compare::{self, Comparison};
 use super::deferrals;
 use super::desired::{Desired, SkipReason};
 use super::error::SlurmError;
@@ -19,7 +19,7 @@ use super::outsiders;
 use super::sacctmgr::Sacctmgr;
 use super::settings::{NAME, Settings};
 use super::skipped;
-use super::state::State;
+use super::state::{State, User};
 use super::step::Step;
 
 pub struct Observed<'a> {
@@ -49,6 +49,7 @@ impl<'a> Observed<'a> {
             sacctmgr.settings,
             &live.wanted.cache,
             live.fetched().map(|it| it.directory),
+            live.overrides,
         )?;
         let refusals = live.fetched().map(Fetched::refusals);
         claims.add_lost_groups(live);
@@ -109,9 +110,17 @@ impl<'a> Observed<'a> {
         self.narrow_deferrals(live);
         self.read_details(sacctmgr)?;
         self.check_renames(sacctmgr)?;
+        let refusals = self.refusals.as_ref();
+        compare::book_losses(&mut self.claims, &self.desired, &self.state, refusals);
         skipped::find(&mut self.desired, &self.state, &self.claims, sacctmgr, live)?;
         self.obstacles = Obstacles::find(&self.desired, &self.state, sacctmgr)?;
         Ok(adopted)
+    }
+
+    /// A dry run saves nothing.
+    pub fn save(&self, sacctmgr: &Sacctmgr<'_>, live: Live<'_>) -> Result<(), SlurmError> {
+        let save = |writer| self.claims.save(live.store, writer, &sacctmgr.cluster);
+        Ok(live.writer().map_or(Ok(()), save)?)
     }
 
     pub fn obstacle_to(&self, step: &Step) -> Option<&str> {
@@ -138,7 +147,10 @@ impl<'a> Observed<'a> {
     fn watched(&self) -> BTreeSet<String> {
         let (comparison, mut watched) = (self.compare(), BTreeSet::new());
         for (name, claim) in &self.claims.users {
-            if comparison.holder(name).is_none() || !claim.suspension.is_empty() {
+            if comparison.holder(name).is_none()
+                || !claim.suspension.is_empty()
+                || comparison.is_under_lock(name, claim)
+            {
                 watched.insert(name.clone());
             }
             watched.extend(comparison.bystanders(name).map(|it| it.0.clone()));
@@ -157,6 +169,7 @@ impl<'a> Observed<'a> {
                 && claim.accounts.is_empty()
                 && claim.raised.is_none()
                 && claim.suspension.is_empty()
+                && claim.lock.is_empty()
                 && (!has_controller || known.get(name) == Some(&uid))
             {
                 claim.uid = Some(uid);
@@ -210,8 +223,28 @@ impl<'a> Observed<'a> {
             .claims
             .users
             .get(user)
-            .filter(|_| !self.desired.people.contains_key(user))?;
+            .filter(|_| !self.desired.people.contains_key(user))
+            .filter(|it| !self.desired.is_locked(user, it.uid))?;
         self.compare().deferral(user, claim)
+    }
+
+    /// Forgets the locks that are over and undone. Gives those of their people who stay barred, as
+    /// they were when SUP first saw them locked.
+    pub fn forget_locks(&mut self) -> Vec<String> {
+        let (desired, users) = (&self.desired, &self.claims.users);
+        let pending = users.values().filter(|it| !it.lock.is_empty());
+        let pending = HashSet::<_>::from_iter(pending.filter_map(|it| it.uid));
+        let mut over = HashSet::new();
+        self.claims.holds.retain(|uid, holds| {
+            let stays =
+                desired.locks.contains_key(uid) || pending.contains(uid) || !holds.jobs.is_empty();
+            over.extend((!stays).then_some(*uid));
+            stays
+        });
+        let is_frozen = |user: &User| user.associations().any(|it| user.is_frozen(&it.0));
+        let names = over.iter().filter_map(|uid| desired.names_by_uid.get(uid));
+        let names = names.filter(|it| self.state.users.get(*it).is_some_and(is_frozen));
+        BTreeSet::from_iter(names.cloned()).into_iter().collect()
     }
 
     /// What no step can mend.
@@ -239,7 +272,11 @@ impl<'a> Observed<'a> {
             orphans.map(|(name, _)| name.as_str()).collect(),
             "the parent of that Slurm account is missing. Check that parents form no circle",
         );
-        let people = desired.people.keys().map(String::as_str);
+        let people = desired
+            .people
+            .iter()
+            .filter(|it| !desired.locks.contains_key(&it.1.uid));
+        let people = people.map(|it| it.0.as_str());
         warn(
             people
                 .filter(|name| self.compare().holder(name).is_none())

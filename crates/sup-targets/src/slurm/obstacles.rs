@@ -61,6 +61,9 @@ impl Obstacles {
                 is_unstorable(&step.name).or_else(|| flaw(account, &|_| true))
             }
             Action::Join { .. } => is_unstorable(&step.name),
+            Action::Resume(it, _) | Action::ResumeStarts(it, _) if !it.can_be_named() => {
+                Some("sacctmgr would misread that name. Set the limits by hand")
+            }
             Action::Rename(new) => is_unstorable(new),
             _ => None,
         }

@@ -23,9 +23,13 @@ pub fn find(
 ) -> Result<BTreeMap<String, Outsider>, SlurmError> {
     let (cache, directory) = (&live.wanted.cache, live.fetched().map(|it| it.directory));
     let (mut uids, mut strangers) = (Vec::new(), Vec::new());
+    let locked =
+        HashMap::<_, _>::from_iter(desired.locks.iter().map(|(uid, it)| (&*it.name, *uid)));
     for (name, user) in &state.users {
         let claimed = claims.users.get(name).and_then(|it| it.uid);
-        let has_nothing = user.has_no_association() && user.level == Level::None;
+        let locked = locked.get(name.as_str()).copied();
+        let has_nothing =
+            user.has_no_association() && user.level == Level::None && locked.is_none();
         if claimed.is_some_and(|uid| desired.names_by_uid.contains_key(&uid))
             || has_nothing && stump(name).is_none()
         {
@@ -36,7 +40,7 @@ pub fn find(
             continue;
         }
         let listed = || Some(directory?.user(name)?.uid.get());
-        match claimed.or(cached).or_else(listed) {
+        match claimed.or(cached).or_else(listed).or(locked) {
             Some(uid) => uids.push((name, uid)),
             None => strangers.push(name),
         }
@@ -57,8 +61,9 @@ pub fn find(
         .filter(|_| !uids.is_empty())
         .map(|it| HashMap::<_, _>::from_iter(it.users.iter().map(|user| (user.uid.get(), user))));
     for (name, uid) in uids {
-        let has_ended =
-            (users.as_ref()).is_some_and(|all| all.get(&uid).is_none_or(|it| it.is_parked_at(now)));
+        let has_ended = live.overrides.parks(uid)
+            || (users.as_ref())
+                .is_some_and(|all| all.get(&uid).is_none_or(|it| it.is_parked_at(now)));
         outsiders.insert(name.clone(), Outsider { uid, has_ended });
     }
     Ok(outsiders)

@@ -1,11 +1,13 @@
 //! One run of the target. However far it gets, it names those who keep what they have lost.
 
 use sup_engine::{Live, TargetReport};
+use sup_io::text::some_of;
 
 use super::audit::Audit;
 use super::error::SlurmError;
 use super::observed::Observed;
-use super::rounds;
+use super::queue::Queue;
+use super::rounds::{self, Part, Progress};
 use super::sacctmgr::Sacctmgr;
 
 pub fn run<'a>(
@@ -14,20 +16,59 @@ pub fn run<'a>(
     report: &mut TargetReport,
 ) -> Result<Observed<'a>, SlurmError> {
     let mut observed = Observed::recall(sacctmgr, live)?;
-    let mut outcome = observed.read(sacctmgr, live).and_then(|adopted| {
+    let mut queue = Queue::new(&mut observed, sacctmgr, live);
+    queue.begin(&mut observed, report);
+    let locked = observed.read(sacctmgr, live).and_then(|adopted| {
         report.changes.extend(adopted);
-        rounds::run(&mut observed, sacctmgr, live, report)
+        let mut progress = Progress::begin();
+        rounds::run(
+            Part::Locks,
+            &mut progress,
+            &mut observed,
+            sacctmgr,
+            live,
+            report,
+        )?;
+        Ok(progress)
     });
+    report.attempt(|report| Ok(queue.finish(&mut observed, report)?));
+    let mut outcome = locked.and_then(|mut progress| {
+        warn_of_older_bars(&observed.forget_locks(), report);
+        rounds::run(
+            Part::All,
+            &mut progress,
+            &mut observed,
+            sacctmgr,
+            live,
+            report,
+        )
+    });
+    if let Err(error @ SlurmError::Superseded) = outcome {
+        return Err(error);
+    }
     let mut audit = Audit::new(&observed);
     if let Ok(()) | Err(SlurmError::NotApplied(_) | SlurmError::Deadline(_)) = outcome {
         if live.writer().is_some() {
             leave_receipt(&observed, sacctmgr, report);
         }
         outcome = outcome.and(audit.note_weak_bars(sacctmgr));
+        outcome = outcome.and(audit.note_other_clusters(sacctmgr));
     }
     report.attempt(|_| Ok((observed.claims).check_doubts(&sacctmgr.settings.default_account)?));
     audit.found.report(report);
     outcome.map(|()| observed)
+}
+
+/// They are either the admin's own, or those of a lock whose record is lost.
+fn warn_of_older_bars(names: &[String], report: &mut TargetReport) {
+    report.warnings.extend((!names.is_empty()).then(|| {
+        format!(
+            "{}: their lock is over, but they stay barred in Slurm, since SUP has no record of \
+             barring them. If that bar is not yours, set their MaxSubmitJobs, GrpSubmitJobs, \
+             MaxJobs and GrpJobs to -1 with sacctmgr, and release their jobs with scontrol",
+            some_of(names)
+        )
+    }));
 }
 
 /// After the claims are saved, so that it is never ahead of them.

@@ -8,7 +8,6 @@ use std::time::Instant;
 use sup_engine::{Live, TargetReport};
 use sup_io::text::{Printable, some_of};
 
-use super::claims::Claims;
 use super::error::SlurmError;
 use super::names::Label;
 use super::observed::Observed;
@@ -23,10 +22,12 @@ const MOST_FAILURES_IN_A_ROW: usize = 24;
 const MOST_CAUSES: usize = 5;
 
 /// What has become of the steps so far. None is tried twice in a run.
-#[derive(Default)]
-struct Progress {
+pub struct Progress {
+    started: Instant,
     tried: Vec<Step>,
     seen: HashSet<Step>,
+    /// Those that sacctmgr had no complaint about.
+    accepted: Vec<Step>,
     /// Removals that wait for jobs to end.
     draining: HashSet<Step>,
     /// Why each has failed, or was not tried.
@@ -35,31 +36,51 @@ struct Progress {
     rejoined: Vec<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    /// Only what places a lock or undoes one.
+    Locks,
+    All,
+}
+
 pub fn run(
+    part: Part,
+    progress: &mut Progress,
     observed: &mut Observed<'_>,
     sacctmgr: &Sacctmgr<'_>,
     live: Live<'_>,
     report: &mut TargetReport,
 ) -> Result<(), SlurmError> {
-    let (mut progress, started) = (Progress::default(), Instant::now());
-    let save = |claims: &Claims| {
-        (live.writer()).map_or(Ok(()), |it| claims.save(live.store, it, &sacctmgr.cluster))
-    };
+    let is_rename = |step: &Step| matches!(step.action, Action::Rename(_));
     let left = loop {
-        let all = observed.compare().steps();
-        let mut steps =
-            Vec::from_iter(all.iter().filter(|it| !progress.seen.contains(it)).cloned());
+        let (comparison, claims) = (observed.compare(), &observed.claims.users);
+        let is_under_lock = |name: &str| {
+            claims
+                .get(name)
+                .is_some_and(|it| comparison.is_under_lock(name, it))
+        };
+        if part == Part::Locks
+            && !claims
+                .iter()
+                .any(|(name, it)| comparison.is_under_lock(name, it))
+        {
+            return Ok(());
+        }
+        let all = comparison.steps();
+        let is_of_a_lock =
+            |it: &Step| !is_rename(it) && !it.action.is_on_accounts() && is_under_lock(&it.name);
+        let due = all
+            .iter()
+            .filter(|it| part == Part::All || is_of_a_lock(it));
+        let mut steps = Vec::from_iter(due.filter(|it| !progress.seen.contains(it)).cloned());
         steps.retain(|step| {
             let obstacle = observed.obstacle_to(step);
             (progress.complaints).extend(obstacle.map(|why| (step.clone(), why.into())));
             obstacle.is_none()
         });
         // Everything else goes by name.
-        if steps
-            .iter()
-            .any(|it| matches!(it.action, Action::Rename(_)))
-        {
-            steps.retain(|it| matches!(it.action, Action::Rename(_)));
+        if steps.iter().any(is_rename) {
+            steps.retain(is_rename);
         }
         progress.seen.extend(steps.iter().cloned());
         let renamed = HashSet::<_>::from_iter(observed.renamed().map(|(old, _)| old));
@@ -70,20 +91,24 @@ pub fn run(
             renamed.contains(&*it.name) && !observed.compare().will_be_renamed(&it.name)
         });
         progress.rejoined.extend(rejoined.map(|it| it.name.clone()));
-        hold_back_the_busy(&mut steps, observed, sacctmgr, &mut progress, report);
+        hold_back_the_busy(&mut steps, observed, sacctmgr, progress, report);
         for step in &steps {
             observed
                 .claims
                 .announce(step, &observed.desired, &observed.state);
         }
-        save(&observed.claims)?;
+        observed.save(sacctmgr, live)?;
         if steps.is_empty() {
             break all;
         }
 
         if live.writer().is_some() {
-            let applied = apply(&steps, observed, sacctmgr, started, &mut progress);
-            save(&observed.claims)?;
+            let may_yield = || part == Part::All && live.is_superseded();
+            let applied = apply(&steps, observed, sacctmgr, may_yield, progress);
+            observed.save(sacctmgr, live)?;
+            if let Err(SlurmError::Superseded) = applied {
+                (report.changes).extend(progress.accepted.iter().map(Step::to_string));
+            }
             applied?;
             observed.read_again(sacctmgr)?;
         } else {
@@ -95,6 +120,9 @@ pub fn run(
         }
         progress.tried.extend(steps);
     };
+    if part == Part::Locks {
+        return Ok(());
+    }
 
     let done = progress.tried.iter().filter(|step| !left.contains(step));
     report.changes.extend(done.map(Step::to_string));
@@ -144,7 +172,7 @@ fn apply(
     steps: &[Step],
     observed: &mut Observed<'_>,
     sacctmgr: &Sacctmgr<'_>,
-    started: Instant,
+    may_yield: impl Fn() -> bool,
     progress: &mut Progress,
 ) -> Result<(), SlurmError> {
     for alike in steps.chunk_by(|a, b| a.action == b.action) {
@@ -155,7 +183,11 @@ fn apply(
         let mut batches = Vec::from_iter(alike.chunks(size).rev().map(Vec::from_iter));
         let mut failures_in_a_row = 0;
         while let Some(mut batch) = batches.pop() {
-            if started.elapsed() > sacctmgr.settings.deadline {
+            // Each pass gets something done, however often it is cut short.
+            if !progress.accepted.is_empty() && may_yield() {
+                return Err(SlurmError::Superseded);
+            }
+            if progress.started.elapsed() > sacctmgr.settings.deadline {
                 return Err(SlurmError::Deadline(sacctmgr.settings.deadline));
             }
             let names = Vec::from_iter(batch.iter().map(|step| step.name.as_str()));
@@ -163,6 +195,7 @@ fn apply(
                 batch
                     .iter()
                     .for_each(|step| observed.claims.confirm(step, &observed.desired));
+                progress.accepted.extend(batch.into_iter().cloned());
                 failures_in_a_row = 0;
                 continue;
             };
@@ -201,6 +234,18 @@ fn job_owners(complaint: &str) -> HashSet<&str> {
 }
 
 impl Progress {
+    pub fn begin() -> Self {
+        Self {
+            started: Instant::now(),
+            tried: Vec::new(),
+            seen: HashSet::new(),
+            accepted: Vec::new(),
+            draining: HashSet::new(),
+            complaints: HashMap::new(),
+            rejoined: Vec::new(),
+        }
+    }
+
     fn warnings(&self, observed: &Observed<'_>, live: Live<'_>) -> Vec<String> {
         let resolves = |name: &str| {
             let uid = observed.claims.users.get(name).and_then(|claim| claim.uid);

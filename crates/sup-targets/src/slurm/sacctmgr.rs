@@ -8,7 +8,7 @@ use sup_io::subprocess::{Program, ProgramError};
 use sup_io::text;
 
 use super::error::SlurmError;
-use super::limits::{self, BARS};
+use super::limits::{self, BARS, STARTS};
 use super::names::{Collation, Label};
 use super::receipt::{self, Receipt};
 use super::settings::Settings;
@@ -87,10 +87,14 @@ impl<'a> Sacctmgr<'a> {
         })
     }
 
-    /// `squeue` or `scontrol`, for this cluster.
-    pub fn ask_controller(&self, name: &str, arguments: &[&str]) -> Result<String, ProgramError> {
+    /// `squeue`, `scontrol` or `scancel`, for this cluster.
+    pub fn controller(&self, name: &str) -> Result<Program, ProgramError> {
         let elsewhere = (!self.is_local).then(|| format!("--clusters={}", self.cluster));
-        self.program(name)?.args(elsewhere).args(arguments).output()
+        Ok(self.program(name)?.args(elsewhere))
+    }
+
+    pub fn ask_controller(&self, name: &str, arguments: &[&str]) -> Result<String, ProgramError> {
+        self.controller(name)?.args(arguments).output()
     }
 
     /// An error can come with exit status 0, and an empty list must be believed.
@@ -153,7 +157,7 @@ impl<'a> Sacctmgr<'a> {
         let columns = Vec::from_iter(limits::columns()).join(",");
         let format = format!("format=account,user,partition,parentname,{columns}");
         let requests: [&[&str]; 4] = [
-            &["cluster", "format=cluster,controlport"],
+            &["cluster", "format=cluster,controlport,rpc"],
             &["association", "woplimits", "where", &cluster, &format],
             &[
                 "user",
@@ -175,11 +179,13 @@ impl<'a> Sacctmgr<'a> {
         let Some((_, port)) = ports.find(|(name, _)| *name == self.cluster.as_str()) else {
             return Err(SlurmError::UnknownCluster(self.cluster.to_string()));
         };
+        let (port, protocol) = port.split_once('|').unwrap_or((port, ""));
         let (resources, own) = (resources?, format!("{}|{}|", self.cluster, receipt::SERVER));
         let description = resources.lines().find_map(|line| line.strip_prefix(&own));
         let mut state = State {
             receipt: description.map(Receipt::parse),
             has_controller: port.parse::<u16>().is_ok_and(|port| port != 0),
+            is_unused: protocol == "0",
             ..State::default()
         };
         parse_users(&users?, &mut state)?;
@@ -310,8 +316,13 @@ fn parse_associations(list: &str, state: &mut State) -> Result<(), SlurmError> {
             continue;
         }
         let user = state.users.entry(user.into()).or_default();
-        let bars = BARS.map(|key| values.remove(key).unwrap_or_default());
-        user.set_bars(Association::listed(account, partition), bars);
+        let [bars, starts] =
+            [BARS, STARTS].map(|keys| keys.map(|key| values.remove(key).unwrap_or_default()));
+        let association = Association::listed(account, partition);
+        if starts.iter().any(|it| !it.is_empty()) {
+            user.starts.insert(association.clone(), starts);
+        }
+        user.set_bars(association, bars);
     }
     // Every cluster has it, so a list without it is not whole.
     match state.accounts.contains_key(&Label::root()) {

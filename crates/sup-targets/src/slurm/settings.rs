@@ -38,7 +38,7 @@ sup_config::keys! {
         /// Slurm's configuration file.
         /// Default: `SLURM_CONF`, or `/etc/slurm/slurm.conf` and other usual places
         slurm_conf: Option<FilePath>,
-        /// The folder of `sacctmgr`, `squeue` and `scontrol`.
+        /// The folder of `sacctmgr`, `squeue`, `scontrol` and `scancel`.
         /// Default: from `PATH`
         bin_dir: Option<FilePath>,
         /// How long each call of one of those programs may take.

@@ -24,8 +24,15 @@ pub fn find(
     live: Live<'_>,
 ) -> Result<(), SlurmError> {
     leave_out_lookalike_accounts(desired, state);
+    let locks = &desired.locks;
+    let claimed = claims.users.values().filter_map(|it| it.uid);
+    let claimed = HashSet::<_>::from_iter(claimed.filter(|it| locks.contains_key(it)));
     let is_settled = |name: &str, person: &Person| {
         let is_theirs = claims.users.get(name).and_then(|it| it.uid) == Some(person.uid);
+        // One who is locked joins nothing, but may be renamed.
+        if locks.contains_key(&person.uid) {
+            return state.users.contains_key(name) || !claimed.contains(&person.uid);
+        }
         let user = state.users.get(name).filter(|_| is_theirs);
         user.is_some_and(|user| {
             person

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sup_io::text::Printable;
 
 use super::limits::{BARS, UNSET};
-use super::names::Label;
+use super::names::{Label, is_one_word};
 use super::receipt::Receipt;
 
 #[derive(
@@ -20,7 +20,7 @@ pub enum Level {
     Administrator,
 }
 
-/// An association's own values of `limits::BARS`. Empty is unset.
+/// An association's own values of `limits::BARS`, or of `limits::STARTS`. Empty is unset.
 pub type Bars = [String; 2];
 
 #[derive(Clone, Default)]
@@ -29,6 +29,8 @@ pub struct State {
     /// Those of other clusters too, since a user and their level belong to all.
     pub users: BTreeMap<String, User>,
     pub has_controller: bool,
+    /// No controller has ever registered, so there are no jobs.
+    pub is_unused: bool,
     pub receipt: Option<Receipt>,
 }
 
@@ -46,6 +48,8 @@ pub struct User {
     /// The associations that are for no one partition. SUP makes only such.
     pub accounts: BTreeMap<Label, Bars>,
     pub for_partitions: BTreeMap<Association, Bars>,
+    /// `limits::STARTS`, of the associations that set any.
+    pub starts: BTreeMap<Association, Bars>,
     /// Whether they have an association on another cluster. Like `coordinates`, it is read only for
     /// those whom `Observed::watched` names.
     pub is_elsewhere: bool,
@@ -70,6 +74,12 @@ impl Association {
             account: Label::listed(account),
             partition: (!partition.is_empty()).then(|| Label::listed(partition)),
         }
+    }
+
+    /// Whether sacctmgr can be told which is meant.
+    pub fn can_be_named(&self) -> bool {
+        let labels = [&self.account].into_iter().chain(&self.partition);
+        labels.map(Label::as_str).all(is_one_word)
     }
 }
 
@@ -113,6 +123,28 @@ impl User {
         }
     }
 
+    /// On this cluster, each with its bars.
+    pub fn associations(&self) -> impl Iterator<Item = (Association, &Bars)> {
+        let general = (self.accounts.iter()).map(|(it, bars)| (Association::of(it), bars));
+        general.chain((self.for_partitions.iter()).map(|(it, bars)| (it.clone(), bars)))
+    }
+
+    pub fn starts_of(&self, association: &Association) -> Bars {
+        self.starts.get(association).cloned().unwrap_or_default()
+    }
+
+    /// Whether it lets them neither submit a job nor start one.
+    pub fn is_frozen(&self, association: &Association) -> bool {
+        self.bars(association).is_some_and(is_barred) && is_barred(&self.starts_of(association))
+    }
+
+    pub fn freeze(&mut self) {
+        for association in Vec::from_iter(self.associations().map(|it| it.0)) {
+            self.starts.insert(association.clone(), barred());
+            self.set_bars(association, barred());
+        }
+    }
+
     pub fn set_bars(&mut self, association: Association, bars: Bars) {
         match association.partition {
             None => self.accounts.insert(association.account, bars),
@@ -122,9 +154,8 @@ impl User {
 }
 
 /// As sacctmgr takes them.
-pub fn bar_arguments(bars: &Bars) -> impl Iterator<Item = String> {
+pub fn bar_arguments(keys: [&'static str; 2], bars: &Bars) -> Vec<String> {
     let values = bars.iter().map(|it| if it.is_empty() { UNSET } else { it });
-    BARS.iter()
-        .zip(values)
-        .map(|(key, value)| format!("{key}={value}"))
+    let pairs = keys.iter().zip(values);
+    pairs.map(|(key, value)| format!("{key}={value}")).collect()
 }

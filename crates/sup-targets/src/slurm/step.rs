@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::limits::{BARS, STARTS};
 use super::names::Label;
 use super::state::{Association, Bars, Level, bar_arguments, barred};
 
@@ -20,10 +21,12 @@ pub type Values = Vec<(&'static str, String)>;
 pub enum Action {
     Rename(String),
     SetLevel(Level),
-    /// These three, and those that resume, are for what was made by hand.
+    /// These three, and those that resume, are for what was made by hand, and for a lock.
     SuspendLevel,
     SuspendCoordinator(Vec<Label>),
     Suspend(Association),
+    /// For a lock: no association of theirs takes a job or starts one.
+    Freeze,
     Bar(Label),
     /// Under this parent.
     AddAccount(Label, Values),
@@ -36,6 +39,7 @@ pub enum Action {
     },
     Unbar(Label, Bars),
     Resume(Association, Bars),
+    ResumeStarts(Association, Bars),
     ResumeLevel(Level),
     ResumeCoordinator(Label),
     SetDefault(Label),
@@ -97,7 +101,7 @@ impl Action {
             command(verb, &[&cluster, &account, &partition], settings)
         };
         let limit = |it: &Association, bars: &Bars| {
-            association("modify user where", it, bar_arguments(bars).collect())
+            association("modify user where", it, bar_arguments(BARS, bars))
         };
         let set_level = |level: &Level| {
             command(
@@ -146,6 +150,13 @@ impl Action {
             Self::Unbar(account, bars) => limit(&Association::of(account), bars),
             Self::Suspend(association) => limit(association, &barred()),
             Self::Resume(association, bars) => limit(association, bars),
+            Self::Freeze => {
+                let limits = [BARS, STARTS].map(|keys| bar_arguments(keys, &barred()));
+                command("modify user where", &[&cluster], limits.concat())
+            }
+            Self::ResumeStarts(it, starts) => {
+                association("modify user where", it, bar_arguments(STARTS, starts))
+            }
             Self::Remove { account, .. } => {
                 association("remove user where", &Association::of(account), Vec::new())
             }
@@ -177,6 +188,10 @@ impl Action {
             Self::RemoveUser => format!("remove user {names}"),
             Self::Suspend(association) => format!("bar {names} from submitting to {association}"),
             Self::Resume(association, _) => format!("let {names} submit to {association} again"),
+            Self::Freeze => format!("bar {names} from submitting and starting jobs"),
+            Self::ResumeStarts(association, _) => {
+                format!("let {names} start jobs in {association} again")
+            }
             Self::SuspendLevel => format!("set aside the AdminLevel of {names}"),
             Self::ResumeLevel(level) => format!("give {names} AdminLevel {level:?} back"),
             Self::SuspendCoordinator(_) => format!("set aside the coordinator rights of {names}"),

@@ -6,11 +6,11 @@ use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_policy::refusals::Refusals;
 
-use super::Comparison;
+use super::{Comparison, book_losses};
 use crate::slurm::claims::Claims;
 use crate::slurm::desired::Desired;
 use crate::slurm::names::{Label, stump};
-use crate::slurm::state::{Account, Bars, State};
+use crate::slurm::state::{Account, Association, Bars, State};
 use crate::slurm::step::{Action, Step, Values};
 
 const MOST_ROUNDS: usize = 12;
@@ -48,7 +48,10 @@ impl Cluster {
         let mut taken = Vec::new();
         for _ in 0..MOST_ROUNDS {
             self.claims.settle(desired, &self.state);
-            let steps = self.next_round(desired);
+            let now = Moment::of_day(20_000).unwrap();
+            let refusals = (self.directory.as_ref()).map(|it| Refusals::of(it, &[], now));
+            book_losses(&mut self.claims, desired, &self.state, refusals.as_ref());
+            let steps = self.next_round(desired, refusals.as_ref());
             if steps.is_empty() {
                 return taken;
             }
@@ -65,14 +68,12 @@ impl Cluster {
         panic!("there is no end to {taken:#?}");
     }
 
-    fn next_round(&self, desired: &Desired) -> BTreeSet<Step> {
-        let now = Moment::of_day(20_000).unwrap();
-        let refusals = (self.directory.as_ref()).map(|it| Refusals::of(it, &[], now));
+    fn next_round(&self, desired: &Desired, refusals: Option<&Refusals<'_>>) -> BTreeSet<Step> {
         let comparison = Comparison {
             desired,
             state: &self.state,
             claims: &self.claims,
-            refusals: refusals.as_ref(),
+            refusals,
         };
         let mut steps = comparison.steps();
         let is_rename = |step: &Step| matches!(step.action, Action::Rename(_));
@@ -122,6 +123,7 @@ impl Cluster {
             Action::Remove { account, .. } => {
                 let user = users.get_mut(name).unwrap();
                 let bars = user.accounts.remove(account).unwrap();
+                user.starts.remove(&Association::of(account));
                 assert_eq!(bars, ["0", "0"], "a job could slip in before {step}");
                 if !user.has_no_association() {
                     assert_ne!(user.default_account.as_ref(), Some(account), "{step}");

@@ -9,7 +9,7 @@ use sup_model::checked::{AbsolutePath, Gecos, Gid, Uid, UserName};
 use sup_model::directory::{Keys, Standing, User};
 
 use super::model::Cluster;
-use crate::slurm::desired::{Desired, Outsider, Person, SkipReason};
+use crate::slurm::desired::{Desired, Lock, Outsider, Person, SkipReason};
 use crate::slurm::names::Label;
 use crate::slurm::settings::Shape;
 use crate::slurm::state::{Association, Level};
@@ -46,6 +46,7 @@ fn desired(entries: &[Entry]) -> Desired {
     let accounts = PROJECTS.into_iter().chain([DEFAULT]);
     Desired {
         people: people.collect(),
+        locks: BTreeMap::new(),
         names_by_uid: entries.iter().map(|it| (it.1, it.0.into())).collect(),
         accounts: accounts.map(|it| (label(it), Shape::default())).collect(),
         refused_people: BTreeMap::new(),
@@ -355,6 +356,81 @@ fn the_next_bearer_of_a_name_does_not_get_what_was_set_aside() {
     );
 }
 
+fn locking(mut desired: Desired, uids: &[u32]) -> Desired {
+    let lock = |&uid: &u32| {
+        let (name, ends_work) = (String::new(), false);
+        (uid, Lock { name, ends_work })
+    };
+    desired.locks.extend(uids.iter().map(lock));
+    desired
+}
+
+/// All that Slurm holds of a user.
+fn portrait(cluster: &Cluster, name: &str) -> String {
+    let user = &cluster.state.users[name];
+    let limits = user
+        .associations()
+        .map(|(it, bars)| (user.starts_of(&it), it, bars));
+    let (limits, default) = (Vec::from_iter(limits), &user.default_account);
+    format!(
+        "{limits:?} {default:?} {:?} {:?}",
+        user.level,
+        user.coordinates.first()
+    )
+}
+
+fn is_shut_out(cluster: &Cluster, name: &str) -> bool {
+    let user = &cluster.state.users[name];
+    user.associations().all(|it| user.is_frozen(&it.0))
+        && (user.level, user.coordinates.len()) == (Level::None, 0)
+}
+
+#[test]
+fn a_lock_sets_all_aside_whatever_the_source_does_and_its_end_gives_all_back() {
+    let (mut cluster, member) = (with_hand_made(), only("a", Level::Administrator, &[]));
+    let user = cluster.state.users.get_mut("a").unwrap();
+    (user.starts).insert(
+        Association::of(&label(DEFAULT)),
+        ["3".into(), String::new()],
+    );
+    let before = portrait(&cluster, "a");
+
+    cluster.directory.as_mut().unwrap().refused.users = ["a".into()].into();
+    assert_eq!(cluster.sync(&locking(desired(&[]), &[2001])).len(), 3);
+    assert!(is_shut_out(&cluster, "a"));
+    cluster.directory.as_mut().unwrap().refused.users.clear();
+    assert_eq!(cluster.sync(&locking(without_a(true), &[2001])), []);
+    assert_eq!(
+        cluster.sync(&locking(only("a", Level::None, &PROJECTS), &[2001])),
+        []
+    );
+
+    *cluster.bars("a", &label(DEFAULT)) = ["9".into(), String::new()];
+    let renamed = locking(only("b", Level::None, &[]), &[2001]);
+    let expected = [Action::Rename("b".into()).on("a"), Action::Freeze.on("b")];
+    assert_eq!(cluster.sync(&renamed), expected);
+
+    cluster.sync(&member);
+    assert_eq!(portrait(&cluster, "a"), before);
+    cluster.sync(&only("a", Level::None, &[]));
+    assert_eq!(cluster.state.users["a"].level, Level::Operator);
+}
+
+#[test]
+fn one_who_has_left_under_a_lock_gets_nothing_back_even_for_a_moment() {
+    let mut cluster = with_hand_made();
+    cluster.busy.insert(("a".into(), label(DEFAULT)));
+    let before = portrait(&cluster, "a");
+    cluster.sync(&locking(only("a", Level::None, &[]), &[2001]));
+    let steps = cluster.sync(&without_a(true));
+    let is_harmless =
+        |it: &Step| matches!(it.action, Action::ResumeStarts(..) | Action::SetDefault(_));
+    assert!(steps.iter().all(is_harmless), "{steps:?}");
+
+    cluster.sync(&only("a", Level::Administrator, &[]));
+    assert_eq!(portrait(&cluster, "a"), before);
+}
+
 #[test]
 fn a_name_that_sacctmgr_cuts_is_removed_as_a_user_unless_another_cluster_has_it() {
     let member = only("zoë", Level::None, &["bio"]);
@@ -518,6 +594,31 @@ proptest! {
             }
             let mut bars = cluster.state.users.values().flat_map(|it| it.accounts.values());
             prop_assert!(bars.all(|it| *it == ["", ""]));
+        }
+    }
+
+    #[test]
+    fn locks_hold_while_they_stand_and_leave_no_trace(
+        days in prop::collection::vec(
+            (entries(prop_oneof![uids(), uids().prop_shuffle()]), subsequence(&[2001, 2002, 2003][..], 0..=2)),
+            1..6,
+        ),
+        last in entries(uids()),
+    ) {
+        let mut cluster = Cluster::new();
+        for (entries, locked) in &days {
+            cluster.sync(&locking(desired(entries), locked));
+            for (name, claim) in &cluster.claims.users {
+                let is_locked = claim.uid.is_some_and(|it| locked.contains(&it));
+                prop_assert!(!is_locked || is_shut_out(&cluster, name), "{name}");
+            }
+        }
+        let (last, mut untouched) = (desired(&last), Cluster::new());
+        cluster.sync(&last);
+        untouched.sync(&last);
+        prop_assert!(cluster.state.users.keys().eq(last.people.keys()));
+        for name in last.people.keys() {
+            prop_assert_eq!(portrait(&cluster, name), portrait(&untouched, name));
         }
     }
 

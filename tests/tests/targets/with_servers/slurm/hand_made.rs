@@ -6,14 +6,14 @@ const AMARA: u32 = 61001;
 const BAR: &str = "bar_hand_made = true";
 
 impl Cluster {
-    fn by_hand(&self, commands: &[&str]) -> &Self {
+    pub fn by_hand(&self, commands: &[&str]) -> &Self {
         commands
             .iter()
             .for_each(|it| _ = self.sacctmgr(it).succeeds());
         self
     }
 
-    fn powers(&self) -> Vec<String> {
+    pub fn powers(&self) -> Vec<String> {
         self.list("user withcoord format=user,adminlevel,coordinators")
     }
 }

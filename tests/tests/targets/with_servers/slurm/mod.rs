@@ -5,6 +5,7 @@ mod checkups;
 mod faults;
 mod hand_made;
 mod jobs;
+mod locks;
 mod lost_record;
 mod names;
 mod ownership;
