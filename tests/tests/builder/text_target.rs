@@ -24,6 +24,33 @@ fn read(site: &Site, name: &str) -> String {
 }
 
 #[test]
+fn the_maps_follow_locks_and_grants_while_the_source_is_down() {
+    let site = site();
+    site.write("sup.d/access.toml", "access.login_users = ['b']");
+    site.map("sshkey", format!("b:{}\n", ssh_key(1)))
+        .sync()
+        .succeeds();
+    fs::remove_file(site.path("source/passwd")).unwrap();
+    let maps =
+        || ["passwd", "shadow", "sshkey", "group"].map(|it| read(&site, &format!("{it}.cache")));
+    let run = |words: &[&str]| site.builder(words).run().succeeds();
+    let before = maps();
+
+    run(&["lock", "b"]);
+    let [passwd, shadow, keys, group] = maps();
+    assert!(passwd.contains("/b:/usr/sbin/nologin") && shadow.contains("b:*::::::1:"));
+    assert!(!keys.contains("ssh-") && !group.contains(":b"));
+    run(&["unlock", "b"]);
+    assert_eq!(maps(), before);
+
+    run(&["grant", "zoë", "--until", "48h"]);
+    let shadow = site.getent(&["shadow", "zoë"]).succeeds().stdout;
+    assert!(!shadow.ends_with("::\n") && maps()[1].contains(&shadow));
+    run(&["grant", "--remove", "zoë"]);
+    assert_eq!(maps(), before);
+}
+
+#[test]
 fn maps_and_indexes_are_in_the_formats_of_nsscache_counted_in_bytes() {
     let site = site();
     site.sync().succeeds().says("> text: write ");

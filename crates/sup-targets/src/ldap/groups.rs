@@ -14,7 +14,7 @@ use super::matching::Match;
 use super::ownership::DESCRIPTION;
 use super::pass::Pass;
 use super::settings::Cluster;
-use super::tree::{Class, MEMBER_ATTRIBUTES, Node, Place, Tag};
+use super::tree::{Class, MEMBER_ATTRIBUTES, Node, Place};
 use crate::wildcard::any_matches;
 
 impl Pass<'_> {
@@ -89,36 +89,6 @@ impl Pass<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Clients may read the attribute that SUP does not fill, so its accounts must leave that too.
-    async fn weed(&mut self, list: List<'_>, members: &[usize]) -> Result<(), Fault> {
-        let active = members
-            .iter()
-            .filter(|it| self.desired.people[**it].is_active);
-        let members =
-            HashSet::<_>::from_iter(active.filter_map(|it| self.matching.matches[*it].own()));
-        let is_former_member = |place: &Place| {
-            let key = self
-                .settings
-                .ownership
-                .key(&self.tree[*place], Class::Account);
-            key.is_some() && !members.contains(place)
-        };
-        let stale = self.tree[list.place]
-            .values(list.attribute)
-            .iter()
-            .filter(|value| {
-                let tag = match list.is_of_names() {
-                    true => Tag::name(Class::Account, value),
-                    false => Tag::dn(value),
-                };
-                self.tree.with(&tag).iter().any(is_former_member)
-            });
-        let stale = HashSet::<_>::from_iter(stale.map(|it| list.normal(it).into_owned()));
-        self.settle(list, Vec::new(), |it| stale.contains(it))
-            .await
-            .map(drop)
     }
 
     /// With nothing around the slug, an earlier value cannot be told from an operator's.

@@ -27,6 +27,7 @@ mod reconcile;
 mod renames;
 mod settings;
 mod tree;
+mod weeding;
 
 use sup_config::Keys as _;
 use sup_engine::{Live, Observation, Subject, Target, TargetError, TargetKind, TargetReport};

@@ -13,6 +13,7 @@ fn the_cluster_follows_the_directory_and_is_mended() {
     first_run(&bridge);
     a_name_that_would_split_a_list_is_no_account(&bridge);
     departures_and_rollback(&bridge);
+    locks_and_grants(&bridge);
     a_shard_that_is_not_written_names_its_leavers(&bridge);
     mending(&bridge);
     super::kyverno::prints_the_rules_in_force(&bridge);
@@ -105,6 +106,30 @@ fn departures_and_rollback(bridge: &Bridge) {
     site.map("passwd", PASSWD).map("group", GROUP);
     site.builder(&["sync", "--force"]).run().succeeds();
     bridge.soon_denies("alice", &pod("alice", "proj-b"), "does not belong");
+}
+
+fn locks_and_grants(bridge: &Bridge) {
+    let run = |words: &[&str]| bridge.site.builder(words).run().succeeds();
+    let lists = || Vec::from_iter(own_objects(bridge).iter().map(|it| it["data"].clone()));
+    let before = lists();
+    run(&["lock", "alice"]);
+    bridge.soon_denies("alice", &pod("alice", "sup"), "not that of an active user");
+    run(&["unlock", "alice"]);
+    assert_eq!(lists(), before);
+
+    run(&["rollback"]);
+    run(&["lock", "alice"]).says("for alice");
+    run(&["unlock", "alice"]);
+    bridge.configure("[access]\nlogin = ['proj-a', 'proj-b']");
+    run(&["sync", "--force"]);
+    let without_bob = lists();
+    run(&["grant", "bob", "--until", "1h"]);
+    assert_eq!(lists(), before);
+    run(&["grant", "--remove", "bob"]);
+    assert!(lists() == without_bob && without_bob != before);
+    bridge.configure("");
+    run(&["sync"]);
+    bridge.soon_admits("alice", &pod("alice", "proj-a"));
 }
 
 fn a_shard_that_is_not_written_names_its_leavers(bridge: &Bridge) {

@@ -4,6 +4,7 @@ mod accounts;
 mod faults;
 mod groups;
 mod leftovers;
+mod locks;
 mod ownership;
 mod renames;
 mod sssd;
