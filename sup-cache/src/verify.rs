@@ -62,10 +62,15 @@ impl fmt::Display for Flaw {
 
 impl core::error::Error for Flaw {}
 
+/// Only whether the bytes are those that were written, which takes a fraction of the time of [`verify`].
+pub fn verify_checksum(file: &[u8]) -> Result<(), Flaw> {
+    require(checksum_matches(file), Flaw::Checksum)
+}
+
 /// Checks the checksum, reads every record, and looks each one up by all of its keys.
 pub fn verify(file: &[u8]) -> Result<Counts, Flaw> {
     let cache = Cache::open(file)?;
-    require(checksum_matches(file), Flaw::Checksum)?;
+    verify_checksum(file)?;
     cache.overrides().try_for_each(|row| row.map(drop))?;
     let (mut counts, mut groups, mut listed) = (Counts::default(), Vec::new(), Tally::default());
     counts.netgroups = check_each(cache.netgroups(), |_, netgroup| {
@@ -147,7 +152,7 @@ impl Tally {
 /// Checks the file of password hashes likewise.
 pub fn verify_passwords(file: &[u8]) -> Result<(), Flaw> {
     let passwords = Passwords::open(file)?;
-    require(checksum_matches(file), Flaw::Checksum)?;
+    verify_checksum(file)?;
     check_each(&passwords.0, |_, _| Ok(())).map(drop)
 }
 

@@ -106,6 +106,15 @@ pub fn compile_c(source: &str, output: &str, flags: &[&str]) -> PathBuf {
     built.entry(output.into()).or_insert_with(compile).clone()
 }
 
+/// The library that adds `CLOCK_ERROR` seconds to the time of day when it is preloaded.
+pub fn wrong_clock() -> PathBuf {
+    compile_c(
+        "tests/c/wrong_clock.c",
+        "wrong_clock.so",
+        &["-shared", "-fPIC"],
+    )
+}
+
 /// The library that kills the builder, or fails one of its calls, when it is preloaded.
 pub fn saboteur() -> PathBuf {
     let flags = ["-shared", "-fPIC", "-ldl"];

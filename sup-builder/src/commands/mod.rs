@@ -1,5 +1,6 @@
 //! The command line, with a file for each command.
 
+mod check;
 mod config;
 mod doctor;
 mod every;
@@ -89,6 +90,9 @@ enum Command {
     Verify,
     /// Check the configuration, and print each effective setting with where it came from
     Config(config::Arguments),
+    /// Say whether somebody may log in here, and why. It asks no source
+    #[command(after_help = "Exit status: 0 yes, 1 no, 2 cannot tell.")]
+    Check(check::Arguments),
     /// Say why a name does or does not resolve, and what stops its login
     Explain(explain::Arguments),
     /// List, release, back up or restore the ledger's ids
@@ -139,6 +143,7 @@ pub fn main() -> ExitCode {
         Command::Keys(arguments) => keys::run(arguments, &context),
         Command::Verify => verify::run(&context),
         Command::Config(arguments) => config::run(arguments, &context),
+        Command::Check(arguments) => return check::run(arguments, &context),
         Command::Explain(arguments) => explain::run(arguments, &context),
         Command::Ids(command) => ids::run(command, &context),
         Command::State(command) => state::run(command, &context),

@@ -6,6 +6,7 @@ mod cache;
 mod host;
 mod login;
 mod nss;
+mod overrides;
 mod source;
 
 use std::time::Duration;
@@ -56,6 +57,7 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
         },
     );
     cache::examine(&host, max_age, &mut checks);
+    overrides::examine(&host, &mut checks);
     nss::examine(&host, &mut checks);
     login::examine(&host, &mut checks);
     accounts::examine(&host, &mut checks);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sup_cache::{Cache, Grant, Record, User};
+use sup_cache::{Cache, Record, User};
 use sup_engine::Checks;
 use sup_io::subprocess::{Program, ProgramError};
 use sup_io::text::{Printable, lossy};
@@ -116,11 +116,9 @@ fn check_line(text: &str, database: &str, leader: Option<&str>, checks: &mut Che
 /// An active one who is no local account, with groups and keys if there is such a one.
 pub fn sample_user<'a>(cache: &Cache<'a>) -> Option<User<'a>> {
     let local = sup_engine::local_accounts().ok()?;
+    let now = sup_engine::now().second();
     let active = cache.users().iter().flatten().filter(|user| {
-        cache
-            .account(user)
-            .is_ok_and(|it| it.grant != Grant::Parked)
-            && !local.has_user(&lossy(user.name()))
+        cache.is_active(user, now) == Ok(true) && !local.has_user(&lossy(user.name()))
     });
     active.min_by_key(|user| {
         let has_no_keys = cache

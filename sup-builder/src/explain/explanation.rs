@@ -15,7 +15,22 @@ impl Explanation {
         self.0.push((label, text.to_string()));
     }
 
-    fn to_json(&self) -> Value {
+    /// A rule and a remedy for each.
+    pub fn of(found: &Obstacles) -> Self {
+        let mut lines = Self::default();
+        for (obstacle, is_pending) in each(found) {
+            let when = if is_pending {
+                "from the next sync, "
+            } else {
+                ""
+            };
+            lines.say("rule", format_args!("{when}{obstacle}"));
+            lines.say("remedy", obstacle.remedy());
+        }
+        lines
+    }
+
+    pub fn to_json(&self) -> Value {
         Value::from_iter(
             (self.0.iter()).map(|(label, text)| json!({ "about": label, "text": text })),
         )
@@ -27,6 +42,24 @@ impl Display for Explanation {
         (self.0.iter())
             .try_for_each(|(label, line)| writeln!(f, "  {:7} {line}", format!("{label}:")))
     }
+}
+
+/// Each with whether it waits for a sync.
+fn each(found: &Obstacles) -> impl Iterator<Item = (&Obstacle, bool)> {
+    let coming = found.coming.iter().map(|it| (it, true));
+    found.present.iter().map(|it| (it, false)).chain(coming)
+}
+
+pub fn obstacles_json(found: Option<&Obstacles>) -> Value {
+    Value::from_iter(found.into_iter().flat_map(each).map(|(it, is_pending)| {
+        json!({
+            "cause": it.cause(),
+            "stops": it.stops(),
+            "pending": is_pending,
+            "reason": it.to_string(),
+            "remedy": it.remedy(),
+        })
+    }))
 }
 
 /// About one user or group.
@@ -61,29 +94,12 @@ impl Entry {
         )
     }
 
-    /// Each with whether it waits for a sync.
-    fn obstacles(&self) -> impl Iterator<Item = (&Obstacle, bool)> {
-        self.obstacles.iter().flat_map(|it| {
-            let coming = it.coming.iter().map(|it| (it, true));
-            it.present.iter().map(|it| (it, false)).chain(coming)
-        })
-    }
-
     fn to_json(&self) -> Value {
-        let obstacles = self.obstacles().map(|(it, is_pending)| {
-            json!({
-                "cause": it.cause(),
-                "stops": it.stops(),
-                "pending": is_pending,
-                "reason": it.to_string(),
-                "remedy": it.remedy(),
-            })
-        });
         json!({
             "kind": self.kind,
             "name": self.name,
             "login": self.verdict().map(|it| it.0),
-            "obstacles": Value::from_iter(obstacles),
+            "obstacles": obstacles_json(self.obstacles.as_ref()),
             "facts": self.facts.to_json(),
         })
     }
@@ -91,16 +107,11 @@ impl Entry {
 
 impl Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut ending = Explanation::default();
-        for (obstacle, is_pending) in self.obstacles() {
-            let when = if is_pending {
-                "from the next sync, "
-            } else {
-                ""
-            };
-            ending.say("rule", format_args!("{when}{obstacle}"));
-            ending.say("remedy", obstacle.remedy());
-        }
+        let mut ending = self
+            .obstacles
+            .as_ref()
+            .map(Explanation::of)
+            .unwrap_or_default();
         self.verdict().inspect(|it| ending.say("login", it.1));
         self.kind.iter().try_for_each(|kind| write!(f, "{kind} "))?;
         write!(f, "{}\n{}{ending}", Printable(&self.name), self.facts)

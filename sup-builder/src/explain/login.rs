@@ -5,29 +5,48 @@ use sup_engine::Live;
 use sup_io::text::lossy;
 use sup_model::findings::IdField;
 use sup_model::generation::View;
+use sup_model::overrides::Overrides;
 use sup_node::KeyMethod;
 use sup_policy::ledger::State;
 use sup_policy::obstacles::{
-    Decision, Evidence, HostFacts, Obstacle, Obstacles, Served, obstacles,
+    Decision, Evidence, HostFacts, Obstacle, Obstacles, Overridden, obstacles,
 };
 use sup_store::Store;
 
+use super::cached::{Cached, shell_fault};
 use super::explanation::Explanation;
 use super::host;
 use super::inputs::Inputs;
-use super::subject::Subject;
+use super::subject::{Identity, Subject};
+use crate::doctor;
 use crate::health::Health;
-use crate::{doctor, shell};
 
 pub struct Login<'a> {
     pub inputs: &'a Inputs,
     pub store: &'a Store,
     pub view: Option<&'a View<'a>>,
+    /// `None` for whoever may not read the list.
+    pub overrides: Option<&'a Overrides>,
     pub decision: Option<&'a Decision<'a>>,
     pub dry_run: Option<Live<'a>>,
 }
 
 impl<'a> Login<'a> {
+    fn cached(&self, subject: &Subject) -> Option<Cached<'a>> {
+        Cached::find(self.view?, subject.own_name()?).ok()?
+    }
+
+    pub fn overridden(&self, subject: &Subject) -> Overridden<'a> {
+        let is_called = |it: &str| subject.is_called(it);
+        let uid = match subject.identity {
+            Identity::Id(uid) => Some(uid),
+            _ => (self.cached(subject).map(|it| it.served.uid))
+                .or_else(|| self.decision?.uid_of(&is_called)),
+        };
+        let rows = self.view.into_iter().flat_map(|it| it.cache.overrides());
+        Overridden::of(uid, &is_called, rows.flatten(), self.overrides)
+    }
+
     pub fn obstacles(
         &self,
         subject: &Subject,
@@ -35,19 +54,12 @@ impl<'a> Login<'a> {
         not_checked: &mut Explanation,
     ) -> Obstacles {
         let now = sup_engine::now();
-        let cached = self.view.and_then(|view| {
-            let mut users = view.cache.users().iter().flatten();
-            Some((view, users.find(|it| subject.is_called(&lossy(it.name())))?))
-        });
-        let served = (cached.as_ref()).and_then(|(view, user)| Served::read(view, user).ok());
-        let active = cached.filter(|_| served.as_ref().is_some_and(|it| it.is_active_at(now)));
-        let ids = active.as_ref().map(|(view, user)| {
-            let gids = view.cache.gids(user).into_iter().flatten();
-            (user.uid(), Vec::from_iter(gids.chain([user.gid()])))
-        });
+        let cached = self.cached(subject);
+        let served = cached.as_ref().map(|it| &it.served);
+        let active = cached.as_ref().filter(|it| it.served.is_active_at(now));
+        let shell_fault = |shell: &str| shell_fault(shell, active);
         let keys = (self.inputs.config.as_ref()).and_then(|it| it.node.switches.ssh_keys);
         let mut facts = HostFacts {
-            shell_fault: &|it| shell::fault(it, ids.as_ref().map(|(uid, gids)| (*uid, &gids[..]))),
             sync_fault: (active.is_none())
                 .then(|| host::sync_fault(Health::examine(self.store, None)))
                 .flatten(),
@@ -57,17 +69,17 @@ impl<'a> Login<'a> {
                 .keys_lapse()
                 .filter(|_| keys != Some(KeyMethod::File)))
             .map(|it| it.to_string()),
-            key_file_fault: None,
-            lookup_fault: None,
-            nologin_file: None,
-            sshd: None,
+            ..HostFacts::new(&shell_fault)
         };
         let is_local = subject
             .own_name()
             .is_some_and(|it| self.inputs.local.has_user(it));
         // sshd passes no SUP_DIR on, so a cache in another folder has no part in this host's logins.
-        if let Some((view, user)) = active.filter(|_| self.store.is_the_default() && !is_local) {
-            self.ask_host(view, &user, keys, &mut facts, not_checked);
+        if let Some((view, active)) = self.view.zip(active)
+            && self.store.is_the_default()
+            && !is_local
+        {
+            self.ask_host(view, &active.user, keys, &mut facts, not_checked);
         }
         let holders = self
             .inputs
@@ -81,7 +93,8 @@ impl<'a> Login<'a> {
             name: &subject.name,
             is_called: &|it| subject.is_called(it),
             record: subject.record(),
-            served: (self.inputs.live.as_ref().map(|_| served.as_ref())).map_err(String::as_str),
+            served: (self.inputs.live.as_ref().map(|_| served)).map_err(String::as_str),
+            overridden: &self.overridden(subject),
             decision: self.decision,
             renamed_to,
             has_left: latest.is_some_and(|it| matches!(it.state, State::Left | State::Disabled)),

@@ -1,7 +1,12 @@
 //! Why a name does or does not resolve, and what stands between a user and a login: from the cache,
-//! the ledger, the log, this host, and what a sync would make of the source now.
+//! the ledger, the log, this host, and what a sync would make of the source now. `check` asks the same
+//! of the cache alone.
 
+mod answer;
+mod cached;
+mod check;
 mod explanation;
+mod glibc;
 mod host;
 mod inputs;
 mod login;
@@ -9,17 +14,14 @@ mod renames;
 mod source;
 mod stored;
 mod subject;
+mod view;
 
-use std::path::Path;
-
-use sup_config::{Section, Table, Tree, cluster_defaults};
 use sup_engine::{Fetched, Live};
 use sup_io::text::Printable;
 use sup_model::findings::IdField;
 use sup_model::generation::View;
-use sup_policy::access::Access;
 use sup_policy::ledger::Book;
-use sup_policy::obstacles::{Decision, Obstacles, Told};
+use sup_policy::obstacles::{Obstacles, Told};
 use sup_policy::plan::Plan;
 
 use crate::context::Context;
@@ -30,6 +32,10 @@ use login::Login;
 use renames::Renames;
 use source::Source;
 use subject::{Finder, Subject, is_same};
+use view::HostView;
+
+pub use answer::Verdict;
+pub use check::check;
 
 pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
     let (store, mut not_checked) = (&context.store, Explanation::default());
@@ -39,39 +45,30 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
     if let Err(why) = &inputs.live {
         not_checked.say("cache", why);
     }
-    let overrides = store.overrides().unwrap_or_default();
-    let rows = sup_engine::rows_here(&overrides);
+    let overrides = store.overrides();
+    let overrides = overrides.map_err(|error| not_checked.say("locks", error));
+    let is_list_known = overrides.is_ok() && !store.is_state_closed();
+    let mut overrides = overrides.unwrap_or_default();
+    let publishers = inputs.fresh.as_ref().and_then(|it| it.inherited.as_ref());
+    publishers.inspect(|it| overrides.inherit(it));
     let next = inputs.fresh.as_ref().and_then(|fresh| {
-        let (directory, mut findings) =
-            (&fresh.admitted.directory, fresh.admitted.findings.clone());
-        let contents = (fresh.settings).view(
+        let (directory, findings) = (&fresh.admitted.directory, fresh.admitted.findings.clone());
+        let view = HostView::of(
+            &fresh.settings,
             &inputs.local,
             directory,
-            &rows,
-            sup_engine::now(),
-            &mut findings,
+            findings,
+            &overrides,
         );
-        let contents =
-            contents.map_err(|error| inputs::say_source_fails(&error, context, &mut not_checked));
-        Some((fresh, contents.ok()?, findings))
+        let view =
+            view.map_err(|error| inputs::say_source_fails(&error, context, &mut not_checked));
+        Some((fresh, view.ok()?))
     });
-    let cluster =
-        (inputs.fresh.as_ref()).and_then(|it| cluster_access(&it.settings.cluster_defaults));
-    let decision = next.as_ref().map(|(fresh, contents, findings)| Decision {
+    let decision = (next.as_ref())
+        .map(|(fresh, view)| view.decision(&fresh.admitted.user_origins, inputs.book.is_some()));
+    let fetched = next.as_ref().map(|(fresh, view)| Fetched {
         directory: &fresh.admitted.directory,
-        user_origins: &fresh.admitted.user_origins,
-        contents,
-        findings,
-        access: &fresh.settings.access,
-        cluster_access: cluster.as_ref(),
-        rules: &fresh.settings.accounts,
-        empty_login: fresh.settings.empty_login.as_ref(),
-        is_admitted_elsewhere: fresh.settings.is_admitted_elsewhere,
-        is_certain: inputs.book.is_some(),
-    });
-    let fetched = next.as_ref().map(|(fresh, _, findings)| Fetched {
-        directory: &fresh.admitted.directory,
-        findings,
+        findings: &view.findings,
         projects: &fresh.projects,
         access: &fresh.settings.access,
         unsaved_book: Some(&inputs.next_book),
@@ -94,6 +91,7 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
             inputs: &inputs,
             store,
             view: view.as_ref(),
+            overrides: is_list_known.then_some(&overrides),
             decision: decision.as_ref(),
             dry_run: (view.as_ref()).map(|view| {
                 Live::of_cache(view, &plan, &overrides, store, None).previewing(fetched)
@@ -116,13 +114,6 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
         entries,
         not_checked,
     })
-}
-
-/// As it holds on the nodes that override none of it.
-fn cluster_access(defaults: &str) -> Option<Access> {
-    let tree =
-        cluster_defaults::lay_under(&Tree::new(Path::new(""), Table::new()), defaults).ok()?;
-    Access::read(&Section::root(&tree, &["access", "node"]).ok()?).ok()
 }
 
 struct Explainer<'a> {
@@ -220,6 +211,11 @@ impl Explainer<'_> {
             facts.say("source", "no record of that name");
         }
         let obstacles = (field == IdField::Uid).then(|| {
+            stored::grants(
+                &self.login.overridden(subject),
+                sup_engine::now(),
+                &mut facts,
+            );
             let renamed_to = self
                 .next_name(subject)
                 .or(renamed.as_ref().map(|it| &*it.to));

@@ -89,7 +89,7 @@ impl Source<'_> {
         let has_route = self.say_routes(is_theirs, is_primary, facts);
         if access.admits_everyone() {
             facts.say("access", "login, as [access] login is not set");
-        } else if !has_route && by_name.is_none() {
+        } else if !has_route && by_name.is_none() && !self.decision.has_grant(user) {
             facts.say("access", "none");
         }
         true
@@ -192,14 +192,19 @@ impl Source<'_> {
 
     /// Where the cache is behind the source.
     fn pending(&self, subject: &Subject, live: Option<&Cache<'_>>, facts: &mut Explanation) {
-        let Contents { users, groups, .. } = self.decision.contents;
+        let Contents {
+            users,
+            groups,
+            overrides,
+            ..
+        } = self.decision.contents;
         let next = match subject.field {
             IdField::Uid => (users.iter().find(|it| subject.is_called(it.name))).map(|it| {
                 let end = self
                     .decision
                     .directory
                     .user(it.name)
-                    .and_then(|user| user.expiry);
+                    .and_then(|user| user.end_under(overrides));
                 describe_user(it.uid, it.gid, it.account.grant, end, it.keys.len())
             }),
             IdField::Gid => (groups.iter().find(|it| subject.is_called(it.name)))

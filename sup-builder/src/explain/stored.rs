@@ -4,9 +4,12 @@ use sup_cache::{Cache, Grant, Record};
 use sup_io::text::{Printable, counted, lossy};
 use sup_model::checked::Moment;
 use sup_model::findings::IdField;
+use sup_model::overrides::{Effect, Overrides};
 use sup_policy::ledger::{Book, Holder, State};
 use sup_policy::local_accounts::LocalAccounts;
+use sup_policy::obstacles::{Overridden, history};
 use sup_policy::plan::grant_name;
+use sup_store::Store;
 
 use super::explanation::Explanation;
 use super::subject::Subject;
@@ -77,6 +80,32 @@ pub fn describe_user(uid: u32, gid: u32, grant: Grant, end: Option<Moment>, keys
 
 pub fn describe_group(gid: u32, members: usize) -> String {
     format!("gid {gid}, {}", counted(members, "member"))
+}
+
+/// `None` for whoever may not read the list.
+pub fn overrides(store: &Store) -> Option<Overrides> {
+    (!store.is_state_closed()).then(|| store.overrides().ok())?
+}
+
+pub fn grants(overridden: &Overridden<'_>, now: Moment, explanation: &mut Explanation) {
+    for grant in overridden.grants() {
+        let remark = match &grant.effect {
+            _ if !grant.holds_at(now) => ", which has run out",
+            Effect::Grant {
+                nodes: Some(nodes), ..
+            } if !nodes.has(&sup_io::host::name()) => ", which is not for this host",
+            _ => "",
+        };
+        let whose = if grant.is_inherited {
+            "the publisher's"
+        } else {
+            "this host's"
+        };
+        explanation.say(
+            "access",
+            format_args!("{whose} {grant}{remark}{}", history(grant)),
+        );
+    }
 }
 
 pub fn ledger(subject: &Subject, book: &Book, explanation: &mut Explanation) {

@@ -2,6 +2,7 @@
 
 mod access;
 mod broken_maps;
+mod check;
 mod commands;
 mod configuration;
 mod drop_ins;

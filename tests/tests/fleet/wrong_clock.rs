@@ -8,10 +8,8 @@ pub const YEAR: i64 = 365 * 24 * HOUR;
 /// With the clock so many seconds ahead.
 #[track_caller]
 pub fn run_at(site: &Site, ahead: i64, command: &str) -> Outcome {
-    let flags = ["-shared", "-fPIC"];
-    let library = artifacts::compile_c("tests/c/wrong_clock.c", "wrong_clock.so", &flags);
     site.builder(&Vec::from_iter(command.split(' ')))
-        .env("LD_PRELOAD", library)
+        .env("LD_PRELOAD", artifacts::wrong_clock())
         .env("CLOCK_ERROR", ahead.to_string())
         .run()
 }

@@ -6,6 +6,7 @@ use sup_model::checked::{Moment, fold_case};
 use sup_model::directory::{Directory, Group, Standing, User, UserIndex};
 use sup_model::findings::{Finding, Kind};
 use sup_model::origin::Origin;
+use sup_model::overrides::rows_of;
 
 use super::obstacle::{Obstacle, Told};
 use crate::access::Access;
@@ -33,6 +34,24 @@ impl<'a> Decision<'a> {
     pub fn user(&self, is_called: &dyn Fn(&str) -> bool) -> Option<(&'a User, UserIndex)> {
         let mut users = self.directory.users.iter().zip(0..);
         users.find(|(it, _)| is_called(it.name.as_str()))
+    }
+
+    pub fn uid_of(&self, is_called: &dyn Fn(&str) -> bool) -> Option<u32> {
+        self.user(is_called).map(|it| it.0.uid.get())
+    }
+
+    /// Whether `grant` has given them login here.
+    pub fn has_grant(&self, user: &User) -> bool {
+        let rows = rows_of(user.uid.get(), &self.contents.overrides);
+        rows.iter().any(|it| !it.parks())
+    }
+
+    /// Of a refusal that no finding tells of.
+    pub(super) fn without_reason(&self, kind: Kind, name: &str) -> Told {
+        match self.is_admitted_elsewhere {
+            true => Told::without_reason(kind, name),
+            false => Told::without_finding(kind, name),
+        }
     }
 
     /// Whether `[access]` may name it on this host.
@@ -73,7 +92,7 @@ impl<'a> Decision<'a> {
         };
         if !all.iter().any(|(_, keeps_out)| *keeps_out) {
             let name = names.iter().find(|it| is_called(it));
-            all.extend(name.map(|it| (Told::without_reason(kind, it), true)));
+            all.extend(name.map(|it| (self.without_reason(kind, it), true)));
         }
         all
     }
@@ -118,10 +137,9 @@ impl<'a> Decision<'a> {
         let is_told = |cause| all.iter().any(|it| it.cause() == cause);
         let standing = match user.standing {
             Standing::Left => return Some([vec![Obstacle::Left], all].concat()),
-            Standing::Refused if all.is_empty() => Some(Obstacle::Record(Told::without_reason(
-                Kind::User,
-                user.name.as_str(),
-            ))),
+            Standing::Refused if all.is_empty() => Some(Obstacle::Record(
+                self.without_reason(Kind::User, user.name.as_str()),
+            )),
             // A finding says why more exactly.
             _ if is_told("barred") || is_told("bad-shell") => None,
             Standing::Inactive => Some(Obstacle::Inactive),

@@ -25,6 +25,7 @@ impl Decision<'_> {
                 return vec![Obstacle::DeniedByGroup(self.route_name(&route))];
             }
             Some(Denial::Unreadable(group)) => return vec![self.denied_with_all(&group)],
+            None if self.has_grant(user) => return Vec::new(),
             None => {}
         }
         let counts = |it: usize| self.counts(&self.directory.groups[it]);
@@ -61,9 +62,7 @@ impl Decision<'_> {
 
     fn denied_with_all(&self, unreadable: &str) -> Obstacle {
         let why = self.why_unusable(unreadable);
-        Obstacle::DeniedWithAll(
-            why.unwrap_or_else(|| Told::without_reason(Kind::Group, unreadable)),
-        )
+        Obstacle::DeniedWithAll(why.unwrap_or_else(|| self.without_reason(Kind::Group, unreadable)))
     }
 
     fn group(&self, place: GroupIndex) -> &Group {

@@ -4,8 +4,11 @@
 //! next sync will change.
 
 mod decision;
+mod doubt;
 mod grant;
+mod lock;
 mod obstacle;
+mod overridden;
 mod served;
 #[cfg(test)]
 mod tests;
@@ -14,7 +17,10 @@ use sup_model::checked::Moment;
 use sup_model::origin::Origin;
 
 pub use decision::Decision;
+pub use doubt::Doubt;
+pub use lock::history;
 pub use obstacle::{Obstacle, ShellFault, Stops, Told};
+pub use overridden::Overridden;
 pub use served::{HostFacts, Served, Sshd};
 
 pub struct Evidence<'a> {
@@ -26,7 +32,8 @@ pub struct Evidence<'a> {
     pub record: Option<&'a Origin>,
     /// Their entry in the cache, or why there is no usable cache.
     pub served: Result<Option<&'a Served<'a>>, &'a str>,
-    /// `None` if the source was not read.
+    pub overridden: &'a Overridden<'a>,
+    /// `None` if no directory was read.
     pub decision: Option<&'a Decision<'a>>,
     /// What somebody who had this name is called now.
     pub renamed_to: Option<&'a str>,
@@ -54,7 +61,19 @@ pub fn obstacles(evidence: &Evidence<'_>) -> Obstacles {
     let active = served.filter(|it| it.is_active_at(evidence.now));
     let next = (evidence.decision).and_then(|it| it.active_entry(evidence.is_called));
     let decided = evidence.decision.map(|it| evidence.decided(it));
+    let (overridden, now) = (evidence.overridden, evidence.now);
+    let name = (served.map(|it| &*it.name)).or(next.map(|it| it.name));
     let mut found = Obstacles::default();
+    if active.is_some() {
+        found.coming.extend(overridden.waiting(now));
+    } else {
+        found.present = overridden.in_effect(name.unwrap_or(evidence.name), now);
+        found.present.extend(overridden.waiting(now));
+        // Then they need no new grant, only a sync.
+        let is_let_in = next.is_some() && evidence.decision.is_some_and(|it| it.is_certain);
+        let ended = served.and_then(|it| overridden.ended_grant(it, now));
+        found.present.extend(ended.filter(|_| !is_let_in));
+    }
     match active {
         Some(_) if next.is_none() => found.coming.extend(decided.into_iter().flatten()),
         _ => found.present.extend(decided.into_iter().flatten()),
@@ -65,7 +84,6 @@ pub fn obstacles(evidence: &Evidence<'_>) -> Obstacles {
         found.present.push(evidence.in_cache(served));
     }
 
-    let name = (served.map(|it| &*it.name)).or(next.map(|it| it.name));
     let other_name = name.filter(|it| *it != evidence.name);
     (found.present).extend(other_name.map(|it| Obstacle::OtherName(it.into())));
     let shell = (active.map(|it| &*it.shell)).or(next.map(|it| it.shell));

@@ -8,6 +8,9 @@ use sup_model::checked::Moment;
 use sup_model::findings::{Bar, Finding, Kind, Problem};
 use sup_model::reason::Reason;
 
+use super::doubt::Doubt;
+use super::lock::Lock;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Stops {
@@ -55,6 +58,16 @@ impl Told {
             remedy: "Run `sup-builder explain` for that name on the publisher.".into(),
         }
     }
+
+    /// The flaw may be in the name, and only a read of the source then tells whose record it is.
+    pub(super) fn without_finding(kind: Kind, name: &str) -> Self {
+        let (noun, name) = (kind.noun(), Printable(name));
+        Self {
+            cause: "refused".into(),
+            sentence: format!("the record of {noun} \"{name}\" was refused"),
+            remedy: "`sup-builder sync --dry-run` lists the refusals.".into(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -83,6 +96,15 @@ pub enum Obstacle {
     Inactive,
     #[error("parked, since their account expired on {0}")]
     Expired(Moment),
+
+    #[error("{0}")]
+    Locked(Lock),
+    #[error(
+        "parked, since the source marked them inactive or expired while the guard refused its other changes"
+    )]
+    DisabledAhead { is_inherited: bool },
+    #[error("their grant ran out on {0}")]
+    GrantEnded(Moment),
 
     #[error("[access] deny_users names them")]
     DeniedByName,
@@ -148,6 +170,9 @@ pub enum Obstacle {
     Lookup(String),
     #[error("{0} exists, so only root may log in")]
     LoginsClosed(&'static str),
+
+    #[error(transparent)]
+    Doubt(#[from] Doubt),
 }
 
 impl Obstacle {
@@ -178,6 +203,7 @@ impl Obstacle {
                 some_of(groups)
             )
             .into(),
+            Self::Locked(lock) => lock.remedy().into(),
             _ => self.describe().1.into(),
         }
     }
@@ -201,6 +227,14 @@ impl Obstacle {
             Self::Record(told) => (&told.cause, &told.remedy),
             Self::Inactive => ("inactive", Bar::IF_DISABLED),
             Self::Expired(_) => ("expired", Bar::IF_ENDED),
+
+            Self::Locked(_) => ("locked", ""),
+            Self::DisabledAhead { is_inherited: false } => ("inactive",
+                "None, if that is meant. If the source has let them back in, that waits for the guard: see `sup-builder status`."),
+            Self::DisabledAhead { is_inherited: true } => ("inactive",
+                "None, if that is meant. If the source has let them back in, that waits for the guard: see `sup-builder status` on the publisher."),
+            Self::GrantEnded(_) => ("grant-ended",
+                "None, if their time is over. Otherwise ask whoever gave the grant for a new one."),
 
             Self::DeniedByName | Self::DeniedByGroup(_) => ("denied", IF_DENIED),
             Self::DeniedWithAll(why) => ("denies-everybody", &why.remedy),
@@ -236,6 +270,7 @@ impl Obstacle {
                 "None, if that is meant. It is in sshd's configuration, and applies on top of [access]."),
             Self::Lookup(_) => ("lookup", "Run `sup-builder doctor`."),
             Self::LoginsClosed(_) => ("logins-closed", "Wait until the boot or the maintenance is over."),
+            Self::Doubt(doubt) => doubt.describe(),
         }
     }
 }

@@ -13,8 +13,8 @@ use super::obstacle::{Obstacle, ShellFault};
 pub struct Served<'a> {
     pub name: Cow<'a, str>,
     pub uid: u32,
-    pub(super) shell: Cow<'a, str>,
-    grant: Grant,
+    pub shell: Cow<'a, str>,
+    pub grant: Grant,
     end: Option<Moment>,
     keys: Vec<&'a [u8]>,
     password: Option<Password<'a>>,
@@ -38,7 +38,7 @@ impl<'a> Served<'a> {
     }
 
     /// That of a parked account is only a mark.
-    pub(super) fn end(&self) -> Option<Moment> {
+    pub fn end(&self) -> Option<Moment> {
         self.end.filter(|_| self.grant != Grant::Parked)
     }
 }
@@ -69,7 +69,21 @@ pub struct Sshd {
     pub refusal: Option<String>,
 }
 
-impl HostFacts<'_> {
+impl<'a> HostFacts<'a> {
+    /// With nothing else looked at.
+    pub fn new(shell_fault: &'a dyn Fn(&str) -> Option<ShellFault>) -> Self {
+        Self {
+            shell_fault,
+            sync_fault: None,
+            wants_keys: false,
+            keys_lapse: None,
+            key_file_fault: None,
+            lookup_fault: None,
+            nologin_file: None,
+            sshd: None,
+        }
+    }
+
     pub(super) fn of_shell(&self, shell: &str) -> Option<Obstacle> {
         if bars_login(shell) {
             return Some(Obstacle::BarringShell(shell.into()));

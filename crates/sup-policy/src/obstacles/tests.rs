@@ -35,24 +35,18 @@ fn assess(host: &Host, cached: &Directory, read: Option<&Directory>, name: &str)
             is_admitted_elsewhere: true,
             is_certain: true,
         });
+    let uid = served.as_ref().map(|it| it.uid);
+    let uid = uid.or_else(|| decision.as_ref()?.uid_of(&is_called));
     obstacles(&Evidence {
         name,
         is_called: &is_called,
         record: None,
         served: Ok(served.as_ref()),
+        overridden: &Overridden::of(uid, &is_called, view.cache.overrides().flatten(), None),
         decision: decision.as_ref(),
         renamed_to: None,
         has_left: false,
-        host: &HostFacts {
-            shell_fault: &|shell| (shell != "/bin/bash").then_some(ShellFault::Missing),
-            sync_fault: None,
-            wants_keys: false,
-            keys_lapse: None,
-            key_file_fault: None,
-            lookup_fault: None,
-            nologin_file: None,
-            sshd: None,
-        },
+        host: &HostFacts::new(&|shell| (shell != "/bin/bash").then_some(ShellFault::Missing)),
         now: day(TODAY),
     })
 }
