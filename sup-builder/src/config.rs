@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use sup_config::{
     ConfigError, Description, Effective, Keys as _, Place, Section, Table, Tree, cluster_defaults,
 };
-use sup_engine::{Configuration, Scope, Settings, Setup, Targets};
+use sup_engine::{Configuration, Digest, Scope, Settings, Setup, Targets};
 use sup_fleet::subscriber::Subscriber;
 use sup_migrate::{Bookkeeping, Format};
 use sup_node::{NodeKeys, NodeSettings, Role, homes};
@@ -33,7 +34,7 @@ pub const SECTIONS: [(&str, &Description); 5] = [
 
 pub struct Config {
     pub input: Input,
-    pub settings: Rc<Settings>,
+    pub settings: Arc<Settings>,
     /// It is among the targets too.
     pub node: NodeSettings,
     /// Whether `[accounts] id_pool` may be set.
@@ -146,6 +147,7 @@ impl Config {
         let takes_id_pool =
             accounts.ledger && kinds::source_defaults(&root)?.ids_come_from.is_none();
         let settings = Settings {
+            digest: Digest::of((cluster_defaults::as_text(&own.table) + defaults).as_bytes()),
             accounts,
             access,
             cluster_defaults: defaults.into(),
@@ -201,11 +203,11 @@ fn parse(file: &Path, text: &str) -> Result<(Table, Option<Bookkeeping>), Config
 }
 
 impl Configuration for Config {
-    fn settings(&self) -> &Rc<Settings> {
+    fn settings(&self) -> &Arc<Settings> {
         &self.settings
     }
 
-    fn settings_under(&self, defaults: &str) -> Result<Rc<Settings>, ConfigError> {
+    fn settings_under(&self, defaults: &str) -> Result<Arc<Settings>, ConfigError> {
         Ok(self.under(defaults)?.settings)
     }
 

@@ -2,10 +2,11 @@
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use sup_config::{Scalar, Time};
-use sup_engine::{Engine, Locking, Next, Options, Run, RunError, Shutdown};
+use sup_engine::{Engine, Locking, Next, Options, Run, RunError, Shutdown, Unfinished};
 use sup_store::Store;
 
 use crate::config::Config;
@@ -28,7 +29,14 @@ impl Context {
     pub fn start(config_file: PathBuf, is_quiet: bool) -> Self {
         diagnostics::start(is_quiet);
         let store = Store::from_environment();
+        let file = config_file.clone();
+        let reload = move |store: &Store| {
+            // A pipe cannot be read twice.
+            let config = file.is_file().then(|| Config::load(&file).ok())??;
+            Some(config.in_force(store).ok()?.settings)
+        };
         let engine = Engine {
+            reload: Arc::new(reload),
             store: store.clone(),
             shutdown: Shutdown::default(),
             observer: metrics::export,
@@ -50,7 +58,13 @@ impl Context {
         Ok(self.load_own_config()?.in_force(&self.store)?)
     }
 
-    pub fn sync(&self, config: &Config, mut options: Options) -> Result<Run, RunError> {
+    pub fn sync(&self, config: &Config, options: Options) -> Result<Run, RunError> {
+        let (unfinished, _watchdog) = self.publish(config, options);
+        unfinished.finish(|outcome| outcome)
+    }
+
+    /// All of a sync but its targets. The watchdog is to live until they are done.
+    pub fn publish(&self, config: &Config, mut options: Options) -> (Unfinished, Option<Watchdog>) {
         // Nobody can tell when `serve` will run, so a `sync` that meets it has made no mistake.
         if config.pushed().is_some() && options.locking == Locking::Fail {
             options.locking = Locking::WaitAlone;
@@ -58,8 +72,12 @@ impl Context {
         for omission in config.bookkeeping.iter().flat_map(|it| &it.omissions) {
             tracing::warn!("{omission}");
         }
-        let _watchdog = (!options.dry_run).then(|| Watchdog::start(&config.settings));
-        self.engine.sync(config.input.upstream(), config, options)
+        let watchdog = (!options.dry_run).then(|| Watchdog::start(&config.settings));
+        let upstream = config.input.upstream();
+        (
+            self.engine.publish(upstream, config, options),
+            watchdog.flatten(),
+        )
     }
 
     /// What a sync would publish.

@@ -1,5 +1,7 @@
 //! What the targets in `fuzz/` reach of the builder. It is no stable interface.
 
+use std::sync::Arc;
+
 use sup_engine::{Engine, Shutdown};
 use sup_model::records::RawRecords;
 use sup_store::Store;
@@ -17,6 +19,7 @@ pub fn fetch(config: &Config) -> Result<RawRecords, String> {
         store: Store::from_environment(),
         shutdown: Shutdown::default(),
         observer: |_, _| (),
+        reload: Arc::new(|_| None),
     };
     source
         .0

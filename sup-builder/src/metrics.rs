@@ -67,7 +67,8 @@ pub fn export(record: &RunRecord, store: &Store) {
 
 fn render(record: &RunRecord, age: Option<SnapshotAge>, is_held: bool) -> String {
     let (totals, run) = (&record.totals, record.last_run.as_ref());
-    let has_succeeded = run.is_some_and(|run| run.error.is_none());
+    let is_stuck = (record.work.values()).any(|it| it.is_older_than(record.stuck_after()));
+    let has_succeeded = !is_stuck && run.is_some_and(|run| run.error.is_none());
     let waiting = health::waiting(record);
     let waiting = BTreeSet::from_iter(waiting.iter().map(|it| (it.user, it.target)));
     let waiting_users = BTreeSet::from_iter(waiting.iter().map(|it| it.0)).len();

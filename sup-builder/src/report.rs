@@ -201,12 +201,16 @@ pub fn failure_json(error: &RunError) -> Value {
 }
 
 fn target_json(target: &TargetReport) -> Value {
-    json!({
+    let mut json = json!({
         "name": target.name,
         "changes": target.changes,
         "warnings": target.warnings,
         "error": target.error(),
-    })
+    });
+    if target.is_busy {
+        json["busy"] = true.into();
+    }
+    json
 }
 
 fn finding_json(finding: &Finding) -> Value {

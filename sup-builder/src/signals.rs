@@ -6,11 +6,9 @@ use std::{panic, thread};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::{Handle, Signals};
 use sup_engine::Shutdown;
+use sup_io::parallel::STACK_BYTES;
 
 use crate::error::Error;
-
-/// As much as a main thread has.
-const STACK_BYTES: usize = 8 << 20;
 
 /// Passes SIGHUP on, and returns when `work` does, or at SIGTERM or SIGINT once no run is writing.
 /// `work` has a thread of its own, so that not even a read from a dead file server holds that up.
@@ -20,7 +18,7 @@ pub fn run_until_stopped(
     work: impl FnOnce() -> Result<(), Error> + Send + 'static,
 ) -> Result<(), Error> {
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM]).map_err(Error::Signals)?;
-    let ending = Ending(signals.handle(), shutdown.clone());
+    let ending = Ending(signals.handle());
     let worker = thread::Builder::new()
         .stack_size(STACK_BYTES)
         .spawn(move || {
@@ -35,17 +33,17 @@ pub fn run_until_stopped(
         }
         let _ = hangup.try_send(());
     }
+    shutdown.request();
     worker
         .join()
         .unwrap_or_else(|cause| panic::resume_unwind(cause))
 }
 
 /// Wakes the main thread however the work ends.
-struct Ending(Handle, Shutdown);
+struct Ending(Handle);
 
 impl Drop for Ending {
     fn drop(&mut self) {
         self.0.close();
-        self.1.finish_run();
     }
 }

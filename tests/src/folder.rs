@@ -31,7 +31,7 @@ impl Site {
             let mut files = self.files();
             for record in [
                 "state/last-run.json",
-                "state/lock",
+                "state/turns",
                 "runs.json",
                 "sync-mark",
             ] {

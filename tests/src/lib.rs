@@ -6,6 +6,7 @@ pub mod caches;
 mod certificates;
 pub mod debian;
 mod folder;
+mod gate;
 pub mod host;
 pub mod http;
 pub mod kubernetes;
@@ -27,6 +28,7 @@ pub mod waldur;
 
 pub use certificates::Certificate;
 pub use folder::FileState;
+pub use gate::Gate;
 pub use namespace::PrivateEtc;
 pub use nginx::Nginx;
 pub use probe::Probe;

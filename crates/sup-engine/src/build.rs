@@ -1,14 +1,15 @@
 //! From a candidate to the next generation, and what the guard says of that. Nothing is changed.
 
 mod excused;
+mod refresh;
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
-use std::thread;
+use std::sync::Arc;
 
 use sup_io::failure::Failure;
 use sup_io::memory;
 use sup_io::parallel::side_by_side;
+use sup_model::accepted::Accepted;
 use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 use sup_model::generation::{Generation, View};
@@ -18,6 +19,7 @@ use sup_policy::guard::{
     Approved, Circumstances, Excused, Mode, Parking, Proposal, Refused, Stalemate, Window,
 };
 use sup_policy::ledger::Book;
+use sup_policy::local_accounts::LocalAccounts;
 use sup_policy::plan::{Impact, Plan};
 use sup_store::{Store, StoreError, Transaction, Writer};
 use tracing::warn;
@@ -34,7 +36,7 @@ use crate::settings::Settings;
 
 /// The generation that is to be live after a run, and what it is made from.
 pub struct Next {
-    pub settings: Rc<Settings>,
+    pub settings: Arc<Settings>,
     pub findings: Vec<Finding>,
     /// The locks and grants that go with it.
     pub overrides: Overrides,
@@ -46,6 +48,8 @@ pub struct Next {
     /// `None` if it is reused and no target needs it.
     directory: Option<Directory>,
     projects: Projects,
+    /// With the upstream's own locks and grants. `None` if it is reused.
+    made_with: Option<(LocalAccounts, Option<Overrides>)>,
     /// The users in the generation, less the leavers who are kept parked.
     current_users: usize,
     parking: Parking,
@@ -79,6 +83,7 @@ impl Next {
                     generation: None,
                     directory: directory.map(|it| *it),
                     projects: Projects::new(),
+                    made_with: None,
                     current_users: baseline.totals.users,
                     parking: Parking::default(),
                     unsaved_book: None,
@@ -105,9 +110,7 @@ impl Next {
         } = fresh;
         let ((directory, mut findings), writer) = (admitted.without_origins(), cx.writer);
         let standing = cx.store.overrides()?;
-        let mut overrides = standing.clone();
-        inherited.inspect(|it| overrides.inherit(it));
-        let overrides = overrides::after_read(&overrides, &directory, &settings);
+        let overrides = list_for(&standing, inherited.as_ref(), &directory, &settings);
         let rows = rows_here(&overrides);
         let unsaved_book = ledger.take_if(|_| writer.is_none()).map(|it| it.book);
         let prepare = || {
@@ -139,6 +142,7 @@ impl Next {
             generation: Some(generation),
             directory: Some(directory),
             projects,
+            made_with: Some((local, inherited)),
             current_users,
             parking,
             unsaved_book,
@@ -274,11 +278,25 @@ impl Next {
         names.into_iter().collect()
     }
 
-    pub(crate) fn into_findings(self) -> Vec<Finding> {
-        if let bulk @ ((Some(_), _) | (_, Some(_))) = (self.directory, self.generation) {
-            // Freeing it piece by piece takes a twentieth of the run, and an exit need not wait for that.
-            let _ = thread::Builder::new().spawn(move || drop(bulk));
-        }
-        self.findings
+    /// With all that the targets need of it.
+    pub(crate) fn into_findings(self) -> (Vec<Finding>, Option<Accepted>) {
+        let accepted = self.directory.map(|directory| Accepted {
+            directory,
+            findings: self.findings.clone(),
+            projects: self.projects,
+            ..Accepted::default()
+        });
+        (self.findings, accepted)
     }
+}
+
+fn list_for(
+    standing: &Overrides,
+    inherited: Option<&Overrides>,
+    directory: &Directory,
+    settings: &Settings,
+) -> Overrides {
+    let mut list = standing.clone();
+    inherited.inspect(|it| list.inherit(it));
+    overrides::after_read(&list, directory, settings)
 }

@@ -1,6 +1,6 @@
 //! What an upstream hands to a run.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use sup_io::failure::Failure;
 use sup_io::memory;
@@ -26,7 +26,7 @@ pub struct Candidate(pub(crate) Content);
 pub(crate) enum Content {
     Changed(Box<(Fresh, Result<Option<Baseline>, StoreError>)>),
     Unchanged {
-        settings: Rc<Settings>,
+        settings: Arc<Settings>,
         follow_up: Box<dyn FollowUp>,
         findings: Vec<Finding>,
         directory: Option<Box<Directory>>,
@@ -37,7 +37,7 @@ pub(crate) enum Content {
 /// A directory that has just been read.
 pub struct Fresh {
     /// Those under which it is to be published.
-    pub settings: Rc<Settings>,
+    pub settings: Arc<Settings>,
     pub admitted: Admitted,
     pub projects: Projects,
     pub local: LocalAccounts,
@@ -98,7 +98,7 @@ impl Candidate {
     /// not being served, if an account has ended since, or if a target needs the `directory` and there is none.
     pub fn unchanged(
         cx: &Context<'_>,
-        settings: Rc<Settings>,
+        settings: Arc<Settings>,
         findings: Vec<Finding>,
         directory: Option<Directory>,
         follow_up: Box<dyn FollowUp>,

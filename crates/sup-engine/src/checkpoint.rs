@@ -1,7 +1,7 @@
 //! The last full read of a source that has a change marker. While the marker and all other inputs
 //! are as they were, a run fetches no record.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,7 @@ impl Checkpoint {
         {
             return Ok(None);
         }
-        let (settings, findings) = (Rc::clone(cx.config.settings()), self.findings.clone());
+        let (settings, findings) = (Arc::clone(cx.config.settings()), self.findings.clone());
         // The targets mend what others have changed even while the source stands still.
         let is_needed = settings.targets.need_directory();
         let accepted = is_needed.then(|| read_accepted(&cx.store.accepted_folder()));

@@ -32,6 +32,7 @@ pub fn commit<'a>(
     approved: &'a Approved<'a>,
     next: &'a Next,
     transaction: Transaction,
+    follows_lost_state: bool,
     cx: &'a Context<'a>,
 ) -> Result<Committed<'a>, RunError> {
     let is_served = next.baseline().is_some_and(|it| it.is_served);
@@ -45,7 +46,7 @@ pub fn commit<'a>(
         approved,
         next,
         wanted: next.open()?,
-        follows_lost_state: follows_lost_state(next, cx.store),
+        follows_lost_state,
         cx,
     };
     if let Some(writer) = cx.writer {
@@ -56,7 +57,7 @@ pub fn commit<'a>(
 
 /// No run has got through here, yet there is the work of one: a cache, a ledger from an export, or a
 /// snapshot. Only before the commit can that be told from this run's own work.
-fn follows_lost_state(next: &Next, store: &Store) -> bool {
+pub fn follows_lost_state(next: &Next, store: &Store) -> bool {
     let targets = &next.settings.targets;
     let has_met_people =
         |ledger: Ledger| (ledger.book.users.iter()).any(|it| it.state != State::Imported);

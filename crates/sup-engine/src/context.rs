@@ -1,12 +1,14 @@
 //! What a run has at hand.
 
+use std::sync::Arc;
+
 use sup_model::checked::Moment;
 use sup_model::findings::{Finding, Problem};
 use sup_store::{RunRecord, Store, Writer};
 
 use crate::digest::Digest;
 use crate::inputs::Inputs;
-use crate::settings::Configuration;
+use crate::settings::{Configuration, Settings};
 use crate::shutdown::Shutdown;
 
 /// What all runs of one process share.
@@ -14,9 +16,14 @@ use crate::shutdown::Shutdown;
 pub struct Engine {
     pub store: Store,
     pub shutdown: Shutdown,
-    /// Is shown the record of each run that has ended, while the lock is still held.
+    /// Is shown the record whenever it has changed, while the lock is still held.
     pub observer: fn(&RunRecord, &Store),
+    /// For a target that is to catch up with a run which had other settings.
+    pub reload: Arc<Reload>,
 }
+
+/// Gives the settings as the files have them now.
+type Reload = dyn Fn(&Store) -> Option<Arc<Settings>> + Send + Sync;
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -30,7 +37,7 @@ pub struct Options {
     pub locking: Locking,
 }
 
-/// What a run does while another holds the lock.
+/// What a run does while another is reading.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Locking {
     #[default]

@@ -2,12 +2,16 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use sup_model::directory::Directory;
 use sup_policy::guard::{Approved, Guard, Refusal, Window};
-use sup_store::{Key, Store, StoreError, Transaction, Writer};
+use sup_policy::plan::Impact;
+use sup_store::{Backlog, Key, Occasion, Store, StoreError, Transaction, Writer};
 use tracing::{error, warn};
 
 use crate::context::Context;
+use crate::host::now;
 use crate::report::{Scope, TargetReport};
+use crate::target::Target;
 use crate::upstream::Upstream;
 
 /// `None` where each run is weighed alone.
@@ -49,6 +53,14 @@ impl Stored {
         }
     }
 
+    fn window(guard: &Guard, store: &Store) -> Window {
+        let stored = Self::load(store);
+        let unpublished = (stored.before).filter(|it| it.cache_written == store.cache_written());
+        let mut window = unpublished.map_or(stored.window, |it| it.window);
+        window.advance(guard.push_window, Timestamp::now().as_second());
+        window
+    }
+
     /// The copy is never there without the entry.
     fn save(&self, mut transaction: Transaction, writer: &Writer) -> Result<(), StoreError> {
         transaction.set(Key::GuardWindow, self);
@@ -63,27 +75,18 @@ impl Stored {
 
 impl GuardWindow {
     pub fn load(upstream: &dyn Upstream, guard: &Guard, cx: &Context<'_>) -> Self {
-        Self(upstream.changes_in_pieces().then(|| {
-            let stored = Stored::load(cx.store);
-            let unpublished = stored
-                .before
-                .filter(|it| it.cache_written == cx.store.cache_written());
-            let mut window = unpublished.map_or(stored.window, |it| it.window);
-            window.advance(guard.push_window, Timestamp::now().as_second());
-            window
-        }))
+        Self((upstream.changes_in_pieces()).then(|| Stored::window(guard, cx.store)))
     }
 
     pub fn get(&self) -> Option<&Window> {
         self.0.as_ref()
     }
 
-    pub fn note_refused(self, reason: Refusal, cx: &Context<'_>) {
-        self.save(Transaction::default(), cx, |window| {
-            if reason == Refusal::Objections {
-                window.note_refusal();
-            }
-        });
+    pub fn note_refused(mut self, reason: Refusal, cx: &Context<'_>) {
+        if let Some(window) = self.0.as_mut().filter(|_| reason == Refusal::Objections) {
+            window.note_refusal();
+        }
+        self.note_committed(cx);
     }
 
     /// `--force` starts the count again.
@@ -116,36 +119,64 @@ impl GuardWindow {
         }
     }
 
-    /// Until other nodes have been sent a directory, each run finds its losses anew. One transaction
-    /// counts them and moves the publisher's baseline, so they count once however the run ends.
-    pub fn note_applied(self, approved: &Approved<'_>, targets: &[TargetReport], cx: &Context<'_>) {
-        let is_behind = |it: &TargetReport| it.scope == Scope::Fleet && it.error().is_some();
-        let (is_sent, mut transaction) = (!targets.iter().any(is_behind), Transaction::default());
-        if is_sent || cx.options.force {
-            let targets = cx.config.settings().targets.iter();
-            targets.for_each(|it| it.note_published(cx.store, &mut transaction));
+    pub fn note_committed(self, cx: &Context<'_>) {
+        if let Some((window, writer)) = self.0.zip(cx.writer) {
+            save(Some(window), Transaction::default(), writer);
         }
-        let is_counted = is_sent && !cx.options.force;
-        self.save(transaction, cx, |window| {
-            if let Some(impact) = approved.impact_elsewhere.as_ref().filter(|_| is_counted) {
-                window.note_sent(impact, Timestamp::now().as_second());
-            }
+    }
+}
+
+/// Until other nodes have been sent a directory, each run finds its losses anew. One transaction
+/// counts them and moves the publisher's baseline, so they count once however the run ends.
+pub struct Delivery<'a> {
+    target: &'a dyn Target,
+    /// If the window is to count it.
+    impact: Option<Impact>,
+}
+
+impl<'a> Delivery<'a> {
+    /// `None` unless this pass has sent a read to other nodes, or was forced to.
+    pub fn of(
+        target: &'a dyn Target,
+        directory: Option<&Directory>,
+        backlog: &Backlog,
+        report: &TargetReport,
+        store: &Store,
+    ) -> Option<Self> {
+        let is_due = target.scope() == Scope::Fleet && backlog.occasion == Occasion::Read;
+        if !is_due || report.error().is_some() && !backlog.is_forced {
+            return None;
+        }
+        let counted = directory.filter(|_| backlog.is_counted && !backlog.is_forced);
+        let impact = counted.and_then(|sent| {
+            Some(Impact::between_directories(
+                &target.last_published(store)?,
+                sent,
+                now(),
+            ))
         });
+        Some(Self { target, impact })
     }
 
-    /// The cache is settled by now, so this does not fail the run.
-    fn save(self, transaction: Transaction, cx: &Context<'_>, change: impl FnOnce(&mut Window)) {
-        let Some(writer) = cx.writer else {
-            return;
-        };
-        let saved = match self.0 {
-            Some(mut window) => {
-                change(&mut window);
-                let before = None;
-                Stored { window, before }.save(transaction, writer)
-            }
-            None => writer.commit(transaction),
-        };
-        saved.unwrap_or_else(|error| error!("the guard will not know of this run: {error}"));
+    /// Under the lock.
+    pub fn note(self, guard: &Guard, store: &Store, writer: &Writer) {
+        let mut transaction = Transaction::default();
+        self.target.note_published(store, &mut transaction);
+        let window = self.impact.map(|impact| {
+            let mut window = Stored::window(guard, store);
+            window.note_sent(&impact, Timestamp::now().as_second());
+            window
+        });
+        save(window, transaction, writer);
     }
+}
+
+/// The cache is settled by now, so this does not fail the run.
+fn save(window: Option<Window>, transaction: Transaction, writer: &Writer) {
+    let before = None;
+    let saved = match window {
+        Some(window) => Stored { window, before }.save(transaction, writer),
+        None => writer.commit(transaction),
+    };
+    saved.unwrap_or_else(|error| error!("the guard will not know of this run: {error}"));
 }

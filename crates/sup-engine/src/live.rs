@@ -1,5 +1,6 @@
 //! What the targets are to follow.
 
+use sup_model::accepted::Accepted;
 use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 use sup_model::generation::View;
@@ -10,6 +11,7 @@ use sup_policy::access::Access;
 use sup_policy::ledger::Book;
 use sup_policy::plan::Plan;
 use sup_policy::refusals::Refusals;
+pub use sup_store::Occasion;
 use sup_store::{Store, Writer};
 
 use crate::host::now;
@@ -21,7 +23,7 @@ use crate::host::now;
 #[derive(Clone, Copy)]
 pub struct Live<'a> {
     pub wanted: &'a View<'a>,
-    /// How it differs from the generation before.
+    /// How it differs from the generation that the target was last given.
     pub plan: &'a Plan,
     /// The locks and grants in force. The cache has them applied, and a directory does not.
     pub overrides: &'a Overrides,
@@ -37,16 +39,7 @@ pub struct Live<'a> {
     pub follows_lost_state: bool,
     pub(crate) fetched: Option<Fetched<'a>>,
     pub(crate) writer: Option<&'a Writer>,
-}
-
-/// Why the targets are asked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Occasion {
-    /// The upstream has just been read.
-    Read,
-    /// The live generation stands, but for locks and grants.
-    Overrides,
-    Rollback,
+    pub(crate) superseded: &'a dyn Fn() -> bool,
 }
 
 /// What the cache was made from.
@@ -79,6 +72,7 @@ impl<'a> Live<'a> {
             is_forced: false,
             follows_lost_state: false,
             fetched: None,
+            superseded: &|| false,
             writer,
         }
     }
@@ -99,9 +93,10 @@ impl<'a> Live<'a> {
         self.fetched
     }
 
-    /// Whether a later run has left this target something more urgent.
+    /// Whether a later run has left a revocation for this target. A long pass asks between its steps,
+    /// and stops if so. Only its changes are then reported, and the next pass begins at once.
     pub fn is_superseded(&self) -> bool {
-        false
+        (self.superseded)()
     }
 
     /// The right to change things. Without it, a target only says what would change.
@@ -111,6 +106,16 @@ impl<'a> Live<'a> {
 }
 
 impl<'a> Fetched<'a> {
+    pub(crate) fn of(accepted: &'a Accepted, access: &'a Access) -> Self {
+        Self {
+            directory: &accepted.directory,
+            findings: &accepted.findings,
+            projects: &accepted.projects,
+            access,
+            unsaved_book: None,
+        }
+    }
+
     pub fn refusals(self) -> Refusals<'a> {
         Refusals::of(self.directory, self.findings, now())
     }

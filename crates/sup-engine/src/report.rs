@@ -25,9 +25,13 @@ pub enum Scope {
 
 impl Scope {
     /// Names a target by its section of the configuration.
-    pub fn failure(self, name: &str, error: &str) -> String {
+    pub fn section(self, name: &str) -> String {
         let prefix = if self == Self::Host { "" } else { "target." };
-        format!("[{prefix}{name}] failed: {error}")
+        format!("[{prefix}{name}]")
+    }
+
+    pub fn failure(self, name: &str, error: &str) -> String {
+        format!("{} failed: {error}", self.section(name))
     }
 }
 
@@ -36,6 +40,8 @@ pub struct TargetReport {
     pub scope: Scope,
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
+    /// It was left to another run, which is updating it.
+    pub is_busy: bool,
     /// The snapshot that it has found or put in place.
     pub published: Option<Stamp>,
     pub(crate) cautions: Vec<String>,
@@ -52,6 +58,7 @@ impl TargetReport {
             scope,
             changes: Vec::new(),
             warnings: Vec::new(),
+            is_busy: false,
             published: None,
             cautions: Vec::new(),
             unrevoked: Vec::new(),

@@ -10,13 +10,14 @@ use sup_policy::overrides::{Amended, following};
 use sup_policy::plan::Plan;
 use sup_policy::rollback::{reassigned_id, undo_renames};
 use sup_store::{
-    Drafts, Kept, Ledger, Publication, Store, StoreError, Succession, Transaction, Writer,
+    Backlog, Drafts, Kept, Ledger, Publication, Store, StoreError, Succession, Transaction, Writer,
 };
 use tracing::warn;
 
 use crate::baseline::Baseline;
 use crate::context::Engine;
 use crate::error::RunError;
+use crate::follow::{Following, News};
 use crate::host::now;
 use crate::live::{Live, Occasion};
 use crate::overrides::{self, Basis, Enforcer, Setup};
@@ -37,10 +38,13 @@ impl Engine {
         setup: Option<Setup<'_>>,
         is_dry_run: bool,
     ) -> Result<Rollback, RunError> {
-        let (store, settings) = (&self.store, setup.map(|it| it.settings));
-        let writer = (!is_dry_run && store.state_dir().exists())
-            .then(|| store.wait_for_lock())
+        let (store, settings) = (&self.store, setup.map(|it| &**it.settings));
+        // It changes the ledger, which a sync that is reading has opened.
+        let turn = (!is_dry_run && store.state_dir().exists())
+            .then(|| store.wait_for_turn_to_read())
             .transpose()?;
+        let writer = turn.as_ref().map(|_| store.writer()).transpose()?;
+        let lock = writer.as_ref().map(Writer::lock).transpose()?;
         let earlier = store.previous()?.ok_or(RunError::NothingEarlier)?;
         let kept = earlier.generation().open()?;
         if kept.cache.has_passwords() && earlier.generation().passwords.is_none() {
@@ -64,22 +68,42 @@ impl Engine {
             ..Live::of_cache(&wanted, &plan, &list, store, writer.as_ref())
         };
 
-        let recorder = writer.as_ref().map(|_| Recorder::start(self, settings));
-        if let Some(writer) = &writer {
-            restore(&earlier, amended.as_ref(), ledger, live, settings, writer)?;
-        }
-        let mut targets = settings.map(|it| it.targets.apply(live));
-        if let Some((mut recorder, writer)) = recorder.zip(writer.as_ref()) {
-            recorder.note_totals(totals);
-            targets
-                .iter_mut()
-                .for_each(|it| recorder.note_targets(it, &plan));
-            recorder.save(writer);
-        }
+        let Some((writer, lock)) = writer.as_ref().zip(lock) else {
+            let targets = settings
+                .map(|it| it.targets.apply(live))
+                .unwrap_or_default();
+            return Ok(Rollback {
+                plan,
+                totals,
+                targets,
+            });
+        };
+        let mut recorder = Recorder::open(self, settings);
+        restore(&earlier, amended.as_ref(), ledger, live, settings, writer)?;
+        recorder.note_totals(totals);
+        let following = setup.map(|Setup { upstream, settings }| {
+            let news = News {
+                settings,
+                read_accepted: upstream.accepted_reader(),
+                backlog: Backlog {
+                    occasion: Occasion::Rollback,
+                    ..Backlog::default()
+                },
+                plan: &plan,
+                are_services_due: true,
+                accepted: None,
+                unamended: None,
+                is_sound: true,
+            };
+            Following::take_turns(news, self, &mut recorder, (writer, &lock))
+        });
+        recorder.save(writer);
+        drop((lock, turn));
+        let targets = following.unwrap_or_default().finish(&plan);
         Ok(Rollback {
             plan,
             totals,
-            targets: targets.unwrap_or_default(),
+            targets,
         })
     }
 }

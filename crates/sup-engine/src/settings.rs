@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use sup_cache::{Contents, Grant, OverrideRow};
@@ -17,9 +17,12 @@ use sup_policy::guard::Guard;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_policy::overrides::Identity;
 
+use crate::digest::Digest;
 use crate::target::Targets;
 
 pub struct Settings {
+    /// Differs whenever a setting does.
+    pub digest: Digest,
     pub accounts: Accounts,
     pub access: Access,
     /// In TOML. Empty unless these settings were laid over a publisher's.
@@ -39,10 +42,10 @@ pub struct Settings {
 
 pub trait Configuration {
     /// As this host's own files have them.
-    fn settings(&self) -> &Rc<Settings>;
+    fn settings(&self) -> &Arc<Settings>;
 
     /// With a cluster's `defaults`, in TOML, for the keys that this host does not set.
-    fn settings_under(&self, defaults: &str) -> Result<Rc<Settings>, ConfigError>;
+    fn settings_under(&self, defaults: &str) -> Result<Arc<Settings>, ConfigError>;
 
     /// Differs whenever a setting does. It holds no secret.
     fn as_written(&self) -> String;

@@ -15,23 +15,34 @@ pub struct Shutdown(Arc<Shared>);
 #[derive(Default)]
 struct Shared {
     token: CancellationToken,
-    is_writing: Mutex<bool>,
+    /// How many runs are writing.
+    writers: Mutex<usize>,
     has_finished: Condvar,
     /// Of a run that has not begun to write, and after how long it counts as stuck.
     reading: Mutex<Option<(RunMark, Duration)>>,
 }
 
+/// A request waits until it is dropped, which is once the run's outcome has been printed.
+pub(crate) struct Writing(Shutdown);
+
+impl Drop for Writing {
+    fn drop(&mut self) {
+        *self.0.writers() -= 1;
+        self.0.0.has_finished.notify_all();
+    }
+}
+
 impl Shutdown {
     /// Cancels the read of a source. Once this returns, no run is writing and none will begin to.
     pub fn request(&self) {
-        let mut is_writing = self.is_writing();
+        let mut writers = self.writers();
         self.0.token.cancel();
         if let Some((mark, stuck_after)) = self.reading().take() {
             mark.withdraw(stuck_after);
         }
-        while *is_writing {
-            let woken = self.0.has_finished.wait(is_writing);
-            is_writing = woken.unwrap_or_else(PoisonError::into_inner);
+        while *writers > 0 {
+            let woken = self.0.has_finished.wait(writers);
+            writers = woken.unwrap_or_else(PoisonError::into_inner);
         }
     }
 
@@ -46,37 +57,29 @@ impl Shutdown {
 
     /// A run that is stopped on request has not failed.
     pub(crate) fn withdraw_on_request(&self, mark: RunMark, stuck_after: Duration) {
-        let is_writing = self.is_writing();
-        match (*is_writing, self.is_requested()) {
-            (true, _) => {}
-            (false, true) => mark.withdraw(stuck_after),
-            (false, false) => *self.reading() = Some((mark, stuck_after)),
+        let _writers = self.writers();
+        match self.is_requested() {
+            true => mark.withdraw(stuck_after),
+            false => *self.reading() = Some((mark, stuck_after)),
         }
     }
 
-    /// From here a request waits for `finish_run`.
-    pub(crate) fn begin_writing(&self) -> Result<(), RunError> {
-        let mut is_writing = self.is_writing();
-        if !*is_writing && self.is_requested() {
+    pub(crate) fn begin_writing(&self) -> Result<Writing, RunError> {
+        let mut writers = self.writers();
+        if self.is_requested() {
             return Err(RunError::Cancelled);
         }
-        *is_writing = true;
+        *writers += 1;
         *self.reading() = None;
-        Ok(())
-    }
-
-    /// To be called once a run's outcome has been printed.
-    pub fn finish_run(&self) {
-        *self.is_writing() = false;
-        self.0.has_finished.notify_all();
+        Ok(Writing(self.clone()))
     }
 
     fn reading(&self) -> MutexGuard<'_, Option<(RunMark, Duration)>> {
         (self.0.reading.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn is_writing(&self) -> MutexGuard<'_, bool> {
-        (self.0.is_writing.lock()).unwrap_or_else(PoisonError::into_inner)
+    fn writers(&self) -> MutexGuard<'_, usize> {
+        (self.0.writers.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -94,17 +97,17 @@ mod tests {
     }
 
     #[test]
-    fn a_request_waits_for_a_run_that_is_writing() {
+    fn a_request_waits_for_every_run_that_is_writing() {
         let shutdown = Shutdown::default();
-        shutdown.begin_writing().unwrap();
+        let [first, second] = [(); 2].map(|()| shutdown.begin_writing().unwrap());
         thread::scope(|scope| {
             let request = scope.spawn(|| shutdown.request());
             while !shutdown.is_requested() {
                 thread::yield_now();
             }
-            assert!(shutdown.begin_writing().is_ok());
+            drop(second);
             assert!(!request.is_finished());
-            shutdown.finish_run();
+            drop(first);
         });
     }
 }

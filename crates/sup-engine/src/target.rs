@@ -7,12 +7,14 @@ use sup_config::{ConfigError, Description, Section};
 use sup_io::failure::Failure;
 use sup_model::directory::Directory;
 use sup_store::{Store, Transaction};
+use tracing::error;
 
 use crate::checks::{Checks, Observation};
 use crate::live::Live;
 use crate::report::{Scope, TargetError, TargetReport};
 
-pub trait Target: Any {
+/// Each runs on a thread of its own, without the lock, and in one process at a time.
+pub trait Target: Any + Send + Sync {
     fn name(&self) -> &'static str;
 
     fn scope(&self) -> Scope {
@@ -32,7 +34,8 @@ pub trait Target: Any {
         Vec::new()
     }
 
-    /// Notes what it must not forget if the run dies once the cache is replaced.
+    /// Notes what it must not forget if the run dies once the cache is replaced. Never called
+    /// during an `apply`, so only one at a time writes a target's entries.
     fn announce(&self, _live: Live<'_>, _transaction: &mut Transaction) {}
 
     /// A target with nothing to follow is left out of a run's output.
@@ -99,11 +102,11 @@ pub struct TargetKind {
     pub read: fn(&Section) -> Result<Box<dyn Target>, ConfigError>,
 }
 
-/// In the order in which they are applied.
+/// In the order in which they are reported.
 pub struct Targets(Vec<Box<dyn Target>>);
 
 impl Targets {
-    /// This host comes first, so that no slow server holds up a revocation.
+    /// This host comes first.
     pub fn new(mut targets: Vec<Box<dyn Target>>) -> Self {
         targets.sort_by_key(|it| it.scope() != Scope::Host);
         Self(targets)
@@ -122,20 +125,31 @@ impl Targets {
         self.iter().any(|it| it.scope() != Scope::Host)
     }
 
+    pub(crate) fn named(&self, name: &str) -> Option<&dyn Target> {
+        self.iter().find(|it| it.name() == name)
+    }
+
+    /// One after another, for a dry run.
     pub fn apply(&self, live: Live<'_>) -> Vec<TargetReport> {
         apply(self.iter(), live)
     }
 
     pub fn apply_to_host(&self, live: Live<'_>) -> Vec<TargetReport> {
-        self.apply_to(|scope| scope == Scope::Host, live)
+        apply(self.iter().filter(|it| it.scope() == Scope::Host), live)
     }
 
-    pub(crate) fn apply_to(&self, is_due: fn(Scope) -> bool, live: Live<'_>) -> Vec<TargetReport> {
-        apply(self.iter().filter(|it| is_due(it.scope())), live)
-    }
-
+    /// Before the cache is replaced. A target that is busy hears of it when it catches up.
     pub(crate) fn announce(&self, live: Live<'_>, transaction: &mut Transaction) {
-        self.iter().for_each(|it| it.announce(live, transaction));
+        for target in self.iter() {
+            let name = target.name();
+            let is_behind = live.store.is_busy(name) || live.store.last_given_to(name).is_some();
+            match live.writer().filter(|_| is_behind) {
+                Some(writer) => {
+                    (writer.leave_behind(name)).unwrap_or_else(|error| error!("{error}"))
+                }
+                None => target.announce(live, transaction),
+            }
+        }
     }
 
     pub(crate) fn have_published(&self) -> Result<bool, Failure> {

@@ -1,7 +1,7 @@
 //! Where a run's directory comes from: a source and the ledger, or another host.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use sup_io::failure::Failure;
 use sup_model::accepted::Accepted;
@@ -15,14 +15,21 @@ use crate::candidate::{Candidate, Fresh};
 use crate::context::Context;
 use crate::settings::Settings;
 
+/// Gives the last directory that the guard approved, from the files that were kept in a folder. Unlike
+/// an upstream, it can go to a target's thread.
+pub type ReadAccepted = fn(&Path, &Settings) -> Option<Accepted>;
+
 pub trait Upstream {
     fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure>;
 
     /// Reads it whole, with `book` in place of the ledger, and remembers nothing.
     fn preview(&self, cx: &Context<'_>, book: &mut Book) -> Result<Fresh, Failure>;
 
-    /// The last directory that the guard approved, from the files that were kept in `folder`.
-    fn accepted(&self, folder: &Path, settings: &Settings) -> Option<Accepted>;
+    fn accepted_reader(&self) -> ReadAccepted;
+
+    fn accepted(&self, folder: &Path, settings: &Settings) -> Option<Accepted> {
+        self.accepted_reader()(folder, settings)
+    }
 
     /// During a hold, in place of `next`: asks only for what `inherited` is to give.
     fn listen(&self, _cx: &Context<'_>) -> Result<(), Failure> {
@@ -41,8 +48,8 @@ pub trait Upstream {
 
     /// Those that the live cache was made under, for a run that gets no candidate. `None` if they
     /// are not known.
-    fn last_settings(&self, cx: &Context<'_>) -> Option<Rc<Settings>> {
-        Some(Rc::clone(cx.config.settings()))
+    fn last_settings(&self, cx: &Context<'_>) -> Option<Arc<Settings>> {
+        Some(Arc::clone(cx.config.settings()))
     }
 
     /// Asked after every run, whatever became of it, since it matters most on a host that is cut off.

@@ -10,6 +10,7 @@
 
 pub mod atomic_file;
 pub mod bounded;
+pub mod byte_lock;
 pub mod failure;
 pub mod host;
 pub mod json;

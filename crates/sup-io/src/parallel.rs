@@ -1,7 +1,11 @@
 //! Work for a second core. Where no thread can be started, it is done in turn.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, SendError};
 use std::{iter, thread};
+
+/// As much as a main thread has.
+pub const STACK_BYTES: usize = 8 << 20;
 
 pub fn side_by_side<A, B: Send>(
     first: impl FnOnce() -> A,
@@ -21,6 +25,27 @@ pub fn side_by_side<A, B: Send>(
         (Some(done), _) => (first, done),
         (None, Some(second)) => (first, second()),
         (None, None) => unreachable!("it was taken only to be called"),
+    }
+}
+
+/// All at once, for work that mostly waits. The results are in order.
+pub fn each<T: Send, R: Send>(mut items: Vec<T>, work: &(impl Fn(T) -> R + Sync)) -> Vec<R> {
+    if items.len() <= 1 {
+        return items.into_iter().map(work).collect();
+    }
+    let (others, first) = (items.split_off(1), items);
+    let (mut results, later) = side_by_side(|| each(first, work), || each(others, work));
+    results.extend(later);
+    results
+}
+
+/// Nobody waits for it.
+pub fn in_background<F: FnOnce() + Send + 'static>(work: F) {
+    let (sender, receiver) = mpsc::channel::<F>();
+    let thread = thread::Builder::new().stack_size(STACK_BYTES);
+    let _ = thread.spawn(move || receiver.recv().map(|work| work()));
+    if let Err(SendError(work)) = sender.send(work) {
+        work();
     }
 }
 

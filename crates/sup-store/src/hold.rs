@@ -10,6 +10,7 @@ use sup_model::generation::Generation;
 
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
+use crate::live::LiveCache;
 use crate::staging::{self, RESTORED};
 use crate::writer::Writer;
 
@@ -50,6 +51,11 @@ impl Store {
     /// The generation that the standing rollback restored, verified.
     pub fn restored(&self) -> Result<Option<Kept>, StoreError> {
         read_kept(&self.state_dir().join(RESTORED))
+    }
+
+    /// Its cache alone, unverified.
+    pub fn restored_cache(&self) -> Option<LiveCache> {
+        LiveCache::open(self.state_dir().join(RESTORED).join(CACHE_NAME)).ok()?
     }
 }
 

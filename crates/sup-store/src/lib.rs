@@ -11,6 +11,7 @@
 )]
 
 mod accepted;
+mod backlog;
 mod error;
 mod expiry;
 mod folder;
@@ -19,6 +20,7 @@ mod key;
 mod ledger;
 mod ledger_error;
 mod live;
+mod lock;
 mod log;
 mod log_files;
 pub mod nscd;
@@ -33,9 +35,11 @@ mod sqlite;
 mod staging;
 mod state;
 mod transaction;
+mod turn;
 mod writer;
 
 pub use accepted::{SNAPSHOT_FILE, read_accepted};
+pub use backlog::{Backlog, Edition, Occasion, Work};
 pub use error::StoreError;
 pub use expiry::{Lapse, SnapshotAge, Validity};
 pub use folder::Store;
@@ -44,10 +48,12 @@ pub use key::Key;
 pub use ledger::Ledger;
 pub use ledger_error::LedgerError;
 pub use live::LiveCache;
+pub use lock::Locked;
 pub use public_record::PublicRecord;
 pub use publish::Drafts;
 pub use record::{LastRun, RunRecord, TargetNotes, Unrevoked, overwrite};
 pub use run_mark::{RunMark, Unrecorded};
 pub use staging::{Publication, Succession};
 pub use transaction::Transaction;
+pub use turn::Turn;
 pub use writer::Writer;

@@ -51,6 +51,11 @@ impl LiveCache {
         &self.mapping
     }
 
+    /// Whether nothing has replaced it since it was opened.
+    pub fn is_in_place(&self) -> bool {
+        (self.path.metadata()).is_ok_and(|it| it.ino() == self.metadata.ino())
+    }
+
     pub fn cache(&self) -> Result<Cache<'_>, StoreError> {
         Cache::open(self.bytes()).map_err(|error| self.flawed(error))
     }

@@ -17,8 +17,8 @@ use crate::folder::Store;
 use crate::live::LiveCache;
 use crate::writer::Writer;
 
-const FILES: [&str; 2] = ["overrides", "overrides-copy"];
-/// Exists from a change to the list until every target has followed it.
+pub(crate) const FILES: [&str; 2] = ["overrides", "overrides-copy"];
+/// Exists from a change to the list until every target has been handed it, and while a service fails at it.
 const PENDING: &str = "overrides-pending";
 const VERSION: u32 = 1;
 
@@ -125,9 +125,14 @@ impl Writer {
         let json = serde_json::to_string_pretty(&Stored { version, overrides });
         let json = json.map_err(|it| failed("write in", &state)(it.into()))? + "\n";
         let text = format!("{}\n{json}", checksum(&json));
-        fs::write(state.join(PENDING), "").map_err(failed("write in", &state))?;
+        self.note_overrides_pending()?;
         (FILES.iter()).try_for_each(|name| self.write_file(name, text.as_bytes()))?;
         sync_folder(&state).map_err(failed("write", &state))
+    }
+
+    pub fn note_overrides_pending(&self) -> Result<(), StoreError> {
+        let state = self.state_dir();
+        fs::write(state.join(PENDING), "").map_err(failed("write in", &state))
     }
 
     pub fn note_overrides_followed(&self) -> Result<(), StoreError> {

@@ -1,8 +1,7 @@
-//! What `status` needs, for those who may not enter the state folder. Both files lie beside the cache.
+//! What `status` needs, for those who may not enter the state folder. It lies beside the cache.
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,14 +10,11 @@ use sup_io::text::counted;
 
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
+use crate::lock::LOCK;
 use crate::record::{RunRecord, overwrite};
-use crate::run_mark::Unrecorded;
-use crate::writer::{LOCK, Writer};
+use crate::writer::Writer;
 
 const RECORD: &str = "runs.json";
-/// A second name for the lock. Others can see its length and time, but cannot open it, and so
-/// cannot hold up a sync.
-const MARK: &str = "sync-mark";
 const WITHHELD: &str = "only root may read why. Run `sup-builder status` as root";
 
 #[derive(Serialize, Deserialize)]
@@ -69,15 +65,6 @@ impl Store {
         let record = bytes.map(|it| serde_json::from_slice(&it)).transpose();
         record.map_err(|_| StoreError::BadRecord(path))
     }
-
-    /// As `unrecorded`. Where the kernel does not list the locks, the last sync counts as running.
-    pub fn publicly_unrecorded(&self) -> io::Result<Unrecorded> {
-        let path = self.dir.join(MARK);
-        let inode = format!(":{} ", path.metadata()?.ino());
-        let is_its = |line: &str| line.contains(" WRITE ") && line.contains(&inode);
-        let is_locked = || fs::read_to_string("/proc/locks").map(|it| it.lines().any(is_its));
-        Unrecorded::read(|| path.metadata(), || is_locked().or(Ok(true)))
-    }
 }
 
 impl Writer {
@@ -91,20 +78,6 @@ impl Writer {
         });
         if written.is_err() {
             let _ = remove_if_there(&path);
-        }
-    }
-
-    /// A copy of the folder has two files in place of one with two names.
-    pub(crate) fn link_mark(&self) -> io::Result<()> {
-        let (path, lock) = (self.store.dir.join(MARK), self.lock.metadata()?);
-        match if_there(path.symlink_metadata())? {
-            Some(mark) if mark.ino() == lock.ino() => return Ok(()),
-            Some(_) => fs::remove_file(&path)?,
-            None => {}
-        }
-        match lock.mode() & 0o077 {
-            0 => fs::hard_link(self.store.dir.join(LOCK), path),
-            _ => Ok(()),
         }
     }
 }

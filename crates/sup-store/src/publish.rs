@@ -101,7 +101,7 @@ impl Writer {
 
     /// For what is worth logging though nothing is published.
     pub fn log(&self, run: &RunLog<'_>) {
-        let mut lines = Vec::new();
+        let (_lock, mut lines) = (self.lock_briefly(), Vec::new());
         let written = run.write(&mut lines);
         self.warn_if_unfiled(written.and_then(|()| log::append(&self.state_dir(), &lines[..])));
     }

@@ -14,6 +14,7 @@ use sup_io::atomic_file::if_there;
 use sup_model::stamp::Stamp;
 use sup_model::standstill::Standstill;
 
+use crate::backlog::Work;
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
 use crate::writer::Writer;
@@ -33,6 +34,11 @@ pub struct RunRecord {
     #[serde(with = "CountFields")]
     pub totals: Counts,
     pub last_run: Option<LastRun>,
+    /// How many syncs have gone on record, and which of them `last_run` is. They may end in another order.
+    #[serde(default)]
+    pub syncs: u64,
+    #[serde(default)]
+    pub last_run_number: u64,
     /// When the cache was last seen to agree with the source.
     pub last_good_run: Option<i64>,
     pub failures_in_a_row: u64,
@@ -45,6 +51,9 @@ pub struct RunRecord {
     /// Of those that have any.
     #[serde(default)]
     pub target_notes: BTreeMap<String, TargetNotes>,
+    /// The targets that are being updated, or were when their run was killed.
+    #[serde(default)]
+    pub work: BTreeMap<String, Work>,
     /// Who was to lose something by a run that published nothing. They stand until one gets through.
     #[serde(default)]
     pub withheld: Vec<String>,
@@ -157,6 +166,7 @@ impl Writer {
     pub fn write_record(&self, record: &RunRecord) -> Result<(), StoreError> {
         let json = serde_json::to_vec(record)
             .map_err(|cause| failed("write", &self.state_dir().join(RECORD))(cause.into()))?;
+        let _lock = self.lock_briefly()?;
         self.write_public_record(record);
         self.write_file(RECORD, &json)
             .or_else(|error| overwrite(&self.state_dir().join(RECORD), &json).map_err(|_| error))

@@ -1,20 +1,22 @@
-//! Tells of the syncs that `last-run.json` cannot: one that is stuck, was killed, or had no room.
+//! Tells of what `last-run.json` cannot: a sync or a target that is stuck, was killed, or had no room.
 //!
-//! The length of `state/lock` counts the syncs that have begun since the last one on record, and its
-//! mtime is when the latest began. Neither needs a free block. While that sync lives it holds a
-//! POSIX lock on the file, which unlike `flock` can be asked about without being taken.
+//! The length of `state/turns` counts the syncs that have begun since the last one on record, and its
+//! mtime is when the latest began. Neither needs a free block. A sync goes on record once it has
+//! published, and the record then lists the targets that it has yet to finish.
 
-use std::fs::{File, Metadata};
+use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use rustix::fs::{FlockOperation, fcntl_lock};
-use rustix::process::{Flock, FlockType, fcntl_getlk};
+use sup_io::atomic_file::if_there;
 
 use crate::folder::Store;
-use crate::writer::{LOCK, Writer};
+use crate::record::RunRecord;
+use crate::turn::{Job, PUBLIC_TURNS, TURNS, Turn};
+use crate::writer::Writer;
 
 /// So that a backup of the file stays small.
 const MOST_COUNTED: u64 = 4096;
@@ -22,7 +24,7 @@ const MOST_COUNTED: u64 = 4096;
 /// A sync that has begun. Unless it is ended or withdrawn, it counts as failed.
 #[derive(Clone)]
 pub struct RunMark {
-    lock: Arc<File>,
+    turn: Arc<Turn>,
     began: SystemTime,
     /// The syncs before it that are not on record.
     pub earlier_failures: u64,
@@ -30,42 +32,64 @@ pub struct RunMark {
 
 #[derive(Clone, Copy, Default)]
 pub struct Unrecorded {
-    /// The syncs that have ended without a record.
+    /// The runs that have ended without a record.
     pub failures: u64,
-    /// When the sync that is running began, in seconds since 1970.
+    /// When the oldest read or pass of a target that is under way began, in seconds since 1970.
     pub running_since: Option<i64>,
 }
 
 impl Unrecorded {
-    pub(crate) fn read(
-        lock: impl Fn() -> io::Result<Metadata>,
-        is_locked: impl FnOnce() -> io::Result<bool>,
+    fn read(
+        turns: &Path,
+        is_taken: impl Fn(Job<'_>) -> io::Result<bool>,
+        record: impl Fn() -> Option<RunRecord>,
     ) -> io::Result<Self> {
-        let mark = || lock().map(|it| (it.len(), it.mtime(), it.mtime_nsec()));
-        let (before, is_locked) = (mark()?, is_locked()?);
+        let mark = || (turns.metadata()).map(|it| (it.len(), it.mtime(), it.mtime_nsec()));
+        let (before, is_marked) = (mark()?, is_taken(Job::Mark)?);
         let after @ (count, began, _) = mark()?;
         // A mark that has changed meanwhile belongs to a run that was alive.
-        let is_running = count > 0 && (is_locked || before != after);
+        let is_running = count > 0 && (is_marked || before != after);
+        let (mut starts, mut is_abandoned) = (Vec::from_iter(is_running.then_some(began)), false);
+        for (name, work) in record().unwrap_or_default().work {
+            if is_taken(Job::Target(&name))? {
+                starts.push(work.since);
+            } else if record().is_some_and(|it| it.work.contains_key(&name)) {
+                // It was not finished meanwhile, unless another pass has begun already.
+                is_abandoned |= !is_taken(Job::Target(&name))?;
+            }
+        }
         Ok(Self {
-            failures: count - u64::from(is_running),
-            running_since: is_running.then_some(began),
+            failures: count - u64::from(is_running) + u64::from(is_abandoned),
+            running_since: starts.into_iter().min(),
         })
     }
 }
 
 impl Writer {
-    /// A mark that cannot be made must not cost the sync.
-    pub fn mark_run(&self) -> RunMark {
-        let (lock, began) = (Arc::clone(&self.lock), SystemTime::now());
-        // NFS refuses it, since there the `flock` is such a lock already.
-        let _ = fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive);
-        let earlier_failures = count_one_more(&lock).unwrap_or(0);
-        let _ = lock.set_modified(began);
-        let _ = self.link_mark();
-        RunMark {
-            lock,
+    /// For the sync that has the turn to read. A mark that cannot be made must not cost the sync.
+    pub fn mark_run(&self) -> Option<RunMark> {
+        let (turn, began) = (self.store.try_turn(Job::Mark).ok()??, SystemTime::now());
+        let earlier_failures = count_one_more(&turn.file).unwrap_or(0);
+        let _ = turn.file.set_modified(began);
+        Some(RunMark {
+            turn: turn.into(),
             began,
             earlier_failures,
+        })
+    }
+
+    /// A copy of the folder has two files in place of one with two names.
+    pub(crate) fn link_mark(&self) -> io::Result<()> {
+        let [own, public] = [TURNS, PUBLIC_TURNS].map(|name| self.store.dir.join(name));
+        let turns = own.metadata()?;
+        match if_there(public.symlink_metadata())? {
+            Some(mark) if mark.ino() == turns.ino() => return Ok(()),
+            Some(_) => fs::remove_file(&public)?,
+            None => {}
+        }
+        match turns.mode() & 0o077 {
+            0 => fs::hard_link(own, public),
+            _ => Ok(()),
         }
     }
 }
@@ -73,37 +97,46 @@ impl Writer {
 impl RunMark {
     /// The run is on record, and so are the failures before it.
     pub fn end(self) {
-        let _ = self.lock.set_len(0);
+        let _ = self.turn.file.set_len(0);
     }
 
     /// For a run that was asked to stop before it changed anything. One that was stuck stays counted.
     pub fn withdraw(self, stuck_after: Duration) {
         if !self.began.elapsed().is_ok_and(|took| took >= stuck_after) {
-            let _ = self.lock.set_len(self.earlier_failures);
+            let _ = self.turn.file.set_len(self.earlier_failures);
         }
     }
 }
 
 impl Store {
-    /// Not for the process that runs the sync: closing the file would drop its POSIX lock.
     pub fn unrecorded(&self) -> io::Result<Unrecorded> {
-        let lock = File::open(self.dir.join(LOCK))?;
-        let is_locked = || Ok(fcntl_getlk(&lock, &Flock::from(FlockType::WriteLock))?.is_some());
-        Unrecorded::read(|| lock.metadata(), is_locked)
+        let record = || self.record().ok()?;
+        Unrecorded::read(&self.dir.join(TURNS), |job| self.is_taken(job), record)
     }
 
-    /// Counts a sync that could not take the lock, unless that is another sync's, which will have
-    /// its own record.
+    /// As `unrecorded`, for those who may not enter the state folder.
+    pub fn publicly_unrecorded(&self) -> io::Result<Unrecorded> {
+        let record = || Some(self.public_record().ok()??.record);
+        let turns = self.dir.join(PUBLIC_TURNS);
+        Unrecorded::read(&turns, |job| self.seems_taken(job), record)
+    }
+
+    /// Counts a sync that could not begin, unless another sync kept it out, which will have its own
+    /// record.
     pub fn count_locked_out(&self) -> io::Result<()> {
-        if self.unrecorded()?.running_since.is_none() {
-            count_one_more(&File::options().append(true).open(self.dir.join(LOCK))?)?;
+        if !self.is_taken(Job::Mark)? {
+            count_one_more(
+                &fs::File::options()
+                    .append(true)
+                    .open(self.dir.join(TURNS))?,
+            )?;
         }
         Ok(())
     }
 }
 
 /// Gives the count before.
-fn count_one_more(lock: &File) -> io::Result<u64> {
-    let count = lock.metadata()?.len().min(MOST_COUNTED);
-    lock.set_len(count + 1).map(|()| count)
+fn count_one_more(turns: &fs::File) -> io::Result<u64> {
+    let count = turns.metadata()?.len().min(MOST_COUNTED);
+    turns.set_len(count + 1).map(|()| count)
 }

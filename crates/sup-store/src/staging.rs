@@ -137,7 +137,7 @@ fn file_log_lines(state: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     let Some(metadata) = from.symlink_metadata().ok().filter(|_| from.is_file()) else {
         return Ok(());
     };

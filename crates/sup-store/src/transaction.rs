@@ -47,7 +47,7 @@ impl Writer {
 
     /// It is on disk when this returns, so it can announce a change.
     pub fn commit(&self, transaction: Transaction) -> Result<(), StoreError> {
-        let state = &self.store.state;
+        let (_lock, state) = (self.lock_briefly()?, &self.store.state);
         let changes = state.without_repeats(transaction.entries);
         if changes.is_empty() {
             return Ok(transaction.ledger.commit()?);
@@ -95,6 +95,7 @@ impl Writer {
 
     /// On the admin's word.
     pub fn remove(&self, key: Key) -> Result<(), StoreError> {
+        let _lock = self.lock_briefly()?;
         if key == Key::SerialFloor {
             self.write_file(Self::FLOOR_RESET_MARK, b"")?;
         }
@@ -102,7 +103,7 @@ impl Writer {
         self.set(key, &())
     }
 
-    /// Writes what has changed, if anything has. The lock must have been held since it was opened.
+    /// Writes what has changed, if anything has. The turn to read must date from before it was opened.
     pub fn save_ledger(&self, ledger: Ledger) -> Result<(), StoreError> {
         self.commit(ledger.prepare(self)?.into())
     }

@@ -1,101 +1,101 @@
-//! The lock on the folder, and the tidying up after a run that was killed.
+//! The right to change the folder, and the tidying up after a run that was killed.
 
-use std::fs::{self, File, Permissions, TryLockError};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::sync::{Arc, Mutex, Once, PoisonError, Weak};
+use std::time::Duration;
 
-use rustix::fs::{FlockOperation, fcntl_lock};
 use sup_cache::file::{CACHE_NAME, PASSWORDS_NAME};
 use sup_io::atomic_file::{Draft, make_dir, remove_if_there};
 use tracing::warn;
 
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
+use crate::lock::{Held, Locked};
 use crate::settle::{UNSETTLED, settle};
 use crate::staging;
+use crate::turn::{Job, Turn, warn_of_waiting};
 
-pub(crate) const LOCK: &str = "state/lock";
-
-/// The one process that may change the folder.
+/// The one way to change the folder. Each change takes the lock for as long as it lasts. Whoever
+/// publishes, or changes what others change too, keeps [`Writer::lock`] from their first read.
 pub struct Writer {
     pub(crate) store: Store,
-    /// The kernel releases it however the process ends.
-    pub(crate) lock: Arc<File>,
+    held: Mutex<Weak<Held>>,
+    settled: Once,
+    /// Of a command that has the folder to itself.
+    kept: Option<(Turn, Locked)>,
 }
 
 impl Store {
-    /// Takes the right to publish, and tidies up after a run that was killed.
-    pub fn lock(&self) -> Result<Writer, StoreError> {
-        Writer::new(self, |lock| lock.try_lock())
+    /// It takes no lock yet.
+    pub fn writer(&self) -> Result<Writer, StoreError> {
+        self.make_folders()?;
+        Ok(Writer {
+            store: self.clone(),
+            held: Mutex::default(),
+            settled: Once::new(),
+            kept: None,
+        })
     }
 
-    /// For a `sync` that may wait for the lock, so that a second one still fails at once. Until
-    /// there is a state folder, there is no `serve` to wait for.
-    pub fn take_turn(&self) -> Result<Option<File>, StoreError> {
-        let folder = File::open(self.state_dir()).ok();
-        match folder.as_ref().map(File::try_lock) {
-            Some(Err(TryLockError::WouldBlock)) => Err(StoreError::Busy(self.dir.clone())),
-            _ => Ok(folder),
+    /// Waits until no sync reads and no target is being updated. Nothing else runs until it is dropped.
+    pub fn wait_for_lock(&self) -> Result<Writer, StoreError> {
+        let (mut writer, mut has_warned) = (self.writer()?, false);
+        loop {
+            // Under the lock, or a run might leave a backlog to one who will not see to it.
+            let locked = writer.lock()?;
+            if let Some(turn) = self.try_turn(Job::Everything)? {
+                writer.kept = Some((turn, locked));
+                return Ok(writer);
+            }
+            drop(locked);
+            if !std::mem::replace(&mut has_warned, true) {
+                warn_of_waiting();
+            }
+            std::thread::sleep(Duration::from_millis(50));
         }
     }
 
-    /// As `lock`, but it keeps trying for a while, in silence.
-    pub fn lock_within(&self, patience: Duration) -> Result<Writer, StoreError> {
-        let began = Instant::now();
-        Writer::new(self, |lock| {
-            loop {
-                match lock.try_lock() {
-                    Err(TryLockError::WouldBlock) if began.elapsed() < patience => {
-                        thread::sleep(Duration::from_millis(20));
-                    }
-                    outcome => return outcome,
-                }
-            }
-        })
-    }
-
-    /// As `lock`, but it waits for a run that is under way.
-    pub fn wait_for_lock(&self) -> Result<Writer, StoreError> {
-        Writer::new(self, |lock| match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                warn!("waiting for the sync that is running to end");
-                lock.lock().map_err(TryLockError::Error)
-            }
-            taken => taken,
-        })
+    pub(crate) fn make_folders(&self) -> Result<(), StoreError> {
+        let state = self.state_dir();
+        make_dir(&self.dir, 0o755).map_err(failed("create", &self.dir))?;
+        make_dir(&state, 0o700)
+            .and_then(|()| set_mode(&state, 0o700))
+            .map_err(failed("create", &state))
     }
 }
 
 impl Writer {
-    fn new(
-        store: &Store,
-        take: impl FnOnce(&File) -> Result<(), TryLockError>,
-    ) -> Result<Self, StoreError> {
-        let (dir, state, lock_path) = (&store.dir, store.state_dir(), store.dir.join(LOCK));
-        make_dir(dir, 0o755).map_err(failed("create", dir))?;
-        make_dir(&state, 0o700)
-            .and_then(|()| set_mode(&state, 0o700))
-            .map_err(failed("create", &state))?;
-        let mut options = File::options();
-        let lock = options
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .open(&lock_path);
-        let lock = lock.map_err(failed("open", &lock_path))?;
-        take(&lock).map_err(|error| match error {
-            TryLockError::WouldBlock => StoreError::Busy(dir.into()),
-            TryLockError::Error(cause) => failed("lock", &lock_path)(cause),
-        })?;
-        store.state.expire();
-        let writer = Self {
-            store: store.clone(),
-            lock: lock.into(),
-        };
-        writer.tidy().map(|()| writer)
+    /// Takes the right to publish, and tidies up after a run that was killed.
+    pub fn lock(&self) -> Result<Locked, StoreError> {
+        self.take(None, Self::tidy)
+    }
+
+    /// As `lock`, but `Busy` if another program than SUP keeps the lock for longer.
+    pub fn lock_within(&self, patience: Duration) -> Result<Locked, StoreError> {
+        self.take(Some(patience), Self::tidy)
+    }
+
+    /// For a change that has nothing to do with the cache.
+    pub fn lock_briefly(&self) -> Result<Locked, StoreError> {
+        self.take(None, |_| Ok(()))
+    }
+
+    fn take(
+        &self,
+        patience: Option<Duration>,
+        first: fn(&Self) -> Result<(), StoreError>,
+    ) -> Result<Locked, StoreError> {
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(held) = held.upgrade() {
+            return Ok(Locked(held));
+        }
+        let locked = self.store.take_lock(patience)?;
+        *held = Arc::downgrade(&locked.0);
+        drop(held);
+        first(self).map(|()| locked)
     }
 
     fn tidy(&self) -> Result<(), StoreError> {
@@ -105,14 +105,19 @@ impl Writer {
             let draft = Draft::path_for(&dir.join(name));
             remove_if_there(&draft).map_err(failed("remove", &draft))?;
         }
-        if dir.join(UNSETTLED).exists() {
-            settle(dir);
-        }
+        // It stays unsettled while nscd fails, which one warning says.
+        self.settled.call_once(|| {
+            if dir.join(UNSETTLED).exists() {
+                settle(dir);
+            }
+        });
         // Each entry can still be read, and a run that must change one tries again.
         self.store
             .state
             .tidy()
             .unwrap_or_else(|error| warn!("{error}"));
+        self.store.state.sweep();
+        let _ = self.link_mark();
         Ok(())
     }
 
@@ -126,13 +131,14 @@ impl Writer {
         if fs::read(&path).is_ok_and(|old| old == bytes) {
             return Ok(());
         }
+        let _lock = self.lock_briefly()?;
         Draft::write(&path, bytes, 0o600)
             .and_then(Draft::commit)
             .map_err(failed("write", &path))
     }
 
     pub fn remove_file(&self, name: &str) -> Result<(), StoreError> {
-        let path = self.state_dir().join(name);
+        let (_lock, path) = (self.lock_briefly()?, self.state_dir().join(name));
         remove_if_there(&path).map_err(failed("remove", &path))
     }
 
@@ -144,15 +150,6 @@ impl Writer {
                 state.display()
             );
         }
-    }
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        self.store.state.close();
-        // A copy of the run's mark may keep the file open.
-        let _ = fcntl_lock(&self.lock, FlockOperation::Unlock);
-        let _ = self.lock.unlock();
     }
 }
 

@@ -1,13 +1,13 @@
-//! `sync --every`: one run after another, until a signal ends it.
+//! `sync --every`: one run after another, until a signal ends it. And `sync --while-busy`.
 
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use sup_engine::{Options, Run, RunError};
+use sup_engine::Options;
 use sup_net::backoff::{Backoff, Jitter};
-use sup_store::StoreError;
 use tracing::error;
 
+use super::runs::{Answer, Runs, show_with_error};
 use super::sync_output::SyncOutput;
 use crate::context::Context;
 use crate::error::Error;
@@ -34,36 +34,58 @@ pub fn run(
 fn repeat(
     interval: Duration,
     options: Options,
-    mut output: SyncOutput,
+    output: SyncOutput,
     reloads: &Receiver<()>,
     context: &Context,
 ) -> Result<(), Error> {
     let (mut config, mut failures) = (output.load_config()?, 0_u32);
+    let mut runs = Runs::new(output, context);
     while !context.engine.shutdown.is_requested() {
-        let outcome = context.sync(&config, options);
-        failures = match &outcome {
-            Err(RunError::Cancelled) => break,
-            // The source answered, or was not asked.
-            Ok(_) | Err(RunError::Held(_) | RunError::Store(StoreError::Busy(_))) => 0,
-            Err(_) => failures.saturating_add(1),
+        failures = match runs.start(&config, options, show_with_error) {
+            Answer::Cancelled => break,
+            Answer::Given => 0,
+            Answer::Failed => failures.saturating_add(1),
         };
-        output.show(&outcome);
-        if let Err(error) = outcome.and_then(Run::into_result) {
-            error!("{error}");
-        }
-        context.engine.shutdown.finish_run();
+        while runs.next_ending(Duration::ZERO).is_some() {}
 
         if reloads.recv_timeout(pause(interval, failures)).is_ok() {
             match context.load_own_config() {
                 Ok(reloaded) => {
                     config = reloaded;
-                    output.start_again();
+                    runs.output().start_again();
                 }
                 Err(error) => error!("the old configuration stays: {error}"),
             }
         }
     }
     Ok(())
+}
+
+/// One sync, and more for as long as a target is being updated. The exit status is the first one's.
+pub fn while_busy(
+    interval: Duration,
+    options: Options,
+    output: SyncOutput,
+    context: &Context,
+) -> Result<(), Error> {
+    let (config, mut outcome) = (output.load_config()?, Ok(()));
+    let mut runs = Runs::new(output, context);
+    runs.start(&config, options, |output, outcome| {
+        output.show(&outcome);
+        outcome?.into_result()
+    });
+    while !runs.have_all_ended() {
+        if let Some(ending) = runs.next_ending(interval) {
+            outcome = outcome.and(ending);
+            continue;
+        }
+        let config = runs.output().load_config();
+        match config {
+            Ok(config) => _ = runs.start(&config, options, show_with_error),
+            Err(error) => error!("{error}"),
+        }
+    }
+    Ok(outcome?)
 }
 
 /// `interval`, doubled for each of the failures in a row.

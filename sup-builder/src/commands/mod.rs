@@ -16,6 +16,7 @@ mod migrate;
 mod nsscache;
 mod overrides;
 mod rollback;
+mod runs;
 mod serve;
 mod setup;
 mod show;

@@ -1,15 +1,17 @@
 //! `serve`: receives SCIM pushes on one thread, and syncs after them on another.
 
 use std::io::Write;
+use std::iter;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
-use sup_engine::{Locking, Options, Run, RunError};
+use sup_engine::{Locking, Options, Run};
 use sup_io::failure::Failure;
 use sup_scim::server::{self, Database, ServerError};
 use tracing::error;
 
 use super::every;
+use super::runs::Runs;
 use super::sync_output::SyncOutput;
 use crate::context::{Context, print};
 use crate::error::Error;
@@ -20,6 +22,8 @@ const SILENCE: Duration = Duration::from_millis(200);
 const LONGEST_BURST: Duration = Duration::from_millis(750);
 /// Doubles with each failure.
 const WHEN_FAILED: Duration = Duration::from_secs(1);
+/// Whether a run whose targets were still at work has failed.
+const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -56,23 +60,31 @@ fn serve(
     }
 
     // The last server may have died between a commit and its run.
-    let mut retry = (!is_blank).then_some(Duration::ZERO);
-    let (mut output, mut failures) = (SyncOutput::new(false, false, context), 0_u32);
+    let mut retry = (!is_blank).then(Instant::now);
+    let mut runs = Runs::new(SyncOutput::new(false, false, context), context);
+    let mut failures = 0_u32;
     while !context.engine.shutdown.is_requested() {
-        wait(changes, retry);
-        retry = match sync_once(&mut output, context) {
-            Err(Error::Run(RunError::Cancelled)) => break,
-            Ok(()) => {
-                failures = 0;
-                None
-            }
-            Err(error) => {
+        let mut successes = Vec::new();
+        let patience = (retry.map(|it| it.saturating_duration_since(Instant::now())))
+            .or((!runs.have_all_ended()).then_some(LOOK_EVERY));
+        if wait(changes, patience) || retry.is_some() {
+            retry = None;
+            if let Err(error) = start(&mut runs) {
                 error!("{error}");
-                failures = failures.saturating_add(1);
-                Some(every::pause(WHEN_FAILED, failures))
+                successes.push(false);
             }
-        };
-        context.engine.shutdown.finish_run();
+        }
+        successes.extend(iter::from_fn(|| runs.next_ending(Duration::ZERO)).map(|it| it.is_ok()));
+        for has_succeeded in successes {
+            failures = if has_succeeded {
+                0
+            } else {
+                failures.saturating_add(1)
+            };
+            if !has_succeeded {
+                retry = Some(Instant::now() + every::pause(WHEN_FAILED, failures));
+            }
+        }
     }
     Ok(())
 }
@@ -88,24 +100,27 @@ fn open(may_create: bool, context: &Context) -> Result<Database, Failure> {
     }
 }
 
-/// Until a burst of changes is over, or it is time to try again.
-fn wait(changes: &Receiver<()>, retry: Option<Duration>) {
-    if changes.recv_timeout(retry.unwrap_or(Duration::MAX)).is_ok() {
-        let began = Instant::now();
-        while began.elapsed() < LONGEST_BURST && changes.recv_timeout(SILENCE).is_ok() {}
-    }
+/// Until a burst of changes is over. False if none has begun in time.
+fn wait(changes: &Receiver<()>, patience: Option<Duration>) -> bool {
+    let has_begun = (changes.recv_timeout(patience.unwrap_or(Duration::MAX))).is_ok();
+    let began = Instant::now();
+    while has_begun && began.elapsed() < LONGEST_BURST && changes.recv_timeout(SILENCE).is_ok() {}
+    has_begun
 }
 
 /// The configuration is read each time. With an old one, this and a timer's `sync` would undo each
 /// other's work.
-fn sync_once(output: &mut SyncOutput, context: &Context) -> Result<(), Error> {
+fn start(runs: &mut Runs) -> Result<(), Error> {
     let options = Options {
         locking: Locking::Wait,
         ..Options::default()
     };
-    let outcome = context.sync(&output.load_config()?, options);
-    if outcome.is_ok() {
-        output.show(&outcome);
-    }
-    Ok(outcome.and_then(Run::into_result)?)
+    let config = runs.output().load_config()?;
+    runs.start(&config, options, |output, outcome| {
+        if outcome.is_ok() {
+            output.show(&outcome);
+        }
+        (outcome.and_then(Run::into_result)).inspect_err(|error| error!("{error}"))
+    });
+    Ok(())
 }

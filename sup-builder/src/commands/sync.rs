@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Keep running, with about this pause between runs, such as 60s. SIGHUP reloads
     #[arg(long, value_name = "TIME", value_parser = parse_duration, conflicts_with_all = ["force", "dry_run"])]
     every: Option<Duration>,
+    /// Sync again at this interval, such as 60s, for as long as a target is still being updated
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, conflicts_with_all = ["force", "dry_run", "every"])]
+    while_busy: Option<Duration>,
     /// Print the outcome as one JSON object
     #[arg(long)]
     json: bool,
@@ -35,6 +38,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
         full,
         strict,
         every,
+        while_busy,
         json,
     } = arguments;
     let options = Options {
@@ -47,6 +51,9 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let mut output = sync_output::SyncOutput::new(dry_run, json, context);
     if let Some(interval) = every {
         return every::run(interval, options, output, context);
+    }
+    if let Some(interval) = while_busy {
+        return every::while_busy(interval, options, output, context);
     }
     let outcome = context.sync(&output.load_config()?, options);
     output.show(&outcome);

@@ -45,7 +45,12 @@ impl SyncOutput {
 
     /// All of a run's output but its error. One that is no news shows only as JSON.
     pub fn show(&mut self, outcome: &Result<Run, RunError>) {
-        let said = outcome.as_ref().ok().map(remarks);
+        let mut said = outcome.as_ref().ok().map(remarks);
+        // A busy target has said nothing, which does not mean that it has nothing to say any more.
+        let is_partial = |run: &Run| run.targets.iter().any(|it| it.is_busy);
+        if outcome.as_ref().is_ok_and(is_partial) && self.last_said.is_some() {
+            said.clone_from(&self.last_said);
+        }
         let is_news = said != self.last_said || outcome.as_ref().is_ok_and(has_changed_anything);
         self.last_said = said;
         if is_news && let Ok(run) = outcome {

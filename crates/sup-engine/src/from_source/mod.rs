@@ -4,14 +4,12 @@ mod confirm;
 
 use std::any::Any;
 use std::mem;
-use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use sup_cache::Cache;
 use sup_io::failure::Failure;
 use sup_io::parallel::side_by_side;
-use sup_model::accepted::Accepted;
 use sup_model::records::{Cursor, RawRecords};
 use sup_policy::admit::Admission;
 use sup_policy::ledger::Book;
@@ -24,7 +22,7 @@ use crate::context::Context;
 use crate::host::local_accounts;
 use crate::settings::Settings;
 use crate::source::Source;
-use crate::upstream::Upstream;
+use crate::upstream::{ReadAccepted, Upstream};
 use confirm::LastRead;
 
 pub struct FromSource(pub Box<dyn Source>);
@@ -45,8 +43,8 @@ impl Upstream for FromSource {
         admit(self.0.fetch(cx)?, book, cx)
     }
 
-    fn accepted(&self, folder: &Path, _: &Settings) -> Option<Accepted> {
-        read_accepted(folder)
+    fn accepted_reader(&self) -> ReadAccepted {
+        |folder, _| read_accepted(folder)
     }
 
     fn changes_in_pieces(&self) -> bool {
@@ -130,7 +128,7 @@ fn check_continuity(ledger: &mut Ledger, settings: &Settings) -> Result<(), Fail
 }
 
 fn admit(mut records: RawRecords, book: &mut Book, cx: &Context<'_>) -> Result<Fresh, Failure> {
-    let (settings, local) = (Rc::clone(cx.config.settings()), local_accounts()?);
+    let (settings, local) = (Arc::clone(cx.config.settings()), local_accounts()?);
     let projects = mem::take(&mut records.projects);
     let gives_ids = settings.accounts.gives_ids_or_names();
     let live = gives_ids.then(|| cx.store.live().ok()?).flatten();

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use sup_cache::OverrideRow;
 use sup_model::accepted::Accepted;
@@ -21,7 +22,7 @@ use crate::upstream::Upstream;
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
     pub upstream: &'a dyn Upstream,
-    pub settings: &'a Settings,
+    pub settings: &'a Arc<Settings>,
 }
 
 pub struct Basis<'a> {
@@ -53,14 +54,12 @@ impl<'a> Basis<'a> {
 
     /// Likewise.
     pub fn fetched(&self) -> Option<Fetched<'_>> {
-        let accepted = self.at_hand()?;
-        Some(Fetched {
-            directory: &accepted.directory,
-            findings: &accepted.findings,
-            projects: &accepted.projects,
-            access: &self.setup?.settings.access,
-            unsaved_book: None,
-        })
+        Some(Fetched::of(self.at_hand()?, &self.setup?.settings.access))
+    }
+
+    /// Likewise.
+    pub fn take_accepted(&mut self) -> Option<Accepted> {
+        self.accepted.take()?
     }
 
     /// This host's view of the accepted directory, if there is one.

@@ -57,7 +57,8 @@ impl Engine {
         if !store.state_dir().try_exists().unwrap_or(true) && !store.cache_path().exists() {
             return Err(StoreError::NoCache(store.cache_path()).into());
         }
-        let writer = store.wait_for_lock()?;
+        let writer = store.writer()?;
+        let lock = writer.lock()?;
         let mut enforcer = Enforcer::open(store, &writer, setup, request.cause())?;
         let mut list = enforcer.list.clone();
         let (name, uid, changed) = match request {
@@ -83,15 +84,18 @@ impl Engine {
             }
         };
 
-        let mut recorder = Recorder::start(self, setup.map(|it| it.settings));
+        let mut recorder = Recorder::open(self, setup.map(|it| &**it.settings));
         enforcer.replace_list(list)?;
         enforcer
             .amend()
             .map_err(|it| RunError::NotAmended(it.into()))?;
-        let targets = enforcer.follow(true, None, &mut recorder);
+        let following = enforcer.hand_over(true, None, self, &mut recorder, &lock);
         recorder.save(&writer);
+        let is_in_effect = enforcer.has_reached(uid);
+        drop(lock);
+        let targets = following.finish(&enforcer.plan);
         Ok(Overridden {
-            is_in_effect: enforcer.has_reached(uid),
+            is_in_effect,
             name,
             uid,
             changed,

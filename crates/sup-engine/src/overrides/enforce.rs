@@ -10,15 +10,18 @@ use sup_model::standstill::Standstill;
 use sup_policy::audit::{Cause, RunLog};
 use sup_policy::overrides::{Amended, Amendment};
 use sup_policy::plan::Plan;
-use sup_store::{LiveCache, Publication, Store, StoreError, Succession, Transaction, Writer};
+use sup_store::{
+    Backlog, LiveCache, Locked, Publication, Store, StoreError, Succession, Transaction, Writer,
+};
 use tracing::{error, warn};
 
 use super::basis::{Basis, Setup};
 use super::list::replace;
+use crate::context::Engine;
 use crate::error::RunError;
+use crate::follow::{Following, News};
 use crate::host::{now, rows_here};
 use crate::live::Live;
-use crate::report::{Scope, TargetReport};
 use crate::run_record::Recorder;
 use crate::upstream::Upstream;
 
@@ -35,7 +38,6 @@ pub struct Enforcer<'a> {
 }
 
 struct Published {
-    amended: Amended,
     totals: Counts,
     replaced: Option<LiveCache>,
 }
@@ -86,8 +88,9 @@ impl<'a> Enforcer<'a> {
         }
     }
 
-    pub fn has_amended(&self) -> bool {
-        self.published.is_some()
+    /// `None` unless it has amended the cache.
+    pub fn new_totals(&self) -> Option<Counts> {
+        self.published.as_ref().map(|it| it.totals)
     }
 
     /// Whether the live cache is as the list has it, as far as `uid` goes.
@@ -127,7 +130,6 @@ impl<'a> Enforcer<'a> {
         if let Some(amended) = amended {
             let totals = self.publish(&amended, view.as_ref())?;
             self.published = Some(Published {
-                amended,
                 totals,
                 replaced: live,
             });
@@ -161,8 +163,10 @@ impl<'a> Enforcer<'a> {
         let mut transaction = Transaction::default();
         if let Some(Setup { settings, .. }) = self.basis.setup {
             let live = Live {
+                // During a hold the targets go by the cache alone, as they did in the rollback.
+                fetched: (self.basis.fetched()).filter(|_| matches!(store.hold(), Ok(None))),
                 unamended: old.map_or(wanted.bytes, |it| it.bytes),
-                ..self.live(&wanted)
+                ..Live::of_cache(&wanted, &self.plan, &self.list, store, Some(self.writer))
             };
             settings.targets.announce(live, &mut transaction);
         }
@@ -172,83 +176,40 @@ impl<'a> Enforcer<'a> {
         Ok(totals)
     }
 
-    fn live<'b>(&'b self, wanted: &'b View<'b>) -> Live<'b> {
-        let replaced = self.published.as_ref().and_then(|it| it.replaced.as_ref());
-        Live {
-            // During a hold the targets go by the cache alone, as they did in the rollback.
-            fetched: (self.basis.fetched()).filter(|_| matches!(self.store.hold(), Ok(None))),
-            unamended: replaced.map_or(wanted.bytes, LiveCache::bytes),
-            ..Live::of_cache(
-                wanted,
-                &self.plan,
-                &self.list,
-                self.store,
-                Some(self.writer),
-            )
-        }
-    }
-
-    /// Has this host and the fleet follow the live generation, and the services if they are `due`.
-    /// `trouble` is why a sync has published no new directory.
-    pub fn follow(
-        &self,
+    /// To this host and the fleet, and to the services if they are due. `trouble` is why a sync has
+    /// published no new directory.
+    pub fn hand_over(
+        &mut self,
         are_services_due: bool,
-        trouble: Option<&Standstill>,
+        trouble: Option<Standstill>,
+        engine: &Engine,
         recorder: &mut Recorder<'_>,
-    ) -> Vec<TargetReport> {
-        let Some(Setup { settings, .. }) = self.basis.setup else {
-            return Vec::new();
+        lock: &Locked,
+    ) -> Following {
+        self.new_totals()
+            .into_iter()
+            .for_each(|it| recorder.note_totals(it));
+        let Some(Setup { upstream, settings }) = self.basis.setup else {
+            return Following::default();
         };
-        let (targets, store) = (&settings.targets, self.store);
-        let is_due = |scope| are_services_due || scope != Scope::Service;
-        let has_services =
-            are_services_due && targets.iter().any(|it| it.scope() == Scope::Service);
-        let (served, passwords);
-        let wanted = match &self.published {
-            Some(published) => {
-                recorder.note_totals(published.totals);
-                published.amended.generation().open().ok()
-            }
-            None => {
-                served = store.served().ok().filter(|it| it.verify().is_ok());
-                passwords = has_services.then(|| store.live_passwords()).flatten();
-                let passwords = passwords.as_ref().map(|it| &it.0[..]);
-                (served.as_ref()).and_then(|it| View::open(it.bytes(), passwords).ok())
-            }
+        let news = News {
+            settings,
+            read_accepted: upstream.accepted_reader(),
+            backlog: Backlog {
+                trouble,
+                ..Backlog::default()
+            },
+            plan: &self.plan,
+            are_services_due,
+            accepted: self.basis.take_accepted(),
+            is_sound: self.published.is_some(),
+            unamended: self.published.as_mut().and_then(|it| it.replaced.take()),
         };
-        let Some(wanted) = wanted else {
-            return Vec::new();
-        };
-        let live = || Live {
-            trouble,
-            ..self.live(&wanted)
-        };
-        let mut reports = targets.apply_to(|scope| scope != Scope::Service, live());
-        if has_services {
-            self.basis.accepted();
-            reports.extend(targets.apply_to(|scope| scope == Scope::Service, live()));
-        }
-        let is_left_out = |name: &str| {
-            targets
-                .iter()
-                .any(|it| it.name() == name && !is_due(it.scope()))
-        };
-        recorder.note_some_targets(|name| !is_left_out(name), &mut reports, &self.plan);
-        if are_services_due {
-            note_followed(&reports, self.writer);
-        }
-        reports
+        Following::take_turns(news, engine, recorder, (self.writer, lock))
     }
 }
 
 fn is_made_under(live: Option<&LiveCache>, list: &Overrides) -> bool {
     let cache = live.and_then(|it| it.cache().ok());
     cache.is_some_and(|it| matches!(Amendment::of(&it, &rows_here(list)), Ok(None)))
-}
-
-/// Takes the reports of all targets.
-pub fn note_followed(reports: &[TargetReport], writer: &Writer) {
-    if reports.iter().all(|it| it.error().is_none()) {
-        (writer.note_overrides_followed()).unwrap_or_else(|error| warn!("{error}"));
-    }
 }

@@ -10,5 +10,5 @@ pub use basis::Setup;
 pub use command::{Overridden, Request};
 
 pub(crate) use basis::Basis;
-pub(crate) use enforce::{Enforcer, note_followed};
+pub(crate) use enforce::Enforcer;
 pub(crate) use list::{after_read, replace};

@@ -164,7 +164,8 @@ impl Publisher {
                 let outgoing = Outgoing {
                     body,
                     bulletin: bulletin.clone(),
-                    is_read: read_by(live).is_some(),
+                    // One that is sent late, after syncs have begun to fail, is not of this moment.
+                    is_read: read_by(live).is_some() && live.trouble.is_none(),
                 };
                 return self.publish(archive, &outgoing, live, report);
             }

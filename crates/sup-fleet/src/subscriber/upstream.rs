@@ -1,12 +1,13 @@
 //! A snapshot as a run's upstream. It brings a whole `Directory`, so it needs no ledger.
 
-use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use sup_config::{ConfigError, Description, Keys as _, Section};
 use sup_engine::{
-    Candidate, Context, FollowUp, Fresh, Freshness, Settings, Settled, Upstream, local_accounts,
+    Candidate, Context, FollowUp, Fresh, Freshness, ReadAccepted, Settings, Settled, Upstream,
+    local_accounts,
 };
 use sup_io::failure::Failure;
 use sup_io::text::some_of;
@@ -136,17 +137,19 @@ impl Upstream for Subscriber {
         Some(all.cloned().collect())
     }
 
-    fn accepted(&self, folder: &Path, settings: &Settings) -> Option<Accepted> {
-        let contents = Kept::contents_in(folder)?;
-        Some(Accepted {
-            directory: with_own_homes(contents.directory, &settings.accounts),
-            defaults: contents.defaults,
-            ..Accepted::default()
-        })
+    fn accepted_reader(&self) -> ReadAccepted {
+        |folder, settings| {
+            let contents = Kept::contents_in(folder)?;
+            Some(Accepted {
+                directory: with_own_homes(contents.directory, &settings.accounts),
+                defaults: contents.defaults,
+                ..Accepted::default()
+            })
+        }
     }
 
     /// Without the cluster's defaults, each switch would seem to be off.
-    fn last_settings(&self, cx: &Context<'_>) -> Option<Rc<Settings>> {
+    fn last_settings(&self, cx: &Context<'_>) -> Option<Arc<Settings>> {
         cx.config
             .settings_under(&self.last_defaults(cx.store)?)
             .ok()

@@ -53,8 +53,8 @@ impl Ledger {
         store.state_dir().join(FILE_NAME)
     }
 
-    /// Does all of a commit that can be taken back, and frees the book. The lock must have been held
-    /// since `open`.
+    /// Does all of a commit that can be taken back, and frees the book. The turn to read must date
+    /// from before `open`.
     pub fn prepare(mut self, _lock: &Writer) -> Result<Prepared, LedgerError> {
         let Book {
             users,

@@ -1,4 +1,5 @@
-//! Reading and changing the entries. They are read from disk once for each taking of the lock.
+//! Reading and changing the entries. They are read from disk once for each taking of the lock. An
+//! entry is changed only by whoever has its turn or keeps the lock, so theirs are never stale.
 //!
 //! A loose file counts in place of its row. The writer moves each sound one into the database and
 //! then removes it, before any other change, so a kill at any point loses nothing. A damaged one
@@ -219,6 +220,9 @@ impl State {
     fn finish(&self, changes: &Changes, saved: Result<(), StoreError>) -> Result<(), StoreError> {
         let loaded = self.loaded();
         self.expire();
+        if saved.is_err() || changes.values().any(Option::is_none) {
+            self.sweep();
+        }
         saved?;
         for file in changes.keys().filter_map(|key| loaded.loose.get(key)) {
             let path = self.folder.join(file.name);
@@ -228,8 +232,8 @@ impl State {
         Ok(())
     }
 
-    /// Before the lock is released. A host that has nothing to remember keeps no database.
-    pub fn close(&self) {
+    /// A host that has nothing to remember keeps no database.
+    pub fn sweep(&self) {
         self.remove_leftovers();
         if matches!(&self.loaded().rows, Ok(Some((rows, _))) if rows.is_empty()) {
             let _ = fs::remove_file(self.path());

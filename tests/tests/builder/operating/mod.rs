@@ -4,6 +4,7 @@ mod every;
 mod journal;
 mod log;
 mod metrics;
+mod overlap;
 mod rollback;
 mod status;
 mod unfinished;

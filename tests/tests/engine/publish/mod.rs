@@ -34,6 +34,7 @@ fn assert_is_tidy(site: &Site) {
         "600 var/state/ledger.db",
         "600 var/state/lock",
         "600 var/state/log",
+        "600 var/state/turns",
         "600 var/sync-mark",
     ];
     assert_eq!(Vec::from_iter(listing), tidy);

@@ -78,9 +78,8 @@ fn status_tells_a_sync_that_runs_from_one_that_was_killed() {
         !as_nobody(&host, "sup-builder status --json").json()["running_since"].is_null()
     });
     assert_eq!(causes(&host), [""; 0]);
-    host.sh("kill -9 $(cat /run/pid); flock /var/lib/sup/state/lock true")
-        .succeeds();
-    assert_eq!(causes(&host), ["last-run"]);
+    host.sh("kill -9 $(cat /run/pid)").succeeds();
+    wait_until("it has died", || causes(&host) == ["last-run"]);
 }
 
 #[test]

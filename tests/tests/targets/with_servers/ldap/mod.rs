@@ -5,6 +5,7 @@ mod faults;
 mod groups;
 mod leftovers;
 mod locks;
+mod overlap;
 mod ownership;
 mod renames;
 mod sssd;

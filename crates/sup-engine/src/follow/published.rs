@@ -1,0 +1,66 @@
+//! One generation and all that goes with it. It is read under the lock, so that the parts agree
+//! whatever is published later.
+
+use sup_io::parallel::in_background;
+use sup_model::accepted::Accepted;
+use sup_model::generation::View;
+use sup_model::overrides::Overrides;
+use sup_store::{Edition, LiveCache, Store};
+use tracing::error;
+
+use super::pass::Pass;
+
+pub struct Published {
+    pub edition: Edition,
+    cache: LiveCache,
+    passwords: Option<Vec<u8>>,
+    pub overrides: Overrides,
+    /// During a hold the targets go by the cache alone, as they did in the rollback.
+    pub accepted: Option<Accepted>,
+    pub unamended: Option<LiveCache>,
+    /// As it was kept, if a rollback holds.
+    pub restored: Option<LiveCache>,
+}
+
+impl Published {
+    /// `None` without a sound cache. What is given need not be read or checked again.
+    pub fn load<'a>(
+        store: &Store,
+        mut passes: impl Iterator<Item = &'a Pass>,
+        accepted: Option<Accepted>,
+        unamended: Option<LiveCache>,
+        is_sound: bool,
+    ) -> Option<Self> {
+        let cache = match is_sound {
+            true => store.live().ok()??,
+            false => store.served().ok().filter(|it| it.verify().is_ok())?,
+        };
+        let is_held = !matches!(store.hold(), Ok(None));
+        let read = || passes.find(|it| it.needs_directory())?.read_accepted();
+        let overrides = store.overrides().inspect_err(|error| error!("{error}"));
+        Some(Self {
+            edition: store.edition(),
+            cache,
+            passwords: store.live_passwords().map(|(bytes, _)| bytes),
+            overrides: overrides.ok()?,
+            accepted: (!is_held).then(|| accepted.or_else(read)).flatten(),
+            unamended,
+            restored: is_held.then(|| store.restored_cache()).flatten(),
+        })
+    }
+
+    pub fn open(&self) -> Result<View<'_>, sup_cache::Error> {
+        View::open(self.cache.bytes(), self.passwords.as_deref())
+    }
+
+    pub fn cache_bytes(&self) -> &[u8] {
+        self.cache.bytes()
+    }
+}
+
+/// Freeing a directory piece by piece takes a twentieth of a run, and an exit need not wait for that.
+pub fn free(accepted: Option<Accepted>) {
+    if accepted.is_some() {
+        in_background(move || drop(accepted));
+    }
+}
