@@ -209,3 +209,22 @@ fn jobs_stay_held_for_a_leaver_and_end_on_request(cluster: &Cluster) {
         .complains("slurmctld is not running")
         .complains("not revoked from amy: may have jobs that are not cancelled");
 }
+
+#[test]
+fn a_lock_in_the_middle_of_a_pass_goes_ahead_of_the_rest() {
+    let cluster = Cluster::new("");
+    cluster.groups(&["cluster:amara"]).synced();
+    cluster.groups(&["cluster:amara,boris", "wardens:boris"]);
+    let script = r#"echo "$*" >>/run/calls
+        [ "$2" != add ] || [ -e /run/said ] || sup-builder lock amara >/run/said 2>&1"#;
+    (cluster.with_wrapped("sacctmgr", script, &["sync"])).succeeds();
+    let (said, calls) = (cluster.read("/run/said"), cluster.read("/run/calls"));
+    assert!(said.contains("[target.slurm] is busy"), "{said}");
+    assert_eq!(cluster.associations(), ["amara base 0", "boris base"]);
+    let calls = calls.to_lowercase();
+    let [bar, raise] = ["maxsubmitjobs=0", "adminlevel="].map(|it| calls.find(it).unwrap());
+    assert!(bar < raise, "{calls}");
+    cluster.builder(&["unlock", "amara"]).succeeds();
+    assert_eq!(cluster.associations(), ["amara base", "boris base"]);
+    cluster.builder(&["status"]).succeeds();
+}
