@@ -138,7 +138,14 @@ impl Writer {
     }
 
     pub fn remove_file(&self, name: &str) -> Result<(), StoreError> {
-        let (_lock, path) = (self.lock_briefly()?, self.state_dir().join(name));
+        let path = self.state_dir().join(name);
+        if path
+            .symlink_metadata()
+            .is_err_and(|it| it.kind() == io::ErrorKind::NotFound)
+        {
+            return Ok(());
+        }
+        let _lock = self.lock_briefly()?;
         remove_if_there(&path).map_err(failed("remove", &path))
     }
 

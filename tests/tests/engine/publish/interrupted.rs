@@ -58,9 +58,10 @@ fn sabotage_each_step(sabotage: Sabotage, umask: &str, start: fn() -> Site) {
         calls.push(call.to_owned());
         // A copy makes up for a failed link. SQLite reads a ledger that it cannot open to write,
         // and ignores a failed fsync of the folder, which it makes right after that of its journal.
-        // A run goes on without its mark in the lock file.
+        // A run goes on without its mark, and closing the lock file makes up for a failed unlock.
         let is_second_fsync = calls.ends_with(&["fsync".into(), "fsync".into()]);
-        let may_be_overcome = ["linkat", "open", "ftruncate64"].contains(&call) || is_second_fsync;
+        let may_be_overcome =
+            ["linkat", "open", "ftruncate64", "flock"].contains(&call) || is_second_fsync;
         let is_overcome = may_be_overcome && run.status.success();
         let is_published = is_past_rename || is_overcome;
         let expected = if is_published { &new } else { &old };

@@ -51,7 +51,8 @@ fn assert_migrates_whole(sample: &str) {
         .into_iter()
         .map(|(path, _)| path);
     let kept = kept.filter(|path| path.starts_with("var/") && entry_of(path).is_none());
-    let expected = BTreeSet::from_iter(kept.chain(["var/state/state.db".into()]));
+    let new = ["var/state/state.db", "var/state/turns", "var/sync-mark"];
+    let expected = BTreeSet::from_iter(kept.chain(new.map(String::from)));
     let start = || Site::new().with_released_state(sample);
     let calls = kill_at_each_step(MIGRATE, start, |site| {
         assert_is_whole(site, sample);
