@@ -18,18 +18,20 @@ use sup_policy::guard::{Guard, GuardKeys};
 use sup_scim::client::pushed::Pushed;
 use sup_store::Store;
 
+use crate::forwarding::{LogKeys, Sockets};
 use crate::kinds::{self, Input};
 use crate::metrics::StatusKeys;
 
 pub const DEFAULT_FILE: &str = "/etc/sup/sup.toml";
 
 /// Those between `[source]` and `[target]`, whose keys depend on no kind.
-pub const SECTIONS: [(&str, &Description); 5] = [
+pub const SECTIONS: [(&str, &Description); 6] = [
     ("accounts", AccountKeys::DESCRIPTION),
     ("access", AccessKeys::DESCRIPTION),
     ("guard", GuardKeys::DESCRIPTION),
     ("node", NodeKeys::DESCRIPTION),
     ("status", StatusKeys::DESCRIPTION),
+    ("log", LogKeys::DESCRIPTION),
 ];
 
 pub struct Config {
@@ -39,6 +41,7 @@ pub struct Config {
     pub node: NodeSettings,
     /// Whether `[accounts] id_pool` may be set.
     pub takes_id_pool: bool,
+    pub log: Sockets,
     /// Only from an nsscache.conf.
     pub bookkeeping: Option<Bookkeeping>,
     /// As the files have it, without the cluster's defaults.
@@ -169,6 +172,7 @@ impl Config {
             settings: settings.into(),
             node,
             takes_id_pool,
+            log: Sockets::read(&root)?,
             bookkeeping: None,
             own: Rc::clone(own),
         })

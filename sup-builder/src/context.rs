@@ -7,12 +7,15 @@ use std::time::Duration;
 
 use sup_config::{Scalar, Time};
 use sup_engine::{Engine, Locking, Next, Options, Run, RunError, Shutdown, Unfinished};
+use sup_model::checked::StatedReason;
 use sup_store::Store;
 
 use crate::config::Config;
 use crate::error::Error;
 use crate::escaping::SafeJson;
+use crate::forwarding::{AFTER_A_COMMAND, AFTER_A_SYNC, forward};
 use crate::watchdog::Watchdog;
+use crate::why::Why;
 use crate::{diagnostics, metrics};
 
 #[derive(Clone)]
@@ -60,7 +63,11 @@ impl Context {
 
     pub fn sync(&self, config: &Config, options: Options) -> Result<Run, RunError> {
         let (unfinished, _watchdog) = self.publish(config, options);
-        unfinished.finish(|outcome| outcome)
+        let outcome = unfinished.finish(|outcome| outcome);
+        if !options.dry_run {
+            forward(&self.store, Some(&config.log), AFTER_A_SYNC);
+        }
+        outcome
     }
 
     /// All of a sync but its targets. The watchdog is to live until they are done.
@@ -78,6 +85,32 @@ impl Context {
             self.engine.publish(upstream, config, options),
             watchdog.flatten(),
         )
+    }
+
+    /// The log has who ran whatever is done through it.
+    pub fn because(&self, reason: Option<StatedReason>) -> Self {
+        let engine = self.engine.ordered(reason);
+        Self {
+            store: engine.store.clone(),
+            engine,
+            ..self.clone()
+        }
+    }
+
+    /// Runs a command that the log records, other than a sync, and sends its entries on.
+    pub fn ordered(
+        &self,
+        why: &Why,
+        command: impl FnOnce(&Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let outcome = command(&self.because(why.reason.clone()));
+        let config = self.load_own_config().ok();
+        forward(
+            &self.store,
+            config.as_ref().map(|it| &it.log),
+            AFTER_A_COMMAND,
+        );
+        outcome
     }
 
     /// What a sync would publish.

@@ -17,7 +17,10 @@ pub fn safe_text(text: &str) -> String {
         true => c.escape_unicode().to_string(),
         false => c.into(),
     };
-    text.chars().map(safe).collect()
+    match text.contains(is_hazard) {
+        true => text.chars().map(safe).collect(),
+        false => text.into(),
+    }
 }
 
 /// Escapes the hazards that JSON allows raw. They occur only within strings, so the values stay

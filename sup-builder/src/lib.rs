@@ -17,6 +17,7 @@ mod doctor;
 mod error;
 mod escaping;
 mod explain;
+mod forwarding;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod health;
@@ -30,5 +31,6 @@ mod report;
 mod shell;
 mod signals;
 mod watchdog;
+mod why;
 
 pub use commands::main;

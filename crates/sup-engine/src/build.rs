@@ -3,6 +3,7 @@
 mod excused;
 mod refresh;
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ use sup_policy::guard::{
 use sup_policy::ledger::Book;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_policy::plan::{Impact, Plan};
-use sup_store::{Store, StoreError, Transaction, Writer};
+use sup_store::{RunRecord, Store, StoreError, Transaction, Writer, read_accepted};
 use tracing::warn;
 
 use crate::baseline::Baseline;
@@ -56,6 +57,8 @@ pub struct Next {
     /// In a dry run, what the ledger would hold.
     unsaved_book: Option<Book>,
     baseline: Result<Option<Baseline>, StoreError>,
+    /// The guard has found that the nodes have this very directory.
+    is_as_published: Cell<bool>,
 }
 
 impl Next {
@@ -88,6 +91,7 @@ impl Next {
                     parking: Parking::default(),
                     unsaved_book: None,
                     baseline: Ok(Some(*baseline)),
+                    is_as_published: Cell::default(),
                 };
                 Ok((next, Transaction::default()))
             }
@@ -147,6 +151,7 @@ impl Next {
             parking,
             unsaved_book,
             baseline,
+            is_as_published: Cell::default(),
         };
         Ok((next, ledger.unwrap_or_default().into()))
     }
@@ -244,7 +249,25 @@ impl Next {
     fn impact_on_fleet(&self, cx: &Context<'_>) -> Option<Impact> {
         let directory = self.generation.as_ref().and(self.directory.as_ref())?;
         let last = self.last_published(cx.store)?;
-        (last != *directory).then(|| Impact::between_directories(&last, directory, now()))
+        self.is_as_published.set(last == *directory);
+        (!self.is_as_published.get()).then(|| Impact::between_directories(&last, directory, now()))
+    }
+
+    /// For a publisher's log. What the nodes lack after a failed upload has been logged already, so
+    /// it compares with the last directory that was accepted.
+    pub(crate) fn changes_elsewhere(&self, plan: &Plan, store: &Store) -> Option<Plan> {
+        let directory = self.generation.as_ref().and(self.directory.as_ref())?;
+        let have_followed =
+            |it: RunRecord| it.work.is_empty() && it.targets.values().all(Option::is_none);
+        if !self.settings.targets.reach_fleet()
+            || self.is_as_published.get()
+                && store.record().ok().flatten().is_some_and(have_followed)
+        {
+            return None;
+        }
+        let last = read_accepted(&store.accepted_folder()).map(|it| it.directory);
+        let last = last.or_else(|| self.last_published(store));
+        Some(plan.elsewhere(&last.unwrap_or_default(), directory, now()))
     }
 
     fn last_published(&self, store: &Store) -> Option<Directory> {

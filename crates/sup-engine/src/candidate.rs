@@ -56,6 +56,11 @@ pub trait FollowUp {
         None
     }
 
+    /// Of the snapshot that the directory came in.
+    fn serial(&self) -> Option<u64> {
+        None
+    }
+
     /// Notes what must be on disk before the cache is replaced.
     fn announce(&self, _transaction: &mut Transaction) {}
 

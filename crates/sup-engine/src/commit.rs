@@ -1,14 +1,14 @@
 //! Making an approved generation the live one.
 
-use jiff::Timestamp;
 use sup_model::checked::Uid;
 use sup_model::generation::View;
-use sup_policy::audit::{Cause, RunLog};
+use sup_policy::audit::{Carrier, Cause, RunLog};
 use sup_policy::guard::Approved;
 use sup_policy::ledger::State;
 use sup_store::{Ledger, Publication, Store, Succession, Transaction, Writer};
 use tracing::error;
 
+use crate::audit::run_log;
 use crate::build::Next;
 use crate::candidate::Settled;
 use crate::context::Context;
@@ -99,14 +99,13 @@ impl Committed<'_> {
         self.next.follow_up.announce(&mut transaction);
         // After the writes that can fail, and before any id that the cache gives out can be used.
         writer.commit(transaction)?;
+        if drafts.is_none() {
+            writer.log(&self.log(lifts_hold));
+        }
         if drafts.is_some() || lifts_hold {
             writer.forget_accepted()?;
         }
-        match drafts {
-            Some(drafts) => writer.put_in_place(drafts)?,
-            None if lifts_hold => writer.log(&self.log(lifts_hold)),
-            None => {}
-        }
+        drafts.map_or(Ok(()), |it| writer.put_in_place(it))?;
 
         // The cache is in place, so the next run can make up for what fails from here.
         if lifts_hold {
@@ -154,21 +153,29 @@ impl Committed<'_> {
     }
 
     fn log(&self, lifts_hold: bool) -> RunLog<'_> {
-        let last = self.cx.store.record_to_update().generation;
+        let shared = run_log(self.cause(), self.cx.store);
+        let (last, plan) = (shared.generation, self.approved.proposal().plan());
         let passed = |objection| format!("passed the guard, although {objection}");
         let mut remarks = Vec::from_iter(self.approved.overruled.iter().map(passed));
         if lifts_hold {
             remarks.push("lifted the hold of the rollback".into());
         }
+        if self.cx.options.force && remarks.is_empty() {
+            remarks.push("the guard had no objection".into());
+        }
         if self.next.baseline().is_none() && last > 0 {
             remarks.push("the cache was missing or damaged, so everyone counts as added".into());
         }
         RunLog {
-            time: Timestamp::now(),
             generation: last.saturating_add((self.verdict == Verdict::Published).into()),
-            by: self.cause(),
+            carrier: match self.next.follow_up.serial() {
+                _ if self.next.settings.targets.reach_fleet() => Carrier::Next,
+                serial => serial.map_or(Carrier::None, Carrier::Applied),
+            },
             remarks,
-            plan: self.approved.proposal().plan(),
+            plan: Some(plan),
+            elsewhere: self.next.changes_elsewhere(plan, self.cx.store),
+            ..shared
         }
     }
 }

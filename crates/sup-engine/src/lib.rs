@@ -10,6 +10,8 @@
     deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
+mod actor;
+mod audit;
 mod baseline;
 mod build;
 mod candidate;

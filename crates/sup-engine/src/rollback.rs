@@ -1,6 +1,7 @@
 //! Going back to the previous generation, and staying there.
 
-use jiff::Timestamp;
+use std::path::PathBuf;
+
 use sup_cache::Counts;
 use sup_model::generation::View;
 use sup_model::overrides::Overrides;
@@ -14,6 +15,7 @@ use sup_store::{
 };
 use tracing::warn;
 
+use crate::audit::publication_log;
 use crate::baseline::Baseline;
 use crate::context::Engine;
 use crate::error::RunError;
@@ -23,7 +25,6 @@ use crate::live::{Live, Occasion};
 use crate::overrides::{self, Basis, Enforcer, Setup};
 use crate::report::TargetReport;
 use crate::run_record::Recorder;
-use crate::settings::Settings;
 
 pub struct Rollback {
     pub plan: Plan,
@@ -79,7 +80,7 @@ impl Engine {
             });
         };
         let mut recorder = Recorder::open(self, settings);
-        restore(&earlier, amended.as_ref(), ledger, live, settings, writer)?;
+        restore(&earlier, amended.as_ref(), ledger, live, setup, writer)?;
         recorder.note_totals(totals);
         let following = setup.map(|Setup { upstream, settings }| {
             let news = News {
@@ -154,22 +155,33 @@ fn plan(wanted: &View<'_>, book: &Book, store: &Store) -> Result<Plan, RunError>
     Ok(Plan::between(live.as_ref(), wanted, &book.lineage())?)
 }
 
+/// What a publisher's nodes get back, or lose again.
+fn undone_elsewhere(setup: Setup<'_>, live: Live<'_>) -> Option<Plan> {
+    setup.settings.targets.reach_fleet().then_some(())?;
+    let read = |folder: PathBuf| Some(setup.upstream.accepted(&folder, setup.settings)?.directory);
+    let (old, new) = (
+        read(live.store.accepted_folder())?,
+        read(live.store.previous_folder()?)?,
+    );
+    Some(live.plan.elsewhere(&old, &new, now()))
+}
+
 fn restore(
     earlier: &Kept,
     amended: Option<&Amended>,
     ledger: Option<Ledger>,
     live: Live<'_>,
-    settings: Option<&Settings>,
+    setup: Option<Setup<'_>>,
     writer: &Writer,
 ) -> Result<(), StoreError> {
+    let settings = setup.map(|it| it.settings);
     let publication = Publication {
         succession: Succession::Rollback,
         log: Some(RunLog {
-            time: Timestamp::now(),
-            generation: live.store.record_to_update().generation.saturating_add(1),
-            by: Cause::Rollback,
             remarks: vec!["went back to the previous generation, and placed the hold".into()],
-            plan: live.plan,
+            plan: Some(live.plan),
+            elsewhere: setup.and_then(|it| undone_elsewhere(it, live)),
+            ..publication_log(Cause::Rollback, live.store)
         }),
     };
     let drafts = draft(earlier, amended, &publication, writer)?;

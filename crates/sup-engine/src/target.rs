@@ -120,6 +120,11 @@ impl Targets {
         self.iter().find_map(|it| (it as &dyn Any).downcast_ref())
     }
 
+    /// Whether this host is a publisher.
+    pub fn reach_fleet(&self) -> bool {
+        self.iter().any(|it| it.scope() == Scope::Fleet)
+    }
+
     /// Whether any needs the directory, and not the cache alone.
     pub fn need_directory(&self) -> bool {
         self.iter().any(|it| it.scope() != Scope::Host)

@@ -4,3 +4,7 @@
 pub fn name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into()
 }
+
+pub fn own_uid() -> u32 {
+    rustix::process::getuid().as_raw()
+}

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use sup_cache::Counts;
 use sup_cache::file::{CACHE_NAME, DEFAULT_DIR, DIR_VARIABLE, PASSWORDS_NAME};
+use sup_policy::audit::Order;
 
 use crate::error::StoreError;
 use crate::key::Key;
@@ -21,6 +22,7 @@ pub(crate) const STATE: &str = "state";
 pub struct Store {
     pub(crate) dir: PathBuf,
     pub(crate) state: Arc<State>,
+    order: Option<Arc<Order>>,
 }
 
 impl Store {
@@ -34,7 +36,20 @@ impl Store {
 
     pub fn at(dir: PathBuf) -> Self {
         let state = State::new(dir.join(STATE)).into();
-        Self { dir, state }
+        let order = None;
+        Self { dir, state, order }
+    }
+
+    /// The same folder, for a command whose changes are logged with who ran it.
+    pub fn on_behalf_of(&self, order: Order) -> Self {
+        Self {
+            order: Some(order.into()),
+            ..self.clone()
+        }
+    }
+
+    pub fn order(&self) -> Option<&Order> {
+        self.order.as_deref()
     }
 
     /// As a full path.

@@ -49,6 +49,7 @@ pub use ledger::Ledger;
 pub use ledger_error::LedgerError;
 pub use live::LiveCache;
 pub use lock::Locked;
+pub use log::{Line, LogPlace, Reader as LogReader};
 pub use public_record::PublicRecord;
 pub use publish::Drafts;
 pub use record::{LastRun, RunRecord, TargetNotes, Unrevoked, overwrite};

@@ -13,9 +13,8 @@ use sup_policy::overrides::Amended;
 use crate::accepted;
 use crate::error::{StoreError, failed};
 use crate::hold::Kept;
-use crate::log;
 use crate::settle::{UNSETTLED, settle};
-use crate::staging::{Publication, Staged};
+use crate::staging::{self, Publication, Staged};
 use crate::writer::Writer;
 
 /// A generation that is on disk but not yet live. Dropping it removes its files.
@@ -103,6 +102,6 @@ impl Writer {
     pub fn log(&self, run: &RunLog<'_>) {
         let (_lock, mut lines) = (self.lock_briefly(), Vec::new());
         let written = run.write(&mut lines);
-        self.warn_if_unfiled(written.and_then(|()| log::append(&self.state_dir(), &lines[..])));
+        self.warn_if_unfiled(written.and_then(|()| staging::add_to_log(&self.state_dir(), &lines)));
     }
 }

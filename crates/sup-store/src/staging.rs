@@ -97,10 +97,16 @@ pub(crate) fn finish(dir: &Path) -> io::Result<()> {
     let [outgoing, previous, restored] = [OUTGOING, PREVIOUS, RESTORED].map(|it| state.join(it));
     if let Some(succession) = unfiled(dir) {
         // The lines wait outside the folder, so a log that cannot be written does not cost the
-        // way back. Older ones get a last chance first.
-        if outgoing.join(LOG_LINES).exists() {
-            let _ = file_log_lines(&state);
-            fs::rename(outgoing.join(LOG_LINES), state.join(LOG_LINES))?;
+        // way back.
+        let (lines, waiting) = (outgoing.join(LOG_LINES), state.join(LOG_LINES));
+        if lines.exists() && !waiting.exists() {
+            fs::rename(lines, waiting)?;
+        } else if lines.exists() {
+            io::copy(
+                &mut File::open(&lines)?,
+                &mut log::open_to_append(&waiting)?.0,
+            )?;
+            fs::remove_file(lines)?;
         }
         match succession {
             Succession::Advance => replace_folder(&outgoing, &previous)?,
@@ -126,6 +132,17 @@ fn unfiled(dir: &Path) -> Option<Succession> {
     let ticket = fs::read(dir.join(STATE).join(OUTGOING).join(TICKET)).ok()?;
     let ticket: Ticket = serde_json::from_slice(&ticket).ok()?;
     (dir.join(CACHE_NAME).metadata().ok()?.ino() == ticket.inode).then_some(ticket.succession)
+}
+
+/// Lines that the log cannot take wait, with any from before, for the next run.
+pub(crate) fn add_to_log(state: &Path, lines: &[u8]) -> io::Result<()> {
+    let added = file_log_lines(state).and_then(|()| log::append(state, lines));
+    if added.is_err() {
+        log::open_to_append(&state.join(LOG_LINES))?
+            .0
+            .write_all(lines)?;
+    }
+    added
 }
 
 fn file_log_lines(state: &Path) -> io::Result<()> {

@@ -7,11 +7,13 @@ use sup_io::bounded::Bound;
 use sup_io::size::ByteSize;
 use sup_io::text::{self, Printable, counted};
 use sup_model::findings::IdField;
-use sup_policy::ledger::{Book, Export, Holder, ReleaseError};
+use sup_policy::audit::Cause;
+use sup_policy::ledger::{Book, Export, Holder, ReleaseError, Released};
 use sup_store::Ledger;
 
 use crate::context::{Context, print, print_json};
 use crate::error::Error;
+use crate::why::{Why, as_remark};
 
 const IMPORT: Bound = Bound {
     size: ByteSize::mebibytes(1024),
@@ -41,6 +43,8 @@ pub enum Command {
         /// Forget the stable ids of those listed, so that the next sync finds them by name
         #[arg(long)]
         rematch: bool,
+        #[command(flatten)]
+        why: Why,
     },
 }
 
@@ -57,6 +61,8 @@ pub struct Release {
     /// Even if its holder is still in the source
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    why: Why,
 }
 
 pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
@@ -70,15 +76,25 @@ pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
                     .and_then(|()| writeln!(out))
             })
         }
-        Command::Release(arguments) => edit(context, |book| release(book, arguments, context)),
-        Command::Import { files, rematch } => {
+        Command::Release(arguments) => context.ordered(&arguments.why, |context| {
+            edit(context, Cause::IdsRelease, |book| {
+                release(book, arguments, context)
+            })
+        }),
+        Command::Import {
+            files,
+            rematch,
+            why,
+        } => {
             let now = Timestamp::now().as_second();
             let exports = files
                 .iter()
                 .map(|file| Ok((file.as_path(), read(file, now)?)));
             let exports = exports.collect::<Result<_, Error>>()?;
-            edit(context, |book| {
-                import(book, exports, *rematch, now, context)
+            context.ordered(why, |context| {
+                edit(context, Cause::IdsImport, |book| {
+                    import(book, exports, *rematch, now, context)
+                })
             })
         }
     }
@@ -93,15 +109,30 @@ fn existing(context: &Context) -> Result<Book, Error> {
     Ok(ledger.book)
 }
 
-/// All of `change` is saved, or none of it. It returns the lines to print.
+/// What a change to the ledger came to.
+struct Edit {
+    /// To print.
+    lines: Vec<String>,
+    /// These two are for the log.
+    remarks: Vec<String>,
+    released: Vec<Released>,
+}
+
+/// All of `change` is saved, or none of it.
 fn edit(
     context: &Context,
-    change: impl FnOnce(&mut Book) -> Result<Vec<String>, Error>,
+    by: Cause,
+    change: impl FnOnce(&mut Book) -> Result<Edit, Error>,
 ) -> Result<(), Error> {
     let writer = context.store.wait_for_lock()?;
     let mut ledger = Ledger::open(&context.store)?;
-    let lines = change(&mut ledger.book)?;
+    let Edit {
+        lines,
+        remarks,
+        released,
+    } = change(&mut ledger.book)?;
     writer.save_ledger(ledger)?;
+    context.engine.log_command(&writer, by, remarks, &released);
     print(|out| {
         lines
             .iter()
@@ -149,27 +180,30 @@ fn list(book: &Book, wanted: Option<&str>) -> Result<(), Error> {
     })
 }
 
-fn release(book: &mut Book, arguments: &Release, context: &Context) -> Result<Vec<String>, Error> {
+fn release(book: &mut Book, arguments: &Release, context: &Context) -> Result<Edit, Error> {
     let fields: &[IdField] = match (arguments.user, arguments.group) {
         (true, _) => &[IdField::Uid],
         (_, true) => &[IdField::Gid],
         _ => &[IdField::Uid, IdField::Gid],
     };
-    let (mut lines, overrides) = (Vec::new(), context.store.overrides()?);
+    let (mut all, overrides) = (Vec::new(), context.store.overrides()?);
     for wanted in &arguments.wanted {
         let released = book.release(wanted, fields, arguments.force)?;
         let mut uids = released.iter().filter(|it| it.field == IdField::Uid);
         if let Some(it) = uids.find(|it| overrides.lock_of(it.id).is_some()) {
             return Err(ReleaseError::Locked(it.name.clone(), it.id).into());
         }
-        lines.extend(
-            released
-                .iter()
-                .map(|it| format!("Released {} {} of {}.", it.field, it.id, it.name)),
-        );
+        all.extend(released);
     }
+    let line = |it: &Released| format!("Released {} {} of {}.", it.field, it.id, it.name);
+    let mut lines = Vec::from_iter(all.iter().map(line));
     lines.push("Files that still bear a released id will belong to its next holder.".into());
-    Ok(lines)
+    let remarks = Vec::from_iter(arguments.force.then(|| "with --force".into()));
+    Ok(Edit {
+        lines,
+        remarks,
+        released: all,
+    })
 }
 
 fn describe(file: &Path) -> String {
@@ -207,7 +241,7 @@ fn import(
     rematch: bool,
     now: i64,
     context: &Context,
-) -> Result<Vec<String>, Error> {
+) -> Result<Edit, Error> {
     let is_restoring = book.notes.awaits_import;
     let mut lines = Vec::new();
     for (file, export) in exports {
@@ -230,5 +264,11 @@ fn import(
         let added = book.import_cache(&live.cache()?, now);
         lines.extend((added > 0).then(|| format!("Added {added} more from the live cache.")));
     }
-    Ok(lines)
+    let flag = rematch.then(|| "with --rematch".into());
+    let remarks = Vec::from_iter(lines.iter().map(|it| as_remark(it)).chain(flag));
+    Ok(Edit {
+        lines,
+        remarks,
+        released: Vec::new(),
+    })
 }

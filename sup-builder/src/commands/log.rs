@@ -1,10 +1,10 @@
 use std::io::Write;
 
-use sup_policy::audit::Entry;
+use sup_policy::audit::{Entry, with_serials};
 
 use crate::context::{Context, print};
 use crate::error::Error;
-use crate::escaping::SafeJson;
+use crate::escaping::{SafeJson, safe_text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,18 +19,16 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let lines = context.store.log_lines()?;
     let mut failure = None;
     print(|out| {
-        for line in lines.map_while(|line| line.map_err(|error| failure = Some(error)).ok()) {
-            // A line that does not parse was torn by a crash, and has been written again.
-            let entries = serde_json::from_slice::<Entry>(&line).into_iter();
-            let entries = entries.flat_map(Entry::unfold);
-            for entry in entries.filter_map(|entry| match &arguments.name {
-                Some(name) => entry.about(name),
-                None => Some(entry),
-            }) {
-                match arguments.json {
-                    true => writeln!(SafeJson(&mut *out), "{}", serde_json::to_string(&entry)?)?,
-                    false => writeln!(out, "{entry}")?,
-                }
+        let lines = lines.map_while(|line| line.map_err(|error| failure = Some(error)).ok());
+        let entries = with_serials(lines.filter_map(|line| Some(((), Entry::parse(&line)?))));
+        let entries = entries.flat_map(|(_, entry)| entry.unfold());
+        for entry in entries.filter_map(|entry| match &arguments.name {
+            Some(name) => entry.about(name),
+            None => Some(entry),
+        }) {
+            match arguments.json {
+                true => writeln!(SafeJson(&mut *out), "{}", serde_json::to_string(&entry)?)?,
+                false => writeln!(out, "{}", safe_text(&entry.to_string()))?,
             }
         }
         Ok(())

@@ -79,7 +79,7 @@ enum Command {
     Unlock(overrides::Unlock),
     /// Let one person in for a time
     Grant(overrides::Grant),
-    /// Print who gained or lost what, and when
+    /// Print who gained or lost what, when, and who ordered it
     Log(log::Arguments),
     /// Go back to the previous generation, and stay there until `sync --force`
     Rollback(rollback::Arguments),

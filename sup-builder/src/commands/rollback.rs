@@ -9,15 +9,25 @@ use crate::config::Config;
 use crate::context::{Context, print};
 use crate::error::Error;
 use crate::report;
+use crate::why::Why;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// List what would change, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
+    #[command(flatten)]
+    why: Why,
 }
 
-pub fn run(&Arguments { dry_run }: &Arguments, context: &Context) -> Result<(), Error> {
+pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
+    match arguments.dry_run {
+        true => roll_back(true, context),
+        false => context.ordered(&arguments.why, |context| roll_back(false, context)),
+    }
+}
+
+fn roll_back(dry_run: bool, context: &Context) -> Result<(), Error> {
     let config = context.load_config();
     let done = context
         .engine
@@ -54,7 +64,8 @@ fn write_text(done: &Rollback, is_dry_run: bool, out: &mut impl Write) -> io::Re
 fn regained(plan: &Plan) -> Vec<String> {
     let mut gains = std::collections::BTreeMap::<&str, Vec<String>>::new();
     for user in plan.users.added.iter().chain(&plan.users.changed) {
-        let keys = (user.keys_gained > 0).then(|| counted(user.keys_gained, "key"));
+        let keys = user.keys_gained().len();
+        let keys = (keys > 0).then(|| counted(keys, "key"));
         for gain in user.raised_to.map(String::from).into_iter().chain(keys) {
             gains.entry(&user.name).or_default().push(gain);
         }

@@ -12,6 +12,7 @@ use sup_store::StoreError;
 use super::sync_output::SyncOutput;
 use crate::config::Config;
 use crate::context::Context;
+use crate::forwarding::{AFTER_A_SYNC, forward};
 
 type Ending = thread::Result<Result<(), RunError>>;
 
@@ -58,11 +59,14 @@ impl Runs {
         };
         let (output, ended) = (Arc::clone(&self.output), self.endings.0.clone());
         let has_targets = unfinished.has_targets();
+        let (store, sockets) = (self.context.store.clone(), config.log.clone());
         let finish = move || {
             let output = || output.lock().unwrap_or_else(PoisonError::into_inner);
             let _ = ended.send(panic::catch_unwind(AssertUnwindSafe(|| {
                 let _watchdog = watchdog;
-                unfinished.finish(|outcome| show(&mut output(), outcome))
+                let ending = unfinished.finish(|outcome| show(&mut output(), outcome));
+                forward(&store, Some(&sockets), AFTER_A_SYNC);
+                ending
             })));
         };
         self.unfinished += 1;

@@ -7,11 +7,13 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::Value;
 use sup_io::text::{Printable, counted};
 use sup_node::homes::key_files;
+use sup_policy::audit::Cause;
 use sup_scim::server::Database;
 use sup_store::{Key, Ledger, Store, StoreError, Writer};
 
 use crate::context::{Context, print, print_json};
 use crate::error::Error;
+use crate::why::{Why, as_remark};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -26,12 +28,16 @@ pub enum Command {
     Reset {
         #[arg(value_parser = part_parser())]
         part: Part,
+        #[command(flatten)]
+        why: Why,
     },
     /// Stop waiting to take revoked keys out of homes that are gone for good
     ForgetHome {
         /// The owners, as `status` names them
         #[arg(required = true)]
         user: Vec<String>,
+        #[command(flatten)]
+        why: Why,
     },
 }
 
@@ -77,33 +83,34 @@ pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
             let value = store.get::<Option<Value>>(entry)?.ok_or(Error::NoSuchKey)?;
             print_json(|out| writeln!(out, "{value:#}"))
         }
-        Command::ForgetHome { ref user } => forget_homes(user, context),
-        Command::Reset { part } => {
-            // Without a state folder there is nothing to reset, and no reason to make one.
-            let writer = store
-                .state_dir()
-                .try_exists()
-                .unwrap_or(true)
-                .then(|| store.wait_for_lock());
-            let done = writer
-                .map(|writer| reset(part, store, &writer?))
-                .transpose()?;
-            let done = done
-                .flatten()
-                .unwrap_or_else(|| "There was nothing to reset.".into());
-            print(|out| {
-                if context.is_quiet {
-                    Ok(())
-                } else {
-                    writeln!(out, "{done}")
-                }
-            })
+        Command::ForgetHome { ref user, ref why } => {
+            context.ordered(why, |it| forget_homes(user, it))
         }
+        Command::Reset { part, ref why } => context.ordered(why, |it| reset_and_log(part, it)),
     }
 }
 
+fn reset_and_log(part: Part, context: &Context) -> Result<(), Error> {
+    let (store, mut done) = (&context.store, None);
+    // Without a state folder there is nothing to reset, and no reason to make one.
+    if store.state_dir().try_exists().unwrap_or(true) {
+        let writer = store.wait_for_lock()?;
+        done = reset(part, store, &writer)?;
+        let remarks = Vec::from_iter(done.as_deref().map(as_remark));
+        (context.engine).log_command(&writer, Cause::StateReset, remarks, &[]);
+    }
+    let done = done.as_deref().unwrap_or("There was nothing to reset.");
+    print(|out| match context.is_quiet {
+        true => Ok(()),
+        false => writeln!(out, "{done}"),
+    })
+}
+
 fn forget_homes(owners: &[String], context: &Context) -> Result<(), Error> {
-    let homes = key_files::forget(owners, &context.store, &context.store.wait_for_lock()?)?;
+    let writer = context.store.wait_for_lock()?;
+    let homes = key_files::forget(owners, &context.store, &writer)?;
+    let remarks = Vec::from_iter(homes.iter().map(|it| format!("forgot {}", Printable(it))));
+    (context.engine).log_command(&writer, Cause::StateForgetHome, remarks, &[]);
     let mut homes = homes.iter().filter(|_| !context.is_quiet);
     print(|out| homes.try_for_each(|home| writeln!(out, "Forgot {}.", Printable(home))))
 }

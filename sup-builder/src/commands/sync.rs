@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use sup_engine::Options;
+use sup_model::checked::StatedReason;
 
 use super::{every, sync_output};
 use crate::context::{Context, parse_duration};
@@ -14,6 +15,9 @@ pub struct Arguments {
     /// Pass the guard this once, and lift the hold of a rollback
     #[arg(long)]
     force: bool,
+    /// Why it is forced, for the log
+    #[arg(long, value_name = "TEXT", requires = "force")]
+    reason: Option<StatedReason>,
     /// Read the whole source, even if its change marker says that nothing has changed
     #[arg(long)]
     full: bool,
@@ -35,6 +39,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let &Arguments {
         dry_run,
         force,
+        ref reason,
         full,
         strict,
         every,
@@ -55,7 +60,8 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     if let Some(interval) = while_busy {
         return every::while_busy(interval, options, output, context);
     }
-    let outcome = context.sync(&output.load_config()?, options);
+    let ordered = force.then(|| context.because(reason.clone()));
+    let outcome = (ordered.as_ref().unwrap_or(context)).sync(&output.load_config()?, options);
     output.show(&outcome);
     Ok(outcome?.into_result()?)
 }

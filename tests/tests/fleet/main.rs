@@ -10,6 +10,7 @@ mod groups;
 mod guard;
 mod inheriting;
 mod locks;
+mod log;
 mod lost_records;
 mod people;
 mod polling;

@@ -179,6 +179,10 @@ impl Pass {
                 recorder.note_target(&mut report, plan);
                 self.keep_overrides_pending(&report);
             }
+            // Otherwise the log has changes that this snapshot lacks.
+            if let Some(stamp) = (report.published.as_ref()).filter(|_| !is_behind) {
+                self.writer.log_snapshot(stamp.serial);
+            }
             self.take_over(waiting, is_whole);
 
             let load = || Published::load(&engine.store, [&self].into_iter(), None, None, false);

@@ -13,6 +13,7 @@ use sup_store::{Ledger, Store, StoreError};
 
 use super::basis::{Basis, Setup};
 use super::enforce::Enforcer;
+use super::list::log_if_idle;
 use crate::context::Engine;
 use crate::error::{RequestError, RunError};
 use crate::host::{local_accounts, now};
@@ -24,8 +25,6 @@ pub enum Request {
         effect: Effect,
         /// In seconds since 1970.
         until: Option<i64>,
-        by: String,
-        reason: String,
     },
     Unlock,
     RemoveGrant,
@@ -59,20 +58,20 @@ impl Engine {
         }
         let writer = store.writer()?;
         let lock = writer.lock()?;
-        let mut enforcer = Enforcer::open(store, &writer, setup, request.cause())?;
+        let by = request.cause();
+        let mut enforcer = Enforcer::open(store, &writer, setup, by)?;
         let mut list = enforcer.list.clone();
         let (name, uid, changed) = match request {
-            Request::Place {
-                effect,
-                until,
-                by,
-                reason,
-            } => {
+            Request::Place { effect, until } => {
                 let (name, uid) = find_person(name, &enforcer.basis, store)?;
+                let reason = store.order().and_then(|it| it.reason.as_ref());
                 let new = Override {
                     until,
-                    by,
-                    reason,
+                    by: store
+                        .order()
+                        .map(|it| it.actor.to_string())
+                        .unwrap_or_default(),
+                    reason: reason.map_or("", |it| it.as_str()).into(),
                     ..Override::new(&name, uid, effect, now())
                 };
                 let placed = place(new, &mut list, &enforcer.basis)?;
@@ -85,6 +84,13 @@ impl Engine {
         };
 
         let mut recorder = Recorder::open(self, setup.map(|it| &**it.settings));
+        log_if_idle(
+            [&enforcer.list, &list],
+            (&name, changed.as_ref()),
+            by,
+            store,
+            &writer,
+        );
         enforcer.replace_list(list)?;
         enforcer
             .amend()

@@ -1,6 +1,5 @@
 //! Bringing the live generation, and then the targets, in line with the list.
 
-use jiff::Timestamp;
 use sup_cache::Counts;
 use sup_io::parallel::side_by_side;
 use sup_model::generation::View;
@@ -17,6 +16,7 @@ use tracing::{error, warn};
 
 use super::basis::{Basis, Setup};
 use super::list::replace;
+use crate::audit::publication_log;
 use crate::context::Engine;
 use crate::error::RunError;
 use crate::follow::{Following, News};
@@ -153,11 +153,8 @@ impl<'a> Enforcer<'a> {
             false => Succession::Advance,
         };
         let log = Some(RunLog {
-            time: Timestamp::now(),
-            generation: store.record_to_update().generation.saturating_add(1),
-            by: self.by,
-            remarks: Vec::new(),
-            plan: &self.plan,
+            plan: Some(&self.plan),
+            ..publication_log(self.by, store)
         });
         let drafts = (self.writer).draft_amended(amended, &Publication { succession, log })?;
         let mut transaction = Transaction::default();

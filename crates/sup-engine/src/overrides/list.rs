@@ -1,14 +1,14 @@
 //! Changes to the list of overrides.
 
-use jiff::Timestamp;
+use sup_io::text::Printable;
 use sup_model::directory::Directory;
 use sup_model::overrides::{Effect, Event, Override, Overrides};
 use sup_policy::audit::{Cause, RunLog};
 use sup_policy::overrides::{following, namesakes};
-use sup_policy::plan::Plan;
 use sup_store::{Store, StoreError, Writer};
 use tracing::warn;
 
+use crate::audit::run_log;
 use crate::host::now;
 use crate::settings::Settings;
 
@@ -24,22 +24,30 @@ pub fn replace(
         return Ok(());
     }
     writer.save_overrides(new)?;
-    let remarks = new
-        .changes_since(old, now())
-        .into_iter()
-        .map(|(event, it)| match event {
-            Event::Placed => format!("placed the {it}"),
-            Event::Lifted => format!("lifted the {it}"),
-            Event::RanOut => format!("the {it} ran out"),
-        });
     writer.log(&RunLog {
-        time: Timestamp::now(),
-        generation: store.record_to_update().generation,
-        by,
-        remarks: remarks.collect(),
-        plan: &Plan::default(),
+        overrides: new.changes_since(old, now()),
+        ..run_log(by, store)
     });
     Ok(())
+}
+
+/// A command is on record even if it leaves the list as it was.
+pub fn log_if_idle(
+    [old, new]: [&Overrides; 2],
+    (name, changed): (&str, Option<&Override>),
+    by: Cause,
+    store: &Store,
+    writer: &Writer,
+) {
+    if new.changes_since(old, now()).is_empty() {
+        let remark = || format!("there was nothing to lift for {}", Printable(name));
+        writer.log(&RunLog {
+            overrides: Vec::from_iter(changed.map(|it| (Event::Placed, it))),
+            remarks: Vec::from_iter(changed.is_none().then(remark)),
+            subject: name,
+            ..run_log(by, store)
+        });
+    }
 }
 
 /// The list that goes with a directory, if the guard approves that.

@@ -203,6 +203,10 @@ struct Received {
 }
 
 impl FollowUp for Received {
+    fn serial(&self) -> Option<u64> {
+        Some(self.delivery.header.stamp.serial)
+    }
+
     /// The last snapshot is applied again, as it was then. All else the publisher has judged.
     fn own_impact(&self, live: &View<'_>, all: &Impact, cx: &Context<'_>) -> Option<Impact> {
         let contents = Kept::last_contents(cx.store)?;

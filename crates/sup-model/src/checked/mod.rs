@@ -9,6 +9,7 @@ mod netgroup;
 mod password;
 mod shell;
 mod ssh_key;
+mod stated_reason;
 mod text;
 
 pub use field::{AbsolutePath, Gecos, HomeTemplate, PathFault};
@@ -20,3 +21,4 @@ pub use netgroup::Triple;
 pub use password::Password;
 pub use shell::bars_login;
 pub use ssh_key::{KeyFault, MOST_KEYS, SshKey};
+pub use stated_reason::{ReasonFault, StatedReason};

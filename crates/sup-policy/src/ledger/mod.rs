@@ -6,4 +6,4 @@ mod release;
 
 pub use book::{Book, Holder, IdIndex, Notes, Profile, Register, Row, State};
 pub use import::Export;
-pub use release::ReleaseError;
+pub use release::{ReleaseError, Released};

@@ -2,6 +2,7 @@
 
 mod change;
 mod directories;
+mod elsewhere;
 mod impact;
 mod merge;
 mod renames;
@@ -9,22 +10,24 @@ mod root_groups;
 #[cfg(test)]
 mod tests;
 mod user_state;
+mod wording;
 
 use std::collections::{HashMap, HashSet};
 
-use serde::Serialize;
 use sup_cache::{Error, Grant, Group, Netgroup, OverrideRow, Record, User};
-use sup_io::text::{counted, lossy};
-use sup_model::checked::{Moment, bars_login};
+use sup_io::text::lossy;
+use sup_model::checked::bars_login;
 use sup_model::generation::View;
 use sup_model::lineage::Lineage;
 
+use change::fingerprints;
 use merge::{Difference, pairs};
 use renames::Pair;
 use root_groups::RootGroups;
 use user_state::UserState;
+use wording::{differing, expiry, key_counts, renamed_user};
 
-pub use change::Change;
+pub use change::{BULK, Change, Changes, Fingerprints};
 pub use impact::{Impact, Loss, Parked};
 pub use user_state::grant_name;
 
@@ -35,6 +38,8 @@ pub struct Plan {
     pub netgroups: Changes,
     pub impact: Impact,
     pub demotions: Vec<Demotion>,
+    /// Very many users make up a first cache, and their keys are left out of their changes.
+    pub lacks_fingerprints: bool,
 }
 
 /// Somebody who loses login or sudo, as they were before.
@@ -47,13 +52,6 @@ pub struct Demotion {
     pub is_parked: bool,
     /// They had it only by a `grant`, which has been removed or has run out.
     pub ends_a_grant: bool,
-}
-
-#[derive(Default, Serialize)]
-pub struct Changes {
-    pub added: Vec<Change>,
-    pub changed: Vec<Change>,
-    pub removed: Vec<Change>,
 }
 
 impl Plan {
@@ -87,6 +85,7 @@ impl Plan {
             let after = after.map(|user| UserState::read(new, &new_roots, user));
             Ok::<_, Error>((before.transpose()?, after.transpose()?))
         };
+        let is_bulk = new.cache.users().iter().nth(BULK - 1).is_some();
         // Only those who may turn out to be renamed need wait, and with no earlier cache nobody does.
         let users = pairs(old_users, new.cache.users(), |pair| {
             let is_settled = match states(*pair)? {
@@ -94,8 +93,12 @@ impl Plan {
                     plan.count_unchanged(&before);
                     true
                 }
-                (None, after) if old.is_none() => {
-                    plan.compare_users(None, after);
+                (None, Some(mut after)) if old.is_none() => {
+                    if is_bulk {
+                        plan.lacks_fingerprints |= !after.keys.is_empty();
+                        after.keys.clear();
+                    }
+                    plan.compare_users(None, Some(after));
                     true
                 }
                 _ => false,
@@ -238,7 +241,7 @@ impl Plan {
                 before.as_ref().map(|it| &it.user),
                 after.as_ref().map(|it| &it.user),
             ),
-            keys_gained: keys.new.len(),
+            keys: fingerprints(&keys),
             closes_a_way_in: !keys.gone.is_empty() || has_shell(&before) && !has_shell(&after),
             ..Change::default()
         };
@@ -337,8 +340,7 @@ fn former_name<'a, R: Record<'a>>(before: Option<&R>, after: Option<&R>) -> Opti
 fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Difference<'_>) -> Vec<String> {
     let (was, is) = (old.account.grant, new.account.grant);
     let renamed = former_name(Some(&old.user), Some(&new.user));
-    let mut details =
-        Vec::from_iter(renamed.map(|name| format!("renamed from {name} (files are not moved)")));
+    let mut details = Vec::from_iter(renamed.as_deref().map(renamed_user));
     details.extend(differing("access", grant_name(was), grant_name(is)));
     details.extend(differing("uid", old.user.uid(), new.user.uid()));
     details.extend(differing("gid", old.user.gid(), new.user.gid()));
@@ -359,19 +361,8 @@ fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Difference<'_>)
             != new.password.map(|it| (it.hash, it.ageing)))
         .then(|| "password".into()),
     );
-    for (verb, keys) in [("gains", &keys.new), ("loses", &keys.gone)] {
-        details
-            .extend((!keys.is_empty()).then(|| format!("{verb} {}", counted(keys.len(), "key"))));
-    }
+    details.extend(key_counts(keys));
     details
-}
-
-fn expiry(end: Option<Moment>) -> String {
-    end.map_or_else(|| "never".into(), |end| end.to_string())
-}
-
-fn differing<T: PartialEq + std::fmt::Display>(field: &str, old: T, new: T) -> Option<String> {
-    (old != new).then(|| format!("{field} {old} -> {new}"))
 }
 
 fn members(group: Option<Group<'_>>) -> Result<Vec<&[u8]>, Error> {

@@ -159,7 +159,7 @@ fn a_change_to_any_field_of_a_user_is_listed() {
 fn a_replaced_key_is_one_lost_and_one_gained() {
     let plan = plan_for(|site| site.users[1].keys[0] = key("laptop"));
     assert_eq!(lost(&plan.impact), [0, 0, 0, 1, 0]);
-    assert_eq!(plan.users.changed[0].keys_gained, 1);
+    assert_eq!(plan.users.changed[0].keys_gained().len(), 1);
 }
 
 #[test]

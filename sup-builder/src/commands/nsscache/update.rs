@@ -38,7 +38,8 @@ pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
     };
     // Taken before the fetch, so that an nsscache that is put back misses no change.
     let started = Timestamp::now();
-    let outcome = job.context.sync(&job.config, options);
+    let ordered = options.force.then(|| job.context.because(None));
+    let outcome = (ordered.as_ref().unwrap_or(&job.context)).sync(&job.config, options);
     if arguments.force_lock && matches!(outcome, Err(RunError::Store(StoreError::Busy(_)))) {
         warn!("--force-lock does not end the other run, which has a deadline of its own");
     }

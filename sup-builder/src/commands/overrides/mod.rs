@@ -10,8 +10,8 @@ use sup_model::overrides::Effect;
 
 use crate::context::Context;
 use crate::error::Error;
+use crate::why::Why;
 
-const LONGEST_REASON: usize = 500;
 const MOST_SECONDS: i64 = 3653 * 86_400;
 
 #[derive(clap::Args)]
@@ -19,9 +19,8 @@ pub struct Lock {
     /// Whom to lock
     #[arg(required_unless_present = "list")]
     name: Option<String>,
-    /// Why, for the log
-    #[arg(long, value_name = "TEXT", value_parser = parse_reason)]
-    reason: Option<String>,
+    #[command(flatten)]
+    why: Why,
     /// When the lock runs out, such as 24h or 2030-01-31T17:00:00Z. Default: never
     #[arg(long, value_name = "TIME", value_parser = parse_until)]
     until: Option<i64>,
@@ -40,6 +39,8 @@ pub struct Lock {
 pub struct Unlock {
     /// Whose lock to lift
     name: String,
+    #[command(flatten)]
+    why: Why,
 }
 
 #[derive(clap::Args)]
@@ -56,9 +57,8 @@ pub struct Grant {
     /// Only on these hosts, such as login1,gpu[001-004]. Default: on all
     #[arg(long, value_name = "HOSTLIST")]
     nodes: Option<HostList>,
-    /// Why, for the log
-    #[arg(long, value_name = "TEXT", value_parser = parse_reason)]
-    reason: Option<String>,
+    #[command(flatten)]
+    why: Why,
     /// List the grants
     #[arg(long, conflicts_with_all = ["name", "until", "sudo", "nodes", "reason", "remove"])]
     list: bool,
@@ -74,48 +74,35 @@ pub fn lock(arguments: &Lock, context: &Context) -> Result<(), Error> {
     let Some(name) = &arguments.name else {
         return listing::list(|it| !it.is_grant(), arguments.json, context);
     };
-    let ends_work = arguments.end;
-    let request = placing(
-        Effect::Lock { ends_work },
-        arguments.until,
-        &arguments.reason,
-    );
-    outcome::carry_out(name, request, context)
+    let (ends_work, until) = (arguments.end, arguments.until);
+    let effect = Effect::Lock { ends_work };
+    carry_out(
+        name,
+        Request::Place { effect, until },
+        &arguments.why,
+        context,
+    )
 }
 
 pub fn unlock(arguments: &Unlock, context: &Context) -> Result<(), Error> {
-    outcome::carry_out(&arguments.name, Request::Unlock, context)
+    carry_out(&arguments.name, Request::Unlock, &arguments.why, context)
 }
 
 pub fn grant(arguments: &Grant, context: &Context) -> Result<(), Error> {
+    let (why, until) = (&arguments.why, arguments.until);
     match (&arguments.name, &arguments.remove) {
         (Some(name), _) => {
             let (sudo, nodes) = (arguments.sudo, arguments.nodes.clone());
-            let request = placing(
-                Effect::Grant { sudo, nodes },
-                arguments.until,
-                &arguments.reason,
-            );
-            outcome::carry_out(name, request, context)
+            let effect = Effect::Grant { sudo, nodes };
+            carry_out(name, Request::Place { effect, until }, why, context)
         }
-        (None, Some(name)) => outcome::carry_out(name, Request::RemoveGrant, context),
+        (None, Some(name)) => carry_out(name, Request::RemoveGrant, why, context),
         (None, None) => listing::list(Effect::is_grant, arguments.json, context),
     }
 }
 
-fn placing(effect: Effect, until: Option<i64>, reason: &Option<String>) -> Request {
-    Request::Place {
-        effect,
-        until,
-        by: format!("uid {}", rustix::process::getuid().as_raw()),
-        reason: reason.clone().unwrap_or_default(),
-    }
-}
-
-fn parse_reason(text: &str) -> Result<String, String> {
-    (text.chars().count() <= LONGEST_REASON)
-        .then(|| text.trim().into())
-        .ok_or_else(|| format!("must be at most {LONGEST_REASON} characters"))
+fn carry_out(name: &str, request: Request, why: &Why, context: &Context) -> Result<(), Error> {
+    context.ordered(why, |context| outcome::carry_out(name, request, context))
 }
 
 fn parse_until(text: &str) -> Result<i64, String> {

@@ -3,15 +3,16 @@ use std::fs;
 use serde_json::Value;
 use sup_tests::{Site, ssh_key};
 
-use super::{flip_a_bit, published, run, users};
+use super::{entries, flip_a_bit, published, run, users};
 
-/// The lines without their times.
+/// The lines without their times, and without who ran the command.
 #[track_caller]
 fn story(site: &Site, arguments: &str) -> Vec<String> {
     let text = run(site, arguments).succeeds().has_no_complaint().stdout;
     let lines = text
         .lines()
-        .map(|line| line.split_once(' ').unwrap().1.into());
+        .map(|line| line.split_once(' ').unwrap().1)
+        .map(|line| line.split(" [by ").next().unwrap().into());
     lines.collect()
 }
 
@@ -27,12 +28,14 @@ fn a_user_s_story_has_every_gain_and_loss_and_nobody_else_s() {
     site.map("passwd", users(0..1)).sync().succeeds();
     let expected = [
         "#1 sync: added user u1 (uid 700001)",
-        "#2 sync: changed user u1 (uid 700001): access login -> sudo, gains 1 key",
+        "#2 sync: changed user u1 (uid 700001): access login -> sudo, gains 1 key, gains KEY",
         "#2 sync: added group ops (gid 40000): gains u1",
-        "#3 sync: changed user u1 (uid 700001): access sudo -> parked, loses 1 key",
+        "#3 sync: changed user u1 (uid 700001): access sudo -> parked, loses 1 key, loses KEY",
         "#3 sync: changed group ops (gid 40000): loses u1",
         "#4 sync: removed user u1 (uid 700001): parked",
     ];
+    let key = entries(&site, "u1")[1]["keys_gained"][0].clone();
+    let expected = expected.map(|it| it.replace("KEY", key.as_str().unwrap()));
     assert_eq!(story(&site, "log u1"), expected);
     assert_eq!(
         story(&site, "log ops")[0],
@@ -123,4 +126,22 @@ fn a_bulk_change_takes_little_room_and_reads_like_any_other() {
         fields,
         ["by", "event", "generation", "id", "kind", "name", "time"]
     );
+}
+
+#[test]
+fn only_a_large_first_cache_goes_without_fingerprints() {
+    let site = Site::new();
+    let keys = (0..2000).map(|n| format!("u{n}:{}\n", ssh_key(n)));
+    site.map("sshkey", String::from_iter(keys));
+    site.map("passwd", users(0..1000)).sync().succeeds();
+    let size = || site.path("var/state/log").metadata().unwrap().len();
+    assert!(size() < 1000 * 25, "{}", size());
+    run(&site, "log").says("their keys are not listed");
+
+    site.map("passwd", users(1000..2000));
+    run(&site, "sync --force").succeeds();
+    assert!(size() < 3000 * 80, "{}", size());
+    let [gone, come] = ["u7", "u1007"].map(|it| entries(&site, it).pop().unwrap());
+    let keys = [&gone["keys_lost"][0], &come["keys_gained"][0]].map(|it| it.as_str().unwrap());
+    assert!(keys[0] != keys[1] && keys.iter().all(|it| it.starts_with("SHA256:")));
 }

@@ -1,9 +1,11 @@
 //! Running it day by day: `sync --every`, `status`, the metrics, `log` and `rollback`.
 
 mod every;
+mod forwarding;
 mod journal;
 mod log;
 mod metrics;
+mod orders;
 mod overlap;
 mod rollback;
 mod status;
@@ -30,6 +32,14 @@ fn published(range: Range<u32>) -> Site {
 #[track_caller]
 fn run(site: &Site, arguments: &str) -> Outcome {
     site.builder(&Vec::from_iter(arguments.split(' '))).run()
+}
+
+/// Of the log, about `name` unless that is empty.
+#[track_caller]
+fn entries(site: &Site, name: &str) -> Vec<serde_json::Value> {
+    let log = run(site, format!("log --json {name}").trim_end()).succeeds();
+    let lines = log.stdout.lines();
+    lines.map(|it| serde_json::from_str(it).unwrap()).collect()
 }
 
 fn break_source(site: &Site) {

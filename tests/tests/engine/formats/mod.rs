@@ -2,6 +2,7 @@
 //! `tests/tests/formats/samples/README.md` tells how a sample is added.
 
 mod additions;
+mod audit;
 mod making;
 mod opening;
 mod reasons;

@@ -85,5 +85,8 @@ fn only_the_older_files_of_the_log_go() {
     run(&site, "state reset old-logs")
         .succeeds()
         .says("2 older files");
-    run(&site, "log").prints(&log);
+    let after = run(&site, "log")
+        .says("state reset: removed 2 older files")
+        .stdout;
+    assert_eq!(after.matches(&log).count(), 1);
 }

@@ -9,6 +9,7 @@ mod key_files;
 mod key_revocation;
 mod layouts;
 mod locks;
+mod log;
 mod logind;
 mod logins;
 mod pasted_keys;

@@ -1,9 +1,10 @@
 //! The base64 of a key: strings that each follow their length, of which the first is the type.
 
+use aws_lc_rs::digest::{Context, SHA256};
 use aws_lc_rs::signature::{
     ECDSA_P256_SHA256_FIXED, ECDSA_P384_SHA384_FIXED, ECDSA_P521_SHA512_FIXED, ParsedPublicKey,
 };
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use smallvec::SmallVec;
 
 use super::fault::KeyFault;
@@ -106,6 +107,27 @@ pub fn check(label: &str, data: &str) -> Result<(), KeyFault> {
         _ => false,
     };
     is_sound.then_some(()).ok_or(KeyFault::Malformed)
+}
+
+/// OpenSSH hashes a key as it would write it, which for RSA may differ from how it was read.
+pub fn fingerprint(data: &str) -> Option<String> {
+    let blob = BASE64_STANDARD.decode(data).ok()?;
+    let mut strings = wire_strings(&blob)?;
+    if let Some((_, Family::Rsa, _)) = type_called(strings.first()?) {
+        strings[0] = b"ssh-rsa";
+        for number in &mut strings[1..] {
+            while let [0, 0..0x80, ..] = **number {
+                *number = &number[1..];
+            }
+        }
+    }
+    let mut digest = Context::new(&SHA256);
+    for string in strings {
+        digest.update(&u32::try_from(string.len()).ok()?.to_be_bytes());
+        digest.update(string);
+    }
+    let digest = BASE64_STANDARD_NO_PAD.encode(digest.finish());
+    Some(format!("SHA256:{digest}"))
 }
 
 /// The size of a number, if it is positive and odd, as both of an RSA key's are.

@@ -76,6 +76,15 @@ impl SshKey {
         Ok((Self(line.into()), comment))
     }
 
+    /// Of a stored line, as `ssh-keygen -l` and sshd's log give it.
+    pub fn fingerprint(line: &str) -> Option<String> {
+        let of = |key| {
+            let (label, data) = label_and_data(key);
+            blob::is_framed(label, data).then(|| blob::fingerprint(data))?
+        };
+        of(line).or_else(|| of(options::split(line)?.1))
+    }
+
     /// `line`, with the second since 1970 at which it stops working.
     pub fn ending(line: &str, end: i64) -> String {
         format!("{}{END}{end}", line.trim_end())

@@ -247,3 +247,12 @@ fn any_jumble_gives_only_keys_that_nodes_take() {
         found(&String::from_iter(value));
     }
 }
+
+#[test]
+fn an_rsa_key_has_one_fingerprint_however_it_is_written() {
+    let modulus = [vec![0, 0], vec![0xc5; 256]].concat();
+    let padded = key("rsa-sha2-256", &[&[0, 1, 0, 1], &modulus]);
+    let plain = SshKey::fingerprint(&rsa(256));
+    assert!(plain.is_some());
+    assert_eq!(SshKey::fingerprint(&padded), plain);
+}

@@ -1,20 +1,13 @@
-//! The files of the log: lines are appended to `state/log`, which moves to `log.1` when full.
+//! Appending, and making room.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufRead, Read, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-pub const FILES: usize = 4;
+use super::file::{FILES, open_to_append, path};
+use super::kept::drop_file;
+
 const FILE_SIZE: u64 = 8 << 20;
-
-pub fn path(state: &Path, age: usize) -> PathBuf {
-    match age {
-        0 => state.join("log"),
-        _ => state.join(format!("log.{age}")),
-    }
-}
-
 /// So that no run pushes out its own start, or all that came before it. Its last file takes the rest.
 const MOST_ROTATIONS: usize = FILES - 2;
 
@@ -43,10 +36,7 @@ fn append_batch(
     rotations: &mut usize,
 ) -> io::Result<()> {
     while !lines.is_empty() {
-        let mut options = File::options();
-        let options = options.read(true).append(true).create(true).mode(0o600);
-        let mut file = options.open(path(state, 0))?;
-        let size = end_torn_line(&mut file)?;
+        let (mut file, size) = open_to_append(&path(state, 0))?;
         let room = usize::try_from(file_size.saturating_sub(size)).unwrap_or(usize::MAX);
         let fitting = lines[..room.min(lines.len())]
             .iter()
@@ -71,19 +61,10 @@ fn append_batch(
     Ok(())
 }
 
-/// Keeps half a line from spoiling the next one. Returns the file's size.
-fn end_torn_line(file: &mut File) -> io::Result<u64> {
-    let (size, mut last) = (file.metadata()?.len(), [b'\n']);
-    if size > 0 {
-        file.read_exact_at(&mut last, size - 1)?;
-    }
-    if last == [b'\n'] {
-        return Ok(size);
-    }
-    file.write_all(b"\n").map(|()| size + 1)
-}
-
 fn rotate(state: &Path) -> io::Result<()> {
+    if path(state, FILES - 1).exists() && path(state, FILES - 2).exists() {
+        drop_file(state, FILES - 1)?;
+    }
     let present = (0..FILES - 1)
         .rev()
         .filter(|&age| path(state, age).exists());
