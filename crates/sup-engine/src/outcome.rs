@@ -1,5 +1,6 @@
 //! How a run ended.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use sup_cache::Counts;
@@ -113,7 +114,8 @@ impl Run {
             Verdict::Published | Verdict::Unchanged => return target_failure(&self.targets),
             Verdict::DryRun => return failures(&self.targets).map(RunError::TargetsInDryRun),
         };
-        let waiting = self.withheld.iter().filter(|it| !self.parked.contains(it));
+        let parked = BTreeSet::from_iter(&self.parked);
+        let waiting = self.withheld.iter().filter(|it| !parked.contains(it));
         Some(stop.withholding(waiting.cloned().collect()))
     }
 

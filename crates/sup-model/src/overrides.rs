@@ -1,6 +1,6 @@
 //! Locks and grants: a short list about single people, which holds whatever the source says.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -230,6 +230,15 @@ impl Overrides {
         rows
     }
 
+    fn by_uid(&self) -> HashMap<u32, Vec<&Override>> {
+        let mut index = HashMap::<_, Vec<_>>::new();
+        for it in self.iter() {
+            it.uids()
+                .for_each(|uid| index.entry(uid).or_default().push(it));
+        }
+        index
+    }
+
     /// A new name or uid is no change.
     pub fn changes_since<'a>(&'a self, old: &'a Self, now: Moment) -> Vec<(Event, &'a Override)> {
         if self == old {
@@ -238,12 +247,23 @@ impl Overrides {
         let is_same = |a: &Override, b: &Override| {
             a.is_like(b) && (&a.effect, a.since, a.until) == (&b.effect, b.since, b.until)
         };
-        let gone = old.iter().filter(|a| !self.iter().any(|b| a.is_like(b)));
+        let [is, was] = [self, old].map(Self::by_uid);
+        let among = |index: &HashMap<u32, Vec<&'a Override>>, it: &Override| {
+            Vec::from_iter(
+                it.uids()
+                    .filter_map(|uid| index.get(&uid))
+                    .flatten()
+                    .copied(),
+            )
+        };
+        let gone = (old.iter()).filter(|a| !among(&is, a).iter().any(|b| a.is_like(b)));
         let gone = gone.map(|it| match it.holds_at(now) {
             true => (Event::Lifted, it),
             false => (Event::RanOut, it),
         });
-        let placed = self.iter().filter(|a| !old.iter().any(|b| is_same(a, b)));
+        let placed = self
+            .iter()
+            .filter(|a| !among(&was, a).iter().any(|b| is_same(a, b)));
         gone.chain(placed.map(|it| (Event::Placed, it))).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! The guard's decision on one run.
 
+use foldhash::HashSet;
 use sup_model::findings::{Finding, Problem};
 use sup_model::generation::Generation;
 
@@ -126,6 +127,7 @@ impl Guard {
 
 /// Otherwise the rest of a refused change could pass in the next run, for having become smaller.
 fn count_as_active(uids: &[u32], impact: &mut Impact) {
+    let uids = HashSet::from_iter(uids);
     for it in (impact.parked).extract_if(.., |it| uids.contains(&it.uid)) {
         impact.active_users.before += 1;
         impact.active_users.lost += usize::from(!it.returns);

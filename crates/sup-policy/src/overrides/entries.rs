@@ -50,7 +50,7 @@ pub fn contents<'a>(view: &View<'a>) -> Result<Contents<'a>, Error> {
     Ok(contents)
 }
 
-pub fn user<'a>(cache: &Cache<'a>, user: &User<'a>) -> Result<UserEntry<'a>, Error> {
+fn user<'a>(cache: &Cache<'a>, user: &User<'a>) -> Result<UserEntry<'a>, Error> {
     Ok(UserEntry {
         name: text(user.name())?,
         uid: user.uid(),
@@ -63,7 +63,7 @@ pub fn user<'a>(cache: &Cache<'a>, user: &User<'a>) -> Result<UserEntry<'a>, Err
     })
 }
 
-pub fn password<'a>(view: &View<'a>, user: &User<'a>) -> Result<Option<PasswordEntry<'a>>, Error> {
+fn password<'a>(view: &View<'a>, user: &User<'a>) -> Result<Option<PasswordEntry<'a>>, Error> {
     let Some(password) = view.password(user) else {
         return Ok(None);
     };

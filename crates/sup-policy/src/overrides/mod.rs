@@ -3,6 +3,7 @@
 mod amend;
 mod entries;
 mod following;
+mod splice;
 #[cfg(test)]
 mod tests;
 
