@@ -84,6 +84,7 @@ impl History {
         if self.rng.bool() || matches!(self.trouble, Some((_, Trouble::Hung))) {
             self.mend_home();
         }
+        let before = self.people.clone();
         let place = people::change(&mut self.people, &mut self.rng);
         self.story.push(format!("== {:?}", self.people[place]));
         self.show(Some(place));
@@ -106,6 +107,7 @@ impl History {
             12 => self.repair(),
             _ => {}
         }
+        self.lock_or_grant(place, &before[place]);
         self.tell("publisher", publish.run());
         self.cluster.deliver();
         self.tell("node", self.cluster.node.sync());
@@ -116,6 +118,29 @@ impl History {
         let cluster = &self.cluster;
         let key_of = |it: &Person| Some(cluster.key(it, it.key?).to_owned());
         (self.source).show(&self.people, changed, &key_of, &cluster.publisher);
+    }
+
+    /// An admin who is told that SUP knows no such person, after a loss of state, has changed nothing.
+    fn lock_or_grant(&mut self, place: usize, before: &Person) {
+        let it = self.people[place].clone();
+        let lock = match it.is_locked {
+            true => vec!["lock", it.name],
+            false => vec!["unlock", it.name],
+        };
+        let grant = match it.is_granted {
+            true => vec!["grant", it.name, "--sudo", "--until", "1h"],
+            false => vec!["grant", "--remove", it.name],
+        };
+        let mut is_taken = |arguments: Vec<&str>| {
+            let outcome = self.cluster.publisher.builder(&arguments).run();
+            let is_known = !outcome.stderr.contains("knows nobody");
+            self.tell(&arguments.join(" "), outcome);
+            is_known
+        };
+        let is_locked = before.is_locked ^ (it.is_locked != before.is_locked && is_taken(lock));
+        let is_granted =
+            before.is_granted ^ (it.is_granted != before.is_granted && is_taken(grant));
+        (self.people[place].is_locked, self.people[place].is_granted) = (is_locked, is_granted);
     }
 
     fn trouble_home(&mut self, place: usize) {

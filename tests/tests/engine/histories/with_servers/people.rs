@@ -19,6 +19,9 @@ pub struct Person {
     pub is_in_login_group: bool,
     pub is_in_sudo_group: bool,
     pub key: Option<usize>,
+    pub is_locked: bool,
+    /// Login and sudo, by `grant`.
+    pub is_granted: bool,
 }
 
 impl Person {
@@ -27,12 +30,15 @@ impl Person {
     }
 
     pub fn may_sudo(&self) -> bool {
-        self.is_present && !self.is_ended && self.is_in_sudo_group
+        self.is_usable() && (self.is_in_sudo_group || self.is_granted)
     }
 
     pub fn may_log_in_with(&self, key: usize) -> bool {
-        let is_granted = self.is_in_login_group || self.is_in_sudo_group;
-        self.is_present && !self.is_ended && is_granted && self.key == Some(key)
+        (self.is_usable() && self.is_in_login_group || self.may_sudo()) && self.key == Some(key)
+    }
+
+    fn is_usable(&self) -> bool {
+        self.is_present && !self.is_ended && !self.is_locked
     }
 
     pub fn is_in(&self, group: (&str, u32)) -> bool {
@@ -52,6 +58,8 @@ pub fn everybody() -> Vec<Person> {
         is_in_login_group: true,
         is_in_sudo_group: uid % 2 == 0,
         key: Some(0),
+        is_locked: false,
+        is_granted: false,
     };
     NAMES.into_iter().zip(61_001..).map(person).collect()
 }
@@ -65,16 +73,19 @@ pub fn change(people: &mut [Person], rng: &mut Rng) -> usize {
         *it = Person {
             key: Some(rng.usize(..KEYS_EACH)),
             is_in_sudo_group: rng.bool(),
+            is_granted: rng.u8(..3) == 0,
             ..everybody().remove(place)
         };
         return place;
     }
-    match rng.u8(..6) {
+    match rng.u8(..10) {
         0 => it.is_present = false,
         1 => it.is_ended = true,
         2 => (it.is_in_login_group, it.is_in_sudo_group) = (false, false),
         3 => it.is_in_sudo_group ^= true,
         4 => it.key = None,
+        5..7 => it.is_locked = true,
+        7..9 => it.is_granted ^= true,
         _ => it.key = it.key.map(|key| (key + 1) % KEYS_EACH),
     }
     place
