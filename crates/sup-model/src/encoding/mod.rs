@@ -4,6 +4,8 @@
 mod additions;
 mod body;
 mod bulletin;
+#[cfg(test)]
+mod bulletin_tests;
 mod error;
 mod group_row;
 #[cfg(test)]
