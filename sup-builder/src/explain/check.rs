@@ -82,7 +82,7 @@ fn answer(name: &str, wants_reasons: bool, context: &Context) -> Result<Answer, 
 
 /// One that is whole, and that the module takes in every user's processes.
 fn sound_cache(store: &Store) -> Result<LiveCache, String> {
-    if store.is_closed_to_others() {
+    if store.is_the_default() && store.is_closed_to_others() {
         return Err("other users than its owner cannot enter the cache's folder".into());
     }
     let checked = store.served().and_then(|live| {

@@ -1,5 +1,6 @@
 //! A host that people log in to, with its real sshd, PAM and sudo.
 
+mod check;
 mod doctor;
 mod explain;
 mod full_disks;
