@@ -38,7 +38,7 @@ fn answer(name: &str, wants_reasons: bool, context: &Context) -> Result<Answer, 
     let passwords = store.live_passwords().map(|it| it.0);
     let view = View::open(live.bytes(), passwords.as_deref()).map_err(flawed)?;
     let cached = Cached::find(&view, name).map_err(flawed)?;
-    let cached = cached.as_ref();
+    let (cached, now) = (cached.as_ref(), sup_engine::now());
     let shell_fault = |shell: &str| shell_fault(shell, cached);
     let mut facts = HostFacts {
         wants_keys: true,
@@ -50,6 +50,9 @@ fn answer(name: &str, wants_reasons: bool, context: &Context) -> Result<Answer, 
         let own = cached.filter(|it| it.served.name == name);
         facts.lookup_fault = glibc::lookup_fault(name, own.map(|it| &it.user))?;
         facts.nologin_file = host::nologin_file();
+        if own.is_some_and(|it| facts.depends_on_pam(&it.served, now)) {
+            facts.sshd = host::sshd_without_rules(name);
+        }
     }
     let list = wants_reasons.then(|| stored::overrides(store)).flatten();
     let case = Case {
@@ -58,7 +61,7 @@ fn answer(name: &str, wants_reasons: bool, context: &Context) -> Result<Answer, 
         cached,
         list: list.as_ref(),
         host: &facts,
-        now: sup_engine::now(),
+        now,
     };
     let mut answer = case.answer(None);
     if let Verdict::Yes(_) = answer.verdict {

@@ -65,6 +65,16 @@ pub fn sshd(name: &str, keys: Option<KeyMethod>, not_checked: &mut Explanation) 
     })
 }
 
+/// Only `UsePAM`. The rest would give root another answer than those who may not ask sshd.
+pub fn sshd_without_rules(name: &str) -> Option<Sshd> {
+    Some(Sshd {
+        uses_pam: Effective::for_user(name).ok()?.value("usepam") == "yes",
+        takes_keys: true,
+        gets_sups_keys: true,
+        refusal: None,
+    })
+}
+
 /// A pattern with a host lets them in from somewhere, and keeps them out only from there.
 fn refusal(noun: &str, names: &[&str], values: impl Fn(&str) -> Vec<String>) -> Option<String> {
     let matches = |pattern: &str| {

@@ -103,6 +103,12 @@ impl<'a> HostFacts<'a> {
         all.into_iter().flatten()
     }
 
+    /// Whether their password stops a key under one setting of `UsePAM`, and not under the other.
+    pub fn depends_on_pam(&self, served: &Served<'_>, now: Moment) -> bool {
+        let found = (served.password.as_ref()).and_then(|it| self.of_password(it, now));
+        found.is_some_and(|it| it != Obstacle::PasswordWithheld)
+    }
+
     /// As pam_unix and sshd judge it.
     fn of_password(&self, password: &Password<'_>, now: Moment) -> Option<Obstacle> {
         let uses_pam = self.sshd.as_ref().is_none_or(|it| it.uses_pam);

@@ -11,7 +11,7 @@ use sup_tests::loopback::wait_until;
 use sup_tests::{Outcome, Publisher, Run, Site, artifacts};
 
 use super::without_root::as_nobody;
-use super::{Cluster, EVERYTHING, REFUSED, host};
+use super::{Cluster, EVERYTHING, REFUSED, host, replace_program};
 
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
@@ -243,7 +243,7 @@ fn check_says_what_sshd_does_in_each_state() {
         ("61001", NO, "no-record"),
         ("outsider", NO, "no-grant"),
         ("denied", NO, "denied"),
-        ("disabled", NO, "barred"),
+        ("disabled", NO, "inactive"),
         ("by-day", NO, "expired"),
         ("by-second", NO, "expired"),
         ("refused", NO, "reserved-id"),
@@ -283,6 +283,10 @@ fn check_says_what_sshd_does_in_each_state() {
         ("sudoer", UNSURE_AND_IN, "keys-lapsed"),
         ("locked", NO, "locked"),
     ]);
+
+    replace_program(node, "getent", "echo stranger:x:64001:64001::/:/bin/sh");
+    fleet.answers(&[("stranger", UNSURE_AND_OUT, "other-service")]);
+    node.sh("rm /usr/local/sbin/getent").succeeds();
     assert_eq!(*fleet.disagreements.lock().unwrap(), [""; 0]);
 
     let check = |name| node.builder(&["check", name]);

@@ -1,5 +1,6 @@
-//! `explain` agrees with the real sshd.
+//! `explain` agrees with the real sshd, and so does `check` but for sshd's own rules.
 
+use serde_json::Value;
 use sup_tests::host::Host;
 
 use super::without_root::as_nobody;
@@ -18,6 +19,11 @@ fn causes(host: &Host) -> Vec<String> {
     );
     let is_open = obstacles.iter().all(|it| it["stops"] == "password");
     assert_eq!(login.status.success(), is_open, "{login}\n{explained}");
+    let is_sshds = |it: &Value| it["cause"].as_str().unwrap().starts_with("sshd-");
+    let status = i32::from(!is_open && !obstacles.iter().any(is_sshds));
+    host.builder(&["check", "boris"]).exits(status);
+    let has_hashes = host.has("/var/lib/sup/shadow.db");
+    as_nobody(host, "sup-builder check boris").exits(if has_hashes { 2 } else { status });
     Vec::from_iter(
         obstacles
             .iter()
