@@ -109,7 +109,7 @@ fn check_explain_and_doctor_name_each_override() {
     for command in ["check", "explain"] {
         run(&site, &format!("{command} ann"))
             .says("with the reason \"stolen\"")
-            .says("`sup-builder unlock ann` on this host");
+            .says("As root on this host, `sup-builder lock --list` says who placed it, and `sup-builder unlock ann`");
         run(&site, &format!("{command} out"))
             .succeeds()
             .says("repairs")

@@ -12,7 +12,7 @@ pub struct Lock {
     pub name: String,
     pub is_inherited: bool,
     pub until: Option<Moment>,
-    /// Empty for whoever may not read the list.
+    /// Empty for whoever may not read the list, and for a publisher's lock.
     pub history: String,
     pub state: LockState,
 }
@@ -53,7 +53,7 @@ impl Lock {
         let (name, place) = (Printable(&self.name), place(self.is_inherited));
         match self.state {
             LockState::Holds => format!(
-                "None, if that is meant. Otherwise ask whoever placed the lock, which `sup-builder unlock {name}` {place} lifts."
+                "None, if that is meant. As root {place}, `sup-builder lock --list` says who placed it, and `sup-builder unlock {name}` lifts it."
             ),
             _ => "Run `sup-builder sync` on this host, or wait for the next one.".into(),
         }

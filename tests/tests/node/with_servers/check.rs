@@ -207,7 +207,7 @@ fn check_says_what_sshd_does_in_each_state() {
     *fleet.term.lock().unwrap() = Term::Runs;
     for command in [
         "sync",
-        "lock banned --reason stolen",
+        "lock banned",
         "grant contractor --until 72h --nodes node[1-2]",
         "grant elsewhere --until 72h --nodes login1",
     ] {
@@ -215,7 +215,7 @@ fn check_says_what_sshd_does_in_each_state() {
     }
     for command in [
         "sync",
-        "lock locked",
+        "lock locked --reason stolen",
         "lock served --until 1h",
         "lock freed",
         "unlock freed",
@@ -260,7 +260,7 @@ fn check_says_what_sshd_does_in_each_state() {
 
     *fleet.term.lock().unwrap() = Term::Ends;
     fleet.on_publisher("sync").exits(3);
-    for others in ["park", "resolve"] {
+    for others in ["park", "absent"] {
         node.configure(&format!("access.others = '{others}'"));
         fleet.on_node("sync");
         fleet.answers(&[
@@ -290,9 +290,10 @@ fn check_says_what_sshd_does_in_each_state() {
     assert_eq!(*fleet.disagreements.lock().unwrap(), [""; 0]);
 
     let check = |name| node.builder(&["check", name]);
-    check("banned").says("stolen").says("on the publisher");
-    as_nobody(node, "sup-builder check banned")
-        .says("on the publisher")
+    check("banned").says("As root on the publisher");
+    check("locked").says("stolen");
+    as_nobody(node, "sup-builder check locked")
+        .says("locked on this host")
         .never_shows("stolen");
     check("elsewhere").says("login1");
 }
