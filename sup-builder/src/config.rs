@@ -5,10 +5,11 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use sup_config::cluster_defaults::CLUSTER;
 use sup_config::{
     ConfigError, Description, Effective, Keys as _, Place, Section, Table, Tree, cluster_defaults,
 };
-use sup_engine::{Configuration, Digest, Scope, Settings, Setup, Targets};
+use sup_engine::{ClusterSettings, Configuration, Digest, Scope, Settings, Setup, Targets};
 use sup_fleet::subscriber::Subscriber;
 use sup_migrate::{Bookkeeping, Format};
 use sup_node::{NodeKeys, NodeSettings, Role, homes};
@@ -57,7 +58,7 @@ impl Config {
         let text = sup_config::read_file(file)?;
         let (table, bookkeeping) = parse(file, &text)?;
         sup_config::warn_of_latin1(&text, &table, |text| parse(file, text).map(|it| it.0));
-        let own = Rc::new(Tree::with_drop_ins(file, table)?);
+        let own = completed(Tree::with_drop_ins(file, table)?)?;
         Ok(Self {
             bookkeeping,
             ..Self::read(&own, &own, "")?
@@ -70,7 +71,7 @@ impl Config {
     }
 
     pub(crate) fn of_table(file: &Path, table: Table) -> Result<Self, ConfigError> {
-        let own = Rc::new(Tree::new(file, table));
+        let own = completed(Tree::new(file, table))?;
         Self::read(&own, &own, "")
     }
 
@@ -130,18 +131,21 @@ impl Config {
     }
 
     fn read(tree: &Tree, own: &Rc<Tree>, defaults: &str) -> Result<Self, ConfigError> {
-        let sections = [&["source"], &SECTIONS.map(|it| it.0)[..], &["target"]].concat();
+        let sections = section_names();
         let root = Section::root(tree, &sections)?;
         let mut accounts = Accounts::read(&root, kinds::source_defaults(&root)?)?;
         let respelled = (accounts.with_published_names(tree)).filter(|_| !is_follower(&root));
         let root = respelled.map_or(Ok(root), |it| Section::root(&it, &sections))?;
         let (access, guard) = (Access::read(&root)?, Guard::read(&root)?);
         let mut node = NodeSettings::read(&root, &accounts)?;
+        let cluster = cluster_settings(&root, &accounts)?;
         let (input, mut targets) = (Input::read(&root)?, kinds::read_targets(&root)?);
         let follows_snapshots = matches!(input, Input::Snapshot(_));
         if follows_snapshots {
             (accounts.ledger, node.role) = (false, Role::Follower);
-        } else if targets.iter().any(|it| it.scope() == Scope::Fleet) {
+        } else if targets.iter().any(|it| it.scope() == Scope::Fleet)
+            && !root.unchecked_section(CLUSTER)?.has(sup_node::NAME)
+        {
             node.role = Role::Publisher;
         }
         targets.push(Box::new(node.clone()));
@@ -155,6 +159,7 @@ impl Config {
             access,
             cluster_defaults: defaults.into(),
             empty_login: empty_login(&root)?,
+            cluster,
             guard,
             sudo_group: node.sudo_group.clone(),
             unsafe_homes: if makes_sources_homes {
@@ -177,6 +182,41 @@ impl Config {
             own: Rc::clone(own),
         })
     }
+}
+
+fn section_names() -> Vec<&'static str> {
+    [
+        &["source"],
+        &SECTIONS.map(|it| it.0)[..],
+        &[CLUSTER, "target"],
+    ]
+    .concat()
+}
+
+fn completed(mut own: Tree) -> Result<Rc<Tree>, ConfigError> {
+    let has_publisher = is_follower(&Section::root(&own, &section_names())?);
+    cluster_defaults::inherit_restrictions(&mut own.table, has_publisher);
+    Ok(own.into())
+}
+
+/// For each table that `[cluster]` lacks, the host's own serves.
+fn cluster_settings(
+    root: &Section,
+    accounts: &Accounts,
+) -> Result<Option<ClusterSettings>, ConfigError> {
+    if !root.has(CLUSTER) {
+        return Ok(None);
+    }
+    let cluster = root.section(CLUSTER, &cluster_defaults::SECTIONS)?;
+    let parent_of = |table| if cluster.has(table) { &cluster } else { root };
+    let settings = ClusterSettings {
+        text: root.cluster_defaults(),
+        access: Access::read(parent_of("access"))?,
+        empty_login: empty_login(parent_of("access"))?,
+        sudo_group: (parent_of("node").table::<NodeKeys>("node")?).sudo_group(accounts)?,
+    };
+    let has_tables = cluster_defaults::SECTIONS.iter().any(|it| cluster.has(it));
+    Ok(has_tables.then_some(settings))
 }
 
 fn empty_login(root: &Section) -> Result<Option<Place>, ConfigError> {

@@ -22,6 +22,13 @@ files are, and how to write paths, times, sizes, lists and secrets.
 may be left out.
 ";
 
+const CLUSTER: &str = "
+## `[cluster.access]` and `[cluster.node]`
+
+They take the keys of [`[access]`](#access) and [`[node]`](#node), and stand in for those on the nodes and in the targets.
+[A cluster's roles](../guides/roles.md#clusteraccess-and-clusternode) says what a key that is left out comes to.
+";
+
 /// For a source that works its defaults out: its type, the least that loads, and the key whose
 /// value changes those defaults.
 const SAMPLES: [(&str, &str, Option<&str>); 3] = [
@@ -68,6 +75,7 @@ impl Page {
         for (name, keys) in SECTIONS {
             page.section(&format!("[{name}]"), name, keys);
         }
+        page.text += CLUSTER;
         for kind in TARGETS {
             let name = format!("target.{}", kind.name);
             page.section(&format!("[{name}]"), &name, kind.keys);

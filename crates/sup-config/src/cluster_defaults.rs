@@ -1,13 +1,18 @@
-//! The cluster's defaults: the publisher's `[access]` and `[node]`, laid under a node's own keys.
+//! The cluster's defaults: the publisher's `[cluster.access]` and `[cluster.node]`, or else its
+//! `[access]` and `[node]`, laid under a node's own keys.
 
+use std::mem;
 use std::path::Path;
 
 use crate::effective::{Effective, Provenance};
 use crate::error::ConfigError;
-use crate::table::{Entry, Node, Table, merge};
+use crate::section::Section;
+use crate::table::{Entry, Node, Table, inner, merge};
 use crate::tree::{self, Tree};
 
-const SECTIONS: [&str; 2] = ["access", "node"];
+/// The table that may hold a second one of each of the `SECTIONS`.
+pub const CLUSTER: &str = "cluster";
+pub const SECTIONS: [&str; 2] = ["access", "node"];
 /// Of `[access]`. A node's own denials must not lift the cluster's.
 const ADDED_UP: [&str; 2] = ["deny", "deny_users"];
 /// A node that says who gets a grant means all of them, as in release 0.1.0.
@@ -29,8 +34,35 @@ fn plain(table: &Table) -> toml::Table {
     values.collect()
 }
 
-pub fn of(table: &Table) -> String {
-    as_text(&travelling(table.clone()))
+impl Section {
+    /// What a snapshot takes to the nodes, as TOML.
+    pub fn cluster_defaults(&self) -> String {
+        let mut table = self.tree.table.clone();
+        let for_cluster = inner(&mut table, CLUSTER).map(mem::take);
+        table.extend(for_cluster.unwrap_or_default());
+        as_text(&travelling(table))
+    }
+}
+
+/// Gives `[cluster.access]` those keys of `[access]` whose absence would let more people in. Where
+/// there is a publisher, it is the publisher who says who has login.
+pub fn inherit_restrictions(table: &mut Table, has_publisher: bool) {
+    let Some(own) = access(table).cloned() else {
+        return;
+    };
+    let Some(cluster) = inner(table, CLUSTER).and_then(access) else {
+        return;
+    };
+    let names_people =
+        (cluster.get("login_users").and_then(items)).is_some_and(|it| !it.is_empty());
+    let says_who_has_login = has_publisher || names_people || cluster.contains_key("login");
+    for (key, entry) in own {
+        let is_inherited = match key.as_str() {
+            "login" | "login_users" => !says_who_has_login,
+            key => ADDED_UP.contains(&key) && !cluster.contains_key(key),
+        };
+        cluster.extend(is_inherited.then_some((key, entry)));
+    }
 }
 
 /// A publisher has no say in a node's source, accounts or targets.
@@ -44,7 +76,21 @@ fn parse(defaults: &str) -> Result<Table, ConfigError> {
 }
 
 pub fn lay_under(own: &Tree, defaults: &str) -> Result<Tree, ConfigError> {
-    let (mut table, mut overlay) = (parse(defaults)?, own.table.clone());
+    let mut defaults = parse(defaults)?;
+    let mut table = laid_over(defaults.clone(), own.table.clone());
+    if let Some(cluster) = inner(&mut table, CLUSTER) {
+        defaults.retain(|key, _| cluster.contains_key(key));
+        *cluster = laid_over(defaults, mem::take(cluster));
+    }
+    Ok(Tree::new(&own.file, table))
+}
+
+/// The defaults alone, as a node has them that overrides none.
+pub fn root(defaults: &str) -> Result<Section, ConfigError> {
+    Section::root(&Tree::new(Path::new(ORIGIN), parse(defaults)?), &SECTIONS)
+}
+
+fn laid_over(mut table: Table, mut overlay: Table) -> Table {
     if let (Some(theirs), Some(ours)) = (access(&mut table), access(&mut overlay)) {
         for key in ADDED_UP {
             let (Some(first), Some(entry)) = (theirs.get(key).and_then(items), ours.get_mut(key))
@@ -63,14 +109,11 @@ pub fn lay_under(own: &Tree, defaults: &str) -> Result<Tree, ConfigError> {
         }
     }
     merge(&mut table, overlay);
-    Ok(Tree::new(&own.file, table))
+    table
 }
 
 fn access(root: &mut Table) -> Option<&mut Table> {
-    match &mut root.get_mut("access")?.node {
-        Node::Table(access) => Some(access),
-        _ => None,
-    }
+    inner(root, "access")
 }
 
 /// A single name stands for a list of one.
@@ -82,16 +125,18 @@ fn items(entry: &Entry) -> Option<Vec<toml::Value>> {
     }
 }
 
-/// With only the `known` keys of `[access]`, and these `lists` in place of its own.
+/// With only the `known` keys of `[access]`, and these `lists` and `words` in place of its own.
 pub fn restricted(
     defaults: &str,
     known: &[&str],
     lists: Vec<(&str, Vec<String>)>,
+    words: &[(&str, &str)],
 ) -> Result<String, ConfigError> {
     let mut table = plain(&parse(defaults)?);
     if let Some(toml::Value::Table(access)) = table.get_mut("access") {
         access.retain(|key, _| known.contains(&key));
         access.extend((lists.into_iter()).map(|(key, names)| (key.into(), names.into())));
+        access.extend(words.iter().map(|&(key, word)| (key.into(), word.into())));
     }
     Ok(table.to_string())
 }
@@ -99,11 +144,12 @@ pub fn restricted(
 /// Marks each key that comes from the defaults, and each that overrides one.
 pub fn mark(effective: &mut Effective, defaults: &str) -> Result<(), ConfigError> {
     let table = parse(defaults)?;
-    for section in effective
-        .sections_mut()
-        .filter(|it| SECTIONS.contains(&it.name.as_str()))
-    {
-        let given = match table.get(&section.name).map(|entry| &entry.node) {
+    for section in effective.sections_mut() {
+        let name = section.name.trim_start_matches("cluster.");
+        if !SECTIONS.contains(&name) {
+            continue;
+        }
+        let given = match table.get(name).map(|entry| &entry.node) {
             Some(Node::Table(given)) => Some(given),
             _ => None,
         };

@@ -47,6 +47,6 @@ pub use revealed::Revealed;
 pub use secret::{Secret, SecretKeys};
 pub use section::{Key, Section, defaults, nearest};
 pub use shape::Shape;
-pub use table::{Entry, Node, Table};
+pub use table::{Entry, Node, Table, inner};
 pub use tree::{Tree, drop_ins, parse, read_file};
 pub use value::{FilePath, Id, Scalar, Size, Time, scalar, show_redacted};

@@ -64,9 +64,9 @@ fn collect(table: &Table, prefix: &str, all: &mut Vec<(String, Place)>) {
     }
 }
 
-/// Each target is a section of its own.
+/// Each target is a section of its own, and so is each table of the cluster's.
 fn section_of(key: &str) -> &str {
     let mut dots = key.match_indices('.');
-    let end = dots.nth(key.starts_with("target.").into());
+    let end = dots.nth((key.starts_with("target.") || key.starts_with("cluster.")).into());
     end.map_or(key, |(at, _)| &key[..at])
 }

@@ -155,11 +155,6 @@ impl Section {
         })
     }
 
-    /// What a snapshot takes to the nodes, as TOML.
-    pub fn cluster_defaults(&self) -> String {
-        crate::cluster_defaults::of(&self.tree.table)
-    }
-
     pub fn has(&self, key: &str) -> bool {
         self.table.contains_key(key)
     }

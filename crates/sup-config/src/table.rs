@@ -21,6 +21,14 @@ pub enum Node {
     Secret(Revealed),
 }
 
+/// The table under `key`, if that is one.
+pub fn inner<'a>(table: &'a mut Table, key: &str) -> Option<&'a mut Table> {
+    match &mut table.get_mut(key)?.node {
+        Node::Table(inner) => Some(inner),
+        _ => None,
+    }
+}
+
 pub fn merge(base: &mut Table, overlay: Table) {
     for (key, entry) in overlay {
         forget_translated_secret(base, &key);

@@ -1,5 +1,6 @@
 //! From a candidate to the next generation, and what the guard says of that. Nothing is changed.
 
+mod cluster;
 mod excused;
 mod refresh;
 
@@ -27,13 +28,17 @@ use tracing::warn;
 
 use crate::baseline::Baseline;
 use crate::candidate::{Candidate, Content, FollowUp, Fresh};
+use crate::cluster_view::ClusterView;
 use crate::context::Context;
 use crate::error::RunError;
 use crate::host::{now, rows_here};
 use crate::live::Fetched;
 use crate::losers::losers;
 use crate::overrides;
+use crate::report::TargetReport;
 use crate::settings::Settings;
+use crate::upstream::Upstream;
+use cluster::{ClusterChange, HostSide};
 
 /// The generation that is to be live after a run, and what it is made from.
 pub struct Next {
@@ -59,6 +64,7 @@ pub struct Next {
     baseline: Result<Option<Baseline>, StoreError>,
     /// The guard has found that the nodes have this very directory.
     is_as_published: Cell<bool>,
+    pub(crate) cluster: Option<ClusterChange>,
 }
 
 impl Next {
@@ -67,8 +73,8 @@ impl Next {
         candidate: Candidate,
         cx: &Context<'_>,
     ) -> Result<(Self, Transaction), RunError> {
-        match candidate.0 {
-            Content::Changed(changed) => Self::build(changed.0, changed.1, cx),
+        let (mut next, transaction) = match candidate.0 {
+            Content::Changed(changed) => Self::build(changed.0, changed.1, cx)?,
             Content::Unchanged {
                 settings,
                 follow_up,
@@ -92,10 +98,46 @@ impl Next {
                     unsaved_book: None,
                     baseline: Ok(Some(*baseline)),
                     is_as_published: Cell::default(),
+                    cluster: None,
                 };
-                Ok((next, Transaction::default()))
+                (next, Transaction::default())
             }
+        };
+        next.view_cluster(cx)?;
+        Ok((next, transaction))
+    }
+
+    fn view_cluster(&mut self, cx: &Context<'_>) -> Result<(), RunError> {
+        let cluster = self.host_side().map(|it| ClusterChange::of(&it, cx));
+        self.cluster = cluster.transpose()?.flatten();
+        (self.cluster.iter()).for_each(|it| it.add_findings(&mut self.findings));
+        Ok(())
+    }
+
+    fn host_side(&self) -> Option<HostSide<'_>> {
+        Some(HostSide {
+            settings: &self.settings,
+            directory: self.directory.as_ref()?,
+            overrides: &self.overrides,
+            live: self.baseline().and_then(|it| it.open().ok()),
+        })
+    }
+
+    pub(crate) fn cluster_view(&self) -> Option<&ClusterView> {
+        self.cluster.as_ref()?.view()
+    }
+
+    /// Once it is live.
+    pub(crate) fn keep_cluster_view(&self, writer: &Writer) -> Result<(), StoreError> {
+        match self.cluster_view() {
+            Some(view) => writer.keep_cluster_view(&view.kept),
+            None if self.directory.is_some() => writer.remove_cluster_view(),
+            None => Ok(()),
         }
+    }
+
+    pub(crate) fn preview_cluster(&self) -> Option<TargetReport> {
+        self.cluster.as_ref().map(ClusterChange::preview)
     }
 
     fn build(
@@ -152,6 +194,7 @@ impl Next {
             unsaved_book,
             baseline,
             is_as_published: Cell::default(),
+            cluster: None,
         };
         Ok((next, ledger.unwrap_or_default().into()))
     }
@@ -216,8 +259,11 @@ impl Next {
         &self,
         proposal: Proposal<'a>,
         window: Option<&Window>,
+        upstream: &dyn Upstream,
         cx: &Context<'_>,
     ) -> Result<Approved<'a>, Box<Refused<'a>>> {
+        let cluster = self.cluster.as_ref();
+        let own_part_in_cluster = || cluster?.own_impact(&self.host_side()?, upstream, cx);
         let circumstances = Circumstances {
             current_users: self.current_users,
             findings: &self.findings,
@@ -229,6 +275,7 @@ impl Next {
             passed: &Vec::from_iter(self.standing.passed_the_guard()),
             own_part: &|all| (self.follow_up).own_impact(&self.baseline()?.open().ok()?, all, cx),
             impact_elsewhere: &|| self.impact_on_fleet(cx),
+            cluster: cluster.map(|it| it.impact(&self.settings, &own_part_in_cluster)),
             window,
         };
         let mode = Mode {
@@ -277,10 +324,12 @@ impl Next {
     /// For a run that the guard has refused: the list, with those whom the source has disabled.
     pub(crate) fn with_disabled(&self, window: Option<&Window>, cx: &Context<'_>) -> Overrides {
         let live = self.baseline().and_then(|it| it.open().ok());
+        let cluster = self.cluster.as_ref().and_then(ClusterChange::live);
         let passing = self.directory.as_ref().zip(live).map(|(refused, live)| {
             self.settings.guard.disabled_that_pass(&Stalemate {
                 refused,
                 live: &live.cache,
+                cluster: cluster.as_ref().map(|it| &it.cache),
                 sent: self.last_published(cx.store).as_ref(),
                 overrides: &self.standing,
                 window,
@@ -293,7 +342,10 @@ impl Next {
 
     /// Everybody from whom it would take something, here or on other nodes.
     pub(crate) fn losers(&self, plan: &Plan, cx: &Context<'_>) -> Vec<String> {
-        let mut names = BTreeSet::from_iter(losers(plan).into_iter().map(String::from));
+        let plans = [plan]
+            .into_iter()
+            .chain(self.cluster.iter().map(ClusterChange::plan));
+        let mut names = BTreeSet::from_iter(plans.flat_map(losers).map(String::from));
         if let Some(directory) = &self.directory {
             let targets = self.settings.targets.iter();
             names.extend(targets.flat_map(|it| it.losers_elsewhere(directory, cx.store)));

@@ -73,6 +73,7 @@ impl Committed<'_> {
         let plan = self.approved.proposal().plan();
         Live {
             fetched: self.next.fetched(),
+            cluster: Ok(self.next.cluster_view()),
             occasion: Occasion::Read,
             is_forced: self.cx.options.force,
             follows_lost_state: self.follows_lost_state,
@@ -91,6 +92,9 @@ impl Committed<'_> {
         let mut drafts = None;
         if self.verdict == Verdict::Published {
             drafts = writer.draft_approved(self.approved, &self.publication(lifts_hold))?;
+        }
+        let cluster = self.next.cluster.as_ref();
+        if self.verdict == Verdict::Published || cluster.is_some_and(|it| !it.is_same()) {
             self.next
                 .settings
                 .targets
@@ -105,6 +109,7 @@ impl Committed<'_> {
         if drafts.is_some() || lifts_hold {
             writer.forget_accepted()?;
         }
+        cluster.map_or(Ok(()), |it| it.void_earlier(lifts_hold, writer))?;
         drafts.map_or(Ok(()), |it| writer.put_in_place(it))?;
 
         // The cache is in place, so the next run can make up for what fails from here.
@@ -129,6 +134,7 @@ impl Committed<'_> {
         // An old list with the new directory would miss somebody who was renumbered.
         let (old, new) = (&self.next.standing, &self.next.overrides);
         overrides::replace(old, new, self.cause(), self.cx.store, writer)
+            .and_then(|()| self.next.keep_cluster_view(writer))
             .and_then(|()| self.next.follow_up.confirm(settled, self.cx))
             .unwrap_or_else(|error| error!("{error}"));
         Ok(())

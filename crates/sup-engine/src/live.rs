@@ -14,6 +14,7 @@ use sup_policy::refusals::Refusals;
 pub use sup_store::Occasion;
 use sup_store::{Store, Writer};
 
+use crate::cluster_view::{ClusterView, LostView};
 use crate::host::now;
 
 /// A generation that is live or, without a writer, one that would be.
@@ -22,7 +23,10 @@ use crate::host::now;
 /// one. So no target can send on a directory that the guard has not seen.
 #[derive(Clone, Copy)]
 pub struct Live<'a> {
+    /// For a target that follows `[cluster.access]`, the cluster's view.
     pub wanted: &'a View<'a>,
+    /// This host's cache, which for all others is the same.
+    pub here: &'a View<'a>,
     /// How it differs from the generation that the target was last given.
     pub plan: &'a Plan,
     /// The locks and grants in force. The cache has them applied, and a directory does not.
@@ -38,6 +42,8 @@ pub struct Live<'a> {
     /// only if a target `misses_state`.
     pub follows_lost_state: bool,
     pub(crate) fetched: Option<Fetched<'a>>,
+    /// `None` where the services follow this host's view.
+    pub(crate) cluster: Result<Option<&'a ClusterView>, LostView>,
     pub(crate) writer: Option<&'a Writer>,
     pub(crate) superseded: &'a dyn Fn() -> bool,
 }
@@ -63,6 +69,8 @@ impl<'a> Live<'a> {
     ) -> Self {
         Self {
             wanted,
+            here: wanted,
+            cluster: Ok(None),
             plan,
             overrides,
             occasion: Occasion::Overrides,
@@ -85,6 +93,39 @@ impl<'a> Live<'a> {
             writer: None,
             ..self
         }
+    }
+
+    pub fn with_cluster(self, cluster: &'a Result<Option<ClusterView>, LostView>) -> Self {
+        let cluster = cluster.as_ref().map(Option::as_ref).map_err(|it| *it);
+        Self { cluster, ..self }
+    }
+
+    /// Calls `act` with the cluster's view in place of this host's, if there is one and it is `wanted`.
+    pub(crate) fn in_cluster_view<R>(
+        self,
+        is_wanted: bool,
+        act: impl FnOnce(Live<'_>) -> R,
+    ) -> Result<R, LostView> {
+        if !is_wanted {
+            return Ok(act(self));
+        }
+        let Some(cluster) = self.cluster? else {
+            // Another run may have approved one since this run began.
+            let is_outdated =
+                self.writer.is_some() && expects_cluster_view(&self.store.accepted_folder());
+            return (!is_outdated).then(|| act(self)).ok_or(LostView);
+        };
+        let wanted = cluster.generation().open().map_err(|_| LostView)?;
+        Ok(act(Live {
+            wanted: &wanted,
+            plan: &cluster.plan,
+            fetched: self.fetched.map(|it| Fetched {
+                access: &cluster.access,
+                findings: cluster.findings(),
+                ..it
+            }),
+            ..self
+        }))
     }
 
     /// `None` in a rollback and its hold. Where the source was not asked, it is the last that was

@@ -63,10 +63,12 @@ impl Engine {
             ledger.as_ref().map_or(&Book::default(), |it| &it.book),
             store,
         )?;
+        let replaced = read_cluster_view(&store.accepted_folder());
+        let cluster = basis.cluster_view(&list, replaced.as_ref().map(|it| &it.generation));
         let live = Live {
             occasion: Occasion::Rollback,
             unamended: kept.bytes,
-            ..Live::of_cache(&wanted, &plan, &list, store, writer.as_ref())
+            ..Live::of_cache(&wanted, &plan, &list, store, writer.as_ref()).with_cluster(&cluster)
         };
 
         let Some((writer, lock)) = writer.as_ref().zip(lock) else {

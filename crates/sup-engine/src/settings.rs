@@ -29,6 +29,8 @@ pub struct Settings {
     pub cluster_defaults: String,
     /// Where `login = []` stands, if it does.
     pub empty_login: Option<Place>,
+    /// Only with `[cluster.access]` or `[cluster.node]`.
+    pub cluster: Option<ClusterSettings>,
     pub guard: Guard,
     pub sudo_group: Option<SudoGroup>,
     /// The folders that a first login would make, and must not.
@@ -38,6 +40,23 @@ pub struct Settings {
     pub targets: Targets,
     pub metrics_file: Option<PathBuf>,
     pub stuck_after: Duration,
+}
+
+/// What the nodes and the services follow.
+pub struct ClusterSettings {
+    /// `[access]` and `[node]`, in TOML.
+    pub text: String,
+    pub access: Access,
+    pub empty_login: Option<Place>,
+    pub sudo_group: Option<SudoGroup>,
+}
+
+/// The settings in which one view of a directory differs from another.
+#[derive(Clone, Copy)]
+pub(crate) struct Audience<'a> {
+    pub access: &'a Access,
+    pub empty_login: Option<&'a Place>,
+    pub sudo_group: Option<&'a SudoGroup>,
 }
 
 pub trait Configuration {
@@ -59,6 +78,22 @@ impl Settings {
         }
     }
 
+    pub(crate) fn host_audience(&self) -> Audience<'_> {
+        Audience {
+            access: &self.access,
+            empty_login: self.empty_login.as_ref(),
+            sudo_group: self.sudo_group.as_ref(),
+        }
+    }
+
+    pub(crate) fn cluster_audience(&self) -> Audience<'_> {
+        (self.cluster.as_ref()).map_or(self.host_audience(), |it| Audience {
+            access: &it.access,
+            empty_login: it.empty_login.as_ref(),
+            sudo_group: it.sudo_group.as_ref(),
+        })
+    }
+
     /// This host's view of the directory: what its cache is to hold.
     pub fn view<'a>(
         &'a self,
@@ -68,19 +103,38 @@ impl Settings {
         now: Moment,
         findings: &mut Vec<Finding>,
     ) -> Result<Contents<'a>, TooManyMemberships> {
+        self.view_for(
+            self.host_audience(),
+            local,
+            directory,
+            overrides,
+            now,
+            findings,
+        )
+    }
+
+    pub(crate) fn view_for<'a>(
+        &'a self,
+        audience: Audience<'a>,
+        local: &'a LocalAccounts,
+        directory: &'a Directory,
+        overrides: &[OverrideRow],
+        now: Moment,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Contents<'a>, TooManyMemberships> {
         let unsafe_homes = (self.unsafe_homes)(directory);
         let node = Node {
-            access: &self.access,
+            access: audience.access,
             rules: &self.accounts,
             local,
-            sudo_group: self.sudo_group.as_ref(),
+            sudo_group: audience.sudo_group,
             is_unsafe_home: &|home| unsafe_homes.contains(home),
             was_admitted_elsewhere: self.is_admitted_elsewhere,
             overrides,
             now,
         };
         let contents = node.view(directory, findings)?;
-        if let Some(place) = &self.empty_login
+        if let Some(place) = audience.empty_login
             && (contents.users.iter()).all(|it| it.account.grant == Grant::Parked)
         {
             let problem = Problem::EmptyLogin(place.to_string().into());

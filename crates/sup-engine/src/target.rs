@@ -11,6 +11,7 @@ use tracing::error;
 
 use crate::checks::{Checks, Observation};
 use crate::live::Live;
+use crate::losers::losers;
 use crate::report::{Scope, TargetError, TargetReport};
 
 /// Each runs on a thread of its own, without the lock, and in one process at a time.
@@ -19,6 +20,11 @@ pub trait Target: Any + Send + Sync {
 
     fn scope(&self) -> Scope {
         Scope::Service
+    }
+
+    /// Whether it goes by `[cluster.access]`, where that is set.
+    fn follows_cluster(&self) -> bool {
+        self.scope() == Scope::Service
     }
 
     /// Brings the target in line, and reports each change once it is made.
@@ -74,7 +80,13 @@ pub trait Target: Any + Send + Sync {
     /// Applies it, with any error in the report.
     fn report(&self, live: Live<'_>) -> TargetReport {
         let mut report = TargetReport::new(self.name(), self.scope());
-        report.attempt(|report| self.apply(live, report));
+        let applied = live.in_cluster_view(self.follows_cluster(), |live| {
+            report.attempt(|report| self.apply(live, report));
+            if report.has_broken_off() && live.writer().is_some() {
+                report.behind_on = losers(live.plan).into_iter().map(String::from).collect();
+            }
+        });
+        report.attempt(|_| Ok(applied?));
         report
     }
 
@@ -152,9 +164,33 @@ impl Targets {
                 Some(writer) => {
                     (writer.leave_behind(name)).unwrap_or_else(|error| error!("{error}"))
                 }
-                None => target.announce(live, transaction),
+                // Without its view, the target fails when it is applied.
+                None => {
+                    let follows = target.follows_cluster();
+                    let _ = live.in_cluster_view(follows, |it| target.announce(it, transaction));
+                }
             }
         }
+    }
+
+    /// Their parts in `doctor`.
+    pub fn check(&self, live: Live<'_>) -> Vec<Observation> {
+        let of = |target: &dyn Target| {
+            let found = live.in_cluster_view(target.follows_cluster(), |it| target.check(it));
+            found.unwrap_or_else(|_| target.check_by_dry_run(live, ""))
+        };
+        self.iter().flat_map(of).collect()
+    }
+
+    /// Their lines in `explain`, each with the target's name.
+    pub fn explain(&self, subject: Subject<'_>, live: Live<'_>) -> Vec<(&'static str, String)> {
+        let of = |target: &dyn Target| {
+            let lines =
+                live.in_cluster_view(target.follows_cluster(), |it| target.explain(subject, it));
+            let lines = lines.unwrap_or_else(|lost| vec![format!("not checked: {lost}")]);
+            Vec::from_iter(lines.into_iter().map(|line| (target.name(), line)))
+        };
+        self.iter().flat_map(of).collect()
     }
 
     pub(crate) fn have_published(&self) -> Result<bool, Failure> {

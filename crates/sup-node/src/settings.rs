@@ -95,7 +95,7 @@ impl NodeSettings {
                 ssh_keys: keys.ssh_keys.then_some(keys.ssh_keys_method),
                 sudo: keys.sudo,
             },
-            sudo_group: sudo_group(&keys, accounts)?.filter(|_| keys.sudo),
+            sudo_group: keys.sudo_group(accounts)?,
             end_processes: keys.end_processes,
             kill_after: keys.kill_after.0,
             access: Access::read(root)?.into(),
@@ -128,6 +128,13 @@ impl Switches {
         ];
         let differing = all.into_iter().filter(|(_, differs)| *differs);
         differing.map(|(key, _)| key).collect()
+    }
+}
+
+impl NodeKeys {
+    /// Only with `sudo`.
+    pub fn sudo_group(&self, accounts: &Accounts) -> Result<Option<SudoGroup>, ConfigError> {
+        Ok(sudo_group(self, accounts)?.filter(|_| self.sudo))
     }
 }
 

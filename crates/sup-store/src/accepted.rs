@@ -50,6 +50,11 @@ impl Store {
     }
 }
 
+/// Whether `folder` has one, or a node's snapshot in its place.
+pub fn has_accepted_in(folder: &Path) -> bool {
+    FILES.iter().any(|name| folder.join(name).exists())
+}
+
 /// `None` if `folder` has none, or a damaged one.
 pub fn read_accepted(folder: &Path) -> Option<Accepted> {
     let bytes = fs::read(folder.join(FILE)).ok()?;

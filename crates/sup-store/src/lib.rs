@@ -12,6 +12,7 @@
 
 mod accepted;
 mod backlog;
+mod cluster_view;
 mod error;
 mod expiry;
 mod folder;
@@ -38,8 +39,9 @@ mod transaction;
 mod turn;
 mod writer;
 
-pub use accepted::{SNAPSHOT_FILE, read_accepted};
+pub use accepted::{SNAPSHOT_FILE, has_accepted_in, read_accepted};
 pub use backlog::{Backlog, Edition, Occasion, Work};
+pub use cluster_view::{KeptView, ViewNotes, expects_cluster_view, read_cluster_view};
 pub use error::StoreError;
 pub use expiry::{Lapse, SnapshotAge, Validity};
 pub use folder::Store;

@@ -11,6 +11,7 @@ use sup_policy::guard::Approved;
 use sup_policy::overrides::Amended;
 
 use crate::accepted;
+use crate::cluster_view;
 use crate::error::{StoreError, failed};
 use crate::hold::Kept;
 use crate::settle::{UNSETTLED, settle};
@@ -63,7 +64,9 @@ impl Writer {
             let path = self.store.dir.join(name);
             Draft::write(&path, bytes, mode).map_err(failed("write", &Draft::path_for(&path)))
         };
-        let sources = accepted::FILES.map(|name| self.store.accepted_folder().join(name));
+        let sources = [accepted::FILES, cluster_view::FILES].concat();
+        let folder = self.store.accepted_folder();
+        let sources = Vec::from_iter(sources.iter().map(|name| folder.join(name)));
         Ok(Drafts {
             cache: write(CACHE_NAME, &next.cache, 0o644)?,
             passwords: (next.passwords.as_ref())

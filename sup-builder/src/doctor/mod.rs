@@ -64,10 +64,9 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
     let next = source::examine(&host, context, &mut checks);
     if let Some((config, live)) = host.config.zip(host.live).filter(|_| host.is_root) {
         let live = live.previewing(next.as_ref().and_then(Next::fetched));
-        let targets = config.settings.targets.iter();
-        checks
-            .observations
-            .extend(targets.flat_map(|it| it.check(live)));
+        let cluster = config.setup().cluster_view(&overrides, store);
+        let found = config.settings.targets.check(live.with_cluster(&cluster));
+        checks.observations.extend(found);
     }
     checks.observations
 }

@@ -74,6 +74,8 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
         unsaved_book: Some(&inputs.next_book),
     });
     let (plan, blank) = (Plan::default(), Book::default());
+    let setup = inputs.config.as_ref().map(|it| it.setup());
+    let cluster_view = setup.map_or(Ok(None), |it| it.cluster_view(&overrides, store));
     let explainer = Explainer {
         finder: Finder {
             books: [inputs.book.as_ref().unwrap_or(&blank), &inputs.next_book],
@@ -94,7 +96,9 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
             overrides: is_list_known.then_some(&overrides),
             decision: decision.as_ref(),
             dry_run: (view.as_ref()).map(|view| {
-                Live::of_cache(view, &plan, &overrides, store, None).previewing(fetched)
+                Live::of_cache(view, &plan, &overrides, store, None)
+                    .previewing(fetched)
+                    .with_cluster(&cluster_view)
             }),
         },
     };
@@ -232,10 +236,8 @@ impl Explainer<'_> {
             IdField::Uid => sup_engine::Subject::User(name),
             IdField::Gid => sup_engine::Subject::Group(name),
         });
-        for target in config.iter().flat_map(|it| it.settings.targets.iter()) {
-            let lines = (in_target.zip(self.login.dry_run).into_iter())
-                .flat_map(|(it, live)| target.explain(it, live));
-            facts.0.extend(lines.map(|line| (target.name(), line)));
+        if let (Some(config), Some(it), Some(live)) = (config, in_target, self.login.dry_run) {
+            facts.0.extend(config.settings.targets.explain(it, live));
         }
         Some(Entry {
             kind: Some(field.holder_noun()),

@@ -1,10 +1,8 @@
 //! What this host's settings make of a directory, as in a sync.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use sup_cache::Contents;
-use sup_config::{Section, Table, Tree, cluster_defaults};
 use sup_engine::Settings;
 use sup_model::directory::Directory;
 use sup_model::findings::Finding;
@@ -40,7 +38,7 @@ impl<'a> HostView<'a> {
         findings.extend(own);
         Ok(Self {
             contents,
-            cluster_access: cluster_access(&settings.cluster_defaults),
+            cluster_access: cluster_access(settings),
             settings,
             directory,
             findings,
@@ -68,8 +66,7 @@ impl<'a> HostView<'a> {
 }
 
 /// As it holds on the nodes that override none of it.
-fn cluster_access(defaults: &str) -> Option<Access> {
-    let tree =
-        cluster_defaults::lay_under(&Tree::new(Path::new(""), Table::new()), defaults).ok()?;
-    Access::read(&Section::root(&tree, &["access", "node"]).ok()?).ok()
+fn cluster_access(settings: &Settings) -> Option<Access> {
+    let own = (settings.cluster.as_ref()).filter(|_| !settings.is_admitted_elsewhere);
+    Access::of_defaults(own.map_or(&settings.cluster_defaults, |it| &it.text)).ok()
 }

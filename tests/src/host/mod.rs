@@ -3,6 +3,7 @@
 
 mod disks;
 mod layer;
+mod network;
 mod packages;
 mod slurm;
 mod ssh;
@@ -19,6 +20,7 @@ use std::process::{Child, Command, Stdio};
 pub use disks::Frozen;
 pub use layer::Layer;
 use layer::SYSTEM_FOLDERS;
+pub use network::connect;
 pub use packages::{PACKAGES, deb};
 pub use ssh::Session;
 pub use systemd::Booted;

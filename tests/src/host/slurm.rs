@@ -38,10 +38,13 @@ NodeName=node1 NodeAddr=127.0.0.1 CPUs=8
 PartitionName=main Nodes=ALL Default=YES
 ";
 
-const START_DATABASE: &str = r#"
+const START_MUNGE: &str = r#"
 install -d -o munge /run/munge
 setpriv --reuid munge --regid munge --clear-groups \
     munged --log-file /run/munge/log --seed-file /run/munge/seed
+"#;
+
+const START_DATABASE: &str = r#"
 install -d -o mysql /run/mysqld
 mariadb-install-db --no-defaults --datadir=/run/db --user=mysql --skip-test-db
 setsid -f mariadbd --no-defaults --datadir=/run/db --user=mysql --bind-address=127.0.0.1 \
@@ -58,12 +61,18 @@ impl Host {
         host.write("/etc/slurm/slurmdbd.conf", SLURMDBD_CONF)
             .write("/etc/slurm/slurm.conf", SLURM_CONF);
         host.sh("chmod 600 /etc/slurm/slurmdbd.conf").succeeds();
-        host.sh(START_DATABASE).succeeds();
+        host.start_munge().sh(START_DATABASE).succeeds();
         wait_until("MariaDB answers", || {
             host.run("mariadb", &["-e", GRANT]).status.success()
         });
         host.start_slurmdbd().sacctmgr("add cluster c1").succeeds();
         host
+    }
+
+    /// All hosts of one layer have the same key.
+    pub fn start_munge(&self) -> &Self {
+        self.sh(START_MUNGE).succeeds();
+        self
     }
 
     pub fn start_slurmdbd(&self) -> &Self {

@@ -2,6 +2,7 @@
 
 mod buckets;
 mod clocks;
+mod cluster_view;
 mod defaults;
 mod distrust;
 mod drafts;

@@ -59,7 +59,8 @@ impl FromSource {
 
     fn read(&self, last: Option<&Checkpoint>, cx: &Context<'_>) -> Result<Fresh, Failure> {
         let (settings, store) = (cx.config.settings(), cx.store);
-        if let Some(caution) = self.0.caution(&settings.access) {
+        let mut audiences = [settings.host_audience(), settings.cluster_audience()].into_iter();
+        if let Some(caution) = audiences.find_map(|it| self.0.caution(it.access)) {
             warn!("{caution}");
         }
         let has_ledger = settings.accounts.ledger;

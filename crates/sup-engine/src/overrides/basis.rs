@@ -8,14 +8,19 @@ use sup_cache::OverrideRow;
 use sup_model::accepted::Accepted;
 use sup_model::findings::IdField;
 use sup_model::generation::{Generation, View};
+use sup_model::lineage::Lineage;
 use sup_model::overrides::Overrides;
+use sup_policy::access::Access;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_policy::overrides::{Amended, Amendment};
+use sup_policy::plan::Plan;
+use sup_store::{Store, expects_cluster_view, has_accepted_in, read_cluster_view};
 
+use crate::cluster_view::{ClusterView, LostView};
 use crate::error::RunError;
 use crate::host::{local_accounts, now, rows_here};
 use crate::live::Fetched;
-use crate::settings::Settings;
+use crate::settings::{Audience, Settings};
 use crate::upstream::Upstream;
 
 /// What a configuration gives. Taking access away needs none.
@@ -23,6 +28,17 @@ use crate::upstream::Upstream;
 pub struct Setup<'a> {
     pub upstream: &'a dyn Upstream,
     pub settings: &'a Arc<Settings>,
+}
+
+impl Setup<'_> {
+    /// The one that goes with the live cache.
+    pub fn cluster_view(
+        self,
+        list: &Overrides,
+        store: &Store,
+    ) -> Result<Option<ClusterView>, LostView> {
+        Basis::new(Some(self), store.accepted_folder()).cluster_view(list, None)
+    }
 }
 
 pub struct Basis<'a> {
@@ -64,22 +80,82 @@ impl<'a> Basis<'a> {
 
     /// This host's view of the accepted directory, if there is one.
     pub fn generation(&self, rows: &[OverrideRow]) -> Result<Option<Generation>, RunError> {
+        self.generation_under(None, rows)
+    }
+
+    /// With `access`, the cluster's view.
+    fn generation_under(
+        &self,
+        access: Option<&Access>,
+        rows: &[OverrideRow],
+    ) -> Result<Option<Generation>, RunError> {
         let Some((accepted, setup)) = self.accepted().zip(self.setup) else {
             return Ok(None);
         };
         let (local, directory) = (local_accounts()?, &accepted.directory);
-        let contents = (setup.settings).view(&local, directory, rows, now(), &mut Vec::new())?;
+        let settings = setup.settings;
+        let audience = access.map_or(settings.host_audience(), |access| Audience {
+            access,
+            ..settings.cluster_audience()
+        });
+        let contents =
+            settings.view_for(audience, &local, directory, rows, now(), &mut Vec::new())?;
         Ok(Some(Generation::encode(&contents, directory)?))
     }
 
     /// `None` if there is nothing to change, or nothing that can be changed.
     pub fn amend(&self, view: &View<'_>, list: &Overrides) -> Result<Option<Amended>, RunError> {
-        let rows = rows_here(list);
-        let Some(amendment) = Amendment::of(&view.cache, &rows)? else {
+        self.amend_under(None, view, list, &rows_here(list))
+    }
+
+    /// The cluster's view as the guard approved it, under the overrides of `list`. Its plan starts
+    /// from `earlier`, or else from the view as it was kept.
+    pub fn cluster_view(
+        &self,
+        list: &Overrides,
+        earlier: Option<&Generation>,
+    ) -> Result<Option<ClusterView>, LostView> {
+        if !expects_cluster_view(&self.folder) {
+            // Only a directory that was approved without one shows that none is missing.
+            let is_configured = self.setup.is_some_and(|it| it.settings.cluster.is_some());
+            let is_unknown = is_configured && !has_accepted_in(&self.folder);
+            return (!is_unknown).then_some(None).ok_or(LostView);
+        }
+        let mut kept = read_cluster_view(&self.folder).ok_or(LostView)?;
+        let access = Access::of_defaults(&kept.notes.settings).map_err(|_| LostView)?;
+        let amend = || {
+            let (view, rows) = (kept.generation.open()?, list.rows(None, now()));
+            let amended = self.amend_under(Some(&access), &view, list, &rows)?;
+            let next = (amended.as_ref()).map_or(&kept.generation, Amended::generation);
+            let before = earlier.unwrap_or(&kept.generation).open()?;
+            let plan = match before.is_of(next) {
+                true => Plan::default(),
+                false => Plan::between(Some(&before), &next.open()?, &Lineage::default())?,
+            };
+            Ok::<_, RunError>((amended, plan))
+        };
+        let amended = amend().inspect_err(|error| tracing::error!("{error}"));
+        let (amended, plan) = amended.map_err(|_| LostView)?;
+        if let Some(amended) = amended {
+            kept.generation = amended.into_generation();
+        }
+        Ok(Some(ClusterView { kept, plan, access }))
+    }
+
+    fn amend_under(
+        &self,
+        access: Option<&Access>,
+        view: &View<'_>,
+        list: &Overrides,
+        rows: &[OverrideRow],
+    ) -> Result<Option<Amended>, RunError> {
+        let Some(amendment) = Amendment::of(&view.cache, rows)? else {
             return Ok(None);
         };
         // Whatever goes wrong with giving must not hold up a lock.
-        let fresh = amendment.wants_directory().then(|| self.generation(&rows));
+        let fresh = amendment
+            .wants_directory()
+            .then(|| self.generation_under(access, rows));
         let fresh = fresh.and_then(|it| it.inspect_err(|error| tracing::error!("{error}")).ok()?);
         let fresh = fresh.as_ref().map(Generation::open).transpose()?;
         let local = local_accounts().unwrap_or_else(|_| LocalAccounts::parse("", ""));

@@ -10,6 +10,7 @@ use sup_io::quota::Quota;
 use sup_model::directory::Directory;
 use sup_model::encoding::{self, Bulletin};
 use sup_model::standstill::{Cause, Standstill};
+use sup_policy::access::Access;
 use sup_store::{Key, Store, StoreError, Transaction, Writer};
 use tracing::warn;
 
@@ -274,10 +275,12 @@ fn digest_of(bulletin: &Bulletin) -> serde_json::Result<Option<Digest>> {
 
 fn plain_body(fetched: &Fetched<'_>, defaults: &str) -> Result<Vec<u8>, TargetError> {
     let directory = fetched.directory;
-    Ok(match fetched.access.stand_in(directory, defaults)? {
-        Some(stand_in) => encoding::encode_with(&stand_in, directory, defaults)?,
-        None => encoding::encode(directory, defaults)?,
-    })
+    Ok(
+        match Access::of_defaults(defaults)?.stand_in(directory, defaults)? {
+            Some(stand_in) => encoding::encode_with(&stand_in, directory, defaults)?,
+            None => encoding::encode(directory, defaults)?,
+        },
+    )
 }
 
 impl Body {

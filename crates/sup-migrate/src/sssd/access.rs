@@ -16,7 +16,7 @@ pub fn translate(domain: &Domain, out: &mut Translation) {
         "permit" => {}
         "deny" => {
             out.set("access.login", Vec::<String>::new(), provider);
-            out.set("access.others", "park", provider);
+            out.set("access.others", "resolve", provider);
         }
         "simple" => translate_lists(domain, provider, out),
         "ldap" => access_filter::translate_ldap(domain, provider, out),
@@ -83,7 +83,7 @@ fn translate_lists(domain: &Domain, provider: &Opt, out: &mut Translation) {
         PRIVATE_GROUPS.note(list, text, out);
     }
     // Under SSSD the others resolve too.
-    out.set("access.others", "park", provider);
+    out.set("access.others", "resolve", provider);
     let text = "has lists, which SUP matches in any case, and with or without override_space";
     LISTS.note(provider, text, out);
 }

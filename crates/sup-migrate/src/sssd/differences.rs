@@ -54,7 +54,7 @@ rows! {
 #[rustfmt::skip]
 const USUAL: [(Difference, &str); 9] = [
     (SSH_KEYS, "the SSH keys in the directory count, whether or not SSSD served them"),
-    (PARKED, "whoever may not log in gets the shell nologin, and is in no group but their primary one"),
+    (PARKED, "whoever is disabled, expired or fails an access filter gets the shell nologin, and is in no group but their primary one"),
     (DISABLED, "a disabled or expired account is parked, whether or not SSSD checked that"),
     (REFUSED, "an unsafe or duplicate record, or one that clashes with a local account, is refused. `sync --dry-run` lists them"),
     (LOOKUPS, "a name resolves only as SUP spells it, and `getent passwd` lists everyone"),
@@ -86,7 +86,7 @@ impl Difference {
     pub fn close(self, rule: &Opt, text: &str, out: &mut Translation) {
         let text = format!("{text}. To let people in, name their groups in [access] login");
         out.remark(Weight::AccessGap, rule, self.cite(&text));
-        out.set("access.others", "park", rule);
+        out.set("access.others", "resolve", rule);
     }
 
     fn cite(self, text: &str) -> String {

@@ -189,6 +189,8 @@ pub enum Problem {
     DeniesEverybody,
     #[error("at {0} it lets nobody log in")]
     EmptyLogin(Box<str>),
+    #[error("{}", .0.to_string().replace("[access]", "[cluster.access]"))]
+    ForCluster(Box<Problem>),
     #[error("it is not read, since the file without .cache is there too")]
     UnreadFile,
     #[error("it is [node] sudo_group, but a local group has only its name or only its gid")]
@@ -224,6 +226,17 @@ impl Problem {
 
     pub fn remedy(&self) -> &'static str {
         self.describe().2
+    }
+
+    /// Whether the flaw is in one of the lists of `[access]`.
+    pub fn is_about_access(&self) -> bool {
+        matches!(
+            self,
+            Self::GrantsNothing(_)
+                | Self::DeniesNobody(_)
+                | Self::DeniesEverybody
+                | Self::EmptyLogin(_)
+        )
     }
 
     /// Whether it accounts for a user or a group that gives no login.
@@ -358,6 +371,7 @@ impl Problem {
                 "Correct its line or its gid in the source."),
             Self::EmptyLogin(_) => (Warned, "empty-login",
                 "Unless that is meant, list there the groups whose members may log in."),
+            Self::ForCluster(problem) => problem.describe(),
             Self::SudoGroupClash => (Warned, "sudo-group-clash",
                 "It is left out. Give [node] sudo_gid the local group's gid, or choose a free name and gid."),
             Self::UnsafeHome => (Warned, "unsafe-home",

@@ -27,7 +27,8 @@ impl Access {
             lists.push((key, named.iter().chain([&label]).cloned().collect()));
             groups.push((label, people.among(directory).0));
         }
-        let restricted = cluster_defaults::restricted(defaults, &KEYS, lists)?;
+        let others = self.resolves_others().then_some(("others", "park"));
+        let restricted = cluster_defaults::restricted(defaults, &KEYS, lists, others.as_slice())?;
         Ok((restricted != defaults).then(|| StandIn {
             defaults: restricted,
             groups,
@@ -64,6 +65,18 @@ mod tests {
             let stand_in = access.stand_in(&Directory::default(), defaults).unwrap();
             assert!(stand_in.is_none(), "{defaults}");
         }
+    }
+
+    #[test]
+    fn such_a_node_parks_those_who_should_resolve() {
+        let defaults = "[access]\nothers = \"resolve\"\n";
+        let stand_in = Host::new(defaults)
+            .access
+            .stand_in(&Directory::default(), defaults);
+        assert_eq!(
+            stand_in.unwrap().unwrap().defaults,
+            "[access]\nothers = \"park\"\n"
+        );
     }
 
     proptest! {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 use sup_cache::Grant;
-use sup_config::{ConfigError, Lazy, Section};
+use sup_config::{ConfigError, Lazy, Section, cluster_defaults};
 use sup_model::checked::fold_case;
 use sup_model::directory::{Directory, Group, GroupIndex, User};
 use sup_model::findings::{Finding, Kind, Problem};
@@ -33,6 +33,7 @@ pub enum Others {
     #[default]
     Absent,
     Park,
+    Resolve,
 }
 
 sup_config::keys! {
@@ -56,6 +57,8 @@ sup_config::keys! {
         /// People who get no grant, likewise.
         deny_users: Vec<String> = [],
         /// What becomes of users with no grant. With `"park"`, `ls -l` still names their files.
+        /// With `"resolve"` they also keep their shell and groups, as a
+        /// [controller or file server](../guides/roles.md) needs.
         others: Others = "absent",
     }
 }
@@ -78,8 +81,17 @@ impl Access {
         })
     }
 
+    /// As it holds on a node that overrides none of these `defaults`.
+    pub fn of_defaults(defaults: &str) -> Result<Self, ConfigError> {
+        Self::read(&cluster_defaults::root(defaults)?)
+    }
+
     pub fn admits_everyone(&self) -> bool {
         self.login.is_none()
+    }
+
+    pub fn resolves_others(&self) -> bool {
+        self.others == Others::Resolve
     }
 
     pub fn grants_sudo(&self) -> bool {

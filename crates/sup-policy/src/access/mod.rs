@@ -23,6 +23,7 @@ use sup_model::overrides::rows_of;
 
 use crate::accounts::Accounts;
 use crate::local_accounts::{LocalAccounts, LocalUser};
+use crate::plan::is_root_group;
 use grants::Others;
 
 pub use denials::Denial;
@@ -74,8 +75,11 @@ impl<'a> Node<'a, '_> {
             if let Some(entry) =
                 self.user_entry(user, grant, &directory.for_nodes, &overrides, findings)
             {
-                if entry.account.grant != Grant::Parked {
+                let is_active = entry.account.grant != Grant::Parked;
+                if is_active || self.resolves_whole(user, &overrides) {
                     *place = u32::try_from(users.len()).ok();
+                }
+                if is_active {
                     // A shared local account keeps its own password.
                     passwords.extend(password(user).filter(|_| !self.local.has_user(entry.name)));
                 }
@@ -89,11 +93,12 @@ impl<'a> Node<'a, '_> {
         let groups = groups.filter_map(|((group, gid), all)| {
             let (gid, mut members) = (gid?, Vec::with_capacity(all.len()));
             members.extend(all.iter().filter_map(|&user| places[user as usize]));
-            Some(GroupEntry {
-                name: group.identity.name(),
-                gid,
-                members,
-            })
+            let name = group.identity.name();
+            // A job or an open session needs no login to use such a group.
+            if self.access.resolves_others() && self.gives_root(name, gid) {
+                members.retain(|&it| users[it as usize].account.grant != Grant::Parked);
+            }
+            Some(GroupEntry { name, gid, members })
         });
         let mut groups = Vec::from_iter(groups.chain(personal_groups));
         groups.extend(self.sudo_group(&users, findings));
@@ -129,6 +134,24 @@ impl<'a> Node<'a, '_> {
             }
         }
         rows
+    }
+
+    fn is_shut_out(&self, user: &User, overrides: &[OverrideRow]) -> bool {
+        let rows = rows_of(user.uid.get(), overrides);
+        user.is_parked_at(self.now) || rows.iter().any(OverrideRow::parks)
+    }
+
+    /// Whether they keep their shell and groups if they have no grant.
+    fn resolves_whole(&self, user: &User, overrides: &[OverrideRow]) -> bool {
+        self.access.resolves_others() && !self.is_shut_out(user, overrides)
+    }
+
+    fn gives_root(&self, name: &str, gid: u32) -> bool {
+        is_root_group(name)
+            || self
+                .local
+                .holder(IdField::Gid, gid)
+                .is_some_and(is_root_group)
     }
 
     fn personal_group(&self, user: &User, entry: &UserEntry<'a>) -> Option<GroupEntry<'a>> {
@@ -265,10 +288,7 @@ impl<'a> Node<'a, '_> {
             })
             .map_err(refuse)
             .ok()?;
-        let is_locked = rows_of(user.uid.get(), overrides)
-            .iter()
-            .any(OverrideRow::parks);
-        let grant = grant.filter(|_| !is_locked && !user.is_parked_at(self.now));
+        let grant = grant.filter(|_| !self.is_shut_out(user, overrides));
         let active = |grant| active(user, grant, user.end_under(overrides));
         let mut entry = match (grant, shared) {
             (Some(grant), None) => UserEntry {
@@ -283,6 +303,11 @@ impl<'a> Node<'a, '_> {
                 }
                 return Some(entry);
             }
+            // A warning about their shell would be of no use where they cannot log in.
+            (None, None) if self.resolves_whole(user, overrides) => UserEntry {
+                shell: self.shell(user, for_nodes, &mut Vec::new()),
+                ..parked(user)
+            },
             (None, None) => parked(user),
             // A local account is not SUP's to park. It only loses what the source gave it.
             (None, Some(_)) => return None,
@@ -295,7 +320,7 @@ impl<'a> Node<'a, '_> {
         Some(entry)
     }
 
-    /// Of an active user. The lists are for the source's shells, not for those that settings give.
+    /// The lists are for the source's shells, not for those that settings give.
     fn shell(&self, user: &'a User, for_nodes: &ForNodes, findings: &mut Vec<Finding>) -> &'a str {
         let (rules, own): (&'a Accounts, _) = (self.rules, user.shell.as_str());
         let replacement = (rules.shell_lists.as_ref())

@@ -410,6 +410,50 @@ fn an_unsafe_home_is_replaced_and_the_user_stays() {
     assert_eq!(causes(&findings), [("a", "unsafe-home")]);
 }
 
+#[test]
+fn who_only_resolves_has_their_shell_and_groups_but_none_that_gives_root() {
+    let with = |standing, user| User { standing, ..user };
+    let site = directory(
+        [
+            user("admin", 2001),
+            user("denied", 2002),
+            user("deploy", 2003),
+            with(Standing::Inactive, user("disabled", 2004)),
+            User {
+                expiry: Some(day(TODAY)),
+                ..user("expired", 2005)
+            },
+            User {
+                password: password(HASH),
+                ..user("other", 2006)
+            },
+            with(Standing::Refused, user("refused", 2007)),
+        ],
+        [
+            group("lab", 3001, &[0, 1, 2, 3, 4, 5, 6]),
+            group("libvirt", 3002, &[0, 5]),
+        ],
+    );
+    let host = with_local_accounts(
+        "accounts.share_local = ['deploy']\n[access]\nsudo_users = ['admin', 'denied']\n\
+         login = []\ndeny_users = ['denied']\nothers = 'resolve'",
+    );
+    let (contents, _) = host.view(&site);
+    let whole = ["admin", "denied", "other"];
+    assert_eq!(members(&contents, "lab").unwrap(), whole);
+    assert_eq!(members(&contents, "libvirt").unwrap(), ["admin"]);
+    assert!(contents.passwords.is_empty());
+    for entry in &contents.users[1..] {
+        assert_eq!((entry.account, entry.keys.len()), (Account::PARKED, 0));
+        assert_eq!(
+            entry.shell != super::NOLOGIN,
+            whole.contains(&entry.name),
+            "{}",
+            entry.name
+        );
+    }
+}
+
 /// `[access]`, on a host whose local group `lab` makes it refuse the source's.
 #[derive(Clone, Debug)]
 struct Policy {

@@ -3,7 +3,8 @@
 
 use std::borrow::Cow;
 
-use sup_config::{Node, Tree};
+use sup_config::cluster_defaults::CLUSTER;
+use sup_config::{Node, Table, Tree, inner};
 use sup_model::checked::fold_case;
 
 use super::{Accounts, NamePolicy};
@@ -15,10 +16,15 @@ impl Accounts {
             return None;
         }
         let mut tree = tree.clone();
-        let Node::Table(access) = &mut tree.table.get_mut("access")?.node else {
-            return None;
-        };
-        for (key, entry) in access {
+        self.respell_access(&mut tree.table);
+        if let Some(cluster) = inner(&mut tree.table, CLUSTER) {
+            self.respell_access(cluster);
+        }
+        Some(tree)
+    }
+
+    fn respell_access(&mut self, parent: &mut Table) {
+        for (key, entry) in inner(parent, "access").into_iter().flatten() {
             let meant_by = match key.as_str() {
                 "login" | "sudo" | "admin" | "deny" => Self::group_meant_by,
                 "login_users" | "sudo_users" | "deny_users" => Self::user_meant_by,
@@ -42,7 +48,6 @@ impl Accounts {
                 }
             }
         }
-        Some(tree)
     }
 
     /// Whether `[access]` gives a grant to this name of the source's, which is published otherwise.

@@ -15,6 +15,8 @@ use crate::plan::Loss;
 pub struct Stalemate<'a> {
     pub refused: &'a Directory,
     pub live: &'a Cache<'a>,
+    /// What the services follow, where that is not `live`.
+    pub cluster: Option<&'a Cache<'a>>,
     /// On a publisher, what the nodes have.
     pub sent: Option<&'a Directory>,
     pub overrides: &'a Overrides,
@@ -77,18 +79,21 @@ impl Stalemate<'_> {
         }
     }
 
-    /// The uids that are not parked on this host and, on a publisher, those in its snapshot. A
+    /// The uids that are not parked in each view and, on a publisher, those in its snapshot. A
     /// locked person counts, or `unlock` would let in somebody whom the source has disabled.
     fn active_in_each_scope(&self) -> Vec<HashSet<u32>> {
-        let cache = self.live;
-        let users = cache.users().iter().flatten();
-        let here = users.filter(|it| cache.account(it).is_ok_and(|it| it.grant != Grant::Parked));
-        let locked = self.overrides.iter().filter(|it| it.effect.is_lock());
-        let here = here.map(|it| it.uid()).chain(locked.map(|it| it.uid));
+        let in_view = |cache: &Cache<'_>| {
+            let users = cache.users().iter().flatten();
+            let active =
+                users.filter(|it| cache.account(it).is_ok_and(|it| it.grant != Grant::Parked));
+            let locked = self.overrides.iter().filter(|it| it.effect.is_lock());
+            HashSet::from_iter(active.map(|it| it.uid()).chain(locked.map(|it| it.uid)))
+        };
         let elsewhere = self.sent.map(|sent| {
             let active = sent.users.iter().filter(|it| !it.is_parked_at(self.now));
             active.map(|it| it.uid.get()).collect()
         });
-        [here.collect()].into_iter().chain(elsewhere).collect()
+        let views = [self.live].into_iter().chain(self.cluster);
+        views.map(in_view).chain(elsewhere).collect()
     }
 }

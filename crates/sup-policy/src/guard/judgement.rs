@@ -1,10 +1,11 @@
 //! The guard's decision on one run.
 
 use foldhash::HashSet;
-use sup_model::findings::{Finding, Problem};
+use sup_model::findings::Finding;
 use sup_model::generation::Generation;
 
-use super::limits::{Guard, Objection};
+use super::cluster::ClusterImpact;
+use super::limits::{Guard, Objection, likely_causes};
 use super::parking::{Excused, Parking};
 use super::proposal::Proposal;
 use super::window::Window;
@@ -33,6 +34,8 @@ pub struct Circumstances<'a> {
     pub own_part: &'a dyn Fn(&Impact) -> Option<Impact>,
     /// On a publisher: the impact on the directory that other nodes follow.
     pub impact_elsewhere: &'a dyn Fn() -> Option<Impact>,
+    /// Where `[cluster.access]` gives the nodes and the services a view of their own, or did.
+    pub cluster: Option<ClusterImpact<'a>>,
     /// `None` where each run is weighed alone.
     pub window: Option<&'a Window>,
 }
@@ -68,10 +71,20 @@ impl Guard {
         count_as_active(circumstances.passed, here);
         (here.parked).retain(|it| circumstances.parking.counts(it.uid, circumstances.excused));
         circumstances.forgive_undoing(here);
-        let (mut objections, impact_elsewhere) = self.weigh(&proposal, circumstances);
+        let (mut objections, mut impact_elsewhere) = self.weigh(&proposal, circumstances);
         if !objections.is_empty() {
-            objections
-                .extend(circumstances.likely_causes(objections.contains(&Objection::NoUsers)));
+            let leaves_nobody = objections.contains(&Objection::NoUsers);
+            objections.extend(likely_causes(circumstances.findings, leaves_nobody));
+        }
+        if let Some(cluster) = &circumstances.cluster {
+            let (mut further, counted) = self.weigh_cluster(cluster, circumstances.window);
+            further.retain(|it| !objections.contains(it));
+            objections.extend(
+                further
+                    .into_iter()
+                    .map(|it| Objection::ForCluster(it.into())),
+            );
+            impact_elsewhere = impact_elsewhere.or(counted);
         }
         let reason = if mode.strict && circumstances.findings.iter().any(Finding::is_refusal) {
             Refusal::Strict
@@ -135,19 +148,6 @@ fn count_as_active(uids: &[u32], impact: &mut Impact) {
 }
 
 impl Circumstances<'_> {
-    /// They are no objections in themselves, but may well be behind the others.
-    fn likely_causes(&self, leaves_nobody: bool) -> Vec<Objection> {
-        let causes = self.findings.iter().filter_map(|it| match &it.problem {
-            Problem::EmptyLogin(place) => Some(Objection::EmptyLogin(place.clone())),
-            Problem::DeniesEverybody => Some(Objection::DeniesEverybody(it.name.as_str().into())),
-            Problem::GrantsNothing(key) if leaves_nobody && &**key == "login" => {
-                Some(Objection::UnusableLoginGroup(it.name.as_str().into()))
-            }
-            _ => None,
-        });
-        causes.collect()
-    }
-
     fn forgive_undoing(&self, impact: &mut Impact) {
         self.window.inspect(|it| it.forgive_undoing(impact));
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use sup_config::{ConfigError, Section, Time};
 use sup_io::text::Printable;
+use sup_model::findings::{Finding, Problem};
 
 use super::tally::Tally;
 use super::window::Losses;
@@ -66,6 +67,21 @@ pub enum Objection {
     WithRootGroups(Box<Objection>),
     #[error("with the runs of the last {}, {}", humantime::format_duration(*.0), .1)]
     OverWindow(Duration, Box<Objection>),
+    #[error("in the cluster's view, {}", .0.to_string().replace("[access]", "[cluster.access]"))]
+    ForCluster(Box<Objection>),
+}
+
+/// They are no objections in themselves, but may well be behind the others.
+pub(super) fn likely_causes(findings: &[Finding], blames_login: bool) -> Vec<Objection> {
+    let causes = findings.iter().filter_map(|it| match &it.problem {
+        Problem::EmptyLogin(place) => Some(Objection::EmptyLogin(place.clone())),
+        Problem::DeniesEverybody => Some(Objection::DeniesEverybody(it.name.as_str().into())),
+        Problem::GrantsNothing(key) if blames_login && &**key == "login" => {
+            Some(Objection::UnusableLoginGroup(it.name.as_str().into()))
+        }
+        _ => None,
+    });
+    causes.collect()
 }
 
 /// The way past these objections. They come in words, since that is how `status` has them.

@@ -2,6 +2,7 @@
 //!
 //! The store publishes a new generation only as an [`Approved`], and only [`Guard::judge`] makes one.
 
+mod cluster;
 mod disabled;
 mod judgement;
 mod limits;
@@ -12,6 +13,7 @@ mod tally;
 mod tests;
 mod window;
 
+pub use cluster::ClusterImpact;
 pub use disabled::Stalemate;
 pub use judgement::{Approved, Circumstances, Mode, Refusal, Refused};
 pub use limits::{Guard, GuardKeys, Objection, Share, way_past};

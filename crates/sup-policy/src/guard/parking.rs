@@ -10,7 +10,7 @@ use crate::plan::Impact;
 
 /// The uids that a cache parks although the source has not disabled or ended them, in order.
 /// Without this list, every return is weighed.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Excused(Vec<u32>);
 
 /// Of the next cache. Each list is in order.

@@ -131,6 +131,7 @@ impl Run<'_> {
             excused: &Excused::default(),
             own_part: &|_| self.own_part.map(|it| it()),
             impact_elsewhere: &|| self.elsewhere.map(|it| it()),
+            cluster: None,
             window: self.window,
         };
         let guard = settings(self.toml, Guard::read).unwrap();

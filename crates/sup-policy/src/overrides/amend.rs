@@ -23,6 +23,10 @@ impl Amended {
     pub fn generation(&self) -> &Generation {
         &self.0
     }
+
+    pub fn into_generation(self) -> Generation {
+        self.0
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

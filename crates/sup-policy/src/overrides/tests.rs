@@ -38,6 +38,10 @@ fn rows(site: &Directory, choices: &[u8]) -> Vec<OverrideRow> {
     list.rows(None, day(TODAY))
 }
 
+fn others() -> impl Strategy<Value = &'static str> {
+    prop::sample::select(&["absent", "park", "resolve"][..])
+}
+
 fn made(site: &Directory, others: &str, rows: &[OverrideRow]) -> Generation {
     let mut host = Host::new(&format!("{ACCESS}others = \"{others}\""));
     host.overrides = rows.into();
@@ -86,9 +90,8 @@ proptest! {
 
     #[test]
     fn a_lock_without_the_directory_gives_the_bytes_of_a_sync(
-        site in sites(), before in choices(), locks in choices(), parks: bool,
+        site in sites(), before in choices(), locks in choices(), others in others(),
     ) {
-        let others = if parks { "park" } else { "absent" };
         let more = before.iter().chain([&0; 12]).zip(locks.iter().chain([&0; 12]));
         let after = rows(&site, &Vec::from_iter(more.map(|(a, b)| a | b & 1)));
         let live = made(&site, others, &rows(&site, &before));
@@ -98,9 +101,9 @@ proptest! {
 
     #[test]
     fn with_the_directory_any_change_gives_the_bytes_of_a_sync(
-        site in sites(), before in choices(), after in choices(), parks: bool,
+        site in sites(), before in choices(), after in choices(), others in others(),
     ) {
-        let (others, after) = (if parks { "park" } else { "absent" }, rows(&site, &after));
+        let after = rows(&site, &after);
         let (live, synced) = (made(&site, others, &rows(&site, &before)), made(&site, others, &after));
         let done = amended(live, &after, Some(&synced));
         prop_assert!(done.cache == synced.cache && done.passwords == synced.passwords);

@@ -1,6 +1,6 @@
 //! What the guard weighs.
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Impact {
     pub active_users: Loss,
     pub groups: Loss,

@@ -31,6 +31,8 @@ pub use change::{BULK, Change, Changes, Fingerprints};
 pub use impact::{Impact, Loss, Parked};
 pub use user_state::grant_name;
 
+pub(crate) use root_groups::is_root_group;
+
 #[derive(Default)]
 pub struct Plan {
     pub users: Changes,
@@ -349,8 +351,8 @@ fn user_details(old: &UserState<'_>, new: &UserState<'_>, keys: &Difference<'_>)
     };
     details.extend(text("gecos", old.user.gecos(), new.user.gecos()));
     details.extend(text("home", old.user.home(), new.user.home()));
-    // Parking always changes these two.
-    if was != Grant::Parked && is != Grant::Parked {
+    // They go without saying for somebody who is parked or let back in.
+    if (was == Grant::Parked) == (is == Grant::Parked) {
         details.extend(text("shell", old.user.shell(), new.user.shell()));
         if old.end != new.end {
             details.extend(differing("expiry", expiry(old.end), expiry(new.end)));

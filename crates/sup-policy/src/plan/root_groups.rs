@@ -15,6 +15,10 @@ const NAMES: [&str; 9] = [
     "wheel",
 ];
 
+pub(crate) fn is_root_group(name: &str) -> bool {
+    NAMES.contains(&name)
+}
+
 #[derive(Default)]
 pub(super) struct RootGroups<'a> {
     gids: Vec<u32>,

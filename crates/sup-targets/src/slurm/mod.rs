@@ -32,6 +32,7 @@ mod skipped;
 mod state;
 mod step;
 mod suspension;
+mod unresolved;
 
 use sup_config::Keys as _;
 use sup_engine::{

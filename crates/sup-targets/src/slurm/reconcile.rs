@@ -9,12 +9,14 @@ use super::observed::Observed;
 use super::queue::Queue;
 use super::rounds::{self, Part, Progress};
 use super::sacctmgr::Sacctmgr;
+use super::unresolved;
 
 pub fn run<'a>(
     sacctmgr: &Sacctmgr<'_>,
     live: Live<'a>,
     report: &mut TargetReport,
 ) -> Result<Observed<'a>, SlurmError> {
+    unresolved::warn(live, report)?;
     let mut observed = Observed::recall(sacctmgr, live)?;
     let mut queue = Queue::new(&mut observed, sacctmgr, live);
     queue.begin(&mut observed, report);

@@ -249,7 +249,7 @@ impl Progress {
     fn warnings(&self, observed: &Observed<'_>, live: Live<'_>) -> Vec<String> {
         let resolves = |name: &str| {
             let uid = observed.claims.users.get(name).and_then(|claim| claim.uid);
-            uid.is_none_or(|uid| matches!(live.wanted.cache.user_by_uid(uid), Ok(Some(_))))
+            uid.is_none_or(|uid| matches!(live.here.cache.user_by_uid(uid), Ok(Some(_))))
         };
         let unknown_users = self
             .draining

@@ -127,12 +127,13 @@ fn resolving(people: &[(&str, u32)], live: Live<'_>) -> Result<HashSet<String>, 
     }
     // A dry run has not published its newcomers.
     if live.writer().is_none() {
+        let will_resolve = |uid| matches!(live.here.cache.user_by_uid(uid), Ok(Some(_)));
         let live = live.store.served().ok();
         let cache = live.as_ref().and_then(|live| live.cache().ok());
         let published = |uid| Some(cache.as_ref()?.user_by_uid(uid).ok()??.name());
         let newcomers = people
             .iter()
-            .filter(|(name, uid)| published(*uid) != Some(name.as_bytes()));
+            .filter(|(name, uid)| will_resolve(*uid) && published(*uid) != Some(name.as_bytes()));
         found.extend(newcomers.map(|(name, uid)| format!("{name}:{uid}")));
     }
     Ok(found)

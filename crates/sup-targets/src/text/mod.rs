@@ -152,6 +152,12 @@ impl Target for Text {
         KIND.name
     }
 
+    /// In /etc, this host's own libnss-cache reads the maps.
+    fn follows_cluster(&self) -> bool {
+        let is_etc = |dir: &Path| dir.canonicalize().is_ok_and(|it| it == Path::new("/etc"));
+        !(self.maps.iter()).any(|(_, path)| path.parent().is_some_and(is_etc))
+    }
+
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
         let (wanted, writer) = (live.wanted, live.writer());
         let mut stale = Vec::new();

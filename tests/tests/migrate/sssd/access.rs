@@ -36,7 +36,7 @@ fn a_rule_about_people_that_sup_lacks_closes_the_door() {
         ),
     ] {
         let outcome = ldap(&format!("access_provider = {rules}"));
-        assert_closed(outcome.sets("others = \"park\""), option);
+        assert_closed(outcome.sets("others = \"resolve\""), option);
     }
     assert_closed(
         joined("access_provider = ad").complains("group policies"),
@@ -52,7 +52,7 @@ fn the_four_simple_lists_are_carried_over() {
         "access_provider = simple\nsimple_allow_groups = R&D, hpc@LAB\nsimple_allow_users = ann\n\
          simple_deny_groups = guests\nsimple_deny_users = eve@lab",
     )
-    .sets("login = [\"R&D\", \"hpc\"]\nlogin_users = [\"ann\"]\nothers = \"park\"")
+    .sets("login = [\"R&D\", \"hpc\"]\nlogin_users = [\"ann\"]\nothers = \"resolve\"")
     .sets("deny = [\"guests\"]\ndeny_users = [\"eve\"]");
     ldap("access_provider = simple\nsimple_deny_users = eve").leaves_out("login");
 }

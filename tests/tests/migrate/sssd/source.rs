@@ -28,7 +28,7 @@ home = "/home/lab/%u"
 
 [access]
 login = ["slurm-users", "Löwen"]
-others = "park""#;
+others = "resolve""#;
     assert_eq!(settings(&outcome), expected);
 }
 

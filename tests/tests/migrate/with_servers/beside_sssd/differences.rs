@@ -50,6 +50,8 @@ pub struct Comparison<'a> {
     pub sssd: &'a Answers,
     pub sup: &'a Answers,
     pub known: &'a [Known],
+    /// Those whom SUP parks whatever `[access]` says. All others have to resolve as under SSSD.
+    pub parked: &'a BTreeSet<String>,
 }
 
 fn get<'a>(answers: &'a Answers, subject: &str, part: &'static str) -> Option<&'a str> {
@@ -115,8 +117,7 @@ impl Comparison<'_> {
     }
 
     fn is_parked(&self, user: &str) -> bool {
-        get(self.sup, user, "shell") == Some("/usr/sbin/nologin")
-            && get(self.sup, user, "login") == Some("refused")
+        self.parked.contains(user) && get(self.sup, user, "login") == Some("refused")
     }
 
     fn is_known(&self, subject: &str, part: Option<&str>, verdict: &mut Verdict) -> bool {
@@ -142,8 +143,16 @@ fn a_word_on_somebodys_entry_does_not_cover_their_getting_in() {
     };
     let unexplained = |known| {
         let (sssd, sup) = (&answers("/a", "refused"), &answers("/b", "yes"));
-        let known = &Known::all_in(known);
-        Comparison { sssd, sup, known }.verdict().unexplained.len()
+        let (known, parked) = (&Known::all_in(known), &BTreeSet::new());
+        Comparison {
+            sssd,
+            sup,
+            known,
+            parked,
+        }
+        .verdict()
+        .unexplained
+        .len()
     };
     assert_eq!(unexplained(""), 2);
     assert_eq!(unexplained("# Row: ann"), 1);

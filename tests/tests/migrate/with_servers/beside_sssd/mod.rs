@@ -47,6 +47,17 @@ fn settle_remarks(host: &Host, conf: &str) {
     }
 }
 
+fn parked_by_source(host: &Host, config: &str) -> BTreeSet<String> {
+    if config.contains("\n[access]") {
+        let everyone = "access = { login = true, deny = [], deny_users = [] }";
+        host.write("/etc/sup/sup.d/everyone.toml", everyone);
+        host.builder(&["sync", "--force"]).succeeds();
+    }
+    let shadow = host.builder(&["show", "shadow"]).succeeds().stdout;
+    let parked = shadow.lines().filter(|it| it.ends_with(":1:"));
+    (parked.filter_map(|it| Some(it.split_once(':')?.0.into()))).collect()
+}
+
 /// Gives what is wrong, and the known differences that were met.
 fn faults_of(
     host: &Host,
@@ -72,7 +83,14 @@ fn faults_of(
     host.sh(STOP_SSSD).succeeds();
     assert!(!sssd.is_empty(), "{conf}\n{}", host.read("/run/sssd.log"));
 
-    let verdict = Comparison { sssd, sup, known }.verdict();
+    let parked = &parked_by_source(host, &migrated.stdout);
+    let verdict = Comparison {
+        sssd,
+        sup,
+        known,
+        parked,
+    }
+    .verdict();
     let mut faults = verdict.unexplained;
     let guide = fs::read_to_string(artifacts::checkout().join(GUIDE)).unwrap();
     for row in verdict.rows {
