@@ -128,6 +128,20 @@ fn each_table_stands_in_alone_and_config_shows_only_those_that_are_set() {
 }
 
 #[test]
+fn resolve_travels_as_a_default_with_a_word_on_released_nodes() {
+    let publisher = publisher(5);
+    (publisher.configure(NARROW).sync().succeeds()).complains("0.1.0 knows no others");
+    let node = publisher.node();
+    node.sync().succeeds();
+    assert_eq!(on_host(&node), ["u0", "u1"]);
+    node.getent(&["group", "all"]).says("u0,u1,u2,u3,u4");
+    run(&publisher, "lock u3").succeeds();
+    node.sync().succeeds();
+    node.getent(&["group", "all"]).says("u0,u1,u2,u4");
+    node.getent(&["passwd", "u3"]).says("/usr/sbin/nologin");
+}
+
+#[test]
 fn the_clusters_lists_may_use_the_sources_names() {
     let publisher = publisher(5);
     publisher.configure("cluster.access.login = ['core']\naccounts.groups.core.name = 'inner'");

@@ -23,6 +23,7 @@ use sup_model::stamp::Stamp;
 use sup_model::standstill::Cause;
 use sup_net::runtime::OnShutdown;
 use sup_net::s3::is_plain_name;
+use sup_policy::access::Access;
 use sup_store::{Store, StoreError, Transaction};
 
 use crate::body::Effort;
@@ -63,6 +64,9 @@ sup_config::keys! {
 /// A serial is about the time in seconds. No clock gives a higher one, however wrong it is, and to
 /// follow a forged one could use up all that are left.
 const HIGHEST_SERIAL_FOLLOWED: u64 = 1 << 40;
+
+const PARKS_INSTEAD: &str = "a node of release 0.1.0 knows no others = \"resolve\", so it parks those \
+    who have no grant, without their groups. Upgrade any such node";
 
 struct Publisher {
     place: Place,
@@ -366,6 +370,9 @@ impl Target for Publisher {
         if let Some(fetched) = read_by(live) {
             (report.warnings).extend(early_ends(fetched.directory));
             (report.warnings).extend(group_warnings::of(fetched.directory, fetched.findings));
+            if Access::of_defaults(&self.defaults)?.resolves_others() {
+                report.warnings.push(PARKS_INSTEAD.into());
+            }
         }
         let mut archive = Archive::load(live.store);
         let bulletin = archive.bulletin_for(live);
