@@ -103,12 +103,12 @@ impl Next {
                 (next, Transaction::default())
             }
         };
-        next.view_cluster(cx)?;
+        next.view_cluster(cx.store)?;
         Ok((next, transaction))
     }
 
-    fn view_cluster(&mut self, cx: &Context<'_>) -> Result<(), RunError> {
-        let cluster = self.host_side().map(|it| ClusterChange::of(&it, cx));
+    fn view_cluster(&mut self, store: &Store) -> Result<(), RunError> {
+        let cluster = self.host_side().map(|it| ClusterChange::of(&it, store));
         self.cluster = cluster.transpose()?.flatten();
         (self.cluster.iter()).for_each(|it| it.add_findings(&mut self.findings));
         Ok(())
@@ -136,8 +136,12 @@ impl Next {
         }
     }
 
+    pub(crate) fn take_cluster_view(&mut self) -> Option<ClusterView> {
+        self.cluster.take()?.into_view()
+    }
+
     pub(crate) fn preview_cluster(&self) -> Option<TargetReport> {
-        self.cluster.as_ref().map(ClusterChange::preview)
+        self.cluster.as_ref().and_then(ClusterChange::preview)
     }
 
     fn build(
@@ -275,7 +279,7 @@ impl Next {
             passed: &Vec::from_iter(self.standing.passed_the_guard()),
             own_part: &|all| (self.follow_up).own_impact(&self.baseline()?.open().ok()?, all, cx),
             impact_elsewhere: &|| self.impact_on_fleet(cx),
-            cluster: cluster.map(|it| it.impact(&self.settings, &own_part_in_cluster)),
+            cluster: cluster.and_then(|it| it.impact(&self.settings, &own_part_in_cluster)),
             window,
         };
         let mode = Mode {
@@ -344,7 +348,7 @@ impl Next {
     pub(crate) fn losers(&self, plan: &Plan, cx: &Context<'_>) -> Vec<String> {
         let plans = [plan]
             .into_iter()
-            .chain(self.cluster.iter().map(ClusterChange::plan));
+            .chain(self.cluster.iter().filter_map(ClusterChange::plan));
         let mut names = BTreeSet::from_iter(plans.flat_map(losers).map(String::from));
         if let Some(directory) = &self.directory {
             let targets = self.settings.targets.iter();

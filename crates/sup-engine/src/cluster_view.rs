@@ -10,8 +10,9 @@ use sup_store::KeptView;
 pub struct ClusterView {
     /// With the locks, and the grants that hold on all nodes.
     pub(crate) kept: KeptView,
-    /// How it differs from what the services followed before.
-    pub(crate) plan: Plan,
+    /// How it differs from what the services followed before. Only the run that made it knows, and
+    /// otherwise the plan of this host's cache serves.
+    pub(crate) plan: Option<Plan>,
     pub(crate) access: Access,
 }
 

@@ -104,6 +104,14 @@ impl GuardWindow {
             true => *window = Window::default(),
             false => window.note_published(&proposal.plan().impact, Timestamp::now().as_second()),
         }
+        // With no snapshot to deliver, it is the cluster's view that changes now.
+        let mut targets = cx.config.settings().targets.iter();
+        if let Some(impact) = approved.impact_elsewhere.as_ref()
+            && !cx.options.force
+            && targets.all(|it| it.scope() != Scope::Fleet)
+        {
+            window.note_sent(impact, Timestamp::now().as_second());
+        }
         if !proposal.is_same() && *window != earlier {
             let before = Some(Before {
                 cache_written: cx.store.cache_written(),

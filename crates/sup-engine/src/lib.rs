@@ -13,6 +13,7 @@
 mod actor;
 mod audit;
 mod baseline;
+mod basis;
 mod build;
 mod candidate;
 mod checkpoint;
@@ -44,6 +45,7 @@ mod target;
 mod unfinished;
 mod upstream;
 
+pub use basis::Setup;
 pub use build::Next;
 pub use candidate::{Candidate, FollowUp, Fresh, Settled};
 pub use checks::{Checks, Level, Observation, split_remedy};
@@ -56,7 +58,7 @@ pub use host::{local_accounts, now, rows_here};
 pub use live::{Fetched, Live, Occasion};
 pub use losers::losers;
 pub use outcome::{Run, Verdict, target_failure};
-pub use overrides::{Overridden, Request, Setup};
+pub use overrides::{Overridden, Request};
 pub use progress::Progress;
 pub use report::{Scope, TargetError, TargetReport};
 pub use rollback::Rollback;

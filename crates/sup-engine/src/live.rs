@@ -100,25 +100,20 @@ impl<'a> Live<'a> {
         Self { cluster, ..self }
     }
 
-    /// Calls `act` with the cluster's view in place of this host's, if there is one and it is `wanted`.
+    /// Calls `act` with the cluster's view in place of this host's, if there is one and it `is_wanted`.
     pub(crate) fn in_cluster_view<R>(
         self,
         is_wanted: bool,
         act: impl FnOnce(Live<'_>) -> R,
     ) -> Result<R, LostView> {
-        if !is_wanted {
+        let cluster = if is_wanted { self.cluster? } else { None };
+        let Some(cluster) = cluster else {
             return Ok(act(self));
-        }
-        let Some(cluster) = self.cluster? else {
-            // Another run may have approved one since this run began.
-            let is_outdated =
-                self.writer.is_some() && expects_cluster_view(&self.store.accepted_folder());
-            return (!is_outdated).then(|| act(self)).ok_or(LostView);
         };
         let wanted = cluster.generation().open().map_err(|_| LostView)?;
         Ok(act(Live {
             wanted: &wanted,
-            plan: &cluster.plan,
+            plan: cluster.plan.as_ref().unwrap_or(self.plan),
             fetched: self.fetched.map(|it| Fetched {
                 access: &cluster.access,
                 findings: cluster.findings(),

@@ -17,12 +17,13 @@ use tracing::warn;
 
 use crate::audit::publication_log;
 use crate::baseline::Baseline;
+use crate::basis::{Basis, Setup};
 use crate::context::Engine;
 use crate::error::RunError;
 use crate::follow::{Following, News};
 use crate::host::now;
 use crate::live::{Live, Occasion};
-use crate::overrides::{self, Basis, Enforcer, Setup};
+use crate::overrides::{self, Enforcer};
 use crate::report::TargetReport;
 use crate::run_record::Recorder;
 
@@ -63,8 +64,7 @@ impl Engine {
             ledger.as_ref().map_or(&Book::default(), |it| &it.book),
             store,
         )?;
-        let replaced = read_cluster_view(&store.accepted_folder());
-        let cluster = basis.cluster_view(&list, replaced.as_ref().map(|it| &it.generation));
+        let cluster = basis.cluster_view(&list);
         let live = Live {
             occasion: Occasion::Rollback,
             unamended: kept.bytes,
@@ -95,6 +95,7 @@ impl Engine {
                 plan: &plan,
                 are_services_due: true,
                 accepted: None,
+                cluster: None,
                 unamended: None,
                 is_sound: true,
             };

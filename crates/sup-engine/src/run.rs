@@ -85,10 +85,10 @@ impl Ready {
         cx: &Context<'_>,
         take_turns: impl FnOnce(News<'_>) -> Following,
     ) -> Result<(Run, Option<Following>), RunError> {
-        let (next, mut transaction) = (self.next, self.transaction);
+        let (mut next, mut transaction) = (self.next, self.transaction);
         let proposal = next.propose()?;
         let mut window = GuardWindow::load(upstream, &next.settings.guard, cx);
-        let (mut run, backlog) = match next.judge(proposal, window.get(), cx) {
+        let (mut run, backlog) = match next.judge(proposal, window.get(), upstream, cx) {
             Ok(approved) => {
                 window.note_approved(&approved, &mut transaction, cx);
                 let committed = commit(&approved, &next, transaction, self.follows_lost_state, cx)
@@ -124,6 +124,10 @@ impl Ready {
                 (Run::refused(*refused, targets, withheld, parked), None)
             }
         };
+        if cx.writer.is_none() {
+            run.targets.extend(next.preview_cluster());
+        }
+        let cluster = next.take_cluster_view();
         let (settings, accepted);
         (settings, (run.findings, accepted)) = (Arc::clone(&next.settings), next.into_findings());
         let Some(backlog) = backlog.filter(|_| cx.writer.is_some()) else {
@@ -137,6 +141,7 @@ impl Ready {
             plan: &run.plan,
             are_services_due: true,
             accepted,
+            cluster,
             unamended: None,
             is_sound: true,
         });
@@ -166,6 +171,7 @@ fn preview_forced(
     let wanted = next.open()?;
     let live = Live {
         is_forced: true,
+        cluster: Ok(next.cluster_view()),
         ..Live::of_cache(&wanted, plan, &next.overrides, cx.store, None).previewing(next.fetched())
     };
     Ok(next.settings.targets.apply(live))

@@ -7,11 +7,12 @@ use sup_policy::audit::Cause;
 use sup_store::{Locked, RunMark, StoreError, Writer};
 use tracing::{error, warn};
 
+use crate::basis::Setup;
 use crate::context::{Context, Engine, Locking, Options};
 use crate::error::RunError;
 use crate::follow::{Following, News};
 use crate::outcome::Run;
-use crate::overrides::{Enforcer, Setup};
+use crate::overrides::Enforcer;
 use crate::rollback;
 use crate::run::{self, Ready};
 use crate::run_record::Recorder;

@@ -11,7 +11,6 @@ use tracing::error;
 
 use crate::checks::{Checks, Observation};
 use crate::live::Live;
-use crate::losers::losers;
 use crate::report::{Scope, TargetError, TargetReport};
 
 /// Each runs on a thread of its own, without the lock, and in one process at a time.
@@ -80,13 +79,9 @@ pub trait Target: Any + Send + Sync {
     /// Applies it, with any error in the report.
     fn report(&self, live: Live<'_>) -> TargetReport {
         let mut report = TargetReport::new(self.name(), self.scope());
-        let applied = live.in_cluster_view(self.follows_cluster(), |live| {
-            report.attempt(|report| self.apply(live, report));
-            if report.has_broken_off() && live.writer().is_some() {
-                report.behind_on = losers(live.plan).into_iter().map(String::from).collect();
-            }
+        report.attempt(|report| {
+            live.in_cluster_view(self.follows_cluster(), |it| self.apply(it, report))?
         });
-        report.attempt(|_| Ok(applied?));
         report
     }
 

@@ -12,6 +12,7 @@ use sup_cache::file::CACHE_NAME;
 use sup_io::atomic_file::remove_if_there;
 use sup_model::standstill::Standstill;
 
+use crate::cluster_view;
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
 use crate::live::LiveCache;
@@ -115,7 +116,7 @@ impl Backlog {
 
 impl Store {
     pub fn edition(&self) -> Edition {
-        let kept = accepted::FILES.iter().chain(&overrides::FILES);
+        let kept = (accepted::FILES.iter().chain(&overrides::FILES)).chain(&cluster_view::FILES);
         let paths = kept.map(|name| self.state_dir().join(name));
         let identities = paths.chain([self.dir.join(CACHE_NAME)]).map(|path| {
             let file = path.metadata().ok()?;

@@ -11,7 +11,9 @@ use sup_policy::access::Access;
 use sup_policy::guard::{ClusterImpact, Parking};
 use sup_policy::overrides::Amendment;
 use sup_policy::plan::{Impact, Plan};
-use sup_store::{KeptView, StoreError, ViewNotes, Writer, expects_cluster_view, read_cluster_view};
+use sup_store::{
+    KeptView, Store, StoreError, ViewNotes, Writer, expects_cluster_view, read_cluster_view,
+};
 use tracing::warn;
 
 use super::excused;
@@ -50,8 +52,8 @@ enum Before {
 }
 
 impl Before {
-    fn load(cx: &Context<'_>) -> Self {
-        let folder = cx.store.accepted_folder();
+    fn load(store: &Store) -> Self {
+        let folder = store.accepted_folder();
         match expects_cluster_view(&folder).then(|| read_cluster_view(&folder)) {
             None => Self::HostsView,
             Some(kept) => kept.map_or(Self::Lost, Self::Kept),
@@ -105,8 +107,8 @@ fn rows(settings: &Settings, overrides: &Overrides) -> Vec<OverrideRow> {
 
 impl ClusterChange {
     /// `None` on a host that has no `[cluster]`, and had none.
-    pub fn of(host: &HostSide<'_>, cx: &Context<'_>) -> Result<Option<Self>, RunError> {
-        let (settings, directory, before) = (host.settings, host.directory, Before::load(cx));
+    pub fn of(host: &HostSide<'_>, store: &Store) -> Result<Option<Self>, RunError> {
+        let (settings, directory, before) = (host.settings, host.directory, Before::load(store));
         let cluster = settings.cluster.as_ref();
         match before {
             Before::HostsView if cluster.is_none() => return Ok(None),
@@ -142,7 +144,7 @@ impl ClusterChange {
             None => before.plan_to(&generation, &rows, host)?,
         };
         let kept_excused = before.kept().map(|it| it.notes.excused.clone());
-        let excused = kept_excused.unwrap_or_else(|| excused::load(cx.store));
+        let excused = kept_excused.unwrap_or_else(|| excused::load(store));
         (plan.impact.parked).retain(|it| parking.counts(it.uid, &excused));
         let may_cost_a_grant =
             |it: &&Finding| it.is_refusal() || matches!(it.problem, Problem::GrantsNothing(_));
@@ -157,7 +159,7 @@ impl ClusterChange {
             is_same: same.is_some(),
             next: ClusterView {
                 kept: KeptView { generation, notes },
-                plan,
+                plan: Some(plan),
                 access,
             },
             is_configured: cluster.is_some(),
@@ -172,8 +174,12 @@ impl ClusterChange {
         self.is_configured.then_some(&self.next)
     }
 
-    pub fn plan(&self) -> &Plan {
-        &self.next.plan
+    pub fn into_view(self) -> Option<ClusterView> {
+        self.is_configured.then_some(self.next)
+    }
+
+    pub fn plan(&self) -> Option<&Plan> {
+        self.next.plan.as_ref()
     }
 
     pub fn is_same(&self) -> bool {
@@ -206,17 +212,17 @@ impl ClusterChange {
         &'a self,
         settings: &Settings,
         own_part: &'a dyn Fn() -> Option<Impact>,
-    ) -> ClusterImpact<'a> {
+    ) -> Option<ClusterImpact<'a>> {
         let approved = self.before.kept().map(|it| &it.notes.settings);
-        ClusterImpact {
-            impact: &self.next.plan.impact,
+        Some(ClusterImpact {
+            impact: &self.plan()?.impact,
             users_left: (!self.is_same).then_some(self.users_left),
             findings: &self.findings,
             has_new_settings: !settings.is_admitted_elsewhere
                 && approved != Some(&self.next.kept.notes.settings),
             is_published: (settings.targets.iter()).any(|it| it.scope() == Scope::Fleet),
             own_part,
-        }
+        })
     }
 
     /// On a node: what its settings and accounts of today would make of the last snapshot.
@@ -242,8 +248,8 @@ impl ClusterChange {
     }
 
     /// For a dry run, whose own plan shows only this host's cache.
-    pub fn preview(&self) -> TargetReport {
-        let (mut report, plan) = (TargetReport::new("cluster", Scope::Fleet), self.plan());
+    pub fn preview(&self) -> Option<TargetReport> {
+        let (mut report, plan) = (TargetReport::new("cluster", Scope::Fleet), self.plan()?);
         let next = self.next.generation().open().ok();
         for it in &plan.demotions {
             let keeps_login = next.as_ref().is_some_and(|view| has_login(view, it.uid));
@@ -254,7 +260,7 @@ impl ClusterChange {
             let name = it.name.as_str();
             (report.changes).extend(it.raised_to.map(|grant| format!("give {name} {grant}")));
         }
-        report
+        Some(report)
     }
 
     /// Before the cache is replaced. When a hold ends, the file may be from before the rollback.

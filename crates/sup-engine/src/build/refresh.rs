@@ -43,6 +43,7 @@ impl Next {
         self.parking = Parking::of(directory, &contents, now);
         self.current_users = contents.users.len() - self.parking.leavers();
         self.standing = standing;
-        Ok(())
+        drop(contents);
+        self.view_cluster(store)
     }
 }

@@ -14,6 +14,7 @@ use sup_model::accepted::Accepted;
 use sup_policy::plan::Plan;
 use sup_store::{Backlog, LiveCache, Locked, StoreError, Work, Writer};
 
+use crate::cluster_view::ClusterView;
 use crate::context::Engine;
 use crate::losers::losers;
 use crate::report::{Scope, TargetReport};
@@ -35,6 +36,8 @@ pub struct News<'a> {
     pub are_services_due: bool,
     /// If the run has it at hand.
     pub accepted: Option<Accepted>,
+    /// Likewise.
+    pub cluster: Option<ClusterView>,
     /// The cache that the run has amended.
     pub unamended: Option<LiveCache>,
     /// The run has made or checked the live cache.
@@ -77,7 +80,13 @@ impl Following {
         let passes = following.passes.iter().map(|it| &it.1);
         let (unamended, accepted) = (news.unamended, news.accepted);
         if !following.passes.is_empty() {
-            let published = Published::load(store, passes, accepted, unamended, news.is_sound);
+            let published = Published::load(
+                store,
+                passes,
+                (accepted, news.cluster),
+                unamended,
+                news.is_sound,
+            );
             // Without a cache to follow they stay as they are on record.
             let Some(published) = published else {
                 following.passes.clear();

@@ -8,11 +8,14 @@ use std::sync::Arc;
 use sup_model::accepted::Accepted;
 use sup_model::generation::View;
 use sup_model::lineage::Lineage;
+use sup_model::overrides::Overrides;
 use sup_policy::plan::Plan;
 use sup_store::{Backlog, LiveCache, Occasion, StoreError, Transaction, Turn, Work, Writer};
 use tracing::error;
 
 use super::published::Published;
+use crate::basis::Basis;
+use crate::cluster_view::{ClusterView, LostView};
 use crate::context::Engine;
 use crate::guard_window::Delivery;
 use crate::live::{Fetched, Live};
@@ -72,6 +75,15 @@ impl Pass {
 
     pub fn read_accepted(&self) -> Option<Accepted> {
         (self.reader)(&self.engine.store.accepted_folder(), &self.settings)
+    }
+
+    pub fn follows_cluster(&self) -> bool {
+        (self.settings.targets.named(self.name)).is_some_and(|it| it.follows_cluster())
+    }
+
+    pub fn read_cluster_view(&self, list: &Overrides) -> Result<Option<ClusterView>, LostView> {
+        let folder = self.engine.store.accepted_folder();
+        Basis::reading(self.reader, &self.settings, folder).cluster_view(list)
     }
 
     /// `writer` has the lock.
@@ -185,7 +197,15 @@ impl Pass {
             }
             self.take_over(waiting, is_whole);
 
-            let load = || Published::load(&engine.store, [&self].into_iter(), None, None, false);
+            let load = || {
+                Published::load(
+                    &engine.store,
+                    [&self].into_iter(),
+                    (None, None),
+                    None,
+                    false,
+                )
+            };
             later = is_behind.then(load).flatten();
             match &later {
                 Some(later) => {
@@ -233,7 +253,15 @@ impl Pass {
                 ..self.live(published, &wanted, plan, &self.writer)
             };
             let target = self.settings.targets.named(self.name);
-            target.map_or(Ok(()), |it| it.apply(live, report))
+            let live = live.with_cluster(&published.cluster);
+            live.in_cluster_view(self.follows_cluster(), |live| {
+                let applied = target.map_or(Ok(()), |it| it.apply(live, report));
+                // The cluster's plan may name people whom this host's does not.
+                if applied.is_err() && self.follows_cluster() {
+                    (report.behind_on).extend(losers(live.plan).into_iter().map(String::from));
+                }
+                applied
+            })?
         });
         if has_made_way.get() {
             (report.behind_on).extend(losers(plan).into_iter().map(String::from));

@@ -9,6 +9,7 @@ use sup_store::{Edition, LiveCache, Store};
 use tracing::error;
 
 use super::pass::Pass;
+use crate::cluster_view::{ClusterView, LostView};
 
 pub struct Published {
     pub edition: Edition,
@@ -17,6 +18,7 @@ pub struct Published {
     pub overrides: Overrides,
     /// During a hold the targets go by the cache alone, as they did in the rollback.
     pub accepted: Option<Accepted>,
+    pub cluster: Result<Option<ClusterView>, LostView>,
     pub unamended: Option<LiveCache>,
     /// As it was kept, if a rollback holds.
     pub restored: Option<LiveCache>,
@@ -26,8 +28,8 @@ impl Published {
     /// `None` without a sound cache. What is given need not be read or checked again.
     pub fn load<'a>(
         store: &Store,
-        mut passes: impl Iterator<Item = &'a Pass>,
-        accepted: Option<Accepted>,
+        mut passes: impl Iterator<Item = &'a Pass> + Clone,
+        (accepted, cluster): (Option<Accepted>, Option<ClusterView>),
         unamended: Option<LiveCache>,
         is_sound: bool,
     ) -> Option<Self> {
@@ -36,13 +38,21 @@ impl Published {
             false => store.served().ok().filter(|it| it.verify().is_ok())?,
         };
         let is_held = !matches!(store.hold(), Ok(None));
+        let overrides = store
+            .overrides()
+            .inspect_err(|error| error!("{error}"))
+            .ok()?;
+        let cluster = match (cluster, passes.clone().find(|it| it.follows_cluster())) {
+            (None, Some(pass)) => pass.read_cluster_view(&overrides),
+            (given, _) => Ok(given),
+        };
         let read = || passes.find(|it| it.needs_directory())?.read_accepted();
-        let overrides = store.overrides().inspect_err(|error| error!("{error}"));
         Some(Self {
             edition: store.edition(),
             cache,
             passwords: store.live_passwords().map(|(bytes, _)| bytes),
-            overrides: overrides.ok()?,
+            overrides,
+            cluster,
             accepted: (!is_held).then(|| accepted.or_else(read)).flatten(),
             unamended,
             restored: is_held.then(|| store.restored_cache()).flatten(),

@@ -11,9 +11,9 @@ use sup_policy::overrides::following;
 use sup_policy::plan::Plan;
 use sup_store::{Ledger, Store, StoreError};
 
-use super::basis::{Basis, Setup};
 use super::enforce::Enforcer;
 use super::list::log_if_idle;
+use crate::basis::{Basis, Setup};
 use crate::context::Engine;
 use crate::error::{RequestError, RunError};
 use crate::host::{local_accounts, now};

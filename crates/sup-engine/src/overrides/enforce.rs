@@ -14,9 +14,9 @@ use sup_store::{
 };
 use tracing::{error, warn};
 
-use super::basis::{Basis, Setup};
 use super::list::replace;
 use crate::audit::publication_log;
+use crate::basis::{Basis, Setup};
 use crate::context::Engine;
 use crate::error::RunError;
 use crate::follow::{Following, News};
@@ -199,6 +199,7 @@ impl<'a> Enforcer<'a> {
             plan: &self.plan,
             are_services_due,
             accepted: self.basis.take_accepted(),
+            cluster: None,
             is_sound: self.published.is_some(),
             unamended: self.published.as_mut().and_then(|it| it.replaced.take()),
         };

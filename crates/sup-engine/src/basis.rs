@@ -8,12 +8,10 @@ use sup_cache::OverrideRow;
 use sup_model::accepted::Accepted;
 use sup_model::findings::IdField;
 use sup_model::generation::{Generation, View};
-use sup_model::lineage::Lineage;
 use sup_model::overrides::Overrides;
 use sup_policy::access::Access;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_policy::overrides::{Amended, Amendment};
-use sup_policy::plan::Plan;
 use sup_store::{Store, expects_cluster_view, has_accepted_in, read_cluster_view};
 
 use crate::cluster_view::{ClusterView, LostView};
@@ -21,7 +19,7 @@ use crate::error::RunError;
 use crate::host::{local_accounts, now, rows_here};
 use crate::live::Fetched;
 use crate::settings::{Audience, Settings};
-use crate::upstream::Upstream;
+use crate::upstream::{ReadAccepted, Upstream};
 
 /// What a configuration gives. Taking access away needs none.
 #[derive(Clone, Copy)]
@@ -37,12 +35,13 @@ impl Setup<'_> {
         list: &Overrides,
         store: &Store,
     ) -> Result<Option<ClusterView>, LostView> {
-        Basis::new(Some(self), store.accepted_folder()).cluster_view(list, None)
+        Basis::new(Some(self), store.accepted_folder()).cluster_view(list)
     }
 }
 
 pub struct Basis<'a> {
     pub setup: Option<Setup<'a>>,
+    reading: Option<(ReadAccepted, &'a Settings)>,
     folder: PathBuf,
     /// A lock does without it, which saves half its time.
     accepted: OnceCell<Option<Accepted>>,
@@ -53,13 +52,25 @@ impl<'a> Basis<'a> {
         let accepted = OnceCell::new();
         Self {
             setup,
+            reading: setup.map(|it| (it.upstream.accepted_reader(), &**it.settings)),
             folder,
             accepted,
         }
     }
 
+    /// For a target's thread, which has no upstream.
+    pub fn reading(reader: ReadAccepted, settings: &'a Settings, folder: PathBuf) -> Self {
+        Self {
+            reading: Some((reader, settings)),
+            ..Self::new(None, folder)
+        }
+    }
+
     pub fn accepted(&self) -> Option<&Accepted> {
-        let read = || (self.setup).and_then(|it| it.upstream.accepted(&self.folder, it.settings));
+        let read = || {
+            self.reading
+                .and_then(|(read, settings)| read(&self.folder, settings))
+        };
         self.accepted.get_or_init(read).as_ref()
     }
 
@@ -89,11 +100,10 @@ impl<'a> Basis<'a> {
         access: Option<&Access>,
         rows: &[OverrideRow],
     ) -> Result<Option<Generation>, RunError> {
-        let Some((accepted, setup)) = self.accepted().zip(self.setup) else {
+        let Some((accepted, (_, settings))) = self.accepted().zip(self.reading) else {
             return Ok(None);
         };
         let (local, directory) = (local_accounts()?, &accepted.directory);
-        let settings = setup.settings;
         let audience = access.map_or(settings.host_audience(), |access| Audience {
             access,
             ..settings.cluster_audience()
@@ -108,37 +118,23 @@ impl<'a> Basis<'a> {
         self.amend_under(None, view, list, &rows_here(list))
     }
 
-    /// The cluster's view as the guard approved it, under the overrides of `list`. Its plan starts
-    /// from `earlier`, or else from the view as it was kept.
-    pub fn cluster_view(
-        &self,
-        list: &Overrides,
-        earlier: Option<&Generation>,
-    ) -> Result<Option<ClusterView>, LostView> {
+    /// The cluster's view as the guard approved it, under the overrides of `list`.
+    pub fn cluster_view(&self, list: &Overrides) -> Result<Option<ClusterView>, LostView> {
         if !expects_cluster_view(&self.folder) {
             // Only a directory that was approved without one shows that none is missing.
-            let is_configured = self.setup.is_some_and(|it| it.settings.cluster.is_some());
+            let is_configured = self.reading.is_some_and(|it| it.1.cluster.is_some());
             let is_unknown = is_configured && !has_accepted_in(&self.folder);
             return (!is_unknown).then_some(None).ok_or(LostView);
         }
         let mut kept = read_cluster_view(&self.folder).ok_or(LostView)?;
         let access = Access::of_defaults(&kept.notes.settings).map_err(|_| LostView)?;
-        let amend = || {
-            let (view, rows) = (kept.generation.open()?, list.rows(None, now()));
-            let amended = self.amend_under(Some(&access), &view, list, &rows)?;
-            let next = (amended.as_ref()).map_or(&kept.generation, Amended::generation);
-            let before = earlier.unwrap_or(&kept.generation).open()?;
-            let plan = match before.is_of(next) {
-                true => Plan::default(),
-                false => Plan::between(Some(&before), &next.open()?, &Lineage::default())?,
-            };
-            Ok::<_, RunError>((amended, plan))
-        };
-        let amended = amend().inspect_err(|error| tracing::error!("{error}"));
-        let (amended, plan) = amended.map_err(|_| LostView)?;
-        if let Some(amended) = amended {
+        let view = kept.generation.open().map_err(|_| LostView)?;
+        let amended = self.amend_under(Some(&access), &view, list, &list.rows(None, now()));
+        let amended = amended.inspect_err(|error| tracing::error!("{error}"));
+        if let Some(amended) = amended.map_err(|_| LostView)? {
             kept.generation = amended.into_generation();
         }
+        let plan = None;
         Ok(Some(ClusterView { kept, plan, access }))
     }
 
