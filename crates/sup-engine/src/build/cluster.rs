@@ -131,8 +131,7 @@ impl ClusterChange {
             generation.passwords = None;
         }
         let parking = Parking::of(directory, &contents, now);
-        let users = contents.users.iter();
-        let users_left = users.filter(|it| it.account.grant != Grant::Parked).count();
+        let users_left = contents.users.len() - parking.leavers();
         drop(contents);
 
         let same = (before.kept()).filter(|it| {

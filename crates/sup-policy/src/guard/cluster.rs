@@ -8,7 +8,7 @@ use crate::plan::Impact;
 
 pub struct ClusterImpact<'a> {
     pub impact: &'a Impact,
-    /// Those who could still log in. `None` if the view stays as it is.
+    /// Less the leavers who are kept parked. `None` if the view stays as it is.
     pub users_left: Option<usize>,
     pub findings: &'a [Finding],
     /// This host's admin has edited the settings since the last approved run.

@@ -177,6 +177,12 @@ fn each_host_of_the_guide_lets_in_whom_it_says_and_a_lock_reaches_all() {
     assert_eq!(compute.read("/tmp/out"), "people slurm-users optics\n");
     compute.ssh("boris", "echo $SLURM_JOB_ID").prints("1\n");
     controller.sync().succeeds().has_no_complaint();
+    let parking = "/etc/sup/sup.d/parking.toml";
+    controller.write(parking, "access.others = 'park'");
+    (controller.builder(&["sync", "--dry-run"]).succeeds())
+        .complains("or lack those groups: boris")
+        .never_shows("> slurm");
+    controller.write(parking, "");
 
     // He is not in the publisher's own cache, and she is in the group that needs no job.
     for name in ["boris", "amara"] {
