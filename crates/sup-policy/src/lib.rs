@@ -25,3 +25,4 @@ pub mod plan;
 pub mod reads;
 pub mod refusals;
 pub mod rollback;
+mod root_groups;

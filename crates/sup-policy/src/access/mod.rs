@@ -23,7 +23,7 @@ use sup_model::overrides::rows_of;
 
 use crate::accounts::Accounts;
 use crate::local_accounts::{LocalAccounts, LocalUser};
-use crate::plan::is_root_group;
+use crate::root_groups::is_root_group;
 use grants::Others;
 
 pub use denials::Denial;

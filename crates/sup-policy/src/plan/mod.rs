@@ -31,8 +31,6 @@ pub use change::{BULK, Change, Changes, Fingerprints};
 pub use impact::{Impact, Loss, Parked};
 pub use user_state::grant_name;
 
-pub(crate) use root_groups::is_root_group;
-
 #[derive(Default)]
 pub struct Plan {
     pub users: Changes,

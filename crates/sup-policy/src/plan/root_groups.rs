@@ -3,21 +3,7 @@
 use foldhash::HashSet;
 use sup_cache::{Cache, Error, Record, User};
 
-const NAMES: [&str; 9] = [
-    "admin",
-    "disk",
-    "docker",
-    "incus-admin",
-    "libvirt",
-    "lxd",
-    "shadow",
-    "sudo",
-    "wheel",
-];
-
-pub(crate) fn is_root_group(name: &str) -> bool {
-    NAMES.contains(&name)
-}
+use crate::root_groups::NAMES;
 
 #[derive(Default)]
 pub(super) struct RootGroups<'a> {
