@@ -24,12 +24,12 @@ impl Guard {
     pub(super) fn weigh_cluster(
         &self,
         cluster: &ClusterImpact<'_>,
+        mut impact: Impact,
         window: Option<&Window>,
     ) -> (Vec<Objection>, Option<Impact>) {
         let Some(users_left) = cluster.users_left else {
             return (Vec::new(), None);
         };
-        let mut impact = cluster.impact.clone();
         window.inspect(|it| it.forgive_undoing(&mut impact));
         let mut objections = self.objections(&impact, users_left);
         if !objections.is_empty()

@@ -77,7 +77,9 @@ impl Guard {
             objections.extend(likely_causes(circumstances.findings, leaves_nobody));
         }
         if let Some(cluster) = &circumstances.cluster {
-            let (mut further, counted) = self.weigh_cluster(cluster, circumstances.window);
+            let mut impact = cluster.impact.clone();
+            count_as_active(circumstances.passed, &mut impact);
+            let (mut further, counted) = self.weigh_cluster(cluster, impact, circumstances.window);
             further.retain(|it| !objections.contains(it));
             objections.extend(
                 further
