@@ -4,7 +4,7 @@
 use sup_model::findings::Finding;
 use sup_model::generation::Generation;
 use sup_policy::access::Access;
-use sup_policy::plan::Plan;
+use sup_policy::plan::{Plan, grant_name};
 use sup_store::KeptView;
 
 pub struct ClusterView {
@@ -27,6 +27,15 @@ pub struct LostView;
 impl ClusterView {
     pub(crate) fn generation(&self) -> &Generation {
         &self.kept.generation
+    }
+
+    /// The word for what a user has in it.
+    pub(crate) fn standing_of(&self, name: &str) -> Option<&'static str> {
+        let cache = self.generation().open().ok()?.cache;
+        match cache.users().by_name(name.as_bytes()).ok()? {
+            Some(user) => Some(grant_name(cache.account(&user).ok()?.grant)),
+            None => Some("absent"),
+        }
     }
 
     pub(crate) fn findings(&self) -> &[Finding] {

@@ -185,7 +185,12 @@ impl Targets {
             let lines = lines.unwrap_or_else(|lost| vec![format!("not checked: {lost}")]);
             Vec::from_iter(lines.into_iter().map(|line| (target.name(), line)))
         };
-        self.iter().flat_map(of).collect()
+        let standing = match (subject, live.cluster) {
+            (Subject::User(name), Ok(Some(view))) => view.standing_of(name),
+            _ => None,
+        };
+        let line = standing.map(|it| ("cluster", format!("{it}, by [cluster.access]")));
+        line.into_iter().chain(self.iter().flat_map(of)).collect()
     }
 
     pub(crate) fn have_published(&self) -> Result<bool, Failure> {

@@ -56,6 +56,7 @@ fn the_nodes_and_the_services_have_those_whom_the_host_only_resolves() {
     (controller.getent(&["passwd", "u7"])).prints("u7:x:61007:62000:User 7:/home/u7:/bin/sh\n");
     controller.getent(&["initgroups", "u7"]).says("62001");
     run(&controller, "keys u7").prints("");
+    run(&controller, "explain u7").says("login, by [cluster.access]");
     assert_eq!(in_service(&controller).len(), 30);
     run(&controller, "sync").succeeds().never_shows("> ");
     run(&controller, "sync --dry-run")
