@@ -278,7 +278,9 @@ impl Next {
             },
             passed: &Vec::from_iter(self.standing.passed_the_guard()),
             own_part: &|all| (self.follow_up).own_impact(&self.baseline()?.open().ok()?, all, cx),
-            impact_elsewhere: &|| self.impact_on_fleet(cx),
+            impact_elsewhere: &|| {
+                (self.impact_on_fleet(cx)).or_else(|| self.impact_since_backup(cx))
+            },
             cluster: cluster.and_then(|it| it.impact(&self.settings, &own_part_in_cluster)),
             window,
         };
@@ -319,6 +321,20 @@ impl Next {
         let last = read_accepted(&store.accepted_folder()).map(|it| it.directory);
         let last = last.or_else(|| self.last_published(store));
         Some(plan.elsewhere(&last.unwrap_or_default(), directory, now()))
+    }
+
+    /// A restored host has no cache, but its backup had.
+    fn impact_since_backup(&self, cx: &Context<'_>) -> Option<Impact> {
+        let directory = self
+            .directory
+            .as_ref()
+            .filter(|_| self.baseline().is_none())?;
+        let (backed_up, next) = (cx.store.guard_baseline()?, self.open().ok()?);
+        let backed_up = View::open(&backed_up, None).ok()?;
+        let plan = Plan::between(Some(&backed_up), &next, &directory.lineage);
+        let (mut impact, excused) = (plan.ok()?.impact, excused::load(cx.store));
+        (impact.parked).retain(|it| self.parking.counts(it.uid, &excused));
+        Some(impact)
     }
 
     fn last_published(&self, store: &Store) -> Option<Directory> {

@@ -113,6 +113,7 @@ impl Committed<'_> {
         drafts.map_or(Ok(()), |it| writer.put_in_place(it))?;
 
         // The cache is in place, so the next run can make up for what fails from here.
+        (writer.drop_guard_baseline()).unwrap_or_else(|error| error!("{error}"));
         if lifts_hold {
             writer.lift_hold().unwrap_or_else(|error| error!("{error}"));
         }

@@ -6,6 +6,7 @@ use std::any::Any;
 use sup_config::{ConfigError, Description, Section};
 use sup_io::failure::Failure;
 use sup_model::directory::Directory;
+use sup_model::overrides::Override;
 use sup_store::{Store, Transaction};
 use tracing::error;
 
@@ -74,6 +75,11 @@ pub trait Target: Any + Send + Sync {
     /// Whether other nodes may hold ids that an earlier ledger gave out.
     fn has_published(&self) -> Result<bool, Failure> {
         Ok(false)
+    }
+
+    /// Those that other nodes have from a publisher whose place this one is taking.
+    fn locks_to_take_over(&self, _store: &Store, _is_forced: bool) -> Vec<Override> {
+        Vec::new()
     }
 
     /// Applies it, with any error in the report.

@@ -5,12 +5,30 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::findings::IdField;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lineage {
     /// Two uids of one person, the lower first.
     pub renumbered: BTreeSet<(u32, u32)>,
     /// Uids that were released, each with the name of who held it.
     pub released: BTreeSet<(u32, Vec<u8>)>,
+    /// Only where SUP gives ids or names. A snapshot has it among its additions.
+    #[serde(skip)]
+    pub recent: Vec<RecentId>,
+}
+
+/// An id whose holder has lately come or gone, for a publisher that is restored from an older backup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RecentId {
+    pub field: IdField,
+    pub id: u32,
+    /// Of what the source knows the holder by, if that is not their name.
+    pub fingerprint: Option<u64>,
+}
+
+impl RecentId {
+    pub const MOST: usize = 5000;
 }
 
 impl Lineage {

@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use jiff::Timestamp;
 use sup_cache::file::{CACHE_NAME, PASSWORDS_NAME};
-use sup_io::atomic_file::{if_there, remove_if_there, sync_folder};
+use sup_io::atomic_file::{if_there, make_dir, remove_if_there, sync_folder};
 use sup_model::generation::Generation;
 
 use crate::error::{StoreError, failed};
@@ -65,6 +66,20 @@ impl Writer {
         self.write_file(HOLD, b"Placed by `rollback`. `sync --force` lifts it.\n")?;
         // On disk before the old cache is, or a power cut could undo the rollback unseen.
         sync_folder(&state).map_err(failed("write", &state))
+    }
+
+    /// From a backup, with the `cache` that the rollback restored. The next sync makes that the live one.
+    pub fn put_hold_back(&self, since: i64, cache: Option<&[u8]>) -> Result<(), StoreError> {
+        let [restored, hold] = [RESTORED, HOLD].map(|name| self.state_dir().join(name));
+        if let Some(cache) = cache {
+            make_dir(&restored, 0o700).map_err(failed("create", &restored))?;
+            self.write_file(&format!("{RESTORED}/{CACHE_NAME}"), cache)?;
+        }
+        self.place_hold()?;
+        let since = Duration::from_secs(since.try_into().unwrap_or(0));
+        let since = UNIX_EPOCH.checked_add(since).unwrap_or(UNIX_EPOCH);
+        let dated = fs::File::open(&hold).and_then(|it| it.set_modified(since));
+        dated.map_err(failed("write", &hold))
     }
 
     pub fn lift_hold(&self) -> Result<(), StoreError> {

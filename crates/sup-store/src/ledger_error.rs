@@ -5,8 +5,8 @@ use sup_io::failure::Classified;
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
     #[error(
-        "the ledger {} is damaged: {why}. The cache is still served. Move the ledger aside with \
-         `sup-builder state reset ledger`, and restore it with `sup-builder ids import` from an `ids export` or, without one, from the \
+        "the ledger {} is damaged: {why}. The cache is still served. Run `sup-builder restore` on a \
+         backup. Without one, move the ledger aside with `sup-builder state reset ledger`, and restore it with `sup-builder ids import` from an `ids export` or, without one, from the \
          output of `show passwd` and `show group`",
         .path.display()
     )]

@@ -23,6 +23,10 @@ impl Store {
         path(&self.state_dir(), 0)
     }
 
+    pub fn has_rotated_log(&self) -> bool {
+        path(&self.state_dir(), 1).exists()
+    }
+
     /// It takes no lock.
     pub fn log_reader(&self) -> io::Result<Reader> {
         Reader::open(&self.state_dir(), 0..FILES, true)

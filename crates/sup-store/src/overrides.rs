@@ -42,6 +42,11 @@ impl Store {
         Ok(self.find_overrides()?.0)
     }
 
+    /// Whether a file still has them, so that the list is whole.
+    pub fn has_list_of_overrides(&self) -> bool {
+        (FILES.iter()).any(|name| matches!(self.read_overrides(name), Ok(Found::Sound(_))))
+    }
+
     /// Whether some target may not have followed the last change to them.
     pub fn are_overrides_pending(&self) -> bool {
         self.state_dir().join(PENDING).exists()

@@ -7,11 +7,8 @@ use jiff::Timestamp;
 use sup_io::atomic_file::{if_there, sync_folder};
 
 use crate::error::{StoreError, failed};
+use crate::sqlite::ENDINGS;
 use crate::writer::Writer;
-
-/// The database first: SQLite ignores a journal that has none, but a database without its journal
-/// may be torn.
-const ENDINGS: [&str; 4] = ["", "-journal", "-wal", "-shm"];
 
 impl Writer {
     /// Renames an SQLite database with its journals. Gives its new path, or `None` if there is none.

@@ -6,6 +6,10 @@ use std::path::Path;
 use rusqlite::{Connection, OpenFlags};
 use sup_io::atomic_file::{Draft, remove_if_there};
 
+/// Of a database and its journals. The database first: SQLite ignores a journal that has none, but a database without its journal
+/// may be torn.
+pub const ENDINGS: [&str; 4] = ["", "-journal", "-wal", "-shm"];
+
 /// The file must exist. It is opened for writing, so that a killed run's journal is played back.
 pub fn open(path: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;

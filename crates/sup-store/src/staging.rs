@@ -20,7 +20,7 @@ const OUTGOING: &str = "outgoing";
 const PREVIOUS: &str = "previous";
 /// The generation that a rollback restored, from which the cache is mended during the hold.
 pub(crate) const RESTORED: &str = "restored";
-const LOG_LINES: &str = "log-lines";
+pub(crate) const LOG_LINES: &str = "log-lines";
 const TICKET: &str = "ticket";
 
 pub struct Publication<'a> {

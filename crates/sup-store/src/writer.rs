@@ -14,6 +14,7 @@ use tracing::warn;
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
 use crate::lock::{Held, Locked};
+use crate::restoring;
 use crate::settle::{UNSETTLED, settle};
 use crate::staging;
 use crate::turn::{Job, Turn, warn_of_waiting};
@@ -99,6 +100,7 @@ impl Writer {
     }
 
     fn tidy(&self) -> Result<(), StoreError> {
+        restoring::finish(&self.store)?;
         let dir = &self.store.dir;
         self.warn_if_unfiled(staging::finish(dir));
         for name in [CACHE_NAME, PASSWORDS_NAME] {

@@ -30,7 +30,7 @@ pub enum Command {
     },
     /// Let an id pass to somebody else. Whoever gets it owns the files that still bear it
     Release(Release),
-    /// Print the whole ledger as JSON, for a backup
+    /// Print the whole ledger as JSON
     Export,
     /// Add the holders in an export, a passwd file or a group file
     ///

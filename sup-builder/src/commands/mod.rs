@@ -1,5 +1,6 @@
 //! The command line, with a file for each command.
 
+mod backup;
 mod check;
 mod config;
 mod doctor;
@@ -96,12 +97,16 @@ enum Command {
     Check(check::Arguments),
     /// Say why a name does or does not resolve, and what stops its login
     Explain(explain::Arguments),
-    /// List, release, back up or restore the ledger's ids
+    /// List, release, export or import the ledger's ids
     #[command(subcommand)]
     Ids(ids::Command),
     /// List, print or reset what SUP remembers between runs
     #[command(subcommand)]
     State(state::Command),
+    /// Write all that no sync could make again into one file, which holds no secret
+    Backup(backup::BackupArguments),
+    /// Bring back a backup, with the later locks and ids of the published snapshot
+    Restore(backup::RestoreArguments),
     /// Wire this host up as [node] says: nsswitch.conf, PAM, sshd and sudoers
     Setup(setup::Arguments),
     /// Undo all that `setup` did. Homes, the cache and the ledger stay
@@ -148,6 +153,8 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => explain::run(arguments, &context),
         Command::Ids(command) => ids::run(command, &context),
         Command::State(command) => state::run(command, &context),
+        Command::Backup(arguments) => backup::backup(arguments, &context),
+        Command::Restore(arguments) => backup::restore(arguments, &context),
         Command::Setup(arguments) => setup::setup(arguments, &context),
         Command::Teardown(arguments) => setup::teardown(arguments, &context),
         Command::Doctor(arguments) => doctor::run(arguments, &context),

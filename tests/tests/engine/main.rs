@@ -1,5 +1,6 @@
 //! What a run decides, keeps and publishes, whatever its source is.
 
+mod backup;
 mod formats;
 mod histories;
 mod ledger;

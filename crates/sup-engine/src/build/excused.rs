@@ -6,7 +6,7 @@ use sup_policy::plan::Impact;
 use sup_store::{Store, Writer};
 use tracing::warn;
 
-const FILE: &str = "guard-excused";
+const FILE: &str = Store::GUARD_EXCUSED;
 
 pub fn load(store: &Store) -> Excused {
     store.get_from_file(FILE).unwrap_or_default()

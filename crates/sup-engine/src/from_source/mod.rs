@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use sup_cache::Cache;
 use sup_io::failure::Failure;
 use sup_io::parallel::side_by_side;
+use sup_model::overrides::Overrides;
 use sup_model::records::{Cursor, RawRecords};
 use sup_policy::admit::Admission;
 use sup_policy::ledger::Book;
@@ -84,6 +85,7 @@ impl FromSource {
         Ok(Fresh {
             ledger,
             follow_up,
+            inherited: predecessors_locks(cx)?,
             ..fresh
         })
     }
@@ -112,6 +114,24 @@ impl FollowUp for Notes {
         }
         (self.cursor.as_ref()).map_or(Ok(()), |cursor| cursor.confirm(settled, cx))
     }
+}
+
+/// A publisher that has lost its state must not lift them. They become its own once the guard approves.
+fn predecessors_locks(cx: &Context<'_>) -> Result<Option<Overrides>, StoreError> {
+    let targets = cx.config.settings().targets.iter();
+    let found = targets.flat_map(|it| it.locks_to_take_over(cx.store, cx.options.force));
+    let mut locks = Overrides::from_iter(found);
+    if locks.is_empty() {
+        return Ok(None);
+    }
+    let own = cx.store.overrides()?;
+    locks.retain(|it| own.lock_of(it.uid).is_none_or(|own| own.is_inherited));
+    for lock in locks.iter() {
+        warn!(
+            "this publisher takes over the {lock} from the snapshot of another. `unlock` lifts it"
+        );
+    }
+    Ok(Some(locks))
 }
 
 fn check_continuity(ledger: &mut Ledger, settings: &Settings) -> Result<(), Failure> {

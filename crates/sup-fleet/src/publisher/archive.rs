@@ -92,6 +92,36 @@ impl Archive {
         writer.set(Key::Publisher, self)
     }
 
+    /// Forgets all other snapshots and bodies.
+    pub fn adopt(
+        self,
+        header: &Header,
+        [packed, plain]: [&[u8]; 2],
+        bulletin: &Bulletin,
+        writer: &Writer,
+    ) -> Result<(), StoreError> {
+        let known = self
+            .bodies
+            .iter()
+            .find(|it| it.digest == header.body_digest);
+        let body = Body {
+            cache: known.map(|it| it.cache).unwrap_or_default(),
+            plain: Digest::of(plain),
+            digest: header.body_digest,
+            bulletin: digest_of(bulletin).unwrap_or_default(),
+        };
+        writer.write_file(&body.file_name(), packed)?;
+        let adopted = Self {
+            serial: self.serial.max(header.stamp.serial),
+            signatures: vec![header.signature.clone()],
+            bodies: vec![body],
+            baseline: None,
+            standstill: bulletin.standstill.clone(),
+            delivered: bulletin.clone(),
+        };
+        writer.set(Key::Publisher, &adopted)
+    }
+
     pub fn note_delivered(
         &mut self,
         bulletin: &Bulletin,

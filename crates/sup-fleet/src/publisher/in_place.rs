@@ -15,7 +15,8 @@ use crate::transport::{Ask, Download, Transport};
 
 pub struct InPlace {
     pub header: Header,
-    /// Its body, unpacked.
+    /// Its body as it was signed, and unpacked.
+    pub packed: Vec<u8>,
     pub plain: Vec<u8>,
     pub contents: Contents,
 }
@@ -40,10 +41,12 @@ impl InPlace {
             if !archive.has_signed(&header.signature) && own_key != Some(header.key) {
                 return Err(Flaw::AnotherPublishers(header.key));
             }
-            let plain = body::decompress(header.body(&bytes)?, Quota::AMPLE)?;
+            let packed = header.body(&bytes)?.to_vec();
+            let plain = body::decompress(&packed, Quota::AMPLE)?;
             Ok(Self {
                 contents: encoding::decode(&plain, Quota::AMPLE)?,
                 header,
+                packed,
                 plain,
             })
         };

@@ -4,6 +4,7 @@ mod archive;
 mod group_warnings;
 mod in_place;
 mod override_warnings;
+pub mod succession;
 mod unrevoked;
 
 use std::time::Duration;
@@ -18,7 +19,7 @@ use sup_io::text::{Printable, some_of};
 use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_model::encoding::Bulletin;
-use sup_model::overrides::Effect;
+use sup_model::overrides::{Effect, Override};
 use sup_model::stamp::Stamp;
 use sup_model::standstill::Cause;
 use sup_net::runtime::OnShutdown;
@@ -149,8 +150,7 @@ impl Publisher {
     }
 
     fn in_place(&self, archive: &Archive) -> Result<Option<InPlace>, Failure> {
-        let key = SigningKey::load(&self.key).ok().map(|it| it.public());
-        InPlace::fetch(&self.place, &self.transport, archive, key)
+        InPlace::fetch(&self.place, &self.transport, archive, self.public_key())
     }
 
     /// Where no body can be had for the live generation, the locks travel with the directory that
@@ -218,6 +218,9 @@ impl Publisher {
             .filter(|_| own.is_none() && !live.is_forced)
         {
             return Err(self.foreign(current).into());
+        }
+        if header.is_some() && own.is_none() {
+            self.check_locks_are_kept(archive, &outgoing.bulletin)?;
         }
 
         let (now, body) = (Timestamp::now().as_second(), &outgoing.body);
@@ -413,6 +416,11 @@ impl Target for Publisher {
 
     fn note_published(&self, store: &Store, transaction: &mut Transaction) {
         Archive::load(store).note_published(transaction);
+    }
+
+    /// An error is left to `apply`, which then replaces nothing.
+    fn locks_to_take_over(&self, store: &Store, is_forced: bool) -> Vec<Override> {
+        (self.predecessors_locks(&Archive::load(store), is_forced)).unwrap_or_default()
     }
 
     fn has_published(&self) -> Result<bool, Failure> {

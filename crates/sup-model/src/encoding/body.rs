@@ -12,7 +12,8 @@ use super::error::DecodeError;
 use super::group_row::GroupRow;
 use super::user_row::UserRow;
 use super::{
-    additions, limits, plain_facts, primary_gid, reasons, released_groups, stand_in, whole_groups,
+    additions, limits, plain_facts, primary_gid, reasons, recent_ids, released_groups, stand_in,
+    whole_groups,
 };
 use crate::checked::{GroupName, NetgroupName, SshKey, Triple, fold_case};
 use crate::directory::{Directory, ForNodes, Netgroup, RefusedNames, User};
@@ -78,6 +79,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
     let with_additions = |mut plain| {
         additions::append(users, &mut plain)?;
         reasons::append(&refused.reasons, &mut plain)?;
+        recent_ids::append(&lineage.recent, &mut plain)?;
         whole_groups::append(directory, &groups, &mut plain)?;
         primary_gid::append(for_nodes.primary_gid, &mut plain)?;
         plain_facts::append(&refused.plain, &mut plain).map(|()| plain)
@@ -141,7 +143,10 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
             reasons: reasons::among(rest),
             ..body.refused
         },
-        lineage: body.lineage,
+        lineage: Lineage {
+            recent: recent_ids::among(rest),
+            ..body.lineage
+        },
         for_nodes: ForNodes {
             primary_gid: primary_gid::among(rest)?,
             ..ForNodes::default()

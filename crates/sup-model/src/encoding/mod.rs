@@ -14,6 +14,7 @@ mod limits;
 mod plain_facts;
 mod primary_gid;
 mod reasons;
+mod recent_ids;
 pub mod released_groups;
 mod stand_in;
 mod user_row;

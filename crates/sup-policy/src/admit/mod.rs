@@ -26,6 +26,8 @@ mod published_names;
 mod recognise;
 mod regrouping;
 mod remember;
+#[cfg(test)]
+mod restored_tests;
 mod retired;
 #[cfg(test)]
 mod retired_tests;
@@ -120,6 +122,10 @@ impl Admission<'_> {
         findings.extend(shared_gids(&groups));
         let netgroups = netgroups(raw.netgroups, &mut findings);
         let reasons = reasons(&findings, &users, &user_origins);
+        let mut lineage = book.lineage();
+        if rules.gives_ids_or_names() {
+            lineage.recent = book.recent_ids();
+        }
         Ok(Admitted {
             directory: Directory {
                 users,
@@ -131,7 +137,7 @@ impl Admission<'_> {
                     reasons,
                     ..RefusedNames::among(&findings)
                 },
-                lineage: book.lineage(),
+                lineage,
                 for_nodes,
             },
             user_origins,

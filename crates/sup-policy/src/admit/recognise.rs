@@ -8,7 +8,7 @@ use sup_model::checked::fold_case;
 
 use super::candidate::Candidate;
 use super::retired::before_deletion;
-use crate::ledger::{Holder, IdIndex, Register, State};
+use crate::ledger::{Holder, IdIndex, Register, State, fingerprint};
 
 pub fn recognise<T>(
     candidates: &mut [Candidate<T>],
@@ -23,6 +23,7 @@ pub fn recognise<T>(
     };
     if register.iter().len() > 0 {
         matching.by_stable_id();
+        matching.by_fingerprint();
         matching.by_name_and_id(by_id);
         matching.by_renamed_id(by_id, contested);
         matching.by_name();
@@ -94,6 +95,19 @@ impl<'a, T> Matching<'a, T> {
         let mut places = HashMap::with_capacity(holders.clone().count());
         places.extend(holders);
         self.pass(|it, _| places.get(it.stable_id()?).copied());
+    }
+
+    /// Those whom a restored ledger has from the snapshot.
+    fn by_fingerprint(&mut self) {
+        let holders = self.free_holders();
+        let awaited = holders.filter_map(|(place, it)| Some((it.awaited_fingerprint()?, place)));
+        let places = HashMap::from_iter(awaited);
+        if !places.is_empty() {
+            self.pass(|it, _| {
+                let identity = it.stable_id().unwrap_or(&it.source_name);
+                places.get(&fingerprint(identity)).copied()
+            });
+        }
     }
 
     /// This is what survives a move to another source, or a restore with new UUIDs.

@@ -262,6 +262,7 @@ impl Book {
             released: released
                 .map(|(uid, name)| (*uid, name.clone().into()))
                 .collect(),
+            recent: Vec::new(),
         }
     }
 

@@ -67,6 +67,15 @@ impl Export {
         }
     }
 
+    /// The very book that it was made of.
+    pub fn to_book(&self) -> Book {
+        let mut book = Book::default();
+        (self.users.iter()).for_each(|it| book.users.add(it.clone()));
+        (self.groups.iter()).for_each(|it| book.groups.add(it.clone()));
+        book.notes = self.notes.clone();
+        book
+    }
+
     pub fn parse(text: &str, now: i64) -> Result<Self, ImportError> {
         let export = if text.trim_start().starts_with('{') {
             serde_json::from_str(text).map_err(ImportError::NotAnExport)?

@@ -1,9 +1,13 @@
 //! The ledger in memory: who holds each id, for ever. `admit` consults it and brings it up to date.
 
 mod book;
+mod catch_up;
 mod import;
+mod recent;
 mod release;
 
 pub use book::{Book, Holder, IdIndex, Notes, Profile, Register, Row, State};
+pub use catch_up::Published;
 pub use import::Export;
+pub(crate) use recent::fingerprint;
 pub use release::{ReleaseError, Released};

@@ -22,6 +22,7 @@ mod settings;
 mod tokens;
 mod work;
 
+pub use database::dump::Dump;
 pub use database::{Contents, Database};
 pub use error::ServerError;
 pub use listener::start;

@@ -30,6 +30,10 @@ pub struct LooseFile {
     pub value: Value,
 }
 
+pub fn holds_an_entry(name: &str) -> bool {
+    FILES.iter().any(|it| it.0 == name)
+}
+
 /// `None` for a file that holds no entry, or that has gone meanwhile.
 pub fn read(folder: &Path, name: &OsStr) -> Option<(Key, LooseFile)> {
     let (name, key) = FILES.into_iter().find(|(known, _)| name == *known)?;

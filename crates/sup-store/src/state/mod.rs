@@ -2,6 +2,6 @@
 
 pub mod database;
 mod entries;
-mod loose_files;
+pub mod loose_files;
 
 pub use entries::State;

@@ -9,6 +9,7 @@ use super::claims::{Claim, Claims, Raised};
 use super::desired::Desired;
 use super::error::SlurmError;
 use super::names::{Label, is_passable};
+use super::receipt::gain;
 use super::settings::Settings;
 use super::state::{Association, Level, State, User};
 use crate::wildcard::any_matches;
@@ -59,7 +60,9 @@ impl Claims {
                 claim.is_level_doubted |= level;
             }
         }
-        self.serial = self.serial.max(receipt.serial);
+        if receipt.serial > self.serial {
+            (self.serial, self.gains) = (receipt.serial, receipt.gains);
+        }
         self.are_lost = false;
     }
 
@@ -95,9 +98,14 @@ impl Claims {
             let names = some_of(&Vec::from_iter(alike.iter().map(|it| it.1)));
             format!("take over {names} in account {}", alike[0].0)
         });
-        let levels = (levels.iter()).map(|name| format!("take over the AdminLevel of {name}"));
-        let changes = Vec::from_iter(by_account.chain(levels));
-        self.count_gain(!changes.is_empty());
+        let by_level = (levels.iter()).map(|name| format!("take over the AdminLevel of {name}"));
+        let changes = Vec::from_iter(by_account.chain(by_level));
+        let gains = (associations
+            .iter()
+            .map(|(account, name)| gain(name, Some(account))))
+        .chain(levels.iter().map(|name| gain(name, None)));
+        let gains = Vec::from_iter(gains);
+        self.count_gains(gains);
         changes
     }
 
@@ -115,19 +123,19 @@ impl Claims {
         for account in state.accounts.keys().filter(|it| is_adopted(it)) {
             self.accounts.entry(account.clone()).or_default();
         }
-        let mut has_gained = false;
+        let mut gains = Vec::new();
         for (name, user) in candidates(desired, state, local) {
             let person = desired.people.get(name);
             for account in user.accounts.keys().filter(|it| is_adopted(it)) {
                 let claim = self.users.entry(name.clone()).or_default();
                 claim.uid = claim.uid.or(person.map(|it| it.uid));
-                has_gained |= claim.take_over(account);
+                gains.extend(claim.take_over(account).then(|| gain(name, Some(account))));
                 if person.is_some_and(|it| it.level == user.level && it.level > Level::None) {
-                    has_gained |= claim.take_over_level(user.level);
+                    gains.extend(claim.take_over_level(user.level).then(|| gain(name, None)));
                 }
             }
         }
-        self.count_gain(has_gained);
+        self.count_gains(gains);
     }
 
     /// Fails for as long as anything is in doubt.
@@ -151,7 +159,7 @@ impl Claims {
 
 impl Claim {
     /// Like `take_over_level`, it says whether that is news.
-    fn take_over(&mut self, account: &Label) -> bool {
+    pub fn take_over(&mut self, account: &Label) -> bool {
         let is_new = !self.accounts.contains_key(account);
         if is_new {
             let before = self.suspension.release(&Association::of(account));
@@ -160,7 +168,7 @@ impl Claim {
         is_new
     }
 
-    fn take_over_level(&mut self, to: Level) -> bool {
+    pub fn take_over_level(&mut self, to: Level) -> bool {
         let (is_new, from) = (self.raised.is_none(), Level::None);
         self.raised.get_or_insert(Raised { from, to });
         is_new

@@ -11,7 +11,7 @@ use sup_store::{Key, Store, StoreError, Transaction, Writer};
 use super::desired::Desired;
 use super::holds::Holds;
 use super::names::Label;
-use super::receipt::Receipt;
+use super::receipt::{MOST_GAINS, Receipt, gain};
 use super::state::{Association, Bars, Level, State, User, barred};
 use super::step::{Action, Step};
 use super::suspension::Suspension;
@@ -30,8 +30,14 @@ pub struct Claims {
     /// `default_account`. After a change it is the former one, until everybody has moved on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_account: Option<Label>,
-    /// Rises whenever SUP comes to own an association or a level. The `Receipt` has a copy.
+    /// Rises whenever SUP comes to own an account, an association or a level. The `Receipt` has a copy.
     pub serial: u64,
+    /// What each of the latest rises was for, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gains: Vec<u32>,
+    /// They are from a backup, and Slurm has not been read since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub are_restored: bool,
     /// This host has lost an earlier record, and Slurm has not been read since.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub are_lost: bool,
@@ -178,14 +184,18 @@ impl Claims {
             .any(|it| !it.accounts.is_empty() || it.raised.is_some() || it.is_doubted())
     }
 
-    pub fn count_gain(&mut self, has_gained: bool) {
-        self.serial = self.serial.saturating_add(has_gained.into());
+    pub fn count_gains(&mut self, gains: impl IntoIterator<Item = u32>) {
+        for gain in gains {
+            self.serial = self.serial.saturating_add(1);
+            self.gains.push(gain);
+        }
+        (self.gains).drain(..self.gains.len().saturating_sub(MOST_GAINS));
     }
 
     pub fn receipt(&self) -> Receipt {
         let raised =
             (self.users.iter()).filter(|(_, it)| it.raised.is_some() || it.is_level_doubted);
-        Receipt::new(self.serial, raised.map(|it| it.0.as_str()))
+        Receipt::new(self.serial, &self.gains, raised.map(|it| it.0.as_str()))
     }
 
     /// Brings the claims in line with what has just been read.
@@ -278,6 +288,7 @@ impl Claims {
     pub fn announce(&mut self, Step { action, name }: &Step, desired: &Desired, state: &State) {
         if let Action::AddAccount(..) = action {
             self.accounts.entry(Label::listed(name)).or_default();
+            self.count_gains([gain("", Some(&Label::listed(name)))]);
         }
         if action.is_on_accounts() {
             return;
@@ -294,9 +305,20 @@ impl Claims {
             None => Cow::Borrowed(user),
         });
         let user = beneath.as_deref();
-        self.count_gain(match action {
-            Action::SetLevel(level) => user.is_none_or(|it| *level > it.level),
-            other => matches!(other, Action::Join { .. }),
+        self.count_gains(match (action, self.users.get(name)) {
+            (Action::SetLevel(level), _) if user.is_none_or(|it| *level > it.level) => {
+                vec![gain(name, None)]
+            }
+            (Action::Join { account, .. }, _) => vec![gain(name, Some(account))],
+            (Action::Rename(new), Some(claim)) => {
+                let own = claim
+                    .accounts
+                    .keys()
+                    .map(Some)
+                    .chain(claim.raised.map(|_| None));
+                own.map(|it| gain(new, it)).collect()
+            }
+            _ => Vec::new(),
         });
         let claim = self.users.entry(name.clone()).or_insert_with(|| Claim {
             uid: desired.people.get(name).map(|person| person.uid),

@@ -40,7 +40,7 @@ pub enum SlurmError {
     Claims(StoreError),
     #[error(
         "SUP's record of what it made in Slurm is lost or out of date, so it would never remove \
-         {users}. Restore the newest backup of state.db, or set [target.slurm] adopt = {accounts} \
+         {users}. Run `sup-builder restore` on the newest backup, or set [target.slurm] adopt = {accounts} \
          and read `sup-builder sync --dry-run`; an account whose members were added by hand goes \
          in [target.slurm] disown instead"
     )]

@@ -25,6 +25,7 @@ mod outsiders;
 mod queue;
 mod receipt;
 mod reconcile;
+mod restored;
 mod rounds;
 mod sacctmgr;
 mod settings;
@@ -45,6 +46,7 @@ use sacctmgr::Sacctmgr;
 use settings::{NAME, Settings, SlurmKeys};
 
 pub(super) use names::{Label, Name, default_account};
+pub use restored::{is_whole_record, restored_record};
 
 pub const KIND: TargetKind = TargetKind {
     name: NAME,

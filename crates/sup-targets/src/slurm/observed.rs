@@ -93,6 +93,7 @@ impl<'a> Observed<'a> {
             claims,
             ..
         } = self;
+        claims.catch_up(desired, state);
         claims.settle(desired, state);
         if claims.are_outdated(state) {
             let former = former_accounts(settings, live);

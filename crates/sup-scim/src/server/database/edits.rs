@@ -1,6 +1,7 @@
 //! What one request changes. It is worked out before the database is locked.
 
 use rusqlite::{Connection, ErrorCode, params};
+use serde_json::Value;
 use sup_io::json;
 
 use crate::server::error::Fault;
@@ -30,10 +31,19 @@ struct Row {
 impl Edits {
     /// `body` is the resource as JSON.
     pub fn put(&mut self, kind: Kind, resource: &Resource, body: String, replaces: Option<u32>) {
-        let field = |key| json::text_or_empty(resource.body(), key);
+        self.put_value(kind, resource.body(), body, replaces);
+    }
+
+    /// One that a database has held before.
+    pub(super) fn put_back(&mut self, kind: Kind, resource: &Value) {
+        self.put_value(kind, resource, resource.to_string(), None);
+    }
+
+    fn put_value(&mut self, kind: Kind, resource: &Value, body: String, replaces: Option<u32>) {
+        let field = |key| json::text_or_empty(resource, key);
         let row = Some(Row {
             folded_name: field(kind.naming_attribute()).to_lowercase(),
-            external_id: resource.body()["externalId"].as_str().map(Into::into),
+            external_id: resource["externalId"].as_str().map(Into::into),
             checksum: crc32fast::hash(body.as_bytes()),
             body,
             replaces,

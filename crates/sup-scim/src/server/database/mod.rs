@@ -1,6 +1,7 @@
 //! What was pushed, on disk. It is the only copy, so a commit is synced before it returns.
 
 mod acknowledged;
+pub mod dump;
 mod edits;
 mod rows;
 mod tally;
@@ -108,7 +109,15 @@ impl Database {
     }
 
     /// Every resource as of one moment, whatever is pushed meanwhile.
-    pub fn read_all(&self, mut visit: impl FnMut(Kind, Value)) -> Result<Contents, ServerError> {
+    pub fn read_all(&self, visit: impl FnMut(Kind, Value)) -> Result<Contents, ServerError> {
+        Ok(self.read_counting(visit)?.0)
+    }
+
+    /// With the number of changes that it had taken by then.
+    fn read_counting(
+        &self,
+        mut visit: impl FnMut(Kind, Value),
+    ) -> Result<(Contents, i64), ServerError> {
         let mut read = || {
             // First, since it is written after each commit.
             let (acknowledged, mut checksums) = (self.acknowledged.read()?, 0);
@@ -121,12 +130,12 @@ impl Database {
                         Ok::<_, Fault>(())
                     })?;
                 }
-                let is_whole = Tally::read(&self.connection)?.is_whole(acknowledged, checksums);
-                Ok(if is_whole {
-                    Contents::Whole
-                } else {
-                    Contents::Incomplete
-                })
+                let tally = Tally::read(&self.connection)?;
+                let contents = match tally.is_whole(acknowledged, checksums) {
+                    true => Contents::Whole,
+                    false => Contents::Incomplete,
+                };
+                Ok((contents, tally.changes))
             })
         };
         read().map_err(|cause| self.blame(cause))

@@ -24,7 +24,7 @@ const SCHEMA: &str = "
 
 #[derive(Default)]
 pub struct Tally {
-    changes: i64,
+    pub changes: i64,
     /// The sum of all rows' checksums. It is wrong where a log has met a file of another time.
     checksums: Option<i64>,
     /// Changes were lost, and `changes` has been raised past them.

@@ -9,6 +9,7 @@ mod locks;
 mod lost_record;
 mod names;
 mod ownership;
+mod restore;
 
 use std::ops::Deref;
 

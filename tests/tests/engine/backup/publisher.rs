@@ -1,0 +1,174 @@
+//! A publisher that is lost, long after its backup.
+
+use std::fs;
+
+use sup_tests::Publisher;
+
+use super::{lose, may_log_in, people, run, run_all, site_with};
+
+fn backed_up(names: &str) -> Publisher {
+    let publisher = Publisher::new(site_with(names));
+    run_all(&publisher, &["sync", "backup backup"]);
+    publisher
+}
+
+#[test]
+fn later_ids_locks_and_removals_are_learnt_from_the_snapshot() {
+    let publisher = Publisher::new(site_with("ann bo mo"));
+    let node = publisher.node();
+    let before = [
+        "sync",
+        "grant bo --until 1h --sudo",
+        "lock ann --reason audit",
+        "backup backup",
+    ];
+    run_all(&publisher, &before);
+    run_all(
+        people(&publisher, "ann bo mo zed"),
+        &["sync", "lock zed", "grant --remove bo"],
+    );
+    run_all(
+        people(&publisher, "ann bo mo zed visitor"),
+        &["sync", "grant mo --until 1h"],
+    );
+    let spent = publisher.id_of("passwd", "visitor");
+    run_all(people(&publisher, "ann bo mo zed"), &["sync"]);
+    run_all(&node, &["sync"]);
+    let (cache, snapshot) = (fs::read(node.cache()).unwrap(), publisher.snapshot());
+
+    lose(&publisher, "var");
+    // The timer's sync fails, and leaves a state folder.
+    publisher.sync().exits(1);
+    (run(&publisher, "restore backup").succeeds())
+        .says("Took from the snapshot the lock of zed")
+        .says("Left out the grant of login and sudo to bo");
+    assert_eq!(publisher.snapshot(), snapshot);
+    run(&publisher, "lock --list").says("audit");
+    run(&publisher, "grant --list").says("mo").never_shows("bo");
+    run_all(&publisher, &["sync", "status"]);
+    run_all(&node, &["sync"]);
+    assert_eq!(fs::read(node.cache()).unwrap(), cache);
+
+    run_all(
+        people(&publisher, "ann bo cy mo zed"),
+        &["sync", "unlock zed"],
+    );
+    run_all(&node, &["sync"]);
+    assert_eq!(node.id_of("passwd", "cy"), spent + 1);
+    assert!(may_log_in(&node, "zed"));
+}
+
+#[test]
+fn the_guard_compares_with_the_snapshot_and_not_with_the_backup() {
+    let names = Vec::from_iter((0..80).map(|n| format!("u{n}")));
+    let publisher = backed_up(&names.join(" "));
+    run_all(
+        people(&publisher, &names[..40].join(" ")),
+        &["sync --force"],
+    );
+    lose(&publisher, "var");
+    run_all(&publisher, &["restore backup"]);
+    people(&publisher, &names[..20].join(" ")).sync().exits(3);
+    people(&publisher, &names[..40].join(" ")).sync().succeeds();
+}
+
+#[test]
+fn a_snapshot_that_is_missing_damaged_foreign_or_older_stops_it() {
+    let publisher = backed_up("ann bo");
+    let older = publisher.snapshot();
+    run_all(
+        &publisher,
+        &["sync --force", "sync --force", "backup backup", "lock bo"],
+    );
+    let (latest, foreign) = (publisher.snapshot(), backed_up("ann bo").snapshot());
+    lose(&publisher, "var");
+    let refused = |why| {
+        let refused = publisher.untouched_by(|it| run(it, "restore backup"));
+        refused
+            .exits(1)
+            .complains(why)
+            .complains("--without-snapshot");
+    };
+    for (snapshot, why) in [
+        (&older[..], "older than the backup"),
+        (&latest[..latest.len() - 1], "state/snapshot"),
+        (&foreign[..], "--public-key"),
+    ] {
+        publisher.write("www/sup.snapshot", snapshot);
+        refused(why);
+    }
+    lose(&publisher, "www");
+    refused("there is none");
+    fs::remove_file(publisher.path("sup.d/snapshot.toml")).unwrap();
+    refused("[target.snapshot]");
+
+    // The key is lost too.
+    publisher
+        .write("www/sup.snapshot", latest)
+        .write("sup.d/snapshot.toml", "");
+    fs::remove_file(publisher.path("signing-key")).unwrap();
+    run_all(
+        publisher.publish_to(&publisher.url(), ""),
+        &["keygen signing-key"],
+    );
+    refused("--public-key");
+    let restore = format!("restore backup --public-key {}", publisher.public_key);
+    run_all(&publisher, &[&restore, "sync"]);
+    assert!(!may_log_in(&publisher, "bo"));
+}
+
+#[test]
+fn a_publisher_that_was_not_dead_after_all_is_noticed() {
+    let publisher = backed_up("ann");
+    let swap = |out: &str, back: &str| {
+        fs::rename(publisher.path("var"), publisher.path(out)).unwrap();
+        fs::create_dir_all(publisher.path(back)).unwrap();
+        fs::rename(publisher.path(back), publisher.path("var")).unwrap();
+    };
+    swap("old", "new");
+    run_all(&publisher, &["restore backup", "sync"]);
+    swap("new", "old");
+    let old = people(&publisher, "ann bo").sync();
+    swap("old", "new");
+    let new = people(&publisher, "ann cy").sync();
+    let mut failed = [old, new].into_iter().filter(|it| !it.status.success());
+    failed
+        .next()
+        .unwrap()
+        .exits(4)
+        .complains("Run one publisher only");
+}
+
+#[test]
+fn a_publisher_that_is_rebuilt_without_a_backup_keeps_the_snapshots_locks() {
+    let publisher = backed_up("ann bo");
+    let node = publisher.node();
+    run_all(&publisher, &["lock bo"]);
+    publisher.write("export", run(&publisher, "ids export").stdout);
+    lose(&publisher, "var");
+    run_all(&publisher, &["ids import export"]);
+    run(&publisher, "sync --force")
+        .succeeds()
+        .complains("lock of bo");
+    run_all(&node, &["sync"]);
+    assert!(!may_log_in(&publisher, "bo") && !may_log_in(&node, "bo"));
+    run_all(&publisher, &["unlock bo", "sync --force"]);
+    assert!(may_log_in(&publisher, "bo"));
+}
+
+#[test]
+fn a_node_gets_back_its_own_locks_and_refuses_an_older_snapshot() {
+    let publisher = backed_up("ann bo");
+    let (node, older) = (publisher.node(), publisher.snapshot());
+    run_all(&publisher, &["lock bo"]);
+    run_all(&node, &["sync", "lock ann", "backup backup"]);
+    run_all(&publisher, &["unlock bo"]);
+    let latest = publisher.snapshot();
+    lose(&node, "var");
+    run_all(&node, &["restore backup"]);
+    publisher.write("www/sup.snapshot", older);
+    node.sync().exits(1);
+    publisher.write("www/sup.snapshot", latest);
+    node.sync().succeeds();
+    assert_eq!(["ann", "bo"].map(|it| may_log_in(&node, it)), [false, true]);
+}
