@@ -47,7 +47,15 @@ impl Writer {
 
     /// It is on disk when this returns, so it can announce a change.
     pub fn commit(&self, transaction: Transaction) -> Result<(), StoreError> {
-        let (_lock, state) = (self.lock_briefly()?, &self.store.state);
+        let _lock = self.lock_briefly()?;
+        let committed = self.write(transaction);
+        // A killed run's journal may have lain there until now.
+        self.store.state.remove_leftovers();
+        committed
+    }
+
+    fn write(&self, transaction: Transaction) -> Result<(), StoreError> {
+        let state = &self.store.state;
         let changes = state.without_repeats(transaction.entries);
         if changes.is_empty() {
             return Ok(transaction.ledger.commit()?);

@@ -120,6 +120,10 @@ impl Following {
         if target.scope() == Scope::Service && !news.are_services_due && !has_work_left {
             return Ok(());
         }
+        if !has_work_left && !target.is_in_use(store) {
+            recorder.forget_targets(|it| it == name);
+            return Ok(());
+        }
         let Some(turn) = writer.turn_at(name, lock)? else {
             let mut work = work.unwrap_or_else(|| Work::begun(Backlog::default()));
             work.waiting = Some(work.waiting.unwrap_or_default().then(&news.backlog));
@@ -128,10 +132,6 @@ impl Following {
             self.busy.push((place, report));
             return Ok(());
         };
-        if !has_work_left && !target.is_in_use(store) {
-            recorder.forget_targets(|it| it == name);
-            return Ok(());
-        }
         let inherited = work.map(Work::unfinished).unwrap_or_default();
         let pass = Pass::new(
             (engine, news.settings, news.read_accepted),

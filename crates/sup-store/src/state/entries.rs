@@ -155,7 +155,7 @@ impl State {
     }
 
     /// Those of a run that was killed.
-    fn remove_leftovers(&self) {
+    pub fn remove_leftovers(&self) {
         let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let names = Vec::from_iter(files.filter_map(|it| it.file_name().into_string().ok()));
         // `-mj` marks SQLite's list of the journals in a transaction over two files. While one of
