@@ -74,11 +74,14 @@ pub fn while_busy(
         output.show(&outcome);
         outcome?.into_result()
     });
+    let mut doublings = 0_u32;
     while !runs.have_all_ended() {
-        if let Some(ending) = runs.next_ending(interval) {
+        if let Some(ending) = runs.next_ending(pause(interval, doublings)) {
             outcome = outcome.and(ending);
             continue;
         }
+        // Or runs whose targets always outlast the pause would keep each other going for ever.
+        doublings = doublings.saturating_add(runs.has_first_ended().into());
         let config = runs.output().load_config();
         match config {
             Ok(config) => _ = runs.start(&config, options, show_with_error),

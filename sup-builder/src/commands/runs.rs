@@ -1,5 +1,6 @@
 //! Syncs that overlap: each finishes its targets on a thread, so that the next can publish meanwhile.
 
+use std::collections::BTreeSet;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,13 +15,15 @@ use crate::config::Config;
 use crate::context::Context;
 use crate::forwarding::{AFTER_A_SYNC, forward};
 
-type Ending = thread::Result<Result<(), RunError>>;
+/// With the run's number.
+type Ending = (u64, thread::Result<Result<(), RunError>>);
 
 pub struct Runs {
     context: Context,
     output: Arc<Mutex<SyncOutput>>,
     endings: (Sender<Ending>, Receiver<Ending>),
-    unfinished: usize,
+    started: u64,
+    unfinished: BTreeSet<u64>,
 }
 
 /// What a run has had from its upstream.
@@ -41,7 +44,8 @@ impl Runs {
             context: context.clone(),
             output: Arc::new(output.into()),
             endings: mpsc::channel(),
-            unfinished: 0,
+            started: 0,
+            unfinished: BTreeSet::new(),
         }
     }
 
@@ -58,18 +62,20 @@ impl Runs {
             Some(_) => Answer::Failed,
         };
         let (output, ended) = (Arc::clone(&self.output), self.endings.0.clone());
-        let has_targets = unfinished.has_targets();
+        let (number, has_targets) = (self.started, unfinished.has_targets());
         let (store, sockets) = (self.context.store.clone(), config.log.clone());
         let finish = move || {
             let output = || output.lock().unwrap_or_else(PoisonError::into_inner);
-            let _ = ended.send(panic::catch_unwind(AssertUnwindSafe(|| {
+            let ending = panic::catch_unwind(AssertUnwindSafe(|| {
                 let _watchdog = watchdog;
                 let ending = unfinished.finish(|outcome| show(&mut output(), outcome));
                 forward(&store, Some(&sockets), AFTER_A_SYNC);
                 ending
-            })));
+            }));
+            let _ = ended.send((number, ending));
         };
-        self.unfinished += 1;
+        self.started += 1;
+        self.unfinished.insert(number);
         match has_targets {
             true => sup_io::parallel::in_background(finish),
             false => finish(),
@@ -78,13 +84,17 @@ impl Runs {
     }
 
     pub fn have_all_ended(&self) -> bool {
-        self.unfinished == 0
+        self.unfinished.is_empty()
+    }
+
+    pub fn has_first_ended(&self) -> bool {
+        !self.unfinished.contains(&0)
     }
 
     /// The outcome of the next run to end, unless none does in time.
     pub fn next_ending(&mut self, patience: Duration) -> Option<Result<(), RunError>> {
-        let ending = self.endings.1.recv_timeout(patience).ok()?;
-        self.unfinished -= 1;
+        let (number, ending) = self.endings.1.recv_timeout(patience).ok()?;
+        self.unfinished.remove(&number);
         Some(ending.unwrap_or_else(|cause| panic::resume_unwind(cause)))
     }
 }
