@@ -358,3 +358,28 @@ impl Claims {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// It is the only copy of what `unlock` puts back, so it must open in every later release.
+    const LOCKED: &str = r#"{
+        "accounts": {}, "serial": 1,
+        "holds": {"2001": {"name": "a", "jobs": {
+            "7": "waiting", "8_2": "held_by_user", "9+1": "waiting", "11": "cron"
+        }}},
+        "users": {"a": {"uid": 2001, "accounts": {"sup": null}, "lock": {
+            "associations": [[{"account": "sup", "partition": null}, ["5", ""]]],
+            "starts": [[{"account": "own", "partition": "main"}, ["", "3"]]],
+            "level": "Operator", "coordinates": ["own"]
+        }}}
+    }"#;
+
+    #[test]
+    fn what_a_lock_has_noted_opens_whole() {
+        let claims: Claims = serde_json::from_str(LOCKED).unwrap();
+        let stored: serde_json::Value = serde_json::from_str(LOCKED).unwrap();
+        assert_eq!(serde_json::to_value(&claims).unwrap(), stored);
+    }
+}
