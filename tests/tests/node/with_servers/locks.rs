@@ -5,7 +5,8 @@ use sup_tests::loopback::wait_until;
 
 use super::revocation::{idle, is_running, start};
 use super::{
-    ACCESS, Cluster, IN_FILES, REFUSED, SUDOERS, host, replace_program, sync_leaves_unrevoked,
+    ACCESS, Cluster, IN_FILES, REFUSED, SUDOERS, deliver, host, node_of, replace_program,
+    sync_leaves_unrevoked,
 };
 
 const AMARA: u32 = 61001;
@@ -182,6 +183,37 @@ fn lingering_comes_back_only_for_whoever_had_it_and_under_their_new_name() {
         .succeeds();
     assert_eq!(lingering(&host), "bors\ngames\n");
     assert!(!host.has("/var/lib/sup/state/lingered"));
+}
+
+#[test]
+fn a_node_that_was_off_acts_when_it_returns_and_again_when_it_is_cut_off() {
+    let publisher = host("");
+    let node = node_of(&publisher);
+    publisher.sync().succeeds();
+    deliver(&publisher, &node).sync().succeeds();
+    node.write(&format!("{LINGER}/boris"), "");
+    for uid in [AMARA, BORIS, CHIYO] {
+        idle(&node, uid);
+    }
+    publisher
+        .sh(
+            "sup-builder lock boris --end; sup-builder lock chiyo --end; sup-builder lock amara
+            sed -i s/boris/bors/g /etc/sup/source/*; sup-builder sync",
+        )
+        .succeeds();
+    deliver(&publisher, &node).sync().succeeds();
+    let running = || [AMARA, BORIS, CHIYO].map(|uid| is_running(&node, uid));
+    assert_eq!(running(), [true, false, false]);
+    assert_eq!(lingering(&node), "");
+
+    idle(&node, BORIS);
+    node.sh("rm /run/www/sup.snapshot; sup-builder sync")
+        .exits(1);
+    assert_eq!(running(), [true, false, false]);
+
+    publisher.builder(&["unlock", "bors"]).succeeds();
+    deliver(&publisher, &node).sync().succeeds();
+    assert_eq!(lingering(&node), "bors\n");
 }
 
 #[test]

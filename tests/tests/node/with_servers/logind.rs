@@ -35,7 +35,7 @@ fn sessions_and_lingering_end_under_the_services_sandbox_and_unlock_brings_linge
     assert!(runs(&host, "/bin/sleep 601") && runs(&host, "sleep 602"));
 
     let unit = include_str!("../../../../debian/sup-builder.service");
-    let unit = unit.replace("sync -q", "lock amara --end");
+    let unit = format!("{unit}ExecStart=\nExecStart=/usr/bin/sup-builder lock amara --end\n");
     host.write("/etc/systemd/system/lock.service", unit);
     host.sh("systemctl start lock || { journalctl --sync; journalctl -o cat; exit 1; }")
         .succeeds();

@@ -1,6 +1,7 @@
 //! A host that people log in to, with its real sshd, PAM and sudo.
 
 mod check;
+mod compromised_account;
 mod doctor;
 mod explain;
 mod full_disks;
@@ -81,6 +82,30 @@ fn host(node: &str) -> Host {
     let host = Host::new(&Layer::LOGIN);
     host.populate(node);
     host
+}
+
+/// Makes `publisher` one, and gives a host that reads what `deliver` brings it.
+fn node_of(publisher: &Host) -> Host {
+    let keygen = publisher.sh("mkdir /run/www; sup-builder keygen /etc/sup/signing-key");
+    let (key, url) = (keygen.succeeds().stdout, "url = 'file:///run/www/'");
+    publisher.write(
+        "/etc/sup/sup.d/snapshot.toml",
+        format!("[target.snapshot]\n{url}\nsigning_key_file = '/etc/sup/signing-key'"),
+    );
+    let node = Host::new(&Layer::LOGIN);
+    node.write(
+        "/etc/sup/sup.toml",
+        format!(
+            "[source]\ntype = 'snapshot'\n{url}\npublic_keys = ['{}']",
+            key.trim()
+        ),
+    );
+    node
+}
+
+fn deliver<'a>(publisher: &Host, node: &'a Host) -> &'a Host {
+    const SNAPSHOT: &str = "/run/www/sup.snapshot";
+    node.copy_in(&publisher.path(SNAPSHOT), SNAPSHOT)
 }
 
 /// A sync fails for these people alone, and so does `status`. With none, all is well.
