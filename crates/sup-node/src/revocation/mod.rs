@@ -89,15 +89,17 @@ pub(super) fn follow(
             (pending.iter()).flat_map(|(&own, it)| it.uids(own).map(move |uid| (uid, own)));
         let owners = owners.filter(|(uid, _)| !is_local(*uid)).collect();
 
-        let has_others_shells = list_due(&pending, &owners, live, report)?;
+        let has_root_shells = list_due(&pending, &owners, live, report)?;
         let mut faults = locks::end_work(&locks, &local, live, report)?;
+        let mut patience = Duration::ZERO;
         if live.writer().is_some() {
             faults.extend(end_with_grace(&pending, &owners, settings.kill_after)?);
-            if has_others_shells {
-                await_hangup(&pending, &owners)?;
+            if has_root_shells || !locks.is_empty() {
+                patience = PATIENCE_FOR_HANGUP;
             }
         }
-        settle(&mut pending, &owners, faults, live, report)?;
+        let left = left_after(patience, &pending, &owners)?;
+        settle(&mut pending, left, faults, live, report);
         pending.retain(|uid, _| recorded.contains(uid));
     }
     (live.writer()).map_or(Ok(()), |writer| Ok(pending::save(&pending, writer)?))
@@ -113,7 +115,7 @@ fn list_due(
     if !pending.values().any(Revocation::is_due) {
         return Ok(false);
     }
-    let mut has_others_shells = false;
+    let mut has_root_shells = false;
     for (uid, running) in running(pending, owners)? {
         let due = pending.get(&uid).filter(|it| it.is_due());
         let Some(Revocation { name, .. }) = due.filter(|_| !running.own.is_empty()) else {
@@ -127,9 +129,9 @@ fn list_due(
         let (name, listed) = (Printable(name), running.own.join(", "));
         let change = format!("end the processes of {name} (uid {uid}), who {why}: {listed}");
         report.changes.push(change);
-        has_others_shells |= !running.as_others.is_empty();
+        has_root_shells |= !running.as_others.is_empty();
     }
-    Ok(has_others_shells)
+    Ok(has_root_shells)
 }
 
 fn end_with_grace(
@@ -145,25 +147,31 @@ fn end_with_grace(
     processes::end(|uid| revocation(uid).is_some_and(is_due), grace)
 }
 
-fn await_hangup(pending: &Pending, owners: &Owners) -> Result<(), NodeError> {
-    let ended = Instant::now();
-    while ended.elapsed() < PATIENCE_FOR_HANGUP
-        && (running(pending, owners)?.values()).any(|it| !it.as_others.is_empty())
-    {
-        thread::sleep(PATIENCE_FOR_HANGUP / 20);
+/// Waits only while something is left that may be about to go.
+fn left_after(
+    patience: Duration,
+    pending: &Pending,
+    owners: &Owners,
+) -> Result<BTreeMap<u32, Running>, NodeError> {
+    let started = Instant::now();
+    loop {
+        let left = running(pending, owners)?;
+        let is_settled = |it: &Running| it.as_others.is_empty() && it.doomed.is_empty();
+        if started.elapsed() >= patience || left.values().all(is_settled) {
+            return Ok(left);
+        }
+        thread::sleep(patience / 20);
     }
-    Ok(())
 }
 
 /// Names all who still have processes that they should not, and strikes off those who are done.
 fn settle(
     pending: &mut Pending,
-    owners: &Owners,
+    mut running: BTreeMap<u32, Running>,
     mut faults: Faults,
     live: Live<'_>,
     report: &mut TargetReport,
-) -> Result<(), NodeError> {
-    let mut running = running(pending, owners)?;
+) {
     pending.retain(|&uid, it| {
         let fault = it.uids(uid).find_map(|uid| faults.remove(&uid));
         if it.is_due() && fault.is_none() && live.writer().is_some() {
@@ -177,7 +185,6 @@ fn settle(
         }
         why.is_some() || it.stage == Stage::Due
     });
-    Ok(())
 }
 
 /// By the uid of the revocation.

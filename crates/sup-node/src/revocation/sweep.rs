@@ -46,9 +46,10 @@ fn become_only(uid: u32, spare_uids: &[u32]) -> io::Result<()> {
         inheritable: CapabilitySet::empty(),
     };
     set_capabilities(None, none)?;
+    // A thread may always signal its own process, which in a container may be the first.
     let is_confined = geteuid().as_raw() == uid
         && spare_uids.contains(&getuid().as_raw())
-        && test_kill_process(Pid::INIT).is_err();
+        && (std::process::id() == 1 || test_kill_process(Pid::INIT).is_err());
     match is_confined {
         true => Ok(()),
         false => Err(io::Error::other("the signal might reach others")),
