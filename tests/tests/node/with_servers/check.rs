@@ -260,7 +260,7 @@ fn check_says_what_sshd_does_in_each_state() {
 
     *fleet.term.lock().unwrap() = Term::Ends;
     fleet.on_publisher("sync").exits(3);
-    for others in ["park", "absent"] {
+    for others in ["park", "resolve"] {
         node.configure(&format!("access.others = '{others}'"));
         fleet.on_node("sync");
         fleet.answers(&[
