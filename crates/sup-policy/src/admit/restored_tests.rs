@@ -86,7 +86,7 @@ fn assert_nothing_is_lost(toml: &str, steps: &[&str]) {
 
 #[test]
 fn nobody_changes_id_or_name_whatever_has_happened_since_the_backup() {
-    let histories: [&[&str]; 8] = [
+    let histories: [&[&str]; 7] = [
         // Newcomers, and one more who sorts before them.
         &[
             "m/1",
@@ -95,8 +95,6 @@ fn nobody_changes_id_or_name_whatever_has_happened_since_the_backup() {
             "a/4 m/1 y/3 z/2 %f/8 %g/7",
         ],
         &["m", "m z %g", "m y z %g", "a m y z %f %g"],
-        // Came and went.
-        &["m/1", "m/1 z/2 %g/7", "m/1", "a/3 m/1 %f/8"],
         // Renamed before the loss, and after it.
         &["m/1 %g/7", "n/1 m/2 %h/7 %g/8", "n/1 m/2 %h/7 %g/8"],
         &["m/1", "m/1 y/2 %g/7", "a/3 m/1 z/2 %h/7"],
@@ -115,6 +113,16 @@ fn nobody_changes_id_or_name_whatever_has_happened_since_the_backup() {
         for steps in histories {
             assert_nothing_is_lost(&format!("{POOL}{naming}\n"), steps);
         }
+    }
+}
+
+/// A snapshot does not name them, so a name that SUP made up stays theirs only if they are kept parked.
+#[test]
+fn the_ids_of_those_who_came_and_went_are_not_given_again() {
+    let steps = ["m/1", "m/1 z/2 %g/7", "m/1", "a/3 m/1 %f/8"];
+    let parked = "accounts.names = 'full_name'\naccounts.on_departure = 'disable'";
+    for settings in ["", parked] {
+        assert_nothing_is_lost(&format!("{POOL}{settings}\n"), &steps);
     }
 }
 
