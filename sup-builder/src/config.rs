@@ -157,6 +157,7 @@ impl Config {
             digest: Digest::of((cluster_defaults::as_text(&own.table) + defaults).as_bytes()),
             accounts,
             access,
+            access_text: root.own_access(),
             cluster_defaults: defaults.into(),
             empty_login: empty_login(&root)?,
             cluster,

@@ -45,7 +45,7 @@ pub enum Error {
     #[error("this host's own files are as they should be, but not every user's: {0}")]
     KeyFiles(String),
     #[error(
-        "the change is on record but not in effect, since this host has no sound cache or no copy of the \
+        "the change is on record but not in effect on this host, which has no sound cache or no copy of the \
          directory. Run `sup-builder sync`"
     )]
     OverrideWaits,

@@ -119,6 +119,16 @@ impl Health {
             let message = format!("no sync can publish, since {} {fault}", folder.display());
             health.report("folder", message);
         }
+        // A target that fails at it has a problem of its own.
+        let is_reported = health.record.targets.values().any(Option::is_some);
+        if store.are_overrides_pending()
+            && health.unrecorded.running_since.is_none()
+            && !is_reported
+        {
+            let message = "the last lock, unlock or grant may not have taken effect everywhere: it was \
+                           interrupted, or could not load the configuration. Run `sup-builder sync`";
+            health.report("overrides", message);
+        }
         if let Some(lapse) = store.keys_lapse() {
             health.report("snapshot", lapse);
         }

@@ -35,6 +35,13 @@ fn plain(table: &Table) -> toml::Table {
 }
 
 impl Section {
+    /// This host's `[access]` alone, as TOML.
+    pub fn own_access(&self) -> String {
+        let mut table = self.tree.table.clone();
+        table.retain(|name, _| name == "access");
+        as_text(&table)
+    }
+
     /// What a snapshot takes to the nodes, as TOML.
     pub fn cluster_defaults(&self) -> String {
         let mut table = self.tree.table.clone();

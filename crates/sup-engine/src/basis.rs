@@ -12,7 +12,9 @@ use sup_model::overrides::Overrides;
 use sup_policy::access::Access;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_policy::overrides::{Amended, Amendment};
-use sup_store::{Store, expects_cluster_view, has_accepted_in, read_cluster_view};
+use sup_store::{
+    Store, expects_cluster_view, has_accepted_in, read_accepted_access, read_cluster_view,
+};
 
 use crate::cluster_view::{ClusterView, LostView};
 use crate::error::RunError;
@@ -104,10 +106,17 @@ impl<'a> Basis<'a> {
             return Ok(None);
         };
         let (local, directory) = (local_accounts()?, &accepted.directory);
-        let audience = access.map_or(settings.host_audience(), |access| Audience {
-            access,
-            ..settings.cluster_audience()
-        });
+        // The configuration's may be the very change that the guard refuses.
+        let approved = read_accepted_access(&self.folder);
+        let approved = approved.and_then(|it| Access::of_defaults(&it).ok());
+        let (access, rest) = match access {
+            Some(access) => (access, settings.cluster_audience()),
+            None => (
+                approved.as_ref().unwrap_or(&settings.access),
+                settings.host_audience(),
+            ),
+        };
+        let audience = Audience { access, ..rest };
         let contents =
             settings.view_for(audience, &local, directory, rows, now(), &mut Vec::new())?;
         Ok(Some(Generation::encode(&contents, directory)?))

@@ -18,6 +18,7 @@ use sup_store::{Ledger, StoreError, Transaction, Writer};
 
 use crate::baseline::Baseline;
 use crate::context::Context;
+use crate::host::is_made_under;
 use crate::live::Fetched;
 use crate::settings::Settings;
 
@@ -100,7 +101,8 @@ impl Candidate {
     }
 
     /// The last run's result again, once [`Context::may_reuse`] has allowed it. `None` if the cache is
-    /// not being served, if an account has ended since, or if a target needs the `directory` and there is none.
+    /// not being served, if an account has ended since, if it lacks a lock or a grant, or
+    /// if a target needs the `directory` and there is none.
     pub fn unchanged(
         cx: &Context<'_>,
         settings: Arc<Settings>,
@@ -113,7 +115,9 @@ impl Candidate {
         }
         let baseline = Box::new(Baseline::on_record(cx.store, directory.is_some())?);
         let cache = baseline.open().ok()?.cache;
-        if cache.has_lapsed_account(cx.now().second()) != Ok(false) {
+        if cache.has_lapsed_account(cx.now().second()) != Ok(false)
+            || !is_made_under(&cache, &cx.store.overrides().ok()?)
+        {
             return None;
         }
         Some(Self(Content::Unchanged {

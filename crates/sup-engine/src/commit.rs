@@ -136,6 +136,7 @@ impl Committed<'_> {
         let (old, new) = (&self.next.standing, &self.next.overrides);
         overrides::replace(old, new, self.cause(), self.cx.store, writer)
             .and_then(|()| self.next.keep_cluster_view(writer))
+            .and_then(|()| writer.keep_accepted_access(&self.next.settings.access_text))
             .and_then(|()| self.next.follow_up.confirm(settled, self.cx))
             .unwrap_or_else(|error| error!("{error}"));
         Ok(())

@@ -33,7 +33,7 @@ pub enum RunError {
     )]
     Guard(Vec<Objection>, Vec<String>),
     #[error(
-        "the rollback of {0} holds, so no change and no revocation is published. Check the \
+        "the rollback of {0} holds, so no change and no revocation is published, but for locks and grants. Check the \
          source and `sync --dry-run`, then run `sync --force` once"
     )]
     Held(Timestamp),
@@ -67,8 +67,8 @@ pub enum RequestError {
     )]
     Local(String),
     #[error(
-        "SUP knows nobody called \"{}\". Check the name with `sup-builder explain`. To keep out \
-         somebody whom no sync has published yet, add them to [access] deny_users",
+        "SUP knows nobody called \"{}\". Check the name with `sup-builder explain`. Only \
+         [access] can name somebody whom no sync has published yet",
         Printable(.0)
     )]
     Unknown(String),

@@ -4,12 +4,13 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
-use sup_cache::OverrideRow;
+use sup_cache::{Cache, OverrideRow};
 use sup_io::failure::Failure;
 use sup_io::text;
 use sup_model::checked::Moment;
 use sup_model::overrides::Overrides;
 use sup_policy::local_accounts::LocalAccounts;
+use sup_policy::overrides::Amendment;
 
 pub fn now() -> Moment {
     Moment::at(SystemTime::now())
@@ -18,6 +19,11 @@ pub fn now() -> Moment {
 /// The overrides that hold on this host now.
 pub fn rows_here(list: &Overrides) -> Vec<OverrideRow> {
     list.rows(Some(&sup_io::host::name()), now())
+}
+
+/// Whether this host's cache needs no amendment.
+pub fn is_made_under(cache: &Cache<'_>, list: &Overrides) -> bool {
+    matches!(Amendment::of(cache, &rows_here(list)), Ok(None))
 }
 
 /// Reads the files themselves: NSS would answer with SUP's own users too.

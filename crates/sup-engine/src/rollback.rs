@@ -1,10 +1,12 @@
 //! Going back to the previous generation, and staying there.
 
+use std::collections::BTreeSet;
+
 use std::path::PathBuf;
 
 use sup_cache::Counts;
 use sup_model::generation::View;
-use sup_model::overrides::Overrides;
+use sup_model::overrides::{Effect, Override, Overrides};
 use sup_policy::audit::{Cause, RunLog};
 use sup_policy::ledger::Book;
 use sup_policy::overrides::{Amended, following};
@@ -54,7 +56,7 @@ impl Engine {
         }
         // A damaged ledger must not block the way back.
         let ledger = Ledger::open(store).ok().filter(|it| !it.is_new());
-        let list = overrides_to_keep(setup, store, writer.as_ref())?;
+        let list = overrides_to_keep(&kept, setup, store, writer.as_ref())?;
         let basis = Basis::new(setup, store.previous_folder().unwrap_or_default());
         let amended = basis.amend(&kept, &list)?;
         let generation = (amended.as_ref()).map_or(earlier.generation(), Amended::generation);
@@ -113,7 +115,9 @@ impl Engine {
 }
 
 /// With every uid that their people have had, since the earlier generation may know another.
+/// Whoever it has parked ahead of the guard stays so, since its directory has them active.
 fn overrides_to_keep(
+    kept: &View<'_>,
     setup: Option<Setup<'_>>,
     store: &Store,
     writer: Option<&Writer>,
@@ -128,6 +132,14 @@ fn overrides_to_keep(
         |(accepted, it)| following(&stored, &accepted.directory, it.settings.identity()),
     );
     list.retain(|it| it.holds_at(now()));
+    let known = BTreeSet::from_iter(list.passed_the_guard());
+    let disabled = Override::in_cache(&kept.cache, "", now()).into_iter();
+    let disabled = disabled.filter(|it| it.effect == Effect::Disabled && !known.contains(&it.uid));
+    let own = disabled.map(|it| Override {
+        is_inherited: false,
+        ..it
+    });
+    let list = list.iter().cloned().chain(own).collect();
     if let Some(writer) = writer {
         overrides::replace(&stored, &list, Cause::Rollback, store, writer)?;
     }

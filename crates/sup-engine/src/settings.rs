@@ -25,6 +25,8 @@ pub struct Settings {
     pub digest: Digest,
     pub accounts: Accounts,
     pub access: Access,
+    /// The same, in TOML.
+    pub access_text: String,
     /// In TOML. Empty unless these settings were laid over a publisher's.
     pub cluster_defaults: String,
     /// Where `login = []` stands, if it does.

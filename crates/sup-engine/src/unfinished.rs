@@ -103,7 +103,7 @@ impl Aside {
     fn tell(&self, reports: &[TargetReport]) {
         for report in reports.iter().filter(|_| self.is_news || !self.is_held) {
             let prefix = match self.is_news || report.scope == Scope::Fleet {
-                true => "",
+                true => "this step was taken all the same: ",
                 false => "left over from an earlier run: ",
             };
             for change in &report.changes {

@@ -7,7 +7,7 @@ use crate::records::Projects;
 #[derive(Default)]
 pub struct Accepted {
     pub directory: Directory,
-    /// The cluster's settings that were approved with it, in TOML.
+    /// Of a snapshot: the cluster's settings that came with it, in TOML.
     pub defaults: String,
     pub findings: Vec<Finding>,
     pub projects: Projects,

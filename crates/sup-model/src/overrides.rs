@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use sup_cache::{Grant, OverrideKind, OverrideRow};
-use sup_io::text::Printable;
+use sup_cache::{Cache, Grant, OverrideKind, OverrideRow, Record};
+use sup_io::text::{Printable, lossy};
 
 use crate::checked::{HostList, Moment};
 
@@ -123,8 +123,17 @@ impl Override {
         })
     }
 
-    /// As much as the cache of `host` tells of it.
-    pub fn of_row(row: &OverrideRow, name: &str, host: &str, now: Moment) -> Option<Self> {
+    /// As much as the cache of `host` tells of them. One whose user it lacks is named by their uid.
+    pub fn in_cache(cache: &Cache<'_>, host: &str, now: Moment) -> Vec<Self> {
+        let found = cache.overrides().flatten().filter_map(|row| {
+            let user = cache.user_by_uid(row.uid).ok().flatten();
+            let name = user.map_or_else(|| row.uid.to_string().into(), |it| lossy(it.name()));
+            Self::of_row(&row, &name, host, now)
+        });
+        found.collect()
+    }
+
+    fn of_row(row: &OverrideRow, name: &str, host: &str, now: Moment) -> Option<Self> {
         let effect = match row.kind {
             OverrideKind::Lock => Effect::Lock { ends_work: false },
             OverrideKind::LockAndEnd => Effect::Lock { ends_work: true },

@@ -15,6 +15,7 @@ use sup_model::encoding;
 use sup_model::findings::Finding;
 use sup_model::records::{Project, Projects};
 
+use crate::checked_text;
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
 use crate::staging::RESTORED;
@@ -24,7 +25,9 @@ use crate::writer::Writer;
 const FILE: &str = "directory";
 /// A node has its copy of the snapshot in place of that file.
 pub const SNAPSHOT_FILE: &str = "snapshot";
-pub(crate) const FILES: [&str; 2] = [FILE, SNAPSHOT_FILE];
+/// The `[access]` under which either was approved, as TOML after a line with its CRC-32.
+const ACCESS_FILE: &str = "directory-access";
+pub(crate) const FILES: [&str; 3] = [FILE, SNAPSHOT_FILE, ACCESS_FILE];
 
 /// What no snapshot has.
 #[derive(Serialize, Deserialize)]
@@ -52,7 +55,14 @@ impl Store {
 
 /// Whether `folder` has one, or a node's snapshot in its place.
 pub fn has_accepted_in(folder: &Path) -> bool {
-    FILES.iter().any(|name| folder.join(name).exists())
+    [FILE, SNAPSHOT_FILE]
+        .iter()
+        .any(|name| folder.join(name).exists())
+}
+
+/// `None` if `folder` has none, or a damaged one.
+pub fn read_accepted_access(folder: &Path) -> Option<String> {
+    Some(checked_text::open(&fs::read_to_string(folder.join(ACCESS_FILE)).ok()?)?.into())
 }
 
 /// `None` if `folder` has none, or a damaged one.
@@ -63,8 +73,7 @@ pub fn read_accepted(folder: &Path) -> Option<Accepted> {
     let (bytes, start) = bytes.split_last_chunk()?;
     let (body, extras) = bytes.split_at_checked(u64::from_le_bytes(*start).try_into().ok()?)?;
     let extras: Extras = serde_json::from_slice(extras).ok()?;
-    let contents = encoding::decode(body, Quota::AMPLE).ok()?;
-    let mut directory = contents.directory;
+    let mut directory = encoding::decode(body, Quota::AMPLE).ok()?.directory;
     for (place, hash, ageing) in extras.passwords {
         directory.users.get_mut(place)?.password = Some(Password::as_kept(&hash, ageing)?.into());
     }
@@ -72,7 +81,7 @@ pub fn read_accepted(folder: &Path) -> Option<Accepted> {
     directory.for_nodes.unjudged_shells = unjudged.collect();
     Some(Accepted {
         directory,
-        defaults: contents.defaults,
+        defaults: String::new(),
         findings: extras.findings,
         projects: extras.projects.into_iter().collect(),
     })
@@ -84,15 +93,19 @@ impl Writer {
         self.remove_file(FILE)
     }
 
+    pub fn keep_accepted_access(&self, toml: &str) -> Result<(), StoreError> {
+        let written = self.write_file(ACCESS_FILE, checked_text::seal(toml).as_bytes());
+        written.inspect_err(|_| _ = self.remove_file(ACCESS_FILE))
+    }
+
     pub fn keep_accepted(
         &self,
         directory: &Directory,
-        defaults: &str,
         findings: &[Finding],
         projects: &Projects,
         keeps_hash: &dyn Fn(Uid) -> bool,
     ) -> Result<(), StoreError> {
-        let bytes = encode(directory, defaults, findings, projects, keeps_hash);
+        let bytes = encode(directory, findings, projects, keeps_hash);
         let bytes = bytes.map_err(failed("write", &self.state_dir().join(FILE)));
         let written = bytes.and_then(|bytes| self.write_file(FILE, &bytes));
         written.inspect_err(|_| _ = self.forget_accepted())
@@ -101,7 +114,6 @@ impl Writer {
 
 fn encode(
     directory: &Directory,
-    defaults: &str,
     findings: &[Finding],
     projects: &Projects,
     keeps_hash: &dyn Fn(Uid) -> bool,
@@ -118,7 +130,7 @@ fn encode(
         findings: findings.into(),
         projects: projects.clone().into_iter().collect(),
     };
-    let mut bytes = encoding::encode(directory, defaults)?;
+    let mut bytes = encoding::encode(directory, "")?;
     let start = bytes.len() as u64;
     serde_json::to_writer(&mut bytes, &extras)?;
     bytes.extend(start.to_le_bytes());

@@ -32,7 +32,7 @@ pub enum StoreError {
     #[error("{} is damaged, or of a later release", .0.display())]
     BadFile(PathBuf),
     #[error(
-        "{} is damaged, and so are its copy and the cache, so SUP cannot tell who is locked and publishes \
+        "{} is damaged or lost, and so are its copy and the cache, so SUP cannot tell who is locked and publishes \
          nothing. Restore a backup. Or run `sup-builder state reset overrides`, which forgets every lock \
          and grant, and lock those again whom `sup-builder log` names",
         .0.display()

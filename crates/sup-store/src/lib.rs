@@ -12,6 +12,7 @@
 
 mod accepted;
 mod backlog;
+mod checked_text;
 mod cluster_view;
 mod error;
 mod expiry;
@@ -42,7 +43,7 @@ mod transaction;
 mod turn;
 mod writer;
 
-pub use accepted::{SNAPSHOT_FILE, has_accepted_in, read_accepted};
+pub use accepted::{SNAPSHOT_FILE, has_accepted_in, read_accepted, read_accepted_access};
 pub use backlog::{Backlog, Edition, Occasion, Work};
 pub use cluster_view::{KeptView, ViewNotes, expects_cluster_view, read_cluster_view};
 pub use error::StoreError;

@@ -5,13 +5,12 @@ use std::{fs, io};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sup_cache::Record;
 use sup_io::atomic_file::sync_folder;
-use sup_io::text::lossy;
 use sup_model::checked::Moment;
 use sup_model::overrides::{Override, Overrides};
 use tracing::warn;
 
+use crate::checked_text;
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
 use crate::live::LiveCache;
@@ -20,9 +19,10 @@ use crate::writer::Writer;
 pub(crate) const FILES: [&str; 2] = ["overrides", "overrides-copy"];
 /// Exists from a change to the list until every target has been handed it, and while a service fails at it.
 const PENDING: &str = "overrides-pending";
+/// Exists while the list has a lock, so that the loss of both files is noticed without a cache.
+const LOCKS_MARK: &str = "locks-stand";
 const VERSION: u32 = 1;
 
-/// The first line of the file is the CRC-32 of this, which is the rest.
 #[derive(Serialize, Deserialize)]
 struct Stored<T> {
     version: u32,
@@ -61,7 +61,8 @@ impl Store {
             (_, Found::Sound(list)) => (list, false),
             (first, copy) => {
                 let are_missing = matches!((first, copy), (Found::Missing, Found::Missing));
-                (Overrides::default(), !are_missing)
+                let is_marked = self.state_dir().join(LOCKS_MARK).exists();
+                (Overrides::default(), !are_missing || is_marked)
             }
         };
         let live = self.live().ok().flatten();
@@ -73,8 +74,9 @@ impl Store {
                 list.place(found);
             }
         }
-        let is_whole =
-            list.is_empty() && !FILES.iter().any(|it| self.state_dir().join(it).exists());
+        let is_whole = list.is_empty()
+            && !has_traces
+            && !FILES.iter().any(|it| self.state_dir().join(it).exists());
         Ok((list, is_whole))
     }
 
@@ -86,7 +88,7 @@ impl Store {
             Err(NotFound | NotADirectory | PermissionDenied) => return Ok(Found::Missing),
             Err(_) => return Ok(Found::Damaged),
         };
-        let Some((_, json)) = text.split_once('\n').filter(|it| it.0 == checksum(it.1)) else {
+        let Some(json) = checked_text::open(&text) else {
             return Ok(Found::Damaged);
         };
         let stored = serde_json::from_str::<Stored<Overrides>>(json).ok();
@@ -95,18 +97,13 @@ impl Store {
     }
 }
 
-fn checksum(json: &str) -> String {
-    format!("{:08x}", crc32fast::hash(json.as_bytes()))
-}
-
 fn in_cache(live: &LiveCache) -> Option<Vec<Override>> {
-    let (cache, now) = (live.cache().ok()?, Timestamp::now().as_second());
-    let found = cache.overrides().flatten().filter_map(|row| {
-        let user = cache.user_by_uid(row.uid).ok().flatten();
-        let name = user.map_or_else(|| row.uid.to_string().into(), |it| lossy(it.name()));
-        Override::of_row(&row, &name, &sup_io::host::name(), Moment::of_second(now))
-    });
-    Some(found.collect())
+    let now = Moment::of_second(Timestamp::now().as_second());
+    Some(Override::in_cache(
+        &live.cache().ok()?,
+        &sup_io::host::name(),
+        now,
+    ))
 }
 
 impl Writer {
@@ -129,9 +126,16 @@ impl Writer {
         let (state, version) = (self.state_dir(), VERSION);
         let json = serde_json::to_string_pretty(&Stored { version, overrides });
         let json = json.map_err(|it| failed("write in", &state)(it.into()))? + "\n";
-        let text = format!("{}\n{json}", checksum(&json));
+        let text = checked_text::seal(&json);
         self.note_overrides_pending()?;
         (FILES.iter()).try_for_each(|name| self.write_file(name, text.as_bytes()))?;
+        match overrides
+            .iter()
+            .any(|it| it.effect.is_lock() && !it.is_inherited)
+        {
+            true => fs::write(state.join(LOCKS_MARK), "").map_err(failed("write in", &state))?,
+            false => self.remove_file(LOCKS_MARK)?,
+        }
         sync_folder(&state).map_err(failed("write", &state))
     }
 
@@ -146,6 +150,7 @@ impl Writer {
 
     /// Keeps the files under other names, and goes on with what the cache says. Gives whether there were any.
     pub fn set_overrides_aside(&self) -> Result<bool, StoreError> {
+        self.remove_file(LOCKS_MARK)?;
         let moved = FILES.map(|name| self.set_aside(&self.state_dir().join(name)));
         (moved.into_iter()).try_fold(false, |any, it| Ok(it?.is_some() || any))
     }

@@ -64,7 +64,7 @@ impl Writer {
             let path = self.store.dir.join(name);
             Draft::write(&path, bytes, mode).map_err(failed("write", &Draft::path_for(&path)))
         };
-        let sources = [accepted::FILES, cluster_view::FILES].concat();
+        let sources = [&accepted::FILES[..], &cluster_view::FILES].concat();
         let folder = self.store.accepted_folder();
         let sources = Vec::from_iter(sources.iter().map(|name| folder.join(name)));
         Ok(Drafts {

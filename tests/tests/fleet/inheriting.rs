@@ -78,12 +78,30 @@ fn a_lift_brings_back_nothing_that_the_publisher_has_taken_since() {
     publisher.map("sshkey", format!("u1:{}\n", ssh_key(99)));
     run(&publisher, "sync --force").succeeds();
     run(&publisher, "unlock u1").succeeds();
-    node.sync().exits(3).complains("no longer locks u1, u2");
+    node.sync().exits(3).complains("besides locking u1, u2");
     assert!(!is_in(&node, "u1") && !is_in(&node, "u2") && is_in(&node, "u30"));
 
     run(&node, "sync --force").succeeds();
     run(&node, "keys u1").says("key99");
     run(&node, "lock --list").prints("");
+}
+
+#[test]
+fn nor_does_a_lock_that_runs_out() {
+    let (publisher, node) = fleet();
+    run(&node, "rollback").succeeds();
+    publisher.map("sshkey", format!("u1:{}\n", ssh_key(99)));
+    run(&publisher, "sync --force").succeeds();
+    run(&publisher, "lock u1 --until 1h").succeeds();
+    node.sync().exits(3).complains("besides locking u1");
+    let locks = run(&node, "lock --list --json").json();
+    assert!(
+        locks
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["until"].is_null())
+    );
 }
 
 #[test]

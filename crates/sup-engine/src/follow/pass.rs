@@ -13,7 +13,7 @@ use sup_policy::plan::Plan;
 use sup_store::{Backlog, LiveCache, Occasion, StoreError, Transaction, Turn, Work, Writer};
 use tracing::error;
 
-use super::published::Published;
+use super::published::{Published, Reader};
 use crate::basis::Basis;
 use crate::cluster_view::{ClusterView, LostView};
 use crate::context::Engine;
@@ -39,6 +39,20 @@ pub struct Pass {
     lasting: Backlog,
     /// The cache that the target was last given, if it has missed some, and what has changed since.
     missed: Option<(LiveCache, Plan)>,
+}
+
+impl Reader for Pass {
+    fn cluster_view(&self, list: &Overrides) -> Option<Result<Option<ClusterView>, LostView>> {
+        let folder = self.engine.store.accepted_folder();
+        (self.follows_cluster())
+            .then(|| Basis::reading(self.reader, &self.settings, folder).cluster_view(list))
+    }
+
+    fn accepted(&self) -> Option<Accepted> {
+        let is_needed = self.scope == Scope::Service
+            || self.scope == Scope::Fleet && self.backlog.occasion == Occasion::Read;
+        is_needed.then(|| (self.reader)(&self.engine.store.accepted_folder(), &self.settings))?
+    }
 }
 
 impl Pass {
@@ -68,22 +82,8 @@ impl Pass {
         })
     }
 
-    pub fn needs_directory(&self) -> bool {
-        self.scope == Scope::Service
-            || self.scope == Scope::Fleet && self.backlog.occasion == Occasion::Read
-    }
-
-    pub fn read_accepted(&self) -> Option<Accepted> {
-        (self.reader)(&self.engine.store.accepted_folder(), &self.settings)
-    }
-
-    pub fn follows_cluster(&self) -> bool {
+    fn follows_cluster(&self) -> bool {
         (self.settings.targets.named(self.name)).is_some_and(|it| it.follows_cluster())
-    }
-
-    pub fn read_cluster_view(&self, list: &Overrides) -> Result<Option<ClusterView>, LostView> {
-        let folder = self.engine.store.accepted_folder();
-        Basis::reading(self.reader, &self.settings, folder).cluster_view(list)
     }
 
     /// `writer` has the lock.

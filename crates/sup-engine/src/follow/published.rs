@@ -8,7 +8,6 @@ use sup_model::overrides::Overrides;
 use sup_store::{Edition, LiveCache, Store};
 use tracing::error;
 
-use super::pass::Pass;
 use crate::cluster_view::{ClusterView, LostView};
 
 pub struct Published {
@@ -24,11 +23,19 @@ pub struct Published {
     pub restored: Option<LiveCache>,
 }
 
+/// A target's pass, which knows what it needs of a generation and how to read that.
+pub trait Reader {
+    /// `None` unless it follows the cluster's view.
+    fn cluster_view(&self, overrides: &Overrides) -> Option<Result<Option<ClusterView>, LostView>>;
+
+    fn accepted(&self) -> Option<Accepted>;
+}
+
 impl Published {
     /// `None` without a sound cache. What is given need not be read or checked again.
-    pub fn load<'a>(
+    pub fn load<'a, R: Reader + 'a>(
         store: &Store,
-        mut passes: impl Iterator<Item = &'a Pass> + Clone,
+        mut passes: impl Iterator<Item = &'a R> + Clone,
         (accepted, cluster): (Option<Accepted>, Option<ClusterView>),
         unamended: Option<LiveCache>,
         is_sound: bool,
@@ -42,11 +49,11 @@ impl Published {
             .overrides()
             .inspect_err(|error| error!("{error}"))
             .ok()?;
-        let cluster = match (cluster, passes.clone().find(|it| it.follows_cluster())) {
-            (None, Some(pass)) => pass.read_cluster_view(&overrides),
-            (given, _) => Ok(given),
+        let cluster = match cluster {
+            Some(given) => Ok(Some(given)),
+            None => (passes.clone().find_map(|it| it.cluster_view(&overrides))).unwrap_or(Ok(None)),
         };
-        let read = || passes.find(|it| it.needs_directory())?.read_accepted();
+        let read = || passes.find_map(R::accepted);
         Some(Self {
             edition: store.edition(),
             cache,

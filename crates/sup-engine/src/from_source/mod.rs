@@ -106,7 +106,6 @@ impl FollowUp for Notes {
         if let Some(it) = settled.fetched {
             (settled.writer).keep_accepted(
                 it.directory,
-                "",
                 it.findings,
                 it.projects,
                 settled.needs_hash,

@@ -60,6 +60,9 @@ impl Engine {
         let lock = writer.lock()?;
         let by = request.cause();
         let mut enforcer = Enforcer::open(store, &writer, setup, by)?;
+        if let Some(setup) = setup {
+            enforcer.inherit(setup.upstream);
+        }
         let mut list = enforcer.list.clone();
         let (name, uid, changed) = match request {
             Request::Place { effect, until } => {

@@ -20,7 +20,7 @@ use crate::basis::{Basis, Setup};
 use crate::context::Engine;
 use crate::error::RunError;
 use crate::follow::{Following, News};
-use crate::host::{now, rows_here};
+use crate::host::{is_made_under, now, rows_here};
 use crate::live::Live;
 use crate::run_record::Recorder;
 use crate::upstream::Upstream;
@@ -47,10 +47,10 @@ impl<'a> Enforcer<'a> {
     pub fn is_idle(store: &Store, writer: &Writer) -> Result<bool, StoreError> {
         let list = writer.overrides()?;
         let has_run_out = list.iter().any(|it| !it.holds_at(now()));
-        Ok(!has_run_out && is_made_under(store.live().ok().flatten().as_ref(), &list))
+        Ok(!has_run_out && is_in_line(store.live().ok().flatten().as_ref(), &list))
     }
 
-    /// Strikes off those that have run out.
+    /// Strikes off those that have run out, and takes in the publisher's.
     pub fn open(
         store: &'a Store,
         writer: &'a Writer,
@@ -106,7 +106,7 @@ impl<'a> Enforcer<'a> {
     pub fn amend(&mut self) -> Result<(), RunError> {
         let store = self.store;
         let live = store.live().ok().flatten();
-        if is_made_under(live.as_ref(), &self.list) {
+        if is_in_line(live.as_ref(), &self.list) {
             return Ok(());
         }
         let passwords = store.live_passwords().map(|(bytes, _)| bytes);
@@ -207,7 +207,7 @@ impl<'a> Enforcer<'a> {
     }
 }
 
-fn is_made_under(live: Option<&LiveCache>, list: &Overrides) -> bool {
+fn is_in_line(live: Option<&LiveCache>, list: &Overrides) -> bool {
     let cache = live.and_then(|it| it.cache().ok());
-    cache.is_some_and(|it| matches!(Amendment::of(&it, &rows_here(list)), Ok(None)))
+    cache.is_some_and(|it| is_made_under(&it, list))
 }

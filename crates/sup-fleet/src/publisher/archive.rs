@@ -2,6 +2,7 @@
 //! and with the previous one, so that a rollback reaches the nodes. While an upload is
 //! outstanding it also keeps the body that the nodes have, with which the guard compares.
 
+use std::collections::BTreeSet;
 use std::{fs, io, ptr};
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use sup_engine::{Digest, Fetched, Live, Occasion, TargetError};
 use sup_io::quota::Quota;
 use sup_model::directory::Directory;
 use sup_model::encoding::{self, Bulletin};
+use sup_model::overrides::{Effect, Override};
 use sup_model::standstill::{Cause, Standstill};
 use sup_policy::access::Access;
 use sup_store::{Key, Store, StoreError, Transaction, Writer};
@@ -164,7 +166,12 @@ impl Archive {
             Some(latest) => Some(latest.after(earlier)),
             None => earlier,
         };
-        Bulletin::new(live.overrides.iter(), self.standstill.clone())
+        // Only the body of a new read has them disabled by itself.
+        let listed =
+            BTreeSet::from_iter(live.overrides.iter().filter(is_disabled).map(|it| it.uid));
+        let sent = self.delivered.overrides.iter().filter(is_disabled);
+        let sent = sent.filter(|it| !is_read && !listed.contains(&it.uid));
+        Bulletin::new(live.overrides.iter().chain(sent), self.standstill.clone())
     }
 
     /// Makes it from what was read or, failing that, from the live generation's own, and keeps it.
@@ -296,6 +303,10 @@ impl Archive {
             }
         }
     }
+}
+
+fn is_disabled(it: &&Override) -> bool {
+    it.effect == Effect::Disabled
 }
 
 fn digest_of(bulletin: &Bulletin) -> serde_json::Result<Option<Digest>> {

@@ -13,8 +13,8 @@ use crate::losses::revocations;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Heard {
     pub bulletin: Bulletin,
-    /// Those that the publisher has lifted, and that stay until its directory is applied here. With
-    /// the node's older one, the lift would bring back a disabled account or a stolen key.
+    /// Those that the publisher has lifted or that will run out, and that stay until its directory is
+    /// applied here. With the node's older one, the lift would bring back a disabled account or a stolen key.
     pub outstaying: Overrides,
 }
 
@@ -23,7 +23,9 @@ impl Heard {
         let (standing, parked) = (store.overrides(), contents.bulletin.parked_uids());
         let lifted = standing.iter().flat_map(Overrides::iter);
         let lifted = lifted.filter(|it| it.is_inherited && !it.effect.is_grant());
-        let lifted = Vec::from_iter(lifted.filter(|it| !parked.contains(&it.uid)));
+        let timed = contents.bulletin.overrides.iter();
+        let timed = timed.filter(|it| it.effect.is_lock() && it.until.is_some());
+        let lifted = Vec::from_iter(lifted.filter(|it| !parked.contains(&it.uid)).chain(timed));
         let losers = match lifted.is_empty() {
             true => BTreeSet::new(),
             false => losers(contents, store).unwrap_or_default(),

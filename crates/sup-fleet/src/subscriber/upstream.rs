@@ -129,8 +129,8 @@ impl Upstream for Subscriber {
         if !outstaying.is_empty() {
             let names = some_of(&Vec::from_iter(outstaying.iter().map(|it| &it.name)));
             warn!(
-                "the publisher no longer locks {names}, but has taken something else from them. They \
-                 stay parked here until a sync on this node applies its snapshot"
+                "besides locking {names}, the publisher has taken something else from them. Lock or no \
+                 lock, they stay parked here until a sync on this node applies its snapshot"
             );
         }
         let all = bulletin.overrides.iter().chain(outstaying.iter());

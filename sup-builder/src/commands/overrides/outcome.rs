@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use signal_hook::consts::SIGHUP;
 use sup_engine::{Overridden, Request, Scope, Verdict, target_failure};
 use sup_io::text::Printable;
@@ -58,6 +57,9 @@ fn summary(done: &Overridden, is_lifting: bool, only_takes_away: bool) -> String
         (Some(placed), false) => format!("Placed the {placed}."),
         (Some(lifted), true) => format!("Lifted the {lifted}."),
         (None, _) if only_takes_away => format!("There was no grant for {name}."),
+        (None, _) if done.list.parks(done.uid) => format!(
+            "There was no lock on {name}. The source has disabled them, and they stay parked until a sync passes the guard."
+        ),
         (None, _) => format!("There was no lock on {name}."),
     }
 }
@@ -118,19 +120,24 @@ fn cautions(done: &Overridden, is_lifting: bool, config: &Config, store: &Store)
             "this is a node, so the lock holds only here. To lock {name} everywhere, run it on the publisher"
         ));
     }
-    let record = store.record().ok().flatten().unwrap_or_default();
-    let is_stale = record.last_run.is_some_and(|it| {
-        ![Verdict::Published, Verdict::Unchanged]
-            .map(Verdict::word)
-            .contains(&&*it.result)
-    });
-    if let Some(read) = record.last_good_run.filter(|_| gives && is_stale) {
-        cautions.push(format!(
-            "the last sync published nothing, so {name} has the keys and groups that they had at {}",
-            Timestamp::from_second(read).unwrap_or_default()
-        ));
-    }
+    let stale = gives.then(|| why_stale(store)).flatten();
+    cautions.extend(stale.map(|why| {
+        format!("{why}, so {name} may have keys and groups that the source has since taken away. See `sup-builder keys {name}`")
+    }));
     cautions
+}
+
+/// Why this host's directory may be behind the source.
+fn why_stale(store: &Store) -> Option<&'static str> {
+    let record = store.record().ok().flatten().unwrap_or_default();
+    let good = [Verdict::Published, Verdict::Unchanged].map(Verdict::word);
+    if matches!(store.hold(), Ok(Some(_))) {
+        Some("a rollback holds")
+    } else if record.publisher_stuck.is_some() {
+        Some("the publisher is stuck")
+    } else {
+        (!good.contains(&&*record.last_run?.result)).then_some("the last sync published nothing")
+    }
 }
 
 fn is_active(uid: u32, store: &Store) -> bool {

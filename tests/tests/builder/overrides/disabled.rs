@@ -77,3 +77,15 @@ fn unlock_does_not_let_in_somebody_who_has_expired_meanwhile() {
     run(&site, "unlock u1").succeeds().complains("stays out");
     assert!(!is_in(&site, "u1"));
 }
+
+#[test]
+fn a_rollback_of_the_forced_run_leaves_them_parked() {
+    let site = campus("");
+    site.map("passwd", users(0..50));
+    expire(&site, 1..2);
+    site.sync().exits(3);
+    run(&site, "sync --force").succeeds();
+    run(&site, "rollback").succeeds();
+    site.sync().exits(3);
+    assert!(!is_in(&site, "u1") && is_in(&site, "u99"));
+}

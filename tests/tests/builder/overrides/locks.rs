@@ -54,7 +54,6 @@ fn neither_lock_nor_unlock_releases_what_the_guard_holds_back() {
     site.sync().exits(3);
     assert!(!is_in(&site, "u50"));
 
-    site.configure("access.login = ['lab']\naccess.others = 'park'\nsource.password_hashes = true");
     run(&site, "unlock u50").succeeds();
     assert!(generation(&site) == before);
 }
@@ -118,7 +117,9 @@ fn a_rollback_undoes_the_last_sync_and_no_lock() {
     site.sync().exits(3);
     assert!(!is_in(&site, "u1") && is_in(&site, "u2") && !is_in(&site, "u3"));
 
-    run(&site, "unlock u1").succeeds();
+    run(&site, "unlock u1")
+        .succeeds()
+        .complains("a rollback holds");
     run(&site, "keys u1")
         .says(&ssh_key(1))
         .never_shows(&ssh_key(666));
@@ -185,6 +186,9 @@ fn a_lock_needs_neither_the_configuration_nor_anything_but_the_cache() {
         .exits(4)
         .complains("no target follows");
     assert!(!is_in(&site, "u1"));
+    run(&site, "status")
+        .exits(1)
+        .complains("may not have taken effect");
     run(&site, "unlock u1").exits(2);
 
     site.configure("");
@@ -256,6 +260,10 @@ fn no_damage_to_the_list_lifts_a_lock() {
     run(&site, "sync --force")
         .exits(1)
         .complains("state reset overrides");
+    for name in ["overrides", "overrides-copy"] {
+        fs::remove_file(site.path("var/state").join(name)).unwrap();
+    }
+    run(&site, "sync --force").exits(1);
     assert!(!site.cache().exists());
     run(&site, "state reset overrides").succeeds();
     site.sync().succeeds();

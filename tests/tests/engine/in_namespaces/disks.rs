@@ -29,7 +29,7 @@ fn on_small_disk(script: &str) -> Outcome {
 fn a_full_disk_is_a_clear_error_that_keeps_the_old_cache_and_leaves_no_draft() {
     on_small_disk("run_sync; getent -s sup passwd; find var -type f | sort")
         .prints(&format!(
-            "exit 1\n{ALICE}var/cache.db\nvar/runs.json\nvar/state/directory\nvar/state/last-run.json\nvar/state/ledger.db\nvar/state/lock\nvar/state/log\nvar/state/turns\nvar/sync-mark\n"
+            "exit 1\n{ALICE}var/cache.db\nvar/runs.json\nvar/state/directory\nvar/state/directory-access\nvar/state/last-run.json\nvar/state/ledger.db\nvar/state/lock\nvar/state/log\nvar/state/turns\nvar/sync-mark\n"
         ))
         .complains("No space left on device")
         .complains("The cache is unchanged");

@@ -30,6 +30,7 @@ fn assert_is_tidy(site: &Site) {
         "644 var/runs.json",
         "700 var/state",
         "600 var/state/directory",
+        "600 var/state/directory-access",
         "600 var/state/last-run.json",
         "600 var/state/ledger.db",
         "600 var/state/lock",
