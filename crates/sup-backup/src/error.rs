@@ -33,6 +33,14 @@ pub enum BackupError {
          are then lifted, and later ids may be given twice"
     )]
     NoSnapshot(#[from] Unavailable),
+    #[error(
+        "nothing was restored, since the backup is of {of}, and this host is configured as {here}. \
+         Name this host's own backup, or put back the configuration that goes with this one"
+    )]
+    OtherKind {
+        of: &'static str,
+        here: &'static str,
+    },
     #[error("nothing was restored, since `serve` has the pushed records open. Stop it first")]
     Serving,
     #[error("nothing was restored: {0}")]

@@ -196,7 +196,11 @@ impl Engine {
         enforcer.inherit(upstream);
         let is_held = matches!(trouble, Some(RunError::Held(_)));
         if is_held {
-            rollback::mend_cache(&enforcer, cx.store, writer)?;
+            match rollback::mend_cache(&enforcer, cx.store, writer) {
+                // A restored publisher may have none, and must still tell its nodes.
+                Err(error) if !cx.store.cache_path().exists() => error!("{error}"),
+                mended => mended?,
+            }
         }
         let trouble = trouble.map(RunError::standstill);
         if let Err(error) = enforcer.amend() {

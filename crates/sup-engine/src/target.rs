@@ -64,6 +64,12 @@ pub trait Target: Any + Send + Sync {
         None
     }
 
+    /// From a `restore` until the next read: the directory that other nodes have, and the settings that
+    /// went with it, in TOML. Such a target is applied even while this host has no cache.
+    fn adopted(&self, _store: &Store) -> Option<(Directory, String)> {
+        None
+    }
+
     /// Who would lose something on other nodes by this directory, which may be more than on this host.
     fn losers_elsewhere(&self, _next: &Directory, _store: &Store) -> Vec<String> {
         Vec::new()

@@ -65,6 +65,7 @@ impl Restore<'_> {
             path: path.into(),
             flaw,
         })?;
+        self.check_kind(&backup)?;
         let store = &self.engine.store;
         let lock = || (store.wait_for_lock()).map_err(|it| BackupError::Refused(it.into()));
         // A refusal leaves no folder behind. Where there is one, no sync may publish after the reading.
@@ -105,6 +106,24 @@ impl Restore<'_> {
             .map_err(|it| BackupError::Unfinished(it.into()))?;
         Ok(Restored { aside, ..done })
     }
+
+    /// A node's own locks must not become the cluster's. A host that has been both has traces of both.
+    fn check_kind(&self, backup: &Backup) -> Result<(), BackupError> {
+        let (node, reader) = ("a node", "a host that reads the directory");
+        let has_followed = backup.entry(Key::SerialFloor).is_some();
+        let has_read = backup.ledger.is_some()
+            || backup.cache.is_some()
+            || backup.entry(Key::Publisher).is_some();
+        let is_node = self
+            .host
+            .map(|it| it.config.settings().is_admitted_elsewhere);
+        let (of, here) = match (is_node, has_followed, has_read) {
+            (Some(false), true, false) => (node, reader),
+            (Some(true), false, true) => (reader, node),
+            _ => return Ok(()),
+        };
+        Err(BackupError::OtherKind { of, here })
+    }
 }
 
 impl<'a> Work<'a> {
@@ -123,6 +142,14 @@ impl<'a> Work<'a> {
             self.warn(
                 "the published snapshot was not read, so locks and ids that came after the backup \
                  are lost. If a snapshot is still in place, the next sync may need --force"
+                    .into(),
+            );
+        }
+        if without_snapshot && self.backup.entry(Key::Publisher).is_some() {
+            self.warn(
+                "the guard may know only the people whom this host's own [access] admits, so the first \
+                 sync is unguarded for the rest of the cluster. Before it, check the source and \
+                 [cluster.access], and read `sync --dry-run`"
                     .into(),
             );
         }

@@ -22,7 +22,7 @@ use crate::context::Context;
 use crate::error::RunError;
 use crate::host::{local_accounts, now, rows_here};
 use crate::report::{Scope, TargetReport};
-use crate::settings::Settings;
+use crate::settings::{Audience, Settings};
 use crate::upstream::Upstream;
 
 /// What the run has for this host's own view.
@@ -52,12 +52,43 @@ enum Before {
 }
 
 impl Before {
-    fn load(store: &Store) -> Self {
-        let folder = store.accepted_folder();
-        match expects_cluster_view(&folder).then(|| read_cluster_view(&folder)) {
-            None => Self::HostsView,
-            Some(kept) => kept.map_or(Self::Lost, Self::Kept),
+    fn load(host: &HostSide<'_>, store: &Store) -> Result<Self, RunError> {
+        let (folder, mut targets) = (store.accepted_folder(), host.settings.targets.iter());
+        if expects_cluster_view(&folder) {
+            return Ok(read_cluster_view(&folder).map_or(Self::Lost, Self::Kept));
         }
+        let adopted = (!store.has_accepted()).then(|| targets.find_map(|it| it.adopted(store)));
+        match adopted.flatten() {
+            Some((directory, defaults)) => Self::of_snapshot(&directory, defaults, host, store),
+            None => Ok(Self::HostsView),
+        }
+    }
+
+    /// A restored publisher has kept no view, but its snapshot says what the nodes have.
+    fn of_snapshot(
+        directory: &Directory,
+        defaults: String,
+        host: &HostSide<'_>,
+        store: &Store,
+    ) -> Result<Self, RunError> {
+        let (settings, now) = (host.settings, now());
+        let access = Access::of_defaults(&defaults).map_err(Failure::fatal)?;
+        let audience = Audience {
+            access: &access,
+            ..settings.cluster_audience()
+        };
+        let (local, rows) = (local_accounts()?, rows(settings, host.overrides));
+        let contents =
+            settings.view_for(audience, &local, directory, &rows, now, &mut Vec::new())?;
+        Ok(Self::Kept(KeptView {
+            generation: Generation::encode(&contents, directory)?,
+            notes: ViewNotes {
+                settings: defaults,
+                made_at: now.second(),
+                findings: Vec::new(),
+                excused: excused::load(store),
+            },
+        }))
     }
 
     fn kept(&self) -> Option<&KeptView> {
@@ -108,7 +139,8 @@ fn rows(settings: &Settings, overrides: &Overrides) -> Vec<OverrideRow> {
 impl ClusterChange {
     /// `None` on a host that has no `[cluster]`, and had none.
     pub fn of(host: &HostSide<'_>, store: &Store) -> Result<Option<Self>, RunError> {
-        let (settings, directory, before) = (host.settings, host.directory, Before::load(store));
+        let (settings, directory, before) =
+            (host.settings, host.directory, Before::load(host, store)?);
         let cluster = settings.cluster.as_ref();
         match before {
             Before::HostsView if cluster.is_none() => return Ok(None),

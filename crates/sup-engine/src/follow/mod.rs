@@ -23,8 +23,8 @@ use crate::settings::Settings;
 use crate::target::Target;
 use crate::upstream::ReadAccepted;
 use pass::Pass;
-use published::Published;
 pub use published::free;
+use published::{Published, Reader};
 
 /// What a run has for its targets, besides what is in the folder.
 pub struct News<'a> {
@@ -76,6 +76,11 @@ impl Following {
                 following.busy.push((place, report));
                 reaches_all = false;
             }
+        }
+        if !store.cache_path().exists() {
+            let due = following.passes.len();
+            following.passes.retain(|it| it.1.does_without_cache());
+            reaches_all &= following.passes.len() == due;
         }
         let passes = following.passes.iter().map(|it| &it.1);
         let (unamended, accepted) = (news.unamended, news.accepted);

@@ -42,6 +42,12 @@ pub struct Pass {
 }
 
 impl Reader for Pass {
+    fn does_without_cache(&self) -> bool {
+        let target = self.settings.targets.named(self.name);
+        self.backlog.occasion == Occasion::Overrides
+            && target.is_some_and(|it| it.adopted(&self.engine.store).is_some())
+    }
+
     fn cluster_view(&self, list: &Overrides) -> Option<Result<Option<ClusterView>, LostView>> {
         let folder = self.engine.store.accepted_folder();
         (self.follows_cluster())

@@ -1,9 +1,11 @@
 //! One generation and all that goes with it. It is read under the lock, so that the parts agree
 //! whatever is published later.
 
+use sup_cache::Contents;
 use sup_io::parallel::in_background;
 use sup_model::accepted::Accepted;
-use sup_model::generation::View;
+use sup_model::directory::Directory;
+use sup_model::generation::{Generation, View};
 use sup_model::overrides::Overrides;
 use sup_store::{Edition, LiveCache, Store};
 use tracing::error;
@@ -12,7 +14,7 @@ use crate::cluster_view::{ClusterView, LostView};
 
 pub struct Published {
     pub edition: Edition,
-    cache: LiveCache,
+    cache: Cache,
     passwords: Option<Vec<u8>>,
     pub overrides: Overrides,
     /// During a hold the targets go by the cache alone, as they did in the rollback.
@@ -23,8 +25,16 @@ pub struct Published {
     pub restored: Option<LiveCache>,
 }
 
+enum Cache {
+    Live(LiveCache),
+    /// It stands in until a restored publisher has one.
+    Empty(Generation),
+}
+
 /// A target's pass, which knows what it needs of a generation and how to read that.
 pub trait Reader {
+    fn does_without_cache(&self) -> bool;
+
     /// `None` unless it follows the cluster's view.
     fn cluster_view(&self, overrides: &Overrides) -> Option<Result<Option<ClusterView>, LostView>>;
 
@@ -41,8 +51,11 @@ impl Published {
         is_sound: bool,
     ) -> Option<Self> {
         let cache = match is_sound {
-            true => store.live().ok()??,
-            false => store.served().ok().filter(|it| it.verify().is_ok())?,
+            true => Cache::Live(store.live().ok()??),
+            false if !store.cache_path().exists() && passes.clone().all(R::does_without_cache) => {
+                Cache::Empty(Generation::encode(&Contents::default(), &Directory::default()).ok()?)
+            }
+            false => Cache::Live(store.served().ok().filter(|it| it.verify().is_ok())?),
         };
         let is_held = !matches!(store.hold(), Ok(None));
         let overrides = store
@@ -67,11 +80,14 @@ impl Published {
     }
 
     pub fn open(&self) -> Result<View<'_>, sup_cache::Error> {
-        View::open(self.cache.bytes(), self.passwords.as_deref())
+        View::open(self.cache_bytes(), self.passwords.as_deref())
     }
 
     pub fn cache_bytes(&self) -> &[u8] {
-        self.cache.bytes()
+        match &self.cache {
+            Cache::Live(live) => live.bytes(),
+            Cache::Empty(empty) => &empty.cache,
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use sup_policy::ledger::State;
 use sup_policy::overrides::following;
 use sup_policy::plan::Plan;
 use sup_store::{Ledger, Store, StoreError};
+use tracing::warn;
 
 use super::enforce::Enforcer;
 use super::list::log_if_idle;
@@ -17,7 +18,7 @@ use crate::basis::{Basis, Setup};
 use crate::context::Engine;
 use crate::error::{RequestError, RunError};
 use crate::host::{local_accounts, now};
-use crate::report::TargetReport;
+use crate::report::{Scope, TargetReport};
 use crate::run_record::Recorder;
 
 pub enum Request {
@@ -100,7 +101,18 @@ impl Engine {
             .map_err(|it| RunError::NotAmended(it.into()))?;
         let following = enforcer.hand_over(true, None, self, &mut recorder, &lock);
         recorder.save(&writer);
-        let is_in_effect = enforcer.has_reached(uid);
+        // A restored publisher lets nobody in yet, so what it takes away is in effect once it is sent.
+        let is_for_nodes_alone = matches!(by, Cause::Lock | Cause::GrantRemoval)
+            && !store.cache_path().exists()
+            && following.has_work();
+        let mut all = setup.iter().flat_map(|it| it.settings.targets.iter());
+        if is_for_nodes_alone && all.any(|it| it.scope() == Scope::Service) {
+            warn!(
+                "this host has no cache yet, so only the nodes follow. Its other targets wait \
+                 for a sync that gets through"
+            );
+        }
+        let is_in_effect = is_for_nodes_alone || enforcer.has_reached(uid);
         drop(lock);
         let targets = following.finish(&enforcer.plan);
         Ok(Overridden {

@@ -38,6 +38,9 @@ pub struct Archive {
     /// That of the last snapshot that was seen to arrive.
     #[serde(default, skip_serializing_if = "Bulletin::is_empty")]
     pub delivered: Bulletin,
+    /// The latest body is from a `restore`, and only locks and grants have changed it since.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_adopted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -120,6 +123,7 @@ impl Archive {
             baseline: None,
             standstill: bulletin.standstill.clone(),
             delivered: bulletin.clone(),
+            is_adopted: true,
         };
         writer.set(Key::Publisher, &adopted)
     }
@@ -144,6 +148,13 @@ impl Archive {
     /// The one that is to go out, whether or not it has.
     pub fn latest(&self, store: &Store) -> Option<Directory> {
         self.bodies.first()?.directory(store).ok()
+    }
+
+    /// With its defaults.
+    pub fn adopted(&self, store: &Store) -> Option<(Directory, String)> {
+        let body = self.bodies.first().filter(|_| self.is_adopted)?;
+        let contents = body::unpack(&body.packed(store).ok()?.bytes, Quota::AMPLE).ok()?;
+        Some((contents.directory, contents.defaults))
     }
 
     pub fn has_outstanding_upload(&self) -> bool {
@@ -182,6 +193,7 @@ impl Archive {
         bulletin: &Bulletin,
     ) -> Result<Packed, TargetError> {
         let cache = Digest::of(live.wanted.bytes);
+        self.is_adopted &= live.occasion == Occasion::Overrides;
         let packed = match read_by(live) {
             Some(fetched) => {
                 let mut plain = plain_body(&fetched, defaults)?;
@@ -222,7 +234,10 @@ impl Archive {
         bulletin: &Bulletin,
         live: Live<'_>,
     ) -> Result<Packed, TargetError> {
-        let place = self.place_of(cache, live).ok_or(
+        // An adopted body need not go with any cache of this host's.
+        let adopted = self.bodies.first().filter(|_| self.is_adopted);
+        let found = self.place_of(cache, live).map(|place| (place, cache));
+        let (place, cache) = found.or(adopted.map(|it| (0, it.cache))).ok_or(
             "no snapshot is kept for this generation, so the nodes keep the directory that they \
              have. Run `sync` once the source is right, after a rollback with --force",
         )?;

@@ -409,6 +409,10 @@ impl Target for Publisher {
         Archive::load(store).last_published(store)
     }
 
+    fn adopted(&self, store: &Store) -> Option<(Directory, String)> {
+        Archive::load(store).adopted(store)
+    }
+
     fn losers_elsewhere(&self, next: &Directory, store: &Store) -> Vec<String> {
         let losses = unsent_losses(next, store).into_iter();
         losses.map(|(user, _)| user).collect()

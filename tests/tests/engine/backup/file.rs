@@ -124,6 +124,10 @@ fn a_folder_of_the_first_release_is_backed_up_as_it_stands() {
         assert!(!after.contains_key("var/state/state.db"));
 
         lose(&site, "var");
+        if sample == "node" {
+            let publisher = sup_tests::Publisher::new(Site::new());
+            site.write("sup.toml", publisher.source(&publisher.url(), ""));
+        }
         run_all(&site, &["restore --without-snapshot backup"]);
         let found = run(&site, &format!("state show {entry}")).succeeds().json();
         for part in ["/serial", "/stamp", "/c1/accounts"] {

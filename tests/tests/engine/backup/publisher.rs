@@ -172,3 +172,80 @@ fn a_node_gets_back_its_own_locks_and_refuses_an_older_snapshot() {
     node.sync().succeeds();
     assert_eq!(["ann", "bo"].map(|it| may_log_in(&node, it)), [false, true]);
 }
+
+#[test]
+fn the_guard_compares_the_clusters_access_with_what_the_snapshot_gave() {
+    let names = Vec::from_iter((0..40).map(|n| format!("u{n}")));
+    let publisher = Publisher::new(site_with(&names.join(" ")));
+    publisher.map("group", "crew:x:5000:\nadmins:x:5001:u0\n");
+    let configure = |cluster: &str| {
+        let own = "[access]\nlogin = ['admins']\n";
+        publisher.write("sup.d/access.toml", format!("{own}{cluster}"));
+    };
+    let right = "[cluster.access]\nlogin = ['crew']\nadmin = ['admins']\nothers = 'park'\n";
+    configure(right);
+    run_all(&publisher, &["sync", "backup backup"]);
+    lose(&publisher, "var");
+    run_all(&publisher, &["restore backup"]);
+    let (mistyped, sudo) = (
+        right.replace("crew", "crow"),
+        format!("{right}sudo = ['crew']"),
+    );
+    for wrong in [&mistyped[..], &sudo[..], ""] {
+        configure(wrong);
+        publisher.sync().exits(3);
+    }
+    configure(right);
+    run_all(&publisher, &["sync", "status"]);
+}
+
+#[test]
+fn locks_and_word_of_a_standstill_go_out_before_there_is_a_cache() {
+    for is_held in [false, true] {
+        let names = Vec::from_iter((0..40).map(|n| format!("u{n}"))).join(" ");
+        let publisher = backed_up(&names);
+        let node = publisher.node();
+        run_all(people(&publisher, &format!("{names} zed")), &["sync"]);
+        if is_held {
+            run_all(&publisher, &["rollback"]);
+        }
+        lose(&publisher, "var");
+        run_all(
+            people(&publisher, "u0 u1 u2"),
+            &["restore backup", "lock u0"],
+        );
+        publisher.sync().exits(3);
+        run_all(&publisher, &["lock u1"]);
+        assert!(!publisher.cache().exists());
+        node.sync().complains("the publisher has been stuck");
+        let logins = ["u0", "u1", "u39", "zed"].map(|it| may_log_in(&node, it));
+        assert_eq!(logins, [false, false, true, !is_held]);
+        run_all(people(&publisher, &names), &["sync --force", "unlock u0"]);
+        run_all(&node, &["sync"]);
+        assert_eq!(["u0", "u1"].map(|it| may_log_in(&node, it)), [true, false]);
+    }
+}
+
+#[test]
+fn without_the_snapshot_it_says_that_the_cluster_is_unguarded() {
+    let publisher = backed_up("ann");
+    lose(&publisher, "var");
+    (run(&publisher, "restore backup --without-snapshot").succeeds())
+        .complains("unguarded")
+        .complains("sync --dry-run");
+}
+
+#[test]
+fn a_backup_of_the_other_kind_of_host_is_refused() {
+    let publisher = backed_up("ann bo");
+    let node = publisher.node();
+    run_all(&node, &["sync", "lock ann", "backup backup"]);
+    for (from, to, why) in [
+        (&node, &*publisher, "is of a node"),
+        (&*publisher, &node, "is configured as a node"),
+    ] {
+        to.write("other", fs::read(from.path("backup")).unwrap());
+        let refused = to.untouched_by(|it| run(it, "restore other"));
+        refused.exits(1).complains(why);
+    }
+}
