@@ -116,6 +116,8 @@ fn after_sssd_everyone_resolves_but_only_the_allowed_groups_can_log_in() {
         .write("password", "007#hunter2\n");
     site.sync().succeeds();
     site.getent(&["passwd"]).prints(
-        "ann:x:20001:30000:ann:/home/lab/ann:/bin/sh\neve:x:20002:30000:eve:/home/lab/eve:/usr/sbin/nologin\n",
+        "ann:x:20001:30000:ann:/home/lab/ann:/bin/sh\neve:x:20002:30000:eve:/home/lab/eve:/bin/sh\n",
     );
+    site.getent(&["shadow", "ann"]).prints("ann:*:::::::\n");
+    site.getent(&["shadow", "eve"]).prints("eve:*::::::1:\n");
 }

@@ -215,10 +215,17 @@ impl History {
     /// What the errors of a lost state ask for.
     fn repair(&mut self) {
         self.show(None);
-        self.tell(
-            "publisher, forced",
-            self.cluster.publisher.builder(&["sync", "--force"]).run(),
-        );
+        let forced = self.cluster.publisher.builder(&["sync", "--force"]).run();
+        // A lift that never reached the snapshot is undone when that is taken over.
+        for it in self.people.iter().filter(|it| !it.is_locked) {
+            if forced
+                .stderr
+                .contains(&format!("takes over the lock of {} ", it.name))
+            {
+                self.cluster.publisher.builder(&["unlock", it.name]).run();
+            }
+        }
+        self.tell("publisher, forced", forced);
         self.cluster.deliver();
         let node = "sup-builder sync || true
             sup-builder state list | awk '/damaged/ { print $1 }' | xargs -rn1 sup-builder state reset
