@@ -16,34 +16,33 @@ pub const SUITE: Suite = Suite {
 
 /// A debug build only shows that the suite works.
 const ROUNDS: usize = if cfg!(debug_assertions) { 1 } else { 15 };
+const CASES: [&str; 4] = [
+    "a single host, 100,000 users",
+    "a publisher, 100,000 users",
+    "a single host, 2,000 users",
+    "a publisher, 2,000 users",
+];
 
 fn run(population: &Population) {
     let (small, mut rows, mut targets) = (Population::of(2_000, 0), Vec::new(), Vec::new());
-    for (population, what, most) in [
-        (population, "milliseconds to lock among 100,000", 500.0),
-        (&small, "milliseconds to lock among 2,000", 50.0),
-    ] {
-        let (alone, publisher) = (
-            population.site_with_keys(),
-            Publisher::new(population.site_with_keys()),
-        );
-        for (host, site) in [("a single host", &alone), ("a publisher", &*publisher)] {
+    for (population, most) in [(population, 500.0), (&small, 50.0)] {
+        let publisher = Publisher::new(population.site_with_keys());
+        for site in [&population.site_with_keys(), &*publisher] {
             site.sync().succeeds();
-            let [lock, unlock] = lock_and_unlock(site, population);
+            let (what, [lock, unlock]) = (CASES[rows.len()], lock_and_unlock(site, population));
             let cells = [lock, unlock].map(|it| report::duration(it * 1e9));
-            let label = format!("{host}, {} users", population.users.len());
-            rows.push(Vec::from_iter([label].into_iter().chain(cells)));
-            targets.extend((host == "a single host").then_some(Target {
+            rows.push(Vec::from_iter([what.into()].into_iter().chain(cells)));
+            targets.push(Target {
                 what,
                 figure: lock * 1e3,
                 bound: Bound::AtMost(most),
-            }));
+            });
         }
     }
     println!("Each user has a key. A publisher also writes its snapshot. Rounds: {ROUNDS}.\n");
     let headings = ["host", "`lock`", "`unlock`"];
     println!("{}\n", report::table(&headings, rows));
-    println!("{}", report::targets(targets));
+    println!("`lock`, in milliseconds:\n\n{}", report::targets(targets));
 }
 
 /// The medians, with another person in each round.

@@ -7,6 +7,7 @@ use std::{fs, io, ptr};
 
 use serde::{Deserialize, Serialize};
 use sup_engine::{Digest, Fetched, Live, Occasion, TargetError};
+use sup_io::parallel::side_by_side;
 use sup_io::quota::Quota;
 use sup_model::directory::Directory;
 use sup_model::encoding::{self, Bulletin};
@@ -192,7 +193,6 @@ impl Archive {
         defaults: &str,
         bulletin: &Bulletin,
     ) -> Result<Packed, TargetError> {
-        let cache = Digest::of(live.wanted.bytes);
         self.is_adopted &= live.occasion == Occasion::Overrides;
         let packed = match read_by(live) {
             Some(fetched) => {
@@ -200,11 +200,12 @@ impl Archive {
                 if !bulletin.is_empty() {
                     bulletin.put_into(&mut plain)?;
                 }
+                let cache = Digest::of(live.wanted.bytes);
                 let (body, packed) = self.make(&plain, cache, bulletin, live)?;
                 self.advance_to(body, live.store);
                 packed
             }
-            None => self.amend(cache, bulletin, live)?,
+            None => self.amend(bulletin, live)?,
         };
         if let Some(writer) = live.writer() {
             writer.set(Key::Publisher, self)?;
@@ -228,15 +229,10 @@ impl Archive {
         self.bodies = [body].into_iter().chain(previous.copied()).collect();
     }
 
-    fn amend(
-        &mut self,
-        cache: Digest,
-        bulletin: &Bulletin,
-        live: Live<'_>,
-    ) -> Result<Packed, TargetError> {
+    fn amend(&mut self, bulletin: &Bulletin, live: Live<'_>) -> Result<Packed, TargetError> {
         // An adopted body need not go with any cache of this host's.
         let adopted = self.bodies.first().filter(|_| self.is_adopted);
-        let found = self.place_of(cache, live).map(|place| (place, cache));
+        let found = self.place_of(live);
         let (place, cache) = found.or(adopted.map(|it| (0, it.cache))).ok_or(
             "no snapshot is kept for this generation, so the nodes keep the directory that they \
              have. Run `sync` once the source is right, after a rollback with --force",
@@ -259,22 +255,25 @@ impl Archive {
         Ok(packed)
     }
 
-    /// Of the live generation's body. Amended, two generations may have the same cache.
-    fn place_of(&self, cache: Digest, live: Live<'_>) -> Option<usize> {
-        let before = match ptr::eq(live.unamended, live.wanted.bytes) {
-            true => cache,
-            false => Digest::of(live.unamended),
-        };
+    /// Of the live generation's body, with the digest of its cache. Amended, two generations may have
+    /// the same cache.
+    fn place_of(&self, live: Live<'_>) -> Option<(usize, Digest)> {
+        let (wanted, unamended) = (live.wanted.bytes, live.unamended);
+        let (cache, before) = side_by_side(
+            || Digest::of(wanted),
+            || (!ptr::eq(unamended, wanted)).then(|| Digest::of(unamended)),
+        );
+        let before = before.unwrap_or(cache);
         let bodies = || self.bodies.iter();
         let restored = bodies().rposition(|it| it.cache == before);
         (restored.filter(|_| live.occasion == Occasion::Rollback))
             .or_else(|| bodies().position(|it| [before, cache].contains(&it.cache)))
+            .map(|place| (place, cache))
     }
 
     /// Before an amendment takes the cache's place, so that its body is found however that run ends.
     pub fn follow_amendment(mut self, live: Live<'_>, transaction: &mut Transaction) {
-        let cache = Digest::of(live.wanted.bytes);
-        if let Some(place) = self.place_of(cache, live) {
+        if let Some((place, cache)) = self.place_of(live) {
             self.bodies[place].cache = cache;
             transaction.set(Key::Publisher, &self);
         }
