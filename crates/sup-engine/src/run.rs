@@ -101,12 +101,10 @@ impl Ready {
                     ..Backlog::default()
                 };
                 window.note_committed(cx);
-                let (verdict, targets) = match cx.writer {
-                    None => (
-                        committed.verdict,
-                        next.settings.targets.apply(committed.live()),
-                    ),
-                    Some(_) => (committed.verdict, Vec::new()),
+                let verdict = committed.verdict;
+                let targets = match cx.writer {
+                    None => next.settings.targets.apply(committed.live()),
+                    Some(_) => Vec::new(),
                 };
                 (Run::approved(approved, verdict, targets), Some(backlog))
             }

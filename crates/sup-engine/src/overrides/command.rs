@@ -179,12 +179,16 @@ fn place(
 ) -> Result<Override, RequestError> {
     let ends_work = Effect::Lock { ends_work: true };
     match list.iter().find(|it| it.is_like(&new)) {
-        // A node that was off has yet to end their work.
         Some(old) if old.effect.is_lock() => {
             new.other_uids
                 .extend(old.uids().filter(|&it| it != new.uid));
-            new.reason = [&new.reason, &old.reason][usize::from(new.reason.is_empty())].clone();
-            new.effect = [&new.effect, &old.effect][usize::from(old.effect == ends_work)].clone();
+            if new.reason.is_empty() {
+                new.reason.clone_from(&old.reason);
+            }
+            // A node that was off has yet to end their work.
+            if old.effect == ends_work {
+                new.effect = ends_work.clone();
+            }
         }
         None if list.iter().filter(|it| !it.is_inherited).count() >= Overrides::MOST => {
             return Err(RequestError::TooMany);
