@@ -44,6 +44,7 @@ mod sync;
 mod target;
 mod unfinished;
 mod upstream;
+mod watch;
 
 pub use basis::Setup;
 pub use build::Next;
@@ -68,3 +69,4 @@ pub use source::{Source, SourceKind};
 pub use target::{Subject, Target, TargetKind, Targets};
 pub use unfinished::Unfinished;
 pub use upstream::{Freshness, ReadAccepted, Upstream};
+pub use watch::{Signal, Watch};

@@ -8,8 +8,10 @@ use sup_model::records::RawRecords;
 use sup_policy::access::Access;
 use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading, Steadiness};
+use sup_store::Store;
 
 use crate::context::Context;
+use crate::watch::Watch;
 
 pub trait Source: Any {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure>;
@@ -24,6 +26,11 @@ pub trait Source: Any {
     /// One that has it gives its records a cursor.
     fn marker(&self, _cx: &Context<'_>) -> Result<Option<String>, Failure> {
         Ok(None)
+    }
+
+    /// `None` if only a sync can tell of a change. It connects at its first wait.
+    fn watch(&self, _store: &Store) -> Option<Box<dyn Watch + '_>> {
+        None
     }
 
     /// Whether changes come one by one, so that the guard must weigh the latest runs together.

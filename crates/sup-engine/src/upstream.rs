@@ -14,6 +14,7 @@ use sup_store::{Store, Validity};
 use crate::candidate::{Candidate, Fresh};
 use crate::context::Context;
 use crate::settings::Settings;
+use crate::watch::Watch;
 
 /// Gives the last directory that the guard approved, from the files that were kept in a folder. Unlike
 /// an upstream, it can go to a target's thread.
@@ -38,6 +39,12 @@ pub trait Upstream {
 
     /// Another host's locks and grants, as last heard of and as they apply to the live generation.
     fn inherited(&self, _store: &Store) -> Option<Overrides> {
+        None
+    }
+
+    /// `None` if only a sync can tell of a change. It connects at its first wait.
+    fn watch(&self, store: &Store) -> Option<Box<dyn Watch + '_>> {
+        let _ = store;
         None
     }
 

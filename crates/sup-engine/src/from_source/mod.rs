@@ -14,7 +14,7 @@ use sup_model::overrides::Overrides;
 use sup_model::records::{Cursor, RawRecords};
 use sup_policy::admit::Admission;
 use sup_policy::ledger::Book;
-use sup_store::{Key, Ledger, StoreError, Transaction, read_accepted};
+use sup_store::{Key, Ledger, Store, StoreError, Transaction, read_accepted};
 use tracing::warn;
 
 use crate::candidate::{Candidate, FollowUp, Fresh, Settled};
@@ -24,6 +24,7 @@ use crate::host::local_accounts;
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::upstream::{ReadAccepted, Upstream};
+use crate::watch::Watch;
 use confirm::LastRead;
 
 pub struct FromSource(pub Box<dyn Source>);
@@ -46,6 +47,10 @@ impl Upstream for FromSource {
 
     fn accepted_reader(&self) -> ReadAccepted {
         |folder, _| read_accepted(folder)
+    }
+
+    fn watch(&self, store: &Store) -> Option<Box<dyn Watch + '_>> {
+        self.0.watch(store)
     }
 
     fn changes_in_pieces(&self) -> bool {
