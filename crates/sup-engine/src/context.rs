@@ -35,6 +35,8 @@ pub struct Options {
     /// Publish nothing if any record is refused.
     pub strict: bool,
     pub locking: Locking,
+    /// It is one of the runs of `sync --watch`.
+    pub is_watching: bool,
 }
 
 /// What a run does while another is reading.

@@ -69,4 +69,4 @@ pub use source::{Source, SourceKind};
 pub use target::{Subject, Target, TargetKind, Targets};
 pub use unfinished::Unfinished;
 pub use upstream::{Freshness, ReadAccepted, Upstream};
-pub use watch::{Signal, Watch};
+pub use watch::{Poll, Signal, Watch};

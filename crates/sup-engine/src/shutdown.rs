@@ -1,8 +1,11 @@
 //! Ending a process that runs again and again: at once while it waits or reads its source, but only
 //! after a run that has begun to write.
 
+use std::pin::pin;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::task::{Context, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 
 use sup_store::RunMark;
 use tokio_util::sync::CancellationToken;
@@ -32,7 +35,32 @@ impl Drop for Writing {
     }
 }
 
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
 impl Shutdown {
+    /// For a wait that may also be ended alone. It ends with this one too.
+    pub fn child(&self) -> Self {
+        Self(Arc::new(Shared {
+            token: self.0.token.child_token(),
+            ..Shared::default()
+        }))
+    }
+
+    /// Or until a request.
+    pub fn sleep_until(&self, until: Instant) {
+        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        let (mut request, mut cx) = (pin!(self.0.token.cancelled()), Context::from_waker(&waker));
+        while request.as_mut().poll(&mut cx).is_pending() && Instant::now() < until {
+            thread::park_timeout(until.saturating_duration_since(Instant::now()));
+        }
+    }
+
     /// Cancels the read of a source. Once this returns, no run is writing and none will begin to.
     pub fn request(&self) {
         let mut writers = self.writers();
@@ -85,8 +113,6 @@ impl Shutdown {
 
 #[cfg(test)]
 mod tests {
-    use std::thread;
-
     use super::*;
 
     #[test]

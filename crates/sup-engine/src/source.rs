@@ -1,6 +1,7 @@
 //! Sources. Each knows one protocol, and yields raw records: all of them, or an error.
 
 use std::any::Any;
+use std::time::Duration;
 
 use sup_config::{ConfigError, Description, Section};
 use sup_io::failure::Failure;
@@ -31,6 +32,11 @@ pub trait Source: Any {
     /// `None` if only a sync can tell of a change. It connects at its first wait.
     fn watch(&self, _store: &Store) -> Option<Box<dyn Watch + '_>> {
         None
+    }
+
+    /// How often `sync --watch` syncs while it has no watch, or a broken one.
+    fn poll(&self) -> Duration {
+        Duration::from_secs(60)
     }
 
     /// Whether changes come one by one, so that the guard must weigh the latest runs together.

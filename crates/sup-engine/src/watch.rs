@@ -1,7 +1,7 @@
 //! What wakes `sync --watch`. It only wakes: each sync finds out for itself what has changed, so a
 //! lost or a false signal costs time, and never gives a wrong answer.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sup_io::failure::Failure;
 
@@ -18,4 +18,43 @@ pub trait Watch {
 pub enum Signal {
     News,
     Nothing,
+}
+
+/// Asks for a marker at intervals, and has news when that differs from the last one.
+pub struct Poll<T, F> {
+    interval: Duration,
+    ask: F,
+    last: Option<T>,
+    due: Instant,
+}
+
+impl<T: PartialEq, F: FnMut(&Shutdown) -> Result<T, Failure>> Poll<T, F> {
+    pub fn new(interval: Duration, ask: F) -> Self {
+        Self {
+            interval,
+            ask,
+            last: None,
+            due: Instant::now(),
+        }
+    }
+}
+
+impl<T: PartialEq, F: FnMut(&Shutdown) -> Result<T, Failure>> Watch for Poll<T, F> {
+    fn wait(&mut self, until: Instant, shutdown: &Shutdown) -> Result<Signal, Failure> {
+        loop {
+            shutdown.sleep_until(self.due.min(until));
+            if shutdown.is_requested() || self.due > until.max(Instant::now()) {
+                return Ok(Signal::Nothing);
+            }
+            let marker = Some((self.ask)(shutdown)?);
+            self.due = Instant::now() + self.interval;
+            if marker != self.last {
+                self.last = marker;
+                return Ok(Signal::News);
+            }
+            if Instant::now() >= until {
+                return Ok(Signal::Nothing);
+            }
+        }
+    }
 }
