@@ -72,8 +72,10 @@ impl Context {
 
     /// All of a sync but its targets. The watchdog is to live until they are done.
     pub fn publish(&self, config: &Config, mut options: Options) -> (Unfinished, Option<Watchdog>) {
-        // Nobody can tell when `serve` will run, so a `sync` that meets it has made no mistake.
-        if config.pushed().is_some() && options.locking == Locking::Fail {
+        // Nobody can tell when `serve` or a watch will run, so a `sync` that meets it has made no mistake.
+        if (config.pushed().is_some() || self.store.is_watched())
+            && options.locking == Locking::Fail
+        {
             options.locking = Locking::WaitAlone;
         }
         for omission in config.bookkeeping.iter().flat_map(|it| &it.omissions) {

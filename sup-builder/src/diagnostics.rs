@@ -1,6 +1,9 @@
 //! Standard error. Every crate reports through `tracing`, and this prints `warning: …` and `error: …`.
 
+use std::collections::HashMap;
 use std::os::fd::AsFd;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 use std::{env, fmt, io};
 
 use tracing::field::Field;
@@ -15,6 +18,40 @@ use crate::escaping::safe_text;
 
 /// The target of a warning that even `--quiet` shows.
 pub const ALWAYS: &str = "always";
+
+const REPEAT_AFTER: Duration = Duration::from_secs(3600);
+/// Past so many different messages in that time, it forgets them.
+const MOST_REMEMBERED: usize = 1000;
+
+/// When each message was printed. `None` where all are.
+static SAID: Mutex<Option<HashMap<String, Instant>>> = Mutex::new(None);
+
+/// From now on, the same message is printed once an hour at most.
+pub fn say_once() {
+    *said() = Some(HashMap::new());
+}
+
+/// Forgets what has been printed.
+pub fn say_again() {
+    said().iter_mut().for_each(HashMap::clear);
+}
+
+fn said() -> MutexGuard<'static, Option<HashMap<String, Instant>>> {
+    SAID.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn is_repeat(text: &str) -> bool {
+    said().as_mut().is_some_and(|said| {
+        if said.get(text).is_some_and(|at| at.elapsed() < REPEAT_AFTER) {
+            return true;
+        }
+        if said.len() >= MOST_REMEMBERED {
+            said.clear();
+        }
+        said.insert(text.into(), Instant::now());
+        false
+    })
+}
 
 pub fn start(is_quiet: bool) {
     let level = if is_quiet { Level::ERROR } else { Level::WARN };
@@ -48,6 +85,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> FormatEvent<S, DefaultFields> for L
         };
         let mut text = format!("{word}: ");
         event.record(&mut |_: &Field, message: &dyn fmt::Debug| text += &format!("{message:?}"));
+        if is_repeat(&text) {
+            return Ok(());
+        }
         let prefix = if is_journal() { priority } else { "" };
         (safe_text(&text).split('\n')).try_for_each(|line| writeln!(out, "{prefix}{line}"))
     }

@@ -1,6 +1,5 @@
-//! Running until a signal comes, for `sync --every` and `serve`.
+//! Running until a signal comes, for `sync --every`, `sync --watch` and `serve`.
 
-use std::sync::mpsc::SyncSender;
 use std::{panic, thread};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -14,7 +13,7 @@ use crate::error::Error;
 /// `work` has a thread of its own, so that not even a read from a dead file server holds that up.
 pub fn run_until_stopped(
     shutdown: &Shutdown,
-    hangup: &SyncSender<()>,
+    hangup: impl Fn(),
     work: impl FnOnce() -> Result<(), Error> + Send + 'static,
 ) -> Result<(), Error> {
     let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM]).map_err(Error::Signals)?;
@@ -31,7 +30,7 @@ pub fn run_until_stopped(
             shutdown.request();
             return Ok(());
         }
-        let _ = hangup.try_send(());
+        hangup();
     }
     shutdown.request();
     worker

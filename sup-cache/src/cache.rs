@@ -130,6 +130,15 @@ impl<'a> Cache<'a> {
         Ok(false)
     }
 
+    /// The first instant after `after` at which an account ends that is not parked.
+    pub fn next_end(&self, after: i64) -> Option<i64> {
+        let ends = self.accounts.iter().filter_map(|row| {
+            let end = End::read(row).ok()??.instant();
+            (end > after && Account::read(row).ok()?.grant != Grant::Parked).then_some(end)
+        });
+        ends.min()
+    }
+
     fn row(&self, user: &User<'a>) -> Result<&'a AccountRow, Error> {
         self.accounts.get(user.ordinal()).ok_or(Error::Damaged)
     }

@@ -17,6 +17,10 @@ keys! {
 }
 
 impl PollKeys {
+    pub fn is_set(&self) -> bool {
+        self.poll.is_set()
+    }
+
     pub fn or(&self, default: Duration) -> Result<Duration, ConfigError> {
         Ok(self.poll.or(format!("{}s", default.as_secs()))?.0)
     }

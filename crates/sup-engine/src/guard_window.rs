@@ -1,4 +1,4 @@
-//! Keeps the guard's window from run to run, for an upstream whose changes come one by one.
+//! Keeps the guard's window from run to run, where changes come one by one: pushed, or watched.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,8 +14,12 @@ use crate::report::{Scope, TargetReport};
 use crate::target::Target;
 use crate::upstream::Upstream;
 
-/// `None` where each run is weighed alone.
-pub struct GuardWindow(Option<Window>);
+pub struct GuardWindow {
+    /// `None` where each run is weighed alone.
+    window: Option<Window>,
+    /// False for a lone sync after a watch has stopped. What that counted still weighs, but runs out.
+    is_counting: bool,
+}
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Stored {
@@ -75,15 +79,32 @@ impl Stored {
 
 impl GuardWindow {
     pub fn load(upstream: &dyn Upstream, guard: &Guard, cx: &Context<'_>) -> Self {
-        Self((upstream.changes_in_pieces()).then(|| Stored::window(guard, cx.store)))
+        // A publisher has judged its snapshot.
+        let has_source = !cx.config.settings().is_admitted_elsewhere;
+        let is_counting = upstream.changes_in_pieces()
+            || has_source && (cx.options.is_watching || cx.store.is_watched());
+        let is_left_over = has_source && cx.store.was_watched();
+        let window = (is_counting || is_left_over).then(|| Stored::window(guard, cx.store));
+        Self {
+            window: window.filter(|it| is_counting || *it != Window::default()),
+            is_counting,
+        }
     }
 
     pub fn get(&self) -> Option<&Window> {
-        self.0.as_ref()
+        self.window.as_ref()
+    }
+
+    pub fn is_counting(&self) -> bool {
+        self.is_counting
     }
 
     pub fn note_refused(mut self, reason: Refusal, cx: &Context<'_>) {
-        if let Some(window) = self.0.as_mut().filter(|_| reason == Refusal::Objections) {
+        if let Some(window) = self
+            .window
+            .as_mut()
+            .filter(|_| reason == Refusal::Objections)
+        {
             window.note_refusal();
         }
         self.note_committed(cx);
@@ -96,21 +117,24 @@ impl GuardWindow {
         transaction: &mut Transaction,
         cx: &Context<'_>,
     ) {
-        let Some(window) = &mut self.0 else {
+        let Some(window) = &mut self.window else {
             return;
         };
         let (proposal, earlier) = (approved.proposal(), window.clone());
-        match cx.options.force {
-            true => *window = Window::default(),
-            false => window.note_published(&proposal.plan().impact, Timestamp::now().as_second()),
+        let now = Timestamp::now().as_second();
+        match (cx.options.force, self.is_counting) {
+            (true, _) => *window = Window::default(),
+            (false, true) => window.note_published(&proposal.plan().impact, now),
+            (false, false) => window.note_published(&Impact::default(), now),
         }
         // With no snapshot to deliver, it is the cluster's view that changes now.
         let mut targets = cx.config.settings().targets.iter();
         if let Some(impact) = approved.impact_elsewhere.as_ref()
+            && self.is_counting
             && !cx.options.force
             && targets.all(|it| it.scope() != Scope::Fleet)
         {
-            window.note_sent(impact, Timestamp::now().as_second());
+            window.note_sent(impact, now);
         }
         if !proposal.is_same() && *window != earlier {
             let before = Some(Before {
@@ -128,7 +152,7 @@ impl GuardWindow {
     }
 
     pub fn note_committed(self, cx: &Context<'_>) {
-        if let Some((window, writer)) = self.0.zip(cx.writer) {
+        if let Some((window, writer)) = self.window.zip(cx.writer) {
             save(Some(window), Transaction::default(), writer);
         }
     }

@@ -97,7 +97,7 @@ impl Ready {
                     occasion: Occasion::Read,
                     is_forced: cx.options.force,
                     follows_lost_state: self.follows_lost_state,
-                    is_counted: window.get().is_some() && approved.impact_elsewhere.is_some(),
+                    is_counted: window.is_counting() && approved.impact_elsewhere.is_some(),
                     ..Backlog::default()
                 };
                 window.note_committed(cx);

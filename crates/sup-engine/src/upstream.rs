@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use sup_io::failure::Failure;
 use sup_model::accepted::Accepted;
@@ -46,6 +47,11 @@ pub trait Upstream {
     fn watch(&self, store: &Store) -> Option<Box<dyn Watch + '_>> {
         let _ = store;
         None
+    }
+
+    /// How often `sync --watch` syncs while it has no watch, or a broken one.
+    fn poll(&self) -> Duration {
+        Duration::from_secs(60)
     }
 
     /// Whether changes come one by one, so that the guard must weigh the latest runs together.

@@ -13,6 +13,7 @@ pub mod bounded;
 pub mod byte_lock;
 pub mod failure;
 pub mod host;
+pub mod inotify;
 pub mod json;
 pub mod memory;
 pub mod parallel;

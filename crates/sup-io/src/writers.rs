@@ -22,6 +22,12 @@ const F_SETSIG: libc::c_int = 10;
 /// False also where the kernel does not tell: on a network file system, or to one who is neither
 /// root nor the file's owner.
 pub fn is_open_for_writing(file: &File) -> bool {
+    is_local(file)
+        && lease_briefly(file).is_err_and(|cause| cause.kind() == io::ErrorKind::WouldBlock)
+}
+
+/// Whether this kernel knows of every writer.
+pub fn is_local(file: &File) -> bool {
     #[allow(
         clippy::cast_possible_truncation,
         clippy::cast_sign_loss,
@@ -29,7 +35,6 @@ pub fn is_open_for_writing(file: &File) -> bool {
     )]
     let is_local = |it: rustix::fs::StatFs| LOCAL_FILE_SYSTEMS.contains(&(it.f_type as u32));
     rustix::fs::fstatfs(file).is_ok_and(is_local)
-        && lease_briefly(file).is_err_and(|cause| cause.kind() == io::ErrorKind::WouldBlock)
 }
 
 fn lease_briefly(file: &File) -> io::Result<()> {

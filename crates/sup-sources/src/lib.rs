@@ -9,6 +9,7 @@
 )]
 
 mod ageing;
+mod cursor;
 pub mod files;
 pub mod google;
 pub mod http;

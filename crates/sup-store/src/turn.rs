@@ -16,6 +16,8 @@ pub(crate) const TURNS: &str = "state/turns";
 /// A second name for it, beside the cache. Others can see its length, its time and its locks, but
 /// cannot open it, and so cannot hold up a sync.
 pub(crate) const PUBLIC_TURNS: &str = "sync-mark";
+/// `sync --watch` has its first byte. It cannot have one of `TURNS`, which `setup` takes whole.
+const WATCHING: &str = "state/watching";
 
 #[derive(Clone, Copy)]
 pub(crate) enum Job<'a> {
@@ -87,6 +89,26 @@ impl Store {
             Some(Err(TryLockError::WouldBlock)) => Err(StoreError::Busy(self.dir.clone())),
             _ => Ok(folder),
         }
+    }
+
+    /// `None` if another `sync --watch` is running.
+    pub fn begin_watching(&self) -> Result<Option<Turn>, StoreError> {
+        self.make_folders()?;
+        let (file, bytes) = (self.open_to_lock(WATCHING)?, Bytes::One(0));
+        let is_taken = byte_lock::try_lock(&file, bytes);
+        let is_taken = is_taken.map_err(failed("lock", &self.dir.join(WATCHING)))?;
+        Ok(is_taken.then(|| Turn { file, bytes }))
+    }
+
+    /// Whether a `sync --watch` is running.
+    pub fn is_watched(&self) -> bool {
+        let file = File::open(self.dir.join(WATCHING));
+        (file.and_then(|it| byte_lock::is_locked(&it, Bytes::One(0)))).unwrap_or(false)
+    }
+
+    /// Whether one has ever run.
+    pub fn was_watched(&self) -> bool {
+        self.dir.join(WATCHING).exists()
     }
 
     /// Keeps trying for a while, in silence.

@@ -28,7 +28,7 @@ pub fn run(
     // However many arrive during a run, one reload serves them all.
     let ((reload, reloads), own) = (mpsc::sync_channel(1), context.clone());
     let work = move || repeat(interval, options, output, &reloads, &own);
-    signals::run_until_stopped(&context.engine.shutdown, &reload, work)
+    signals::run_until_stopped(&context.engine.shutdown, || _ = reload.try_send(()), work)
 }
 
 fn repeat(

@@ -26,6 +26,7 @@ mod status;
 mod sync;
 mod sync_output;
 mod verify;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

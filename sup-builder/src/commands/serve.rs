@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let (changed, changes) = mpsc::sync_channel(1);
     let (new_database, own, hangup) = (arguments.new_database, context.clone(), changed.clone());
     let work = move || serve(new_database, changed, &changes, &own);
-    signals::run_until_stopped(&context.engine.shutdown, &hangup, work)
+    signals::run_until_stopped(&context.engine.shutdown, || _ = hangup.try_send(()), work)
 }
 
 fn serve(

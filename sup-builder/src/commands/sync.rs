@@ -3,7 +3,7 @@ use std::time::Duration;
 use sup_engine::Options;
 use sup_model::checked::StatedReason;
 
-use super::{every, sync_output};
+use super::{every, sync_output, watch};
 use crate::context::{Context, parse_duration};
 use crate::error::Error;
 
@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Keep running, with about this pause between runs, such as 60s. SIGHUP reloads
     #[arg(long, value_name = "TIME", value_parser = parse_duration, conflicts_with_all = ["force", "dry_run"])]
     every: Option<Duration>,
+    /// Keep running, and sync as soon as the source has news. SIGHUP reloads
+    #[arg(long, conflicts_with_all = ["force", "dry_run", "full", "every", "while_busy"])]
+    watch: bool,
     /// Sync again at this interval, such as 60s, for as long as a target is still being updated
     #[arg(long, value_name = "TIME", value_parser = parse_duration, conflicts_with_all = ["force", "dry_run", "every"])]
     while_busy: Option<Duration>,
@@ -43,6 +46,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
         full,
         strict,
         every,
+        watch,
         while_busy,
         json,
     } = arguments;
@@ -54,6 +58,9 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
         ..Options::default()
     };
     let mut output = sync_output::SyncOutput::new(dry_run, json, context);
+    if watch {
+        return watch::run(options, output, context);
+    }
     if let Some(interval) = every {
         return every::run(interval, options, output, context);
     }

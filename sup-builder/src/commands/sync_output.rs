@@ -1,6 +1,7 @@
 //! What `sync` and `serve` print of each run.
 
 use std::io::Write;
+use std::mem;
 
 use sup_engine::{Run, RunError, Verdict};
 use sup_model::findings;
@@ -8,7 +9,7 @@ use tracing::{error, warn};
 
 use crate::config::Config;
 use crate::context::{Context, print};
-use crate::diagnostics::ALWAYS;
+use crate::diagnostics::{self, ALWAYS};
 use crate::error::Error;
 use crate::escaping::SafeJson;
 use crate::report;
@@ -19,6 +20,9 @@ pub struct SyncOutput {
     is_json: bool,
     context: Context,
     last_said: Option<Vec<String>>,
+    last_error: Option<String>,
+    /// Even as JSON.
+    shows_only_news: bool,
 }
 
 impl SyncOutput {
@@ -28,6 +32,16 @@ impl SyncOutput {
             is_json,
             context: context.clone(),
             last_said: None,
+            last_error: None,
+            shows_only_news: false,
+        }
+    }
+
+    /// For runs that come whether or not anybody has asked for one.
+    pub fn only_news(self) -> Self {
+        Self {
+            shows_only_news: true,
+            ..self
         }
     }
 
@@ -53,15 +67,33 @@ impl SyncOutput {
         }
         let is_news = said != self.last_said || outcome.as_ref().is_ok_and(has_changed_anything);
         self.last_said = said;
+        let is_new_error = !outcome.as_ref().is_ok_and(is_partial) && self.note_error(outcome);
+        if self.shows_only_news && !is_news && !is_new_error {
+            return;
+        }
         if is_news && let Ok(run) = outcome {
             warn_of(run);
         }
         self.print(outcome.as_ref(), is_news);
     }
 
+    /// Gives whether it differs from the last run's.
+    fn note_error(&mut self, outcome: &Result<Run, RunError>) -> bool {
+        let error = match outcome {
+            Ok(run) => run.error().map(|it| it.to_string()),
+            Err(error) => Some(error.to_string()),
+        };
+        let last = mem::replace(&mut self.last_error, error);
+        if last.is_some() && self.last_error.is_none() {
+            // Should it come back, that is news.
+            diagnostics::say_again();
+        }
+        last != self.last_error
+    }
+
     /// The next run is shown in full.
     pub fn start_again(&mut self) {
-        self.last_said = None;
+        (self.last_said, self.last_error) = (None, None);
     }
 
     fn print(&self, outcome: Result<&Run, &RunError>, is_news: bool) {

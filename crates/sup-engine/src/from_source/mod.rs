@@ -5,6 +5,7 @@ mod confirm;
 use std::any::Any;
 use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use sup_cache::Cache;
@@ -51,6 +52,10 @@ impl Upstream for FromSource {
 
     fn watch(&self, store: &Store) -> Option<Box<dyn Watch + '_>> {
         self.0.watch(store)
+    }
+
+    fn poll(&self) -> Duration {
+        self.0.poll()
     }
 
     fn changes_in_pieces(&self) -> bool {

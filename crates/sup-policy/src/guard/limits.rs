@@ -22,14 +22,14 @@ sup_config::keys! {
         /// nologin shells that one sync may take away, and of the parked users that it may let back
         /// in, from 0 to 100. Ten of each always pass.
         max_removed_percent: Share = 20,
-        /// With `scim-push`, the guard counts all syncs within this time as one.
+        /// With `scim-push` or `sync --watch`, the guard counts all syncs within this time as one.
         push_window: Time = "1h",
     }
 }
 
 pub struct Guard {
     pub(super) max_removed: Share,
-    /// Pushed changes within so long are weighed together.
+    /// Pushed or watched changes within so long are weighed together.
     pub push_window: Duration,
 }
 

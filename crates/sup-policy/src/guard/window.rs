@@ -1,5 +1,5 @@
-//! What the latest runs took away. A provider pushes one change at a time, so no single run shows
-//! that it is unassigning everyone.
+//! What the latest runs took away. Where changes come one at a time, no single run shows that
+//! everyone is being removed.
 
 use std::time::Duration;
 
@@ -96,6 +96,12 @@ struct Entry {
     nologin_shells: usize,
     #[serde(default)]
     returns: usize,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    netgroups: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Losses {
@@ -110,6 +116,7 @@ impl Losses {
             expiry_dates: impact.expiry_dates.lost,
             nologin_shells: impact.nologin_shells.lost,
             returns: impact.returns(),
+            netgroups: impact.netgroups.lost,
         };
         if entry != Entry::default() {
             self.0.push(Entry { at: now, ..entry });
@@ -135,6 +142,7 @@ impl Losses {
             groups: widened(tally.groups, |it| it.groups),
             memberships: widened(tally.memberships, |it| it.memberships),
             keys: widened(tally.keys, |it| it.keys),
+            netgroups: widened(tally.netgroups, |it| it.netgroups),
             expiry_dates: widened(tally.expiry_dates, |it| it.expiry_dates),
             nologin_shells: widened(tally.nologin_shells, |it| it.nologin_shells),
             parked_users: widened(tally.parked_users, |it| it.returns),

@@ -1,13 +1,15 @@
 //! `type = "files"`: the text maps in a folder.
 
 mod finished;
+mod stamps;
+mod watch;
 
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use sup_config::{FilePath, Keys as _, Lazy, QuotaKeys, Size};
-use sup_engine::{Context, Source, SourceKind};
+use sup_config::{FilePath, Keys as _, Lazy, PollKeys, QuotaKeys, Size};
+use sup_engine::{Context, Source, SourceKind, Watch};
 use sup_io::bounded::Bound;
 use sup_io::failure::{Class, Classified, Failure};
 use sup_io::quota::Quota;
@@ -18,8 +20,12 @@ use sup_model::origin::Origin;
 use sup_model::records::RawRecords;
 use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading, Steadiness};
+use sup_store::Store;
 
+use crate::cursor;
 use crate::maps::{MapReader, MapText, last_member};
+use stamps::Stamps;
+use watch::FilesWatch;
 
 pub const KIND: SourceKind = SourceKind {
     name: "files",
@@ -35,6 +41,8 @@ pub const KIND: SourceKind = SourceKind {
                 remedy: "If that is to be expected, raise [source] max_file_size",
             },
             quota: keys.quota.get()?,
+            poll: keys.polling.or(Duration::from_secs(2))?,
+            polls_anyway: keys.polling.is_set(),
         }))
     },
 };
@@ -50,6 +58,7 @@ sup_config::keys! {
         password_hashes: bool = false,
         /// The largest file that SUP reads.
         max_file_size: Size = "1 GiB",
+        polling: PollKeys as shared,
         quota: QuotaKeys as group,
     }
 }
@@ -69,6 +78,9 @@ struct Files {
     password_hashes: bool,
     bound: Bound,
     quota: Quota,
+    poll: Duration,
+    /// Even where inotify should hear of everything.
+    polls_anyway: bool,
 }
 
 impl Source for Files {
@@ -92,27 +104,32 @@ impl Source for Files {
     }
 
     fn read(&self, cx: &Context<'_>, _: Earlier<'_>) -> Result<Reading, Failure> {
-        let (before, records) = (self.stamps(), self.fetch(cx)?);
-        let steadiness = match self.stamps() == before {
-            true => Steadiness::Atomic,
-            false => Steadiness::Doubtful,
-        };
-        Ok(Reading::new(records, steadiness))
+        let (before, mut records) = (Stamps::of(&self.dir), self.fetch(cx)?);
+        if Stamps::of(&self.dir) != before {
+            return Ok(Reading::new(records, Steadiness::Doubtful));
+        }
+        records.cursor = cursor::while_watching(cx, || before.marker());
+        Ok(Reading::new(records, Steadiness::Atomic))
+    }
+
+    fn marker(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
+        Ok((Stamps::of(&self.dir).marker()).filter(|_| cx.options.is_watching))
+    }
+
+    fn watch(&self, _: &Store) -> Option<Box<dyn Watch + '_>> {
+        Some(Box::new(FilesWatch::new(
+            &self.dir,
+            self.poll,
+            self.polls_anyway,
+        )))
+    }
+
+    fn poll(&self) -> Duration {
+        self.poll
     }
 }
 
 impl Files {
-    /// Differs once any map has been written, replaced, added or removed.
-    fn stamps(&self) -> impl PartialEq + use<> {
-        Map::ALL.map(|map| {
-            let plain = self.dir.join(map.name());
-            [plain.with_extension("cache"), plain].map(|path| {
-                let file = path.metadata().ok()?;
-                Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
-            })
-        })
-    }
-
     fn find(&self, map: Map, findings: &mut Vec<Finding>) -> Result<Option<PathBuf>, FilesError> {
         let plain = self.dir.join(map.name());
         let suffixed = plain.with_extension("cache");

@@ -8,11 +8,12 @@ mod session;
 use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::try_join;
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
-use sup_config::{ConfigError, Keys as _, Lazy, QuotaKeys, Secret, SecretKeys};
+use sup_config::{ConfigError, Keys as _, Lazy, PollKeys, QuotaKeys, Secret, SecretKeys};
 use sup_engine::{Context, Progress, Source, SourceKind};
 use sup_io::failure::Failure;
 use sup_io::json::Latin1Paths;
@@ -62,6 +63,7 @@ sup_config::keys! {
         /// The address that hands out tokens.
         token_url: HttpUrl = "https://oauth2.googleapis.com/token",
         client: ClientKeys as shared,
+        polling: PollKeys as shared,
         quota: QuotaKeys as group,
     }
 }
@@ -83,6 +85,7 @@ struct Google {
     client: ClientSettings,
     pace: Arc<Pace>,
     quota: Quota,
+    poll: Duration,
 }
 
 struct ListedGroup {
@@ -116,6 +119,7 @@ impl Google {
             )?,
             pace,
             quota: keys.quota.get()?,
+            poll: keys.polling.or(Duration::from_secs(60))?,
             url: keys.url,
             token_url: keys.token_url,
         })
@@ -244,6 +248,10 @@ impl Google {
 }
 
 impl Source for Google {
+    fn poll(&self) -> Duration {
+        self.poll
+    }
+
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
         let progress = &Progress::start();
         let account = &ServiceAccount::load(

@@ -2,11 +2,15 @@
 
 mod download;
 mod shadow_ending;
+pub(super) mod version;
+
+use std::time::Duration;
 
 use futures_util::future::try_join_all;
+use reqwest::Method;
 use reqwest::header::ACCEPT_ENCODING;
-use sup_config::{ConfigError, Keys as _, QuotaKeys};
-use sup_engine::{Context, Progress, Source, SourceKind};
+use sup_config::{ConfigError, Keys as _, PollKeys, QuotaKeys};
+use sup_engine::{Context, Poll, Progress, Shutdown, Source, SourceKind, Watch};
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
@@ -16,7 +20,9 @@ use sup_net::http::{ClientKeys, ClientSettings, HttpUrl, Request};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading, Steadiness};
+use sup_store::Store;
 
+use crate::cursor;
 use crate::maps::{MapError, MapReader, MapText, last_member};
 use download::{Download, SEND_A_LENGTH};
 use shadow_ending::ShadowEnding;
@@ -45,18 +51,22 @@ sup_config::keys! {
         /// Reads [password hashes](../guides/password-hashes.md) and their ageing from the shadow map.
         password_hashes: bool = false,
         client: ClientKeys as shared,
+        polling: PollKeys as shared,
         quota: QuotaKeys as group,
     }
 }
 
 /// For a whole map, which is larger than a page of an API.
 pub(super) const MAP_SIZE: ByteSize = ByteSize::mebibytes(256);
+pub(super) const POLL: Duration = Duration::from_secs(10);
 
 struct Http {
     urls: Vec<(Map, HttpUrl)>,
     password_hashes: bool,
     client: ClientSettings,
     quota: Quota,
+    poll: Duration,
+    asker: version::Asker,
 }
 
 /// The maps that have a place.
@@ -82,9 +92,25 @@ impl Http {
                 .leaving_packed(),
             password_hashes: keys.password_hashes,
             quota: keys.quota.get()?,
+            poll: keys.polling.or(POLL)?,
+            asker: version::Asker::default(),
             urls,
         })
     }
+
+    fn versions(&self, shutdown: &Shutdown) -> Result<String, Failure> {
+        (self.client).run(OnShutdown::Cancel(shutdown.token()), async |client| {
+            let mut versions = Vec::new();
+            for (_, url) in &self.urls {
+                versions.push(self.asker.ask(&client, |it| request(it, url)).await?);
+            }
+            Ok(versions.join("\n"))
+        })
+    }
+}
+
+fn request(method: Method, url: &HttpUrl) -> Request<'_> {
+    Request::new(method, url).header(ACCEPT_ENCODING, "gzip")
 }
 
 impl Source for Http {
@@ -98,8 +124,7 @@ impl Source for Http {
         let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
         let replies = self.client.run(on_shutdown, async |client| {
             let downloads = self.urls.iter().map(async |(_, url)| {
-                let request = Request::get(url).header(ACCEPT_ENCODING, "gzip");
-                let reply = client.download(&request).await?;
+                let reply = client.download(&request(Method::GET, url)).await?;
                 progress.advance(1);
                 Ok::<_, Failure>(reply)
             });
@@ -107,6 +132,8 @@ impl Source for Http {
         })?;
 
         let mut maps = MapReader::new(self.password_hashes, self.quota);
+        let versions = || Some(Vec::from_iter(replies.iter().map(version::of)).join("\n"));
+        let cursor = cursor::while_watching(cx, versions);
         let mut ending = ShadowEnding::from_bookmark(earlier.bookmark);
         let mut steadiness = Steadiness::Unknown;
         for ((map, url), reply) in self.urls.iter().zip(replies) {
@@ -136,10 +163,25 @@ impl Source for Http {
             maps.add(*map, &source)?;
             last_member::check(*map, &source.file, &source.content.text, cx)?;
         }
+        // A reply that may be cut short has the version of the whole.
+        maps.records.cursor = cursor.filter(|_| steadiness != Steadiness::Doubtful);
         Ok(Reading {
             records: maps.records,
             steadiness,
             bookmark: ending.bookmark(),
         })
+    }
+
+    fn marker(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
+        (cx.options.is_watching.then(|| self.versions(cx.shutdown))).transpose()
+    }
+
+    fn watch(&self, _: &Store) -> Option<Box<dyn Watch + '_>> {
+        let ask = |shutdown: &Shutdown| self.versions(shutdown);
+        Some(Box::new(Poll::new(self.poll, ask)))
+    }
+
+    fn poll(&self) -> Duration {
+        self.poll
     }
 }

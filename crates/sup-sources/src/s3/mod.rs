@@ -2,10 +2,12 @@
 
 mod objects;
 
+use std::time::Duration;
+
 use futures_util::future::try_join_all;
 use reqwest::Method;
-use sup_config::{ConfigError, Keys as _, Lazy, QuotaKeys};
-use sup_engine::{Context, Progress, Source, SourceKind};
+use sup_config::{ConfigError, Keys as _, Lazy, PollKeys, QuotaKeys};
+use sup_engine::{Context, Poll, Progress, Shutdown, Source, SourceKind, Watch};
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
 use sup_model::map_format::Map;
@@ -14,8 +16,10 @@ use sup_net::http::{ClientKeys, ClientSettings, Request};
 use sup_net::runtime::OnShutdown;
 use sup_net::s3::{NOT_PLAIN, ObjectName, Service, ServiceKeys, is_plain_name};
 use sup_policy::accounts::SourceDefaults;
+use sup_store::Store;
 
-use crate::http::{MAP_SIZE, named};
+use crate::cursor;
+use crate::http::{MAP_SIZE, POLL, named, version};
 use crate::maps::{MapError, MapReader};
 
 pub const KIND: SourceKind = SourceKind {
@@ -45,6 +49,7 @@ sup_config::keys! {
         password_hashes: bool = false,
         service: ServiceKeys as shared,
         client: ClientKeys as shared,
+        polling: PollKeys as shared,
         quota: QuotaKeys as group,
     }
 }
@@ -56,6 +61,8 @@ struct S3 {
     password_hashes: bool,
     client: ClientSettings,
     quota: Quota,
+    poll: Duration,
+    asker: version::Asker,
 }
 
 impl S3 {
@@ -75,8 +82,29 @@ impl S3 {
             password_hashes: keys.password_hashes,
             client: service.client_settings(keys.client, &[], MAP_SIZE)?,
             quota: keys.quota.get()?,
+            poll: keys.polling.or(POLL)?,
+            asker: version::Asker::default(),
             bucket,
             service,
+        })
+    }
+
+    fn versions(&self, shutdown: &Shutdown) -> Result<String, Failure> {
+        (self.client).run(OnShutdown::Cancel(shutdown.token()), async |client| {
+            let signer = self.service.signer(&client, &self.bucket).await?;
+            let mut versions = Vec::new();
+            for (_, object) in &self.objects {
+                let head = signer.url(Method::HEAD, object).await?;
+                let get = signer.url(Method::GET, object).await?;
+                let request = |method| {
+                    let url = if method == Method::HEAD { &head } else { &get };
+                    Request::new(method, url)
+                };
+                let version = self.asker.ask(&client, request).await;
+                let explain = |error| signer.explain(&Method::GET, self.place(object), error);
+                versions.push(version.map_err(explain)?);
+            }
+            Ok(versions.join("\n"))
         })
     }
 
@@ -90,12 +118,12 @@ impl Source for S3 {
         let progress = &Progress::start();
         progress.begin(format!("downloading maps from s3://{}", self.bucket));
         let on_shutdown = OnShutdown::Cancel(cx.shutdown.token());
-        let bodies = self.client.run(on_shutdown, async |client| {
+        let replies = self.client.run(on_shutdown, async |client| {
             let signer = self.service.signer(&client, &self.bucket).await?;
             let downloads = self.objects.iter().map(async |(_, object)| {
                 let url = signer.url(Method::GET, object).await?;
-                let body = client.send(&Request::get(&url)).await;
-                body.map_err(|error| {
+                let reply = client.download(&Request::get(&url)).await;
+                reply.map_err(|error| {
                     Failure::from(signer.explain(&Method::GET, self.place(object), error))
                 })
             });
@@ -103,11 +131,26 @@ impl Source for S3 {
         })?;
 
         let mut maps = MapReader::new(self.password_hashes, self.quota);
-        for ((map, object), body) in self.objects.iter().zip(bodies) {
-            let place = self.place(object);
+        let versions = || Some(Vec::from_iter(replies.iter().map(version::of)).join("\n"));
+        maps.records.cursor = cursor::while_watching(cx, versions);
+        for ((map, object), reply) in self.objects.iter().zip(replies) {
+            let (place, body) = (self.place(object), reply.body);
             objects::parse(*map, &place, body, self.client.max_reply_size, &mut maps)
                 .map_err(|why| MapError { place, why })?;
         }
         Ok(maps.records)
+    }
+
+    fn marker(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
+        (cx.options.is_watching.then(|| self.versions(cx.shutdown))).transpose()
+    }
+
+    fn watch(&self, _: &Store) -> Option<Box<dyn Watch + '_>> {
+        let ask = |shutdown: &Shutdown| self.versions(shutdown);
+        Some(Box::new(Poll::new(self.poll, ask)))
+    }
+
+    fn poll(&self) -> Duration {
+        self.poll
     }
 }
