@@ -1,56 +1,14 @@
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
-use std::process::Child;
 
 use rustix::fs::{CWD, Mode, OFlags, mkfifoat};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::Value;
-use sup_tests::Site;
 use sup_tests::http::{Reply, ScriptedHttp};
 use sup_tests::loopback::wait_until;
+use sup_tests::{Running, Site};
 
 use super::{break_source, published, run, users};
-
-/// A builder in the background, with both its streams in one file.
-pub struct Running {
-    child: Child,
-    output: PathBuf,
-}
-
-impl Running {
-    pub fn start(site: &Site, arguments: &str) -> Self {
-        let output = site.path("output");
-        let file = File::create(&output).unwrap();
-        let mut builder = site.builder(&Vec::from_iter(arguments.split(' ')));
-        let builder = builder.stdout(file.try_clone().unwrap()).stderr(file);
-        let child = builder.spawn().unwrap();
-        Self { child, output }
-    }
-
-    fn output(&self) -> String {
-        fs::read_to_string(&self.output).unwrap()
-    }
-
-    pub fn wait_for(&self, text: &str, times: usize) {
-        wait_until(text, || self.output().matches(text).count() >= times);
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
-    }
-
-    pub fn exit_status(mut self) -> Option<i32> {
-        wait_until("it exits", || self.child.try_wait().unwrap().is_some());
-        self.child.wait().unwrap().code()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
-}
 
 /// In one step, since a run may read it at any moment.
 fn replace_passwd(site: &Site, passwd: String) {
@@ -139,7 +97,7 @@ fn no_connection_outlives_its_fetch() {
         site.configure(&format!("source.deadline = '{deadline}'"));
         let daemon = Running::start(&site, "sync --every 10h");
         daemon.wait_for(ending, 1);
-        let folder = format!("/proc/{}", daemon.child.id());
+        let folder = format!("/proc/{}", daemon.id());
         let table = fs::read_to_string(format!("{folder}/net/tcp")).unwrap();
         let inodes = table.lines().filter_map(|it| it.split_whitespace().nth(9));
         let sockets = Vec::from_iter(inodes.map(|it| PathBuf::from(format!("socket:[{it}]"))));

@@ -11,6 +11,7 @@ mod rollback;
 mod status;
 mod unfinished;
 mod unrevoked;
+mod watch;
 
 use std::fs;
 use std::ops::Range;

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use rustix::process::Signal;
 use sup_tests::http::{Reply, ScriptedHttp};
 use sup_tests::loopback::wait_until;
-use sup_tests::{Gate, Publisher, Site};
+use sup_tests::{Gate, Publisher, Running, Site};
 
-use super::every::{Running, http_source};
+use super::every::http_source;
 use super::metrics::{SETTING, assert_has};
 use super::{break_source, problems, run, users};
 

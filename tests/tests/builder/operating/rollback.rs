@@ -2,8 +2,8 @@ use std::fs::{self, File};
 
 use sup_tests::{Site, ssh_key};
 
-use super::every::Running;
 use super::{flip_a_bit, problems, published, run, users};
+use sup_tests::Running;
 
 /// `u2` has been removed by the second of two generations.
 fn after_a_removal() -> Site {

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use sup_tests::Site;
 use sup_tests::http::{Reply, ScriptedHttp};
 use sup_tests::loopback::wait_until;
+use sup_tests::{Running, Site};
 
-use super::every::{Running, http_source};
+use super::every::http_source;
 use super::metrics::{SETTING, assert_has};
 use super::{problems, published, run, users};
 
