@@ -31,7 +31,7 @@ pub use certificates::Certificate;
 pub use folder::FileState;
 pub use gate::Gate;
 pub use namespace::PrivateEtc;
-pub use nginx::Nginx;
+pub use nginx::{Exchange, Nginx};
 pub use probe::Probe;
 pub use run::{Outcome, Run};
 pub use running::Running;

@@ -16,6 +16,16 @@ pub struct Nginx {
     folder: TempDir,
 }
 
+/// A request that has been answered. Sizes are in bytes.
+pub struct Exchange {
+    pub status: u16,
+    pub body: usize,
+    /// The reply with its headers.
+    pub sent: usize,
+    /// The request with its headers.
+    pub received: usize,
+}
+
 impl Nginx {
     pub fn serve(root: &Path) -> Self {
         Self::serve_with(root, "")
@@ -23,6 +33,11 @@ impl Nginx {
 
     /// `directives` go into its `server` block.
     pub fn serve_with(root: &Path, directives: &str) -> Self {
+        Self::serve_many(root, directives, 512)
+    }
+
+    /// With room for so many connections at once, all in one process.
+    pub fn serve_many(root: &Path, directives: &str, connections: usize) -> Self {
         let (folder, [address]) = (
             TempDir::with_prefix("sup-nginx-").unwrap(),
             free_addresses(),
@@ -30,8 +45,8 @@ impl Nginx {
         let kinds = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
         let temporary = kinds.map(|kind| format!("{kind}_temp_path temp;")).concat();
         let config = format!(
-            "daemon off; master_process off; pid pid; events {{}}
-             http {{ {temporary} sendfile on; log_format short '$status $body_bytes_sent';
+            "daemon off; master_process off; pid pid; events {{ worker_connections {connections}; }}
+             http {{ {temporary} sendfile on; log_format short '$status $body_bytes_sent $bytes_sent $request_length';
                      access_log access.log short; server {{ listen {address}; root {}; {directives} }} }}",
             root.display()
         );
@@ -54,20 +69,34 @@ impl Nginx {
         format!("http://{}/", self.address)
     }
 
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// All that it has logged so far.
+    pub fn exchanges(&self) -> Vec<Exchange> {
+        let log = fs::read_to_string(self.folder.path().join("access.log")).unwrap();
+        let lines = log.split_inclusive('\n');
+        Vec::from_iter(lines.filter_map(|it| it.strip_suffix('\n')).map(|line| {
+            let fields = Vec::from_iter(line.split(' '));
+            Exchange {
+                status: fields[0].parse().unwrap(),
+                body: fields[1].parse().unwrap(),
+                sent: fields[2].parse().unwrap(),
+                received: fields[3].parse().unwrap(),
+            }
+        }))
+    }
+
     /// The status and the bytes of body of the first `count` replies, once there are so many.
     pub fn replies(&self, count: usize) -> Vec<(u16, usize)> {
-        let log = || fs::read_to_string(self.folder.path().join("access.log")).unwrap();
-        wait_until("nginx has logged them", || {
-            log().matches('\n').count() >= count
-        });
-        let log = log();
-        let replies = log
-            .lines()
-            .take(count)
-            .map(|line| line.split_once(' ').unwrap());
-        replies
-            .map(|(status, bytes)| (status.parse().unwrap(), bytes.parse().unwrap()))
-            .collect()
+        wait_until("nginx has logged them", || self.exchanges().len() >= count);
+        let exchanges = self.exchanges().into_iter().take(count);
+        exchanges.map(|it| (it.status, it.body)).collect()
     }
 }
 

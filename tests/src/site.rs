@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -25,7 +25,12 @@ impl Default for Site {
 impl Site {
     /// A site with a `files` source that has no files yet.
     pub fn new() -> Self {
-        let root = TempDir::with_prefix("sup-").unwrap();
+        Self::within(&std::env::temp_dir())
+    }
+
+    /// The same, on the file system of `folder`.
+    pub fn within(folder: &Path) -> Self {
+        let root = TempDir::with_prefix_in("sup-", folder).unwrap();
         fs::set_permissions(&root, Permissions::from_mode(0o755)).unwrap();
         let site = Self { root };
         site.write("sup.toml", "[source]\ntype = 'files'\ndir = 'source'\n");

@@ -4,6 +4,7 @@ mod ds389;
 mod entry;
 mod interrupter;
 mod samba;
+mod sandbox;
 pub mod scripted;
 mod slapd;
 
@@ -11,6 +12,7 @@ pub use ds389::Ds389;
 pub use entry::{Entry, numbered_users};
 pub use interrupter::before_each_group_search;
 pub use samba::{DOMAIN_SID, Samba};
+pub use sandbox::Outage;
 pub use slapd::{ADMIN, ADMIN_PASSWORD, Slapd, SlapdSetup};
 
 use crate::Site;

@@ -1,12 +1,12 @@
 //! A real Active Directory domain controller: Samba, in namespaces of its own. It needs root.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::sandbox::{Outage, Sandbox};
 use super::{BASE, Entry};
 use crate::loopback::wait_until;
 use crate::{Certificate, Outcome, Run, Site};
@@ -15,36 +15,37 @@ pub const DOMAIN_SID: &str = "S-1-5-21-2153326666-2176343378-3404031434";
 const URI: &str = "ldaps://127.0.0.1";
 const PASSWORD: &str = "Passw0rd-of-tests";
 
-/// All that Samba writes is on a tmpfs. The shell is the first process of its namespace, so when
-/// the test program ends, however it does, `cat` ends and takes Samba with it.
+/// All that Samba writes is on a tmpfs.
 const START: &str = r#"
-certificate=$1 key=$2 sid=$3 password=$4 dc=/var/lib/samba/dc
+certificate=$1 key=$2 sid=$3 password=$4 data=/var/lib/samba/dc
 ip link set lo up
 hostname dc1
 for folder in /run /var/lib/samba /var/cache/samba /var/log/samba; do
     mount -t tmpfs -o mode=755 tmpfs $folder
 done
 : >/run/smb.conf
-set --
+tls=
 if [ -n "$certificate" ]; then
     install -m 600 "$certificate" /run/certificate.pem
     install -m 600 "$key" /run/key.pem
-    set -- --option='tls cafile=' --option='tls certfile=/run/certificate.pem' \
-        --option='tls keyfile=/run/key.pem'
+    tls='--option=tlscafile= --option=tlscertfile=/run/certificate.pem --option=tlskeyfile=/run/key.pem'
 fi
-samba-tool domain provision -s /run/smb.conf --targetdir=$dc --realm=EXAMPLE.ORG --domain=EXAMPLE \
+samba-tool domain provision -s /run/smb.conf --targetdir=$data --realm=EXAMPLE.ORG --domain=EXAMPLE \
     --server-role=dc --dns-backend=NONE --use-rfc2307 --domain-sid="$sid" --adminpass="$password" \
     --host-name=dc1 --host-ip=127.0.0.1 >/run/log 2>&1 || { cat /run/log >&2; exit 1; }
-samba -s $dc/etc/smb.conf -F --no-process-group -M single --option='server services=ldap' \
-    --option='interfaces=lo' --option='bind interfaces only=yes' "$@" \
-    </dev/null >/run/log 2>&1 &
-echo started
-cat >/dev/null
+start() {
+    samba -s $data/etc/smb.conf -F --no-process-group -M single --option='server services=ldap' \
+        --option='interfaces=lo' --option='bind interfaces only=yes' $tls \
+        </dev/null >/run/log 2>&1 &
+    pid=$!
+}
+server() { echo $pid; }
+start
 "#;
 
 /// The domain `example.org`, with an ordinary user `reader` for SUP to bind as.
 pub struct Samba {
-    process: Child,
+    sandbox: Sandbox,
     authority_pem: Vec<u8>,
 }
 
@@ -65,46 +66,46 @@ impl Samba {
     }
 
     pub fn own_tls_file(&self, name: &str) -> Vec<u8> {
-        let root = format!("/proc/{}/root", self.process.id());
-        fs::read(format!("{root}/var/lib/samba/dc/private/tls/{name}")).unwrap()
+        let folder = self.sandbox.path("/var/lib/samba/dc/private/tls");
+        fs::read(format!("{folder}/{name}")).unwrap()
     }
 
     fn start(certificate_and_key: [PathBuf; 2], entries: impl IntoIterator<Item = Entry>) -> Self {
-        let mut process = Command::new("unshare")
-            .args([
-                "--mount",
-                "--net",
-                "--uts",
-                "--pid",
-                "--fork",
-                "--mount-proc",
-            ])
-            .args(["sh", "-ec", START, "sh"])
-            .args(certificate_and_key)
-            .args([DOMAIN_SID, PASSWORD])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let said = BufReader::new(process.stdout.take().unwrap())
-            .lines()
-            .next();
-        assert!(said.is_some(), "cannot provision a domain with Samba");
+        let [certificate, key] = certificate_and_key.each_ref().map(|it| it.as_os_str());
+        let arguments = [certificate, key, DOMAIN_SID.as_ref(), PASSWORD.as_ref()];
         let samba = Self {
-            process,
+            sandbox: Sandbox::start(START, &arguments),
             authority_pem: Vec::new(),
         };
-
-        let whoever = ["-b", "", "-s", "base", "1.1"];
-        wait_until("Samba answers", || {
-            samba.as_admin("ldapsearch", &whoever).status.success()
-        });
+        samba.await_start();
         let quoted = format!("\"{PASSWORD}\"");
         let utf16 = Vec::from_iter(quoted.encode_utf16().flat_map(u16::to_le_bytes));
         let reader = Entry::ad_user("reader").with("unicodePwd", utf16);
         let entries = [reader].into_iter().chain(entries);
         samba.modify(&String::from_iter(entries.map(|entry| entry.ldif())));
         samba
+    }
+
+    fn await_start(&self) {
+        let whoever = ["-b", "", "-s", "base", "1.1"];
+        wait_until("Samba answers", || {
+            self.as_admin("ldapsearch", &whoever).status.success()
+        });
+    }
+
+    /// For [`Outage::Restore`].
+    pub fn save(&mut self) {
+        self.sandbox.save();
+    }
+
+    pub fn suffer(&mut self, outage: Outage) {
+        self.sandbox.suffer(outage);
+        self.await_start();
+    }
+
+    /// The bytes that have passed between it and its clients.
+    pub fn traffic(&self) -> u64 {
+        self.sandbox.traffic()
     }
 
     /// Applies an LDIF of new entries and changes.
@@ -145,32 +146,17 @@ impl Samba {
 
     /// The same command, where it can reach the server.
     pub fn on_its_network(&self, outside: &Command) -> Command {
-        let mut command = Command::new("nsenter");
-        command.arg(self.network()).arg(outside.get_program());
-        command.args(outside.get_args());
-        command.envs((outside.get_envs()).filter_map(|(name, value)| Some((name, value?))));
-        command.current_dir(outside.get_current_dir().unwrap_or(".".as_ref()));
-        command
+        self.sandbox.on_its_network(outside)
     }
 
-    fn as_admin(&self, program: &str, arguments: &[&str]) -> Outcome {
-        Command::new("nsenter")
+    /// Runs one of OpenLDAP's tools.
+    pub fn as_admin(&self, program: &str, arguments: &[&str]) -> Outcome {
+        (self.sandbox.command(program))
             .env("LDAPTLS_REQCERT", "never")
-            .args([&self.network(), program, "-x", "-H", URI])
+            .args(["-x", "-H", URI])
             .args(["-D", "Administrator@example.org", "-w", PASSWORD])
             .args(arguments)
             .run()
-    }
-
-    fn network(&self) -> String {
-        format!("--net=/proc/{}/ns/net", self.process.id())
-    }
-}
-
-impl Drop for Samba {
-    fn drop(&mut self) {
-        // Waiting closes its input first.
-        let _ = self.process.wait();
     }
 }
 

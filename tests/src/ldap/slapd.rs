@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::{BASE, Entry};
 use crate::loopback::{free_addresses, wait_until};
-use crate::{Certificate, Run, artifacts};
+use crate::{Certificate, Outcome, Run, artifacts};
 
 const KEY_SCHEMA: &str = "\
 attributetype ( 1.3.6.1.4.1.24552.500.1.1.1.13 NAME 'sshPublicKey'
@@ -264,23 +264,24 @@ impl Slapd {
     pub fn modify(&self, ldif: &str) {
         let changes = self.folder.path().join("changes");
         fs::write(&changes, ldif).unwrap();
-        Command::new("ldapmodify")
+        let arguments = ["-a", "-f", changes.to_str().unwrap()];
+        self.as_admin("ldapmodify", &arguments).succeeds();
+    }
+
+    /// Runs one of OpenLDAP's tools.
+    pub fn as_admin(&self, program: &str, arguments: &[&str]) -> Outcome {
+        Command::new(program)
             .env("LDAPNOINIT", "1")
             .args(["-x", "-H", &self.uri(), "-D", ADMIN, "-w", ADMIN_PASSWORD])
-            .args(["-a", "-f"])
-            .arg(changes)
+            .args(arguments)
             .run()
-            .succeeds();
     }
 
     /// What `ldapsearch` finds, as LDIF whose lines are not folded.
     pub fn search(&self, filter: &str, attributes: &[&str]) -> String {
-        let mut search = Command::new("ldapsearch");
-        search
-            .env("LDAPNOINIT", "1")
-            .args(["-x", "-H", &self.uri(), "-D", ADMIN, "-w", ADMIN_PASSWORD])
-            .args(["-LLL", "-o", "ldif-wrap=no", "-b", BASE, filter]);
-        search.args(attributes).run().succeeds().stdout
+        let search = ["-LLL", "-o", "ldif-wrap=no", "-b", BASE, filter];
+        let found = self.as_admin("ldapsearch", &[&search, attributes].concat());
+        found.succeeds().stdout
     }
 
     /// How many requests to change something it has had.
