@@ -22,6 +22,7 @@ spec:
     - name: sup
       image: *image
       restartPolicy: Always
+      # With `watch` in place of the interval, a change arrives at once.
       command: [/opt/sup/bin/pod-sidecar, 30s]
       securityContext: {runAsUser: 0, runAsGroup: 0}
       # The main container waits for this, so it never starts without its users.

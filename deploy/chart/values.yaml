@@ -31,6 +31,8 @@ snapshot:
   s3: {}
 
 publisher:
+  # Syncs as soon as the source has news, in place of every `interval`.
+  watch: false
   # Seconds between syncs. By default nsscache.fetchInterval, or 60.
   interval: null
   persistence:
@@ -49,6 +51,24 @@ publisher:
   nodeSelector: {}
   tolerations: []
   affinity: {}
+
+# Takes SCIM pushes as the source, beside the publisher and on its volume.
+serve:
+  enabled: false
+  token:
+    # Required: a Secret with the bearer token that the provider is to send.
+    existingSecret: ""
+    key: token
+  # A Secret with tls.crt and tls.key. Behind an Ingress that ends TLS, set
+  # config.source.allow_plain_http in its place.
+  tlsSecret: ""
+  # RELEASE-scim, which is apart from the snapshot's so that only pushes need be exposed.
+  service:
+    type: ClusterIP
+    port: 8643
+    annotations: {}
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
 
 # nginx, beside the publisher. It serves /snapshot and /metrics.
 web:
@@ -75,6 +95,8 @@ hosts:
   enabled: false
   # Undoes it all. Roll this out before you disable the DaemonSet.
   teardown: false
+  # Syncs as soon as there is a new snapshot, in place of every `interval`.
+  watch: false
   interval: 30
   # A host's sup.toml, over the chart's.
   config: {}

@@ -3,6 +3,29 @@
 {{- if and .Values.nsscache.nsscacheConfig (dig "enabled" true .Values.nsscache) }}yes{{ end -}}
 {{- end -}}
 
+{{/* Not empty if it takes pushes. `helm upgrade --reuse-values` from an earlier chart has no `serve`. */}}
+{{- define "sup.serves" -}}
+{{- if (.Values.serve).enabled }}yes{{ end -}}
+{{- end -}}
+
+{{/* What `serve` adds to the source's settings. */}}
+{{- define "sup.pushedSource" -}}
+{{- $serve := .Values.serve -}}
+{{- $given := .Values.config.source | default dict -}}
+{{- if or (include "sup.usesNsscache" .) (ne ($given.type | default "scim-push") "scim-push") -}}
+  {{- fail "serve.enabled makes pushes the source. Remove config.source.type and nsscache.nsscacheConfig" -}}
+{{- end -}}
+{{- if $given.listen }}{{ fail "the chart sets config.source.listen. Use serve.service.port" }}{{ end -}}
+{{- $_ := required "set serve.token.existingSecret to a Secret with the provider's bearer token" $serve.token.existingSecret -}}
+{{- $source := dict "type" "scim-push" "listen" (ternary "[::]:8643" "0.0.0.0:8643" .Values.web.ipv6) "token_file" "/run/sup/push/token" -}}
+{{- if $serve.tlsSecret -}}
+  {{- $source = merge $source (dict "tls_cert_file" "/run/sup/tls/tls.crt" "tls_key_file" "/run/sup/tls/tls.key") -}}
+{{- else if not (or $given.allow_plain_http $given.tls_cert_file) -}}
+  {{- fail "set serve.tlsSecret or, behind an Ingress that ends TLS, config.source.allow_plain_http" -}}
+{{- end -}}
+{{- toJson $source -}}
+{{- end -}}
+
 {{- define "sup.sourceSecret" -}}
 {{- .Values.existingSecret | default .Values.nsscache.existingSecret | default "" -}}
 {{- end -}}
@@ -22,7 +45,9 @@
 {{- $_ = set $target "signing_key_file" "/run/sup/signing/key" -}}
 {{- $own := dict "target" (dict "snapshot" $target) "status" (dict "metrics_file" "/run/sup/metrics/sup.prom") -}}
 {{- $source := .Values.config.source | default dict -}}
-{{- if include "sup.usesNsscache" . -}}
+{{- if include "sup.serves" . -}}
+  {{- $_ = set $own "source" (include "sup.pushedSource" . | fromJson) -}}
+{{- else if include "sup.usesNsscache" . -}}
   {{- /* What SUNK does on its nodes. */ -}}
   {{- $_ = set $own "node" (dict "ssh_keys" true "sudo" (not (empty .Values.nsscache.sudoGroups))) -}}
 {{- else if not $source.type -}}

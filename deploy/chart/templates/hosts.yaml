@@ -35,7 +35,7 @@ spec:
         - name: host
           image: {{ include "sup.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [/usr/libexec/sup/host, {{ ternary "teardown" (printf "%ds" (int $hosts.interval)) $hosts.teardown }}]
+          command: [/usr/libexec/sup/host, {{ if $hosts.teardown }}teardown{{ else if $hosts.watch }}watch{{ else }}{{ int $hosts.interval }}s{{ end }}]
           {{- $env := $hosts.env }}
           {{- if contains (include "sup.serviceHost" .) $settings }}
           {{- $env = append $env (dict "name" "SUP_SERVICE" "value" (include "sup.serviceHost" .)) }}
@@ -53,6 +53,15 @@ spec:
               {{- end }}
             periodSeconds: 30
             timeoutSeconds: 10
+          {{- if and $hosts.watch (not $hosts.teardown) }}
+          # Each sync touches it, even one that fails.
+          livenessProbe:
+            exec:
+              command: [sh, -c, "find /proc/1/root/var/lib/sup/sync-mark -mmin -30 | grep -q ."]
+            initialDelaySeconds: 600
+            periodSeconds: 60
+            timeoutSeconds: 10
+          {{- end }}
           volumeMounts:
             - {name: chart, mountPath: /run/sup/chart, readOnly: true}
             - {name: scratch, mountPath: /run/sup/scratch}

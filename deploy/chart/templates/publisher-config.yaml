@@ -13,13 +13,14 @@ data:
     daemon off;
     pid /tmp/nginx.pid;
     error_log stderr;
-    events { worker_connections 8192; }
+    events { worker_connections 16384; }
     http {
       access_log off;
       server_tokens off;
       sendfile on;
-      # Ten thousand nodes must not each hold a connection between polls.
-      keepalive_timeout 0;
+      # A watching node keeps its connection. nginx closes idle ones when it runs short.
+      keepalive_timeout 15s;
+      keepalive_requests 100000;
       {{- range list "client_body" "proxy" "fastcgi" "uwsgi" "scgi" }}
       {{ . }}_temp_path /tmp/{{ . }};
       {{- end }}
@@ -33,7 +34,8 @@ data:
           alias /run/sup/metrics/sup.prom;
         }
         {{- if not .Values.snapshot.s3 }}
-        location = /snapshot {
+        # With its head and its deltas.
+        location /snapshot {
           default_type application/octet-stream;
           root /srv/sup;
         }

@@ -1,6 +1,8 @@
 {{- $name := include "sup.name" . }}
 {{- $publisher := .Values.publisher }}
 {{- $interval := $publisher.interval | default .Values.nsscache.fetchInterval | default 60 | int }}
+{{- if $publisher.watch }}{{ $interval = 60 }}{{ end }}
+{{- $serves := include "sup.serves" . }}
 {{- $sourceSecret := include "sup.sourceSecret" . }}
 {{- $usesApi := dig "target" "kubernetes" false .Values.config -}}
 # Unlike a Deployment, it starts no pod until the last one is gone, after an eviction too.
@@ -36,21 +38,45 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       {{- include "sup.placement" (list . $publisher) | indent 6 }}
       containers:
-        - name: publisher
-          image: {{ include "sup.image" . | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [/usr/libexec/sup/publisher, {{ $interval }}s]
+        {{- /* Both sync, so they have the same settings, secrets and state. */}}
+        {{- range compact (list "publisher" (and $serves "serve")) }}
+        - name: {{ . }}
+          image: {{ include "sup.image" $ | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
           env: {{ toJson $publisher.env }}
           envFrom: {{ toJson $publisher.envFrom }}
-          resources: {{ toJson $publisher.resources }}
-          securityContext: {{- include "sup.unprivileged" . | nindent 12 }}
-          # A failed run writes metrics too, so this fails only if runs no longer end.
+          resources: {{ toJson (index $.Values .).resources }}
+          securityContext: {{- include "sup.unprivileged" $ | nindent 12 }}
+          {{- if eq . "serve" }}
+          command: [/usr/libexec/sup/publisher, serve]
+          ports:
+            - {name: scim, containerPort: 8643}
+          # It checks its whole database before it listens.
+          startupProbe:
+            tcpSocket: {port: scim}
+            periodSeconds: 2
+            failureThreshold: 300
+          readinessProbe:
+            tcpSocket: {port: scim}
+          livenessProbe:
+            tcpSocket: {port: scim}
+            periodSeconds: 60
+            timeoutSeconds: 10
+          {{- else }}
+          command: [/usr/libexec/sup/publisher, {{ if $publisher.watch }}watch{{ else }}{{ $interval }}s{{ end }}]
+          # A failed run writes metrics too, so these fail only if runs do not end.
+          {{- if $publisher.watch }}
+          readinessProbe:
+            exec:
+              command: [test, -e, /run/sup/metrics/sup.prom]
+          {{- end }}
           livenessProbe:
             exec:
               command: [sh, -c, "find /run/sup/metrics -type f -mmin -{{ add 30 (div $interval 30) }} | grep -q ."]
             initialDelaySeconds: 10
             periodSeconds: 60
             timeoutSeconds: 10
+          {{- end }}
           volumeMounts:
             - {name: data, mountPath: /var/lib/sup, subPath: sup}
             - {name: data, mountPath: /srv/sup, subPath: public}
@@ -62,12 +88,19 @@ spec:
             {{- if $sourceSecret }}
             - {name: source, mountPath: /run/sup/source, readOnly: true}
             {{- end }}
+            {{- if $serves }}
+            - {name: push, mountPath: /run/sup/push, readOnly: true}
+            {{- end }}
+            {{- if and $serves $.Values.serve.tlsSecret }}
+            - {name: tls, mountPath: /run/sup/tls, readOnly: true}
+            {{- end }}
             {{- if $usesApi }}
             - {name: api, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
             {{- end }}
             {{- range $publisher.extraVolumeMounts }}
             - {{ toJson . }}
             {{- end }}
+        {{- end }}
         # It sees no secret and no ledger.
         - name: web
           image: {{ .Values.web.image | default (include "sup.image" .) | quote }}
@@ -78,8 +111,9 @@ spec:
           resources: {{ toJson .Values.web.resources }}
           securityContext: {{- include "sup.unprivileged" . | nindent 12 }}
           # Any snapshot will do: an old one is what nodes need while the source is down.
+          # With pushes there is none until the provider has sent somebody.
           readinessProbe:
-            httpGet: {port: http, path: {{ ternary "/snapshot" "/metrics" (empty .Values.snapshot.s3) }}}
+            httpGet: {port: http, path: {{ ternary "/snapshot" "/metrics" (empty (or .Values.snapshot.s3 $serves)) }}}
           livenessProbe:
             httpGet: {port: http, path: /healthz}
             timeoutSeconds: 10
@@ -103,6 +137,18 @@ spec:
         {{- if $sourceSecret }}
         - name: source
           secret: {secretName: {{ quote $sourceSecret }}, defaultMode: 0440}
+        {{- end }}
+        {{- if $serves }}
+        - name: push
+          secret:
+            secretName: {{ .Values.serve.token.existingSecret | quote }}
+            defaultMode: 0440
+            items:
+              - {key: {{ .Values.serve.token.key | quote }}, path: token}
+        {{- with .Values.serve.tlsSecret }}
+        - name: tls
+          secret: {secretName: {{ quote . }}, defaultMode: 0440}
+        {{- end }}
         {{- end }}
         {{- if $usesApi }}
         # What Kubernetes would mount by itself, but into one container only.

@@ -26,7 +26,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let health = Health::examine(&context.store, arguments.max_age);
     print(|out| match (arguments.json, context.is_quiet) {
         (true, _) => writeln!(SafeJson(out), "{}", to_json(&health)),
-        (false, false) => write_text(&health, out),
+        (false, false) => write_text(&health, context.store.is_watched(), out),
         (false, true) => Ok(()),
     })?;
     health.warnings().for_each(|warning| warn!("{warning}"));
@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     }
 }
 
-fn write_text(health: &Health, out: &mut impl Write) -> io::Result<()> {
+fn write_text(health: &Health, is_watched: bool, out: &mut impl Write) -> io::Result<()> {
     let record = &health.record;
     let when = |time: Option<i64>| {
         time.map_or("unknown".into(), |then| {
@@ -67,6 +67,9 @@ fn write_text(health: &Health, out: &mut impl Write) -> io::Result<()> {
         ("refused", counted(record.refused, "record")),
     ] {
         writeln!(out, "{:15}{value}", format!("{label}:"))?;
+    }
+    if is_watched {
+        writeln!(out, "{:15}running", "watch:")?;
     }
     if let Some(it) = health::snapshot(record) {
         let (cluster, signed) = (Printable(&it.cluster), when(Some(it.signed_at)));

@@ -19,6 +19,7 @@ mod revocation;
 mod setup;
 mod sudo;
 mod upgrade;
+mod watch;
 mod without_root;
 
 use std::collections::BTreeSet;

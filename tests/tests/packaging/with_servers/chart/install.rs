@@ -67,6 +67,15 @@ fn the_chart_installs_upgrades_and_grants_only_what_admission_needs() {
         json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "publisher"}, "spec": spec});
     cluster.create(&pod).succeeds();
 
+    let live = json!({
+        "publisher": {"watch": true},
+        "hosts": {"enabled": true, "watch": true},
+        "serve": {"enabled": true, "token": {"existingSecret": "push"}, "tlsSecret": "tls"},
+        "config": {"target": {"kubernetes": {"namespaces": ["jobs"]}}},
+    });
+    helm(cluster.helm(), "upgrade", &[&live]).succeeds();
+    kubectl("get service/sup-scim").succeeds();
+
     let mut uninstall = cluster.helm();
     uninstall.args(["uninstall", "--namespace=slurm", "sup"]);
     uninstall.run().succeeds();

@@ -10,3 +10,4 @@ mod publisher;
 mod release;
 mod sidecar;
 mod values;
+mod watch;

@@ -161,6 +161,10 @@ impl<'a> Pod<'a> {
             let port = &ports.find(|it| it["name"] == get["port"]).unwrap()["containerPort"];
             let url = format!("http://127.0.0.1:{port}{}", text(&get["path"]));
             self.host.run("curl", &["--silent", "--fail", &url])
+        } else if let Some(socket) = probe.get("tcpSocket") {
+            let mut ports = list(&container["ports"]).iter();
+            let port = &ports.find(|it| it["name"] == socket["port"]).unwrap()["containerPort"];
+            (self.host).run("bash", &["-c", &format!(": </dev/tcp/127.0.0.1/{port}")])
         } else {
             self.exec(name, &words(&probe["exec"]["command"]))
         };

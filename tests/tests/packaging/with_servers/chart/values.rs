@@ -17,6 +17,7 @@ fn missing_and_wrong_values_are_named() {
         ),
         (json!({"publicKeys": []}), "set publicKeys"),
         (json!({"publisher": {"replicas": 2}}), "replicas"),
+        (json!({"serve": {"enabled": true}}), "pushes the source"),
         (
             json!({"snapshot": {"s3": {"region": "x"}}}),
             "snapshot.s3.url",

@@ -40,23 +40,25 @@ fn lintian_has_no_error_or_warning() {
 #[test]
 fn systemd_accepts_the_units() {
     let host = Host::from_packages(&Layer::LOGIN);
-    let units = "sup-builder.timer sup-builder.service sup-builder-serve.service";
+    let units = "sup-builder.timer sup-builder.service sup-builder-serve.service \
+        sup-builder-watch.service";
     host.sh(&format!(
         "systemd-analyze verify --recursive-errors=no {units}"
     ))
     .succeeds()
     .has_no_complaint();
     host.sh(&format!("systemctl is-enabled {units}"))
-        .prints("enabled\nstatic\ndisabled\n");
+        .prints("enabled\nstatic\ndisabled\ndisabled\n");
 }
 
 #[test]
-fn the_receiver_has_the_sandbox_of_a_sync() {
+fn the_receiver_and_the_watch_have_the_sandbox_of_a_sync() {
     let host = Host::from_packages(&Layer::LOGIN);
     let unit = |name| host.read(&format!("/lib/systemd/system/{name}.service"));
     let sync = unit("sup-builder");
     let sandbox = &sync[sync.find("ProtectSystem=").unwrap()..];
     assert!(unit("sup-builder-serve").contains(sandbox));
+    assert!(unit("sup-builder-watch").contains(sandbox));
 }
 
 #[test]

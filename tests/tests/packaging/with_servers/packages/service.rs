@@ -188,6 +188,26 @@ fn the_receiver_runs_once_enabled_and_follows_upgrade_and_removal() {
     assert_eq!(process(), "0\n");
 }
 
+#[test]
+fn the_watch_is_restarted_by_an_upgrade_and_stopped_by_a_removal() {
+    let host = boot();
+    let process = || {
+        host.sh("systemctl show -P MainPID sup-builder-watch")
+            .stdout
+    };
+    assert_eq!(process(), "0\n");
+    enrol(&host, "/home", &["amara"]);
+    host.sh("systemctl enable --now sup-builder-watch")
+        .succeeds();
+    let before = process();
+    make_later_version(&host);
+    host.sh("dpkg -i /tmp/later/*.deb").succeeds();
+    assert!(![before.as_str(), "0\n"].contains(&process().as_str()));
+    host.sh("dpkg --purge sup-builder").succeeds();
+    assert_eq!(process(), "0\n");
+    assert!(!host.has("/var/lib/sup/state/watching"));
+}
+
 /// Otherwise the tests above would prove nothing about it.
 #[test]
 fn the_sandbox_is_in_force() {
