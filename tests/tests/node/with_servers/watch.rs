@@ -55,7 +55,7 @@ fn the_service_is_ready_with_a_cache_stands_in_for_the_timer_and_is_restarted_wh
     let hung = process();
     host.sh(&format!("kill -STOP {hung}")).succeeds();
     wait_until("it is replaced", || ![&hung, "0\n"].contains(&&*process()));
-    host.people(&["boris", "chiyo"]);
+    host.people(&["boris", "chiyo"]).grant("chiyo", "boris");
     wait_until("it follows again", || resolves("chiyo"));
 
     host.sh("systemctl stop sup-builder-watch").succeeds();
