@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sup_io::failure::Failure;
 use sup_model::findings::Finding;
 use sup_model::records::{Coverage, Cursor};
-use sup_store::{Key, Store, StoreError, Writer, read_accepted};
+use sup_store::{Key, RunRecord, Store, StoreError, Writer, read_accepted};
 use tracing::{error, warn};
 
 use crate::candidate::{Candidate, FollowUp, Settled};
@@ -56,6 +56,7 @@ impl Checkpoint {
     ) -> Result<Option<Candidate>, Failure> {
         if !self.is_in_date(cx.store)
             || !cx.may_reuse(self.fingerprint, &self.findings)
+            || has_uncounted_losses(source, cx)
             || source.marker(cx)?.as_ref() != Some(&self.cursor.marker)
         {
             return Ok(None);
@@ -103,13 +104,23 @@ impl Checkpoint {
     }
 }
 
+/// The guard's window counts what other nodes lose once it is sent, and only for a fresh read.
+fn has_uncounted_losses(source: &dyn Source, cx: &Context<'_>) -> bool {
+    let have_followed =
+        |it: RunRecord| it.work.is_empty() && it.targets.values().all(Option::is_none);
+    (source.changes_in_pieces() || cx.options.is_watching)
+        && cx.config.settings().targets.reach_fleet()
+        && !cx.store.record().ok().flatten().is_some_and(have_followed)
+}
+
 /// Becomes the checkpoint, once the cache and the ledger agree with what was read.
 impl FollowUp for Cursor {
     fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
         // A server may mend its groups just after a rename, without moving its marker.
         let may_be_mending =
             settled.plan.impact.memberships.lost > 0 || !settled.plan.demotions.is_empty();
-        if self.coverage != Coverage::Whole || may_be_mending {
+        if self.coverage != Coverage::Exact && (self.coverage != Coverage::Whole || may_be_mending)
+        {
             return Ok(());
         }
         let checkpoint = Checkpoint {

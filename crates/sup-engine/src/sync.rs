@@ -1,6 +1,7 @@
 //! What surrounds a run: the turns and the lock, the hold of a rollback, and what must happen even if
 //! it fails.
 
+use std::thread;
 use std::time::{Duration, Instant};
 
 use sup_policy::audit::Cause;
@@ -21,6 +22,9 @@ use crate::unfinished::{Aside, Rest, Unfinished};
 use crate::upstream::Upstream;
 
 const PATIENCE_FOR_TURN: Duration = Duration::from_secs(60);
+/// A `sync` right after a change meets the run that the change has started. Unless that is done
+/// with its targets, the `sync` cannot tell how they fared.
+const PATIENCE_FOR_TARGETS: Duration = Duration::from_secs(2);
 
 impl Engine {
     /// Does all but update the targets. The next sync can begin once this has returned.
@@ -61,7 +65,16 @@ impl Engine {
         let _place = (options.locking == Locking::WaitAlone)
             .then(|| store.place_in_line())
             .transpose()?;
-        let (_turn, writer) = (store.turn_to_read(patience)?, store.writer()?);
+        let (mut turn, asked) = (store.turn_to_read(patience)?, Instant::now());
+        while options.locking == Locking::WaitAlone
+            && asked.elapsed() < PATIENCE_FOR_TARGETS
+            && settings.targets.iter().any(|it| store.is_busy(it.name()))
+        {
+            drop(turn);
+            thread::sleep(Duration::from_millis(20));
+            turn = store.turn_to_read(patience)?;
+        }
+        let (_turn, writer) = (turn, store.writer()?);
         let lock = writer.lock_within(patience)?;
         let (mark, began) = (writer.mark_run(), Instant::now());
         if let Some(mark) = mark.clone() {

@@ -55,6 +55,8 @@ pub struct Cursor {
 /// Whether a marker moves with every record, as far as they show. From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Coverage {
+    /// It is taken of the records themselves.
+    Exact,
     Whole,
     Unknown,
     Partial,

@@ -2,12 +2,14 @@
 
 use std::io::Write;
 use std::iter;
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::rc::Rc;
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use sup_engine::{Locking, Options, Run};
 use sup_io::failure::Failure;
-use sup_scim::server::{self, Database, ServerError};
+use sup_scim::client::pushed::Mirror;
+use sup_scim::server::{self, Database, Pushes, ServerError};
 use tracing::error;
 
 use super::every;
@@ -17,9 +19,6 @@ use crate::context::{Context, print};
 use crate::error::Error;
 use crate::signals;
 
-/// A burst shares a run. It ends with so long a silence, or after `LONGEST_BURST`.
-const SILENCE: Duration = Duration::from_millis(200);
-const LONGEST_BURST: Duration = Duration::from_millis(750);
 /// Doubles with each failure.
 const WHEN_FAILED: Duration = Duration::from_secs(1);
 /// Whether a run whose targets were still at work has failed.
@@ -35,13 +34,13 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let (changed, changes) = mpsc::sync_channel(1);
     let (new_database, own, hangup) = (arguments.new_database, context.clone(), changed.clone());
-    let work = move || serve(new_database, changed, &changes, &own);
+    let work = move || serve(new_database, &Pushes::new(changed), &changes, &own);
     signals::run_until_stopped(&context.engine.shutdown, || _ = hangup.try_send(()), work)
 }
 
 fn serve(
     new_database: bool,
-    changed: SyncSender<()>,
+    pushes: &Pushes,
     changes: &Receiver<()>,
     context: &Context,
 ) -> Result<(), Error> {
@@ -51,10 +50,13 @@ fn serve(
     let open = || {
         let database = open(new_database || is_blank, context)?;
         // Damage shows now, before anything is acknowledged.
-        database.read_all(|_, _| is_blank = false)?;
+        database.scan(|_| {
+            is_blank = false;
+            Ok(())
+        })?;
         Ok(database)
     };
-    let url = server::start(settings, open, changed)?;
+    let url = server::start(settings, open, pushes.clone())?;
     if !context.is_quiet {
         print(|out| writeln!(out, "listening on {url}"))?;
     }
@@ -62,14 +64,14 @@ fn serve(
     // The last server may have died between a commit and its run.
     let mut retry = (!is_blank).then(Instant::now);
     let mut runs = Runs::new(SyncOutput::new(false, false, context), context);
-    let mut failures = 0_u32;
+    let (mirror, mut failures) = (Rc::default(), 0_u32);
     while !context.engine.shutdown.is_requested() {
         let mut successes = Vec::new();
         let patience = (retry.map(|it| it.saturating_duration_since(Instant::now())))
             .or((!runs.have_all_ended()).then_some(LOOK_EVERY));
-        if wait(changes, patience) || retry.is_some() {
+        if pushes.wait(changes, patience) || retry.is_some() {
             retry = None;
-            if let Err(error) = start(&mut runs) {
+            if let Err(error) = start(&mut runs, &mirror) {
                 error!("{error}");
                 successes.push(false);
             }
@@ -100,22 +102,17 @@ fn open(may_create: bool, context: &Context) -> Result<Database, Failure> {
     }
 }
 
-/// Until a burst of changes is over. False if none has begun in time.
-fn wait(changes: &Receiver<()>, patience: Option<Duration>) -> bool {
-    let has_begun = (changes.recv_timeout(patience.unwrap_or(Duration::MAX))).is_ok();
-    let began = Instant::now();
-    while has_begun && began.elapsed() < LONGEST_BURST && changes.recv_timeout(SILENCE).is_ok() {}
-    has_begun
-}
-
 /// The configuration is read each time. With an old one, this and a timer's `sync` would undo each
 /// other's work.
-fn start(runs: &mut Runs) -> Result<(), Error> {
+fn start(runs: &mut Runs, mirror: &Rc<Mirror>) -> Result<(), Error> {
     let options = Options {
         locking: Locking::Wait,
         ..Options::default()
     };
     let config = runs.output().load_config()?;
+    if let Some(source) = config.pushed() {
+        source.read_through(mirror);
+    }
     runs.start(&config, options, |output, outcome| {
         if outcome.is_ok() {
             output.show(&outcome);

@@ -5,7 +5,7 @@ use sup_config::{ConfigError, Lazy};
 use sup_io::json;
 use sup_io::text::Text;
 use sup_model::origin::Origin;
-use sup_model::records::{Alternative, Members, RawGroup, RawId, RawUser, StableId};
+use sup_model::records::{Alternative, Handle, Members, RawGroup, RawId, RawUser, StableId};
 
 use super::path::{self, Path, Paths};
 use super::preset::Preset;
@@ -54,6 +54,7 @@ sup_config::keys! {
 /// The paths that SCIM itself lays down, under every preset.
 const STANDARD: &[(&str, &str)] = &[("id", "id"), ("email", "emails")];
 
+#[derive(Clone, PartialEq)]
 pub struct Attributes {
     /// The server's URL, for ids that are unique only there.
     issuer: String,
@@ -81,6 +82,8 @@ pub struct User {
     pub record: RawUser,
     /// The ids in its own `groups` attribute.
     pub group_ids: Vec<String>,
+    /// When `valid_from` comes, and `record` no longer holds.
+    pub starts_at: Option<i64>,
 }
 
 pub struct Group {
@@ -105,6 +108,20 @@ pub struct Reference {
 pub enum ResourceType {
     User,
     Group,
+}
+
+impl ResourceType {
+    /// Some servers number users and groups each from 1.
+    pub fn path(self, id: &str) -> String {
+        match self {
+            Self::User => ["Users/", id].concat(),
+            Self::Group => ["Groups/", id].concat(),
+        }
+    }
+
+    fn handle(self, id: &str) -> Handle {
+        Handle(self.path(id).into())
+    }
 }
 
 /// What a list can hold.
@@ -207,6 +224,7 @@ impl Attributes {
             email => email,
         };
         let mut record = RawUser {
+            handle: id.as_deref().map(|id| ResourceType::User.handle(id)),
             stable_id: self.stable_id(resource),
             email: email.into(),
             uid: RawId::parse(&self.uid.first(resource)),
@@ -218,7 +236,7 @@ impl Attributes {
             keys: keys.into_iter().map(String::from).collect(),
             ..RawUser::new(origin(&user_name, id.as_deref()), name.into())
         };
-        self.validity.apply(resource, &mut record);
+        let starts_at = self.validity.apply(resource, &mut record);
         let groups = json::items(json::field(resource, "groups")).iter();
         let group_ids = groups.filter_map(|group| json::text_field(group, "value"));
         User {
@@ -226,6 +244,7 @@ impl Attributes {
             user_name: user_name.into(),
             record,
             group_ids: group_ids.map(String::from).collect(),
+            starts_at,
         }
     }
 
@@ -236,7 +255,7 @@ impl Attributes {
             may_grant: validity::is_active(resource) != Some(false),
             stable_id: self.stable_id(resource),
             origin: origin(&display_name, id.as_deref()),
-            handle: None,
+            handle: id.as_deref().map(|id| ResourceType::Group.handle(id)),
             name: self.group_name.first(resource),
             gid: RawId::parse(&self.group_gid.first(resource)),
             alternatives: self.alternatives(resource, &self.group_name, &self.group_gid),

@@ -1,32 +1,18 @@
 //! Joins groups to their members, once both lists are whole.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use sup_model::checked::fold_case;
-use sup_model::records::{Handle, Member, RawGroup, RawId, RawRecords, RawUser};
+use sup_model::records::{Handle, Member, RawGroup, RawId, RawRecords};
 
 use super::attributes::{Group, Reference, ResourceType, User};
 
 pub fn records(users: Vec<User>, groups: Vec<Group>) -> RawRecords {
     let known = Known::new(&users, &groups);
-    let groups = groups.into_iter().map(|group| RawGroup {
-        handle: group.id.map(|id| handle(ResourceType::Group, &id)),
-        members: (group
-            .members
-            .iter()
-            // Or an inactive group would pass on the grant of one that it is in.
-            .filter(|_| group.record.may_grant)
-            .filter_map(|member| known.resolve(member).or_else(|| unknown(member))))
-        .collect(),
-        ..group.record
-    });
-    let users = users.into_iter().map(|user| RawUser {
-        handle: user.id.map(|id| handle(ResourceType::User, &id)),
-        ..user.record
-    });
     RawRecords {
-        users: users.collect(),
-        groups: groups.collect(),
+        groups: groups.into_iter().map(|it| known.join(&it)).collect(),
+        users: users.into_iter().map(|it| it.record).collect(),
         ..RawRecords::default()
     }
 }
@@ -49,9 +35,8 @@ pub fn add_claimed_members(users: &[User], groups: &mut [Group]) {
 /// For each user, whether one of the groups in these places has them, at any depth or as their primary one.
 pub fn are_within(users: &[User], groups: &[Group], mut places: Vec<usize>) -> Vec<bool> {
     let known = Known::new(users, groups);
-    let group_handle = |group: &Group| Some(handle(ResourceType::Group, group.id.as_ref()?));
     let mut unvisited: HashMap<_, _> = (groups.iter().zip(0..))
-        .filter_map(|(group, place)| Some((group_handle(group)?, place)))
+        .filter_map(|(group, place)| Some((group.record.handle.clone()?, place)))
         .collect();
     let (mut handles, mut names, mut gids) = (HashSet::new(), HashSet::new(), HashSet::new());
     while let Some(group) = places.pop().map(|place| &groups[place]) {
@@ -73,7 +58,7 @@ pub fn are_within(users: &[User], groups: &[Group], mut places: Vec<usize>) -> V
         }
     }
     let is_within = |user: &User| {
-        (user.id.as_ref()).is_some_and(|id| handles.contains(&handle(ResourceType::User, id)))
+        (user.record.handle.as_ref()).is_some_and(|it| handles.contains(it))
             || names.contains(&*fold_case(&user.record.name))
             || matches!(user.record.gid, RawId::Number(gid) if gids.contains(&gid))
     };
@@ -85,55 +70,86 @@ fn unknown(member: &Reference) -> Option<Member> {
     Some(Member::Unknown(known_as.into()))
 }
 
-/// Some servers number users and groups each from 1.
-fn handle(resource_type: ResourceType, id: &str) -> Handle {
-    Handle(match resource_type {
-        ResourceType::User => format!("Users/{id}").into(),
-        ResourceType::Group => format!("Groups/{id}").into(),
-    })
-}
-
-struct Known {
-    handles: HashSet<Handle>,
+/// Whom a member may be. It depends on the ids, on each `userName`, and on how members are given.
+pub struct Known {
+    handles: foldhash::HashSet<Arc<str>>,
     /// If so, an unknown id is someone who was filtered out, and their name may be another's too.
     members_carry_user_ids: bool,
     /// By `userName` in lower case, if any member is given so. `None` for one that two users have.
-    user_names: HashMap<String, Option<Member>>,
+    user_names: Option<HashMap<String, Option<Member>>>,
+}
+
+fn members(groups: &[Group]) -> impl Iterator<Item = &Reference> {
+    groups.iter().flat_map(|group| &group.members)
+}
+
+fn has_user_names(groups: &[Group]) -> bool {
+    members(groups).any(|member| member.user_name.is_some())
+}
+
+fn by_user_name(users: &[User]) -> HashMap<String, Option<Member>> {
+    let mut user_names = HashMap::new();
+    for user in users {
+        let member = match &user.record.handle {
+            Some(handle) => Member::Handle(handle.clone()),
+            None => Member::Name(user.record.name.clone()),
+        };
+        (user_names.entry(user.user_name.to_lowercase()))
+            .and_modify(|first| *first = None)
+            .or_insert(Some(member));
+    }
+    user_names
 }
 
 impl Known {
-    fn new(users: &[User], groups: &[Group]) -> Self {
-        let user_ids: HashSet<&str> = users.iter().filter_map(|user| user.id.as_deref()).collect();
-        let group_ids = groups.iter().filter_map(|group| group.id.as_deref());
-        let mut members = groups.iter().flat_map(|group| &group.members);
-        let mut user_names = HashMap::new();
-        if members.clone().any(|member| member.user_name.is_some()) {
-            for user in users {
-                let member = match &user.id {
-                    Some(id) => Member::Handle(handle(ResourceType::User, id)),
-                    None => Member::Name(user.record.name.clone()),
-                };
-                (user_names.entry(user.user_name.to_lowercase()))
-                    .and_modify(|first| *first = None)
-                    .or_insert(Some(member));
-            }
+    pub fn new(users: &[User], groups: &[Group]) -> Self {
+        let mut handles = foldhash::HashSet::default();
+        handles.reserve(users.len() + groups.len());
+        let of_users = users.iter().map(|it| &it.record.handle);
+        let all = of_users.chain(groups.iter().map(|it| &it.record.handle));
+        handles.extend(all.flatten().map(|it| Arc::clone(&it.0)));
+        let mut known = Self {
+            handles,
+            members_carry_user_ids: false,
+            user_names: has_user_names(groups).then(|| by_user_name(users)),
+        };
+        known.members_carry_user_ids = known.has_user_ids(groups);
+        known
+    }
+
+    /// Whether it holds for the same users and groups with other members.
+    pub fn still_suits(&self, groups: &[Group]) -> bool {
+        self.members_carry_user_ids == self.has_user_ids(groups)
+            && self.user_names.is_some() == has_user_names(groups)
+    }
+
+    pub fn join(&self, group: &Group) -> RawGroup {
+        // Or an inactive group would pass on the grant of one that it is in.
+        let members = group.members.iter().filter(|_| group.record.may_grant);
+        RawGroup {
+            members: (members.filter_map(|it| self.resolve(it).or_else(|| unknown(it)))).collect(),
+            ..group.record.clone()
         }
-        Self {
-            user_names,
-            handles: (user_ids.iter().map(|id| handle(ResourceType::User, id)))
-                .chain(group_ids.map(|id| handle(ResourceType::Group, id)))
-                .collect(),
-            members_carry_user_ids: members
-                .any(|member| member.id.as_deref().is_some_and(|id| user_ids.contains(id))),
-        }
+    }
+
+    fn has_user_ids(&self, groups: &[Group]) -> bool {
+        let mut ids = members(groups).filter_map(|member| member.id.as_deref());
+        ids.any(|id| self.find(ResourceType::User, id).is_some())
+    }
+
+    fn find(&self, resource_type: ResourceType, id: &str) -> Option<Handle> {
+        let found = self.handles.get(resource_type.path(id).as_str());
+        found.cloned().map(Handle)
     }
 
     fn resolve(&self, member: &Reference) -> Option<Member> {
         let may_be = |wanted| member.resource_type.is_none_or(|stated| stated == wanted);
         if let Some(id) = &member.id {
             let types = [ResourceType::User, ResourceType::Group].into_iter();
-            let mut handles = types.filter(|&it| may_be(it)).map(|it| handle(it, id));
-            if let Some(found) = handles.find(|handle| self.handles.contains(handle)) {
+            if let Some(found) = types
+                .filter(|&it| may_be(it))
+                .find_map(|it| self.find(it, id))
+            {
                 return Some(Member::Handle(found));
             }
             if self.members_carry_user_ids && member.name.as_ref() != Some(id) {
@@ -141,7 +157,9 @@ impl Known {
             }
         }
         let user_name = (member.user_name.as_ref()).filter(|_| may_be(ResourceType::User));
-        if let Some(found) = user_name.and_then(|it| self.user_names.get(&it.to_lowercase())) {
+        if let Some(found) =
+            user_name.and_then(|it| self.user_names.as_ref()?.get(&it.to_lowercase()))
+        {
             return found.clone();
         }
         let name = member

@@ -16,6 +16,8 @@ mod session;
 mod settings;
 mod validity;
 
+use std::time::Duration;
+
 use serde_json::Value;
 use sup_config::Keys as _;
 use sup_engine::{Context, Progress, Source, SourceKind};
@@ -60,6 +62,10 @@ impl Source for Settings {
             *token = None;
         }
         Ok(Reading::new(self.fetch(cx)?, Steadiness::Unknown))
+    }
+
+    fn poll(&self) -> Duration {
+        self.poll
     }
 
     fn caution(&self, access: &Access) -> Option<&'static str> {

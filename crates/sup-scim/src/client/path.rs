@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 use sup_io::json;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Path(Vec<String>);
 
 impl Path {
@@ -57,7 +57,7 @@ sup_config::from_text!(
 );
 
 /// Paths that are tried in turn: the first that leads to anything holds.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Paths(Vec<Path>);
 
 impl Paths {

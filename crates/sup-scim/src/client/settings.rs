@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures_util::lock::Mutex;
 use serde::Deserialize;
-use sup_config::{ConfigError, Lazy, QuotaKeys, Secret, SecretKeys, Subtable};
+use sup_config::{ConfigError, Lazy, PollKeys, QuotaKeys, Secret, SecretKeys, Subtable};
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
 use sup_net::http::{ClientKeys, ClientSettings, Credential, HttpUrl};
@@ -61,6 +62,7 @@ sup_config::keys! {
         members: Lazy<MemberSource>,
         /// How many requests SUP makes at once, from 1 to 64.
         concurrency: Lazy<u32> = 8,
+        polling: PollKeys as shared,
         client: ClientKeys as shared,
         quota: QuotaKeys as group,
     }
@@ -79,6 +81,7 @@ pub struct Settings {
     pub attributes: Attributes,
     pub members: MemberSource,
     pub concurrency: usize,
+    pub poll: Duration,
 }
 
 pub enum Login {
@@ -170,6 +173,7 @@ impl Settings {
             attributes: Attributes::new(keys.attributes.read()?, &preset, &url.to_string())?,
             members: keys.members.or(preset.members)?,
             concurrency: concurrency as usize,
+            poll: keys.polling.or(Duration::from_secs(60))?,
         })
     }
 }

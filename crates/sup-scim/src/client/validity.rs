@@ -14,6 +14,7 @@ use super::path::{Path, Paths};
 pub const CORE_USER: &str = "urn:ietf:params:scim:schemas:core:2.0:User";
 const QUALIFIED_ACTIVE: &str = "urn:ietf:params:scim:schemas:core:2.0:User:active";
 
+#[derive(Clone, PartialEq)]
 pub struct Validity {
     /// A user without `active` is parked.
     pub needs_active: bool,
@@ -23,7 +24,8 @@ pub struct Validity {
 }
 
 impl Validity {
-    pub fn apply(&self, resource: &Value, user: &mut RawUser) {
+    /// Gives the next start that is still to come, at which the result will be another.
+    pub fn apply(&self, resource: &Value, user: &mut RawUser) -> Option<i64> {
         let mut locks = self.locked.iter().flat_map(|path| path.values(resource));
         user.inactive = is_active(resource) == Some(false);
         let mut disable = |by: &str| user.disable(Bar::Disabled { by: by.into() });
@@ -33,11 +35,13 @@ impl Validity {
         if locks.any(|it| !it.eq_ignore_ascii_case("false") && it != "0") {
             disable("[source.attributes] locked");
         }
+        let mut starts = Vec::new();
         for start in self.from.all(resource) {
             let by = "[source.attributes] valid_from".into();
             match instant(&start) {
                 Some(start) if start <= Timestamp::now().as_second() => {}
                 Some(start) => {
+                    starts.push(start);
                     let start = Moment::of_second(start).to_string();
                     user.disable(Bar::NotYet { start, by });
                 }
@@ -52,6 +56,7 @@ impl Validity {
                 None => user.flaw = Some(Problem::UnreadableExpiry(user.origin.clone()).into()),
             }
         }
+        starts.into_iter().min()
     }
 }
 

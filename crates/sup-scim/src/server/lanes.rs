@@ -3,7 +3,6 @@
 //! Each request is tried in the brief lane. One that turns out costly starts again in the lane for
 //! changes or in that for searches. A lane takes one request at a time, which bounds the memory.
 
-use std::sync::mpsc::SyncSender;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tracing::error;
@@ -12,6 +11,7 @@ use super::api::{Call, Reply};
 use super::database::{Database, Edits};
 use super::error::ServerError;
 use super::problem::Problem;
+use super::pushes::Pushes;
 use super::work::Work;
 
 pub struct Lanes {
@@ -20,7 +20,7 @@ pub struct Lanes {
     searches: Mutex<Database>,
     /// Held only for a commit. SQLite's own lock would have the others poll.
     committing: Mutex<()>,
-    changed: SyncSender<()>,
+    pushes: Pushes,
 }
 
 fn enter<T>(lane: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -28,15 +28,14 @@ fn enter<T>(lane: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Lanes {
-    /// `changed` hears of each commit.
-    pub fn new(mut database: Database, changed: SyncSender<()>) -> Result<Self, ServerError> {
+    pub fn new(mut database: Database, pushes: Pushes) -> Result<Self, ServerError> {
         database.prepare_for_pushes()?;
         Ok(Self {
             changes: database.reopen()?.into(),
             searches: database.reopen()?.into(),
             brief: database.into(),
             committing: Mutex::default(),
-            changed,
+            pushes,
         })
     }
 
@@ -68,8 +67,7 @@ impl Lanes {
                 let _alone = enter(&self.committing);
                 let committed = database.commit(&edits);
                 if !edits.is_empty() {
-                    // A full channel means that a run is due anyway.
-                    _ = self.changed.try_send(());
+                    self.pushes.note();
                 }
                 committed?;
             }

@@ -1,7 +1,6 @@
 //! The socket and TLS.
 
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -26,6 +25,7 @@ use super::connections::{Connections, Slot};
 use super::database::Database;
 use super::error::ServerError;
 use super::lanes::Lanes;
+use super::pushes::Pushes;
 use super::routes::{self, PREFIX, Server};
 use super::settings::Settings;
 use super::tokens::Tokens;
@@ -34,11 +34,11 @@ use super::tokens::Tokens;
 const PATIENCE: Duration = Duration::from_secs(30);
 const CERTIFICATE_LEASE: Duration = Duration::from_secs(10);
 
-/// Serves on a thread of its own, and gives its URL. `changed` hears of each commit.
+/// Serves on a thread of its own, and gives its URL. `pushes` hears of each commit.
 pub fn start(
     settings: Settings,
     open: impl FnOnce() -> Result<Database, Failure>,
-    changed: SyncSender<()>,
+    pushes: Pushes,
 ) -> Result<String, Failure> {
     Tokens::load(&settings.tokens)?;
     let tls = settings.identity.map(Tls::new).transpose()?;
@@ -48,7 +48,7 @@ pub fn start(
     let socket = socket.map_err(unbound)?;
     let address = socket.local_addr().map_err(unbound)?;
     let router = routes::router(Server {
-        lanes: Lanes::new(open()?, changed)?,
+        lanes: Lanes::new(open()?, pushes)?,
         tokens: settings.tokens,
         max_request_size: settings.max_request_size,
         lacks_tokens: false.into(),

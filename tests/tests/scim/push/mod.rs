@@ -1,6 +1,7 @@
 //! `sup-builder serve`, from a provider's requests to what glibc answers.
 
 mod authentik;
+mod changes;
 mod connections;
 mod durability;
 mod explain;

@@ -26,10 +26,14 @@ impl Acknowledged {
         Self(database.with_file_name(FILE))
     }
 
+    pub fn bytes(&self) -> io::Result<Vec<u8>> {
+        Ok(if_there(fs::read(&self.0))?.unwrap_or_else(|| line(0).into()))
+    }
+
     /// 0 if it is not known, as after release 0.1.0 or on a new host.
     pub fn read(&self) -> io::Result<i64> {
         for _ in 0..READS {
-            let bytes = if_there(fs::read(&self.0))?.unwrap_or_else(|| line(0).into());
+            let bytes = self.bytes()?;
             let text = String::from_utf8_lossy(&bytes);
             let number = text.split(' ').next().and_then(|it| it.parse().ok());
             if let Some(number) = number.filter(|&it| line(it) == text) {

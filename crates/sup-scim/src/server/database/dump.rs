@@ -13,7 +13,7 @@ use sup_store::Store;
 
 use super::acknowledged::Acknowledged;
 use super::tally::Tally;
-use super::{Contents, Database, Edits};
+use super::{Database, Edits};
 use crate::server::error::{Fault, ServerError};
 use crate::server::schema::Kind;
 
@@ -55,13 +55,17 @@ impl Database {
     /// As of one moment, whatever is pushed meanwhile.
     pub fn dump(&self) -> Result<Dump, ServerError> {
         let mut dump = Dump::default();
-        let (contents, changes) = self.read_counting(|kind, resource| match kind {
-            Kind::User => dump.users.push(resource),
-            Kind::Group => dump.groups.push(resource),
+        let scanned = self.scan(|row| {
+            match row.kind {
+                Kind::User => dump.users.push(row.parse()?),
+                Kind::Group => dump.groups.push(row.parse()?),
+            }
+            Ok(())
         })?;
-        match contents {
-            Contents::Whole => Ok(Dump { changes, ..dump }),
-            Contents::Incomplete => Err(ServerError::Incomplete(self.path.clone())),
+        dump.changes = scanned.changes;
+        match scanned.is_whole {
+            true => Ok(dump),
+            false => Err(ServerError::Incomplete(self.path.clone())),
         }
     }
 

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
-use serde_json::Value;
+use sup_engine::Digest;
 use sup_io::atomic_file::{remove_if_there, sync_folder};
 use sup_store::Store;
 
@@ -25,7 +25,7 @@ use acknowledged::Acknowledged;
 use tally::Tally;
 
 pub use edits::Edits;
-pub use rows::{Column, Scope, Stored};
+pub use rows::{Column, Scope, Stored, Unparsed};
 
 const FILE: &str = "pushed.db";
 /// A release that changes `SCHEMA` raises this, and migrates the earlier ones.
@@ -56,11 +56,13 @@ pub struct Database {
     acknowledged: Acknowledged,
 }
 
-/// Whether a database holds all that was ever acknowledged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Contents {
-    Whole,
-    Incomplete,
+pub struct Scanned {
+    /// It holds all that was ever acknowledged.
+    pub is_whole: bool,
+    /// How many it had taken.
+    changes: i64,
+    /// Differs after any change, and for another database.
+    pub marker: String,
 }
 
 impl Database {
@@ -108,37 +110,35 @@ impl Database {
         ServerError::Unusable { path, cause }
     }
 
-    /// Every resource as of one moment, whatever is pushed meanwhile.
-    pub fn read_all(&self, visit: impl FnMut(Kind, Value)) -> Result<Contents, ServerError> {
-        Ok(self.read_counting(visit)?.0)
-    }
-
-    /// With the number of changes that it had taken by then.
-    fn read_counting(
+    /// Checks and shows every row as of one moment, whatever is pushed meanwhile.
+    pub fn scan(
         &self,
-        mut visit: impl FnMut(Kind, Value),
-    ) -> Result<(Contents, i64), ServerError> {
+        mut visit: impl FnMut(&Unparsed<'_>) -> Result<(), Fault>,
+    ) -> Result<Scanned, ServerError> {
         let mut read = || {
             // First, since it is written after each commit.
-            let (acknowledged, mut checksums) = (self.acknowledged.read()?, 0);
+            let acknowledged = self.acknowledged.read()?;
+            let (mut sum, mut checksums) = (0, Vec::new());
             self.as_of_now(|| {
-                for kind in Kind::ALL {
-                    rows::each(&self.connection, kind, Scope::All, |row| {
-                        let Stored { resource, checksum } = Stored::parse(row)?;
-                        checksums += i64::from(checksum);
-                        visit(kind, resource);
-                        Ok::<_, Fault>(())
-                    })?;
-                }
+                rows::scan(&self.connection, |row| {
+                    sum += i64::from(row.checksum);
+                    checksums.extend(row.checksum.to_le_bytes());
+                    visit(row)
+                })?;
                 let tally = Tally::read(&self.connection)?;
-                let contents = match tally.is_whole(acknowledged, checksums) {
-                    true => Contents::Whole,
-                    false => Contents::Incomplete,
-                };
-                Ok((contents, tally.changes))
+                Ok(Scanned {
+                    is_whole: tally.is_whole(acknowledged, sum),
+                    changes: tally.changes,
+                    marker: format!("{} {}", tally.changes, Digest::of(&checksums).short()),
+                })
             })
         };
         read().map_err(|cause| self.blame(cause))
+    }
+
+    /// Differs after each push, and can be had without opening the database.
+    pub fn last_acknowledgement(store: &Store) -> Option<Vec<u8>> {
+        Acknowledged::beside(&Self::path(store)).bytes().ok()
     }
 
     /// From now on it counts as whole.

@@ -89,15 +89,58 @@ pub fn body<'r>(row: &'r Row<'_>) -> Result<&'r [u8], Fault> {
     (row.get_ref(0)?.as_bytes()).map_err(|_| Fault::Unsound("a resource is not text"))
 }
 
+const DAMAGED: Fault = Fault::Unsound("a resource does not match its checksum");
+
+/// A row that matches its checksum.
+pub struct Unparsed<'a> {
+    pub key: i64,
+    pub kind: Kind,
+    pub body: &'a [u8],
+    pub checksum: u32,
+}
+
+impl Unparsed<'_> {
+    pub fn parse(&self) -> Result<Value, Fault> {
+        serde_json::from_slice(self.body).map_err(|_| DAMAGED)
+    }
+}
+
+/// SQLite notices a broken page, but not a flipped bit.
+fn checked<'r>(row: &'r Row<'_>) -> Result<(&'r [u8], u32), Fault> {
+    let (body, checksum) = (body(row)?, row.get(1)?);
+    match crc32fast::hash(body) == checksum {
+        true => Ok((body, checksum)),
+        false => Err(DAMAGED),
+    }
+}
+
 impl Stored {
     pub(super) fn parse(row: &Row<'_>) -> Result<Self, Fault> {
-        let (body, checksum) = (body(row)?, row.get(1)?);
-        // SQLite notices a broken page, but not a flipped bit.
-        let is_whole = crc32fast::hash(body) == checksum;
-        let resource = serde_json::from_slice(body).ok().filter(|_| is_whole);
-        let resource = resource.ok_or(Fault::Unsound("a resource does not match its checksum"))?;
+        let (body, checksum) = checked(row)?;
+        let resource = serde_json::from_slice(body).map_err(|_| DAMAGED)?;
         Ok(Self { resource, checksum })
     }
+}
+
+/// Users and groups together, oldest first, which is the order of the file.
+pub fn scan(
+    connection: &Connection,
+    mut visit: impl FnMut(&Unparsed<'_>) -> Result<(), Fault>,
+) -> Result<(), Fault> {
+    let select = "SELECT body, checksum, key, kind FROM resources ORDER BY key";
+    let mut select = connection.prepare(select)?;
+    let mut rows = select.query([])?;
+    while let Some(row) = rows.next()? {
+        let ((body, checksum), name) = (checked(row)?, row.get_ref(3)?.as_str().ok());
+        let kind = Kind::ALL.into_iter().find(|it| Some(it.name()) == name);
+        visit(&Unparsed {
+            key: row.get(2)?,
+            kind: kind.ok_or(Fault::Unsound("a resource is neither a user nor a group"))?,
+            body,
+            checksum,
+        })?;
+    }
+    Ok(())
 }
 
 pub fn each<E: From<Fault>>(

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use sup_io::size::ByteSize;
 use sup_store::Store;
 
-use super::{Call, Database, Edits, Lanes, Problem, Reply, Work, enter};
+use super::{Call, Database, Edits, Lanes, Problem, Pushes, Reply, Work, enter};
 
 struct Server {
     lanes: Lanes,
@@ -43,7 +43,8 @@ impl Server {
         let store = Store::at(std::env::temp_dir().join(folder));
         std::fs::create_dir_all(store.state_dir()).unwrap();
         Database::create(&store).unwrap();
-        let lanes = Lanes::new(Database::open(&store).unwrap(), mpsc::sync_channel(1).0).unwrap();
+        let pushes = Pushes::new(mpsc::sync_channel(1).0);
+        let lanes = Lanes::new(Database::open(&store).unwrap(), pushes).unwrap();
         Self { lanes, store }
     }
 
