@@ -15,6 +15,7 @@ use tracing::error;
 use super::every;
 use super::runs::Runs;
 use super::sync_output::SyncOutput;
+use super::watch::supervisor::Supervisor;
 use crate::context::{Context, print};
 use crate::error::Error;
 use crate::signals;
@@ -57,6 +58,7 @@ fn serve(
         Ok(database)
     };
     let url = server::start(settings, open, pushes.clone())?;
+    Supervisor::start().ready();
     if !context.is_quiet {
         print(|out| writeln!(out, "listening on {url}"))?;
     }

@@ -4,7 +4,7 @@ mod alarms;
 mod bell;
 mod listener;
 mod pace;
-mod supervisor;
+pub(super) mod supervisor;
 
 use std::time::{Duration, Instant};
 

@@ -1,6 +1,8 @@
 //! A sync does only the work that the pushes since the last one call for, with the same result.
 
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixDatagram;
+use std::time::Duration;
 
 use serde_json::json;
 use sup_tests::loopback::wait_until;
@@ -72,4 +74,24 @@ fn the_timers_sync_reads_no_record_until_something_is_pushed_or_a_start_comes() 
         let entry = site.getent(&["passwd", "cy"]).succeeds();
         !entry.stdout.contains(PARKED)
     });
+}
+
+#[test]
+fn systemd_hears_that_serve_is_ready_once_it_listens() {
+    let site = Site::for_pushes();
+    let socket = UnixDatagram::bind(site.path("notify")).unwrap();
+    socket
+        .set_read_timeout(Some(Duration::from_secs(120)))
+        .unwrap();
+    let mut serve = site.builder(&["serve", "-q"]);
+    let mut serve = serve
+        .env("NOTIFY_SOCKET", site.path("notify"))
+        .spawn()
+        .unwrap();
+    let mut message = [0; 64];
+    let length = socket.recv(&mut message);
+    let has_database = site.path("var/state/pushed.db").exists();
+    let _ = (serve.kill(), serve.wait());
+    assert_eq!(message[..length.unwrap()].trim_ascii(), b"READY=1");
+    assert!(has_database);
 }
