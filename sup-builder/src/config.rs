@@ -10,6 +10,8 @@ use sup_config::{
     ConfigError, Description, Effective, Keys as _, Place, Section, Table, Tree, cluster_defaults,
 };
 use sup_engine::{ClusterSettings, Configuration, Digest, Scope, Settings, Setup, Targets};
+use sup_fleet::publisher::Publisher;
+use sup_fleet::receipts::Reporter;
 use sup_fleet::subscriber::Subscriber;
 use sup_migrate::{Bookkeeping, Format};
 use sup_node::{NodeKeys, NodeSettings, Role, homes};
@@ -59,9 +61,12 @@ impl Config {
         let (table, bookkeeping) = parse(file, &text)?;
         sup_config::warn_of_latin1(&text, &table, |text| parse(file, text).map(|it| it.0));
         let own = completed(Tree::with_drop_ins(file, table)?)?;
+        let config = Self::read(&own, &own, "")?;
+        let name = config.subscriber().and_then(Subscriber::node_name);
+        sup_io::host::set_node_name(name.map(ToString::to_string));
         Ok(Self {
             bookkeeping,
-            ..Self::read(&own, &own, "")?
+            ..config
         })
     }
 
@@ -95,6 +100,22 @@ impl Config {
         matches!(self.input, Input::Snapshot(_))
     }
 
+    fn subscriber(&self) -> Option<&Subscriber> {
+        match &self.input {
+            Input::Snapshot(subscriber) => Some(subscriber),
+            Input::Source(_) => None,
+        }
+    }
+
+    /// If this is a node that writes receipts.
+    pub fn reporter(&self) -> Option<Arc<Reporter>> {
+        self.subscriber()?.reporter()
+    }
+
+    pub fn publisher(&self) -> Option<&Publisher> {
+        self.settings.targets.find()
+    }
+
     /// The source, if it is what `serve` receives.
     pub fn pushed(&self) -> Option<&Pushed> {
         match &self.input {
@@ -105,10 +126,7 @@ impl Config {
 
     /// The defaults of the last snapshot, if that is the source and there has been one.
     pub fn kept_defaults(&self, store: &Store) -> Option<String> {
-        match &self.input {
-            Input::Snapshot(subscriber) => subscriber.last_defaults(store),
-            Input::Source(_) => None,
-        }
+        self.subscriber()?.last_defaults(store)
     }
 
     /// As the last sync had it.

@@ -16,7 +16,7 @@ use crate::escaping::SafeJson;
 use crate::forwarding::{AFTER_A_COMMAND, AFTER_A_SYNC, forward};
 use crate::watchdog::Watchdog;
 use crate::why::Why;
-use crate::{diagnostics, metrics};
+use crate::{diagnostics, metrics, receipts};
 
 #[derive(Clone)]
 pub struct Context {
@@ -65,6 +65,7 @@ impl Context {
         let (unfinished, _watchdog) = self.publish(config, options);
         let outcome = unfinished.finish(|outcome| outcome);
         if !options.dry_run {
+            receipts::post(&self.store, config.reporter(), options.full || options.force);
             forward(&self.store, Some(&config.log), AFTER_A_SYNC);
         }
         outcome
@@ -107,6 +108,7 @@ impl Context {
     ) -> Result<(), Error> {
         let outcome = command(&self.because(why.reason.clone()));
         let config = self.load_own_config().ok();
+        receipts::post(&self.store, config.as_ref().and_then(Config::reporter), false);
         forward(
             &self.store,
             config.as_ref().map(|it| &it.log),

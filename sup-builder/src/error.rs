@@ -53,6 +53,16 @@ pub enum Error {
         "the cache is up to date, but no target follows until a sync can load the configuration: {0}"
     )]
     NoTargetFollows(Box<Self>),
+    #[error("{0}")]
+    NoFleet(&'static str),
+    #[error("{0}")]
+    Behind(String),
+    #[error("no key is known for {0}. See `sup-builder fleet`")]
+    NotKnown(String),
+    #[error("the change is in effect on this host, but not confirmed by every node: {0}")]
+    Unconfirmed(Box<Self>),
+    #[error("{0}")]
+    Usage(String),
     #[error("doctor found {}", counted(*.0, "problem"))]
     Problems(usize),
     #[error("cannot write the output: {0}")]
@@ -67,7 +77,8 @@ impl Error {
         match self {
             Self::NoSuchKey | Self::NoKubernetesTarget | Self::NotPushed => 2,
             Self::Run(RunError::Request(RequestError::Local(_) | RequestError::Unknown(_))) => 2,
-            Self::NoTargetFollows(_) => 4,
+            Self::NoFleet(_) | Self::NotKnown(_) | Self::Usage(_) => 2,
+            Self::NoTargetFollows(_) | Self::Unconfirmed(_) => 4,
             _ if self.class() == Class::Configuration => 2,
             Self::Run(error)
                 if matches!(error.cause(), RunError::Guard(..) | RunError::Held(_)) =>

@@ -11,6 +11,7 @@ use serde::Serialize;
 use sup_cache::Counts;
 use sup_engine::{RunError, Scope};
 use sup_fleet::publisher;
+use sup_fleet::receipts::Sent;
 use sup_fleet::subscriber::from_the_future;
 use sup_io::text::some_of;
 use sup_model::stamp::Stamp;
@@ -30,6 +31,7 @@ pub struct Health {
     /// A revocation waits, and only root may know whose.
     pub hides_unrevoked: bool,
     pub problems: Vec<Problem>,
+    receipt_failure: Option<String>,
 }
 
 /// Somebody who has, or may have, something that they should have lost.
@@ -81,6 +83,19 @@ pub struct Problem {
 
 impl Health {
     pub fn examine(store: &Store, max_age: Option<Duration>) -> Self {
+        Self::with_cache(store, max_age, || store.check().map(Some))
+    }
+
+    /// Without reading the whole cache, which is too much to do after every sync.
+    pub fn of_runs(store: &Store) -> Self {
+        Self::with_cache(store, None, || store.served()?.check_access().map(|()| None))
+    }
+
+    fn with_cache(
+        store: &Store,
+        max_age: Option<Duration>,
+        check: impl FnOnce() -> Result<Option<Counts>, StoreError>,
+    ) -> Self {
         let is_closed = store.is_state_closed();
         // Before the record, so that a run that ends meanwhile is seen in one of them.
         let unrecorded = match is_closed {
@@ -95,9 +110,10 @@ impl Health {
             unrecorded: unrecorded.unwrap_or_default(),
             hides_unrevoked: false,
             problems: Vec::new(),
+            receipt_failure: Sent::standing_failure(store),
         };
-        match store.check() {
-            Ok(totals) => health.totals = Some(totals),
+        match check() {
+            Ok(totals) => health.totals = totals,
             Err(error) => health.report("cache", error),
         }
         let record = health.read_record(store, is_closed);
@@ -164,12 +180,13 @@ impl Health {
         (self.record.last_good_run).map(|then| self.now.saturating_sub(then))
     }
 
-    /// What the targets have warned of, which does not fail the host.
+    /// What the targets and the receipts have warned of, which does not fail the host.
     pub fn warnings(&self) -> impl Iterator<Item = &String> {
         self.record
             .target_notes
             .values()
             .flat_map(|it| &it.cautions)
+            .chain(&self.receipt_failure)
     }
 
     fn judge_unrecorded(&mut self) {

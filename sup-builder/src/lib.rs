@@ -27,6 +27,7 @@ mod metrics;
 mod reference;
 #[cfg(test)]
 mod remedy_keys;
+mod receipts;
 mod report;
 mod shell;
 mod signals;

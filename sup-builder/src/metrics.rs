@@ -15,7 +15,7 @@ use tracing::warn;
 use crate::health;
 
 /// Each is a time series for Prometheus to keep.
-const MOST_NAMED: usize = 100;
+pub const MOST_NAMED: usize = 100;
 
 sup_config::keys! {
     /// What SUP writes for [monitoring](../operations/monitoring.md).
@@ -65,6 +65,10 @@ pub fn export(record: &RunRecord, store: &Store) {
     }
 }
 
+pub fn heading(name: &str, help: &str) -> String {
+    format!("# HELP sup_{name} {help}\n# TYPE sup_{name} gauge\n")
+}
+
 fn render(record: &RunRecord, age: Option<SnapshotAge>, is_held: bool) -> String {
     let (totals, run) = (&record.totals, record.last_run.as_ref());
     let is_stuck = (record.work.values()).any(|it| it.is_older_than(record.stuck_after()));
@@ -92,7 +96,6 @@ fn render(record: &RunRecord, age: Option<SnapshotAge>, is_held: bool) -> String
         ("ssh_keys", &totals.keys, "SSH keys in the cache."),
         ("netgroups", &totals.netgroups, "Netgroups in the cache."),
     ];
-    let heading = |name, help| format!("# HELP sup_{name} {help}\n# TYPE sup_{name} gauge\n");
     let mut text = String::new();
     for (name, value, help) in gauges {
         text += &format!("{}sup_{name} {value}\n", heading(name, help));

@@ -12,9 +12,10 @@ use sup_scim::server::Dump;
 use sup_store::Key;
 
 /// The others are about one machine's files and processes, or the next sync makes them again.
-pub const ENTRIES: [Key; 7] = [
+pub const ENTRIES: [Key; 8] = [
     Key::GuardWindow,
     Key::MarkerDistrust,
+    Key::NodeKeys,
     Key::Publisher,
     Key::SerialFloor,
     Key::Slurm,
@@ -82,6 +83,7 @@ impl Backup {
                 self.entry(Key::Publisher).is_some(),
                 "the publisher's serial",
             ),
+            (self.entry(Key::NodeKeys).is_some(), "the nodes' keys"),
             (self.entry(Key::SerialFloor).is_some(), "the node's serial"),
             (self.hold.is_some(), "the hold of a rollback"),
             (!self.log.is_empty(), "the log"),

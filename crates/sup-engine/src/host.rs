@@ -18,7 +18,7 @@ pub fn now() -> Moment {
 
 /// The overrides that hold on this host now.
 pub fn rows_here(list: &Overrides) -> Vec<OverrideRow> {
-    list.rows(Some(&sup_io::host::name()), now())
+    list.rows(Some(&sup_io::host::node_name()), now())
 }
 
 /// Whether this host's cache needs no amendment.

@@ -17,6 +17,7 @@ mod keys;
 mod losses;
 mod place;
 pub mod publisher;
+pub mod receipts;
 pub mod subscriber;
 mod transport;
 mod validator;

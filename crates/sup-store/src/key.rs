@@ -16,6 +16,8 @@ pub enum Key {
     LastRead,
     /// Until when the source's change marker is not believed.
     MarkerDistrust,
+    /// The key with which each node signs its receipts.
+    NodeKeys,
     /// A publisher's own signatures, and which bodies it keeps.
     Publisher,
     /// Whose processes are still to be ended.
@@ -33,13 +35,14 @@ pub enum Key {
 }
 
 impl Key {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::AppliedSnapshot,
         Self::Checkpoint,
         Self::GuardWindow,
         Self::KeyFiles,
         Self::LastRead,
         Self::MarkerDistrust,
+        Self::NodeKeys,
         Self::Publisher,
         Self::Revocations,
         Self::SerialFloor,
@@ -58,6 +61,7 @@ impl Key {
             Self::KeyFiles => "key-files",
             Self::LastRead => "last-read",
             Self::MarkerDistrust => "marker-distrust",
+            Self::NodeKeys => "node-keys",
             Self::Publisher => "publisher",
             Self::Revocations => "revocations",
             Self::SerialFloor => "serial-floor",

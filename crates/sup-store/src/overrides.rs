@@ -101,7 +101,7 @@ fn in_cache(live: &LiveCache) -> Option<Vec<Override>> {
     let now = Moment::of_second(Timestamp::now().as_second());
     Some(Override::in_cache(
         &live.cache().ok()?,
-        &sup_io::host::name(),
+        &sup_io::host::node_name(),
         now,
     ))
 }

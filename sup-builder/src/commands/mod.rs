@@ -7,6 +7,7 @@ mod doctor;
 mod every;
 mod explain;
 mod first_login;
+mod fleet;
 mod generate;
 mod ids;
 mod keygen;
@@ -38,7 +39,7 @@ use tracing::error;
 use crate::config::DEFAULT_FILE;
 use crate::context::Context;
 use crate::error::Error;
-use crate::watchdog;
+use crate::{receipts, watchdog};
 
 /// Fetches an organisation's users and groups, and publishes the cache that libnss_sup.so.2
 /// answers from.
@@ -71,10 +72,13 @@ enum Command {
     Serve(serve::Arguments),
     /// Say whether all is well. Exit status 1 if not, so that it serves as a probe
     Status(status::Arguments),
+    /// Say which nodes have applied the newest change, and which lag, fail or are silent
+    #[command(after_help = "Exit status: 0 all have it, 1 not all, 2 wrong usage or configuration.")]
+    Fleet(fleet::Arguments),
     /// Park one person now, whatever the source says
     #[command(
         after_help = "Exit status: 0 done, 1 failed, 2 wrong usage or no such person, \
-                            4 locked on this host but a target failed."
+                            4 locked on this host, but a target failed or --wait ran out."
     )]
     Lock(overrides::Lock),
     /// Lift a lock
@@ -141,6 +145,7 @@ pub fn main() -> ExitCode {
         Command::Sync(arguments) => sync::run(arguments, &context),
         Command::Serve(arguments) => serve::run(arguments, &context),
         Command::Status(arguments) => status::run(arguments, &context),
+        Command::Fleet(arguments) => fleet::run(arguments, &context),
         Command::Lock(arguments) => overrides::lock(arguments, &context),
         Command::Unlock(arguments) => overrides::unlock(arguments, &context),
         Command::Grant(arguments) => overrides::grant(arguments, &context),
@@ -170,6 +175,7 @@ pub fn main() -> ExitCode {
         Command::Kyverno(arguments) => kyverno::run(arguments, &context),
         Command::Generate(arguments) => generate::run(arguments, &Cli::command()),
     };
+    receipts::settle();
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;
     };

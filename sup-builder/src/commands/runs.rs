@@ -64,11 +64,13 @@ impl Runs {
         let (output, ended) = (Arc::clone(&self.output), self.endings.0.clone());
         let (number, has_targets) = (self.started, unfinished.has_targets());
         let (store, sockets) = (self.context.store.clone(), config.log.clone());
+        let reporter = config.reporter();
         let finish = move || {
             let output = || output.lock().unwrap_or_else(PoisonError::into_inner);
             let ending = panic::catch_unwind(AssertUnwindSafe(|| {
                 let _watchdog = watchdog;
                 let ending = unfinished.finish(|outcome| show(&mut output(), outcome));
+                crate::receipts::post(&store, reporter, false);
                 forward(&store, Some(&sockets), AFTER_A_SYNC);
                 ending
             }));

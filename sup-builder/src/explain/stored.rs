@@ -93,7 +93,7 @@ pub fn grants(overridden: &Overridden<'_>, now: Moment, explanation: &mut Explan
             _ if !grant.holds_at(now) => ", which has run out",
             Effect::Grant {
                 nodes: Some(nodes), ..
-            } if !nodes.has(&sup_io::host::name()) => ", which is not for this host",
+            } if !nodes.has(&sup_io::host::node_name()) => ", which is not for this host",
             _ => "",
         };
         let whose = if grant.is_inherited {

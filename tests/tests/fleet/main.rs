@@ -17,6 +17,7 @@ mod people;
 mod polling;
 mod publishing;
 mod reasons;
+mod receipts;
 mod stuck;
 mod unpublished;
 mod web;

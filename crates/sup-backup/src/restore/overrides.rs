@@ -166,7 +166,7 @@ impl Lists<'_> {
         let holds_here = || {
             nodes
                 .as_ref()
-                .is_none_or(|it| it.has(&sup_io::host::name()))
+                .is_none_or(|it| it.has(&sup_io::host::node_name()))
         };
         !has(self.own, it)
             && match self.witness {

@@ -7,6 +7,7 @@ mod override_warnings;
 pub mod succession;
 mod unrevoked;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -32,6 +33,7 @@ use crate::header::Header;
 use crate::keys::SigningKey;
 use crate::losses::revocations;
 use crate::place::Place;
+use crate::receipts::{Collector, CollectorKeys};
 use crate::transport::{Ask, Download, Transport, TransportKeys};
 use crate::validator::Validator;
 use archive::{Archive, Packed, read_by};
@@ -58,6 +60,7 @@ sup_config::keys! {
         cluster: Lazy<String> = "default",
         /// How often SUP signs an unchanged snapshot again. Every node then downloads it.
         resign_after: Time = "1h",
+        receipts: CollectorKeys as group,
         transport: TransportKeys as group,
     }
 }
@@ -69,14 +72,15 @@ const HIGHEST_SERIAL_FOLLOWED: u64 = 1 << 40;
 const PARKS_INSTEAD: &str = "a node of release 0.1.0 knows no others = \"resolve\", so it parks those \
     who have no grant, without their groups. Upgrade any such node";
 
-struct Publisher {
+pub struct Publisher {
     place: Place,
     key: Secret,
     cluster: String,
     resign_after: Duration,
     /// `[access]` and `[node]`, as TOML.
     defaults: String,
-    transport: Transport,
+    transport: Arc<Transport>,
+    pub collector: Option<Collector>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -117,14 +121,17 @@ impl Publisher {
                 .cluster
                 .invalid("must be at most 255 letters, digits and . _ -"));
         }
-        let places = std::slice::from_ref(&place);
+        let mailbox = keys.receipts.place()?;
+        let places = Vec::from_iter([&place].into_iter().chain(&mailbox));
+        let transport = Transport::new(keys.transport, "target.snapshot", &places)?.into();
         Ok(Self {
             key: keys
                 .signing_key
                 .require("a file that `sup-builder keygen` has made")?,
             resign_after: keys.resign_after.0,
             defaults: section.cluster_defaults(),
-            transport: Transport::new(keys.transport, "target.snapshot", places)?,
+            collector: keys.receipts.collector(&transport)?,
+            transport,
             place,
             cluster,
         })

@@ -1,5 +1,6 @@
 //! Asking the places of a snapshot for one that can be believed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -21,6 +22,7 @@ use crate::error::{Flaw, SnapshotError};
 use crate::header::Header;
 use crate::keys::PublicKey;
 use crate::place::Place;
+use crate::receipts::{NodeName, Reporter, ReporterKeys};
 use crate::transport::{Ask, Download, Transport, TransportKeys};
 use crate::validator::Validator;
 
@@ -43,6 +45,7 @@ sup_config::keys! {
         /// Once the last snapshot is older than this, `sup-builder keys` prints no SSH keys. Key
         /// files, passwords and open sessions [go on working](../guides/snapshots.md#when-a-node-is-cut-off).
         max_age: Option<Time>,
+        receipts: ReporterKeys as group,
         transport: TransportKeys as group,
         quota: QuotaKeys as group,
     }
@@ -54,7 +57,9 @@ pub struct Subscription {
     /// Without one, that of the first snapshot.
     cluster: Option<String>,
     pub max_age: Option<Duration>,
-    transport: Transport,
+    pub node_name: Option<NodeName>,
+    pub reporter: Option<Arc<Reporter>>,
+    transport: Arc<Transport>,
     quota: Quota,
 }
 
@@ -79,10 +84,15 @@ impl Subscription {
         if public_keys.is_empty() {
             return Err(keys.public_keys.invalid("must list at least one"));
         }
+        let mailbox = keys.receipts.place()?;
+        let all = Vec::from_iter(places.iter().chain(&mailbox));
+        let transport = Transport::new(keys.transport, "source", &all)?.into();
         Ok(Self {
             cluster: keys.cluster,
             max_age: keys.max_age.map(|it| it.0),
-            transport: Transport::new(keys.transport, "source", &places)?,
+            node_name: keys.receipts.node_name()?,
+            reporter: keys.receipts.reporter(&transport)?.map(Arc::new),
+            transport,
             quota: keys.quota.get()?,
             places,
             keys: public_keys,

@@ -34,6 +34,7 @@ use super::heard::Heard;
 use super::kept::Kept;
 use super::subscription::{Subscription, SubscriptionKeys};
 use crate::error::Flaw;
+use crate::receipts::{NodeName, Reporter};
 
 pub struct Subscriber(Subscription);
 
@@ -43,6 +44,15 @@ impl Subscriber {
 
     pub fn read(section: &Section) -> Result<Self, ConfigError> {
         Subscription::new(section.read()?).map(Self)
+    }
+
+    /// Only if it is configured.
+    pub fn node_name(&self) -> Option<&NodeName> {
+        self.0.node_name.as_ref()
+    }
+
+    pub fn reporter(&self) -> Option<Arc<Reporter>> {
+        self.0.reporter.clone()
     }
 
     /// The cluster's defaults, in TOML, as the last snapshot had them.

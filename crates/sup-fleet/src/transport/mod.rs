@@ -2,6 +2,7 @@
 
 mod ask;
 mod folder;
+mod mailbox;
 
 use jiff::Timestamp;
 use reqwest::header::{
@@ -21,6 +22,7 @@ use crate::place::Place;
 use crate::validator::Validator;
 
 pub use ask::{Ask, Download};
+pub use mailbox::{Letter, Mailbox, MailboxUrl};
 
 const MOST_BYTES: ByteSize = ByteSize::mebibytes(256);
 
@@ -43,7 +45,7 @@ impl Transport {
     pub fn new(
         keys: TransportKeys,
         name: &'static str,
-        places: &[Place],
+        places: &[&Place],
     ) -> Result<Self, ConfigError> {
         let has_bucket = places
             .iter()

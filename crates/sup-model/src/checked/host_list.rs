@@ -1,5 +1,6 @@
 //! Names of hosts as Slurm writes them: `login1,gpu[001-004,7]`.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -43,6 +44,66 @@ impl HostList {
         let short = host.split('.').next().unwrap_or_default();
         (self.names.iter()).any(|name| fits(name, &host) || fits(name, short))
     }
+
+    /// How many `names` would give.
+    pub fn count(&self) -> usize {
+        let of_name = |name: &Vec<_>| name.iter().map(Piece::count).fold(1, usize::saturating_mul);
+        self.names.iter().map(of_name).fold(0, usize::saturating_add)
+    }
+
+    /// As `scontrol show hostnames` gives them. A short list can stand for billions, so see `count` first.
+    pub fn names(&self) -> Vec<String> {
+        let of_name = |name: &Vec<Piece>| {
+            name.iter().fold(vec![String::new()], |starts, piece| {
+                let endings = piece.texts();
+                let joined = |start| endings.iter().map(move |it| format!("{start}{it}"));
+                starts.iter().flat_map(joined).collect()
+            })
+        };
+        self.names.iter().flat_map(of_name).collect()
+    }
+
+    /// As `scontrol show hostlistsorted` writes them, and each once.
+    pub fn compress<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+        let numbered = BTreeSet::from_iter(names.into_iter().map(|name| {
+            let stem = name.trim_end_matches(|it: char| it.is_ascii_digit());
+            match name[stem.len()..].parse::<u32>() {
+                Ok(number) => (stem, Some((name.len() - stem.len(), number))),
+                Err(_) => (name, None),
+            }
+        }));
+        let numbered = Vec::from_iter(numbered);
+        let alike = numbered.chunk_by(|one, next| one.0 == next.0 && one.1.is_some());
+        let written = alike.map(|names| {
+            let (stem, numbers) = (names[0].0, ranges(names.iter().filter_map(|it| it.1)));
+            match names.len() {
+                1 => format!("{stem}{numbers}"),
+                _ => format!("{stem}[{numbers}]"),
+            }
+        });
+        Vec::from_iter(written).join(",")
+    }
+}
+
+/// Of numbers in order, each with its count of digits.
+fn ranges(numbers: impl Iterator<Item = (usize, u32)>) -> String {
+    let mut runs: Vec<(usize, u32, u32)> = Vec::new();
+    for (digits, number) in numbers {
+        match runs.last_mut() {
+            Some((width, _, last))
+                if last.checked_add(1) == Some(number)
+                    && format!("{number:0width$}", width = *width).len() == digits =>
+            {
+                *last = number;
+            }
+            _ => runs.push((digits, number, number)),
+        }
+    }
+    let written = runs.into_iter().map(|(width, first, last)| match first == last {
+        true => format!("{first:0width$}"),
+        false => format!("{first:0width$}-{last:0width$}"),
+    });
+    Vec::from_iter(written).join(",")
 }
 
 fn fits(name: &[Piece], host: &str) -> bool {
@@ -57,6 +118,23 @@ fn fits(name: &[Piece], host: &str) -> bool {
 }
 
 impl Piece {
+    fn count(&self) -> usize {
+        let Self::Numbers(ranges) = self else {
+            return 1;
+        };
+        let lengths = ranges.iter().map(|it| it.0.size_hint().0);
+        lengths.fold(0, usize::saturating_add)
+    }
+
+    fn texts(&self) -> Vec<String> {
+        match self {
+            Self::Text(text) => vec![text.clone()],
+            Self::Numbers(ranges) => (ranges.iter().cloned())
+                .flat_map(|(range, width)| range.map(move |it| format!("{it:0width$}")))
+                .collect(),
+        }
+    }
+
     /// What is left of `text` after each start of it that this piece stands for.
     fn rests_of<'a>(&self, text: &'a str) -> Vec<&'a str> {
         let ranges = match self {
@@ -174,6 +252,26 @@ mod tests {
             assert!(!outside.split(' ').any(|it| hosts.has(it)), "{list}");
             assert_eq!(hosts.to_string().parse(), Ok(hosts));
         }
+    }
+
+    #[test]
+    fn a_list_is_expanded_and_compressed_as_slurm_does_it() {
+        for (list, names) in [
+            ("gpu[001-003,007],login1", "gpu001 gpu002 gpu003 gpu007 login1"),
+            ("n,n[8-11]", "n n8 n9 n10 n11"),
+            ("n[09-10]", "n09 n10"),
+            ("n[9,010-011]", "n9 n010 n011"),
+            ("r1n[1-2],r2n[1-2]", "r1n1 r1n2 r2n1 r2n2"),
+            ("a1.b,n99999999999", "a1.b n99999999999"),
+        ] {
+            let hosts: HostList = list.parse().unwrap();
+            assert_eq!(hosts.names().join(" "), names);
+            assert_eq!(hosts.count(), names.split(' ').count());
+            assert_eq!(HostList::compress(names.rsplit(' ').chain(names.split(' '))), list);
+        }
+        let parsed = |list: &str| list.parse::<HostList>().unwrap();
+        assert_eq!(parsed("r[1-2]n[1-2]").names().join(" "), "r1n1 r1n2 r2n1 r2n2");
+        assert_eq!(parsed(&"[0-4294967295]".repeat(3)).count(), usize::MAX);
     }
 
     #[test]

@@ -28,6 +28,8 @@ pub enum S3Error {
     /// The server has said so, but not with 404.
     #[error("{0} does not exist. Check the name")]
     Missing(String),
+    #[error("the reply for {0} is no listing of a bucket. Check endpoint, and any proxy")]
+    NoListing(String),
     #[error("{place}: {answer}. {remedy}")]
     Refused {
         place: String,

@@ -7,6 +7,7 @@ mod credentials;
 mod environment;
 mod error;
 mod issuer;
+mod listing;
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -63,6 +64,11 @@ pub struct ObjectName(Path);
 impl ObjectName {
     pub fn of_url_path(path: &str) -> Option<Self> {
         Path::from_url_path(path).ok().map(Self)
+    }
+
+    /// Within this one, as a folder.
+    pub fn child(&self, name: &str) -> Self {
+        Self(self.0.clone().join(name))
     }
 }
 

@@ -3,21 +3,32 @@
 mod listing;
 mod outcome;
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use sup_engine::Request;
 use sup_model::checked::HostList;
 use sup_model::overrides::Effect;
 
-use crate::context::Context;
+use super::fleet;
+use crate::context::{Context, parse_duration};
 use crate::error::Error;
 use crate::why::Why;
 
 const MOST_SECONDS: i64 = 3653 * 86_400;
+const USUAL_WAIT: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+struct Wait {
+    /// Wait until every node has applied it, as `fleet --wait` does. Default: 60s
+    #[arg(long, value_name = "TIME")]
+    wait: Option<Option<String>>,
+}
 
 #[derive(clap::Args)]
 pub struct Lock {
     /// Whom to lock
-    #[arg(required_unless_present = "list")]
+    #[arg(required_unless_present_any = ["list", "wait"])]
     name: Option<String>,
     #[command(flatten)]
     why: Why,
@@ -27,26 +38,31 @@ pub struct Lock {
     /// Also end their processes and jobs, on every node
     #[arg(long)]
     end: bool,
+    #[command(flatten)]
+    wait: Wait,
     /// List the locks
-    #[arg(long, conflicts_with_all = ["name", "reason", "until", "end"])]
+    #[arg(long, conflicts_with_all = ["name", "reason", "until", "end", "wait"])]
     list: bool,
     /// With --list, print one JSON array
-    #[arg(long, conflicts_with = "name")]
+    #[arg(long, conflicts_with_all = ["name", "wait"])]
     json: bool,
 }
 
 #[derive(clap::Args)]
 pub struct Unlock {
     /// Whose lock to lift
-    name: String,
+    #[arg(required_unless_present = "wait")]
+    name: Option<String>,
     #[command(flatten)]
     why: Why,
+    #[command(flatten)]
+    wait: Wait,
 }
 
 #[derive(clap::Args)]
 pub struct Grant {
     /// Whom to let in
-    #[arg(required_unless_present_any = ["list", "remove"])]
+    #[arg(required_unless_present_any = ["list", "remove", "wait"])]
     name: Option<String>,
     /// When the grant runs out, such as 24h or 2030-01-31T17:00:00Z
     #[arg(long, value_name = "TIME", value_parser = parse_until, required_unless_present_any = ["list", "remove"])]
@@ -59,11 +75,13 @@ pub struct Grant {
     nodes: Option<HostList>,
     #[command(flatten)]
     why: Why,
+    #[command(flatten)]
+    wait: Wait,
     /// List the grants
-    #[arg(long, conflicts_with_all = ["name", "until", "sudo", "nodes", "reason", "remove"])]
+    #[arg(long, conflicts_with_all = ["name", "until", "sudo", "nodes", "reason", "remove", "wait"])]
     list: bool,
     /// With --list, print one JSON array
-    #[arg(long, conflicts_with_all = ["name", "remove"])]
+    #[arg(long, conflicts_with_all = ["name", "remove", "wait"])]
     json: bool,
     /// Take this person's grant back
     #[arg(long, value_name = "NAME", conflicts_with_all = ["name", "until", "sudo", "nodes"])]
@@ -71,38 +89,52 @@ pub struct Grant {
 }
 
 pub fn lock(arguments: &Lock, context: &Context) -> Result<(), Error> {
-    let Some(name) = &arguments.name else {
+    if arguments.list {
         return listing::list(|it| !it.is_grant(), arguments.json, context);
-    };
+    }
     let (ends_work, until) = (arguments.end, arguments.until);
     let effect = Effect::Lock { ends_work };
-    carry_out(
-        name,
-        Request::Place { effect, until },
-        &arguments.why,
-        context,
-    )
+    let (name, request) = (arguments.name.as_deref(), Request::Place { effect, until });
+    carry_out(name, request, &arguments.why, &arguments.wait, context)
 }
 
 pub fn unlock(arguments: &Unlock, context: &Context) -> Result<(), Error> {
-    carry_out(&arguments.name, Request::Unlock, &arguments.why, context)
+    let Unlock { name, why, wait } = arguments;
+    carry_out(name.as_deref(), Request::Unlock, why, wait, context)
 }
 
 pub fn grant(arguments: &Grant, context: &Context) -> Result<(), Error> {
-    let (why, until) = (&arguments.why, arguments.until);
-    match (&arguments.name, &arguments.remove) {
-        (Some(name), _) => {
-            let (sudo, nodes) = (arguments.sudo, arguments.nodes.clone());
-            let effect = Effect::Grant { sudo, nodes };
-            carry_out(name, Request::Place { effect, until }, why, context)
-        }
-        (None, Some(name)) => carry_out(name, Request::RemoveGrant, why, context),
-        (None, None) => listing::list(Effect::is_grant, arguments.json, context),
+    if arguments.list {
+        return listing::list(Effect::is_grant, arguments.json, context);
     }
+    let (sudo, nodes, until) = (arguments.sudo, arguments.nodes.clone(), arguments.until);
+    let effect = Effect::Grant { sudo, nodes };
+    let (name, request) = match &arguments.remove {
+        Some(name) => (Some(&**name), Request::RemoveGrant),
+        None => (arguments.name.as_deref(), Request::Place { effect, until }),
+    };
+    carry_out(name, request, &arguments.why, &arguments.wait, context)
 }
 
-fn carry_out(name: &str, request: Request, why: &Why, context: &Context) -> Result<(), Error> {
-    context.ordered(why, |context| outcome::carry_out(name, request, context))
+fn carry_out(
+    name: Option<&str>,
+    request: Request,
+    why: &Why,
+    Wait { wait }: &Wait,
+    context: &Context,
+) -> Result<(), Error> {
+    let (name, patience) = match (name, wait) {
+        (Some(name), Some(Some(time))) => {
+            let wrong = |why| Error::Usage(format!("--wait {why}. Nothing was changed"));
+            (name, Some(parse_duration(time).map_err(wrong)?))
+        }
+        (Some(name), wait) => (name, wait.is_some().then_some(USUAL_WAIT)),
+        // As in `lock --wait alice`.
+        (None, Some(Some(name))) => (&**name, Some(USUAL_WAIT)),
+        (None, _) => return Err(Error::Usage("a NAME is required. See --help".into())),
+    };
+    context.ordered(why, |context| outcome::carry_out(name, request, context))?;
+    patience.map_or(Ok(()), |it| fleet::await_overrides(it, context))
 }
 
 fn parse_until(text: &str) -> Result<i64, String> {

@@ -89,7 +89,7 @@ fn cautions(done: &Overridden, is_lifting: bool, config: &Config, store: &Store)
     let is_here = match &changed.effect {
         Effect::Grant {
             nodes: Some(nodes), ..
-        } => nodes.has(&sup_io::host::name()),
+        } => nodes.has(&sup_io::host::node_name()),
         _ => true,
     };
     let mut others = done.list.iter().filter(|it| it.is_about(done.uid));
@@ -108,7 +108,7 @@ fn cautions(done: &Overridden, is_lifting: bool, config: &Config, store: &Store)
         cautions.push(format!(
             "this host, {}, is not among those nodes and publishes to none, so the grant does nothing. \
              Run it on the publisher, or on those nodes",
-            Printable(&sup_io::host::name())
+            Printable(&sup_io::host::node_name())
         ));
     }
     let gives_sudo = gives && matches!(changed.effect, Effect::Grant { sudo: true, .. });

@@ -1,6 +1,7 @@
 //! Snapshots through real nginx and MinIO, and onto a host with real sshd and sudo.
 
 mod lost_replies;
+mod receipts;
 mod roles;
 
 use std::fs::File;

@@ -1,0 +1,63 @@
+//! What the publisher has that its nodes cannot have yet.
+
+use sup_fleet::publisher;
+use sup_fleet::receipts::{Applied, Goal};
+use sup_store::{Store, StoreError};
+
+pub const NOTHING_PUBLISHED: &str = "no snapshot has been published yet. Run `sup-builder sync`";
+
+pub struct Backlog {
+    pub unsent: Option<String>,
+    /// A run is at it, so `unsent` may be gone in a moment.
+    pub is_sending: bool,
+    /// Why the source may have a change that the publisher does not know of.
+    pub caution: Option<&'static str>,
+}
+
+impl Backlog {
+    /// Locks go out even while a directory is refused, so one who waits for a lock leaves that out.
+    pub fn of(store: &Store, with_directory: bool) -> Result<Self, StoreError> {
+        let name = publisher::KIND.name;
+        // In the order in which a run hands a change on, so that it is seen at one of the steps.
+        let (is_pending, written) = (store.are_overrides_pending(), store.cache_written());
+        let unrecorded = store.unrecorded().unwrap_or_default();
+        let record = store.record()?.unwrap_or_default();
+        let is_on_its_way = record.work.contains_key(name) || record.cache_written != written;
+        let is_refused = !(record.objections.is_empty() && record.withheld.is_empty());
+        let unsent = match record.targets.get(name) {
+            Some(Some(error)) => Some(format!("the last snapshot did not go out: {error}")),
+            _ if is_pending => Some(
+                "the last lock, unlock or grant may not have gone out. Run `sup-builder sync`".into(),
+            ),
+            _ if is_on_its_way || with_directory && unrecorded.failures > 0 => Some(
+                "the last run has not finished sending. If it was killed, run `sup-builder sync`".into(),
+            ),
+            _ if with_directory && is_refused => {
+                Some("the last sync has held a change back. See `sup-builder status`".into())
+            }
+            _ => None,
+        };
+        let has_failed = record.last_run.is_some_and(|it| {
+            ["failed", "stopped-by-strict"].contains(&it.result.as_str())
+        });
+        let caution = match store.hold()? {
+            Some(_) => Some("a rollback holds"),
+            None => has_failed.then_some("the last sync failed"),
+        };
+        Ok(Self {
+            is_sending: unsent.is_some() && (is_on_its_way || store.is_busy(name)),
+            unsent,
+            caution,
+        })
+    }
+}
+
+/// What has gone out, if anything has.
+pub fn goal(store: &Store) -> Result<Option<Goal>, StoreError> {
+    let stamp = store.record()?.and_then(|it| it.published);
+    Ok(stamp.map(|stamp| Goal {
+        newest_change: Applied::new(&stamp.cluster, stamp.serial, None),
+        last_signed: stamp.serial,
+        wanted: stamp.serial,
+    }))
+}
