@@ -65,7 +65,11 @@ impl Context {
         let (unfinished, _watchdog) = self.publish(config, options);
         let outcome = unfinished.finish(|outcome| outcome);
         if !options.dry_run {
-            receipts::post(&self.store, config.reporter(), options.full || options.force);
+            receipts::post(
+                &self.store,
+                config.reporter(),
+                options.full || options.force,
+            );
             forward(&self.store, Some(&config.log), AFTER_A_SYNC);
         }
         outcome
@@ -108,7 +112,11 @@ impl Context {
     ) -> Result<(), Error> {
         let outcome = command(&self.because(why.reason.clone()));
         let config = self.load_own_config().ok();
-        receipts::post(&self.store, config.as_ref().and_then(Config::reporter), false);
+        receipts::post(
+            &self.store,
+            config.as_ref().and_then(Config::reporter),
+            false,
+        );
         forward(
             &self.store,
             config.as_ref().map(|it| &it.log),

@@ -88,7 +88,9 @@ impl Health {
 
     /// Without reading the whole cache, which is too much to do after every sync.
     pub fn of_runs(store: &Store) -> Self {
-        Self::with_cache(store, None, || store.served()?.check_access().map(|()| None))
+        Self::with_cache(store, None, || {
+            store.served()?.check_access().map(|()| None)
+        })
     }
 
     fn with_cache(

@@ -23,11 +23,11 @@ pub mod fuzzing;
 mod health;
 mod kinds;
 mod metrics;
+mod receipts;
 #[cfg(test)]
 mod reference;
 #[cfg(test)]
 mod remedy_keys;
-mod receipts;
 mod report;
 mod shell;
 mod signals;

@@ -111,12 +111,15 @@ impl Sender {
 
     fn complain_of_silence(&self, time: Duration) {
         let (place, seconds) = (self.reporter.place(), time.as_secs());
-        self.complain(&format!("{place} has not taken it within {seconds}s. Check its server"));
+        self.complain(&format!(
+            "{place} has not taken it within {seconds}s. Check its server"
+        ));
     }
 
     /// Once for a process, and under `--quiet` once an hour.
     fn complain(&self, why: &str) {
-        let message = format!("`fleet` gets no receipt from this node until a retry succeeds: {why}");
+        let message =
+            format!("`fleet` gets no receipt from this node until a retry succeeds: {why}");
         let is_repeat = HAS_WARNED.swap(true, Ordering::Relaxed);
         if Sent::note_failure(&self.store, &message) {
             warn!(target: ALWAYS, "{message}");
@@ -141,6 +144,9 @@ fn examine(store: &Store) -> (Option<Applied>, Condition) {
     // A publisher that is stuck is no fault of its nodes.
     let own = health.problems.iter().filter(|it| it.cause != "publisher");
     let unrevoked = BTreeSet::from_iter(health::waiting(record).iter().map(|it| it.user));
-    let condition = Condition::new(own.map(|it| (it.cause, &*it.message)), unrevoked.into_iter());
+    let condition = Condition::new(
+        own.map(|it| (it.cause, &*it.message)),
+        unrevoked.into_iter(),
+    );
     (applied, condition)
 }

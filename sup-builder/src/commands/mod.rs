@@ -73,7 +73,9 @@ enum Command {
     /// Say whether all is well. Exit status 1 if not, so that it serves as a probe
     Status(status::Arguments),
     /// Say which nodes have applied the newest change, and which lag, fail or are silent
-    #[command(after_help = "Exit status: 0 all have it, 1 not all, 2 wrong usage or configuration.")]
+    #[command(
+        after_help = "Exit status: 0 all have it, 1 not all, 2 wrong usage or configuration."
+    )]
     Fleet(fleet::Arguments),
     /// Park one person now, whatever the source says
     #[command(

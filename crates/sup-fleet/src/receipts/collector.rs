@@ -82,7 +82,11 @@ impl CollectorKeys {
             text.parse().map_err(|why| self.nodes.invalid(invalid(why)))
         });
         let lists: Vec<HostList> = lists.collect::<Result<_, _>>()?;
-        match lists.iter().map(HostList::count).fold(0, usize::saturating_add) {
+        match lists
+            .iter()
+            .map(HostList::count)
+            .fold(0, usize::saturating_add)
+        {
             0 => Err((self.nodes).invalid("is empty. Name the nodes, or remove it")),
             1..=MOST_NODES => Ok(Some(lists)),
             _ => Err((self.nodes).invalid(format!("names more than {MOST_NODES} nodes"))),
@@ -97,7 +101,13 @@ impl Collector {
             let unusable = |why| format!("\"{name}\" in [target.snapshot] nodes {why}");
             name.parse().map_err(|why| Failure::fatal(unusable(why)))
         };
-        let all = |lists: &Vec<_>| lists.iter().flat_map(HostList::names).map(checked).collect();
+        let all = |lists: &Vec<_>| {
+            lists
+                .iter()
+                .flat_map(HostList::names)
+                .map(checked)
+                .collect()
+        };
         self.nodes.as_ref().map(all).transpose()
     }
 
@@ -107,7 +117,9 @@ impl Collector {
         };
         let unusable = |why: String| {
             let path = path.display();
-            Failure::fatal(format!("cannot use [target.snapshot] known_hosts_file {path}: {why}"))
+            Failure::fatal(format!(
+                "cannot use [target.snapshot] known_hosts_file {path}: {why}"
+            ))
         };
         let text = text::read(path).map_err(|cause| unusable(cause.to_string()))?;
         let hosts = KnownHosts::parse(&text, self.domain.as_ref().map(NodeName::as_str));

@@ -44,10 +44,8 @@ impl HostKey {
             .map_err(|_| unusable("it holds no private key in OpenSSH's format"))?;
         let pair = match key.key_data() {
             KeypairData::Ed25519(pair) => {
-                let pair = Ed25519KeyPair::from_seed_and_public_key(
-                    pair.private.as_ref(),
-                    &pair.public.0,
-                );
+                let pair =
+                    Ed25519KeyPair::from_seed_and_public_key(pair.private.as_ref(), &pair.public.0);
                 pair.map(Pair::Ed25519)
             }
             KeypairData::Ecdsa(pair) => {

@@ -112,7 +112,11 @@ impl KnownHosts {
         let certificate = signed.receipt.certificate.as_deref();
         let certificate = certificate.and_then(|it| Certificate::from_openssh(it).ok());
         let authority = certificate.as_ref().map(Certificate::signature_key);
-        if [key].into_iter().chain(authority).any(|it| self.revoked.contains(it)) {
+        if [key]
+            .into_iter()
+            .chain(authority)
+            .any(|it| self.revoked.contains(it))
+        {
             return Err(Refusal::Revoked);
         }
         match (self.lists(node, key), certificate) {
@@ -212,7 +216,9 @@ impl Hosts {
     fn parse(text: &str) -> Option<Self> {
         if let Some((salt, hash)) = text.strip_prefix("|1|").and_then(|it| it.split_once('|')) {
             let [salt, hash] = [salt, hash].map(|it| BASE64_STANDARD.decode(it).ok());
-            return salt.zip(hash).map(|(salt, hash)| Self::Hashed { salt, hash });
+            return salt
+                .zip(hash)
+                .map(|(salt, hash)| Self::Hashed { salt, hash });
         }
         let patterns = text.split(',').map(|text| {
             let plain = text.trim_start_matches('!');
@@ -248,7 +254,8 @@ fn split_domain(name: &str) -> (&str, Option<&str>) {
 
 /// With `*` and `?`. After a mismatch, only the last star need take one character more.
 fn fits(pattern: &str, name: &str) -> bool {
-    let (mut pattern, mut name, mut star) = (pattern.as_bytes(), name.as_bytes(), None);
+    let (mut pattern, mut name) = (pattern.as_bytes(), name.as_bytes());
+    let mut star: Option<(&[u8], &[u8])> = None;
     loop {
         (pattern, name) = match (pattern, name, star) {
             ([b'*', rest @ ..], ..) => *star.insert((rest, name)),
@@ -273,7 +280,11 @@ mod tests {
         let signed = SignedReceipt::open(receipt.signed_by(&own).unwrap().as_bytes()).unwrap();
         let two_domains = "gpu1.a.org OWN\ngpu1.b.org OTHER";
         for (file, domain, expected) in [
-            ("# x\r\n\r\nbroken\r\n\tGPU1\tOWN root@gpu1\r\n", None, Ok(())),
+            (
+                "# x\r\n\r\nbroken\r\n\tGPU1\tOWN root@gpu1\r\n",
+                None,
+                Ok(()),
+            ),
             ("10.0.0.1,gpu1.a.org,gpu1.ib.a.org OWN", None, Ok(())),
             ("gpu1 OTHER\ngpu1 OWN", None, Ok(())),
             ("[gpu1.a.org]:2222 OWN", None, Ok(())),
@@ -284,7 +295,11 @@ mod tests {
             (two_domains, Some("b.org"), Err(OtherKey)),
             (two_domains, None, Err(Ambiguous)),
             ("gpu1.a.org OTHER\n*.b.org OWN", None, Err(Ambiguous)),
-            ("gpu1 OTHER\ngpu1.b.org,[gpu1]:22022 OWN", None, Err(OtherKey)),
+            (
+                "gpu1 OTHER\ngpu1.b.org,[gpu1]:22022 OWN",
+                None,
+                Err(OtherKey),
+            ),
             ("gpu1.b.org OWN", Some("a.org"), Err(Unlisted)),
             ("gpu10,xgpu1,gpu1?,a.gpu1 OWN", None, Err(Unlisted)),
             ("gpu*,!gpu1 OWN", None, Err(Unlisted)),

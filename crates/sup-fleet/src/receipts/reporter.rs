@@ -121,7 +121,9 @@ impl Reporter {
             time_ms: now,
             file: Digest::of(file.as_bytes()),
         };
-        Sent::update(store, |it| (it.delivered, it.failure) = (Some(delivered), None));
+        Sent::update(store, |it| {
+            (it.delivered, it.failure) = (Some(delivered), None)
+        });
         Ok(())
     }
 
@@ -157,7 +159,11 @@ impl Sent {
         Self::update(store, |sent| {
             let is_recent = |then| (0..WARN_AGAIN_AFTER_MS).contains(&now.saturating_sub(then));
             is_first = !sent.warned_at_ms.is_some_and(is_recent);
-            sent.warned_at_ms = if is_first { Some(now) } else { sent.warned_at_ms };
+            sent.warned_at_ms = if is_first {
+                Some(now)
+            } else {
+                sent.warned_at_ms
+            };
             sent.failure = Some((why.into(), now));
         });
         is_first

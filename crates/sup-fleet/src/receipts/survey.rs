@@ -107,7 +107,13 @@ impl<'a> Survey<'a> {
             are_keys_checked: self.known_hosts.is_some(),
         };
         // A node that has answered once does not drop out when its receipt is removed.
-        let answered = || self.known.keys().chain(self.found.keys()).cloned().collect();
+        let answered = || {
+            self.known
+                .keys()
+                .chain(self.found.keys())
+                .cloned()
+                .collect()
+        };
         let names = self.expected.clone().unwrap_or_else(answered);
         let mut nodes = Vec::with_capacity(names.len());
         for name in names {

@@ -150,9 +150,10 @@ impl Mailbox {
     pub fn fetch(&self, files: &[(String, Option<&str>)]) -> Result<Vec<Letter>, Failure> {
         if let Place::File(folder) = &self.place {
             let shares = files.chunks((files.len() / READS_AT_ONCE).max(64));
-            let letters = parallel::each(shares.collect(), &|share: &[(String, Option<&str>)]| {
-                Vec::from_iter(share.iter().map(|it| read(&folder.join(&it.0), it.1)))
-            });
+            let letters =
+                parallel::each(shares.collect(), &|share: &[(String, Option<&str>)]| {
+                    Vec::from_iter(share.iter().map(|it| read(&folder.join(&it.0), it.1)))
+                });
             return Ok(letters.into_iter().flatten().collect());
         }
         if files.is_empty() {
@@ -176,7 +177,8 @@ impl Mailbox {
         tag: Option<&str>,
     ) -> Result<Letter, Failure> {
         let url = remote.url(Method::GET, &name).await?;
-        let headers = iter::once((CACHE_CONTROL, "no-cache")).chain(tag.map(|it| (IF_NONE_MATCH, it)));
+        let headers =
+            iter::once((CACHE_CONTROL, "no-cache")).chain(tag.map(|it| (IF_NONE_MATCH, it)));
         let request = headers.fold(Request::get(&url), |it, (name, text)| it.header(name, text));
         let reply = match patiently(client.exchange(&request)).await? {
             Ok(reply) => reply,
@@ -274,7 +276,13 @@ fn read(path: &Path, known: Option<&str>) -> Letter {
         if !it.is_file() || it.len() > most {
             return Ok(Letter::Unreadable(NO_SMALL_FILE.into()));
         }
-        let tag = format!("{}-{}-{}.{}", it.ino(), it.len(), it.ctime(), it.ctime_nsec());
+        let tag = format!(
+            "{}-{}-{}.{}",
+            it.ino(),
+            it.len(),
+            it.ctime(),
+            it.ctime_nsec()
+        );
         if known == Some(&tag) {
             return Ok(Letter::Unchanged);
         }

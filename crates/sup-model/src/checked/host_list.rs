@@ -48,7 +48,10 @@ impl HostList {
     /// How many `names` would give.
     pub fn count(&self) -> usize {
         let of_name = |name: &Vec<_>| name.iter().map(Piece::count).fold(1, usize::saturating_mul);
-        self.names.iter().map(of_name).fold(0, usize::saturating_add)
+        self.names
+            .iter()
+            .map(of_name)
+            .fold(0, usize::saturating_add)
     }
 
     /// As `scontrol show hostnames` gives them. A short list can stand for billions, so see `count` first.
@@ -99,10 +102,12 @@ fn ranges(numbers: impl Iterator<Item = (usize, u32)>) -> String {
             _ => runs.push((digits, number, number)),
         }
     }
-    let written = runs.into_iter().map(|(width, first, last)| match first == last {
-        true => format!("{first:0width$}"),
-        false => format!("{first:0width$}-{last:0width$}"),
-    });
+    let written = runs
+        .into_iter()
+        .map(|(width, first, last)| match first == last {
+            true => format!("{first:0width$}"),
+            false => format!("{first:0width$}-{last:0width$}"),
+        });
     Vec::from_iter(written).join(",")
 }
 
@@ -257,7 +262,10 @@ mod tests {
     #[test]
     fn a_list_is_expanded_and_compressed_as_slurm_does_it() {
         for (list, names) in [
-            ("gpu[001-003,007],login1", "gpu001 gpu002 gpu003 gpu007 login1"),
+            (
+                "gpu[001-003,007],login1",
+                "gpu001 gpu002 gpu003 gpu007 login1",
+            ),
             ("n,n[8-11]", "n n8 n9 n10 n11"),
             ("n[09-10]", "n09 n10"),
             ("n[9,010-011]", "n9 n010 n011"),
@@ -267,10 +275,16 @@ mod tests {
             let hosts: HostList = list.parse().unwrap();
             assert_eq!(hosts.names().join(" "), names);
             assert_eq!(hosts.count(), names.split(' ').count());
-            assert_eq!(HostList::compress(names.rsplit(' ').chain(names.split(' '))), list);
+            assert_eq!(
+                HostList::compress(names.rsplit(' ').chain(names.split(' '))),
+                list
+            );
         }
         let parsed = |list: &str| list.parse::<HostList>().unwrap();
-        assert_eq!(parsed("r[1-2]n[1-2]").names().join(" "), "r1n1 r1n2 r2n1 r2n2");
+        assert_eq!(
+            parsed("r[1-2]n[1-2]").names().join(" "),
+            "r1n1 r1n2 r2n1 r2n2"
+        );
         assert_eq!(parsed(&"[0-4294967295]".repeat(3)).count(), usize::MAX);
     }
 

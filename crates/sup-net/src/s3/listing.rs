@@ -42,7 +42,11 @@ impl Signer {
         let (mut objects, mut token) = (Vec::new(), None::<String>);
         loop {
             // Encoded, no name that somebody has put there can break the XML.
-            let query = [("list-type", "2"), ("delimiter", "/"), ("encoding-type", "url")];
+            let query = [
+                ("list-type", "2"),
+                ("delimiter", "/"),
+                ("encoding-type", "url"),
+            ];
             let options = (SignedUrlOptions::new().with_query(query))
                 .with_query([("prefix", &prefix)])
                 .with_query(token.as_ref().map(|it| ("continuation-token", it)));

@@ -27,19 +27,21 @@ impl Backlog {
         let unsent = match record.targets.get(name) {
             Some(Some(error)) => Some(format!("the last snapshot did not go out: {error}")),
             _ if is_pending => Some(
-                "the last lock, unlock or grant may not have gone out. Run `sup-builder sync`".into(),
+                "the last lock, unlock or grant may not have gone out. Run `sup-builder sync`"
+                    .into(),
             ),
             _ if is_on_its_way || with_directory && unrecorded.failures > 0 => Some(
-                "the last run has not finished sending. If it was killed, run `sup-builder sync`".into(),
+                "the last run has not finished sending. If it was killed, run `sup-builder sync`"
+                    .into(),
             ),
             _ if with_directory && is_refused => {
                 Some("the last sync has held a change back. See `sup-builder status`".into())
             }
             _ => None,
         };
-        let has_failed = record.last_run.is_some_and(|it| {
-            ["failed", "stopped-by-strict"].contains(&it.result.as_str())
-        });
+        let has_failed = record
+            .last_run
+            .is_some_and(|it| ["failed", "stopped-by-strict"].contains(&it.result.as_str()));
         let caution = match store.hold()? {
             Some(_) => Some("a rollback holds"),
             None => has_failed.then_some("the last sync failed"),

@@ -73,8 +73,10 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
 
 /// For `--wait` after a lock, an unlock or a grant.
 pub fn await_overrides(patience: Duration, context: &Context) -> Result<(), Error> {
-    survey(Awaited::Overrides, patience, context, |it| show(it, context))
-        .map_err(|error| Error::Unconfirmed(error.into()))
+    survey(Awaited::Overrides, patience, context, |it| {
+        show(it, context)
+    })
+    .map_err(|error| Error::Unconfirmed(error.into()))
 }
 
 fn show(summary: &Summary<'_>, context: &Context) -> Result<(), Error> {
@@ -103,7 +105,9 @@ fn survey(
     let (config, began) = (context.load_own_config()?, Instant::now());
     let collector = collector(&config)?;
     if context.store.is_state_closed() {
-        return Err(Error::Behind("only root can read the nodes' keys. Run it as root".into()));
+        return Err(Error::Behind(
+            "only root can read the nodes' keys. Run it as root".into(),
+        ));
     }
     let mut survey = Survey::new(collector, &context.store)?;
     let (mut progress, mut wanted) = (Progress::new(patience, context), None);
@@ -111,8 +115,15 @@ fn survey(
         let (look_began, read) = (Instant::now(), survey.read());
         // After the receipts, so that none can be of a later serial.
         let store = Store::at(context.store.folder());
-        let (backlog, goal) = (Backlog::of(&store, awaited == Awaited::Newest)?, backlog::goal(&store)?);
-        let limit = if backlog.is_sending { patience.max(GRACE) } else { patience };
+        let (backlog, goal) = (
+            Backlog::of(&store, awaited == Awaited::Newest)?,
+            backlog::goal(&store)?,
+        );
+        let limit = if backlog.is_sending {
+            patience.max(GRACE)
+        } else {
+            patience
+        };
         let is_last = began.elapsed() >= limit;
         match (read, goal) {
             (Ok(()), Some(mut goal)) => {
@@ -154,7 +165,10 @@ fn forget(nodes: &HostList, context: &Context) -> Result<(), Error> {
     if names.is_empty() {
         return Err(Error::NotKnown(nodes.to_string()));
     }
-    let done = format!("Forgot the key of {}.", HostList::compress(names.iter().map(|it| it.as_str())));
+    let done = format!(
+        "Forgot the key of {}.",
+        HostList::compress(names.iter().map(|it| it.as_str()))
+    );
     (context.engine).log_command(&writer, Cause::StateReset, vec![as_remark(&done)], &[]);
     print(|out| match context.is_quiet {
         true => Ok(()),

@@ -45,17 +45,34 @@ impl Summary<'_> {
             _ if all == 0 => Some(NOBODY.into()),
             (None, 0) => None,
             (None, behind) => {
-                let others = self.census.nodes.iter().filter(|it| it.state != State::Current);
-                let (all, names) = (counted(all, "node"), HostList::compress(others.map(|it| it.name.as_str())));
-                Some(format!("{behind} of {all} not up to date: {}", Printable(&names)))
+                let others = self
+                    .census
+                    .nodes
+                    .iter()
+                    .filter(|it| it.state != State::Current);
+                let (all, names) = (
+                    counted(all, "node"),
+                    HostList::compress(others.map(|it| it.name.as_str())),
+                );
+                Some(format!(
+                    "{behind} of {all} not up to date: {}",
+                    Printable(&names)
+                ))
             }
         }
     }
 
     pub fn headline(&self) -> String {
-        let (current, all) = (self.count(State::Current), counted(self.census.nodes.len(), "node"));
+        let (current, all) = (
+            self.count(State::Current),
+            counted(self.census.nodes.len(), "node"),
+        );
         let (serial, cluster) = (self.goal.wanted, &self.goal.newest_change.cluster);
-        let rest = self.backlog.unsent.as_ref().map_or("", |_| ", and more is unsent");
+        let rest = self
+            .backlog
+            .unsent
+            .as_ref()
+            .map_or("", |_| ", and more is unsent");
         format!("{current} of {all} up to date with serial {serial} of {cluster}{rest}")
     }
 
@@ -70,7 +87,12 @@ impl Summary<'_> {
     }
 
     fn sharing_keys(&self) -> Vec<String> {
-        (self.census.sharing_keys().into_iter().map(HostList::compress)).collect()
+        (self
+            .census
+            .sharing_keys()
+            .into_iter()
+            .map(HostList::compress))
+        .collect()
     }
 
     /// Of what weakens the result.
@@ -89,12 +111,19 @@ impl Summary<'_> {
     pub fn write_text(&self, out: &mut impl Write) -> io::Result<()> {
         writeln!(out, "{}", self.headline())?;
         for state in State::ALL.into_iter().filter(|&it| self.count(it) > 0) {
-            let label = format!("{} ({}):", state.word().replace('_', " "), self.count(state));
+            let label = format!(
+                "{} ({}):",
+                state.word().replace('_', " "),
+                self.count(state)
+            );
             writeln!(out, "{label:23} {}", self.hosts(state))?;
             let mut by_reason = BTreeMap::<_, Vec<_>>::new();
             for node in self.census.nodes.iter().filter(|it| it.state == state) {
                 for reason in &node.reasons {
-                    by_reason.entry(reason).or_default().push(node.name.as_str());
+                    by_reason
+                        .entry(reason)
+                        .or_default()
+                        .push(node.name.as_str());
                 }
             }
             let left_out = by_reason.len().saturating_sub(MOST_REASONS);
@@ -139,10 +168,17 @@ impl Summary<'_> {
             text += &format!("sup_fleet_nodes{{state=\"{word}\"}} {count}\n");
         }
         let sharing: usize = self.census.sharing_keys().iter().map(Vec::len).sum();
-        text += &heading("fleet_nodes_sharing_keys", "Nodes whose key is another's too.");
+        text += &heading(
+            "fleet_nodes_sharing_keys",
+            "Nodes whose key is another's too.",
+        );
         text += &format!("sup_fleet_nodes_sharing_keys {sharing}\n");
         text += &heading("fleet_node_behind", "A node that is not up to date.");
-        let behind = self.census.nodes.iter().filter(|it| it.state != State::Current);
+        let behind = self
+            .census
+            .nodes
+            .iter()
+            .filter(|it| it.state != State::Current);
         for Node { name, state, .. } in behind.take(MOST_NAMED) {
             let state = state.word();
             text += &format!("sup_fleet_node_behind{{node=\"{name}\",state=\"{state}\"}} 1\n");
@@ -171,7 +207,10 @@ pub fn write_metrics(summary: Option<&Summary<'_>>, path: &Path) -> Result<(), E
     let is_up_to_date = u8::from(summary.is_some_and(|it| it.shortfall().is_none()));
     let text = format!(
         "{}sup_fleet_up_to_date {is_up_to_date}\n{}sup_fleet_check_timestamp_seconds {}\n{}",
-        heading("fleet_up_to_date", "Whether all nodes have the newest change."),
+        heading(
+            "fleet_up_to_date",
+            "Whether all nodes have the newest change."
+        ),
         heading("fleet_check_timestamp_seconds", "When `fleet` last looked."),
         Timestamp::now().as_second(),
         summary.map(Summary::metrics).unwrap_or_default(),

@@ -17,16 +17,24 @@ fn no_file_in_its_place_speaks_for_a_node() {
     with_users(&publisher, 4).sync().succeeds();
     other.sync().succeeds();
     let others = receipt(&publisher, "b");
-    let (line, signature) = (others.lines().next().unwrap(), old.split_once('\n').unwrap().1);
+    let (line, signature) = (
+        others.lines().next().unwrap(),
+        old.split_once('\n').unwrap().1,
+    );
     let path = publisher.path("receipts/a.receipt");
     let refused = |why: &str| {
         let outcome = run(&publisher, "fleet").exits(1).never_shows("\x1b");
         outcome.says("untrusted (1):          a\n").says(why);
-        fs::remove_file(&path).or_else(|_| fs::remove_dir(&path)).unwrap();
+        fs::remove_file(&path)
+            .or_else(|_| fs::remove_dir(&path))
+            .unwrap();
     };
     for (file, why) in [
         (others.clone(), "a copy of b's"),
-        (format!("{}\n{signature}", line.replace("\"b\"", "\"a\"")), "altered"),
+        (
+            format!("{}\n{signature}", line.replace("\"b\"", "\"a\"")),
+            "altered",
+        ),
         (format!("{line}\n"), "no receipt"),
         ("\x1b[2J\n".into(), "no receipt"),
         (old.clone() + &"\n".repeat(1 << 20), "over 16 KiB"),
@@ -58,7 +66,9 @@ fn a_good_receipt_cannot_be_put_back_over_a_bad_one_and_the_node_mends_its_file(
     run(&node, "rollback").succeeds();
     assert_eq!(states(&publisher), "failing a");
     publisher.write("receipts/a.receipt", good);
-    run(&publisher, "fleet").exits(1).says("older than one that was seen");
+    run(&publisher, "fleet")
+        .exits(1)
+        .says("older than one that was seen");
     node.sync().exits(3);
     assert_eq!(states(&publisher), "failing a");
 }
@@ -89,7 +99,9 @@ fn a_reinstalled_node_and_a_retired_one_are_forgotten_and_the_keys_outlive_a_res
     let _reinstalled = node(&publisher, "n1");
     assert_eq!(states(&publisher), "lagging n2; untrusted n1");
     run(&publisher, "fleet --forget n3").exits(2);
-    run(&publisher, "fleet --forget n[1-3]").succeeds().says("n[1-2]");
+    run(&publisher, "fleet --forget n[1-3]")
+        .succeeds()
+        .says("n[1-2]");
     run(&publisher, "log").says("forgot the key of n[1-2]");
     assert_eq!(states(&publisher), "current n1");
     let _impostor = node(&publisher, "n1");
@@ -102,5 +114,7 @@ fn nodes_that_share_a_key_are_pointed_out() {
     let publisher = collecting("");
     let (image, _own) = (node(&publisher, "n1"), node(&publisher, "n3"));
     image.configure("source.node_name = 'n2'").sync().succeeds();
-    run(&publisher, "fleet").succeeds().complains("n[1-2] share one key");
+    run(&publisher, "fleet")
+        .succeeds()
+        .complains("n[1-2] share one key");
 }

@@ -31,7 +31,8 @@ pub fn collect<'a>(publisher: &'a Publisher, settings: &str) -> &'a Publisher {
 
 /// With a new key in `host-key`. It has not synced.
 pub fn node_to(url: &str, publisher: &Publisher, name: &str, settings: &str) -> Site {
-    let own = format!("receipts_url = '{url}'\nnode_name = '{name}'\nreceipt_key_file = 'host-key'");
+    let own =
+        format!("receipts_url = '{url}'\nnode_name = '{name}'\nreceipt_key_file = 'host-key'");
     let node = publisher.node_at(&publisher.url(), &format!("{own}\n{settings}"));
     node.write("host-key", private_key());
     node
@@ -70,11 +71,21 @@ fn private_key() -> String {
     let string = |it: &[u8]| [&u32::try_from(it.len()).unwrap().to_be_bytes(), it].concat();
     let public = [string(b"ssh-ed25519"), string(point)].concat();
     let secret = string(&[&seed, point].concat());
-    let private = [&[0; 8], &public[..], &secret, &string(b""), &[1, 2, 3, 4, 5]].concat();
+    let private = [
+        &[0; 8],
+        &public[..],
+        &secret,
+        &string(b""),
+        &[1, 2, 3, 4, 5],
+    ]
+    .concat();
     let header = [string(b"none"), string(b"none"), string(b"")].concat();
     let keys = [vec![0, 0, 0, 1], string(&public), string(&private)].concat();
     let text = BASE64_STANDARD.encode([&b"openssh-key-v1\0"[..], &header, &keys].concat());
     let lines = Vec::from_iter(text.as_bytes().chunks(70).map(String::from_utf8_lossy));
     let label = "OPENSSH PRIVATE KEY-----";
-    format!("-----BEGIN {label}\n{}\n-----END {label}\n", lines.join("\n"))
+    format!(
+        "-----BEGIN {label}\n{}\n-----END {label}\n",
+        lines.join("\n")
+    )
 }

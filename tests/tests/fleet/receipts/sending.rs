@@ -44,7 +44,11 @@ fn a_failure_fails_no_sync_is_told_once_and_is_retried() {
     run(&node, "status").succeeds().complains("gets no receipt");
 
     let mut service = node.builder(&["sync", "--every", "1h"]);
-    let mut service = service.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut service = service
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     wait_until("it has tried again by itself", || {
         attempts.load(Ordering::SeqCst) == 5 && run(&node, "status").stderr.is_empty()
     });

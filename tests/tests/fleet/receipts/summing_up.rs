@@ -36,12 +36,20 @@ fn each_node_is_named_by_its_state_in_text_json_and_metrics() {
 
     collect(&publisher, "nodes = ['gpu[01-02]']");
     run(&publisher, &command).succeeds().has_no_complaint();
-    assert!(fs::read_to_string(&metrics).unwrap().contains("\nsup_fleet_up_to_date 1\n"));
+    assert!(
+        fs::read_to_string(&metrics)
+            .unwrap()
+            .contains("\nsup_fleet_up_to_date 1\n")
+    );
     let later = run_at(&publisher, HOUR, "fleet --json").exits(1).json();
     assert_eq!(later["hostlists"]["silent"], "gpu[01-02]");
     let _down = take_down(&publisher, "receipts");
     run(&publisher, &command).exits(1).complains("cannot list");
-    assert!(fs::read_to_string(&metrics).unwrap().contains("\nsup_fleet_up_to_date 0\n"));
+    assert!(
+        fs::read_to_string(&metrics)
+            .unwrap()
+            .contains("\nsup_fleet_up_to_date 0\n")
+    );
 }
 
 #[test]
@@ -64,21 +72,30 @@ fn a_node_with_a_failing_target_or_a_refusing_guard_is_not_up_to_date() {
 fn nothing_passes_while_the_fleet_is_empty_or_the_publisher_has_something_unsent() {
     let publisher = publisher(60);
     run(&publisher, "fleet").exits(2).complains("receipts_url");
-    run(collect(&publisher, ""), "fleet").exits(1).complains("no snapshot has been published");
+    run(collect(&publisher, ""), "fleet")
+        .exits(1)
+        .complains("no snapshot has been published");
     publisher.sync().succeeds();
-    run(&publisher, "fleet").exits(1).complains("no node has written");
+    run(&publisher, "fleet")
+        .exits(1)
+        .complains("no node has written");
     let node = node(&publisher, "a");
     run(&node, "fleet").exits(2).complains("publisher");
 
     let bring_up = take_down(&publisher, "www");
     run(&publisher, "lock u1").exits(4);
-    run(&publisher, "fleet").exits(1).complains("did not go out");
+    run(&publisher, "fleet")
+        .exits(1)
+        .complains("did not go out");
     bring_up();
     publisher.sync().succeeds();
     assert_eq!(states(&publisher), "lagging a");
     with_users(&publisher, 10).sync().exits(3);
     node.sync().succeeds();
-    run(&publisher, "fleet").exits(1).says("1 of 1").complains("held a change back");
+    run(&publisher, "fleet")
+        .exits(1)
+        .says("1 of 1")
+        .complains("held a change back");
     run(&publisher, "lock --wait u1").succeeds();
 }
 
@@ -92,12 +109,20 @@ fn wait_ends_when_the_last_node_has_the_lock_and_says_who_has_not() {
     let impatient = run(&publisher, "lock u0 --wait 100ms").exits(4);
     impatient.says("Placed").complains("not up to date: n[1-2]");
 
-    for command in ["lock u1 --wait 2m", "unlock --wait=2m u1", "fleet --wait 2m"] {
+    for command in [
+        "lock u1 --wait 2m",
+        "unlock --wait=2m u1",
+        "fleet --wait 2m",
+    ] {
         if command.starts_with("fleet") {
             with_users(&publisher, 4).sync().succeeds();
         }
         let mut waiting = publisher.builder(&Vec::from_iter(command.split(' ')));
-        let mut waiting = waiting.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut waiting = waiting
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut lines = BufReader::new(waiting.stderr.take().unwrap()).lines();
         assert!(lines.any(|it| it.unwrap().starts_with("waiting: 0 of 2 nodes")));
         nodes[0].sync().succeeds();
@@ -127,17 +152,26 @@ fn settings_that_cannot_work_are_refused() {
     let folder = "receipts_url = 'file:///r/'";
     for (settings, complaint) in [
         ("nodes = ['a']".into(), "receipts_url"),
-        ("receipts_url = 'https://example.org/r/'".into(), "does not list"),
+        (
+            "receipts_url = 'https://example.org/r/'".into(),
+            "does not list",
+        ),
         (format!("{folder}\nnodes = []"), "is empty"),
         (format!("{folder}\nnodes = ['gpu[4-1]']"), "rising range"),
-        (format!("{folder}\nnodes = ['n[1-4000000000]']"), "more than 100000"),
+        (
+            format!("{folder}\nnodes = ['n[1-4000000000]']"),
+            "more than 100000",
+        ),
     ] {
         publisher.publish_to(&publisher.url(), &settings);
         run(&publisher, "fleet").exits(2).complains(complaint);
     }
     for name in ["../a", ".a", "a b", ""] {
         let node = node_to(&folder_url(&publisher), &publisher, name, "");
-        node.builder(&["config"]).run().exits(2).complains("node_name");
+        node.builder(&["config"])
+            .run()
+            .exits(2)
+            .complains("node_name");
     }
 }
 

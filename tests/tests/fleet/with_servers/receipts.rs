@@ -35,8 +35,16 @@ fn nginx_takes_receipts_with_the_lines_of_the_guide_and_shows_them_to_nobody() {
         node.sync().succeeds().has_no_complaint();
         assert_eq!(states(&publisher), "current gpu-1.a");
     }
-    for request in ["gpu-1.a.receipt", "gpu-1.a.receipt -X DELETE", "a.html -X PUT -d a"] {
-        sh(&node, &format!("curl -sS --fail --noproxy '*' {url}{request}")).exits(22);
+    for request in [
+        "gpu-1.a.receipt",
+        "gpu-1.a.receipt -X DELETE",
+        "a.html -X PUT -d a",
+    ] {
+        sh(
+            &node,
+            &format!("curl -sS --fail --noproxy '*' {url}{request}"),
+        )
+        .exits(22);
     }
 }
 
@@ -49,7 +57,10 @@ fn nginx_serves_the_receipts_of_the_nodes_that_are_named() {
     let node = node_to(&folder_url(&publisher), &publisher, "n1", "");
     node.sync().succeeds();
     publisher.write("receipts/n2.receipt", [b'x'; 20_000]);
-    assert_eq!(states(&publisher), "current n1; never_answered n3; untrusted n2");
+    assert_eq!(
+        states(&publisher),
+        "current n1; never_answered n3; untrusted n2"
+    );
 
     publisher.publish_to(&publisher.url(), &settings.replace("n[1-3]", "n1"));
     with_users(&publisher, 4).sync().succeeds();
@@ -70,12 +81,23 @@ fn minio_takes_and_lists_receipts() {
         "endpoint = '{endpoint}'\naccess_key_id = '{KEY_ID}'\nsecret_access_key_file = 'secret'"
     );
     let settings = format!("receipts_url = '{url}/'\n{keys}");
-    publisher.publish_to(&publisher.url(), &settings).write("secret", SECRET);
-    run(&publisher, "fleet").exits(1).complains("no node has written");
+    publisher
+        .publish_to(&publisher.url(), &settings)
+        .write("secret", SECRET);
+    run(&publisher, "fleet")
+        .exits(1)
+        .complains("no node has written");
     let nodes = ["n1", "n2"].map(|it| node_to(&url, &publisher, it, &keys));
-    nodes[0].write("secret", "wrong").sync().succeeds().complains("403");
+    nodes[0]
+        .write("secret", "wrong")
+        .sync()
+        .succeeds()
+        .complains("403");
     for node in &nodes {
-        node.write("secret", SECRET).sync().succeeds().has_no_complaint();
+        node.write("secret", SECRET)
+            .sync()
+            .succeeds()
+            .has_no_complaint();
     }
     // They fill the first page of the listing.
     let fill = format!(
@@ -83,7 +105,9 @@ fn minio_takes_and_lists_receipts() {
          -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' '{endpoint}/{BUCKET}/east/receipts/a[1-1000]'"
     );
     sh(&publisher, &fill).succeeds();
-    minio.put("east/receipts/old/n3.receipt", "").put("east/receipts2/n4.receipt", "");
+    minio
+        .put("east/receipts/old/n3.receipt", "")
+        .put("east/receipts2/n4.receipt", "");
     assert_eq!(states(&publisher), "current n[1-2]");
     run(&publisher, "lock u1").succeeds();
     nodes[1].sync().succeeds();
@@ -95,7 +119,11 @@ fn ssh_keygen_makes_the_keys_verifies_the_receipts_and_hashes_the_names() {
     let publisher = collecting("known_hosts_file = 'known_hosts'");
     let node = node_to(&folder_url(&publisher), &publisher, "gpu001", "");
     let make = |kind: &str| {
-        sh(&node, &format!("rm -f host-key*; ssh-keygen -q -N '' -f host-key -t {kind}")).succeeds();
+        sh(
+            &node,
+            &format!("rm -f host-key*; ssh-keygen -q -N '' -f host-key -t {kind}"),
+        )
+        .succeeds();
         node.sync().succeeds()
     };
     make("rsa -b 1024").complains("neither an Ed25519 nor an ECDSA");
@@ -111,9 +139,16 @@ fn ssh_keygen_makes_the_keys_verifies_the_receipts_and_hashes_the_names() {
         assert_eq!(json["taken_on_trust"], "");
     }
 
-    sh(&publisher, "sed -i s/^gpu001/gpu001.example.org/ known_hosts; ssh-keygen -Hf known_hosts").succeeds();
+    sh(
+        &publisher,
+        "sed -i s/^gpu001/gpu001.example.org/ known_hosts; ssh-keygen -Hf known_hosts",
+    )
+    .succeeds();
     run(&publisher, "fleet").exits(1).says("known_hosts_domain");
-    collect(&publisher, "known_hosts_file = 'known_hosts'\nknown_hosts_domain = 'example.org'");
+    collect(
+        &publisher,
+        "known_hosts_file = 'known_hosts'\nknown_hosts_domain = 'example.org'",
+    );
     assert_eq!(states(&publisher), "current gpu001");
 
     let key = node.path("host-key").display().to_string();
@@ -145,12 +180,19 @@ fn a_host_certificate_counts_only_from_its_authority_for_its_names_and_in_its_ti
         ("-s ecdsa -h -n n1.example.org -V -1d:+1d", "current"),
         ("-s rsa -h -n n1.example.org,n1", "current"),
     ] {
-        sh(&node, &format!("ssh-keygen -q -I id {options} host-key.pub")).succeeds();
+        sh(
+            &node,
+            &format!("ssh-keygen -q -I id {options} host-key.pub"),
+        )
+        .succeeds();
         node.sync().succeeds();
         assert_eq!(states(&publisher), format!("{state} n1"), "{options}");
     }
     for revoked in ["rsa", "host-key", "host-key-cert"] {
-        publisher.write("known_hosts", format!("{}@revoked * {}", lines[0], public(revoked)));
+        publisher.write(
+            "known_hosts",
+            format!("{}@revoked * {}", lines[0], public(revoked)),
+        );
         run(&publisher, "fleet").exits(1).says("has revoked");
     }
 }
