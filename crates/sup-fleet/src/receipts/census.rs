@@ -216,7 +216,8 @@ fn troubles(health: &Condition) -> impl Iterator<Item = String> {
 mod tests {
     use sup_engine::Digest;
 
-    use super::super::{HostKey, Receipt};
+    use super::super::host_key::HostKey;
+    use super::super::receipt::Receipt;
     use super::State::*;
     use super::*;
 

@@ -269,7 +269,8 @@ fn fits(pattern: &str, name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Condition, HostKey, Receipt};
+    use super::super::host_key::HostKey;
+    use super::super::receipt::{Condition, Receipt};
     use super::Refusal::*;
     use super::*;
 

@@ -26,7 +26,7 @@ fn each_node_is_named_by_its_state_in_text_json_and_metrics() {
     let command = format!("fleet --metrics {}", metrics.display());
     (run(&publisher, &command).exits(1))
         .says("2 of 6 nodes up to date")
-        .says("gpu03: a rollback")
+        .says("gpu03: the rollback")
         .says("keys taken on trust:    gpu[01-04]")
         .says("not in `nodes`:         other")
         .complains("not up to date: gpu[03-05],login1");
@@ -96,7 +96,7 @@ fn nothing_passes_while_the_fleet_is_empty_or_the_publisher_has_something_unsent
         .exits(1)
         .says("1 of 1")
         .complains("held a change back");
-    run(&publisher, "lock --wait u1").succeeds();
+    run(&publisher, "unlock --wait u2").succeeds();
 }
 
 #[test]
