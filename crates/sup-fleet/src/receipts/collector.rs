@@ -11,9 +11,10 @@ use sup_io::text::{self, Printable};
 use sup_model::checked::HostList;
 
 use super::known_hosts::KnownHosts;
+use super::mailbox::{Mailbox, MailboxUrl};
 use super::node_name::NodeName;
 use crate::place::Place;
-use crate::transport::{Mailbox, MailboxUrl, Transport};
+use crate::transport::Transport;
 
 pub const MOST_NODES: usize = 100_000;
 

@@ -5,6 +5,7 @@ mod census;
 mod collector;
 mod host_key;
 mod known_hosts;
+mod mailbox;
 mod node_keys;
 mod node_name;
 mod receipt;

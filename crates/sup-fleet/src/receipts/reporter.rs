@@ -14,10 +14,11 @@ use sup_io::failure::Failure;
 use sup_store::Store;
 
 use super::host_key::HostKey;
+use super::mailbox::{Mailbox, MailboxUrl};
 use super::node_name::NodeName;
 use super::receipt::{Applied, Condition, Receipt};
 use crate::place::Place;
-use crate::transport::{Mailbox, MailboxUrl, Transport};
+use crate::transport::Transport;
 
 const SENT_FILE: &str = "receipt-sent";
 const RENEW_AFTER_MS: i64 = 4 * 60_000;

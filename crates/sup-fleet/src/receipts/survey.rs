@@ -10,10 +10,10 @@ use sup_store::Store;
 use super::census::{Census, Goal, Judge, State};
 use super::collector::{Collector, MOST_NODES};
 use super::known_hosts::KnownHosts;
+use super::mailbox::Letter;
 use super::node_keys::{self, Known, NodeKeys};
 use super::node_name::NodeName;
 use super::receipt::SignedReceipt;
-use crate::transport::Letter;
 
 pub struct Survey<'a> {
     collector: &'a Collector,

@@ -2,7 +2,6 @@
 
 mod ask;
 mod folder;
-mod mailbox;
 
 use jiff::Timestamp;
 use reqwest::header::{
@@ -22,7 +21,6 @@ use crate::place::Place;
 use crate::validator::Validator;
 
 pub use ask::{Ask, Download};
-pub use mailbox::{Letter, Mailbox, MailboxUrl};
 
 const MOST_BYTES: ByteSize = ByteSize::mebibytes(256);
 
@@ -34,11 +32,11 @@ sup_config::keys! {
 }
 
 pub struct Transport {
-    client: ClientSettings,
+    pub client: ClientSettings,
     /// If any place is a bucket.
-    service: Option<Service>,
+    pub service: Option<Service>,
     /// Of the configuration.
-    section: &'static str,
+    pub section: &'static str,
 }
 
 impl Transport {

@@ -25,8 +25,8 @@ use sup_net::runtime::OnShutdown;
 use sup_net::s3::{ObjectName, S3Error, Signer, is_plain_name};
 use url::Url;
 
-use super::Transport;
 use crate::place::Place;
+use crate::transport::Transport;
 
 const LARGEST_LETTER: ByteSize = ByteSize::kibibytes(16);
 const MOST_LISTED: usize = 1_000_000;
