@@ -52,6 +52,17 @@ impl Publisher {
         fs::read(self.file()).unwrap()
     }
 
+    pub fn head(&self) -> PathBuf {
+        self.path("www/sup.snapshot.head")
+    }
+
+    /// Leaves these bytes for the snapshot, and no head, as a mirror of that one file has it.
+    pub fn offer_only(&self, snapshot: impl AsRef<[u8]>) -> &Self {
+        let _ = fs::remove_file(self.head());
+        self.write("www/sup.snapshot", snapshot);
+        self
+    }
+
     /// `[source]` for a node. `settings` go into it.
     pub fn source(&self, url: &str, settings: &str) -> String {
         let key = &self.public_key;

@@ -87,6 +87,17 @@ reset = .0.how_to_reset(Key::SerialFloor)
     Lapsed(Lapse),
 }
 
+impl SnapshotError {
+    /// Then it is no use to ask the same server for another file.
+    pub fn is_unanswered(&self) -> bool {
+        match self {
+            Self::Http(error) => error.is_unanswered(),
+            Self::S3(error) => !matches!(error, S3Error::Refused { .. }),
+            other => matches!(other, Self::Net(_)),
+        }
+    }
+}
+
 impl From<DecodeError> for Flaw {
     fn from(error: DecodeError) -> Self {
         match error {

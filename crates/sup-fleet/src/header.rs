@@ -9,7 +9,7 @@ use crate::keys::{PublicKey, SigningKey};
 
 const MAGIC: &[u8; 8] = b"SUPSNAP\0";
 const VERSION: u32 = 1;
-const SIGNATURE_BYTES: usize = 64;
+pub const SIGNATURE_BYTES: usize = 64;
 
 /// It tells one snapshot from every other.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,11 +30,20 @@ impl Header {
     pub const MOST_BYTES: usize = 512;
 
     pub fn sign(stamp: Stamp, body: &[u8], key: &SigningKey) -> Self {
+        Self::sign_digest(stamp, Digest::of(body), body.len(), key)
+    }
+
+    pub fn sign_digest(
+        stamp: Stamp,
+        body_digest: Digest,
+        body_len: usize,
+        key: &SigningKey,
+    ) -> Self {
         let mut header = Self {
             stamp,
             key: key.public(),
-            body_digest: Digest::of(body),
-            body_len: body.len() as u64,
+            body_digest,
+            body_len: body_len as u64,
             signature: Signature::default(),
         };
         header.signature = Signature(key.sign(&header.signed_bytes()));
@@ -66,30 +75,18 @@ impl Header {
         [&self.signed_bytes(), &self.signature.0, body].concat()
     }
 
-    pub fn snapshot_len(&self) -> u64 {
-        ((self.signed_bytes().len() + SIGNATURE_BYTES) as u64).saturating_add(self.body_len)
+    pub fn body_start(&self) -> usize {
+        self.signed_bytes().len() + SIGNATURE_BYTES
     }
 
-    /// Whether a file of this size, which begins with `start`, is this snapshot.
-    pub fn starts(&self, start: &[u8], size: u64) -> bool {
-        size == self.snapshot_len() && start.starts_with(&self.with_body(&[]))
+    pub fn snapshot_len(&self) -> u64 {
+        (self.body_start() as u64).saturating_add(self.body_len)
     }
 
     /// The body need not be there.
     pub fn parse(mut bytes: &[u8]) -> Result<Self, Flaw> {
-        fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], Flaw> {
-            let (taken, rest) = bytes.split_first_chunk().ok_or(Flaw::Cut)?;
-            *bytes = rest;
-            Ok(*taken)
-        }
         let bytes = &mut bytes;
-        if take(bytes).ok().as_ref() != Some(MAGIC) {
-            return Err(Flaw::NotASnapshot);
-        }
-        match u32::from_le_bytes(take(bytes)?) {
-            VERSION => {}
-            later => return Err(Flaw::Later(later)),
-        }
+        take_start(bytes, MAGIC, VERSION)?;
         let (serial, signed_at) = (
             u64::from_le_bytes(take(bytes)?),
             i64::from_le_bytes(take(bytes)?),
@@ -141,8 +138,24 @@ impl Header {
 
     /// For a snapshot that has passed `body` before.
     pub fn unchecked_body<'a>(&self, snapshot: &'a [u8]) -> &'a [u8] {
-        let start = self.signed_bytes().len() + SIGNATURE_BYTES;
-        snapshot.get(start..).unwrap_or_default()
+        snapshot.get(self.body_start()..).unwrap_or_default()
+    }
+}
+
+pub fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], Flaw> {
+    let (taken, rest) = bytes.split_first_chunk().ok_or(Flaw::Cut)?;
+    *bytes = rest;
+    Ok(*taken)
+}
+
+/// What each signed file starts with.
+pub fn take_start(bytes: &mut &[u8], magic: &[u8; 8], version: u32) -> Result<(), Flaw> {
+    if take(bytes).ok().as_ref() != Some(magic) {
+        return Err(Flaw::NotASnapshot);
+    }
+    match u32::from_le_bytes(take(bytes)?) {
+        found if found == version => Ok(()),
+        later => Err(Flaw::Later(later)),
     }
 }
 

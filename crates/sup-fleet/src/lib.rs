@@ -1,4 +1,4 @@
-//! Signed snapshots, which carry a `Directory` from one `publisher` to each `subscriber`.
+//! Signed snapshots, heads and deltas, which carry a `Directory` from one `publisher` to each `subscriber`.
 //! `docs/development/snapshot-format.md` gives their bytes.
 //!
 //! It depends on `sup-engine`, for the `Upstream` and `Target` traits, and on `sup-net`, and on no
@@ -10,8 +10,11 @@
     deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
-pub mod body;
+mod body;
+mod catch_up;
+mod delta;
 mod error;
+mod head;
 mod header;
 mod keys;
 mod losses;
@@ -22,6 +25,8 @@ pub mod subscriber;
 mod transport;
 mod validator;
 
+pub use delta::Delta;
 pub use error::SnapshotError;
+pub use head::Head;
 pub use header::Header;
 pub use keys::SigningKey;

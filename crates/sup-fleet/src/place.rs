@@ -1,5 +1,6 @@
-//! Where a snapshot lies.
+//! Where a snapshot lies, and its head and deltas beside it.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -24,6 +25,24 @@ sup_config::from_text!(
 );
 
 impl Place {
+    pub fn head(&self) -> Self {
+        self.with_suffix(".head")
+    }
+
+    pub fn delta(&self, number: u8) -> Self {
+        self.with_suffix(&format!(".delta-{number}"))
+    }
+
+    fn with_suffix(&self, suffix: &str) -> Self {
+        match self {
+            Self::File(path) => {
+                Self::File(OsString::from_iter([path.as_os_str(), suffix.as_ref()]).into())
+            }
+            Self::Web(url) => Self::Web(url.with_suffix(suffix)),
+            Self::Bucket(bucket, name) => Self::Bucket(bucket.clone(), name.with_suffix(suffix)),
+        }
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let mut url = Url::parse(text).ok()?;
         let is_folder = url.scheme() == "file" && url.to_file_path().is_ok_and(|it| it.is_dir());

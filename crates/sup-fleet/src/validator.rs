@@ -31,10 +31,10 @@ impl Validator {
 
     /// Whether "not modified" can be believed. Most servers say so of any file that is dated
     /// earlier, as a new one is once a clock has been set back.
-    pub fn is_reliable(&self, is_snapshot_suspect: bool, now: i64) -> bool {
+    pub fn is_reliable(&self, now: i64) -> bool {
         match self {
             Self::Tag(_) => true,
-            Self::Date(date) => !is_snapshot_suspect && second_of(date).is_some_and(|it| it < now),
+            Self::Date(date) => second_of(date).is_some_and(|it| it < now),
         }
     }
 
@@ -77,10 +77,9 @@ mod tests {
     }
 
     #[test]
-    fn a_date_is_not_relied_on_in_the_future_or_for_a_suspect_snapshot() {
+    fn a_date_is_not_relied_on_in_the_future() {
         let date = Validator::Date(DATE.into());
-        assert!(date.is_reliable(false, SECOND + 2));
-        assert!(!date.is_reliable(false, SECOND - 2) && !date.is_reliable(true, SECOND + 2));
+        assert!(date.is_reliable(SECOND + 2) && !date.is_reliable(SECOND - 2));
         assert!(date.is_belied_by(Some("Mon, 31 Dec 2029 23:00:00 GMT")));
         assert!(!date.is_belied_by(Some(DATE)) && !date.is_belied_by(None));
     }

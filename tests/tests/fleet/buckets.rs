@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use sup_tests::Publisher;
 use sup_tests::http::{Reply, ScriptedHttp};
 
-use crate::people::publisher;
+use crate::people::{publisher, with_users};
 
 fn refusal(status: u16, code: &str, message: &str) -> Reply {
     let error = format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>");
@@ -28,14 +28,15 @@ fn publish_to(publisher: &Publisher, settings: &str) {
 }
 
 #[test]
-fn a_403_that_asks_only_for_the_right_to_list_means_that_there_is_no_snapshot_yet() {
+fn a_policy_for_the_one_object_is_enough_and_its_403_means_that_there_is_no_snapshot_yet() {
     let object = Arc::new(Mutex::new(None::<Vec<u8>>));
     let held = object.clone();
     let bucket =
         ScriptedHttp::start(
             move |request| match (&*request.method, &mut *held.lock().unwrap()) {
+                _ if !request.path.ends_with("/snapshot") => lacks("s3:PutObject"),
                 ("PUT", object) => {
-                    assert_eq!(request.header("If-None-Match"), Some("*"));
+                    assert!(object.is_some() || request.header("If-None-Match") == Some("*"));
                     *object = Some(request.body.clone());
                     Reply::status(200)
                 }
@@ -48,7 +49,17 @@ fn a_403_that_asks_only_for_the_right_to_list_means_that_there_is_no_snapshot_ye
     publisher.configure("accounts.id_pool = '200000-299999'");
     publisher.sync().succeeds().says("> snapshot: write");
     assert!(object.lock().unwrap().is_some());
-    publisher.sync().succeeds().never_shows("> snapshot");
+    publisher
+        .sync()
+        .succeeds()
+        .has_no_complaint()
+        .never_shows("> snapshot");
+
+    let node = publisher.node_at(&format!("{}/people/snapshot", bucket.url()), "");
+    node.sync().succeeds();
+    let sync = with_users(&publisher, 3).sync().succeeds();
+    sync.complains("nodes download the whole snapshot");
+    node.sync().succeeds().has_no_complaint().says("+ user u2");
 }
 
 #[test]
@@ -94,7 +105,7 @@ fn a_virtual_bucket_is_part_of_the_host_name_which_an_ip_address_cannot_hold() {
     publish_to(&publisher, &format!("{settings}\nendpoint = '{named}'"));
     publisher.sync().succeeds();
     let asked = proxy.take_requests().pop().unwrap().path;
-    assert_eq!(asked, named.replace("//", "//people.") + "/snapshot");
+    assert_eq!(asked, named.replace("//", "//people.") + "/snapshot.head");
 
     publish_to(&publisher, &format!("{settings}\nendpoint = '{url}'"));
     publisher.sync().exits(2).complains("is an IP address");

@@ -115,7 +115,7 @@ fn a_publisher_that_lost_its_state_goes_on_above_the_serial_of_a_wrong_clock() {
         node.sync().succeeds().says("- user u3");
 
         // Without the snapshot too, only a node knows the serial.
-        fs::remove_file(publisher.file()).unwrap();
+        fs::remove_dir_all(publisher.path("www")).unwrap();
         start_afresh(2);
         node.sync().exits(1).complains("has lost its state");
         fs::copy(node.path("var/state/snapshot"), publisher.file()).unwrap();

@@ -40,7 +40,7 @@ fn a_snapshot_that_is_altered_cut_old_or_not_ours_is_refused() {
             &format!("is signed with the key {}", stranger.public_key),
         ),
     ] {
-        fs::write(publisher.file(), bytes).unwrap();
+        publisher.offer_only(bytes);
         node.failing_sync().complains(complaint);
         node.builder(&["sync", "--force"]).run().exits(1);
     }

@@ -22,9 +22,9 @@ fn a_killed_runs_draft_is_removed_and_another_hosts_is_left() {
         sync.env("LD_PRELOAD", artifacts::saboteur())
             .envs([("SABOTAGE", "kill"), ("SABOTAGE_AT", &step.to_string())]);
         assert!(!sync.run().status.success(), "no kill left a draft");
-        drafts_left += count_files() - 3;
+        drafts_left += count_files() - 4;
         publisher.builder(&["sync", "--force"]).run().succeeds();
-        assert_eq!(count_files(), 3);
+        assert_eq!(count_files(), 4);
     }
     for name in foreign {
         let draft = fs::read(publisher.path("www").join(name));

@@ -26,7 +26,7 @@ fn assert_follows_locks(publisher: &Publisher, node: &Site, status: i32) {
     assert!(!is_in(node, "u1") && is_in(node, "u6"));
 
     let latest = publisher.snapshot();
-    fs::write(publisher.file(), before).unwrap();
+    publisher.offer_only(before);
     node.sync().complains("an old copy");
     assert!(!is_in(node, "u1"));
 
@@ -61,7 +61,7 @@ fn while_it_cannot_take_the_defaults() {
     let before = publisher.snapshot();
     run(&publisher, "lock u5").succeeds();
     node.sync().exits(1).complains("cannot take");
-    fs::write(publisher.file(), before).unwrap();
+    publisher.offer_only(before);
     node.sync().exits(1).complains("an old copy");
     assert!(!is_in(&node, "u5") && is_in(&node, "u6"));
 }

@@ -77,13 +77,13 @@ impl Fleet {
         let (node, file, current) = (&self.node, self.publisher.file(), self.publisher.snapshot());
         self.assert_max_age_holds(case);
 
-        fs::remove_file(&file).unwrap();
+        self.publisher.offer_only("");
         node.sync().exits(1);
         self.assert_max_age_holds(case);
         let status = run_at(node, 0, "status --json").exits(1).json();
         assert!(status["snapshot"]["age_seconds"].is_u64(), "{case}");
 
-        fs::write(&file, &self.older).unwrap();
+        self.publisher.offer_only(&self.older);
         node.sync().exits(1).complains("it is an old copy");
 
         fs::write(&file, &current).unwrap();
@@ -138,6 +138,7 @@ fn a_state_from_an_old_backup_lowers_no_floor() {
     let backup = fs::read(fleet.node.path("var/state/state.db")).unwrap();
     fleet.older = fleet.publisher.snapshot();
     run_at(&fleet.publisher, 0, "sync --force").succeeds();
+    fleet.publisher.offer_only(fleet.publisher.snapshot());
     fleet.node.sync().succeeds();
     fleet.node.write("var/state/state.db", backup);
     fleet.assert_survives("old state");
@@ -185,7 +186,7 @@ fn a_reset_lets_one_older_snapshot_in_and_then_the_floor_holds_again() {
     let fleet = Fleet::new();
     let (node, file) = (&fleet.node, fleet.publisher.file());
     let newer = fleet.publisher.snapshot();
-    fs::write(&file, &fleet.older).unwrap();
+    fleet.publisher.offer_only(&fleet.older);
     run_at(node, 0, "state reset serial-floor").succeeds();
     node.sync().succeeds().says("+ user u2");
     node.sync().succeeds();

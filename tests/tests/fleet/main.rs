@@ -4,6 +4,7 @@ mod buckets;
 mod clocks;
 mod cluster_view;
 mod defaults;
+mod deltas;
 mod distrust;
 mod drafts;
 mod end_times;

@@ -68,7 +68,7 @@ fn it_is_written_when_it_changes_and_signed_again_when_it_is_old() {
     let first = publisher.snapshot();
     publisher.sync().succeeds().never_shows("> snapshot");
     assert_eq!(publisher.snapshot(), first);
-    assert_eq!(fs::read_dir(publisher.path("www")).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(publisher.path("www")).unwrap().count(), 2);
 
     let node = publisher.node();
     let serial = || {

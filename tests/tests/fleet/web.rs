@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use sup_tests::http::{Reply, ScriptedHttp};
+use sup_tests::http::{Reply, Request, ScriptedHttp};
 use sup_tests::{Publisher, Site};
 
 use crate::people::{count_users, publisher, with_users};
@@ -30,6 +30,7 @@ impl DatingServer {
             let (file, modified, now) = shared.lock().unwrap().clone();
             let rank = |date| [PAST, LATER, FUTURE].iter().position(|it| *it == date);
             match request.header("If-Modified-Since") {
+                _ if request.path.ends_with(".head") => Reply::status(404),
                 Some(since) if rank(modified) <= rank(since) => Reply::status(304),
                 _ => (Reply::ok(file).header("Last-Modified", modified)).header("Date", now),
             }
@@ -47,8 +48,14 @@ impl DatingServer {
     }
 
     fn was_asked_if_modified(&self) -> bool {
-        let last = self.http.take_requests().pop().unwrap();
+        let last = self.take_requests().pop().unwrap();
         last.header("If-Modified-Since").is_some()
+    }
+
+    /// Those for the snapshot.
+    fn take_requests(&self) -> Vec<Request> {
+        let all = self.http.take_requests().into_iter();
+        all.filter(|it| !it.path.ends_with(".head")).collect()
     }
 }
 
@@ -96,7 +103,7 @@ fn a_cache_on_the_way_is_told_to_ask_the_server() {
     for command in ["sync", "sync", "sync --force"] {
         run_at(&node, 0, command).succeeds();
     }
-    let requests = server.http.take_requests();
+    let requests = server.take_requests();
     assert_eq!(
         Vec::from_iter(requests.iter().flat_map(|it| it.header("Cache-Control"))),
         ["max-age=0", "max-age=0", "no-cache"]

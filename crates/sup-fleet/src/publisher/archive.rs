@@ -1,6 +1,7 @@
 //! What a publisher keeps: which snapshots are its own, and the body that goes with the live cache
 //! and with the previous one, so that a rollback reaches the nodes. While an upload is
-//! outstanding it also keeps the body that the nodes have, with which the guard compares.
+//! outstanding it also keeps the body that the nodes have, with which the guard compares, and the
+//! one from which the next delta starts.
 
 use std::collections::BTreeSet;
 use std::{fs, io, ptr};
@@ -10,24 +11,27 @@ use sup_engine::{Digest, Fetched, Live, Occasion, TargetError};
 use sup_io::parallel::side_by_side;
 use sup_io::quota::Quota;
 use sup_model::directory::Directory;
-use sup_model::encoding::{self, Bulletin};
+use sup_model::encoding::{self, Bulletin, Contents, patch};
 use sup_model::overrides::{Effect, Override};
 use sup_model::standstill::{Cause, Standstill};
 use sup_policy::access::Access;
 use sup_store::{Key, Store, StoreError, Transaction, Writer};
 use tracing::warn;
 
-use crate::body::{self, Effort};
+use super::chain::{Chain, room_for_patches};
+use crate::body;
 use crate::header::{Header, Signature};
 
 const BODY_PREFIX: &str = "publisher-body-";
 
-#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Archive {
     /// The highest that has been signed.
     pub serial: u64,
-    /// Of the last that was seen in place, and of the one that was to replace it.
+    /// Of the last snapshot that was seen in place, and of the head and the one that were to replace it.
     signatures: Vec<Signature>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Chain>,
     /// The latest first.
     bodies: Vec<Body>,
     /// The last that was published, until the latest has been.
@@ -48,25 +52,44 @@ pub struct Archive {
 struct Body {
     /// Of its generation, as that was last amended.
     cache: Digest,
-    /// Of what it unpacks to, which spares packing it in every run.
+    /// Earlier releases need it, and have another digest here than that of the file.
     plain: Digest,
+    /// Of its file. It is the state, unless an earlier release has packed that.
     digest: Digest,
     /// Of the bulletin in it, unless that is empty.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     bulletin: Option<Digest>,
 }
 
-/// A body that is ready to be signed.
-pub struct Packed {
-    pub bytes: Vec<u8>,
-    pub digest: Digest,
+/// An encoded directory that is ready to go out.
+pub struct Content {
+    pub plain: Vec<u8>,
+    pub state: Digest,
+    /// From the chain's newest state, if that is another and the patch is small enough.
+    pub patch: Option<Vec<u8>>,
 }
 
-impl Packed {
-    pub fn of(plain: &[u8], effort: Effort) -> io::Result<Self> {
-        let bytes = body::pack(plain, effort)?;
-        let digest = Digest::of(&bytes);
-        Ok(Self { bytes, digest })
+impl Content {
+    pub fn of(plain: Vec<u8>) -> Self {
+        Self {
+            state: body::state_of(&plain),
+            plain,
+            patch: None,
+        }
+    }
+
+    /// If the base's file is damaged, nodes notice by the digest and take the snapshot.
+    fn patch_from(&self, base: Digest, store: &Store) -> Option<Vec<u8>> {
+        let file = fs::read(store.state_dir().join(file_name(base))).ok()?;
+        let base = body::plain_of_own(file, 0)?;
+        patch::between(&base, &self.plain, room_for_patches(&self.plain))
+    }
+
+    fn keep(&self, writer: &Writer) -> Result<(), StoreError> {
+        writer.write_file(
+            &file_name(self.state),
+            &body::store(&self.plain, Vec::new()),
+        )
     }
 }
 
@@ -85,42 +108,36 @@ impl Archive {
         self.signatures.contains(signature)
     }
 
-    /// Before `next` is written, so that it is known as this publisher's whatever happens.
-    pub fn announce(
+    /// Before a head or a snapshot is written, so that it is known as this publisher's whatever happens.
+    pub fn announce<'a>(
         &mut self,
-        next: &Header,
-        replaced: Option<&Header>,
+        chain: &Chain,
+        own: impl Iterator<Item = &'a Header>,
         writer: &Writer,
     ) -> Result<(), StoreError> {
-        let headers = replaced.into_iter().chain([next]);
-        self.signatures = headers.map(|it| it.signature.clone()).collect();
-        self.serial = next.stamp.serial;
+        self.signatures = own.map(|it| it.signature.clone()).collect();
+        (self.serial, self.chain) = (chain.newest.stamp.serial, Some(chain.clone()));
         writer.set(Key::Publisher, self)
     }
 
-    /// Forgets all other snapshots and bodies.
+    /// Forgets all other snapshots and bodies. `signature` is that of the snapshot in place.
     pub fn adopt(
         self,
-        header: &Header,
-        [packed, plain]: [&[u8]; 2],
+        (header, signature): (&Header, &Signature),
+        content: &Content,
         bulletin: &Bulletin,
         writer: &Writer,
     ) -> Result<(), StoreError> {
-        let known = self
-            .bodies
-            .iter()
-            .find(|it| it.digest == header.body_digest);
-        let body = Body {
-            cache: known.map(|it| it.cache).unwrap_or_default(),
-            plain: Digest::of(plain),
-            digest: header.body_digest,
-            bulletin: digest_of(bulletin).unwrap_or_default(),
-        };
-        writer.write_file(&body.file_name(), packed)?;
+        let mut bodies = self.bodies.iter();
+        let known = bodies.find(|it| [header.body_digest, content.state].contains(&it.digest));
+        let cache = known.map(|it| it.cache).unwrap_or_default();
+        content.keep(writer)?;
+        let chain = Chain::new(header.stamp.clone(), content.state, self.chain.as_ref());
         let adopted = Self {
             serial: self.serial.max(header.stamp.serial),
-            signatures: vec![header.signature.clone()],
-            bodies: vec![body],
+            signatures: vec![header.signature.clone(), signature.clone()],
+            chain: Some(chain),
+            bodies: vec![Body::of(content, cache, bulletin)],
             baseline: None,
             standstill: bulletin.standstill.clone(),
             delivered: bulletin.clone(),
@@ -133,9 +150,12 @@ impl Archive {
         &mut self,
         bulletin: &Bulletin,
         writer: &Writer,
+        store: &Store,
     ) -> Result<(), StoreError> {
         self.delivered.clone_from(bulletin);
-        writer.set(Key::Publisher, self)
+        writer.set(Key::Publisher, self)?;
+        self.remove_others(store);
+        Ok(())
     }
 
     pub fn last_published(&self, store: &Store) -> Option<Directory> {
@@ -143,18 +163,18 @@ impl Archive {
         let warn = |error: &io::Error| {
             warn!("{error}, so the guard cannot compare with what the nodes have");
         };
-        body.directory(store).inspect_err(warn).ok()
+        Some(body.contents(store).inspect_err(warn).ok()?.directory)
     }
 
     /// The one that is to go out, whether or not it has.
     pub fn latest(&self, store: &Store) -> Option<Directory> {
-        self.bodies.first()?.directory(store).ok()
+        Some(self.bodies.first()?.contents(store).ok()?.directory)
     }
 
     /// With its defaults.
     pub fn adopted(&self, store: &Store) -> Option<(Directory, String)> {
         let body = self.bodies.first().filter(|_| self.is_adopted)?;
-        let contents = body::unpack(&body.packed(store).ok()?.bytes, Quota::AMPLE).ok()?;
+        let contents = body.contents(store).ok()?;
         Some((contents.directory, contents.defaults))
     }
 
@@ -192,26 +212,33 @@ impl Archive {
         live: Live<'_>,
         defaults: &str,
         bulletin: &Bulletin,
-    ) -> Result<Packed, TargetError> {
+    ) -> Result<Content, TargetError> {
         self.is_adopted &= live.occasion == Occasion::Overrides;
-        let packed = match read_by(live) {
+        let (mut next, store, cache) = (self.clone(), live.store, live.wanted.bytes);
+        let mut content = match read_by(live) {
             Some(fetched) => {
-                let mut plain = plain_body(&fetched, defaults)?;
-                if !bulletin.is_empty() {
-                    bulletin.put_into(&mut plain)?;
-                }
-                let cache = Digest::of(live.wanted.bytes);
-                let (body, packed) = self.make(&plain, cache, bulletin, live)?;
-                self.advance_to(body, live.store);
-                packed
+                let make = || plain_body(&fetched, defaults, bulletin).map(Content::of);
+                let (content, cache) = side_by_side(make, || Digest::of(cache));
+                let content = content?;
+                next.advance_to(Body::of(&content, cache, bulletin), store);
+                content
             }
-            None => self.amend(bulletin, live)?,
+            None => next.amend(bulletin, live)?,
         };
-        if let Some(writer) = live.writer() {
-            writer.set(Key::Publisher, self)?;
-            self.remove_others(live.store);
-        }
-        Ok(packed)
+        let Some(writer) = live.writer() else {
+            *self = next;
+            return Ok(content);
+        };
+        // Before any node has it, or a lock might go out with an older directory.
+        let base =
+            (self.chain.as_ref().map(|it| it.newest.state)).filter(|it| *it != content.state);
+        let (kept, patch) =
+            side_by_side(|| content.keep(writer), || content.patch_from(base?, store));
+        kept?;
+        (*self, content.patch) = (next, patch);
+        writer.set(Key::Publisher, self)?;
+        self.remove_others(store);
+        Ok(content)
     }
 
     fn advance_to(&mut self, body: Body, store: &Store) {
@@ -229,41 +256,46 @@ impl Archive {
         self.bodies = [body].into_iter().chain(previous.copied()).collect();
     }
 
-    fn amend(&mut self, bulletin: &Bulletin, live: Live<'_>) -> Result<Packed, TargetError> {
+    fn amend(&mut self, bulletin: &Bulletin, live: Live<'_>) -> Result<Content, TargetError> {
         // An adopted body need not go with any cache of this host's.
         let adopted = self.bodies.first().filter(|_| self.is_adopted);
-        let found = self.place_of(live);
+        // It is nearly always the latest, which is read while the cache is hashed.
+        let (latest, store) = (self.bodies.first(), live.store);
+        let (found, latest) =
+            side_by_side(|| self.place_of(live), || latest.map(|it| it.plain(store)));
         let (place, cache) = found.or(adopted.map(|it| (0, it.cache))).ok_or(
             "no snapshot is kept for this generation, so the nodes keep the directory that they \
              have. Run `sync` once the source is right, after a rollback with --force",
         )?;
         let kept = self.bodies[place];
-        let packed = kept.packed(live.store)?;
-        let (body, packed) = if kept.bulletin == digest_of(bulletin)? {
-            (Body { cache, ..kept }, packed)
-        } else {
-            let mut plain = body::decompress(&packed.bytes, Quota::AMPLE)?;
+        let mut plain = (latest.filter(|_| place == 0)).unwrap_or_else(|| kept.plain(store))?;
+        if kept.bulletin != digest_of(bulletin) {
             bulletin.put_into(&mut plain)?;
-            self.make(&plain, cache, bulletin, live)?
-        };
+        }
+        let content = Content::of(plain);
         // A rollback is the admin's own word on what the nodes should have.
         if place > 0 || live.occasion == Occasion::Rollback {
             self.baseline = None;
         }
         self.bodies.remove(place);
-        self.bodies.insert(0, body);
-        Ok(packed)
+        self.bodies.insert(0, Body::of(&content, cache, bulletin));
+        Ok(content)
     }
 
     /// Of the live generation's body, with the digest of its cache. Amended, two generations may have
     /// the same cache.
     fn place_of(&self, live: Live<'_>) -> Option<(usize, Digest)> {
-        let (wanted, unamended) = (live.wanted.bytes, live.unamended);
-        let (cache, before) = side_by_side(
-            || Digest::of(wanted),
-            || (!ptr::eq(unamended, wanted)).then(|| Digest::of(unamended)),
-        );
-        let before = before.unwrap_or(cache);
+        let cache = Digest::of(live.wanted.bytes);
+        let is_latest = self.bodies.first().is_some_and(|it| it.cache == cache);
+        if is_latest && live.occasion != Occasion::Rollback {
+            return Some((0, cache));
+        }
+        let is_amended = !ptr::eq(live.unamended, live.wanted.bytes);
+        let before = is_amended.then(|| Digest::of(live.unamended));
+        self.place_by(before.unwrap_or(cache), cache, live)
+    }
+
+    fn place_by(&self, before: Digest, cache: Digest, live: Live<'_>) -> Option<(usize, Digest)> {
         let bodies = || self.bodies.iter();
         let restored = bodies().rposition(|it| it.cache == before);
         (restored.filter(|_| live.occasion == Occasion::Rollback))
@@ -273,35 +305,12 @@ impl Archive {
 
     /// Before an amendment takes the cache's place, so that its body is found however that run ends.
     pub fn follow_amendment(mut self, live: Live<'_>, transaction: &mut Transaction) {
-        if let Some((place, cache)) = self.place_of(live) {
+        let (unamended, wanted) = (live.unamended, live.wanted.bytes);
+        let (before, cache) = side_by_side(|| Digest::of(unamended), || Digest::of(wanted));
+        if let Some((place, cache)) = self.place_by(before, cache, live) {
             self.bodies[place].cache = cache;
             transaction.set(Key::Publisher, &self);
         }
-    }
-
-    fn make(
-        &self,
-        plain: &[u8],
-        cache: Digest,
-        bulletin: &Bulletin,
-        live: Live<'_>,
-    ) -> Result<(Body, Packed), TargetError> {
-        let plain_digest = Digest::of(plain);
-        let mut same = self.bodies.iter().filter(|it| it.plain == plain_digest);
-        if let Some((kept, packed)) = same.find_map(|it| Some((it, it.packed(live.store).ok()?))) {
-            return Ok((Body { cache, ..*kept }, packed));
-        }
-        let effort = read_by(live).map_or(Effort::Quick, |_| Effort::Usual);
-        let packed = Packed::of(plain, effort)?;
-        let body = Body {
-            cache,
-            plain: plain_digest,
-            digest: packed.digest,
-            bulletin: digest_of(bulletin)?,
-        };
-        (live.writer().iter())
-            .try_for_each(|writer| writer.write_file(&body.file_name(), &packed.bytes))?;
-        Ok((body, packed))
     }
 
     fn remove_others(&self, store: &Store) {
@@ -311,8 +320,9 @@ impl Archive {
             .flatten()
         {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let mut kept = self.bodies.iter().chain(&self.baseline);
-            if name.contains(BODY_PREFIX) && kept.all(|it| it.file_name() != name) {
+            let bodies = self.bodies.iter().chain(&self.baseline).map(|it| it.digest);
+            let mut kept = bodies.chain(self.chain.as_ref().map(|it| it.newest.state));
+            if name.contains(BODY_PREFIX) && kept.all(|it| file_name(it) != name) {
                 let _ = fs::remove_file(entry.path());
             }
         }
@@ -323,35 +333,51 @@ fn is_disabled(it: &&Override) -> bool {
     it.effect == Effect::Disabled
 }
 
-fn digest_of(bulletin: &Bulletin) -> serde_json::Result<Option<Digest>> {
+fn digest_of(bulletin: &Bulletin) -> Option<Digest> {
     let json = (!bulletin.is_empty()).then(|| serde_json::to_vec(bulletin));
-    Ok(json.transpose()?.as_deref().map(Digest::of))
+    Some(Digest::of(&json?.ok()?))
 }
 
-fn plain_body(fetched: &Fetched<'_>, defaults: &str) -> Result<Vec<u8>, TargetError> {
+fn plain_body(
+    fetched: &Fetched<'_>,
+    defaults: &str,
+    bulletin: &Bulletin,
+) -> Result<Vec<u8>, TargetError> {
     let directory = fetched.directory;
-    Ok(
-        match Access::of_defaults(defaults)?.stand_in(directory, defaults)? {
-            Some(stand_in) => encoding::encode_with(&stand_in, directory, defaults)?,
-            None => encoding::encode(directory, defaults)?,
-        },
-    )
+    let mut plain = match Access::of_defaults(defaults)?.stand_in(directory, defaults)? {
+        Some(stand_in) => encoding::encode_with(&stand_in, directory, defaults)?,
+        None => encoding::encode(directory, defaults)?,
+    };
+    if !bulletin.is_empty() {
+        bulletin.put_into(&mut plain)?;
+    }
+    Ok(plain)
+}
+
+fn file_name(digest: Digest) -> String {
+    format!("{BODY_PREFIX}{}", digest.short())
 }
 
 impl Body {
-    fn file_name(&self) -> String {
-        format!("{BODY_PREFIX}{}", self.digest.short())
+    fn of(content: &Content, cache: Digest, bulletin: &Bulletin) -> Self {
+        Self {
+            cache,
+            plain: content.state,
+            digest: content.state,
+            bulletin: digest_of(bulletin),
+        }
     }
 
-    fn packed(&self, store: &Store) -> io::Result<Packed> {
-        let (path, digest) = (store.state_dir().join(self.file_name()), self.digest);
-        let bytes = fs::read(&path).ok().filter(|it| Digest::of(it) == digest);
-        let packed = bytes.map(|bytes| Packed { bytes, digest });
-        packed.ok_or_else(|| io::Error::other(format!("{} is missing or damaged", path.display())))
+    fn plain(&self, store: &Store) -> io::Result<Vec<u8>> {
+        let path = store.state_dir().join(file_name(self.digest));
+        let file = fs::read(&path)
+            .ok()
+            .filter(|it| Digest::of(it) == self.digest);
+        (file.and_then(|it| body::plain_of_own(it, 0)))
+            .ok_or_else(|| io::Error::other(format!("{} is missing or damaged", path.display())))
     }
 
-    fn directory(&self, store: &Store) -> io::Result<Directory> {
-        let contents = body::unpack(&self.packed(store)?.bytes, Quota::AMPLE);
-        Ok(contents.map_err(io::Error::other)?.directory)
+    fn contents(&self, store: &Store) -> io::Result<Contents> {
+        encoding::decode(&self.plain(store)?, Quota::AMPLE).map_err(io::Error::other)
     }
 }

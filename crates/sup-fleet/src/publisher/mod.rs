@@ -1,11 +1,13 @@
 //! `[target.snapshot]`: publishes the whole `Directory`, signed, for nodes to fetch.
 
 mod archive;
+mod chain;
 mod group_warnings;
 mod in_place;
 mod override_warnings;
 pub mod succession;
 mod unrevoked;
+mod upload;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,7 +30,7 @@ use sup_net::s3::is_plain_name;
 use sup_policy::access::Access;
 use sup_store::{Store, StoreError, Transaction};
 
-use crate::body::Effort;
+use crate::catch_up::Route;
 use crate::header::Header;
 use crate::keys::SigningKey;
 use crate::losses::revocations;
@@ -36,9 +38,12 @@ use crate::place::Place;
 use crate::receipts::{Collector, CollectorKeys};
 use crate::transport::{Ask, Download, Transport, TransportKeys};
 use crate::validator::Validator;
-use archive::{Archive, Packed, read_by};
+use archive::{Archive, Content, read_by};
 use in_place::InPlace;
 use unrevoked::Telling;
+use upload::Upload;
+
+pub use chain::Newest;
 
 pub const KIND: TargetKind = TargetKind {
     name: "snapshot",
@@ -58,7 +63,7 @@ sup_config::keys! {
         signing_key: SecretKeys as secret,
         /// The cluster's name, which is signed into the snapshot.
         cluster: Lazy<String> = "default",
-        /// How often SUP signs an unchanged snapshot again. Every node then downloads it.
+        /// How often SUP signs an unchanged snapshot again. A node of release 0.1.0 then downloads it.
         resign_after: Time = "1h",
         receipts: CollectorKeys as group,
         transport: TransportKeys as group,
@@ -100,11 +105,16 @@ struct Current {
 
 /// What the place is to hold.
 struct Outgoing {
-    body: Packed,
+    content: Content,
     /// The one in the body.
     bulletin: Bulletin,
     /// Its directory has been read just now, so it may bear this moment's time.
     is_read: bool,
+}
+
+/// `None` until this release has signed something here.
+pub fn newest(store: &Store) -> Option<Newest> {
+    Some(Archive::load(store).chain?.newest)
 }
 
 impl Publisher {
@@ -137,14 +147,20 @@ impl Publisher {
         })
     }
 
+    fn route(&self) -> Route<'_> {
+        Route {
+            transport: &self.transport,
+            place: &self.place,
+            on_shutdown: OnShutdown::Finish,
+        }
+    }
+
     fn current(&self) -> Result<Option<Current>, Failure> {
         let Download::Found {
             bytes,
             size,
             validator,
-        } = self
-            .transport
-            .get(&self.place, Ask::Header, OnShutdown::Finish)?
+        } = self.route().get(&self.place, Ask::Start(None))?
         else {
             return Ok(None);
         };
@@ -157,7 +173,7 @@ impl Publisher {
     }
 
     fn in_place(&self, archive: &Archive) -> Result<Option<InPlace>, Failure> {
-        InPlace::fetch(&self.place, &self.transport, archive, self.public_key())
+        InPlace::fetch(&self.route(), archive, self.public_key())
     }
 
     /// Where no body can be had for the live generation, the locks travel with the directory that
@@ -171,9 +187,9 @@ impl Publisher {
     ) -> Result<(), TargetError> {
         let error = match archive.body_for(live, &self.defaults, bulletin) {
             Err(error) => error,
-            Ok(body) => {
+            Ok(content) => {
                 let outgoing = Outgoing {
-                    body,
+                    content,
                     bulletin: bulletin.clone(),
                     // One that is sent late, after syncs have begun to fail, is not of this moment.
                     is_read: read_by(live).is_some() && live.trouble.is_none(),
@@ -181,7 +197,9 @@ impl Publisher {
                 return self.publish(archive, &outgoing, live, report);
             }
         };
-        let Ok(Some(mut found)) = self.in_place(archive) else {
+        let found = self.in_place(archive).ok().flatten();
+        let found = found.and_then(|it| it.with_deltas(&self.route(), self.public_key()).ok());
+        let Some(mut found) = found.filter(|it| !it.is_behind) else {
             return Err(error);
         };
         let (parked, sent) = (
@@ -193,7 +211,7 @@ impl Publisher {
         let bulletin = Bulletin::new(list, bulletin.standstill.clone());
         bulletin.put_into(&mut found.plain)?;
         let outgoing = Outgoing {
-            body: Packed::of(&found.plain, Effort::Quick)?,
+            content: Content::of(found.plain),
             bulletin,
             is_read: false,
         };
@@ -230,13 +248,24 @@ impl Publisher {
             self.check_locks_are_kept(archive, &outgoing.bulletin)?;
         }
 
-        let (now, body) = (Timestamp::now().as_second(), &outgoing.body);
-        let is_same = own.is_some_and(|it| {
-            (it.body_digest, it.key, &it.stamp.cluster)
-                == (body.digest, key.public(), &self.cluster)
-                && current
-                    .as_ref()
-                    .is_some_and(|current| current.size == it.snapshot_len())
+        let (now, content) = (Timestamp::now().as_second(), &outgoing.content);
+        let upload = Upload::prepare(&self.transport, &self.place, &key, content);
+        // Nodes that have taken another head, by a run that died or a rival's, refuse a lower serial.
+        let other_head = upload.found_header().filter(|it| {
+            let is_own = own.is_some_and(|own| own.stamp == it.stamp);
+            !(is_own && it.body_digest == content.state)
+                && (it.key == key.public() || live.is_forced)
+        });
+        let followed = |it: &Header| it.stamp.serial.min(HIGHEST_SERIAL_FOLLOWED);
+        let head_serial = other_head.as_ref().map_or(0, followed);
+        // It is there only if the snapshot in place is the last signing, and needs no other.
+        let chain = (archive.chain.clone()).filter(|chain| {
+            own.zip(current.as_ref()).is_some_and(|(own, current)| {
+                (chain.newest.state, &chain.newest.stamp) == (content.state, &own.stamp)
+                    && (own.key, &own.stamp.cluster) == (key.public(), &self.cluster)
+                    && current.size == own.snapshot_len()
+                    && head_serial < own.stamp.serial
+            })
         });
         let is_fresh = own.is_some_and(|it| {
             // One from the future was signed before the clock was mended.
@@ -246,13 +275,22 @@ impl Publisher {
         // A hold is the admin's word that the directory is right, so it must not outlast `max_age`.
         let is_held_sync = live.trouble.is_some_and(|it| it.cause == Cause::Hold);
         let is_renewed = outgoing.is_read || is_held_sync && !is_fresh;
-        if let Some(own) = own.filter(|_| is_same && (is_fresh || !is_renewed) && !live.is_forced) {
-            return Ok(note_in_place(own, outgoing, archive, live, report)?);
+        if let Some(chain) =
+            (chain.as_ref()).filter(|_| (is_fresh || !is_renewed) && !live.is_forced)
+        {
+            upload.mend_head(chain, live.writer(), report)?;
+            return Ok(note_in_place(
+                &chain.newest.stamp,
+                outgoing,
+                archive,
+                live,
+                report,
+            )?);
         }
         // By the clock, a publisher that is restored from a backup still goes on above what nodes have had.
         let clock = now.unsigned_abs();
         let theirs = header.filter(|it| it.is_intact());
-        let theirs = theirs.map_or(0, |it| it.stamp.serial.min(HIGHEST_SERIAL_FOLLOWED));
+        let theirs = theirs.map_or(0, followed).max(head_serial);
         let serial = archive.serial.max(theirs).max(clock).saturating_add(1);
         if let Some(writer) = live.writer() {
             let stamp = Stamp {
@@ -263,13 +301,11 @@ impl Publisher {
                     false => last_signing(own, live.store),
                 },
             };
-            let next = Header::sign(stamp, &body.bytes, &key);
-            archive.announce(&next, own, writer)?;
             let seen = current.as_ref().and_then(|it| it.validator.as_ref());
-            self.transport.put(&self.place, &next, &body.bytes, seen)?;
-            note_in_place(&next, outgoing, archive, live, report)?;
+            upload.write(&stamp, (own, seen), archive, writer, report)?;
+            note_in_place(&stamp, outgoing, archive, live, report)?;
         }
-        let verb = if is_same { "sign again" } else { "write" };
+        let verb = chain.map_or("write", |_| "sign again");
         report
             .changes
             .push(format!("{verb} {}, serial {serial}", self.place));
@@ -323,14 +359,16 @@ impl Publisher {
 }
 
 fn note_in_place(
-    header: &Header,
+    stamp: &Stamp,
     outgoing: &Outgoing,
     archive: &mut Archive,
     live: Live<'_>,
     report: &mut TargetReport,
 ) -> Result<(), StoreError> {
-    report.published = Some(header.stamp.clone());
-    (live.writer()).map_or(Ok(()), |it| archive.note_delivered(&outgoing.bulletin, it))
+    report.published = Some(stamp.clone());
+    (live.writer()).map_or(Ok(()), |it| {
+        archive.note_delivered(&outgoing.bulletin, it, live.store)
+    })
 }
 
 /// Nodes count `max_age` from it, so a snapshot that brings no new read keeps it.

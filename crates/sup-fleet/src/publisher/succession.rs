@@ -13,7 +13,7 @@ use sup_model::standstill::Cause;
 use sup_store::{Store, StoreError, Writer};
 
 use super::Publisher;
-use super::archive::Archive;
+use super::archive::{Archive, Content};
 use super::in_place::InPlace;
 use crate::keys::{PublicKey, SigningKey};
 use crate::losses::revocations;
@@ -52,6 +52,11 @@ pub enum Unavailable {
     OtherCluster(String, String),
     #[error("the one at {0} is older than the backup or than this host's state. {COPY}")]
     Older(String),
+    #[error(
+        "the one at {0} is older than its head, and the deltas between them are lost. {COPY}. If no \
+         node has a later one, remove {0}.head"
+    )]
+    Behind(String),
 }
 
 const COPY: &str = "Copy /var/lib/sup/state/snapshot there from the node that synced last";
@@ -93,6 +98,9 @@ impl LastSnapshot {
             }
             _ => return Err(Unavailable::Damaged(place)),
         };
+        if in_place.is_behind {
+            return Err(Unavailable::Behind(place));
+        }
         let (stamp, signature) = (&in_place.header.stamp, &in_place.header.signature);
         let is_news = archives.each_ref().map(|it| !it.has_signed(signature));
         if is_news == [true; 2] && stamp.cluster != publisher.cluster {
@@ -143,11 +151,13 @@ impl LastSnapshot {
     pub fn adopt(&self, store: &Store, writer: &Writer) -> Result<(), StoreError> {
         let InPlace {
             header,
-            packed,
+            signature,
             plain,
             contents,
+            ..
         } = &self.in_place;
-        Archive::load(store).adopt(header, [packed, plain], &contents.bulletin, writer)
+        let content = Content::of(plain.clone());
+        Archive::load(store).adopt((header, signature), &content, &contents.bulletin, writer)
     }
 }
 
@@ -157,7 +167,8 @@ impl Publisher {
     }
 
     fn signed_with(&self, key: PublicKey) -> Result<Option<InPlace>, Failure> {
-        InPlace::fetch(&self.place, &self.transport, &Archive::default(), Some(key))
+        let found = InPlace::fetch(&self.route(), &Archive::default(), Some(key))?;
+        (found.map(|it| it.with_deltas(&self.route(), self.public_key()))).transpose()
     }
 
     /// Those in a snapshot of this cluster that this state folder did not write. Only `--force` replaces

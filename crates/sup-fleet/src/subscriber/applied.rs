@@ -9,15 +9,17 @@ use sup_store::{Key, Store, StoreError, Writer};
 
 use super::delivery::Delivery;
 use super::kept::Kept;
+use super::seen::Seen;
 use crate::header::Signature;
-use crate::validator::Validator;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Applied {
     pub stamp: Stamp,
     pub signature: Signature,
     pub place: String,
-    pub validator: Option<Validator>,
+    pub state: Option<Digest>,
+    #[serde(default)]
+    pub seen: Seen,
     /// The cluster's `[access]` and `[node]`, as TOML.
     pub defaults: String,
     pub basis: Basis,
@@ -61,7 +63,19 @@ impl Basis {
     }
 }
 
+/// Of the snapshot that the cache was made from. The digest is the publisher's for that serial, and is
+/// unknown only if an earlier release has applied it.
+pub fn applied_state(store: &Store) -> Option<(Stamp, Option<Digest>)> {
+    Applied::load(store).map(|it| (it.stamp, it.state))
+}
+
 impl Applied {
+    /// Whether that has the same directory, as one has that was only signed again.
+    pub fn is_like(&self, delivery: &Delivery) -> bool {
+        self.signature == delivery.header.signature
+            || self.state.is_some() && self.state == delivery.state
+    }
+
     pub fn load(store: &Store) -> Option<Self> {
         store.get(Key::AppliedSnapshot).ok()?
     }
@@ -77,11 +91,12 @@ impl Applied {
             stamp: delivery.header.stamp.clone(),
             signature: delivery.header.signature.clone(),
             place: delivery.place.clone(),
-            validator: delivery.validator.clone(),
+            state: delivery.state,
+            seen: delivery.seen.clone(),
             defaults: defaults.into(),
             basis,
         });
-        (delivery.bytes.iter()).try_for_each(|bytes| Kept::write(bytes, writer))?;
+        (delivery.arrival.iter()).try_for_each(|it| Kept::write(&delivery.header, it, writer))?;
         writer.set(Key::AppliedSnapshot, &applied)
     }
 }

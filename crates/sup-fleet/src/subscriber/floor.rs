@@ -3,11 +3,12 @@
 //! records stand in.
 
 use serde::{Deserialize, Serialize};
-use sup_engine::Context;
+use sup_engine::{Context, Digest};
 use sup_model::stamp::Stamp;
 use sup_store::{Key, Store, StoreError, Writer};
 use tracing::warn;
 
+use super::delivery::Delivery;
 use super::heard::Heard;
 use super::records::Records;
 use crate::error::SnapshotError;
@@ -18,6 +19,9 @@ pub struct Floor {
     pub stamp: Stamp,
     /// Not every record has it.
     signature: Option<Signature>,
+    /// Likewise. A head and a snapshot of one serial share it, but not their signature.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    state: Option<Digest>,
     /// Only the entry has it.
     #[serde(default, skip_serializing_if = "Heard::is_empty")]
     pub heard: Heard,
@@ -41,8 +45,10 @@ impl Floor {
         (!is_behind).then_some(entry)
     }
 
-    pub fn is_at(&self, header: &Header) -> bool {
-        self.signature.as_ref() == Some(&header.signature)
+    /// Whether that has the same locks, as one has that was only signed again.
+    pub fn is_like(&self, delivery: &Delivery) -> bool {
+        self.signature.as_ref() == Some(&delivery.header.signature)
+            || self.state.is_some() && self.state == delivery.state
     }
 
     pub fn load(records: &Records, cx: &Context<'_>) -> Result<Option<Self>, SnapshotError> {
@@ -50,9 +56,10 @@ impl Floor {
             Err(error) if !error.is_damaged_entry() => return Err(error.into()),
             entry => entry,
         };
-        let others = records.snapshots().map(|(stamp, signature)| Self {
+        let others = records.snapshots().map(|(stamp, marks)| Self {
             stamp: stamp.clone(),
-            signature: signature.cloned(),
+            signature: marks.map(|(signature, _)| signature.clone()),
+            state: marks.and_then(|(_, state)| state),
             heard: Heard::default(),
         });
         let own = entry.iter().flatten().cloned();
@@ -87,20 +94,23 @@ impl Floor {
     }
 
     /// Whether it is older, or another with the same serial.
-    pub fn bars(&self, header: &Header) -> bool {
-        let is_same = match &self.signature {
-            Some(signature) => *signature == header.signature,
-            None => self.stamp == header.stamp,
-        };
+    pub fn bars(&self, header: &Header, state: Option<Digest>) -> bool {
+        let is_same = self.stamp == header.stamp
+            && (self
+                .signature
+                .as_ref()
+                .is_none_or(|it| *it == header.signature)
+                || state.is_some() && state == self.state);
         let stamp = &header.stamp;
         !is_same && stamp.cluster == self.stamp.cluster && stamp.serial <= self.stamp.serial
     }
 
     /// The value for the entry.
-    pub fn at(header: &Header, heard: Heard) -> Option<Self> {
+    pub fn at(delivery: &Delivery, heard: Heard) -> Option<Self> {
         Some(Self {
-            stamp: header.stamp.clone(),
-            signature: Some(header.signature.clone()),
+            stamp: delivery.header.stamp.clone(),
+            signature: Some(delivery.header.signature.clone()),
+            state: delivery.state,
             heard,
         })
     }

@@ -1,5 +1,6 @@
 //! A node notes its last snapshot in several places, and any one of them can make up for the others.
 
+use sup_engine::Digest;
 use sup_model::stamp::Stamp;
 use sup_store::{SnapshotAge, Store};
 
@@ -25,10 +26,18 @@ impl Records {
 
     /// What each says was applied. They come in the order in which a run writes them, so after a
     /// crash the first is the latest.
-    pub fn snapshots(&self) -> impl Iterator<Item = (&Stamp, Option<&Signature>)> {
+    pub fn snapshots(
+        &self,
+    ) -> impl Iterator<Item = (&Stamp, Option<(&Signature, Option<Digest>)>)> {
         let kept = self.kept.iter().map(|it| &it.header);
-        (kept.map(|it| (&it.stamp, Some(&it.signature))))
-            .chain((self.applied.iter()).map(|it| (&it.stamp, Some(&it.signature))))
+        (kept.map(|it| (&it.stamp, Some((&it.signature, self.kept_state())))))
+            .chain((self.applied.iter()).map(|it| (&it.stamp, Some((&it.signature, it.state)))))
             .chain(self.age.iter().map(|it| (&it.stamp, None)))
+    }
+
+    pub fn kept_state(&self) -> Option<Digest> {
+        let kept = self.kept.as_ref()?;
+        let applied = (self.applied.as_ref()).filter(|it| it.signature == kept.header.signature);
+        kept.state.or(applied.and_then(|it| it.state))
     }
 }

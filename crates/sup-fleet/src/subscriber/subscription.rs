@@ -1,14 +1,14 @@
 //! Asking the places of a snapshot for one that can be believed.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use sup_config::{ConfigError, Lazy, QuotaKeys, Time};
-use sup_engine::Context;
+use sup_engine::{Context, Shutdown};
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
-use sup_model::encoding::Contents;
+use sup_model::encoding::{Contents, decode};
 use sup_model::stamp::Stamp;
 use sup_net::runtime::OnShutdown;
 use tracing::warn;
@@ -17,15 +17,18 @@ use super::delivery::Delivery;
 use super::floor::Floor;
 use super::kept::Kept;
 use super::records::Records;
-use crate::body;
-use crate::error::{Flaw, SnapshotError};
+use super::seen::Seen;
+use super::visit::Visit;
+use crate::catch_up::Route;
+use crate::error::SnapshotError;
 use crate::header::Header;
 use crate::keys::PublicKey;
 use crate::place::Place;
 use crate::receipts::{NodeName, Reporter, ReporterKeys};
-use crate::transport::{Ask, Download, Transport, TransportKeys};
-use crate::validator::Validator;
+use crate::transport::{Ask, Transport, TransportKeys};
 
+/// For so long, a sync goes by a head that the watch has fetched.
+const PROMPT_LIFE: Duration = Duration::from_secs(2);
 /// Past this age, or half of `max_age`, a snapshot may be a mirror's that has stopped.
 const SUSPECT_AGE: Duration = Duration::from_secs(2 * 3600);
 
@@ -45,6 +48,9 @@ sup_config::keys! {
         /// Once the last snapshot is older than this, `sup-builder keys` prints no SSH keys. Key
         /// files, passwords and open sessions [go on working](../guides/snapshots.md#when-a-node-is-cut-off).
         max_age: Option<Time>,
+        /// How often `sync --watch` asks whether there is a change.
+        /// Default: `"1s"`, or `"10s"` if `url` has an S3 bucket, which charges for each request
+        poll: Lazy<Time>,
         receipts: ReporterKeys as group,
         transport: TransportKeys as group,
         quota: QuotaKeys as group,
@@ -61,16 +67,27 @@ pub struct Subscription {
     pub reporter: Option<Arc<Reporter>>,
     transport: Arc<Transport>,
     quota: Quota,
+    pub poll: Duration,
+    last_visit: Mutex<LastVisit>,
+}
+
+/// What the syncs and the watch of one process tell each other.
+#[derive(Default)]
+pub struct LastVisit {
+    /// Among the places.
+    pub place: usize,
+    pub seen: Seen,
+    /// What the last sync has had from there.
+    pub reached: Option<Stamp>,
+    /// When the watch found a new head, until a sync has taken that.
+    pub prompted_at: Option<Instant>,
 }
 
 /// What one poll asks of every place.
 struct Poll<'a> {
-    /// The node's copy, unless the snapshot is to be downloaded in any case.
-    kept: Option<&'a Header>,
-    /// The place that the copy came from, and what it called it.
-    known: Option<(&'a str, &'a Validator)>,
+    records: Records,
     floor: Option<Floor>,
-    /// Past every cache, and of every mirror.
+    /// The whole snapshot, past every cache, and of every mirror.
     is_thorough: bool,
     cx: &'a Context<'a>,
 }
@@ -86,8 +103,12 @@ impl Subscription {
         }
         let mailbox = keys.receipts.place()?;
         let all = Vec::from_iter(places.iter().chain(&mailbox));
-        let transport = Transport::new(keys.transport, "source", &all)?.into();
+        let transport = Transport::new(keys.transport, "source", &all)?;
+        let transport = Arc::new(transport.keeping_connections());
+        let has_bucket = places.iter().any(|it| matches!(it, Place::Bucket(..)));
         Ok(Self {
+            poll: keys.poll.or(if has_bucket { "10s" } else { "1s" })?.0,
+            last_visit: Mutex::default(),
             cluster: keys.cluster,
             max_age: keys.max_age.map(|it| it.0),
             node_name: keys.receipts.node_name()?,
@@ -106,51 +127,72 @@ impl Subscription {
 
     /// Downloads it again if the copy that a poll relied on turns out to be damaged.
     pub fn open(&self, delivery: &mut Delivery, cx: &Context<'_>) -> Result<Contents, Failure> {
-        if delivery.bytes.is_none() {
+        if delivery.arrival.is_none() {
             match Kept::contents(cx.store, &delivery.header) {
                 Some(contents) => return Ok(contents),
                 None => *delivery = self.first_good(false, cx)?,
             }
         }
-        let bytes = delivery.bytes.as_deref().unwrap_or_default();
-        Ok(
-            body::unpack(delivery.header.unchecked_body(bytes), self.quota)
-                .map_err(|flaw| delivery.flawed(flaw))?,
-        )
+        let plain = delivery.arrival.as_ref().map_or(&[][..], |it| &it.plain);
+        Ok(decode(plain, self.quota).map_err(|error| delivery.flawed(error.into()))?)
+    }
+
+    pub fn last_visit(&self) -> MutexGuard<'_, LastVisit> {
+        (self.last_visit.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn route<'a>(&'a self, place: usize, shutdown: &'a Shutdown) -> Route<'a> {
+        Route {
+            transport: &self.transport,
+            place: &self.places[place],
+            on_shutdown: OnShutdown::Cancel(shutdown.token()),
+        }
     }
 
     fn first_good(&self, may_use_copy: bool, cx: &Context<'_>) -> Result<Delivery, Failure> {
         let records = Records::load(cx.store);
-        let kept = (records.kept.as_ref()).filter(|it| it.is_whole && may_use_copy);
-        let applied = (records.applied.as_ref())
-            .filter(|applied| kept.is_some_and(|it| it.header.signature == applied.signature));
-        let known = applied.and_then(|it| {
-            let (validator, now) = (it.validator.as_ref()?, Timestamp::now().as_second());
-            let is_reliable = validator.is_reliable(self.is_suspect(&it.stamp), now);
-            is_reliable.then_some((it.place.as_str(), validator))
-        });
         let poll = Poll {
-            kept: kept.map(|it| &it.header),
-            known,
             floor: Floor::load(&records, cx)?,
+            records,
             is_thorough: !may_use_copy,
             cx,
         };
+        let mut best = self.first_to_answer(&poll)?;
+        let (first, found) = &best;
+        if poll.is_thorough || found.unreached.is_some() || self.is_suspect(&found.header.stamp) {
+            for place in first + 1..self.places.len() {
+                best = self.later_at(place, &best.1, &poll).unwrap_or(best);
+            }
+        }
+        let (place, delivery) = best;
+        if let Some(serial) = delivery.unreached {
+            warn!(
+                "the head at {} has serial {serial}, and neither the deltas nor the snapshot lead \
+                 there yet. If that lasts, run `sync` on the publisher, and check any cache or mirror",
+                self.places[place].head()
+            );
+        }
+        *self.last_visit() = LastVisit {
+            place,
+            seen: delivery.seen.clone(),
+            reached: Some(delivery.header.stamp.clone()),
+            prompted_at: None,
+        };
+        Ok(delivery)
+    }
+
+    fn first_to_answer(&self, poll: &Poll<'_>) -> Result<(usize, Delivery), SnapshotError> {
         let mut failure = None;
-        for (tried, place) in (1..).zip(&self.places) {
+        for (number, place) in self.places.iter().enumerate() {
             if let Some(error) = failure.take() {
                 warn!("{error}. Trying {place}");
             }
-            match self.ask(place, &poll) {
-                Ok(found) if poll.is_thorough || self.is_suspect(&found.header.stamp) => {
-                    let others = self.places[tried..].iter();
-                    return Ok(others.fold(found, |best, place| self.or_newer(best, place, &poll)));
-                }
-                Err(error) if !cx.shutdown.is_requested() => failure = Some(error),
-                outcome => return outcome,
+            match self.ask(number, poll) {
+                Err(error) if !poll.cx.shutdown.is_requested() => failure = Some(error),
+                outcome => return Ok((number, outcome?)),
             }
         }
-        Err(failure.unwrap_or_else(|| SnapshotError::Missing("[source] url".into()).into()))
+        Err(failure.unwrap_or_else(|| SnapshotError::Missing("[source] url".into())))
     }
 
     /// Whether there may well be a later one.
@@ -160,79 +202,60 @@ impl Subscription {
         Duration::from_secs(now.abs_diff(stamp.signed_at)) >= usual || stamp.is_from_the_future(now)
     }
 
-    /// `place` is asked only for its header, unless it has a later snapshot.
-    fn or_newer(&self, found: Delivery, place: &Place, poll: &Poll<'_>) -> Delivery {
-        let stamp = &found.header.stamp;
+    /// `place` is asked only for its headers, unless it has a later snapshot.
+    fn later_at(
+        &self,
+        place: usize,
+        than: &Delivery,
+        poll: &Poll<'_>,
+    ) -> Option<(usize, Delivery)> {
+        let stamp = &than.header.stamp;
         let is_later = |header: &Header| {
             header.stamp.serial > stamp.serial && header.stamp.cluster == stamp.cluster
         };
-        let is_promising = match self.get(place, Ask::Header, poll) {
-            Ok(Download::Found { bytes, .. }) => {
-                Header::parse(&bytes).is_ok_and(|it| is_later(&it))
+        let (mut seen, route) = (Seen::default(), self.route(place, poll.cx.shutdown));
+        seen.ask_for_snapshot(&route).ok()?;
+        seen.ask_for_head(&route);
+        [seen.snapshot(), seen.head()]
+            .iter()
+            .flatten()
+            .find(|it| is_later(it))?;
+        let found = self.ask(place, poll).ok()?;
+        is_later(&found.header).then_some((place, found))
+    }
+
+    fn ask(&self, place: usize, poll: &Poll<'_>) -> Result<Delivery, SnapshotError> {
+        let visit = Visit {
+            route: self.route(place, poll.cx.shutdown),
+            keys: &self.keys,
+            cluster: self.cluster.as_ref(),
+            floor: poll.floor.as_ref(),
+            quota: self.quota,
+            store: poll.cx.store,
+        };
+        match poll.records.kept.as_ref().filter(|it| it.is_whole) {
+            _ if poll.is_thorough => visit.download(Ask::Afresh),
+            None => visit.download(Ask::Whole),
+            Some(kept) => {
+                let (mut seen, is_prompted) = self.seen_at(place, &poll.records);
+                if self.is_suspect(&kept.header.stamp) {
+                    seen.doubt_dates();
+                }
+                visit.follow((kept, poll.records.kept_state()), seen, is_prompted)
             }
-            _ => false,
-        };
-        let newer = is_promising.then(|| self.ask(place, poll).ok()).flatten();
-        newer.filter(|it| is_later(&it.header)).unwrap_or(found)
-    }
-
-    fn ask(&self, place: &Place, poll: &Poll<'_>) -> Result<Delivery, Failure> {
-        let name = place.to_string();
-        let known = poll.known.filter(|it| it.0 == name).map(|it| it.1);
-        let ask = match (known, poll.kept) {
-            (Some(validator), _) => Ask::IfChanged(validator),
-            (None, Some(kept)) => Ask::UnlessItIs(kept),
-            (None, None) if poll.is_thorough => Ask::Afresh,
-            (None, None) => Ask::Whole,
-        };
-        let flawed = |flaw| SnapshotError::Flawed(place.to_string(), flaw);
-        let (header, validator, bytes) = match (self.get(place, ask, poll)?, poll.kept) {
-            (
-                Download::Found {
-                    bytes, validator, ..
-                },
-                _,
-            ) => (
-                Header::parse(&bytes).map_err(flawed)?,
-                validator,
-                Some(bytes),
-            ),
-            (Download::Unchanged(validator), Some(kept)) => (kept.clone(), validator, None),
-            _ => return Err(SnapshotError::Missing(name).into()),
-        };
-        // The kept one too, since a key may have been withdrawn.
-        self.check(&header, poll.floor.as_ref()).map_err(flawed)?;
-        bytes
-            .as_deref()
-            .map(|bytes| header.body(bytes))
-            .transpose()
-            .map_err(flawed)?;
-        Ok(Delivery {
-            header,
-            place: name,
-            validator,
-            bytes,
-        })
-    }
-
-    fn get(&self, place: &Place, ask: Ask<'_>, poll: &Poll<'_>) -> Result<Download, SnapshotError> {
-        (self.transport).get(place, ask, OnShutdown::Cancel(poll.cx.shutdown.token()))
-    }
-
-    fn check(&self, header: &Header, floor: Option<&Floor>) -> Result<(), Flaw> {
-        header.verify(&self.keys)?;
-        let stamp = &header.stamp;
-        let own = self.cluster.as_ref().or(floor.map(|it| &it.stamp.cluster));
-        if let Some(own) = own.filter(|own| **own != stamp.cluster) {
-            let (found, own) = (stamp.cluster.clone(), own.clone());
-            return Err(Flaw::OtherCluster { found, own });
         }
-        match floor.filter(|it| it.bars(header)) {
-            Some(floor) => Err(Flaw::NotNewer {
-                found: stamp.serial,
-                own: floor.stamp.serial,
-            }),
-            None => Ok(()),
+    }
+
+    /// With whether the watch has just found a new head there.
+    fn seen_at(&self, place: usize, records: &Records) -> (Seen, bool) {
+        let mut last = self.last_visit();
+        if last.place == place && last.reached.is_some() {
+            let prompted_at = last.prompted_at.take();
+            let is_prompted = prompted_at.is_some_and(|it| it.elapsed() < PROMPT_LIFE);
+            return (last.seen.clone(), is_prompted);
         }
+        let name = self.places[place].to_string();
+        let applied = records.applied.as_ref().filter(|it| it.place == name);
+        (applied.map(|it| it.seen.clone()).unwrap_or_default(), false)
     }
 }

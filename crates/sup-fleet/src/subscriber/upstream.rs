@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use sup_config::{ConfigError, Description, Keys as _, Section};
 use sup_engine::{
     Candidate, Context, FollowUp, Fresh, Freshness, ReadAccepted, Settings, Settled, Upstream,
-    local_accounts,
+    Watch, local_accounts,
 };
 use sup_io::failure::Failure;
 use sup_io::text::some_of;
@@ -32,7 +33,9 @@ use super::delivery::Delivery;
 use super::floor::Floor;
 use super::heard::Heard;
 use super::kept::Kept;
+use super::seen::Seen;
 use super::subscription::{Subscription, SubscriptionKeys};
+use super::watch::Poller;
 use crate::error::Flaw;
 use crate::receipts::{NodeName, Reporter};
 
@@ -68,9 +71,11 @@ impl Subscriber {
         Kept::contents(cx.store, &header)?;
         let delivery = Delivery {
             header,
+            state: None,
             place: String::new(),
-            validator: None,
-            bytes: None,
+            seen: Seen::default(),
+            arrival: None,
+            unreached: None,
         };
         self.open(delivery, cx).ok()
     }
@@ -124,11 +129,19 @@ impl Upstream for Subscriber {
 
     fn listen(&self, cx: &Context<'_>) -> Result<(), Failure> {
         let mut delivery = self.0.poll(cx)?;
-        if !Floor::latest(cx.store).is_some_and(|it| it.is_at(&delivery.header)) {
+        if !Floor::latest(cx.store).is_some_and(|it| it.is_like(&delivery)) {
             let contents = self.0.open(&mut delivery, cx)?;
             hear(&delivery, &contents, cx);
         }
         Ok(())
+    }
+
+    fn watch(&self, _: &Store) -> Option<Box<dyn Watch + '_>> {
+        Some(Box::new(Poller::new(&self.0)))
+    }
+
+    fn poll(&self) -> Duration {
+        self.0.poll
     }
 
     fn inherited(&self, store: &Store) -> Option<Overrides> {
@@ -181,7 +194,7 @@ fn hear(delivery: &Delivery, contents: &Contents, cx: &Context<'_>) -> Heard {
     let heard = Heard::of(contents, cx.store);
     let is_news = || Floor::latest(cx.store).is_none_or(|it| it.heard != heard);
     if let Some(writer) = (cx.writer).filter(|_| cx.store.cache_path().exists() && is_news()) {
-        let floor = Floor::at(&delivery.header, heard.clone());
+        let floor = Floor::at(delivery, heard.clone());
         (writer.set(Key::SerialFloor, &floor)).unwrap_or_else(|error| error!("{error}"));
     }
     heard
@@ -189,11 +202,11 @@ fn hear(delivery: &Delivery, contents: &Contents, cx: &Context<'_>) -> Heard {
 
 /// The last run's result, if nothing that the cache depends on has changed. Most polls end here.
 fn reuse(delivery: &Rc<Delivery>, cx: &Context<'_>) -> Option<Candidate> {
-    let applied = Applied::load(cx.store).filter(|it| it.signature == delivery.header.signature)?;
+    let applied = Applied::load(cx.store).filter(|it| it.is_like(delivery))?;
     let findings =
         (applied.basis.findings()).filter(|it| cx.may_reuse(applied.basis.fingerprint, it))?;
     let settings = cx.config.settings_under(&applied.defaults).ok()?;
-    let floor = Floor::latest(cx.store).filter(|it| it.is_at(&delivery.header))?;
+    let floor = Floor::latest(cx.store).filter(|it| it.is_like(delivery))?;
     let received = Received {
         heard: floor.heard,
         delivery: Rc::clone(delivery),
@@ -240,14 +253,14 @@ impl FollowUp for Received {
     }
 
     fn announce(&self, transaction: &mut Transaction) {
-        let floor = Floor::at(&self.delivery.header, self.heard.clone());
+        let floor = Floor::at(&self.delivery, self.heard.clone());
         transaction.set(Key::SerialFloor, &floor);
     }
 
     fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
         let basis = Basis::new(self.made_at, cx.fingerprint(), settled.findings);
         Applied::keep(&self.delivery, &self.defaults, basis, settled.writer)?;
-        let floor = Floor::at(&self.delivery.header, self.heard.settled());
+        let floor = Floor::at(&self.delivery, self.heard.settled());
         settled.writer.set(Key::SerialFloor, &floor)
     }
 }

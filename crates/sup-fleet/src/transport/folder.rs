@@ -10,9 +10,8 @@ use rustix::fs::{Mode, OFlags};
 use sup_io::atomic_file::{Draft, if_there, make_dir};
 use sup_io::size::ByteSize;
 
-use super::ask::{Ask, Download};
+use super::ask::{Ask, Download, Replacing};
 use crate::error::{Flaw, SnapshotError};
-use crate::header::Header;
 use crate::validator::Validator;
 
 /// A serial is a second ahead of the clock, and a node relies on a date once it is two seconds old.
@@ -28,11 +27,11 @@ pub fn read(path: &Path, ask: Ask<'_>, limit: ByteSize) -> Result<Download, Snap
     };
     let metadata = file.metadata().map_err(failed)?;
     let (validator, size) = (Some(validator_of(&metadata)), metadata.len());
-    let wanted = match ask {
-        Ask::IfChanged(known) if Some(known) == validator.as_ref() => {
-            return Ok(Download::Unchanged(validator));
-        }
-        Ask::Header => size.min(Header::MOST_BYTES as u64),
+    if ask.known() == validator.as_ref() {
+        return Ok(Download::Unchanged);
+    }
+    let wanted = match ask.first_bytes() {
+        Some(first) => size.min(first as u64),
         _ if size <= limit.bytes() as u64 => size,
         _ => {
             let place = path.display().to_string();
@@ -52,7 +51,7 @@ pub fn write(
     path: &Path,
     bytes: &[u8],
     serial: u64,
-    seen: Option<&Validator>,
+    replacing: Replacing<'_>,
 ) -> Result<(), SnapshotError> {
     let failed = |cause| SnapshotError::Io("write", path.display().to_string(), cause);
     let folder = path.parent().unwrap_or(path);
@@ -67,11 +66,11 @@ pub fn write(
     let date = |file: &File| file.set_modified(date_for(serial, before));
     let draft = Draft::write_shared_with(path, bytes, 0o644, date).map_err(failed)?;
     // Only an `open` makes NFS ask the server.
-    let current = match read(path, Ask::Header, ByteSize::kibibytes(1))? {
+    let current = match read(path, Ask::Start(None), ByteSize::kibibytes(1))? {
         Download::Found { validator, .. } => validator,
         _ => None,
     };
-    if current.as_ref() != seen {
+    if matches!(replacing, Replacing::Seen(seen) if seen != current.as_ref()) {
         return Err(SnapshotError::Overtaken(path.display().to_string()));
     }
     draft

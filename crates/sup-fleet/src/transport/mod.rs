@@ -2,11 +2,12 @@
 
 mod ask;
 mod folder;
+mod session;
 
 use jiff::Timestamp;
 use reqwest::header::{
-    CACHE_CONTROL, CONTENT_RANGE, DATE, ETAG, IF_MATCH, IF_MODIFIED_SINCE, IF_NONE_MATCH,
-    LAST_MODIFIED, RANGE,
+    CACHE_CONTROL, CONTENT_LENGTH, CONTENT_RANGE, DATE, ETAG, IF_MATCH, IF_MODIFIED_SINCE,
+    IF_NONE_MATCH, LAST_MODIFIED, RANGE,
 };
 use reqwest::{Method, StatusCode};
 use sup_config::ConfigError;
@@ -19,8 +20,9 @@ use crate::error::SnapshotError;
 use crate::header::Header;
 use crate::place::Place;
 use crate::validator::Validator;
+use session::{KeptSession, Session};
 
-pub use ask::{Ask, Download};
+pub use ask::{Ask, Download, Replacing};
 
 const MOST_BYTES: ByteSize = ByteSize::mebibytes(256);
 
@@ -37,6 +39,8 @@ pub struct Transport {
     pub service: Option<Service>,
     /// Of the configuration.
     pub section: &'static str,
+    /// Without one, each request has its own.
+    session: Option<KeptSession>,
 }
 
 impl Transport {
@@ -63,7 +67,13 @@ impl Transport {
             client,
             service,
             section: name,
+            session: None,
         })
+    }
+
+    pub fn keeping_connections(self) -> Self {
+        let session = Some(KeptSession::default());
+        Self { session, ..self }
     }
 
     pub fn get(
@@ -75,73 +85,70 @@ impl Transport {
         if let Place::File(path) = place {
             return folder::read(path, ask, self.client.max_reply_size);
         }
-        let whole = || self.get(place, Ask::Whole, on_shutdown);
+        let instead = |ask| self.get(place, ask, on_shutdown);
         let reply = self.exchange(place, Method::GET, on_shutdown, |it| asking(ask, it), &[]);
         let reply = match (status_of(&reply), ask) {
             (Some(StatusCode::NOT_FOUND), _) => return Ok(Download::Missing),
             // An empty file has no first byte.
-            (Some(StatusCode::RANGE_NOT_SATISFIABLE), Ask::Header | Ask::UnlessItIs(_)) => {
-                return whole();
-            }
-            _ => reply?,
+            (Some(StatusCode::RANGE_NOT_SATISFIABLE), Ask::Start(_)) => return instead(Ask::Whole),
+            (_, Ask::Head(_)) => reply?,
+            // A key or a certificate may have been replaced.
+            _ => reply.inspect_err(|_| self.session.iter().for_each(KeptSession::end))?,
         };
-        let headers = [ETAG, LAST_MODIFIED, DATE].map(|name| reply.header(name));
-        let validator = Validator::of_reply(headers, Timestamp::now().as_second());
-        let size = (reply.header(CONTENT_RANGE))
-            .and_then(|range| range.rsplit('/').next()?.parse().ok())
-            .unwrap_or(reply.body.len() as u64);
-        match (reply.status, ask) {
-            (StatusCode::NOT_MODIFIED, Ask::IfChanged(known)) => {
-                match known.is_belied_by(reply.header(LAST_MODIFIED)) {
-                    true => whole(),
-                    false => Ok(Download::Unchanged(Some(known.clone()))),
+        if reply.status == StatusCode::NOT_MODIFIED {
+            return match ask.known() {
+                Some(it) if it.is_belied_by(reply.header(LAST_MODIFIED)) => {
+                    instead(ask.without_condition())
                 }
-            }
-            (StatusCode::NOT_MODIFIED, _) => Ok(Download::Missing),
-            (StatusCode::PARTIAL_CONTENT, Ask::UnlessItIs(kept)) => {
-                match kept.starts(&reply.body, size) {
-                    true => Ok(Download::Unchanged(validator)),
-                    false => whole(),
-                }
-            }
-            _ => Ok(Download::Found {
-                bytes: reply.body,
-                size,
-                validator,
-            }),
+                Some(_) => Ok(Download::Unchanged),
+                None => Ok(Download::Missing),
+            };
         }
+        let headers = [ETAG, LAST_MODIFIED, DATE].map(|name| reply.header(name));
+        let size = (reply.header(CONTENT_RANGE).or(reply.header(CONTENT_LENGTH)))
+            .and_then(|range| range.rsplit('/').next()?.parse().ok());
+        Ok(Download::Found {
+            validator: Validator::of_reply(headers, Timestamp::now().as_second()),
+            size: size.unwrap_or(reply.body.len() as u64),
+            bytes: reply.body,
+        })
     }
 
-    /// Fails unless the place still holds the version that was `seen`, or nothing.
+    /// `serial` dates the file in a folder.
     pub fn put(
         &self,
         place: &Place,
-        header: &Header,
-        body: &[u8],
-        seen: Option<&Validator>,
+        bytes: &[u8],
+        serial: u64,
+        replacing: Replacing<'_>,
     ) -> Result<(), SnapshotError> {
-        let snapshot = header.with_body(body);
         if let Place::File(path) = place {
-            return folder::write(path, &snapshot, header.stamp.serial, seen);
+            return folder::write(path, bytes, serial, replacing);
         }
         let reply = self.exchange(
             place,
             Method::PUT,
             OnShutdown::Finish,
-            |request| match seen {
-                Some(Validator::Tag(tag)) => request.header(IF_MATCH, tag),
-                _ => request.header(IF_NONE_MATCH, "*"),
+            |request| match replacing {
+                Replacing::Anything => request,
+                Replacing::Seen(Some(Validator::Tag(tag))) => request.header(IF_MATCH, tag),
+                Replacing::Seen(_) => request.header(IF_NONE_MATCH, "*"),
             },
-            &snapshot,
+            bytes,
         );
         let is_conflict = matches!(
             status_of(&reply),
             Some(StatusCode::PRECONDITION_FAILED | StatusCode::CONFLICT)
         );
         let Err(error) = reply else { return Ok(()) };
+        let Replacing::Seen(seen) = replacing else {
+            return Err(error);
+        };
         // An attempt whose reply was lost may have succeeded, and then makes the next one conflict.
-        match self.get(place, Ask::Header, OnShutdown::Finish) {
-            Ok(Download::Found { bytes, size, .. }) if header.starts(&bytes, size) => Ok(()),
+        match self.get(place, Ask::Start(None), OnShutdown::Finish) {
+            Ok(Download::Found {
+                bytes: start, size, ..
+            }) if size == bytes.len() as u64 && bytes.starts_with(&start) => Ok(()),
             _ if !is_conflict => Err(error),
             Ok(Download::Found { validator, .. }) if validator.as_ref() != seen => {
                 Err(SnapshotError::Overtaken(place.to_string()))
@@ -159,30 +166,36 @@ impl Transport {
         adjust: impl for<'r> FnOnce(Request<'r>) -> Request<'r>,
         body: &[u8],
     ) -> Result<Reply, SnapshotError> {
-        self.client.run(on_shutdown, async |client| {
-            let (url, signer) = match (place, &self.service) {
-                (Place::Web(url), _) => (url.clone(), None),
-                (Place::Bucket(bucket, name), Some(service)) => {
-                    let signer = service.signer(&client, bucket).await;
-                    let signer = signer.map_err(|error| error.in_section(self.section))?;
-                    (signer.url(method.clone(), name).await?, Some(signer))
+        let session = match &self.session {
+            Some(kept) => kept.get(&self.client)?,
+            None => Session::new(&self.client)?,
+        };
+        let connections = session.connections.clone();
+        self.client
+            .run_over(connections, on_shutdown, async move |client| {
+                let (url, signer) = match (place, &self.service) {
+                    (Place::Web(url), _) => (url.clone(), None),
+                    (Place::Bucket(bucket, name), Some(service)) => {
+                        let signer = session.signer(service, &client, bucket).await;
+                        let signer = signer.map_err(|error| error.in_section(self.section))?;
+                        (signer.url(method.clone(), name).await?, Some(signer))
+                    }
+                    _ => return Err(SnapshotError::Missing(place.to_string())),
+                };
+                let mut request = adjust(Request::new(method.clone(), &url));
+                if !body.is_empty() {
+                    request = request.body("application/octet-stream", body);
                 }
-                _ => return Err(SnapshotError::Missing(place.to_string())),
-            };
-            let mut request = adjust(Request::new(method.clone(), &url));
-            if !body.is_empty() {
-                request = request.body("application/octet-stream", body);
-            }
-            client
-                .exchange(&request)
-                .await
-                .map_err(|error| match signer {
-                    Some(signer) => signer
-                        .explain(&method, place, error.in_section(self.section))
-                        .into(),
-                    None => error.in_section(self.section).into(),
-                })
-        })
+                client
+                    .exchange(&request)
+                    .await
+                    .map_err(|error| match signer {
+                        Some(signer) => signer
+                            .explain(&method, place, error.in_section(self.section))
+                            .into(),
+                        None => error.in_section(self.section).into(),
+                    })
+            })
     }
 }
 
@@ -193,13 +206,16 @@ fn asking<'r>(ask: Ask<'_>, request: Request<'r>) -> Request<'r> {
         _ => "max-age=0",
     };
     let request = request.header(CACHE_CONTROL, caching);
+    let request = match ask.known() {
+        None => request,
+        Some(Validator::Tag(tag)) => request.header(IF_NONE_MATCH, tag),
+        Some(Validator::Date(date)) => request.header(IF_MODIFIED_SINCE, date),
+    };
+    let request = request.only_first(ask.first_bytes());
     match ask {
         Ask::Whole | Ask::Afresh => request,
-        Ask::IfChanged(Validator::Tag(tag)) => request.header(IF_NONE_MATCH, tag),
-        Ask::IfChanged(Validator::Date(date)) => request.header(IF_MODIFIED_SINCE, date),
-        Ask::Header | Ask::UnlessItIs(_) => {
-            request.header(RANGE, &format!("bytes=0-{}", Header::MOST_BYTES - 1))
-        }
+        Ask::Head(_) => request.once(),
+        Ask::Start(_) => request.header(RANGE, &format!("bytes=0-{}", Header::MOST_BYTES - 1)),
     }
 }
 

@@ -10,7 +10,11 @@ mod error;
 mod group_row;
 #[cfg(test)]
 mod group_tests;
+mod keyed;
 mod limits;
+pub mod patch;
+#[cfg(test)]
+mod patch_tests;
 mod plain_facts;
 mod primary_gid;
 mod reasons;
@@ -19,6 +23,7 @@ pub mod released_groups;
 mod stand_in;
 mod user_row;
 mod whole_groups;
+mod wire;
 
 pub use body::{Contents, MOST_BYTES, decode, encode, encode_with};
 pub use bulletin::Bulletin;

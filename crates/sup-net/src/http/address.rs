@@ -35,6 +35,13 @@ impl HttpUrl {
         Self(url)
     }
 
+    /// At the end of its path. The query stays.
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        let mut url = self.0.clone();
+        url.set_path(&format!("{}{suffix}", self.0.path()));
+        Self(url)
+    }
+
     /// Adds to the query. A space becomes `%20`, since not every server reads `+` as one.
     pub fn with_parameter(mut self, key: &str, value: &str) -> Self {
         let [key, value] = [key, value].map(|text| {

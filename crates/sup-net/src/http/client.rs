@@ -12,6 +12,7 @@ use sup_io::bounded::{self, Overflow};
 use sup_io::json::shape;
 use sup_io::quota::{Allowance, Quota};
 use sup_io::size::ByteSize;
+use tokio::task::yield_now;
 
 use super::error::{self, Fault, HttpError};
 use super::pace::Pace;
@@ -29,10 +30,16 @@ const THROTTLED_REQUESTS: u32 = 100;
 /// How much of a refusal is searched for the server's reason.
 const MOST_REFUSAL_BYTES: ByteSize = ByteSize::kibibytes(64);
 
-pub struct Client {
+/// They stay open for as long as any clone lives.
+#[derive(Clone)]
+pub struct Connections {
     direct: reqwest::Client,
     /// Follows `proxy`, or else `https_proxy` and the like.
     proxied: reqwest::Client,
+}
+
+pub struct Client {
+    connections: Connections,
     /// Unlike one from the environment, it also carries requests to loopback.
     has_own_proxy: bool,
     retry: RetryPolicy,
@@ -77,7 +84,7 @@ impl Reply {
     }
 }
 
-impl Client {
+impl Connections {
     fn new(settings: &ClientSettings, tls: &ClientConfig) -> reqwest::Result<Self> {
         let timeout = settings.limits.timeout;
         let proxy = settings
@@ -97,20 +104,28 @@ impl Client {
         };
         Ok(Self {
             direct: builder().no_proxy().build()?,
-            has_own_proxy: proxy.is_some(),
             proxied: (proxy
                 .into_iter()
                 .fold(builder(), reqwest::ClientBuilder::proxy))
             .build()?,
+        })
+    }
+}
+
+impl Client {
+    fn new(settings: &ClientSettings, connections: Connections) -> Self {
+        Self {
+            connections,
+            has_own_proxy: settings.proxy.is_some(),
             retry: settings.retry,
             retry_when_limited: settings.retry_when_limited,
             pace: settings.pace.clone(),
-            timeout,
+            timeout: settings.limits.timeout,
             max_reply_size: settings.max_reply_size,
             bytes: Quota::AMPLE.bytes(),
             throttled_for: Cell::new(0),
             turn: Mutex::new(()),
-        })
+        }
     }
 
     /// For a source whose server decides how many requests there are.
@@ -174,6 +189,7 @@ impl Client {
                 false => self.retry,
             };
             let delay = policy.backoff().delays().nth(attempts as usize);
+            let delay = delay.filter(|_| !request.is_tried_once);
             attempts += 1;
             let Some(wait) = delay.and_then(|it| retry::wait_after(&fault, it)) else {
                 return Err(HttpError::new(request.url, fault, attempts));
@@ -195,9 +211,9 @@ impl Client {
         is_good: fn(StatusCode) -> bool,
     ) -> Result<Reply, Fault> {
         let client = if request.shuns_proxies || request.url.is_loopback() && !self.has_own_proxy {
-            &self.direct
+            &self.connections.direct
         } else {
-            &self.proxied
+            &self.connections.proxied
         };
         let built = request.build(client).map_err(|_| Fault::Unsendable)?;
         let sent = built.send().await;
@@ -205,7 +221,10 @@ impl Client {
         let status = response.status();
         if is_good(status) {
             let headers = response.headers().clone();
-            let body = self.body(response, self.max_reply_size).await?;
+            let body = match request.first_bytes {
+                Some(count) => self.start_of_body(response, count).await?,
+                None => self.body(response, self.max_reply_size).await?,
+            };
             self.bytes.spend(body.len())?;
             if request.expects_json() {
                 shape::check(&body, self.max_reply_size)?;
@@ -230,6 +249,19 @@ impl Client {
             is_rate_limit: retry::is_rate_limit(status, &body),
             retry_after,
         })
+    }
+
+    /// One that has no more is read to its end, so that the connection can be used again.
+    async fn start_of_body(&self, mut response: Response, count: usize) -> Result<Vec<u8>, Fault> {
+        let in_transit = |error| Fault::in_transit(error, self.timeout);
+        let mut body = Vec::new();
+        while body.len() <= count
+            && let Some(chunk) = response.chunk().await.map_err(in_transit)?
+        {
+            body.extend_from_slice(&chunk);
+        }
+        body.truncate(count);
+        Ok(body)
     }
 
     async fn body(&self, mut response: Response, limit: ByteSize) -> Result<Vec<u8>, Fault> {
@@ -263,17 +295,33 @@ impl ClientSettings {
         on_shutdown: OnShutdown<'_>,
         work: impl AsyncFnOnce(Client) -> Result<T, E>,
     ) -> Result<T, E> {
-        self.limits.run(on_shutdown, work(self.client()?))
+        let client = Client::new(self, self.connections()?);
+        self.limits.run(on_shutdown, work(client))
     }
 
-    fn client(&self) -> Result<Client, NetError> {
+    /// As `run`, over connections that an earlier run may have opened.
+    pub fn run_over<T, E: From<NetError>>(
+        &self,
+        connections: Connections,
+        on_shutdown: OnShutdown<'_>,
+        work: impl AsyncFnOnce(Client) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.limits.run(on_shutdown, async {
+            // Nothing drives them between runs. One turn tells which are closed, and one drops those.
+            yield_now().await;
+            yield_now().await;
+            work(Client::new(self, connections)).await
+        })
+    }
+
+    pub fn connections(&self) -> Result<Connections, NetError> {
         let tls = match &self.tls {
             Some(tls) => tls.client_config()?,
             None => {
                 trusting_nobody().map_err(|cause| NetError::Runtime(io::Error::other(cause)))?
             }
         };
-        Client::new(self, &tls).map_err(|cause| NetError::Runtime(io::Error::other(cause)))
+        Connections::new(self, &tls).map_err(|cause| NetError::Runtime(io::Error::other(cause)))
     }
 }
 

@@ -50,6 +50,13 @@ impl HttpError {
         self.fault.status()
     }
 
+    pub fn is_unanswered(&self) -> bool {
+        matches!(
+            *self.fault,
+            Fault::Unreachable(_) | Fault::Tls(_) | Fault::Silent(_)
+        )
+    }
+
     pub fn is_rate_limit(&self) -> bool {
         self.fault.is_rate_limit()
     }

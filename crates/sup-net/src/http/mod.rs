@@ -9,7 +9,7 @@ mod retry;
 mod settings;
 
 pub use address::HttpUrl;
-pub use client::{Client, Reply};
+pub use client::{Client, Connections, Reply};
 pub use error::HttpError;
 pub use pace::Pace;
 pub use request::{Credential, Request};

@@ -82,6 +82,8 @@ pub struct Request<'a> {
     accept: &'static str,
     authentication: Option<Authentication<'a>>,
     pub(super) shuns_proxies: bool,
+    pub(super) is_tried_once: bool,
+    pub(super) first_bytes: Option<usize>,
 }
 
 impl<'a> Request<'a> {
@@ -99,6 +101,8 @@ impl<'a> Request<'a> {
             accept: "*/*",
             authentication: None,
             shuns_proxies: false,
+            is_tried_once: false,
+            first_bytes: None,
         }
     }
 
@@ -139,6 +143,17 @@ impl<'a> Request<'a> {
     /// For an address that means something only from this host.
     pub fn past_any_proxy(mut self) -> Self {
         self.shuns_proxies = true;
+        self
+    }
+
+    pub fn once(mut self) -> Self {
+        self.is_tried_once = true;
+        self
+    }
+
+    /// The rest of the reply's body is not read.
+    pub fn only_first(mut self, bytes: Option<usize>) -> Self {
+        self.first_bytes = bytes;
         self
     }
 

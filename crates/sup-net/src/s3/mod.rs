@@ -70,6 +70,11 @@ impl ObjectName {
     pub fn child(&self, name: &str) -> Self {
         Self(self.0.clone().join(name))
     }
+
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        let name = format!("{self}{suffix}");
+        Self(Path::parse(&name).unwrap_or_else(|_| name.into()))
+    }
 }
 
 sup_config::from_text!(

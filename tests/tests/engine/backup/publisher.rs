@@ -94,7 +94,7 @@ fn a_snapshot_that_is_missing_damaged_foreign_or_older_stops_it() {
         (&latest[..latest.len() - 1], "state/snapshot"),
         (&foreign[..], "--public-key"),
     ] {
-        publisher.write("www/sup.snapshot", snapshot);
+        publisher.offer_only(snapshot);
         refused(why);
     }
     lose(&publisher, "www");
@@ -166,7 +166,7 @@ fn a_node_gets_back_its_own_locks_and_refuses_an_older_snapshot() {
     let latest = publisher.snapshot();
     lose(&node, "var");
     run_all(&node, &["restore backup"]);
-    publisher.write("www/sup.snapshot", older);
+    publisher.offer_only(older);
     node.sync().exits(1);
     publisher.write("www/sup.snapshot", latest);
     node.sync().succeeds();

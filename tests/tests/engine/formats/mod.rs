@@ -3,6 +3,7 @@
 
 mod additions;
 mod audit;
+mod deltas;
 mod making;
 mod opening;
 mod reasons;

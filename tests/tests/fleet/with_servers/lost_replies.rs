@@ -14,13 +14,13 @@ use crate::people::{publisher, with_users};
 
 type Action = Box<dyn FnOnce() + Send>;
 
-/// For each action that it is sent, it lets one upload through, acts, and hangs up with no reply.
+/// For each action that it is sent, it lets one snapshot through, acts, and hangs up with no reply.
 fn relay(minio: &Minio) -> (Server, Sender<Action>) {
     let address: SocketAddr = minio.url()["http://".len()..].parse().unwrap();
     let (sender, actions) = mpsc::channel::<Action>();
     let relay = Server::start(move |mut client| {
-        let mut first = [0];
-        let is_upload = client.peek(&mut first).is_ok() && first == *b"P";
+        let (upload, mut first) = (format!("PUT /{BUCKET}/people?"), [0; 64]);
+        let is_upload = client.peek(&mut first).is_ok() && first.starts_with(upload.as_bytes());
         let mut server = TcpStream::connect(address).unwrap();
         let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
         thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both)));

@@ -1,5 +1,6 @@
 //! Snapshots through real nginx and MinIO, and onto a host with real sshd and sudo.
 
+mod deltas;
 mod lost_replies;
 mod receipts;
 mod roles;
@@ -25,10 +26,9 @@ fn nginx_sends_no_body_for_an_unchanged_poll_and_misses_no_quick_change() {
     node.sync().succeeds();
     node.sync().succeeds();
     node.configure("access.others = 'park'").sync().succeeds();
-    assert_eq!(
-        nginx.replies(3),
-        [(200, publisher.snapshot().len()), (304, 0), (304, 0)]
-    );
+    let replies = nginx.replies(6);
+    assert_eq!(replies[0], (200, publisher.snapshot().len()));
+    assert_eq!(replies[2..], [(304, 0); 4]);
 
     // Each has the same size as the last, and comes within the same second.
     for cluster in ["a", "b", "c", "d"] {
@@ -84,11 +84,9 @@ fn nginx_sends_only_the_header_while_its_date_is_in_the_future() {
     let node = publisher.node_at(&nginx.url(), "");
     node.sync().succeeds();
     node.sync().succeeds();
-    assert_eq!(
-        nginx.replies(2),
-        [(200, publisher.snapshot().len()), (206, 512)]
-    );
+    assert_eq!(nginx.replies(3)[2], (206, 512));
     with_users(&publisher, 49).sync().succeeds();
+    publisher.offer_only(publisher.snapshot());
     let file = File::open(publisher.file()).unwrap();
     file.set_modified(SystemTime::now()).unwrap();
     node.sync().succeeds().says("- user u49");
