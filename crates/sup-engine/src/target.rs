@@ -2,6 +2,7 @@
 //! that fails is tried again by the next run, whether or not the directory has changed.
 
 use std::any::Any;
+use std::time::Duration;
 
 use sup_config::{ConfigError, Description, Section};
 use sup_io::failure::Failure;
@@ -57,6 +58,11 @@ pub trait Target: Any + Send + Sync {
     /// Whether it has work left that only a fresh read of the source can settle.
     fn awaits_source(&self, _store: &Store) -> bool {
         false
+    }
+
+    /// How often `sync --watch` must apply it while nothing changes.
+    fn upkeep(&self) -> Option<Duration> {
+        None
     }
 
     /// For the guard: what it last sent to other nodes, or was last forced to send.

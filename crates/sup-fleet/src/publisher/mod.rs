@@ -414,6 +414,10 @@ impl Target for Publisher {
         Scope::Fleet
     }
 
+    fn upkeep(&self) -> Option<Duration> {
+        Some(self.resign_after / 2)
+    }
+
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
         if let Some(fetched) = read_by(live) {
             (report.warnings).extend(early_ends(fetched.directory));

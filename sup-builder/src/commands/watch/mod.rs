@@ -8,7 +8,7 @@ pub(super) mod supervisor;
 
 use std::time::{Duration, Instant};
 
-use sup_engine::{Configuration, Locking, Options, Run, RunError};
+use sup_engine::{Configuration, Locking, Options, Run, RunError, Settings};
 use sup_io::memory;
 use sup_store::Turn;
 use tracing::error;
@@ -77,7 +77,7 @@ impl Watcher<'_> {
     fn follow(&mut self, config: &Config) -> Option<Config> {
         let mut listener = Listener::new(config.input.upstream(), &self.context.store);
         while self.sync(config) != Answer::Cancelled {
-            self.rest(&mut listener, config.settings.stuck_after);
+            self.rest(&mut listener, &config.settings);
             if self.context.engine.shutdown.is_requested() {
                 break;
             }
@@ -106,7 +106,8 @@ impl Watcher<'_> {
     }
 
     /// Until a sync is due.
-    fn rest(&mut self, listener: &mut Listener<'_>, stuck_after: Duration) {
+    fn rest(&mut self, listener: &mut Listener<'_>, settings: &Settings) {
+        let upkeep = settings.targets.iter().filter_map(|it| it.upkeep()).min();
         let (shutdown, began) = (&self.context.engine.shutdown, Instant::now());
         let mut tidy_at = Some(began + TIDY_AFTER);
         loop {
@@ -118,14 +119,15 @@ impl Watcher<'_> {
             if tidy_at.take_if(|it| *it <= now).is_some() {
                 memory::give_back();
             }
-            let (due, wait) = (self.pace.due(listener.poll()), self.bell.wait(shutdown));
+            let interval = listener.poll().into_iter().chain(upkeep).min();
+            let (due, wait) = (self.pace.due(interval), self.bell.wait(shutdown));
             if due <= now || wait.is_requested() {
                 return;
             }
             let look = (now - began).clamp(FIRST_LOOK, LONGEST_LOOK);
             let look = (!self.runs.have_all_ended()).then_some(now + look);
             let until = [look, tidy_at].into_iter().flatten().fold(due, Ord::min);
-            self.supervisor.expect_by(until + stuck_after);
+            self.supervisor.expect_by(until + settings.stuck_after);
             if listener.hears(until, &wait) {
                 let start = self.pace.note_news(Instant::now());
                 if start > Instant::now() {

@@ -57,7 +57,7 @@ impl Pace {
         }
     }
 
-    /// Without news. `poll` is given where none would come.
+    /// Without news. `poll` is given where none would come, or a target cannot wait a minute.
     pub fn due(&self, poll: Option<Duration>) -> Instant {
         let poll = poll.filter(|_| !self.has_source_failed);
         let pause = poll.map_or(LONGEST_PAUSE, |it| it.min(LONGEST_PAUSE));

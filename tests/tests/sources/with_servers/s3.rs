@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 use sup_tests::minio::{BUCKET, KEY_ID, Minio, SECRET};
-use sup_tests::{Run, Site, ssh_key};
+use sup_tests::{Run, Running, Site, ssh_key};
 
 fn site(minio: &Minio) -> Site {
     let passwd = json!([
@@ -64,6 +64,25 @@ fn all_four_maps_are_read_from_a_bucket() {
     site.builder(&["keys", "u0"])
         .run()
         .prints(&(ssh_key(1) + "\n"));
+}
+
+#[test]
+fn a_watch_notices_a_new_object() {
+    let minio = Minio::start();
+    let site = site(&minio);
+    site.configure("[source]\npoll = '50ms'");
+    let mut builder = sync(&site, &KEY);
+    builder.arg("--watch");
+    let watcher = Running::of(&site, builder);
+    for uid in [700_002, 700_003] {
+        let name = format!("u{uid}");
+        let passwd = json!([{"Key": name, "Value": {"uid": uid, "gid": 800_000}}]);
+        minio.put("nss/passwd.json", passwd.to_string());
+        watcher.until("it arrives", || {
+            site.getent(&["passwd", &name]).status.success()
+        });
+    }
+    assert!(!watcher.output().contains("cannot watch"));
 }
 
 #[test]

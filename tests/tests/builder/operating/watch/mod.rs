@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use rustix::process::Signal;
 use serde_json::Value;
-use sup_tests::{Publisher, Running, Site};
+use sup_tests::{Publisher, Running, Site, caches};
 
 use super::{break_source, published, run, users};
 
@@ -133,6 +133,30 @@ fn a_lock_that_another_process_has_placed_ends_on_time() {
     run(&site, "lock u1 --until 2s").succeeds();
     watcher.until("it is lifted", || shell() == before);
     run(&site, "log u1").says("lock");
+}
+
+#[test]
+fn it_syncs_when_an_account_ends() {
+    let site = published(0..2);
+    let watcher = watch(&site, "");
+    // No text map can give an end to the second.
+    let end = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs() + 2;
+    let mut contents = caches::contents(&["u0:x:700000:30000::/:/bin/sh"], &[""; 0]);
+    contents.users[0].account.expiry = Some((end / 86_400).try_into().unwrap());
+    let cache = contents.encode_with_times(|_| (end % 86_400).try_into().unwrap());
+    site.write("var/next", cache.unwrap());
+    fs::rename(site.path("var/next"), site.cache()).unwrap();
+    watcher.until("it syncs", || has(&site, "u1"));
+}
+
+#[test]
+fn a_publisher_signs_again_as_often_as_it_is_told() {
+    let publisher = Publisher::new(published(0..2));
+    publisher.publish_to(&publisher.url(), "resign_after = '1s'");
+    let watcher = watch(&publisher, "");
+    watcher.until("it signs", || {
+        watcher.output().matches("serial").count() >= 3
+    });
 }
 
 #[test]
