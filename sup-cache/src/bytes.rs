@@ -27,6 +27,13 @@ pub(crate) fn string_at(text: &[u8], at: usize) -> &[u8] {
     tail.split(|&byte| byte == 0).next().unwrap_or_default()
 }
 
+/// Summed in single bytes, of which the processor adds many at once.
+pub(crate) fn occurrences(wanted: u8, bytes: &[u8]) -> usize {
+    let within =
+        |run: &[u8]| (run.iter()).fold(0_u8, |sum, &it| sum.wrapping_add((it == wanted).into()));
+    bytes.chunks(128).map(|it| usize::from(within(it))).sum()
+}
+
 /// Whether an id may be handed out. 0 is root's, and `setresuid` reads all ones as "stay as you
 /// are", which would leave a login running as root.
 #[inline(always)]

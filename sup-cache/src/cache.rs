@@ -1,5 +1,5 @@
 use crate::account::{Account, AccountRow, Grant};
-use crate::bytes::is_safe_id;
+use crate::bytes::{is_safe_id, occurrences};
 use crate::container::{Container, Section};
 use crate::end::End;
 use crate::error::Error;
@@ -14,7 +14,7 @@ use crate::user::User;
 /// An opened cache.
 pub struct Cache<'a> {
     users: Records<'a, User<'a>>,
-    users_by_uid: Index<'a>,
+    pub(crate) users_by_uid: Index<'a>,
     groups: Records<'a, Group<'a>>,
     groups_by_gid: Index<'a>,
     accounts: &'a [AccountRow],
@@ -159,7 +159,17 @@ impl<'a> Cache<'a> {
 
     /// A user's SSH keys, each one line without its newline.
     pub fn keys(&self, user: &User<'a>) -> Result<impl Iterator<Item = &'a [u8]> + use<'a>, Error> {
-        let lines = self.keys.get(user.ordinal())?.split(|&byte| byte == b'\n');
+        let lines = self.key_lines(user)?.split(|&byte| byte == b'\n');
         Ok(lines.filter(|line| !line.is_empty()))
+    }
+
+    /// The same in one piece, each ending in a newline.
+    pub fn key_lines(&self, user: &User<'a>) -> Result<&'a [u8], Error> {
+        self.keys.get(user.ordinal())
+    }
+
+    /// How many keys a user has.
+    pub fn key_count(&self, user: &User<'a>) -> Result<usize, Error> {
+        Ok(occurrences(b'\n', self.key_lines(user)?))
     }
 }

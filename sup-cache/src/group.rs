@@ -75,4 +75,21 @@ impl<'a> Group<'a> {
         let text = self.text();
         Ok(self.member_offsets()?.map(move |at| string_at(text, at)))
     }
+
+    /// Adds the same to `names`, once it is seen that they fill the text one after another. Each then
+    /// ends where the next begins, so no name is searched for its end.
+    #[cfg(feature = "write")]
+    pub(crate) fn list_members(&self, names: &mut alloc::vec::Vec<&'a [u8]>) -> Result<(), Error> {
+        let (text, mut start) = (self.text(), Self::NAME_AT);
+        for (place, next) in self.member_offsets()?.chain([text.len()]).enumerate() {
+            let Some([name @ .., 0]) = text.get(start..next) else {
+                return Err(Error::Damaged);
+            };
+            // The first is the group's own.
+            names.extend((place > 0).then_some(name));
+            start = next;
+        }
+        let has_no_other_ends = crate::bytes::occurrences(0, text) == self.member_count() + 2;
+        has_no_other_ends.then_some(()).ok_or(Error::Damaged)
+    }
 }

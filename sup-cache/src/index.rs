@@ -112,6 +112,24 @@ impl<'a> Index<'a> {
 }
 
 #[cfg(feature = "write")]
+impl Index<'_> {
+    /// Gives each hash with its offset, and says whether a lookup finds them all: the slots are in
+    /// order, and no entry lies wholly before its home.
+    pub(crate) fn walk(&self, mut each: impl FnMut(u32, u32)) -> bool {
+        let (mut last, mut is_sound) = ((u32::MAX, NO_RECORD), true);
+        for (place, slot) in self.slots.iter().enumerate().rev() {
+            let entry @ (hash, offset) = hash_and_offset(slot);
+            if entry != last {
+                is_sound &= entry < last && place >= home(hash, self.homes);
+                each(hash, offset);
+                last = entry;
+            }
+        }
+        is_sound
+    }
+}
+
+#[cfg(feature = "write")]
 pub(crate) mod write {
     use alloc::vec::Vec;
 

@@ -51,7 +51,7 @@ pub use password::{Ageing, Password, Passwords};
 pub use records::{HashedName, Position, Record, Records};
 pub use user::{User, UserOffsets};
 #[cfg(feature = "write")]
-pub use verify::{Counts, Flaw, verify, verify_checksum, verify_passwords};
+pub use verify::{Counts, Flaw, verify, verify_checksum, verify_passwords, verify_unchanged};
 #[cfg(feature = "write")]
 pub use words::WriteError;
 #[cfg(feature = "write")]

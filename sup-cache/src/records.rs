@@ -23,7 +23,7 @@ pub trait Record<'a>: Sized {
 
 /// A place in a walk over records. The default is the start.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Position(usize);
+pub struct Position(pub(crate) usize);
 
 /// A name that is ready to be looked up.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl<'a> HashedName<'a> {
 /// All records of one kind.
 pub struct Records<'a, R> {
     bytes: &'a [u8],
-    by_name: Index<'a>,
+    pub(crate) by_name: Index<'a>,
     kind: PhantomData<R>,
 }
 

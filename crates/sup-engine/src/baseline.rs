@@ -13,12 +13,12 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// Checks the whole cache. `None` if there is none yet.
+    /// Sees that the cache is as it was published. `None` if there is none yet.
     pub fn verify(store: &Store) -> Result<Option<Self>, StoreError> {
         let Some(cache) = store.live()? else {
             return Ok(None);
         };
-        let totals = cache.verify()?;
+        let totals = cache.verify_unchanged()?;
         cache.rest();
         let (passwords, are_private) = store.live_passwords().unzip();
         let is_served = cache.check_access().is_ok() && are_private != Some(false);

@@ -7,6 +7,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 const EXHAUSTED: &str = "error: out of memory: the input needs more than this process may use. \
     Check that it is the right input, or raise the limit (ulimit -v, or the service's)\n";
 
+/// Two huge pages, so that a whole one lies within it.
+const LARGE_BLOCK: usize = 4 << 20;
+
 /// The system's, except that running out is an error message and status 1 in place of an abort.
 /// No limit on an input can rule that out, since the host decides how much memory there is.
 pub struct Allocator;
@@ -16,19 +19,19 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's duties are the same.
-        granted(unsafe { System.alloc(layout) })
+        granted(unsafe { System.alloc(layout) }, layout.size())
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's duties are the same.
-        granted(unsafe { System.alloc_zeroed(layout) })
+        granted(unsafe { System.alloc_zeroed(layout) }, layout.size())
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller's duties are the same, and the block is from `System`.
-        granted(unsafe { System.realloc(block, layout, size) })
+        granted(unsafe { System.realloc(block, layout, size) }, size)
     }
 
     #[inline]
@@ -40,13 +43,31 @@ unsafe impl GlobalAlloc for Allocator {
 
 /// The caller may cope with a refusal, as `try_reserve` does. If it does not, Rust aborts.
 #[inline]
-fn granted(block: *mut u8) -> *mut u8 {
+fn granted(block: *mut u8, size: usize) -> *mut u8 {
     if block.is_null() {
         let handler: extern "C" fn(libc::c_int) = exit_for_lack_of_memory;
         // SAFETY: the handler makes only calls that are safe in a handler.
         unsafe { libc::signal(libc::SIGABRT, handler as libc::sighandler_t) };
+    } else if size >= LARGE_BLOCK {
+        prefer_huge_pages(block, size);
     }
     block
+}
+
+/// A run fills some large blocks once and reads them at random. In small pages, the faults and the
+/// misses of the TLB take a fifth of its time. The advice covers the block's whole mapping, since
+/// `mremap` cannot grow one that is split.
+#[cold]
+fn prefer_huge_pages(block: *mut u8, size: usize) {
+    let lead = block.addr() % page_size();
+    // SAFETY: this advice changes nothing that is in any page.
+    unsafe {
+        libc::madvise(
+            block.wrapping_sub(lead).cast(),
+            lead + size + size_of::<usize>(),
+            libc::MADV_HUGEPAGE,
+        )
+    };
 }
 
 extern "C" fn exit_for_lack_of_memory(_signal: libc::c_int) {
@@ -59,6 +80,12 @@ extern "C" fn exit_for_lack_of_memory(_signal: libc::c_int) {
         );
         libc::_exit(1);
     }
+}
+
+fn page_size() -> usize {
+    // SAFETY: it takes no pointer.
+    let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) };
+    usize::try_from(size).unwrap_or(1).max(1)
 }
 
 pub fn tune() {

@@ -64,6 +64,11 @@ impl LiveCache {
         sup_cache::verify(self.bytes()).map_err(|flaw| self.flawed(flaw))
     }
 
+    /// Enough for a run, since no cache is published before it has passed `verify`.
+    pub fn verify_unchanged(&self) -> Result<Counts, StoreError> {
+        sup_cache::verify_unchanged(self.bytes()).map_err(|flaw| self.flawed(flaw))
+    }
+
     /// Gives back the memory that reading it has taken.
     pub fn rest(&self) {
         #[expect(

@@ -130,7 +130,10 @@ impl Writer {
     /// For what is too large for an entry, or must outlive damage to the database.
     pub fn write_file(&self, name: &str, bytes: &[u8]) -> Result<(), StoreError> {
         let path = self.state_dir().join(name);
-        if fs::read(&path).is_ok_and(|old| old == bytes) {
+        let is_as_long = path
+            .metadata()
+            .is_ok_and(|it| it.len() == bytes.len() as u64);
+        if is_as_long && fs::read(&path).is_ok_and(|old| old == bytes) {
             return Ok(());
         }
         let _lock = self.lock_briefly()?;

@@ -181,7 +181,8 @@ impl Contents<'_> {
         let mut groups: Vec<_> = self.groups.iter().collect();
         groups.sort_unstable_by_key(|group| group.gid);
         // Each user's gids get a run of one list, which spares an allocation for each.
-        let mut runs = vec![0..0; self.users.len()];
+        let mut runs = vec![0..0_u32; self.users.len()];
+        word(groups.iter().map(|group| group.members.len()).sum())?;
         for &member in groups.iter().flat_map(|group| &group.members) {
             runs.get_mut(member as usize)
                 .ok_or(WriteError::UnknownMember)?
@@ -191,18 +192,22 @@ impl Contents<'_> {
         for run in &mut runs {
             (total, *run) = (total + run.end, total..total);
         }
-        let mut gids = vec![0; total];
+        let mut gids = vec![0; total as usize];
         for group in groups {
             for &member in &group.members {
                 let run = runs
                     .get_mut(member as usize)
                     .ok_or(WriteError::UnknownMember)?;
-                *gids.get_mut(run.end).ok_or(WriteError::UnknownMember)? = group.gid;
+                *gids
+                    .get_mut(run.end as usize)
+                    .ok_or(WriteError::UnknownMember)? = group.gid;
                 run.end += 1;
             }
         }
         lists::write::append(file, &runs, |run, list| {
-            let own = gids.get(run.clone()).unwrap_or_default();
+            let own = gids
+                .get(run.start as usize..run.end as usize)
+                .unwrap_or_default();
             let distinct = own.chunk_by(|a, b| a == b).filter_map(|same| same.first());
             distinct.for_each(|gid| list.extend_from_slice(&gid.to_le_bytes()));
             Ok(())
@@ -211,7 +216,7 @@ impl Contents<'_> {
 
     fn keys(&self, file: &mut Vec<u8>) -> Result<(), WriteError> {
         lists::write::append(file, &self.users, |user, list| {
-            for key in &user.keys {
+            for key in user.keys.iter().filter(|it| !it.is_empty()) {
                 list.extend_from_slice(one_line(key)?);
                 list.push(b'\n');
             }

@@ -309,7 +309,7 @@ impl Pass {
 }
 
 fn changes_since(earlier: &LiveCache, published: &Published) -> Result<Plan, TargetError> {
-    earlier.verify()?;
+    earlier.verify_unchanged()?;
     let (old, new) = (earlier.bytes(), published.cache_bytes());
     let (unknown, accepted) = (Lineage::default(), published.accepted.as_ref());
     let lineage = accepted.map_or(&unknown, |it| &it.directory.lineage);

@@ -55,7 +55,12 @@ impl Published {
             false if !store.cache_path().exists() && passes.clone().all(R::does_without_cache) => {
                 Cache::Empty(Generation::encode(&Contents::default(), &Directory::default()).ok()?)
             }
-            false => Cache::Live(store.served().ok().filter(|it| it.verify().is_ok())?),
+            false => Cache::Live(
+                store
+                    .served()
+                    .ok()
+                    .filter(|it| it.verify_unchanged().is_ok())?,
+            ),
         };
         let is_held = !matches!(store.hold(), Ok(None));
         let overrides = store

@@ -114,7 +114,10 @@ impl<'a> Enforcer<'a> {
         // Damage must not get a new checksum.
         let (amended, is_sound) = side_by_side(
             || view.as_ref().map(|it| self.basis.amend(it, &self.list)),
-            || live.as_ref().is_some_and(|it| it.verify().is_ok()),
+            || {
+                live.as_ref()
+                    .is_some_and(|it| it.verify_unchanged().is_ok())
+            },
         );
         let view = view.filter(|_| is_sound);
         let amended = match amended.filter(|_| is_sound) {

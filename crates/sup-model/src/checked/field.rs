@@ -4,13 +4,17 @@ use serde::{Deserialize, Serialize};
 use sup_io::text::Text;
 
 use super::id::Uid;
-use super::text::checked_text;
+use super::text::{checked_text, is_plain};
 
 const MAX_GECOS_BYTES: usize = 128 * 1024;
 const MAX_PATH_BYTES: usize = 4095;
 
 fn breaks_a_line(c: char) -> bool {
     c == ':' || c.is_control()
+}
+
+fn what_breaks_a_line(text: &str) -> Option<char> {
+    (!is_plain(text, b':')).then(|| text.chars().find(|&c| breaks_a_line(c)))?
 }
 
 checked_text!(
@@ -21,7 +25,7 @@ checked_text!(
 impl Gecos {
     /// Replaces what would break a passwd line, and says whether anything had to change.
     pub fn clean(mut text: Text) -> (Self, bool) {
-        let needs_cleaning = text.len() > MAX_GECOS_BYTES || text.contains(breaks_a_line);
+        let needs_cleaning = text.len() > MAX_GECOS_BYTES || what_breaks_a_line(&text).is_some();
         if needs_cleaning {
             let fits = |(at, c): &(usize, char)| at + c.len_utf8() <= MAX_GECOS_BYTES;
             let kept = text.char_indices().take_while(fits);
@@ -58,7 +62,7 @@ impl AbsolutePath {
     pub fn new(path: &str) -> Result<Self, PathFault> {
         if !path.starts_with('/') {
             Err(PathFault::Relative)
-        } else if let Some(c) = path.chars().find(|&c| breaks_a_line(c)) {
+        } else if let Some(c) = what_breaks_a_line(path) {
             Err(PathFault::Character(c))
         } else if path.contains("..") && path.split('/').any(|part| part == "..") {
             Err(PathFault::Parent)

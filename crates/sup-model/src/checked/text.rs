@@ -14,3 +14,12 @@ macro_rules! checked_text {
 }
 
 pub(super) use checked_text;
+
+/// Whether `text` is printable ASCII without `banned`, as nearly all is. No early exit, so that the
+/// compiler checks many bytes at once.
+#[inline]
+pub(super) fn is_plain(text: &str, banned: u8) -> bool {
+    (text.bytes()).fold(true, |is_plain, byte| {
+        is_plain & (byte.wrapping_sub(b' ') <= b'~' - b' ') & (byte != banned)
+    })
+}

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::io;
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeSeq;
+use serde::{Deserialize, Serialize, Serializer};
 use sup_io::quota::Quota;
 use sup_io::text::Printable;
 
@@ -11,6 +12,7 @@ use super::bulletin::Bulletin;
 use super::error::DecodeError;
 use super::group_row::GroupRow;
 use super::user_row::UserRow;
+use super::wire::Cursor;
 use super::{
     additions, limits, plain_facts, primary_gid, reasons, recent_ids, released_groups, stand_in,
     whole_groups,
@@ -21,13 +23,12 @@ use crate::lineage::Lineage;
 
 /// Unpacked. A million users with a key each take about a fifth of it.
 pub const MOST_BYTES: usize = 1 << 30;
-/// `limits` knows these fields too. Anything new goes into `additions`.
+
+/// A body is the defaults, the users, the keys of all users in their order, and then this. Apart, the
+/// keys pack better. `limits` knows these fields too. Anything new goes into `additions`.
 #[derive(Serialize, Deserialize)]
 struct Body<'a> {
-    defaults: &'a str,
-    users: Vec<UserRow<'a>>,
-    /// Those of all users, in their order. Apart, they pack better.
-    keys: Vec<&'a str>,
+    #[serde(borrow)]
     groups: Vec<GroupRow<'a>>,
     netgroups: Vec<NetgroupRow<'a>>,
     refused: RefusedNames,
@@ -50,6 +51,17 @@ pub struct Contents {
     pub bulletin: Bulletin,
 }
 
+/// A list of this length, which is written without being made.
+struct Listed<F>(usize, F);
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Listed<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(Some(self.0))?;
+        self.1().try_for_each(|it| list.serialize_element(&it))?;
+        list.end()
+    }
+}
+
 /// No password hash is among it.
 pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
     let Directory {
@@ -63,19 +75,15 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
     } = directory;
     let groups = released_groups::of(directory).map_err(io::Error::other)?;
     let body = Body {
-        defaults,
-        users: users.iter().map(UserRow::of).collect(),
-        keys: users
-            .iter()
-            .flat_map(|it| &it.keys)
-            .map(SshKey::as_str)
-            .collect(),
         groups: groups.iter().map(|it| GroupRow::of(it)).collect(),
         netgroups: netgroups.iter().map(NetgroupRow::of).collect(),
         refused: refused.clone(),
         lineage: lineage.clone(),
     };
-    let plain = bincode::serde::encode_to_vec(body, bincode::config::standard());
+    let keys = || users.iter().flat_map(|it| &it.keys).map(SshKey::as_str);
+    let rows = Listed(users.len(), || users.iter().map(UserRow::of));
+    let fields = (defaults, rows, Listed(keys().count(), keys), body);
+    let plain = bincode::serde::encode_to_vec(fields, bincode::config::standard());
     let with_additions = |mut plain| {
         additions::append(users, &mut plain)?;
         reasons::append(&refused.reasons, &mut plain)?;
@@ -104,22 +112,37 @@ pub fn encode_with(
     Ok(plain)
 }
 
-pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
-    limits::check(plain, quota)?;
-    let config = bincode::config::standard().with_limit::<MOST_BYTES>();
-    let (body, len): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(plain, config)?;
-    let bad = |kind, name| {
-        DecodeError::Malformed(format!(
-            "its {kind} \"{}\" breaks the rules",
-            Printable(name)
-        ))
-    };
+fn bad(kind: &str, name: &str) -> DecodeError {
+    let name = Printable(name);
+    DecodeError::Malformed(format!("its {kind} \"{name}\" breaks the rules"))
+}
 
-    let (mut users, mut keys) = (Vec::with_capacity(body.users.len()), &body.keys[..]);
-    for row in &body.users {
+/// With the defaults. Their lists must have passed `limits`.
+fn read_users<'a>(from: &mut Cursor<'a>) -> Result<(&'a str, Vec<User>), DecodeError> {
+    let text = |from: &mut Cursor<'a>| str::from_utf8(from.bytes()?).ok();
+    let mut find = || {
+        let (defaults, count, rows) = (text(from)?, from.length()?, from.clone());
+        (0..count).try_for_each(|_| UserRow::skip(from).map(drop))?;
+        let keys = (0..from.length()?).map(|_| text(from));
+        Some((defaults, count, rows, keys.collect::<Option<Vec<_>>>()?))
+    };
+    let (defaults, count, mut rows, keys) = find().ok_or_else(DecodeError::unreadable)?;
+    let (mut users, mut keys) = (Vec::with_capacity(count), &keys[..]);
+    for _ in 0..count {
+        let row = UserRow::read(&mut rows).ok_or_else(DecodeError::unreadable)?;
         users.push(row.check(&mut keys).ok_or_else(|| bad("user", row.name))?);
     }
-    let rest = plain.get(len..).unwrap_or_default();
+    Ok((defaults, users))
+}
+
+pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
+    limits::check(plain, quota)?;
+    let mut cursor = Cursor::new(plain);
+    let (written_defaults, mut users) = read_users(&mut cursor)?;
+    let rest = plain.get(cursor.at()..).unwrap_or_default();
+    let config = bincode::config::standard().with_limit::<MOST_BYTES>();
+    let (body, len): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(rest, config)?;
+    let rest = rest.get(len..).unwrap_or_default();
     additions::apply(rest, &mut users)?;
     let counts = (users.len(), body.groups.len());
     let groups = (body.groups.iter())
@@ -159,7 +182,7 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
     }
     let bulletin = Bulletin::take_out(rest, &mut directory, quota)?;
     let defaults = stand_in::take_back(rest, &mut directory)?;
-    let defaults = defaults.unwrap_or(body.defaults).into();
+    let defaults = defaults.unwrap_or(written_defaults).into();
     Ok(Contents {
         directory,
         defaults,

@@ -8,6 +8,12 @@ pub enum DecodeError {
     Malformed(String),
 }
 
+impl DecodeError {
+    pub(super) fn unreadable() -> Self {
+        Self::Malformed("cannot be read: it is cut short, or a field is of the wrong kind".into())
+    }
+}
+
 impl From<bincode::error::DecodeError> for DecodeError {
     fn from(cause: bincode::error::DecodeError) -> Self {
         Self::Malformed(format!("cannot be read: {cause}"))

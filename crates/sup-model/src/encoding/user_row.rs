@@ -1,7 +1,8 @@
 //! One user, as written.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::wire::Cursor;
 use crate::checked::{AbsolutePath, Gecos, Gid, Moment, SshKey, Uid, UserName};
 use crate::directory::{Keys, Standing, User};
 
@@ -19,8 +20,8 @@ pub fn standing_number(standing: Standing) -> u8 {
     before.map(|_| 1).sum()
 }
 
-/// `limits::standings` knows these fields too.
-#[derive(Serialize, Deserialize)]
+/// `read` and `skip` know these fields too.
+#[derive(Serialize)]
 pub struct UserRow<'a> {
     pub name: &'a str,
     pub uid: u32,
@@ -48,6 +49,39 @@ impl<'a> UserRow<'a> {
             has_personal_group: user.has_personal_group,
             key_count: user.keys.len(),
         }
+    }
+
+    /// By hand, since a node reads every row for each change.
+    pub fn read(from: &mut Cursor<'a>) -> Option<Self> {
+        let text = |from: &mut Cursor<'a>| str::from_utf8(from.bytes()?).ok();
+        let word = |from: &mut Cursor<'a>| u32::try_from(from.number()?).ok();
+        let flag = |from: &mut Cursor<'a>| from.number().filter(|it| *it <= 1).map(|it| it == 1);
+        let signed = |it: u32| (it >> 1).cast_signed() ^ -(it & 1).cast_signed();
+        Some(Self {
+            name: text(from)?,
+            uid: word(from)?,
+            gid: word(from)?,
+            gecos: text(from)?,
+            home: text(from)?,
+            shell: text(from)?,
+            expiry: match flag(from)? {
+                true => Some(signed(word(from)?)),
+                false => None,
+            },
+            standing: from.length()?,
+            has_personal_group: flag(from)?,
+            key_count: from.length()?,
+        })
+    }
+
+    /// Gives the uid, and where the standing is.
+    pub fn skip(from: &mut Cursor<'_>) -> Option<(u32, usize)> {
+        let (_name, uid, _gid) = (from.bytes()?, from.number()?, from.number()?);
+        let (_gecos, _home, _shell) = (from.bytes()?, from.bytes()?, from.bytes()?);
+        from.skip_optional_number()?;
+        let at = from.at();
+        let (_standing, _personal, _keys) = (from.number()?, from.number()?, from.number()?);
+        Some((uid.try_into().ok()?, at))
     }
 
     /// Takes this user's off the front of `keys`.

@@ -95,8 +95,8 @@ impl Plan {
                 }
                 (None, Some(mut after)) if old.is_none() => {
                     if is_bulk {
-                        plan.lacks_fingerprints |= !after.keys.is_empty();
-                        after.keys.clear();
+                        plan.lacks_fingerprints |= after.key_count > 0;
+                        (after.key_lines, after.key_count) = (&[], 0);
                     }
                     plan.compare_users(None, Some(after));
                     true
@@ -155,7 +155,7 @@ impl Plan {
         let (impact, bars) = (&mut self.impact, user.bars());
         impact.count_user(user.user.uid(), bars, Some(bars));
         impact.sudoers_before += usize::from(user.can_be_root());
-        impact.keys.count(user.keys.len(), 0);
+        impact.keys.count(user.key_count, 0);
     }
 
     /// For each user, their groups that go away as a whole.
@@ -223,8 +223,8 @@ impl Plan {
             });
         }
         let [old_keys, new_keys] =
-            [&before, &after].map(|it| it.as_ref().map_or(&[][..], |it| &it.keys));
-        let keys = Difference::of(old_keys, new_keys);
+            [&before, &after].map(|it| it.as_ref().map(UserState::keys).unwrap_or_default());
+        let keys = Difference::of(&old_keys, &new_keys);
         impact.keys.count(old_keys.len(), keys.gone.len());
 
         let has_shell = |state: &Option<UserState<'_>>| {

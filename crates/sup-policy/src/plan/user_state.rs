@@ -1,6 +1,5 @@
 //! All that one cache says of one user.
 
-use smallvec::SmallVec;
 use sup_cache::{Account, Error, Grant, Password, User};
 use sup_model::checked::Moment;
 use sup_model::generation::View;
@@ -12,7 +11,9 @@ pub(super) struct UserState<'a> {
     pub user: User<'a>,
     pub account: Account,
     pub end: Option<Moment>,
-    pub keys: SmallVec<[&'a [u8]; 2]>,
+    /// Each ends in a newline.
+    pub key_lines: &'a [u8],
+    pub key_count: usize,
     pub password: Option<Password<'a>>,
     is_in_root_group: bool,
 }
@@ -22,7 +23,8 @@ impl<'a> UserState<'a> {
         Ok(Self {
             account: view.cache.account(&user)?,
             end: view.cache.end(&user)?.map(Moment::from),
-            keys: view.cache.keys(&user)?.collect(),
+            key_lines: view.cache.key_lines(&user)?,
+            key_count: view.cache.key_count(&user)?,
             password: view.password(&user),
             is_in_root_group: roots.hold(&user),
             user,
@@ -42,7 +44,12 @@ impl<'a> UserState<'a> {
                 it.is_in_root_group,
             )
         };
-        facts(self) == facts(other) && self.keys == other.keys
+        facts(self) == facts(other) && self.key_lines == other.key_lines
+    }
+
+    pub fn keys(&self) -> Vec<&'a [u8]> {
+        let lines = self.key_lines.split(|&byte| byte == b'\n');
+        lines.take(self.key_count).collect()
     }
 
     pub fn bars(&self) -> Bars {

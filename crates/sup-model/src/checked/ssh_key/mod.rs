@@ -9,7 +9,7 @@ mod tests;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::text::checked_text;
+use super::text::{checked_text, is_plain};
 use fault::{MAX_BYTES, MAX_VALUE_MIB};
 
 pub use fault::{KeyFault, MOST_KEYS};
@@ -108,7 +108,7 @@ fn one_line(line: &str) -> Result<&str, KeyFault> {
     let line = line.trim();
     if line.len() > MAX_BYTES {
         Err(KeyFault::TooLong)
-    } else if line.contains(|c: char| c.is_control() && c != '\t') {
+    } else if !is_plain(line, 0) && line.contains(|c: char| c.is_control() && c != '\t') {
         Err(KeyFault::NotOneLine)
     } else {
         Ok(line)
@@ -118,7 +118,7 @@ fn one_line(line: &str) -> Result<&str, KeyFault> {
 /// And what follows it.
 fn first_word(text: &str) -> (&str, &str) {
     let text = text.trim_ascii_start();
-    let end = text.bytes().position(|it| it == b' ' || it == b'\t');
+    let end = memchr::memchr2(b' ', b'\t', text.as_bytes());
     text.split_at(end.unwrap_or(text.len()))
 }
 

@@ -30,6 +30,7 @@ pub fn holds_private_key(value: &str) -> bool {
 
 /// Where the label of a key begins in a comment.
 pub fn next_key(comment: &str) -> Option<usize> {
+    comment.contains(blob::START).then_some(())?;
     comment.match_indices(blob::START).find_map(|(at, _)| {
         let label = comment[..at].strip_suffix(char::is_whitespace)?;
         Some(blob::before_label(label.trim_end())?.len())
