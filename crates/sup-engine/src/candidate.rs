@@ -81,6 +81,8 @@ pub struct Settled<'a> {
     pub findings: &'a [Finding],
     /// `None` if the last run's result was reused, and no target needs it.
     pub fetched: Option<Fetched<'a>>,
+    /// Its directory as `Accepted` has it, if that was made while the cache was written.
+    pub encoded: Option<Vec<u8>>,
     /// Whether this host has any use for that user's password hash.
     pub needs_hash: &'a dyn Fn(Uid) -> bool,
     pub writer: &'a Writer,

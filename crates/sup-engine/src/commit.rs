@@ -1,11 +1,12 @@
 //! Making an approved generation the live one.
 
+use sup_io::parallel::side_by_side;
 use sup_model::checked::Uid;
 use sup_model::generation::View;
 use sup_policy::audit::{Carrier, Cause, RunLog};
 use sup_policy::guard::Approved;
 use sup_policy::ledger::State;
-use sup_store::{Ledger, Publication, Store, Succession, Transaction, Writer};
+use sup_store::{Ledger, Publication, Store, Succession, Transaction, Writer, encode_accepted};
 use tracing::error;
 
 use crate::audit::run_log;
@@ -89,9 +90,20 @@ impl Committed<'_> {
 
     fn write(&self, mut transaction: Transaction, writer: &Writer) -> Result<(), RunError> {
         let lifts_hold = self.cx.options.force && matches!(self.cx.store.hold(), Ok(Some(_)));
-        let mut drafts = None;
+        let (mut drafts, mut encoded) = (None, None);
         if self.verdict == Verdict::Published {
-            drafts = writer.draft_approved(self.approved, &self.publication(lifts_hold))?;
+            let is_own = !self.next.settings.is_admitted_elsewhere;
+            let directory = self
+                .next
+                .fetched()
+                .filter(|_| is_own)
+                .map(|it| it.directory);
+            let written;
+            (written, encoded) = side_by_side(
+                || writer.draft_approved(self.approved, &self.publication(lifts_hold)),
+                || encode_accepted(directory?).ok(),
+            );
+            drafts = written?;
         }
         let cluster = self.next.cluster.as_ref();
         if self.verdict == Verdict::Published || cluster.is_some_and(|it| !it.is_same()) {
@@ -126,6 +138,7 @@ impl Committed<'_> {
             is_served || has_services || self.next.overrides.lock_of(uid.get()).is_some()
         };
         let settled = Settled {
+            encoded,
             needs_hash: &needs_hash,
             plan: self.approved.proposal().plan(),
             findings: &self.next.findings,

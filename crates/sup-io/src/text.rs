@@ -15,7 +15,7 @@ use crate::size::ByteSize;
 pub type Text = compact_str::CompactString;
 
 /// A long list of short strings, in one allocation. One that holds a NUL is left out.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Packed(String);
 
 impl Packed {

@@ -138,7 +138,7 @@ impl FromIterator<Member> for Members {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum RawId {
     #[default]
     Missing,

@@ -14,6 +14,7 @@ use sup_model::directory::Directory;
 use sup_model::encoding;
 use sup_model::findings::Finding;
 use sup_model::records::{Project, Projects};
+use sup_policy::admit::Precedent;
 
 use crate::checked_text;
 use crate::error::{StoreError, failed};
@@ -37,6 +38,27 @@ struct Extras {
     unjudged_shells: Vec<u32>,
     findings: Vec<Finding>,
     projects: BTreeMap<String, Project>,
+    /// With the fingerprint of all else that the admission went by. In one file with its directory,
+    /// so that no crash can part them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    precedent: Option<([u8; 32], Precedent)>,
+}
+
+/// The file, with its directory yet to be decoded.
+pub struct KeptDirectory {
+    body: Vec<u8>,
+    extras: Extras,
+}
+
+/// What is to be kept.
+pub struct ToKeep<'a> {
+    pub directory: &'a Directory,
+    /// By `encode_accepted`, if there was time for that earlier.
+    pub encoded: Option<Vec<u8>>,
+    pub findings: &'a [Finding],
+    pub projects: &'a Projects,
+    pub precedent: Option<([u8; 32], Precedent)>,
+    pub keeps_hash: &'a dyn Fn(Uid) -> bool,
 }
 
 impl Store {
@@ -67,24 +89,45 @@ pub fn read_accepted_access(folder: &Path) -> Option<String> {
 
 /// `None` if `folder` has none, or a damaged one.
 pub fn read_accepted(folder: &Path) -> Option<Accepted> {
-    let bytes = fs::read(folder.join(FILE)).ok()?;
-    let (bytes, sum) = bytes.split_last_chunk()?;
-    (crc32fast::hash(bytes) == u32::from_le_bytes(*sum)).then_some(())?;
-    let (bytes, start) = bytes.split_last_chunk()?;
-    let (body, extras) = bytes.split_at_checked(u64::from_le_bytes(*start).try_into().ok()?)?;
-    let extras: Extras = serde_json::from_slice(extras).ok()?;
-    let mut directory = encoding::decode(body, Quota::AMPLE).ok()?.directory;
-    for (place, hash, ageing) in extras.passwords {
-        directory.users.get_mut(place)?.password = Some(Password::as_kept(&hash, ageing)?.into());
+    KeptDirectory::read(folder)?.open()
+}
+
+impl KeptDirectory {
+    pub fn read(folder: &Path) -> Option<Self> {
+        let mut body = fs::read(folder.join(FILE)).ok()?;
+        let (bytes, sum) = body.split_last_chunk()?;
+        (crc32fast::hash(bytes) == u32::from_le_bytes(*sum)).then_some(())?;
+        let (bytes, start) = bytes.split_last_chunk()?;
+        let start = u64::from_le_bytes(*start).try_into().ok()?;
+        let extras = serde_json::from_slice(bytes.get(start..)?).ok()?;
+        body.truncate(start);
+        Some(Self { body, extras })
     }
-    let unjudged = extras.unjudged_shells.into_iter().filter_map(Uid::new);
-    directory.for_nodes.unjudged_shells = unjudged.collect();
-    Some(Accepted {
-        directory,
-        defaults: String::new(),
-        findings: extras.findings,
-        projects: extras.projects.into_iter().collect(),
-    })
+
+    pub fn findings(&self) -> &[Finding] {
+        &self.extras.findings
+    }
+
+    pub fn take_precedent(&mut self) -> Option<([u8; 32], Precedent)> {
+        self.extras.precedent.take()
+    }
+
+    pub fn open(self) -> Option<Accepted> {
+        let Self { body, extras } = self;
+        let mut directory = encoding::decode(&body, Quota::AMPLE).ok()?.directory;
+        for (place, hash, ageing) in extras.passwords {
+            directory.users.get_mut(place)?.password =
+                Some(Password::as_kept(&hash, ageing)?.into());
+        }
+        let unjudged = extras.unjudged_shells.into_iter().filter_map(Uid::new);
+        directory.for_nodes.unjudged_shells = unjudged.collect();
+        Some(Accepted {
+            directory,
+            defaults: String::new(),
+            findings: extras.findings,
+            projects: extras.projects.into_iter().collect(),
+        })
+    }
 }
 
 impl Writer {
@@ -98,39 +141,33 @@ impl Writer {
         written.inspect_err(|_| _ = self.remove_file(ACCESS_FILE))
     }
 
-    pub fn keep_accepted(
-        &self,
-        directory: &Directory,
-        findings: &[Finding],
-        projects: &Projects,
-        keeps_hash: &dyn Fn(Uid) -> bool,
-    ) -> Result<(), StoreError> {
-        let bytes = encode(directory, findings, projects, keeps_hash);
-        let bytes = bytes.map_err(failed("write", &self.state_dir().join(FILE)));
+    pub fn keep_accepted(&self, accepted: ToKeep<'_>) -> Result<(), StoreError> {
+        let bytes = encode(accepted).map_err(failed("write", &self.state_dir().join(FILE)));
         let written = bytes.and_then(|bytes| self.write_file(FILE, &bytes));
         written.inspect_err(|_| _ = self.forget_accepted())
     }
 }
 
-fn encode(
-    directory: &Directory,
-    findings: &[Finding],
-    projects: &Projects,
-    keeps_hash: &dyn Fn(Uid) -> bool,
-) -> std::io::Result<Vec<u8>> {
+pub fn encode_accepted(directory: &Directory) -> std::io::Result<Vec<u8>> {
+    encoding::encode(directory, "")
+}
+
+fn encode(accepted: ToKeep<'_>) -> std::io::Result<Vec<u8>> {
+    let directory = accepted.directory;
     let passwords = directory.users.iter().enumerate();
     let passwords = passwords.filter_map(|(place, user)| {
-        let password = user.password.as_ref().filter(|_| keeps_hash(user.uid))?;
+        let password = (user.password.as_ref()).filter(|_| (accepted.keeps_hash)(user.uid))?;
         Some((place, password.hash().into(), password.ageing()))
     });
     let unjudged = directory.for_nodes.unjudged_shells.iter();
     let extras = Extras {
         passwords: passwords.collect(),
         unjudged_shells: unjudged.map(|it| it.get()).collect(),
-        findings: findings.into(),
-        projects: projects.clone().into_iter().collect(),
+        findings: accepted.findings.into(),
+        projects: accepted.projects.clone().into_iter().collect(),
+        precedent: accepted.precedent,
     };
-    let mut bytes = encoding::encode(directory, "")?;
+    let mut bytes = (accepted.encoded).map_or_else(|| encode_accepted(directory), Ok)?;
     let start = bytes.len() as u64;
     serde_json::to_writer(&mut bytes, &extras)?;
     bytes.extend(start.to_le_bytes());

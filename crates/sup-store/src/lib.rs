@@ -43,7 +43,10 @@ mod transaction;
 mod turn;
 mod writer;
 
-pub use accepted::{SNAPSHOT_FILE, has_accepted_in, read_accepted, read_accepted_access};
+pub use accepted::{
+    KeptDirectory, SNAPSHOT_FILE, ToKeep, encode_accepted, has_accepted_in, read_accepted,
+    read_accepted_access,
+};
 pub use backlog::{Backlog, Edition, Occasion, Work};
 pub use cluster_view::{KeptView, ViewNotes, expects_cluster_view, read_cluster_view};
 pub use error::StoreError;

@@ -1,31 +1,28 @@
 //! The upstream that reads a source and admits its records against the ledger.
 
+mod admission;
 mod confirm;
 
 use std::any::Any;
-use std::mem;
-use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use sup_cache::Cache;
 use sup_io::failure::Failure;
 use sup_io::parallel::side_by_side;
 use sup_model::overrides::Overrides;
-use sup_model::records::{Cursor, RawRecords};
-use sup_policy::admit::Admission;
+use sup_model::records::Cursor;
+use sup_policy::admit::Precedent;
 use sup_policy::ledger::Book;
-use sup_store::{Key, Ledger, Store, StoreError, Transaction, read_accepted};
+use sup_store::{Key, Ledger, Store, StoreError, ToKeep, Transaction, read_accepted};
 use tracing::warn;
 
 use crate::candidate::{Candidate, FollowUp, Fresh, Settled};
 use crate::checkpoint::Checkpoint;
 use crate::context::Context;
-use crate::host::local_accounts;
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::upstream::{ReadAccepted, Upstream};
 use crate::watch::Watch;
+use admission::{admit, admit_whole};
 use confirm::LastRead;
 
 pub struct FromSource(pub Box<dyn Source>);
@@ -43,7 +40,7 @@ impl Upstream for FromSource {
     }
 
     fn preview(&self, cx: &Context<'_>, book: &mut Book) -> Result<Fresh, Failure> {
-        admit(self.0.fetch(cx)?, book, cx)
+        admit_whole(self.0.fetch(cx)?, book, cx)
     }
 
     fn accepted_reader(&self) -> ReadAccepted {
@@ -83,7 +80,7 @@ impl FromSource {
         (ledger.iter_mut()).try_for_each(|it| check_continuity(it, settings))?;
         let ((mut records, read), mut blank) = (records?, Book::default());
         let cursor = records.cursor.take();
-        let fresh = admit(
+        let (fresh, precedent) = admit(
             records,
             ledger.as_mut().map_or(&mut blank, |it| &mut it.book),
             cx,
@@ -91,7 +88,11 @@ impl FromSource {
         if let Some(cursor) = &cursor {
             Checkpoint::check_marker(last, cursor, cx);
         }
-        let follow_up = Box::new(Notes { read, cursor });
+        let follow_up = Box::new(Notes {
+            read,
+            cursor,
+            precedent,
+        });
         Ok(Fresh {
             ledger,
             follow_up,
@@ -105,6 +106,7 @@ impl FromSource {
 struct Notes {
     read: LastRead,
     cursor: Option<Cursor>,
+    precedent: Option<Precedent>,
 }
 
 impl FollowUp for Notes {
@@ -112,14 +114,16 @@ impl FollowUp for Notes {
         transaction.set(Key::LastRead, &self.read);
     }
 
-    fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
+    fn confirm(&self, mut settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
         if let Some(it) = settled.fetched {
-            (settled.writer).keep_accepted(
-                it.directory,
-                it.findings,
-                it.projects,
-                settled.needs_hash,
-            )?;
+            (settled.writer).keep_accepted(ToKeep {
+                directory: it.directory,
+                encoded: settled.encoded.take(),
+                findings: it.findings,
+                projects: it.projects,
+                precedent: (self.precedent.clone()).map(|it| (cx.fingerprint().0, it)),
+                keeps_hash: settled.needs_hash,
+            })?;
         }
         (self.cursor.as_ref()).map_or(Ok(()), |cursor| cursor.confirm(settled, cx))
     }
@@ -155,32 +159,4 @@ fn check_continuity(ledger: &mut Ledger, settings: &Settings) -> Result<(), Fail
         );
     }
     Ok(())
-}
-
-fn admit(mut records: RawRecords, book: &mut Book, cx: &Context<'_>) -> Result<Fresh, Failure> {
-    let (settings, local) = (Arc::clone(cx.config.settings()), local_accounts()?);
-    let projects = mem::take(&mut records.projects);
-    let gives_ids = settings.accounts.gives_ids_or_names();
-    let live = gives_ids.then(|| cx.store.live().ok()?).flatten();
-    let cache = live.as_ref().and_then(|live| live.cache().ok());
-    let has_id = |cache: &Cache<'_>, id| {
-        matches!(cache.user_by_uid(id), Ok(Some(_)))
-            || matches!(cache.group_by_gid(id), Ok(Some(_)))
-    };
-    let admission = Admission {
-        rules: &settings.accounts,
-        local: &local,
-        is_published: &|id| cache.as_ref().is_some_and(|cache| has_id(cache, id)),
-        now: Timestamp::now().as_second(),
-    };
-    let admitted = admission.admit(records, book).map_err(Failure::fatal)?;
-    Ok(Fresh {
-        settings,
-        admitted,
-        projects,
-        local,
-        ledger: None,
-        inherited: None,
-        follow_up: Box::new(()),
-    })
 }

@@ -27,7 +27,7 @@ pub const MOST_BYTES: usize = 1 << 30;
 /// A body is the defaults, the users, the keys of all users in their order, and then this. Apart, the
 /// keys pack better. `limits` knows these fields too. Anything new goes into `additions`.
 #[derive(Serialize, Deserialize)]
-struct Body<'a> {
+struct LastFields<'a> {
     #[serde(borrow)]
     groups: Vec<GroupRow<'a>>,
     netgroups: Vec<NetgroupRow<'a>>,
@@ -74,7 +74,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
         for_nodes,
     } = directory;
     let groups = released_groups::of(directory).map_err(io::Error::other)?;
-    let body = Body {
+    let last = LastFields {
         groups: groups.iter().map(|it| GroupRow::of(it)).collect(),
         netgroups: netgroups.iter().map(NetgroupRow::of).collect(),
         refused: refused.clone(),
@@ -82,7 +82,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
     };
     let keys = || users.iter().flat_map(|it| &it.keys).map(SshKey::as_str);
     let rows = Listed(users.len(), || users.iter().map(UserRow::of));
-    let fields = (defaults, rows, Listed(keys().count(), keys), body);
+    let fields = (defaults, rows, Listed(keys().count(), keys), last);
     let plain = bincode::serde::encode_to_vec(fields, bincode::config::standard());
     let with_additions = |mut plain| {
         additions::append(users, &mut plain)?;
@@ -141,7 +141,7 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
     let (written_defaults, mut users) = read_users(&mut cursor)?;
     let rest = plain.get(cursor.at()..).unwrap_or_default();
     let config = bincode::config::standard().with_limit::<MOST_BYTES>();
-    let (body, len): (Body<'_>, _) = bincode::serde::borrow_decode_from_slice(rest, config)?;
+    let (body, len): (LastFields<'_>, _) = bincode::serde::borrow_decode_from_slice(rest, config)?;
     let rest = rest.get(len..).unwrap_or_default();
     additions::apply(rest, &mut users)?;
     let counts = (users.len(), body.groups.len());
@@ -250,6 +250,18 @@ impl<'a> NetgroupRow<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// As the format's page has it.
+    #[derive(Serialize)]
+    struct Body<'a> {
+        defaults: &'a str,
+        users: Vec<UserRow<'a>>,
+        keys: Vec<&'a str>,
+        groups: Vec<GroupRow<'a>>,
+        netgroups: Vec<NetgroupRow<'a>>,
+        refused: RefusedNames,
+        lineage: Lineage,
+    }
 
     fn user(name: &str, uid: u32) -> UserRow<'_> {
         UserRow {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// `by` is the name of the attribute that says so.
 #[derive(
-    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, thiserror::Error,
 )]
 pub enum Bar {
     #[error("the source marks them inactive, by {by}")]

@@ -252,7 +252,7 @@ impl Problem {
     }
 
     /// A node sees for itself who is disabled or expired, and there may be very many of those.
-    pub(crate) fn is_news_to_a_node(&self) -> bool {
+    pub fn is_news_to_a_node(&self) -> bool {
         match self {
             Self::Barred(bar) => !matches!(**bar, Bar::Disabled { .. } | Bar::Ended { .. }),
             other => other.keeps_out() || matches!(other, Self::BadKey(_)),

@@ -7,7 +7,7 @@ use sup_model::checked::{
     AbsolutePath, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, Moment, NameFault, NetgroupName,
     Password, SshKey, Triple, Uid,
 };
-use sup_model::directory::{Keys, Netgroup};
+use sup_model::directory::{Keys, Netgroup, Standing};
 use sup_model::findings::{IdField, NameMend, PathField, Problem};
 use sup_model::records::{Members, RawGroup, RawId, RawNetgroup, RawPassword, RawUser};
 
@@ -33,6 +33,15 @@ pub struct UserDraft {
     pub inactive: bool,
     pub keys: Keys,
     pub password: Option<Box<Password>>,
+}
+
+impl UserDraft {
+    pub fn standing(&self) -> Standing {
+        match self.inactive {
+            true => Standing::Inactive,
+            false => Standing::Active,
+        }
+    }
 }
 
 /// A group's members, still as the source named them.

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
+use sup_model::checked::Moment;
 use sup_model::directory::Standing;
+use sup_model::findings::Bar;
 use sup_model::records::{RawId, RawUser, StableId};
 
 use super::*;
@@ -146,4 +148,83 @@ fn no_uid_passes_to_another_and_neither_order_nor_a_second_run_changes_anything(
             }
         }
     }
+}
+
+fn change_way_in(user: &mut RawUser, rng: &mut Rng) {
+    let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
+    match rng.u8(..6) {
+        0 => user.inactive ^= true,
+        1 => user.expiry = Some(Moment::of_second(rng.i64(1..4) * 86_400)),
+        2 => user.shell = rng.choice(["", "/bin/sh", "sh"]).unwrap().into(),
+        3 => user.keys = (rng.choice([key, "junk"]).into_iter().map(String::from)).collect(),
+        4 => user.disable(
+            rng.choice([Bar::FailsAccessFilter, Bar::Disabled { by: "x".into() }])
+                .unwrap(),
+        ),
+        _ => (user.inactive, user.bar, user.expiry) = (false, None, None),
+    }
+}
+
+fn save(book: &mut Book) {
+    for row in book.users.rows.iter_mut().chain(&mut book.groups.rows) {
+        (row.key, row.is_changed) = (Some(1), false);
+    }
+}
+
+#[test]
+fn a_patch_gives_what_a_whole_admission_would() {
+    let mut patches = 0;
+    for seed in 0..400 {
+        let mut rng = Rng::with_seed(seed);
+        let (rules, has_stable_ids) = (rules(&mut rng), rng.bool());
+        let (mut people, mut book) = (BTreeMap::new(), Book::default());
+        let mut last: Option<(Directory, Precedent)> = None;
+        for step in 0..30 {
+            let person = rng.usize(..6);
+            match (rng.u8(..12), people.get_mut(&person)) {
+                (0, _) => _ = people.remove(&person),
+                (1, Some(user)) => {
+                    let twin = RawUser {
+                        origin: Origin::Named(format!("twin of {person}").into()),
+                        ..RawUser::clone(user)
+                    };
+                    people.insert((person + 1) % 6, twin);
+                }
+                (3.., Some(user)) => change_way_in(user, &mut rng),
+                _ => _ = people.insert(person, record(person, has_stable_ids, &mut rng)),
+            }
+            let mut raw = RawRecords {
+                users: people.values().cloned().collect(),
+                ..RawRecords::default()
+            };
+            rng.shuffle(&mut raw.users);
+            let now = step * 10_000;
+            let outline = Outline::of(&raw, Moment::of_second(now)).unwrap();
+            let patched = last.take().and_then(|(directory, precedent)| {
+                let changes = precedent.changes(&outline, &raw.users)?;
+                patches += changes.len();
+                Some((precedent.patch(directory, &changes, &rules)?, precedent))
+            });
+            let admission = Admission {
+                rules: &rules,
+                local: &LocalAccounts::parse("", ""),
+                is_published: &|_| false,
+                now,
+            };
+            let mut whole = admission.admit(raw, &mut book).unwrap();
+            if let Some((mut patched, precedent)) = patched {
+                whole.findings.retain_mut(|it| it.fit_to_run(false));
+                whole.findings.sort();
+                patched.findings.sort();
+                assert_eq!(patched.directory, whole.directory, "seed {seed}");
+                assert_eq!(patched.findings, whole.findings, "seed {seed}");
+                assert!(!book.users.is_changed(), "seed {seed}");
+                last = Some((patched.directory, precedent.with_users_of(&outline)));
+            } else {
+                last = Precedent::of(outline, &whole, &book).map(|it| (whole.directory, it));
+            }
+            save(&mut book);
+        }
+    }
+    assert!(patches > 1000, "{patches}");
 }

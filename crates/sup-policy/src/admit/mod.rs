@@ -19,8 +19,10 @@ mod name_mends;
 mod name_mends_tests;
 mod naming;
 mod numbering;
+mod outline;
 mod plain_facts;
 mod pool;
+mod precedent;
 mod primary_gid;
 mod published_names;
 mod recognise;
@@ -51,6 +53,8 @@ use pool::Pool;
 use regrouping::Regrouping;
 
 pub use error::AdmitError;
+pub use outline::Outline;
+pub use precedent::Precedent;
 
 /// What a run knows besides the records and the ledger.
 pub struct Admission<'a> {

@@ -207,6 +207,7 @@ impl Admission<'_> {
     fn user(&self, candidate: &Candidate<UserDraft>, draft: UserDraft) -> Option<User> {
         let name = UserName::new(candidate.name(), true).ok()?;
         Some(User {
+            standing: draft.standing(),
             uid: Uid::new(candidate.id?)?,
             gid: draft.gid?,
             name,
@@ -214,11 +215,6 @@ impl Admission<'_> {
             home: draft.home?,
             shell: draft.shell,
             expiry: draft.expiry,
-            standing: if draft.inactive {
-                Standing::Inactive
-            } else {
-                Standing::Active
-            },
             has_personal_group: false,
             keys: draft.keys,
             password: draft.password,

@@ -250,6 +250,16 @@ impl Book {
         }
     }
 
+    /// Whether it has only gained holders since it was read, and no uid is in dispute.
+    pub fn has_only_grown(&self) -> bool {
+        let has_only_grown = |it: &Register| {
+            it.removed.is_empty() && (it.rows.iter()).all(|it| it.key.is_none() || !it.is_changed)
+        };
+        has_only_grown(&self.users)
+            && has_only_grown(&self.groups)
+            && self.notes.contested_uids.is_empty()
+    }
+
     pub fn lineage(&self) -> Lineage {
         let moves = self.users.iter().flat_map(|it| {
             it.former_ids

@@ -1,0 +1,110 @@
+//! From records to a directory: by a patch to the last one where that will do, and otherwise whole.
+
+use std::mem;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use sup_cache::Cache;
+use sup_io::failure::Failure;
+use sup_io::parallel::in_background;
+use sup_model::records::{Projects, RawRecords};
+use sup_policy::admit::{Admission, Admitted, Outline, Precedent};
+use sup_policy::ledger::Book;
+use sup_policy::local_accounts::LocalAccounts;
+use sup_store::KeptDirectory;
+
+use crate::candidate::Fresh;
+use crate::context::Context;
+use crate::digest::Digest;
+use crate::host::local_accounts;
+
+/// With what the next run needs to patch it.
+pub fn admit(
+    mut records: RawRecords,
+    book: &mut Book,
+    cx: &Context<'_>,
+) -> Result<(Fresh, Option<Precedent>), Failure> {
+    let outline = cx.writer.and_then(|_| Outline::of(&records, cx.now()));
+    if let Some((admitted, precedent)) = outline.as_ref().and_then(|it| patch(it, &records, cx)) {
+        debug_assert!(is_as_admitted_whole(&admitted, &records, book, cx));
+        let fresh = Fresh {
+            projects: mem::take(&mut records.projects),
+            ..Fresh::of(admitted, local_accounts()?, cx)
+        };
+        in_background(move || drop(records));
+        return Ok((fresh, Some(precedent)));
+    }
+    let fresh = admit_whole(records, book, cx)?;
+    let precedent = outline.and_then(|it| Precedent::of(it, &fresh.admitted, book));
+    Ok((fresh, precedent))
+}
+
+fn patch(
+    outline: &Outline,
+    records: &RawRecords,
+    cx: &Context<'_>,
+) -> Option<(Admitted, Precedent)> {
+    let mut kept = KeptDirectory::read(&cx.store.accepted_folder())?;
+    let (fingerprint, precedent) = kept.take_precedent()?;
+    cx.may_reuse(Digest(fingerprint), kept.findings())
+        .then_some(())?;
+    let changes = precedent.changes(outline, &records.users)?;
+    let (last, rules) = (kept.open()?.directory, &cx.config.settings().accounts);
+    let admitted = precedent.patch(last, &changes, rules)?;
+    Some((admitted, precedent.with_users_of(outline)))
+}
+
+/// So every test that syncs twice is a test of the patch.
+fn is_as_admitted_whole(
+    patched: &Admitted,
+    records: &RawRecords,
+    book: &Book,
+    cx: &Context<'_>,
+) -> bool {
+    let mut book = book.clone();
+    admit_whole(records.clone(), &mut book, cx).is_ok_and(|whole| {
+        let is_changed = book.users.is_changed() || book.groups.is_changed();
+        whole.admitted.directory == patched.directory
+            && !(is_changed && cx.config.settings().accounts.ledger)
+    })
+}
+
+pub fn admit_whole(
+    mut records: RawRecords,
+    book: &mut Book,
+    cx: &Context<'_>,
+) -> Result<Fresh, Failure> {
+    let (rules, local) = (&cx.config.settings().accounts, local_accounts()?);
+    let projects = mem::take(&mut records.projects);
+    let live = (rules.gives_ids_or_names().then(|| cx.store.live().ok()?)).flatten();
+    let cache = live.as_ref().and_then(|live| live.cache().ok());
+    let has_id = |cache: &Cache<'_>, id| {
+        matches!(cache.user_by_uid(id), Ok(Some(_)))
+            || matches!(cache.group_by_gid(id), Ok(Some(_)))
+    };
+    let admission = Admission {
+        rules,
+        local: &local,
+        is_published: &|id| cache.as_ref().is_some_and(|cache| has_id(cache, id)),
+        now: Timestamp::now().as_second(),
+    };
+    let admitted = admission.admit(records, book).map_err(Failure::fatal)?;
+    Ok(Fresh {
+        projects,
+        ..Fresh::of(admitted, local, cx)
+    })
+}
+
+impl Fresh {
+    fn of(admitted: Admitted, local: LocalAccounts, cx: &Context<'_>) -> Self {
+        Self {
+            settings: Arc::clone(cx.config.settings()),
+            admitted,
+            projects: Projects::new(),
+            local,
+            ledger: None,
+            inherited: None,
+            follow_up: Box::new(()),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Records as digests, from which a later read tells what has changed.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use sup_io::parallel;
+use sup_model::checked::Moment;
+use sup_model::records::{Members, RawGroup, RawNetgroup, RawRecords, RawUser};
+
+pub struct Outline {
+    /// Of all but the users' ways in: their standing, expiry, shell and keys. Order does not matter.
+    pub(super) frame: u64,
+    /// Of each whole user, in the order of the records.
+    pub(super) users: Vec<u64>,
+}
+
+impl Outline {
+    /// `None` with password hashes, which a stored directory does not have for everybody.
+    pub fn of(records: &RawRecords, now: Moment) -> Option<Self> {
+        let RawRecords {
+            users,
+            groups,
+            netgroups,
+            findings,
+            projects: _,
+            cursor: _,
+        } = records;
+        let users = parallel::map(users, |it| user(it, now));
+        let users = users.into_iter().collect::<Option<Vec<_>>>()?;
+        let parts = (users.iter().map(|it| it.0))
+            .chain(parallel::map(groups, group))
+            .chain(netgroups.iter().map(netgroup))
+            .chain(findings.iter().map(|it| digest(format!("{it:?}"))));
+        Some(Self {
+            frame: parts.fold(0, u64::wrapping_add),
+            users: users.iter().map(|it| it.1).collect(),
+        })
+    }
+}
+
+/// SipHash, since people choose some of their record, and must not be able to hide a change in the
+/// rest. Another release may give other digests, which costs one whole admission.
+pub(super) fn digest(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// Their part of the frame, and the whole.
+fn user(user: &RawUser, now: Moment) -> Option<(u64, u64)> {
+    let RawUser {
+        origin,
+        handle,
+        stable_id,
+        name,
+        email,
+        uid,
+        gid,
+        gecos,
+        home,
+        shell,
+        strays,
+        alternatives,
+        expiry,
+        inactive,
+        bar,
+        keys,
+        passwords,
+        flaw,
+    } = user;
+    let flaw = flaw.as_ref().map(|it| format!("{it:?}"));
+    let frame = digest((
+        (origin, handle, stable_id, name, email, uid, gid),
+        (gecos, home, strays.in_home, alternatives, flaw),
+    ));
+    let expiry = expiry.map(|it| (it.second(), it <= now));
+    let whole = digest((frame, shell, strays.in_shell, expiry, inactive, bar, keys));
+    passwords.is_empty().then_some((frame, whole))
+}
+
+fn group(group: &RawGroup) -> u64 {
+    let RawGroup {
+        origin,
+        handle,
+        stable_id,
+        name,
+        gid,
+        alternatives,
+        members,
+        may_grant,
+    } = group;
+    let Members {
+        names,
+        handles,
+        unknown,
+        is_wider,
+    } = members;
+    digest((
+        (origin, handle, stable_id, name, gid, alternatives),
+        (names, handles, unknown, is_wider, may_grant),
+    ))
+}
+
+fn netgroup(netgroup: &RawNetgroup) -> u64 {
+    let RawNetgroup {
+        origin,
+        name,
+        triples,
+        netgroups,
+    } = netgroup;
+    digest((origin, name, triples, netgroups))
+}
