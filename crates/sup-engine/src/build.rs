@@ -2,9 +2,9 @@
 
 mod cluster;
 mod excused;
+mod published;
 mod refresh;
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ use sup_policy::guard::{
 use sup_policy::ledger::Book;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_policy::plan::{Impact, Plan};
-use sup_store::{RunRecord, Store, StoreError, Transaction, Writer, read_accepted};
+use sup_store::{Store, StoreError, Transaction, Writer, read_accepted};
 use tracing::warn;
 
 use crate::baseline::Baseline;
@@ -39,6 +39,8 @@ use crate::report::TargetReport;
 use crate::settings::Settings;
 use crate::upstream::Upstream;
 use cluster::{ClusterChange, HostSide};
+
+pub use published::LastPublished;
 
 /// The generation that is to be live after a run, and what it is made from.
 pub struct Next {
@@ -62,8 +64,7 @@ pub struct Next {
     /// In a dry run, what the ledger would hold.
     unsaved_book: Option<Book>,
     baseline: Result<Option<Baseline>, StoreError>,
-    /// The guard has found that the nodes have this very directory.
-    is_as_published: Cell<bool>,
+    published: LastPublished,
     pub(crate) cluster: Option<ClusterChange>,
 }
 
@@ -97,7 +98,7 @@ impl Next {
                     parking: Parking::default(),
                     unsaved_book: None,
                     baseline: Ok(Some(*baseline)),
-                    is_as_published: Cell::default(),
+                    published: LastPublished::default(),
                     cluster: None,
                 };
                 (next, Transaction::default())
@@ -156,6 +157,7 @@ impl Next {
             local,
             mut ledger,
             inherited,
+            published,
             follow_up,
         } = fresh;
         let ((directory, mut findings), writer) = (admitted.without_origins(), cx.writer);
@@ -197,7 +199,7 @@ impl Next {
             parking,
             unsaved_book,
             baseline,
-            is_as_published: Cell::default(),
+            published,
             cluster: None,
         };
         Ok((next, ledger.unwrap_or_default().into()))
@@ -302,25 +304,21 @@ impl Next {
     fn impact_on_fleet(&self, cx: &Context<'_>) -> Option<Impact> {
         let directory = self.generation.as_ref().and(self.directory.as_ref())?;
         let last = self.last_published(cx.store)?;
-        self.is_as_published.set(last == *directory);
-        (!self.is_as_published.get()).then(|| Impact::between_directories(&last, directory, now()))
+        (last != directory).then(|| Impact::between_directories(last, directory, now()))
     }
 
     /// For a publisher's log. What the nodes lack after a failed upload has been logged already, so
     /// it compares with the last directory that was accepted.
     pub(crate) fn changes_elsewhere(&self, plan: &Plan, store: &Store) -> Option<Plan> {
         let directory = self.generation.as_ref().and(self.directory.as_ref())?;
-        let have_followed =
-            |it: RunRecord| it.work.is_empty() && it.targets.values().all(Option::is_none);
-        if !self.settings.targets.reach_fleet()
-            || self.is_as_published.get()
-                && store.record().ok().flatten().is_some_and(have_followed)
-        {
-            return None;
+        self.settings.targets.reach_fleet().then_some(())?;
+        let since = |last: &Directory| plan.elsewhere(last, directory, now());
+        if let Some(last) = self.published.as_accepted() {
+            return (last != directory).then(|| since(last));
         }
-        let last = read_accepted(&store.accepted_folder()).map(|it| it.directory);
-        let last = last.or_else(|| self.last_published(store));
-        Some(plan.elsewhere(&last.unwrap_or_default(), directory, now()))
+        let accepted = read_accepted(&store.accepted_folder()).map(|it| it.directory);
+        let last = accepted.as_ref().or_else(|| self.last_published(store));
+        Some(since(last.unwrap_or(&Directory::default())))
     }
 
     /// A restored host has no cache, but its backup had.
@@ -337,8 +335,8 @@ impl Next {
         Some(impact)
     }
 
-    fn last_published(&self, store: &Store) -> Option<Directory> {
-        (self.settings.targets.iter()).find_map(|it| it.last_published(store))
+    fn last_published(&self, store: &Store) -> Option<&Directory> {
+        self.published.get(&self.settings, store)
     }
 
     /// For a run that the guard has refused: the list, with those whom the source has disabled.
@@ -350,7 +348,7 @@ impl Next {
                 refused,
                 live: &live.cache,
                 cluster: cluster.as_ref().map(|it| &it.cache),
-                sent: self.last_published(cx.store).as_ref(),
+                sent: self.last_published(cx.store),
                 overrides: &self.standing,
                 window,
                 now: now(),

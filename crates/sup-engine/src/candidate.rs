@@ -17,6 +17,7 @@ use sup_policy::plan::{Impact, Plan};
 use sup_store::{Ledger, StoreError, Transaction, Writer};
 
 use crate::baseline::Baseline;
+use crate::build::LastPublished;
 use crate::context::Context;
 use crate::host::is_made_under;
 use crate::live::Fetched;
@@ -46,6 +47,7 @@ pub struct Fresh {
     pub ledger: Option<Ledger>,
     /// The locks and grants of the host that made the directory.
     pub inherited: Option<Overrides>,
+    pub published: LastPublished,
     pub follow_up: Box<dyn FollowUp>,
 }
 

@@ -48,7 +48,7 @@ mod upstream;
 mod watch;
 
 pub use basis::Setup;
-pub use build::Next;
+pub use build::{LastPublished, Next};
 pub use candidate::{Candidate, FollowUp, Fresh, Settled};
 pub use checks::{Checks, Level, Observation, split_remedy};
 pub use cluster_view::{ClusterView, LostView};

@@ -13,6 +13,7 @@ use sup_policy::ledger::Book;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_store::KeptDirectory;
 
+use crate::build::LastPublished;
 use crate::candidate::Fresh;
 use crate::context::Context;
 use crate::digest::Digest;
@@ -104,6 +105,7 @@ impl Fresh {
             local,
             ledger: None,
             inherited: None,
+            published: LastPublished::default(),
             follow_up: Box::new(()),
         }
     }

@@ -15,6 +15,7 @@ use sup_policy::ledger::Book;
 use sup_store::{Key, Ledger, Store, StoreError, ToKeep, Transaction, read_accepted};
 use tracing::warn;
 
+use crate::build::LastPublished;
 use crate::candidate::{Candidate, FollowUp, Fresh, Settled};
 use crate::checkpoint::Checkpoint;
 use crate::context::Context;
@@ -80,11 +81,12 @@ impl FromSource {
         (ledger.iter_mut()).try_for_each(|it| check_continuity(it, settings))?;
         let ((mut records, read), mut blank) = (records?, Book::default());
         let cursor = records.cursor.take();
-        let (fresh, precedent) = admit(
-            records,
-            ledger.as_mut().map_or(&mut blank, |it| &mut it.book),
-            cx,
-        )?;
+        let book = ledger.as_mut().map_or(&mut blank, |it| &mut it.book);
+        let (admitted, published) = side_by_side(
+            || admit(records, book, cx),
+            || LastPublished::ahead_of_time(settings, store),
+        );
+        let (fresh, precedent) = admitted?;
         if let Some(cursor) = &cursor {
             Checkpoint::check_marker(last, cursor, cx);
         }
@@ -95,6 +97,7 @@ impl FromSource {
         });
         Ok(Fresh {
             ledger,
+            published,
             follow_up,
             inherited: predecessors_locks(cx)?,
             ..fresh

@@ -99,6 +99,7 @@ impl Subscriber {
             projects: Projects::new(),
             local,
             ledger: None,
+            published: Default::default(),
             inherited: Some(contents.bulletin.overrides),
             follow_up: Box::new(Received {
                 delivery: delivery.into(),

@@ -156,7 +156,8 @@ struct Members<'a> {
     group: &'a Group,
     places: Rc<[UserIndex]>,
     users: &'a [User],
-    now: Moment,
+    /// For each of those, their uid unless they are parked. It is far quicker to look in.
+    active_uids: Rc<[Option<Uid>]>,
 }
 
 impl<'a> Members<'a> {
@@ -164,32 +165,37 @@ impl<'a> Members<'a> {
         let (groups, users) = (&directory.groups, &directory.users[..]);
         let flat = nesting::flatten(directory, |_| true, |_| true)
             .unwrap_or_else(|_| groups.iter().map(|it| it.members[..].into()).collect());
+        let active_uids = Rc::from_iter(
+            users
+                .iter()
+                .map(|it| (!it.is_parked_at(now)).then_some(it.uid)),
+        );
         let sound = groups.iter().zip(flat).filter(|it| !it.0.is_refused());
         Vec::from_iter(sound.map(|(group, places)| Self {
             group,
             places,
             users,
-            now,
+            active_uids: Rc::clone(&active_uids),
         }))
     }
 
-    fn active(group: Option<&Self>) -> impl Iterator<Item = &User> {
+    fn active(group: Option<&Self>) -> impl Iterator<Item = (Uid, &User)> {
         group.into_iter().flat_map(|group| {
-            let users = (group.places.iter()).filter_map(|&it| group.users.get(it as usize));
-            users.filter(|it| !it.is_parked_at(group.now))
+            let places = group.places.iter().map(|&it| it as usize);
+            places.filter_map(|it| (*group.active_uids.get(it)?).zip(group.users.get(it)))
         })
     }
 
     fn uids(group: Option<&Self>) -> impl Iterator<Item = Uid> {
-        Self::active(group).map(|it| it.uid)
+        Self::active(group).map(|it| it.0)
     }
 
     /// Those of `group` who are neither in `other` nor among the `shown`.
     fn only_in(group: Option<&Self>, other: Option<&Self>, shown: Option<&Packed>) -> Packed {
         let others = HashSet::from_iter(Self::uids(other));
         let shown = HashSet::from_iter(shown.into_iter().flat_map(Packed::iter));
-        let own = Self::active(group).filter(|it| !others.contains(&it.uid));
-        (own.map(|it| it.name.as_str())
+        let own = Self::active(group).filter(|it| !others.contains(&it.0));
+        (own.map(|it| it.1.name.as_str())
             .filter(|it| !shown.contains(it)))
         .collect()
     }

@@ -451,3 +451,40 @@ proptest! {
         prop_assert_eq!(lost(&Impact::between_directories(&old, &new, day(TODAY))), [0; 5]);
     }
 }
+
+/// How many of `before` there are, and how many of them `after` lacks.
+fn counted<T: PartialEq>([before, after]: [Vec<T>; 2]) -> (usize, usize) {
+    let lost = before.iter().filter(|it| !after.contains(it));
+    (before.len(), lost.count())
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn between_directories_every_pair_and_key_is_counted(old in directories(), new in directories()) {
+        let is_active = |it: &&sup_model::directory::User| !it.is_parked_at(day(TODAY));
+        let is_label = |name: &str| {
+            (old.groups.iter()).any(|it| it.identity.name() == name && it.identity.gid().is_none())
+        };
+        let key = |it: &sup_model::directory::Group| {
+            let name = it.identity.name();
+            it.identity.gid().filter(|_| !is_label(name)).ok_or(name.to_owned())
+        };
+        let memberships = [&old, &new].map(|all| {
+            let mut pairs = Vec::from_iter(all.users.iter().filter(is_active).map(|it| (Ok(it.gid), it.uid)));
+            for group in &all.groups {
+                let members = group.members.iter().map(|&it| &all.users[it as usize]);
+                pairs.extend(members.filter(is_active).map(|it| (key(group), it.uid)));
+            }
+            pairs
+        });
+        let keys = [&old, &new].map(|all| Vec::from_iter(all.users.iter().filter(is_active).flat_map(|it| &it.keys)));
+        let groups = [&old, &new].map(|all| Vec::from_iter(all.groups.iter().map(key)));
+        let impact = Impact::between_directories(&old, &new, day(TODAY));
+        prop_assert_eq!(
+            [impact.memberships, impact.keys, impact.groups].map(|it| (it.before, it.lost)),
+            [counted(memberships), counted(keys), counted(groups)]
+        );
+    }
+}

@@ -1,0 +1,50 @@
+//! The directory that a publisher's nodes have, with which its guard and its log compare the next.
+
+use std::cell::OnceCell;
+
+use sup_model::directory::Directory;
+use sup_store::{RunRecord, Store};
+
+use crate::settings::Settings;
+
+/// A run reads it once, since that takes a tenth of its time.
+#[derive(Default)]
+pub struct LastPublished {
+    directory: OnceCell<Option<Directory>>,
+    /// It is also the last that was accepted.
+    is_accepted: OnceCell<bool>,
+}
+
+impl LastPublished {
+    /// For another thread, beside the admission. While an upload is on its way, it is too early.
+    pub fn ahead_of_time(settings: &Settings, store: &Store) -> Self {
+        let last = Self::default();
+        if settings.targets.reach_fleet() && have_targets_followed(store) {
+            last.get(settings, store);
+        }
+        last
+    }
+
+    pub(super) fn get(&self, settings: &Settings, store: &Store) -> Option<&Directory> {
+        let read = || {
+            settings
+                .targets
+                .iter()
+                .find_map(|it| it.last_published(store))
+        };
+        self.is_accepted
+            .get_or_init(|| have_targets_followed(store));
+        self.directory.get_or_init(read).as_ref()
+    }
+
+    pub(super) fn as_accepted(&self) -> Option<&Directory> {
+        let is_accepted = self.is_accepted.get() == Some(&true);
+        self.directory.get()?.as_ref().filter(|_| is_accepted)
+    }
+}
+
+fn have_targets_followed(store: &Store) -> bool {
+    let have_followed =
+        |it: RunRecord| it.work.is_empty() && it.targets.values().all(Option::is_none);
+    store.record().ok().flatten().is_some_and(have_followed)
+}
