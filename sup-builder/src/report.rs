@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 use sup_cache::Counts;
-use sup_engine::{Run, RunError, TargetReport, Verdict};
+use sup_engine::{Extent, Run, RunError, TargetReport, Verdict};
 use sup_io::text::{counted, some_of};
 use sup_model::findings::{Finding, Kind};
 use sup_policy::plan::{Changes, Plan};
@@ -56,6 +56,9 @@ pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Resul
     }
     if refused(Kind::Line) > 0 {
         writeln!(out, "lines:  {} refused", refused(Kind::Line))?;
+    }
+    if run.read == Some(Extent::Changes) {
+        writeln!(out, "Read only what has changed in the source.")?;
     }
     let totals = describe(&run.totals);
     match run.verdict {
@@ -173,6 +176,7 @@ pub fn json(run: &Run) -> Value {
     };
     json!({
         "result": run.verdict.word(),
+        "read": run.read,
         "users": run.plan.users,
         "groups": run.plan.groups,
         "netgroups": run.plan.netgroups,

@@ -1,5 +1,5 @@
-//! The last full read of a source that has a change marker. While the marker and all other inputs
-//! are as they were, a run fetches no record.
+//! The last read of a source that has a change marker. While the marker and all other inputs are as
+//! they were, a run fetches no record and builds nothing.
 
 use std::sync::Arc;
 
@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sup_io::failure::Failure;
 use sup_model::findings::Finding;
-use sup_model::records::{Coverage, Cursor};
-use sup_store::{Key, RunRecord, Store, StoreError, Writer, read_accepted};
-use tracing::{error, warn};
+use sup_model::records::Cursor;
+use sup_store::{Key, RunRecord, StoreError, Writer, read_accepted};
+use tracing::error;
 
 use crate::candidate::{Candidate, FollowUp, Settled};
-use crate::context::Context;
+use crate::context::{Context, Extent};
 use crate::digest::Digest;
 use crate::source::Source;
 
@@ -22,13 +22,10 @@ const MARK: &str = "checkpoint-directory";
 const FORMER_MARK: &str = "reading-directory";
 
 const DISTRUST_SECONDS: i64 = 7 * 24 * 60 * 60;
-const MISSED_CHANGE: &str = "the source has changed, but its change marker has not, so for a week each \
-    run reads it in full. If this recurs, set [source] change_marker = false";
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     cursor: Cursor,
-    settings: Digest,
     fingerprint: Digest,
     findings: Vec<Finding>,
 }
@@ -41,7 +38,7 @@ impl Checkpoint {
         cx.store.get(Key::Checkpoint).ok()?
     }
 
-    /// Before a full read: whatever that finds or fails at must not be hidden by the next reuse.
+    /// Before a read: whatever that finds or fails at must not be hidden by the next reuse.
     pub fn forget(writer: &Writer) -> Result<(), StoreError> {
         [MARK, FORMER_MARK]
             .into_iter()
@@ -54,13 +51,14 @@ impl Checkpoint {
         source: &dyn Source,
         cx: &Context<'_>,
     ) -> Result<Option<Candidate>, Failure> {
-        if !self.is_in_date(cx.store)
+        if !self.is_in_date(cx)
             || !cx.may_reuse(self.fingerprint, &self.findings)
             || has_uncounted_losses(source, cx)
             || source.marker(cx)?.as_ref() != Some(&self.cursor.marker)
         {
             return Ok(None);
         }
+        cx.note_extent(Extent::Nothing);
         let (settings, findings) = (Arc::clone(cx.config.settings()), self.findings.clone());
         // The targets mend what others have changed even while the source stands still.
         let is_needed = settings.targets.need_directory();
@@ -75,31 +73,22 @@ impl Checkpoint {
     }
 
     /// Whether no time has come that calls for a full read.
-    fn is_in_date(&self, store: &Store) -> bool {
+    fn is_in_date(&self, cx: &Context<'_>) -> bool {
         let (cursor, now) = (&self.cursor, Timestamp::now().as_second());
-        (cursor.read_at..cursor.due_at).contains(&now) && !Self::distrusts_marker(store)
+        (cursor.read_at..cursor.due_at).contains(&now) && !cx.distrusts_marker()
+    }
+}
+
+impl Context<'_> {
+    pub fn distrusts_marker(&self) -> bool {
+        self.store.get(Key::MarkerDistrust).unwrap_or(0) > Timestamp::now().as_second()
     }
 
-    pub fn distrusts_marker(store: &Store) -> bool {
-        store.get(Key::MarkerDistrust).unwrap_or(0) > Timestamp::now().as_second()
-    }
-
-    /// Stops believing the marker if `next` shows that it misses changes.
-    pub fn check_marker(last: Option<&Self>, next: &Cursor, cx: &Context<'_>) {
-        let has_missed = last.is_some_and(|last| {
-            last.settings == cx.inputs.settings
-                && last.cursor.marker == next.marker
-                && last.cursor.checksum != next.checksum
-        });
-        if has_missed {
-            warn!("{MISSED_CHANGE}");
-        }
-        if let Some(writer) = cx
-            .writer
-            .filter(|_| has_missed || next.coverage == Coverage::Partial)
-        {
-            let until = next.read_at.saturating_add(DISTRUST_SECONDS);
-            (writer.set(Key::MarkerDistrust, &until)).unwrap_or_else(|error| error!("{error}"));
+    /// For a source that has found its marker to miss changes.
+    pub fn distrust_marker(&self) {
+        let until = Timestamp::now().as_second() + DISTRUST_SECONDS;
+        if let Some(Err(error)) = self.writer.map(|it| it.set(Key::MarkerDistrust, &until)) {
+            error!("{error}");
         }
     }
 }
@@ -116,16 +105,8 @@ fn has_uncounted_losses(source: &dyn Source, cx: &Context<'_>) -> bool {
 /// Becomes the checkpoint, once the cache and the ledger agree with what was read.
 impl FollowUp for Cursor {
     fn confirm(&self, settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
-        // A server may mend its groups just after a rename, without moving its marker.
-        let may_be_mending =
-            settled.plan.impact.memberships.lost > 0 || !settled.plan.demotions.is_empty();
-        if self.coverage != Coverage::Exact && (self.coverage != Coverage::Whole || may_be_mending)
-        {
-            return Ok(());
-        }
         let checkpoint = Checkpoint {
             cursor: self.clone(),
-            settings: cx.inputs.settings,
             fingerprint: cx.fingerprint(),
             findings: settled.findings.into(),
         };

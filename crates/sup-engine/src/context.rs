@@ -1,5 +1,6 @@
 //! What a run has at hand.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use sup_model::checked::Moment;
@@ -58,6 +59,16 @@ pub struct Context<'a> {
     pub options: Options,
     pub shutdown: &'a Shutdown,
     pub(crate) inputs: Inputs,
+    pub(crate) extent: Cell<Option<Extent>>,
+}
+
+/// How much of its source a run has fetched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Extent {
+    Nothing,
+    Changes,
+    Full,
 }
 
 impl Engine {
@@ -74,6 +85,7 @@ impl Engine {
             options,
             shutdown: &self.shutdown,
             inputs: Inputs::take(config),
+            extent: Cell::new(None),
         }
     }
 
@@ -94,6 +106,11 @@ impl Context<'_> {
     /// When the run began.
     pub fn now(&self) -> Moment {
         self.inputs.now
+    }
+
+    /// Of several reads in one run, the largest counts.
+    pub fn note_extent(&self, extent: Extent) {
+        self.extent.set(self.extent.get().max(Some(extent)));
     }
 
     /// While it stays the same, the same records would give the cache that is live now.

@@ -52,7 +52,7 @@ pub use build::{LastPublished, Next};
 pub use candidate::{Candidate, FollowUp, Fresh, Settled};
 pub use checks::{Checks, Level, Observation, split_remedy};
 pub use cluster_view::{ClusterView, LostView};
-pub use context::{Context, Engine, Locking, Options};
+pub use context::{Context, Engine, Extent, Locking, Options};
 pub use digest::Digest;
 pub use error::{RequestError, RunError};
 pub use expiry::next_expiry;

@@ -8,6 +8,7 @@ use sup_model::findings::Finding;
 use sup_policy::guard::{Approved, Objection, Refusal, Refused};
 use sup_policy::plan::Plan;
 
+use crate::context::{Context, Extent};
 use crate::error::RunError;
 use crate::report::TargetReport;
 
@@ -24,6 +25,8 @@ pub struct Run {
     pub targets: Vec<TargetReport>,
     /// Who is parked although the guard refused the run, or in a dry run would be.
     pub parked: Vec<String>,
+    /// `None` where the directory came from another host.
+    pub read: Option<Extent>,
     /// Who keeps something because the run was stopped.
     pub(crate) withheld: Vec<String>,
 }
@@ -72,6 +75,7 @@ impl Run {
             objections,
             targets,
             parked: Vec::new(),
+            read: None,
             withheld: Vec::new(),
         }
     }
@@ -96,8 +100,14 @@ impl Run {
             objections: refused.objections,
             targets,
             parked,
+            read: None,
             withheld,
         }
+    }
+
+    pub(crate) fn after(mut self, cx: &Context<'_>) -> Self {
+        self.read = cx.extent.get();
+        self
     }
 
     pub fn refusals(&self) -> usize {

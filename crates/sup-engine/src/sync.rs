@@ -39,7 +39,8 @@ impl Engine {
             if let (Ok(Some(since)), false) = (self.store.hold(), options.force) {
                 warn!("{}", RunError::Held(since));
             }
-            return run::preview(upstream, &self.context(config, None, options)).into();
+            let cx = self.context(config, None, options);
+            return run::preview(upstream, &cx).map(|run| run.after(&cx)).into();
         }
         let published = self.in_turn(upstream, config, options);
         published.unwrap_or_else(|error| {
@@ -128,7 +129,7 @@ impl Engine {
             |news: News<'_>| Following::take_turns(news, self, &mut recorder, (writer, lock));
         let (mut outcome, following) =
             match ready.and_then(|it| it.publish(upstream, cx, take_turns)) {
-                Ok((run, following)) => (Ok(run), following),
+                Ok((run, following)) => (Ok(run.after(cx)), following),
                 Err(error) => (Err(error), None),
             };
         let (following, aside) = match following {

@@ -44,22 +44,9 @@ impl RawRecords {
 pub struct Cursor {
     /// As `Source::marker` gave it both before and after they were read.
     pub marker: String,
-    /// Of the records as they came. If it changes while the marker does not, the marker has failed.
-    pub checksum: u64,
-    pub coverage: Coverage,
     pub read_at: i64,
     /// When they are to be read whatever the marker says.
     pub due_at: i64,
-}
-
-/// Whether a marker moves with every record, as far as they show. From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Coverage {
-    /// It is taken of the records themselves.
-    Exact,
-    Whole,
-    Unknown,
-    Partial,
 }
 
 /// By the name of each one's group.

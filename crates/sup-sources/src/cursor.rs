@@ -1,7 +1,7 @@
 //! Spares `sync --watch` the rebuilding of maps that have not changed. A lone sync reads them anyway.
 
 use sup_engine::Context;
-use sup_model::records::{Coverage, Cursor};
+use sup_model::records::Cursor;
 
 /// After so long the maps are read whatever their marker says.
 const TRUSTED_SECONDS: i64 = 3600;
@@ -11,8 +11,6 @@ pub fn while_watching(cx: &Context<'_>, marker: impl FnOnce() -> Option<String>)
     let read_at = cx.now().second();
     Some(Cursor {
         marker: cx.options.is_watching.then(marker)??,
-        checksum: 0,
-        coverage: Coverage::Whole,
         read_at,
         due_at: read_at + TRUSTED_SECONDS,
     })

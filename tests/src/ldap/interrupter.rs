@@ -6,12 +6,13 @@ use std::thread;
 
 use crate::loopback::Server;
 
-/// Holds back each search for groups while `change` runs.
+/// Holds back each search for all groups while `change` runs.
 pub fn before_each_group_search(
     server: SocketAddr,
     mut change: impl FnMut() + Send + 'static,
 ) -> Server {
     const ASKED_OF_GROUPS: &[u8] = b"memberUid";
+    const WHOLE_SUBTREE: &[u8] = b"\x0a\x01\x02\x0a\x01\x00";
     Server::start(move |mut client| {
         let mut server = TcpStream::connect(server).unwrap();
         let (mut from, mut to) = (server.try_clone().unwrap(), client.try_clone().unwrap());
@@ -19,10 +20,8 @@ pub fn before_each_group_search(
         let mut buffer = [0; 1 << 16];
         while let Ok(length @ 1..) = client.read(&mut buffer) {
             let request = &buffer[..length];
-            if request
-                .windows(ASKED_OF_GROUPS.len())
-                .any(|it| it == ASKED_OF_GROUPS)
-            {
+            let has = |bytes: &[u8]| request.windows(bytes.len()).any(|it| it == bytes);
+            if has(ASKED_OF_GROUPS) && has(WHOLE_SUBTREE) {
                 change();
             }
             let _ = server.write_all(request);

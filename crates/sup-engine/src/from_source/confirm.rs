@@ -10,8 +10,7 @@ use sup_policy::reads::{Earlier, Fingerprint, Reading, Steadiness, majority};
 use sup_store::Key;
 use tracing::subscriber::{NoSubscriber, with_default};
 
-use crate::checkpoint::Checkpoint;
-use crate::context::Context;
+use crate::context::{Context, Extent};
 use crate::digest::Digest;
 use crate::progress::Progress;
 use crate::source::Source;
@@ -108,10 +107,13 @@ impl Reader<'_> {
             steadiness,
             bookmark,
         } = self.source.read(self.cx, earlier)?;
+        if self.cx.extent.get() < Some(Extent::Changes) {
+            self.cx.note_extent(Extent::Full);
+        }
         let is_outdated = mem::take(&mut self.is_reconfigured);
         self.bookmark = bookmark.or(self.bookmark.take().filter(|_| !is_outdated));
         let steadiness = match steadiness {
-            Steadiness::Still if Checkpoint::distrusts_marker(self.cx.store) => Steadiness::Unknown,
+            Steadiness::Still if self.cx.distrusts_marker() => Steadiness::Unknown,
             other => other,
         };
         Ok(Read {

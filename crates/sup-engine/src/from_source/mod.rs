@@ -30,14 +30,13 @@ pub struct FromSource(pub Box<dyn Source>);
 
 impl Upstream for FromSource {
     fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure> {
-        let last = Checkpoint::load(cx);
-        if let Some(last) = &last
+        if let Some(last) = Checkpoint::load(cx)
             && let Some(candidate) = last.reuse(&*self.0, cx)?
         {
             return Ok(candidate);
         }
         cx.writer.map(Checkpoint::forget).transpose()?;
-        Candidate::changed(cx, || self.read(last.as_ref(), cx))
+        Candidate::changed(cx, || self.read(cx))
     }
 
     fn preview(&self, cx: &Context<'_>, book: &mut Book) -> Result<Fresh, Failure> {
@@ -66,7 +65,7 @@ impl FromSource {
         (&*self.0 as &dyn Any).downcast_ref()
     }
 
-    fn read(&self, last: Option<&Checkpoint>, cx: &Context<'_>) -> Result<Fresh, Failure> {
+    fn read(&self, cx: &Context<'_>) -> Result<Fresh, Failure> {
         let (settings, store) = (cx.config.settings(), cx.store);
         let mut audiences = [settings.host_audience(), settings.cluster_audience()].into_iter();
         if let Some(caution) = audiences.find_map(|it| self.0.caution(it.access)) {
@@ -87,9 +86,6 @@ impl FromSource {
             || LastPublished::ahead_of_time(settings, store),
         );
         let (fresh, precedent) = admitted?;
-        if let Some(cursor) = &cursor {
-            Checkpoint::check_marker(last, cursor, cx);
-        }
         let follow_up = Box::new(Notes {
             read,
             cursor,

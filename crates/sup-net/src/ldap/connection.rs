@@ -9,12 +9,13 @@ use ldap3::Scope;
 use sup_config::Revealed;
 use sup_io::quota::{Allowance, MOST_EMPTY_PAGES, Quota};
 
+use super::dn;
 use super::entry::{Entry, Part};
 use super::error::{Fault, describe};
 use super::filter::Filter;
 use super::outcome::Outcome;
-use super::reply::Reply;
-use super::request::{Query, Request, Write};
+use super::reply::{Parts, Reply};
+use super::request::{NO_ATTRIBUTES, Query, Request, Write};
 use super::server::{Bind, Credentials, Server, Uri};
 use super::wire::Wire;
 
@@ -26,6 +27,27 @@ pub struct Base {
     pub dn: String,
     pub scope: Scope,
     pub filter: Filter,
+}
+
+impl Base {
+    /// Whether an entry of this name is within its scope.
+    pub fn covers(&self, name: &str) -> bool {
+        let is_base = |name| dn::handle(name) == dn::handle(&self.dn);
+        match self.scope {
+            Scope::Base => is_base(name),
+            Scope::OneLevel => is_base(dn::parent(name)),
+            Scope::Subtree => dn::is_below(name, &self.dn) || is_base(name),
+        }
+    }
+
+    fn query<'a>(&'a self, attributes: &'a [&'a str]) -> Query<'a> {
+        Query {
+            base: &self.dn,
+            scope: self.scope,
+            filter: &self.filter,
+            attributes,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -52,13 +74,45 @@ impl Search {
 }
 
 pub struct Connection {
-    wire: Wire,
-    last_id: u32,
+    pub(super) wire: Wire,
+    pub(super) last_id: u32,
     page_size: i32,
     quota: Quota,
     bytes: Allowance,
     items: Allowance,
-    checksum: u64,
+    pub(super) listener: Listener,
+}
+
+/// The persistent search. Its messages may come amid the reply to any request.
+#[derive(Default)]
+pub(super) struct Listener {
+    /// That of its request, until it ends.
+    pub id: Option<u32>,
+    pub has_heard: bool,
+}
+
+impl Listener {
+    /// Whether the message is its own.
+    pub fn takes(&mut self, message: &[u8]) -> bool {
+        const SEARCH_DONE: u32 = 5;
+        match self
+            .id
+            .and_then(|id| Reply::parse(message, id, SEARCH_DONE))
+        {
+            None | Some(Reply::Notice) => return false,
+            Some(Reply::End(_)) => self.id = None,
+            Some(_) => {}
+        }
+        self.has_heard = true;
+        true
+    }
+}
+
+/// What comes before the end of a reply.
+pub(super) enum Item<'a> {
+    /// With its controls.
+    Entry(&'a Entry, Parts<'a>),
+    Intermediate(Parts<'a>),
 }
 
 impl Connection {
@@ -92,7 +146,7 @@ impl Connection {
             quota: server.quota,
             bytes: server.quota.bytes(),
             items: server.quota.items(),
-            checksum: 0,
+            listener: Listener::default(),
         };
         let starts_tls = server.start_tls && url.scheme() == "ldap";
         if starts_tls {
@@ -132,9 +186,9 @@ impl Connection {
         tokio::time::sleep(time).await;
     }
 
-    /// Of the entries that have come since the last call, in whatever order.
-    pub fn take_checksum(&mut self) -> u64 {
-        std::mem::take(&mut self.checksum)
+    /// The quotas are for one read, and a connection may serve several.
+    pub fn renew_quotas(&mut self) {
+        (self.bytes, self.items) = (self.quota.bytes(), self.quota.items());
     }
 
     /// A refusal is an outcome like any other, since it concerns only this entry.
@@ -147,7 +201,7 @@ impl Connection {
         let _ = self.send(Request::unbind()).await;
     }
 
-    async fn send(&mut self, request: Request) -> Result<(), Fault> {
+    pub(super) async fn send(&mut self, request: Request) -> Result<(), Fault> {
         self.last_id += 1;
         self.wire.send(&request.into_message(self.last_id)).await
     }
@@ -161,20 +215,38 @@ impl Connection {
         request: Request,
         mut visit: impl FnMut(&Entry) -> Result<(), Fault>,
     ) -> Result<Outcome, Fault> {
+        let of_entries = |item: Item<'_>| match item {
+            Item::Entry(entry, _) => visit(entry),
+            Item::Intermediate(_) => Ok(()),
+        };
+        self.exchange_items(request, of_entries).await
+    }
+
+    pub(super) async fn exchange_items(
+        &mut self,
+        request: Request,
+        mut visit: impl FnMut(Item<'_>) -> Result<(), Fault>,
+    ) -> Result<Outcome, Fault> {
         let (answer, mut entry) = (request.answer, Entry::default());
         let max_size = self.wire.max_size;
         self.send(request).await?;
         loop {
             let message = self.wire.receive().await?;
+            if self.listener.takes(message) {
+                continue;
+            }
             self.bytes.spend(message.len())?;
             match Reply::parse(message, self.last_id, answer).ok_or(Fault::Garbled)? {
-                Reply::Entry(parts) => {
-                    self.checksum = self.checksum.wrapping_add(crc32fast::hash(parts.0).into());
+                Reply::Entry(parts, controls) => {
                     entry.read(parts, max_size)?;
                     self.items.spend(entry.listed())?;
-                    visit(&entry)?;
+                    visit(Item::Entry(&entry, controls))?;
                 }
-                Reply::Aside => self.items.spend(1)?,
+                Reply::Intermediate(parts) => {
+                    self.items.spend(1)?;
+                    visit(Item::Intermediate(parts))?;
+                }
+                Reply::Reference => self.items.spend(1)?,
                 Reply::Notice => return Err(Fault::Cut),
                 Reply::End(outcome) => return Ok(outcome),
             }
@@ -201,11 +273,33 @@ impl Connection {
         }
     }
 
-    pub async fn provides_replication(&mut self, dn: &str) -> Result<bool, Fault> {
-        const NO_ATTRIBUTES: &[&str] = &["1.1"];
-        let request = Request::search(Query::of_entry(dn, NO_ATTRIBUTES));
-        let outcome = self.exchange(request.for_replication(), |_| Ok(())).await?;
-        Ok(outcome.code == 0)
+    pub async fn has_children(&mut self, dn: &str) -> Result<bool, Fault> {
+        let (query, mut has_any) = (Query::of_all(dn, Scope::OneLevel, NO_ATTRIBUTES), false);
+        let note = |_: &Entry| {
+            has_any = true;
+            Ok(())
+        };
+        let outcome = (self.exchange(Request::search_for_at_most(1, query), note)).await?;
+        match has_any || matches!(outcome.code, 0 | NO_SUCH_OBJECT) {
+            true => Ok(has_any),
+            false => Err(refused_search(dn, outcome)),
+        }
+    }
+
+    /// How many entries the server says that it would send. `None` if it does not say.
+    pub async fn count(&mut self, base: &Base) -> Result<Option<usize>, Fault> {
+        let (request, mut count) = (|| Request::search(base.query(NO_ATTRIBUTES)), 0);
+        let note = |_: &Entry| {
+            count += 1;
+            Ok(())
+        };
+        let outcome = self.exchange(request().paged(1, &[]), note).await?;
+        let Some(cookie) = outcome.cookie.filter(|it| !it.is_empty()) else {
+            return Ok(matches!(outcome.code, 0 | NO_SUCH_OBJECT).then_some(count));
+        };
+        // A page of no entries gives the search up.
+        (self.exchange(request().paged(0, &cookie), |_| Ok(()))).await?;
+        Ok(usize::try_from(outcome.total).ok().filter(|&it| it > 0))
     }
 
     /// Gives the bases that are missing, and may be.
@@ -217,12 +311,7 @@ impl Connection {
     ) -> Result<Vec<&'s str>, Fault> {
         let mut missing = Vec::new();
         for base in &search.bases {
-            let query = Query {
-                base: &base.dn,
-                scope: base.scope,
-                filter: &base.filter,
-                attributes,
-            };
+            let query = base.query(attributes);
             let (mut partial, mut is_empty) = (Vec::new(), true);
             let paged = self.all_pages(query, |entry| {
                 is_empty = false;
@@ -300,10 +389,7 @@ impl Connection {
         }
         match self.exchange(request, visit).await? {
             outcome if outcome.code == 0 => Ok(outcome.cookie),
-            outcome => Err(Fault::refused(
-                format!("the search under {}", query.base),
-                outcome,
-            )),
+            outcome => Err(refused_search(query.base, outcome)),
         }
     }
 
@@ -337,4 +423,8 @@ impl Connection {
         }
         Ok(whole)
     }
+}
+
+pub(super) fn refused_search(base: &str, outcome: Outcome) -> Fault {
+    Fault::refused(format!("the search under {base}"), outcome)
 }

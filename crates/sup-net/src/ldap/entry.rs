@@ -19,6 +19,14 @@ pub struct Entry {
     values: Vec<Range<usize>>,
     bytes: Vec<u8>,
     descriptions: String,
+    /// The `bit` of each description. Most attributes that are looked for are absent.
+    bits: u64,
+}
+
+fn bit(description: &str) -> u64 {
+    let letter = |it: Option<u8>| usize::from(it.unwrap_or(0) & 0x1f);
+    let [first, last] = [description.bytes().next(), description.bytes().next_back()].map(letter);
+    1 << ((description.len() * 11 + first * 5 + last) % 64)
 }
 
 #[derive(Clone)]
@@ -39,15 +47,20 @@ pub struct Part<'a> {
 }
 
 impl Entry {
-    /// Becomes the entry of this reply.
-    pub fn read(&mut self, mut reply: Parts<'_>, max_size: ByteSize) -> Result<(), Fault> {
-        self.dn.clear();
+    /// Becomes one without attributes.
+    pub fn reset(&mut self, dn: &str) {
+        dn.clone_into(&mut self.dn);
         self.descriptions.clear();
         self.attributes.clear();
         self.values.clear();
         self.bytes.clear();
+        self.bits = 0;
+    }
+
+    /// Becomes the entry of this reply.
+    pub fn read(&mut self, mut reply: Parts<'_>, max_size: ByteSize) -> Result<(), Fault> {
         let (dn, mut attributes) = reply.bytes().zip(reply.parts()).ok_or(Fault::Garbled)?;
-        self.dn.push_str(&text::decoded(dn));
+        self.reset(&text::decoded(dn));
         // An empty value takes two bytes on the wire, and eight times that here.
         let mut room = max_size.bytes() / 8;
         while !attributes.is_empty() {
@@ -84,6 +97,7 @@ impl Entry {
             self.bytes.extend_from_slice(value);
         }
         self.descriptions.push_str(description);
+        self.bits |= bit(description);
         self.attributes.push(Attribute {
             description: start..self.descriptions.len(),
             values: first..self.values.len(),
@@ -111,10 +125,11 @@ impl Entry {
                 && self.descriptions.as_bytes()[it.description.clone()]
                     .eq_ignore_ascii_case(name.as_bytes())
         };
-        self.attributes
-            .iter()
-            .filter(is_it)
-            .flat_map(|it| self.values_of(it))
+        let candidates = match self.bits & bit(name) {
+            0 => &[],
+            _ => &self.attributes[..],
+        };
+        (candidates.iter().filter(is_it)).flat_map(|it| self.values_of(it))
     }
 
     pub fn texts(&self, name: &str) -> impl Iterator<Item = Cow<'_, str>> {
@@ -200,7 +215,7 @@ mod tests {
         b"\x30\x1a\x02\x01\x01\x64\x15\x04\x04cn=a\x30\x0d\x30\x0b\x04\x02cn\x31\x05\x04\x03ann";
 
     fn entry_in(message: &[u8]) -> Option<Entry> {
-        let (Reply::Entry(parts), mut entry) = (Reply::parse(message, 1, 5)?, Entry::default())
+        let (Reply::Entry(parts, _), mut entry) = (Reply::parse(message, 1, 5)?, Entry::default())
         else {
             return None;
         };

@@ -73,6 +73,27 @@ impl Filter {
     pub fn and(&self, other: &Self) -> Self {
         Self(constructed(AND, vec![self.0.clone(), other.0.clone()]))
     }
+
+    /// Matches if one of `attributes` has one of `values`.
+    pub fn any_of(attributes: &[String], values: &[String]) -> Self {
+        let pairs = attributes
+            .iter()
+            .flat_map(|name| values.iter().map(move |value| (name, value)));
+        let terms =
+            pairs.map(|(name, value)| constructed(EQUAL, vec![octets(name), octets(value)]));
+        Self(constructed(OR, terms.collect()))
+    }
+
+    /// Whether it has such an attribute, value or rule.
+    pub fn mentions(&self, is_it: fn(&[u8]) -> bool) -> bool {
+        fn within(term: &StructureTag, is_it: fn(&[u8]) -> bool) -> bool {
+            match &term.payload {
+                PL::P(word) => is_it(word),
+                PL::C(terms) => terms.iter().any(|it| within(it, is_it)),
+            }
+        }
+        within(&self.0, is_it)
+    }
 }
 
 impl FromStr for Filter {

@@ -2,6 +2,7 @@
 
 mod ber;
 mod connection;
+mod content_sync;
 pub mod dn;
 mod entry;
 mod error;
@@ -13,6 +14,7 @@ mod server;
 mod wire;
 
 pub use connection::{Base, Connection, Search};
+pub use content_sync::{Notice, Refreshed};
 pub use entry::Entry;
 pub use error::{Fault, LdapError, describe};
 pub use filter::{Filter, FilterError};

@@ -7,4 +7,8 @@ pub struct Outcome {
     pub text: String,
     /// `None` if it says nothing of paging.
     pub cookie: Option<Vec<u8>>,
+    /// The server's estimate of the entries on all pages, or 0.
+    pub(super) total: u32,
+    /// The parts of RFC 4533's Sync Done control.
+    pub(super) sync_done: Option<Vec<u8>>,
 }

@@ -7,16 +7,18 @@ use super::error::Fault;
 use super::outcome::Outcome;
 
 pub const PAGING: &str = "1.2.840.113556.1.4.319";
+const SYNC_DONE: &str = "1.3.6.1.4.1.4203.1.9.1.3";
 const ENTRY: u32 = 4;
 const REFERENCE: u32 = 19;
 const INTERMEDIATE: u32 = 25;
 const REFERRAL: u32 = 3;
 
 pub enum Reply<'a> {
-    Entry(Parts<'a>),
-    /// Such as a reference, which is not followed: the password would go to a server that nobody
-    /// has configured.
-    Aside,
+    /// With what follows it, which is its controls.
+    Entry(Parts<'a>, Parts<'a>),
+    Intermediate(Parts<'a>),
+    /// It is not followed: the password would go to a server that nobody has configured.
+    Reference,
     /// It is for no request. A server says so that it is hanging up.
     Notice,
     End(Outcome),
@@ -33,7 +35,7 @@ impl<'a> Parts<'a> {
 
     /// Like the others, it moves on only if it gives something.
     #[inline(always)]
-    fn take(&mut self, fits: fn(&Header<'_>) -> bool) -> Option<(Header<'a>, &'a [u8])> {
+    pub fn take(&mut self, fits: fn(&Header<'_>) -> bool) -> Option<(Header<'a>, &'a [u8])> {
         let (rest, header) = Header::from_ber(self.0).ok().filter(|it| fits(&it.1))?;
         let contents;
         (contents, self.0) = rest.split_at_checked(header.length().definite().ok()?)?;
@@ -50,7 +52,7 @@ impl<'a> Parts<'a> {
         self.take(|it| it.is_constructed()).map(|it| Self(it.1))
     }
 
-    fn number(&mut self) -> Option<u32> {
+    pub fn number(&mut self) -> Option<u32> {
         let mut digits = self.bytes()?.iter();
         digits.try_fold(0_u32, |sum, &digit| {
             Some(sum.checked_mul(256)? | u32::from(digit))
@@ -81,15 +83,16 @@ impl<'a> Reply<'a> {
         match header.tag().0 {
             _ if own_id == 0 => Some(Self::Notice),
             _ if own_id != id => None,
-            ENTRY => Some(Self::Entry(Parts(operation))),
-            REFERENCE | INTERMEDIATE => Some(Self::Aside),
+            ENTRY => Some(Self::Entry(Parts(operation), message)),
+            INTERMEDIATE => Some(Self::Intermediate(Parts(operation))),
+            REFERENCE => Some(Self::Reference),
             kind if kind == answer => outcome(Parts(operation), message).map(Self::End),
             _ => None,
         }
     }
 }
 
-fn outcome(mut result: Parts<'_>, mut rest: Parts<'_>) -> Option<Outcome> {
+fn outcome(mut result: Parts<'_>, rest: Parts<'_>) -> Option<Outcome> {
     const MOST_TEXTS: usize = 10;
     let (code, _matched_dn) = (result.number()?, result.bytes()?);
     let mut texts = vec![result.bytes()?];
@@ -99,19 +102,29 @@ fn outcome(mut result: Parts<'_>, mut rest: Parts<'_>) -> Option<Outcome> {
     }
     let texts = texts.into_iter().filter(|it| !it.is_empty()).map(lossy);
 
-    let (mut controls, mut cookie) = (if rest.is_empty() { rest } else { rest.parts()? }, None);
-    while !controls.is_empty() {
-        let mut control = controls.parts()?;
-        if control.bytes()? == PAGING.as_bytes() {
-            // Its criticality may come between.
-            let mut value = Parts(std::iter::from_fn(|| control.bytes()).last()?).parts()?;
-            let _estimate = value.bytes()?;
-            cookie = Some(value.bytes()?.into());
-        }
+    let (mut cookie, mut total) = (None, 0);
+    if let Some(mut value) = control(rest, PAGING)? {
+        total = Parts(value.0).number().unwrap_or(0);
+        cookie = Some(value.bytes().and(value.bytes())?.into());
     }
     Some(Outcome {
         code,
         text: Vec::from_iter(texts).join(", "),
         cookie,
+        total,
+        sync_done: control(rest, SYNC_DONE)?.map(|it| it.0.into()),
     })
+}
+
+/// The parts of one control's value, from what follows an operation. `None` if that is garbled.
+pub fn control<'a>(mut rest: Parts<'a>, kind: &str) -> Option<Option<Parts<'a>>> {
+    let (mut controls, mut found) = (if rest.is_empty() { rest } else { rest.parts()? }, None);
+    while !controls.is_empty() {
+        let mut control = controls.parts()?;
+        if control.bytes()? == kind.as_bytes() {
+            // Its criticality may come between.
+            found = Some(Parts(std::iter::from_fn(|| control.bytes()).last()?).parts()?);
+        }
+    }
+    Some(found)
 }

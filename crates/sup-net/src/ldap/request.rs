@@ -39,12 +39,25 @@ pub struct Query<'a> {
     pub attributes: &'a [&'a str],
 }
 
+pub const NO_ATTRIBUTES: &[&str] = &["1.1"];
+
+/// The modes of RFC 4533.
+#[derive(Clone, Copy)]
+pub enum SyncMode {
+    RefreshOnly = 1,
+    RefreshAndPersist = 3,
+}
+
 impl<'a> Query<'a> {
     pub fn of_entry(dn: &'a str, attributes: &'a [&'a str]) -> Self {
+        Self::of_all(dn, Scope::Base, attributes)
+    }
+
+    pub fn of_all(dn: &'a str, scope: Scope, attributes: &'a [&'a str]) -> Self {
         static ANY_ENTRY: LazyLock<Filter> = LazyLock::new(Filter::any_entry);
         Self {
             base: dn,
-            scope: Scope::Base,
+            scope,
             filter: &ANY_ENTRY,
             attributes,
         }
@@ -86,12 +99,17 @@ impl Request {
     }
 
     pub fn search(query: Query<'_>) -> Self {
+        Self::search_for_at_most(0, query)
+    }
+
+    /// 0 is no limit.
+    pub fn search_for_at_most(entries: i64, query: Query<'_>) -> Self {
         const NEVER_FOLLOW_ALIASES: i64 = 0;
         let parts = vec![
             octets(query.base),
             enumerated(query.scope as i64),
             enumerated(NEVER_FOLLOW_ALIASES),
-            integer(0),
+            integer(entries),
             integer(0),
             boolean(false),
             query.filter.0.clone(),
@@ -105,10 +123,12 @@ impl Request {
         self.with_control(sequence([octets(PAGING), octets(value)]))
     }
 
-    /// As a replica would ask, once. A server that provides no replication must refuse it.
-    pub fn for_replication(self) -> Self {
-        const REFRESH_ONLY: i64 = 1;
-        let (is_critical, value) = (boolean(true), encode(sequence([enumerated(REFRESH_ONLY)])));
+    /// As a replica would ask. A server that provides no replication must refuse it.
+    pub fn for_replication(self, mode: SyncMode, cookie: Option<&str>) -> Self {
+        let parts = [enumerated(mode as i64)]
+            .into_iter()
+            .chain(cookie.map(octets));
+        let (is_critical, value) = (boolean(true), encode(sequence(parts)));
         self.with_control(sequence([octets(SYNC_CONTROL), is_critical, octets(value)]))
     }
 

@@ -111,6 +111,15 @@ impl Wire {
         Ok(&self.buffer[message])
     }
 
+    /// For a message that need never come. It may be given up at any point, and nothing is lost.
+    pub async fn receive_unasked(&mut self) -> Result<&[u8], Fault> {
+        let message = match self.take_message()? {
+            Some(message) => message,
+            None => self.await_message().await?,
+        };
+        Ok(&self.buffer[message])
+    }
+
     async fn await_message(&mut self) -> Result<Range<usize>, Fault> {
         loop {
             self.buffer.drain(..std::mem::take(&mut self.start));

@@ -11,6 +11,7 @@ use sup_model::records::{Handle, RawId, RawRecords};
 use sup_net::ldap::{Entry, dn};
 
 use super::idmap::{self, Block, Collision, IdMapping};
+use super::lists;
 use super::password;
 use super::preset::Preset;
 use super::schema::Schema;
@@ -19,11 +20,11 @@ use super::vendors::ad::{self, PrimaryGroups};
 use super::vendors::authentik::VirtualGroups;
 use super::vendors::{glauth, google};
 
-/// Users must be added before groups.
+/// Entries must be added in the order of their kinds.
 pub struct Collector<'a> {
     schema: &'a Schema,
     /// The DNs of the users who pass `access_filter`, if there is one.
-    permitted: Option<HashSet<String>>,
+    permitted: Option<Arc<HashSet<String>>>,
     now: Moment,
     next_start: Option<Moment>,
     records: RawRecords,
@@ -35,10 +36,10 @@ pub struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(schema: &'a Schema, permitted: Option<HashSet<String>>) -> Self {
+    pub fn new(schema: &'a Schema, has_access_filter: bool) -> Self {
         Self {
             schema,
-            permitted,
+            permitted: has_access_filter.then(Arc::default),
             now: sup_engine::now(),
             next_start: None,
             records: RawRecords::default(),
@@ -49,7 +50,57 @@ impl<'a> Collector<'a> {
         }
     }
 
-    pub fn add_user(&mut self, entry: &Entry) {
+    /// For another thread, once the permitted users have been added.
+    pub fn sibling(&self) -> Self {
+        Self {
+            permitted: self.permitted.clone(),
+            now: self.now,
+            ..Self::new(self.schema, false)
+        }
+    }
+
+    pub fn append(&mut self, mut sibling: Self) {
+        self.records.users.append(&mut sibling.records.users);
+        self.records.groups.append(&mut sibling.records.groups);
+        self.records.findings.append(&mut sibling.records.findings);
+        self.next_start = self.next_start.into_iter().chain(sibling.next_start).min();
+        self.used_blocks.append(&mut sibling.used_blocks);
+        self.primary_groups.append(sibling.primary_groups);
+        self.virtual_groups.append(sibling.virtual_groups);
+    }
+
+    pub fn expect_users(&mut self, count: usize) {
+        self.records.users.reserve_exact(count);
+    }
+
+    pub fn add(&mut self, kind: lists::Kind, entry: &Entry) {
+        match kind {
+            lists::Kind::Permitted => {
+                (self.permitted.iter_mut())
+                    .for_each(|it| _ = Arc::make_mut(it).insert(entry.dn.clone()));
+            }
+            lists::Kind::Users => self.add_user(entry),
+            lists::Kind::Groups => self.add_group(entry),
+            lists::Kind::Netgroups => {
+                (self.records.netgroups).push(self.schema.netgroups.read(entry))
+            }
+        }
+    }
+
+    pub fn permits_nobody(&self) -> bool {
+        self.permitted.as_ref().is_some_and(|it| it.is_empty())
+    }
+
+    /// The DNs that groups list, and no user or group has.
+    pub fn dangling_members(&self) -> Vec<String> {
+        let mut dangling = HashSet::from_iter(&self.handles);
+        let users = self.records.users.iter().map(|it| &it.handle);
+        let known = users.chain(self.records.groups.iter().map(|it| &it.handle));
+        known.flatten().for_each(|it| _ = dangling.remove(&it.0));
+        dangling.into_iter().map(ToString::to_string).collect()
+    }
+
+    fn add_user(&mut self, entry: &Entry) {
         let (schema, sid) = (self.schema, self.schema.sid(entry));
         let is_ad = schema.preset == Preset::Ad;
         if is_ad && ad::is_machine(entry) || self.is_system_rid(sid.as_ref()) {
@@ -86,7 +137,7 @@ impl<'a> Collector<'a> {
         self.records.users.push(user);
     }
 
-    pub fn add_group(&mut self, entry: &Entry) {
+    fn add_group(&mut self, entry: &Entry) {
         if self.schema.preset == Preset::Ad && ad::is_distribution_list(entry) {
             return;
         }
@@ -126,12 +177,6 @@ impl<'a> Collector<'a> {
                 handle
             })
         })
-    }
-
-    pub fn add_netgroup(&mut self, entry: &Entry) {
-        self.records
-            .netgroups
-            .push(self.schema.netgroups.read(entry));
     }
 
     /// The second since 1970 at which the next account becomes valid. That moves no change marker.

@@ -1,7 +1,7 @@
 //! The keys of `[source]` for LDAP.
 
 use serde::Deserialize;
-use sup_config::{Lazy, Subtable, Time};
+use sup_config::{Lazy, PollKeys, Subtable, Time};
 use sup_net::ldap::{Filter, ServerKeys};
 
 use super::base::{Bases, Depth};
@@ -83,12 +83,12 @@ sup_config::keys! {
         /// Parks a user from the day `shadowLastChange` + `shadowMax` + `shadowInactive`, with or
         /// without `password_hashes`. Turn it off if nothing keeps `shadowLastChange` up to date.
         pub inactive_limit: bool = true,
-        /// Skips the read if the server says that
-        /// [nothing has changed](../guides/ldap.md#an-unchanged-directory). With `false`, every sync
-        /// reads everything.
+        /// Keeps a mirror, and reads [only what has changed](../guides/ldap.md#reading-only-what-has-changed).
+        /// With `false`, every sync reads everything.
         pub change_marker: bool = true,
-        /// After this long, SUP reads everything even if the server reports no change.
+        /// After this long, SUP reads everything, and compares that with its mirror.
         pub full_read_every: Time = "1h",
+        pub polling: PollKeys as shared,
         /// How many more rounds SUP makes over `uri` when every server has failed.
         pub retries: u32 = 0,
         /// The pause before each such round.

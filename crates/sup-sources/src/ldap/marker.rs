@@ -1,4 +1,5 @@
-//! A server's own sign of change: OpenLDAP's `contextCSN`, or AD's `highestCommittedUSN`.
+//! A server's own sign of change: OpenLDAP's `contextCSN`, the cookie of 389 DS, or AD's
+//! `highestCommittedUSN`.
 
 use std::collections::BTreeSet;
 
@@ -6,9 +7,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use sup_model::records::Coverage;
 use sup_net::ldap::{Connection, Entry, Fault, SYNC_CONTROL, dn};
 
+use super::feed::openldap::ENTRY_CSN;
+use super::feed::{Place, ad, ds389, openldap};
 use super::position::Position;
 
 const USN: &str = "highestCommittedUSN";
@@ -17,7 +19,9 @@ const CONTROLLER: &str = "dsServiceName";
 /// A controller gets a new one when it is restored, and its count goes back.
 const INVOCATION: &str = "invocationId";
 const CONTEXT_CSN: &str = "contextCSN";
-const ENTRY_CSN: &str = "entryCSN";
+const VENDOR: &str = "vendorName";
+/// 389 DS makes it from the time when it started.
+const DATA_VERSION: &str = "dataVersion";
 const CONTEXTS: &str = "namingContexts";
 const CONTROLS: &str = "supportedControl";
 const ENTRY_UUID: &str = "entryUUID";
@@ -28,9 +32,21 @@ const TIME: &str = "%Y%m%d%H%M%S";
 const FIRST_SECOND: SignedDuration = SignedDuration::from_millis(1020);
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
 
+/// Whether a marker moves with every entry, as far as they show. From best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Coverage {
+    Whole,
+    Unknown,
+    Partial,
+}
+
 pub struct Marker {
     /// It differs once anything has changed, or another server answers.
     pub text: String,
+    /// The server, and its run or invocation. A feed's place means nothing to another.
+    pub run: String,
+    /// `None` if the server has no feed for these bases.
+    pub place: Option<Place>,
     pub position: Position,
     /// A CSN starts with its time, so they sort as text.
     newest_csn: Option<String>,
@@ -40,18 +56,42 @@ pub struct Marker {
 impl Marker {
     /// For all that is under `bases`. `None` if the server has none that can be believed.
     pub async fn read(connection: &mut Connection, bases: &[&str]) -> Result<Option<Self>, Fault> {
-        let wanted = [USN, CONTROLLER, CONTEXTS, CONTROLS, SUBSCHEMA];
-        let Some(root) = ask(connection, "", &wanted).await? else {
+        let wanted = [
+            USN,
+            CONTROLLER,
+            VENDOR,
+            CONTEXTS,
+            CONTROLS,
+            SUBSCHEMA,
+            DATA_VERSION,
+        ];
+        let Some(root) = ask(connection, "", &[&wanted[..], &ds389::COUNTERS].concat()).await?
+        else {
             return Ok(None);
         };
         if let Some((controller, number)) = root.texts(CONTROLLER).zip(root.texts(USN)).next() {
-            return Self::of_controller(connection, &controller, &number)
-                .await
-                .map(Some);
+            let place = domain_place(connection, &root, bases, &number);
+            return (Self::of_controller(connection, &controller, &number, place).await).map(Some);
         }
-        match contexts(&root, bases).filter(|_| root.has(CONTROLS, SYNC_CONTROL)) {
-            Some(contexts) => Self::of_contexts(connection, &root, contexts).await,
-            None => Ok(None),
+        let Some(contexts) = contexts(&root, bases).filter(|_| root.has(CONTROLS, SYNC_CONTROL))
+        else {
+            return Ok(None);
+        };
+        let version = root.texts(DATA_VERSION).next();
+        match version {
+            Some(version) => Self::of_changelog(connection, &root, contexts, &version).await,
+            None => Self::of_contexts(connection, &root, contexts).await,
+        }
+    }
+
+    fn new(run: String, count: &str, place: Option<Place>) -> Self {
+        Self {
+            text: format!("{run} {count}"),
+            run,
+            place,
+            position: Position::default(),
+            newest_csn: None,
+            started: None,
         }
     }
 
@@ -59,18 +99,29 @@ impl Marker {
         connection: &mut Connection,
         controller: &str,
         number: &str,
+        place: Option<Place>,
     ) -> Result<Self, Fault> {
         let settings = ask(connection, controller, &[INVOCATION])
             .await?
             .unwrap_or_default();
         let invocation =
             BASE64_STANDARD.encode(settings.values(INVOCATION).next().unwrap_or_default());
-        Ok(Self {
-            text: format!("{} {controller} {invocation} {number}", connection.peer()),
-            position: Position::default(),
-            newest_csn: None,
-            started: None,
-        })
+        let run = format!("{} {controller} {invocation}", connection.peer());
+        Ok(Self::new(run, number, place))
+    }
+
+    async fn of_changelog(
+        connection: &mut Connection,
+        root: &Entry,
+        mut contexts: BTreeSet<String>,
+        version: &str,
+    ) -> Result<Option<Self>, Fault> {
+        let Some(suffix) = contexts.pop_first().filter(|_| contexts.is_empty()) else {
+            return Ok(None);
+        };
+        let place = ds389::Place::read(connection, root, suffix).await?;
+        let run = format!("{} {version}", connection.peer());
+        Ok(place.map(|it| Self::new(run, &it.text(), Some(Place::Ds389(it)))))
     }
 
     async fn of_contexts(
@@ -79,27 +130,36 @@ impl Marker {
         contexts: BTreeSet<String>,
     ) -> Result<Option<Self>, Fault> {
         let (mut numbers, mut position) = (Vec::new(), Position::of(connection.peer()));
+        let mut place = openldap::Place::default();
         for context in contexts {
             let own = context_csns(connection, &context, &mut position).await?;
             // Without the `syncprov` overlay, it is a leftover that nothing updates.
-            if own.is_empty() || !connection.provides_replication(&context).await? {
+            if own.is_empty() || connection.begin_refreshes(&context).await?.is_none() {
                 return Ok(None);
             }
-            numbers.extend(own);
+            numbers.extend(own.iter().cloned());
+            place.suffixes.insert(context, own);
         }
         let Some(started) = start_time(connection, root).await? else {
             return Ok(None);
         };
         // One that a wrong clock has put in the future stands still until its time comes.
         let latest = (Timestamp::now() + CLOCK_SKEW).strftime(TIME).to_string();
-        let text = format!("{} {started} {}", position.peer, numbers.join(" "));
+        let run = format!("{} {started}", position.peer);
+        let marker = Self::new(run, &numbers.join(" "), Some(Place::OpenLdap(place)));
         let newest_csn = numbers.into_iter().max().filter(|it| *it < latest);
         Ok(newest_csn.is_some().then_some(Self {
-            text,
             position,
             newest_csn,
             started: Some(started),
+            ..marker
         }))
+    }
+
+    /// Only OpenLDAP tells. The time is in seconds since 1970.
+    pub fn has_write_since(&self, time: i64) -> bool {
+        let time = Timestamp::from_second(time).unwrap_or_default();
+        self.newest_csn >= Some(time.strftime(TIME).to_string())
     }
 
     /// A start time is in whole seconds, so it names this run of the server only once that run has
@@ -127,6 +187,49 @@ impl Marker {
             Some(_) => Coverage::Whole,
         }
     }
+}
+
+/// `None` unless one domain holds all that is searched. A global catalog holds others too.
+fn domain_place(
+    connection: &Connection,
+    root: &Entry,
+    bases: &[&str],
+    number: &str,
+) -> Option<Place> {
+    let is_catalog = [":3268", ":3269"]
+        .iter()
+        .any(|it| connection.peer().ends_with(it));
+    let all = Vec::from_iter(root.texts(CONTEXTS).map(String::from));
+    let mut domains = bases
+        .iter()
+        .map(|base| holder(&all, base))
+        .collect::<Option<BTreeSet<_>>>()?;
+    let domain = domains
+        .pop_first()
+        .filter(|_| domains.is_empty() && !is_catalog)?;
+    let is_samba = root.texts(VENDOR).any(|it| it.starts_with("Samba"));
+    Some(Place::Ad(ad::Place::new(
+        domain.clone(),
+        number.parse().ok()?,
+        is_samba,
+    )))
+}
+
+/// It differs after a write. It is cheaper than a marker, and vouches for nothing.
+pub async fn glance(connection: &mut Connection, bases: &[&str]) -> Result<String, Fault> {
+    let wanted = [&[USN, CONTEXTS][..], &ds389::COUNTERS].concat();
+    let root = ask(connection, "", &wanted).await?.unwrap_or_default();
+    let mut values = Vec::from_iter(
+        root.attributes()
+            .flat_map(|it| it.1)
+            .map(|it| it.escape_ascii().to_string()),
+    );
+    if root.values(USN).next().is_none() {
+        for context in contexts(&root, bases).unwrap_or_default() {
+            values.extend(context_csns(connection, &context, &mut Position::default()).await?);
+        }
+    }
+    Ok(values.join(" "))
 }
 
 /// Also of a replica that has no marker, since replication keeps its `contextCSN`.
@@ -179,16 +282,15 @@ fn contexts(root: &Entry, bases: &[&str]) -> Option<BTreeSet<String>> {
     let all = Vec::from_iter(root.texts(CONTEXTS).map(String::from));
     let mut contexts = BTreeSet::new();
     for base in bases {
-        let holds_it = |it: &&String| dn::handle(it) == dn::handle(base) || dn::is_below(base, it);
-        contexts.insert(
-            all.iter()
-                .filter(holds_it)
-                .max_by_key(|it| it.len())?
-                .clone(),
-        );
+        contexts.insert(holder(&all, base)?.clone());
         contexts.extend(all.iter().filter(|it| dn::is_below(it, base)).cloned());
     }
     Some(contexts)
+}
+
+fn holder<'a>(contexts: &'a [String], base: &str) -> Option<&'a String> {
+    let holds_it = |it: &&String| dn::handle(it) == dn::handle(base) || dn::is_below(base, it);
+    contexts.iter().filter(holds_it).max_by_key(|it| it.len())
 }
 
 /// A server need not tell.

@@ -1,46 +1,54 @@
-//! `type = "ldap"`: a full, paged read of the directory from the first server that gives one.
+//! `type = "ldap"`: the directory from the first server that gives it, read in full or from a mirror.
 
 mod account_status;
 mod base;
+mod catch_up;
 mod collector;
+mod feed;
+mod full_read;
 mod identity;
 mod idmap;
 mod keys;
+mod lists;
 mod marker;
 mod members;
+mod mirror;
 mod netgroup;
 mod password;
 mod position;
 mod preset;
 mod schema;
 mod search;
+mod session;
 mod settings;
 mod sid;
 mod time;
 mod vendors;
+mod watch;
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use foldhash::HashSet;
 use humantime::format_duration;
-use jiff::Timestamp;
 use sup_config::Keys as _;
-use sup_engine::{Context, Progress, Source, SourceKind};
+use sup_engine::{Context, Progress, Source, SourceKind, Watch};
 use sup_io::failure::Failure;
 use sup_io::text::Printable;
-use sup_model::records::{Coverage, Cursor, RawRecords};
+use sup_model::records::RawRecords;
 use sup_net::backoff::Backoff;
-use sup_net::ldap::{Connection, Credentials, Entry, Fault, LdapError, Uri};
+use sup_net::ldap::{Connection, Credentials, Fault, LdapError, Uri};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
-use sup_policy::reads::{Earlier, Reading, Steadiness};
+use sup_policy::reads::{Earlier, Reading};
+use sup_store::{Store, StoreError, Writer};
 
-use collector::Collector;
-use keys::{LdapKeys, OptionalKind};
-use marker::Marker;
+use keys::LdapKeys;
+use lists::Lists;
+use mirror::Mirror;
 use position::Position;
-use search::Searches;
+use session::Session;
 use settings::Settings;
+use watch::LdapWatch;
 
 pub const KIND: SourceKind = SourceKind {
     name: "ldap",
@@ -49,15 +57,80 @@ pub const KIND: SourceKind = SourceKind {
     read: |section| Ok(Box::new(Settings::new(&section.read()?)?)),
 };
 
-const NOBODY_PERMITTED: &str = "no user matches [source] access_filter, so all are parked. \
-    Check the filter, and that bind_dn may search by its attributes";
-
 impl Source for Settings {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
-        Ok(self.read(cx, Earlier::default())?.records)
+        Ok(self.read_from_any(cx, Earlier::default(), None)?.records)
     }
 
     fn read(&self, cx: &Context<'_>, earlier: Earlier<'_>) -> Result<Reading, Failure> {
+        self.read_from_any(cx, earlier, self.prepare_mirror(cx)?)
+    }
+
+    fn marker(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
+        let (server, edition) = self.ask(0, cx, &Progress::start(), async |connection, _| {
+            self.session(cx, cx.writer, connection)
+                .await?
+                .edition()
+                .await
+        })?;
+        self.last_to_answer.store(server, Relaxed);
+        Ok(edition)
+    }
+
+    fn watch(&self, store: &Store) -> Option<Box<dyn Watch + '_>> {
+        self.trusts_marker
+            .then(|| Box::new(LdapWatch::new(self, store)) as _)
+    }
+
+    fn poll(&self) -> Duration {
+        self.poll
+    }
+}
+
+impl Settings {
+    /// Gives the writer if this run is to keep a mirror.
+    fn prepare_mirror<'a>(&self, cx: &Context<'a>) -> Result<Option<&'a Writer>, StoreError> {
+        let Some(writer) = cx.writer else {
+            return Ok(None);
+        };
+        if !self.trusts_marker || cx.distrusts_marker() {
+            return writer.remove_mirror().map(|()| None);
+        }
+        // On record, so that the next run does it if this one fails.
+        if cx.options.full || cx.options.force {
+            let is_noted = Mirror::load(cx.store, self.digest(cx)).is_some_and(|mut mirror| {
+                mirror.head.read_at = None;
+                mirror.save(writer).is_ok()
+            });
+            if !is_noted {
+                writer.remove_mirror()?;
+            }
+        }
+        Ok(Some(writer))
+    }
+
+    async fn session<'a>(
+        &'a self,
+        cx: &'a Context<'a>,
+        writer: Option<&'a Writer>,
+        connection: &'a mut Connection,
+    ) -> Result<Session<'a>, Fault> {
+        Ok(Session {
+            lists: Lists::new(&*self.searches.on(connection).await?, &self.schema),
+            settings: self,
+            cx,
+            writer,
+            connection,
+            warnings: Vec::new(),
+        })
+    }
+
+    fn read_from_any(
+        &self,
+        cx: &Context<'_>,
+        earlier: Earlier<'_>,
+        writer: Option<&Writer>,
+    ) -> Result<Reading, Failure> {
         let progress = &Progress::start();
         let first = match earlier.is_repeat {
             true => self.last_read.load(Relaxed),
@@ -67,8 +140,11 @@ impl Source for Settings {
             .and_then(Position::from_bookmark);
         let (server, (reading, warnings)) =
             self.ask(first, cx, progress, async |connection, uri| {
-                self.read_all(connection, uri, reached.as_ref(), progress)
-                    .await
+                let mut session = self.session(cx, writer, connection).await?;
+                if let Some(reached) = &reached {
+                    check_position(session.connection, &session.lists, reached).await?;
+                }
+                Ok((session.read(uri, progress).await?, session.warnings))
             })?;
         self.last_read.store(server, Relaxed);
         for warning in warnings.iter().filter(|_| !earlier.is_repeat) {
@@ -77,18 +153,6 @@ impl Source for Settings {
         Ok(reading)
     }
 
-    fn marker(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
-        let progress = &Progress::start();
-        let (server, marker) = self.ask(0, cx, progress, async |connection, _| {
-            let searches = self.searches.on(connection).await?;
-            self.read_marker(connection, &searches).await
-        })?;
-        self.last_to_answer.store(server, Relaxed);
-        Ok(marker.map(|it| it.text))
-    }
-}
-
-impl Settings {
     /// Starts at the server in place `first`, and gives the place of the one that answers.
     fn ask<T>(
         &self,
@@ -147,148 +211,18 @@ impl Settings {
         }
         Err(LdapError(failures))
     }
-
-    async fn read_marker(
-        &self,
-        connection: &mut Connection,
-        searches: &Searches,
-    ) -> Result<Option<Marker>, Fault> {
-        if !self.trusts_marker {
-            return Ok(None);
-        }
-        Marker::read(connection, &searches.bases()).await
-    }
-
-    /// With what to warn of.
-    async fn read_all(
-        &self,
-        connection: &mut Connection,
-        uri: &Uri,
-        reached: Option<&Position>,
-        progress: &Progress,
-    ) -> Result<(Reading, Vec<String>), Fault> {
-        let searches = &*self.searches.on(connection).await?;
-        if let Some(reached) = reached {
-            check_position(connection, searches, reached).await?;
-        }
-        let (now, marker) = (
-            Timestamp::now(),
-            self.read_marker(connection, searches).await?,
-        );
-        connection.take_checksum();
-        let (schema, mut warnings) = (&self.schema, Vec::new());
-        let permitted = permitted_users(connection, searches).await?;
-        if permitted.as_ref().is_some_and(HashSet::is_empty) {
-            warnings.push(NOBODY_PERMITTED.into());
-        }
-        let (mut collector, mut coverage) = (Collector::new(schema, permitted), Coverage::Whole);
-        let is_optional = |kind| searches.optional.contains(&kind);
-
-        let kinds: [(_, _, _, _, fn(&mut _, &_)); 3] = [
-            (
-                "users",
-                &searches.users,
-                false,
-                schema.user_attributes(),
-                Collector::add_user,
-            ),
-            (
-                "groups",
-                &searches.groups,
-                is_optional(OptionalKind::Group),
-                schema.group_attributes(),
-                Collector::add_group,
-            ),
-            (
-                "netgroups",
-                &searches.netgroups,
-                is_optional(OptionalKind::Netgroup),
-                schema.netgroups.attributes(),
-                Collector::add_netgroup,
-            ),
-        ];
-        for (kind, search, is_optional, mut attributes, add) in kinds {
-            progress.begin(format!("reading {kind} from {uri}"));
-            attributes.extend(marker.as_ref().and_then(Marker::attribute));
-            let visit = |entry: &Entry| {
-                if let Some(marker) = &marker {
-                    coverage = coverage.max(marker.coverage(entry));
-                }
-                add(&mut collector, entry);
-                progress.advance(1);
-            };
-            let missing = connection.search(search, &attributes, visit).await?;
-            warnings.extend(missing.iter().filter(|_| is_optional).map(|base| {
-                format!(
-                    "{base} does not exist, so no {kind} are read from it. Correct it, or remove it"
-                )
-            }));
-        }
-
-        let checksum = connection.take_checksum();
-        let bookmark = marker.as_ref().and_then(|it| it.position.bookmark());
-        let steadiness = match &marker {
-            Some(first) => {
-                first.outlast_start(connection).await;
-                match self.read_marker(connection, searches).await? {
-                    Some(last) if last.text == first.text && coverage == Coverage::Whole => {
-                        Steadiness::Still
-                    }
-                    Some(last) if last.text == first.text => Steadiness::Unknown,
-                    _ => Steadiness::Doubtful,
-                }
-            }
-            None => Steadiness::Unknown,
-        };
-        // What changed meanwhile was read in part, so no marker stands for these records.
-        let marker = marker.filter(|_| steadiness != Steadiness::Doubtful);
-        let cursor = marker.map(|marker| Cursor {
-            marker: marker.text,
-            checksum,
-            coverage,
-            read_at: now.as_second(),
-            due_at: now
-                .as_second()
-                .saturating_add_unsigned(self.full_read_every.as_secs())
-                .min(collector.next_start()),
-        });
-        let records = collector
-            .finish()
-            .map_err(|it| Fault::Unusable(it.to_string()))?;
-        let reading = Reading {
-            records: RawRecords { cursor, ..records },
-            steadiness,
-            bookmark,
-        };
-        Ok((reading, warnings))
-    }
 }
 
 /// Refuses a replica that has not come as far as the server of the last read.
 async fn check_position(
     connection: &mut Connection,
-    searches: &Searches,
+    lists: &Lists<'_>,
     reached: &Position,
 ) -> Result<(), Fault> {
     if reached.peer != connection.peer()
-        && (marker::position(connection, &searches.bases()).await?).is_behind(reached)
+        && (marker::position(connection, &lists.bases()).await?).is_behind(reached)
     {
         return Err(Fault::Behind(reached.peer.clone()));
     }
     Ok(())
-}
-
-/// The DNs that pass `access_filter`. Only the server can judge a filter, by its matching rules.
-async fn permitted_users(
-    connection: &mut Connection,
-    searches: &Searches,
-) -> Result<Option<HashSet<String>>, Fault> {
-    const NO_ATTRIBUTES: &[&str] = &["1.1"];
-    let Some(search) = searches.permitted_users() else {
-        return Ok(None);
-    };
-    let mut dns = HashSet::default();
-    let note = |entry: &Entry| _ = dns.insert(entry.dn.clone());
-    connection.search(&search, NO_ATTRIBUTES, note).await?;
-    Ok(Some(dns))
 }

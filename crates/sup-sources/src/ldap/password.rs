@@ -33,6 +33,15 @@ pub fn read(entry: &Entry) -> Vec<RawPassword> {
     Vec::from_iter(hashes.map(|hash| ageing.password(&text::decoded(hash))))
 }
 
+pub fn is_password(attribute: &str) -> bool {
+    attribute.eq_ignore_ascii_case(PASSWORD)
+}
+
+/// For the mirror: no more of a value than `read` takes from it.
+pub fn as_stored(value: &[u8]) -> Option<Vec<u8>> {
+    hash(value).map(|hash| [b"{crypt}", hash].concat())
+}
+
 /// Other schemes are of no use to crypt(3), so only a lock on one is kept. A value without a scheme
 /// is the password itself, which may start with anything.
 fn hash(value: &[u8]) -> Option<&[u8]> {

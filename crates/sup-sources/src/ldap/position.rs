@@ -47,7 +47,7 @@ impl Position {
 }
 
 /// A CSN is `time#count#server#modification`, so those of one server sort as text.
-fn writer(csn: &str) -> Option<&str> {
+pub fn writer(csn: &str) -> Option<&str> {
     csn.split('#').nth(2)
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use sup_config::{ConfigError, Lazy};
+use sup_io::text;
 use sup_model::checked::{AbsolutePath, bars_login};
 use sup_model::origin::Origin;
 use sup_model::records::{Alternative, Handle, RawGroup, RawId, RawUser, Strays};
@@ -192,6 +193,20 @@ impl Schema {
             gid: RawId::parse(&entry.single(&self.group_gid)),
             alternatives: self.alternatives(entry, &self.group_name, &self.group_gid),
             members,
+        }
+    }
+
+    pub fn member_dn_attributes(&self) -> &[String] {
+        &self.member_dns
+    }
+
+    pub fn each_member_dn(&self, group: &Entry, mut visit: impl FnMut(&str)) {
+        let attributes = self.member_names.iter().chain(&self.member_dns);
+        for value in attributes
+            .flat_map(|it| group.values(it))
+            .filter(|it| it.contains(&b'='))
+        {
+            visit(dn::without_unique_id(&text::decoded(value)));
         }
     }
 

@@ -50,7 +50,7 @@ impl Searches {
         Some(search)
     }
 
-    pub fn bases(&self) -> Vec<&str> {
+    fn bases(&self) -> Vec<&str> {
         let searches = [&self.users, &self.groups, &self.netgroups];
         let bases = searches.into_iter().flat_map(|it| &it.bases);
         bases.map(|it| it.dn.as_str()).collect()

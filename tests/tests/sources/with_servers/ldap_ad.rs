@@ -223,7 +223,7 @@ fn an_unchanged_domain_is_not_read_and_any_change_is_noticed() {
     let samba = Samba::holding([Entry::ad_user("alice"), Entry::ad_user("bob")]);
     let site = samba.site();
     samba.sync(&site).succeeds();
-    // Each full read rewrites the checkpoint.
+    // Each read rewrites the checkpoint.
     let note = site.cache().with_file_name("state/state.db");
     let last_read = || note.metadata().unwrap().modified().unwrap();
     let first_read = last_read();

@@ -3,6 +3,7 @@
 mod ldap;
 mod ldap_389;
 mod ldap_ad;
+mod ldap_changes;
 mod ldap_directories;
 mod logins;
 mod s3;

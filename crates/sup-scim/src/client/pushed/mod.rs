@@ -12,7 +12,7 @@ use sup_engine::{Context, Poll, Shutdown, Source, SourceKind, Watch};
 use sup_io::failure::Failure;
 use sup_io::parallel::side_by_side;
 use sup_io::quota::Quota;
-use sup_model::records::{Coverage, Cursor, RawRecords};
+use sup_model::records::{Cursor, RawRecords};
 use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading, Steadiness};
 use sup_store::Store;
@@ -102,8 +102,6 @@ impl Source for Pushed {
             let parsed = parsed?;
             let cursor = Some(Cursor {
                 marker: scanned.marker,
-                checksum: 0,
-                coverage: Coverage::Exact,
                 read_at: now,
                 due_at: parsed.next_start().unwrap_or(i64::MAX),
             });

@@ -51,6 +51,12 @@ impl PrimaryGroups {
         members.extend(user.handle.clone());
     }
 
+    pub fn append(&mut self, later: Self) {
+        for (group, members) in later.0 {
+            self.0.entry(group).or_default().extend(members);
+        }
+    }
+
     pub fn members(&self, group: Principal) -> impl Iterator<Item = Handle> {
         self.0.get(&group).into_iter().flatten().cloned()
     }

@@ -36,6 +36,11 @@ impl VirtualGroups {
         }
     }
 
+    pub fn append(&mut self, later: Self) {
+        self.groups.extend(later.groups);
+        self.personal_gids.extend(later.personal_gids);
+    }
+
     /// Gives a real group back.
     pub fn set_aside(&mut self, entry: &Entry, group: RawGroup) -> Option<RawGroup> {
         let is_virtual = entry.has(CLASS, "goauthentik.io/ldap/virtual-group")

@@ -53,10 +53,6 @@ fn changes_within_a_second_and_deletions_are_noticed() {
     }
     slapd.delete(&Entry::user("bo", 20002));
     site.sync().succeeds().says("- user bo");
-    // A server may mend its groups a moment later without moving its marker.
-    let before = reads(&slapd);
-    site.sync().succeeds();
-    assert_eq!(reads(&slapd), before + 1);
     sync_without_reading(&site, &slapd);
     site.builder(&["status"]).run().succeeds();
 }
@@ -208,6 +204,7 @@ fn a_replica_that_lags_does_not_undo_a_revocation() {
         first.modify(&admins("delete"));
         site.sync().succeeds().says("loses bo");
         drop(first);
+        (site.sync().exits(1)).complains("lacks changes that SUP has read");
         site.failing_sync()
             .complains("lacks changes that SUP has read");
         site.builder(&["sync", "--force"])

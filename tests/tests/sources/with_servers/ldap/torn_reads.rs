@@ -52,7 +52,7 @@ impl Moving {
     fn reads(&self) -> usize {
         self.slapd
             .log()
-            .matches("(objectClass=posixAccount)")
+            .matches("scope=2 deref=0 filter=\"(objectClass=posixAccount)")
             .count()
     }
 
