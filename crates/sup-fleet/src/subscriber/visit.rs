@@ -69,7 +69,8 @@ impl Visit<'_> {
             if head.header.stamp == own.stamp {
                 return unchanged(seen, None);
             }
-            let base = (head.oldest <= own.stamp.serial).then(|| kept.unchecked_plain(self.store));
+            let is_near = head.oldest <= own.stamp.serial || state == Some(head.header.body_digest);
+            let base = is_near.then(|| kept.unchecked_plain(self.store));
             if let Some(plain) = base.flatten().and_then(|it| self.catch_up(it, &head)) {
                 return self.of_head(head, plain, seen);
             }
