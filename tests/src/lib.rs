@@ -17,6 +17,7 @@ mod namespace;
 mod nginx;
 mod nsscache;
 mod probe;
+pub mod rabbitmq;
 pub mod relay;
 pub mod released_state;
 mod run;
@@ -26,6 +27,7 @@ mod site;
 mod snapshot;
 pub mod soak;
 pub mod waldur;
+pub mod waldur_events;
 
 pub use certificates::Certificate;
 pub use folder::FileState;

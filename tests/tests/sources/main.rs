@@ -5,6 +5,7 @@ mod ldap_faults;
 mod s3_credentials;
 mod torn_reads;
 mod waldur;
+mod waldur_events;
 
 #[cfg(feature = "servers")]
 mod with_servers;

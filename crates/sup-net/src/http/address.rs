@@ -97,7 +97,7 @@ impl HttpUrl {
         (url != self.0).then(|| url.into())
     }
 
-    pub(super) fn resolve(&self, reference: &str) -> Option<Self> {
+    pub fn resolve(&self, reference: &str) -> Option<Self> {
         self.0.join(reference).ok().and_then(Self::checked)
     }
 

@@ -205,11 +205,8 @@ impl Client {
         }
     }
 
-    async fn attempt(
-        &self,
-        request: &Request<'_>,
-        is_good: fn(StatusCode) -> bool,
-    ) -> Result<Reply, Fault> {
+    /// Once, as far as the head of the reply.
+    pub(super) async fn begin(&self, request: &Request<'_>) -> Result<Response, Fault> {
         let client = if request.shuns_proxies || request.url.is_loopback() && !self.has_own_proxy {
             &self.connections.direct
         } else {
@@ -217,7 +214,15 @@ impl Client {
         };
         let built = request.build(client).map_err(|_| Fault::Unsendable)?;
         let sent = built.send().await;
-        let response = sent.map_err(|error| Fault::in_transit(error, self.timeout))?;
+        sent.map_err(|error| Fault::in_transit(error, self.timeout))
+    }
+
+    async fn attempt(
+        &self,
+        request: &Request<'_>,
+        is_good: fn(StatusCode) -> bool,
+    ) -> Result<Reply, Fault> {
+        let response = self.begin(request).await?;
         let status = response.status();
         if is_good(status) {
             let headers = response.headers().clone();

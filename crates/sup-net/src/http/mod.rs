@@ -7,6 +7,7 @@ mod pace;
 mod request;
 mod retry;
 mod settings;
+mod websocket;
 
 pub use address::HttpUrl;
 pub use client::{Client, Connections, Reply};
@@ -14,3 +15,4 @@ pub use error::HttpError;
 pub use pace::Pace;
 pub use request::{Credential, Request};
 pub use settings::{ClientKeys, ClientSettings};
+pub use websocket::{WebSocket, WebSocketError};

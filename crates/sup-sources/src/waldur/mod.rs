@@ -3,6 +3,7 @@
 mod account;
 mod api;
 mod error;
+mod events;
 mod optional;
 mod people;
 mod projects;
@@ -10,8 +11,11 @@ mod requests;
 mod token;
 mod tree;
 
-use sup_config::{ConfigError, Id, Keys as _, Lazy, QuotaKeys, Secret, SecretKeys};
-use sup_engine::{Context, Progress, Source, SourceKind};
+use std::cell::RefCell;
+use std::time::Duration;
+
+use sup_config::{ConfigError, Id, Keys as _, Lazy, PollKeys, QuotaKeys, Secret, SecretKeys};
+use sup_engine::{Context, Progress, Source, SourceKind, Watch};
 use sup_io::failure::Failure;
 use sup_io::json::Latin1Paths;
 use sup_io::json::text_or_empty as text;
@@ -21,10 +25,12 @@ use sup_model::records::RawRecords;
 use sup_net::http::{ClientKeys, ClientSettings, HttpUrl};
 use sup_net::runtime::OnShutdown;
 use sup_policy::accounts::SourceDefaults;
+use sup_store::Store;
 
 use account::Offering;
 use api::Api;
 use error::WaldurError;
+use events::{EventKeys, Events};
 use optional::OptionalAnswers;
 use people::{OnMissingIds, People};
 use projects::Projects;
@@ -69,6 +75,8 @@ sup_config::keys! {
         /// For an account without a uid or a primary gid. `"error"` refuses the account with a
         /// warning, which fails the sync under `--strict`. `"skip"` treats the account as absent.
         on_missing_posix_ids: OnMissingIds = "error",
+        watching: EventKeys as group,
+        polling: PollKeys as shared,
         client: ClientKeys as shared,
         quota: QuotaKeys as group,
     }
@@ -81,6 +89,10 @@ struct Waldur {
     on_missing_ids: OnMissingIds,
     client: ClientSettings,
     quota: Quota,
+    poll: Duration,
+    /// `None` without events.
+    broker: Option<HttpUrl>,
+    events: RefCell<events::State>,
 }
 
 impl Waldur {
@@ -96,14 +108,19 @@ impl Waldur {
         }
         let url = keys.url;
         let names_api = url.to_string().trim_end_matches('/').ends_with("/api");
+        let broker = keys.watching.broker(&url)?;
+        let urls = [&url].into_iter().chain(&broker);
         Ok(Self {
             token: keys
                 .token
                 .require("the file that holds a Waldur API token")?,
             requires_consent: keys.require_consent,
             on_missing_ids: keys.on_missing_posix_ids,
-            client: ClientSettings::new(keys.client, [&url], ByteSize::mebibytes(64))?,
+            client: ClientSettings::new(keys.client, urls, ByteSize::mebibytes(64))?,
             quota: keys.quota.get()?,
+            poll: keys.polling.or(Duration::from_secs(60))?,
+            broker,
+            events: RefCell::default(),
             scope: Scope {
                 url: if names_api { url } else { url.below("api") },
                 offerings,
@@ -169,5 +186,20 @@ impl Source for Waldur {
         records.mark_strays(latin1_paths);
         optional.save(cx)?;
         Ok(records)
+    }
+
+    fn watch(&self, _: &Store) -> Option<Box<dyn Watch + '_>> {
+        Some(Box::new(Events {
+            scope: &self.scope,
+            token: &self.token,
+            client: &self.client,
+            broker: self.broker.as_ref()?,
+            poll: self.poll,
+            state: &self.events,
+        }))
+    }
+
+    fn poll(&self) -> Duration {
+        self.poll
     }
 }

@@ -1,11 +1,12 @@
 //! Waldur's three kinds of token, which differ in how they are sent and in how they end.
 
 use jiff::Timestamp;
-use sup_config::{ConfigError, Secret};
+use sup_config::{ConfigError, Revealed, Secret};
 use sup_net::http::{Credential, Request};
 
 pub struct Token {
     credential: Credential,
+    value: Revealed,
     kind: Kind,
     origin: String,
 }
@@ -38,6 +39,7 @@ impl Token {
         let value = value.expose().trim();
         Ok(Self {
             credential: Credential::new(value, &origin),
+            value: Revealed::new(value),
             kind: Kind::of(value),
             origin,
         })
@@ -49,6 +51,11 @@ impl Token {
             Kind::Classic => "Token",
         };
         request.scheme(scheme, &self.credential)
+    }
+
+    /// Waldur makes the token that registers a consumer its password at the broker.
+    pub fn passcode(&self) -> Option<Revealed> {
+        (!matches!(self.kind, Kind::OpenId)).then(|| self.value.clone())
     }
 
     /// For a 401. Waldur says only "Invalid token" of most that have expired.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use sup_tests::loopback::wait_until;
-use sup_tests::{Run, Site};
+use sup_tests::{Run, Running, Site};
 
 use super::{PARKED, await_entry, await_user};
 
@@ -76,22 +76,37 @@ fn the_timers_sync_reads_no_record_until_something_is_pushed_or_a_start_comes() 
     });
 }
 
-#[test]
-fn systemd_hears_that_serve_is_ready_once_it_listens() {
-    let site = Site::for_pushes();
+/// Returns once it has told systemd that it is ready.
+fn start_service(site: &Site, arguments: &[&str]) -> Running {
     let socket = UnixDatagram::bind(site.path("notify")).unwrap();
-    socket
-        .set_read_timeout(Some(Duration::from_secs(120)))
-        .unwrap();
-    let mut serve = site.builder(&["serve", "-q"]);
-    let mut serve = serve
-        .env("NOTIFY_SOCKET", site.path("notify"))
-        .spawn()
-        .unwrap();
-    let mut message = [0; 64];
-    let length = socket.recv(&mut message);
-    let has_database = site.path("var/state/pushed.db").exists();
-    let _ = (serve.kill(), serve.wait());
-    assert_eq!(message[..length.unwrap()].trim_ascii(), b"READY=1");
-    assert!(has_database);
+    (socket.set_read_timeout(Some(Duration::from_secs(120)))).unwrap();
+    let mut builder = site.builder(arguments);
+    builder.env("NOTIFY_SOCKET", site.path("notify"));
+    let (service, mut message) = (Running::of(site, builder), [0_u8; 64]);
+    let length = socket.recv(&mut message).unwrap();
+    assert_eq!(message[..length].trim_ascii(), b"READY=1");
+    service
+}
+
+#[test]
+fn serve_is_ready_once_it_listens() {
+    let site = Site::for_pushes();
+    let _service = start_service(&site, &["serve"]);
+    assert!(site.path("var/state/pushed.db").exists());
+}
+
+#[test]
+fn a_watch_beside_serve_hears_of_a_push() {
+    let site = Site::for_pushes();
+    let receiver = site.serve(&[]);
+    let mut provider = receiver.connect();
+    provider.add_user("ann");
+    await_user(&site, "ann");
+    let watcher = start_service(&site, &["sync", "--watch"]);
+    // The watch keeps its configuration, and `serve` does not. So only the watch can publish now.
+    site.configure("accounts.shel = '/bin/sh'");
+    provider.add_user("bo");
+    watcher.until("bo resolves", || {
+        site.getent(&["passwd", "bo"]).status.success()
+    });
 }

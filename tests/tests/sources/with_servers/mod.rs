@@ -8,4 +8,5 @@ mod ldap_directories;
 mod logins;
 mod s3;
 mod waldur_client;
+mod waldur_events;
 mod waldur_slurm;
