@@ -5,6 +5,7 @@ mod ldap_389;
 mod ldap_ad;
 mod ldap_changes;
 mod ldap_directories;
+mod ldap_histories;
 mod logins;
 mod s3;
 mod waldur_client;
