@@ -1,14 +1,17 @@
 //! Times SUP beside its peers, and prints Markdown. See `docs/development/benchmarks.md`.
 
 mod chart;
+mod cluster;
 mod commands;
 mod daemon;
+mod directory;
 mod driver;
 mod host;
 mod ldif;
 mod measure;
 mod peers;
 mod population;
+mod process;
 mod report;
 mod suites;
 mod usage;
@@ -25,7 +28,7 @@ fn main() -> ExitCode {
     if !wanted.iter().all(is_known) {
         eprintln!("usage: sup-bench [SUITE]...\n\nWith no name, every suite runs.\n");
         for suite in SUITES {
-            eprintln!("  {:10} {}", suite.name, suite.title);
+            eprintln!("  {:12} {}", suite.name, suite.title);
         }
         return ExitCode::from(2);
     }

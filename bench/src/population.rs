@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
+use std::sync::LazyLock;
 
 use fastrand::Rng;
 use sup_tests::{Site, ssh_key};
@@ -35,6 +36,18 @@ pub struct Population {
 impl Population {
     pub fn generate() -> Self {
         Self::of(USERS, 0)
+    }
+
+    /// A debug build only shows that a suite works, so it gets few users.
+    pub fn or_few(&self) -> &Self {
+        static FEW: LazyLock<Population> = LazyLock::new(|| Population::of(200, 0));
+        if cfg!(debug_assertions) { &FEW } else { self }
+    }
+
+    /// So many different users, from all over the directory.
+    pub fn sample(&self, count: usize) -> impl Iterator<Item = &User> {
+        let step = self.users.len() / count;
+        self.users.iter().skip(step / 2).step_by(step).take(count)
     }
 
     /// The first user is in the first `joined` groups, besides those that fall to them.

@@ -17,6 +17,17 @@ pub struct Target {
     pub bound: Bound,
 }
 
+impl Target {
+    pub fn at_most(what: &'static str, figure: f64, most: f64) -> Self {
+        let bound = Bound::AtMost(most);
+        Self {
+            what,
+            figure,
+            bound,
+        }
+    }
+}
+
 pub fn targets(targets: impl IntoIterator<Item = Target>) -> String {
     let rows = targets.into_iter().map(
         |Target {
@@ -55,8 +66,23 @@ pub fn duration(nanos: f64) -> String {
     }
 }
 
+/// The median of some seconds, and their range.
+pub fn spread(seconds: &[f64]) -> String {
+    let least = seconds.iter().copied().fold(f64::INFINITY, f64::min);
+    let most = seconds.iter().copied().fold(0.0, f64::max);
+    let [median, least, most] = [median(seconds.into()), least, most].map(|it| duration(it * 1e9));
+    format!("{median} ({least} to {most})")
+}
+
+/// A table of figures that have no target.
+pub fn figures<const N: usize>(rows: [(&str, String); N]) -> String {
+    let rows = rows.map(|(what, figure)| vec![what.into(), figure]);
+    table(&["figure", "measured"], rows)
+}
+
 fn rounded(number: f64) -> String {
     match number {
+        ..0.1 if number > 0.0 => format!("{number:.3}"),
         ..10.0 => format!("{number:.2}"),
         ..100.0 => format!("{number:.1}"),
         _ => format!("{number:.0}"),

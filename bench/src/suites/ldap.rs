@@ -1,13 +1,11 @@
-//! A sync from a real slapd, beside one pass of `ldapsearch` over the same entries.
+//! A full read of a real slapd, beside one pass of `ldapsearch` over the same entries.
 
-use std::fs::{self, File};
-use std::process::Command;
+use std::fs;
 
 use sup_tests::Site;
-use sup_tests::ldap::{BASE, Slapd};
 
 use super::Suite;
-use crate::ldif;
+use crate::directory::Directory;
 use crate::population::Population;
 use crate::report::Bound::AtMost;
 use crate::report::{self, Target};
@@ -15,7 +13,7 @@ use crate::usage::Usage;
 
 pub const SUITE: Suite = Suite {
     name: "ldap",
-    title: "A sync from LDAP",
+    title: "A full read of LDAP",
     run,
 };
 
@@ -24,26 +22,23 @@ const ROUNDS: usize = if cfg!(debug_assertions) { 1 } else { 7 };
 const PASSES: [&str; 4] = [
     "`ldapsearch`",
     "the first `sync`",
-    "`sync` after one user has changed",
+    "`sync --full` after one user has changed",
     "`sync` with no change",
 ];
-const FILTER: &str = "(|(objectClass=posixAccount)(objectClass=posixGroup))";
-const ATTRIBUTES: &str =
-    "uid cn uidNumber gidNumber gecos homeDirectory loginShell sshPublicKey entryUUID memberUid";
 
 fn run(population: &Population) {
-    let slapd = serve(population);
-    let (site, users) = (Site::of_ldap(&slapd.uri()), population.users.len());
+    let population = population.or_few();
+    let directory = Directory::serve(population);
+    let (site, users) = (Site::of_ldap(&directory.uri()), population.users.len());
     let mut samples = PASSES.map(|_| Vec::new());
     for round in 0..ROUNDS {
-        samples[0].push(search(&slapd));
+        samples[0].push(directory.dump());
         let _ = fs::remove_dir_all(site.path("var"));
         samples[1].push(Usage::of_sync(&site, &format!("users:  {users} added")));
-        slapd.modify(&format!(
-            "dn: uid={},ou=people,{BASE}\nchangetype: modify\nreplace: loginShell\nloginShell: /bin/sh{round}\n",
-            population.users[users / 2].name
-        ));
-        samples[2].push(Usage::of_sync(&site, "users:  0 added, 1 changed"));
+        directory.set_shell(&population.users[users / 2], &format!("/bin/sh{round}"));
+        let (usage, outcome) = Usage::of(&site.builder(&["sync", "--full"]), |_| ());
+        outcome.says("users:  0 added, 1 changed");
+        samples[2].push(usage);
         samples[3].push(Usage::of_sync(&site, "No change"));
     }
     let [search, first, changed, unchanged] = samples.map(|it| Usage::typical(&it));
@@ -77,24 +72,4 @@ fn run(population: &Population) {
         bound: AtMost(most),
     });
     println!("{}", report::targets(targets));
-}
-
-fn serve(population: &Population) -> Slapd {
-    let setup = Slapd::setup().with_change_marker();
-    let setup = setup.database("sizelimit unlimited\nindex objectClass eq");
-    setup.ldif(&ldif::with_keys(population)).start()
-}
-
-fn search(slapd: &Slapd) -> Usage {
-    let mut search = Command::new("ldapsearch");
-    search
-        .env("LDAPNOINIT", "1")
-        .args(["-x", "-LLL", "-H", &slapd.uri(), "-b", BASE]);
-    search
-        .args(["-E", "pr=500/noprompt", FILTER])
-        .args(ATTRIBUTES.split(' '));
-    Usage::of(&search, |it| {
-        _ = it.stdout(File::create("/dev/null").unwrap())
-    })
-    .0
 }

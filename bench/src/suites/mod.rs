@@ -1,13 +1,19 @@
 //! The suites. A further one is a file here and an entry in [`SUITES`].
 
+mod cron;
 mod daemons;
+mod deactivation;
 mod keys;
 mod ldap;
 mod ledger;
+mod live;
+mod load;
 mod lock;
 mod lookups;
+mod nodes;
 mod nsswitch;
 mod push;
+mod receipts;
 mod scale;
 mod scim;
 mod slurm;
@@ -28,6 +34,12 @@ pub const SUITES: &[Suite] = &[
     keys::SUITE,
     slurm::SUITE,
     snapshot::SUITE,
+    cron::SUITE,
+    live::SUITE,
+    nodes::SUITE,
+    deactivation::SUITE,
+    receipts::SUITE,
+    load::SUITE,
 ];
 
 pub struct Suite {

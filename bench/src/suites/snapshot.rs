@@ -1,13 +1,12 @@
-//! A publisher, nginx and nodes on one machine.
+//! A publisher, nginx and a node that syncs from cron, on one machine.
 
-use std::thread;
 use std::time::Instant;
 
 use sup_tests::{Nginx, Publisher, Run, Site};
 
 use super::Suite;
 use crate::population::Population;
-use crate::report::{self, Bound, Target, median};
+use crate::report::{self, Target, median};
 
 pub const SUITE: Suite = Suite {
     name: "snapshot",
@@ -17,11 +16,11 @@ pub const SUITE: Suite = Suite {
 
 /// A debug build only shows that the suite works.
 const ROUNDS: usize = if cfg!(debug_assertions) { 1 } else { 9 };
-const NODES: usize = if cfg!(debug_assertions) { 2 } else { 100 };
 /// CPU time is counted in ticks, so many polls are summed.
-const POLLS: usize = 200;
+const POLLS: usize = if cfg!(debug_assertions) { 5 } else { 200 };
 
 fn run(population: &Population) {
+    let population = population.or_few();
     let publisher = Publisher::new(population.site_with_keys());
     publisher.sync().succeeds();
     let nginx = Nginx::serve(&publisher.path("www"));
@@ -29,63 +28,48 @@ fn run(population: &Population) {
     node.sync().succeeds();
     let size = publisher.snapshot().len();
 
+    let before = nginx.exchanges().len();
     let (poll_cpu, poll_time) = polls(&node);
-    let bodies: usize = nginx.replies(POLLS + 1)[1..]
-        .iter()
-        .map(|(_, bytes)| bytes)
-        .sum();
+    let sent: usize = nginx.exchanges()[before..].iter().map(|it| it.sent).sum();
 
     let mut passwd = population.passwd_lines();
-    let mut revoke = || {
+    let mut samples = [(); 3].map(|()| Vec::new());
+    for _ in 0..ROUNDS {
         passwd.pop();
-        seconds_to_remove_one(publisher.map("passwd", passwd.join("\n") + "\n"))
-    };
-    let rounds = (0..ROUNDS).map(|_| (revoke(), seconds_to_remove_one(&node)));
-    let (publishing, applying): (Vec<_>, Vec<_>) = rounds.unzip();
-    let (publishing, applying) = (median(publishing), median(applying));
+        publisher.map("passwd", passwd.join("\n") + "\n");
+        let removed = "users:  0 added, 0 changed, 1 removed";
+        samples[0].push(seconds_to_sync(&publisher, removed));
+        samples[1].push(seconds_to_sync(&node, removed));
+        let (newcomer, added) = (publisher.node_at(&nginx.url(), ""), passwd.len());
+        samples[2].push(seconds_to_sync(
+            &newcomer,
+            &format!("users:  {added} added"),
+        ));
+    }
+    let [publishing, applying, joining] = samples.map(median);
 
-    let fleet = Vec::from_iter((0..NODES).map(|_| publisher.node_at(&nginx.url(), "")));
-    on_every_core(&fleet, |node| _ = node.sync().succeeds());
-    let started = Instant::now();
-    revoke();
-    on_every_core(&fleet, |node| _ = seconds_to_remove_one(node));
-    let fleet_time = started.elapsed().as_secs_f64();
-
-    let fleet_label = format!("from the source's change until {NODES} nodes here have applied it");
-    let times = [
-        ("the publisher's `sync`, one user removed", publishing),
-        ("a node's `sync` of that", applying),
-        ("a node's `sync` with no change", poll_time),
-        (&fleet_label, fleet_time),
-    ];
-    let rows = times.map(|(name, seconds)| vec![name.into(), report::duration(seconds * 1e9)]);
-    println!("Each user has a key. Rounds: {ROUNDS}.\n");
-    println!("{}\n", report::table(&["step", "time"], rows));
+    let time = |seconds| report::duration(seconds * 1e9);
+    let figures = report::figures([
+        ("the publisher's `sync`, one user removed", time(publishing)),
+        ("a node's `sync` of that", time(applying)),
+        ("a new node's first `sync`", time(joining)),
+        ("a node's `sync` with no change", time(poll_time)),
+        ("bytes to the node for that", (sent / POLLS).to_string()),
+    ]);
+    println!("Each user has a key. Rounds: {ROUNDS}.\n\n{figures}\n");
     let targets = [
-        ("megabytes of snapshot", size as f64 / 1e6, 8.0),
-        ("seconds to apply a changed one", applying, 0.5),
-        (
-            "milliseconds of CPU for an unchanged poll",
-            poll_cpu * 1e3,
-            20.0,
-        ),
-        ("bytes of body in unchanged polls", bodies as f64, 0.0),
+        Target::at_most("megabytes of snapshot", size as f64 / 1e6, 8.0),
+        Target::at_most("seconds to apply a change", applying, 0.5),
+        Target::at_most("milliseconds of CPU with no change", poll_cpu * 1e3, 20.0),
     ];
-    let targets = targets.map(|(what, figure, most)| Target {
-        what,
-        figure,
-        bound: Bound::AtMost(most),
-    });
     println!("{}", report::targets(targets));
 }
 
-fn seconds_to_remove_one(site: &Site) -> f64 {
+fn seconds_to_sync(site: &Site, summary: &str) -> f64 {
     let (mut sync, started) = (site.builder(&["sync"]), Instant::now());
     let outcome = sync.run();
     let elapsed = started.elapsed();
-    outcome
-        .succeeds()
-        .says("users:  0 added, 0 changed, 1 removed");
+    outcome.succeeds().says(summary);
     elapsed.as_secs_f64()
 }
 
@@ -105,13 +89,4 @@ fn polls(node: &Site) -> (f64, f64) {
             .map(|it| it.parse::<f64>().unwrap() / POLLS as f64),
     );
     (times[0] + times[1], times[2])
-}
-
-fn on_every_core(nodes: &[Site], visit: impl Fn(&Site) + Sync) {
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    thread::scope(|scope| {
-        for share in nodes.chunks(nodes.len().div_ceil(cores)) {
-            scope.spawn(|| share.iter().for_each(&visit));
-        }
-    });
 }
