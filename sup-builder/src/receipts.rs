@@ -50,6 +50,8 @@ struct Sender {
 pub fn post(store: &Store, reporter: Option<Arc<Reporter>>, is_forced: bool) {
     static HAS_THREAD: OnceLock<bool> = OnceLock::new();
     let (mut queue, store) = (queue(), store.clone());
+    // Whoever may not read the state has no say in the node's health.
+    let reporter = reporter.filter(|_| !store.is_state_closed());
     queue.sender = reporter.map(|reporter| Sender { reporter, store });
     let Some(sender) = &queue.sender else { return };
     if !HAS_THREAD.get_or_init(|| thread::Builder::new().spawn(deliver).is_ok()) {

@@ -60,9 +60,10 @@ impl<'a> Survey<'a> {
             self.unlisted = unlisted.cloned().collect();
             files.retain(|node, _| expected.contains(node));
         }
-        if files.len() > MOST_NODES {
+        let newcomers = files.keys().filter(|it| !self.known.contains_key(it));
+        if self.expected.is_none() && self.known.len() + newcomers.count() > MOST_NODES {
             return Err(Failure::fatal(format!(
-                "{mailbox} holds more than {MOST_NODES} receipts. Check who can write there, and \
+                "over {MOST_NODES} nodes have answered in {mailbox}. Check who can write there, and \
                  set [target.snapshot] nodes"
             )));
         }

@@ -6,9 +6,10 @@ mod outcome;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sup_engine::Request;
+use sup_engine::{Request, RunError};
 use sup_model::checked::HostList;
 use sup_model::overrides::Effect;
+use tracing::error;
 
 use super::fleet;
 use crate::context::{Context, parse_duration};
@@ -133,8 +134,16 @@ fn carry_out(
         (None, Some(Some(name))) => (&**name, Some(USUAL_WAIT)),
         (None, _) => return Err(Error::Usage("a NAME is required. See --help".into())),
     };
-    context.ordered(why, |context| outcome::carry_out(name, request, context))?;
-    patience.map_or(Ok(()), |it| fleet::await_overrides(it, context))
+    let done = context.ordered(why, |context| outcome::carry_out(name, request, context));
+    match (&done, patience) {
+        (Ok(()), Some(patience)) => fleet::await_overrides(patience, context),
+        // The nodes need not wait for Slurm.
+        (Err(Error::Run(RunError::Targets(_))), Some(patience)) => {
+            fleet::await_overrides(patience, context).unwrap_or_else(|error| error!("{error}"));
+            done
+        }
+        _ => done,
+    }
 }
 
 fn parse_until(text: &str) -> Result<i64, String> {

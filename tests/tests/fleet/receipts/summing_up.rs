@@ -97,6 +97,13 @@ fn nothing_passes_while_the_fleet_is_empty_or_the_publisher_has_something_unsent
         .says("1 of 1")
         .complains("held a change back");
     run(&publisher, "unlock --wait u2").succeeds();
+
+    with_users(&publisher, 60).write("maps", "no folder");
+    publisher.configure("target.text.dir = 'maps'").sync().exits(4);
+    run(&publisher, "lock u2 --wait 1ms").exits(4).says("lagging");
+    node.sync().succeeds();
+    assert_eq!(states(&publisher), "current a");
+    run(&publisher, "fleet").succeeds();
 }
 
 #[test]
