@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use sup_fleet::receipts::{Applied, Condition, Reporter, Sent};
+use sup_fleet::subscriber::applied_state;
 use sup_net::backoff::{Backoff, Jitter};
 use sup_store::Store;
 use tracing::warn;
@@ -131,15 +132,11 @@ impl Sender {
     }
 }
 
-fn applied_on(store: &Store) -> Option<Applied> {
-    let stamp = store.record().ok()??.snapshot?;
-    Some(Applied::new(&stamp.cluster, stamp.serial, None))
-}
-
 /// A snapshot counts as applied once it is on record and no target is still at work on it.
 fn examine(store: &Store) -> (Option<Applied>, Condition) {
     // In this order, so that a run in between cannot lend its serial to an earlier run's health.
-    let (applied, health) = (applied_on(store), Health::of_runs(store));
+    let (applied, health) = (applied_state(store), Health::of_runs(store));
+    let applied = applied.map(|(it, digest)| Applied::new(&it.cluster, it.serial, digest));
     let record = &health.record;
     let on_record = record.snapshot.as_ref().map(|it| it.serial);
     let applied = applied.filter(|it| record.work.is_empty() && on_record >= Some(it.serial));

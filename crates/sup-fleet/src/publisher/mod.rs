@@ -22,7 +22,7 @@ use sup_io::text::some_of;
 use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_model::encoding::Bulletin;
-use sup_model::overrides::Override;
+use sup_model::overrides::{Override, Overrides};
 use sup_net::runtime::OnShutdown;
 use sup_net::s3::is_plain_name;
 use sup_policy::access::Access;
@@ -91,6 +91,11 @@ struct Current {
 /// `None` until this release has signed something here.
 pub fn newest(store: &Store) -> Option<Newest> {
     Some(Archive::load(store).chain?.newest)
+}
+
+/// Whether the last snapshot that arrived has these locks and grants, and no others.
+pub fn has_sent(overrides: &Overrides, store: &Store) -> bool {
+    Archive::load(store).delivered.overrides == Bulletin::new(overrides.iter(), None).overrides
 }
 
 impl Publisher {

@@ -99,11 +99,10 @@ impl Mailbox {
             return write().map_err(|cause| self.failed("write in", &cause));
         }
         self.run(async |client| {
-            let client = client.without_retries();
             let remote = patiently(self.connect(&client)).await??;
             let url = remote.url(Method::PUT, name).await?;
             let request = Request::new(Method::PUT, &url).body("text/plain", bytes);
-            let reply = patiently(client.exchange(&request)).await?;
+            let reply = patiently(client.exchange(&request.once())).await?;
             let refused = |it: HttpError| it.with_remedy(HOW_TO_ALLOW);
             (reply.map(drop)).map_err(|it| self.explain(&remote, &Method::PUT, refused(it)))
         })
@@ -161,7 +160,6 @@ impl Mailbox {
         }
         self.run(async |client| {
             let remote = self.connect(&client).await?;
-            let client = client.with_reply_limit(LARGEST_LETTER);
             let get = |(name, tag): &(String, _)| self.get(&client, &remote, name.clone(), *tag);
             let letters = stream::iter(files).map(get).buffered(READS_AT_ONCE);
             letters.try_collect().await
@@ -180,11 +178,12 @@ impl Mailbox {
         let headers =
             iter::once((CACHE_CONTROL, "no-cache")).chain(tag.map(|it| (IF_NONE_MATCH, it)));
         let request = headers.fold(Request::get(&url), |it, (name, text)| it.header(name, text));
+        let request = request.only_first(Some(LARGEST_LETTER.bytes() + 1));
         let reply = match patiently(client.exchange(&request)).await? {
-            Ok(reply) => reply,
-            Err(error) if error.is_too_large() => {
+            Ok(reply) if reply.body.len() > LARGEST_LETTER.bytes() => {
                 return Ok(Letter::Unreadable(NO_SMALL_FILE.into()));
             }
+            Ok(reply) => reply,
             Err(error) => {
                 return match (error.status(), error.answer()) {
                     (Some(StatusCode::NOT_FOUND), _) => Ok(Letter::Missing),

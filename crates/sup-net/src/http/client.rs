@@ -134,16 +134,6 @@ impl Client {
         Self { bytes, ..self }
     }
 
-    pub fn without_retries(mut self) -> Self {
-        (self.retry.retries, self.retry_when_limited.retries) = (0, 0);
-        self
-    }
-
-    pub fn with_reply_limit(mut self, limit: ByteSize) -> Self {
-        self.max_reply_size = limit;
-        self
-    }
-
     /// The body of a reply with status 200.
     pub async fn send(&self, request: &Request<'_>) -> Result<Vec<u8>, HttpError> {
         Ok(self.download(request).await?.body)

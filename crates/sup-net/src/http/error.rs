@@ -61,10 +61,6 @@ impl HttpError {
         self.fault.is_rate_limit()
     }
 
-    pub fn is_too_large(&self) -> bool {
-        matches!(*self.fault, Fault::TooLarge(_))
-    }
-
     /// The one that the server gave for a refusal.
     pub fn reason(&self) -> Option<&str> {
         match &*self.fault {

@@ -1,10 +1,7 @@
 //! What the publisher has that its nodes cannot have yet.
 
 use sup_fleet::publisher;
-use sup_fleet::receipts::{Applied, Goal};
 use sup_store::{Store, StoreError};
-
-pub const NOTHING_PUBLISHED: &str = "no snapshot has been published yet. Run `sup-builder sync`";
 
 pub struct Backlog {
     pub unsent: Option<String>,
@@ -26,9 +23,9 @@ impl Backlog {
         let is_refused = !(record.objections.is_empty() && record.withheld.is_empty());
         let unsent = match record.targets.get(name) {
             Some(Some(error)) => Some(format!("the last snapshot did not go out: {error}")),
-            _ if is_pending => Some(
-                "the last lock, unlock or grant may not have gone out. Run `sup-builder sync`"
-                    .into(),
+            // They stay pending for any other target that fails.
+            _ if is_pending && !publisher::has_sent(&store.overrides()?, store) => Some(
+                "the last lock, unlock or grant has not gone out. Run `sup-builder sync`".into(),
             ),
             _ if is_on_its_way || with_directory && unrecorded.failures > 0 => Some(
                 "the last run has not finished sending. If it was killed, run `sup-builder sync`"
@@ -52,14 +49,4 @@ impl Backlog {
             caution,
         })
     }
-}
-
-/// What has gone out, if anything has.
-pub fn goal(store: &Store) -> Result<Option<Goal>, StoreError> {
-    let stamp = store.record()?.and_then(|it| it.published);
-    Ok(stamp.map(|stamp| Goal {
-        newest_change: Applied::new(&stamp.cluster, stamp.serial, None),
-        last_signed: stamp.serial,
-        wanted: stamp.serial,
-    }))
 }

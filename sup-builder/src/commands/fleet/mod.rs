@@ -9,7 +9,8 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use sup_fleet::receipts::{self, Collector, Survey};
+use sup_fleet::publisher::{self, Newest};
+use sup_fleet::receipts::{self, Applied, Collector, Goal, Survey};
 use sup_model::checked::HostList;
 use sup_policy::audit::Cause;
 use sup_store::Store;
@@ -26,6 +27,7 @@ use progress::Progress;
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 /// Even without `--wait`, for a sync that happens to be publishing.
 const GRACE: Duration = Duration::from_secs(5);
+const NOTHING_PUBLISHED: &str = "this host has signed no snapshot yet, or none since an upgrade or a restore. Run `sup-builder sync`";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -96,6 +98,14 @@ fn collector(config: &Config) -> Result<&Collector, Error> {
     ))
 }
 
+fn goal(newest: Newest) -> Goal {
+    Goal {
+        newest_change: Applied::new(&newest.stamp.cluster, newest.changed, Some(newest.state)),
+        last_signed: newest.stamp.serial,
+        wanted: newest.changed,
+    }
+}
+
 fn survey(
     awaited: Awaited,
     patience: Duration,
@@ -117,7 +127,7 @@ fn survey(
         let store = Store::at(context.store.folder());
         let (backlog, goal) = (
             Backlog::of(&store, awaited == Awaited::Newest)?,
-            backlog::goal(&store)?,
+            publisher::newest(&store).map(goal),
         );
         let limit = if backlog.is_sending {
             patience.max(GRACE)
@@ -145,8 +155,8 @@ fn survey(
             }
             (Err(failure), _) if is_last => return Err(failure.into()),
             (Err(failure), _) => progress.show(&failure.to_string()),
-            (_, None) if is_last => return Err(Error::Behind(backlog::NOTHING_PUBLISHED.into())),
-            (_, None) => progress.show(backlog::NOTHING_PUBLISHED),
+            (_, None) if is_last => return Err(Error::Behind(NOTHING_PUBLISHED.into())),
+            (_, None) => progress.show(NOTHING_PUBLISHED),
         }
         // The wait may be interrupted.
         if survey.has_new_nodes() {

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use sup_tests::{Run, artifacts};
+use sup_tests::{Run, Running, artifacts};
 
 use super::{collect, collecting, folder_url, node, node_to, states};
 use crate::people::{is_in, publisher, run, take_down, with_users};
@@ -74,7 +74,7 @@ fn nothing_passes_while_the_fleet_is_empty_or_the_publisher_has_something_unsent
     run(&publisher, "fleet").exits(2).complains("receipts_url");
     run(collect(&publisher, ""), "fleet")
         .exits(1)
-        .complains("no snapshot has been published");
+        .complains("has signed no snapshot");
     publisher.sync().succeeds();
     run(&publisher, "fleet")
         .exits(1)
@@ -99,8 +99,13 @@ fn nothing_passes_while_the_fleet_is_empty_or_the_publisher_has_something_unsent
     run(&publisher, "unlock --wait u2").succeeds();
 
     with_users(&publisher, 60).write("maps", "no folder");
-    publisher.configure("target.text.dir = 'maps'").sync().exits(4);
-    run(&publisher, "lock u2 --wait 1ms").exits(4).says("lagging");
+    publisher
+        .configure("target.text.dir = 'maps'")
+        .sync()
+        .exits(4);
+    run(&publisher, "lock u2 --wait 1ms")
+        .exits(4)
+        .says("lagging");
     node.sync().succeeds();
     assert_eq!(states(&publisher), "current a");
     run(&publisher, "fleet").succeeds();
@@ -137,6 +142,43 @@ fn wait_ends_when_the_last_node_has_the_lock_and_says_who_has_not() {
         nodes[1].sync().succeeds();
         assert!(waiting.wait().unwrap().success(), "{command}");
     }
+}
+
+#[test]
+fn signing_again_makes_no_node_lag_but_a_change_that_is_undone_does() {
+    let publisher = collecting("");
+    let _early = node(&publisher, "n1");
+    collect(&publisher, "resign_after = '1ms'");
+    run_at(&publisher, 5, "sync").succeeds().says("sign again");
+    collect(&publisher, "");
+    let late = node(&publisher, "n2");
+    assert_eq!(states(&publisher), "current n[1-2]");
+    run(&publisher, "lock u1").succeeds();
+    run(&publisher, "unlock u1").succeeds();
+    late.sync().succeeds();
+    assert_eq!(states(&publisher), "current n2; lagging n1");
+}
+
+#[test]
+fn a_lock_that_was_placed_under_a_broken_configuration_is_unsent() {
+    let publisher = collecting("");
+    let _node = node(&publisher, "a");
+    run(publisher.configure("broken"), "lock u1").exits(4);
+    let outcome = run(publisher.configure(""), "fleet").exits(1);
+    outcome.complains("has not gone out");
+}
+
+#[test]
+fn watching_nodes_confirm_a_lock() {
+    let publisher = collecting("nodes = ['n[1-2]']");
+    let url = folder_url(&publisher);
+    let nodes = ["n1", "n2"].map(|it| node_to(&url, &publisher, it, "poll = '100ms'"));
+    let _watching = nodes
+        .each_ref()
+        .map(|it| Running::start(it, "sync --watch"));
+    run(&publisher, "fleet --wait 2m").succeeds();
+    run(&publisher, "lock u1 --wait 2m").succeeds();
+    assert!(nodes.iter().all(|it| !is_in(it, "u1")));
 }
 
 #[test]
