@@ -67,7 +67,7 @@ impl Lanes {
                 let _alone = enter(&self.committing);
                 let committed = database.commit(&edits);
                 if !edits.is_empty() {
-                    self.pushes.note();
+                    self.pushes.note(edits.only_change_a_user());
                 }
                 committed?;
             }

@@ -1,4 +1,5 @@
-//! When a run is due: at once after a lone change, and once for a burst.
+//! When a run is due: at once after a lone change to a user, and once for a burst. Any other change
+//! may begin a burst, as where a provider empties a group and then fills it again.
 
 use std::sync::mpsc::{Receiver, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,8 +23,8 @@ struct Pace {
 }
 
 impl Pace {
-    fn note(&mut self, now: Instant) {
-        self.is_burst = self.last.is_some_and(|last| now < last + SILENCE);
+    fn note(&mut self, now: Instant, may_stand_alone: bool) {
+        self.is_burst = !may_stand_alone || self.last.is_some_and(|last| now < last + SILENCE);
         self.last = Some(now);
     }
 
@@ -44,8 +45,8 @@ impl Pushes {
         self.pace.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn note(&self) {
-        self.pace().note(Instant::now());
+    pub(super) fn note(&self, may_stand_alone: bool) {
+        self.pace().note(Instant::now(), may_stand_alone);
         // A full channel means that a run is due anyway.
         _ = self.wake.try_send(());
     }
@@ -78,8 +79,11 @@ mod tests {
             (&[0, 150, 300, 450, 600, 750], 50, 800),
         ] {
             let mut pace = Pace::default();
-            changes.iter().for_each(|&it| pace.note(at(it)));
+            changes.iter().for_each(|&it| pace.note(at(it), true));
             assert_eq!(pace.due(at(began)), at(due), "{changes:?}");
         }
+        let mut after_a_group = Pace::default();
+        after_a_group.note(at(0), false);
+        assert_eq!(after_a_group.due(at(0)), at(200));
     }
 }

@@ -67,6 +67,10 @@ impl Edits {
         self.0.iter().all(creates)
     }
 
+    pub fn only_change_a_user(&self) -> bool {
+        matches!(&self.0[..], [it] if it.kind == Kind::User && it.row.is_some())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
