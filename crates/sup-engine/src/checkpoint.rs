@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sup_io::failure::Failure;
 use sup_model::findings::Finding;
 use sup_model::records::Cursor;
-use sup_store::{Key, RunRecord, StoreError, Writer, read_accepted};
+use sup_store::{Key, StoreError, Writer, read_accepted};
 use tracing::error;
 
 use crate::candidate::{Candidate, FollowUp, Settled};
@@ -95,11 +95,9 @@ impl Context<'_> {
 
 /// The guard's window counts what other nodes lose once it is sent, and only for a fresh read.
 fn has_uncounted_losses(source: &dyn Source, cx: &Context<'_>) -> bool {
-    let have_followed =
-        |it: RunRecord| it.work.is_empty() && it.targets.values().all(Option::is_none);
-    (source.changes_in_pieces() || cx.options.is_watching)
+    (source.changes_in_pieces() || cx.is_watched())
         && cx.config.settings().targets.reach_fleet()
-        && !cx.store.record().ok().flatten().is_some_and(have_followed)
+        && !cx.store.have_targets_followed()
 }
 
 /// Becomes the checkpoint, once the cache and the ledger agree with what was read.

@@ -113,6 +113,11 @@ impl Context<'_> {
         self.extent.set(self.extent.get().max(Some(extent)));
     }
 
+    /// Whether this run is one of `sync --watch`, or beside it.
+    pub(crate) fn is_watched(&self) -> bool {
+        self.options.is_watching || self.store.is_watched()
+    }
+
     /// While it stays the same, the same records would give the cache that is live now.
     pub fn fingerprint(&self) -> Digest {
         self.inputs.fingerprint(self.store)

@@ -81,8 +81,7 @@ impl GuardWindow {
     pub fn load(upstream: &dyn Upstream, guard: &Guard, cx: &Context<'_>) -> Self {
         // A publisher has judged its snapshot.
         let has_source = !cx.config.settings().is_admitted_elsewhere;
-        let is_counting = upstream.changes_in_pieces()
-            || has_source && (cx.options.is_watching || cx.store.is_watched());
+        let is_counting = upstream.changes_in_pieces() || has_source && cx.is_watched();
         let is_left_over = has_source && cx.store.was_watched();
         let window = (is_counting || is_left_over).then(|| Stored::window(guard, cx.store));
         Self {

@@ -36,6 +36,8 @@ pub struct Unrecorded {
     pub failures: u64,
     /// When the oldest read or pass of a target that is under way began, in seconds since 1970.
     pub running_since: Option<i64>,
+    /// The same for a read alone.
+    pub reading_since: Option<i64>,
 }
 
 impl Unrecorded {
@@ -61,6 +63,7 @@ impl Unrecorded {
         Ok(Self {
             failures: count - u64::from(is_running) + u64::from(is_abandoned),
             running_since: starts.into_iter().min(),
+            reading_since: is_running.then_some(began),
         })
     }
 }
@@ -109,6 +112,13 @@ impl RunMark {
 }
 
 impl Store {
+    /// Whether every target has finished with the live generation, and none has failed.
+    pub fn have_targets_followed(&self) -> bool {
+        let have_followed =
+            |it: RunRecord| it.work.is_empty() && it.targets.values().all(Option::is_none);
+        self.record().ok().flatten().is_some_and(have_followed)
+    }
+
     pub fn unrecorded(&self) -> io::Result<Unrecorded> {
         let record = || self.record().ok()?;
         Unrecorded::read(&self.dir.join(TURNS), |job| self.is_taken(job), record)

@@ -283,3 +283,16 @@ fn deltas_go_on_across_a_new_key_and_under_any_name() {
     node.sync().succeeds();
     assert_eq!(count_users(&node), 4);
 }
+
+#[test]
+fn a_stale_mirror_is_refused_by_its_header_alone() {
+    let (publisher, node) = fleet(3);
+    let mut stale = pieces(&publisher);
+    with_users(&publisher, 4).sync().succeeds();
+    node.sync().succeeds();
+    // A node that downloaded it would complain of this.
+    *stale.get_mut(SNAPSHOT).unwrap().last_mut().unwrap() ^= 1;
+    offer(&publisher, &stale);
+    node.sync().exits(1).complains("it is an old copy");
+    assert!(is_in(&node, "u3"));
+}

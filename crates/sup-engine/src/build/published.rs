@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use sup_model::directory::Directory;
-use sup_store::{RunRecord, Store};
+use sup_store::Store;
 
 use crate::settings::Settings;
 
@@ -19,7 +19,7 @@ impl LastPublished {
     /// For another thread, beside the admission. While an upload is on its way, it is too early.
     pub fn ahead_of_time(settings: &Settings, store: &Store) -> Self {
         let last = Self::default();
-        if settings.targets.reach_fleet() && have_targets_followed(store) {
+        if settings.targets.reach_fleet() && store.have_targets_followed() {
             last.get(settings, store);
         }
         last
@@ -33,7 +33,7 @@ impl LastPublished {
                 .find_map(|it| it.last_published(store))
         };
         self.is_accepted
-            .get_or_init(|| have_targets_followed(store));
+            .get_or_init(|| store.have_targets_followed());
         self.directory.get_or_init(read).as_ref()
     }
 
@@ -41,10 +41,4 @@ impl LastPublished {
         let is_accepted = self.is_accepted.get() == Some(&true);
         self.directory.get()?.as_ref().filter(|_| is_accepted)
     }
-}
-
-fn have_targets_followed(store: &Store) -> bool {
-    let have_followed =
-        |it: RunRecord| it.work.is_empty() && it.targets.values().all(Option::is_none);
-    store.record().ok().flatten().is_some_and(have_followed)
 }

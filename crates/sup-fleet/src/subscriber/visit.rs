@@ -84,10 +84,15 @@ impl Visit<'_> {
             it.signature == own.signature && it.is_intact()
                 || kept.state.is_some() && it.stamp == own.stamp && it.verify(self.keys).is_ok()
         };
-        match seen.snapshot().is_some_and(is_own) {
-            true => unchanged(seen, unreached),
-            false => self.download(Ask::Whole),
+        if seen.snapshot().is_some_and(is_own) {
+            return unchanged(seen, unreached);
         }
+        // A stale mirror must not cost a whole download with every sync.
+        let is_older = |it: &Header| it.stamp.serial < own.stamp.serial && unreached.is_none();
+        if let Some(older) = seen.snapshot().filter(is_older).filter(Header::is_intact) {
+            (self.check(&older, None)).map_err(|flaw| self.flawed(flaw))?;
+        }
+        self.download(Ask::Whole)
     }
 
     /// The snapshot is written after the head, so deltas may lead on from it.

@@ -9,12 +9,14 @@ use sup_model::records::{Members, RawGroup, RawNetgroup, RawRecords, RawUser};
 pub struct Outline {
     /// Of all but the users' ways in: their standing, expiry, shell and keys. Order does not matter.
     pub(super) frame: u64,
-    /// Of each whole user, in the order of the records.
-    pub(super) users: Vec<u64>,
+    /// The digest of each whole user, and the place of their record. With the same frame, the same
+    /// people stand in the same order.
+    pub(super) users: Vec<(u64, usize)>,
 }
 
 impl Outline {
-    /// `None` with password hashes, which a stored directory does not have for everybody.
+    /// `None` with password hashes, which a stored directory does not have for everybody, and if
+    /// two users cannot be told apart.
     pub fn of(records: &RawRecords, now: Moment) -> Option<Self> {
         let RawRecords {
             users,
@@ -25,20 +27,28 @@ impl Outline {
             cursor: _,
         } = records;
         let users = parallel::map(users, |it| user(it, now));
-        let users = users.into_iter().collect::<Option<Vec<_>>>()?;
-        let parts = (users.iter().map(|it| it.0))
-            .chain(parallel::map(groups, group))
-            .chain(netgroups.iter().map(netgroup))
-            .chain(findings.iter().map(|it| digest(format!("{it:?}"))));
+        let users = users
+            .into_iter()
+            .zip(0..)
+            .map(|(it, place)| Some((it?, place)));
+        let mut users = users.collect::<Option<Vec<_>>>()?;
+        users.sort_unstable_by_key(|((frame, _), _)| *frame);
+        let frames = Vec::from_iter(users.iter().map(|((frame, _), _)| *frame));
+        frames.is_sorted_by(|a, b| a < b).then_some(())?;
+        let mut others = parallel::map(groups, group);
+        others.extend(netgroups.iter().map(netgroup));
+        others.extend(findings.iter().map(|it| digest(format!("{it:?}"))));
+        others.sort_unstable();
         Some(Self {
-            frame: parts.fold(0, u64::wrapping_add),
-            users: users.iter().map(|it| it.1).collect(),
+            frame: digest((frames, others)),
+            users: Vec::from_iter(users.into_iter().map(|((_, whole), place)| (whole, place))),
         })
     }
 }
 
 /// SipHash, since people choose some of their record, and must not be able to hide a change in the
-/// rest. Another release may give other digests, which costs one whole admission.
+/// rest. They could make two digests alike, so each is only compared with an earlier one of its own
+/// record. Another release may give other digests, which costs one whole admission.
 pub(super) fn digest(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }

@@ -19,7 +19,7 @@ use crate::ledger::Book;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Precedent {
     frame: u64,
-    /// Those of the outline, ascending.
+    /// Those of the outline, in its order.
     users: Vec<u64>,
     /// For each user in the directory, the digest of their origin, or 0 if anything was said of them.
     origins: Vec<u64>,
@@ -60,8 +60,7 @@ impl Precedent {
 
     /// After a patch.
     pub fn with_users_of(mut self, outline: &Outline) -> Self {
-        self.users.clone_from(&outline.users);
-        self.users.sort_unstable();
+        self.users = outline.users.iter().map(|it| it.0).collect();
         self
     }
 
@@ -72,9 +71,10 @@ impl Precedent {
         users: &'a [RawUser],
     ) -> Option<Vec<(usize, &'a RawUser)>> {
         (outline.frame == self.frame).then_some(())?;
-        let mut unmet = HashSet::from_iter(&self.users);
-        let pairs = users.iter().zip(&outline.users);
-        let changed = Vec::from_iter(pairs.filter(|it| !unmet.remove(it.1)).map(|it| it.0));
+        let differing =
+            (outline.users.iter().zip(&self.users)).filter(|(now, then)| now.0 != **then);
+        let changed = differing.map(|(now, _)| users.get(now.1));
+        let changed = changed.collect::<Option<Vec<_>>>()?;
 
         // Two records that are alike may merge or part over any field.
         let names = HashSet::from_iter(changed.iter().map(|it| &it.name));

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use sup_fleet::publisher::{self, Newest};
 use sup_fleet::receipts::{self, Applied, Collector, Goal, Survey};
 use sup_model::checked::HostList;
@@ -27,6 +28,8 @@ use progress::Progress;
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 /// Even without `--wait`, for a sync that happens to be publishing.
 const GRACE: Duration = Duration::from_secs(5);
+/// For `sync --watch` to hear of a change that was made just before.
+const HEAD_START: Duration = Duration::from_millis(250);
 const NOTHING_PUBLISHED: &str = "this host has signed no snapshot yet, or none since an upgrade or a restore. Run `sup-builder sync`";
 
 #[derive(clap::Args)]
@@ -120,15 +123,23 @@ fn survey(
         ));
     }
     let mut survey = Survey::new(collector, &context.store)?;
+    let awaits_source = awaited == Awaited::Newest && !patience.is_zero();
+    if awaits_source && context.store.is_watched() {
+        thread::sleep(HEAD_START.min(patience));
+    }
+    // Later reads are not waited for, since on a busy directory there is always one.
+    let reads_until = awaits_source.then(|| Timestamp::now().as_second() + 1);
     let (mut progress, mut wanted) = (Progress::new(patience, context), None);
     loop {
         let (look_began, read) = (Instant::now(), survey.read());
         // After the receipts, so that none can be of a later serial.
         let store = Store::at(context.store.folder());
-        let (backlog, goal) = (
-            Backlog::of(&store, awaited == Awaited::Newest)?,
+        let (mut backlog, goal) = (
+            Backlog::of(&store, awaited == Awaited::Newest, reads_until)?,
             publisher::newest(&store).map(goal),
         );
+        // The lock has gone out, whatever becomes of later changes.
+        backlog.unsent.take_if(|_| wanted.is_some());
         let limit = if backlog.is_sending {
             patience.max(GRACE)
         } else {

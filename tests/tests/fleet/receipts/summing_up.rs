@@ -238,3 +238,19 @@ fn the_committed_samples_are_still_read() {
     assert_eq!(json["nodes"][0]["serial"], 1_700_000_001);
     assert_eq!(json["nodes"][1]["health"]["unrevoked_users"][0], "boris");
 }
+
+#[test]
+fn wait_does_not_pass_while_a_sync_is_still_reading() {
+    let publisher = collecting("");
+    node(&publisher, "n1");
+    let passwd = publisher.path("source/passwd");
+    let being_written = fs::File::options().append(true).open(passwd).unwrap();
+    let mut sync = publisher.builder(&["-q", "sync"]).spawn().unwrap();
+    let mark = publisher.path("var/state/turns");
+    sup_tests::wait_until("it reads", || mark.metadata().unwrap().len() > 0);
+    let waited = run(&publisher, "fleet --wait 1ms");
+    drop(being_written);
+    assert!(sync.wait().unwrap().success());
+    waited.exits(1).complains("still reading the source");
+    run(&publisher, "fleet --wait 1m").succeeds();
+}
