@@ -29,9 +29,8 @@ fn run(_: &Population) {
     let seconds = Vec::from_iter(population.sample(ROUNDS).map(|user| {
         sleep(POLL);
         cluster::pause_at_random();
-        let (head, started) = (cluster.head(), Instant::now());
+        let started = Instant::now();
         directory.disable(user);
-        cluster.await_head_after(&head);
         cluster.await_receipts();
         let elapsed = started.elapsed();
         assert!(cluster.nodes.iter().all(|node| refuses(node, &user.name)));

@@ -36,8 +36,8 @@ pub struct Unrecorded {
     pub failures: u64,
     /// When the oldest read or pass of a target that is under way began, in seconds since 1970.
     pub running_since: Option<i64>,
-    /// The same for a read alone.
-    pub reading_since: Option<i64>,
+    /// A sync has begun, and has yet to publish or to fail.
+    pub is_reading: bool,
 }
 
 impl Unrecorded {
@@ -63,7 +63,7 @@ impl Unrecorded {
         Ok(Self {
             failures: count - u64::from(is_running) + u64::from(is_abandoned),
             running_since: starts.into_iter().min(),
-            reading_since: is_running.then_some(began),
+            is_reading: is_running,
         })
     }
 }

@@ -3,6 +3,7 @@
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -104,6 +105,11 @@ impl Store {
     pub fn is_watched(&self) -> bool {
         let file = File::open(self.dir.join(WATCHING));
         (file.and_then(|it| byte_lock::is_locked(&it, Bytes::One(0)))).unwrap_or(false)
+    }
+
+    /// It syncs when the time of this file is set.
+    pub fn watchers_bell(&self) -> PathBuf {
+        self.dir.join(WATCHING)
     }
 
     /// Whether one has ever run.

@@ -13,12 +13,7 @@ pub struct Backlog {
 
 impl Backlog {
     /// Locks go out even while a directory is refused, so one who waits for a lock leaves that out.
-    /// A read counts as unsent if it has begun by `reads_until`, in seconds since 1970.
-    pub fn of(
-        store: &Store,
-        with_directory: bool,
-        reads_until: Option<i64>,
-    ) -> Result<Self, StoreError> {
+    pub fn of(store: &Store, with_directory: bool, is_unread: bool) -> Result<Self, StoreError> {
         let name = publisher::KIND.name;
         // In the order in which a run hands a change on, so that it is seen at one of the steps.
         let (is_pending, written) = (store.are_overrides_pending(), store.cache_written());
@@ -39,12 +34,7 @@ impl Backlog {
             _ if with_directory && is_refused => {
                 Some("the last sync has held a change back. See `sup-builder status`".into())
             }
-            _ if unrecorded
-                .reading_since
-                .is_some_and(|it| Some(it) <= reads_until) =>
-            {
-                Some("a sync is still reading the source. Wait for longer".into())
-            }
+            _ if is_unread => Some("a sync is still reading the source. Wait for longer".into()),
             _ => None,
         };
         let has_failed = record

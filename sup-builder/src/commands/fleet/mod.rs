@@ -1,6 +1,7 @@
 //! `fleet`: which nodes have applied the newest change.
 
 mod backlog;
+mod fresh_read;
 mod output;
 mod progress;
 
@@ -9,7 +10,6 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use sup_fleet::publisher::{self, Newest};
 use sup_fleet::receipts::{self, Applied, Collector, Goal, Survey};
 use sup_model::checked::HostList;
@@ -21,6 +21,7 @@ use crate::context::{Context, parse_duration, print, print_json};
 use crate::error::Error;
 use crate::why::{Why, as_remark};
 use backlog::Backlog;
+use fresh_read::FreshRead;
 use output::Summary;
 use progress::Progress;
 
@@ -28,8 +29,6 @@ use progress::Progress;
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 /// Even without `--wait`, for a sync that happens to be publishing.
 const GRACE: Duration = Duration::from_secs(5);
-/// For `sync --watch` to hear of a change that was made just before.
-const HEAD_START: Duration = Duration::from_millis(250);
 const NOTHING_PUBLISHED: &str = "this host has signed no snapshot yet, or none since an upgrade or a restore. Run `sup-builder sync`";
 
 #[derive(clap::Args)]
@@ -124,18 +123,16 @@ fn survey(
     }
     let mut survey = Survey::new(collector, &context.store)?;
     let awaits_source = awaited == Awaited::Newest && !patience.is_zero();
-    if awaits_source && context.store.is_watched() {
-        thread::sleep(HEAD_START.min(patience));
-    }
-    // Later reads are not waited for, since on a busy directory there is always one.
-    let reads_until = awaits_source.then(|| Timestamp::now().as_second() + 1);
+    let mut fresh_read =
+        (awaits_source.then(|| FreshRead::from_now(&context.store))).transpose()?;
     let (mut progress, mut wanted) = (Progress::new(patience, context), None);
     loop {
         let (look_began, read) = (Instant::now(), survey.read());
         // After the receipts, so that none can be of a later serial.
         let store = Store::at(context.store.folder());
+        let is_unread = (fresh_read.as_mut()).map_or(Ok(false), |it| it.is_to_come(&store))?;
         let (mut backlog, goal) = (
-            Backlog::of(&store, awaited == Awaited::Newest, reads_until)?,
+            Backlog::of(&store, awaited == Awaited::Newest, is_unread)?,
             publisher::newest(&store).map(goal),
         );
         // The lock has gone out, whatever becomes of later changes.

@@ -1,4 +1,5 @@
-//! Rings when something runs out, and when the clock is set, which may have the same effect.
+//! Rings when something runs out, when the clock is set, which may have the same effect, and when
+//! `fleet --wait` asks.
 
 use std::future::pending;
 use std::time::{Duration, Instant};
@@ -11,7 +12,7 @@ use rustix::time::{
     timerfd_settime,
 };
 use sup_engine::next_expiry;
-use sup_io::inotify::{Inotify, WatchFlags};
+use sup_io::inotify::{Inotify, ReadFlags, WatchFlags};
 use sup_store::Store;
 use tracing::warn;
 
@@ -41,6 +42,7 @@ fn ring_at_expiries(store: &Store, bell: &Bell) {
     loop {
         if let Some(folder) = &folder {
             _ = folder.add(&store.folder(), WatchFlags::MOVED_TO);
+            _ = folder.add(&store.watchers_bell(), WatchFlags::ATTRIB);
         }
         let now = Timestamp::now();
         served = served.min(now.as_second());
@@ -52,8 +54,12 @@ fn ring_at_expiries(store: &Store, bell: &Bell) {
         }
         let pause = next.duration_since(now).unsigned_abs().min(LONGEST_WAIT);
         let wait = |it: &Inotify| it.wait(Instant::now() + pause, pending()).ok();
-        if folder.as_ref().and_then(wait).is_none() {
-            thread::sleep(pause);
+        match folder.as_ref().and_then(wait) {
+            Some(events) if events.iter().any(|it| it.kind.contains(ReadFlags::ATTRIB)) => {
+                bell.ring()
+            }
+            Some(_) => {}
+            None => thread::sleep(pause),
         }
     }
 }

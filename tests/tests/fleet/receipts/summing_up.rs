@@ -247,10 +247,24 @@ fn wait_does_not_pass_while_a_sync_is_still_reading() {
     let being_written = fs::File::options().append(true).open(passwd).unwrap();
     let mut sync = publisher.builder(&["-q", "sync"]).spawn().unwrap();
     let mark = publisher.path("var/state/turns");
-    sup_tests::wait_until("it reads", || mark.metadata().unwrap().len() > 0);
+    sup_tests::loopback::wait_until("it reads", || mark.metadata().unwrap().len() > 0);
     let waited = run(&publisher, "fleet --wait 1ms");
     drop(being_written);
     assert!(sync.wait().unwrap().success());
     waited.exits(1).complains("still reading the source");
     run(&publisher, "fleet --wait 1m").succeeds();
+}
+
+#[test]
+fn wait_has_a_watching_publisher_read_again() {
+    let publisher = collecting("");
+    let url = folder_url(&publisher);
+    let node = node_to(&url, &publisher, "n1", "poll = '100ms'");
+    let _watching = [&*publisher, &node].map(|it| Running::start(it, "sync --watch"));
+    run(&publisher, "fleet --wait 2m").succeeds();
+    for users in [2, 5, 1] {
+        with_users(&publisher, users);
+        run(&publisher, "fleet --wait 40s").succeeds();
+        assert_eq!(crate::people::count_users(&node), users as usize);
+    }
 }
