@@ -1,5 +1,6 @@
 //! Commands that meet a run which is waiting for a slow source or target.
 
+use std::collections::HashMap;
 use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -27,17 +28,18 @@ struct Slow {
 impl Slow {
     fn new(site: Site) -> Self {
         let (uploads, refuses) = (Gate::default(), Arc::<AtomicBool>::default());
-        let (gate, refusal, object) = (uploads.clone(), refuses.clone(), Mutex::new(None));
+        let (gate, refusal) = (uploads.clone(), refuses.clone());
+        let objects = Mutex::new(HashMap::<String, Vec<u8>>::new());
         let bucket = ScriptedHttp::start(move |request| {
             if request.method != "PUT" {
-                let object: Option<Vec<u8>> = object.lock().unwrap().clone();
+                let object = objects.lock().unwrap().get(&request.path).cloned();
                 return object.map_or(Reply::status(404), Reply::ok);
             }
             gate.pass();
             if refusal.load(Ordering::SeqCst) {
                 return Reply::status(403);
             }
-            *object.lock().unwrap() = Some(request.body.clone());
+            (objects.lock().unwrap()).insert(request.path.clone(), request.body.clone());
             Reply::status(200)
         });
         let (site, url) = (Publisher::new(site), bucket.url());
