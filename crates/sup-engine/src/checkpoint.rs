@@ -31,11 +31,16 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// A dry run has none, since it always reads the source.
+    /// `None` if anything but the source has changed since, and in a dry run, which always reads.
     pub fn load(cx: &Context<'_>) -> Option<Self> {
         cx.writer
             .filter(|_| cx.store.state_dir().join(MARK).exists() && cx.store.has_accepted())?;
-        cx.store.get(Key::Checkpoint).ok()?
+        let last: Self = cx.store.get::<Option<_>>(Key::Checkpoint).ok()??;
+        (last.is_in_date(cx) && cx.may_reuse(last.fingerprint, &last.findings)).then_some(last)
+    }
+
+    pub fn cursor(&self) -> &Cursor {
+        &self.cursor
     }
 
     /// Before a read: whatever that finds or fails at must not be hidden by the next reuse.
@@ -45,15 +50,13 @@ impl Checkpoint {
             .try_for_each(|name| writer.remove_file(name))
     }
 
-    /// The last run's result, if neither the source nor anything else has changed.
+    /// The last run's result, if the source has not changed.
     pub fn reuse(
         &self,
         source: &dyn Source,
         cx: &Context<'_>,
     ) -> Result<Option<Candidate>, Failure> {
-        if !self.is_in_date(cx)
-            || !cx.may_reuse(self.fingerprint, &self.findings)
-            || has_uncounted_losses(source, cx)
+        if has_uncounted_losses(source, cx)
             || source.marker(cx)?.as_ref() != Some(&self.cursor.marker)
         {
             return Ok(None);

@@ -29,6 +29,12 @@ pub trait Source: Any {
         Ok(None)
     }
 
+    /// In place of a read: only the users who have changed since the one whose cursor had this marker.
+    /// `None` unless it is certain that nothing else has, and that no user has come or gone.
+    fn changed_users(&self, _cx: &Context<'_>, _since: &str) -> Result<Option<Reading>, Failure> {
+        Ok(None)
+    }
+
     /// `None` if only a sync can tell of a change. It connects at its first wait.
     fn watch(&self, _store: &Store) -> Option<Box<dyn Watch + '_>> {
         None

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use sup_cache::Cache;
 use sup_io::failure::Failure;
 use sup_io::parallel::in_background;
-use sup_model::records::{Projects, RawRecords};
+use sup_model::records::{Projects, RawRecords, RawUser};
 use sup_policy::admit::{Admission, Admitted, Outline, Precedent};
 use sup_policy::ledger::Book;
 use sup_policy::local_accounts::LocalAccounts;
@@ -26,12 +26,13 @@ pub fn admit(
     cx: &Context<'_>,
 ) -> Result<(Fresh, Option<Precedent>), Failure> {
     let outline = cx.writer.and_then(|_| Outline::of(&records, cx.now()));
-    if let Some((admitted, precedent)) = outline.as_ref().and_then(|it| patch(it, &records, cx)) {
-        debug_assert!(is_as_admitted_whole(&admitted, &records, book, cx));
-        let fresh = Fresh {
-            projects: mem::take(&mut records.projects),
-            ..Fresh::of(admitted, local_accounts()?, cx)
-        };
+    let changed = |last: &Precedent| last.changed(outline.as_ref()?, &records.users);
+    let patched = outline
+        .as_ref()
+        .and_then(|_| patch(changed, cx).transpose());
+    if let Some((mut fresh, precedent)) = patched.transpose()? {
+        debug_assert!(is_as_admitted_whole(&fresh.admitted, &records, book, cx));
+        fresh.projects = mem::take(&mut records.projects);
         in_background(move || drop(records));
         return Ok((fresh, Some(precedent)));
     }
@@ -40,19 +41,26 @@ pub fn admit(
     Ok((fresh, precedent))
 }
 
-fn patch(
-    outline: &Outline,
-    records: &RawRecords,
+/// `changed` gives the only records that differ from those of the last admission.
+pub fn patch<'a>(
+    changed: impl FnOnce(&Precedent) -> Option<Vec<&'a RawUser>>,
     cx: &Context<'_>,
-) -> Option<(Admitted, Precedent)> {
-    let mut kept = KeptDirectory::read(&cx.store.accepted_folder())?;
-    let (fingerprint, precedent) = kept.take_precedent()?;
-    cx.may_reuse(Digest(fingerprint), kept.findings())
-        .then_some(())?;
-    let changes = precedent.changes(outline, &records.users)?;
-    let (last, rules) = (kept.open()?.directory, &cx.config.settings().accounts);
-    let admitted = precedent.patch(last, &changes, rules)?;
-    Some((admitted, precedent.with_users_of(outline)))
+) -> Result<Option<(Fresh, Precedent)>, Failure> {
+    let attempt = || {
+        let mut kept = KeptDirectory::read(&cx.store.accepted_folder())?;
+        let (fingerprint, mut precedent) = kept.take_precedent()?;
+        (cx.may_reuse(Digest(fingerprint), kept.findings())).then_some(())?;
+        let changes = precedent.take_in(&changed(&precedent)?, cx.now())?;
+        let (last, rules) = (kept.open()?.directory, &cx.config.settings().accounts);
+        Some((precedent.patch(last, &changes, rules)?, precedent))
+    };
+    let Some((admitted, precedent)) = attempt() else {
+        return Ok(None);
+    };
+    Ok(Some((
+        Fresh::of(admitted, local_accounts()?, cx),
+        precedent,
+    )))
 }
 
 /// So every test that syncs twice is a test of the patch.

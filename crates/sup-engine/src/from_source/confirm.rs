@@ -24,6 +24,16 @@ pub struct LastRead {
     bookmark: Option<(Digest, String)>,
 }
 
+impl LastRead {
+    /// For a read of changes alone, which needs no other.
+    pub fn at(bookmark: Option<String>, cx: &Context<'_>) -> Self {
+        Self {
+            fingerprint: None,
+            bookmark: bookmark.map(|it| (cx.inputs.settings, it)),
+        }
+    }
+}
+
 pub fn read(source: &dyn Source, cx: &Context<'_>) -> Result<(RawRecords, LastRead), Failure> {
     let last: LastRead = cx.store.get(Key::LastRead).unwrap_or_default();
     let bookmark = last.bookmark.filter(|_| !cx.options.force);

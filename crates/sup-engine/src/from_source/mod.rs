@@ -12,6 +12,7 @@ use sup_model::overrides::Overrides;
 use sup_model::records::Cursor;
 use sup_policy::admit::Precedent;
 use sup_policy::ledger::Book;
+use sup_policy::reads::Reading;
 use sup_store::{Key, Ledger, Store, StoreError, ToKeep, Transaction, read_accepted};
 use tracing::warn;
 
@@ -23,20 +24,29 @@ use crate::settings::Settings;
 use crate::source::Source;
 use crate::upstream::{ReadAccepted, Upstream};
 use crate::watch::Watch;
-use admission::{admit, admit_whole};
+use admission::{admit, admit_whole, patch};
 use confirm::LastRead;
 
 pub struct FromSource(pub Box<dyn Source>);
 
 impl Upstream for FromSource {
     fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure> {
-        if let Some(last) = Checkpoint::load(cx)
+        let last = Checkpoint::load(cx);
+        if let Some(last) = &last
             && let Some(candidate) = last.reuse(&*self.0, cx)?
         {
             return Ok(candidate);
         }
         cx.writer.map(Checkpoint::forget).transpose()?;
-        Candidate::changed(cx, || self.read(cx))
+        Candidate::changed(cx, || {
+            self.caution(cx.config.settings());
+            let patched = last.map(|it| self.read_changes(it.cursor(), cx));
+            let fresh = (patched.transpose()?.flatten()).map_or_else(|| self.read(cx), Ok)?;
+            Ok(Fresh {
+                inherited: predecessors_locks(cx)?,
+                ..fresh
+            })
+        })
     }
 
     fn preview(&self, cx: &Context<'_>, book: &mut Book) -> Result<Fresh, Failure> {
@@ -65,12 +75,44 @@ impl FromSource {
         (&*self.0 as &dyn Any).downcast_ref()
     }
 
-    fn read(&self, cx: &Context<'_>) -> Result<Fresh, Failure> {
-        let (settings, store) = (cx.config.settings(), cx.store);
+    fn caution(&self, settings: &Settings) {
         let mut audiences = [settings.host_audience(), settings.cluster_audience()].into_iter();
         if let Some(caution) = audiences.find_map(|it| self.0.caution(it.access)) {
             warn!("{caution}");
         }
+    }
+
+    /// Where the source names the changes and a patch will do, neither the other records nor the
+    /// ledger are needed.
+    fn read_changes(&self, last: &Cursor, cx: &Context<'_>) -> Result<Option<Fresh>, Failure> {
+        let Some(Reading {
+            records, bookmark, ..
+        }) = self.0.changed_users(cx, &last.marker)?
+        else {
+            return Ok(None);
+        };
+        let (settings, store) = (cx.config.settings(), cx.store);
+        let (patched, published) = side_by_side(
+            || patch(|_| Some(records.users.iter().collect()), cx),
+            || LastPublished::ahead_of_time(settings, store),
+        );
+        Ok(patched?.map(|(fresh, precedent)| Fresh {
+            published,
+            follow_up: Box::new(Notes {
+                read: LastRead::at(bookmark, cx),
+                // The other users have their times too.
+                cursor: records.cursor.map(|it| Cursor {
+                    due_at: it.due_at.min(last.due_at),
+                    ..it
+                }),
+                precedent: Some(precedent),
+            }),
+            ..fresh
+        }))
+    }
+
+    fn read(&self, cx: &Context<'_>) -> Result<Fresh, Failure> {
+        let (settings, store) = (cx.config.settings(), cx.store);
         let has_ledger = settings.accounts.ledger;
         let (records, ledger) = side_by_side(
             || confirm::read(&*self.0, cx),
@@ -95,7 +137,6 @@ impl FromSource {
             ledger,
             published,
             follow_up,
-            inherited: predecessors_locks(cx)?,
             ..fresh
         })
     }

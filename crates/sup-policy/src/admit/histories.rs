@@ -200,8 +200,9 @@ fn a_patch_gives_what_a_whole_admission_would() {
             rng.shuffle(&mut raw.users);
             let now = step * 10_000;
             let outline = Outline::of(&raw, Moment::of_second(now)).unwrap();
-            let patched = last.take().and_then(|(directory, precedent)| {
-                let changes = precedent.changes(&outline, &raw.users)?;
+            let patched = last.take().and_then(|(directory, mut precedent)| {
+                let changed = precedent.changed(&outline, &raw.users)?;
+                let changes = precedent.take_in(&changed, Moment::of_second(now))?;
                 patches += changes.len();
                 Some((precedent.patch(directory, &changes, &rules)?, precedent))
             });
@@ -219,7 +220,7 @@ fn a_patch_gives_what_a_whole_admission_would() {
                 assert_eq!(patched.directory, whole.directory, "seed {seed}");
                 assert_eq!(patched.findings, whole.findings, "seed {seed}");
                 assert!(!book.users.is_changed(), "seed {seed}");
-                last = Some((patched.directory, precedent.with_users_of(&outline)));
+                last = Some((patched.directory, precedent));
             } else {
                 last = Precedent::of(outline, &whole, &book).map(|it| (whole.directory, it));
             }

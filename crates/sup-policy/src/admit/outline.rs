@@ -2,16 +2,22 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
+use foldhash::HashSet;
 use sup_io::parallel;
 use sup_model::checked::Moment;
+use sup_model::origin::Origin;
 use sup_model::records::{Members, RawGroup, RawNetgroup, RawRecords, RawUser};
+
+use super::duplicates::contests;
 
 pub struct Outline {
     /// Of all but the users' ways in: their standing, expiry, shell and keys. Order does not matter.
     pub(super) frame: u64,
-    /// The digest of each whole user, and the place of their record. With the same frame, the same
-    /// people stand in the same order.
-    pub(super) users: Vec<(u64, usize)>,
+    /// Each user's part of that, the digest of the whole user, and the place of their record. With
+    /// the same frame, the same people stand in the same order.
+    pub(super) users: Vec<((u64, u64), usize)>,
+    /// The origins of those who share a name or an origin. They may merge or part over any field.
+    pub(super) alike: HashSet<Origin>,
 }
 
 impl Outline {
@@ -26,6 +32,7 @@ impl Outline {
             projects: _,
             cursor: _,
         } = records;
+        let alike = alike(users);
         let users = parallel::map(users, |it| user(it, now));
         let users = users
             .into_iter()
@@ -41,9 +48,17 @@ impl Outline {
         others.sort_unstable();
         Some(Self {
             frame: digest((frames, others)),
-            users: Vec::from_iter(users.into_iter().map(|((_, whole), place)| (whole, place))),
+            users,
+            alike,
         })
     }
+}
+
+fn alike(users: &[RawUser]) -> HashSet<Origin> {
+    let by_name = contests(users.iter().map(|it| Some(&it.name)));
+    let by_origin = contests(users.iter().map(|it| Some(&it.origin)));
+    let places = by_name.into_iter().chain(by_origin).flatten();
+    places.map(|it| users[it].origin.clone()).collect()
 }
 
 /// SipHash, since people choose some of their record, and must not be able to hide a change in the
@@ -54,7 +69,7 @@ pub(super) fn digest(value: impl Hash) -> u64 {
 }
 
 /// Their part of the frame, and the whole.
-fn user(user: &RawUser, now: Moment) -> Option<(u64, u64)> {
+pub(super) fn user(user: &RawUser, now: Moment) -> Option<(u64, u64)> {
     let RawUser {
         origin,
         handle,

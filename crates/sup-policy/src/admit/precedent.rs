@@ -4,13 +4,14 @@
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
+use sup_model::checked::Moment;
 use sup_model::directory::{Directory, Standing, User};
 use sup_model::findings::{Finding, Problem};
 use sup_model::records::RawUser;
 
 use super::Admitted;
 use super::check;
-use super::outline::{Outline, digest};
+use super::outline::{self, Outline, digest};
 use super::retired::before_deletion;
 use crate::accounts::{Accounts, NamePolicy};
 use crate::ledger::Book;
@@ -20,8 +21,8 @@ use crate::ledger::Book;
 pub struct Precedent {
     frame: u64,
     /// Those of the outline, in its order.
-    users: Vec<u64>,
-    /// For each user in the directory, the digest of their origin, or 0 if anything was said of them.
+    users: Vec<(u64, u64)>,
+    /// For each user in the directory, the digest of their origin, or 0 if they cannot be patched.
     origins: Vec<u64>,
     /// Those that a run shows.
     findings: Vec<Finding>,
@@ -40,7 +41,8 @@ impl Precedent {
         if !book.has_only_grown() || findings().any(is_said_once) {
             return None;
         }
-        let remarked = HashSet::from_iter(findings().filter_map(|it| it.origin.as_ref()));
+        let remarked = findings().filter_map(|it| it.origin.as_ref());
+        let remarked = HashSet::from_iter(remarked.chain(&outline.alike));
         let users = admitted.directory.users.iter().zip(&admitted.user_origins);
         let origins = users.map(|(user, origin)| {
             let is_admitted = matches!(user.standing, Standing::Active | Standing::Inactive);
@@ -49,48 +51,38 @@ impl Precedent {
         });
         let mut shown = Vec::from_iter(findings().cloned());
         shown.retain_mut(|it| it.fit_to_run(false));
-        let precedent = Self {
+        Some(Self {
             frame: outline.frame,
-            users: Vec::new(),
+            users: outline.users.iter().map(|it| it.0).collect(),
             origins: origins.collect(),
             findings: shown,
-        };
-        Some(precedent.with_users_of(&outline))
+        })
     }
 
-    /// After a patch.
-    pub fn with_users_of(mut self, outline: &Outline) -> Self {
-        self.users = outline.users.iter().map(|it| it.0).collect();
-        self
-    }
-
-    /// Each user who has changed, with their place in the directory. `None` if a patch will not do.
-    pub fn changes<'a>(
-        &self,
-        outline: &Outline,
-        users: &'a [RawUser],
-    ) -> Option<Vec<(usize, &'a RawUser)>> {
+    /// Those of a whole read who have changed. `None` if anything else has.
+    pub fn changed<'a>(&self, outline: &Outline, users: &'a [RawUser]) -> Option<Vec<&'a RawUser>> {
         (outline.frame == self.frame).then_some(())?;
-        let differing =
-            (outline.users.iter().zip(&self.users)).filter(|(now, then)| now.0 != **then);
-        let changed = differing.map(|(now, _)| users.get(now.1));
-        let changed = changed.collect::<Option<Vec<_>>>()?;
+        let pairs = outline.users.iter().zip(&self.users);
+        let differing = pairs.filter(|(now, then)| now.0 != **then);
+        differing.map(|(now, _)| users.get(now.1)).collect()
+    }
 
-        // Two records that are alike may merge or part over any field.
-        let names = HashSet::from_iter(changed.iter().map(|it| &it.name));
-        let origins = HashSet::from_iter(changed.iter().map(|it| &it.origin));
-        let is_alike = |it: &&RawUser| names.contains(&it.name) || origins.contains(&it.origin);
-        let counts = [
-            names.len(),
-            origins.len(),
-            users.iter().filter(is_alike).count(),
-        ];
-        (counts == [changed.len(); 3]).then_some(())?;
-
+    /// Notes these records in place of their earlier ones, and gives each with its place in the
+    /// directory. After `None`, a patch will not do, and this is of no further use.
+    pub fn take_in<'a>(
+        &mut self,
+        changed: &[&'a RawUser],
+        now: Moment,
+    ) -> Option<Vec<(usize, &'a RawUser)>> {
+        for user in changed {
+            let digests = outline::user(user, now)?;
+            let place = self.users.binary_search_by_key(&digests.0, |it| it.0);
+            self.users[place.ok()?] = digests;
+        }
         let sought = HashMap::from_iter(changed.iter().map(|it| (digest(&it.origin), *it)));
         let places = self.origins.iter().enumerate();
         let found = Vec::from_iter(places.filter_map(|(at, it)| Some((at, *sought.get(it)?))));
-        (found.len() == changed.len()).then_some(found)
+        ([sought.len(), found.len()] == [changed.len(); 2]).then_some(found)
     }
 
     /// `directory` must be the one that this was kept with, and `rules` those of then. It has no origins.

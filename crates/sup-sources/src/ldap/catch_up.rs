@@ -223,7 +223,7 @@ impl Round<'_> {
             if from != to {
                 self.moves.push(Move { from, to });
             }
-            self.mirror.replace(id, after);
+            self.mirror.replace(id, before, after);
         }
         Ok(())
     }

@@ -46,6 +46,8 @@ use keys::LdapKeys;
 use lists::Lists;
 use mirror::Mirror;
 use position::Position;
+use preset::Preset;
+use schema::Schema;
 use session::Session;
 use settings::Settings;
 use watch::LdapWatch;
@@ -75,6 +77,26 @@ impl Source for Settings {
         })?;
         self.last_to_answer.store(server, Relaxed);
         Ok(edition)
+    }
+
+    fn changed_users(&self, cx: &Context<'_>, since: &str) -> Result<Option<Reading>, Failure> {
+        // Elsewhere a user's entry bears on groups, or on other users.
+        let Schema {
+            preset,
+            primary_group,
+            ..
+        } = &self.schema;
+        if !matches!(preset, Preset::Rfc2307 | Preset::FreeIpa) || !primary_group.is_empty() {
+            return Ok(None);
+        }
+        let first = self.last_to_answer.load(Relaxed);
+        let (server, reading) =
+            self.ask(first, cx, &Progress::start(), async |connection, _| {
+                let mut session = self.session(cx, cx.writer, connection).await?;
+                session.changed_users(since).await
+            })?;
+        self.last_to_answer.store(server, Relaxed);
+        Ok(reading)
     }
 
     fn watch(&self, store: &Store) -> Option<Box<dyn Watch + '_>> {

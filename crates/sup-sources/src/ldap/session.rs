@@ -105,19 +105,46 @@ impl Session<'_> {
             progress.begin(format!("reading what has changed from {uri}"));
             if self.catch_up(mirror, marker).await?.is_some() && self.due_at(&mirror.head).is_some()
             {
-                return self.read_mirror(mirror, marker).await;
+                return self.read_mirror(mirror, mirror.rows(), marker).await;
             }
         }
         self.read_all(marker, mirror, (uri, progress)).await
     }
 
-    async fn read_mirror(&mut self, mirror: &Mirror, marker: &Marker) -> Result<Reading, Fault> {
+    /// As `Source::changed_users`.
+    pub async fn changed_users(&mut self, since: &str) -> Result<Option<Reading>, Fault> {
+        // `read` may follow at once, and must not use up the second look at `memberOf`.
+        if self.lists.all.iter().any(List::is_filtered_by_links) {
+            return Ok(None);
+        }
+        let Some((marker, mut mirror)) = self.marker().await?.zip(self.load()) else {
+            return Ok(None);
+        };
+        if !mirror.is_sound() || self.catch_up(&mut mirror, &marker).await?.is_none() {
+            return Ok(None);
+        }
+        let Some(rows) = mirror.users_changed_since(since) else {
+            return Ok(None);
+        };
+        let reading = self.read_mirror(&mirror, rows, &marker).await?;
+        let RawRecords {
+            cursor, findings, ..
+        } = &reading.records;
+        Ok((cursor.is_some() && findings.is_empty()).then_some(reading))
+    }
+
+    async fn read_mirror(
+        &mut self,
+        mirror: &Mirror,
+        rows: impl Iterator<Item = row::Row<'_>>,
+        marker: &Marker,
+    ) -> Result<Reading, Fault> {
         let steadiness = match self.marker().await? {
             Some(last) if last.text == marker.text => Steadiness::Atomic,
             _ => Steadiness::Doubtful,
         };
         self.cx.note_extent(Extent::Changes);
-        let collector = records::collect(mirror.rows(), &self.lists);
+        let collector = records::collect(rows, &self.lists);
         let (records, next_start) = self.finish(collector)?;
         Ok(self.reading(
             records,
@@ -247,6 +274,7 @@ impl Session<'_> {
             edition: Head::new_edition(&marker.text),
             read_at: Some(now.as_second()),
             witnesses: earlier.map(|it| it.witnesses.clone()).unwrap_or_default(),
+            user_changes: Vec::new(),
             mending: Mending {
                 dangling,
                 newcomers: Vec::new(),

@@ -4,6 +4,8 @@ pub mod compare;
 pub mod records;
 pub mod row;
 
+use std::mem;
+
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -16,6 +18,7 @@ use super::lists::{Kind, Lists};
 use row::Row;
 
 const MOST_WITNESSES: usize = 16;
+const MOST_USER_CHANGES: usize = 100;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Head {
@@ -33,6 +36,9 @@ pub struct Head {
     /// The entries that changed last, with the DNs that they had. A restore would take them back.
     pub witnesses: Vec<(Id, String)>,
     pub mending: Mending,
+    /// The latest changes, for as long as each was within one user's entry: the edition before it, and the id.
+    #[serde(default)]
+    pub user_changes: Vec<(String, Id)>,
 }
 
 /// What OpenLDAP's overlays may yet change, a moment after a write and without telling the feed.
@@ -176,9 +182,34 @@ impl Mirror {
         found
     }
 
-    pub fn replace(&mut self, id: Id, rows: Vec<u8>) {
+    pub fn replace(&mut self, id: Id, before: &[u8], rows: Vec<u8>) {
+        let shape = |rows| Vec::from_iter(row::all(rows).map(|it| (it.kind, it.dn())));
+        let (was, head) = (shape(before), &mut self.head);
+        let edition = mem::replace(&mut head.edition, Head::new_edition(&head.marker));
+        if matches!(
+            was[..],
+            [(Kind::Users, _)] | [(Kind::Permitted, _), (Kind::Users, _)]
+        ) && was == shape(&rows)
+        {
+            head.user_changes.push((edition, id));
+            (head.user_changes).drain(..head.user_changes.len().saturating_sub(MOST_USER_CHANGES));
+        } else {
+            head.user_changes.clear();
+        }
         self.changed.insert(id, rows);
-        self.head.edition = Head::new_edition(&self.head.marker);
+    }
+
+    /// The rows of the users who have changed since that edition, if some have and nothing else.
+    pub fn users_changed_since(
+        &self,
+        edition: &str,
+    ) -> Option<impl Iterator<Item = Row<'_>> + use<'_>> {
+        let changes = &self.head.user_changes;
+        let since = &changes[changes.iter().position(|it| it.0 == edition)?..];
+        let ids = HashSet::from_iter(since.iter().map(|it| it.1));
+        let rows = ids.iter().map(|id| self.changed.get(id));
+        let rows = rows.collect::<Option<Vec<_>>>()?;
+        Some(rows.into_iter().flat_map(|it| row::all(it)))
     }
 
     /// With each member's DN, as it is written.
