@@ -262,7 +262,7 @@ fn wait_has_a_watching_publisher_read_again() {
     let node = node_to(&url, &publisher, "n1", "poll = '100ms'");
     let _watching = [&*publisher, &node].map(|it| Running::start(it, "sync --watch"));
     run(&publisher, "fleet --wait 2m").succeeds();
-    for users in [2, 5, 1] {
+    for users in [2, 5, 4] {
         with_users(&publisher, users);
         run(&publisher, "fleet --wait 40s").succeeds();
         assert_eq!(crate::people::count_users(&node), users as usize);
