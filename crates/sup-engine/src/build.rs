@@ -2,7 +2,6 @@
 
 mod cluster;
 mod excused;
-mod published;
 mod refresh;
 
 use std::collections::BTreeSet;
@@ -32,6 +31,7 @@ use crate::cluster_view::ClusterView;
 use crate::context::Context;
 use crate::error::RunError;
 use crate::host::{now, rows_here};
+use crate::last_published::LastPublished;
 use crate::live::Fetched;
 use crate::losers::losers;
 use crate::overrides;
@@ -39,8 +39,6 @@ use crate::report::TargetReport;
 use crate::settings::Settings;
 use crate::upstream::Upstream;
 use cluster::{ClusterChange, HostSide};
-
-pub use published::LastPublished;
 
 /// The generation that is to be live after a run, and what it is made from.
 pub struct Next {

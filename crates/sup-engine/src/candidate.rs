@@ -17,9 +17,9 @@ use sup_policy::plan::{Impact, Plan};
 use sup_store::{Ledger, StoreError, Transaction, Writer};
 
 use crate::baseline::Baseline;
-use crate::build::LastPublished;
 use crate::context::Context;
 use crate::host::is_made_under;
+use crate::last_published::LastPublished;
 use crate::live::Fetched;
 use crate::settings::Settings;
 

@@ -13,11 +13,11 @@ use sup_policy::ledger::Book;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_store::KeptDirectory;
 
-use crate::build::LastPublished;
 use crate::candidate::Fresh;
 use crate::context::Context;
 use crate::digest::Digest;
 use crate::host::local_accounts;
+use crate::last_published::LastPublished;
 
 /// With what the next run needs to patch it.
 pub fn admit(

@@ -16,10 +16,10 @@ use sup_policy::reads::Reading;
 use sup_store::{Key, Ledger, Store, StoreError, ToKeep, Transaction, read_accepted};
 use tracing::warn;
 
-use crate::build::LastPublished;
 use crate::candidate::{Candidate, FollowUp, Fresh, Settled};
 use crate::checkpoint::Checkpoint;
 use crate::context::Context;
+use crate::last_published::LastPublished;
 use crate::settings::Settings;
 use crate::source::Source;
 use crate::upstream::{ReadAccepted, Upstream};

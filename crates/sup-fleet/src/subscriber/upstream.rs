@@ -7,8 +7,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use sup_config::{ConfigError, Description, Keys as _, Section};
 use sup_engine::{
-    Candidate, Context, FollowUp, Fresh, Freshness, ReadAccepted, Settings, Settled, Upstream,
-    Watch, local_accounts,
+    Candidate, Context, FollowUp, Fresh, Freshness, LastPublished, ReadAccepted, Settings, Settled,
+    Upstream, Watch, local_accounts,
 };
 use sup_io::failure::Failure;
 use sup_io::text::some_of;
@@ -99,7 +99,7 @@ impl Subscriber {
             projects: Projects::new(),
             local,
             ledger: None,
-            published: Default::default(),
+            published: LastPublished::default(),
             inherited: Some(contents.bulletin.overrides),
             follow_up: Box::new(Received {
                 delivery: delivery.into(),

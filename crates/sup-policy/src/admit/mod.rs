@@ -5,6 +5,7 @@
 //! the ledger (`recognise`), left its old name if it is a leaver's (`retired`), weighed against its
 //! rivals (`duplicates`), numbered and named, and at last remembered.
 
+mod admitted;
 mod alternatives;
 mod candidate;
 mod check;
@@ -52,6 +53,7 @@ use candidate::Candidate;
 use pool::Pool;
 use regrouping::Regrouping;
 
+pub use admitted::Admitted;
 pub use error::AdmitError;
 pub use outline::Outline;
 pub use precedent::Precedent;
@@ -64,20 +66,6 @@ pub struct Admission<'a> {
     pub is_published: &'a dyn Fn(u32) -> bool,
     /// Seconds since 1970.
     pub now: i64,
-}
-
-pub struct Admitted {
-    pub directory: Directory,
-    /// For each user in the directory; `None` for a leaver.
-    pub user_origins: Vec<Option<Origin>>,
-    pub group_origins: Vec<Option<Origin>>,
-    pub findings: Vec<Finding>,
-}
-
-impl Admitted {
-    pub fn without_origins(self) -> (Directory, Vec<Finding>) {
-        (self.directory, self.findings)
-    }
 }
 
 impl Admission<'_> {

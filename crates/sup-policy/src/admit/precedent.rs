@@ -9,7 +9,7 @@ use sup_model::directory::{Directory, Standing, User};
 use sup_model::findings::{Finding, Problem};
 use sup_model::records::RawUser;
 
-use super::Admitted;
+use super::admitted::Admitted;
 use super::check;
 use super::outline::{self, Outline, digest};
 use super::retired::before_deletion;
@@ -85,7 +85,7 @@ impl Precedent {
         ([sought.len(), found.len()] == [changed.len(); 2]).then_some(found)
     }
 
-    /// `directory` must be the one that this was kept with, and `rules` those of then. It has no origins.
+    /// `directory` must be the one that this was kept with, and `rules` those of then.
     pub fn patch(
         &self,
         mut directory: Directory,

@@ -7,7 +7,7 @@ use ldap3::Scope;
 use serde::{Deserialize, Serialize};
 use sup_net::ldap::{Connection, Entry, Fault, Notice};
 
-use super::changes::{CLASS, Changes, Stop};
+use super::changes::{CLASS, Changes, MOST_CHANGES, Stop};
 
 const LAST_CHANGE: &str = "lastChangeNumber";
 /// It counts the writes that the log is set to leave out too, as FreeIPA's leaves out all but DNS.
@@ -63,7 +63,7 @@ impl Place {
         let mut changes = Changes::default();
         match logged(now).filter(|_| now.unlogged == self.unlogged) {
             Some(0) => return Ok(changes),
-            Some(1..=super::MOST_CHANGES) => {}
+            Some(1..=MOST_CHANGES) => {}
             _ => return Err(Stop::ReadAll),
         }
         let note = |notice: Notice<'_>| match notice {

@@ -25,7 +25,7 @@ impl LastPublished {
         last
     }
 
-    pub(super) fn get(&self, settings: &Settings, store: &Store) -> Option<&Directory> {
+    pub(crate) fn get(&self, settings: &Settings, store: &Store) -> Option<&Directory> {
         let read = || {
             settings
                 .targets
@@ -37,7 +37,7 @@ impl LastPublished {
         self.directory.get_or_init(read).as_ref()
     }
 
-    pub(super) fn as_accepted(&self) -> Option<&Directory> {
+    pub(crate) fn as_accepted(&self) -> Option<&Directory> {
         let is_accepted = self.is_accepted.get() == Some(&true);
         self.directory.get()?.as_ref().filter(|_| is_accepted)
     }
