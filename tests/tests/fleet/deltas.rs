@@ -5,7 +5,7 @@ use std::fs;
 
 use sup_tests::{Publisher, Run, Site, artifacts};
 
-use crate::people::{count_users, is_in, publisher, run, with_users};
+use crate::people::{count_users, fleet, is_in, publisher, run, with_users};
 use crate::wrong_clock::{HOUR, has_keys_at, run_at};
 
 /// By name.
@@ -26,14 +26,6 @@ fn offer(publisher: &Publisher, pieces: &Pieces) {
     for (name, bytes) in pieces {
         publisher.write(&format!("www/{name}"), bytes);
     }
-}
-
-fn fleet(users: u32) -> (Publisher, Site) {
-    let publisher = publisher(users);
-    publisher.sync().succeeds();
-    let node = publisher.node();
-    node.sync().succeeds();
-    (publisher, node)
 }
 
 fn cache(site: &Site) -> Vec<u8> {

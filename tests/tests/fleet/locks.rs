@@ -4,16 +4,8 @@ use std::fs;
 
 use sup_tests::{Publisher, Site};
 
-use crate::people::{count_users, is_in, publisher, run, take_down, with_users};
+use crate::people::{count_users, fleet, is_in, publisher, run, take_down, with_users};
 use crate::wrong_clock::{HOUR, has_keys_at, run_at};
-
-fn fleet(users: u32) -> (Publisher, Site) {
-    let publisher = publisher(users);
-    publisher.sync().succeeds();
-    let node = publisher.node();
-    node.sync().succeeds();
-    (publisher, node)
-}
 
 #[test]
 fn a_lock_travels_without_what_the_guard_holds_back_or_its_reason() {

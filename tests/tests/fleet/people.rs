@@ -22,6 +22,15 @@ pub fn publisher(users: u32) -> Publisher {
     publisher
 }
 
+/// With a node. Both have synced.
+pub fn fleet(users: u32) -> (Publisher, Site) {
+    let publisher = publisher(users);
+    publisher.sync().succeeds();
+    let node = publisher.node();
+    node.sync().succeeds();
+    (publisher, node)
+}
+
 #[track_caller]
 pub fn count_users(node: &Site) -> usize {
     node.getent(&["passwd"]).succeeds().stdout.lines().count()

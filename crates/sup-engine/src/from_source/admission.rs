@@ -26,11 +26,10 @@ pub fn admit(
     cx: &Context<'_>,
 ) -> Result<(Fresh, Option<Precedent>), Failure> {
     let outline = cx.writer.and_then(|_| Outline::of(&records, cx.now()));
-    let changed = |last: &Precedent| last.changed(outline.as_ref()?, &records.users);
-    let patched = outline
-        .as_ref()
-        .and_then(|_| patch(changed, cx).transpose());
-    if let Some((mut fresh, precedent)) = patched.transpose()? {
+    if let Some(outline) = &outline
+        && let Some((mut fresh, precedent)) =
+            patch(|last| last.changed(outline, &records.users), cx)?
+    {
         debug_assert!(is_as_admitted_whole(&fresh.admitted, &records, book, cx));
         fresh.projects = mem::take(&mut records.projects);
         in_background(move || drop(records));
@@ -63,7 +62,7 @@ pub fn patch<'a>(
     )))
 }
 
-/// So every test that syncs twice is a test of the patch.
+/// So every test that reaches a patch with all records at hand is a test of it.
 fn is_as_admitted_whole(
     patched: &Admitted,
     records: &RawRecords,

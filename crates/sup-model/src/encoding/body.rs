@@ -119,11 +119,10 @@ fn bad(kind: &str, name: &str) -> DecodeError {
 
 /// With the defaults. Their lists must have passed `limits`.
 fn read_users<'a>(from: &mut Cursor<'a>) -> Result<(&'a str, Vec<User>), DecodeError> {
-    let text = |from: &mut Cursor<'a>| str::from_utf8(from.bytes()?).ok();
     let mut find = || {
-        let (defaults, count, rows) = (text(from)?, from.length()?, from.clone());
+        let (defaults, count, rows) = (from.text()?, from.length()?, from.clone());
         (0..count).try_for_each(|_| UserRow::skip(from).map(drop))?;
-        let keys = (0..from.length()?).map(|_| text(from));
+        let keys = (0..from.length()?).map(|_| from.text());
         Some((defaults, count, rows, keys.collect::<Option<Vec<_>>>()?))
     };
     let (defaults, count, mut rows, keys) = find().ok_or_else(DecodeError::unreadable)?;

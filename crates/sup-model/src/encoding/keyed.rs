@@ -5,6 +5,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::user_row::UserRow;
 use super::wire::{Cursor, put_number};
 
 /// It ends each list, so that a new member changes one spot.
@@ -74,11 +75,8 @@ pub fn of(plain: &[u8]) -> Option<Vec<u8>> {
 fn uids(cursor: &mut Cursor<'_>) -> Option<Vec<u32>> {
     let mut uids = Vec::new();
     cursor.list(|user| {
-        let (_name, uid, _gid) = (user.bytes()?, user.number()?, user.number()?);
-        let (_gecos, _home, _shell) = (user.bytes()?, user.bytes()?, user.bytes()?);
-        user.skip_optional_number()?;
-        let (_standing, _personal, _keys) = (user.number()?, user.number()?, user.number()?);
-        uids.push(u32::try_from(uid).ok().filter(|it| *it != END)?);
+        let (uid, _) = UserRow::skip(user)?;
+        uids.push(Some(uid).filter(|it| *it != END)?);
         Some(())
     })?;
     Some(uids)

@@ -53,17 +53,16 @@ impl<'a> UserRow<'a> {
 
     /// By hand, since a node reads every row for each change.
     pub fn read(from: &mut Cursor<'a>) -> Option<Self> {
-        let text = |from: &mut Cursor<'a>| str::from_utf8(from.bytes()?).ok();
         let word = |from: &mut Cursor<'a>| u32::try_from(from.number()?).ok();
         let flag = |from: &mut Cursor<'a>| from.number().filter(|it| *it <= 1).map(|it| it == 1);
         let signed = |it: u32| (it >> 1).cast_signed() ^ -(it & 1).cast_signed();
         Some(Self {
-            name: text(from)?,
+            name: from.text()?,
             uid: word(from)?,
             gid: word(from)?,
-            gecos: text(from)?,
-            home: text(from)?,
-            shell: text(from)?,
+            gecos: from.text()?,
+            home: from.text()?,
+            shell: from.text()?,
             expiry: match flag(from)? {
                 true => Some(signed(word(from)?)),
                 false => None,

@@ -61,6 +61,11 @@ impl<'a> Cursor<'a> {
         self.take(length)
     }
 
+    #[inline]
+    pub fn text(&mut self) -> Option<&'a str> {
+        str::from_utf8(self.bytes()?).ok()
+    }
+
     pub fn skip_optional_number(&mut self) -> Option<()> {
         if self.number()? != 0 {
             self.number()?;
