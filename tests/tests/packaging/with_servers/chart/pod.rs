@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use serde_json::Value;
 use sup_tests::host::{Host, Layer};
+use sup_tests::loopback::wait_until;
 use sup_tests::{Outcome, Run};
 use tempfile::TempDir;
 
@@ -208,8 +209,13 @@ impl Running {
 impl Drop for Running {
     fn drop(&mut self) {
         if let Ok(None) = self.child.try_wait() {
-            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            let group = Pid::from_child(&self.child);
+            let _ = kill_process_group(group, Signal::KILL);
             let _ = self.child.wait();
+            // That was only nsenter. Until the server itself has gone, its port passes a probe.
+            wait_until("the container has ended", || {
+                test_kill_process_group(group).is_err()
+            });
         }
     }
 }
