@@ -4,19 +4,20 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
+use super::Release;
 use crate::{Run, artifacts};
 
 /// The folders that a package changes.
 pub const SYSTEM_FOLDERS: [&str; 3] = ["etc", "usr", "var"];
 
 const INSTALL: &str = r#"
-layer=$1; shift
-for top in etc usr var; do
-    mkdir -p "$layer/$top" "$layer/work/$top"
-    mount -t overlay overlay -o "lowerdir=/$top,upperdir=$layer/$top,workdir=$layer/work/$top" "/$top"
-done
+base=$1 layer=$2; shift 2
 mount -t tmpfs -o mode=755 tmpfs /mnt
 cp -L /etc/resolv.conf /mnt
+for top in etc usr var; do
+    mkdir -p "$layer/$top" "$layer/work/$top"
+    mount -t overlay overlay -o "lowerdir=$base/$top,upperdir=$layer/$top,workdir=$layer/work/$top" "/$top"
+done
 mount -t tmpfs -o mode=755 tmpfs /run
 [ -e /etc/resolv.conf ] || cp --remove-destination /mnt/resolv.conf /etc
 rm -f /usr/sbin/policy-rc.d
@@ -27,15 +28,17 @@ DEBIAN_FRONTEND=noninteractive apt-get install -q -y --no-install-recommends "$@
 apt-get clean
 "#;
 
+#[derive(Clone, Copy)]
 pub struct Layer {
     name: &'static str,
     packages: &'static [&'static str],
+    release: Option<Release>,
 }
 
 impl Layer {
-    pub const LOGIN: Self = Self {
-        name: "login",
-        packages: &[
+    pub const LOGIN: Self = Self::new(
+        "login",
+        &[
             "openssh-server",
             "openssh-client",
             "sudo",
@@ -45,11 +48,11 @@ impl Layer {
             "cron",
             "at",
         ],
-    };
+    );
 
-    pub const SLURM: Self = Self {
-        name: "slurm",
-        packages: &[
+    pub const SLURM: Self = Self::new(
+        "slurm",
+        &[
             "slurmdbd",
             "slurmctld",
             "slurmd",
@@ -62,11 +65,11 @@ impl Layer {
             "sudo",
             "libpam-slurm-adopt",
         ],
-    };
+    );
 
-    pub const SSSD: Self = Self {
-        name: "sssd",
-        packages: &[
+    pub const SSSD: Self = Self::new(
+        "sssd",
+        &[
             "sssd-ldap",
             "sssd-ad",
             "libsasl2-modules-gssapi-mit",
@@ -74,20 +77,47 @@ impl Layer {
             "libpam-sss",
             "pamtester",
         ],
-    };
+    );
+
+    /// A name always stands for the same packages.
+    pub const fn new(name: &'static str, packages: &'static [&'static str]) -> Self {
+        let release = None;
+        Self {
+            name,
+            packages,
+            release,
+        }
+    }
+
+    /// The same packages of one release, whichever the run has chosen.
+    pub const fn on(self, release: Release) -> Self {
+        Self {
+            release: Some(release),
+            ..self
+        }
+    }
+
+    pub fn release(&self) -> Release {
+        self.release.unwrap_or_else(Release::chosen)
+    }
 
     /// Installs the packages, unless an earlier test has.
     pub fn folder(&self) -> PathBuf {
         let layers = artifacts::target_dir("layers");
-        let turn = File::create(layers.join(format!("{}.lock", self.name))).unwrap();
+        let name = Vec::from_iter(self.release().name().into_iter().chain([self.name])).join("-");
+        let turn = File::create(layers.join(format!("{name}.lock"))).unwrap();
         turn.lock().unwrap();
-        let folder = layers.join(self.name);
-        let (list, wanted) = (folder.join("packages"), self.packages.join("\n"));
+        let folder = layers.join(name);
+        let base = self.release().root();
+        let of_base = fs::read_to_string(base.join("packages")).unwrap_or_default();
+        let (list, wanted) = (folder.join("packages"), of_base + &self.packages.join("\n"));
         if !fs::read_to_string(&list).is_ok_and(|installed| installed == wanted) {
             let _ = fs::remove_dir_all(&folder);
             let mut install = Command::new("unshare");
             install.args(["--mount", "--pid", "--fork", "--mount-proc"]);
-            install.args(["sh", "-ec", INSTALL, "sh"]).arg(&folder);
+            install
+                .args(["sh", "-ec", INSTALL, "sh"])
+                .args([&base, &folder]);
             install.args(self.packages).run().succeeds();
             fs::write(list, wanted).unwrap();
         }

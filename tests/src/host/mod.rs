@@ -1,10 +1,11 @@
-//! A whole throw-away machine: this one's files under an overlay, in mount, process, network and
+//! A whole throw-away machine: a release's files under an overlay, in mount, process, network and
 //! host-name namespaces of its own. Whatever runs in it ends with it. It needs root.
 
 mod disks;
 mod layer;
 mod network;
 mod packages;
+mod release;
 mod slurm;
 mod ssh;
 mod systemd;
@@ -22,6 +23,7 @@ pub use layer::Layer;
 use layer::SYSTEM_FOLDERS;
 pub use network::connect;
 pub use packages::{PACKAGES, deb};
+pub use release::Release;
 pub use ssh::Session;
 pub use systemd::Booted;
 use tempfile::TempDir;
@@ -30,11 +32,11 @@ use crate::{Outcome, Run, artifacts};
 
 /// Its first process stays until the test closes its input, and as a shell it reaps orphans.
 const BOOT: &str = r#"
-scratch=$1 layer=$2; shift 2
+scratch=$1 base=$2 layer=$3; shift 3
 for top; do
     mkdir -p "$scratch/$top" "$scratch/work/$top"
     mount -t overlay overlay \
-        -o "lowerdir=$layer/$top:/$top,upperdir=$scratch/$top,workdir=$scratch/work/$top" "/$top"
+        -o "lowerdir=$layer/$top:$base/$top,upperdir=$scratch/$top,workdir=$scratch/work/$top" "/$top"
 done
 for top in run home root; do mount -t tmpfs -o mode=755 tmpfs "/$top"; done
 mount -t tmpfs -o mode=1777 tmpfs /tmp
@@ -77,7 +79,7 @@ impl Host {
                 "--kill-child",
             ])
             .args(["--mount-proc", "sh", "-ec", BOOT, "sh"])
-            .args([scratch.path(), &layer.folder()])
+            .args([scratch.path(), &layer.release().root(), &layer.folder()])
             .args(SYSTEM_FOLDERS)
             .env("PATH", PATH)
             .stdin(Stdio::piped())
