@@ -45,9 +45,11 @@ impl Effective {
         files.any(|file| file.trim_start_matches("%h/") == ".ssh/authorized_keys")
     }
 
-    /// `keyword` is in lower case.
+    /// From OpenSSH 10.4 on, keywords are printed with capitals.
     pub fn values(&self, keyword: &str) -> impl Iterator<Item = &str> {
-        (self.0.lines()).filter_map(move |line| line.strip_prefix(keyword)?.strip_prefix(' '))
+        let settings = self.0.lines().filter_map(|line| line.split_once(' '));
+        settings
+            .filter_map(move |(name, value)| name.eq_ignore_ascii_case(keyword).then_some(value))
     }
 
     pub fn value(&self, keyword: &str) -> &str {
@@ -195,5 +197,19 @@ pub(super) fn reload() -> Result<(), NodeError> {
         Ok(process) if is_sshd => pidfd_send_signal(process, Signal::HUP)
             .map_err(|cause| failed("signal", folder)(cause.into())),
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keywords_are_read_in_any_case_and_values_keep_theirs() {
+        let printed = "AuthorizedKeysCommandUser Keys\nAuthorizedKeysCommand /Opt/sup-builder keys %u\nusepam yes\n";
+        let effective = Effective(printed.into());
+        assert_eq!(effective.value(KEYS_COMMAND), "/Opt/sup-builder keys %u");
+        assert_eq!(effective.value(KEYS_USER), "Keys");
+        assert_eq!(effective.value("usepam"), "yes");
     }
 }
