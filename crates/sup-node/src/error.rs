@@ -51,9 +51,9 @@ pub enum NodeError {
     )]
     UnsafeProgram(PathBuf, String),
     #[error(
-        "/etc/sudoers does not read /etc/sudoers.d. Add `@includedir /etc/sudoers.d` with visudo"
+        "{} does not read /etc/sudoers.d. Add `@includedir /etc/sudoers.d` with visudo", .0.display()
     )]
-    NoIncludeDir,
+    NoIncludeDir(&'static std::path::Path),
     #[error(
         "{} was not written by SUP. Rename it, and run `setup` again",
         SUDOERS_FILE

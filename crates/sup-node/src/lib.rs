@@ -16,6 +16,7 @@ pub mod homes;
 mod revocation;
 mod settings;
 pub mod setup;
+pub mod sudo;
 pub mod sudoers;
 mod target;
 

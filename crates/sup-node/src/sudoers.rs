@@ -12,11 +12,11 @@ use sup_cache::{Cache, Grant};
 use sup_engine::{Live, TargetReport};
 use sup_io::atomic_file::{Draft, if_there, remove_if_there};
 use sup_io::subprocess::Program;
-use sup_io::text::{self, counted};
+use sup_io::text::counted;
 use sup_store::Store;
 
 use crate::error::{NodeError, failed};
-use crate::former_users;
+use crate::{former_users, sudo};
 
 /// sudo skips a name with a dot, so it never reads the draft either.
 pub const FILE: &str = crate::error::SUDOERS_FILE;
@@ -38,10 +38,23 @@ pub fn uids(cache: &Cache<'_>) -> Result<Sudoers, sup_cache::Error> {
     Ok(uids)
 }
 
+/// What the admin must know if the rule cannot say when a grant ends.
+pub fn late_ends(uids: &Sudoers) -> Option<String> {
+    let timed = uids.values().flatten().count();
+    (timed > 0 && sudo::is_sudo_rs()).then(|| {
+        let grants = counted(timed, "grant");
+        format!("sudo-rs knows no time limits, so the sudo of {grants} lasts until the first sync after the end")
+    })
+}
+
 pub fn rule(uids: &Sudoers, store: &Store) -> String {
+    // One limit would make sudo-rs reject the whole file, and nobody could be taken out of it.
+    let has_limits = late_ends(uids).is_none();
     let lines = uids.iter().map(|(uid, end)| {
         // sudo allows the very second that is named.
-        let last = end.map(|end| Timestamp::from_second(end - 1).unwrap_or_default());
+        let last = end
+            .filter(|_| has_limits)
+            .map(|end| Timestamp::from_second(end - 1).unwrap_or_default());
         let limit = last.map(|it| it.strftime("NOTAFTER=%Y%m%d%H%M%SZ ").to_string());
         format!(
             "#{uid} ALL=(ALL:ALL) {}NOPASSWD: ALL\n",
@@ -70,26 +83,9 @@ pub fn is_kept_by(store: &Store) -> bool {
 }
 
 pub fn check(file: &Path) -> Result<(), NodeError> {
-    let visudo = Program::new("visudo").map_err(NodeError::SudoersRejected)?;
+    let visudo = Program::new(sudo::visudo()).map_err(NodeError::SudoersRejected)?;
     let checked = visudo.args(["-c", "-f"]).args([file]).output();
     checked.map(drop).map_err(NodeError::SudoersRejected)
-}
-
-/// Whether /etc/sudoers leads to the rule.
-pub fn is_included() -> Result<bool, NodeError> {
-    let sudoers = text::read(Path::new("/etc/sudoers")).map_err(failed("read", "/etc/sudoers"))?;
-    Ok(sudoers.lines().any(|line| {
-        let words = Vec::from_iter(line.split_ascii_whitespace());
-        let [directive, path] = words[..] else {
-            return false;
-        };
-        let path = Path::new("/etc").join(path.trim_matches('"'));
-        match directive {
-            "@includedir" | "#includedir" => Path::new(FILE).parent() == Some(&path),
-            "@include" | "#include" => Path::new(FILE) == path,
-            _ => false,
-        }
-    }))
 }
 
 /// Switching `sudo` off takes the rule away at once, without waiting for `setup`.
@@ -139,6 +135,7 @@ fn rewrite(uids: &Sudoers, live: Live<'_>, report: &mut TargetReport) -> Result<
         check(draft.path())?;
         draft.commit().map_err(failed("replace", file))?;
     }
+    report.warnings.extend(late_ends(uids));
     let sudoers = counted(uids.len(), "sudoer");
     report.changes.push(format!("write {FILE}, with {sudoers}"));
     Ok(())

@@ -9,7 +9,7 @@ use sup_io::text::{Printable, lossy};
 use sup_model::checked::SshKey;
 use sup_node::setup::sshd::{self, Effective, KEYS_COMMAND};
 use sup_node::setup::{own_path, pam, read, sshd_config};
-use sup_node::{KeyMethod, sudoers};
+use sup_node::{KeyMethod, sudo, sudoers};
 
 use super::host::{Failure, Host};
 use super::nss::sample_user;
@@ -200,11 +200,23 @@ fn check_sudo(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
             run_sync,
         );
     }
-    if !sudoers::is_included()? {
-        let remedy = "Add `@includedir /etc/sudoers.d` with visudo";
-        checks.problem("/etc/sudoers does not read /etc/sudoers.d", remedy);
+    if let Some(cache) = host.cache
+        && let Some(late) = sudoers::late_ends(&sudoers::uids(cache)?)
+    {
+        checks.warning(
+            late,
+            "Run `sync --watch`, which syncs as soon as a grant ends",
+        );
     }
-    if let Err(error) = Program::new("visudo")?.args(["-c"]).output() {
+    if !sudo::reads_rule()? {
+        let main_file = sudo::main_file().display();
+        let remedy = "Add `@includedir /etc/sudoers.d` with visudo";
+        checks.problem(
+            format_args!("{main_file} does not read /etc/sudoers.d"),
+            remedy,
+        );
+    }
+    if let Err(error) = Program::new(sudo::visudo())?.args(["-c"]).output() {
         checks.warning(error, "Mend what `visudo -c` reports");
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Debian packages, installed into a layer that only test hosts see.
 
 use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -26,6 +27,10 @@ chmod 755 /usr/sbin/policy-rc.d
 apt-get update -q
 DEBIAN_FRONTEND=noninteractive apt-get install -q -y --no-install-recommends "$@"
 apt-get clean
+# From OpenSSH 9.8, a client that was refused a few times is shut out, and all come from loopback.
+if sshd -G 2>/dev/null | grep -qi ^persourcepenalties; then
+    echo 'PerSourcePenalties no' >>/etc/ssh/sshd_config
+fi
 "#;
 
 #[derive(Clone, Copy)]
@@ -47,6 +52,7 @@ impl Layer {
             "libpam-systemd",
             "cron",
             "at",
+            "nscd",
         ],
     );
 
@@ -79,7 +85,6 @@ impl Layer {
         ],
     );
 
-    /// A name always stands for the same packages.
     pub const fn new(name: &'static str, packages: &'static [&'static str]) -> Self {
         let release = None;
         Self {
@@ -103,23 +108,29 @@ impl Layer {
 
     /// Installs the packages, unless an earlier test has.
     pub fn folder(&self) -> PathBuf {
-        let layers = artifacts::target_dir("layers");
-        let name = Vec::from_iter(self.release().name().into_iter().chain([self.name])).join("-");
-        let turn = File::create(layers.join(format!("{name}.lock"))).unwrap();
+        let (release, mut packages) = (self.release(), self.packages.to_vec());
+        if release != Release::OfThisMachine && packages.contains(&"sudo") {
+            packages.push("sudo-rs");
+        }
+        let base = release.root();
+        let mut contents = DefaultHasher::new();
+        (INSTALL, fs::read(base.join("packages")).ok(), &packages).hash(&mut contents);
+        let name = Vec::from_iter(release.name().into_iter().chain([self.name])).join("-");
+        let folder =
+            artifacts::target_dir("layers").join(format!("{name}-{:x}", contents.finish()));
+        let turn = File::create(folder.with_extension("lock")).unwrap();
         turn.lock().unwrap();
-        let folder = layers.join(name);
-        let base = self.release().root();
-        let of_base = fs::read_to_string(base.join("packages")).unwrap_or_default();
-        let (list, wanted) = (folder.join("packages"), of_base + &self.packages.join("\n"));
-        if !fs::read_to_string(&list).is_ok_and(|installed| installed == wanted) {
+        if !folder.join("whole").exists() {
             let _ = fs::remove_dir_all(&folder);
             let mut install = Command::new("unshare");
             install.args(["--mount", "--pid", "--fork", "--mount-proc"]);
+            install.args(["sh", "-ec", INSTALL, "sh"]);
             install
-                .args(["sh", "-ec", INSTALL, "sh"])
-                .args([&base, &folder]);
-            install.args(self.packages).run().succeeds();
-            fs::write(list, wanted).unwrap();
+                .args([&base, &folder])
+                .args(packages)
+                .run()
+                .succeeds();
+            File::create(folder.join("whole")).unwrap();
         }
         folder
     }

@@ -54,8 +54,17 @@ wait $!
 
 const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
+/// By links, as Ubuntu does.
+pub const SWITCH_TO_SUDO_RS: &str = "test -x /usr/bin/sudo-rs
+    ln -sf sudo-rs /usr/bin/sudo; ln -sf /usr/bin/visudo-rs /usr/sbin/visudo";
+
 pub fn can_boot() -> bool {
     rustix::process::geteuid().is_root()
+}
+
+/// Whether `SUP_TEST_SUDO` has every host use it in place of the original.
+pub fn has_chosen_sudo_rs() -> bool {
+    std::env::var_os("SUP_TEST_SUDO").is_some_and(|it| it == "sudo-rs")
 }
 
 pub struct Host {
@@ -92,11 +101,15 @@ impl Host {
         assert_eq!(line, "up\n", "the host did not boot");
         let children = format!("/proc/{0}/task/{0}/children", unshare.id());
         let init = fs::read_to_string(children).unwrap();
-        Self {
+        let host = Self {
             init: init.trim().parse().unwrap(),
             unshare,
             _scratch: scratch,
+        };
+        if has_chosen_sudo_rs() && host.has("/usr/bin/sudo") {
+            host.sh(SWITCH_TO_SUDO_RS).succeeds();
         }
+        host
     }
 
     /// With the builder and the module of this build, and a `files` source that has no files yet.

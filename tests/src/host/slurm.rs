@@ -1,8 +1,9 @@
 //! A one-node Slurm cluster, `c1`, with accounting. Its daemons listen on every address, so they
 //! run only in a host's own network.
 
-use super::{Host, Layer};
+use super::{Host, Layer, Release};
 use crate::Outcome;
+use crate::debian::Package;
 use crate::loopback::wait_until;
 
 const SLURMDBD_CONF: &str = "AuthType=auth/munge
@@ -48,7 +49,8 @@ const START_DATABASE: &str = r#"
 install -d -o mysql /run/mysqld
 mariadb-install-db --no-defaults --datadir=/run/db --user=mysql --skip-test-db
 setsid -f mariadbd --no-defaults --datadir=/run/db --user=mysql --bind-address=127.0.0.1 \
-    --innodb-lock-wait-timeout=900 </dev/null >/run/mariadb.log 2>&1
+    --innodb-lock-wait-timeout=900 --loose-innodb-snapshot-isolation=OFF \
+    </dev/null >/run/mariadb.log 2>&1
 "#;
 
 const GRANT: &str = "create user slurm@localhost identified by 'pw';
@@ -60,6 +62,11 @@ impl Host {
         let host = Self::new(&Layer::SLURM);
         host.write("/etc/slurm/slurmdbd.conf", SLURMDBD_CONF)
             .write("/etc/slurm/slurm.conf", SLURM_CONF);
+        if Layer::SLURM.release() != Release::OfThisMachine {
+            // With their own libmariadb, 11.8, slurmdbd dies of "Number of columns" as it starts.
+            let older = Package::fetch("libmariadb3").file("libmariadb.so.3");
+            host.copy_in(&older, "/run/older/libmariadb.so.3");
+        }
         host.sh("chmod 600 /etc/slurm/slurmdbd.conf").succeeds();
         host.start_munge().sh(START_DATABASE).succeeds();
         wait_until("MariaDB answers", || {
@@ -69,14 +76,17 @@ impl Host {
         host
     }
 
-    /// All hosts of one layer have the same key.
+    /// What each host of a cluster needs first. All hosts of one layer have the same key.
     pub fn start_munge(&self) -> &Self {
+        if Layer::SLURM.release() != Release::OfThisMachine {
+            self.write("/etc/slurm/cgroup.conf", "CgroupPlugin=disabled\n");
+        }
         self.sh(START_MUNGE).succeeds();
         self
     }
 
     pub fn start_slurmdbd(&self) -> &Self {
-        self.sh("slurmdbd").succeeds();
+        self.sh("LD_LIBRARY_PATH=/run/older slurmdbd").succeeds();
         // sacctmgr would wait long for one that is still starting.
         wait_until("slurmdbd listens", || self.is_listening(6819));
         self

@@ -23,7 +23,7 @@ use sup_store::{Key, Store, Writer, nscd};
 use crate::error::NodeError;
 use crate::homes::key_files::KeyFiles;
 use crate::settings::{KeyMethod, NAME, Switches};
-use crate::sudoers;
+use crate::{sudo, sudoers};
 use edits::Edits;
 use programs::require;
 
@@ -181,9 +181,9 @@ fn plan_sudo(is_on: bool, store: &Store, edits: &mut Edits) -> Result<(), NodeEr
             .extend(rule.map(|rule| Edit::new(file, Some(rule), None)));
         return Ok(());
     }
-    require("sudo", "visudo", "sudo")?;
-    if !sudoers::is_included()? {
-        return Err(NodeError::NoIncludeDir);
+    require("sudo", sudo::visudo(), "sudo")?;
+    if !sudo::reads_rule()? {
+        return Err(NodeError::NoIncludeDir(sudo::main_file()));
     }
     let before = read(file)?;
     if before.as_ref().is_some_and(|it| !sudoers::is_sups(it))
