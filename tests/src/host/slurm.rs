@@ -46,7 +46,7 @@ setpriv --reuid munge --regid munge --clear-groups \
 "#;
 
 const START_DATABASE: &str = r#"
-install -d -o mysql /run/mysqld
+install -d -o mysql /run/mysqld /run/mariadbd
 mariadb-install-db --no-defaults --datadir=/run/db --user=mysql --skip-test-db
 setsid -f mariadbd --no-defaults --datadir=/run/db --user=mysql --bind-address=127.0.0.1 \
     --innodb-lock-wait-timeout=900 --loose-innodb-snapshot-isolation=OFF \
