@@ -142,7 +142,8 @@ impl<'a> Sacctmgr<'a> {
         let (cluster, server) = (&self.cluster, receipt::SERVER);
         let words = match is_new {
             true => format!("add resource names={cluster} server={server} type=license count=0"),
-            false => format!("modify resource where names={cluster} server={server} set"),
+            // If only the description is set, slurmdbd 26.05 reads past its row, and may crash.
+            false => format!("modify resource where names={cluster} server={server} set count=0"),
         };
         let sacctmgr = self
             .program("sacctmgr")?

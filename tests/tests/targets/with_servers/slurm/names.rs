@@ -108,7 +108,15 @@ fn a_name_that_the_database_cannot_hold_or_confuses_keeps_nobody_else_out() {
     let names = ["lukasz", "myller", "müller", "šime", "łukasz", "李雷"];
     let members = |group| format!("{group}:{}", names.join(","));
     (cluster.people(&names)).groups(&[&members("cluster"), &members("proj-x")]);
-    // This database is latin1, which has š, and takes ü for y.
+    let convert_to = |set: &str| {
+        let script = format!(
+            "for table in $(mariadb -Ne 'show tables' slurm_acct_db); do
+            mariadb slurm_acct_db -e \"alter table $table convert to character set {set}\"; done"
+        );
+        cluster.sh(&script).succeeds();
+    };
+    // It has š, and takes ü for y.
+    convert_to("latin1");
     for arguments in [&["sync", "--dry-run"][..], &["sync"]] {
         (cluster.builder(arguments).exits(4))
             .says("add šime to account proj-x")
@@ -119,10 +127,7 @@ fn a_name_that_the_database_cannot_hold_or_confuses_keeps_nobody_else_out() {
     assert_eq!(cluster.users(), users(&["lukasz", "myller", "šime"]));
     (cluster.builder(&["explain", "łukasz"])).says("cannot hold such a name");
 
-    let convert = "for table in $(mariadb -Ne 'show tables' slurm_acct_db); do
-        mariadb slurm_acct_db -e \"alter table $table convert to character set utf8mb4 \
-            collate utf8mb4_uca1400_ai_ci\"; done";
-    cluster.sh(convert).succeeds();
+    convert_to("utf8mb4 collate utf8mb4_uca1400_ai_ci");
     (cluster.synced()).complains("łukasz cannot be added to Slurm: Slurm's database would take");
     let added = ["lukasz", "myller", "müller", "šime", "李雷"];
     assert_eq!(cluster.users(), users(&added));
