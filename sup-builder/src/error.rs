@@ -1,6 +1,7 @@
 //! Why a command failed, and the exit status that says so.
 
 use std::io;
+use std::path::PathBuf;
 
 use sup_config::ConfigError;
 use sup_engine::{RequestError, RunError};
@@ -44,6 +45,11 @@ pub enum Error {
     Node(#[from] NodeError),
     #[error("this host's own files are as they should be, but not every user's: {0}")]
     KeyFiles(String),
+    #[error(
+        "{0} has a cache. In an image it would let in people who have left since. If this is the image's \
+         chroot, run `sup-builder teardown`, delete that folder, and try again. On a real host, leave out --image"
+    )]
+    CacheInImage(PathBuf),
     #[error(
         "the change is on record but not in effect on this host, which has no sound cache or no copy of the \
          directory. Run `sup-builder sync`"

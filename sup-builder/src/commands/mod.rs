@@ -115,7 +115,7 @@ enum Command {
     /// Bring back a backup, with the later locks and ids of the published snapshot
     Restore(backup::RestoreArguments),
     /// Wire this host up as [node] says: nsswitch.conf, PAM, sshd and sudoers
-    Setup(setup::Arguments),
+    Setup(setup::SetupArguments),
     /// Undo all that `setup` did. Homes, the cache and the ledger stay
     Teardown(setup::Arguments),
     /// Check this host's effective state, and give a remedy for each finding

@@ -22,7 +22,31 @@ pub struct Arguments {
     dry_run: bool,
 }
 
-pub fn setup(arguments: &Arguments, context: &Context) -> Result<(), Error> {
+#[derive(clap::Args)]
+pub struct SetupArguments {
+    #[command(flatten)]
+    common: Arguments,
+    /// In a node image's chroot: set up only NSS, and leave the rest to each node's first sync
+    #[arg(long)]
+    image: bool,
+}
+
+pub fn setup(arguments: &SetupArguments, context: &Context) -> Result<(), Error> {
+    match arguments.image {
+        true => setup_image(&arguments.common, context),
+        false => setup_host(&arguments.common, context),
+    }
+}
+
+/// Only nsswitch.conf cannot wait for the boot: before glibc 2.33, a process reads it once.
+fn setup_image(arguments: &Arguments, context: &Context) -> Result<(), Error> {
+    if context.store.cache_path().exists() {
+        return Err(Error::CacheInImage(context.store.folder()));
+    }
+    apply(Some(Switches::HAND_MADE), arguments, context)
+}
+
+fn setup_host(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let config = context.load_config()?;
     let lacks_defaults =
         config.follows_snapshots() && config.kept_defaults(&context.store).is_none();
