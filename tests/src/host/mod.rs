@@ -8,6 +8,7 @@ mod packages;
 mod release;
 mod slurm;
 mod ssh;
+mod stock_boot;
 mod systemd;
 
 use std::collections::BTreeMap;
@@ -25,6 +26,7 @@ pub use network::connect;
 pub use packages::{PACKAGES, deb};
 pub use release::Release;
 pub use ssh::Session;
+pub use stock_boot::Image;
 pub use systemd::Booted;
 use tempfile::TempDir;
 

@@ -11,7 +11,7 @@ use crate::Run;
 use crate::loopback::wait_until;
 
 /// Of the stock units only the journal and sshd stay, since the others would set up a machine.
-const BOOT: &str = r#"
+const STRIP: &str = r#"
 cd /usr/lib/systemd
 mv system /tmp/stock-units
 rm -rf system-generators /etc/systemd/system /etc/systemd/system-generators /var/log/journal
@@ -21,7 +21,9 @@ for name in sysinit basic timers; do printf '[Unit]\nDefaultDependencies=no\n' >
 printf '[Unit]\nWants=systemd-journald.service timers.target ssh.service\n' >system/default.target
 rm -f /usr/sbin/policy-rc.d /etc/machine-id
 cd /
+"#;
 
+const BOOT: &str = r#"
 mount -t tmpfs -o mode=755 tmpfs /mnt
 for name in null zero full random urandom tty; do touch /mnt/$name; mount --bind /dev/$name /mnt/$name; done
 mkdir /mnt/pts /mnt/shm
@@ -59,6 +61,13 @@ struct Remains {
 impl Host {
     /// Starts systemd, and through it sshd. Install packages afterwards: their units would be lost.
     pub fn boot_systemd(self) -> Booted {
+        self.sh(STRIP).succeeds();
+        let booted = self.start_systemd();
+        booted.sh("systemctl start default.target ssh").succeeds();
+        booted
+    }
+
+    pub(super) fn start_systemd(self) -> Booted {
         let group = own_control_group().join(format!("sup-test-{}", self.init));
         fs::create_dir(&group).unwrap();
         let mut enter = self.command("sh");
@@ -74,7 +83,6 @@ impl Host {
             init.inspect(|init| booted.host.init = *init).is_some()
                 && booted.has("/run/systemd/private")
         });
-        booted.sh("systemctl start default.target ssh").succeeds();
         booted
     }
 }
