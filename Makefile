@@ -7,6 +7,7 @@ MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
 LIBDIR ?= $(PREFIX)/$(if $(MULTIARCH),lib/$(MULTIARCH),lib64)
 BINDIR ?= $(PREFIX)/bin
 INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 BUILDER := $(TARGET)/release/sup-builder
@@ -14,9 +15,13 @@ MODULE := $(TARGET)/module/libnss_sup.so
 SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder $(wildcard crates) \
     -name '*.rs' -o -name Cargo.toml)
 DEBS := $(TARGET)/deb
-PACKAGED := Makefile CONTRIBUTING.md README.md scripts/build-debs $(shell find debian docs examples include 2>/dev/null)
+RPMS := $(TARGET)/rpm
+# Where `make dist` finds conda-forge's compilers.
+TOOLCHAIN ?= $(TARGET)/toolchain
+PACKAGED := Makefile CONTRIBUTING.md README.md nss_sup/libnss_sup.8 sup-builder/nsscache.1 \
+    scripts/stage-packages scripts/stage-policy $(shell find debian docs examples include packaging 2>/dev/null)
 
-.PHONY: all module debug deb demo test test-all soak bench fuzz lint header reference install uninstall clean
+.PHONY: all module debug deb rpm dist demo test test-all soak bench fuzz lint header reference install install-nsscache uninstall clean
 
 all: $(BUILDER) $(MODULE)
 
@@ -38,10 +43,23 @@ debug:
 
 deb: $(DEBS)/built
 
-$(DEBS)/built: $(BUILDER) $(MODULE) $(PACKAGED)
+$(DEBS)/built: $(BUILDER) $(MODULE) $(PACKAGED) scripts/build-debs
 	@rm -f $@
 	scripts/build-debs $(DEBS)
 	@touch $@
+
+# A missing tool is named before anything is compiled.
+rpm:
+	@scripts/package-tools rpm
+	@$(MAKE) --no-print-directory $(RPMS)/built
+
+$(RPMS)/built: $(BUILDER) $(MODULE) $(PACKAGED) scripts/build-rpms
+	@rm -f $@
+	scripts/build-rpms $(RPMS)
+	@touch $@
+
+dist:
+	@scripts/build-dist '$(TARGET)' '$(TOOLCHAIN)'
 
 demo: module debug
 	@scripts/demo $(TARGET)/debug/sup-builder $(MODULE) $(TARGET)/demo
@@ -77,7 +95,7 @@ lint: $(MODULE)
 	$(CARGO) clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) \
 	    --no-default-features -- -D warnings
 	shellcheck .ci/run $(filter-out $(PYTHON_SCRIPTS),$(wildcard scripts/*)) deploy/scripts/* \
-	    debian/*.postrm debian/*.prerm debian/man/make-page
+	    debian/*.postinst debian/*.postrm debian/*.prerm packaging/load-policy debian/man/make-page
 	black --quiet --check --diff --line-length 100 $(PYTHON_SCRIPTS)
 	mypy --strict --cache-dir $(TARGET)/mypy $(PYTHON_SCRIPTS)
 	$(CARGO) run --locked -q --example header | diff -u include/nss_sup.h - \
@@ -95,17 +113,35 @@ reference:
 # Each file is renamed into place, so that no process ever loads half of one.
 put = install -D -m $(1) '$(2)' '$(DESTDIR)$(3).new' && mv -f '$(DESTDIR)$(3).new' '$(DESTDIR)$(3)'
 refresh_loader = if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then /sbin/ldconfig; fi
+# SELinux and AppArmor take their rules from fixed places, which only an install for this host may touch.
+is_for_this_host = [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ] && [ -n '$(filter /usr /usr/local,$(PREFIX))' ]
+RULES := $(if $(wildcard /etc/selinux/config),selinux) $(if $(wildcard /etc/apparmor.d),apparmor)
+LOAD_POLICY := /usr/share/sup/load-policy
 
 install: all
 	$(call put,755,$(BUILDER),$(BINDIR)/sup-builder)
 	$(call put,644,$(MODULE),$(LIBDIR)/libnss_sup.so.2)
 	$(call put,644,include/nss_sup.h,$(INCLUDEDIR)/nss_sup.h)
+	$(call put,644,nss_sup/libnss_sup.8,$(MANDIR)/man8/libnss_sup.8)
 	@$(refresh_loader)
+	@if $(is_for_this_host); then scripts/stage-policy / $(RULES) && $(LOAD_POLICY) install; fi
+
+NSSCACHE := $(DESTDIR)$(BINDIR)/nsscache
+nsscache_is_ours = [ "$$(readlink '$(NSSCACHE)')" = sup-builder ]
+
+# It never takes the name from another program.
+install-nsscache: install
+	@$(nsscache_is_ours) || ln -sT sup-builder '$(NSSCACHE)' \
+	    || { echo 'Remove the nsscache that is installed there, or choose another PREFIX.' >&2; exit 1; }
+	$(call put,644,sup-builder/nsscache.1,$(MANDIR)/man1/nsscache.1)
 
 # The configuration and the cache stay.
 uninstall:
+	@if $(is_for_this_host) && [ -e $(LOAD_POLICY) ]; then $(LOAD_POLICY) remove; \
+	    rm -rf $(dir $(LOAD_POLICY)) /usr/share/selinux/packages/sup.pp /etc/apparmor.d/abstractions/*.d/sup; fi
+	if $(nsscache_is_ours); then rm -f '$(NSSCACHE)' '$(DESTDIR)$(MANDIR)/man1/nsscache.1'; fi
 	rm -f '$(DESTDIR)$(BINDIR)/sup-builder' '$(DESTDIR)$(LIBDIR)/libnss_sup.so.2' \
-	    '$(DESTDIR)$(INCLUDEDIR)/nss_sup.h'
+	    '$(DESTDIR)$(INCLUDEDIR)/nss_sup.h' '$(DESTDIR)$(MANDIR)/man8/libnss_sup.8'
 	@$(refresh_loader)
 
 clean:

@@ -4,7 +4,8 @@
 /^\|[-:| ]+$/ { next }
 
 {
-    gsub(/\\\|/, "\\&#124;")
+    # A bar within a cell hides as \001 while the row is split.
+    gsub(/\\\|/, "\001")
     gsub(/^\| *| *\|$/, "")
 }
 
@@ -17,5 +18,7 @@
     for (i = 2; i <= last; i++)
         if (cell[i] != "")
             text = text (text == "" ? "" : "  \n    ") heading[i] ": " cell[i]
-    print cell[1] (text == "" ? "" : "\n: " text) "\n"
+    text = cell[1] (text == "" ? "" : "\n: " text)
+    gsub(/\001/, "|", text)
+    print text "\n"
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
@@ -30,7 +32,7 @@ pub fn target_dir(name: &str) -> PathBuf {
 
 /// Brings a target of the Makefile up to date, so that a bare `cargo test` tests nothing stale.
 /// The Makefile's own test commands have done that, and list the targets in `SUP_MADE`.
-pub(crate) fn ensure_made(target: &str) {
+pub fn ensure_made(target: &str) {
     if env::var("SUP_MADE").is_ok_and(|made| made.split(' ').any(|it| it == target)) {
         return;
     }
@@ -51,6 +53,23 @@ pub(crate) fn ensure_made(target: &str) {
         .succeeds();
 }
 
+/// The file of a package, in a folder that the Makefile has filled.
+pub fn package_in(folder: &Path, package: &str, ending: &str) -> PathBuf {
+    let files = fs::read_dir(folder).unwrap();
+    let mut names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let name = names.find(|name| name.starts_with(package) && name.ends_with(ending));
+    folder.join(name.unwrap_or_else(|| panic!("no {package}*{ending} in {folder:?}")))
+}
+
+/// Names a folder with the programs of another processor or glibc, to test in place of this build's.
+/// It has `lib/libnss_sup.so.2`, a compiler `cc`, and `bin`, where `NAME` is a link to `../run`,
+/// which starts `NAME.elf`.
+pub const PLATFORM_VARIABLE: &str = "SUP_TEST_PLATFORM";
+
+fn other_platform() -> Option<PathBuf> {
+    env::var_os(PLATFORM_VARIABLE).map(PathBuf::from)
+}
+
 /// Makes a file under another name and renames it, since test programs may run side by side.
 pub(crate) fn put_in_place(path: &Path, make: impl FnOnce(&Path)) {
     let draft = path.with_extension(format!("draft{}", std::process::id()));
@@ -61,6 +80,9 @@ pub(crate) fn put_in_place(path: &Path, make: impl FnOnce(&Path)) {
 /// `sup-builder`, optimised if this program is.
 pub fn builder() -> &'static Path {
     static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        if let Some(platform) = other_platform() {
+            return platform.join("bin/sup-builder");
+        }
         let (target, folder) = if cfg!(debug_assertions) {
             ("debug", "debug")
         } else {
@@ -75,6 +97,9 @@ pub fn builder() -> &'static Path {
 /// The module exactly as it ships, under the name that glibc loads.
 pub fn module() -> &'static Path {
     static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        if let Some(platform) = other_platform() {
+            return platform.join("lib/libnss_sup.so.2");
+        }
         ensure_made("module");
         let installed = target_dir("lib").join("libnss_sup.so.2");
         put_in_place(&installed, |draft| {
@@ -88,10 +113,9 @@ pub fn module() -> &'static Path {
 /// Compiles a C file, given from the top of the checkout, into `output` with `flags`.
 pub fn compile_c(source: &str, output: &str, flags: &[&str]) -> PathBuf {
     static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
-    let compile = || {
-        let program = target_dir("c").join(output);
-        put_in_place(&program, |draft| {
-            Command::new(env::var_os("CC").unwrap_or("cc".into()))
+    let compile_with = |compiler: &OsStr, program: &Path| {
+        put_in_place(program, |draft| {
+            Command::new(compiler)
                 .current_dir(checkout())
                 .args(["-O2", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE"])
                 .args(["-Iinclude", "-pthread", source, "-o"])
@@ -100,7 +124,20 @@ pub fn compile_c(source: &str, output: &str, flags: &[&str]) -> PathBuf {
                 .run()
                 .succeeds();
         });
-        program
+    };
+    let compile = || {
+        let Some(platform) = other_platform() else {
+            let program = target_dir("c").join(output);
+            compile_with(&env::var_os("CC").unwrap_or("cc".into()), &program);
+            return program;
+        };
+        let launcher = platform.join("bin").join(output);
+        compile_with(
+            platform.join("cc").as_ref(),
+            &launcher.with_extension("elf"),
+        );
+        symlink("../run", &launcher).unwrap();
+        launcher
     };
     let mut built = BUILT.lock().unwrap();
     built.entry(output.into()).or_insert_with(compile).clone()

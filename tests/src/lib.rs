@@ -5,6 +5,7 @@ pub mod artifacts;
 pub mod caches;
 mod certificates;
 pub mod debian;
+pub mod dist;
 mod folder;
 mod gate;
 pub mod host;

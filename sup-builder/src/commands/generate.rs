@@ -15,6 +15,7 @@ const NAME: &str = "sup-builder";
 const SEE_ALSO: &str = r".SH SEE ALSO
 .BR sup.toml (5),
 .BR nsswitch.conf (5),
+.BR libnss_sup (8),
 and the manual in
 .IR /usr/share/doc/sup\-builder .
 ";

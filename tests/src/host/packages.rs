@@ -1,7 +1,6 @@
 //! SUP's own Debian packages, as `make deb` builds them.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use super::{Host, Layer};
@@ -15,14 +14,7 @@ pub fn deb(package: &str) -> PathBuf {
         artifacts::ensure_made("deb");
         artifacts::target_dir("deb")
     });
-    let prefix = format!("{package}_");
-    let is_it = |path: &Path| {
-        let name = path.file_name().unwrap().to_string_lossy();
-        name.starts_with(&prefix) && name.ends_with(".deb")
-    };
-    let files = fs::read_dir(&*BUILT).unwrap();
-    let mut paths = files.map(|file| file.unwrap().path());
-    paths.find(|path| is_it(path)).unwrap()
+    artifacts::package_in(&BUILT, package, ".deb")
 }
 
 impl Host {

@@ -10,6 +10,7 @@ use crate::{Run, artifacts};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Release {
     OfThisMachine,
+    Bullseye,
     Trixie,
     Sid,
 }
@@ -28,6 +29,7 @@ impl Release {
     pub fn name(self) -> Option<&'static str> {
         match self {
             Self::OfThisMachine => None,
+            Self::Bullseye => Some("bullseye"),
             Self::Trixie => Some("trixie"),
             Self::Sid => Some("sid"),
         }

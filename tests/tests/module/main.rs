@@ -14,5 +14,7 @@ mod unusable;
 
 #[cfg(feature = "namespaces")]
 mod in_namespaces;
+#[cfg(feature = "platforms")]
+mod on_platforms;
 #[cfg(feature = "servers")]
 mod with_servers;

@@ -5,6 +5,8 @@ use std::process::Command;
 use sup_tests::Run;
 use sup_tests::host::{Host, Layer, PACKAGES, deb};
 
+use super::nsscache_deb;
+
 fn field(package: &str, name: &str) -> String {
     let mut dpkg = Command::new("dpkg-deb");
     dpkg.arg("--field").arg(deb(package)).arg(name);
@@ -14,7 +16,8 @@ fn field(package: &str, name: &str) -> String {
 #[test]
 fn the_packages_have_the_version_of_the_code() {
     for package in PACKAGES {
-        assert_eq!(field(package, "Version"), env!("CARGO_PKG_VERSION"));
+        let version = field(package, "Version");
+        assert_eq!(version.split('+').next(), Some(env!("CARGO_PKG_VERSION")));
     }
 }
 
@@ -22,10 +25,10 @@ fn the_packages_have_the_version_of_the_code() {
 fn the_module_can_be_installed_for_several_architectures() {
     assert_eq!(field("libnss-sup", "Multi-Arch"), "same");
     let host = Host::from_packages(&Layer::LOGIN);
-    let multiarch = host.run("dpkg-architecture", &["-qDEB_HOST_MULTIARCH"]);
-    let multiarch = multiarch.succeeds().stdout;
+    let mut dpkg = Command::new("dpkg-architecture");
+    let multiarch = dpkg.arg("-qDEB_HOST_MULTIARCH").run().succeeds().stdout;
     let module = format!("/usr/lib/{}/libnss_sup.so.2", multiarch.trim());
-    host.sh("find $(dpkg -L libnss-sup) -maxdepth 0 ! -xtype d ! -path '*/doc/*' | sort")
+    host.sh("find $(dpkg -L libnss-sup) -maxdepth 0 ! -xtype d ! -path '*/share/*' ! -path '/etc/*' | sort")
         .prints(&format!("/usr/include/nss_sup.h\n{module}\n"));
     host.sh("ldconfig -p").says("libnss_sup.so.2");
 }
@@ -34,7 +37,8 @@ fn the_module_can_be_installed_for_several_architectures() {
 fn lintian_has_no_error_or_warning() {
     let mut lintian = Command::new("lintian");
     lintian.args(["--allow-root", "--no-cfg", "--fail-on", "error,warning"]);
-    lintian.args(PACKAGES.map(deb)).run().succeeds();
+    lintian.args(PACKAGES.map(deb)).arg(nsscache_deb());
+    lintian.run().succeeds();
 }
 
 #[test]
@@ -49,6 +53,12 @@ fn systemd_accepts_the_units() {
     .has_no_complaint();
     host.sh(&format!("systemctl is-enabled {units}"))
         .prints("enabled\nstatic\ndisabled\ndisabled\n");
+    // As an image's first boot does.
+    let units = format!("{units} sup-builder-boot.target");
+    host.sh(&format!(
+        "systemctl preset {units}; systemctl is-enabled {units}"
+    ))
+    .prints("enabled\nstatic\ndisabled\ndisabled\ndisabled\n");
 }
 
 #[test]
@@ -86,6 +96,14 @@ fn the_man_page_and_the_completions_know_every_command() {
     assert_eq!(offered_by_bash(&host, &["sync", "--dr"]), "--dry-run\n");
 }
 
+#[test]
+fn the_module_has_a_man_page() {
+    let host = Host::from_packages(&Layer::LOGIN);
+    host.sh("dpkg --remove sup-builder").succeeds();
+    let page = host.sh("man --warnings 8 libnss_sup").has_no_complaint();
+    page.says("SUP_DIR").says("/var/lib/sup/cache.db");
+}
+
 fn offered_by_bash(host: &Host, words: &[&str]) -> String {
     let script = r#". /usr/share/bash-completion/completions/sup-builder
         COMP_WORDS=("$0" "$@") COMP_CWORD=$#
@@ -100,7 +118,7 @@ fn offered_by_bash(host: &Host, words: &[&str]) -> String {
 fn the_man_page_of_the_configuration_loses_no_key() {
     let host = Host::from_packages(&Layer::LOGIN);
     let page = host.sh("man --warnings 5 sup.toml").has_no_complaint();
-    let page = page.succeeds().stdout;
+    let page = page.says("(|(objectClass=").stdout;
     let reference = host.read("/usr/share/doc/sup-builder/docs/reference/configuration.md");
     let quoted = reference.split('`').skip(1).step_by(2);
     let is_key = |word: &&str| word.chars().all(|c| c.is_ascii_lowercase() || c == '_');

@@ -1,52 +1,27 @@
 //! Install, upgrade, remove and purge, with real logins after each.
 
-use sup_tests::host::{Host, Layer};
+use sup_tests::host::Layer;
 
-use super::{ACCESS, enrol, make_later_version};
+use super::make_later_version;
+use crate::in_use::{RULE, assert_is_admin, enrol, host_in_use, set_up};
 
-const NODE: &str = "[node]\nhomes = true\nhome_key_pair = true\nssh_keys = true\nsudo = true\n";
-const RULE: &str = "/etc/sudoers.d/sup";
 const LEDGER: &str = "/var/lib/sup/state/ledger.db";
-
-/// With sshd running, and a local user who may use sudo.
-fn host_in_use() -> Host {
-    let host = Host::bare(&Layer::LOGIN);
-    host.sh("useradd -m -p '*' -G users keeper").succeeds();
-    // Debian's purge of any service removes these, also where another package left them.
-    host.sh("find /etc/systemd/system -mindepth 1 -type d -empty -delete")
-        .succeeds();
-    host.write("/home/keeper/.ssh/authorized_keys", host.key_of("keeper"));
-    host.write("/etc/sudoers.d/keeper", "keeper ALL=(ALL) NOPASSWD: ALL\n");
-    host.start_sshd();
-    host
-}
-
-fn set_up(host: &Host) {
-    enrol(host, "/home", &["amara"]);
-    host.configure(&format!("{ACCESS}{NODE}"));
-    host.builder(&["setup"]).succeeds();
-    assert_is_admin(host, "amara");
-}
-
-#[track_caller]
-fn assert_is_admin(host: &Host, user: &str) {
-    host.wait_for_sshd();
-    let login = host.ssh(user, "pwd; sudo -n id -un").succeeds();
-    login
-        .says(&format!("/home/{user}\nroot\n"))
-        .has_no_complaint();
-}
 
 #[test]
 fn installing_changes_nothing_about_logins_and_purging_leaves_no_trace() {
-    let host = host_in_use();
+    let host = host_in_use(&Layer::LOGIN);
     // Otherwise the loader's cache would also change for libraries that are not SUP's.
     host.sh("ldconfig").succeeds();
     let before = host.files("/etc");
     host.install_packages();
     let timer = "/etc/systemd/system/timers.target.wants/sup-builder.timer";
     let installed = host.files("/etc");
-    assert_eq!(before.differences(&installed), ["/etc/ld.so.cache", timer]);
+    let mut changed = before.differences(&installed);
+    changed.retain(|path| !path.starts_with("/etc/apparmor.d"));
+    assert_eq!(changed, ["/etc/ld.so.cache", timer]);
+    host.sh("cd /etc/apparmor.d; cat abstractions/nameservice*.d/sup local/unix-chkpwd")
+        .says("/var/lib/sup/cache.db r,")
+        .says("authentication.d/sup");
     assert_is_admin(&host, "keeper");
 
     host.sh("dpkg --purge sup-builder libnss-sup")
@@ -60,7 +35,7 @@ fn installing_changes_nothing_about_logins_and_purging_leaves_no_trace() {
 
 #[test]
 fn logins_work_at_every_step_of_an_upgrade() {
-    let host = host_in_use();
+    let host = host_in_use(&Layer::LOGIN);
     set_up(host.install_packages());
     make_later_version(&host);
     let mut session = host.session("amara");
@@ -75,15 +50,14 @@ fn logins_work_at_every_step_of_an_upgrade() {
         assert_is_admin(&host, "amara");
         assert_eq!(session.status_of("sudo -n true"), Some(0));
     }
-    host.sh("dpkg-query -W sup-builder")
-        .says(concat!(env!("CARGO_PKG_VERSION"), ".1"));
+    host.sh("dpkg-query -W sup-builder").says(".later\n");
     before.assert_same(&host.files("/etc"));
     host.sync().succeeds();
 }
 
 #[test]
 fn removing_tears_down_and_purging_keeps_what_cannot_be_made_again() {
-    let host = host_in_use();
+    let host = host_in_use(&Layer::LOGIN);
     host.sh("ldconfig").succeeds();
     let before = host.files("/etc");
     set_up(host.install_packages());
@@ -122,7 +96,7 @@ fn removing_tears_down_and_purging_keeps_what_cannot_be_made_again() {
 
 #[test]
 fn the_sudoers_rule_goes_even_if_teardown_fails() {
-    let host = host_in_use();
+    let host = host_in_use(&Layer::LOGIN);
     set_up(host.install_packages());
     let mut session = host.session("amara");
     host.sh("ln -sf /usr/bin/false /usr/bin/sup-builder")
@@ -144,7 +118,7 @@ fn the_sudoers_rule_goes_even_if_teardown_fails() {
 
 #[test]
 fn what_the_admin_wrote_by_hand_stays_and_does_no_harm() {
-    let host = host_in_use();
+    let host = host_in_use(&Layer::LOGIN);
     host.sh(&format!("mv /etc/sudoers.d/keeper {RULE}"))
         .succeeds();
     enrol(host.install_packages(), "/home", &["amara"]);

@@ -4,11 +4,16 @@ use sup_tests::host::{Booted, Host, Layer};
 use sup_tests::loopback::wait_until;
 use sup_tests::scim::TOKEN;
 
-use super::{ACCESS, enrol, make_later_version};
+use super::make_later_version;
+use crate::in_use::{ACCESS, enrol};
 
 /// With the timer stopped, so that only the test starts the service.
 fn boot() -> Booted {
-    let host = Host::bare(&Layer::LOGIN).boot_systemd();
+    boot_with(&Layer::LOGIN)
+}
+
+fn boot_with(layer: &Layer) -> Booted {
+    let host = Host::bare(layer).boot_systemd();
     host.install_packages();
     host.sh("systemctl stop sup-builder.timer").succeeds();
     host
@@ -121,7 +126,7 @@ fn the_sandbox_lets_setup_edit_the_host_and_reload_sshd() {
 
 #[test]
 fn the_service_reaches_a_server_with_a_secret_from_its_environment_file() {
-    let host = boot();
+    let host = boot_with(&Layer::new("slapd", &["openssh-server", "slapd"]));
     host.write(
         "/tmp/slapd.conf",
         "include /etc/ldap/schema/core.schema\n\
