@@ -31,6 +31,11 @@ pub struct Kubernetes {
 
 impl Kubernetes {
     pub fn start() -> Self {
+        Self::with_flags(&[])
+    }
+
+    /// With more flags for kube-apiserver.
+    pub fn with_flags(flags: &[&str]) -> Self {
         let folder = TempDir::with_prefix("sup-kubernetes-").unwrap();
         let dir = folder.path();
         let [store, peer, api] = free_addresses();
@@ -71,7 +76,7 @@ impl Kubernetes {
             ]);
         apiserver.arg("--tls-cert-file").arg(certificate.path());
         apiserver.arg("--tls-private-key-file");
-        apiserver.arg(certificate.key_path());
+        apiserver.arg(certificate.key_path()).args(flags);
 
         let mut cluster = Self {
             etcd: Process::start(etcd, dir, "etcd.log"),
@@ -115,7 +120,7 @@ impl Kubernetes {
 
     /// As `ADMIN`.
     pub fn kubectl(&self) -> Command {
-        self.client("kubectl")
+        self.client(program("kubectl"))
     }
 
     pub fn kubectl_with(&self, token: &str) -> Command {
@@ -126,7 +131,7 @@ impl Kubernetes {
 
     /// As `ADMIN`.
     pub fn helm(&self) -> Command {
-        self.client("helm")
+        self.client(program("helm"))
     }
 
     /// Creates the object, or the items of a `List`, as `ADMIN`.
@@ -138,9 +143,9 @@ impl Kubernetes {
         kubectl.arg(file.path()).run()
     }
 
-    /// It sees nothing of the caller's own clusters, plugins or proxies.
-    fn client(&self, name: &str) -> Command {
-        let mut command = Command::new(program(name));
+    /// As `ADMIN`. It sees nothing of the caller's own clusters, plugins or proxies.
+    pub fn client(&self, program: PathBuf) -> Command {
+        let mut command = Command::new(program);
         command.env_clear().env("HOME", self.folder.path());
         command.env("KUBECONFIG", self.folder.path().join("kubeconfig"));
         command

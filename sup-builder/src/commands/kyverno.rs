@@ -2,7 +2,7 @@ use std::io::{self, Write};
 
 use clap::builder::PossibleValuesParser;
 use serde_json::Value;
-use sup_targets::kubernetes::{Kubernetes, custom_kinds};
+use sup_targets::kubernetes::{Kubernetes, KyvernoKind, optional_kinds};
 use yaml_rust2::{Yaml, YamlEmitter};
 
 use crate::context::{Context, print};
@@ -10,15 +10,29 @@ use crate::error::Error;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Leave out a kind whose CRD the cluster lacks. May be repeated
-    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(custom_kinds()))]
+    /// The kind of policy. ValidatingPolicy needs Kyverno 1.17, and 1.19 deprecates ClusterPolicy
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Kind::ClusterPolicy)]
+    kind: Kind,
+    /// Leave out a kind of workload that the cluster lacks. May be repeated
+    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(optional_kinds()))]
     without: Vec<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+#[value(rename_all = "verbatim")]
+enum Kind {
+    ClusterPolicy,
+    ValidatingPolicy,
 }
 
 pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let config = context.load_config()?;
     let target = config.settings.targets.find::<Kubernetes>();
-    let policies = (target.ok_or(Error::NoKubernetesTarget)?).kyverno(&arguments.without)?;
+    let kind = match arguments.kind {
+        Kind::ClusterPolicy => KyvernoKind::ClusterPolicy,
+        Kind::ValidatingPolicy => KyvernoKind::ValidatingPolicy,
+    };
+    let policies = (target.ok_or(Error::NoKubernetesTarget)?).kyverno(kind, &arguments.without)?;
     print(|out| {
         policies.iter().try_for_each(|policy| {
             let mut text = String::new();

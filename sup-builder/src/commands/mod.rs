@@ -130,7 +130,7 @@ enum Command {
     Keygen(keygen::Arguments),
     /// Print the sup.toml for an nsscache.conf, an sssd.conf or SUNK Helm values
     Migrate(migrate::Arguments),
-    /// Print the rules of [target.kubernetes] as Kyverno ClusterPolicies
+    /// Print the rules of [target.kubernetes] as Kyverno policies
     Kyverno(kyverno::Arguments),
     /// Print the man page or a shell's completions
     #[command(hide = true)]

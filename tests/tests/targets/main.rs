@@ -1,4 +1,6 @@
 //! What a sync writes besides the cache.
 
+#[cfg(feature = "platforms")]
+mod on_platforms;
 #[cfg(feature = "servers")]
 mod with_servers;

@@ -11,6 +11,8 @@ mod desired;
 mod error;
 mod kyverno;
 mod objects;
+mod pod_groups;
+mod policy;
 mod probe;
 mod reconcile;
 mod rules;
@@ -31,7 +33,8 @@ use error::KubernetesError;
 use reconcile::Unwritten;
 use settings::{KubernetesKeys, Settings};
 
-pub use workloads::custom_kinds;
+pub use kyverno::KyvernoKind;
+pub use workloads::optional_kinds;
 
 pub const KIND: TargetKind = TargetKind {
     name: "kubernetes",
@@ -42,10 +45,14 @@ pub const KIND: TargetKind = TargetKind {
 pub struct Kubernetes(Settings);
 
 impl Kubernetes {
-    /// The ClusterPolicies, for every kind but those in `without`.
-    pub fn kyverno(&self, without: &[String]) -> Result<Vec<Value>, ConfigError> {
+    /// The policies, for every workload but those in `without`.
+    pub fn kyverno(
+        &self,
+        kind: KyvernoKind,
+        without: &[String],
+    ) -> Result<Vec<Value>, ConfigError> {
         let namespace = self.0.parameters_namespace()?;
-        Ok(kyverno::policies(&self.0, &namespace, without))
+        Ok(kyverno::policies(&self.0, &namespace, kind, without))
     }
 }
 

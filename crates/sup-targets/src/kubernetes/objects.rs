@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::rules::{Policy, Scope};
+use super::policy::{Policy, Scope};
 use super::settings::{DnsLabel, Settings};
 use super::shards;
 use super::workloads::WORKLOADS;
@@ -72,21 +72,11 @@ impl Object {
         }
     }
 
-    pub fn binding(
-        name: &str,
-        policy: &str,
-        namespaces: &[DnsLabel],
-        parameters: Option<Value>,
-    ) -> Self {
-        let selector = json!({"matchExpressions": [{
-            "key": "kubernetes.io/metadata.name",
-            "operator": "In",
-            "values": namespaces,
-        }]});
+    pub fn binding(name: &str, policy: &str, namespaces: Value, parameters: Option<Value>) -> Self {
         let mut content = json!({
             "policyName": policy,
             "validationActions": ["Deny"],
-            "matchResources": matching(selector),
+            "matchResources": matching(namespaces),
         });
         if let Some(parameters) = parameters {
             content["paramRef"] = parameters;
@@ -111,26 +101,21 @@ impl Object {
 
 /// A policy, and then its bindings.
 pub fn enforcing(settings: &Settings, namespace: &DnsLabel, policy: &Policy) -> Vec<Object> {
-    let rules = WORKLOADS.iter().map(|workload| {
-        let mut resources = vec![workload.resource()];
-        if policy.scope == Scope::Writes {
-            resources.push(workload.resource() + "/status");
-        }
-        json!({
-            "apiGroups": [workload.group],
-            "apiVersions": ["*"],
-            "operations": policy.scope.operations(workload),
-            "resources": resources,
-            "scope": "Namespaced",
-        })
-    });
+    let failure_policy = match policy.scope {
+        // No fault may stop the pods of kube-system. No pod can make this expression fail.
+        Scope::Elsewhere => "Ignore",
+        Scope::Writes | Scope::Submissions => "Fail",
+    };
     let mut spec = json!({
-        "failurePolicy": "Fail",
+        "failurePolicy": failure_policy,
         "matchConstraints": matching(json!({})),
-        "variables": policy.variables,
         "validations": policy.validations,
     });
-    spec["matchConstraints"]["resourceRules"] = rules.collect();
+    spec["matchConstraints"]["resourceRules"] = policy.scope.resource_rules(WORKLOADS);
+    // An empty list would not read back.
+    if !policy.variables.is_empty() {
+        spec["variables"] = json!(policy.variables);
+    }
     if policy.scope == Scope::Submissions {
         spec["paramKind"] = parameter_kind();
     }
@@ -139,7 +124,7 @@ pub fn enforcing(settings: &Settings, namespace: &DnsLabel, policy: &Policy) -> 
         objects.push(Object::binding(
             &name,
             &policy.name,
-            &settings.namespaces,
+            policy.scope.namespace_selector(settings),
             parameters,
         ));
     }
@@ -161,7 +146,7 @@ pub fn uses(
     namespace: &DnsLabel,
     policy: &Policy,
 ) -> Vec<(String, Option<Value>)> {
-    if policy.scope == Scope::Writes {
+    if policy.scope != Scope::Submissions {
         return vec![(policy.name.clone(), None)];
     }
     let names = (0..shards::COUNT).map(|index| shards::name(settings, index));

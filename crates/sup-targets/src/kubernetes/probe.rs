@@ -13,6 +13,7 @@ use sup_net::backoff::Backoff;
 use super::api::Api;
 use super::error::KubernetesError;
 use super::objects::{self, Address, Object};
+use super::policy::namespace_selector;
 use super::settings::{DnsLabel, Settings};
 
 /// Only the dry run carries it, so no real write is ever denied.
@@ -50,7 +51,7 @@ pub fn objects(settings: &Settings, namespace: &DnsLabel, checksum: u32) -> [Obj
         Object::binding(
             &name,
             &name,
-            std::slice::from_ref(namespace),
+            namespace_selector("In", json!([namespace])),
             Some(parameters),
         ),
     ]

@@ -124,7 +124,7 @@ impl Run<'_> {
 
     async fn keep_policies(&mut self, checksum: u32) -> Result<(), KubernetesError> {
         let mut all = Vec::from(probe::objects(self.settings, &self.namespace, checksum));
-        for policy in rules::policies(self.settings) {
+        for policy in rules::policies(self.settings, rules::Shard::Parameter) {
             all.extend(objects::enforcing(self.settings, &self.namespace, &policy));
         }
         for object in all {

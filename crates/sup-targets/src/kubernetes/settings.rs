@@ -11,9 +11,15 @@ use crate::wildcard::{Wildcard, any_matches};
 sup_config::keys! {
     /// Keeps the [admission rules](../guides/admission.md) of a Kubernetes cluster in step.
     pub struct KubernetesKeys {
-        /// The namespaces in which the rules hold. List all that Slurm-bridge manages.
+        /// The namespaces in which Slurm-bridge may be used. List all that it manages.
         /// Default: required
         namespaces: Lazy<Vec<DnsLabel>>,
+        /// Slurm-bridge's `schedulerName`. Outside `namespaces`, a pod that names one of these is
+        /// denied.
+        scheduler_names: Vec<SchedulerName> = ["slurm-bridge-scheduler"],
+        /// With `true`, a workload may join a PodGroup or Workload of any name, and so
+        /// [run as the user of that group](../guides/admission.md#groups-of-pods).
+        any_pod_group: bool = false,
         /// The start of the name of each object that SUP makes.
         name: DnsLabel = "sup",
         /// The namespace of SUP's ConfigMaps. Whoever can write them decides who is admitted, so it
@@ -32,7 +38,7 @@ sup_config::keys! {
         /// Kubernetes groups whose members may submit for others, in the same form.
         exempt_groups: Vec<Principal> = [],
         /// Kubernetes users who may change Slinky's annotations, in the same form.
-        slurm_users: Vec<Principal> = ["system:serviceaccount:slinky:slurm-*"],
+        slurm_users: Vec<Principal> = ["system:serviceaccount:slinky:slurm-*", "system:serviceaccount:slurm:slurm-*"],
         /// With `false`, SUP keeps only the users' ConfigMaps, as for
         /// [Kyverno](../guides/admission.md#kyverno).
         policies: bool = true,
@@ -43,6 +49,8 @@ sup_config::keys! {
 pub struct Settings {
     pub name: DnsLabel,
     pub namespaces: Vec<DnsLabel>,
+    pub scheduler_names: Vec<SchedulerName>,
+    pub any_pod_group: bool,
     parameters_namespace: Option<DnsLabel>,
     parameters_key: Key,
     pub default_account: Label,
@@ -67,6 +75,8 @@ impl Settings {
             default_account: default_account(&keys.default_account)?,
             name: keys.name,
             namespaces,
+            scheduler_names: keys.scheduler_names,
+            any_pod_group: keys.any_pod_group,
             parameters_namespace: keys.parameters_namespace.optional()?,
             parameters_key: keys.parameters_namespace.key(),
             account_groups: keys.account_groups,
@@ -126,6 +136,20 @@ sup_config::from_text!(
     DnsLabel,
     "a name in quotes, of up to 63 lower-case letters, digits and inner hyphens",
     Self::new
+);
+
+/// Never Kubernetes' own scheduler, or every pod of the other namespaces would be denied.
+#[derive(serde::Serialize)]
+pub struct SchedulerName(String);
+
+sup_config::from_text!(
+    SchedulerName,
+    "a scheduler's name in quotes, of up to 253 lower-case letters, digits, dots and inner hyphens, \
+     other than \"default-scheduler\"",
+    |text| {
+        let is_name = text.len() <= 253 && text.split('.').all(|it| DnsLabel::new(it).is_some());
+        (is_name && text != "default-scheduler").then(|| Self(text.into()))
+    }
 );
 
 /// Users or groups, as Kubernetes names them.

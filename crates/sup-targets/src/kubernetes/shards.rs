@@ -40,10 +40,10 @@ pub fn name_in_cel(settings: &Settings, user_id: &str) -> String {
 }
 
 /// The name and the accounts, or a shorter list. Without a colon, a user-id cannot span lines.
-pub fn entry_in_cel(user_id: &str) -> String {
+pub fn entry_in_cel(shard: &str, user_id: &str) -> String {
     format!(
         "{user_id}.contains(':') ? [] : \
-         [params.?data.?{KEY}.orValue('').split('\\n' + {user_id} + ':', 2)]\
+         [{shard}.?data.?{KEY}.orValue('').split('\\n' + {user_id} + ':', 2)]\
          .map(parts, size(parts) < 2 ? [] : parts[1].split('\\n', 2)[0].split(' '))[0]"
     )
 }

@@ -1,6 +1,6 @@
 //! Each target against the real system that it writes to.
 
-mod admission;
+pub mod admission;
 mod ldap;
 mod libnss_cache;
 mod slurm;

@@ -13,6 +13,7 @@ pub const ACCOUNT: &str = "slurmjob.slinky.slurm.net/account";
 pub const JOB_CONTROLLER: &str = "system:serviceaccount:kube-system:job-controller";
 pub const PASSWD: &str = "alice:x:5001:5000:::\nbob:x:5002:5000:::\ncarol:x:5003:6002:::\n";
 pub const GROUP: &str = "crew:x:5000:\nProj-A:x:6001:alice\nproj-b:x:6002:\n";
+pub const SCHEDULING: &str = "scheduling.k8s.io/v1alpha2";
 const RBAC: &str = "rbac.authorization.k8s.io";
 
 pub struct Bridge {
@@ -23,7 +24,12 @@ pub struct Bridge {
 impl Bridge {
     /// SUP has the rights that the docs name, and no others.
     pub fn start() -> Self {
-        let (cluster, site) = (Kubernetes::start(), Site::new());
+        // Its own kinds in this API group would hide the CRDs that stand in for those of 1.36.
+        let cluster = Kubernetes::with_flags(&[
+            "--runtime-config=scheduling.k8s.io/v1=false",
+            "--disable-admission-plugins=Priority",
+        ]);
+        let site = Site::new();
         let verbs = ["get", "create", "update"];
         let publisher = json!({"kind": "ServiceAccount", "name": "publisher", "namespace": "sup"});
         let everyone = json!({"kind": "Group", "name": "system:authenticated"});
@@ -63,7 +69,7 @@ impl Bridge {
         ));
     }
 
-    /// Returns once the last binding of all is in force.
+    /// Returns once the binding of the last shard is in force.
     pub fn sync_and_wait(&self) -> Outcome {
         let outcome = self.site.sync().succeeds();
         self.soon_denies(JOB_CONTROLLER, &pod("i", "sup"), "sup-users-15");
@@ -114,20 +120,33 @@ impl Bridge {
         wait_until(why, || self.submit(who, object).stderr.contains(why));
     }
 
+    pub fn define_workloads(&self) {
+        for (version, kind) in [
+            (SCHEDULING, "PodGroup"),
+            (SCHEDULING, "Workload"),
+            ("scheduling.x-k8s.io/v1", "PodGroup"),
+            ("jobset.x-k8s.io/v1", "JobSet"),
+            ("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet"),
+        ] {
+            self.define(version, kind, &(kind.to_lowercase() + "s"), "Namespaced");
+        }
+    }
+
     /// A CRD that takes any content.
-    pub fn define(&self, group: &str, kind: &str, plural: &str, scope: &str) {
+    pub fn define(&self, api_version: &str, kind: &str, plural: &str, scope: &str) {
+        let (group, version) = api_version.split_once('/').unwrap();
         let name = format!("{plural}.{group}");
         let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
         let definition = json!({
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",
-            "metadata": {"name": name},
+            "metadata": {"name": name, "annotations": {"api-approved.kubernetes.io": "unapproved"}},
             "spec": {
                 "group": group,
                 "scope": scope,
                 "names": {"kind": kind, "plural": plural},
                 "versions": [{
-                    "name": "v1", "served": true, "storage": true,
+                    "name": version, "served": true, "storage": true,
                     "schema": {"openAPIV3Schema": schema},
                 }],
             },
@@ -169,4 +188,52 @@ pub fn workload(version: &str, kind: &str, user: &str, account: &str, spec: Valu
 pub fn pod(user: &str, account: &str) -> Value {
     let spec = json!({"containers": [{"name": "main", "image": "none"}]});
     workload("v1", "Pod", user, account, spec)
+}
+
+/// Each kind with templates. All is bob's but the last pod template, which names `user`.
+pub fn with_templates(user: &str) -> Vec<Value> {
+    let template = |user, restart| {
+        let pod = pod(user, "sup");
+        let metadata = json!({"labels": {"a": "b"}, "annotations": pod["metadata"]["annotations"]});
+        let mut template = json!({"metadata": metadata, "spec": pod["spec"]});
+        template["spec"]["restartPolicy"] = json!(restart);
+        template
+    };
+    let (once, always) = (template(user, "Never"), template(user, "Always"));
+    let job = json!({
+        "metadata": {"annotations": {USER: "bob", ACCOUNT: "sup"}},
+        "spec": {"template": once},
+    });
+    let set = json!({"selector": {"matchLabels": {"a": "b"}}, "template": always});
+    let pair = json!({"leaderTemplate": template("bob", "Always"), "workerTemplate": always});
+    let kinds = [
+        ("batch/v1", "Job", json!({"template": once})),
+        (
+            "batch/v1",
+            "CronJob",
+            json!({"schedule": "@daily", "jobTemplate": job}),
+        ),
+        ("v1", "ReplicationController", json!({"template": always})),
+        ("apps/v1", "DaemonSet", set.clone()),
+        ("apps/v1", "ReplicaSet", set.clone()),
+        ("apps/v1", "StatefulSet", set.clone()),
+        (
+            "jobset.x-k8s.io/v1",
+            "JobSet",
+            json!({"replicatedJobs": [{"template": job}]}),
+        ),
+        (
+            "leaderworkerset.x-k8s.io/v1",
+            "LeaderWorkerSet",
+            json!({"leaderWorkerTemplate": pair}),
+        ),
+        ("apps/v1", "Deployment", set),
+    ];
+    Vec::from(kinds.map(|(version, kind, spec)| workload(version, kind, "bob", "sup", spec)))
+}
+
+/// With that scheduler in its own spec, or in each of its pod templates.
+pub fn scheduled_by(scheduler: &str, object: &Value) -> Value {
+    let named = format!("\"schedulerName\":\"{scheduler}\",\"containers\"");
+    serde_json::from_str(&object.to_string().replace("\"containers\"", &named)).unwrap()
 }

@@ -36,6 +36,14 @@ fn unsafe_settings_are_refused() {
     for (settings, why) in [
         ("", "namespaces"),
         ("namespaces = []", "at least one"),
+        (
+            "namespaces = 'a'\nscheduler_names = 'default-scheduler'",
+            "other than",
+        ),
+        (
+            "namespaces = 'a'\nscheduler_names = 'slurm-*'",
+            "a scheduler's name",
+        ),
         ("namespaces = 'a/b'", "lower-case letters"),
         (
             "namespaces = 'a'\nparameters_namespace = 'a'",

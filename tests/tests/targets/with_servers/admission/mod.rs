@@ -1,8 +1,10 @@
 //! `[target.kubernetes]`, against a real kube-apiserver. Each server takes seconds to start, so a
 //! test tells a whole story.
 
-mod bridge;
+pub mod bridge;
 mod connection;
+mod elsewhere;
+mod groups;
 mod kyverno;
 mod rules;
 mod scale;

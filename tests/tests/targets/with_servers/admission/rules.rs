@@ -1,8 +1,9 @@
 //! What is admitted, and what is denied.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::bridge::{ACCOUNT, Bridge, JOB_CONTROLLER, PASSWD, USER, pod, workload};
+use super::bridge::{ACCOUNT, Bridge, JOB_CONTROLLER, PASSWD, USER, pod, with_templates, workload};
+use super::{elsewhere, groups};
 
 const SCHEDULER: &str = "system:serviceaccount:slinky:slurm-bridge-scheduler";
 const FROZEN: &str = "cannot be changed after submission";
@@ -10,13 +11,7 @@ const FROZEN: &str = "cannot be changed after submission";
 #[test]
 fn work_is_admitted_only_in_the_submitters_own_name_and_accounts() {
     let bridge = Bridge::start();
-    for (group, kind) in [
-        ("scheduling.x-k8s.io", "PodGroup"),
-        ("jobset.x-k8s.io", "JobSet"),
-        ("leaderworkerset.x-k8s.io", "LeaderWorkerSet"),
-    ] {
-        bridge.define(group, kind, &(kind.to_lowercase() + "s"), "Namespaced");
-    }
+    bridge.define_workloads();
     let more = "Zoë.Ng@lab:x:5004:5000:::\ndave:x:5005:5000:::\n5002:x:5006:5000:::\n";
     bridge.site.map("passwd", format!("{PASSWD}{more}"));
     bridge.site.map("shadow", "dave:*::::::1:\n");
@@ -30,6 +25,11 @@ fn work_is_admitted_only_in_the_submitters_own_name_and_accounts() {
     exemptions(&bridge);
     templates(&bridge);
     later_changes(&bridge);
+    groups::a_group_is_its_makers(&bridge);
+    groups::nobody_joins_anothers_group(&bridge);
+    groups::owners_stay_as_they_were(&bridge);
+    elsewhere::only_the_bridges_scheduler_is_denied(&bridge);
+    groups::a_site_may_allow_any_group(&bridge);
 
     bridge.configure("user_prefix = 'oidc:'\n");
     bridge.site.sync().succeeds();
@@ -62,6 +62,10 @@ fn users_and_accounts(bridge: &Bridge) {
         let why = "is not that of an active user";
         bridge.denies(JOB_CONTROLLER, &pod(stranger, "sup"), why);
     }
+
+    let mut former = pod("bob", "sup");
+    former["metadata"]["annotations"]["slinky.slurm.net/user-id"] = "alice".into();
+    bridge.denies("bob", &former, "must agree with");
 
     let mut bare = pod("alice", "");
     bridge.denies("alice", &bare, "must both be set");
@@ -99,48 +103,6 @@ fn exemptions(bridge: &Bridge) {
     bridge.admits(JOB_CONTROLLER, &owned);
 }
 
-/// Each kind with templates. All is bob's but the last pod template, which names `user`.
-fn with_templates(user: &str) -> Vec<Value> {
-    let template = |user, restart| {
-        let pod = pod(user, "sup");
-        let metadata = json!({"labels": {"a": "b"}, "annotations": pod["metadata"]["annotations"]});
-        let mut template = json!({"metadata": metadata, "spec": pod["spec"]});
-        template["spec"]["restartPolicy"] = json!(restart);
-        template
-    };
-    let (once, always) = (template(user, "Never"), template(user, "Always"));
-    let job = json!({
-        "metadata": {"annotations": {USER: "bob", ACCOUNT: "sup"}},
-        "spec": {"template": once},
-    });
-    let set = json!({"selector": {"matchLabels": {"a": "b"}}, "template": always});
-    let pair = json!({"leaderTemplate": template("bob", "Always"), "workerTemplate": always});
-    let kinds = [
-        ("batch/v1", "Job", json!({"template": once})),
-        (
-            "batch/v1",
-            "CronJob",
-            json!({"schedule": "@daily", "jobTemplate": job}),
-        ),
-        ("v1", "ReplicationController", json!({"template": always})),
-        ("apps/v1", "DaemonSet", set.clone()),
-        ("apps/v1", "ReplicaSet", set.clone()),
-        ("apps/v1", "StatefulSet", set.clone()),
-        (
-            "jobset.x-k8s.io/v1",
-            "JobSet",
-            json!({"replicatedJobs": [{"template": job}]}),
-        ),
-        (
-            "leaderworkerset.x-k8s.io/v1",
-            "LeaderWorkerSet",
-            json!({"leaderWorkerTemplate": pair}),
-        ),
-        ("apps/v1", "Deployment", set),
-    ];
-    Vec::from(kinds.map(|(version, kind, spec)| workload(version, kind, "bob", "sup", spec)))
-}
-
 fn templates(bridge: &Bridge) {
     for (own, borrowed) in with_templates("bob").iter().zip(with_templates("alice")) {
         bridge.admits("bob", own);
@@ -163,13 +125,18 @@ fn later_changes(bridge: &Bridge) {
     let mut stored = pod("alice", "sup");
     stored["metadata"]["name"] = "kept".into();
     bridge.create("alice", &stored, "").succeeds();
-    let annotate =
-        |who, change: &str| bridge.kubectl(who, &format!("annotate --overwrite pod/kept {change}"));
+    let annotate = |who: &str, change: &str| {
+        bridge.kubectl(who, &format!("annotate --overwrite pod/kept {change}"))
+    };
     let node = "slinky.slurm.net/slurm-node";
     annotate("alice", &format!("{node}=n1"))
         .exits(1)
         .complains(&format!("{node} {FROZEN}"));
     annotate(SCHEDULER, &format!("{node}=n1")).succeeds();
+    let installed_in = |namespace| SCHEDULER.replace("slinky", namespace);
+    let (current, stranger) = (installed_in("slurm"), installed_in("slurm-bridge"));
+    annotate(&current, &format!("{node}=n2")).succeeds();
+    (annotate(&stranger, &format!("{node}=n3")).exits(1)).complains(FROZEN);
     for change in [
         format!("{node}-"),
         format!("{USER}=bob"),

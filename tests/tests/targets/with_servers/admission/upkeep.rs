@@ -64,7 +64,7 @@ fn first_run(bridge: &Bridge) {
     elsewhere.run().exits(1).complains("Forbidden");
 
     let before = own_objects(bridge);
-    assert_eq!(before.len(), 17 + 3 + 18);
+    assert_eq!(before.len(), 17 + 4 + 19);
     site.sync().succeeds().never_shows("kubernetes");
     assert_eq!(own_objects(bridge), before);
     let explanation = site.builder(&["explain", "alice"]).run();
@@ -158,7 +158,10 @@ fn mending(bridge: &Bridge) {
         .admin("delete -n sup configmap sup-users-15")
         .succeeds();
     bridge.soon_denies("i", &pod("i", "sup"), "no params found");
-    doctor().says("still to do: create ConfigMap sup-users-15");
+    super::elsewhere::no_fault_stops_other_pods(bridge);
+    doctor()
+        .says("still to do: create ConfigMap sup-users-15")
+        .says("update ValidatingAdmissionPolicy sup-scheduler");
 
     // With this policy gone, the probe's must keep the API server watching ConfigMaps.
     bridge

@@ -1,0 +1,3 @@
+//! What only `make test-platforms` runs.
+
+mod kyverno;
