@@ -10,6 +10,9 @@ automountServiceAccountToken: false
 {{- if and .Values.rbac.create $target }}
 {{- $role := printf "%s-%s" .Release.Namespace $name }}
 {{- $namespace := $target.parameters_namespace | default .Release.Namespace }}
+{{- $kinds := list "Role" }}
+{{- if ne (toString $target.policies) "false" }}
+{{- $kinds = append $kinds "ClusterRole" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -18,13 +21,14 @@ metadata:
 rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
-    verbs: [get, list, create, update, patch, delete]
+    verbs: [get, create, update]
   # The API server asks this of whoever writes a policy with ConfigMaps as parameters. The star is
   # no wildcard here, so it opens no real ConfigMap.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: ["*"]
     verbs: [get]
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -34,8 +38,8 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, create, update, patch, delete]
-{{- range list "ClusterRole" "Role" }}
+    verbs: [get, create, update]
+{{- range $kinds }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ . }}Binding

@@ -37,6 +37,7 @@ fn the_chart_installs_upgrades_and_grants_only_what_admission_needs() {
     assert!(may("update configmaps"));
     assert!(!may("get configmaps/other --namespace=default"));
     assert!(!may("get secrets"));
+    assert!(!may("delete validatingadmissionpolicybindings"));
     let policy = json!({
         "apiVersion": "admissionregistration.k8s.io/v1",
         "kind": "ValidatingAdmissionPolicy",
@@ -76,8 +77,12 @@ fn the_chart_installs_upgrades_and_grants_only_what_admission_needs() {
     helm(cluster.helm(), "upgrade", &[&live]).succeeds();
     kubectl("get service/sup-scim").succeeds();
 
+    let kyverno = json!({"config": {"target": {"kubernetes": {"policies": false}}}});
+    helm(cluster.helm(), "upgrade", &[&scim(), &more, &kyverno]).succeeds();
+    assert!(may("update configmaps") && !may("create validatingadmissionpolicies"));
+
     let mut uninstall = cluster.helm();
     uninstall.args(["uninstall", "--namespace=slurm", "sup"]);
     uninstall.run().succeeds();
-    assert!(!may("create validatingadmissionpolicies"));
+    assert!(!may("update configmaps"));
 }
