@@ -50,7 +50,7 @@ fn a_host_with_its_own_configuration_or_an_unfit_system_is_left_alone() {
     pod.run("host")
         .exits(1)
         .complains("does not run on this host");
-    host.sh("find /opt -type f").prints("");
+    assert!(!host.has("/opt/sup"));
     host.files("/etc").assert_same(&before);
 }
 

@@ -1,5 +1,5 @@
-//! What is in deploy/. The chart is installed on a real API server. With no container engine at
-//! hand, the Containerfile and the pods are run by `image` and `pod`, in namespaces.
+//! What is in deploy/. The chart is installed on a real API server. With no kubelet at hand,
+//! `pod` runs the pods in namespaces.
 
 mod cluster;
 mod hosts;

@@ -15,8 +15,27 @@ use sup_tests::loopback::wait_until;
 use sup_tests::{Outcome, Run};
 use tempfile::TempDir;
 
-use super::image::{self, MOUNT_ROOT, PATH};
+use super::image;
 use super::release::{IMAGE, find};
+
+const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// Mounts a root folder at `$dir/root`. Changes to the system's folders go to `$dir`.
+const MOUNT_ROOT: &str = r#"
+root=$dir/root
+mkdir -p "$root"
+mount --bind "$root" "$root"
+for top in etc usr var; do
+    mkdir -p "$dir/$top" "$dir/work/$top" "$root/$top"
+    mount -t overlay overlay \
+        -o "lowerdir=$layer/$top:/$top,upperdir=$dir/$top,workdir=$dir/work/$top" "$root/$top"
+done
+for link in bin sbin lib lib64; do ln -sfn "usr/$link" "$root/$link"; done
+mkdir -p "$root/proc" "$root/dev" "$root/run" "$root/home" "$root/tmp"
+chmod 1777 "$root/tmp"
+mount -t proc proc "$root/proc"
+mount --rbind /dev "$root/dev"
+"#;
 
 const START: &str = r#"
 rm -f "$root/etc/hosts"

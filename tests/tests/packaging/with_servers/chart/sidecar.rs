@@ -16,6 +16,11 @@ fn the_example_pod_lets_users_in_follows_changes_and_outlasts_the_publisher() {
     let pod = Pod::new(host, &spec, &objects);
 
     pod.run("sup-install").succeeds();
+    let unfit = "rm /usr/lib/*/libgcc_s.so.1; /opt/sup/bin/pod-etc";
+    pod.exec("sup-etc", &["sh", "-c", unfit])
+        .exits(1)
+        .complains("does not run in this image");
+    pod.exec("sup-etc", &["ls", "-A", "/mnt/etc"]).prints("");
     pod.run("sup-etc").succeeds();
     assert!(!pod.passes("sup", "startupProbe"));
     let mut sidecar = pod.start("sup");
