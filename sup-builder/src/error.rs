@@ -43,6 +43,8 @@ pub enum Error {
     Signals(io::Error),
     #[error(transparent)]
     Node(#[from] NodeError),
+    #[error("this host's files are set up, but the cache's users do not resolve: {0}")]
+    Unresolved(String),
     #[error("this host's own files are as they should be, but not every user's: {0}")]
     KeyFiles(String),
     #[error(
@@ -91,7 +93,9 @@ impl Error {
             {
                 3
             }
-            Self::Run(RunError::Targets(_) | RunError::TargetsInDryRun(_)) | Self::KeyFiles(_) => 4,
+            Self::Run(RunError::Targets(_) | RunError::TargetsInDryRun(_))
+            | Self::KeyFiles(_)
+            | Self::Unresolved(_) => 4,
             _ => 1,
         }
     }

@@ -37,12 +37,19 @@ pub enum NodeError {
     )]
     UnknownPamLayout,
     #[error(
-        "{0} already sets AuthorizedKeysCommand {1}, and sshd takes only one. Remove that, or set \
+        "{0} already sets AuthorizedKeysCommand {1}, and sshd takes only one. {2}, or set \
          [node] ssh_keys_method = \"file\""
     )]
-    OtherKeysCommand(String, String),
-    #[error("sshd would not ask SUP for keys, since {0}. Mend or remove that setting")]
-    KeysCommandIgnored(String),
+    OtherKeysCommand(String, String, &'static str),
+    #[error("sshd would not ask SUP for keys, since {0}. {1}")]
+    KeysCommandIgnored(String, String),
+    #[error("this host reads {}, which is a package's. Copy it to {}, for SUP to edit", .0.display(), .1)]
+    VendorsFile(PathBuf, &'static str),
+    #[error(
+        "authselect would overwrite a change that was made by hand: {0}. Move what you want to keep \
+         into a custom profile, and select that. To keep nothing, run `{1} --force`"
+    )]
+    ChangedByHand(String, String),
     #[error("sshd rejects its configuration, so mend that first: {0}")]
     SshdRejects(ProgramError),
     #[error(

@@ -13,6 +13,7 @@ mod block;
 mod error;
 mod former_users;
 pub mod homes;
+mod process;
 mod revocation;
 mod settings;
 pub mod setup;

@@ -68,7 +68,23 @@ fn setup_host(arguments: &Arguments, context: &Context) -> Result<(), Error> {
             error!("the host is set up, but its first sync failed: {error}");
         });
     }
+    // A sync may replace the cache between two lookups, so a fault has to show twice.
+    if switches.users
+        && !arguments.dry_run
+        && let Some(fault) = unresolved(context).and_then(|_| unresolved(context))
+    {
+        return Err(Error::Unresolved(fault));
+    }
     Ok(())
+}
+
+fn unresolved(context: &Context) -> Option<String> {
+    let live = context.store.served().ok()?;
+    let checked = doctor::unresolved(&live.cache().ok()?);
+    checked.unwrap_or_else(|error| {
+        warn!("cannot tell whether the cache's users resolve: {error}");
+        None
+    })
 }
 
 pub fn teardown(arguments: &Arguments, context: &Context) -> Result<(), Error> {
@@ -109,9 +125,14 @@ fn write_changes(outcome: &Outcome, is_dry_run: bool, out: &mut impl Write) -> i
         .edits
         .iter()
         .try_for_each(|edit| write_edit(edit, out))?;
+    if let Some(selection) = &outcome.selection {
+        writeln!(out, "run {selection}")?;
+    }
     report::write_targets(std::slice::from_ref(&outcome.report), is_dry_run, out)?;
     match (
-        outcome.edits.is_empty() && outcome.report.changes.is_empty(),
+        outcome.edits.is_empty()
+            && outcome.selection.is_none()
+            && outcome.report.changes.is_empty(),
         is_dry_run,
     ) {
         (true, _) => writeln!(out, "No file needs a change."),
@@ -125,7 +146,8 @@ fn write_edit(edit: &Edit, out: &mut impl Write) -> io::Result<()> {
     let Some(after) = edit.after.as_deref() else {
         return Ok(());
     };
-    let diff = TextDiff::from_lines(edit.before.as_deref().unwrap_or_default(), after);
+    let before = edit.before.as_deref().or(edit.model.as_deref());
+    let diff = TextDiff::from_lines(before.unwrap_or_default(), after);
     for change in diff
         .iter_all_changes()
         .filter(|it| it.tag() != ChangeTag::Equal)

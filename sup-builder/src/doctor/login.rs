@@ -1,5 +1,6 @@
 //! The way in: sshd, PAM and sudo.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use sup_cache::Record;
@@ -48,14 +49,37 @@ pub fn examine(host: &Host<'_>, checks: &mut Checks) {
 }
 
 fn check_sshd(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
-    let effective = match Effective::read() {
+    let all = match Effective::all() {
         Err(error) if host.is_root => {
-            checks.problem(error, "Mend what `sshd -t` reports");
+            checks.problem(
+                error,
+                "Mend that. `sshd -t` with the same options reports it too",
+            );
             return Ok(());
         }
-        effective => effective?,
+        all => all?,
     };
+    let earlier = checks.observations.len();
+    (all.iter()).try_for_each(|effective| check_settings(effective, host, checks))?;
+    // Most findings hold however sshd is started.
+    let (mut found, mut seen) = (checks.observations.split_off(earlier), BTreeSet::new());
+    found.retain(|it| seen.insert(it.message.clone()));
+    checks.observations.append(&mut found);
+    Ok(())
+}
+
+fn check_settings(
+    effective: &Effective,
+    host: &Host<'_>,
+    checks: &mut Checks,
+) -> Result<(), Failure> {
     let switches = host.switches();
+    // No file can override an option.
+    let remedy = |keyword: &str, in_a_file: &str| {
+        let mut options = sshd_config::options(&effective.command_line);
+        let option = options.find(|it| it.keyword == keyword);
+        option.map_or(in_a_file.into(), |it| sshd::removal_of(&it))
+    };
     if effective.value("usepam") != "yes" {
         let message =
             "UsePAM is off, so no home is made at a login, and an expiry holds a day late";
@@ -64,14 +88,10 @@ fn check_sshd(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
         } else {
             Checks::warning
         };
-        report(checks, message, "Set `UsePAM yes`");
+        report(checks, message, remedy("usepam", "Set `UsePAM yes`"));
     }
     for keyword in ["AllowUsers", "AllowGroups", "DenyUsers", "DenyGroups"] {
-        let names = Vec::from_iter(
-            effective
-                .values(&keyword.to_ascii_lowercase())
-                .map(String::from),
-        );
+        let names = Vec::from_iter(effective.values(keyword));
         if !names.is_empty() {
             let message = format!(
                 "{keyword} {} applies on top of [access]",
@@ -81,16 +101,20 @@ fn check_sshd(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
         }
     }
     if switches.ssh_keys.is_some() && effective.value("pubkeyauthentication") != "yes" {
-        checks.problem("sshd takes no keys", "Set `PubkeyAuthentication yes`");
+        let remedy = remedy("pubkeyauthentication", "Set `PubkeyAuthentication yes`");
+        checks.problem("sshd takes no keys", remedy);
     }
     if !effective.reads_homes()
         && (switches.home_key_pair || switches.ssh_keys == Some(KeyMethod::File))
     {
-        let remedy = "Add `.ssh/authorized_keys` to AuthorizedKeysFile";
+        let remedy = remedy(
+            "authorizedkeysfile",
+            "Add `.ssh/authorized_keys` to AuthorizedKeysFile",
+        );
         checks.problem("sshd does not read the key files that SUP writes", remedy);
     }
     if effective.asks_sup() || switches.ssh_keys == Some(KeyMethod::Command) {
-        check_keys_command(&effective, host, checks)?;
+        check_keys_command(effective, host, checks)?;
     }
     Ok(())
 }
@@ -100,13 +124,11 @@ fn check_keys_command(
     host: &Host<'_>,
     checks: &mut Checks,
 ) -> Result<(), Failure> {
-    let directives = sshd_config::directives()?;
+    let directives = sshd_config::directives(&effective.command_line)?;
     let command = effective.value(KEYS_COMMAND);
     let Some(program) = sshd::program_asking_sup(command) else {
-        let rival = sshd::rivals(&directives).find(|it| !it.is_in_match);
-        let remedy = rival.map_or(RUN_SETUP.into(), |it| {
-            format!("Remove the setting at {it}. {RUN_SETUP}")
-        });
+        let obstacle = effective.obstacle()?;
+        let remedy = obstacle.map_or(RUN_SETUP.into(), |it| format!("{}. {RUN_SETUP}", it.1));
         checks.problem(
             format_args!(
                 "AuthorizedKeysCommand is {}, so SUP's keys are not used",

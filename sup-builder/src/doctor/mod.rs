@@ -19,7 +19,7 @@ use crate::config::Config;
 use crate::context::Context;
 use host::Host;
 
-pub use nss::{load_module, lookup_fault};
+pub use nss::{load_module, lookup_fault, unresolved};
 
 pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
     let (config_file, store) = (&context.config_file, &context.store);

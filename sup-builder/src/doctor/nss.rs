@@ -6,6 +6,7 @@ use sup_cache::{Cache, Record, User};
 use sup_engine::Checks;
 use sup_io::subprocess::{Program, ProgramError};
 use sup_io::text::{Printable, lossy};
+use sup_model::findings::IdField;
 use sup_model::map_format;
 use sup_node::setup::nsswitch::{self, DATABASES, INITGROUPS, Line, SERVICE};
 use sup_node::setup::{pam, read};
@@ -137,18 +138,50 @@ pub fn lookup_fault<'a>(
     user: &User<'a>,
     is_root: bool,
 ) -> Result<Option<String>, Failure> {
-    let (name, uid) = (lossy(user.name()), user.uid().to_string());
-    let getent = |database: &str, key: &str| -> Result<String, ProgramError> {
-        Ok(Program::new("getent")?
-            .args([database, key])
-            .reply()?
-            .stdout)
-    };
     let mut cached = Vec::new();
     map_format::passwd(user, &mut cached);
-    for key in [&*name, &uid] {
+    fault(cache, user, is_root, |answer| answer.as_bytes() == cached)
+}
+
+/// Why one of the cache's users does not resolve with their groups and shadow entry, and the remedy.
+/// During a move from SSSD, that may still answer for them, under the same uid.
+pub fn unresolved(cache: &Cache<'_>) -> Result<Option<String>, Failure> {
+    let (local, now) = (sup_engine::local_accounts()?, sup_engine::now().second());
+    let users = cache.users().iter().flatten();
+    let users = users
+        .filter(|it| !local.has_user(&lossy(it.name())) && !local.has_id(IdField::Uid, it.uid()));
+    let Some(user) = users.min_by_key(|user| {
+        let has_no_groups = cache.gids(user).map_or(true, |gids| gids.len() == 0);
+        (cache.is_active(user, now) != Ok(true), has_no_groups)
+    }) else {
+        return Ok(None);
+    };
+    let uid = user.uid().to_string();
+    let fault = fault(cache, &user, true, |it| it.split(':').nth(2) == Some(&uid))?;
+    Ok(fault.map(|fault| match load_module() {
+        Err(why) => format!("{why}. Install libnss-sup, or run `make install` and `ldconfig`"),
+        Ok(()) if nscd::is_running() => format!("{fault}. Restart nscd, or remove it"),
+        Ok(()) => format!("{fault}. `sup-builder doctor` looks for the cause"),
+    }))
+}
+
+/// `is_theirs` is shown a line of passwd.
+fn fault<'a>(
+    cache: &Cache<'a>,
+    user: &User<'a>,
+    is_root: bool,
+    is_theirs: impl Fn(&str) -> bool,
+) -> Result<Option<String>, Failure> {
+    let (name, uid) = (lossy(user.name()), user.uid().to_string());
+    let getent = |database: &str, key: &str| -> Result<String, ProgramError> {
+        let mut getent = Program::new("getent")?.args([database, key]);
+        Ok(getent.reply()?.stdout)
+    };
+    // getent would take it for a uid.
+    let is_numeric = name.bytes().all(|it| it.is_ascii_digit());
+    for key in [&*name, &uid].into_iter().skip(is_numeric.into()) {
         let answer = getent("passwd", key)?;
-        if answer.as_bytes() != cached {
+        if !is_theirs(&answer) {
             let answer = Some(answer.trim_end()).filter(|it| !it.is_empty());
             let answer = Printable(answer.unwrap_or("nothing"));
             return Ok(Some(format!(
@@ -167,8 +200,17 @@ pub fn lookup_fault<'a>(
             .split_ascii_whitespace()
             .any(|word| word.parse() == Ok(gid))
     };
-    let missing = cache.gids(user)?.find(|&gid| !is_listed(gid));
-    Ok(missing.map(|gid| format!("`getent initgroups {name}` lacks gid {gid}")))
+    if let Some(gid) = cache.gids(user)?.find(|&gid| !is_listed(gid)) {
+        return Ok(Some(format!("`getent initgroups {name}` lacks gid {gid}")));
+    }
+    // With an `initgroups:` line, that has said nothing about the `group:` line.
+    let mut gids = cache.gids(user)?;
+    match gids.find(|&gid| cache.group_by_gid(gid).is_ok_and(|it| it.is_some())) {
+        Some(gid) if getent("group", &gid.to_string())?.is_empty() => {
+            Ok(Some(format!("`getent group {gid}` gives nothing")))
+        }
+        _ => Ok(None),
+    }
 }
 
 fn check_rivals(text: &str, checks: &mut Checks) -> Result<(), Failure> {

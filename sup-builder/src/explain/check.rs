@@ -50,9 +50,10 @@ fn answer(name: &str, wants_reasons: bool, context: &Context) -> Result<Answer, 
         let own = cached.filter(|it| it.served.name == name);
         facts.lookup_fault = glibc::lookup_fault(name, own.map(|it| &it.user))?;
         facts.nologin_file = host::nologin_file();
-        if own.is_some_and(|it| facts.depends_on_pam(&it.served, now)) {
-            facts.sshd = host::sshd_without_rules(name);
-        }
+        let depends_on_pam = own.map(|it| facts.depends_on_pam(&it.served, now));
+        // That finding would hide a lapse, which the verdict goes by.
+        let looks_at_keys = wants_reasons && facts.keys_lapse.is_none();
+        facts.sshd = depends_on_pam.map(|it| host::sshd_without_rules(name, it, looks_at_keys));
     }
     let list = wants_reasons.then(|| stored::overrides(store)).flatten();
     let case = Case {

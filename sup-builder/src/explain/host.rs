@@ -6,7 +6,7 @@ use glob::Pattern;
 use sup_engine::Live;
 use sup_io::subprocess::{Program, ProgramError};
 use sup_node::KeyMethod;
-use sup_node::setup::sshd::Effective;
+use sup_node::setup::sshd::{self, Effective};
 use sup_policy::obstacles::Sshd;
 
 use super::explanation::Explanation;
@@ -36,7 +36,7 @@ pub fn key_file_fault(name: &str, config: &Config, live: Live<'_>) -> Option<Str
 }
 
 pub fn sshd(name: &str, keys: Option<KeyMethod>, not_checked: &mut Explanation) -> Option<Sshd> {
-    let effective = match Effective::for_user(name) {
+    let all = match Effective::for_user(name) {
         Err(ProgramError::Missing(_)) => return None,
         read => read.map_err(|error| not_checked.say("sshd", error)).ok()?,
     };
@@ -45,34 +45,38 @@ pub fn sshd(name: &str, keys: Option<KeyMethod>, not_checked: &mut Explanation) 
         .as_ref()
         .ok()
         .map(|it| Vec::from_iter(it.split_terminator('\0')));
-    let values = |keyword: &str| {
-        Vec::from_iter(
-            effective
-                .values(&keyword.to_ascii_lowercase())
-                .map(String::from),
-        )
+    let refusal = |effective: &Effective| {
+        let values = |keyword: &str| Vec::from_iter(effective.values(keyword).map(String::from));
+        refusal("Users", &[name], values).or_else(|| refusal("Groups", groups.as_ref()?, values))
     };
     Some(Sshd {
-        uses_pam: effective.value("usepam") == "yes",
-        takes_keys: effective.value("pubkeyauthentication") == "yes",
+        uses_pam: is_on(&all, "usepam"),
+        takes_keys: is_on(&all, "pubkeyauthentication"),
         // A command of the admin's own may well ask SUP.
-        gets_sups_keys: match keys {
+        gets_sups_keys: all.iter().all(|effective| match keys {
             Some(KeyMethod::File) => effective.reads_homes(),
             Some(KeyMethod::Command) => effective.asks_sup(),
             None => effective.value("authorizedkeyscommand") != "none",
-        },
-        refusal: refusal("Users", &[name], values).or_else(|| refusal("Groups", &groups?, values)),
+        }),
+        refusal: all.iter().find_map(refusal),
     })
 }
 
-/// Only `UsePAM`. The rest would give root another answer than those who may not ask sshd.
-pub fn sshd_without_rules(name: &str) -> Option<Sshd> {
-    Some(Sshd {
-        uses_pam: Effective::for_user(name).ok()?.value("usepam") == "yes",
+/// Only `UsePAM`, and a keys command that displaces SUP's, which stops no login. The rest would give
+/// root another answer than those who may not ask sshd.
+pub fn sshd_without_rules(name: &str, depends_on_pam: bool, looks_at_keys: bool) -> Sshd {
+    Sshd {
+        uses_pam: !depends_on_pam
+            || Effective::for_user(name).map_or(true, |all| is_on(&all, "usepam")),
         takes_keys: true,
-        gets_sups_keys: true,
+        gets_sups_keys: !looks_at_keys || !sshd::is_displaced(),
         refusal: None,
-    })
+    }
+}
+
+/// However sshd is started.
+fn is_on(all: &[Effective], keyword: &str) -> bool {
+    all.iter().all(|it| it.value(keyword) == "yes")
 }
 
 /// A pattern with a host lets them in from somewhere, and keeps them out only from there.

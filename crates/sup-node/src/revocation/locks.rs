@@ -9,10 +9,11 @@ use sup_model::overrides::{Effect, Override, Overrides};
 use sup_policy::local_accounts::LocalAccounts;
 
 use super::linger::Linger;
-use super::processes::{self, Faults, Process};
+use super::processes::{self, Faults};
 use super::sweep::{SPARE_UIDS, kill_all_of};
 use super::systemd::{self, Place};
 use crate::error::NodeError;
+use crate::process::{self, Process};
 
 pub fn that_end_work(overrides: &Overrides) -> impl Iterator<Item = &Override> {
     (overrides.iter()).filter(|it| it.effect == Effect::Lock { ends_work: true })
@@ -20,9 +21,7 @@ pub fn that_end_work(overrides: &Overrides) -> impl Iterator<Item = &Override> {
 
 /// How many processes somebody has on this host.
 pub fn processes_of(person: &Override) -> Result<usize, NodeError> {
-    Ok(processes::all()?
-        .filter(|it| person.is_about(it.uid))
-        .count())
+    Ok(process::all()?.filter(|it| person.is_about(it.uid)).count())
 }
 
 /// KILL comes at once, since a thief's handler for TERM could use the time.
@@ -82,7 +81,7 @@ impl Found {
     ) -> Result<Self, NodeError> {
         let mut found = Self::default();
         (found.spare_uids).extend(SPARE_UIDS.into_iter().filter(|&it| !is_account(it)));
-        for process in processes::all()? {
+        for process in process::all()? {
             let Process { uid, saved_uid, .. } = process;
             (found.spare_uids).retain(|it| ![uid, saved_uid].contains(it));
             if locked.contains_key(&uid) {
@@ -141,7 +140,7 @@ fn end_sessions(
         return Ok(());
     }
     let mut as_root = Vec::new();
-    for process in processes::all()?.filter(|it| !it.is_doomed && is_inside(it)) {
+    for process in process::all()?.filter(|it| !it.is_doomed && is_inside(it)) {
         match process.uid {
             0 => as_root.push(process.to_string()),
             other if !lock.is_about(other) => return Ok(()),

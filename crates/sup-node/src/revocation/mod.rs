@@ -22,9 +22,10 @@ use sup_policy::refusals::Deferral;
 use sup_store::{Key, Store, Transaction};
 
 use crate::error::NodeError;
+use crate::process::{self, Process};
 use crate::settings::NodeSettings;
 use pending::{Pending, Revocation, Stage, grant_of, with_demotions};
-use processes::{Faults, Process};
+use processes::Faults;
 use systemd::Place;
 
 pub use locks::processes_of;
@@ -208,7 +209,7 @@ fn running(pending: &Pending, owners: &Owners) -> Result<BTreeMap<u32, Running>,
             Place::Service(_) => None,
         })
     };
-    for process in processes::all()? {
+    for process in process::all()? {
         if let Some(&owner) = owners.get(&process.uid).filter(|_| process.uid != 0) {
             let Running { own, doomed, .. } = running.entry(owner).or_default();
             own.push(process.to_string());

@@ -10,9 +10,9 @@ use sup_policy::access::Access;
 use sup_policy::refusals::{Deferral, LostGrant};
 use sup_store::{Key, Store, StoreError, Writer};
 
-use super::processes;
 use crate::error::NodeError;
 use crate::former_users;
+use crate::process;
 
 /// In the state folder for as long as there is a record, so that its loss is noticed.
 const MARK_FILE: &str = "revoking";
@@ -69,7 +69,7 @@ pub fn load(live: Live<'_>) -> Result<(Pending, Option<StoreError>), NodeError> 
 }
 
 fn guess(live: Live<'_>) -> Result<Pending, NodeError> {
-    let mut uids = BTreeSet::from_iter(processes::all()?.map(|it| it.sudoer().unwrap_or(it.uid)));
+    let mut uids = BTreeSet::from_iter(process::all()?.map(|it| it.sudoer().unwrap_or(it.uid)));
     let mut sudoers = BTreeSet::<u32>::new();
     former_users::in_caches(live.store, |cache| {
         sudoers.extend(

@@ -1,6 +1,6 @@
 //! Changes to this host's files: planned first, then made, and each can be undone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, fchown};
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{XattrFlags, fsetxattr, getxattr};
 use sup_io::atomic_file::{Draft, if_there, make_dir, remove_if_there};
 
-use super::authselect;
+use super::authselect::{self, Selection};
 use crate::block::{self, Side, narrow, widen, with_final_newline};
 use crate::error::{NodeError, failed};
 
@@ -20,18 +20,28 @@ pub struct Edit {
     pub path: PathBuf,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// Of a new file, what it is a copy of.
+    pub model: Option<String>,
     /// Of the file that the path leads to, which keeps its owner and mode.
     metadata: Option<Metadata>,
     mode: u32,
     check: Option<Check>,
-    /// The file's folder, if that has to be made.
-    new_folder: Option<PathBuf>,
+    /// Those that have to be made for it, the deepest first.
+    pub(super) new_folders: Vec<PathBuf>,
 }
 
+#[derive(Default)]
 pub struct Edits {
     pub list: Vec<Edit>,
     pub advice: Vec<String>,
     pub originals: BTreeMap<PathBuf, Option<String>>,
+    /// Those of its files, which it makes once its profile has SUP's part.
+    pub left_to_authselect: Vec<Edit>,
+    /// What authselect is to select.
+    pub selection: Option<Selection>,
+    /// The last run was killed, so authselect's files may lag behind its profile.
+    pub was_interrupted: bool,
+    planned: BTreeSet<PathBuf>,
     restored: Vec<PathBuf>,
 }
 
@@ -47,12 +57,11 @@ pub fn followed(path: &Path) -> PathBuf {
 }
 
 impl Edits {
-    pub fn new(originals: BTreeMap<PathBuf, Option<String>>) -> Self {
+    pub fn new(originals: BTreeMap<PathBuf, Option<String>>, was_interrupted: bool) -> Self {
         Self {
-            list: Vec::new(),
-            advice: Vec::new(),
             originals,
-            restored: Vec::new(),
+            was_interrupted,
+            ..Self::default()
         }
     }
 
@@ -64,6 +73,7 @@ impl Edits {
         add: Option<impl Fn(&str) -> String>,
         remove: fn(&str, &str) -> String,
     ) -> Result<(), NodeError> {
+        self.planned.insert(path.into());
         let before = match read(path) {
             // A dry run by somebody who could not have written it either.
             Err(_) if add.is_none() && !self.originals.contains_key(path) => return Ok(()),
@@ -91,12 +101,47 @@ impl Edits {
                 }
             }
         };
-        if after == before || authselect::owns(path, text) {
+        if after == before {
             return Ok(());
         }
+        // Also of authselect's files, which the admin may take over before a teardown.
         self.originals.insert(path.into(), original);
-        self.list.push(Edit::new(path, before, after));
+        let list = match authselect::owns(path) {
+            true => &mut self.left_to_authselect,
+            false => &mut self.list,
+        };
+        list.push(Edit::new(path, before, after));
         Ok(())
+    }
+
+    /// A file that is all SUP's: `model` as it is, or `changed`. With neither, no file.
+    pub fn want_copy(
+        &mut self,
+        path: &Path,
+        model: Option<String>,
+        changed: Option<String>,
+    ) -> Result<(), NodeError> {
+        let (before, after) = (read(path)?, changed.or(model.clone()));
+        self.planned.insert(path.into());
+        if after.is_some() {
+            self.originals.insert(path.into(), model.clone());
+        } else {
+            self.restored.push(path.into());
+        }
+        if after != before {
+            let edit = Edit::new(path, before, after);
+            self.list.push(Edit { model, ..edit });
+        }
+        Ok(())
+    }
+
+    pub fn has_planned(&self, path: &Path) -> bool {
+        self.planned.contains(path)
+    }
+
+    pub fn keep_all_under(&mut self, folder: &Path) {
+        let files = self.originals.keys().filter(|it| it.starts_with(folder));
+        self.planned.extend(files.cloned());
     }
 
     /// A marked block, or none if there are no lines.
@@ -115,14 +160,16 @@ impl Edits {
 impl Edit {
     pub(super) fn new(path: &Path, before: Option<String>, after: Option<String>) -> Self {
         let metadata = path.metadata().ok();
+        let new_folders = path.ancestors().skip(1).take_while(|it| !it.exists());
         Self {
             path: path.into(),
             before,
             after,
+            model: None,
             mode: metadata.as_ref().map_or(0o644, |it| it.mode() & 0o7777),
             metadata,
             check: None,
-            new_folder: path.parent().filter(|it| !it.exists()).map(Path::to_owned),
+            new_folders: new_folders.map(Path::to_owned).collect(),
         }
     }
 
@@ -156,7 +203,7 @@ impl Edit {
                 None => Err(error),
             })?;
         }
-        let _ = self.new_folder.as_ref().map(fs::remove_dir);
+        (self.new_folders.iter()).for_each(|folder| _ = fs::remove_dir(folder));
         Ok(())
     }
 

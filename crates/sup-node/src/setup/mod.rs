@@ -5,11 +5,14 @@ mod edits;
 pub mod nsswitch;
 pub mod own_path;
 pub mod pam;
+mod profile;
 mod programs;
 pub mod sshd;
+pub mod sshd_command_line;
 pub mod sshd_config;
+mod unit_files;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -27,6 +30,7 @@ use crate::{sudo, sudoers};
 use edits::Edits;
 use programs::require;
 
+pub use authselect::Selection;
 pub use edits::{Edit, read};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -36,10 +40,17 @@ struct Record {
     applied: Option<Switches>,
     /// What each edited file held before, or `None` if there was no such file.
     originals: BTreeMap<PathBuf, Option<String>>,
+    /// Those that `setup` made. Each goes once it is empty.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    folders: BTreeSet<PathBuf>,
+    /// Set while a run has authselect to call, so that the next one knows if it was killed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_selecting: bool,
 }
 
 pub struct Outcome {
     pub edits: Vec<Edit>,
+    pub selection: Option<Selection>,
     /// What is left to the admin.
     pub advice: Vec<String>,
     /// Of the users' key files.
@@ -81,13 +92,15 @@ pub fn run(
     );
     let mut edits = wire(switches, store, writer, is_dry_run, &mut report)?;
     files.note_setup();
-    if switches.is_none() && nsswitch::will_name_sup(&edits.list) {
+    let can_tell = !is_dry_run || edits.selection.is_none();
+    if switches.is_none() && can_tell && nsswitch::will_name_sup(&edits.list) {
         let advice = "nsswitch.conf still names sup, which no recorded setup put there. Take it out yourself.";
         edits.advice.push(advice.into());
     }
     report.attempt(|report| Ok(follow_key_files(files, wanted, store, report)?));
     Ok(Outcome {
         edits: edits.list,
+        selection: edits.selection,
         advice: edits.advice,
         report,
     })
@@ -111,6 +124,7 @@ pub(super) fn follow(
         .iter()
         .map(|edit| format!("{} {}", edit.verb(), edit.path.display()));
     report.changes.extend(changes);
+    (report.changes).extend(edits.selection.map(|it| format!("run {it}")));
     report.warnings.extend(edits.advice);
     Ok(())
 }
@@ -129,31 +143,41 @@ fn wire(
         Record::default()
     });
     let wanted = switches.unwrap_or_default();
-    let mut edits = Edits::new(record.originals.clone());
+    let mut edits = Edits::new(record.originals.clone(), record.is_selecting);
     plan(wanted, store, &mut edits).map_err(|error| NodeError::Undone(error.into()))?;
     if is_dry_run {
         return Ok(edits);
     }
     let keep = |record: &Record| writer.map_or(Ok(()), |it| it.set(Key::Setup, record));
     remove_drafts(&record);
+    let mut folders = record.folders.clone();
+    folders.extend(edits.list.iter().flat_map(|it| it.new_folders.clone()));
     // First, so that a run that is killed half-way can still be undone.
     let announced = keep(&Record {
         applied: record.applied,
         originals: edits.originals.clone(),
+        folders: folders.clone(),
+        is_selecting: edits.selection.is_some(),
     });
     announced.map_err(|error| NodeError::Undone(Box::new(error.into())))?;
-    let done = Record {
-        applied: switches,
-        originals: edits.originals_still_edited(),
+    let finish = || {
+        profile::remove_empty_folders(&edits);
+        (folders.iter().rev()).for_each(|folder| _ = fs::remove_dir(folder));
+        Ok(keep(&Record {
+            applied: switches,
+            originals: edits.originals_still_edited(),
+            folders: folders.iter().filter(|it| it.exists()).cloned().collect(),
+            is_selecting: false,
+        })?)
     };
-    if let Err(error) = apply(wanted, &edits.list, || Ok(keep(&done)?)) {
+    if let Err(error) = apply(wanted, &edits, finish) {
         if matches!(error, NodeError::Undone(_)) {
             // If this fails too, the record only lists files that need no undoing.
             let _ = keep(&record);
         }
         return Err(error);
     }
-    tell_daemons(&edits.list, &mut report.warnings);
+    tell_daemons(&edits, &mut report.warnings);
     Ok(edits)
 }
 
@@ -167,7 +191,8 @@ fn remove_drafts(record: &Record) {
 
 fn plan(wanted: Switches, store: &Store, edits: &mut Edits) -> Result<(), NodeError> {
     nsswitch::plan(wanted.users, edits)?;
-    pam::plan(wanted, edits)?;
+    let stacks = pam::plan(wanted, edits)?;
+    profile::plan(wanted.users, &stacks, edits)?;
     sshd::plan(wanted.ssh_keys == Some(KeyMethod::Command), edits)?;
     plan_sudo(wanted.sudo, store, edits)
 }
@@ -210,17 +235,37 @@ fn plan_sudo(is_on: bool, store: &Store, edits: &mut Edits) -> Result<(), NodeEr
 /// Checks before and after, and puts everything back if anything fails, even the `record` of it.
 fn apply(
     wanted: Switches,
-    edits: &[Edit],
+    edits: &Edits,
     record: impl Fn() -> Result<(), NodeError>,
 ) -> Result<(), NodeError> {
     let asks_sup = wanted.ssh_keys == Some(KeyMethod::Command);
+    let selection = edits.selection.as_ref();
+    // These are put back without authselect, which may be what has failed.
+    let generated = selection
+        .into_iter()
+        .flat_map(|_| authselect::generated_files());
+    let generated = generated.map(|file| Ok(Edit::new(&file, read(&file)?, None)));
+    let generated: Vec<_> = generated
+        .collect::<Result<_, _>>()
+        .map_err(|error: NodeError| NodeError::Undone(error.into()))?;
+    // authselect needs the old profile until it has selected the new one.
+    let (later, sooner): (Vec<_>, Vec<_>) = edits.list.iter().partition(|edit| {
+        let folder = selection.map(|it| authselect::folder_of(&it.profile));
+        edit.after.is_none() && folder.is_some_and(|it| !edit.path.starts_with(it))
+    });
     let mut made = Vec::new();
     let mut attempt = || {
         if asks_sup {
             sshd::check_beforehand()?;
         }
         let root = wanted.users.then(how_root_resolves);
-        for edit in edits {
+        for &edit in &sooner {
+            made.push(edit);
+            edit.make()?;
+        }
+        made.extend(&generated);
+        selection.map_or(Ok(()), Selection::select)?;
+        for &edit in &later {
             made.push(edit);
             edit.make()?;
         }
@@ -250,9 +295,9 @@ fn how_root_resolves() -> [Option<String>; 3] {
 }
 
 /// The files are right by now, so nothing here undoes them.
-fn tell_daemons(edits: &[Edit], warnings: &mut Vec<String>) {
-    let is_edited = |file: &str| edits.iter().any(|edit| edit.path == Path::new(file));
-    if is_edited(nsswitch::FILE) && nscd::is_running() {
+fn tell_daemons(edits: &Edits, warnings: &mut Vec<String>) {
+    let is_edited = |file: &str| edits.list.iter().any(|edit| edit.path == Path::new(file));
+    if (is_edited(nsswitch::FILE) || edits.selection.is_some()) && nscd::is_running() {
         warnings.extend(nscd::invalidate().err().map(|error| error.to_string()));
         warnings.push("nscd may not read nsswitch.conf again. Restart it, or remove it".into());
     }

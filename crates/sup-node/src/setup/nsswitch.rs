@@ -1,14 +1,15 @@
 //! `users`: `sup` after `files` in nsswitch.conf, with every other service left to answer as it did.
+//! authselect's templates of that file are read the same way.
 
 use std::ops::Range;
 use std::path::Path;
 
-use super::authselect;
 use super::edits::{Edit, Edits, read};
 use crate::block::with_final_newline;
 use crate::error::NodeError;
 
 pub const FILE: &str = "/etc/nsswitch.conf";
+const VENDORS_FILE: &str = "/usr/etc/nsswitch.conf";
 pub const SERVICE: &str = "sup";
 /// Each with the database that it follows while it has no line of its own.
 pub const DATABASES: [(&str, Option<&str>); 5] = [
@@ -24,12 +25,9 @@ const GO_ON: &str = "[SUCCESS=continue]";
 
 pub(super) fn plan(is_on: bool, edits: &mut Edits) -> Result<(), NodeError> {
     let file = Path::new(FILE);
-    if is_on
-        && let Some(text) = read(file)?
-        && authselect::owns(file, &text)
-        && Line::all(&text).any(|line| line.with_sup() != line.text)
-    {
-        edits.advice.push(authselect::advice_on_users());
+    // A file with only SUP's lines would hide it.
+    if is_on && !file.exists() && Path::new(VENDORS_FILE).exists() {
+        return Err(NodeError::VendorsFile(VENDORS_FILE.into(), FILE));
     }
     edits.want(file, is_on.then_some(add), remove)
 }
@@ -67,7 +65,7 @@ impl<'a> Line<'a> {
     }
 
     fn parse(text: &'a str) -> Self {
-        let code = text.split('#').next().unwrap_or_default();
+        let code = without_conditions(text.split('#').next().unwrap_or_default());
         let skip = |from: usize, is_skipped: fn(char) -> bool| {
             code.len() - code[from..].trim_start_matches(is_skipped).len()
         };
@@ -79,29 +77,22 @@ impl<'a> Line<'a> {
         while at < code.len() {
             let name_end = skip(at, |c| !c.is_ascii_whitespace() && c != '[');
             let next = skip(name_end, is_space);
-            let bracket = code[next..]
-                .starts_with('[')
-                .then(|| code[next..].find(']'));
-            let actions = match bracket {
-                Some(Some(close)) => &code[next..=next + close],
-                Some(None) => code[next..].trim_ascii_end(),
-                None => "",
-            };
-            let end = if actions.is_empty() {
-                name_end
-            } else {
-                next + actions.len()
-            };
+            let bracket = code[next..].starts_with('[').then(|| {
+                let close = code[next..].find(']').map(|close| next + close + 1);
+                next..close.unwrap_or(code.trim_ascii_end().len())
+            });
+            let actions = bracket.and_then(|it| with_its_condition(text, name_end, it));
+            let end = actions.as_ref().map_or(name_end, |it| it.end);
             services.push(Service {
-                name: &code[at..name_end],
-                actions,
+                name: &text[at..name_end],
+                actions: actions.map_or("", |it| &text[it]),
                 place: at..end,
             });
             at = skip(end, is_space);
         }
         Self {
             text,
-            database: &code[start..end],
+            database: &text[start..end],
             services,
         }
     }
@@ -119,68 +110,105 @@ impl<'a> Line<'a> {
         self.database == INITGROUPS || DATABASES.iter().any(|(name, _)| *name == self.database)
     }
 
-    fn replacing(&self, place: Range<usize>, words: &[&str]) -> String {
-        let words = Vec::from_iter(words.iter().copied().filter(|word| !word.is_empty()));
-        [
-            &self.text[..place.start],
-            &words.join(" "),
-            &self.text[place.end..],
-        ]
-        .concat()
-    }
-
     fn with_sup(&self) -> String {
         if !self.is_served() {
             return self.text.into();
         }
-        let is_initgroups = self.database == INITGROUPS;
         let files = self.place_of_files();
-        let Some(before) = files.map(|at| &self.services[at]).or(self.services.last()) else {
+        let Some(first) = files.map(|at| &self.services[at]).or(self.services.last()) else {
             let (code, rest) = self
                 .text
                 .split_at(self.text.find(['#', '\r', '\n']).unwrap_or(self.text.len()));
             return Line::parse(&format!("{code} files {rest}")).with_sup();
         };
-        let (name, actions) = (before.name, before.actions);
-        let words: &[&str] = match self.place_of(SERVICE) {
-            Some(at)
-                if is_initgroups && files.is_some_and(|files| files < at) && actions.is_empty() =>
-            {
-                &[name, GO_ON]
-            }
-            Some(_) => return self.text.into(),
-            // The next service was to be asked after a hit, and still is.
-            None if before.goes_on_after_a_hit() && !before.stops_at_a_miss() => {
-                &[name, actions, SERVICE, actions]
-            }
-            None if is_initgroups => &[name, GO_ON, SERVICE, actions],
-            // `[NOTFOUND=return]` would keep sup from being asked, so it moves behind it.
-            None => &[name, SERVICE, actions],
+        let is_initgroups = self.database == INITGROUPS;
+        let wire = |text: String, before: &Service<'_>| {
+            let (name, actions) = (before.name, before.actions);
+            let words: &[&str] = match self.place_of(SERVICE) {
+                Some(at)
+                    if is_initgroups && files.is_some_and(|it| it < at) && actions.is_empty() =>
+                {
+                    &[name, GO_ON]
+                }
+                Some(_) => return text,
+                // The next service was to be asked after a hit, and still is.
+                None if before.goes_on_after_a_hit() && !before.stops_at_a_miss() => {
+                    &[name, actions, SERVICE, actions]
+                }
+                None if is_initgroups => &[name, GO_ON, SERVICE, actions],
+                // `[NOTFOUND=return]` would keep sup from being asked, so it moves behind it.
+                None => &[name, SERVICE, actions],
+            };
+            replacing(&text, before.place.clone(), words)
         };
-        self.replacing(before.place.clone(), words)
+        // Each branch of a template's condition may have its own `files`.
+        let has_branches = self.text.contains('{');
+        let is_meant =
+            |it: &&Service<'_>| it.place == first.place || has_branches && it.name == first.name;
+        let meant = self.services.iter().rev().filter(is_meant);
+        meant.fold(self.text.into(), wire)
     }
 
     fn without_sup(&self) -> String {
         let Some(at) = self.place_of(SERVICE) else {
             return self.text.into();
         };
-        let sup = &self.services[at];
-        match (
+        let (sup, text) = (&self.services[at], self.text);
+        let is_blank = |between: Range<usize>| text[between].trim_ascii().is_empty();
+        let rest = match (
             at.checked_sub(1).map(|at| &self.services[at]),
             self.services.get(at + 1),
         ) {
-            (Some(before), _) => {
+            (Some(before), _) if is_blank(before.place.end..sup.place.start) => {
                 let actions = if sup.actions.is_empty() {
                     before.actions
                 } else {
                     sup.actions
                 };
-                self.replacing(before.place.start..sup.place.end, &[before.name, actions])
+                replacing(
+                    text,
+                    before.place.start..sup.place.end,
+                    &[before.name, actions],
+                )
             }
-            (None, Some(next)) => self.replacing(sup.place.start..next.place.start, &[]),
-            (None, None) => self.replacing(sup.place.clone(), &["files"]),
-        }
+            (None, Some(next)) if is_blank(sup.place.end..next.place.start) => {
+                replacing(text, sup.place.start..next.place.start, &[])
+            }
+            (None, None) => replacing(text, sup.place.clone(), &["files"]),
+            _ => replacing(text, sup.place.clone(), &[]),
+        };
+        Line::parse(&rest).without_sup()
     }
+}
+
+fn replacing(text: &str, place: Range<usize>, words: &[&str]) -> String {
+    let words = Vec::from_iter(words.iter().copied().filter(|word| !word.is_empty()));
+    [&text[..place.start], &words.join(" "), &text[place.end..]].concat()
+}
+
+/// With spaces in place of a template's `{exclude if "x"}`, and of all but `a` and `b` in `{if "x":a|b}`.
+fn without_conditions(code: &str) -> String {
+    let (mut is_condition, mut blanked) = (false, String::new());
+    for c in code.chars() {
+        is_condition |= c == '{';
+        match is_condition || matches!(c, '|' | '}') {
+            true => blanked += &" ".repeat(c.len_utf8()),
+            false => blanked.push(c),
+        }
+        is_condition &= !matches!(c, ':' | '}');
+    }
+    blanked
+}
+
+/// The actions in `bracket`, if they are those of the service that ends at `name_end`.
+fn with_its_condition(text: &str, name_end: usize, bracket: Range<usize>) -> Option<Range<usize>> {
+    let between = text[name_end..bracket.start].trim_ascii_start();
+    if between.is_empty() {
+        return Some(bracket);
+    }
+    let rest = text[bracket.end..].trim_ascii_start().strip_prefix('}')?;
+    let is_alone = between.starts_with('{') && !between.contains(['|', '}']);
+    is_alone.then(|| bracket.start - between.len()..text.len() - rest.len())
 }
 
 impl Service<'_> {
@@ -195,10 +223,8 @@ impl Service<'_> {
     }
 
     fn action_on(&self, status: &str) -> Option<String> {
-        let spaced = self
-            .actions
-            .to_ascii_lowercase()
-            .replace(['[', ']', '='], " ");
+        let (_, actions) = self.actions.split_once('[')?;
+        let spaced = actions.to_ascii_lowercase().replace([']', '='], " ");
         let words = Vec::from_iter(spaced.split_ascii_whitespace());
         let applies = |stated: &str| {
             stated
@@ -212,10 +238,19 @@ impl Service<'_> {
     }
 }
 
+pub(super) fn add_to_lines(text: &str) -> String {
+    Line::all(text).map(|line| line.with_sup()).collect()
+}
+
 fn add(text: &str) -> String {
     // glibc from 2.33 skips a last line that has no newline.
-    let text = with_final_newline(text);
-    let mut wired: String = Line::all(&text).map(|line| line.with_sup()).collect();
+    add_to_lines(&with_final_newline(text)) + &missing_lines(text)
+}
+
+/// For the databases that have none.
+pub(super) fn missing_lines(text: &str) -> String {
+    let mut wired = add_to_lines(&with_final_newline(text));
+    let end = wired.len();
     for (database, leader) in DATABASES {
         if Line::find(&wired, database).is_some() {
             continue;
@@ -226,11 +261,11 @@ fn add(text: &str) -> String {
         let services = names.unwrap_or(format!("files {SERVICE}"));
         wired += &format!("{:16}{services}\n", format!("{database}:"));
     }
-    wired
+    wired.split_off(end)
 }
 
 /// A `sup` that the original had too stays.
-fn remove(text: &str, original: &str) -> String {
+pub(super) fn remove(text: &str, original: &str) -> String {
     let (ended, wired) = (with_final_newline(original), add(original));
     if text == original {
         return text.into();
@@ -300,6 +335,32 @@ mod tests {
             ("hosts: files dns\n", "hosts: files dns\n"),
         ] {
             assert_eq!(Line::parse(before).with_sup(), after);
+        }
+    }
+
+    #[test]
+    fn a_template_keeps_its_conditions() {
+        for (before, after) in [
+            (
+                r#"passwd: {if "files":sss files|files sss} nis {exclude if "x"}"#,
+                r#"passwd: {if "files":sss files sup|files sup sss} nis {exclude if "x"}"#,
+            ),
+            (
+                r#"group: {if "x":sss }files [SUCCESS=merge] {if "y":nis [SUCCESS=merge] }a"#,
+                r#"group: {if "x":sss }files [SUCCESS=merge] sup [SUCCESS=merge] {if "y":nis [SUCCESS=merge] }a"#,
+            ),
+            (
+                r#"group: files {if "x":[SUCCESS=merge] }nis"#,
+                r#"group: files {if "x":[SUCCESS=merge] } sup {if "x":[SUCCESS=merge] }nis"#,
+            ),
+            (
+                r#"group: {if "x":files|compat files} [NOTFOUND=return] nis"#,
+                r#"group: {if "x":files sup|compat files sup} [NOTFOUND=return] nis"#,
+            ),
+        ] {
+            assert_eq!(Line::parse(before).with_sup(), after);
+            assert_eq!(Line::parse(after).with_sup(), after);
+            assert_eq!(Line::parse(after).without_sup(), before);
         }
     }
 

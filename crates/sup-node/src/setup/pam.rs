@@ -9,22 +9,18 @@ use crate::block::{self, Side};
 use crate::error::NodeError;
 use crate::settings::Switches;
 
-/// Debian's, and Red Hat's.
-const LAYOUTS: [&[&str]; 2] = [
-    &["/etc/pam.d/common-session"],
-    &["/etc/pam.d/system-auth", "/etc/pam.d/password-auth"],
-];
+const DEBIANS: &str = "/etc/pam.d/common-session";
+const RED_HATS: [&str; 2] = ["/etc/pam.d/system-auth", "/etc/pam.d/password-auth"];
 const MAKE_HOME: &str = "session optional pam_mkhomedir.so umask=0077\n";
 /// The hidden command that makes the key pair.
 const FIRST_LOGIN: &str = "first-login";
 
 /// The files that hold this host's session stack.
 pub fn stacks() -> Vec<PathBuf> {
-    let mut layouts = LAYOUTS.iter().map(|files| files.iter().map(PathBuf::from));
-    let present = layouts.find_map(|files| {
-        Some(Vec::from_iter(files.filter(|it| it.exists()))).filter(|it| !it.is_empty())
-    });
-    present.unwrap_or_default()
+    let debians = Some(PathBuf::from(DEBIANS)).filter(|it| it.exists());
+    let is_used = |it: &PathBuf| it.exists() && (debians.is_none() || authselect::owns(it));
+    let red_hats = RED_HATS.into_iter().map(PathBuf::from).filter(is_used);
+    debians.iter().cloned().chain(red_hats).collect()
 }
 
 /// A line in force that makes homes, by pam_mkhomedir or through oddjobd.
@@ -46,21 +42,22 @@ pub fn makes_key_pairs(stack: &str) -> bool {
     line_with(stack, &format!(" {FIRST_LOGIN}")).is_some()
 }
 
-pub(super) fn plan(switches: Switches, edits: &mut Edits) -> Result<(), NodeError> {
-    let stacks = stacks();
+/// Gives the lines that each stack is to get.
+pub(super) fn plan(
+    switches: Switches,
+    edits: &mut Edits,
+) -> Result<Vec<(PathBuf, String)>, NodeError> {
+    let mut stacks = Vec::from_iter(stacks().into_iter().map(|file| (file, String::new())));
     if switches.homes && stacks.is_empty() {
         return Err(NodeError::UnknownPamLayout);
     }
-    for file in &stacks {
-        let lines = if switches.homes {
-            wanted_lines(file, switches, edits)?
-        } else {
-            String::new()
-        };
-        edits.want_block(file, &lines, Side::Bottom)?;
+    for (file, lines) in &mut stacks {
+        if switches.homes {
+            *lines = wanted_lines(file, switches, edits)?;
+        }
+        edits.want_block(file, lines, Side::Bottom)?;
     }
-    edits.advice.dedup();
-    Ok(())
+    Ok(stacks)
 }
 
 /// Those that the stack does not have from somebody else.
@@ -83,9 +80,6 @@ fn wanted_lines(file: &Path, switches: Switches, edits: &mut Edits) -> Result<St
             "session optional pam_exec.so {options} {} {FIRST_LOGIN}\n",
             own_path::find()?
         );
-    }
-    if !lines.is_empty() && authselect::owns(file, &stack) {
-        edits.advice.push(authselect::advice_on_pam(&lines));
     }
     Ok(lines)
 }

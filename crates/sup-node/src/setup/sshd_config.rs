@@ -2,18 +2,18 @@
 //! where it stands or which it hides.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::edits::read;
+use super::sshd_command_line::CommandLine;
 use crate::error::NodeError;
 
-pub(crate) const MAIN_FILE: &str = "/etc/ssh/sshd_config";
 /// As in sshd.
 const DEEPEST_INCLUDE: usize = 16;
 
 pub struct Directive {
-    file: PathBuf,
-    line: usize,
+    place: String,
+    pub is_on_command_line: bool,
     /// In lower case.
     pub keyword: String,
     pub value: String,
@@ -23,14 +23,25 @@ pub struct Directive {
 /// Where it stands.
 impl fmt::Display for Directive {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file.display(), self.line)
+        match self.is_on_command_line {
+            true => write!(f, "sshd's command line ({})", self.place),
+            false => f.write_str(&self.place),
+        }
     }
 }
 
 /// In the order in which sshd reads them.
-pub fn directives() -> Result<Vec<Directive>, NodeError> {
-    let mut all = Vec::new();
-    collect(Path::new(MAIN_FILE), false, 0, &mut all).map(|()| all)
+pub fn directives(command_line: &CommandLine) -> Result<Vec<Directive>, NodeError> {
+    let mut all = Vec::from_iter(options(command_line));
+    collect(command_line.file(), false, 0, &mut all).map(|()| all)
+}
+
+/// Those that `-o` gives.
+pub fn options(command_line: &CommandLine) -> impl Iterator<Item = Directive> {
+    command_line.settings().map(|it| Directive {
+        is_on_command_line: true,
+        ..Directive::parse(it.text.trim(), it.origin.clone(), false)
+    })
 }
 
 fn collect(
@@ -42,15 +53,7 @@ fn collect(
     let text = read(file)?.unwrap_or_default();
     let mut is_in_match = is_in_outer_match;
     for (line, text) in sup_io::text::content_lines(&text) {
-        let is_separator = |c: char| c.is_ascii_whitespace() || c == '=';
-        let (keyword, value) = text.split_once(is_separator).unwrap_or((text, ""));
-        let directive = Directive {
-            file: file.into(),
-            line,
-            keyword: keyword.to_ascii_lowercase(),
-            value: value.trim_start_matches(is_separator).into(),
-            is_in_match,
-        };
+        let directive = Directive::parse(text, format!("{}:{line}", file.display()), is_in_match);
         if directive.keyword == "match" {
             is_in_match = is_in_outer_match || !directive.value.eq_ignore_ascii_case("all");
         }
@@ -75,6 +78,18 @@ const GLOBBING: glob::MatchOptions = glob::MatchOptions {
 };
 
 impl Directive {
+    fn parse(text: &str, place: String, is_in_match: bool) -> Self {
+        let is_separator = |c: char| c.is_ascii_whitespace() || c == '=';
+        let (keyword, value) = text.split_once(is_separator).unwrap_or((text, ""));
+        Self {
+            place,
+            is_on_command_line: false,
+            keyword: keyword.trim_matches('"').to_ascii_lowercase(),
+            value: value.trim_start_matches(is_separator).into(),
+            is_in_match,
+        }
+    }
+
     /// Of the files that it includes.
     fn patterns(&self) -> impl Iterator<Item = String> {
         let words = self

@@ -1,3 +1,4 @@
 //! What only `make test-platforms` runs.
 
+mod authselect;
 mod sudo_rs;

@@ -14,9 +14,11 @@ mod locks;
 mod log;
 mod logind;
 mod logins;
+mod old_systems;
 mod pasted_keys;
 mod revocation;
 mod setup;
+mod sshd_command_line;
 mod sudo;
 mod upgrade;
 mod watch;
@@ -29,14 +31,14 @@ use sup_tests::host::{Host, Layer};
 
 const PEOPLE: [(&str, u32); 3] = [("amara", 61001), ("boris", 61002), ("chiyo", 61003)];
 const ACCESS: &str = "[access]\nlogin = ['cluster']\nsudo = ['wardens']\n";
-const EVERYTHING: &str = "homes = true\nssh_keys = true\nsudo = true";
+pub const EVERYTHING: &str = "homes = true\nssh_keys = true\nsudo = true";
 const IN_FILES: &str = "ssh_keys = true\nssh_keys_method = 'file'";
 const SUDOERS: &str = "/etc/sudoers.d/sup";
 const DROP_IN: &str = "/etc/ssh/sshd_config.d/50-sup.conf";
 const NSSWITCH: &str = "/etc/nsswitch.conf";
 const REFUSED: i32 = 255;
 
-trait Cluster {
+pub trait Cluster {
     /// amara has sudo, boris has login, and chiyo has no grant. Each has a key.
     fn populate(&self, node: &str) -> &Self;
     fn people(&self, names: &[&str]) -> &Self;
@@ -79,14 +81,14 @@ impl Cluster for Host {
     }
 }
 
-fn host(node: &str) -> Host {
+pub fn host(node: &str) -> Host {
     let host = Host::new(&Layer::LOGIN);
     host.populate(node);
     host
 }
 
 /// Makes `publisher` one, and gives a host that reads what `deliver` brings it.
-fn node_of(publisher: &Host) -> Host {
+pub fn node_of(publisher: &Host) -> Host {
     let keygen = publisher.sh("mkdir /run/www; sup-builder keygen /etc/sup/signing-key");
     let (key, url) = (keygen.succeeds().stdout, "url = 'file:///run/www/'");
     publisher.write(
@@ -104,7 +106,7 @@ fn node_of(publisher: &Host) -> Host {
     node
 }
 
-fn deliver<'a>(publisher: &Host, node: &'a Host) -> &'a Host {
+pub fn deliver<'a>(publisher: &Host, node: &'a Host) -> &'a Host {
     const SNAPSHOT: &str = "/run/www/sup.snapshot";
     node.copy_in(&publisher.path(SNAPSHOT), SNAPSHOT)
 }
@@ -123,7 +125,7 @@ fn sync_leaves_unrevoked(host: &Host, names: &[&str]) -> Outcome {
 }
 
 /// Puts a shell script ahead of the real program.
-fn replace_program(host: &Host, name: &str, script: &str) {
+pub fn replace_program(host: &Host, name: &str, script: &str) {
     let path = format!("/usr/local/sbin/{name}");
     host.write(&path, format!("#!/bin/sh\n{script}\n"));
     host.run("chmod", &["755", &path]).succeeds();

@@ -201,3 +201,37 @@ fn only_root_sets_up_and_a_source_that_is_down_does_not_undo_it() {
         .complains("its first sync failed");
     assert!(host.read(NSSWITCH).contains("files sup"));
 }
+
+#[test]
+fn setup_succeeds_only_if_the_caches_users_resolve() {
+    for (breakage, complaint) in [
+        ("rm /usr/lib/libnss_sup.so.2", "Install libnss-sup"),
+        (
+            "echo 'shadow: files [NOTFOUND=return] sup' >>",
+            "`getent shadow amara` gives nothing",
+        ),
+        (
+            "echo 'group: files [NOTFOUND=return] sup\ninitgroups: sup' >>",
+            "`getent group 62002` gives nothing",
+        ),
+    ] {
+        let host = host("");
+        host.sh(&breakage.replace(">>", &format!(">>{NSSWITCH}")))
+            .succeeds();
+        host.builder(&["setup"]).exits(4).complains(complaint);
+        host.builder(&["setup", "--dry-run"]).succeeds();
+        host.switch("users = false").builder(&["setup"]).succeeds();
+    }
+}
+
+#[test]
+fn users_who_are_locked_or_clash_with_a_local_account_do_not_fail_setup() {
+    let host = host("");
+    let local = "printf 'amara:x:900:900::/:\\nother:x:61002:900::/:\\n' >>/etc/passwd";
+    host.set_up()
+        .sh("sup-builder lock amara; sup-builder lock boris")
+        .succeeds();
+    host.builder(&["setup"]).succeeds();
+    host.sh(local).succeeds();
+    host.builder(&["setup"]).succeeds();
+}
