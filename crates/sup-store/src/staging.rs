@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sup_cache::file::{CACHE_NAME, PASSWORDS_NAME};
 use sup_io::atomic_file::{Draft, make_dir, remove_if_there};
+use sup_io::selinux;
 use sup_policy::audit::RunLog;
 
 use crate::folder::STATE;
@@ -158,10 +159,11 @@ pub(crate) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     let Some(metadata) = from.symlink_metadata().ok().filter(|_| from.is_file()) else {
         return Ok(());
     };
-    if metadata.is_file() && fs::hard_link(from, to).is_ok() {
+    if metadata.is_file() && selinux::can_be_one_file(from, to) && fs::hard_link(from, to).is_ok() {
         return Ok(());
     }
     let mut copy = create(to)?;
+    selinux::label_file(&copy, to);
     io::copy(&mut File::open(from)?, &mut copy)?;
     copy.sync_all()
 }

@@ -1,5 +1,6 @@
 //! The command line, with a file for each command.
 
+mod ask_pam;
 mod backup;
 mod check;
 mod config;
@@ -120,6 +121,8 @@ enum Command {
     Teardown(setup::Arguments),
     /// Check this host's effective state, and give a remedy for each finding
     Doctor(doctor::Arguments),
+    #[command(hide = true, name = crate::doctor::ASK_PAM)]
+    AskPam(ask_pam::Arguments),
     #[command(hide = true)]
     FirstLogin,
     #[command(hide = true, name = worker::COMMAND)]
@@ -166,6 +169,7 @@ pub fn main() -> ExitCode {
         Command::Setup(arguments) => setup::setup(arguments, &context),
         Command::Teardown(arguments) => setup::teardown(arguments, &context),
         Command::Doctor(arguments) => doctor::run(arguments, &context),
+        Command::AskPam(arguments) => ask_pam::run(arguments),
         Command::FirstLogin => first_login::run(&context),
         Command::Watchdog(arguments) => {
             watchdog::run(arguments, &context.store);

@@ -2,11 +2,14 @@
 //! nothing.
 
 mod accounts;
+mod apparmor;
 mod cache;
 mod host;
 mod login;
 mod nss;
 mod overrides;
+mod pam;
+mod selinux;
 mod source;
 
 use std::time::Duration;
@@ -20,6 +23,7 @@ use crate::context::Context;
 use host::Host;
 
 pub use nss::{load_module, lookup_fault, unresolved};
+pub use pam::ASK_PAM;
 
 pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
     let (config_file, store) = (&context.config_file, &context.store);
@@ -59,6 +63,9 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
     cache::examine(&host, max_age, &mut checks);
     overrides::examine(&host, &mut checks);
     nss::examine(&host, &mut checks);
+    selinux::examine(&host, &mut checks);
+    apparmor::examine(&host, &mut checks);
+    pam::examine(&host, &mut checks);
     login::examine(&host, &mut checks);
     accounts::examine(&host, &mut checks);
     let next = source::examine(&host, context, &mut checks);

@@ -1,4 +1,5 @@
-//! Replacing a file in one step: write beside it, fsync, rename.
+//! Replacing a file in one step: write beside it, fsync, rename. Each new file and folder gets
+//! its SELinux label here.
 
 mod shared;
 
@@ -10,6 +11,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::Mode;
 use rustix::process::umask;
+
+use crate::selinux;
 
 /// The next version of a file. It is removed unless it is committed.
 pub struct Draft {
@@ -29,7 +32,7 @@ impl Draft {
         Self::write_with(destination, bytes, mode, |_| Ok(()))
     }
 
-    /// `adjust` may set the owner or the times. Until it has, only the writer can read the draft.
+    /// `adjust` may set the owner, the times or another label. Until it has, only the writer can read the draft.
     pub fn write_with(
         destination: &Path,
         bytes: &[u8],
@@ -63,8 +66,10 @@ impl Draft {
     fn create(path: PathBuf, destination: &Path) -> io::Result<Self> {
         let mut options = File::options();
         let options = options.write(true).create_new(true).mode(0o600);
+        let file = options.open(&path)?;
+        selinux::label_file(&file, destination);
         Ok(Self {
-            file: options.open(&path)?,
+            file,
             path,
             destination: destination.into(),
         })
@@ -136,10 +141,12 @@ pub fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// A strict umask would hide every user from all but root. It is lifted, since a run killed
 /// between `mkdir` and a `chmod` would leave a folder that looks closed on purpose.
 pub fn make_dir(dir: &Path, mode: u32) -> io::Result<()> {
+    let is_new = |folder: &&Path| selinux::is_on() && !folder.exists();
+    let unlabelled = Vec::from_iter(dir.ancestors().take_while(is_new));
     let usual = umask(Mode::from_raw_mode(0o022));
     let made = DirBuilder::new().recursive(true).mode(mode).create(dir);
     umask(usual);
-    made
+    made.map(|()| unlabelled.into_iter().rev().for_each(selinux::label_folder))
 }
 
 pub fn sync_folder(folder: &Path) -> io::Result<()> {

@@ -6,7 +6,7 @@ use sup_tests::loopback::wait_until;
 use super::{Cluster, EVERYTHING, host};
 
 /// Level, check and message of all that is not ok.
-fn findings(host: &Host, arguments: &[&str]) -> Vec<String> {
+pub fn findings(host: &Host, arguments: &[&str]) -> Vec<String> {
     let doctor = host.builder(&[&["doctor", "--json"], arguments].concat());
     let report = doctor.json();
     doctor.exits(if report["healthy"] == true { 0 } else { 1 });
