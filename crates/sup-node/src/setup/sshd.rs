@@ -249,23 +249,30 @@ fn sshd(arguments: &[&str], command_line: &CommandLine) -> Result<String, Progra
 
 /// Open sessions go on. Does nothing if sshd is not running.
 pub(super) fn reload() -> Result<(), NodeError> {
-    if Path::new("/run/systemd/system").exists() {
-        for unit in ["ssh.service", "sshd.service"] {
-            let systemctl = |verb| {
-                Program::new("systemctl")?
-                    .args([verb, "--quiet", unit])
-                    .output()
-            };
-            if systemctl("is-active").is_ok() {
-                return Ok(systemctl("reload").map(drop)?);
-            }
-        }
-    }
     // One that is given a configuration that it rejects would exit.
     let all = match Effective::all() {
         Err(ProgramError::Missing(_)) => return Ok(()),
-        all => all?,
+        all => all,
     };
+    let systemctl = |verb: &str, unit: &str| {
+        let systemctl = Program::new("systemctl")?;
+        systemctl.args([verb, "--quiet", unit]).output().map(drop)
+    };
+    let is_active = |unit: &str| {
+        Path::new("/run/systemd/system").exists() && systemctl("is-active", unit).is_ok()
+    };
+    if let Some(service) = ["ssh.service", "sshd.service"]
+        .into_iter()
+        .find(|it| is_active(it))
+    {
+        // Debian 13's loses systemd's socket at a reload, and exits. Its unit spares the sessions.
+        let has_socket = all.is_ok() && is_active("ssh.socket");
+        return Ok(systemctl(
+            if has_socket { "try-restart" } else { "reload" },
+            service,
+        )?);
+    }
+    let all = all?;
     let files = all
         .iter()
         .flat_map(|it| fs::read_to_string(it.value("pidfile")));

@@ -149,7 +149,10 @@ fn an_sshd_that_a_socket_started_goes_on_listening_after_setup() {
         systemctl daemon-reload; systemctl start ssh.socket"
     ))
     .succeeds();
-    host.wait_for_sshd().populate(EVERYTHING).set_up();
+    host.write("/root/.ssh/authorized_keys", host.key_of("root"));
+    let mut admin = host.wait_for_sshd().session("root");
+    host.populate(EVERYTHING).set_up();
+    assert_eq!(admin.status_of("true"), Some(0));
     host.wait_for_sshd().ssh("boris", "true").succeeds();
     host.sh("journalctl --sync; journalctl -u ssh -o cat")
         .never_shows("Cannot bind");
