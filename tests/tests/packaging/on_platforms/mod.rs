@@ -1,3 +1,5 @@
 //! What only `make test-platforms` runs.
 
+mod container;
 mod packages;
+mod stateless;

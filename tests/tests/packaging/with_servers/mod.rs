@@ -2,3 +2,4 @@
 
 mod chart;
 mod packages;
+pub mod stateless;
