@@ -6,6 +6,8 @@
 use serde_json::Value;
 
 use super::policy::{validation, variable};
+use super::settings::OwnedGroups;
+use super::workloads::SCHEDULING;
 
 const POD_GROUP: &str = "spec.?schedulingGroup.?podGroupName";
 /// Slurm-bridge gathers the pods with one of these labels from every namespace.
@@ -13,21 +15,25 @@ const COSCHEDULING: &str = "metadata.?labels[?'scheduling.x-k8s.io/pod-group']";
 const LEADER: &str = "metadata.?labels[?'leaderworkerset.sigs.k8s.io/group-key']";
 const WORKLOAD: &str = "spec.?podGroupTemplateRef.?workload.?workloadName";
 
-pub fn variables() -> [Value; 3] {
+pub fn variables(owned: OwnedGroups) -> [Value; 3] {
     [
         variable(
             "joins",
             format!(
                 "([dyn(object)] + variables.templates).map(it, {})",
-                named_by("it")
+                named_by("it", owned)
             ),
         ),
-        variable("oldJoins", named_by("dyn(oldObject)")),
+        variable("oldJoins", named_by("dyn(oldObject)", owned)),
         variable("podGroup", format!("dyn(object).?{POD_GROUP}.orValue('')")),
     ]
 }
 
-pub fn validations() -> [Value; 3] {
+pub fn validations(owned: OwnedGroups) -> [Value; 3] {
+    let is_group = match owned {
+        OwnedGroups::All => "request.kind.kind in ['PodGroup', 'Workload']".into(),
+        _ => format!("request.kind.group == '{SCHEDULING}'"),
+    };
     let must_begin = |expression: String, what: &str| {
         validation(
             expression,
@@ -50,7 +56,7 @@ pub fn validations() -> [Value; 3] {
         // Controllers too, or a Job's name could put a group that names nobody within reach.
         must_begin(
             format!(
-                "!variables.submits || !(request.kind.kind in ['PodGroup', 'Workload']) || \
+                "!variables.submits || !({is_group}) || \
                  !object.metadata.name.contains('--') || {}",
                 is_own("object.metadata.name")
             ),
@@ -71,10 +77,15 @@ pub fn validations() -> [Value; 3] {
     ]
 }
 
-fn named_by(object: &str) -> String {
-    let places = [POD_GROUP, COSCHEDULING, LEADER, WORKLOAD];
-    let names = places.map(|place| format!("string({object}.?{place}.orValue(''))"));
-    format!("[{}]", names.join(", "))
+fn named_by(object: &str, owned: OwnedGroups) -> String {
+    let places: &[&str] = match owned {
+        OwnedGroups::All => &[POD_GROUP, WORKLOAD, COSCHEDULING, LEADER],
+        _ => &[POD_GROUP, WORKLOAD],
+    };
+    let names = places
+        .iter()
+        .map(|place| format!("string({object}.?{place}.orValue(''))"));
+    format!("[{}]", Vec::from_iter(names).join(", "))
 }
 
 /// The first `--` ends the user-id, so that no name is two users'.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::policy::{Policy, Scope, validation, variable};
-use super::settings::{DnsLabel, Principal, Settings};
+use super::settings::{DnsLabel, OwnedGroups, Principal, Settings};
 use super::workloads::{CONTROLLERS, SCHEDULING, WORKLOADS};
 use super::{pod_groups, shards};
 
@@ -118,9 +118,9 @@ fn annotations(settings: &Settings) -> Policy {
         ),
     ];
     validations.extend(owner_validations());
-    if !settings.any_pod_group {
-        variables.extend(pod_groups::variables());
-        validations.extend(pod_groups::validations());
+    if settings.owned_pod_groups != OwnedGroups::None {
+        variables.extend(pod_groups::variables(settings.owned_pod_groups));
+        validations.extend(pod_groups::validations(settings.owned_pod_groups));
     }
     Policy {
         name: format!("{}-annotations", settings.name),

@@ -17,9 +17,9 @@ sup_config::keys! {
         /// Slurm-bridge's `schedulerName`. Outside `namespaces`, a pod that names one of these is
         /// denied.
         scheduler_names: Vec<SchedulerName> = ["slurm-bridge-scheduler"],
-        /// With `true`, a workload may join a PodGroup or Workload of any name, and so
-        /// [run as the user of that group](../guides/admission.md#groups-of-pods).
-        any_pod_group: bool = false,
+        /// Which [groups of pods](../guides/admission.md#groups-of-pods) a workload may join only if
+        /// their name begins with its user-id and `--`. In any other, it can run as the group's user.
+        owned_pod_groups: OwnedGroups = "native",
         /// The start of the name of each object that SUP makes.
         name: DnsLabel = "sup",
         /// The namespace of SUP's ConfigMaps. Whoever can write them decides who is admitted, so it
@@ -46,11 +46,20 @@ sup_config::keys! {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OwnedGroups {
+    All,
+    /// Those of `scheduling.k8s.io`. Sites already have groups of the other kinds, of any name.
+    Native,
+    None,
+}
+
 pub struct Settings {
     pub name: DnsLabel,
     pub namespaces: Vec<DnsLabel>,
     pub scheduler_names: Vec<SchedulerName>,
-    pub any_pod_group: bool,
+    pub owned_pod_groups: OwnedGroups,
     parameters_namespace: Option<DnsLabel>,
     parameters_key: Key,
     pub default_account: Label,
@@ -76,7 +85,7 @@ impl Settings {
             name: keys.name,
             namespaces,
             scheduler_names: keys.scheduler_names,
-            any_pod_group: keys.any_pod_group,
+            owned_pod_groups: keys.owned_pod_groups,
             parameters_namespace: keys.parameters_namespace.optional()?,
             parameters_key: keys.parameters_namespace.key(),
             account_groups: keys.account_groups,

@@ -19,7 +19,7 @@ const VALIDATING: &str = "KyvernoValidatingPolicy";
 fn kyverno_judges_as_the_api_server_does() {
     let bridge = Bridge::start();
     bridge.define_workloads();
-    bridge.configure("policies = false\n");
+    bridge.configure("policies = false\nowned_pod_groups = 'all'\n");
     bridge.site.sync().succeeds();
     print_policies(&bridge);
     stored_objects(&bridge);

@@ -87,10 +87,17 @@ pub fn nobody_joins_anothers_group(bridge: &Bridge) {
     label("bob", "note=still").succeeds();
 }
 
-pub fn a_site_may_allow_any_group(bridge: &Bridge) {
-    bridge.configure("any_pod_group = true\n");
+pub fn only_native_groups_are_owned_unless_the_site_chooses(bridge: &Bridge) {
+    let mut of_workload = group("PodGroup", "any", "bob");
+    of_workload["spec"] = json!({"podGroupTemplateRef": {"workload": {"workloadName": "ours"}}});
+    bridge.configure("");
     bridge.site.sync().succeeds();
     bridge.soon_admits("bob", &labelled(pod("bob", "sup"), COSCHEDULING, "ours"));
+    bridge.denies("bob", &of_workload, NOT_OWN);
+
+    bridge.configure("owned_pod_groups = 'none'\n");
+    bridge.site.sync().succeeds();
+    bridge.soon_admits("bob", &of_workload);
     bridge.denies("bob", &group("Workload", "ours", "alice"), "may not submit");
 }
 

@@ -17,6 +17,7 @@ fn work_is_admitted_only_in_the_submitters_own_name_and_accounts() {
     bridge.site.map("shadow", "dave:*::::::1:\n");
     bridge.configure(
         "exempt_users = ['portal-*', 'a\"b\\']\nexempt_groups = 'robots'\n\
+         owned_pod_groups = 'all'\n\
          [accounts]\nallow_numeric_names = true\n",
     );
     bridge.sync_and_wait();
@@ -29,7 +30,7 @@ fn work_is_admitted_only_in_the_submitters_own_name_and_accounts() {
     groups::nobody_joins_anothers_group(&bridge);
     groups::owners_stay_as_they_were(&bridge);
     elsewhere::only_the_bridges_scheduler_is_denied(&bridge);
-    groups::a_site_may_allow_any_group(&bridge);
+    groups::only_native_groups_are_owned_unless_the_site_chooses(&bridge);
 
     bridge.configure("user_prefix = 'oidc:'\n");
     bridge.site.sync().succeeds();
