@@ -21,7 +21,7 @@ TOOLCHAIN ?= $(TARGET)/toolchain
 PACKAGED := Makefile CONTRIBUTING.md README.md nss_sup/libnss_sup.8 sup-builder/nsscache.1 \
     scripts/stage-packages scripts/stage-policy $(shell find debian docs examples include packaging 2>/dev/null)
 
-.PHONY: all module debug deb rpm dist demo test test-all soak bench fuzz lint header reference install install-nsscache uninstall clean
+.PHONY: all module debug deb rpm dist demo test test-all test-platforms soak bench fuzz lint header reference install install-nsscache uninstall clean
 
 all: $(BUILDER) $(MODULE)
 
@@ -70,6 +70,10 @@ test:
 # After `make test`, `make test-all ONLY=rest` runs just what that left out.
 test-all:
 	@CARGO='$(CARGO)' scripts/test --$(or $(ONLY),all)
+
+# `make test-platforms ONLY='sid dist'` runs two parts.
+test-platforms:
+	@CARGO='$(CARGO)' TOOLCHAIN='$(TOOLCHAIN)' scripts/test-platforms $(ONLY)
 
 # SUP_MADE tells the harness which of these targets are up to date.
 soak: module
