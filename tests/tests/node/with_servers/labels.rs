@@ -208,16 +208,9 @@ fn another_folder_gets_the_same_labels_once_the_policy_knows_it() {
 }
 
 #[test]
-fn a_sync_goes_on_where_it_cannot_label() {
+fn a_sync_goes_on_without_labels_in_the_file_system_and_without_libselinux() {
     let host = labelled("");
-    // The kernel refuses an attribute of this size.
-    let level = format!(":s0:{}", "c1,".repeat(22_000));
-    write_policy(&host, &OWN_CONTEXTS.replacen(":s0", &level, 1));
-    let unable = host.sync();
-    (unable.succeeds()).complains("cannot give /var/lib/sup/cache.db the SELinux type sup_cache_t");
-
-    write_policy(&host, OWN_CONTEXTS);
-    host.sh("mount -t ramfs -o mode=755 ramfs /var/lib/sup; sup-builder sync")
+    host.sh("mkdir /var/lib/sup; mount -t ramfs -o mode=755 ramfs /var/lib/sup; sup-builder sync")
         .succeeds()
         .has_no_complaint();
     let doctor = host.builder(&["doctor"]).exits(1);
@@ -264,6 +257,15 @@ fn a_watch_in_the_services_sandbox_labels_and_follows_a_change_of_the_policy() {
         !host.builder(&["keys", "chiyo"]).stdout.is_empty()
     });
     has_types(&host, &[(CACHE, "sup_cache_t"), (HASHES, "shadow_t")]);
+
+    // A label that is refused does not hold a revocation back.
+    let refusing = "[Service]\nType=oneshot\nExecStart=/usr/bin/sup-builder lock boris\n\
+                    SystemCallFilter=~fsetxattr:EACCES\nStandardError=file:/run/warnings\n";
+    host.write("/etc/systemd/system/refusing.service", refusing);
+    host.sh("systemctl stop watch; systemctl start refusing; cat /run/warnings")
+        .succeeds()
+        .says("cannot give /var/lib/sup/cache.db the SELinux type sup_cache_t");
+    host.builder(&["keys", "boris"]).succeeds().prints("");
 }
 
 #[test]
