@@ -50,7 +50,7 @@ $(DEBS)/built: $(BUILDER) $(MODULE) $(PACKAGED) scripts/build-debs
 
 # A missing tool is named before anything is compiled.
 rpm:
-	@scripts/package-tools rpm
+	@CARGO='$(CARGO)' scripts/package-tools rpm
 	@$(MAKE) --no-print-directory $(RPMS)/built
 
 $(RPMS)/built: $(BUILDER) $(MODULE) $(PACKAGED) scripts/build-rpms

@@ -109,7 +109,7 @@ impl Layer {
     /// Installs the packages, unless an earlier test has.
     pub fn folder(&self) -> PathBuf {
         let (release, mut packages) = (self.release(), self.packages.to_vec());
-        if release != Release::OfThisMachine && packages.contains(&"sudo") {
+        if matches!(release, Release::Trixie | Release::Sid) && packages.contains(&"sudo") {
             packages.push("sudo-rs");
         }
         let base = release.root();

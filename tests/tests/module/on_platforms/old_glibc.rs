@@ -18,7 +18,7 @@ cp packed/usr/lib/*/libnss_sup.so.2 lib
 cp packed/usr/bin/sup-builder bin/sup-builder.elf
 for name in getconf getent; do cp "$sysroot/usr/bin/$name" "bin/$name.elf"; done
 for name in getconf getent sup-builder; do ln -s ../run "bin/$name"; done
-cp "$toolchain/$arch-conda-linux-gnu/lib/libgcc_s.so.1" lib
+cp "$toolchain"/lib/gcc/"$arch"-*/*/libgcc_s.so.1 lib
 cat >run <<END
 #!/bin/sh
 exec $emulator "$sysroot/lib64/ld-2.28.so" --inhibit-cache \
@@ -42,8 +42,13 @@ const SUITES: [&str; 8] = [
     "unusable::",
 ];
 
-/// They run this machine's `id` and `sh`, and so its glibc.
-const OF_THIS_MACHINE: [&str; 2] = ["id_shows_the_same_ids", "a_shell_expands_the_same_home"];
+const LEFT_OUT: [&str; 3] = [
+    // These run this machine's `id` and `sh`, and so its glibc.
+    "id_shows_the_same_ids",
+    "a_shell_expands_the_same_home",
+    // qemu takes minutes over so many forks.
+    "a_thousand_children",
+];
 
 struct Platform(TempDir);
 
@@ -87,7 +92,7 @@ impl Platform {
         let mut tests = Command::new(env::current_exe().unwrap());
         tests.env(artifacts::PLATFORM_VARIABLE, self.0.path());
         tests.env("PATH", path).args(SUITES);
-        tests.args(OF_THIS_MACHINE.map(|test| format!("--skip={test}")));
+        tests.args(LEFT_OUT.map(|test| format!("--skip={test}")));
         let outcome = tests.run().succeeds();
         println!("{}", outcome.stdout);
         for suite in SUITES {
@@ -111,7 +116,7 @@ impl Platform {
 
     /// From LDAP over TLS into a signed snapshot, and from there over HTTPS to a node.
     fn publishes_for(&self, other: &Self) {
-        let authority = Certificate::authority();
+        let (authority, stranger) = (Certificate::authority(), Certificate::authority());
         let certificate = authority.issue("DNS:localhost,IP:127.0.0.1");
         let people = [Entry::user("amara", 61001).with("cn", "Amara Ōno")];
         let slapd = Slapd::setup().tls(&certificate).entries(people).start();
@@ -121,10 +126,7 @@ impl Platform {
         let source = format!(
             "[source]\ntype = 'ldap'\nuri = 'ldaps://localhost:{port}'\nbase = '{BASE}'\nretries = 0\n"
         );
-        publisher.write(
-            "sup.toml",
-            source.clone() + &trusting(&Certificate::authority()),
-        );
+        publisher.write("sup.toml", source.clone() + &trusting(&stranger));
         self.sync(&publisher).exits(1).complains("trusted CA");
         publisher.write("sup.toml", source + &trusting(&authority));
         self.sync(&publisher).succeeds();

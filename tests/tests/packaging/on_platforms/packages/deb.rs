@@ -23,7 +23,7 @@ fn copy_in_dist(host: &Host) {
 
 #[test]
 fn people_log_in_to_debian_11_from_install_to_purge() {
-    let host = host_in_use(&Layer::LOGIN.on(Release::Bullseye));
+    let host = host_in_use(&Layer::new("sshd", &["openssh-server", "sudo"]).on(Release::Bullseye));
     copy_in_dist(&host);
     host.sh("apt-get install -y /tmp/dist/*.deb").succeeds();
     set_up(&host);

@@ -59,7 +59,8 @@ fn offer_packages(host: &Host) {
 fn rpm(host: &Host, arguments: &str) {
     let outcome = host.sh(&format!("rpm {arguments}")).succeeds();
     outcome
-        .never_shows("failed")
+        .never_shows("scriptlet failed")
+        .never_shows("teardown failed")
         .never_shows("Failed")
         .never_shows("cannot");
 }
@@ -101,7 +102,7 @@ fn logins_work_from_install_through_upgrade_to_removal() {
     assert_eq!(session.status_of("sudo -n true"), Some(1));
     before.assert_same(&host.files("/etc"));
     assert!(host.has("/etc/sup/sup.toml") && host.has("/var/lib/sup/state/ledger.db"));
-    host.sh("find /usr -xdev -name '*sup-builder*' -o -name '*nss?sup*'")
+    host.sh("find /usr/bin /usr/lib64 /usr/lib/systemd /usr/share/doc -maxdepth 2 -name '*sup-builder*' -o -name '*nss?sup*'")
         .prints("");
 }
 

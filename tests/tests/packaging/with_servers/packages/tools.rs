@@ -8,7 +8,7 @@ use sup_tests::{Run, Site, artifacts};
 #[test]
 fn all_that_is_missing_is_named_at_once_with_the_way_to_get_it() {
     let host = Host::bare(&Layer::LOGIN);
-    for file in ["scripts/build-dist", "scripts/package-tools"] {
+    for file in ["Cargo.toml", "scripts/build-dist", "scripts/package-tools"] {
         host.copy_in(
             &artifacts::checkout().join(file),
             &format!("/tmp/sup/{file}"),
@@ -19,12 +19,13 @@ fn all_that_is_missing_is_named_at_once_with_the_way_to_get_it() {
     let script = |line: &str| host.sh(&format!("cd /tmp/sup; {line}")).exits(1);
     script("scripts/build-dist target /tmp/tools")
         .complains("apt install rpm ")
-        .complains(" lowdown\n")
+        .complains(" lowdown")
         .complains("micromamba create --yes --prefix /tmp/tools ")
         .complains("sysroot_linux-aarch64=2.28");
     assert!(!host.has("/tmp/sup/target"));
     script("rm /etc/debian_version; scripts/package-tools rpm")
         .complains("dnf install rpm-build")
+        .complains(concat!("Install Rust ", env!("CARGO_PKG_RUST_VERSION")))
         .never_shows("lowdown");
 }
 
