@@ -119,7 +119,12 @@ impl<'a> Line<'a> {
             let (code, rest) = self
                 .text
                 .split_at(self.text.find(['#', '\r', '\n']).unwrap_or(self.text.len()));
-            return Line::parse(&format!("{code} files {rest}")).with_sup();
+            let with_files = format!("{code} files {rest}");
+            return match Line::parse(&with_files) {
+                // A `{` that is never closed hides whatever follows it.
+                line if line.services.is_empty() => self.text.into(),
+                line => line.with_sup(),
+            };
         };
         let is_initgroups = self.database == INITGROUPS;
         let wire = |text: String, before: &Service<'_>| {
@@ -332,6 +337,7 @@ mod tests {
             ),
             ("passwd: sup files\n", "passwd: sup files\n"),
             ("#passwd: files\n", "#passwd: files\n"),
+            ("passwd: {files\n", "passwd: {files\n"),
             ("hosts: files dns\n", "hosts: files dns\n"),
         ] {
             assert_eq!(Line::parse(before).with_sup(), after);
