@@ -26,10 +26,12 @@ URL:            https://sup.example.org
 %description
 SUP makes an organization's people exist on every node of a cluster.
 
-%package -n libnss-sup
+# Here a name that begins with lib is for a library that programs link with.
+%package -n nss-sup
 Summary:        NSS module that answers from SUP's cache of users and groups
+Provides:       libnss-sup = %{version}-%{release}
 
-%description -n libnss-sup
+%description -n nss-sup
 SUP makes an organization's people exist on every node of a cluster. This
 module answers the C library's lookups of users and groups from one indexed
 file, with no daemon and no network.
@@ -39,14 +41,14 @@ nothing about logins.
 
 %package -n sup-builder
 Summary:        Fetches users, groups and SSH keys into SUP's cache
-Requires:       libnss-sup%{?_isa} >= %{version}-%{release}
+Requires:       nss-sup%{?_isa} >= %{version}-%{release}
 Recommends:     ca-certificates
 OrderWithRequires(post): systemd
 
 %description -n sup-builder
 SUP makes an organization's people exist on every node of a cluster. This
 command reads them from LDAP, Active Directory, SCIM or text maps, and writes
-the cache that libnss-sup answers from. A timer runs it every minute once
+the cache that nss-sup answers from. A timer runs it every minute once
 /etc/sup/sup.toml exists.
 
 Installing it changes nothing about logins: "sup-builder setup" does that, and
@@ -70,8 +72,9 @@ beside nsscache itself.
 %install
 : "${CHECKOUT:?Run make rpm at the top of the checkout}"
 "$CHECKOUT/scripts/stage-packages" rpm staged %{_libdir}
+mv staged/libnss-sup staged/nss-sup
 mkdir -p %{buildroot}
-for package in libnss-sup sup-builder sup-nsscache; do
+for package in nss-sup sup-builder sup-nsscache; do
     tree=staged/$package
     install -D -m 644 -t $tree%{_datadir}/licenses/$package "$CHECKOUT"/LICENSE-*
     find $tree%{_mandir} -type f -exec gzip -9n {} +
@@ -84,15 +87,15 @@ done
 
 %check
 
-%post -n libnss-sup -p /sbin/ldconfig
+%post -n nss-sup -p /sbin/ldconfig
 
-%postun -n libnss-sup -p /sbin/ldconfig
+%postun -n nss-sup -p /sbin/ldconfig
 
-%posttrans -n libnss-sup
+%posttrans -n nss-sup
 # Only now is a policy that came in the same transaction sure to be there.
 %{_datadir}/sup/load-policy install || :
 
-%preun -n libnss-sup
+%preun -n nss-sup
 # An upgrade runs this too, with 1.
 if [ "$1" -eq 0 ]; then
     %{_datadir}/sup/load-policy remove || :
@@ -144,7 +147,7 @@ if [ -d /run/systemd/system ]; then
     systemctl daemon-reload || :
 fi
 
-%files -n libnss-sup -f libnss-sup.files
+%files -n nss-sup -f nss-sup.files
 
 %files -n sup-builder -f sup-builder.files
 

@@ -1,7 +1,7 @@
 //! The packages of `make dist`, and the toolchain that they were built with.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use crate::artifacts;
@@ -21,7 +21,13 @@ pub fn deb(package: &str, arch: &str) -> PathBuf {
 }
 
 pub fn rpm(package: &str, arch: &str) -> PathBuf {
-    artifacts::package_in(&folder(), package, &format!(".{arch}.rpm"))
+    rpm_in(&folder(), package, arch)
+}
+
+/// `package` is Debian's name for it.
+pub fn rpm_in(folder: &Path, package: &str, arch: &str) -> PathBuf {
+    let name = package.trim_start_matches("lib");
+    artifacts::package_in(folder, name, &format!(".{arch}.rpm"))
 }
 
 pub fn toolchain() -> PathBuf {

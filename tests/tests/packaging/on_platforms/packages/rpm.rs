@@ -40,7 +40,7 @@ fn offer_packages(host: &Host) {
         folder
     });
     for package in PACKAGES {
-        let later = artifacts::package_in(&LATER, package, ".rpm");
+        let later = dist::rpm_in(&LATER, package, ARCH);
         host.copy_in(
             &dist::rpm(package, ARCH),
             &format!("/tmp/dist/{package}.rpm"),
@@ -93,10 +93,10 @@ fn logins_work_from_install_through_upgrade_to_removal() {
         in_use.assert_same(&host.files("/etc"));
     }
     lookups.assert_none_failed();
-    rpm(&host, "--verify libnss-sup sup-builder");
+    rpm(&host, "--verify nss-sup sup-builder");
 
-    host.sh("rpm -e libnss-sup").exits(1).complains("needed by");
-    rpm(&host, "-e libnss-sup sup-builder");
+    host.sh("rpm -e nss-sup").exits(1).complains("needed by");
+    rpm(&host, "-e nss-sup sup-builder");
     assert_is_admin(&host, "keeper");
     host.ssh("amara", "true").exits(255);
     assert_eq!(session.status_of("sudo -n true"), Some(1));
@@ -166,7 +166,7 @@ fn the_selinux_policy_is_there_from_install_to_removal() {
         rpm(&host, step);
         label().says("sup_cache_t");
     }
-    rpm(&host, "-e libnss-sup sup-builder");
+    rpm(&host, "-e nss-sup sup-builder");
     label().exits(1);
 }
 
