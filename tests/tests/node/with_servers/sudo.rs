@@ -1,7 +1,7 @@
 //! The sudoers rule and the sudo group, as each sync keeps them.
 
 use sup_tests::ODD_GROUP_NAMES;
-use sup_tests::host::Host;
+use sup_tests::host::{Host, has_chosen_sudo_rs};
 
 use super::{Cluster, REFUSED, SUDOERS, host, replace_program};
 
@@ -48,10 +48,16 @@ fn a_groups_name_stays_text_for_sudo_and_sshd() {
     });
     host.map("group", String::from_iter(lines) + "others:x:62001:chiyo\n")
         .configure("access.sudo = ['R&D']\n[node]\nsudo = true\nssh_keys = true\n");
+    // sudo-rs 0.2.5 has no way to write such a name.
+    let place = ODD_GROUP_NAMES.iter().position(|it| *it == "Team (Optics)");
+    let team = match has_chosen_sudo_rs() {
+        true => format!("%#{}", 63000 + place.unwrap()),
+        false => "\"%Team (Optics)\"".into(),
+    };
     host.set_up()
         .write(
             "/etc/sudoers.d/own",
-            "\"%Team (Optics)\" ALL=(root) NOPASSWD: /usr/bin/id\n",
+            format!("{team} ALL=(root) NOPASSWD: /usr/bin/id\n"),
         )
         .write(
             "/etc/ssh/sshd_config.d/own.conf",
