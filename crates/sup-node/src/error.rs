@@ -47,7 +47,8 @@ pub enum NodeError {
     VendorsFile(PathBuf, &'static str),
     #[error(
         "authselect would overwrite a change that was made by hand: {0}. Move what you want to keep \
-         into a custom profile, and select that. To keep nothing, run `{1} --force`"
+         into a custom profile, and select that. To keep nothing, run `{1} --force`. If it \
+         was the profile or user-nsswitch.conf that you changed, run `authselect apply-changes`"
     )]
     ChangedByHand(String, String),
     #[error("sshd rejects its configuration, so mend that first: {0}")]
