@@ -1,5 +1,6 @@
 //! What `sync` prints on standard output, for people and as JSON.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
@@ -46,7 +47,12 @@ pub fn write_text(run: &Run, lists_all: bool, out: &mut impl Write) -> io::Resul
     for (kind, _, changes) in tables {
         let [added, changed, removed] = lists(changes).map(|(_, list)| list.len());
         let (label, refused) = (format!("{}s:", kind.noun()), refused(kind));
-        if kind == Kind::Netgroup && run.totals.netgroups + removed + refused == 0 {
+        let is_unused = match kind {
+            Kind::Netgroup => run.totals.netgroups + removed + refused == 0,
+            Kind::Row(_) => added + changed + removed + refused == 0,
+            _ => false,
+        };
+        if is_unused {
             continue;
         }
         writeln!(
@@ -114,12 +120,17 @@ pub fn warn_of_targets(targets: &[TargetReport]) {
     warnings.for_each(|warning| warn!("{warning}"));
 }
 
-fn tables(plan: &Plan) -> [(Kind, &'static str, &Changes); 3] {
-    [
+fn tables(plan: &Plan) -> Vec<(Kind, &'static str, &Changes)> {
+    let mut all = vec![
         (Kind::User, "uid", &plan.users),
         (Kind::Group, "gid", &plan.groups),
         (Kind::Netgroup, "", &plan.netgroups),
-    ]
+    ];
+    all.extend(
+        plan.of_tables()
+            .map(|(table, changes)| (Kind::Row(table), "", changes)),
+    );
+    all
 }
 
 fn lists(changes: &Changes) -> [(char, &[sup_policy::plan::Change]); 3] {
@@ -174,12 +185,14 @@ pub fn json(run: &Run) -> Value {
             .filter(|finding| finding.is_refusal() == refusals);
         chosen.map(finding_json).collect()
     };
+    let tables = BTreeMap::from_iter(run.plan.of_tables().map(|(it, rows)| (it.name(), rows)));
     json!({
         "result": run.verdict.word(),
         "read": run.read,
         "users": run.plan.users,
         "groups": run.plan.groups,
         "netgroups": run.plan.netgroups,
+        "tables": tables,
         "targets": run.targets.iter().map(target_json).collect::<Vec<_>>(),
         "refused": findings(true),
         "warnings": findings(false),

@@ -22,6 +22,7 @@ pub struct Cache<'a> {
     keys: Lists<'a>,
     netgroups: Records<'a, Netgroup<'a>>,
     overrides: &'a [Row],
+    container: Container<'a>,
     has_passwords: bool,
     hides_members: bool,
 }
@@ -49,6 +50,7 @@ impl<'a> Cache<'a> {
                 .0,
             has_passwords: section(Section::HasPasswords).is_ok(),
             hides_members: section(Section::HidesMembers).is_ok(),
+            container,
         })
     }
 
@@ -67,6 +69,11 @@ impl<'a> Cache<'a> {
     /// The netgroups, by name or in order.
     pub fn netgroups(&self) -> &Records<'a, Netgroup<'a>> {
         &self.netgroups
+    }
+
+    /// What the builder keeps besides people, as the writer was given it.
+    pub fn tables(&self) -> &'a [u8] {
+        self.container.section(Section::Tables).unwrap_or_default()
     }
 
     /// Whether a file of password hashes goes with this cache.

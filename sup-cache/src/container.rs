@@ -30,6 +30,8 @@ pub(crate) enum Section {
     HidesMembers = 15,
     /// Only if there are any.
     Overrides = 16,
+    /// Likewise.
+    Tables = 17,
 }
 
 pub(crate) struct Container<'a> {
@@ -83,8 +85,8 @@ pub(crate) mod write {
     use crate::words::{WriteError, push_words, word};
 
     const HEADER_LEN: usize = MAGIC.len() + 12;
-    /// The table has room for so many sections.
-    const MOST_WRITTEN: usize = 14;
+    /// The table has room for so many sections, unless more is asked for.
+    const USUAL_ROOM: usize = 14;
     /// A cache line, so that an index slot never straddles two.
     const SECTION_ALIGN: usize = 64;
 
@@ -92,13 +94,21 @@ pub(crate) mod write {
     pub(crate) struct Assembly {
         file: Vec<u8>,
         table: Vec<u8>,
+        room: usize,
     }
 
     impl Assembly {
         pub(crate) fn new() -> Self {
+            Self::with_room_for_more(0)
+        }
+
+        /// More room moves every section, so only a file that needs it has it.
+        pub(crate) fn with_room_for_more(sections: usize) -> Self {
+            let room = USUAL_ROOM + sections;
             Self {
-                file: vec![0; HEADER_LEN + MOST_WRITTEN * ENTRY_LEN],
+                file: vec![0; HEADER_LEN + room * ENTRY_LEN],
                 table: Vec::new(),
+                room,
             }
         }
 
@@ -109,7 +119,7 @@ pub(crate) mod write {
             fill: impl FnOnce(&mut Vec<u8>) -> Result<T, WriteError>,
         ) -> Result<T, WriteError> {
             // One more entry would be written over the first section.
-            if self.table.len() == MOST_WRITTEN * ENTRY_LEN {
+            if self.table.len() == self.room * ENTRY_LEN {
                 return Err(WriteError::TooManySections);
             }
             let start = self.file.len().next_multiple_of(SECTION_ALIGN);
@@ -123,7 +133,9 @@ pub(crate) mod write {
         }
 
         pub(crate) fn finish(self) -> Result<Vec<u8>, WriteError> {
-            let Self { mut file, table } = self;
+            let Self {
+                mut file, table, ..
+            } = self;
             let (file_len, mut head) = (file.len() + size_of::<u32>(), MAGIC.to_vec());
             push_words(
                 &mut head,
@@ -160,7 +172,7 @@ pub(crate) mod write {
                 file.extend_from_slice(FIRST);
                 Ok(())
             })?;
-            for _ in 2..MOST_WRITTEN {
+            for _ in 2..USUAL_ROOM {
                 assembly.add(Section::Keys, |_| Ok(()))?;
             }
             assembly.add(Section::Groups, |_| Ok(()))?;

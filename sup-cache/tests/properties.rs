@@ -205,6 +205,7 @@ fn user(name: &str, uid: u32) -> UserEntry<'_> {
 
 fn small() -> Contents<'static> {
     Contents {
+        tables: &[],
         users: vec![user("ann", 2001), user("bo", 2002)],
         groups: vec![GroupEntry {
             name: "lab",

@@ -14,6 +14,7 @@ use crate::findings::{Finding, Kind, Problem};
 use crate::lineage::Lineage;
 use crate::overrides::rows_of;
 use crate::reason::Reason;
+use crate::tables::Tables;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Directory {
@@ -25,6 +26,7 @@ pub struct Directory {
     pub nesting_depth: Option<u32>,
     /// In name order. No two share a name ignoring case.
     pub netgroups: Vec<Netgroup>,
+    pub tables: Tables,
     pub refused: RefusedNames,
     pub lineage: Lineage,
     pub for_nodes: ForNodes,

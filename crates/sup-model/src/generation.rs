@@ -4,6 +4,7 @@ use sup_cache::{Cache, Contents, Error, Grant, Password, Passwords, User, UserEn
 
 use crate::checked::Moment;
 use crate::directory::Directory;
+use crate::tables::Tables;
 
 pub struct Generation {
     pub cache: Vec<u8>,
@@ -50,6 +51,10 @@ impl<'a> View<'a> {
 
     pub fn is_of(&self, generation: &Generation) -> bool {
         self.bytes == generation.cache && self.password_bytes == generation.passwords.as_deref()
+    }
+
+    pub fn tables(&self) -> Tables<&'a [u8]> {
+        Tables::within(self.cache.tables())
     }
 
     pub fn password(&self, user: &User<'_>) -> Option<Password<'a>> {

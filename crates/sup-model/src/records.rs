@@ -13,12 +13,14 @@ use sup_io::text::{Packed, Text};
 use crate::checked::{Moment, Password};
 use crate::findings::{Bar, Finding, Problem};
 use crate::origin::Origin;
+use crate::tables::RawTables;
 
 #[derive(Clone, Debug, Default)]
 pub struct RawRecords {
     pub users: Vec<RawUser>,
     pub groups: Vec<RawGroup>,
     pub netgroups: Vec<RawNetgroup>,
+    pub tables: RawTables,
     /// About what could not be made into a record.
     pub findings: Vec<Finding>,
     pub projects: Projects,

@@ -74,4 +74,6 @@ pub struct Contents<'a> {
     pub hides_members: bool,
     /// The locks and grants under which it is made, in order.
     pub overrides: Vec<OverrideRow>,
+    /// What the builder keeps besides people. No lookup reads it.
+    pub tables: &'a [u8],
 }

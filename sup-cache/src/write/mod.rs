@@ -28,7 +28,8 @@ impl Contents<'_> {
         &self,
         second_of_day: impl Fn(&UserEntry<'_>) -> u32,
     ) -> Result<Vec<u8>, WriteError> {
-        let mut file = Assembly::new();
+        let has_tables = !self.tables.is_empty();
+        let mut file = Assembly::with_room_for_more(has_tables.into());
         // Those that need the most room besides come while the file is still short.
         file.add(Section::Memberships, |file| self.memberships(file))?;
         let groups = file.add(Section::Groups, |file| self.groups(file))?;
@@ -48,6 +49,12 @@ impl Contents<'_> {
         if !self.overrides.is_empty() {
             file.add(Section::Overrides, |file| {
                 self.overrides.iter().for_each(|row| row.write(file));
+                Ok(())
+            })?;
+        }
+        if has_tables {
+            file.add(Section::Tables, |file| {
+                file.extend_from_slice(self.tables);
                 Ok(())
             })?;
         }

@@ -53,6 +53,8 @@ impl Layer {
             "cron",
             "at",
             "nscd",
+            "uidmap",
+            "autofs",
         ],
     );
 

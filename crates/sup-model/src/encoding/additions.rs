@@ -1,13 +1,11 @@
 //! What follows the fields of the first release, which skips it. Each addition has a name, so a
 //! reader skips those of later releases too. Without one, a node must give less access, never more.
 
-use bincode::config::standard;
 use bincode::error::EncodeError;
-use bincode::serde::{borrow_decode_from_slice, encode_into_std_write};
-use serde::Deserialize;
 
 use super::error::DecodeError;
 use crate::directory::User;
+pub use crate::named::{find, push, values};
 
 /// For each account that ends other than at midnight: its place, and the second of that day.
 const END_TIMES: &str = "end-times";
@@ -22,23 +20,6 @@ pub fn append(users: &[User], plain: &mut Vec<u8>) -> Result<(), EncodeError> {
         push(END_TIMES, &times, plain)?;
     }
     Ok(())
-}
-
-pub fn push(name: &str, content: &[u8], plain: &mut Vec<u8>) -> Result<(), EncodeError> {
-    encode_into_std_write((name, content), plain, standard()).map(drop)
-}
-
-pub fn find<'a>(additions: &'a [u8], wanted: &str) -> Option<&'a [u8]> {
-    values::<(&str, &[u8])>(additions).find_map(|(name, it)| (name == wanted).then_some(it))
-}
-
-/// One after another, for as long as they can be read.
-pub fn values<'a, T: Deserialize<'a>>(mut rest: &'a [u8]) -> impl Iterator<Item = T> {
-    std::iter::from_fn(move || {
-        let (value, length) = borrow_decode_from_slice(rest, standard()).ok()?;
-        rest = rest.get(length..)?;
-        Some(value)
-    })
 }
 
 pub fn apply(rest: &[u8], users: &mut [User]) -> Result<(), DecodeError> {
@@ -69,6 +50,8 @@ fn set_end_times(content: &[u8], users: &mut [User]) -> Option<()> {
 
 #[cfg(test)]
 mod tests {
+    use bincode::config::standard;
+
     use super::super::user_row::UserRow;
     use super::*;
     use crate::checked::Moment;

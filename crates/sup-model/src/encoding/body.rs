@@ -20,6 +20,7 @@ use super::{
 use crate::checked::{GroupName, NetgroupName, SshKey, Triple, fold_case};
 use crate::directory::{Directory, ForNodes, Netgroup, RefusedNames, User};
 use crate::lineage::Lineage;
+use crate::tables::Tables;
 
 /// Unpacked. A million users with a key each take about a fifth of it.
 pub const MOST_BYTES: usize = 1 << 30;
@@ -69,6 +70,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
         groups: _,
         nesting_depth: _,
         netgroups,
+        tables,
         refused,
         lineage,
         for_nodes,
@@ -90,6 +92,7 @@ pub fn encode(directory: &Directory, defaults: &str) -> io::Result<Vec<u8>> {
         recent_ids::append(&lineage.recent, &mut plain)?;
         whole_groups::append(directory, &groups, &mut plain)?;
         primary_gid::append(for_nodes.primary_gid, &mut plain)?;
+        plain.extend_from_slice(tables.bytes());
         plain_facts::append(&refused.plain, &mut plain).map(|()| plain)
     };
     match plain.and_then(with_additions) {
@@ -160,6 +163,8 @@ pub fn decode(plain: &[u8], quota: Quota) -> Result<Contents, DecodeError> {
         groups,
         nesting_depth,
         netgroups: netgroups.collect::<Result<_, _>>()?,
+        tables: (Tables::within(rest).checked())
+            .map_err(|it| DecodeError::Malformed(Printable(&it.to_string()).to_string()))?,
         refused: RefusedNames {
             plain: plain_facts::among(rest),
             reasons: reasons::among(rest),

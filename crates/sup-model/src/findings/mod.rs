@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use sup_io::text::{Printable, counted};
 
 use crate::origin::Origin;
+use crate::tables::Table;
 
 pub use bar::Bar;
 pub use name_mend::NameMend;
@@ -30,6 +31,7 @@ pub enum Kind {
     Netgroup,
     /// A line of a file, or a file as a whole.
     Line,
+    Row(Table),
 }
 
 impl Kind {
@@ -39,6 +41,7 @@ impl Kind {
             Self::Group => "group",
             Self::Netgroup => "netgroup",
             Self::Line => "line",
+            Self::Row(table) => table.noun(),
         }
     }
 }

@@ -110,6 +110,7 @@ impl<'a> Node<'a, '_> {
             passwords,
             hides_members: self.rules.hides_members,
             overrides,
+            tables: directory.tables.bytes(),
         })
     }
 

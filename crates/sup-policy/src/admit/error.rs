@@ -6,6 +6,8 @@ use sup_model::findings::Finding;
 /// After one of these, the book is half updated and must be dropped.
 #[derive(Debug, thiserror::Error)]
 pub enum AdmitError {
+    #[error("the source cannot be published: {0}. Narrow the base or the filter that reads them")]
+    Table(#[from] sup_model::tables::TableError),
     #[error(
         "the id pool {} is full, so \"{}\" gets no id and nothing is published. Widen [accounts] \
          id_pool, or free leavers' ids with `sup-builder ids release`",

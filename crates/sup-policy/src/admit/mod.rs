@@ -34,6 +34,7 @@ mod restored_tests;
 mod retired;
 #[cfg(test)]
 mod retired_tests;
+pub mod tables;
 #[cfg(test)]
 mod tests;
 mod users;
@@ -45,6 +46,7 @@ use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::origin::Origin;
 use sup_model::reason::Reason;
 use sup_model::records::{RawNetgroup, RawRecords};
+use sup_model::tables::Tables;
 
 use crate::accounts::{Accounts, OnIdMismatch};
 use crate::ledger::{Book, Register};
@@ -71,6 +73,7 @@ pub struct Admission<'a> {
 impl Admission<'_> {
     pub fn admit(&self, mut raw: RawRecords, book: &mut Book) -> Result<Admitted, AdmitError> {
         alternatives::keep_known(&mut raw, book);
+        let pending = tables::Pending::take(&mut raw);
         let (rules, mut findings) = (self.rules, raw.findings);
         let mut pool = rules.id_pool.as_ref().map(|range| {
             let of_users = raw.users.iter().flat_map(|user| [&user.uid, &user.gid]);
@@ -118,12 +121,13 @@ impl Admission<'_> {
         if rules.gives_ids_or_names() {
             lineage.recent = book.recent_ids();
         }
-        Ok(Admitted {
+        let mut admitted = Admitted {
             directory: Directory {
                 users,
                 groups,
                 nesting_depth: rules.group_nesting,
                 netgroups,
+                tables: Tables::default(),
                 refused: RefusedNames {
                     plain,
                     reasons,
@@ -135,7 +139,9 @@ impl Admission<'_> {
             user_origins,
             group_origins,
             findings,
-        })
+        };
+        tables::admit(&[pending], &mut admitted)?;
+        Ok(admitted)
     }
 
     fn stop_at_mismatch<T>(

@@ -28,6 +28,7 @@ impl Outline {
             users,
             groups,
             netgroups,
+            tables,
             findings,
             projects: _,
             cursor: _,
@@ -44,6 +45,10 @@ impl Outline {
         frames.is_sorted_by(|a, b| a < b).then_some(())?;
         let mut others = parallel::map(groups, group);
         others.extend(netgroups.iter().map(netgroup));
+        others.extend(tables.subids.iter().map(digest));
+        others.extend(tables.mounts.iter().map(digest));
+        others.extend(tables.sudo_rules.iter().map(digest));
+        others.extend(tables.host_rules.iter().map(digest));
         others.extend(findings.iter().map(|it| digest(format!("{it:?}"))));
         others.sort_unstable();
         Some(Self {

@@ -4,6 +4,7 @@ use std::{io, mem};
 
 use serde::{Deserialize, Serialize};
 use sup_io::text::Text;
+use sup_model::tables::Table;
 
 use super::actor::Actor;
 use crate::plan::Fingerprints;
@@ -41,6 +42,8 @@ pub enum Kind {
     Uid,
     Gid,
     Snapshot,
+    #[serde(untagged)]
+    Row(Table),
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -126,6 +129,7 @@ impl Kind {
             Self::Uid => "uid",
             Self::Gid => "gid",
             Self::Snapshot => "snapshot",
+            Self::Row(table) => table.name(),
         }
     }
 

@@ -116,11 +116,15 @@ impl Entry {
 
     /// In a bulk change, those that differ only in name, id and keys share a line.
     fn write_plan(&self, plan: &Plan, out: &mut impl io::Write) -> io::Result<()> {
-        for (kind, changes) in [
+        let tables = plan
+            .of_tables()
+            .map(|(it, changes)| (Kind::Row(it), changes));
+        let people = [
             (Kind::User, &plan.users),
             (Kind::Group, &plan.groups),
             (Kind::Netgroup, &plan.netgroups),
-        ] {
+        ];
+        for (kind, changes) in people.into_iter().chain(tables) {
             for (event, list) in [
                 ("removed", &changes.removed),
                 ("changed", &changes.changed),

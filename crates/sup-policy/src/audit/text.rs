@@ -33,6 +33,7 @@ impl fmt::Display for Entry {
             Kind::Run => {}
             Kind::Snapshot => write!(f, ": {event} a {kind}")?,
             Kind::User | Kind::Group | Kind::Netgroup => write!(f, ": {event} {kind} {name}")?,
+            Kind::Row(table) => write!(f, ": {event} {} {name}", table.noun())?,
             Kind::Override | Kind::Uid | Kind::Gid => write!(f, ": {event} {name}")?,
         }
         if let Some(id) = self.id {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use sup_config::{ConfigError, Section, Time};
 use sup_io::text::Printable;
 use sup_model::findings::{Finding, Problem};
+use sup_model::tables::Table;
 
 use super::tally::Tally;
 use super::window::Losses;
@@ -18,8 +19,8 @@ const DENIES_EVERYBODY: &str = "whose members cannot be read, so nobody gets a g
 sup_config::keys! {
     /// [The guard](../operations/guard.md) refuses a sync that takes away too much.
     pub struct GuardKeys {
-        /// The share of the active users, groups, memberships, keys, netgroups, expiry dates or
-        /// nologin shells that one sync may take away, and of the parked users that it may let back
+        /// The share of the active users, groups, memberships, keys, netgroups, mounts, rules, subid
+        /// ranges, expiry dates or nologin shells that one sync may take away, and of the parked users that it may let back
         /// in, from 0 to 100. Ten of each always pass.
         max_removed_percent: Share = 20,
         /// With `scim-push` or `sync --watch`, the guard counts all syncs within this time as one.
@@ -139,7 +140,8 @@ impl Guard {
 
     fn excesses(&self, tally: Tally) -> Vec<Objection> {
         let (mut objections, limit) = (Vec::new(), self.max_removed.0);
-        for (what, Loss { before, lost }) in [
+        let tables = Table::ALL.map(Table::plural).into_iter().zip(tally.tables);
+        let people = [
             ("active users", tally.active_users),
             ("groups", tally.groups),
             ("memberships", tally.memberships),
@@ -147,7 +149,8 @@ impl Guard {
             ("netgroups", tally.netgroups),
             ("expiry dates", tally.expiry_dates),
             ("nologin shells", tally.nologin_shells),
-        ] {
+        ];
+        for (what, Loss { before, lost }) in people.into_iter().chain(tables) {
             if self.max_removed.is_exceeded_by(Loss { before, lost }) {
                 objections.push(Objection::TooManyLost {
                     what,

@@ -9,6 +9,7 @@ pub(super) struct Tally {
     pub memberships: Loss,
     pub keys: Loss,
     pub netgroups: Loss,
+    pub tables: [Loss; 4],
     pub expiry_dates: Loss,
     pub nologin_shells: Loss,
     /// Those who return are lost to the parked.
@@ -29,6 +30,7 @@ impl From<&Impact> for Tally {
             memberships: impact.memberships,
             keys: impact.keys,
             netgroups: impact.netgroups,
+            tables: impact.tables,
             expiry_dates: impact.expiry_dates,
             nologin_shells: impact.nologin_shells,
             parked_users: Loss {

@@ -98,10 +98,12 @@ struct Entry {
     returns: usize,
     #[serde(default, skip_serializing_if = "is_zero")]
     netgroups: usize,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    rows: [usize; 4],
 }
 
-fn is_zero(count: &usize) -> bool {
-    *count == 0
+fn is_zero<T: Default + PartialEq>(count: &T) -> bool {
+    *count == T::default()
 }
 
 impl Losses {
@@ -117,6 +119,7 @@ impl Losses {
             nologin_shells: impact.nologin_shells.lost,
             returns: impact.returns(),
             netgroups: impact.netgroups.lost,
+            rows: impact.tables.map(|it| it.lost),
         };
         if entry != Entry::default() {
             self.0.push(Entry { at: now, ..entry });
@@ -125,27 +128,28 @@ impl Losses {
 
     /// As if the earlier runs were part of this one. Of a kind that it spares, they count for nothing.
     pub fn with(&self, tally: Tally) -> Tally {
-        let earlier = |own: usize, count: fn(&Entry) -> usize| match own {
+        let earlier = |own: usize, count: &dyn Fn(&Entry) -> usize| match own {
             0 => 0,
             _ => self.0.iter().map(count).fold(0, usize::saturating_add),
         };
-        let widened = |loss: Loss, count| {
+        let widened = |loss: Loss, count: &dyn Fn(&Entry) -> usize| {
             let earlier = earlier(loss.lost, count);
             Loss {
                 before: loss.before.saturating_add(earlier),
                 lost: loss.lost.saturating_add(earlier),
             }
         };
-        let promoted = earlier(tally.sudoers_added, |it| it.sudoers_added);
+        let promoted = earlier(tally.sudoers_added, &|it| it.sudoers_added);
         Tally {
-            active_users: widened(tally.active_users, |it| it.active_users),
-            groups: widened(tally.groups, |it| it.groups),
-            memberships: widened(tally.memberships, |it| it.memberships),
-            keys: widened(tally.keys, |it| it.keys),
-            netgroups: widened(tally.netgroups, |it| it.netgroups),
-            expiry_dates: widened(tally.expiry_dates, |it| it.expiry_dates),
-            nologin_shells: widened(tally.nologin_shells, |it| it.nologin_shells),
-            parked_users: widened(tally.parked_users, |it| it.returns),
+            active_users: widened(tally.active_users, &|it| it.active_users),
+            groups: widened(tally.groups, &|it| it.groups),
+            memberships: widened(tally.memberships, &|it| it.memberships),
+            keys: widened(tally.keys, &|it| it.keys),
+            netgroups: widened(tally.netgroups, &|it| it.netgroups),
+            tables: std::array::from_fn(|at| widened(tally.tables[at], &|it| it.rows[at])),
+            expiry_dates: widened(tally.expiry_dates, &|it| it.expiry_dates),
+            nologin_shells: widened(tally.nologin_shells, &|it| it.nologin_shells),
+            parked_users: widened(tally.parked_users, &|it| it.returns),
             sudoers_before: tally.sudoers_before.saturating_sub(promoted),
             sudoers_added: tally.sudoers_added.saturating_add(promoted),
             ..tally

@@ -17,6 +17,7 @@ pub fn contents<'a>(view: &View<'a>) -> Result<Contents<'a>, Error> {
         hides_members: cache.hides_members(),
         overrides: cache.overrides().collect::<Result<_, _>>()?,
         netgroups: netgroups(cache)?,
+        tables: cache.tables(),
         ..Contents::default()
     };
     // The users' own lists give the members in one pass, but only of a gid that one group has.

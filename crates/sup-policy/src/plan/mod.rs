@@ -7,6 +7,7 @@ mod impact;
 mod merge;
 mod renames;
 mod root_groups;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod user_state;
@@ -19,6 +20,7 @@ use sup_io::text::lossy;
 use sup_model::checked::bars_login;
 use sup_model::generation::View;
 use sup_model::lineage::Lineage;
+use sup_model::tables::Table;
 
 use change::fingerprints;
 use merge::{Difference, pairs};
@@ -36,6 +38,8 @@ pub struct Plan {
     pub users: Changes,
     pub groups: Changes,
     pub netgroups: Changes,
+    /// By `Table`.
+    pub tables: [Changes; 4],
     pub impact: Impact,
     pub demotions: Vec<Demotion>,
     /// Very many users make up a first cache, and their keys are left out of their changes.
@@ -137,7 +141,19 @@ impl Plan {
         for (before, after) in pairs(old_netgroups, new.cache.netgroups(), |_| Ok(false))? {
             plan.compare_netgroups(before, after);
         }
+        let old_tables = old.map(View::tables).unwrap_or_default();
+        for table in Table::ALL {
+            let compared = tables::compare(table, old_tables, new.tables());
+            (
+                plan.tables[table as usize],
+                plan.impact.tables[table as usize],
+            ) = compared.map_err(|_| Error::Damaged)?;
+        }
         Ok(plan)
+    }
+
+    pub fn of_tables(&self) -> impl Iterator<Item = (Table, &Changes)> {
+        Table::ALL.into_iter().zip(&self.tables)
     }
 
     fn note_ended_grants(&mut self, old: &View<'_>, new: &View<'_>) {

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::quality::FixedState;
 use serde::{Deserialize, Serialize};
 use sup_model::records::{Project, RawGroup, RawId, RawNetgroup, RawPassword, RawRecords, RawUser};
+use sup_model::tables::{RawRow, RawTables};
 
 /// It does not depend on the order of records or members. One from another release may differ,
 /// which costs a read.
@@ -24,7 +25,8 @@ impl Fingerprint {
         Self(hash([
             set(records.users.iter().map(Record::details)),
             set(records.groups.iter().map(with_members)),
-            set(records.netgroups.iter().map(Record::details)),
+            set(records.netgroups.iter().map(Record::details))
+                .wrapping_add(tables(&records.tables)),
             set(records
                 .projects
                 .iter()
@@ -80,6 +82,25 @@ impl Record for RawNetgroup {
     fn details(&self) -> u64 {
         hash((&self.name, set(&self.triples), set(&self.netgroups)))
     }
+}
+
+pub(super) struct AsRecord<R>(pub R);
+
+impl<R: RawRow> Record for AsRecord<R> {
+    fn details(&self) -> u64 {
+        hash(&self.0)
+    }
+}
+
+fn tables(tables: &RawTables) -> u64 {
+    let RawTables {
+        subids,
+        mounts,
+        sudo_rules,
+        host_rules,
+    } = tables;
+    let each = [set(subids), set(mounts), set(sudo_rules), set(host_rules)];
+    each.into_iter().fold(0, u64::wrapping_add)
 }
 
 impl Record for (String, Project) {

@@ -5,8 +5,9 @@
 
 use foldhash::HashMap;
 use sup_model::records::RawRecords;
+use sup_model::tables::{RawRow, RawTables};
 
-use super::fingerprint::Record;
+use super::fingerprint::{AsRecord, Record};
 use super::identity::{Identity, Key, Keys, shared_uids};
 use super::memberships::{Memberships, Unsettled};
 
@@ -37,14 +38,29 @@ pub fn majority(mut reads: [RawRecords; 3]) -> Result<RawRecords, Unsettled> {
     let mut groups = elect([first.groups, second.groups, last.groups], group_keys);
     memberships.fill_in(&users, &mut groups);
     let netgroups = [first.netgroups, second.netgroups, last.netgroups];
+    let (a, b, c) = (first.tables, second.tables, last.tables);
     Ok(RawRecords {
         users: without_keys(users),
         groups: without_keys(groups),
         netgroups: without_keys(elect(netgroups, netgroup_keys)),
         projects: without_keys(elect(projects, project_keys)),
+        tables: RawTables {
+            subids: elect_rows([a.subids, b.subids, c.subids]),
+            mounts: elect_rows([a.mounts, b.mounts, c.mounts]),
+            sudo_rules: elect_rows([a.sudo_rules, b.sudo_rules, c.sudo_rules]),
+            host_rules: elect_rows([a.host_rules, b.host_rules, c.host_rules]),
+        },
         findings: last.findings,
         cursor: None,
     })
+}
+
+fn elect_rows<R: RawRow>(lists: [Vec<R>; 3]) -> Vec<R> {
+    let mut known = Keys::default();
+    let identity = |row: &R| Identity::named(&row.origin().to_string(), None);
+    let keys = lists.each_ref().map(|it| known.of(it.iter().map(identity)));
+    let lists = lists.map(|it| it.into_iter().map(AsRecord).collect());
+    elect(lists, keys).into_iter().map(|it| it.1.0).collect()
 }
 
 /// The last read's records, except where the other two agree against it.

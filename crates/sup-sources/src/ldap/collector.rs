@@ -84,6 +84,10 @@ impl<'a> Collector<'a> {
             lists::Kind::Netgroups => {
                 (self.records.netgroups).push(self.schema.netgroups.read(entry))
             }
+            lists::Kind::Table(place) => {
+                let table = &self.schema.tables[usize::from(place)];
+                table.reader.read(entry, &mut self.records.tables);
+            }
         }
     }
 
@@ -190,6 +194,7 @@ impl<'a> Collector<'a> {
         }
         glauth::make_twins_identical(&mut self.records.groups);
         self.virtual_groups.settle(&mut self.records);
+        (self.schema.tables.iter()).for_each(|it| it.reader.finish(&mut self.records.tables));
         Ok(self.records)
     }
 

@@ -1,4 +1,4 @@
-//! The four lists that a read consists of, and whether a feed can follow each.
+//! The lists that a read consists of, and whether a feed can follow each.
 
 use sup_net::ldap::{Entry, Search};
 
@@ -44,6 +44,27 @@ pub enum Kind {
     Users,
     Groups,
     Netgroups,
+    /// By its place in `Schema::tables`.
+    Table(u8),
+}
+
+impl Kind {
+    const USUAL: [Self; 4] = [Self::Permitted, Self::Users, Self::Groups, Self::Netgroups];
+
+    /// In `Lists::all`, and in a row of the mirror.
+    pub fn place(self) -> u8 {
+        match self {
+            Self::Permitted => 0,
+            Self::Users => 1,
+            Self::Groups => 2,
+            Self::Netgroups => 3,
+            Self::Table(place) => place + 4,
+        }
+    }
+
+    pub fn at(place: u8) -> Self {
+        (Self::USUAL.get(usize::from(place)).copied()).unwrap_or_else(|| Self::Table(place - 4))
+    }
 }
 
 pub struct List<'a> {
@@ -59,7 +80,7 @@ pub struct List<'a> {
 pub struct Lists<'a> {
     pub schema: &'a Schema,
     /// By `Kind`.
-    pub all: [List<'a>; 4],
+    pub all: Vec<List<'a>>,
     pub has_access_filter: bool,
 }
 
@@ -80,7 +101,7 @@ impl<'a> Lists<'a> {
                 ..searches.users
             }),
         );
-        let all = [
+        let mut all = vec![
             list(
                 Kind::Permitted,
                 "permitted users",
@@ -110,6 +131,11 @@ impl<'a> Lists<'a> {
                 Some(OptionalKind::Netgroup),
             ),
         ];
+        let tables = schema.tables.iter().zip(&searches.tables).zip(0..);
+        all.extend(tables.map(|((table, search), place)| {
+            let attributes = table.attributes.iter().map(String::as_str).collect();
+            list(Kind::Table(place), table.noun, search, attributes, None)
+        }));
         Self {
             schema,
             all,
@@ -118,7 +144,7 @@ impl<'a> Lists<'a> {
     }
 
     pub fn of(&self, kind: Kind) -> &List<'a> {
-        &self.all[kind as usize]
+        &self.all[usize::from(kind.place())]
     }
 
     pub fn bases(&self) -> Vec<&str> {

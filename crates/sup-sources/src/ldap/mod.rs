@@ -22,7 +22,9 @@ mod search;
 mod session;
 mod settings;
 mod sid;
+mod tables;
 mod time;
+mod under;
 mod vendors;
 mod watch;
 

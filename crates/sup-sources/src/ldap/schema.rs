@@ -15,6 +15,7 @@ use super::keys::LdapKeys;
 use super::netgroup::NetgroupSchema;
 use super::preset::{Field, Preset};
 use super::sid::Sid;
+use super::tables::{self, TableList};
 use super::vendors::{ad, authentik, google};
 use super::{identity, members, password};
 
@@ -28,6 +29,7 @@ pub struct Schema {
     pub inactive_limit: bool,
     pub marks: Marks,
     pub netgroups: NetgroupSchema,
+    pub tables: Vec<TableList>,
     pub primary_group: Names,
     lowercase_names: bool,
     password_hashes: bool,
@@ -67,6 +69,7 @@ impl Schema {
             password_hashes: keys.password_hashes,
             marks: Marks::new(keys, &attributes)?,
             netgroups: NetgroupSchema::new(&attributes)?,
+            tables: tables::lists(keys)?,
             primary_group: names_if(needs_sid, attributes.primary_group, Field::PrimaryGroup)?,
             name: names(attributes.name, Field::Name)?,
             uid: names_if(has_numbers, attributes.uid, Field::Uid)?,

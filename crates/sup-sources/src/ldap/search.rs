@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use ldap3::Scope;
 use sup_config::{ConfigError, Lazy};
-use sup_net::ldap::{Base, Connection, Fault, Filter, Search};
+use sup_net::ldap::{Connection, Fault, Filter, Search};
 
 use super::base::{Bases, Depth};
-use super::keys::{AccessFilter, FilterText, LdapKeys, OptionalKind};
+use super::keys::{AccessFilter, LdapKeys, OptionalKind};
 use super::preset::Preset;
 use super::schema::Schema;
+use super::under::search;
 use super::vendors::freeipa;
 
 /// At the end of a base, it stands for the suffix that the server names.
@@ -20,6 +20,8 @@ pub struct Searches {
     pub users: Search,
     pub groups: Search,
     pub netgroups: Search,
+    /// Those of `Schema::tables`.
+    pub tables: Vec<Search>,
     access_filter: Option<Filter>,
     /// The kinds that `optional_bases` names.
     pub optional: Vec<OptionalKind>,
@@ -31,6 +33,7 @@ impl Searches {
             users: users(keys, schema)?,
             groups: groups(keys)?,
             netgroups: netgroups(keys)?,
+            tables: schema.tables.iter().map(|it| it.search.clone()).collect(),
             access_filter: keys.access_filter.optional()?.map(|AccessFilter(it)| it),
             optional: keys.optional_bases.clone(),
         };
@@ -52,7 +55,10 @@ impl Searches {
 
     fn bases(&self) -> Vec<&str> {
         let searches = [&self.users, &self.groups, &self.netgroups];
-        let bases = searches.into_iter().flat_map(|it| &it.bases);
+        let bases = searches
+            .into_iter()
+            .chain(&self.tables)
+            .flat_map(|it| &it.bases);
         bases.map(|it| it.dn.as_str()).collect()
     }
 
@@ -63,7 +69,8 @@ impl Searches {
         }
         let (suffix, mut own) = (default_suffix(connection).await?, self.clone());
         let searches = [&mut own.users, &mut own.groups, &mut own.netgroups];
-        for base in searches.into_iter().flat_map(|it| &mut it.bases) {
+        let searches = searches.into_iter().chain(&mut own.tables);
+        for base in searches.flat_map(|it| &mut it.bases) {
             if let Some(start) = before_auto(&base.dn) {
                 base.dn = format!("{start}{suffix}");
             }
@@ -119,23 +126,6 @@ fn netgroups(keys: &LdapKeys) -> Result<Search, ConfigError> {
         base_may_be_missing,
         ..search(bases, filter, depth(keys, &keys.netgroup_scope)?)
     })
-}
-
-fn search(bases: Vec<Bases>, FilterText(filter): FilterText, depth: Depth) -> Search {
-    let bases = bases.into_iter().flat_map(|it| it.0).map(|base| Base {
-        dn: base.dn,
-        scope: match base.depth.unwrap_or(depth) {
-            Depth::Sub => Scope::Subtree,
-            Depth::One => Scope::OneLevel,
-            Depth::Base => Scope::Base,
-        },
-        filter: (base.filter).map_or_else(|| filter.clone(), |own| filter.and(&own)),
-    });
-    Search {
-        bases: bases.collect(),
-        base_may_be_missing: false,
-        ignores: freeipa::is_stray,
-    }
 }
 
 /// `users` has checked `scope`, so a wrong word is not reported under a key that inherits it.

@@ -50,10 +50,12 @@ impl Settings {
     /// Of all that decides what a server is asked, and by whom.
     pub fn digest(&self, cx: &Context<'_>) -> Digest {
         let (version, host) = (env!("CARGO_PKG_VERSION"), sup_io::host::name());
+        let of_tables = self.schema.tables.iter().flat_map(|it| &it.attributes);
         let attributes = [
             self.schema.user_attributes(),
             self.schema.group_attributes(),
             self.schema.netgroups.attributes(),
+            of_tables.map(String::as_str).collect(),
         ];
         Digest::of(format!("{version} {host} {attributes:?} {}", cx.config.as_written()).as_bytes())
     }

@@ -8,9 +8,10 @@ use crate::ldap::collector::Collector;
 use crate::ldap::lists::{Kind, Lists};
 
 pub fn collect<'a, 'r>(rows: impl Iterator<Item = Row<'r>>, lists: &Lists<'a>) -> Collector<'a> {
-    let mut by_kind = [const { Vec::new() }; 4];
-    rows.for_each(|row| by_kind[row.kind as usize].push(row));
-    let [permitted, users, groups, netgroups] = by_kind;
+    let mut by_kind = vec![Vec::new(); usize::from(u8::MAX) + 1];
+    rows.for_each(|row| by_kind[usize::from(row.kind.place())].push(row));
+    let of = |kind: Kind| &by_kind[usize::from(kind.place())][..];
+    let (permitted, users, groups) = (of(Kind::Permitted), of(Kind::Users), of(Kind::Groups));
     let add = |collector: &mut Collector<'a>, kind: Kind, rows: &[Row<'_>]| {
         let mut entry = Entry::default();
         for row in rows {
@@ -19,15 +20,15 @@ pub fn collect<'a, 'r>(rows: impl Iterator<Item = Row<'r>>, lists: &Lists<'a>) -
         }
     };
     let mut first = Collector::new(lists.schema, lists.has_access_filter);
-    add(&mut first, Kind::Permitted, &permitted);
+    add(&mut first, Kind::Permitted, permitted);
     let mut second = first.sibling();
 
     // A group needs the users only to learn whose primary group it is.
     let waits = !lists.schema.primary_group.is_empty();
     let (early_groups, late_groups) = groups.split_at(if waits { 0 } else { groups.len() });
     let size = |rows: &[Row<'_>]| rows.iter().map(|it| it.bytes.len()).sum::<usize>();
-    let half = (size(&users) + size(early_groups)) / 2;
-    let share = half.div_ceil((size(&users) / users.len().max(1)).max(1));
+    let half = (size(users) + size(early_groups)) / 2;
+    let share = half.div_ceil((size(users) / users.len().max(1)).max(1));
     let (some, others) = users.split_at(share.min(users.len()));
     first.expect_users(users.len());
     second.expect_users(others.len());
@@ -40,6 +41,8 @@ pub fn collect<'a, 'r>(rows: impl Iterator<Item = Row<'r>>, lists: &Lists<'a>) -
     );
     first.append(second);
     add(&mut first, Kind::Groups, late_groups);
-    add(&mut first, Kind::Netgroups, &netgroups);
+    for list in lists.all.iter().skip_while(|it| it.kind != Kind::Netgroups) {
+        add(&mut first, list.kind, of(list.kind));
+    }
     first
 }

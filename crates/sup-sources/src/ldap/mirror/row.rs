@@ -24,7 +24,7 @@ pub struct Row<'a> {
 pub fn push(rows: &mut Vec<u8>, list: &List<'_>, id: Id, entry: &Entry) {
     let start = rows.len();
     rows.extend([0; 4]);
-    rows.push(list.kind as u8);
+    rows.push(list.kind.place());
     rows.extend(id.to_le_bytes());
     push_text(rows, entry.dn.as_bytes());
     let mut values = Vec::new();
@@ -86,14 +86,13 @@ fn take_text<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
 
 /// Of bytes that `push` has made.
 pub fn all(mut rows: &[u8]) -> impl Iterator<Item = Row<'_>> {
-    const KINDS: [Kind; 4] = [Kind::Permitted, Kind::Users, Kind::Groups, Kind::Netgroups];
     iter::from_fn(move || {
         let length = u32::from_le_bytes(*rows.first_chunk()?);
         let bytes = rows.split_off(..length as usize)?;
         let (&[.., kind], rest) = bytes.split_first_chunk::<5>()?;
         let (id, rest) = rest.split_first_chunk()?;
         Some(Row {
-            kind: *KINDS.get(usize::from(kind))?,
+            kind: Kind::at(kind),
             id: Id::from_le_bytes(*id),
             bytes,
             rest,
