@@ -1,5 +1,6 @@
 //! The sources that read a directory, an API or a bucket.
 
+mod accounts_file;
 mod google;
 mod ldap_faults;
 mod s3_credentials;

@@ -99,6 +99,9 @@ pub enum Problem {
     PersonalGidTaken(u32, Box<str>),
     #[error("its expiry in {0} cannot be read, so it may have come")]
     UnreadableExpiry(Origin),
+    /// In the accounts file. The text is safe to print.
+    #[error("{0}")]
+    BadTable(Box<str>),
     #[error("more than {0} records have this name")]
     #[serde(skip)]
     ManyNamesakes(usize),
@@ -290,6 +293,7 @@ impl Problem {
                 "Set another gidNumber on the user or the group in Authentik."),
             Self::UnreadableExpiry(_) => (Refused, "bad-expiry",
                 "Correct it there. shadow counts it in days since 1970."),
+            Self::BadTable(_) => (Refused, "bad-table", "Correct it in the file."),
             Self::ManyNamesakes(_) => (Refused, "many-namesakes", "Keep one of them in the source."),
             Self::DuplicateName(_) => (Refused, "duplicate-name",
                 "Rename or remove one of them in the source, or filter one out."),

@@ -1,6 +1,8 @@
-//! `type = "files"`: the text maps in a folder.
+//! `type = "files"`: the text maps in a folder, and the accounts file.
 
+mod accounts_file;
 mod finished;
+mod guest;
 mod stamps;
 mod watch;
 
@@ -13,6 +15,7 @@ use sup_engine::{Context, Source, SourceKind, Watch};
 use sup_io::bounded::Bound;
 use sup_io::failure::{Class, Classified, Failure};
 use sup_io::quota::Quota;
+use sup_io::size::ByteSize;
 use sup_io::text;
 use sup_model::findings::{self, Finding, Problem};
 use sup_model::map_format::Map;
@@ -33,8 +36,17 @@ pub const KIND: SourceKind = SourceKind {
     keys: FilesKeys::DESCRIPTION,
     read: |section| {
         let keys: FilesKeys = section.read()?;
+        let accounts_file = keys.accounts_file.map(|it| it.0);
+        let dir = keys.dir.optional()?.map(|it| it.0);
+        if dir.is_none() && accounts_file.is_none() {
+            let expected = "the folder that holds the passwd file, or set `accounts_file`";
+            return Err(keys.dir.missing(expected));
+        }
+        let maps = dir.iter().flat_map(|dir| stamps::map_paths(dir));
         Ok(Box::new(Files {
-            dir: keys.dir.require("the folder that holds the passwd file")?.0,
+            paths: maps.chain(accounts_file.clone()).collect(),
+            dir,
+            accounts_file,
             password_hashes: keys.password_hashes,
             bound: Bound {
                 size: keys.max_file_size.0,
@@ -48,12 +60,14 @@ pub const KIND: SourceKind = SourceKind {
 };
 
 sup_config::keys! {
-    /// Reads [map files](../guides/map-files.md#files) from a folder.
+    /// Reads [map files](../guides/map-files.md#files) from a folder, or a [file of guests](../guides/guests.md).
     struct FilesKeys {
         /// The folder that holds `passwd`, and any of `group`, `shadow`, `sshkey` and `netgroup`.
         /// Each name may instead end in `.cache`.
-        /// Default: required
+        /// Default: required, unless `accounts_file` is set
         dir: Lazy<FilePath>,
+        /// A TOML file of guests and service accounts.
+        accounts_file: Option<FilePath>,
         /// Reads [password hashes](../guides/password-hashes.md) and their ageing from `shadow`.
         password_hashes: bool = false,
         /// The largest file that SUP reads.
@@ -63,18 +77,26 @@ sup_config::keys! {
     }
 }
 
+const ACCOUNTS_FILE: Bound = Bound {
+    size: ByteSize::mebibytes(16),
+    remedy: "Check that it is the right file, or write so many accounts as maps",
+};
+
 #[derive(Debug, thiserror::Error)]
 pub enum FilesError {
     #[error("there is no passwd or passwd.cache in {}. Check [source] dir", .0.display())]
     NoPasswd(PathBuf),
-    #[error("{} is not a regular file, so it may be cut short or have no end. Save the map as one", .0.display())]
+    #[error("{} is not a regular file, so it may be cut short or have no end. Save it as one", .0.display())]
     NotRegular(PathBuf),
     #[error("cannot read {}: {cause}", .path.display())]
     Unreadable { path: PathBuf, cause: io::Error },
 }
 
 struct Files {
-    dir: PathBuf,
+    dir: Option<PathBuf>,
+    accounts_file: Option<PathBuf>,
+    /// Every file that it may read.
+    paths: Vec<PathBuf>,
     password_hashes: bool,
     bound: Bound,
     quota: Quota,
@@ -85,27 +107,19 @@ struct Files {
 
 impl Source for Files {
     fn fetch(&self, cx: &Context<'_>) -> Result<RawRecords, Failure> {
-        let mut maps = MapReader::new(self.password_hashes, self.quota);
-        for map in Map::ALL {
-            match self.find(map, &mut maps.records.findings)? {
-                Some(path) => {
-                    let bytes = finished::read(&path, self.bound).map_err(unreadable(&path))?;
-                    let content = text::decode_file(&bytes).map_err(unreadable(&path))?;
-                    let file = path.display().to_string().into();
-                    let source = MapText { file, content };
-                    maps.add(map, &source)?;
-                    last_member::check(map, &source.file, &source.content.text, cx)?;
-                }
-                None if map == Map::Passwd => Err(FilesError::NoPasswd(self.dir.clone()))?,
-                None => {}
-            }
+        let maps = self.dir.as_ref().map(|dir| self.read_maps(dir, cx));
+        let mut records = maps.transpose()?.unwrap_or_default();
+        if let Some(path) = &self.accounts_file {
+            let bytes = finished::read(regular(path)?, ACCOUNTS_FILE).map_err(unreadable(path))?;
+            let content = text::decode_file(&bytes).map_err(unreadable(path))?;
+            accounts_file::add(path, &content, self.quota, &mut records)?;
         }
-        Ok(maps.records)
+        Ok(records)
     }
 
     fn read(&self, cx: &Context<'_>, _: Earlier<'_>) -> Result<Reading, Failure> {
-        let (before, mut records) = (Stamps::of(&self.dir), self.fetch(cx)?);
-        if Stamps::of(&self.dir) != before {
+        let (before, mut records) = (Stamps::of(&self.paths), self.fetch(cx)?);
+        if Stamps::of(&self.paths) != before {
             return Ok(Reading::new(records, Steadiness::Doubtful));
         }
         records.cursor = cursor::while_watching(cx, || before.marker());
@@ -113,12 +127,12 @@ impl Source for Files {
     }
 
     fn marker(&self, cx: &Context<'_>) -> Result<Option<String>, Failure> {
-        Ok((Stamps::of(&self.dir).marker()).filter(|_| cx.options.is_watching))
+        Ok((Stamps::of(&self.paths).marker()).filter(|_| cx.options.is_watching))
     }
 
     fn watch(&self, _: &Store) -> Option<Box<dyn Watch + '_>> {
         Some(Box::new(FilesWatch::new(
-            &self.dir,
+            &self.paths,
             self.poll,
             self.polls_anyway,
         )))
@@ -130,24 +144,47 @@ impl Source for Files {
 }
 
 impl Files {
-    fn find(&self, map: Map, findings: &mut Vec<Finding>) -> Result<Option<PathBuf>, FilesError> {
-        let plain = self.dir.join(map.name());
-        let suffixed = plain.with_extension("cache");
-        let path = match (is_there(&plain)?, is_there(&suffixed)?) {
-            (false, false) => return Ok(None),
-            (false, true) => suffixed,
-            (true, false) => plain,
-            (true, true) => {
-                let origin = Origin::Named(suffixed.display().to_string().into());
-                findings
-                    .push(Finding::new(findings::Kind::Line, "", Problem::UnreadFile).at(origin));
-                plain
+    fn read_maps(&self, dir: &Path, cx: &Context<'_>) -> Result<RawRecords, Failure> {
+        let mut maps = MapReader::new(self.password_hashes, self.quota);
+        for map in Map::ALL {
+            match find(dir, map, &mut maps.records.findings)? {
+                Some(path) => {
+                    let bytes = finished::read(&path, self.bound).map_err(unreadable(&path))?;
+                    let content = text::decode_file(&bytes).map_err(unreadable(&path))?;
+                    let file = path.display().to_string().into();
+                    let source = MapText { file, content };
+                    maps.add(map, &source)?;
+                    last_member::check(map, &source.file, &source.content.text, cx)?;
+                }
+                None if map == Map::Passwd => Err(FilesError::NoPasswd(dir.into()))?,
+                None => {}
             }
-        };
-        if path.metadata().is_ok_and(|it| !it.is_file()) {
-            return Err(FilesError::NotRegular(path));
         }
-        Ok(Some(path))
+        Ok(maps.records)
+    }
+}
+
+fn find(dir: &Path, map: Map, findings: &mut Vec<Finding>) -> Result<Option<PathBuf>, FilesError> {
+    let plain = dir.join(map.name());
+    let suffixed = plain.with_extension("cache");
+    let path = match (is_there(&plain)?, is_there(&suffixed)?) {
+        (false, false) => return Ok(None),
+        (false, true) => suffixed,
+        (true, false) => plain,
+        (true, true) => {
+            let origin = Origin::Named(suffixed.display().to_string().into());
+            findings.push(Finding::new(findings::Kind::Line, "", Problem::UnreadFile).at(origin));
+            plain
+        }
+    };
+    regular(&path)?;
+    Ok(Some(path))
+}
+
+fn regular(path: &Path) -> Result<&Path, FilesError> {
+    match path.metadata().is_ok_and(|it| !it.is_file()) {
+        true => Err(FilesError::NotRegular(path.into())),
+        false => Ok(path),
     }
 }
 

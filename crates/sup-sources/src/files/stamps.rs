@@ -21,7 +21,7 @@ struct Stamp {
 }
 
 /// Every name that a map may have.
-pub fn paths(dir: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn map_paths(dir: &Path) -> impl Iterator<Item = PathBuf> {
     Map::ALL.into_iter().flat_map(|map| {
         let plain = dir.join(map.name());
         [plain.with_extension("cache"), plain]
@@ -36,24 +36,28 @@ fn open(path: &Path) -> io::Result<File> {
     }
 }
 
-pub fn has_writer(dir: &Path) -> bool {
-    paths(dir).any(|path| open(&path).is_ok_and(|file| is_open_for_writing(&file)))
+pub fn has_writer(paths: &[PathBuf]) -> bool {
+    paths
+        .iter()
+        .any(|path| open(path).is_ok_and(|file| is_open_for_writing(&file)))
 }
 
 impl Stamps {
     /// It opens each file and the folder, since only that makes NFS ask its server.
-    pub fn of(dir: &Path) -> Self {
-        _ = dir.read_dir();
-        let stamp = |path: PathBuf| {
+    pub fn of(paths: &[PathBuf]) -> Self {
+        for neighbours in paths.chunk_by(|a, b| a.parent() == b.parent()) {
+            _ = neighbours[0].parent().map(Path::read_dir);
+        }
+        let stamp = |path: &PathBuf| {
             path.symlink_metadata().ok()?;
-            let file = open(&path).and_then(|it| it.metadata());
+            let file = open(path).and_then(|it| it.metadata());
             Some(file.map_err(|it| it.kind()).map(|it| Stamp {
                 inode: it.ino(),
                 length: it.len(),
                 changed: (it.ctime(), it.ctime_nsec()),
             }))
         };
-        Self(paths(dir).map(stamp).collect())
+        Self(paths.iter().map(stamp).collect())
     }
 
     /// `None` while a file system that counts whole seconds could hide another write.

@@ -22,7 +22,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(50);
 const MOST_LINKS: usize = 40;
 
 pub struct FilesWatch<'a> {
-    dir: &'a Path,
+    paths: &'a [PathBuf],
     poll: Duration,
     polls_anyway: bool,
     ears: Option<Ears>,
@@ -36,9 +36,9 @@ pub struct FilesWatch<'a> {
 }
 
 impl<'a> FilesWatch<'a> {
-    pub fn new(dir: &'a Path, poll: Duration, polls_anyway: bool) -> Self {
+    pub fn new(paths: &'a [PathBuf], poll: Duration, polls_anyway: bool) -> Self {
         Self {
-            dir,
+            paths,
             poll,
             polls_anyway,
             ears: None,
@@ -56,7 +56,7 @@ impl<'a> FilesWatch<'a> {
             let (has_heard, was_written) = ears.wait(next, shutdown)?;
             self.was_written |= was_written;
             if has_heard || self.look_at.is_some_and(|it| it <= Instant::now()) {
-                let hears_all = ears.aim_at(self.dir)? && !self.polls_anyway;
+                let hears_all = ears.aim_at(self.paths)? && !self.polls_anyway;
                 self.look_at = (!hears_all).then(|| Instant::now() + self.poll);
                 if self.has_news() {
                     break Signal::News;
@@ -71,7 +71,7 @@ impl<'a> FilesWatch<'a> {
     }
 
     fn has_news(&mut self) -> bool {
-        let (stamps, now) = (Stamps::of(self.dir), Instant::now());
+        let (stamps, now) = (Stamps::of(self.paths), Instant::now());
         if self.told.as_ref() == Some(&stamps) && !self.was_written {
             self.unfinished = None;
             return false;
@@ -86,7 +86,7 @@ impl<'a> FilesWatch<'a> {
                 return false;
             }
         }
-        if stamps::has_writer(self.dir) {
+        if stamps::has_writer(self.paths) {
             self.look_at = Some(now + LOOK_AGAIN);
             return false;
         }
@@ -99,8 +99,7 @@ impl Watch for FilesWatch<'_> {
     fn wait(&mut self, until: Instant, shutdown: &Shutdown) -> Result<Signal, Failure> {
         self.listen(until, shutdown).map_err(|cause| {
             Failure::fatal(format!(
-                "inotify failed for {}: {cause}. Check the limits in /proc/sys/fs/inotify",
-                self.dir.display()
+                "inotify failed for the source's files: {cause}. Check the limits in /proc/sys/fs/inotify"
             ))
         })
     }
@@ -132,7 +131,7 @@ impl Ears {
     }
 
     /// Gives whether it will hear of every change.
-    fn aim_at(&mut self, dir: &Path) -> io::Result<bool> {
+    fn aim_at(&mut self, paths: &[PathBuf]) -> io::Result<bool> {
         let (mut steps, mut hears_all) = (HashSet::new(), true);
         let mut watch = |path: &Path, name: Option<OsString>| {
             let kinds = match name {
@@ -147,8 +146,8 @@ impl Ears {
             }
             Ok(())
         };
-        for path in stamps::paths(&path::absolute(dir)?) {
-            walk(&path, &mut watch)?;
+        for path in paths {
+            walk(&path::absolute(path)?, &mut watch)?;
         }
         for (old, _) in &self.steps {
             if steps.iter().all(|(new, _)| new != old) {
