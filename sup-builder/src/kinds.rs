@@ -23,6 +23,7 @@ pub const TARGETS: &[TargetKind] = &[
     sup_targets::slurm::KIND,
     sup_targets::kubernetes::KIND,
     sup_targets::ldap::KIND,
+    sup_targets::command::KIND,
 ];
 
 /// What `[source]` names.

@@ -10,6 +10,7 @@ use sup_model::overrides::Overrides;
 use sup_policy::ledger::Export;
 use sup_scim::server::Dump;
 use sup_store::Key;
+use sup_targets::command;
 
 /// The others are about one machine's files and processes, or the next sync makes them again.
 pub const ENTRIES: [Key; 8] = [
@@ -41,6 +42,9 @@ pub struct Backup {
     pub cache: Option<Bytes>,
     /// The guard's list of those whose return it does not weigh.
     pub excused: Option<Value>,
+    /// Whom `[target.command]` knows, and the events that wait for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<command::Record>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -85,6 +89,7 @@ impl Backup {
             ),
             (self.entry(Key::NodeKeys).is_some(), "the nodes' keys"),
             (self.entry(Key::SerialFloor).is_some(), "the node's serial"),
+            (self.command.is_some(), "the events of [target.command]"),
             (self.hold.is_some(), "the hold of a rollback"),
             (!self.log.is_empty(), "the log"),
         ];

@@ -10,7 +10,7 @@ use sup_io::failure::Failure;
 use sup_policy::ledger::Export;
 use sup_scim::server::{Database, Dump, ServerError};
 use sup_store::{Key, Ledger, Store};
-use sup_targets::slurm;
+use sup_targets::{command, slurm};
 use tracing::warn;
 
 use crate::contents::{Backup, Bytes, ENTRIES, Hold};
@@ -77,6 +77,7 @@ fn read_state(store: &Store) -> Result<Backup, Failure> {
         generation: (store.record().ok().flatten()).map_or(0, |it| it.generation),
         overrides: store.overrides()?,
         excused: store.get_from_file(Store::GUARD_EXCUSED),
+        command: command::Record::load(store)?,
         ..Backup::default()
     };
     backup.overrides.retain(|it| !it.is_inherited);

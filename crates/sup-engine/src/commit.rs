@@ -106,7 +106,8 @@ impl Committed<'_> {
             drafts = written?;
         }
         let cluster = self.next.cluster.as_ref();
-        if self.verdict == Verdict::Published || cluster.is_some_and(|it| !it.is_same()) {
+        let is_news = self.verdict == Verdict::Published || cluster.is_some_and(|it| !it.is_same());
+        if is_news {
             self.next
                 .settings
                 .targets
@@ -125,6 +126,9 @@ impl Committed<'_> {
         drafts.map_or(Ok(()), |it| writer.put_in_place(it))?;
 
         // The cache is in place, so the next run can make up for what fails from here.
+        if is_news {
+            self.next.settings.targets.witness(self.live());
+        }
         (writer.drop_guard_baseline()).unwrap_or_else(|error| error!("{error}"));
         if lifts_hold {
             writer.lift_hold().unwrap_or_else(|error| error!("{error}"));

@@ -12,7 +12,7 @@ use sup_policy::ledger::Book;
 use sup_policy::plan::Plan;
 use sup_policy::refusals::Refusals;
 pub use sup_store::Occasion;
-use sup_store::{Store, Writer};
+use sup_store::{Edition, Store, Writer};
 
 use crate::cluster_view::{ClusterView, LostView};
 use crate::host::now;
@@ -46,6 +46,8 @@ pub struct Live<'a> {
     pub(crate) cluster: Result<Option<&'a ClusterView>, LostView>,
     pub(crate) writer: Option<&'a Writer>,
     pub(crate) superseded: &'a dyn Fn() -> bool,
+    /// In a target's pass, that of the folder when the generation was read.
+    pub(crate) edition: Option<&'a Edition>,
 }
 
 /// What the cache was made from.
@@ -81,6 +83,7 @@ impl<'a> Live<'a> {
             follows_lost_state: false,
             fetched: None,
             superseded: &|| false,
+            edition: None,
             writer,
         }
     }
@@ -133,6 +136,11 @@ impl<'a> Live<'a> {
     /// and stops if so. Only its changes are then reported, and the next pass begins at once.
     pub fn is_superseded(&self) -> bool {
         (self.superseded)()
+    }
+
+    /// Whether anything has been published since. The answer holds while the lock is kept.
+    pub fn is_outdated(&self) -> bool {
+        (self.edition).is_some_and(|it| *it != self.store.edition())
     }
 
     /// The right to change things. Without it, a target only says what would change.

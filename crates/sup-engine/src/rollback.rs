@@ -85,6 +85,7 @@ impl Engine {
         };
         let mut recorder = Recorder::open(self, settings);
         restore(&earlier, amended.as_ref(), ledger, live, setup, writer)?;
+        settings.inspect(|it| it.targets.witness(live));
         recorder.note_totals(totals);
         let following = setup.map(|Setup { upstream, settings }| {
             let news = News {

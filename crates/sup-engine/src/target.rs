@@ -45,6 +45,10 @@ pub trait Target: Any + Send + Sync {
     /// during an `apply`, so only one at a time writes a target's entries.
     fn announce(&self, _live: Live<'_>, _transaction: &mut Transaction) {}
 
+    /// Sees each generation that a sync or a rollback has just made live, under the lock and even
+    /// during an `apply`. It is for a target that must skip none.
+    fn witness(&self, _live: Live<'_>) {}
+
     /// A target with nothing to follow is left out of a run's output.
     fn is_in_use(&self, _store: &Store) -> bool {
         true
@@ -183,6 +187,12 @@ impl Targets {
                     let _ = live.in_cluster_view(follows, |it| target.announce(it, transaction));
                 }
             }
+        }
+    }
+
+    pub(crate) fn witness(&self, live: Live<'_>) {
+        for target in self.iter() {
+            let _ = live.in_cluster_view(target.follows_cluster(), |it| target.witness(it));
         }
     }
 

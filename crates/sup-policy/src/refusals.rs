@@ -129,6 +129,21 @@ impl<'a> Refusals<'a> {
 }
 
 impl RefusedGrants<'_> {
+    /// The refused groups that may have cost somebody a grant, for a caller that does not know who was
+    /// in them. The others still pass their members on.
+    pub fn groups_in_doubt(&self) -> Vec<String> {
+        let refused = &self.refusals.directory.refused;
+        let in_doubt = refused.groups.iter().filter(|it| {
+            self.access.grant_of_group(it).is_some()
+                || refused.plain.unreadable_groups.contains(*it)
+                || refused.ambiguous_groups.contains(*it)
+        });
+        in_doubt
+            .chain(&self.refusals.here.groups)
+            .cloned()
+            .collect()
+    }
+
     /// Whether a refused user is in no group, although it takes one to have what they lost. Only their
     /// primary group could still give it, and the refusal hides that.
     pub fn has_left_every_group(&self, lost: &LostGrant<'_>) -> bool {

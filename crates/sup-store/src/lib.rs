@@ -12,7 +12,7 @@
 
 mod accepted;
 mod backlog;
-mod checked_text;
+pub mod checked_text;
 mod cluster_view;
 mod error;
 mod expiry;

@@ -8,6 +8,7 @@
     deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
+pub mod command;
 mod groups;
 pub mod kubernetes;
 pub mod ldap;

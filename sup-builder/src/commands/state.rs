@@ -10,6 +10,7 @@ use sup_node::homes::key_files;
 use sup_policy::audit::Cause;
 use sup_scim::server::Database;
 use sup_store::{Key, Ledger, Store, StoreError, Writer};
+use sup_targets::command;
 
 use crate::context::{Context, print, print_json};
 use crate::error::Error;
@@ -48,14 +49,16 @@ pub enum Part {
     Pushed,
     Overrides,
     OldLogs,
+    Command,
 }
 
 /// Besides the entries.
-const PARTS: [(&str, Part); 4] = [
+const PARTS: [(&str, Part); 5] = [
     ("ledger", Part::Ledger),
     ("pushed", Part::Pushed),
     ("overrides", Part::Overrides),
     ("old-logs", Part::OldLogs),
+    ("command", Part::Command),
 ];
 
 fn key_parser() -> impl TypedValueParser<Value = Key> {
@@ -148,6 +151,10 @@ fn reset(part: Part, store: &Store, writer: &Writer) -> Result<Option<String>, S
         Part::Pushed => set_aside(&Database::path(store)),
         Part::Overrides => Ok(writer.set_overrides_aside()?.then(|| {
             "Moved the list of locks and grants aside. Those in the cache still stand.".into()
+        })),
+        Part::Command => Ok(command::Record::reset(store, writer)?.then(|| {
+            "Dropped the events of [target.command]. The next sync sends a join for everybody."
+                .into()
         })),
         Part::OldLogs => {
             let count = writer.remove_old_logs()?;

@@ -4,7 +4,7 @@ use serde_json::Value;
 use sup_fleet::publisher::succession::LastSnapshot;
 use sup_io::failure::Failure;
 use sup_store::{Key, Transaction};
-use sup_targets::slurm;
+use sup_targets::{command, slurm};
 
 use super::Work;
 use crate::contents::ENTRIES;
@@ -22,6 +22,11 @@ impl Work<'_> {
             transaction.set(key, &self.choose(key, own, backed_up.cloned()));
         }
         self.writer.commit(transaction)?;
+        let keeps_own = self.history == History::Later
+            && command::Record::load(self.here).is_ok_and(|it| it.is_some());
+        if let Some(record) = self.backup.command.as_ref().filter(|_| !keeps_own) {
+            record.save(&self.writer)?;
+        }
         let needs_adopting = |it: &&LastSnapshot| it.is_news_here || self.history != History::Later;
         if let Some(snapshot) = self.snapshot.filter(needs_adopting) {
             snapshot.adopt(&self.engine.store, &self.writer)?;

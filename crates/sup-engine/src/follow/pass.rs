@@ -153,6 +153,7 @@ impl Pass {
         let unamended = restored.or(missed).or(published.unamended.as_ref());
         Live {
             occasion: backlog.occasion,
+            edition: Some(&published.edition),
             unamended: unamended.map_or(wanted.bytes, LiveCache::bytes),
             trouble: backlog.trouble.as_ref(),
             is_forced: backlog.is_forced,
