@@ -10,7 +10,9 @@ INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
-BUILDER := $(TARGET)/release/sup-builder
+# With `debug`, the builder of the tests is also the one to pack and install, which saves a build.
+export BUILDER_PROFILE ?= release
+BUILDER := $(TARGET)/$(BUILDER_PROFILE)/sup-builder
 MODULE := $(TARGET)/module/libnss_sup.so
 SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder $(wildcard crates) \
     -name '*.rs' -o -name Cargo.toml)
@@ -26,8 +28,11 @@ PACKAGED := Makefile CONTRIBUTING.md README.md nss_sup/libnss_sup.8 sup-builder/
 all: $(BUILDER) $(MODULE)
 
 # Real targets, so that `sudo make install` after `make` needs no cargo on root's PATH.
-$(BUILDER): $(SOURCES)
+$(TARGET)/release/sup-builder: $(SOURCES)
 	$(CARGO) build --locked --release -p sup-builder
+	@touch $@
+
+$(TARGET)/debug/sup-builder: $(SOURCES) | debug
 	@touch $@
 
 $(MODULE): $(SOURCES)
