@@ -136,10 +136,11 @@ fi
 %postun -n sup-builder
 [ "$1" -eq 0 ] || exit 0
 # Nothing could revoke these grants any more. A file that SUP did not write is the admin's.
-rule=/etc/sudoers.d/sup
-if grep -qs '^# Each sync rewrites this file from the cache in ' $rule; then
-    unlink $rule && echo "sup-builder: removed $rule, which teardown left behind." >&2
-fi
+for rule in /etc/sudoers.d/sup /etc/sudoers.d/50-sup-rules; do
+    if grep -qs '^# Each sync rewrites this file from the cache in ' $rule; then
+        unlink $rule && echo "sup-builder: removed $rule, which teardown left behind." >&2
+    fi
+done
 if [ -d /var/lib/sup ]; then
     echo 'sup-builder: keeping /var/lib/sup, with the ledger of ids and any password hashes.'
 fi

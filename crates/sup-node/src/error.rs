@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use sup_io::subprocess::ProgramError;
 use sup_store::StoreError;
 
-/// The one file that gives sudo.
+/// The file of `[node] sudo`.
 pub const SUDOERS_FILE: &str = "/etc/sudoers.d/sup";
 
 #[derive(Debug, thiserror::Error)]
@@ -62,13 +62,16 @@ pub enum NodeError {
         "{} does not read /etc/sudoers.d. Add `@includedir /etc/sudoers.d` with visudo", .0.display()
     )]
     NoIncludeDir(&'static std::path::Path),
-    #[error(
-        "{} was not written by SUP. Rename it, and run `setup` again",
-        SUDOERS_FILE
-    )]
-    ForeignSudoers,
+    #[error("{0} was not written by SUP. Rename it, and run `setup` again")]
+    ForeignSudoers(&'static str),
     #[error("the new rule did not pass its check: {0}. Whoever is in {file} keeps sudo until you mend visudo or remove that file", file = SUDOERS_FILE)]
     SudoersRejected(ProgramError),
+    #[error(
+        "the new sudo rules did not pass their check: {0}. Whoever's rules have changed has none until you mend visudo"
+    )]
+    RulesRejected(ProgramError),
+    #[error("nobody has the directory's sudo rules, since {0}")]
+    RulesUnknown(String),
     #[error("the home of {0} does not answer. Check its file server")]
     StuckHomes(String),
     #[error("cannot visit the homes: {0}")]

@@ -18,7 +18,9 @@ mod revocation;
 mod settings;
 pub mod setup;
 pub mod sudo;
+pub mod sudo_rules;
 pub mod sudoers;
+mod sudoers_file;
 mod target;
 
 pub use error::NodeError;

@@ -13,8 +13,8 @@ use sup_policy::accounts::Accounts;
 pub const NAME: &str = "node";
 
 sup_config::keys! {
-    /// How this host uses the cache. `sup-builder setup` applies `users`, `homes`, `ssh_keys` and
-    /// `sudo`. [The node guide](../guides/node.md) explains each key.
+    /// How this host uses the cache. `sup-builder setup` applies `users`, `homes`, `ssh_keys`,
+    /// `sudo` and `sudo_rules`. [The node guide](../guides/node.md) explains each key.
     pub struct NodeKeys {
         /// Adds `sup` to nsswitch.conf.
         users: bool = true,
@@ -33,6 +33,9 @@ sup_config::keys! {
         sudo_group: Lazy<String>,
         /// The gid of `sudo_group`. It must be unused, and outside `[accounts] id_pool`.
         sudo_gid: Lazy<u32>,
+        /// Follows the directory's [sudo rules](../guides/sudo-rules.md). Whoever can edit those can
+        /// become root here.
+        sudo_rules: bool = false,
         /// Ends the processes of users who lose login or sudo.
         end_processes: bool = false,
         /// With `end_processes`, the time from TERM to KILL.
@@ -51,6 +54,8 @@ pub struct NodeSettings {
     pub kill_after: Duration,
     /// To tell what a refused record would grant.
     pub(crate) access: Arc<Access>,
+    /// Of `[accounts]`.
+    pub(crate) share_local: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,6 +77,8 @@ pub struct Switches {
     pub home_key_pair: bool,
     pub ssh_keys: Option<KeyMethod>,
     pub sudo: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sudo_rules: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,11 +101,13 @@ impl NodeSettings {
                 home_key_pair: keys.home_key_pair && keys.homes,
                 ssh_keys: keys.ssh_keys.then_some(keys.ssh_keys_method),
                 sudo: keys.sudo,
+                sudo_rules: keys.sudo_rules,
             },
             sudo_group: keys.sudo_group(accounts)?,
             end_processes: keys.end_processes,
             kill_after: keys.kill_after.0,
             access: Access::read(root)?.into(),
+            share_local: accounts.share_local.clone(),
         })
     }
 }
@@ -111,10 +120,11 @@ impl Switches {
         home_key_pair: false,
         ssh_keys: None,
         sudo: false,
+        sudo_rules: false,
     };
 
     pub(super) fn goes_beyond_users(self) -> bool {
-        self.homes || self.ssh_keys.is_some() || self.sudo
+        self.homes || self.ssh_keys.is_some() || self.sudo || self.sudo_rules
     }
 
     /// By their keys.
@@ -125,6 +135,7 @@ impl Switches {
             ("home_key_pair", self.home_key_pair != other.home_key_pair),
             ("ssh_keys", self.ssh_keys != other.ssh_keys),
             ("sudo", self.sudo != other.sudo),
+            ("sudo_rules", self.sudo_rules != other.sudo_rules),
         ];
         let differing = all.into_iter().filter(|(_, differs)| *differs);
         differing.map(|(key, _)| key).collect()

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use sup_engine::Checks;
 use sup_io::subprocess::{Program, find};
 use sup_io::text;
 
-use crate::error::{NodeError, SUDOERS_FILE, failed};
+use crate::error::{NodeError, failed};
 
 /// Debian's sudo-rs, installed alone, has it only under the longer name.
 pub fn visudo() -> &'static str {
@@ -25,7 +26,7 @@ pub(crate) fn is_sudo_rs() -> bool {
 }
 
 /// The file with which it begins.
-pub fn main_file() -> &'static Path {
+pub(crate) fn main_file() -> &'static Path {
     let its_own = Path::new("/etc/sudoers-rs");
     match its_own.exists() && is_sudo_rs() {
         true => its_own,
@@ -33,9 +34,23 @@ pub fn main_file() -> &'static Path {
     }
 }
 
-/// Whether the main file leads to SUP's rule.
-pub fn reads_rule() -> Result<bool, NodeError> {
-    let (main_file, rule) = (main_file(), Path::new(SUDOERS_FILE));
+/// `doctor`'s word on whether sudo takes in a file of SUP's.
+pub fn check_reads(file: &Path, checks: &mut Checks) -> Result<(), NodeError> {
+    if !reads(file)? {
+        checks.problem(
+            format_args!("{} does not read /etc/sudoers.d", main_file().display()),
+            "Add `@includedir /etc/sudoers.d` with visudo",
+        );
+    }
+    if let Err(error) = Program::new(visudo())?.args(["-c"]).output() {
+        checks.warning(error, "Mend what `visudo -c` reports");
+    }
+    Ok(())
+}
+
+/// Whether the main file leads to `rule`.
+pub(crate) fn reads(rule: &Path) -> Result<bool, NodeError> {
+    let main_file = main_file();
     let sudoers = text::read(main_file).map_err(failed("read", main_file))?;
     Ok(sudoers.lines().any(|line| {
         let words = Vec::from_iter(line.split_ascii_whitespace());

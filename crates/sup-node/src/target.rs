@@ -1,11 +1,11 @@
 //! This host as a target of each sync.
 
-use sup_engine::{Live, Scope, Target, TargetError, TargetReport};
+use sup_engine::{Live, Scope, Subject, Target, TargetError, TargetReport};
 use sup_store::{Store, Transaction};
 
 use crate::homes::key_files::{self, KeyFiles};
 use crate::settings::{NAME, NodeSettings, Role, Switches};
-use crate::{revocation, setup, sudoers};
+use crate::{revocation, setup, sudo_rules, sudoers};
 
 impl Target for NodeSettings {
     fn name(&self) -> &'static str {
@@ -21,7 +21,8 @@ impl Target for NodeSettings {
         !self.pending(applied).is_empty()
             || applied.is_some_and(Switches::goes_beyond_users)
             || self.end_processes
-            || sudoers::is_kept_by(store)
+            || sudoers::FILE.is_kept_by(store)
+            || sudo_rules::FILE.is_kept_by(store)
             || key_files::is_kept(store)
             || revocation::is_pending(store)
             || revocation::has_lock_to_follow(store)
@@ -33,6 +34,10 @@ impl Target for NodeSettings {
 
     fn announce(&self, live: Live<'_>, transaction: &mut Transaction) {
         revocation::announce(self, live, transaction);
+    }
+
+    fn explain(&self, subject: Subject<'_>, live: Live<'_>) -> Vec<String> {
+        sudo_rules::explain(self, subject, live)
     }
 
     /// Ways in are closed before processes are ended.
@@ -59,6 +64,7 @@ impl Target for NodeSettings {
         }
         let applied = applied.unwrap_or_default();
         report.attempt(|report| Ok(sudoers::follow(wanted.sudo, applied.sudo, live, report)?));
+        report.attempt(|report| Ok(sudo_rules::follow(self, applied.sudo_rules, live, report)?));
         let (cache, makes_homes) = (Some(&live.wanted.cache), wanted.homes && applied.homes);
         report.attempt(|report| {
             files.follow(cache, makes_homes, live.is_forced, report)?;

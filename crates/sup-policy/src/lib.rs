@@ -26,3 +26,4 @@ pub mod reads;
 pub mod refusals;
 pub mod rollback;
 mod root_groups;
+pub mod sudo_rules;

@@ -16,9 +16,14 @@ pub struct LocalUser {
     pub shell: String,
 }
 
+pub(crate) struct LocalGroup {
+    pub gid: u32,
+    pub members: Vec<String>,
+}
+
 pub struct LocalAccounts {
     users: Table<LocalUser>,
-    groups: Table<u32>,
+    groups: Table<LocalGroup>,
     shells: HashSet<String>,
 }
 
@@ -70,9 +75,17 @@ impl LocalAccounts {
                 shell: field(3).into(),
             }
         };
+        let with_members = |gid, rest: &[&str]| {
+            let members = rest
+                .first()
+                .into_iter()
+                .flat_map(|it| it.split_terminator(','));
+            let members = members.map(|it| it.trim().into()).collect();
+            LocalGroup { gid, members }
+        };
         Self {
             users: Table::parse(passwd, user),
-            groups: Table::parse(group, |gid, _| gid),
+            groups: Table::parse(group, with_members),
             shells: HashSet::default(),
         }
     }
@@ -105,8 +118,16 @@ impl LocalAccounts {
     pub fn id_of(&self, field: IdField, name: &str) -> Option<u32> {
         match field {
             IdField::Uid => self.users.named(name).map(|(_, user)| user.uid),
-            IdField::Gid => self.groups.named(name).map(|&(_, gid)| gid),
+            IdField::Gid => self.groups.named(name).map(|(_, group)| group.gid),
         }
+    }
+
+    pub(crate) fn users(&self) -> impl Iterator<Item = (&str, &LocalUser)> {
+        self.users.by_name.values().map(|it| (&*it.0, &it.1))
+    }
+
+    pub(crate) fn groups(&self) -> impl Iterator<Item = (&str, &LocalGroup)> {
+        self.groups.by_name.values().map(|it| (&*it.0, &it.1))
     }
 
     /// Uids and gids, primary ones included.
@@ -187,10 +208,10 @@ impl LocalAccounts {
                 self.check_gid(gid, rules).map(|()| gid)
             }
             Some((local_name, _)) if local_name != name => Err(Problem::LocalGroupName),
-            Some(&(_, local_gid)) if is_shared => Gid::new(local_gid)
+            Some((_, local)) if is_shared => Gid::new(local.gid)
                 .map(Gid::get)
                 .ok_or(Problem::NotShareable),
-            Some(&(_, local_gid)) if local_gid == gid && rules.allow_gids.contains(&gid) => Ok(gid),
+            Some((_, local)) if local.gid == gid && rules.allow_gids.contains(&gid) => Ok(gid),
             Some(_) => Err(Problem::LocalGroupName),
         }
     }

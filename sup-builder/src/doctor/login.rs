@@ -42,9 +42,12 @@ pub fn examine(host: &Host<'_>, checks: &mut Checks) {
             Ok(())
         });
     }
-    if switches.sudo || sudoers::is_kept_by(host.store) {
-        let summary = format_args!("{} is in force, and agrees with the cache", sudoers::FILE);
+    if switches.sudo || sudoers::FILE.is_kept_by(host.store) {
+        let summary = format_args!("{} is in force, and agrees with the cache", sudoers::FILE.0);
         checks.check("sudo", summary, |checks| check_sudo(host, checks));
+    }
+    if let Some((config, live)) = host.config.zip(host.live) {
+        sup_node::sudo_rules::examine(&config.node, live, checks);
     }
 }
 
@@ -204,42 +207,31 @@ fn check_homes(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
 }
 
 fn check_sudo(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
-    let (file, run_sync) = (sudoers::FILE, "Run `sup-builder sync`");
-    let Some(rule) = read(Path::new(file))? else {
+    let (file, run_sync) = (sudoers::FILE.0, "Run `sup-builder sync`");
+    if read(Path::new(file))?.is_none() {
         checks.problem(format_args!("there is no {file}"), RUN_SETUP);
         return Ok(());
-    };
+    }
+    let uids = host.cache.map(sudoers::uids).transpose()?;
+    let rule = uids.map(|it| sudoers::rule(&it, host.store));
     if host.config.is_some() && !host.switches().sudo {
         checks.problem(
             format_args!("[node] sudo is off, but {file} is still in force"),
             run_sync,
         );
-    } else if let Some(cache) = host.cache
-        && (rule != sudoers::rule(&sudoers::uids(cache)?, host.store) || !sudoers::is_sealed())
+    } else if let Some(rule) = &rule
+        && !sudoers::FILE.holds(&rule.text)?
     {
         checks.problem(
             format_args!("{file} is not what the cache calls for"),
             run_sync,
         );
     }
-    if let Some(cache) = host.cache
-        && let Some(late) = sudoers::late_ends(&sudoers::uids(cache)?)
-    {
+    if let Some(late) = rule.and_then(|it| it.late_ends) {
         checks.warning(
             late,
             "Run `sync --watch`, which syncs as soon as a grant ends",
         );
     }
-    if !sudo::reads_rule()? {
-        let main_file = sudo::main_file().display();
-        let remedy = "Add `@includedir /etc/sudoers.d` with visudo";
-        checks.problem(
-            format_args!("{main_file} does not read /etc/sudoers.d"),
-            remedy,
-        );
-    }
-    if let Err(error) = Program::new(sudo::visudo())?.args(["-c"]).output() {
-        checks.warning(error, "Mend what `visudo -c` reports");
-    }
-    Ok(())
+    Ok(sudo::check_reads(sudoers::FILE.path(), checks)?)
 }

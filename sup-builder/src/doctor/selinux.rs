@@ -13,14 +13,15 @@ use super::host::{Failure, Host, LOAD_POLICY};
 
 const CACHE_TYPE: &str = "sup_cache_t";
 /// What `setup` writes, unless it is authselect's.
-const HOST_FILES: [&str; 7] = [
+const HOST_FILES: [&str; 8] = [
     "/etc/nsswitch.conf",
     "/etc/pam.d/common-session",
     "/etc/pam.d/password-auth",
     "/etc/pam.d/system-auth",
     "/etc/ssh/sshd_config",
     "/etc/ssh/sshd_config.d/50-sup.conf",
-    sup_node::sudoers::FILE,
+    sup_node::sudoers::FILE.0,
+    sup_node::sudo_rules::FILE.0,
 ];
 
 type Report = fn(&mut Checks, String, String);

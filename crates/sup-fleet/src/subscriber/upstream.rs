@@ -248,7 +248,7 @@ impl FollowUp for Received {
             .impact;
         // The publisher does not know that this node's own groups give root.
         if cx.config.settings().access.grants_sudo() {
-            own.sudoers_added = all.sudoers_added;
+            own.sudoers_added = all.sudoers_added.saturating_sub(all.sudoers_added_by_rule);
         }
         Some(own)
     }

@@ -1,8 +1,8 @@
 //! Remarks on the options that no part has read, and on the services that SUP does not replace.
 
-use super::differences::{DOMAINS, OTHER_SERVICES, PASSWORDS, SUDO};
+use super::differences::{DOMAINS, OTHER_SERVICES, PASSWORDS};
 use super::domain::{Domain, Provider};
-use super::options::{self, Fate, NO_OTHER_MAPS, NO_SUDO_RULES, Section};
+use super::options::{self, Fate, NO_OTHER_MAPS, Section};
 use crate::option::Opt;
 use crate::translation::{Translation, Weight};
 
@@ -36,16 +36,12 @@ fn list_services(domain: &Domain, out: &mut Translation) {
             out,
         );
     }
-    for (service, name, difference, why) in [
-        ("sudo", "sudo_provider", SUDO, NO_SUDO_RULES),
-        ("autofs", "autofs_provider", OTHER_SERVICES, NO_OTHER_MAPS),
-    ] {
-        let started = domain
-            .get("services")
-            .filter(|it| it.list().contains(&service));
-        if let Some(option) = provider(name).and(domain.get(name).or(started)) {
-            difference.gap(option, why, out);
-        }
+    let started = domain
+        .get("services")
+        .filter(|it| it.list().contains(&"autofs"));
+    if let Some(option) = provider("autofs_provider").and(domain.get("autofs_provider").or(started))
+    {
+        OTHER_SERVICES.gap(option, NO_OTHER_MAPS, out);
     }
 }
 

@@ -14,6 +14,7 @@ mod names;
 mod options;
 mod searches;
 mod shells;
+mod sudo_rules;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -43,6 +44,7 @@ fn carry(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
         ids::translate_mapping(domain, out)?;
         names::translate_case(domain, out)?;
         access::translate(domain, out);
+        sudo_rules::translate(domain, out);
     }
     ids::translate(domain, out)?;
     names::translate(domain, out)?;

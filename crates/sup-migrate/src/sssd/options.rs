@@ -38,8 +38,8 @@ pub enum Fate {
     Reported(Difference, &'static str, &'static [&'static str]),
 }
 
-pub const NO_SUDO_RULES: &str = "is for sudo rules in the directory, which SUP does not serve. \
-    Copy each rule as it is to /etc/sudoers.d, or let sudo read the directory itself";
+pub const OTHER_SUDO_RULES: &str = "changes which sudo rules count, or how. SUP reads every sudoRole \
+    as sudo itself does, so [node] sudo_rules stays off until you have checked the rules";
 pub const NO_OTHER_MAPS: &str = "is for a map that SUP does not serve";
 
 pub fn fate(name: &str) -> Option<&'static Fate> {
@@ -86,7 +86,26 @@ static TABLE: &[(Fate, &str)] = &[
         ldap_user_shadow_expire ldap_user_shell ldap_user_ssh_public_key ldap_user_uid_number max_id
         min_id override_gid simple_allow_groups simple_allow_users simple_deny_groups
         simple_deny_users subdomains_provider sudo_provider use_fully_qualified_names"),
-    (Reported(SUDO, NO_SUDO_RULES, &[]), "
+    (Carried(&[Domain]), "
+        ldap_sudo_search_base ldap_sudorule_object_class"),
+    (Idle, "
+        ldap_sudo_full_refresh_interval ldap_sudo_include_regexp ldap_sudo_random_offset
+        ldap_sudo_smart_refresh_interval ldap_sudo_use_host_filter ldap_sudorule_entry_usn
+        ldap_sudorule_name sudo_threshold sudo_timed"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["false"]), "sudo_inverse_order"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["true"]), "ldap_sudo_include_netgroups"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudocommand"]), "ldap_sudorule_command"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudohost"]), "ldap_sudorule_host"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudonotafter"]), "ldap_sudorule_notafter"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudonotbefore"]), "ldap_sudorule_notbefore"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["objectclass"]), "ldap_sudorule_object_class_attr"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudooption"]), "ldap_sudorule_option"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudoorder"]), "ldap_sudorule_order"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudorunas"]), "ldap_sudorule_runas"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudorunasgroup"]), "ldap_sudorule_runasgroup"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudorunasuser"]), "ldap_sudorule_runasuser"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &["sudouser"]), "ldap_sudorule_user"),
+    (Reported(SUDO, OTHER_SUDO_RULES, &[]), "
         ipa_sudocmd_memberof ipa_sudocmd_object_class ipa_sudocmd_sudocmd ipa_sudocmd_uuid
         ipa_sudocmdgroup_entry_usn ipa_sudocmdgroup_member ipa_sudocmdgroup_name
         ipa_sudocmdgroup_object_class ipa_sudocmdgroup_uuid ipa_sudorule_allowcmd
@@ -97,13 +116,7 @@ static TABLE: &[(Fate, &str)] = &[
         ipa_sudorule_runasextusergroup ipa_sudorule_runasgroup ipa_sudorule_runasgroupcategory
         ipa_sudorule_runasuser ipa_sudorule_runasusercategory ipa_sudorule_sudoorder
         ipa_sudorule_user ipa_sudorule_usercategory ipa_sudorule_uuid
-        ldap_sudo_full_refresh_interval ldap_sudo_hostnames ldap_sudo_include_netgroups
-        ldap_sudo_include_regexp ldap_sudo_ip ldap_sudo_random_offset ldap_sudo_search_base
-        ldap_sudo_smart_refresh_interval ldap_sudo_use_host_filter ldap_sudorule_command
-        ldap_sudorule_entry_usn ldap_sudorule_host ldap_sudorule_name ldap_sudorule_notafter
-        ldap_sudorule_notbefore ldap_sudorule_object_class ldap_sudorule_object_class_attr
-        ldap_sudorule_option ldap_sudorule_order ldap_sudorule_runas ldap_sudorule_runasgroup
-        ldap_sudorule_runasuser ldap_sudorule_user sudo_inverse_order sudo_threshold sudo_timed"),
+        ldap_sudo_hostnames ldap_sudo_ip"),
     (Reported(OTHER_SERVICES, NO_OTHER_MAPS, &["none"]), "
         ipa_automount_location ipa_owner ipa_subgid_count ipa_subgid_number
         ipa_subid_ranges_search_base ipa_subuid_count ipa_subuid_number ipa_subuid_object_class

@@ -36,7 +36,7 @@ pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigErr
     translate_nesting(domain, out)
 }
 
-fn default_base(domain: &Domain) -> String {
+pub fn default_base(domain: &Domain) -> String {
     let realm = domain
         .get("krb5_realm")
         .filter(|_| domain.provider == Provider::Ipa);

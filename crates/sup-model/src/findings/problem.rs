@@ -10,6 +10,7 @@ use super::name_mend::NameMend;
 use super::unknown_members::UnknownMembers;
 use crate::checked::{KeyFault, NameFault, PathFault};
 use crate::origin::Origin;
+use crate::tables::sudo_rules::SudoFlaw;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum IdField {
@@ -215,6 +216,8 @@ pub enum Problem {
     Barred(Box<Bar>),
     #[error("{0}")]
     MembersElsewhere(Box<UnknownMembers>),
+    #[error("{0}")]
+    SudoRule(Box<SudoFlaw>),
 }
 
 impl Problem {
@@ -378,6 +381,7 @@ impl Problem {
             Self::ForCluster(problem) => problem.describe(),
             Self::SudoGroupClash => (Warned, "sudo-group-clash",
                 "It is left out. Give [node] sudo_gid the local group's gid, or choose a free name and gid."),
+            Self::SudoRule(flaw) => (Warned, "inexact-sudo-rule", flaw.remedy()),
             Self::UnsafeHome => (Warned, "unsafe-home",
                 "Correct it in the source, or set [accounts] home."),
             Self::UnreadFile => (Warned, "unread-file", "Remove one of the two."),

@@ -10,6 +10,7 @@ mod programs;
 pub mod sshd;
 pub mod sshd_command_line;
 pub mod sshd_config;
+mod sudo;
 mod unit_files;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,9 +27,8 @@ use sup_store::{Key, Store, Writer, nscd};
 use crate::error::NodeError;
 use crate::homes::key_files::KeyFiles;
 use crate::settings::{KeyMethod, NAME, Switches};
-use crate::{sudo, sudoers};
+use crate::{sudo_rules, sudoers};
 use edits::Edits;
-use programs::require;
 
 pub use authselect::Selection;
 pub use edits::{Edit, read};
@@ -184,7 +184,7 @@ fn wire(
 /// Those of a run that was killed.
 fn remove_drafts(record: &Record) {
     let files = record.originals.keys().map(PathBuf::as_path);
-    for file in files.chain([Path::new(sudoers::FILE)]) {
+    for file in files.chain([sudoers::FILE.path(), sudo_rules::FILE.path()]) {
         let _ = fs::remove_file(Draft::path_for(&edits::followed(file)));
     }
 }
@@ -194,42 +194,7 @@ fn plan(wanted: Switches, store: &Store, edits: &mut Edits) -> Result<(), NodeEr
     let stacks = pam::plan(wanted, edits)?;
     profile::plan(wanted.users, &stacks, edits)?;
     sshd::plan(wanted.ssh_keys == Some(KeyMethod::Command), edits)?;
-    plan_sudo(wanted.sudo, store, edits)
-}
-
-fn plan_sudo(is_on: bool, store: &Store, edits: &mut Edits) -> Result<(), NodeError> {
-    let file = Path::new(sudoers::FILE);
-    if !is_on {
-        let rule = read(file).ok().flatten().filter(|it| sudoers::is_sups(it));
-        edits
-            .list
-            .extend(rule.map(|rule| Edit::new(file, Some(rule), None)));
-        return Ok(());
-    }
-    require("sudo", sudo::visudo(), "sudo")?;
-    if !sudo::reads_rule()? {
-        return Err(NodeError::NoIncludeDir(sudo::main_file()));
-    }
-    let before = read(file)?;
-    if before.as_ref().is_some_and(|it| !sudoers::is_sups(it))
-        && !applied(store).is_some_and(|it| it.sudo)
-    {
-        return Err(NodeError::ForeignSudoers);
-    }
-    let uids = match store.served() {
-        Ok(live) => sudoers::uids(&live.cache()?)?,
-        // A damaged cache is no reason to take anybody's sudo away.
-        Err(_) if sudoers::is_kept_by(store) => return Ok(()),
-        Err(_) => sudoers::Sudoers::new(),
-    };
-    let after = Some(sudoers::rule(&uids, store));
-    if before != after {
-        let edit = Edit::new(file, before, after);
-        edits
-            .list
-            .push(edit.checked_by(sudoers::check, sudoers::MODE));
-    }
-    Ok(())
+    sudo::plan(wanted, applied(store).unwrap_or_default(), store, edits)
 }
 
 /// Checks before and after, and puts everything back if anything fails, even the `record` of it.

@@ -66,6 +66,8 @@ pub enum Objection {
     TooManySudoers { added: usize, before: usize },
     #[error("{0}, counting the members of groups such as sudo and docker")]
     WithRootGroups(Box<Objection>),
+    #[error("{0}, counting those whom a sudo rule makes root")]
+    WithSudoRules(Box<Objection>),
     #[error("with the runs of the last {}, {}", humantime::format_duration(*.0), .1)]
     OverWindow(Duration, Box<Objection>),
     #[error("in the cluster's view, {}", .0.to_string().replace("[access]", "[cluster.access]"))]
@@ -173,9 +175,10 @@ impl Guard {
             });
         }
         let (added, before) = (tally.sudoers_added, tally.sudoers_before);
-        if before > 0 && added > ALWAYS_ALLOWED {
+        if (before > 0 || tally.had_sudo_rules) && added > ALWAYS_ALLOWED {
             let objection = Objection::TooManySudoers { added, before };
             objections.push(match tally.sudoers_added_by_group {
+                0 if tally.sudoers_added_by_rule > 0 => Objection::WithSudoRules(objection.into()),
                 0 => objection,
                 _ => Objection::WithRootGroups(objection.into()),
             });

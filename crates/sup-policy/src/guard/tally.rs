@@ -19,6 +19,8 @@ pub(super) struct Tally {
     pub sudoers_before: usize,
     pub sudoers_added: usize,
     pub sudoers_added_by_group: usize,
+    pub sudoers_added_by_rule: usize,
+    pub had_sudo_rules: bool,
 }
 
 impl From<&Impact> for Tally {
@@ -41,6 +43,8 @@ impl From<&Impact> for Tally {
             sudoers_before: impact.sudoers_before,
             sudoers_added: impact.sudoers_added,
             sudoers_added_by_group: impact.sudoers_added_by_group,
+            sudoers_added_by_rule: impact.sudoers_added_by_rule,
+            had_sudo_rules: impact.had_sudo_rules,
         }
     }
 }

@@ -18,6 +18,9 @@ pub struct Impact {
     pub sudoers_added: usize,
     /// Those of `sudoers_added` who owe it to such a group.
     pub sudoers_added_by_group: usize,
+    /// And those who owe it to a sudo rule.
+    pub sudoers_added_by_rule: usize,
+    pub had_sudo_rules: bool,
     /// Everybody who was parked before.
     pub parked: Vec<Parked>,
     /// The uids of the active users who are lost.

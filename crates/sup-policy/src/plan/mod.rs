@@ -142,6 +142,7 @@ impl Plan {
             plan.compare_netgroups(before, after);
         }
         let old_tables = old.map(View::tables).unwrap_or_default();
+        plan.impact.had_sudo_rules = !old_tables.encoded(Table::SudoRules).is_empty();
         for table in Table::ALL {
             let compared = tables::compare(table, old_tables, new.tables());
             (
@@ -225,7 +226,12 @@ impl Plan {
             [&before, &after].map(|it| it.as_ref().is_some_and(UserState::can_be_root));
         impact.sudoers_before += usize::from(was_root);
         impact.sudoers_added += usize::from(is_root && !was_root);
-        impact.sudoers_added_by_group += usize::from(is_root && !was_root && !has_sudo);
+        if is_root && !was_root && !has_sudo {
+            match after.as_ref().is_some_and(|it| it.is_in_root_group) {
+                true => impact.sudoers_added_by_group += 1,
+                false => impact.sudoers_added_by_rule += 1,
+            }
+        }
         if let Some(UserState { user, .. }) = &before
             && (was_active && !is_active || had_sudo && !has_sudo)
         {

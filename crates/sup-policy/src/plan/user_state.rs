@@ -15,7 +15,8 @@ pub(super) struct UserState<'a> {
     pub key_lines: &'a [u8],
     pub key_count: usize,
     pub password: Option<Password<'a>>,
-    is_in_root_group: bool,
+    pub is_in_root_group: bool,
+    has_root_rule: bool,
 }
 
 impl<'a> UserState<'a> {
@@ -27,6 +28,7 @@ impl<'a> UserState<'a> {
             key_count: view.cache.key_count(&user)?,
             password: view.password(&user),
             is_in_root_group: roots.hold(&user),
+            has_root_rule: roots.uids_with_rule.contains(&user.uid()),
             user,
         })
     }
@@ -42,6 +44,7 @@ impl<'a> UserState<'a> {
                 it.end,
                 password,
                 it.is_in_root_group,
+                it.has_root_rule,
             )
         };
         facts(self) == facts(other) && self.key_lines == other.key_lines
@@ -59,7 +62,7 @@ impl<'a> UserState<'a> {
 
     pub fn can_be_root(&self) -> bool {
         let grant = self.account.grant;
-        grant >= Grant::Sudo || grant >= Grant::Login && self.is_in_root_group
+        grant >= Grant::Sudo || grant >= Grant::Login && self.is_in_root_group || self.has_root_rule
     }
 
     /// The grant, unless it is the ordinary one.

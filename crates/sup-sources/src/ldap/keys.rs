@@ -49,6 +49,11 @@ sup_config::keys! {
         /// How deep SUP searches for netgroups.
         /// Default: `scope`
         pub netgroup_scope: Lazy<Depth>,
+        /// The DNs under which [sudo rules](../guides/sudo-rules.md) are, at any depth.
+        /// Default: none are read
+        pub sudoers_base: Lazy<Vec<Bases>>,
+        /// Which entries are sudo rules.
+        pub sudoers_filter: Lazy<FilterText> = "(objectClass=sudoRole)",
         /// For these kinds of entry, a base that does not exist gives a warning instead of failing
         /// the sync.
         pub optional_bases: Vec<OptionalKind> = [],

@@ -8,6 +8,7 @@ mod making;
 mod opening;
 mod reasons;
 mod sent_overrides;
+mod sudo_rules;
 
 use std::fs;
 use std::path::PathBuf;

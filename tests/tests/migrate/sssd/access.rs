@@ -119,17 +119,46 @@ fn the_checks_on_an_entry_become_one_filter() {
 }
 
 #[test]
-fn sudo_rules_are_never_turned_into_full_root() {
-    for options in [
-        "sudo_provider = ldap",
-        "ldap_sudo_search_base = ou=a",
-        "[sssd]\nservices = nss, sudo",
+fn sudo_rules_are_on_only_where_sssd_served_them_as_sup_would() {
+    let started = "[sssd]\nservices = nss, sudo";
+    for (options, base, is_on) in [
+        ("sudo_provider = ldap".into(), "dc=example,dc=org", true),
+        (
+            format!("ldap_sudo_search_base = ou=a\nsudo_inverse_order = False\n{started}"),
+            "ou=a",
+            true,
+        ),
+        (
+            "sudo_provider = ipa\nldap_sudo_search_base = cn=sudo,dc=a".into(),
+            "ou=sudoers,dc=a",
+            true,
+        ),
+        ("ldap_sudo_search_base = ou=a".into(), "ou=a", false),
+        (
+            "sudo_provider = ldap\n[sssd]\nservices = nss".into(),
+            "dc=example,dc=org",
+            false,
+        ),
+        (
+            format!("sudo_inverse_order = true\n{started}"),
+            "dc=example,dc=org",
+            false,
+        ),
+        (
+            format!("ldap_sudorule_user = who\n{started}"),
+            "dc=example,dc=org",
+            false,
+        ),
     ] {
-        ldap(options)
-            .complains("/etc/sudoers.d")
-            .never_shows("[access] sudo")
+        let outcome = ldap(&options)
+            .sets(&format!("sudoers_base = \"{base}\""))
             .leaves_out("sudo");
+        match is_on {
+            true => outcome.sets("sudo_rules = true"),
+            false => outcome.leaves_out("sudo_rules").says("[node] sudo_rules"),
+        };
     }
+    ldap("").never_shows("sudo");
     ldap("sudo_provider = none\n[sssd]\nservices = nss, sudo").never_shows("sudo");
 }
 

@@ -2,6 +2,8 @@
 
 use sup_tests::host::{Host, Layer, Release, SWITCH_TO_SUDO_RS};
 
+use crate::with_servers::sudo_rules::table;
+
 const AHEAD_ON_THE_PATH: &str = "ln -s /usr/bin/sudo-rs /usr/local/bin/sudo";
 const ALONE: &str = "rm /usr/bin/sudo /usr/sbin/visudo";
 
@@ -56,4 +58,12 @@ fn a_main_file_of_its_own_must_lead_to_the_rule() {
     host.sh("echo '@includedir /etc/sudoers.d' >>/etc/sudoers-rs; sup-builder setup")
         .succeeds();
     assert_eq!(sudoers(&host), [true, false]);
+}
+
+#[test]
+fn the_directorys_rules_allow_no_more_than_under_sudo_ldap() {
+    for release in [Release::Trixie, Release::Sid] {
+        table::check_sup(&Layer::LOGIN.on(release), SWITCH_TO_SUDO_RS, true);
+        table::check_sup(&Layer::LOGIN.on(release), ":", false);
+    }
 }

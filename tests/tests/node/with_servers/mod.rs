@@ -22,6 +22,7 @@ mod revocation;
 mod setup;
 mod sshd_command_line;
 mod sudo;
+pub mod sudo_rules;
 mod upgrade;
 mod watch;
 mod without_root;

@@ -1,7 +1,7 @@
 //! Whom a source means by a name or a DN in one of its tables. SUP may publish them under another
 //! name, and one source's tables never reach another's people.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use sup_io::text::Text;
 use sup_model::checked::fold_case;
 use sup_model::directory::{Directory, GroupIndex, UserIndex};
@@ -16,6 +16,7 @@ pub struct Pending {
     tables: RawTables,
     users: Vec<Called>,
     groups: Vec<Called>,
+    netgroups: HashSet<String>,
 }
 
 struct Called {
@@ -37,8 +38,10 @@ impl Pending {
             })
         };
         let (users, groups) = (records.users.iter(), records.groups.iter());
+        let netgroups = records.netgroups.iter().take_while(|_| is_needed);
         Self {
             tables,
+            netgroups: netgroups.map(|it| it.name.to_string()).collect(),
             users: (users.map_while(|it| called(&it.origin, &it.name, &it.handle))).collect(),
             groups: (groups.map_while(|it| called(&it.origin, &it.name, &it.handle))).collect(),
         }
@@ -48,6 +51,7 @@ impl Pending {
         Given {
             tables: &self.tables,
             directory: &admitted.directory,
+            netgroups: &self.netgroups,
             users: Places::of(&self.users, &admitted.user_origins),
             groups: Places::of(&self.groups, &admitted.group_origins),
         }
@@ -61,6 +65,8 @@ pub struct Given<'a> {
     pub directory: &'a Directory,
     pub users: Places<'a, UserIndex>,
     pub groups: Places<'a, GroupIndex>,
+    /// The names of its own.
+    pub netgroups: &'a HashSet<String>,
 }
 
 /// What has become of the record that a table names.

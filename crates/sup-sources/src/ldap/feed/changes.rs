@@ -69,6 +69,9 @@ impl Class {
             "cosSuperDefinition",
             "nsRoleDefinition",
             "ipaNisNetgroup",
+            "ipaSudoRule",
+            "ipaSudoCmd",
+            "ipaSudoCmdGrp",
         ];
         let is_any = |classes: &[&str]| classes.iter().any(|it| entry.has(CLASS, it));
         if is_any(TEMPLATES) {
