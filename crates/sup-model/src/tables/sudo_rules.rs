@@ -122,7 +122,7 @@ impl Row for SudoRule {
     }
 }
 
-/// Where sudoers does not say what a rule says. Each has the value that is at fault.
+/// Where sudoers does not say what a rule says.
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, thiserror::Error,
 )]
@@ -143,6 +143,8 @@ pub enum SudoFlaw {
         Printable(.0)
     )]
     UnmetOption(Box<str>),
+    #[error("sudo-rs knows no time limits, so only a sync starts and ends it")]
+    TimedBySync,
 }
 
 impl SudoFlaw {
@@ -159,6 +161,7 @@ impl SudoFlaw {
                 "Check it, and any warning about what it names. The guide to sudo rules lists what sudo and sudo-rs cannot be told."
             }
             Self::NoCommand(_) => "Write the command's absolute path in the source.",
+            Self::TimedBySync => "See that a sync runs at least every ten minutes.",
             Self::NoOrder(_) => "Correct it in the source.",
             Self::DroppedOption(_) | Self::UnmetOption(_) => {
                 "The guide to sudo rules lists the options that one rule can have. Put others in the one cn=defaults, if this sudo knows them."

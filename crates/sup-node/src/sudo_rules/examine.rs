@@ -87,17 +87,19 @@ pub fn explain(settings: &NodeSettings, subject: Subject<'_>, live: Live<'_>) ->
         .lines
         .iter()
         .filter(|it| it.uids.contains(&user.uid()));
-    let mut lines = Vec::from_iter(own.clone().map(|it| {
+    let mut lines = Vec::from_iter(own.map(|it| {
         format!(
             "sudo rule \"{}\": {}",
             Printable(&it.rule),
             Printable(&it.text)
         )
     }));
-    let flaws = (wanted.findings.iter()).filter(|it| own.clone().any(|line| line.rule == it.name));
-    lines.extend(flaws.map(ToString::to_string));
     if lines.is_empty() {
         lines.push("no sudo rule of the directory holds for them here".into());
     }
+    // The defaults are for everybody.
+    let is_theirs = |rule| (wanted.reach.get(rule)).is_none_or(|it| it.contains(&user.uid()));
+    let flaws = wanted.findings.iter().filter(|it| is_theirs(&it.name));
+    lines.extend(flaws.map(ToString::to_string));
     lines
 }

@@ -23,6 +23,8 @@ pub struct Written {
     /// In the order of the file.
     pub lines: Vec<Applied>,
     pub findings: Vec<Finding>,
+    /// By rule, all whom it may be for, whether or not it has a line.
+    pub reach: HashMap<String, Rc<Uids>>,
 }
 
 /// One line of the file.
@@ -86,6 +88,7 @@ impl Writer<'_> {
             }
             let (users, flaws) = known[values].clone();
             self.out.findings.extend(findings(terms.rule, flaws));
+            (self.out.reach).insert(terms.rule.name.clone(), users.wide.clone());
             rules.push((terms, users));
         }
         let mut granted = Vec::new();

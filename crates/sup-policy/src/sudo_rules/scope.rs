@@ -182,6 +182,9 @@ impl Scope<'_> {
             return Words::exact(Some(limits.filter_map(limit).collect())).doubted_if(is_doubted);
         }
         let (now, soon) = (self.host.now, self.host.now + AHEAD);
+        if start.max(end).is_some_and(|it| now < it) {
+            self.flaws.push(SudoFlaw::TimedBySync);
+        }
         let holds = |begun_by, lasting_to| {
             let holds =
                 start.is_none_or(|it| it <= begun_by) && end.is_none_or(|it| lasting_to <= it);

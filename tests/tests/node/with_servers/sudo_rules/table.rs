@@ -197,6 +197,10 @@ pub fn check_sup(layer: &Layer, installation: &str, is_sudo_rs: bool) {
         .succeeds()
         .complains("cannot be followed exactly");
     node.run("visudo", &["-c"]).succeeds();
+    let withheld = "its sudoOption \"requiretty\" cannot be applied";
+    node.builder(&["doctor"]).says(withheld);
+    node.builder(&["explain", "ann"]).says(withheld);
+    node.builder(&["explain", "eve"]).never_shows(withheld);
     assert_verdicts(&node, &["rs:", "sup:"][usize::from(!is_sudo_rs)..]);
     if node.has("/usr/bin/sudo-rs") {
         let denied = format!("{FOLDER}hashed");
