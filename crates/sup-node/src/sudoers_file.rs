@@ -20,6 +20,9 @@ const HEADING: &str = "# Each sync rewrites this file from the cache in ";
 #[derive(Clone, Copy)]
 pub struct SudoersFile(pub &'static str);
 
+/// The last match wins, so `[access] sudo` and the admin's later files override it.
+pub const OF_RULES: SudoersFile = SudoersFile("/etc/sudoers.d/50-sup-rules");
+
 /// It names the folder, so that a builder with another `SUP_DIR` leaves the file alone.
 pub fn heading(store: &Store) -> String {
     let folder = store.folder();

@@ -27,7 +27,7 @@ use sup_store::{Key, Store, Writer, nscd};
 use crate::error::NodeError;
 use crate::homes::key_files::KeyFiles;
 use crate::settings::{KeyMethod, NAME, Switches};
-use crate::{sudo_rules, sudoers};
+use crate::{sudoers, sudoers_file};
 use edits::Edits;
 
 pub use authselect::Selection;
@@ -184,7 +184,7 @@ fn wire(
 /// Those of a run that was killed.
 fn remove_drafts(record: &Record) {
     let files = record.originals.keys().map(PathBuf::as_path);
-    for file in files.chain([sudoers::FILE.path(), sudo_rules::FILE.path()]) {
+    for file in files.chain([sudoers::FILE.path(), sudoers_file::OF_RULES.path()]) {
         let _ = fs::remove_file(Draft::path_for(&edits::followed(file)));
     }
 }

@@ -17,7 +17,7 @@ pub fn plan(
 ) -> Result<(), NodeError> {
     // The sync that follows writes this one.
     prepare(
-        crate::sudo_rules::FILE,
+        sudoers_file::OF_RULES,
         "sudo_rules",
         [wanted.sudo_rules, applied.sudo_rules],
         edits,

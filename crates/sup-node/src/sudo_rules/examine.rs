@@ -8,10 +8,11 @@ use sup_io::text::Printable;
 use sup_model::findings::summaries;
 use sup_model::tables::Table;
 
-use super::{FILE, wanted};
+use super::wanted;
 use crate::settings::NodeSettings;
 use crate::setup::{nsswitch, read};
 use crate::sudo;
+use crate::sudoers_file::OF_RULES as FILE;
 
 pub fn examine(settings: &NodeSettings, live: Live<'_>, checks: &mut Checks) {
     let summary = format_args!("{} is in force, and agrees with the cache", FILE.0);

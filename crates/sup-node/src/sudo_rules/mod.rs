@@ -13,13 +13,11 @@ use sup_policy::sudo_rules::{NOBODY, Written, rights};
 
 use crate::error::NodeError;
 use crate::settings::NodeSettings;
-use crate::sudoers_file::{SudoersFile, name_those_left};
+use crate::sudoers_file::name_those_left;
 
+pub use crate::sudoers_file::OF_RULES as FILE;
 pub use examine::examine;
 pub(crate) use examine::explain;
-
-/// The last match wins, so `[access] sudo` and the admin's later files override it.
-pub const FILE: SudoersFile = SudoersFile("/etc/sudoers.d/50-sup-rules");
 
 /// Switching `sudo_rules` off takes them away at once, without waiting for `setup`.
 pub(crate) fn follow(

@@ -14,9 +14,9 @@ use sup_io::subprocess::find;
 use sup_model::tables::sudo_rules::SudoRule;
 use sup_policy::sudo_rules::{Host, Local, Written, write};
 
-use super::FILE;
 use crate::error::NodeError;
 use crate::settings::NodeSettings;
+use crate::sudoers_file::OF_RULES as FILE;
 use crate::{sudo, sudoers_file};
 
 /// sudo reads it all at each call.
