@@ -87,6 +87,17 @@ impl Layer {
         ],
     );
 
+    pub const KERBEROS: Self = Self::new(
+        "kerberos",
+        &[
+            "krb5-kdc",
+            "krb5-admin-server",
+            "libsasl2-modules-gssapi-mit",
+            "dnsmasq-base",
+            "libfaketime",
+        ],
+    );
+
     pub const fn new(name: &'static str, packages: &'static [&'static str]) -> Self {
         let release = None;
         Self {

@@ -2,6 +2,7 @@
 //! host-name namespaces of its own. Whatever runs in it ends with it. It needs root.
 
 mod disks;
+mod kerberos;
 mod layer;
 mod network;
 mod packages;
