@@ -43,6 +43,7 @@ nothing about logins.
 Summary:        Fetches users, groups and SSH keys into SUP's cache
 Requires:       nss-sup%{?_isa} >= %{version}-%{release}
 Recommends:     ca-certificates
+Recommends:     krb5-libs
 OrderWithRequires(post): systemd
 
 %description -n sup-builder

@@ -11,10 +11,12 @@
 pub mod atomic_file;
 pub mod bounded;
 pub mod byte_lock;
+pub mod dns;
 pub mod failure;
 pub mod host;
 pub mod inotify;
 pub mod json;
+pub mod kerberos;
 mod library;
 pub mod memory;
 pub mod pam;

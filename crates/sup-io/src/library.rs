@@ -24,3 +24,26 @@ impl Library {
         Some(unsafe { std::mem::transmute_copy(&address) })
     }
 }
+
+/// Declares a struct of a library's functions, whose unsafe `find` gives all of them or nothing.
+/// Its caller vouches for the signatures.
+macro_rules! functions {
+    ($visibility:vis struct $table:ident {$($name:ident($($argument:ty),*) $(-> $result:ty)?;)*}) => {
+        $visibility struct $table {
+            $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+        }
+
+        impl $table {
+            unsafe fn find(library: &$crate::library::Library) -> Option<Self> {
+                Some(Self {$($name: {
+                    let name = concat!(stringify!($name), "\0").as_bytes();
+                    let name = std::ffi::CStr::from_bytes_with_nul(name).ok()?;
+                    // SAFETY: the caller vouches for the type.
+                    unsafe { library.function(name)? }
+                },)*})
+            }
+        }
+    };
+}
+
+pub(crate) use functions;

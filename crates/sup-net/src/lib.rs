@@ -11,6 +11,7 @@
 pub mod backoff;
 mod error;
 pub mod http;
+mod kerberos;
 pub mod ldap;
 pub mod runtime;
 pub mod s3;

@@ -8,5 +8,7 @@ mod torn_reads;
 mod waldur;
 mod waldur_events;
 
+#[cfg(feature = "platforms")]
+mod on_platforms;
 #[cfg(feature = "servers")]
 mod with_servers;

@@ -16,7 +16,8 @@ use super::filter::Filter;
 use super::outcome::Outcome;
 use super::reply::{Parts, Reply};
 use super::request::{NO_ATTRIBUTES, Query, Request, Write};
-use super::server::{Bind, Credentials, Server, Uri};
+use super::server::{Bind, Credentials, Server};
+use super::uri::Uri;
 use super::wire::Wire;
 
 const INVALID_CREDENTIALS: u32 = 49;
@@ -131,16 +132,16 @@ impl Connection {
         if let Some((bind, password)) = server.bind.as_ref().zip(credentials.password.as_ref()) {
             connection.bind(bind, password).await?;
         }
+        if let Some(kerberos) = &server.kerberos {
+            (connection.bind_with_kerberos(kerberos, uri.host(), timeout)).await?;
+        }
         Ok(connection)
     }
 
-    async fn connect(
-        Uri(url): &Uri,
-        server: &Server,
-        credentials: &Credentials,
-    ) -> Result<Self, Fault> {
+    async fn connect(uri: &Uri, server: &Server, credentials: &Credentials) -> Result<Self, Fault> {
+        let url = &uri.url;
         let mut connection = Self {
-            wire: Wire::connect(url, server.limits.timeout, server.max_reply_size).await?,
+            wire: Wire::connect(uri, server.limits.timeout, server.max_reply_size).await?,
             last_id: 0,
             page_size: server.page_size,
             quota: server.quota,
@@ -160,7 +161,7 @@ impl Connection {
             .as_ref()
             .filter(|_| starts_tls || url.scheme() == "ldaps")
         {
-            connection.wire = connection.wire.encrypted(url, tls).await?;
+            connection.wire = connection.wire.encrypted(uri, tls).await?;
         }
         Ok(connection)
     }
@@ -206,7 +207,7 @@ impl Connection {
         self.wire.send(&request.into_message(self.last_id)).await
     }
 
-    async fn ask(&mut self, request: Request) -> Result<Outcome, Fault> {
+    pub(super) async fn ask(&mut self, request: Request) -> Result<Outcome, Fault> {
         self.exchange(request, |_| Err(Fault::Garbled)).await
     }
 

@@ -11,6 +11,7 @@ use sup_io::text::Printable;
 
 use super::filter::FilterError;
 use super::outcome::Outcome;
+use crate::kerberos::KerberosFault;
 use crate::tls;
 
 /// Each server that was tried, with its fault.
@@ -30,6 +31,17 @@ impl std::error::Error for LdapError {}
 pub enum Fault {
     #[error("cannot connect: {0}. Check [source] uri, and that the server is up")]
     Unreachable(String),
+    #[error("DNS gave no answer: {0}. Check /etc/resolv.conf and the name servers")]
+    NoDns(io::Error),
+    #[error("DNS names no server in the SRV records of {0}. Check the domain in [source] uri")]
+    NoServers(String),
+    #[error(
+        "DNS names this server, which is outside {0}, so SUP does not trust it. If it is yours, \
+         add its domain to [source] server_domains"
+    )]
+    Outside(String),
+    #[error("{0}")]
+    Kerberos(Box<KerberosFault>),
     #[error("{0}")]
     Tls(String),
     #[error(
@@ -102,13 +114,20 @@ pub enum Fault {
     Unusable(String),
 }
 
+impl From<KerberosFault> for Fault {
+    fn from(fault: KerberosFault) -> Self {
+        Self::Kerberos(Box::new(fault))
+    }
+}
+
 impl Fault {
     /// Whether asking again is useless. With a wrong password it would also lock the account.
     pub fn is_final(&self) -> bool {
-        matches!(
-            self,
-            Self::WrongPassword { .. } | Self::Unusable(_) | Self::BadFilter(_)
-        )
+        match self {
+            Self::WrongPassword { .. } | Self::Unusable(_) | Self::BadFilter(_) => true,
+            Self::Kerberos(fault) => fault.is_final(),
+            _ => false,
+        }
     }
 
     pub fn of_socket(error: io::Error) -> Self {
@@ -129,6 +148,7 @@ pub fn describe(code: u32, text: &str) -> String {
         2 => "protocol error",
         3 => "the server's time limit was exceeded",
         4 => "the server's size limit was exceeded",
+        7 => "the server lacks this kind of bind",
         8 | 13 => "the server requires encryption",
         10 => "the server refers to another",
         11 => "an administrative limit was exceeded",
@@ -138,6 +158,7 @@ pub fn describe(code: u32, text: &str) -> String {
         32 => "no such object",
         34 => "invalid DN",
         48 | 50 => "access denied",
+        49 => "invalid credentials",
         51 | 52 => "the server is busy or unavailable",
         53 => "the server is unwilling",
         65 => "the entry's object classes do not allow it",
@@ -170,8 +191,12 @@ fn remedy(code: u32) -> &'static str {
              lower [source] page_size (0 turns paging off), or raise size.pr and size.unchecked \
              in the bind DN's limits"
         }
-        32 | 34 => "Check the DN, and that [source] bind_dn is set and may read it",
-        1 | 48 | 50 | 53 => "Check that [source] bind_dn is set and may read the directory",
+        32 | 34 => {
+            "Check the DN, and that [source] bind_dn or kerberos is set, for one who may read it"
+        }
+        1 | 48 | 50 | 53 => {
+            "Check that [source] bind_dn or kerberos is set, for one who may read the directory"
+        }
         _ => "Check the server's settings and its log",
     }
 }

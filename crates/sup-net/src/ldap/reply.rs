@@ -12,6 +12,7 @@ const ENTRY: u32 = 4;
 const REFERENCE: u32 = 19;
 const INTERMEDIATE: u32 = 25;
 const REFERRAL: u32 = 3;
+const SASL_TOKEN: u32 = 7;
 
 pub enum Reply<'a> {
     /// With what follows it, which is its controls.
@@ -101,6 +102,7 @@ fn outcome(mut result: Parts<'_>, rest: Parts<'_>) -> Option<Outcome> {
         texts.extend(std::iter::from_fn(|| uris.bytes()).take(MOST_TEXTS));
     }
     let texts = texts.into_iter().filter(|it| !it.is_empty()).map(lossy);
+    let sasl_token = result.take(|it| it.tag().0 == SASL_TOKEN);
 
     let (mut cookie, mut total) = (None, 0);
     if let Some(mut value) = control(rest, PAGING)? {
@@ -112,6 +114,7 @@ fn outcome(mut result: Parts<'_>, rest: Parts<'_>) -> Option<Outcome> {
         text: Vec::from_iter(texts).join(", "),
         cookie,
         total,
+        sasl_token: sasl_token.map_or(Vec::new(), |it| it.1.into()),
         sync_done: control(rest, SYNC_DONE)?.map(|it| it.0.into()),
     })
 }

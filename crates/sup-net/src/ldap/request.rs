@@ -85,6 +85,13 @@ impl Request {
         Self::new(0, PL::C(vec![integer(3), octets(dn), password]), 1)
     }
 
+    pub fn gssapi_bind(token: &[u8]) -> Self {
+        let token = (!token.is_empty()).then(|| octets(token));
+        let parts = [octets("GSSAPI")].into_iter().chain(token).collect();
+        let sasl = tag(TagClass::Context, 3, PL::C(parts));
+        Self::new(0, PL::C(vec![integer(3), octets(""), sasl]), 1)
+    }
+
     /// It has no reply.
     pub fn unbind() -> Self {
         Self::new(2, PL::P(Vec::new()), 0)

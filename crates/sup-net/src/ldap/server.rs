@@ -1,30 +1,36 @@
 //! How to reach a directory, for reading or for writing.
 
-use std::fmt;
 use std::sync::Arc;
 
 use rustls::ClientConfig;
 use sup_config::{ConfigError, Lazy, QuotaKeys, Revealed, Secret, SecretKeys, Size};
 use sup_io::quota::Quota;
 use sup_io::size::ByteSize;
-use url::Url;
 
+use super::uri::{self, DnsName, Location};
 use crate::error::NetError;
+use crate::kerberos::{Kerberos, KerberosKeys};
 use crate::time_limits::{TimeLimitKeys, TimeLimits};
 use crate::tls::{Tls, TlsKeys};
 
 sup_config::keys! {
     /// LDAP server keys
     pub struct ServerKeys {
-        /// The server, as `ldap://`, `ldaps://` or `ldapi://`. SUP tries a list in turn. A read
+        /// The server, as `ldap://`, `ldaps://` or `ldapi://`, or those that
+        /// [DNS lists](../guides/kerberos.md#servers-from-dns) for a domain, as `ldap+srv://` or
+        /// `ldaps+srv://`. SUP tries a list in turn. A read
         /// starts over on each server, and `[target.ldap]` writes to the first that answers.
         /// Default: required
-        uri: Lazy<Vec<Uri>>,
+        uri: Lazy<Vec<Location>>,
+        /// Further domains in which a server from DNS may lie.
+        /// Default: only the domain that `uri` names
+        server_domains: Lazy<Vec<DnsName>>,
         /// The DN for a simple bind.
         /// Default: an anonymous bind
         bind_dn: Lazy<String>,
         /// The password of `bind_dn`. SUP does not retry a rejected password.
         bind_password: SecretKeys as secret,
+        kerberos: KerberosKeys as group,
         /// Upgrades an `ldap://` connection to TLS, or fails. Without it, the password crosses
         /// `ldap://` in the clear.
         start_tls: bool = false,
@@ -39,8 +45,10 @@ sup_config::keys! {
 }
 
 pub struct Server {
-    pub uris: Vec<Uri>,
+    pub(super) locations: Vec<Location>,
+    pub(super) server_domains: Vec<DnsName>,
     pub bind: Option<Bind>,
+    pub(super) kerberos: Option<Kerberos>,
     pub start_tls: bool,
     tls: Tls,
     pub page_size: i32,
@@ -63,15 +71,17 @@ pub struct Credentials {
 
 impl Server {
     pub fn new(keys: &ServerKeys) -> Result<Self, ConfigError> {
-        let uris = keys.uri.get()?;
-        if uris.is_empty() {
-            return Err(keys.uri.invalid(format!("must be {URI}")));
+        let locations = keys.uri.get()?;
+        if locations.is_empty() {
+            return Err(keys.uri.invalid(format!("must be {}", uri::EXPECTED)));
         }
         let page_size = i32::try_from(keys.page_size.get()?)
             .map_err(|_| keys.page_size.invalid("must be at most 2147483647"))?;
         let server = Self {
-            uris,
+            locations,
+            server_domains: keys.server_domains.optional()?.unwrap_or_default(),
             bind: Bind::new(keys)?,
+            kerberos: Kerberos::new(&keys.kerberos)?,
             start_tls: keys.start_tls,
             tls: Tls::new(&keys.tls)?,
             page_size,
@@ -79,6 +89,7 @@ impl Server {
             max_reply_size: keys.max_reply_size.0,
             quota: keys.quota.get()?,
         };
+        server.check_kerberos()?;
         let client = &keys.tls.client_cert_file;
         let needless = (keys.tls.trust_key()).or_else(|| client.is_set().then(|| client.key()));
         if let Some(key) = needless.filter(|_| !server.uses_tls()) {
@@ -89,11 +100,30 @@ impl Server {
         Ok(server)
     }
 
+    fn check_kerberos(&self) -> Result<(), ConfigError> {
+        let is_encrypted =
+            |it: &Location| it.scheme() == "ldaps" || it.scheme() == "ldap" && self.start_tls;
+        match &self.kerberos {
+            Some(Kerberos { key, .. }) if self.bind.is_some() => {
+                Err(key.invalid("and `bind_dn` are both set; keep one"))
+            }
+            Some(Kerberos { key, .. }) if !self.locations.iter().all(is_encrypted) => Err(key
+                .invalid(
+                    "needs TLS with every server, since Kerberos protects only the bind. \
+                 Use ldaps://, or ldap:// with start_tls = true",
+                )),
+            _ => Ok(()),
+        }
+    }
+
     fn uses_tls(&self) -> bool {
-        self.start_tls || self.uris.iter().any(|uri| uri.0.scheme() == "ldaps")
+        self.start_tls || self.locations.iter().any(|it| it.scheme() == "ldaps")
     }
 
     pub fn credentials(&self) -> Result<Credentials, NetError> {
+        self.kerberos
+            .as_ref()
+            .map_or(Ok(()), Kerberos::check_host)?;
         let password = self.bind.as_ref().map(|bind| bind.password.reveal());
         let tls = self.uses_tls().then(|| self.tls.client_config());
         Ok(Credentials {
@@ -114,26 +144,5 @@ impl Bind {
                 .bind_password
                 .missing("the file that holds the password of bind_dn, or set bind_password_env")),
         }
-    }
-}
-
-/// A server's address, with no password in it.
-pub struct Uri(pub Url);
-
-const URI: &str =
-    "a server such as \"ldaps://ldap.example.org\", with no user or path, or a list of them";
-
-sup_config::from_text!(Uri, URI, |text| {
-    let url = Url::parse(text).ok()?;
-    let is_plain = matches!(url.scheme(), "ldap" | "ldaps" | "ldapi")
-        && url.host_str().is_some_and(|host| !host.is_empty())
-        && (url.username(), url.password(), url.query()) == ("", None, None)
-        && matches!(url.path(), "" | "/");
-    is_plain.then_some(Self(url))
-});
-
-impl fmt::Display for Uri {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }

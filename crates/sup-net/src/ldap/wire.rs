@@ -16,10 +16,11 @@ use sup_io::size::ByteSize;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream};
 use tokio_rustls::TlsConnector;
-use url::Url;
 
 use super::error::Fault;
 use super::reply;
+use super::uri::Uri;
+use crate::tls::channel_binding;
 
 const READ_SIZE: usize = 256 << 10;
 /// A server sends each entry by itself. To be woken for each costs both ends more than the entry
@@ -34,6 +35,8 @@ pub struct Wire {
     socket: Box<dyn Socket>,
     /// Which of the servers behind a name this is.
     pub peer: String,
+    /// Once it is encrypted.
+    pub channel_binding: Option<Vec<u8>>,
     buffer: Vec<u8>,
     /// Where the next message starts in `buffer`.
     start: usize,
@@ -43,17 +46,14 @@ pub struct Wire {
     pub max_size: ByteSize,
 }
 
-fn host(url: &Url) -> &str {
-    url.host_str().unwrap_or_default().trim_matches(['[', ']'])
-}
-
 impl Wire {
-    pub async fn connect(url: &Url, timeout: Duration, max_size: ByteSize) -> Result<Self, Fault> {
+    pub async fn connect(uri: &Uri, timeout: Duration, max_size: ByteSize) -> Result<Self, Fault> {
+        let url = &uri.url;
         let unreachable = |cause: io::Error| Fault::Unreachable(cause.to_string());
         let (socket, peer): (Box<dyn Socket>, &dyn fmt::Display);
         let address;
         if url.scheme() == "ldapi" {
-            let path = percent_decode_str(host(url)).decode_utf8_lossy();
+            let path = percent_decode_str(uri.host()).decode_utf8_lossy();
             (socket, peer) = (
                 Box::new(UnixStream::connect(&*path).await.map_err(unreachable)?),
                 url,
@@ -62,18 +62,22 @@ impl Wire {
             let port = url
                 .port()
                 .unwrap_or(if url.scheme() == "ldaps" { 636 } else { 389 });
-            let tcp = TcpStream::connect((host(url), port))
-                .await
-                .map_err(unreachable)?;
+            let tcp = match uri.known_address() {
+                Some(known) => TcpStream::connect(known).await,
+                None => TcpStream::connect((uri.host(), port)).await,
+            };
+            let tcp = tcp.map_err(unreachable)?;
             address = tcp
                 .set_nodelay(true)
                 .and_then(|()| tcp.peer_addr())
                 .map_err(unreachable)?;
+            uri.note_address(address);
             (socket, peer) = (Box::new(tcp), &address);
         }
         Ok(Self {
             socket,
             peer: peer.to_string(),
+            channel_binding: None,
             buffer: Vec::new(),
             start: 0,
             waits: 0,
@@ -82,15 +86,21 @@ impl Wire {
         })
     }
 
-    pub async fn encrypted(self, url: &Url, tls: &Arc<ClientConfig>) -> Result<Self, Fault> {
+    pub async fn encrypted(self, uri: &Uri, tls: &Arc<ClientConfig>) -> Result<Self, Fault> {
         // Anyone on the way could have sent it, and it would pass for encrypted.
         if self.start < self.buffer.len() {
             return Err(Fault::Garbled);
         }
-        let name = ServerName::try_from(host(url).to_owned()).map_err(|_| Fault::NoTlsName)?;
+        let name = ServerName::try_from(uri.host().to_owned()).map_err(|_| Fault::NoTlsName)?;
         let handshake = TlsConnector::from(tls.clone()).connect(name, self.socket);
         let socket = Box::new(handshake.await.map_err(Fault::of_handshake)?);
-        Ok(Self { socket, ..self })
+        let chain = socket.get_ref().1.peer_certificates().unwrap_or_default();
+        let channel_binding = chain.first().map(|it| channel_binding(it));
+        Ok(Self {
+            socket,
+            channel_binding,
+            ..self
+        })
     }
 
     pub async fn send(&mut self, message: &[u8]) -> Result<(), Fault> {

@@ -3,6 +3,7 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use asn1_rs::{Any, Class, FromBer, Tag};
+use aws_lc_rs::digest::{self, Algorithm};
 use rustls::client::verify_server_name;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -47,6 +48,43 @@ fn validity(certificate: &[u8]) -> Option<(String, String)> {
         }
     });
     times.next().zip(times.next())
+}
+
+/// `tls-server-end-point` of RFC 5929, which ties a bind to the connection that it is sent on.
+pub fn channel_binding(certificate: &[u8]) -> Vec<u8> {
+    let hash = signatures_hash(certificate).unwrap_or(&digest::SHA256);
+    [
+        b"tls-server-end-point:",
+        digest::digest(hash, certificate).as_ref(),
+    ]
+    .concat()
+}
+
+/// The one that the certificate is signed with. SHA-256 stands in for MD5, for SHA-1, and for none.
+fn signatures_hash(certificate: &[u8]) -> Option<&'static Algorithm> {
+    let mut algorithm = values(values(values(certificate).next()?.data).nth(1)?.data);
+    let mut id = algorithm.next()?.as_oid().ok()?.to_id_string();
+    // RSASSA-PSS names its hash in the first of its parameters.
+    if id == "1.2.840.113549.1.1.10" {
+        let hash = values(algorithm.next()?.data)
+            .next()
+            .filter(|it| it.tag().0 == 0)?;
+        let hash = values(values(hash.data).next()?.data).next()?;
+        id = hash.as_oid().ok()?.to_id_string();
+    }
+    // With RSA, with ECDSA, and by itself.
+    match id.as_str() {
+        "1.2.840.113549.1.1.14" | "1.2.840.10045.4.3.1" | "2.16.840.1.101.3.4.2.4" => {
+            Some(&digest::SHA224)
+        }
+        "1.2.840.113549.1.1.12" | "1.2.840.10045.4.3.3" | "2.16.840.1.101.3.4.2.2" => {
+            Some(&digest::SHA384)
+        }
+        "1.2.840.113549.1.1.13" | "1.2.840.10045.4.3.4" | "2.16.840.1.101.3.4.2.3" => {
+            Some(&digest::SHA512)
+        }
+        _ => None,
+    }
 }
 
 fn values(mut bytes: &[u8]) -> impl Iterator<Item = Any<'_>> {

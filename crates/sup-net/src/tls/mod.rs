@@ -18,6 +18,7 @@ use sup_config::{ConfigError, FilePath, Key, Lazy};
 use fingerprint::Fingerprint;
 use verifier::Verifier;
 
+pub(crate) use certificate::channel_binding;
 pub use failure::explain;
 pub(crate) use failure::{REQUIREMENTS, is_hang_up};
 pub use identity::Identity;

@@ -207,33 +207,19 @@ impl Settings {
         progress: &Progress,
         question: impl AsyncFn(&mut Connection, &Uri) -> Result<T, Fault>,
     ) -> Result<(usize, T), LdapError> {
-        let mut failures = Vec::new();
-        let uris = &self.server.uris;
-        for (place, uri) in uris.iter().enumerate().cycle().skip(first).take(uris.len()) {
+        let ask = async |uri: &Uri| {
             progress.begin(format!("connecting to {uri}"));
-            let answer = async {
-                let mut connection = Connection::open(uri, &self.server, credentials).await?;
-                let answer = question(&mut connection, uri).await?;
-                connection.close().await;
-                Ok::<_, Fault>(answer)
-            };
-            match answer.await {
-                Ok(answer) => {
-                    if !failures.is_empty() {
-                        progress.warn(format_args!(
-                            "read {uri} instead of {}",
-                            LdapError(failures)
-                        ));
-                    }
-                    return Ok((place, answer));
-                }
-                Err(fault) => failures.push((uri.to_string(), fault)),
-            }
-            if failures.iter().any(|(_, fault)| fault.is_final()) {
-                break;
-            }
+            let mut connection = Connection::open(uri, &self.server, credentials).await?;
+            let answer = question(&mut connection, uri).await?;
+            connection.close().await;
+            Ok(answer)
+        };
+        let answer = self.server.first_to_answer(first, ask).await?;
+        let (uri, others) = (answer.uri, answer.passed_over);
+        if !others.0.is_empty() {
+            progress.warn(format_args!("read {uri} instead of {others}"));
         }
-        Err(LdapError(failures))
+        Ok((answer.place, answer.value))
     }
 }
 

@@ -22,11 +22,11 @@ const REST_PER_SYNC: u32 = 3;
 pub struct LdapWatch<'a> {
     settings: &'a Settings,
     store: Store,
-    link: Option<Link<'a>>,
+    link: Option<Link>,
 }
 
-struct Link<'a> {
-    uri: &'a Uri,
+struct Link {
+    uri: Uri,
     connection: Connection,
     bases: Vec<String>,
     /// `None` if the server has no marker.
@@ -64,23 +64,14 @@ impl<'a> LdapWatch<'a> {
         Ok(signal)
     }
 
-    async fn connect(&self) -> Result<Link<'a>, Failure> {
-        let (settings, mut failures) = (self.settings, Vec::new());
-        let credentials = settings.server.credentials()?;
-        for uri in &settings.server.uris {
-            let linked = async {
-                let connection = Connection::open(uri, &settings.server, &credentials).await?;
-                Link::open(uri, connection, settings).await
-            };
-            match linked.await {
-                Ok(link) => return Ok(link),
-                Err(fault) => failures.push((uri.to_string(), fault)),
-            }
-            if failures.iter().any(|(_, fault)| fault.is_final()) {
-                break;
-            }
-        }
-        Err(LdapError(failures).into())
+    async fn connect(&self) -> Result<Link, Failure> {
+        let server = &self.settings.server;
+        let credentials = server.credentials()?;
+        let link = async |uri: &Uri| {
+            let connection = Connection::open(uri, server, &credentials).await?;
+            Link::open(uri, connection, self.settings).await
+        };
+        Ok(server.first_to_answer(0, link).await?.value)
     }
 }
 
@@ -94,9 +85,9 @@ impl Watch for LdapWatch<'_> {
     }
 }
 
-impl<'a> Link<'a> {
+impl Link {
     async fn open(
-        uri: &'a Uri,
+        uri: &Uri,
         mut connection: Connection,
         settings: &Settings,
     ) -> Result<Self, Fault> {
@@ -113,7 +104,7 @@ impl<'a> Link<'a> {
             last = Some(marker::glance(&mut connection, &bases).await?);
         }
         Ok(Self {
-            uri,
+            uri: uri.clone(),
             connection,
             bases: bases.into_iter().map(String::from).collect(),
             last,

@@ -117,7 +117,9 @@ fn grouped<T, K: PartialEq>(items: &[T], cause: impl Fn(&T) -> K) -> Vec<Vec<&T>
 
 fn remedy(code: u32) -> &'static str {
     match code {
-        8 | 48 | 50 => "Set [target.ldap] bind_dn to one that may write there",
+        8 | 48 | 50 => {
+            "Set [target.ldap] bind_dn to one that may write there, or let the Kerberos principal"
+        }
         10 | 53 => "Point [target.ldap] uri at a server that takes writes, and not at a replica",
         17 | 21 | 65 => {
             "Fit [target.ldap] key_attribute, member_attribute and the object classes to the tree's schema"

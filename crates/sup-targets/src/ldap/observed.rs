@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use sup_net::ldap::{Connection, Entry, Fault, LdapError, Search, dn};
+use sup_net::ldap::{Connection, Entry, Fault, Search, Uri, dn};
 
 use super::desired::Desired;
 use super::error::TreeError;
@@ -83,18 +83,10 @@ impl Observed {
 }
 
 async fn connect(settings: &Settings) -> Result<Connection, TreeError> {
-    let (server, mut failures) = (&settings.server, Vec::new());
-    let credentials = server.credentials()?;
-    for uri in &server.uris {
-        match Connection::open(uri, server, &credentials).await {
-            Ok(connection) => return Ok(connection),
-            Err(fault) => failures.push((uri.to_string(), fault)),
-        }
-        if failures.iter().any(|(_, fault)| fault.is_final()) {
-            break;
-        }
-    }
-    Err(TreeError::Unreachable(LdapError(failures)))
+    let (server, credentials) = (&settings.server, settings.server.credentials()?);
+    let open = async |uri: &Uri| Connection::open(uri, server, &credentials).await;
+    let answer = server.first_to_answer(0, open).await;
+    Ok(answer.map_err(TreeError::Unreachable)?.value)
 }
 
 async fn read(

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::release::deploy;
 
 const CONTAINERFILE: &str = include_str!("../../../../../deploy/Containerfile");
-const PACKAGES: &[&str] = &["ca-certificates", "nginx-light"];
+const PACKAGES: &[&str] = &["ca-certificates", "libgssapi-krb5-2", "nginx-light"];
 
 const ASSEMBLE: &str = r#"
 rm -rf "$1"
