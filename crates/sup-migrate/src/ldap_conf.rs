@@ -112,8 +112,16 @@ pub fn server(uri: &str) -> String {
 }
 
 pub fn is_ldaps(uri: &str) -> bool {
-    uri.get(..6)
-        .is_some_and(|it| it.eq_ignore_ascii_case("ldaps:"))
+    has_scheme(uri, "ldaps")
+}
+
+/// Whether only StartTLS would encrypt it.
+pub fn is_plain(uri: &str) -> bool {
+    has_scheme(uri, "ldap")
+}
+
+fn has_scheme(uri: &str, scheme: &str) -> bool {
+    (uri.split_once([':', '+'])).is_some_and(|it| it.0.eq_ignore_ascii_case(scheme))
 }
 
 /// The URI of the socket at this path.

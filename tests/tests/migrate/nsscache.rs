@@ -80,6 +80,17 @@ fn references_continued_lines_and_colons_are_read_as_python_reads_them() {
 }
 
 #[test]
+fn gssapi_takes_the_default_cache_and_gains_tls() {
+    let sasl = "source = ldap\nldap_uri = ldap://a\nldap_base = dc=a\nldap_filter = (a=1)\n\
+        ldap_bind_dn = cn=unused\nldap_use_sasl = True\nldap_sasl_mech = GSSAPI";
+    (migrated(of_source(sasl)).never_shows("not carried over"))
+        .says("kerberos_cache = \"default\"")
+        .says("start_tls = true")
+        .never_shows("cn=unused");
+    migrated(of_source(&format!("{sasl}\nldap_sasl_authzid = u:a"))).complains("another identity");
+}
+
+#[test]
 fn what_sup_cannot_do_is_listed_on_both_streams() {
     for option in [
         "ldap_uidregex = (.*)@x",

@@ -28,9 +28,10 @@ const OPTIONS: [(&str, Fate, &[&str]); 13] = [
         "timelimit", "tls_require_cert", "tls_cacertdir", "tls_cacertfile", "tls_certfile",
         "tls_keyfile", "tls_starttls", "uidattr", "rfc2307bis", "rfc2307bis_alt", "nested_groups", "ad",
         "use_rid", "offset", "override_shell", "default_shell", "override_home_dir", "home_dir",
+        "use_sasl", "sasl_mech", "sasl_authzid",
     ]),
-    ("ldap", Refused, &["use_sasl", "uidregex", "groupregex"]),
-    ("ldap", Idle, &["sasl_mech", "sasl_authzid", "debug", "ldap_debug"]),
+    ("ldap", Refused, &["uidregex", "groupregex"]),
+    ("ldap", Idle, &["debug", "ldap_debug"]),
     ("scim", Carried, &[
         "base_url", "auth_token", "users_endpoint", "groups_endpoint", "users_parameters",
         "groups_parameters", "timeout", "verify_ssl", "retry_max", "retry_delay", "default_shell",

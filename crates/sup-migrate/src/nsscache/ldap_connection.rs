@@ -3,7 +3,8 @@
 use sup_config::ConfigError;
 
 use super::maps::{Map, Maps};
-use crate::ldap_conf::{self, LdapConf, is_ldaps};
+use crate::ldap_conf::{self, LdapConf, is_ldaps, is_plain};
+use crate::option::Opt;
 use crate::tls::TlsFiles;
 use crate::translation::{Translation, Weight};
 
@@ -22,22 +23,27 @@ pub fn translate(maps: &Maps, conf: &LdapConf, out: &mut Translation) -> Result<
     let uris = servers(&uri.value);
     // Encryption that one map asks for does the others no harm.
     let mut is_encrypted = uris.iter().any(|uri| is_ldaps(uri));
+    let mut kerberos = None;
     for map in maps.all() {
         if let Some(switch) = map.switch("ldap_tls_starttls")? {
             out.set("source.start_tls", true, switch);
             is_encrypted = true;
         }
-        if let Some(sasl) = map.switch("ldap_use_sasl")? {
-            let why = "asks for SASL, which SUP does not do, even with a client certificate. \
-                Set ldap_bind_dn and ldap_bind_password instead";
-            out.remark(Weight::Gap, sasl, why);
+        if let Some(sasl) = map.switch("ldap_use_sasl")?
+            && translate_sasl(map, sasl, out)
+        {
+            kerberos = Some(sasl);
         }
+    }
+    if let Some(sasl) = kerberos.filter(|_| uris.iter().any(|it| is_plain(it))) {
+        out.set("source.start_tls", true, sasl);
+        is_encrypted = true;
     }
     out.set_list("source.uri", uris, uri);
     if is_encrypted {
         translate_tls(users, conf, out);
     }
-    if let Some(dn) = users.get("ldap_bind_dn") {
+    if let Some(dn) = users.get("ldap_bind_dn").filter(|_| kerberos.is_none()) {
         out.copy("source.bind_dn", Some(dn));
         match users.get("ldap_bind_password") {
             Some(password) => out.set_secret("source.bind_password", password),
@@ -50,6 +56,31 @@ pub fn translate(maps: &Maps, conf: &LdapConf, out: &mut Translation) -> Result<
     }
     maps.translate_time("ldap_timelimit", "source.timeout", out)?;
     maps.translate_retries("ldap", out)
+}
+
+/// Whether it is a Kerberos bind that SUP can make.
+fn translate_sasl(map: &Map, sasl: &Opt, out: &mut Translation) -> bool {
+    if !map
+        .get("ldap_sasl_mech")
+        .is_some_and(|it| it.is_one_of(&["gssapi"]))
+    {
+        let why = "needs ldap_sasl_mech = gssapi. SUP makes no other SASL bind, even with a client \
+            certificate. Or set ldap_bind_dn and ldap_bind_password instead";
+        out.remark(Weight::Gap, sasl, why);
+        return false;
+    }
+    if let Some(other) = map
+        .get("ldap_sasl_authzid")
+        .filter(|it| !it.value.is_empty())
+    {
+        let why = "acts as another identity, which SUP does not. Let the principal itself read";
+        out.remark(Weight::Gap, other, why);
+    }
+    out.set("source.kerberos_cache", "default", sasl);
+    let advice = "takes its ticket from the default credential cache, and needs TLS under SUP. \
+        SUP's services see no cache in /tmp, so set [source] keytab_file in place of kerberos_cache";
+    out.remark(Weight::Advice, sasl, advice);
+    true
 }
 
 /// nsscache takes the path of a socket as it is, where libldap wants it encoded.

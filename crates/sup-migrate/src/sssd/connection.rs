@@ -4,7 +4,8 @@ use sup_config::ConfigError;
 
 use super::differences::{CERTIFICATES, SERVERS};
 use super::domain::{Domain, Provider, Schema};
-use crate::ldap_conf::{self, LdapConf, is_ldaps};
+use super::{kerberos, servers};
+use crate::ldap_conf::{LdapConf, is_ldaps, is_plain};
 use crate::option::Opt;
 use crate::tls::TlsFiles;
 use crate::translation::{Translation, Weight};
@@ -23,11 +24,14 @@ pub fn translate(domain: &Domain, out: &mut Translation) -> Result<(), ConfigErr
     if let Some(schema) = schema {
         out.set("source.schema", schema, domain.cause("ldap_schema"));
     }
-    let uris = translate_servers(domain, out);
+    let uris = servers::translate(domain, out);
     let starts_tls = translate_start_tls(domain, &uris, out)?;
     let is_encrypted = starts_tls || uris.iter().any(|it| is_ldaps(it));
     translate_certificates(domain, is_encrypted, out)?;
-    translate_bind(domain, out);
+    match kerberos::cause(domain) {
+        Some(cause) => kerberos::translate(domain, cause, out)?,
+        None => translate_bind(domain, out),
+    }
     translate_timeouts(domain, out)?;
     if let Some(size) = domain.get("ldap_page_size") {
         out.set("source.page_size", size.number()?, size);
@@ -57,50 +61,15 @@ fn translate_timeouts(domain: &Domain, out: &mut Translation) -> Result<(), Conf
     Ok(())
 }
 
-fn translate_servers(domain: &Domain, out: &mut Translation) -> Vec<String> {
-    let named = |names: &[&'static str]| -> Vec<&Opt> {
-        names.iter().filter_map(|name| domain.get(name)).collect()
-    };
-    let mut options = match domain.provider {
-        Provider::Ad => named(&["ad_server", "ad_backup_server"]),
-        Provider::Ipa => named(&["ipa_server", "ipa_backup_server"]),
-        _ => Vec::new(),
-    };
-    if options.is_empty() {
-        options = named(&["ldap_uri", "ldap_backup_uri"]);
-    }
-    let about = options.first().copied().unwrap_or(&domain.id_provider);
-    let servers = options.iter().flat_map(|it| it.list());
-    let (discovered, servers): (Vec<_>, Vec<_>) =
-        (servers.flat_map(str::split_whitespace)).partition(|it| it.eq_ignore_ascii_case("_srv_"));
-    let uri = |server: &str| match server.contains("://") {
-        true => ldap_conf::server(server),
-        false => format!("ldaps://{server}"),
-    };
-    let mut uris: Vec<String> = servers.into_iter().map(uri).collect();
-    if uris.is_empty() {
-        // No password may go to a host whose name was guessed.
-        uris.push(uri("ldap.example.invalid"));
-        let why = "finds its servers in DNS, which SUP does not do. [source] uri is a placeholder";
-        SERVERS.gap(about, why, out);
-    } else if !discovered.is_empty() {
-        let why = "also finds servers in DNS. SUP asks only those that are named";
-        SERVERS.gap(about, why, out);
-    }
-    out.set_list("source.uri", uris.clone(), about);
-    uris
-}
-
 fn translate_start_tls(
     domain: &Domain,
     uris: &[String],
     out: &mut Translation,
 ) -> Result<bool, ConfigError> {
     const OPTION: &str = "ldap_id_use_start_tls";
-    // Kerberos encrypted a joined domain's traffic, so TLS has to now.
-    let is_wanted = domain.is_on(OPTION, false)? || domain.is_joined();
-    let is_plain = |uri: &String| uri.to_lowercase().starts_with("ldap:");
-    if !uris.iter().any(is_plain) {
+    // Kerberos encrypted the traffic, so TLS has to now.
+    let is_wanted = domain.is_on(OPTION, false)? || kerberos::cause(domain).is_some();
+    if !uris.iter().any(|it| is_plain(it)) {
         return Ok(false);
     }
     if is_wanted {
@@ -157,8 +126,8 @@ fn translate_bind(domain: &Domain, out: &mut Translation) {
     let encoding = domain.get("ldap_default_authtok_type");
     let sasl = domain.get("ldap_sasl_mech");
     let Some(dn) = domain.get("ldap_default_bind_dn") else {
-        if let Some(sasl) = sasl.or(domain.is_joined().then_some(&domain.id_provider)) {
-            let why = "binds through SASL, which SUP does not do, even with a client certificate. \
+        if let Some(sasl) = sasl {
+            let why = "binds through SASL, which SUP does only with Kerberos, not even with a client certificate. \
                 It reads anonymously until you set [source] bind_dn and bind_password_file, and \
                 ca_file for a private CA";
             SERVERS.gap(sasl, why, out);
@@ -178,7 +147,8 @@ fn translate_bind(domain: &Domain, out: &mut Translation) {
         out.remark(Weight::Advice, encoding, advice);
     }
     if let Some(sasl) = sasl {
-        let why = "binds through SASL. SUP makes a simple bind as ldap_default_bind_dn";
+        let why =
+            "binds through SASL without Kerberos. SUP makes a simple bind as ldap_default_bind_dn";
         SERVERS.gap(sasl, why, out);
     }
 }

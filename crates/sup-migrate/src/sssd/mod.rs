@@ -9,10 +9,12 @@ mod domain;
 mod files;
 mod homes;
 mod ids;
+mod kerberos;
 mod leftovers;
 mod names;
 mod options;
 mod searches;
+mod servers;
 mod shells;
 mod sudo_rules;
 
@@ -69,6 +71,7 @@ mod tests {
              ldap_access_order = filter, expire, host, authorized_service, pwd_expire_policy_warn",
             "id_provider = ad\naccess_provider = ad",
             "id_provider = ipa",
+            "id_provider = ldap\nldap_sasl_mech = GSSAPI\ndns_discovery_domain = a.org",
         ];
         let (file, mut read) = (Path::new("sssd.conf").into(), BTreeSet::new());
         for options in domains {

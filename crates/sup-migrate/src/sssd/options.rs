@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::differences::{
     CERTIFICATES, DOMAINS, Difference, EMPTY_FIELDS, LOOKUPS, MEMBERS, NESTING, OTHER_SERVICES,
-    OVERRIDES, PASSWORDS, SEARCHES, SERVERS, SSH_KEYS, SUDO,
+    OVERRIDES, PASSWORDS, SEARCHES, SSH_KEYS, SUDO,
 };
 use Fate::{Carried, Idle, Reported};
 use Section::{Domain, Nss, Sssd};
@@ -57,6 +57,11 @@ static TABLE: &[(Fate, &str)] = &[
         default_domain_suffix domain_resolution_order domains override_space services"),
     (Carried(&[Domain, Sssd]), "
         full_name_format"),
+    // Finding servers, and the Kerberos bind.
+    (Carried(&[Domain]), "
+        ad_site dns_discovery_domain krb5_backup_server krb5_keytab krb5_server
+        ldap_dns_service_name ldap_krb5_init_creds ldap_krb5_keytab ldap_sasl_authid
+        ldap_sasl_canonicalize ldap_sasl_realm"),
     (Carried(&[Nss]), "
         allowed_shells shell_fallback vetoed_shells"),
     (Carried(&[Domain, Nss]), "
@@ -173,10 +178,6 @@ static TABLE: &[(Fate, &str)] = &[
         "only keeps a range of ids apart from other domains', and hid nobody. To limit ids, set [accounts] min_id and max_id",
         &["0"]), "
         ldap_max_id ldap_min_id"),
-    (Reported(SERVERS,
-        "is for finding servers in DNS, which SUP does not do",
-        &[]), "
-        ad_site dns_discovery_domain ldap_dns_service_name"),
     (Reported(CERTIFICATES,
         "chooses ciphers. SUP has its own, for TLS 1.2 and 1.3",
         &[]), "
@@ -245,18 +246,18 @@ static TABLE: &[(Fate, &str)] = &[
         ad_update_samba_machine_account_password ca_db cache_credentials
         cache_credentials_minimal_first_factor_length cached_auth_timeout ccache_storage
         certificate_verification chpass_provider first_prompt implicit_pac_responder interactive
-        interactive_prompt krb5_auth_timeout krb5_backup_kpasswd krb5_backup_server
+        interactive_prompt krb5_auth_timeout krb5_backup_kpasswd
         krb5_canonicalize krb5_ccachedir krb5_ccname_template krb5_confd_path krb5_fast_principal
-        krb5_fast_use_anonymous_pkinit krb5_kdcinfo_lookahead krb5_kdcip krb5_keytab krb5_kpasswd
+        krb5_fast_use_anonymous_pkinit krb5_kdcinfo_lookahead krb5_kdcip krb5_kpasswd
         krb5_lifetime krb5_map_user krb5_rcache_dir krb5_renew_interval krb5_renewable_lifetime
-        krb5_server krb5_store_password_if_offline krb5_use_enterprise_principal krb5_use_fast
+        krb5_store_password_if_offline krb5_use_enterprise_principal krb5_use_fast
         krb5_use_kdcinfo krb5_use_subdomain_realm krb5_validate
         ldap_auth_disable_tls_never_use_in_production ldap_chpass_backup_uri
         ldap_chpass_dns_service_name ldap_chpass_update_last_change ldap_chpass_uri
-        ldap_force_upper_case_realm ldap_group_pwd ldap_krb5_init_creds ldap_krb5_keytab
+        ldap_force_upper_case_realm ldap_group_pwd
         ldap_krb5_ticket_lifetime ldap_ppolicy_pwd_change_threshold ldap_pwd_attribute
-        ldap_pwmodify_mode ldap_sasl_authid ldap_sasl_canonicalize ldap_sasl_maxssf ldap_sasl_minssf
-        ldap_sasl_realm ldap_use_ppolicy ldap_user_auth_type ldap_user_certificate
+        ldap_pwmodify_mode ldap_sasl_maxssf ldap_sasl_minssf
+        ldap_use_ppolicy ldap_user_auth_type ldap_user_certificate
         ldap_user_krb_password_expiration ldap_user_passkey ldap_user_principal ldap_user_pwd
         ldap_user_shadow_flag ldap_user_shadow_min ldap_user_shadow_warning local_auth_policy
         max_ccache_size max_ccaches max_uid_ccaches offline_credentials_expiration

@@ -33,15 +33,50 @@ others = "resolve""#;
 }
 
 #[test]
-fn a_joined_ad_domain_keeps_its_ids_and_lists_what_needs_kerberos() {
+fn a_joined_ad_domain_keeps_its_ids_and_its_keytab() {
     joined("ldap_idmap_range_size = 2000000\nldap_idmap_autorid_compat = true")
         .sets(
             "schema = \"ad\"\nbase = \"dc=corp,dc=example,dc=org\"\ngecos = [\"gecos\", \"name\"]",
         )
         .sets("id_mapping = \"sid\"\nidmap_range_size = 2000000\nidmap_autorid = true")
         .leaves_out("group_nesting")
-        .complains("[source] uri is a placeholder")
-        .complains("binds through SASL");
+        .sets("uri = \"ldaps+srv://corp.example.org\"\nkerberos = true")
+        .leaves_out("kerberos_servers");
+}
+
+#[test]
+fn servers_in_dns_keep_their_place_their_site_and_their_domain() {
+    joined("ad_site = Paris\nad_backup_server = b").sets(
+        r#"uri = ["ldaps+srv://Paris._sites.corp.example.org", "ldaps+srv://corp.example.org", "ldaps://b"]"#,
+    );
+    joined("ad_server = a, _SRV_\ndns_discovery_domain = hpc.org")
+        .sets(r#"uri = ["ldaps://a", "ldaps+srv://hpc.org"]"#)
+        .sets(r#"server_domains = "corp.example.org""#);
+    for (service, uri) in [
+        ("ldap", "ldap+srv://a.org"),
+        ("ldaps", "ldaps+srv://a.org"),
+        ("ro", "ldap+srv://_ro._tcp.a.org"),
+    ] {
+        let search = "ldap_uri = _srv_\ndns_discovery_domain = a.org\nldap_dns_service_name";
+        ldap(&format!("{search} = {service}")).sets(&format!("uri = {uri:?}"));
+    }
+}
+
+#[test]
+fn a_kerberos_bind_keeps_its_keytab_principal_and_kdcs_and_gains_tls() {
+    let gssapi = |options| ldap(&format!("ldap_sasl_mech = gssapi\n{options}"));
+    gssapi("ldap_krb5_keytab = FILE:/k\nldap_sasl_authid = sup\nldap_default_bind_dn = cn=a")
+        .sets(
+            "kerberos = true\nstart_tls = true\nkeytab_file = \"/k\"\nkerberos_principal = \"sup\"",
+        )
+        .leaves_out("bind_dn");
+    gssapi("krb5_realm = A.ORG\nkrb5_server = a:750\nkrb5_backup_server = b")
+        .sets("kerberos_realm = \"A.ORG\"\nkerberos_servers = [\"a:750\", \"b\"]");
+    gssapi("krb5_server = a").complains("`krb5_server` is left out");
+    gssapi("ldap_krb5_init_creds = false").sets("kerberos_cache = \"default\"");
+    gssapi("ldap_sasl_canonicalize = true").complains("SUP never does");
+    joined("krb5_keytab = /ad\nad_server = dc1")
+        .sets("keytab_file = \"/ad\"\nkerberos_servers = \"dc1\"");
 }
 
 #[test]
@@ -97,7 +132,7 @@ fn certificates_are_named_only_where_tls_is_used() {
         .leaves_out("ca_dir")
         .complains("server_cert_sha256");
     migrated("[domain/ipa.example.org]\nid_provider = ipa\nipa_server = _srv_, a.example.org")
-        .sets("uri = \"ldaps://a.example.org\"\nca_file = \"/etc/ipa/ca.crt\"\nbase = \"dc=ipa,dc=example,dc=org\"");
+        .sets("uri = [\"ldaps+srv://ipa.example.org\", \"ldaps://a.example.org\"]\nca_file = \"/etc/ipa/ca.crt\"\nbase = \"dc=ipa,dc=example,dc=org\"");
 }
 
 #[test]

@@ -34,14 +34,11 @@ fn file(name: &str) -> String {
     fs::read_to_string(folder.join(name)).unwrap()
 }
 
-/// What `migrate` leaves to the admin: the secret, and in place of a keytab an account.
+/// What `migrate` leaves to the admin: the secret, and the CA of a joined domain.
 fn settle_remarks(host: &Host, conf: &str) {
     let password = "bind_password_file = '/etc/test/password'";
     if conf.contains("id_provider = ad") {
-        host.configure(&format!(
-            "[source]\nbind_dn = 'Administrator@example.org'\n{password}\n\
-             ca_file = '/etc/test/ca/authority.pem'"
-        ));
+        host.configure("source.ca_file = '/etc/test/ca/authority.pem'");
     } else if conf.contains("ldap_default_authtok") {
         host.configure(&format!("source.{password}"));
     }

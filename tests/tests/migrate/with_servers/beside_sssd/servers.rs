@@ -50,6 +50,7 @@ samba-tool user setpassword 'client$' --newpassword="$password" -s $dc/etc/smb.c
 samba-tool domain exportkeytab /etc/krb5.keytab --principal='CLIENT$' -s $dc/etc/smb.conf
 samba -s $dc/etc/smb.conf -M single --option='server services=ldap cldap kdc' \
     --option='interfaces=lo' --option='bind interfaces only=yes' --option='tls cafile=' \
+    --option='ldap server require strong auth=allow_sasl_over_tls' \
     --option='tls certfile=/etc/test/certificate.pem' --option='tls keyfile=/etc/test/key.pem'
 export LDAPTLS_CACERT=/etc/test/ca/authority.pem
 set -- -x -H ldaps://127.0.0.1 -D Administrator@example.org -w "$password"
