@@ -151,6 +151,10 @@ impl LocalAccounts {
         !is_privileged_group(name) && self.groups.named(name).is_none()
     }
 
+    pub fn users(&self) -> impl Iterator<Item = (&str, &LocalUser)> {
+        (self.users.by_name.values()).map(|(name, user)| (name.as_str(), user))
+    }
+
     pub fn has_user(&self, name: &str) -> bool {
         self.users.named(name).is_some()
     }

@@ -4,13 +4,16 @@
 mod accounts;
 mod apparmor;
 mod cache;
+mod certificates;
 mod host;
 mod login;
 mod nss;
 mod overrides;
 mod pam;
+mod rivals;
 mod selinux;
 mod source;
+mod sshd_settings;
 
 use std::time::Duration;
 
@@ -63,10 +66,13 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
     cache::examine(&host, max_age, &mut checks);
     overrides::examine(&host, &mut checks);
     nss::examine(&host, &mut checks);
+    rivals::examine(&host, &mut checks);
     selinux::examine(&host, &mut checks);
     apparmor::examine(&host, &mut checks);
     pam::examine(&host, &mut checks);
+    pam::parked::examine(&host, &mut checks);
     login::examine(&host, &mut checks);
+    certificates::examine(&host, &mut checks);
     accounts::examine(&host, &mut checks);
     let next = source::examine(&host, context, &mut checks);
     if let Some((config, live)) = host.config.zip(host.live).filter(|_| host.is_root) {

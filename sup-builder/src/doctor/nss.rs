@@ -1,4 +1,4 @@
-//! Whether glibc reaches the module, and what answers before it.
+//! Whether glibc reaches the module.
 
 use std::path::Path;
 
@@ -9,15 +9,13 @@ use sup_io::text::{Printable, lossy};
 use sup_model::findings::IdField;
 use sup_model::map_format;
 use sup_node::setup::nsswitch::{self, DATABASES, INITGROUPS, Line, SERVICE};
-use sup_node::setup::{pam, read};
+use sup_node::setup::read;
 use sup_store::nscd;
 
 use super::host::{Failure, Host};
 
 const MODULE: &str = "libnss_sup.so.2";
 const RUN_SETUP: &str = "Run `sup-builder setup`";
-/// Services that would go on answering for somebody whom SUP has removed.
-const RIVALS: [&str; 4] = ["sss", "ldap", "cache", "winbind"];
 
 /// glibc says nothing when it cannot load a module, but the loader does for a preloaded one.
 pub fn load_module() -> Result<(), String> {
@@ -32,15 +30,18 @@ pub fn load_module() -> Result<(), String> {
     }
 }
 
-pub fn examine(host: &Host<'_>, checks: &mut Checks) {
-    let text = read(Path::new(nsswitch::FILE))
-        .ok()
-        .flatten()
-        .unwrap_or_default();
+/// The text of nsswitch.conf, unless this host has no use for SUP's users.
+pub fn nsswitch_in_use(host: &Host<'_>) -> Option<String> {
+    let text = read(Path::new(nsswitch::FILE)).ok().flatten();
+    let text = text.unwrap_or_default();
     let is_listed = Line::find(&text, "passwd").is_some_and(|it| it.place_of(SERVICE).is_some());
-    if !host.switches().users && !is_listed {
+    (host.switches().users || is_listed).then_some(text)
+}
+
+pub fn examine(host: &Host<'_>, checks: &mut Checks) {
+    let Some(text) = nsswitch_in_use(host) else {
         return;
-    }
+    };
     checks.check("module", format_args!("{MODULE} loads"), |checks| {
         if let Err(why) = load_module() {
             checks.problem(
@@ -75,9 +76,6 @@ pub fn examine(host: &Host<'_>, checks: &mut Checks) {
             },
         );
     }
-    checks.check("rivals", "neither SSSD nor nscd is in the way", |checks| {
-        check_rivals(&text, checks)
-    });
 }
 
 fn check_line(text: &str, database: &str, leader: Option<&str>, checks: &mut Checks) {
@@ -211,57 +209,4 @@ fn fault<'a>(
         }
         _ => Ok(None),
     }
-}
-
-fn check_rivals(text: &str, checks: &mut Checks) -> Result<(), Failure> {
-    let lines = ["passwd", "group", "shadow"].map(|database| Line::find(text, database));
-    for rival in RIVALS {
-        let places = lines
-            .iter()
-            .flatten()
-            .filter_map(|it| Some((it.place_of(rival)?, it.place_of(SERVICE))));
-        let shown = if rival == "sss" {
-            "sss, which is SSSD,"
-        } else {
-            rival
-        };
-        let remedy = format!("Take `{rival}` out of nsswitch.conf once SUP serves its users");
-        match places
-            .map(|(own, sup)| sup.is_some_and(|sup| own < sup))
-            .max()
-        {
-            Some(true) => checks.warning(
-                format_args!("{shown} is asked before sup, and its answers win"),
-                remedy,
-            ),
-            Some(false) => checks.warning(
-                format_args!("{shown} may answer for those whom SUP has removed"),
-                remedy,
-            ),
-            None => {}
-        }
-    }
-    for file in pam::stacks()
-        .into_iter()
-        .chain(["/etc/pam.d/common-account".into()])
-    {
-        let stack = read(&file)?.unwrap_or_default();
-        if stack
-            .lines()
-            .any(|line| line.starts_with("account") && line.contains("pam_sss.so"))
-        {
-            let message = format!("{} lets SSSD refuse a login", file.display());
-            checks.warning(
-                message,
-                "Once [access] has SSSD's rules and nobody needs it for passwords, take pam_sss out with pam-auth-update or authselect",
-            );
-        }
-    }
-    if nscd::is_running() {
-        checks.warning(
-            "nscd answers before sup. Each sync empties it, but it makes lookups slower",
-            "Stop nscd, or turn its passwd, group and netgroup caches off",
-        );
-    }
-    Ok(())
 }

@@ -84,6 +84,13 @@ impl Layer {
             "libnss-sss",
             "libpam-sss",
             "pamtester",
+            "libpam-krb5",
+            "libpam-ldapd",
+            "nslcd",
+            "krb5-kdc",
+            "krb5-admin-server",
+            "openssh-server",
+            "sudo",
         ],
     );
 

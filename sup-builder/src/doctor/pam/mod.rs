@@ -1,7 +1,11 @@
 //! PAM's own account check, for cached users who should get in. It sees what `getent` cannot: that
 //! a confined `unix_chkpwd` is kept from the cache.
 
+mod flow;
+mod lines;
+pub mod parked;
 mod stack;
+mod verdicts;
 
 use std::time::Duration;
 
@@ -28,7 +32,7 @@ pub fn examine(host: &Host<'_>, checks: &mut Checks) {
     };
     let users = welcome_users(cache);
     let mut services = SERVICES.into_iter();
-    let service = services.find_map(|name| Some((name, stack::file_of(name)?)));
+    let service = services.find_map(|name| Some((name, lines::file_of(name)?)));
     let Some(((service, file), first)) = service.zip(users.first()) else {
         return;
     };

@@ -5,13 +5,10 @@ use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use sup_io::text::lossy;
+use super::lines::{ACCOUNT, FALLBACK, Line, Module, file_of, lines_in};
 
-const FOLDERS: [&str; 2] = ["/etc/pam.d", "/usr/lib/pam.d"];
-/// What PAM uses for a service that has no lines of a kind.
-const FALLBACK: &str = "other";
 /// They count logins, or go by the place, the time or a running job. Each is taken to let the user in.
 const LEFT_OUT: [&str; 10] = [
     "pam_access",
@@ -45,11 +42,6 @@ pub struct Modules {
     pub picks_users: bool,
 }
 
-pub fn file_of(name: &str) -> Option<PathBuf> {
-    let files = FOLDERS.map(|folder| Path::new(folder).join(name));
-    files.into_iter().find(|file| file.exists())
-}
-
 impl Stack {
     pub fn copy(service: &'static str) -> io::Result<Self> {
         let folder = PathBuf::from(format!("/tmp/sup-pam-{:016x}", fastrand::u64(..)));
@@ -78,11 +70,13 @@ impl Stack {
             return Ok(());
         };
         let mut text = String::new();
-        for line in lines(&lossy(&fs::read(file)?)) {
-            let line = match Line::of(&line) {
+        for line in lines_in(&file)? {
+            let line = match Line::of(&line, ACCOUNT) {
                 Line::OfAnotherPhase => continue,
                 Line::Faulty => line.clone(),
-                Line::Include { head, name } => format!("{head} {}", self.include(name)?.display()),
+                Line::Include { head, name, .. } => {
+                    format!("{head} {}", self.include(name)?.display())
+                }
                 Line::Module(module) => self.modules.admit(&module),
             };
             text += &(line + "\n");
@@ -111,10 +105,9 @@ impl Modules {
     /// The line for the copy. One that is left out keeps its place, since jumps count lines.
     fn admit(&mut self, module: &Module<'_>) -> String {
         let Module { head, call, .. } = module;
-        let (file, options) = first_word(call);
-        let name = file.rsplit('/').next().unwrap_or(file);
-        let name = name.trim_end_matches(".so");
-        if module.is_optional || LEFT_OUT.contains(&name) {
+        let (name, options) = (module.name(), module.options());
+        // An optional one can refuse nobody, so it is there only for what else it does.
+        if module.control.eq_ignore_ascii_case("optional") || LEFT_OUT.contains(&name) {
             self.left_out.insert(name.into());
             return format!("{head} pam_permit.so");
         }
@@ -128,68 +121,4 @@ impl Modules {
         self.run.insert(name.into());
         format!("{head} {call}")
     }
-}
-
-enum Line<'a> {
-    OfAnotherPhase,
-    /// PAM is to judge it.
-    Faulty,
-    Include {
-        head: &'a str,
-        name: &'a str,
-    },
-    Module(Module<'a>),
-}
-
-struct Module<'a> {
-    /// The phase and the control.
-    head: &'a str,
-    /// The file and its options.
-    call: &'a str,
-    /// It can refuse nobody, so it is there only for what else it does.
-    is_optional: bool,
-}
-
-impl<'a> Line<'a> {
-    fn of(line: &'a str) -> Self {
-        let (phase, rest) = first_word(line);
-        let (control, call) = match phase.trim_start_matches('-').to_ascii_lowercase().as_str() {
-            "auth" | "password" | "session" => return Self::OfAnotherPhase,
-            "@include" => ("include", rest),
-            _ if rest.starts_with('[') => rest.split_once(']').unwrap_or_default(),
-            _ => first_word(rest),
-        };
-        let (head, call) = (line[..line.len() - call.len()].trim_end(), call.trim());
-        match control.to_ascii_lowercase().as_str() {
-            _ if call.is_empty() => Self::Faulty,
-            "include" | "substack" => Self::Include {
-                head,
-                name: first_word(call).0,
-            },
-            control => Self::Module(Module {
-                head,
-                call,
-                is_optional: control == "optional",
-            }),
-        }
-    }
-}
-
-/// Without comments, and joined where one ends in a backslash.
-fn lines(text: &str) -> Vec<String> {
-    let (mut lines, mut begun) = (Vec::new(), String::new());
-    for line in text.lines().map(str::trim) {
-        let code = line.split('#').next().unwrap_or_default();
-        match code.strip_suffix('\\').filter(|_| code == line) {
-            Some(start) => begun += &format!("{start} "),
-            None if code.is_empty() => {}
-            None => lines.push(std::mem::take(&mut begun) + code.trim_end()),
-        }
-    }
-    lines
-}
-
-fn first_word(text: &str) -> (&str, &str) {
-    let (word, rest) = text.split_once([' ', '\t']).unwrap_or((text, ""));
-    (word, rest.trim_start())
 }

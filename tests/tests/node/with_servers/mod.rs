@@ -17,6 +17,7 @@ mod logind;
 mod logins;
 mod old_systems;
 mod pam;
+mod passwords;
 mod pasted_keys;
 mod revocation;
 mod setup;
