@@ -228,9 +228,18 @@ fn cluster_settings(
     }
     let cluster = root.section(CLUSTER, &cluster_defaults::SECTIONS)?;
     let parent_of = |table| if cluster.has(table) { &cluster } else { root };
+    let host_name = cluster.unchecked_section("access")?.lazy::<()>("host_name");
+    if host_name.is_set() {
+        return Err(host_name.invalid(
+            "would give every node one name. Set it under [access], on the host that it names",
+        ));
+    }
+    // So that an error names its line.
+    Access::read(parent_of("access"))?;
+    let text = root.cluster_defaults();
     let settings = ClusterSettings {
-        text: root.cluster_defaults(),
-        access: Access::read(parent_of("access"))?,
+        access: Access::of_defaults(&text)?,
+        text,
         empty_login: empty_login(parent_of("access"))?,
         sudo_group: (parent_of("node").table::<NodeKeys>("node")?).sudo_group(accounts)?,
     };

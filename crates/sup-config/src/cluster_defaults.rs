@@ -15,6 +15,8 @@ pub const CLUSTER: &str = "cluster";
 pub const SECTIONS: [&str; 2] = ["access", "node"];
 /// Of `[access]`. A node's own denials must not lift the cluster's.
 const ADDED_UP: [&str; 2] = ["deny", "deny_users"];
+/// Of `[access]`. They are about one host, so the nodes do not get the publisher's own.
+const OF_ONE_HOST: [&str; 2] = ["host_name", "host_rules"];
 /// A node that says who gets a grant means all of them, as in release 0.1.0.
 const OVERRIDDEN_TOGETHER: [(&str, &str); 2] = [("login", "login_users"), ("sudo", "sudo_users")];
 /// Stands for the file in the place of such a setting.
@@ -45,6 +47,9 @@ impl Section {
     /// What a snapshot takes to the nodes, as TOML.
     pub fn cluster_defaults(&self) -> String {
         let mut table = self.tree.table.clone();
+        if let Some(own) = access(&mut table) {
+            own.retain(|key, _| !OF_ONE_HOST.contains(&key.as_str()));
+        }
         let for_cluster = inner(&mut table, CLUSTER).map(mem::take);
         table.extend(for_cluster.unwrap_or_default());
         as_text(&travelling(table))

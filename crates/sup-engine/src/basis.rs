@@ -108,7 +108,7 @@ impl<'a> Basis<'a> {
         let (local, directory) = (local_accounts()?, &accepted.directory);
         // The configuration's may be the very change that the guard refuses.
         let approved = read_accepted_access(&self.folder);
-        let approved = approved.and_then(|it| Access::of_defaults(&it).ok());
+        let approved = approved.and_then(|it| Access::of_own(&it).ok());
         let (access, rest) = match access {
             Some(access) => (access, settings.cluster_audience()),
             None => (

@@ -26,7 +26,7 @@ impl Inputs {
             .map(|path| fs::read(path).unwrap_or_default());
         let now = now();
         let settings = format!("{} {}", env!("CARGO_PKG_VERSION"), config.as_written());
-        let rest = format!("{} {settings}", now.midnight());
+        let rest = format!("{} {} {settings}", now.midnight(), sup_io::host::name());
         Self {
             now,
             settings: Digest::of(settings.as_bytes()),

@@ -11,6 +11,7 @@ use sup_model::checked::Moment;
 use sup_model::directory::Directory;
 use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::nesting::TooManyMemberships;
+use sup_model::tables::Tables;
 use sup_policy::access::{Access, Node, SudoGroup};
 use sup_policy::accounts::Accounts;
 use sup_policy::guard::Guard;
@@ -96,6 +97,12 @@ impl Settings {
         })
     }
 
+    /// For each source that has some: a summary, and what is amiss.
+    pub fn standing_under_host_rules(&self, tables: Tables<&[u8]>) -> Vec<(String, Vec<Finding>)> {
+        let has_services = self.targets.iter().any(|it| it.follows_cluster());
+        (self.access.whereabouts).standing(tables, has_services && self.cluster.is_none())
+    }
+
     /// This host's view of the directory: what its cache is to hold.
     pub fn view<'a>(
         &'a self,
@@ -105,6 +112,8 @@ impl Settings {
         now: Moment,
         findings: &mut Vec<Finding>,
     ) -> Result<Contents<'a>, TooManyMemberships> {
+        let standing = self.standing_under_host_rules(Tables::within(directory.tables.bytes()));
+        findings.extend(standing.into_iter().flat_map(|it| it.1));
         self.view_for(
             self.host_audience(),
             local,

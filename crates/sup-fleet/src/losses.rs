@@ -8,6 +8,7 @@ use sup_io::text::Printable;
 use sup_model::checked::{Gid, Moment, Uid, bars_login};
 use sup_model::directory::{Directory, Group, User, UserIndex};
 use sup_model::nesting;
+use sup_policy::access::{HostLoss, host_losses};
 
 /// By name as the nodes know it, the gravest thing that each has in `old` and not in `new`.
 pub fn revocations<'a>(
@@ -17,7 +18,7 @@ pub fn revocations<'a>(
 ) -> BTreeMap<&'a str, String> {
     let active = new.users.iter().filter(|it| !it.is_parked_at(now));
     let active = HashMap::<Uid, &User>::from_iter(active.map(|it| (it.uid, it)));
-    let mut lost_groups = lost_groups(old, new);
+    let (mut lost_groups, hosts) = (lost_groups(old, new), host_losses(old, new, now));
     let losses = old.users.iter().filter(|it| !it.is_parked_at(now));
     let losses = losses.filter_map(|before| {
         let loss = match active.get(&before.uid) {
@@ -27,6 +28,9 @@ pub fn revocations<'a>(
                 "a key that was removed".into()
             }
             Some(after) if after.gid != before.gid => "their former primary group".into(),
+            Some(_) if hosts.get(&before.uid) > Some(&HostLoss::Nothing) => {
+                "a login that the host rules no longer give".into()
+            }
             Some(_) => format!("the group {}", Printable(lost_groups.remove(&before.uid)?)),
         };
         Some((before.name.as_str(), loss))

@@ -6,6 +6,7 @@ mod apparmor;
 mod cache;
 mod certificates;
 mod host;
+mod host_rules;
 mod login;
 mod nss;
 mod overrides;
@@ -73,6 +74,7 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
     pam::parked::examine(&host, &mut checks);
     login::examine(&host, &mut checks);
     certificates::examine(&host, &mut checks);
+    host_rules::examine(&host, &mut checks);
     accounts::examine(&host, &mut checks);
     let next = source::examine(&host, context, &mut checks);
     if let Some((config, live)) = host.config.zip(host.live).filter(|_| host.is_root) {

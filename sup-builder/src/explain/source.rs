@@ -81,6 +81,20 @@ impl Source<'_> {
             facts.say("access", "none");
             return true;
         }
+        if let Some(ruling) = access.whereabouts.ruling(directory, place) {
+            let (Ok(host) | Err(host)) = &ruling.host;
+            for rule in &ruling.allowed_by {
+                let (rule, host) = (Printable(rule), Printable(host));
+                facts.say(
+                    "access",
+                    format_args!("host rule \"{rule}\" allows sshd on {host}"),
+                );
+            }
+            if !ruling.admits() {
+                facts.say("access", "none by the host rules");
+                return true;
+            }
+        }
         let by_name = access.grant_by_name(user.name.as_str());
         by_name.inspect(|(key, _)| facts.say("access", format_args!("named in [access] {key}")));
         let is_primary = |group: &Group| group.identity.gid() == Some(user.gid);

@@ -20,7 +20,7 @@ use sup_engine::{
 use sup_io::failure::Failure;
 use sup_io::text::some_of;
 use sup_model::checked::Moment;
-use sup_model::directory::Directory;
+use sup_model::directory::{Directory, Standing};
 use sup_model::encoding::Bulletin;
 use sup_model::overrides::{Override, Overrides};
 use sup_net::runtime::OnShutdown;
@@ -212,6 +212,29 @@ fn early_ends(directory: &Directory) -> Option<String> {
     })
 }
 
+fn without_host_rules(access: &Access, directory: &Directory) -> Option<String> {
+    let (nowhere, barred) = (
+        access.whereabouts.barred(directory),
+        access.whereabouts.barred_somewhere(directory),
+    );
+    let users = barred
+        .iter()
+        .filter(|it| nowhere.binary_search(it).is_err());
+    let users = users.map(|&it| &directory.users[it as usize]);
+    let names = Vec::from_iter(
+        users
+            .filter(|it| it.standing == Standing::Active)
+            .map(|it| it.name.as_str()),
+    );
+    (!names.is_empty()).then(|| {
+        format!(
+            "a node of release 0.1.0 cannot apply host rules, so it shuts out {}, who may log in on \
+             some hosts only. Upgrade any such node",
+            some_of(&names)
+        )
+    })
+}
+
 impl Target for Publisher {
     fn name(&self) -> &'static str {
         KIND.name
@@ -229,7 +252,9 @@ impl Target for Publisher {
         if let Some(fetched) = read_by(live) {
             (report.warnings).extend(early_ends(fetched.directory));
             (report.warnings).extend(group_warnings::of(fetched.directory, fetched.findings));
-            if Access::of_defaults(&self.defaults)?.resolves_others() {
+            let access = Access::of_defaults(&self.defaults)?;
+            (report.warnings).extend(without_host_rules(&access, fetched.directory));
+            if access.resolves_others() {
                 report.warnings.push(PARKS_INSTEAD.into());
             }
         }

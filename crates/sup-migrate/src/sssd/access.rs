@@ -1,8 +1,8 @@
 //! Who may log in. A rule that SUP lacks closes the door, rather than leave it open.
 
 use super::access_filter;
-use super::differences::{LISTS, OTHER_RULES, PRIVATE_GROUPS};
-use super::domain::Domain;
+use super::differences::{HOSTS, LISTS, OTHER_RULES, PRIVATE_GROUPS};
+use super::domain::{Domain, Provider};
 use super::{ids, names};
 use crate::option::Opt;
 use crate::translation::{Translation, Weight};
@@ -21,12 +21,37 @@ pub fn translate(domain: &Domain, out: &mut Translation) {
         "simple" => translate_lists(domain, provider, out),
         "ldap" => access_filter::translate_ldap(domain, provider, out),
         "ad" => access_filter::translate_ad(domain, provider, out),
-        "ipa" => OTHER_RULES.close(
-            provider,
-            "applies FreeIPA's HBAC rules, which SUP cannot read",
-            out,
-        ),
+        "ipa" if domain.provider == Provider::Ipa => translate_host_rules(domain, provider, out),
         _ => OTHER_RULES.close(provider, "applies rules that SUP cannot read", out),
+    }
+}
+
+fn translate_host_rules(domain: &Domain, provider: &Opt, out: &mut Translation) {
+    out.set("source.host_rules", true, provider);
+    out.copy("source.hbac_base", domain.get("ipa_hbac_search_base"));
+    out.copy("source.host_base", domain.get("ipa_host_search_base"));
+    out.copy("access.host_name", domain.get("ipa_hostname"));
+    out.set("access.others", "resolve", provider);
+    let text = "applies FreeIPA's HBAC rules. SUP goes by those for sshd: whoever may use sshd may \
+        now use every service, and the others none";
+    HOSTS.note(provider, text, out);
+    let by_source_host = domain.get("ipa_hbac_support_srchost");
+    if let Some(option) = by_source_host.filter(|it| !it.is_one_of(&["false"])) {
+        OTHER_RULES.close(
+            option,
+            "has rules go by where a login comes from, which SUP cannot see",
+            out,
+        );
+    }
+    let needs_new_password = |it: &&str| it.ends_with("_reject") || it.ends_with("_renew");
+    if let Some(order) =
+        (domain.get("ipa_access_order")).filter(|it| it.list().iter().any(needs_new_password))
+    {
+        OTHER_RULES.close(
+            order,
+            "keeps out those whose password has expired, which SUP does not",
+            out,
+        );
     }
 }
 

@@ -8,10 +8,10 @@ use crate::translation::{Translation, Weight};
 
 /// SSSD's other providers read these too, above all the one that checks passwords.
 #[rustfmt::skip]
-const SHARED: [&str; 15] = [
+const SHARED: [&str; 16] = [
     "krb5_realm", "ldap_pwd_policy", "ldap_uri", "ldap_backup_uri", "ad_domain", "ad_server",
     "ad_backup_server", "ipa_domain", "ipa_server", "ipa_backup_server", "ad_site",
-    "dns_discovery_domain", "krb5_keytab", "krb5_server", "krb5_backup_server",
+    "dns_discovery_domain", "krb5_keytab", "krb5_server", "krb5_backup_server", "ipa_hostname",
 ];
 
 pub fn list(domain: &Domain, out: &mut Translation) {

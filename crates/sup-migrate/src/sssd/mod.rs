@@ -70,7 +70,7 @@ mod tests {
             "id_provider = ldap\naccess_provider = ldap\n\
              ldap_access_order = filter, expire, host, authorized_service, pwd_expire_policy_warn",
             "id_provider = ad\naccess_provider = ad",
-            "id_provider = ipa",
+            "id_provider = ipa\naccess_provider = ipa",
             "id_provider = ldap\nldap_sasl_mech = GSSAPI\ndns_discovery_domain = a.org",
         ];
         let (file, mut read) = (Path::new("sssd.conf").into(), BTreeSet::new());

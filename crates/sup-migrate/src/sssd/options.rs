@@ -139,7 +139,7 @@ static TABLE: &[(Fate, &str)] = &[
         &["none"]), "
         hostid_provider ipa_deskprofile_refresh ipa_deskprofile_request_interval
         ipa_deskprofile_search_base ipa_host_fqdn ipa_host_member_of ipa_host_name
-        ipa_host_object_class ipa_host_search_base ipa_host_serverhostname ipa_host_ssh_public_key
+        ipa_host_object_class ipa_host_serverhostname ipa_host_ssh_public_key
         ipa_host_uuid ipa_selinux_refresh ipa_selinux_search_base ipa_selinux_usermap_enabled
         ipa_selinux_usermap_host_category ipa_selinux_usermap_member_host
         ipa_selinux_usermap_member_user ipa_selinux_usermap_name ipa_selinux_usermap_object_class
@@ -231,13 +231,17 @@ static TABLE: &[(Fate, &str)] = &[
         "makes SSH keys of certificates, which SUP does not do",
         &["false"]), "
         ssh_use_certificate_keys ssh_use_certificate_matching_rules"),
+    // FreeIPA's host access rules.
+    (Carried(&[Domain]), "
+        ipa_access_order ipa_hbac_search_base ipa_hbac_support_srchost ipa_host_search_base
+        ipa_hostname"),
     // Details of a rule or service that gets one remark as a whole.
     (Idle, "
         ad_gpo_cache_timeout ad_gpo_default_right ad_gpo_ignore_unreadable ad_gpo_implicit_deny
         ad_gpo_map_batch ad_gpo_map_deny ad_gpo_map_interactive ad_gpo_map_network ad_gpo_map_permit
         ad_gpo_map_remote_interactive ad_gpo_map_service exclude_groups exclude_users groups
-        ipa_access_order ipa_hbac_refresh ipa_hbac_search_base ipa_hbac_selinux
-        ipa_hbac_support_srchost ipa_hbac_treat_deny_as ipa_hostgroup_member ipa_hostgroup_memberof
+        ipa_hbac_refresh ipa_hbac_selinux
+        ipa_hbac_treat_deny_as ipa_hostgroup_member ipa_hostgroup_memberof
         ipa_hostgroup_name ipa_hostgroup_objectclass ipa_hostgroup_uuid ldap_pwdlockout_dn
         ldap_user_authorized_rhost users"),
     // Passwords, smart cards and Kerberos.
@@ -287,7 +291,7 @@ static TABLE: &[(Fate, &str)] = &[
         dyndns_dot_cert dyndns_dot_key dyndns_force_tcp dyndns_iface dyndns_refresh_interval
         dyndns_refresh_interval_offset dyndns_server dyndns_ttl dyndns_update_per_family
         dyndns_update_ptr enumerate failover_primary_timeout ipa_dyndns_iface ipa_dyndns_ttl
-        ipa_enable_dns_sites ipa_hostname ldap_connection_expire_offset
+        ipa_enable_dns_sites ldap_connection_expire_offset
         ldap_connection_expire_timeout ldap_connection_idle_timeout ldap_deref_threshold
         ldap_entry_usn ldap_enumeration_refresh_offset ldap_enumeration_refresh_timeout
         ldap_group_entry_usn ldap_group_modify_timestamp

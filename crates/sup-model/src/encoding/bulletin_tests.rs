@@ -101,6 +101,7 @@ fn one_takes_the_place_of_another_without_a_trace() {
 #[test]
 fn a_denial_and_a_lock_are_taken_back_apart() {
     let stand_in = StandIn {
+        barred: Vec::new(),
         defaults: String::new(),
         groups: Vec::new(),
         denied: vec![0, 2],

@@ -159,6 +159,7 @@ impl World {
             Vec::from_iter(chosen.map(|it| it.1))
         };
         let stand_in = StandIn {
+            barred: Vec::new(),
             defaults: "[access]".into(),
             groups: vec![("login_users".into(), every(2))],
             denied: every(3),

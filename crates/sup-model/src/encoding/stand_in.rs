@@ -1,5 +1,5 @@
 //! The addition that takes back what the body says only for the sake of release 0.1.0, which has
-//! no denials and no grants by name.
+//! no denials, no grants by name and no host rules.
 
 use bincode::config::standard;
 use bincode::error::EncodeError;
@@ -8,8 +8,11 @@ use bincode::serde::encode_to_vec;
 use super::additions::{find, push, values};
 use super::error::DecodeError;
 use crate::directory::{Directory, Group, GroupIdentity, Standing, UserIndex};
+use crate::tables::Table;
 
 const NAME: &str = "access";
+/// It is apart, so that only a reader that applies host rules lets those users back in.
+const BY_HOST_RULES: &str = "host-rules-barred";
 
 /// The true defaults, the users who were disabled, and the number of groups that were added.
 type Content<'a> = (&'a str, Vec<UserIndex>, usize);
@@ -19,6 +22,8 @@ pub struct StandIn {
     /// Lists of people, which those defaults name as groups. Members ascend.
     pub groups: Vec<(String, Vec<UserIndex>)>,
     pub denied: Vec<UserIndex>,
+    /// Those whom the host rules do not let in everywhere.
+    pub barred: Vec<UserIndex>,
 }
 
 impl StandIn {
@@ -28,8 +33,11 @@ impl StandIn {
         directory: &mut Directory,
         true_defaults: &str,
     ) -> Result<Vec<u8>, EncodeError> {
-        let mut disabled = self.denied.clone();
-        disabled.retain(|&it| change(directory, it, Standing::Active, Standing::Inactive));
+        let [barred, disabled] = [&self.barred, &self.denied].map(|places| {
+            let mut places = places.clone();
+            places.retain(|&it| change(directory, it, Standing::Active, Standing::Inactive));
+            places
+        });
         // Of two groups with one name, a node takes the later. So the source cannot supply these.
         (directory.groups).extend(self.groups.iter().map(|(label, members)| Group {
             identity: GroupIdentity::Label(label.as_str().into()),
@@ -40,6 +48,13 @@ impl StandIn {
         let content: Content<'_> = (true_defaults, disabled, self.groups.len());
         let mut addition = Vec::new();
         push(NAME, &encode_to_vec(content, standard())?, &mut addition)?;
+        if !barred.is_empty() {
+            push(
+                BY_HOST_RULES,
+                &encode_to_vec(barred, standard())?,
+                &mut addition,
+            )?;
+        }
         Ok(addition)
     }
 }
@@ -49,12 +64,21 @@ pub fn take_back<'a>(
     additions: &'a [u8],
     directory: &mut Directory,
 ) -> Result<Option<&'a str>, DecodeError> {
+    let misfit = || DecodeError::Malformed("its [access] does not fit its users and groups".into());
+    // Without the rules, nothing would keep them out.
+    let has_rules = !directory.tables.encoded(Table::HostRules).is_empty();
+    if let Some(content) = find(additions, BY_HOST_RULES) {
+        let barred = values(content).next().filter(|_| has_rules);
+        (barred.filter(|it: &Vec<UserIndex>| enable(it, directory))).ok_or_else(misfit)?;
+    }
     let undone = find(additions, NAME).map(|content| {
-        (values(content).next().and_then(|it| undo(it, directory))).ok_or_else(|| {
-            DecodeError::Malformed("its [access] does not fit its users and groups".into())
-        })
+        (values(content).next().and_then(|it| undo(it, directory))).ok_or_else(misfit)
     });
     undone.transpose()
+}
+
+fn enable(places: &[UserIndex], all: &mut Directory) -> bool {
+    (places.iter()).all(|&place| change(all, place, Standing::Inactive, Standing::Active))
 }
 
 fn undo<'a>((defaults, disabled, added): Content<'a>, all: &mut Directory) -> Option<&'a str> {
@@ -62,8 +86,7 @@ fn undo<'a>((defaults, disabled, added): Content<'a>, all: &mut Directory) -> Op
     all.groups.truncate(count);
     let mut subgroups = all.groups.iter().flat_map(|it| &it.subgroups);
     let is_whole = subgroups.all(|&it| (it as usize) < count);
-    let enable = |place| change(all, place, Standing::Inactive, Standing::Active);
-    (is_whole && disabled.into_iter().all(enable)).then_some(defaults)
+    (is_whole && enable(&disabled, all)).then_some(defaults)
 }
 
 pub(super) fn change(

@@ -1,6 +1,7 @@
 //! What was refused or mended on the way in: which record, why, and what to do about it.
 
 mod bar;
+mod host_rules;
 mod name_mend;
 mod problem;
 mod unknown_members;
@@ -15,6 +16,7 @@ use crate::origin::Origin;
 use crate::tables::Table;
 
 pub use bar::Bar;
+pub use host_rules::HostRuleFault;
 pub use name_mend::NameMend;
 pub use problem::{Effect, IdField, PathField, Problem};
 pub use unknown_members::UnknownMembers;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sup_io::text::Printable;
 
 use super::bar::Bar;
+use super::host_rules::HostRuleFault;
 use super::name_mend::NameMend;
 use super::unknown_members::UnknownMembers;
 use crate::checked::{KeyFault, NameFault, PathFault};
@@ -218,6 +219,9 @@ pub enum Problem {
     MembersElsewhere(Box<UnknownMembers>),
     #[error("{0}")]
     SudoRule(Box<SudoFlaw>),
+
+    #[error("{0}")]
+    HostRule(HostRuleFault),
 }
 
 impl Problem {
@@ -379,6 +383,10 @@ impl Problem {
             Self::EmptyLogin(_) => (Warned, "empty-login",
                 "Unless that is meant, list there the groups whose members may log in."),
             Self::ForCluster(problem) => problem.describe(),
+            Self::HostRule(fault) => {
+                let (cause, remedy) = fault.describe();
+                (if fault.is_refusal() { Refused } else { Warned }, cause, remedy)
+            }
             Self::SudoGroupClash => (Warned, "sudo-group-clash",
                 "It is left out. Give [node] sudo_gid the local group's gid, or choose a free name and gid."),
             Self::SudoRule(flaw) => (Warned, "inexact-sudo-rule", flaw.remedy()),

@@ -29,11 +29,15 @@ impl Access {
         }
         let others = self.resolves_others().then_some(("others", "park"));
         let restricted = cluster_defaults::restricted(defaults, &KEYS, lists, others.as_slice())?;
-        Ok((restricted != defaults).then(|| StandIn {
-            defaults: restricted,
-            groups,
-            denied: self.denials.places(directory, &mut Vec::new()),
-        }))
+        let barred = self.whereabouts.barred_somewhere(directory);
+        Ok(
+            (restricted != defaults || !barred.is_empty()).then(|| StandIn {
+                barred,
+                defaults: restricted,
+                groups,
+                denied: self.denials.places(directory, &mut Vec::new()),
+            }),
+        )
     }
 }
 

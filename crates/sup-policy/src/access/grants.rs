@@ -10,8 +10,10 @@ use sup_model::checked::fold_case;
 use sup_model::directory::{Directory, Group, GroupIndex, User};
 use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::nesting::{self, Reach};
+use sup_model::tables::host_rules::HostName;
 
 use super::denials::{Denial, Denials};
+use super::host_rules::Whereabouts;
 use super::people::People;
 
 #[derive(Default)]
@@ -24,6 +26,7 @@ pub struct Access {
     pub(super) sudo_users: People,
     pub(crate) denials: Denials,
     pub(super) others: Others,
+    pub whereabouts: Whereabouts,
 }
 
 /// What becomes of those with no grant.
@@ -60,6 +63,12 @@ sup_config::keys! {
         /// With `"resolve"` they also keep their shell and groups, as a
         /// [controller or file server](../guides/roles.md) needs.
         others: Others = "absent",
+        /// Whether the users of a source with [host rules](../guides/host-rules.md) need one here.
+        /// Nodes inherit it only from `[cluster.access]`.
+        host_rules: bool = true,
+        /// This host's name in those rules. No other host inherits it.
+        /// Default: what `hostname` prints
+        host_name: Option<HostName>,
     }
 }
 
@@ -78,12 +87,25 @@ impl Access {
             sudo_users: People::new(keys.sudo_users),
             denials: Denials::new(keys.deny, People::new(keys.deny_users)),
             others: keys.others,
+            whereabouts: match keys.host_rules {
+                true => Whereabouts::Here(keys.host_name),
+                false => Whereabouts::Exempt,
+            },
         })
     }
 
-    /// As it holds on a node that overrides none of these `defaults`.
+    /// As it holds on some node that overrides none of these `defaults`.
     pub fn of_defaults(defaults: &str) -> Result<Self, ConfigError> {
-        Self::read(&cluster_defaults::root(defaults)?)
+        let mut access = Self::of_own(defaults)?;
+        if let Whereabouts::Here(_) = access.whereabouts {
+            access.whereabouts = Whereabouts::Anywhere;
+        }
+        Ok(access)
+    }
+
+    /// From this host's `[access]`, in TOML.
+    pub fn of_own(text: &str) -> Result<Self, ConfigError> {
+        Self::read(&cluster_defaults::root(text)?)
     }
 
     pub fn admits_everyone(&self) -> bool {
@@ -142,6 +164,20 @@ impl Access {
 
     /// Each user's highest grant. Only groups whose place passes `counts` can be named.
     pub(crate) fn grants(
+        &self,
+        directory: &Directory,
+        counts: impl Fn(usize) -> bool,
+        findings: &mut Vec<Finding>,
+    ) -> Vec<Option<Grant>> {
+        let mut grants = self.grants_by_lists(directory, counts, findings);
+        for place in self.whereabouts.barred(directory) {
+            grants[place as usize] = None;
+        }
+        grants
+    }
+
+    /// Likewise, but whatever the host rules say.
+    pub(crate) fn grants_by_lists(
         &self,
         directory: &Directory,
         counts: impl Fn(usize) -> bool,

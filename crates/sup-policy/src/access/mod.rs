@@ -4,6 +4,9 @@
 mod denials;
 mod first_release;
 mod grants;
+mod host_rules;
+#[cfg(test)]
+mod host_rules_tests;
 mod people;
 #[cfg(test)]
 pub(crate) mod test_host;
@@ -28,6 +31,7 @@ use grants::Others;
 
 pub use denials::Denial;
 pub use grants::{Access, AccessKeys};
+pub use host_rules::{HostLoss, Ruling, Whereabouts, host_losses};
 
 pub const NOLOGIN: &str = "/usr/sbin/nologin";
 

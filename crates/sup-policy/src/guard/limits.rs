@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use sup_config::{ConfigError, Section, Time};
 use sup_io::text::Printable;
-use sup_model::findings::{Finding, Problem};
+use sup_model::findings::{Finding, HostRuleFault, Problem};
 use sup_model::tables::Table;
 
 use super::tally::Tally;
@@ -44,6 +44,8 @@ pub enum Objection {
     DeniesEverybody(Box<str>),
     #[error("[access] login names group \"{}\", which is missing, ambiguous or refused", Printable(.0))]
     UnusableLoginGroup(Box<str>),
+    #[error("SUP sees no host rule at all, as when its bind may not read them")]
+    NoHostRules,
     #[error(
         "it would take away {lost} of {before} {what}, more than max_removed_percent ({limit})"
     )]
@@ -79,6 +81,7 @@ pub(super) fn likely_causes(findings: &[Finding], blames_login: bool) -> Vec<Obj
     let causes = findings.iter().filter_map(|it| match &it.problem {
         Problem::EmptyLogin(place) => Some(Objection::EmptyLogin(place.clone())),
         Problem::DeniesEverybody => Some(Objection::DeniesEverybody(it.name.as_str().into())),
+        Problem::HostRule(HostRuleFault::NoneSeen) => Some(Objection::NoHostRules),
         Problem::GrantsNothing(key) if blames_login && &**key == "login" => {
             Some(Objection::UnusableLoginGroup(it.name.as_str().into()))
         }
@@ -149,6 +152,7 @@ impl Guard {
             ("memberships", tally.memberships),
             ("keys", tally.keys),
             ("netgroups", tally.netgroups),
+            ("logins under host rules", tally.host_logins),
             ("expiry dates", tally.expiry_dates),
             ("nologin shells", tally.nologin_shells),
         ];

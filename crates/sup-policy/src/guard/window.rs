@@ -99,6 +99,8 @@ struct Entry {
     #[serde(default, skip_serializing_if = "is_zero")]
     netgroups: usize,
     #[serde(default, skip_serializing_if = "is_zero")]
+    host_logins: usize,
+    #[serde(default, skip_serializing_if = "is_zero")]
     rows: [usize; 4],
 }
 
@@ -119,6 +121,7 @@ impl Losses {
             nologin_shells: impact.nologin_shells.lost,
             returns: impact.returns(),
             netgroups: impact.netgroups.lost,
+            host_logins: impact.host_logins.lost,
             rows: impact.tables.map(|it| it.lost),
         };
         if entry != Entry::default() {
@@ -146,6 +149,7 @@ impl Losses {
             memberships: widened(tally.memberships, &|it| it.memberships),
             keys: widened(tally.keys, &|it| it.keys),
             netgroups: widened(tally.netgroups, &|it| it.netgroups),
+            host_logins: widened(tally.host_logins, &|it| it.host_logins),
             tables: std::array::from_fn(|at| widened(tally.tables[at], &|it| it.rows[at])),
             expiry_dates: widened(tally.expiry_dates, &|it| it.expiry_dates),
             nologin_shells: widened(tally.nologin_shells, &|it| it.nologin_shells),

@@ -8,7 +8,7 @@ use sup_model::nesting::{self, Reach};
 
 use super::decision::{Decision, is_same};
 use super::obstacle::{Obstacle, Told};
-use crate::access::Denial;
+use crate::access::{Denial, Ruling};
 use crate::plan::grant_name;
 
 impl Decision<'_> {
@@ -28,8 +28,16 @@ impl Decision<'_> {
             None if self.has_grant(user) => return Vec::new(),
             None => {}
         }
+        let ruling = self.access.whereabouts.ruling(self.directory, place);
+        let mut all = Vec::from_iter(ruling.and_then(by_host_rules));
+        all.extend(self.of_lists(user, place));
+        all
+    }
+
+    fn of_lists(&self, user: &User, place: UserIndex) -> Vec<Obstacle> {
         let counts = |it: usize| self.counts(&self.directory.groups[it]);
-        if self.access.grants(self.directory, counts, &mut Vec::new())[place as usize].is_some() {
+        let grants = (self.access).grants_by_lists(self.directory, counts, &mut Vec::new());
+        if grants[place as usize].is_some() {
             return Vec::new();
         }
         let broken = Vec::from_iter(
@@ -150,6 +158,20 @@ impl Decision<'_> {
             self.is_usable(group) && !harmful.iter().any(|it| std::ptr::eq(*it, *group))
         });
         harmless.map(|it| it.identity.name().into()).collect()
+    }
+}
+
+fn by_host_rules(ruling: Ruling) -> Option<Obstacle> {
+    let is_admitted = ruling.admits();
+    match ruling.host {
+        Err(name) if !is_admitted && ruling.is_allowed_somewhere => {
+            Some(Obstacle::UnknownHost(name))
+        }
+        _ if !ruling.denied_by.is_empty() => Some(Obstacle::DeniedByHostRule(ruling.denied_by)),
+        Ok(host) | Err(host) => ruling
+            .allowed_by
+            .is_empty()
+            .then_some(Obstacle::NoHostRule(host)),
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use sup_io::text::{Printable, some_of};
 use sup_model::checked::Moment;
-use sup_model::findings::{Bar, Finding, Kind, Problem};
+use sup_model::findings::{Bar, Finding, HostRuleFault, Kind, Problem};
 use sup_model::reason::Reason;
 
 use super::doubt::Doubt;
@@ -129,6 +129,12 @@ pub enum Obstacle {
     NestedTooDeep { level: &'static str, route: String },
     #[error("a group in [access] login lets nobody in: {}", .0.sentence)]
     UnusableLoginGroup(Told),
+    #[error("no host rule lets them in by sshd on {}", Printable(.0))]
+    NoHostRule(String),
+    #[error("a host rule denies them: {}", Printable(&some_of(.0)))]
+    DeniedByHostRule(Vec<String>),
+    #[error("the host rules let them in on some hosts only, and no host, or more than one, is named {} in FreeIPA", Printable(.0))]
+    UnknownHost(String),
 
     #[error("nobody resolves: {0}")]
     NoCache(String),
@@ -245,6 +251,10 @@ impl Obstacle {
             Self::NestedTooDeep { .. } => ("nested-too-deep",
                 "If they should have that, add them to a group nearer the start of that chain."),
             Self::UnusableLoginGroup(why) => ("unusable-login-group", &why.remedy),
+            Self::NoHostRule(_) => ("no-host-rule",
+                "If they should have access, have them added to an enabled rule for sshd on this host in FreeIPA."),
+            Self::DeniedByHostRule(_) => ("denied", "None, if that is meant. Otherwise ask whoever made that rule in FreeIPA."),
+            Self::UnknownHost(_) => ("unknown-host", HostRuleFault::IF_UNKNOWN_HOST),
 
             Self::NoCache(_) => ("no-cache", "See `sup-builder status`."),
             Self::NotInCache => ("not-in-cache", ASK_SOURCE),

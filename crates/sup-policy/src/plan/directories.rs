@@ -8,6 +8,7 @@ use sup_model::checked::{Gid, Moment};
 use sup_model::directory::{Directory, Group, Standing, User, UserIndex};
 
 use super::impact::{Bars, Impact};
+use crate::access::{HostLoss, host_losses};
 
 /// What has become of an earlier user.
 #[derive(Clone, Copy)]
@@ -28,6 +29,9 @@ impl Impact {
         let mut impact = Self::default();
         let fates = impact.count_users(old, new, now);
         impact.count_groups(old, new, &fates);
+        for loss in host_losses(old, new, now).into_values() {
+            (impact.host_logins).count(1, (loss == HostLoss::MostHosts).into());
+        }
         impact
     }
 

@@ -7,6 +7,8 @@ pub struct Impact {
     pub memberships: Loss,
     pub keys: Loss,
     pub netgroups: Loss,
+    /// Users whom host rules let in somewhere. Only a publisher counts them.
+    pub host_logins: Loss,
     /// By `Table`. One that has not changed is not counted.
     pub tables: [Loss; 4],
     /// Of active users. One that is put off is not lost.

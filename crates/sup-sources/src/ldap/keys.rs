@@ -54,6 +54,16 @@ sup_config::keys! {
         pub sudoers_base: Lazy<Vec<Bases>>,
         /// Which entries are sudo rules.
         pub sudoers_filter: Lazy<FilterText> = "(objectClass=sudoRole)",
+        /// Reads [FreeIPA's host access rules](../guides/host-rules.md). This source's users then log
+        /// in only where a rule lets them.
+        /// Default: `true` if `hbac_base` is set
+        pub host_rules: Lazy<bool>,
+        /// The DNs under which those rules, their services and their service groups are.
+        /// Default: `cn=hbac` under the suffix of `base`
+        pub hbac_base: Lazy<Vec<Bases>>,
+        /// The DNs under which their hosts and host groups are.
+        /// Default: `cn=accounts` under the suffix of `base`
+        pub host_base: Lazy<Vec<Bases>>,
         /// For these kinds of entry, a base that does not exist gives a warning instead of failing
         /// the sync.
         pub optional_bases: Vec<OptionalKind> = [],

@@ -4,6 +4,7 @@
 mod additions;
 mod audit;
 mod deltas;
+mod host_rules;
 mod making;
 mod opening;
 mod reasons;

@@ -47,6 +47,24 @@ fn a_rule_about_people_that_sup_lacks_closes_the_door() {
 }
 
 #[test]
+fn freeipas_host_rules_are_carried_over_with_the_hosts_name() {
+    let ipa = |options: &str| {
+        let provider = "id_provider = ipa\nipa_server = ipa.example.org\naccess_provider = ipa";
+        ldap(&format!("{provider}\n{options}"))
+    };
+    ipa("ipa_hostname = login1.example.org\nipa_hbac_search_base = cn=rules,dc=org")
+        .sets("host_rules = true\nhbac_base = \"cn=rules,dc=org\"")
+        .sets("host_name = \"login1.example.org\"\nothers = \"resolve\"")
+        .leaves_out("login");
+    for (option, value) in [
+        ("ipa_hbac_support_srchost", "True"),
+        ("ipa_access_order", "expire, pwd_expire_policy_reject"),
+    ] {
+        assert_closed(ipa(&format!("{option} = {value}")), option);
+    }
+}
+
+#[test]
 fn the_four_simple_lists_are_carried_over() {
     ldap(
         "access_provider = simple\nsimple_allow_groups = R&D, hpc@LAB\nsimple_allow_users = ann\n\

@@ -1,5 +1,6 @@
 //! The sources against real servers, and a stand-in against a real client.
 
+mod host_rules;
 pub mod kerberos;
 mod ldap;
 mod ldap_389;
