@@ -42,6 +42,13 @@ impl<T> Lazy<T> {
         self.slot.key()
     }
 
+    /// A key of another section, such as `["accounts"]` and `"id_pool"`.
+    pub fn elsewhere<U>(&self, sections: &[&str], name: &str) -> Result<Lazy<U>, ConfigError> {
+        let top = self.slot.section.top();
+        let section = (sections.iter()).try_fold(top, |parent, it| parent.unchecked_section(it));
+        Ok(section?.lazy(name))
+    }
+
     pub fn is_set(&self) -> bool {
         self.slot.section.has(self.name())
     }

@@ -75,6 +75,15 @@ impl Section {
         root.allow_only(sections).map(|()| root)
     }
 
+    /// The whole file, for a key that depends on another section.
+    pub(crate) fn top(&self) -> Self {
+        Self {
+            prefix: "".into(),
+            table: Rc::new(self.tree.table.clone()),
+            ..self.clone()
+        }
+    }
+
     /// The table under `key`, which may hold only `known` keys. A missing one is empty.
     pub fn section(&self, key: &str, known: &[impl AsRef<str>]) -> Result<Self, ConfigError> {
         let section = self.unchecked_section(key)?;

@@ -14,6 +14,7 @@ pub mod directory;
 pub mod encoding;
 pub mod findings;
 pub mod generation;
+mod id_field;
 pub mod lineage;
 pub mod map_format;
 mod named;

@@ -44,9 +44,7 @@ pub fn remove(mut text: &str) -> String {
     }
     kept += text;
     let lines = kept.split_inclusive('\n');
-    lines
-        .filter(|line| !is_begin(line) && !is_end(line))
-        .collect()
+    lines.filter(|line| !is_mark(line)).collect()
 }
 
 pub fn contents(text: &str) -> Option<&str> {
@@ -83,6 +81,10 @@ fn split(text: &str) -> Option<(&str, &str, &str)> {
         at = next;
     }
     None
+}
+
+pub fn is_mark(line: &str) -> bool {
+    is_begin(line) || is_end(line)
 }
 
 fn is_begin(line: &str) -> bool {

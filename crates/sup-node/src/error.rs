@@ -72,6 +72,18 @@ pub enum NodeError {
     RulesRejected(ProgramError),
     #[error("nobody has the directory's sudo rules, since {0}")]
     RulesUnknown(String),
+    #[error(
+        "a tool such as useradd has locked /etc/.pwd.lock, so {0} was not changed. Run this again once it has ended"
+    )]
+    AccountsBusy(&'static str),
+    #[error(
+        "{0}.lock is there, so that file was not changed. If no tool such as useradd is running, remove the lock"
+    )]
+    LockFile(&'static str),
+    #[error(
+        "{0} holds zero bytes, as UTF-16 does, so no program reads its ranges. Save it as UTF-8"
+    )]
+    NotText(&'static str),
     #[error("the home of {0} does not answer. Check its file server")]
     StuckHomes(String),
     #[error("cannot visit the homes: {0}")]

@@ -17,6 +17,7 @@ mod process;
 mod revocation;
 mod settings;
 pub mod setup;
+pub mod subids;
 pub mod sudo;
 pub mod sudo_rules;
 pub mod sudoers;

@@ -36,6 +36,8 @@ sup_config::keys! {
         /// Follows the directory's [sudo rules](../guides/sudo-rules.md). Whoever can edit those can
         /// become root here.
         sudo_rules: bool = false,
+        /// Writes each user's [subordinate ids](../guides/subids.md) to `/etc/subuid` and `/etc/subgid`.
+        subids: bool = false,
         /// Ends the processes of users who lose login or sudo.
         end_processes: bool = false,
         /// With `end_processes`, the time from TERM to KILL.
@@ -79,6 +81,9 @@ pub struct Switches {
     pub sudo: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sudo_rules: bool,
+    /// It needs no wiring, so a sync applies it too.
+    #[serde(skip)]
+    pub subids: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,6 +107,7 @@ impl NodeSettings {
                 ssh_keys: keys.ssh_keys.then_some(keys.ssh_keys_method),
                 sudo: keys.sudo,
                 sudo_rules: keys.sudo_rules,
+                subids: keys.subids,
             },
             sudo_group: keys.sudo_group(accounts)?,
             end_processes: keys.end_processes,
@@ -121,6 +127,7 @@ impl Switches {
         ssh_keys: None,
         sudo: false,
         sudo_rules: false,
+        subids: false,
     };
 
     pub(super) fn goes_beyond_users(self) -> bool {
@@ -158,6 +165,11 @@ fn sudo_group(keys: &NodeKeys, accounts: &Accounts) -> Result<Option<SudoGroup>,
     };
     if accounts.is_in_pool(gid) {
         return Err(keys.sudo_gid.invalid("must lie outside [accounts] id_pool"));
+    }
+    if (accounts.subids.pool.as_ref()).is_some_and(|it| it.0.contains(&gid)) {
+        return Err(keys
+            .sudo_gid
+            .invalid("must lie outside [accounts] subid_pool"));
     }
     Ok(Some(SudoGroup {
         // It travels in a snapshot, to nodes of any release.

@@ -1,11 +1,11 @@
 //! This host as a target of each sync.
 
-use sup_engine::{Live, Scope, Subject, Target, TargetError, TargetReport};
+use sup_engine::{Live, Observation, Scope, Subject, Target, TargetError, TargetReport};
 use sup_store::{Store, Transaction};
 
 use crate::homes::key_files::{self, KeyFiles};
 use crate::settings::{NAME, NodeSettings, Role, Switches};
-use crate::{revocation, setup, sudo_rules, sudoers};
+use crate::{revocation, setup, subids, sudo_rules, sudoers};
 
 impl Target for NodeSettings {
     fn name(&self) -> &'static str {
@@ -23,6 +23,8 @@ impl Target for NodeSettings {
             || self.end_processes
             || sudoers::FILE.is_kept_by(store)
             || sudo_rules::FILE.is_kept_by(store)
+            || self.switches.subids
+            || subids::is_kept_by(store)
             || key_files::is_kept(store)
             || revocation::is_pending(store)
             || revocation::has_lock_to_follow(store)
@@ -37,7 +39,11 @@ impl Target for NodeSettings {
     }
 
     fn explain(&self, subject: Subject<'_>, live: Live<'_>) -> Vec<String> {
-        sudo_rules::explain(self, subject, live)
+        [
+            sudo_rules::explain(self, subject, live),
+            subids::explain(self, subject, live),
+        ]
+        .concat()
     }
 
     /// Ways in are closed before processes are ended.
@@ -70,7 +76,12 @@ impl Target for NodeSettings {
             files.follow(cache, makes_homes, live.is_forced, report)?;
             Ok(())
         });
+        report.attempt(|report| subids::apply(self, live, report));
         revocation::follow(self, live, report)
+    }
+
+    fn check(&self, live: Live<'_>) -> Vec<Observation> {
+        subids::check(self, live)
     }
 }
 

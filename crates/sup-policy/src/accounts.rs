@@ -2,10 +2,12 @@
 
 mod access_names;
 mod group_tables;
+mod id_range;
 mod keys;
 mod paths;
 mod shell_lists;
 mod spelling;
+mod subids;
 #[cfg(test)]
 mod tests;
 
@@ -20,9 +22,11 @@ use group_tables::GroupTables;
 use keys::NameSource;
 use shell_lists::ShellLists;
 
-pub use keys::{AccountKeys, IdRange, OnDeparture, OnIdMismatch, PrivateGroups};
+pub use id_range::IdRange;
+pub use keys::{AccountKeys, OnDeparture, OnIdMismatch, PrivateGroups};
 pub use paths::Homes;
 pub use spelling::Spelling;
+pub use subids::SubidRules;
 
 pub struct Accounts {
     pub min_id: u32,
@@ -52,6 +56,7 @@ pub struct Accounts {
     pub ledger: bool,
     pub group_nesting: Option<u32>,
     pub(crate) id_pool: Option<IdRange>,
+    pub subids: SubidRules,
     pub(crate) personal_groups: bool,
     pub(crate) names: NamePolicy,
     pub(crate) on_departure: OnDeparture,
@@ -117,12 +122,23 @@ impl Accounts {
         let default_home = keys.default_home.get()?.0.without_original();
         let primary_gid = (keys.primary_gid.optional()?)
             .map(|it| Gid::new(it).ok_or_else(|| keys.primary_gid.invalid("is reserved")));
+        let real_ids = [
+            ("id_pool", keys.id_pool.optional()?),
+            (
+                "primary_gid",
+                keys.primary_gid.optional()?.map(|it| IdRange(it..=it)),
+            ),
+        ];
+        let real_ids = real_ids
+            .into_iter()
+            .filter_map(|(key, ids)| Some((key, ids?)));
         let accounts = Self {
             min_id: keys.min_id,
             max_id: keys.max_id.optional()?.unwrap_or(u32::MAX),
             allow_uids: keys.allow_uids.get()?,
             allow_gids: keys.allow_gids.get()?,
             id_pool: keys.id_pool.optional()?,
+            subids: keys.subids.rules(keys.ledger, keys.min_id, real_ids)?,
             names: NamePolicy::new(&keys)?,
             share_local: keys.share_local,
             allow_numeric_names: keys.allow_numeric_names,
@@ -194,7 +210,7 @@ impl Accounts {
     }
 
     pub fn gives_ids_or_names(&self) -> bool {
-        self.id_pool.is_some() || self.names != NamePolicy::Attribute
+        self.id_pool.is_some() || self.subids.pool.is_some() || self.names != NamePolicy::Attribute
     }
 
     pub fn is_in_pool(&self, id: u32) -> bool {

@@ -19,6 +19,7 @@ mod fixtures;
 pub mod guard;
 pub mod ledger;
 pub mod local_accounts;
+pub mod local_subids;
 pub mod obstacles;
 pub mod overrides;
 pub mod plan;

@@ -1,5 +1,7 @@
 //! This node's own accounts, which always win over the source's.
 
+use std::ops::RangeInclusive;
+
 use foldhash::{HashMap, HashSet};
 use sup_io::text;
 use sup_model::checked::{Gid, GroupName, Uid, fold_case, is_privileged_group};
@@ -7,6 +9,7 @@ use sup_model::directory::User;
 use sup_model::findings::{IdField, Problem};
 
 use crate::accounts::Accounts;
+use crate::local_subids::LocalRange;
 
 pub struct LocalUser {
     pub uid: u32,
@@ -25,6 +28,8 @@ pub struct LocalAccounts {
     users: Table<LocalUser>,
     groups: Table<LocalGroup>,
     shells: HashSet<String>,
+    /// For `subid_pool` to keep clear of.
+    pub(crate) subids: Vec<RangeInclusive<u32>>,
 }
 
 /// One file. As in glibc, the first line with a name or an id is the one that answers.
@@ -87,6 +92,7 @@ impl LocalAccounts {
             users: Table::parse(passwd, user),
             groups: Table::parse(group, with_members),
             shells: HashSet::default(),
+            subids: Vec::new(),
         }
     }
 
@@ -97,6 +103,12 @@ impl LocalAccounts {
             shells: shells.collect(),
             ..self
         }
+    }
+
+    /// From the text of /etc/subuid or /etc/subgid.
+    pub fn add_subids(&mut self, text: &str) {
+        self.subids
+            .extend(LocalRange::in_file(text).map(|it| it.ids));
     }
 
     pub(crate) fn lists_shell(&self, shell: &str) -> bool {

@@ -10,9 +10,9 @@ use crate::ledger::Book;
 /// An id that has been released and given out again, so that it cannot go back to its old holder.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "the previous generation gives {0} {1} to \"{2}\", but it has since been released and belongs to somebody else. Mend the source and sync instead"
+    "the previous generation gives {0} to \"{1}\", but it has since been released and belongs to somebody else. Mend the source and sync instead"
 )]
-pub struct ReassignedId(IdField, u32, String);
+pub struct ReassignedId(String, String);
 
 pub fn reassigned_id(
     wanted: &View<'_>,
@@ -25,10 +25,12 @@ pub fn reassigned_id(
             IdField::Gid => cache.group_by_gid(id)?.map(|group| group.name()),
         };
         if holder.is_some_and(|holder| lossy(holder) == name) {
-            return Ok(Some(ReassignedId(field, id, name.into())));
+            return Ok(Some(ReassignedId(format!("{field} {id}"), name.into())));
         }
     }
-    Ok(None)
+    let ranges = wanted.tables().rows().unwrap_or_default();
+    let range = book.notes.subids.reassigned(&ranges);
+    Ok(range.map(|it| ReassignedId(format!("the subid range {it}"), it.name.clone())))
 }
 
 pub fn undo_renames(wanted: &View<'_>, book: &mut Book) {

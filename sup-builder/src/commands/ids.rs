@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use sup_io::bounded::Bound;
 use sup_io::size::ByteSize;
-use sup_io::text::{self, Printable, counted};
+use sup_io::text::{self, counted};
 use sup_model::findings::IdField;
 use sup_policy::audit::Cause;
-use sup_policy::ledger::{Book, Export, Holder, ReleaseError, Released};
+use sup_policy::ledger::{Book, Export, ReleaseError, Released};
 use sup_store::Ledger;
 
+use super::id_lists;
 use crate::context::{Context, print, print_json};
 use crate::error::Error;
 use crate::why::{Why, as_remark};
@@ -27,12 +28,15 @@ pub enum Command {
         /// Only those with this name or id
         #[arg(value_name = "NAME|ID")]
         wanted: Option<String>,
+        /// List the ranges of subordinate ids instead
+        #[arg(long)]
+        subids: bool,
     },
     /// Let an id pass to somebody else. Whoever gets it owns the files that still bear it
     Release(Release),
     /// Print the whole ledger as JSON
     Export,
-    /// Add the holders in an export, a passwd file or a group file
+    /// Add the holders in an export, a passwd file, a group file or a subuid file
     ///
     /// To give somebody who was taken for a newcomer their old uid back: run `ids release --force`
     /// for the new uid, import a passwd line that has the old one with --rematch, and sync.
@@ -58,6 +62,9 @@ pub struct Release {
     /// Only a gid
     #[arg(long)]
     group: bool,
+    /// Only subordinate ids, which otherwise go with their owner's uid
+    #[arg(long, conflicts_with_all = ["user", "group"])]
+    subids: bool,
     /// Even if its holder is still in the source
     #[arg(long)]
     force: bool,
@@ -67,7 +74,10 @@ pub struct Release {
 
 pub fn run(command: &Command, context: &Context) -> Result<(), Error> {
     match command {
-        Command::List { wanted } => list(&existing(context)?, wanted.as_deref()),
+        Command::List { wanted, subids } => match (existing(context)?, subids) {
+            (book, true) => id_lists::ranges(&book.notes.subids, wanted.as_deref()),
+            (book, false) => id_lists::holders(&book, wanted.as_deref()),
+        },
         Command::Export => {
             let export = Export::of(&existing(context)?);
             print_json(|out| {
@@ -141,45 +151,6 @@ fn edit(
     })
 }
 
-fn list(book: &Book, wanted: Option<&str>) -> Result<(), Error> {
-    let is_wanted = |holder: &Holder| {
-        wanted.is_none_or(|it| holder.is_called(it) || holder.ids().any(|id| Ok(id) == it.parse()))
-    };
-    let holders = book.holders().filter(|(_, holder)| is_wanted(holder));
-    let mut rows =
-        Vec::from_iter(holders.flat_map(|(field, it)| it.ids().map(move |id| (field, id, it))));
-    rows.sort_by_key(|&(field, id, holder)| (field, id, &holder.name));
-    if rows.is_empty() && wanted.is_some() {
-        return Err(Error::NoSuchKey);
-    }
-    let width = rows
-        .iter()
-        .map(|(.., it)| it.name.chars().count())
-        .fold(4, usize::max);
-    print(|out| {
-        writeln!(
-            out,
-            "{:5}  {:>10}  {:width$}  {:8}  {:10}  STABLE ID",
-            "KIND", "ID", "NAME", "STATE", "SINCE"
-        )?;
-        rows.iter().try_for_each(|&(field, id, holder)| {
-            let state = if id == holder.id {
-                holder.state.name()
-            } else {
-                "former"
-            };
-            let since = holder.day().filter(|_| id == holder.id);
-            let since = since.map_or("-".into(), |day| day.to_string());
-            let (kind, name) = (field.holder_noun(), &holder.name);
-            let stable_id = Printable(holder.stable_id.as_deref().unwrap_or("-"));
-            writeln!(
-                out,
-                "{kind:5}  {id:>10}  {name:width$}  {state:8}  {since:10}  {stable_id}"
-            )
-        })
-    })
-}
-
 fn release(book: &mut Book, arguments: &Release, context: &Context) -> Result<Edit, Error> {
     let fields: &[IdField] = match (arguments.user, arguments.group) {
         (true, _) => &[IdField::Uid],
@@ -187,7 +158,12 @@ fn release(book: &mut Book, arguments: &Release, context: &Context) -> Result<Ed
         _ => &[IdField::Uid, IdField::Gid],
     };
     let (mut all, overrides) = (Vec::new(), context.store.overrides()?);
+    let ranges_before = book.notes.subids.released.len();
     for wanted in &arguments.wanted {
+        if arguments.subids {
+            book.release_subids(wanted, arguments.force)?;
+            continue;
+        }
         let released = book.release(wanted, fields, arguments.force)?;
         let mut uids = released.iter().filter(|it| it.field == IdField::Uid);
         if let Some(it) = uids.find(|it| overrides.lock_of(it.id).is_some()) {
@@ -197,8 +173,14 @@ fn release(book: &mut Book, arguments: &Release, context: &Context) -> Result<Ed
     }
     let line = |it: &Released| format!("Released {} {} of {}.", it.field, it.id, it.name);
     let mut lines = Vec::from_iter(all.iter().map(line));
+    let ranges = book.notes.subids.released[ranges_before..].iter();
+    let ranges = Vec::from_iter(
+        ranges.map(|it| format!("Released the subordinate ids {it} of {}.", it.name)),
+    );
+    let flag = arguments.force.then(|| "with --force".into());
+    let remarks = Vec::from_iter(ranges.iter().map(|it| as_remark(it)).chain(flag));
+    lines.extend(ranges);
     lines.push("Files that still bear a released id will belong to its next holder.".into());
-    let remarks = Vec::from_iter(arguments.force.then(|| "with --force".into()));
     Ok(Edit {
         lines,
         remarks,
@@ -245,6 +227,7 @@ fn import(
     let is_restoring = book.notes.awaits_import;
     let mut lines = Vec::new();
     for (file, export) in exports {
+        let ranges_before = book.notes.subids.held.len();
         let [users, groups] = book
             .import(export, rematch)
             .map_err(|cause| not_imported(file, cause))?;
@@ -253,6 +236,8 @@ fn import(
             "Imported {users} and {groups} from {}.",
             describe(file)
         ));
+        let ranges = book.notes.subids.held.len() - ranges_before;
+        lines.extend((ranges > 0).then(|| format!("Imported {}.", counted(ranges, "subid range"))));
     }
     if let Some(live) = context
         .store

@@ -10,6 +10,7 @@ mod explain;
 mod first_login;
 mod fleet;
 mod generate;
+mod id_lists;
 mod ids;
 mod keygen;
 mod keys;

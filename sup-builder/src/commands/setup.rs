@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 use sup_engine::Options;
 use sup_io::text::Printable;
 use sup_node::setup::{self, Edit, Outcome};
-use sup_node::{NodeSettings, Switches};
+use sup_node::{NodeSettings, Switches, subids};
 use tracing::{error, warn};
 
 use super::sync_output;
@@ -96,7 +96,10 @@ fn apply(
     arguments: &Arguments,
     context: &Context,
 ) -> Result<(), Error> {
-    let outcome = setup::run(switches, &context.store, arguments.dry_run)?;
+    let (store, is_dry_run) = (&context.store, arguments.dry_run);
+    let mut outcome = setup::run(switches, store, is_dry_run)?;
+    let has_subids = switches.is_some_and(|it| it.subids);
+    let subids = subids::set_up(has_subids, store, is_dry_run, &mut outcome.report);
     report::warn_of_targets(std::slice::from_ref(&outcome.report));
     let printed = print(|out| {
         if !context.is_quiet {
@@ -105,6 +108,7 @@ fn apply(
         (outcome.advice.iter()).try_for_each(|advice| writeln!(out, "{advice}"))
     });
     printed.unwrap_or_else(|error| error!("{error}"));
+    subids.map_err(|error| Error::Subids(error.to_string()))?;
     outcome
         .report
         .error()

@@ -13,6 +13,7 @@ use sup_policy::ledger::Book;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_store::KeptDirectory;
 
+use super::subids;
 use crate::candidate::Fresh;
 use crate::context::Context;
 use crate::digest::Digest;
@@ -82,7 +83,8 @@ pub fn admit_whole(
     book: &mut Book,
     cx: &Context<'_>,
 ) -> Result<Fresh, Failure> {
-    let (rules, local) = (&cx.config.settings().accounts, local_accounts()?);
+    let (rules, mut local) = (&cx.config.settings().accounts, local_accounts()?);
+    subids::prepare(rules, book, &mut local, cx.store)?;
     let projects = mem::take(&mut records.projects);
     let live = (rules.gives_ids_or_names().then(|| cx.store.live().ok()?)).flatten();
     let cache = live.as_ref().and_then(|live| live.cache().ok());

@@ -2,6 +2,7 @@
 
 mod admission;
 mod confirm;
+mod subids;
 
 use std::any::Any;
 use std::time::Duration;

@@ -16,6 +16,7 @@ mod options;
 mod searches;
 mod servers;
 mod shells;
+mod subids;
 mod sudo_rules;
 
 use std::path::Path;
@@ -47,6 +48,7 @@ fn carry(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
         names::translate_case(domain, out)?;
         access::translate(domain, out);
         sudo_rules::translate(domain, out);
+        subids::translate(domain, out);
     }
     ids::translate(domain, out)?;
     names::translate(domain, out)?;

@@ -123,8 +123,7 @@ static TABLE: &[(Fate, &str)] = &[
         ipa_sudorule_user ipa_sudorule_usercategory ipa_sudorule_uuid
         ldap_sudo_hostnames ldap_sudo_ip"),
     (Reported(OTHER_SERVICES, NO_OTHER_MAPS, &["none"]), "
-        ipa_automount_location ipa_owner ipa_subgid_count ipa_subgid_number
-        ipa_subid_ranges_search_base ipa_subuid_count ipa_subuid_number ipa_subuid_object_class
+        ipa_automount_location
         ldap_autofs_entry_key ldap_autofs_entry_object_class ldap_autofs_entry_value
         ldap_autofs_map_master_name ldap_autofs_map_name ldap_autofs_map_object_class
         ldap_autofs_search_base ldap_iphost_entry_usn ldap_iphost_name ldap_iphost_number
@@ -132,8 +131,12 @@ static TABLE: &[(Fate, &str)] = &[
         ldap_ipnetwork_name ldap_ipnetwork_number ldap_ipnetwork_object_class
         ldap_ipnetwork_search_base ldap_service_entry_usn ldap_service_name
         ldap_service_object_class ldap_service_port ldap_service_proto ldap_service_search_base
-        ldap_subgid_count ldap_subgid_number ldap_subid_range_owner ldap_subid_ranges_search_base
-        ldap_subuid_count ldap_subuid_number ldap_subuid_object_class resolver_provider"),
+        resolver_provider"),
+    (Carried(&[Domain]), "
+        ipa_owner ipa_subgid_count ipa_subgid_number ipa_subid_ranges_search_base ipa_subuid_count
+        ipa_subuid_number ipa_subuid_object_class ldap_subgid_count ldap_subgid_number
+        ldap_subid_range_owner ldap_subid_ranges_search_base ldap_subuid_count ldap_subuid_number
+        ldap_subuid_object_class"),
     (Reported(OTHER_SERVICES,
         "is for hosts' SSH keys, SELinux or desktop profiles, which SUP does not serve",
         &["none"]), "

@@ -2,7 +2,7 @@ use std::fmt;
 use std::num::NonZeroU32;
 
 /// Root, `nobody`, and the 16- and 32-bit spellings of "no id".
-const RESERVED: [u32; 4] = [0, 65_534, 65_535, u32::MAX];
+pub const RESERVED_IDS: [u32; 4] = [0, 65_534, 65_535, u32::MAX];
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -12,7 +12,7 @@ macro_rules! id {
 
         impl $name {
             pub fn new(id: u32) -> Option<Self> {
-                NonZeroU32::new(id).filter(|_| !RESERVED.contains(&id)).map(Self)
+                NonZeroU32::new(id).filter(|_| !RESERVED_IDS.contains(&id)).map(Self)
             }
 
             pub fn get(self) -> u32 {

@@ -14,7 +14,7 @@ mod text;
 
 pub use field::{AbsolutePath, Gecos, HomeTemplate, PathFault};
 pub use host_list::{HostList, HostListFault};
-pub use id::{Gid, Uid};
+pub use id::{Gid, RESERVED_IDS, Uid};
 pub use moment::Moment;
 pub use name::{GroupName, NameFault, NetgroupName, UserName, fold_case, is_privileged_group};
 pub use netgroup::Triple;

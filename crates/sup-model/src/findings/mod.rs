@@ -4,6 +4,7 @@ mod bar;
 mod host_rules;
 mod name_mend;
 mod problem;
+mod subids;
 mod unknown_members;
 
 use std::collections::BTreeMap;
@@ -15,10 +16,12 @@ use sup_io::text::{Printable, counted};
 use crate::origin::Origin;
 use crate::tables::Table;
 
+pub use crate::id_field::IdField;
 pub use bar::Bar;
 pub use host_rules::HostRuleFault;
 pub use name_mend::NameMend;
-pub use problem::{Effect, IdField, PathField, Problem};
+pub use problem::{Effect, PathField, Problem};
+pub use subids::SubidFault;
 pub use unknown_members::UnknownMembers;
 
 /// Findings with one cause are listed one by one up to this many, and beyond it make one warning.

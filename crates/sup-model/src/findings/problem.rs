@@ -8,34 +8,12 @@ use sup_io::text::Printable;
 use super::bar::Bar;
 use super::host_rules::HostRuleFault;
 use super::name_mend::NameMend;
+use super::subids::SubidFault;
 use super::unknown_members::UnknownMembers;
 use crate::checked::{KeyFault, NameFault, PathFault};
+use crate::id_field::IdField;
 use crate::origin::Origin;
 use crate::tables::sudo_rules::SudoFlaw;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum IdField {
-    Uid,
-    Gid,
-}
-
-impl IdField {
-    pub fn holder_noun(self) -> &'static str {
-        if self == Self::Uid { "user" } else { "group" }
-    }
-
-    /// The command that hands one file system's files from `old` to `new`.
-    pub fn chown_command(self, old: u32, new: u32) -> String {
-        let colon = if self == Self::Uid { "" } else { ":" };
-        format!("find / -xdev -{self} {old} -exec chown -h {colon}{new} {{}} +")
-    }
-}
-
-impl fmt::Display for IdField {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::Uid { "uid" } else { "gid" })
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum PathField {
@@ -222,6 +200,8 @@ pub enum Problem {
 
     #[error("{0}")]
     HostRule(HostRuleFault),
+    #[error("{0}")]
+    Subids(Box<SubidFault>),
 }
 
 impl Problem {
@@ -382,6 +362,10 @@ impl Problem {
                 "Correct its line or its gid in the source."),
             Self::EmptyLogin(_) => (Warned, "empty-login",
                 "Unless that is meant, list there the groups whose members may log in."),
+            Self::Subids(fault) => {
+                let (cause, remedy) = fault.cause_and_remedy();
+                (if fault.is_refusal() { Refused } else { Warned }, cause, remedy)
+            }
             Self::ForCluster(problem) => problem.describe(),
             Self::HostRule(fault) => {
                 let (cause, remedy) = fault.describe();

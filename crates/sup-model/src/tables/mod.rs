@@ -18,6 +18,8 @@ pub const MOST_BYTES: usize = 128 << 20;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RawTables {
     pub subids: Vec<subids::RawSubids>,
+    /// It was asked for those, even if it has none yet.
+    pub gives_subids: bool,
     pub mounts: Vec<automount::RawMount>,
     pub sudo_rules: Vec<sudo_rules::RawSudoRule>,
     pub host_rules: Vec<host_rules::RawHostRule>,
@@ -66,7 +68,8 @@ impl<B: AsRef<[u8]>> Tables<B> {
     /// The name and the details of each row.
     pub fn describe(&self, table: Table) -> Result<Vec<(String, Vec<String>)>, TableError> {
         fn all<R: Row>(rows: Vec<R>) -> Vec<(String, Vec<String>)> {
-            rows.iter().map(|it| (it.name(), it.details())).collect()
+            let listed = rows.iter().filter(|it| it.is_listed());
+            listed.map(|it| (it.name(), it.details())).collect()
         }
         match table {
             Table::Subids => self.rows::<subids::SubidRange>().map(all),

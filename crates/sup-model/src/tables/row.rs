@@ -60,6 +60,11 @@ pub trait Row: Serialize + DeserializeOwned {
     /// All that it says, in short phrases for the dry run and the log.
     fn details(&self) -> Vec<String>;
 
+    /// Whether the plan shows it, and so whether the guard counts it.
+    fn is_listed(&self) -> bool {
+        true
+    }
+
     /// What must hold between the rows. The error completes "its TABLE …".
     fn check_together(_rows: &[Self]) -> Result<(), String> {
         Ok(())

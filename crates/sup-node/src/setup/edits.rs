@@ -158,7 +158,7 @@ impl Edits {
 }
 
 impl Edit {
-    pub(super) fn new(path: &Path, before: Option<String>, after: Option<String>) -> Self {
+    pub(crate) fn new(path: &Path, before: Option<String>, after: Option<String>) -> Self {
         let metadata = path.metadata().ok();
         let new_folders = path.ancestors().skip(1).take_while(|it| !it.exists());
         Self {
@@ -190,7 +190,7 @@ impl Edit {
         }
     }
 
-    pub(super) fn make(&self) -> Result<(), NodeError> {
+    pub(crate) fn make(&self) -> Result<(), NodeError> {
         self.put(self.after.as_deref(), self.check)
     }
 

@@ -64,7 +64,7 @@ impl Accounts {
     }
 
     /// Where it could be either, it is the published name.
-    fn group_meant_by<'a>(&'a self, written: &'a str) -> Cow<'a, str> {
+    pub(crate) fn group_meant_by<'a>(&'a self, written: &'a str) -> Cow<'a, str> {
         if self.groups.gives_name(written) {
             return written.into();
         }

@@ -1,15 +1,14 @@
 //! The keys of `[accounts]`, as they are written.
 
-use std::fmt;
-use std::ops::RangeInclusive;
-
 use serde::Deserialize;
 use sup_config::{Lazy, Subtable};
 
 use super::group_tables::GroupKeys;
+use super::id_range::IdRange;
 use super::paths::{Home, Shell};
 use super::shell_lists::AllowedShell;
 use super::spelling::{NameFormat, SpaceMark};
+use super::subids::SubidKeys;
 
 sup_config::keys! {
     /// The site's rules for names, ids, homes and shells. [Shaping accounts](../guides/accounts.md),
@@ -70,6 +69,7 @@ sup_config::keys! {
         /// The ids that SUP gives to users and groups that have none, such as `"200000-999999"`.
         /// With Waldur it is an error, since Waldur gives out the ids.
         pub(super) id_pool: Lazy<IdRange>,
+        pub(super) subids: SubidKeys as group,
         /// Where login names come from: the source's name, the local part of the email address, the
         /// full name, or `name_prefix` and the uid. See [Names](../guides/identities.md#names).
         pub(super) names: Lazy<NameSource> = "attribute",
@@ -133,23 +133,4 @@ pub enum OnIdMismatch {
     Report,
     Adopt,
     Fail,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct IdRange(pub RangeInclusive<u32>);
-
-sup_config::from_text!(
-    IdRange,
-    "a range of ids in quotes, such as \"200000-999999\"",
-    |text| {
-        let (first, last) = text.split_once('-')?;
-        let range = first.trim().parse().ok()?..=last.trim().parse().ok()?;
-        (!range.is_empty()).then_some(Self(range))
-    }
-);
-
-impl fmt::Display for IdRange {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.0.start(), self.0.end())
-    }
 }

@@ -34,13 +34,15 @@ mod restored_tests;
 mod retired;
 #[cfg(test)]
 mod retired_tests;
+#[cfg(test)]
+mod subids_tests;
 pub mod tables;
 #[cfg(test)]
 mod tests;
 mod users;
 
 use foldhash::{HashMap, HashSet};
-use sup_model::checked::{Gid, fold_case};
+use sup_model::checked::{Gid, Moment, fold_case};
 use sup_model::directory::{Directory, Group, Netgroup, RefusedNames, Standing, User};
 use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::origin::Origin;
@@ -54,6 +56,7 @@ use crate::local_accounts::LocalAccounts;
 use candidate::Candidate;
 use pool::Pool;
 use regrouping::Regrouping;
+use tables::subids::{Fence, Ranges};
 
 pub use admitted::Admitted;
 pub use error::AdmitError;
@@ -73,7 +76,9 @@ pub struct Admission<'a> {
 impl Admission<'_> {
     pub fn admit(&self, mut raw: RawRecords, book: &mut Book) -> Result<Admitted, AdmitError> {
         alternatives::keep_known(&mut raw, book);
-        let pending = tables::Pending::take(&mut raw);
+        let pending = [tables::Pending::take(&mut raw)];
+        let fence = Fence::new(&pending, &raw, book, self.rules);
+        let is_in_use = |id| (self.is_published)(id) || fence.holds(id);
         let (rules, mut findings) = (self.rules, raw.findings);
         let mut pool = rules.id_pool.as_ref().map(|range| {
             let of_users = raw.users.iter().flat_map(|user| [&user.uid, &user.gid]);
@@ -83,7 +88,7 @@ impl Admission<'_> {
                 .chain(self.local.ids())
                 .chain(rules.groups.gids())
                 .chain(rules.primary_gid.map(Gid::get));
-            Pool::new(range, book, in_use, self.is_published)
+            Pool::new(range, book, in_use, &is_in_use)
         });
         let unreadable = plain_facts::unreadable(&raw.groups, &findings, rules);
         let regrouping = Regrouping::apply(&mut raw.users, &mut raw.groups, rules, &mut findings);
@@ -100,6 +105,8 @@ impl Admission<'_> {
         add_malformed(&mut groups, Kind::Group, &mut findings);
 
         let drafts = Self::set_drafts_aside(&mut groups);
+        fence.refuse_intruders(&mut groups, |_| None, book);
+        fence.refuse_intruders(&mut users, |it| it.gid.map(Gid::get), book);
         let facts = self.settle_groups(&mut groups, book, pool.as_mut())?;
         let ignored = self.settle_users(&mut users, book, &facts, pool.as_mut())?;
         book.notes.contested_uids =
@@ -140,7 +147,14 @@ impl Admission<'_> {
             group_origins,
             findings,
         };
-        tables::admit(&[pending], &mut admitted)?;
+        let ranges = Ranges {
+            rules,
+            local: self.local,
+            book,
+            fence,
+            now: Moment::of_second(self.now),
+        };
+        tables::admit(&pending, ranges, &mut admitted)?;
         Ok(admitted)
     }
 

@@ -33,6 +33,8 @@ impl<'a> Pool<'a> {
         let held = book.holders().flat_map(|(_, holder)| holder.ids());
         let mut taken: HashSet<u32> = held.filter(|id| range.0.contains(id)).collect();
         let notes = &mut book.notes;
+        // A lost ledger may know of a leaver only by their subordinate ids, which go with the uid.
+        let in_use = in_use.chain(notes.subids.held.iter().map(|it| it.uid));
         // What has found a holder since needs no note any more.
         notes.spent.extend(in_use.filter(|id| range.0.contains(id)));
         notes.spent.retain(|id| !taken.contains(id));

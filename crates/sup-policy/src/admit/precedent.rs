@@ -13,6 +13,7 @@ use super::admitted::Admitted;
 use super::check;
 use super::outline::{self, Outline, digest};
 use super::retired::before_deletion;
+use super::tables::subids::may_lack_range;
 use crate::accounts::{Accounts, NamePolicy};
 use crate::ledger::Book;
 
@@ -92,16 +93,21 @@ impl Precedent {
         changes: &[(usize, &RawUser)],
         rules: &Accounts,
     ) -> Option<Admitted> {
+        let mut opened = Vec::new();
         for &(place, raw) in changes {
             let user = directory.users.get_mut(place)?;
+            let before = (user.standing, user.expiry);
             let has_default_shell = patch_user(user, raw, rules)?;
+            if user.standing == Standing::Active && before != (user.standing, user.expiry) {
+                opened.push(user.uid.get());
+            }
             let unjudged = &mut directory.for_nodes.unjudged_shells;
             match has_default_shell && rules.shell_lists.is_some() {
                 true => unjudged.insert(user.uid),
                 false => unjudged.remove(&user.uid),
             };
         }
-        Some(Admitted {
+        (!may_lack_range(&directory, rules, &opened)).then(|| Admitted {
             directory,
             user_origins: Vec::new(),
             group_origins: Vec::new(),

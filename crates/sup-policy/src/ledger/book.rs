@@ -9,6 +9,8 @@ use sup_model::checked::{Moment, fold_case};
 use sup_model::findings::IdField;
 use sup_model::lineage::Lineage;
 
+use super::subids::Subids;
+
 #[derive(Clone, Default)]
 pub struct Book {
     pub users: Register,
@@ -32,6 +34,8 @@ pub struct Notes {
     /// Uids that, in the last run, a record claimed beside that of their holder.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub contested_uids: BTreeSet<u32>,
+    #[serde(skip_serializing_if = "Subids::is_empty")]
+    pub subids: Subids,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -284,6 +288,11 @@ impl Book {
                 .map(move |holder| (field, holder))
         };
         of(IdField::Uid).chain(of(IdField::Gid))
+    }
+
+    /// Every uid and gid that is held, primary gids included.
+    pub(crate) fn real_ids(&self) -> impl Iterator<Item = u32> {
+        (self.holders()).flat_map(|(_, it)| it.ids().chain(it.profile.as_ref().map(|it| it.gid)))
     }
 
     /// The released ids that somebody else has now, each with the name of who had it before.

@@ -58,7 +58,9 @@ impl Book {
                 || self.notes.has_released(IdField::Uid, id)
                 || self.notes.has_released(IdField::Gid, id)
         };
+        let ranges = self.notes.subids.known();
         !self.notes.awaits_import
+            && (earlier.notes.subids.held.iter()).all(|it| ranges.has(it))
             && earlier.holders().all(is_known)
             && earlier.notes.spent.iter().all(is_reserved)
     }
@@ -67,6 +69,7 @@ impl Book {
     pub fn reserve_ids_of(&mut self, other: &Self) {
         let ids = other.holders().filter(|(_, it)| it.is_assigned);
         self.reserve(ids.map(|(field, it)| (field, it.id)));
+        (self.notes.subids).learn(other.notes.subids.held.clone());
     }
 
     fn reserve(&mut self, ids: impl Iterator<Item = (IdField, u32)>) {
@@ -97,6 +100,8 @@ impl Book {
         };
         let newcomers = learning.users(&mut self.users);
         learning.groups(&mut self.groups);
+        let ranges = published.directory.tables.rows();
+        self.notes.subids.overrule(ranges.unwrap_or_default());
         // Those who came and went.
         self.reserve(lineage.recent.iter().map(|it| (it.field, it.id)));
         newcomers

@@ -1,4 +1,4 @@
-//! The ledger as a JSON file, and taking in such a file or a passwd or group file.
+//! The ledger as a JSON file, and taking in such a file or a passwd, group or subuid file.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,10 +7,13 @@ use sup_cache::{Cache, Record};
 use sup_io::text::{self, Printable, Text, lossy};
 use sup_model::checked::{GroupName, Uid, UserName, fold_case};
 use sup_model::findings::IdField;
+use sup_model::tables::subids::Span;
 
 use super::book::{Book, Holder, Notes, Register, State};
+use super::import_subids::{self, RangeError};
 
-const VERSION: u32 = 1;
+/// Only one with subordinate ids has version 2, since a reader of version 1 would drop them.
+const VERSION: u32 = 2;
 /// A line of eight bytes takes twenty times that in memory.
 const MOST_LINES: usize = 2_000_000;
 
@@ -21,6 +24,8 @@ pub struct Export {
     groups: Vec<Holder>,
     #[serde(default)]
     notes: Notes,
+    #[serde(skip)]
+    subuid_lines: Vec<(String, Span)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +44,8 @@ pub enum ImportError {
     BadHolder(String),
     #[error("it holds no user or group")]
     Empty,
+    #[error(transparent)]
+    Range(#[from] RangeError),
     #[error(
         "it gives {field} {id} to \"{name}\", but \"{other}\" has {field} {other_id} already. \
          Correct the file, or run `sup-builder ids release {other_id}` first"
@@ -60,10 +67,15 @@ impl Export {
             holders
         };
         Self {
-            sup_ledger: VERSION,
+            sup_ledger: if book.notes.subids.is_empty() {
+                1
+            } else {
+                VERSION
+            },
             users: sorted(&book.users),
             groups: sorted(&book.groups),
             notes: book.notes.clone(),
+            subuid_lines: Vec::new(),
         }
     }
 
@@ -94,7 +106,9 @@ impl Export {
             .iter()
             .map(|it| (it, GroupName::new(&it.name, true).is_ok()));
         let mut all = users.chain(groups).peekable();
-        all.peek().ok_or(ImportError::Empty)?;
+        if all.peek().is_none() && export.subuid_lines.is_empty() {
+            return Err(ImportError::Empty);
+        }
         if let Some((bad, _)) =
             all.find(|(it, has_name)| !has_name || it.ids().any(|id| Uid::new(id).is_none()))
         {
@@ -110,6 +124,10 @@ impl Export {
         }
         let mut export = Self::default();
         for (number, line) in text::content_lines(text) {
+            if let Some(range) = import_subids::subuid_line(line, number)? {
+                export.subuid_lines.push(range);
+                continue;
+            }
             let (list, name, id) = match line.splitn(8, ':').collect::<Vec<_>>()[..] {
                 [name, _, uid, _, _, _, _] => (&mut export.users, name, uid),
                 [name, _, gid] | [name, _, gid, _] => (&mut export.groups, name, gid),
@@ -143,10 +161,12 @@ impl Book {
         self.notes.contested_uids.extend(notes.contested_uids);
         self.notes.released_uids.extend(notes.released_uids);
         self.notes.released_gids.extend(notes.released_gids);
-        Ok([
+        let added = [
             merge(&mut self.users, export.users, IdField::Uid, rematch)?,
             merge(&mut self.groups, export.groups, IdField::Gid, rematch)?,
-        ])
+        ];
+        self.import_subids(notes.subids, export.subuid_lines)?;
+        Ok(added)
     }
 
     /// Adds those in the cache whose ids the ledger lacks: they came after the export was made.

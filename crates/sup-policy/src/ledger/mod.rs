@@ -3,11 +3,14 @@
 mod book;
 mod catch_up;
 mod import;
+mod import_subids;
 mod recent;
 mod release;
+mod subids;
 
 pub use book::{Book, Holder, IdIndex, Notes, Profile, Register, Row, State};
 pub use catch_up::Published;
 pub use import::Export;
 pub(crate) use recent::fingerprint;
 pub use release::{ReleaseError, Released};
+pub use subids::Subids;

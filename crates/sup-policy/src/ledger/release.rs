@@ -22,6 +22,13 @@ pub enum ReleaseError {
         "uid {1} belongs to \"{0}\", who is locked, and the lock goes by it. Run `sup-builder unlock` first"
     )]
     Locked(String, u32),
+    #[error("nobody holds subordinate ids as \"{}\". See `sup-builder ids list --subids`", Printable(.0))]
+    UnknownRange(String),
+    #[error(
+        "the subordinate ids {0} are given to \"{1}\". To take them away, with the use of the files \
+         that bear them, add --force"
+    )]
+    RangeInUse(String, String),
 }
 
 pub struct Released {
@@ -73,11 +80,31 @@ impl Book {
         Ok(released)
     }
 
+    /// Likewise for ranges of subordinate ids. One of those also goes with its owner's uid.
+    pub fn release_subids(&mut self, wanted: &str, force: bool) -> Result<(), ReleaseError> {
+        let subids = &mut self.notes.subids;
+        let mut places = subids.matching(wanted);
+        let first = places.first().map(|&it| &subids.held[it]);
+        let first = first.ok_or_else(|| ReleaseError::UnknownRange(wanted.into()))?;
+        let is_idle = |place: &usize| !subids.held[*place].is_in_force;
+        if places.iter().any(is_idle) {
+            places.retain(is_idle);
+        } else if !force {
+            return Err(ReleaseError::RangeInUse(
+                first.to_string(),
+                first.name.clone(),
+            ));
+        }
+        subids.release(&places);
+        Ok(())
+    }
+
     fn give_up(&mut self, field: IdField, place: usize, id: u32) -> Released {
         let register = self.register_mut(field);
         let holder = register.edit(place);
         let name = holder.name.clone();
-        if holder.id != id {
+        let kept = Some(holder.id).filter(|&it| it != id);
+        if kept.is_some() {
             holder.former_ids.retain(|&former| former != id);
         } else if let Some(former) = holder.former_ids.pop() {
             // The others stay reserved, but nothing may lead to this holder any more.
@@ -89,6 +116,7 @@ impl Book {
         self.notes.spent.remove(&id);
         let notes = &mut self.notes;
         let released = if field == IdField::Uid {
+            notes.subids.follow_release(id, kept);
             &mut notes.released_uids
         } else {
             &mut notes.released_gids

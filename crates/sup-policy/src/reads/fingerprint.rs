@@ -95,6 +95,7 @@ impl<R: RawRow> Record for AsRecord<R> {
 fn tables(tables: &RawTables) -> u64 {
     let RawTables {
         subids,
+        gives_subids: _,
         mounts,
         sudo_rules,
         host_rules,

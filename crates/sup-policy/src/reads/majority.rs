@@ -46,6 +46,7 @@ pub fn majority(mut reads: [RawRecords; 3]) -> Result<RawRecords, Unsettled> {
         projects: without_keys(elect(projects, project_keys)),
         tables: RawTables {
             subids: elect_rows([a.subids, b.subids, c.subids]),
+            gives_subids: c.gives_subids,
             mounts: elect_rows([a.mounts, b.mounts, c.mounts]),
             sudo_rules: elect_rows([a.sudo_rules, b.sudo_rules, c.sudo_rules]),
             host_rules: elect_rows([a.host_rules, b.host_rules, c.host_rules]),

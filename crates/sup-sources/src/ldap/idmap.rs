@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use sup_config::ConfigError;
 use sup_model::records::RawId;
@@ -11,6 +12,8 @@ use super::preset::Preset;
 use super::sid::{Domain, Principal};
 
 const SSSD_HASH_SEED: u32 = 0xdead_beef;
+/// Unless its administrator unlocks more, a domain has RIDs of 30 bits.
+const RIDS: u32 = 1 << 30;
 
 #[derive(Clone, Copy)]
 pub enum IdMapping {
@@ -31,6 +34,17 @@ impl IdMapping {
             IdSource::Sid => Self::Sid(slices),
             IdSource::Rid => Self::Rid,
         })
+    }
+
+    /// All that it may ever give.
+    pub fn ids(self, offset: u32) -> Option<RangeInclusive<u32>> {
+        let (first, count) = match self {
+            Self::Attributes => return None,
+            Self::Sid(slices) => (slices.first_id, slices.count * slices.size),
+            Self::Rid => (0, RIDS),
+        };
+        let first = first.checked_add(offset)?;
+        Some(first..=first.saturating_add(count - 1))
     }
 }
 

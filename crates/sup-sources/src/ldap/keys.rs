@@ -64,6 +64,11 @@ sup_config::keys! {
         /// The DNs under which their hosts and host groups are.
         /// Default: `cn=accounts` under the suffix of `base`
         pub host_base: Lazy<Vec<Bases>>,
+        /// The DNs under which ranges of [subordinate ids](../guides/subids.md) are. `[]` reads none.
+        /// Default: FreeIPA's container with that schema, if `[node] subids` or `[accounts] subid_pool` is set
+        pub subid_base: Lazy<Vec<Bases>>,
+        /// Which entries are such ranges.
+        pub subid_filter: Lazy<FilterText> = "(objectClass=ipaSubordinateIdEntry)",
         /// For these kinds of entry, a base that does not exist gives a warning instead of failing
         /// the sync.
         pub optional_bases: Vec<OptionalKind> = [],
@@ -150,6 +155,16 @@ sup_config::keys! {
         pub netgroup_triples: Lazy<Vec<String>>,
         /// The netgroups within a netgroup.
         pub netgroup_members: Lazy<Vec<String>>,
+        /// The DN of the user who has a range of subordinate ids.
+        pub subid_owner: Lazy<Vec<String>> = ["ipaOwner"],
+        /// The first uid of such a range.
+        pub subuid_number: Lazy<Vec<String>> = ["ipaSubUidNumber"],
+        /// How many uids it has.
+        pub subuid_count: Lazy<Vec<String>> = ["ipaSubUidCount"],
+        /// Its first gid.
+        pub subgid_number: Lazy<Vec<String>> = ["ipaSubGidNumber"],
+        /// How many gids it has.
+        pub subgid_count: Lazy<Vec<String>> = ["ipaSubGidCount"],
         /// The day on which an account ends. This key and those below each replace one
         /// [mark](../guides/ldap.md#disabled-and-expired-users). Every attribute in a list counts, and
         /// `[]` turns the mark off.

@@ -9,11 +9,8 @@ use super::base::{Bases, Depth};
 use super::keys::{AccessFilter, LdapKeys, OptionalKind};
 use super::preset::Preset;
 use super::schema::Schema;
-use super::under::search;
+use super::under::{AUTO, default_bases, search};
 use super::vendors::freeipa;
-
-/// At the end of a base, it stands for the suffix that the server names.
-const AUTO: &str = "auto";
 
 #[derive(Clone)]
 pub struct Searches {
@@ -147,18 +144,4 @@ fn required_bases(
         [only] => own.or(only.as_str()),
         several => own.or(several.to_vec()),
     }
-}
-
-/// As they would be written.
-fn default_bases(keys: &LdapKeys, freeipa_container: &str) -> Result<Vec<String>, ConfigError> {
-    let bases = keys.base.optional()?.into_iter().flatten();
-    let bases = bases.flat_map(|it| it.0).map(|base| {
-        let dn = match keys.schema {
-            Preset::FreeIpa if base.dn == AUTO => format!("{freeipa_container},{AUTO}"),
-            Preset::FreeIpa => freeipa::place(freeipa_container, &base.dn),
-            _ => base.dn,
-        };
-        dn + &base.suffix
-    });
-    Ok(bases.collect())
 }

@@ -6,7 +6,8 @@ use sup_model::findings::IdField;
 use sup_policy::ledger::{Book, Holder, Profile, Register, Row, State};
 
 /// Step `n` takes a database from version `n` to `n + 1`. A released step never changes.
-pub const MIGRATIONS: &[&str] = &["
+pub const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE holders (
         key INTEGER PRIMARY KEY,
         kind TEXT NOT NULL CHECK (kind IN ('user', 'group')),
@@ -26,7 +27,13 @@ pub const MIGRATIONS: &[&str] = &["
     CREATE UNIQUE INDEX one_holder_of_a_uid ON holders (id) WHERE kind = 'user';
     CREATE TABLE book (notes TEXT NOT NULL, checksum INTEGER NOT NULL) STRICT;
     INSERT INTO book VALUES ('{}', 0);
-"];
+",
+    "",
+];
+
+/// Its step is empty, and only a ledger with subordinate ids takes it. They are among the notes,
+/// from which a reader of version 1 would drop them.
+const WITH_SUBIDS: usize = 2;
 
 const COLUMNS: &str = "key, kind, id, name, state, since, source_name, stable_id, is_assigned, former_ids, gid, gecos, home, is_gid_derived";
 
@@ -51,13 +58,19 @@ fn version(connection: &Connection) -> Result<usize, Fault> {
 fn migrate(connection: &Connection, migrations: &[&str]) -> Result<(), Fault> {
     let version = version(connection)?;
     let steps = migrations.get(version..).ok_or(Fault::Later(version))?;
-    if !steps.is_empty() {
-        steps
-            .iter()
-            .try_for_each(|step| connection.execute_batch(step))?;
-        connection.execute_batch(&format!("PRAGMA user_version = {}", migrations.len()))?;
+    for (step, reached) in steps
+        .iter()
+        .zip(version + 1..)
+        .filter(|it| !it.0.is_empty())
+    {
+        connection.execute_batch(step)?;
+        set_version(connection, reached)?;
     }
     Ok(())
+}
+
+fn set_version(connection: &Connection, version: usize) -> rusqlite::Result<()> {
+    connection.execute_batch(&format!("PRAGMA user_version = {version}"))
 }
 
 /// Leaves the file as it is: an older one is migrated in a transaction that is rolled back.
@@ -138,6 +151,9 @@ pub fn save(connection: &mut Connection, book: Book, migrations: &[&str]) -> Res
 /// It takes the book apart as it goes, which frees the memory for the stages that run meanwhile.
 pub fn write(transaction: &Connection, mut book: Book, migrations: &[&str]) -> Result<(), Fault> {
     migrate(transaction, migrations)?;
+    if !book.notes.subids.is_empty() && version(transaction)? < WITH_SUBIDS {
+        set_version(transaction, WITH_SUBIDS)?;
+    }
     let mut delete = transaction.prepare("DELETE FROM holders WHERE key = ?")?;
     let (mut insert_one, mut insert_batch) =
         (inserting(transaction, 1)?, inserting(transaction, BATCH)?);
@@ -290,7 +306,7 @@ mod tests {
         let next = [MIGRATIONS, &["ALTER TABLE holders ADD COLUMN later TEXT"]].concat();
         let book = load(&mut connection, &next).unwrap();
         assert!(book.users.iter().eq([&holder]));
-        assert_eq!(version(&connection).unwrap(), MIGRATIONS.len());
+        assert_eq!(version(&connection).unwrap(), 1);
 
         save(&mut connection, book, &next).unwrap();
         assert!(

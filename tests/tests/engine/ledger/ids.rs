@@ -150,7 +150,7 @@ fn an_import_with_a_conflict_or_a_bad_line_imports_nothing() {
             "not the output of `ids export`",
         ),
         (
-            before.replace("\"sup_ledger\": 1", "\"sup_ledger\": 2"),
+            before.replace("\"sup_ledger\": 1", "\"sup_ledger\": 3"),
             "later release",
         ),
     ] {

@@ -8,6 +8,7 @@ mod mismatches;
 mod pool;
 mod primary_gids;
 mod recovery;
+mod subids;
 
 use sup_tests::{Outcome, Run, Site};
 

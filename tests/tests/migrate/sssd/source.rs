@@ -222,3 +222,18 @@ fn an_option_for_passwords_is_not_said_to_have_had_no_effect() {
     }
     ldap("id_provider = proxy\nldap_tls_cacert = /ca.pem").never_shows("had no effect");
 }
+
+#[test]
+fn subordinate_ids_are_read_where_and_as_sssd_read_them() {
+    ldap("").leaves_out("subid");
+    ldap("ldap_subuid_count = howMany").sets(
+        "subid_base = \"dc=example,dc=org\"\nsubid_filter = \"(objectClass=subordinateIdEntry)\"\n\
+         subuid_count = \"howMany\"\nsubid_owner = \"subidRangeOwner\"\nsubids = true",
+    );
+    let ipa = "[domain/example.org]\nid_provider = ipa\nipa_server = ipa.example.org\n";
+    crate::migrated(format!(
+        "{ipa}ipa_subid_ranges_search_base = cn=ranges,dc=example,dc=org\n"
+    ))
+    .sets("subid_base = \"cn=ranges,dc=example,dc=org\"\nsubids = true")
+    .leaves_out("subid_owner");
+}

@@ -22,6 +22,7 @@ mod pasted_keys;
 mod revocation;
 mod setup;
 mod sshd_command_line;
+mod subids;
 mod sudo;
 pub mod sudo_rules;
 mod upgrade;

@@ -13,7 +13,7 @@ use crate::admit::admitted::Admitted;
 
 /// What must be taken from one source's records before they are admitted.
 pub struct Pending {
-    tables: RawTables,
+    pub(super) tables: RawTables,
     users: Vec<Called>,
     groups: Vec<Called>,
     netgroups: HashSet<String>,

@@ -5,6 +5,7 @@ use sup_net::ldap::dn;
 
 pub const USERS: &str = "cn=users,cn=accounts";
 pub const GROUPS: &str = "cn=groups,cn=accounts";
+pub const SUBIDS: &str = "cn=subids,cn=accounts";
 /// Only the compat tree has netgroups in the form of RFC 2307.
 pub const NETGROUPS: &str = "cn=ng,cn=compat";
 

@@ -7,6 +7,7 @@ mod google;
 mod marks;
 mod ppolicy;
 mod sids;
+mod subids;
 
 use sup_tests::Site;
 use sup_tests::ldap::{Entry, Slapd, SlapdSetup};
