@@ -16,9 +16,6 @@ pub const PEOPLE: [(&str, u32); 5] = [
     ("ungranted", 61005),
 ];
 
-const KERBEROS: &str = "[libdefaults]\ndefault_realm = EXAMPLE.ORG\nrdns = false\n\
-    dns_canonicalize_hostname = false\nqualify_shortname = \"\"\nverify_ap_req_nofail = true\n\
-    [realms]\nEXAMPLE.ORG = {\nkdc = 127.0.0.1\n}\n";
 const SLAPD: &str = "include /etc/ldap/schema/core.schema\ninclude /etc/ldap/schema/cosine.schema\n\
     include /etc/ldap/schema/nis.schema\nmodulepath /usr/lib/ldap\nmoduleload back_mdb\n\
     database mdb\ndirectory /run/slapd\nsuffix dc=example,dc=org\n";
@@ -26,14 +23,6 @@ const SSSD: &str = "[sssd]\nservices = pam, nss\ndomains = example\n[domain/exam
     ldap_uri = ldap://127.0.0.1\nldap_search_base = dc=example,dc=org\naccess_provider = permit\n\
     ldap_auth_disable_tls_never_use_in_production = true\n";
 const START: &str = r#"
-password=$1; shift
-: >/etc/krb5kdc/kdc.conf
-kdb5_util create -s -P master
-{
-    for name; do echo "addprinc -pw $password $name"; done
-    echo 'addprinc -randkey host/node1'; echo 'ktadd host/node1'
-} | kadmin.local
-krb5kdc
 slapadd -q -f /run/slapd/conf -l /run/slapd/ldif
 slapd -f /run/slapd/conf -h ldap://127.0.0.1
 mkdir /run/nslcd; nslcd
@@ -62,8 +51,7 @@ pub fn start() -> Host {
         entry.with("userPassword", PASSWORD).ldif()
     });
     let top = format!("dn: {BASE}\nobjectClass: domain\ndc: example\n\n");
-    host.write("/etc/krb5.conf", KERBEROS)
-        .write("/run/slapd/conf", SLAPD)
+    host.write("/run/slapd/conf", SLAPD)
         .write("/run/slapd/ldif", top + &entries.concat())
         .write(
             "/etc/nslcd.conf",
@@ -85,14 +73,14 @@ pub fn start() -> Host {
         );
     let names = PEOPLE.map(|it| it.0);
     host.sh("sed -i 's/ sss//' /etc/nsswitch.conf").succeeds();
-    host.run(
-        "sh",
-        &[&["-ec", START, "sh", PASSWORD], &names[..]].concat(),
-    )
-    .succeeds();
+    host.run("sh", &[&["-ec", START, "sh"], &names[..]].concat())
+        .succeeds();
     host.sh("cd /etc/ssh; ssh-keygen -q -t ed25519 -N '' -f user_ca")
         .succeeds();
+    host.start_kdc().kadmin("addprinc -randkey host/node1");
+    host.kadmin("ktadd host/node1");
     for name in names {
+        host.kadmin(&format!("addprinc -pw {PASSWORD} {name}"));
         host.key_of(name);
         let sign = block("SSH certificates", "sh").replace("ann.pub", "/run/keys/ann.pub");
         host.sh(&format!("cd /etc/ssh; {}", sign.replace("ann", name)))

@@ -68,10 +68,7 @@ fn problems(host: &Host) -> String {
 }
 
 fn configure_sshd(host: &Host, lines: &str) {
-    host.write(EARLY, lines);
-    let restart =
-        "old=$(cat /run/sshd.pid); kill $old; while [ -e /proc/$old ]; do sleep 0.01; done";
-    host.sh(restart).succeeds();
+    host.write(EARLY, lines).stop("/run/sshd.pid");
     host.start_sshd();
 }
 
