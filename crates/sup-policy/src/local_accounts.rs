@@ -134,7 +134,7 @@ impl LocalAccounts {
         }
     }
 
-    pub(crate) fn users(&self) -> impl Iterator<Item = (&str, &LocalUser)> {
+    pub fn users(&self) -> impl Iterator<Item = (&str, &LocalUser)> {
         self.users.by_name.values().map(|it| (&*it.0, &it.1))
     }
 
@@ -161,10 +161,6 @@ impl LocalAccounts {
 
     pub fn is_free_group_name(&self, name: &str) -> bool {
         !is_privileged_group(name) && self.groups.named(name).is_none()
-    }
-
-    pub fn users(&self) -> impl Iterator<Item = (&str, &LocalUser)> {
-        (self.users.by_name.values()).map(|(name, user)| (name.as_str(), user))
     }
 
     pub fn has_user(&self, name: &str) -> bool {
