@@ -19,7 +19,7 @@ const PAM: &str = "auth optional pam_exec.so quiet /usr/bin/touch /tmp/asked\n\
 /// `ask USER ARGUMENTS` prints sudo's verdict.
 const ASK: &str = r#"ask() {
     user=$1; shift; rm -f /tmp/asked
-    if TWO=2 EDITOR=true setsid -w setpriv --reuid "$user" --regid "$(id -g "$user")" --init-groups sudo "$@" </dev/null >&2
+    if TWO=2 EDITOR=true setsid -w setpriv --reuid "$user" --regid "$(id -g "$user")" --init-groups sudo -k "$@" </dev/null >&2
     then if [ -e /tmp/asked ]; then echo asks; else echo free; fi
     else echo no; fi
 }
