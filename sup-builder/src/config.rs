@@ -22,7 +22,8 @@ use sup_scim::client::pushed::Pushed;
 use sup_store::Store;
 
 use crate::forwarding::{LogKeys, Sockets};
-use crate::kinds::{self, Input};
+use crate::input::{Input, is_follower, source_defaults};
+use crate::kinds;
 use crate::metrics::StatusKeys;
 
 pub const DEFAULT_FILE: &str = "/etc/sup/sup.toml";
@@ -103,7 +104,7 @@ impl Config {
     fn subscriber(&self) -> Option<&Subscriber> {
         match &self.input {
             Input::Snapshot(subscriber) => Some(subscriber),
-            Input::Source(_) => None,
+            Input::Source(_) | Input::Sources(_) => None,
         }
     }
 
@@ -120,6 +121,7 @@ impl Config {
     pub fn pushed(&self) -> Option<&Pushed> {
         match &self.input {
             Input::Source(source) => source.source(),
+            Input::Sources(sources) => sources.source(),
             Input::Snapshot(_) => None,
         }
     }
@@ -151,13 +153,13 @@ impl Config {
     fn read(tree: &Tree, own: &Rc<Tree>, defaults: &str) -> Result<Self, ConfigError> {
         let sections = section_names();
         let root = Section::root(tree, &sections)?;
-        let mut accounts = Accounts::read(&root, kinds::source_defaults(&root)?)?;
+        let mut accounts = Accounts::read(&root, source_defaults(&root)?)?;
         let respelled = (accounts.with_published_names(tree)).filter(|_| !is_follower(&root));
         let root = respelled.map_or(Ok(root), |it| Section::root(&it, &sections))?;
         let (access, guard) = (Access::read(&root)?, Guard::read(&root)?);
         let mut node = NodeSettings::read(&root, &accounts)?;
         let cluster = cluster_settings(&root, &accounts)?;
-        let (input, mut targets) = (Input::read(&root)?, kinds::read_targets(&root)?);
+        let (input, mut targets) = (Input::read(&root, &accounts)?, kinds::read_targets(&root)?);
         let follows_snapshots = matches!(input, Input::Snapshot(_));
         if follows_snapshots {
             (accounts.ledger, node.role) = (false, Role::Follower);
@@ -167,10 +169,11 @@ impl Config {
             node.role = Role::Publisher;
         }
         targets.push(Box::new(node.clone()));
-        let makes_sources_homes = node.switches.homes && accounts.homes.follow_the_source();
+        let mut homes = input.named().iter().map(|it| &it.rules.accounts.homes);
+        let makes_sources_homes = node.switches.homes
+            && (accounts.homes.follow_the_source() || homes.any(|it| it.follow_the_source()));
         let (metrics_file, stuck_after) = StatusKeys::read(&root)?;
-        let takes_id_pool =
-            accounts.ledger && kinds::source_defaults(&root)?.ids_come_from.is_none();
+        let takes_id_pool = accounts.ledger && source_defaults(&root)?.ids_come_from.is_none();
         let settings = Settings {
             digest: Digest::of((cluster_defaults::as_text(&own.table) + defaults).as_bytes()),
             accounts,
@@ -205,7 +208,7 @@ impl Config {
 
 fn section_names() -> Vec<&'static str> {
     [
-        &["source"],
+        &["source", "sources"][..],
         &SECTIONS.map(|it| it.0)[..],
         &[CLUSTER, "target"],
     ]
@@ -253,14 +256,6 @@ fn empty_login(root: &Section) -> Result<Option<Place>, ConfigError> {
     Ok(list
         .is_some_and(Vec::is_empty)
         .then(|| login.key().place().clone()))
-}
-
-/// Its names are the publisher's work, whatever its own `[accounts]` says.
-fn is_follower(root: &Section) -> bool {
-    root.unchecked_section("source").is_ok_and(|source| {
-        let kind = source.lazy::<String>("type");
-        kind.unchecked().and_then(|it| it.as_str()) == Some(Subscriber::TYPE)
-    })
 }
 
 fn parse(file: &Path, text: &str) -> Result<(Table, Option<Bookkeeping>), ConfigError> {

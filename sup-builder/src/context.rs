@@ -8,7 +8,7 @@ use std::time::Duration;
 use sup_config::{Scalar, Time};
 use sup_engine::{Engine, Locking, Next, Options, Run, RunError, Shutdown, Unfinished};
 use sup_model::checked::StatedReason;
-use sup_store::Store;
+use sup_store::{SourceNote, Store};
 
 use crate::config::Config;
 use crate::error::Error;
@@ -125,10 +125,11 @@ impl Context {
         outcome
     }
 
-    /// What a sync would publish.
-    pub fn build(&self, config: &Config) -> Result<Next, RunError> {
+    /// What a sync would publish, and how each of several sources has fared.
+    pub fn build(&self, config: &Config) -> Result<(Next, Vec<SourceNote>), RunError> {
         let cx = self.engine.read_only(config);
-        Ok(Next::build_or_reuse(config.input.upstream().next(&cx)?, &cx)?.0)
+        let next = Next::build_or_reuse(config.input.upstream().next(&cx)?, &cx)?.0;
+        Ok((next, cx.sources()))
     }
 }
 

@@ -91,7 +91,10 @@ impl Error {
             Self::NoTargetFollows(_) | Self::Unconfirmed(_) => 4,
             _ if self.class() == Class::Configuration => 2,
             Self::Run(error)
-                if matches!(error.cause(), RunError::Guard(..) | RunError::Held(_)) =>
+                if matches!(
+                    error.cause(),
+                    RunError::Guard(..) | RunError::SourceRefused(_) | RunError::Held(_)
+                ) =>
             {
                 3
             }

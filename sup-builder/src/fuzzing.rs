@@ -6,7 +6,7 @@ use sup_engine::{Engine, Shutdown};
 use sup_model::records::RawRecords;
 use sup_store::Store;
 
-use crate::kinds::Input;
+use crate::input::Input;
 
 pub use crate::config::Config;
 

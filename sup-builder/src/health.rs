@@ -227,6 +227,8 @@ impl Health {
                 ),
             ));
         }
+        found
+            .extend((record.sources.iter().filter_map(|it| it.failure())).map(|it| ("source", it)));
         found.extend((record.publisher_stuck.iter()).map(|it| ("publisher", it.to_string())));
         // The guard, the hold and the targets have problems of their own.
         if let Some(run) = &record.last_run

@@ -21,6 +21,7 @@ mod forwarding;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod health;
+mod input;
 mod kinds;
 mod metrics;
 mod receipts;

@@ -133,6 +133,28 @@ fn render(record: &RunRecord, age: Option<SnapshotAge>, is_held: bool) -> String
         );
         text += &format!("sup_publisher_stuck {}\n", u8::from(stuck.is_some()));
     }
+    if !record.sources.is_empty() {
+        let mut success = heading(
+            "source_success",
+            "Whether the source was read, and passed the guard.",
+        );
+        let mut times = heading(
+            "source_last_good_timestamp_seconds",
+            "When the cache last agreed with the source.",
+        );
+        for source in &record.sources {
+            let (label, time) = (
+                format!("{{source={:?}}}", source.name),
+                source.last_good.unwrap_or(0),
+            );
+            success += &format!(
+                "sup_source_success{label} {}\n",
+                u8::from(!source.is_behind())
+            );
+            times += &format!("sup_source_last_good_timestamp_seconds{label} {time}\n");
+        }
+        text += &(success + &times);
+    }
     if !record.targets.is_empty() {
         text += &heading("target_success", "Whether the target is up to date.");
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{env, fs};
 
-use sup_config::{Description, Field, Layout, Provenance, Shape};
+use sup_config::{Description, Field, Keys as _, Layout, Provenance, Shape};
+use sup_policy::source_rules::SourceKeys;
 use toml::Value;
 
 use crate::config::{Config, SECTIONS};
@@ -18,7 +19,7 @@ const OPENING: &str = "\
 This page lists every key of `sup.toml`. [Configuration files](configuration-files.md) says where the
 files are, and how to write paths, times, sizes, lists and secrets.
 
-`[source]` is required, and its key `type` decides which other keys it takes. Every other section
+`[source]` or `[sources.NAME]` is required, and its key `type` decides which other keys it takes. Every other section
 may be left out.
 ";
 
@@ -72,6 +73,7 @@ impl Page {
             page.section(&format!("[source] type = \"{name}\""), "source", keys);
             page.write_variants();
         }
+        page.section("[sources.NAME]", "sources.NAME", SourceKeys::DESCRIPTION);
         for (name, keys) in SECTIONS {
             page.section(&format!("[{name}]"), name, keys);
         }

@@ -186,7 +186,7 @@ pub fn json(run: &Run) -> Value {
         chosen.map(finding_json).collect()
     };
     let tables = BTreeMap::from_iter(run.plan.of_tables().map(|(it, rows)| (it.name(), rows)));
-    json!({
+    let mut json = json!({
         "result": run.verdict.word(),
         "read": run.read,
         "users": run.plan.users,
@@ -199,7 +199,14 @@ pub fn json(run: &Run) -> Value {
         "guard": run.objections.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "parked_anyway": run.parked,
         "totals": totals_json(&run.totals),
-    })
+    });
+    if !run.sources.is_empty() {
+        let sources = run.sources.iter().map(|it| {
+            json!({ "name": it.name, "result": it.word(), "error": it.error, "guard": it.objections })
+        });
+        json["sources"] = sources.collect();
+    }
+    json
 }
 
 pub fn totals_json(totals: &Counts) -> Value {

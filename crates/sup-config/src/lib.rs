@@ -34,6 +34,7 @@ mod table;
 mod tests;
 mod tree;
 mod value;
+pub mod wildcard;
 
 pub use deserializer::not_one_of;
 pub use effective::{Effective, EffectiveKey, Provenance};

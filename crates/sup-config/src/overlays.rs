@@ -64,9 +64,14 @@ fn collect(table: &Table, prefix: &str, all: &mut Vec<(String, Place)>) {
     }
 }
 
-/// Each target is a section of its own, and so is each table of the cluster's.
+/// Each target or source is a section of its own, and so is each table of the cluster's.
 fn section_of(key: &str) -> &str {
     let mut dots = key.match_indices('.');
-    let end = dots.nth((key.starts_with("target.") || key.starts_with("cluster.")).into());
+    let end = dots.nth(
+        ["target.", "sources.", "cluster."]
+            .iter()
+            .any(|it| key.starts_with(it))
+            .into(),
+    );
     end.map_or(key, |(at, _)| &key[..at])
 }

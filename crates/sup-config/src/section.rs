@@ -7,7 +7,7 @@ use std::rc::Rc;
 use crate::effective::EffectiveKey;
 use crate::error::{ConfigError, Place};
 use crate::overlays::Overlays;
-use crate::table::{Node, Table};
+use crate::table::{Node, Table, inner, merge};
 use crate::tree::Tree;
 
 #[derive(Clone)]
@@ -97,16 +97,32 @@ impl Section {
         known: &[String],
     ) -> Result<Vec<Self>, ConfigError> {
         let all = self.unchecked_section(key)?;
-        let names = Vec::from_iter(all.table.keys());
-        all.allow_only(&names)?;
-        let section = |name: &String| {
-            if !is_bare(name) {
-                let why = "must be named with letters, digits, _ and - only";
-                return Err(all.key(name).invalid(why));
+        let names = all.bare_names()?;
+        names.iter().map(|name| all.section(name, known)).collect()
+    }
+
+    /// Its keys, which the user has chosen, in order.
+    pub fn bare_names(&self) -> Result<Vec<String>, ConfigError> {
+        let names = Vec::from_iter(self.table.keys().cloned());
+        self.allow_only(&names)?;
+        match names.iter().find(|name| !is_bare(name)) {
+            Some(name) => {
+                Err((self.key(name)).invalid("must be named with letters, digits, _ and - only"))
             }
-            all.section(name, known)
-        };
-        names.into_iter().map(section).collect()
+            None => Ok(names),
+        }
+    }
+
+    /// A root with only the table `key`: this section's, laid over the top one less its `unshared` keys.
+    pub fn laid_over_root(&self, key: &str, unshared: &[&str]) -> Result<Self, ConfigError> {
+        let only =
+            |table: &Table| Table::from_iter(table.get(key).map(|it| (key.into(), it.clone())));
+        let mut table = only(&self.tree.table);
+        if let Some(shared) = inner(&mut table, key) {
+            shared.retain(|name, _| !unshared.contains(&name.as_str()));
+        }
+        merge(&mut table, only(&self.table));
+        Self::root(&Tree::new(&self.tree.file, table), &[key])
     }
 
     /// Likewise, where each is named after something else, so that its name may need quotes.

@@ -283,6 +283,7 @@ impl Next {
             },
             cluster: cluster.and_then(|it| it.impact(&self.settings, &own_part_in_cluster)),
             window,
+            of_sources: self.follow_up.objections(),
         };
         let mode = Mode {
             force: cx.options.force,

@@ -12,6 +12,7 @@ use sup_model::generation::View;
 use sup_model::overrides::Overrides;
 use sup_model::records::Projects;
 use sup_policy::admit::Admitted;
+use sup_policy::guard::Objection;
 use sup_policy::local_accounts::LocalAccounts;
 use sup_policy::plan::{Impact, Plan};
 use sup_store::{Ledger, StoreError, Transaction, Writer};
@@ -57,6 +58,11 @@ pub trait FollowUp {
     /// this host's own settings and accounts.
     fn own_impact(&self, _live: &View<'_>, _all: &Impact, _cx: &Context<'_>) -> Option<Impact> {
         None
+    }
+
+    /// What the guard has against one of several sources.
+    fn objections(&self) -> &[Objection] {
+        &[]
     }
 
     /// Of the snapshot that the directory came in.

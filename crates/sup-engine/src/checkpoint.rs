@@ -14,7 +14,6 @@ use tracing::error;
 use crate::candidate::{Candidate, FollowUp, Settled};
 use crate::context::{Context, Extent};
 use crate::digest::Digest;
-use crate::source::Source;
 
 /// The entry counts only while this empty file is there, since a file can be removed even on a full disk.
 const MARK: &str = "checkpoint-directory";
@@ -53,11 +52,12 @@ impl Checkpoint {
     /// The last run's result, if the source has not changed.
     pub fn reuse(
         &self,
-        source: &dyn Source,
+        changes_in_pieces: bool,
+        marker: impl FnOnce() -> Result<Option<String>, Failure>,
         cx: &Context<'_>,
     ) -> Result<Option<Candidate>, Failure> {
-        if has_uncounted_losses(source, cx)
-            || source.marker(cx)?.as_ref() != Some(&self.cursor.marker)
+        if has_uncounted_losses(changes_in_pieces, cx)
+            || marker()?.as_ref() != Some(&self.cursor.marker)
         {
             return Ok(None);
         }
@@ -97,8 +97,8 @@ impl Context<'_> {
 }
 
 /// The guard's window counts what other nodes lose once it is sent, and only for a fresh read.
-fn has_uncounted_losses(source: &dyn Source, cx: &Context<'_>) -> bool {
-    (source.changes_in_pieces() || cx.is_watched())
+fn has_uncounted_losses(changes_in_pieces: bool, cx: &Context<'_>) -> bool {
+    (changes_in_pieces || cx.is_watched())
         && cx.config.settings().targets.reach_fleet()
         && !cx.store.have_targets_followed()
 }

@@ -188,6 +188,14 @@ impl Committed<'_> {
         if self.cx.options.force && remarks.is_empty() {
             remarks.push("the guard had no objection".into());
         }
+        for source in self.cx.sources().iter().filter(|it| it.is_behind()) {
+            let remark = format!(
+                "without the changes of the source {} ({})",
+                source.name,
+                source.word()
+            );
+            remarks.extend((self.verdict == Verdict::Published).then_some(remark));
+        }
         if self.next.baseline().is_none() && last > 0 {
             remarks.push("the cache was missing or damaged, so everyone counts as added".into());
         }

@@ -1,11 +1,11 @@
 //! What a run has at hand.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use sup_model::checked::Moment;
 use sup_model::findings::{Finding, Problem};
-use sup_store::{RunRecord, Store, Writer};
+use sup_store::{RunRecord, SourceNote, Store, Writer};
 
 use crate::digest::Digest;
 use crate::inputs::Inputs;
@@ -60,6 +60,8 @@ pub struct Context<'a> {
     pub shutdown: &'a Shutdown,
     pub(crate) inputs: Inputs,
     pub(crate) extent: Cell<Option<Extent>>,
+    /// How each of several sources has fared, even if the run then fails.
+    pub(crate) sources: RefCell<Vec<SourceNote>>,
 }
 
 /// How much of its source a run has fetched.
@@ -86,6 +88,7 @@ impl Engine {
             shutdown: &self.shutdown,
             inputs: Inputs::take(config),
             extent: Cell::new(None),
+            sources: RefCell::default(),
         }
     }
 
@@ -103,6 +106,32 @@ impl Engine {
 }
 
 impl Context<'_> {
+    pub(crate) fn for_source<'a>(
+        &'a self,
+        store: &'a Store,
+        writer: Option<&'a Writer>,
+        shutdown: &'a Shutdown,
+    ) -> Context<'a> {
+        Context {
+            config: self.config,
+            store,
+            writer,
+            options: self.options,
+            shutdown,
+            inputs: self.inputs.clone(),
+            extent: Cell::new(None),
+            sources: RefCell::default(),
+        }
+    }
+
+    pub fn sources(&self) -> Vec<SourceNote> {
+        self.sources.borrow().clone()
+    }
+
+    pub(crate) fn note_sources(&self, notes: impl Iterator<Item = SourceNote>) {
+        self.sources.replace(notes.collect());
+    }
+
     /// When the run began.
     pub fn now(&self) -> Moment {
         self.inputs.now

@@ -37,6 +37,11 @@ pub enum RunError {
          source and `sync --dry-run`, then run `sync --force` once"
     )]
     Held(Timestamp),
+    /// This and the next are of a run that has gone on with the other sources.
+    #[error("{0}")]
+    SourceFailed(String),
+    #[error("{0}")]
+    SourceRefused(String),
     #[error("there is nothing earlier to go back to: only one previous generation is kept")]
     NothingEarlier,
     #[error(transparent)]

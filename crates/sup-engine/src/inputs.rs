@@ -13,6 +13,7 @@ use crate::host::now;
 use crate::settings::Configuration;
 
 /// They are taken before the cache is made.
+#[derive(Clone)]
 pub struct Inputs {
     pub now: Moment,
     /// The configuration, and the program that reads it.

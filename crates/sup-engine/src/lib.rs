@@ -57,7 +57,7 @@ pub use context::{Context, Engine, Extent, Locking, Options};
 pub use digest::Digest;
 pub use error::{RequestError, RunError};
 pub use expiry::next_expiry;
-pub use from_source::FromSource;
+pub use from_source::{FromSource, FromSources, NamedSource};
 pub use host::{local_accounts, now, rows_here};
 pub use last_published::LastPublished;
 pub use live::{Fetched, Live, Occasion};

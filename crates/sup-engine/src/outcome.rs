@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use sup_cache::Counts;
+use sup_io::text::some_of;
 use sup_model::findings::Finding;
-use sup_policy::guard::{Approved, Objection, Refusal, Refused};
+use sup_policy::guard::{Approved, Objection, Refusal, Refused, way_past};
 use sup_policy::plan::Plan;
+use sup_store::SourceNote;
 
 use crate::context::{Context, Extent};
 use crate::error::RunError;
@@ -27,6 +29,8 @@ pub struct Run {
     pub parked: Vec<String>,
     /// `None` where the directory came from another host.
     pub read: Option<Extent>,
+    /// Those of `[sources.NAME]`.
+    pub sources: Vec<SourceNote>,
     /// Who keeps something because the run was stopped.
     pub(crate) withheld: Vec<String>,
 }
@@ -76,6 +80,7 @@ impl Run {
             targets,
             parked: Vec::new(),
             read: None,
+            sources: Vec::new(),
             withheld: Vec::new(),
         }
     }
@@ -101,12 +106,23 @@ impl Run {
             targets,
             parked,
             read: None,
+            sources: Vec::new(),
             withheld,
         }
     }
 
     pub(crate) fn after(mut self, cx: &Context<'_>) -> Self {
-        self.read = cx.extent.get();
+        (self.read, self.sources) = (cx.extent.get(), cx.sources());
+        for source in &self.sources {
+            self.parked.extend(
+                source
+                    .parked
+                    .iter()
+                    .filter(|_| !self.verdict.is_stopped())
+                    .cloned(),
+            );
+            self.withheld.extend(source.withheld.iter().cloned());
+        }
         self
     }
 
@@ -121,12 +137,35 @@ impl Run {
                 RunError::Guard(self.objections.clone(), self.parked.clone())
             }
             Verdict::StoppedByStrict => RunError::Strict(self.refusals()),
+            _ if self.sources.iter().any(SourceNote::is_behind) => self.sources_error(),
             Verdict::Published | Verdict::Unchanged => return target_failure(&self.targets),
             Verdict::DryRun => return failures(&self.targets).map(RunError::TargetsInDryRun),
         };
         let parked = BTreeSet::from_iter(&self.parked);
         let waiting = self.withheld.iter().filter(|it| !parked.contains(it));
         Some(stop.withholding(waiting.cloned().collect()))
+    }
+
+    fn sources_error(&self) -> RunError {
+        let mut parts = Vec::from_iter(self.sources.iter().filter_map(SourceNote::failure));
+        let has_failed = !parts.is_empty();
+        let objections = Vec::from_iter(self.sources.iter().flat_map(SourceNote::named_objections));
+        if !objections.is_empty() {
+            let but_for = match self.parked.is_empty() {
+                true => String::new(),
+                false => format!(", but for parking {}", some_of(&self.parked)),
+            };
+            parts.push(format!(
+                "the guard refuses a source's changes{but_for}: {}. Check that source and `sync --dry-run`; {}",
+                objections.join("; "),
+                way_past(&objections)
+            ));
+        }
+        parts.extend(failures(&self.targets));
+        match has_failed {
+            true => RunError::SourceFailed(parts.join(". Besides, ")),
+            false => RunError::SourceRefused(parts.join(". Besides, ")),
+        }
     }
 
     pub fn into_result(self) -> Result<(), RunError> {

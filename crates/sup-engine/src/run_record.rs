@@ -9,7 +9,7 @@ use sup_cache::Counts;
 use sup_model::stamp::Stamp;
 use sup_model::standstill::Standstill;
 use sup_policy::plan::Plan;
-use sup_store::{LastRun, RunMark, RunRecord, StoreError, TargetNotes, Work, Writer};
+use sup_store::{LastRun, RunMark, RunRecord, SourceNote, StoreError, TargetNotes, Work, Writer};
 use tracing::warn;
 
 use crate::context::Engine;
@@ -78,6 +78,26 @@ impl<'a> Recorder<'a> {
         if let Some(RunError::Unpublished(_, losers)) = outcome.err().or(own_error.as_ref()) {
             self.record.withheld.clone_from(losers);
         }
+    }
+
+    /// After `note_read`. The cache is as old as the oldest source in it.
+    pub fn note_sources(&mut self, mut sources: Vec<SourceNote>, run: Option<&Run>) {
+        if run.is_none() && sources.is_empty() {
+            return;
+        }
+        let is_live = run.is_some_and(|it| !it.verdict.is_stopped());
+        for source in &mut sources {
+            let earlier = self.record.sources.iter().find(|it| it.name == source.name);
+            source.last_good = match is_live && !source.is_behind() {
+                true => self.record.last_good_run,
+                false => earlier.and_then(|it| it.last_good),
+            };
+        }
+        if is_live && !sources.is_empty() {
+            self.record.last_good_run = sources.iter().filter_map(|it| it.last_good).min();
+            (self.record.objections).extend(sources.iter().flat_map(SourceNote::named_objections));
+        }
+        self.record.sources = sources;
     }
 
     /// One that a later sync has overtaken can only add a failure.

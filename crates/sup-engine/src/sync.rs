@@ -148,6 +148,7 @@ impl Engine {
         };
         note_freshness(upstream, cx, writer, &mut recorder);
         recorder.note_read(outcome.as_ref());
+        recorder.note_sources(cx.sources(), outcome.as_ref().ok());
         let rest = Rest {
             engine: self.clone(),
             following,

@@ -28,6 +28,11 @@ pub trait Target: Any + Send + Sync {
         self.scope() == Scope::Service
     }
 
+    /// The groups whose members it gives more than their grant does.
+    fn privileged_groups(&self) -> &[String] {
+        &[]
+    }
+
     /// Brings the target in line, and reports each change once it is made.
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError>;
 

@@ -223,6 +223,25 @@ pub struct Netgroup {
 pub const LONGEST_NAME: usize = 1024;
 
 impl RefusedNames {
+    /// Every set of names, with whose they are.
+    pub fn sets_mut(&mut self) -> [(Kind, &mut BTreeSet<String>); 7] {
+        let PlainFacts {
+            ended_users,
+            ungrouped_users,
+            unnested_groups,
+            unreadable_groups,
+        } = &mut self.plain;
+        [
+            (Kind::User, &mut self.users),
+            (Kind::User, ended_users),
+            (Kind::User, ungrouped_users),
+            (Kind::Group, &mut self.groups),
+            (Kind::Group, &mut self.ambiguous_groups),
+            (Kind::Group, unnested_groups),
+            (Kind::Group, unreadable_groups),
+        ]
+    }
+
     pub fn among<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut refused = Self::default();
         for finding in findings

@@ -1,5 +1,7 @@
 //! Records as a source gives them, before any check.
 
+mod stored;
+
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 use std::sync::Arc;
@@ -14,8 +16,9 @@ use crate::checked::{Moment, Password};
 use crate::findings::{Bar, Finding, Problem};
 use crate::origin::Origin;
 use crate::tables::RawTables;
+use stored::{read_as, read_packed, write_hash, write_keys, write_packed};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RawRecords {
     pub users: Vec<RawUser>,
     pub groups: Vec<RawGroup>,
@@ -24,6 +27,7 @@ pub struct RawRecords {
     /// About what could not be made into a record.
     pub findings: Vec<Finding>,
     pub projects: Projects,
+    #[serde(skip)]
     pub cursor: Option<Cursor>,
 }
 
@@ -66,12 +70,12 @@ pub struct Project {
 }
 
 /// What groups refer to a record by, such as a DN, spelled so that equal ones have equal bytes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Handle(pub Arc<str>);
 
 /// What the source knows a person or group by for life, such as an `entryUUID`. No other source
 /// may spell somebody else's the same way.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct StableId(pub Box<str>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,11 +88,13 @@ pub enum Member {
     Unknown(Text),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Members {
+    #[serde(serialize_with = "write_packed", deserialize_with = "read_packed")]
     pub names: Packed,
     pub handles: Vec<Handle>,
     /// They serve only for a warning.
+    #[serde(serialize_with = "write_packed", deserialize_with = "read_packed")]
     pub unknown: Packed,
     /// The list is that of a wider body than the source reads, so unknown members are no fault.
     pub is_wider: bool,
@@ -127,7 +133,7 @@ impl FromIterator<Member> for Members {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum RawId {
     #[default]
     Missing,
@@ -154,7 +160,7 @@ impl RawId {
 }
 
 /// A further value of a field that takes only one. It counts if the ledger knows the record by it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Alternative {
     StableId(StableId),
     Name(Text),
@@ -180,7 +186,7 @@ impl Alternative {
 }
 
 /// Text that the source lacks is empty.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RawUser {
     pub origin: Origin,
     pub handle: Option<Handle>,
@@ -198,6 +204,10 @@ pub struct RawUser {
     pub inactive: bool,
     /// What made it inactive or has ended it, where the source has several ways to say so.
     pub bar: Option<Box<Bar>>,
+    #[serde(
+        serialize_with = "write_keys",
+        deserialize_with = "read_as::<_, Vec<String>, _>"
+    )]
     pub keys: SmallVec<[String; 1]>,
     /// Only with `password_hashes`. Of several that differ, none is used.
     pub passwords: Vec<RawPassword>,
@@ -206,7 +216,7 @@ pub struct RawUser {
 }
 
 /// Which of a user's paths had stray bytes. Read as Latin-1, such a path names another file.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Strays {
     pub in_home: bool,
     pub in_shell: bool,
@@ -266,7 +276,7 @@ impl RawUser {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RawGroup {
     pub origin: Origin,
     pub handle: Option<Handle>,
@@ -279,7 +289,7 @@ pub struct RawGroup {
     pub may_grant: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RawNetgroup {
     pub origin: Origin,
     pub name: String,
@@ -288,9 +298,13 @@ pub struct RawNetgroup {
     pub netgroups: Vec<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RawPassword {
     /// As crypt(3) gives it, without a scheme such as `{crypt}`.
+    #[serde(
+        serialize_with = "write_hash",
+        deserialize_with = "read_as::<_, String, _>"
+    )]
     pub hash: SecretString,
     /// Last change, min, max, warning and inactive, as in shadow(5).
     pub ageing: [Option<i64>; 5],

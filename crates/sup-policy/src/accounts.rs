@@ -4,6 +4,7 @@ mod access_names;
 mod group_tables;
 mod id_range;
 mod keys;
+mod of_source;
 mod paths;
 mod shell_lists;
 mod spelling;
@@ -25,6 +26,7 @@ use shell_lists::ShellLists;
 pub use id_range::IdRange;
 pub use keys::{AccountKeys, OnDeparture, OnIdMismatch, PrivateGroups};
 pub use paths::Homes;
+pub(crate) use spelling::Affix;
 pub use spelling::Spelling;
 pub use subids::SubidRules;
 
@@ -158,6 +160,7 @@ impl Accounts {
                 is_lowercase: keys.lowercase_names,
                 for_space: keys.replace_space,
                 format: keys.name_format,
+                affix: Affix::default(),
             },
             ignored_users: folded(&keys.ignore_users),
             ignored_groups: folded(&keys.ignore_groups),

@@ -27,4 +27,5 @@ pub mod reads;
 pub mod refusals;
 pub mod rollback;
 mod root_groups;
+pub mod source_rules;
 pub mod sudo_rules;

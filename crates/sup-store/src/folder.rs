@@ -48,6 +48,13 @@ impl Store {
         }
     }
 
+    pub(crate) fn with_entries_in(&self, folder: PathBuf) -> Self {
+        Self {
+            state: State::new(folder).into(),
+            ..self.clone()
+        }
+    }
+
     pub fn order(&self) -> Option<&Order> {
         self.order.as_deref()
     }

@@ -48,14 +48,14 @@ impl Write for Summed {
 impl Store {
     /// With its journal, which has been checked.
     pub fn mirror(&self) -> Option<(MirrorFile, Vec<u8>)> {
-        let mut journal = fs::read(self.state_dir().join(JOURNAL)).ok()?;
+        let mut journal = fs::read(self.state.folder().join(JOURNAL)).ok()?;
         let (summed, own) = journal.split_last_chunk()?;
         let (contents, checksum) = summed.split_last_chunk()?;
         if crc32fast::hash(summed) != u32::from_le_bytes(*own) {
             return None;
         }
         let file = MirrorFile::open(
-            &self.state_dir().join(FULL_READ),
+            &self.state.folder().join(FULL_READ),
             u32::from_le_bytes(*checksum),
         );
         journal.truncate(contents.len());
@@ -66,7 +66,7 @@ impl Store {
 impl Writer {
     /// Like the others here, it is for the run that has the turn to read.
     pub fn begin_mirror(&self) -> Result<MirrorDraft, StoreError> {
-        let path = self.state_dir().join(FULL_READ);
+        let path = self.store.state.folder().join(FULL_READ);
         Ok(MirrorDraft {
             file: BufWriter::with_capacity(256 << 10, create_draft(&path)?),
             path,
@@ -75,7 +75,7 @@ impl Writer {
     }
 
     pub fn write_journal(&self, of: &MirrorFile, contents: &[u8]) -> Result<(), StoreError> {
-        let path = self.state_dir().join(JOURNAL);
+        let path = self.store.state.folder().join(JOURNAL);
         let mut draft = create_draft(&path)?;
         (draft.write_all(contents))
             .and_then(|()| draft.write_all(&of.checksum.to_le_bytes()))
@@ -86,7 +86,7 @@ impl Writer {
     }
 
     pub fn remove_mirror(&self) -> Result<(), StoreError> {
-        let paths = [JOURNAL, FULL_READ].map(|name| self.state_dir().join(name));
+        let paths = [JOURNAL, FULL_READ].map(|name| self.store.state.folder().join(name));
         let mut all = paths.into_iter().flat_map(|it| [Draft::path_for(&it), it]);
         all.try_for_each(|path| remove_if_there(&path).map_err(failed("remove", &path)))
     }

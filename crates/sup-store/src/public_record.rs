@@ -36,6 +36,7 @@ impl PublicRecord {
             notes.cautions.extend((count > 0).then_some(caution));
         }
         let errors = record.last_run.iter_mut().map(|it| &mut it.error);
+        let errors = errors.chain(record.sources.iter_mut().map(|it| &mut it.error));
         for error in errors.chain(record.targets.values_mut()).flatten() {
             *error = WITHHELD.into();
         }

@@ -70,6 +70,61 @@ pub struct RunRecord {
     /// The last snapshot that this host has published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub published: Option<Stamp>,
+    /// Those of `[sources.NAME]`, in order of priority.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceNote>,
+}
+
+/// How one of several sources has fared.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SourceNote {
+    pub name: String,
+    /// When the cache last agreed with it.
+    pub last_good: Option<i64>,
+    /// Why it could not be read or admitted.
+    pub error: Option<String>,
+    /// Why the guard refuses its changes.
+    pub objections: Vec<String>,
+    /// Who keeps their access meanwhile.
+    #[serde(skip)]
+    pub withheld: Vec<String>,
+    /// Who is parked all the same.
+    #[serde(skip)]
+    pub parked: Vec<String>,
+}
+
+impl SourceNote {
+    pub fn new(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.error.is_some() || !self.objections.is_empty()
+    }
+
+    /// For scripts.
+    pub fn word(&self) -> &'static str {
+        match self.error {
+            Some(_) => "failed",
+            None if self.is_behind() => "stopped-by-guard",
+            None => "ok",
+        }
+    }
+
+    pub fn failure(&self) -> Option<String> {
+        let (name, error) = (&self.name, self.error.as_ref()?);
+        Some(format!(
+            "the source {name} has failed, so its changes and revocations wait: {error}"
+        ))
+    }
+
+    /// Each with the source's name.
+    pub fn named_objections(&self) -> impl Iterator<Item = String> {
+        (self.objections.iter()).map(|it| format!("in the source {}, {it}", self.name))
+    }
 }
 
 /// What a target had to say when it was last applied, besides its error.
@@ -116,6 +171,11 @@ struct CountFields {
 }
 
 impl RunRecord {
+    /// Whether some source's records in the directory are from an earlier run.
+    pub fn has_stale_source(&self) -> bool {
+        (self.sources.iter()).any(|it| it.is_behind() && it.last_good.is_some())
+    }
+
     /// After how long a sync counts as stuck.
     pub fn stuck_after(&self) -> Duration {
         self.stuck_after.unwrap_or(Duration::from_secs(15 * 60))

@@ -69,6 +69,20 @@ impl Store {
 }
 
 impl Writer {
+    pub(crate) fn writing_to(&self, store: Store) -> Self {
+        let held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        Self {
+            store,
+            held: Mutex::new(held.clone()),
+            settled: Once::new(),
+            kept: None,
+        }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
     /// Takes the right to publish, and tidies up after a run that was killed.
     pub fn lock(&self) -> Result<Locked, StoreError> {
         self.take(None, Self::tidy)

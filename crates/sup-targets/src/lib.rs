@@ -15,4 +15,3 @@ pub mod ldap;
 mod leftovers;
 pub mod slurm;
 pub mod text;
-mod wildcard;

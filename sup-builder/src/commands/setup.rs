@@ -50,7 +50,9 @@ fn setup_host(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let config = context.load_config()?;
     let lacks_defaults =
         config.follows_snapshots() && config.kept_defaults(&context.store).is_none();
-    let next = lacks_defaults.then(|| context.build(&config)).transpose()?;
+    let next = lacks_defaults
+        .then(|| context.build(&config).map(|it| it.0))
+        .transpose()?;
     let with_defaults =
         next.and_then(|it| Some(it.settings.targets.find::<NodeSettings>()?.switches));
     let switches = with_defaults.unwrap_or(config.node.switches);

@@ -68,6 +68,10 @@ fn write_text(health: &Health, is_watched: bool, out: &mut impl Write) -> io::Re
     ] {
         writeln!(out, "{:15}{value}", format!("{label}:"))?;
     }
+    for source in &record.sources {
+        let (name, word, good) = (&source.name, source.word(), when(source.last_good));
+        writeln!(out, "{:15}{name}: {word}, last good {good}", "source:")?;
+    }
     if is_watched {
         writeln!(out, "{:15}running", "watch:")?;
     }
@@ -109,6 +113,13 @@ fn to_json(health: &Health) -> Value {
         "totals": health.totals.as_ref().map(report::totals_json),
         "refused": record.refused,
         "guard": record.objections,
+        "sources": Vec::from_iter(record.sources.iter().map(|it| json!({
+            "name": it.name,
+            "result": it.word(),
+            "error": it.error,
+            "guard": it.objections,
+            "last_good": it.last_good.map(date),
+        }))),
         "targets": Vec::from_iter(targets),
         "snapshot": health::snapshot(record).map(|it| json!({
             "cluster": it.cluster,

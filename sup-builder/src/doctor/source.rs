@@ -45,7 +45,10 @@ pub fn examine(host: &Host<'_>, context: &Context, checks: &mut Checks) -> Optio
         "it answers, and no record is refused or clashes",
         |checks| {
             match context.build(config) {
-                Ok(next) => {
+                Ok((next, sources)) => {
+                    for failure in sources.iter().filter_map(|it| it.failure()) {
+                        checks.problem(failure, "Mend that. Meanwhile the other sources go on");
+                    }
                     for (message, remedy) in findings::summaries(&next.findings) {
                         checks.warning(message, remedy.trim_end_matches('.'));
                     }
@@ -64,7 +67,8 @@ pub fn examine(host: &Host<'_>, context: &Context, checks: &mut Checks) -> Optio
 }
 
 fn reads_googles_ldap(settings: &Effective) -> bool {
-    let source = settings.sections().filter(|it| it.name == "source");
+    let source =
+        (settings.sections()).filter(|it| it.name == "source" || it.name.starts_with("sources."));
     source
         .flat_map(|it| &it.keys)
         .any(|key| match (&*key.name, &key.value) {

@@ -11,7 +11,7 @@ use super::explanation::Explanation;
 use crate::config::Config;
 use crate::context::Context;
 use crate::error::Error;
-use crate::kinds::Input;
+use crate::input::Input;
 
 pub struct Inputs {
     /// `None` if only root may read it.
@@ -95,6 +95,6 @@ fn preview(
     let fresh = fresh.map_err(|error| say_source_fails(&error, context, not_checked));
     fresh.ok().or_else(|| match &config.input {
         Input::Snapshot(subscriber) => subscriber.last_applied(&cx),
-        Input::Source(_) => None,
+        Input::Source(_) | Input::Sources(_) => None,
     })
 }

@@ -5,6 +5,7 @@ mod formats;
 mod histories;
 mod ledger;
 mod publish;
+mod several_sources;
 mod state;
 
 #[cfg(feature = "namespaces")]

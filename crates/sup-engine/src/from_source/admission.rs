@@ -83,9 +83,22 @@ pub fn admit_whole(
     book: &mut Book,
     cx: &Context<'_>,
 ) -> Result<Fresh, Failure> {
-    let (rules, mut local) = (&cx.config.settings().accounts, local_accounts()?);
-    subids::prepare(rules, book, &mut local, cx.store)?;
-    let projects = mem::take(&mut records.projects);
+    let (mut local, projects) = (local_accounts()?, mem::take(&mut records.projects));
+    subids::prepare(&cx.config.settings().accounts, book, &mut local, cx.store)?;
+    let admitted =
+        with_admission(&local, cx, |it| it.admit(records, book)).map_err(Failure::fatal)?;
+    Ok(Fresh {
+        projects,
+        ..Fresh::of(admitted, local, cx)
+    })
+}
+
+pub fn with_admission<T>(
+    local: &LocalAccounts,
+    cx: &Context<'_>,
+    admit: impl FnOnce(&Admission<'_>) -> T,
+) -> T {
+    let rules = &cx.config.settings().accounts;
     let live = (rules.gives_ids_or_names().then(|| cx.store.live().ok()?)).flatten();
     let cache = live.as_ref().and_then(|live| live.cache().ok());
     let has_id = |cache: &Cache<'_>, id| {
@@ -94,19 +107,15 @@ pub fn admit_whole(
     };
     let admission = Admission {
         rules,
-        local: &local,
+        local,
         is_published: &|id| cache.as_ref().is_some_and(|cache| has_id(cache, id)),
         now: Timestamp::now().as_second(),
     };
-    let admitted = admission.admit(records, book).map_err(Failure::fatal)?;
-    Ok(Fresh {
-        projects,
-        ..Fresh::of(admitted, local, cx)
-    })
+    admit(&admission)
 }
 
 impl Fresh {
-    fn of(admitted: Admitted, local: LocalAccounts, cx: &Context<'_>) -> Self {
+    pub(super) fn of(admitted: Admitted, local: LocalAccounts, cx: &Context<'_>) -> Self {
         Self {
             settings: Arc::clone(cx.config.settings()),
             admitted,

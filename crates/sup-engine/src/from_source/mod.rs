@@ -1,7 +1,12 @@
 //! The upstream that reads a source and admits its records against the ledger.
 
 mod admission;
+mod choice;
 mod confirm;
+mod named;
+mod several;
+mod slot;
+mod steps;
 mod subids;
 
 use std::any::Any;
@@ -9,24 +14,25 @@ use std::time::Duration;
 
 use sup_io::failure::Failure;
 use sup_io::parallel::side_by_side;
-use sup_model::overrides::Overrides;
 use sup_model::records::Cursor;
 use sup_policy::admit::Precedent;
 use sup_policy::ledger::Book;
 use sup_policy::reads::Reading;
-use sup_store::{Key, Ledger, Store, StoreError, ToKeep, Transaction, read_accepted};
-use tracing::warn;
+use sup_store::{Key, Ledger, Store, StoreError, Transaction, read_accepted};
 
 use crate::candidate::{Candidate, FollowUp, Fresh, Settled};
 use crate::checkpoint::Checkpoint;
 use crate::context::Context;
 use crate::last_published::LastPublished;
-use crate::settings::Settings;
 use crate::source::Source;
 use crate::upstream::{ReadAccepted, Upstream};
 use crate::watch::Watch;
 use admission::{admit, admit_whole, patch};
 use confirm::LastRead;
+use steps::{caution, check_continuity, keep_accepted, predecessors_locks};
+
+pub use named::NamedSource;
+pub use several::FromSources;
 
 pub struct FromSource(pub Box<dyn Source>);
 
@@ -34,13 +40,14 @@ impl Upstream for FromSource {
     fn next(&self, cx: &Context<'_>) -> Result<Candidate, Failure> {
         let last = Checkpoint::load(cx);
         if let Some(last) = &last
-            && let Some(candidate) = last.reuse(&*self.0, cx)?
+            && let Some(candidate) =
+                last.reuse(self.0.changes_in_pieces(), || self.0.marker(cx), cx)?
         {
             return Ok(candidate);
         }
         cx.writer.map(Checkpoint::forget).transpose()?;
         Candidate::changed(cx, || {
-            self.caution(cx.config.settings());
+            caution(&*self.0, cx.config.settings());
             let patched = last.map(|it| self.read_changes(it.cursor(), cx));
             let fresh = (patched.transpose()?.flatten()).map_or_else(|| self.read(cx), Ok)?;
             Ok(Fresh {
@@ -74,13 +81,6 @@ impl Upstream for FromSource {
 impl FromSource {
     pub fn source<T: Source>(&self) -> Option<&T> {
         (&*self.0 as &dyn Any).downcast_ref()
-    }
-
-    fn caution(&self, settings: &Settings) {
-        let mut audiences = [settings.host_audience(), settings.cluster_audience()].into_iter();
-        if let Some(caution) = audiences.find_map(|it| self.0.caution(it.access)) {
-            warn!("{caution}");
-        }
     }
 
     /// Where the source names the changes and a patch will do, neither the other records nor the
@@ -156,48 +156,8 @@ impl FollowUp for Notes {
     }
 
     fn confirm(&self, mut settled: Settled<'_>, cx: &Context<'_>) -> Result<(), StoreError> {
-        if let Some(it) = settled.fetched {
-            (settled.writer).keep_accepted(ToKeep {
-                directory: it.directory,
-                encoded: settled.encoded.take(),
-                findings: it.findings,
-                projects: it.projects,
-                precedent: (self.precedent.clone()).map(|it| (cx.fingerprint().0, it)),
-                keeps_hash: settled.needs_hash,
-            })?;
-        }
+        keep_accepted(&mut settled, self.precedent.as_ref(), cx)?;
+        settled.writer.keep_only_sources(&[])?;
         (self.cursor.as_ref()).map_or(Ok(()), |cursor| cursor.confirm(settled, cx))
     }
-}
-
-/// A publisher that has lost its state must not lift them. They become its own once the guard approves.
-fn predecessors_locks(cx: &Context<'_>) -> Result<Option<Overrides>, StoreError> {
-    let targets = cx.config.settings().targets.iter();
-    let found = targets.flat_map(|it| it.locks_to_take_over(cx.store, cx.options.force));
-    let mut locks = Overrides::from_iter(found);
-    if locks.is_empty() {
-        return Ok(None);
-    }
-    let own = cx.store.overrides()?;
-    locks.retain(|it| own.lock_of(it.uid).is_none_or(|own| own.is_inherited));
-    for lock in locks.iter() {
-        warn!(
-            "this publisher takes over the {lock} from the snapshot of another. `unlock` lifts it"
-        );
-    }
-    Ok(Some(locks))
-}
-
-fn check_continuity(ledger: &mut Ledger, settings: &Settings) -> Result<(), Failure> {
-    if ledger.is_new() && settings.accounts.gives_ids_or_names() {
-        ledger.book.notes.awaits_import |= settings.targets.have_published()?;
-    }
-    if ledger.book.notes.awaits_import {
-        warn!(
-            "the ledger was missing beside a cache or a snapshot, so leavers' ids are no longer \
-             reserved, and the pool gives out none. Run `sup-builder ids import` on an `ids export` \
-             or, without one, `sup-builder show passwd | sup-builder ids import -`",
-        );
-    }
-    Ok(())
 }

@@ -136,7 +136,9 @@ impl Publisher {
         });
         // A hold is the admin's word that the directory is right, so it must not outlast `max_age`.
         let is_held_sync = live.trouble.is_some_and(|it| it.cause == Cause::Hold);
-        let is_renewed = outgoing.is_read || is_held_sync && !is_fresh;
+        // The directory is as old as the oldest source in it.
+        let is_stale = matches!(live.store.record(), Ok(Some(it)) if it.has_stale_source());
+        let is_renewed = outgoing.is_read && !is_stale || is_held_sync && !is_fresh;
         if let Some(chain) =
             (chain.as_ref()).filter(|_| (is_fresh || !is_renewed) && !live.is_forced)
         {

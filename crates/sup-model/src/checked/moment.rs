@@ -7,10 +7,25 @@ use sup_cache::{End, SECONDS_PER_DAY};
 const DAY: i64 = SECONDS_PER_DAY as i64;
 
 /// A second on a day that shadow(5) can name: from 1970-01-02 UTC, since day 0 means "never".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
+#[serde(from = "i64", into = "i64")]
 pub struct Moment {
     day: NonZeroI32,
     second_of_day: u32,
+}
+
+impl From<i64> for Moment {
+    fn from(second: i64) -> Self {
+        Self::of_second(second)
+    }
+}
+
+impl From<Moment> for i64 {
+    fn from(moment: Moment) -> Self {
+        moment.second()
+    }
 }
 
 impl Moment {

@@ -1,6 +1,7 @@
 //! What was refused or mended on the way in: which record, why, and what to do about it.
 
 mod bar;
+mod clash;
 mod host_rules;
 mod name_mend;
 mod problem;
@@ -18,6 +19,7 @@ use crate::tables::Table;
 
 pub use crate::id_field::IdField;
 pub use bar::Bar;
+pub use clash::Clash;
 pub use host_rules::HostRuleFault;
 pub use name_mend::NameMend;
 pub use problem::{Effect, PathField, Problem};
@@ -29,7 +31,7 @@ const MOST_LISTED: usize = 20;
 /// How many records that one warning names.
 const EXAMPLES: usize = 5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Kind {
     User,
     Group,

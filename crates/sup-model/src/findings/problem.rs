@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use sup_io::text::Printable;
 
 use super::bar::Bar;
+use super::clash::Clash;
 use super::host_rules::HostRuleFault;
 use super::name_mend::NameMend;
 use super::subids::SubidFault;
@@ -83,7 +84,6 @@ pub enum Problem {
     #[error("{0}")]
     BadTable(Box<str>),
     #[error("more than {0} records have this name")]
-    #[serde(skip)]
     ManyNamesakes(usize),
     #[error("{0} has the same name and differs from it")]
     DuplicateName(Origin),
@@ -100,6 +100,8 @@ pub enum Problem {
     IdHeld(IdField, u32, Box<str>),
     #[error("that name is kept for somebody else, whom `sup-builder explain` shows")]
     NameHeld,
+    #[error("{0}")]
+    Clash(Box<Clash>),
     #[error("it has no {0} to make a name from")]
     NothingToNameBy(Box<str>),
     #[error("this node has a local account of that name")]
@@ -204,6 +206,12 @@ pub enum Problem {
     Subids(Box<SubidFault>),
 }
 
+impl From<Clash> for Problem {
+    fn from(clash: Clash) -> Self {
+        Self::Clash(clash.into())
+    }
+}
+
 impl Problem {
     /// The name of the cause in JSON. Findings that share it make one warning.
     pub fn cause(&self) -> &'static str {
@@ -237,6 +245,7 @@ impl Problem {
             | Self::ShellUnlisted(_)
             | Self::MembersElsewhere(_)
             | Self::IgnoredGroup => false,
+            Self::Clash(clash) => clash.keeps_out(),
             other => other.effect() != Effect::Warned,
         }
     }
@@ -294,6 +303,11 @@ impl Problem {
                 "Give it another in the source, or release that one once no file bears it."),
             Self::NameHeld => (Refused, "name-held",
                 "Rename it in the source, or run `sup-builder ids release` for a leaver once no file bears their uid."),
+            Self::Clash(clash) => (match **clash {
+                Clash::Joins(..) => Noted,
+                _ if clash.is_refusal() => Refused,
+                _ => Warned,
+            }, clash.describe().0, clash.describe().1),
             Self::NothingToNameBy(_) => (Refused, "no-name",
                 "Give it one in the source, or check [accounts] names."),
             Self::LocalName => (Refused, "local-name",

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::row::{RawRow, Row, Table};
 use crate::origin::Origin;
 
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct RawMount {
     pub origin: Origin,
 }

@@ -15,7 +15,8 @@ pub use row::{RawRow, Row, Table};
 /// Of one table, encoded.
 pub const MOST_BYTES: usize = 128 << 20;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct RawTables {
     pub subids: Vec<subids::RawSubids>,
     /// It was asked for those, even if it has none yet.

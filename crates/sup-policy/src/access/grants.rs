@@ -155,6 +155,15 @@ impl Access {
         ]
     }
 
+    /// Every user and group that is named for a grant.
+    pub fn granting_names(&self) -> impl Iterator<Item = (Kind, &str, Grant)> {
+        let groups = (self.levels().into_iter())
+            .flat_map(|(_, names, grant)| names.iter().map(move |it| (Kind::Group, &**it, grant)));
+        let users = (self.lists().into_iter())
+            .flat_map(|(_, people, grant)| people.names().map(move |it| (Kind::User, it, grant)));
+        groups.chain(users)
+    }
+
     /// The highest that a group gives by being named here.
     pub(crate) fn grant_of_group(&self, name: &str) -> Option<Grant> {
         let is_named = |names: &[String]| names.iter().any(|it| fold_case(it) == fold_case(name));

@@ -2,12 +2,36 @@
 
 use std::borrow::Cow;
 
+use sup_config::{ConfigError, Lazy};
 use sup_model::checked::{NameFault, UserName, fold_case};
 
 pub struct Spelling {
     pub(super) is_lowercase: bool,
     pub(super) for_space: Option<SpaceMark>,
     pub(super) format: NameFormat,
+    pub(super) affix: Affix,
+}
+
+/// A source's `name_prefix` and `name_suffix`. Unlike `name_format`, they go into homes too.
+#[derive(Default)]
+pub(crate) struct Affix([String; 2]);
+
+impl Affix {
+    pub fn read(prefix: &Lazy<String>, suffix: &Lazy<String>) -> Result<Self, ConfigError> {
+        let read = |key: &Lazy<String>, name_with: fn(&str) -> String| {
+            let text = key.optional()?.unwrap_or_default();
+            match UserName::new(&name_with(&text), false) {
+                Ok(_) => Ok(text),
+                Err(fault) => Err(key.invalid(format!("makes a name that {fault}"))),
+            }
+        };
+        let before: String = read(prefix, |it| format!("{it}a"))?;
+        Ok(Self([before, read(suffix, |it| format!("a{it}"))?]))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.iter().all(String::is_empty)
+    }
 }
 
 /// What stands for a space.
@@ -39,7 +63,19 @@ sup_config::from_text!(NameFormat, "a name such as \"%u@example.org\"", try |tex
 
 impl Spelling {
     pub fn is_plain(&self) -> bool {
-        !self.is_lowercase && self.for_space.is_none() && !self.qualifies()
+        !self.is_lowercase && self.for_space.is_none() && !self.qualifies() && self.affix.is_empty()
+    }
+
+    pub(crate) fn marks_more_than(&self, site: &Self) -> bool {
+        !self.affix.is_empty() || self.qualifies() && !site.qualifies()
+    }
+
+    pub(crate) fn affixed<'n>(&self, name: Cow<'n, str>) -> Cow<'n, str> {
+        let [before, after] = &self.affix.0;
+        match self.affix.is_empty() || name.is_empty() {
+            true => name,
+            false => format!("{before}{name}{after}").into(),
+        }
     }
 
     pub fn published<'n>(&self, name: &'n str) -> Cow<'n, str> {
@@ -72,7 +108,7 @@ impl Spelling {
     /// What `%u` is in a home. As in SSSD, it has its spaces and lacks the domain.
     pub(crate) fn in_home<'n>(&self, in_source: &'n str, published: &'n str) -> Cow<'n, str> {
         match !self.is_plain() && self.published(in_source) == published {
-            true => self.cased(in_source),
+            true => self.affixed(self.cased(in_source)),
             false => self.short(published).into(),
         }
     }
@@ -90,7 +126,7 @@ impl Spelling {
         self.for_space.is_some()
     }
 
-    fn qualifies(&self) -> bool {
+    pub(super) fn qualifies(&self) -> bool {
         !self.format.before.is_empty() || !self.format.after.is_empty()
     }
 
@@ -112,7 +148,7 @@ impl Spelling {
     }
 
     fn unqualified<'n>(&self, name: &'n str) -> Cow<'n, str> {
-        self.spaced(self.cased(name))
+        self.affixed(self.spaced(self.cased(name)))
     }
 
     fn qualified<'n>(&self, short: Cow<'n, str>) -> Cow<'n, str> {

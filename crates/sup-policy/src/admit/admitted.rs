@@ -4,6 +4,7 @@ use sup_model::directory::Directory;
 use sup_model::findings::Finding;
 use sup_model::origin::Origin;
 
+#[derive(Default)]
 pub struct Admitted {
     pub directory: Directory,
     /// For each user in the directory; `None` for a leaver. After a patch there are no origins.

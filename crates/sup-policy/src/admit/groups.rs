@@ -14,6 +14,7 @@ use super::numbering::Numbering;
 use super::pool::Pool;
 use super::primary_gid::GroupFacts;
 use super::recognise::recognise;
+use super::rivals::Rivals;
 use super::{Admission, duplicates, published_names, remember};
 use crate::ledger::{Book, Register, State};
 
@@ -37,8 +38,10 @@ impl Admission<'_> {
     pub(super) fn settle_groups(
         &self,
         groups: &mut [Candidate<GroupDraft>],
+        drafts: &[Option<GroupDraft>],
         book: &Book,
         mut pool: Option<&mut Pool<'_>>,
+        rivals: Option<&Rivals<'_>>,
     ) -> Result<GroupFacts, AdmitError> {
         let register = &book.groups;
         let by_id = register.by_id();
@@ -53,6 +56,7 @@ impl Admission<'_> {
             .for_each(|it| it.refuse(Problem::NameOfTable));
         duplicates::settle_names(groups, register, |it| Some(it.name()));
         published_names::protect_grants(groups, self.rules);
+        rivals.inspect(|it| it.check_groups(groups, drafts, register));
         let (field, rules, local) = (IdField::Gid, self.rules, self.local);
         Numbering {
             field,

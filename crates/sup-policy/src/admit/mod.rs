@@ -9,6 +9,7 @@ mod admitted;
 mod alternatives;
 mod candidate;
 mod check;
+mod claims;
 mod duplicates;
 mod error;
 mod groups;
@@ -34,6 +35,8 @@ mod restored_tests;
 mod retired;
 #[cfg(test)]
 mod retired_tests;
+mod rivals;
+pub mod several;
 #[cfg(test)]
 mod subids_tests;
 pub mod tables;
@@ -44,7 +47,7 @@ mod users;
 use foldhash::{HashMap, HashSet};
 use sup_model::checked::{Gid, Moment, fold_case};
 use sup_model::directory::{Directory, Group, Netgroup, RefusedNames, Standing, User};
-use sup_model::findings::{Finding, Kind, Problem};
+use sup_model::findings::{Finding, IdField, Kind, Problem};
 use sup_model::origin::Origin;
 use sup_model::reason::Reason;
 use sup_model::records::{RawNetgroup, RawRecords};
@@ -56,6 +59,7 @@ use crate::local_accounts::LocalAccounts;
 use candidate::Candidate;
 use pool::Pool;
 use regrouping::Regrouping;
+use rivals::Rivals;
 use tables::subids::{Fence, Ranges};
 
 pub use admitted::Admitted;
@@ -75,9 +79,39 @@ pub struct Admission<'a> {
 
 impl Admission<'_> {
     pub fn admit(&self, mut raw: RawRecords, book: &mut Book) -> Result<Admitted, AdmitError> {
-        alternatives::keep_known(&mut raw, book);
         let pending = [tables::Pending::take(&mut raw)];
-        let fence = Fence::new(&pending, &raw, book, self.rules);
+        let fence = Fence::new(&pending, [&raw], book, self.rules);
+        let mut admitted = self.admit_people(raw, book, &fence, None)?;
+        self.admit_tables(&pending, fence, &mut admitted, book)?;
+        Ok(admitted)
+    }
+
+    fn admit_tables(
+        &self,
+        sources: &[tables::Pending],
+        fence: Fence,
+        admitted: &mut Admitted,
+        book: &mut Book,
+    ) -> Result<(), AdmitError> {
+        let ranges = Ranges {
+            rules: self.rules,
+            local: self.local,
+            book,
+            fence,
+            now: Moment::of_second(self.now),
+        };
+        tables::admit(sources, ranges, admitted)
+    }
+
+    /// `rivals` are the other sources, if there are any.
+    fn admit_people(
+        &self,
+        mut raw: RawRecords,
+        book: &mut Book,
+        fence: &Fence,
+        rivals: Option<&Rivals<'_>>,
+    ) -> Result<Admitted, AdmitError> {
+        alternatives::keep_known(&mut raw, book);
         let is_in_use = |id| (self.is_published)(id) || fence.holds(id);
         let (rules, mut findings) = (self.rules, raw.findings);
         let mut pool = rules.id_pool.as_ref().map(|range| {
@@ -107,8 +141,12 @@ impl Admission<'_> {
         let drafts = Self::set_drafts_aside(&mut groups);
         fence.refuse_intruders(&mut groups, |_| None, book);
         fence.refuse_intruders(&mut users, |it| it.gid.map(Gid::get), book);
-        let facts = self.settle_groups(&mut groups, book, pool.as_mut())?;
-        let ignored = self.settle_users(&mut users, book, &facts, pool.as_mut())?;
+        let facts = self.settle_groups(&mut groups, &drafts, book, pool.as_mut(), rivals)?;
+        let ignored = self.settle_users(&mut users, book, &facts, pool.as_mut(), rivals)?;
+        if let Some(rivals) = rivals {
+            rivals.give_up_names(IdField::Uid, &users, &mut book.users, self.now);
+            rivals.give_up_names(IdField::Gid, &groups, &mut book.groups, self.now);
+        }
         book.notes.contested_uids =
             recognise::contested(&users, &book.users, &book.notes.contested_uids);
         let register = rules.ledger.then_some(&book.users);
@@ -122,13 +160,13 @@ impl Admission<'_> {
             members::link(users, groups, &mut findings);
         regrouping.keep_memberships((&users, &user_origins), (&mut groups, &group_origins));
         findings.extend(shared_gids(&groups));
-        let netgroups = netgroups(raw.netgroups, &mut findings);
+        let netgroups = netgroups(raw.netgroups, rivals, &mut findings);
         let reasons = reasons(&findings, &users, &user_origins);
         let mut lineage = book.lineage();
         if rules.gives_ids_or_names() {
             lineage.recent = book.recent_ids();
         }
-        let mut admitted = Admitted {
+        Ok(Admitted {
             directory: Directory {
                 users,
                 groups,
@@ -146,16 +184,7 @@ impl Admission<'_> {
             user_origins,
             group_origins,
             findings,
-        };
-        let ranges = Ranges {
-            rules,
-            local: self.local,
-            book,
-            fence,
-            now: Moment::of_second(self.now),
-        };
-        tables::admit(&pending, ranges, &mut admitted)?;
-        Ok(admitted)
+        })
     }
 
     fn stop_at_mismatch<T>(
@@ -198,10 +227,15 @@ fn add_malformed<T>(candidates: &mut Vec<Candidate<T>>, kind: Kind, findings: &m
     );
 }
 
-fn netgroups(raw: Vec<RawNetgroup>, findings: &mut Vec<Finding>) -> Vec<Netgroup> {
+fn netgroups(
+    raw: Vec<RawNetgroup>,
+    rivals: Option<&Rivals<'_>>,
+    findings: &mut Vec<Finding>,
+) -> Vec<Netgroup> {
     let mut candidates = Vec::from_iter(raw.into_iter().map(check::netgroup));
     duplicates::merge_twins(&mut candidates);
     duplicates::settle_names(&mut candidates, &Register::default(), |it| Some(it.name()));
+    rivals.inspect(|it| it.check_netgroups(&mut candidates));
     candidates
         .iter_mut()
         .for_each(|it| it.report(Kind::Netgroup, findings));

@@ -12,7 +12,6 @@ use super::retired::before_deletion;
 use super::{duplicates, name_mends};
 use crate::accounts::{Accounts, NamePolicy, OnDeparture};
 use crate::ledger::{Register, State};
-use crate::local_accounts::LocalAccounts;
 
 /// Leaves room for the counter within the 32 bytes that utmp keeps of a name.
 const MOST_STEM_CHARS: usize = 26;
@@ -124,7 +123,7 @@ pub fn give_new(
     users: &mut [Candidate<UserDraft>],
     register: &Register,
     rules: &Accounts,
-    local: &LocalAccounts,
+    is_taken_elsewhere: impl Fn(&str) -> bool,
 ) {
     let is_unnamed = |user: &Candidate<UserDraft>| user.record.is_ok() && user.given_name.is_none();
     if rules.names == NamePolicy::Attribute || !users.iter().any(is_unnamed) {
@@ -153,12 +152,16 @@ pub fn give_new(
             *counter += 1;
             format!("{stem}_{counter:02}")
         });
-        let name = names.find(|name| !taken.contains(name.as_str()) && !local.has_user(name));
+        let name = names.find(|name| {
+            let name = rules.spelling.affixed(name.into());
+            !taken.contains(&fold_case(&name)) && !is_taken_elsewhere(&name)
+        });
         give(user, name.unwrap_or_default(), rules);
     }
 }
 
 fn give(user: &mut Candidate<UserDraft>, name: String, rules: &Accounts) {
+    let name = rules.spelling.affixed(name.into());
     if let Err(fault) = UserName::new(&name, rules.allow_numeric_names) {
         let gecos = user.record.as_ref().map_or("", |it| it.gecos.as_str());
         user.refuse(name_mends::with(fault, name_mends::made_up(gecos)));

@@ -13,6 +13,7 @@ use super::numbering::Numbering;
 use super::pool::Pool;
 use super::primary_gid::GroupFacts;
 use super::recognise::recognise;
+use super::rivals::Rivals;
 use super::{Admission, duplicates, naming, published_names, remember, retired};
 use crate::accounts::{NamePolicy, OnDeparture, PrivateGroups};
 use crate::ledger::{Book, Holder, Register, State};
@@ -25,6 +26,7 @@ impl Admission<'_> {
         book: &Book,
         groups: &GroupFacts,
         pool: Option<&mut Pool<'_>>,
+        rivals: Option<&Rivals<'_>>,
     ) -> Result<Vec<Candidate<UserDraft>>, AdmitError> {
         let register = &book.users;
         let (field, rules, local) = (IdField::Uid, self.rules, self.local);
@@ -72,6 +74,7 @@ impl Admission<'_> {
                 None => {}
             }
         }
+        rivals.inspect(|it| it.check_users(users, register));
         naming::protect_parked(users, register, rules);
         self.stop_at_mismatch(users, Kind::User)?;
 
@@ -89,12 +92,17 @@ impl Admission<'_> {
                 groups.settle(user, uid, register);
             }
         }
-        naming::give_new(users, register, rules, local);
+        let is_taken = |name: &str| {
+            local.has_user(name) || rivals.is_some_and(|it| it.claims.has_had_user(name))
+        };
+        naming::give_new(users, register, rules, is_taken);
+        rivals.inspect(|it| it.check_users(users, register));
         if rules.names != NamePolicy::Attribute {
             ignored.extend(self.take_ignored(users));
         }
         naming::warn_of_reuse(users, register);
         admissible(users).for_each(|user| self.give_home(user));
+        rivals.inspect(|it| it.check_homes(users, register));
         Ok(ignored)
     }
 

@@ -38,6 +38,8 @@ pub struct Circumstances<'a> {
     pub cluster: Option<ClusterImpact<'a>>,
     /// `None` where each run is weighed alone.
     pub window: Option<&'a Window>,
+    /// What it has against one of several sources, for which no earlier records could stand in.
+    pub of_sources: &'a [Objection],
 }
 
 /// A proposal that may be published.
@@ -88,6 +90,7 @@ impl Guard {
             );
             impact_elsewhere = impact_elsewhere.or(counted);
         }
+        objections.extend(circumstances.of_sources.iter().cloned());
         let reason = if mode.strict && circumstances.findings.iter().any(Finding::is_refusal) {
             Refusal::Strict
         } else if !objections.is_empty() && !mode.force {

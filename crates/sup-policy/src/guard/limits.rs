@@ -13,7 +13,7 @@ use super::window::Losses;
 use crate::plan::{Impact, Loss};
 
 /// So many may always go, return or gain sudo, or a small site could never lose anyone.
-const ALWAYS_ALLOWED: usize = 10;
+pub(crate) const ALWAYS_ALLOWED: usize = 10;
 const DENIES_EVERYBODY: &str = "whose members cannot be read, so nobody gets a grant";
 
 sup_config::keys! {
@@ -30,6 +30,7 @@ sup_config::keys! {
 
 pub struct Guard {
     pub(super) max_removed: Share,
+    always_allowed: usize,
     /// Pushed or watched changes within so long are weighed together.
     pub push_window: Duration,
 }
@@ -74,6 +75,8 @@ pub enum Objection {
     OverWindow(Duration, Box<Objection>),
     #[error("in the cluster's view, {}", .0.to_string().replace("[access]", "[cluster.access]"))]
     ForCluster(Box<Objection>),
+    #[error("in the source {0}, {1}")]
+    OfSource(String, Box<Objection>),
 }
 
 /// They are no objections in themselves, but may well be behind the others.
@@ -114,8 +117,12 @@ impl TryFrom<u32> for Share {
 }
 
 impl Share {
-    pub fn is_exceeded_by(self, Loss { before, lost }: Loss) -> bool {
-        lost > ALWAYS_ALLOWED && lost as u128 * 100 > before as u128 * u128::from(self.0)
+    pub fn is_exceeded_by(self, loss: Loss) -> bool {
+        loss.lost > ALWAYS_ALLOWED && self.is_less_than(loss)
+    }
+
+    fn is_less_than(self, Loss { before, lost }: Loss) -> bool {
+        lost as u128 * 100 > before as u128 * u128::from(self.0)
     }
 }
 
@@ -124,8 +131,32 @@ impl Guard {
         let keys: GuardKeys = root.table("guard")?;
         Ok(Self {
             max_removed: keys.max_removed_percent,
+            always_allowed: ALWAYS_ALLOWED,
             push_window: keys.push_window.0,
         })
+    }
+
+    /// For a source that sets `guard_always_allows`.
+    pub(super) fn allowing(&self, always_allowed: usize) -> Self {
+        Self {
+            always_allowed,
+            ..*self
+        }
+    }
+
+    pub(super) fn excess(
+        &self,
+        what: &'static str,
+        Loss { before, lost }: Loss,
+    ) -> Option<Objection> {
+        let limit = self.max_removed.0;
+        (lost > self.always_allowed && self.max_removed.is_less_than(Loss { before, lost }))
+            .then_some(Objection::TooManyLost {
+                what,
+                lost,
+                before,
+                limit,
+            })
     }
 
     pub(super) fn objections(&self, impact: &Impact, users_left: usize) -> Vec<Objection> {
@@ -156,16 +187,8 @@ impl Guard {
             ("expiry dates", tally.expiry_dates),
             ("nologin shells", tally.nologin_shells),
         ];
-        for (what, Loss { before, lost }) in people.into_iter().chain(tables) {
-            if self.max_removed.is_exceeded_by(Loss { before, lost }) {
-                objections.push(Objection::TooManyLost {
-                    what,
-                    lost,
-                    before,
-                    limit,
-                });
-            }
-        }
+        let losses = people.into_iter().chain(tables);
+        objections.extend(losses.filter_map(|(what, loss)| self.excess(what, loss)));
         let (returns, parked) = (tally.parked_users.lost, tally.parked_users.before);
         // Where most users are parked, a small share of them is still a large change.
         if self.max_removed.is_exceeded_by(Loss {

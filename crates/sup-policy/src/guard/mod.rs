@@ -8,6 +8,7 @@ mod judgement;
 mod limits;
 mod parking;
 mod proposal;
+mod source;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,9 @@ mod window;
 pub use cluster::ClusterImpact;
 pub use disabled::Stalemate;
 pub use judgement::{Approved, Circumstances, Mode, Refusal, Refused};
+pub(crate) use limits::ALWAYS_ALLOWED;
 pub use limits::{Guard, GuardKeys, Objection, Share, way_past};
 pub use parking::{Excused, Parking};
 pub use proposal::Proposal;
+pub use source::{Comparison, Weighed};
 pub use window::Window;

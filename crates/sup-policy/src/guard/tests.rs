@@ -124,6 +124,7 @@ impl Run<'_> {
         let mut proposal = Proposal::keeping(Counts::default());
         (proposal.is_same, proposal.plan.impact) = (self.is_same, impact);
         let circumstances = Circumstances {
+            of_sources: &[],
             passed: &[],
             current_users: usize::from(!self.leaves_no_users),
             findings: self.findings,

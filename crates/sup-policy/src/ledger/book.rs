@@ -1,6 +1,6 @@
 //! The ledger in memory: who holds, or has held, each id.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use sup_model::checked::{Moment, fold_case};
 use sup_model::findings::IdField;
 use sup_model::lineage::Lineage;
 
+use super::holdings::Holdings;
 use super::subids::Subids;
 
 #[derive(Clone, Default)]
@@ -36,6 +37,9 @@ pub struct Notes {
     pub contested_uids: BTreeSet<u32>,
     #[serde(skip_serializing_if = "Subids::is_empty")]
     pub subids: Subids,
+    /// By the name in `[sources.NAME]`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<String, Holdings>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -158,6 +158,13 @@ impl Book {
         let notes = export.notes;
         self.notes.awaits_import = false;
         self.notes.spent.extend(notes.spent);
+        for (name, holdings) in notes.sources {
+            let own = self.notes.sources.entry(name).or_default();
+            own.uids.extend(holdings.uids);
+            own.gids.extend(holdings.gids);
+            own.names.extend(holdings.names);
+            own.behind.extend(holdings.behind);
+        }
         self.notes.contested_uids.extend(notes.contested_uids);
         self.notes.released_uids.extend(notes.released_uids);
         self.notes.released_gids.extend(notes.released_gids);

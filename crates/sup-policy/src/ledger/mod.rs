@@ -2,6 +2,7 @@
 
 mod book;
 mod catch_up;
+mod holdings;
 mod import;
 mod import_subids;
 mod recent;
@@ -10,6 +11,7 @@ mod subids;
 
 pub use book::{Book, Holder, IdIndex, Notes, Profile, Register, Row, State};
 pub use catch_up::Published;
+pub use holdings::{Holdings, Name};
 pub use import::Export;
 pub(crate) use recent::fingerprint;
 pub use release::{ReleaseError, Released};

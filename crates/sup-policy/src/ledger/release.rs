@@ -57,6 +57,14 @@ impl Book {
                 matches.extend(ids.map(|id| (field, place, id, is_in_use(id))));
             }
         }
+        let sources = self.notes.sources.values_mut();
+        let had_name = sources
+            .map(|it| it.forget_name(wanted, fields))
+            .sum::<usize>()
+            > 0;
+        if had_name && matches.is_empty() {
+            return Ok(Vec::new());
+        }
         let Some(&(field, place, id, _)) = matches.first() else {
             return Err(ReleaseError::Unknown(wanted.into()));
         };
@@ -114,6 +122,7 @@ impl Book {
             register.remove(place);
         }
         self.notes.spent.remove(&id);
+        (self.notes.sources.values_mut()).for_each(|it| _ = it.ids_mut(field).remove(&id));
         let notes = &mut self.notes;
         let released = if field == IdField::Uid {
             notes.subids.follow_release(id, kept);

@@ -82,6 +82,10 @@ impl State {
         Self { folder, loaded }
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub fn path(&self) -> PathBuf {
         self.folder.join(FILE_NAME)
     }

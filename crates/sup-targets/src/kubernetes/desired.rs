@@ -9,7 +9,7 @@ use sup_io::text::{Printable, lossy};
 use super::settings::Settings;
 use crate::groups::Groups;
 use crate::slurm::Label;
-use crate::wildcard::any_matches;
+use sup_config::wildcard::any_matches;
 
 #[derive(Default)]
 pub struct Desired {

@@ -6,7 +6,7 @@ use sup_config::{ConfigError, Key, Lazy};
 
 use super::connection::{self, Connection, ConnectionKeys};
 use crate::slurm::{Label, Name, default_account};
-use crate::wildcard::{Wildcard, any_matches};
+use sup_config::wildcard::{Wildcard, any_matches};
 
 sup_config::keys! {
     /// Keeps the [admission rules](../guides/admission.md) of a Kubernetes cluster in step.

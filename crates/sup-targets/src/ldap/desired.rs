@@ -16,7 +16,7 @@ use sup_store::Ledger;
 use super::error::TreeError;
 use super::settings::{Settings, Unit};
 use super::tree::Class;
-use crate::wildcard::any_matches;
+use sup_config::wildcard::any_matches;
 
 /// How the key of a personal group starts. The rest is its user's.
 pub const PERSONAL: &str = "of ";

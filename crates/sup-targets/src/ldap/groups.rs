@@ -15,7 +15,7 @@ use super::ownership::DESCRIPTION;
 use super::pass::Pass;
 use super::settings::Cluster;
 use super::tree::{Class, MEMBER_ATTRIBUTES, Node, Place};
-use crate::wildcard::any_matches;
+use sup_config::wildcard::any_matches;
 
 impl Pass<'_> {
     pub async fn write_groups(&mut self) -> Result<(), Fault> {

@@ -5,7 +5,7 @@ use sup_config::{Id, Lazy, Subtable};
 use sup_net::ldap::{ServerKeys, dn};
 use sup_policy::guard::Share;
 
-use crate::wildcard::Wildcard;
+use sup_config::wildcard::Wildcard;
 
 sup_config::keys! {
     /// [Writes accounts and groups to OpenLDAP](../guides/ldap-target.md).

@@ -10,7 +10,7 @@ use super::keys::{
 };
 use super::ownership::Ownership;
 use super::tree::{ATTRIBUTES, Class};
-use crate::wildcard::Wildcard;
+use sup_config::wildcard::Wildcard;
 
 pub struct Settings {
     pub server: Server,

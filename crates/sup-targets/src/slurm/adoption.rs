@@ -12,7 +12,7 @@ use super::names::{Label, is_passable};
 use super::receipt::gain;
 use super::settings::Settings;
 use super::state::{Association, Level, State, User};
-use crate::wildcard::any_matches;
+use sup_config::wildcard::any_matches;
 
 /// An error offers a wildcard in place of more accounts than this.
 const MOST_ACCOUNTS_NAMED: usize = 10;

@@ -61,6 +61,10 @@ impl Target for Slurm {
         KIND.name
     }
 
+    fn privileged_groups(&self) -> &[String] {
+        &self.0.operators
+    }
+
     fn announce(&self, live: Live<'_>, transaction: &mut Transaction) {
         Claims::note_lost_groups(live, transaction);
     }

@@ -8,7 +8,7 @@ use sup_config::{ConfigError, FilePath, Lazy, Subtable, Time};
 
 use super::limits::{self, DEFAULT_QOS, LimitKeys, LimitValue, QOS, misfit};
 use super::names::{Label, Name, default_account};
-use crate::wildcard::{Wildcard, any_matches};
+use sup_config::wildcard::{Wildcard, any_matches};
 
 pub const NAME: &str = "slurm";
 

@@ -2,12 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use sup_engine::{Shutdown, Signal, Upstream, Watch};
+use sup_engine::{Shutdown, Signal, Watch};
 use sup_net::backoff::{Backoff, Jitter};
 use sup_store::Store;
 use tracing::warn;
 
 use crate::diagnostics::ALWAYS;
+use crate::input::Feed;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A watch that has lasted longer counts as sound, so the pauses start short again.
@@ -16,8 +17,42 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 const JITTER: Jitter = Jitter::EitherWay(0.5);
 const MOST_DOUBLINGS: usize = 8;
 
-pub struct Listener<'a> {
-    upstream: &'a dyn Upstream,
+/// Of several watches, each is listened to for so long in turn. None misses what happens meanwhile.
+const TURN: Duration = Duration::from_millis(100);
+
+pub struct Listeners<'a> {
+    all: Vec<Listener<'a>>,
+    turns: usize,
+}
+
+impl<'a> Listeners<'a> {
+    pub fn new(feeds: Vec<Feed<'a>>, store: &'a Store) -> Self {
+        let all = feeds
+            .into_iter()
+            .map(|it| Listener::new(it, store))
+            .collect();
+        Self { all, turns: 0 }
+    }
+
+    /// How often to sync, if no watch would tell of some source's change.
+    pub fn poll(&self) -> Option<Duration> {
+        self.all.iter().filter_map(Listener::poll).min()
+    }
+
+    /// Whether there is reason for a sync. It may give false before `until`.
+    pub fn hears(&mut self, until: Instant, wait: &Shutdown) -> bool {
+        let count = self.all.len();
+        let until = match count {
+            1 => until,
+            _ => until.min(Instant::now() + TURN),
+        };
+        self.turns = (self.turns + 1) % count.max(1);
+        (self.all.get_mut(self.turns)).is_some_and(|it| it.hears(until, wait))
+    }
+}
+
+struct Listener<'a> {
+    upstream: Feed<'a>,
     store: &'a Store,
     watch: Option<Box<dyn Watch + 'a>>,
     /// When this watch first answered.
@@ -28,7 +63,7 @@ pub struct Listener<'a> {
 }
 
 impl<'a> Listener<'a> {
-    pub fn new(upstream: &'a dyn Upstream, store: &'a Store) -> Self {
+    fn new(upstream: Feed<'a>, store: &'a Store) -> Self {
         Self {
             upstream,
             store,
@@ -39,13 +74,11 @@ impl<'a> Listener<'a> {
         }
     }
 
-    /// How often to sync, if no watch would tell of a change.
-    pub fn poll(&self) -> Option<Duration> {
+    fn poll(&self) -> Option<Duration> {
         self.watch.is_none().then(|| self.upstream.poll())
     }
 
-    /// Whether there is reason for a sync. It may give false before `until`.
-    pub fn hears(&mut self, until: Instant, wait: &Shutdown) -> bool {
+    fn hears(&mut self, until: Instant, wait: &Shutdown) -> bool {
         if wait.is_requested() {
             return false;
         }
@@ -67,7 +100,8 @@ impl<'a> Listener<'a> {
                 signal == Signal::News
             }
             Err(error) => {
-                warn!(target: ALWAYS, "cannot watch the source, so changes may arrive later until that works again: {error}");
+                let name = self.upstream.suffix();
+                warn!(target: ALWAYS, "cannot watch the source{name}, so changes may arrive later until that works again: {error}");
                 let has_worked = self.works_since.is_some();
                 if (self.works_since).is_some_and(|it| it.elapsed() > LONGEST_PAUSE) {
                     self.breaks = 0;

@@ -20,7 +20,7 @@ use crate::context::Context;
 use crate::error::Error;
 use crate::{diagnostics, signals};
 use bell::Bell;
-use listener::Listener;
+use listener::Listeners;
 use pace::Pace;
 use supervisor::Supervisor;
 
@@ -75,7 +75,7 @@ struct Watcher<'a> {
 impl Watcher<'_> {
     /// Until there is another configuration, which it gives, or a shutdown.
     fn follow(&mut self, config: &Config) -> Option<Config> {
-        let mut listener = Listener::new(config.input.upstream(), &self.context.store);
+        let mut listener = Listeners::new(config.input.feeds(), &self.context.store);
         while self.sync(config) != Answer::Cancelled {
             self.rest(&mut listener, &config.settings);
             if self.context.engine.shutdown.is_requested() {
@@ -106,7 +106,7 @@ impl Watcher<'_> {
     }
 
     /// Until a sync is due.
-    fn rest(&mut self, listener: &mut Listener<'_>, settings: &Settings) {
+    fn rest(&mut self, listener: &mut Listeners<'_>, settings: &Settings) {
         let upkeep = settings.targets.iter().filter_map(|it| it.upkeep()).min();
         let (shutdown, began) = (&self.context.engine.shutdown, Instant::now());
         let mut tidy_at = Some(began + TIDY_AFTER);
@@ -167,7 +167,10 @@ fn show(output: &mut SyncOutput, outcome: Result<Run, RunError>) -> Result<(), R
     };
     error!("{error}");
     match error.cause() {
-        RunError::Guard(..) | RunError::Strict(_) | RunError::Held(_) => Ok(()),
+        RunError::Guard(..)
+        | RunError::SourceRefused(_)
+        | RunError::Strict(_)
+        | RunError::Held(_) => Ok(()),
         _ => Err(error),
     }
 }

@@ -1,3 +1,4 @@
-//! Runs beside real daemons.
+//! Runs beside real daemons and servers.
 
 mod nscd;
+mod several_sources;

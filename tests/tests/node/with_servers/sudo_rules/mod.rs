@@ -1,5 +1,6 @@
 //! The directory's sudo rules, on a node that gets them in a snapshot.
 
+mod several_sources;
 pub mod table;
 mod upkeep;
 

@@ -26,7 +26,12 @@ pub struct Fence {
 }
 
 impl Fence {
-    pub fn new(sources: &[Pending], raw: &RawRecords, book: &Book, rules: &Accounts) -> Self {
+    pub fn new<'a>(
+        sources: &[Pending],
+        records: impl IntoIterator<Item = &'a RawRecords>,
+        book: &Book,
+        rules: &Accounts,
+    ) -> Self {
         let given = sources.iter().flat_map(|it| &it.tables.subids);
         let spans = given.flat_map(|raw| raw.spans.into_iter().flatten().map(move |it| (it, raw)));
         let upper = spans.filter(|it| it.0.first() >= UPPER_HALF);
@@ -34,11 +39,10 @@ impl Fence {
         claimed.sort_unstable();
         let held = &book.notes.subids.held;
         let has_pool = rules.subids.pool.is_some();
-        let ids = raw
-            .users
-            .iter()
-            .flat_map(|it| [&it.uid, &it.gid])
-            .chain(raw.groups.iter().map(|it| &it.gid));
+        let ids = records.into_iter().flat_map(|raw| {
+            let of_users = raw.users.iter().flat_map(|it| [&it.uid, &it.gid]);
+            of_users.chain(raw.groups.iter().map(|it| &it.gid))
+        });
         Self {
             owners: Owners::of(held),
             is_needed: !held.is_empty() || !claimed.is_empty(),
