@@ -48,7 +48,7 @@ impl Pending {
     }
 
     /// Those that it has lost to an earlier source are not its own.
-    pub(in crate::admit) fn keep_netgroups(&mut self, is_own: impl Fn(&str) -> bool) {
+    pub fn keep_netgroups(&mut self, is_own: impl Fn(&str) -> bool) {
         self.netgroups.retain(|it| is_own(it));
     }
 
