@@ -8,7 +8,7 @@ use crate::translation::{Translation, Weight};
 impl Translation {
     pub fn redact(&mut self) {
         let mut advice = Vec::new();
-        redact_table(&mut self.table, &mut advice);
+        redact_table(&mut self.table, "", &mut advice);
         for (place, text) in advice {
             self.add(
                 Weight::Advice,
@@ -21,19 +21,21 @@ impl Translation {
     }
 }
 
-fn redact_table(table: &mut Table, advice: &mut Vec<(Place, String)>) {
+/// `path` has a dot before each name.
+fn redact_table(table: &mut Table, path: &str, advice: &mut Vec<(Place, String)>) {
+    let own = (path.strip_prefix(".sources.")).map_or(String::new(), |name| format!("-{name}"));
     for (key, entry) in table {
         let text = match &mut entry.node {
             Node::Table(inner) => {
-                redact_table(inner, advice);
+                redact_table(inner, &format!("{path}.{key}"), advice);
                 continue;
             }
             Node::Secret(_) => {
                 let file = match key.as_str() {
-                    "token_file" => "/etc/sup/scim-token",
-                    _ => "/etc/sup/ldap-password",
+                    "token_file" => format!("/etc/sup/scim-token{own}"),
+                    _ => format!("/etc/sup/ldap-password{own}"),
                 };
-                entry.node = Node::Value(file.into());
+                entry.node = Node::Value(file.as_str().into());
                 format!("is a secret, and is not printed. Put it in {file}, with mode 0600")
             }
             Node::Value(Value::String(value)) => {

@@ -9,8 +9,8 @@ use crate::translation::{Translation, Weight};
 
 /// These come first, in this order. The rest follow by name.
 #[rustfmt::skip]
-const LEADING: [&str; 14] = [
-    "source", "accounts", "access", "type", "preset", "schema", "uri", "url", "base", "bind_dn",
+const LEADING: [&str; 16] = [
+    "source", "sources", "accounts", "access", "type", "priority", "preset", "schema", "uri", "url", "base", "bind_dn",
     "bind_password_file", "bind_password_env", "dir", "name",
 ];
 
@@ -49,13 +49,22 @@ impl Translation {
     }
 }
 
+/// Of one of several sources.
+fn priority(entry: &Entry) -> Option<i64> {
+    let Node::Table(table) = &entry.node else {
+        return None;
+    };
+    match &table.get("priority")?.node {
+        Node::Value(value) => value.as_integer(),
+        _ => None,
+    }
+}
+
 fn render_table(name: &str, table: &Table, out: &mut impl Write) -> io::Result<()> {
     let mut entries: Vec<(&String, &Entry)> = table.iter().collect();
-    entries.sort_by_key(|(key, _)| {
-        LEADING
-            .iter()
-            .position(|it| it == key)
-            .unwrap_or(LEADING.len())
+    entries.sort_by_key(|(key, entry)| {
+        let place = LEADING.iter().position(|it| it == key);
+        (priority(entry), place.unwrap_or(LEADING.len()))
     });
     let mut header = Some(name);
     for (key, entry) in &entries {

@@ -62,6 +62,11 @@ impl Translation {
         );
     }
 
+    /// Takes over a value or a whole table of another translation.
+    pub fn put(&mut self, key: &str, entry: Entry) {
+        insert(&mut self.table, key, entry.node, &entry.place);
+    }
+
     /// Like `set`, but a list of one is written as that one.
     pub fn set_list(&mut self, key: &str, mut items: Vec<String>, from: &Opt) {
         items.dedup();

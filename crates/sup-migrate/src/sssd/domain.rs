@@ -1,4 +1,4 @@
-//! The one domain that is translated, and the options that bear on it.
+//! The domains that are translated, and the options that bear on each.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +12,9 @@ use super::options::{self, Fate, Section};
 use crate::ini::Sections;
 use crate::option::{Opt, Options};
 use crate::translation::Translation;
+
+/// As many as SUP has sources.
+const MOST: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Provider {
@@ -41,11 +44,12 @@ pub struct Domain {
 }
 
 impl Domain {
-    pub fn choose(
+    /// At least one, in the order in which SSSD asks them.
+    pub fn active(
         file: &Arc<Path>,
         all: Sections,
         out: &mut Translation,
-    ) -> Result<Self, ConfigError> {
+    ) -> Result<Vec<Self>, ConfigError> {
         let (mut sections, mut defined) = (Vec::new(), Vec::new());
         for (title, options) in all {
             let (kind, name) = title.split_once('/').unwrap_or((&title, ""));
@@ -63,16 +67,55 @@ impl Domain {
             }
         }
         let main = sections.iter().find(|it| it.0 == Section::Sssd);
-        let mut active = active_domains(main.and_then(|it| it.1.get("domains")), defined);
-        let (name, id_provider, own) = active.next().ok_or_else(|| ConfigError::Malformed {
-            place: Place::new(file, None),
-            why: "there is no active [domain/NAME] with an id_provider".into(),
-        })?;
-        for (other, id_provider, _) in active {
-            let why =
-                format!("serves the domain {other}, but SUP has one source, and takes {name}");
-            DOMAINS.gap(&id_provider, &why, out);
+        let listed = |option| main.and_then(|it| it.1.get(option));
+        let active = active_domains(listed("domains"), defined);
+        let active = active.map(|it| Self::new(it, sections.clone()));
+        let mut active = active.collect::<Result<Vec<_>, _>>()?;
+        if active.is_empty() {
+            return Err(ConfigError::Malformed {
+                place: Place::new(file, None),
+                why: "there is no active [domain/NAME] with an id_provider".into(),
+            });
         }
+        let order = listed("domain_resolution_order").map_or(Vec::new(), Opt::list);
+        active.sort_by_key(|domain| {
+            let place = (order.iter()).position(|it| it.eq_ignore_ascii_case(&domain.name));
+            (
+                domain.provider == Provider::Other,
+                place.unwrap_or(order.len()),
+            )
+        });
+        let readable = active.partition_point(|it| it.provider != Provider::Other);
+        for Self {
+            name,
+            id_provider,
+            provider,
+            ..
+        } in active.split_off(readable.clamp(1, MOST))
+        {
+            let why = match provider {
+                Provider::Other => "must be ldap, ad or ipa".into(),
+                _ => format!("would make more than {MOST} sources"),
+            };
+            DOMAINS.gap(&id_provider, &format!("{why}, so {name} is left out"), out);
+        }
+        Ok(active)
+    }
+
+    /// An option of `[sssd]` or `[nss]` has had an effect if any domain has read it.
+    pub fn share_what_was_read(domains: &[Self]) {
+        let all = BTreeSet::from_iter(domains.iter().flat_map(|it| it.read.borrow().clone()));
+        for domain in domains {
+            let is_own =
+                |name: &str| (domain.sections.first()).is_some_and(|it| it.1.contains_key(name));
+            (domain.read.borrow_mut()).extend(all.iter().filter(|it| !is_own(it)));
+        }
+    }
+
+    fn new(
+        (name, id_provider, own): (String, Opt, Options),
+        mut sections: Vec<(Section, Options)>,
+    ) -> Result<Self, ConfigError> {
         sections.insert(0, (Section::Domain, own));
         let (provider, schema) = match id_provider.value.to_lowercase().as_str() {
             "ldap" => (Provider::Ldap, Schema::Rfc2307),

@@ -11,6 +11,7 @@ mod homes;
 mod ids;
 mod kerberos;
 mod leftovers;
+mod merge;
 mod names;
 mod options;
 mod searches;
@@ -30,9 +31,18 @@ use domain::{Domain, Provider};
 pub fn translate(file: &Arc<Path>, text: &str) -> Result<Translation, ConfigError> {
     let mut out = Translation::default();
     let sections = files::read(file, text, &mut out)?;
-    let domain = Domain::choose(file, sections, &mut out)?;
-    carry(&domain, &mut out)?;
-    leftovers::list(&domain, &mut out);
+    let domains = Domain::active(file, sections, &mut out)?;
+    if let [only] = &domains[..] {
+        carry(only, &mut out)?;
+    } else {
+        let translated = domains.iter().map(|domain| {
+            let mut own = Translation::default();
+            carry(domain, &mut own).map(|()| (domain, own))
+        });
+        merge::merge(translated.collect::<Result<_, _>>()?, &mut out);
+        Domain::share_what_was_read(&domains);
+    }
+    (domains.iter()).for_each(|domain| leftovers::list(domain, &mut out));
     differences::note_the_usual(file, &mut out);
     Ok(out)
 }
@@ -79,7 +89,7 @@ mod tests {
         for options in domains {
             let sections = ini::parse(&file, &format!("[domain/a]\n{options}"), Dialect::Sssd);
             let mut out = Translation::default();
-            let domain = Domain::choose(&file, sections.unwrap(), &mut out).unwrap();
+            let domain = (Domain::active(&file, sections.unwrap(), &mut out).unwrap()).remove(0);
             carry(&domain, &mut out).unwrap();
             leftovers::list(&domain, &mut out);
             read.extend(domain.read.take());

@@ -1,7 +1,7 @@
 use sup_tests::Site;
 
 use super::{LDAP, Settings, ldap};
-use crate::{SSSD, migrated, rejected};
+use crate::rejected;
 
 #[test]
 fn snippets_are_laid_over_the_file_in_the_order_of_their_names() {
@@ -55,14 +55,4 @@ fn an_unknown_or_misplaced_option_is_named_and_an_idle_one_is_not() {
         .complains("`override_space` had no effect, since SSSD reads it only in [sssd]")
         .leaves_out("replace_space")
         .never_shows("entry_cache_timeout");
-}
-
-#[test]
-fn only_the_first_active_domain_is_taken_and_the_others_are_listed() {
-    let domains = SSSD.replace("domains = lab", "domains = local, LAB, early");
-    let others = "[domain/local]\nid_provider = files\n[domain/early]\nid_provider = ipa\n[domain/idle]\nid_provider = ad\n";
-    migrated(domains + others)
-        .complains("serves the domain early")
-        .never_shows("idle");
-    rejected("[sssd]\ndomains = gone\n").complains("there is no active [domain/NAME]");
 }

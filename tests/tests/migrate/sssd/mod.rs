@@ -2,6 +2,7 @@
 
 mod access;
 mod accounts;
+mod domains;
 mod files;
 mod source;
 

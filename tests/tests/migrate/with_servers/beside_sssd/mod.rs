@@ -140,6 +140,12 @@ fn with_rfc2307bis() {
 }
 
 #[test]
+fn with_two_domains() {
+    let ldif = file("domains.ldif");
+    compare(&servers::slapd(&ldif), &ldif, "domains.cases");
+}
+
+#[test]
 fn with_active_directory_read_as_ldap() {
     let ldif = file("ad.ldif");
     compare(&servers::samba(&ldif), &ldif, "ad.cases");
