@@ -19,6 +19,19 @@ const ADDED_UP: [&str; 2] = ["deny", "deny_users"];
 const OF_ONE_HOST: [&str; 2] = ["host_name", "host_rules"];
 /// A node that says who gets a grant means all of them, as in release 0.1.0.
 const OVERRIDDEN_TOGETHER: [(&str, &str); 2] = [("login", "login_users"), ("sudo", "sudo_users")];
+/// A node of release 0.1.0 refuses a snapshot with any other.
+const FIRST_NODE_KEYS: [&str; 10] = [
+    "users",
+    "homes",
+    "home_key_pair",
+    "ssh_keys",
+    "ssh_keys_method",
+    "sudo",
+    "sudo_group",
+    "sudo_gid",
+    "end_processes",
+    "kill_after",
+];
 /// Stands for the file in the place of such a setting.
 const ORIGIN: &str = "the cluster's defaults";
 
@@ -138,6 +151,7 @@ fn items(entry: &Entry) -> Option<Vec<toml::Value>> {
 }
 
 /// With only the `known` keys of `[access]`, and these `lists` and `words` in place of its own.
+/// Of `[node]`, it has the keys of release 0.1.0.
 pub fn restricted(
     defaults: &str,
     known: &[&str],
@@ -149,6 +163,9 @@ pub fn restricted(
         access.retain(|key, _| known.contains(&key));
         access.extend((lists.into_iter()).map(|(key, names)| (key.into(), names.into())));
         access.extend(words.iter().map(|&(key, word)| (key.into(), word.into())));
+    }
+    if let Some(toml::Value::Table(node)) = table.get_mut("node") {
+        node.retain(|key, _| FIRST_NODE_KEYS.contains(&key));
     }
     Ok(table.to_string())
 }
