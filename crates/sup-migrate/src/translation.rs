@@ -193,6 +193,7 @@ fn insert(table: &mut Table, key: &str, node: Node, place: &Place) {
 pub struct Bookkeeping {
     pub maps: Vec<String>,
     pub timestamp_dir: Option<PathBuf>,
+    pub automount_master: Option<PathBuf>,
     /// What the file asks for and does not get.
     pub omissions: Vec<String>,
 }

@@ -84,6 +84,10 @@ pub enum NodeError {
         "{0} holds zero bytes, as UTF-16 does, so no program reads its ranges. Save it as UTF-8"
     )]
     NotText(&'static str),
+    #[error("{0} was not written by this SUP. Rename it")]
+    ForeignMap(&'static str),
+    #[error("autofs has not read the new maps, since {0}. The next sync tries again")]
+    NoReload(Box<Self>),
     #[error("the home of {0} does not answer. Check its file server")]
     StuckHomes(String),
     #[error("cannot visit the homes: {0}")]

@@ -8,6 +8,7 @@ use sup_config::{ConfigError, Lazy, Section, Time};
 use sup_model::checked::{Gid, GroupName};
 use sup_policy::access::{Access, SudoGroup};
 use sup_policy::accounts::Accounts;
+use sup_policy::automount::Allowance;
 
 /// Of the section, and among the targets.
 pub const NAME: &str = "node";
@@ -38,6 +39,11 @@ sup_config::keys! {
         sudo_rules: bool = false,
         /// Writes each user's [subordinate ids](../guides/subids.md) to `/etc/subuid` and `/etc/subgid`.
         subids: bool = false,
+        /// Gives autofs the directory's [automount maps](../guides/automount.md).
+        automount: bool = false,
+        /// What those maps may hold [beyond the safe default](../guides/automount.md#what-the-site-must-allow),
+        /// such as `"suid"` or `"/usr/local"`.
+        automount_allow: Vec<Allowance> = [],
         /// Ends the processes of users who lose login or sudo.
         end_processes: bool = false,
         /// With `end_processes`, the time from TERM to KILL.
@@ -51,6 +57,8 @@ pub struct NodeSettings {
     pub switches: Switches,
     /// Only with `sudo`.
     pub sudo_group: Option<SudoGroup>,
+    pub automount: bool,
+    pub(crate) automount_allow: Vec<Allowance>,
     pub end_processes: bool,
     /// From TERM to KILL.
     pub kill_after: Duration,
@@ -110,6 +118,8 @@ impl NodeSettings {
                 subids: keys.subids,
             },
             sudo_group: keys.sudo_group(accounts)?,
+            automount: keys.automount,
+            automount_allow: keys.automount_allow.clone(),
             end_processes: keys.end_processes,
             kill_after: keys.kill_after.0,
             access: Access::read(root)?.into(),

@@ -1,11 +1,11 @@
 //! This host as a target of each sync.
 
-use sup_engine::{Live, Observation, Scope, Subject, Target, TargetError, TargetReport};
+use sup_engine::{Checks, Live, Observation, Scope, Subject, Target, TargetError, TargetReport};
 use sup_store::{Store, Transaction};
 
 use crate::homes::key_files::{self, KeyFiles};
 use crate::settings::{NAME, NodeSettings, Role, Switches};
-use crate::{revocation, setup, subids, sudo_rules, sudoers};
+use crate::{automount, revocation, setup, subids, sudo_rules, sudoers};
 
 impl Target for NodeSettings {
     fn name(&self) -> &'static str {
@@ -25,6 +25,8 @@ impl Target for NodeSettings {
             || sudo_rules::FILE.is_kept_by(store)
             || self.switches.subids
             || subids::is_kept_by(store)
+            || self.automount
+            || automount::is_kept_by(store)
             || key_files::is_kept(store)
             || revocation::is_pending(store)
             || revocation::has_lock_to_follow(store)
@@ -42,6 +44,7 @@ impl Target for NodeSettings {
         [
             sudo_rules::explain(self, subject, live),
             subids::explain(self, subject, live),
+            automount::explain_home(self, subject, live).unwrap_or_default(),
         ]
         .concat()
     }
@@ -77,15 +80,28 @@ impl Target for NodeSettings {
             Ok(())
         });
         report.attempt(|report| subids::apply(self, live, report));
-        revocation::follow(self, live, report)
+        report.attempt(|report| revocation::follow(self, live, report));
+        automount::follow(self, self.wants_maps(store), live, report)
     }
 
     fn check(&self, live: Live<'_>) -> Vec<Observation> {
-        subids::check(self, live)
+        let mut checks = Checks::default();
+        automount::check(self.wants_maps(live.store), &mut checks);
+        checks.observations.extend(subids::check(self, live));
+        checks.observations
     }
 }
 
 impl NodeSettings {
+    /// The key alone is enough, unless it may be meant for other hosts.
+    fn wants_maps(&self, store: &Store) -> bool {
+        self.automount
+            && match self.role {
+                Role::Publisher => setup::applied(store).is_some(),
+                Role::Alone | Role::Follower => !setup::bars_maps(store),
+            }
+    }
+
     /// The keys that `setup` has yet to apply.
     fn pending(&self, applied: Option<Switches>) -> Vec<&'static str> {
         match (applied, self.role) {

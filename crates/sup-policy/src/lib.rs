@@ -14,6 +14,7 @@ pub mod access;
 pub mod accounts;
 pub mod admit;
 pub mod audit;
+pub mod automount;
 #[cfg(test)]
 mod fixtures;
 pub mod guard;

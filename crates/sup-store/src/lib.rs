@@ -11,6 +11,7 @@
 )]
 
 mod accepted;
+pub mod automount;
 mod backlog;
 pub mod checked_text;
 mod cluster_view;

@@ -7,7 +7,7 @@ use crate::explain;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A user's or a group's name, or an id
+    /// A user's or a group's name, an id, or a path that may be automounted
     name: String,
     /// Print one JSON object
     #[arg(long)]

@@ -65,7 +65,9 @@ fn setup_host(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     {
         warn!("{why}. Install libnss-sup, or run `make install`");
     }
-    if !arguments.dry_run && (lacks_defaults || !context.store.cache_path().exists()) {
+    // It is the sync that writes the automount maps.
+    let needs_sync = lacks_defaults || config.node.automount;
+    if !arguments.dry_run && (needs_sync || !context.store.cache_path().exists()) {
         first_sync(&config, context).unwrap_or_else(|error| {
             error!("the host is set up, but its first sync failed: {error}");
         });

@@ -10,6 +10,7 @@ mod glibc;
 mod host;
 mod inputs;
 mod login;
+mod mount;
 mod renames;
 mod source;
 mod stored;
@@ -103,6 +104,14 @@ pub fn explain(wanted: &str, context: &Context) -> Result<Report, Error> {
         },
     };
     let mut entries = Vec::new();
+    if wanted.starts_with('/') {
+        let host = (inputs.config.as_ref().map(|it| &it.node)).zip(explainer.login.dry_run);
+        entries.push(mount::entry(
+            wanted,
+            host,
+            fetched.map_or(&[], |it| it.findings),
+        ));
+    }
     for field in [IdField::Uid, IdField::Gid] {
         let others = explainer.finder.others(field, wanted);
         let others = (others.iter()).filter_map(|it| explainer.entry(it, false, &mut not_checked));

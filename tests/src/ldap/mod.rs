@@ -1,5 +1,6 @@
 //! Directories to sync from: a real slapd, Samba and 389 DS, and a scripted server for what they never do.
 
+mod automount;
 mod ds389;
 mod entry;
 mod interrupter;
@@ -8,6 +9,7 @@ mod sandbox;
 pub mod scripted;
 mod slapd;
 
+pub use automount::MapSchema;
 pub use ds389::Ds389;
 pub use entry::{Entry, numbered_users};
 pub use interrupter::before_each_group_search;

@@ -15,20 +15,19 @@ fn of_source(options: &str) -> String {
 
 #[test]
 fn each_maps_search_and_file_is_carried_over() {
-    let outcome = migrated(NSSCACHE)
-        .complains("old:5: `maps` lists automount")
-        .complains("old:25: `ldap_filter` asks for shadowAccount");
+    let outcome = migrated(NSSCACHE).complains("old:25: `ldap_filter` asks for shadowAccount");
     let expected = r#"[source]
 type = "ldap"
 uri = "ldaps://ldap.example.org"
 base = "ou=people,dc=example,dc=org"
+automount_base = "ou=automounts,dc=example,dc=org"
 group_base = "ou=groups,dc=example,dc=org"
 group_filter = "(objectclass=posixGroup)"
 group_scope = "one"
 netgroup_base = "ou=netgroup,dc=example,dc=org"
 netgroup_filter = "(objectclass=nisNetgroup)"
 netgroup_scope = "one"
-optional_bases = ["netgroup"]
+optional_bases = ["netgroup", "automount"]
 password_hashes = true
 scope = "one"
 user_filter = "(objectclass=posixAccount)"
@@ -43,7 +42,7 @@ group_nesting = 0
 
 [target.text]
 dir = "maps"
-maps = ["passwd", "shadow", "group", "netgroup"]
+maps = ["passwd", "shadow", "group", "netgroup", "automount"]
 spare_netgroup = true"#;
     assert_eq!(settings(&outcome), expected);
 }

@@ -18,7 +18,7 @@ enum When {
 }
 
 #[rustfmt::skip]
-const DIFFERENCES: [(&str, When, &str); 15] = [
+const DIFFERENCES: [(&str, When, &str); 16] = [
     ("Refused records", When::Always,
         "are left out, such as those with a local name or an id below 1000. `sync --dry-run` lists them, \
          and [accounts] min_id admits lower ids"),
@@ -35,6 +35,8 @@ const DIFFERENCES: [(&str, When, &str); 15] = [
     ("Ageing", When::Map("shadow"),
         "comes only with a hash. After a last change of 0 no password works, and an inactive limit of 0 counts"),
     ("Text maps", When::Always, "are sorted, and a group's password is x"),
+    ("Automount maps", When::Map("automount"),
+        "keep the master map's options, and get nosuid and nodev. What could give root is left out, unless [target.text] automount_allow has it"),
     ("Updates", When::Always, "write all maps or none, and stop at a partial answer, a missing base of users or groups, or a large loss"),
     ("The command", When::Always, "has a lock of its own, and writes to standard error"),
     ("Values in the file", When::Always, "mean what they say: false is off, and a relative path starts at the file's folder"),

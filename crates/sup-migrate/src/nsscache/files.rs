@@ -4,8 +4,10 @@ use std::path::Path;
 
 use sup_config::ConfigError;
 
-use super::maps::Maps;
+use super::maps::{Map, Maps};
 use crate::translation::{Translation, Weight};
+
+const MASTER: &str = "auto.master";
 
 pub fn translate(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError> {
     let mut common_dir = None;
@@ -19,10 +21,7 @@ pub fn translate(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError> 
         }
         let dir = map.require("files_dir")?;
         let suffix = map.options.get("files_cache_filename_suffix");
-        let name = match suffix.map_or("cache", |it| &it.value) {
-            "" => map.name.to_owned(),
-            suffix => format!("{}.{suffix}", map.name),
-        };
+        let name = file_name(map);
         let path = Path::new(&dir.value).join(&name);
         let cause = suffix.unwrap_or(dir);
         if ["/etc/passwd", "/etc/group", "/etc/shadow"]
@@ -47,6 +46,10 @@ pub fn translate(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError> 
             // nsscache never writes an empty map, so the file may be the admin's own.
             out.set("target.text.spare_netgroup", true, &maps.listed);
         }
+        let local = map.get("files_local_automount_master");
+        if let Some(local) = local.filter(|it| map.name == "automount" && it.value == "yes") {
+            out.set("target.text.local_automount_master", true, local);
+        }
         written.push(map.name);
     }
     if !written.is_empty() {
@@ -56,9 +59,23 @@ pub fn translate(maps: &Maps, out: &mut Translation) -> Result<(), ConfigError> 
     Ok(())
 }
 
+pub fn file_name(map: &Map) -> String {
+    let stem = if map.name == "automount" {
+        MASTER
+    } else {
+        map.name
+    };
+    let suffix = map.options.get("files_cache_filename_suffix");
+    match suffix.map_or("cache", |it| &it.value) {
+        "" => stem.into(),
+        suffix => format!("{stem}.{suffix}"),
+    }
+}
+
 fn usual_name(map: &str) -> String {
     match map {
         "netgroup" => map.into(),
+        "automount" => MASTER.into(),
         _ => format!("{map}.cache"),
     }
 }

@@ -20,9 +20,8 @@ enum Fate {
 }
 
 #[rustfmt::skip]
-const OPTIONS: [(&str, Fate, &[&str]); 13] = [
-    ("files", Carried, &["dir", "cache_filename_suffix"]),
-    ("files", Idle, &["local_automount_master"]),
+const OPTIONS: [(&str, Fate, &[&str]); 12] = [
+    ("files", Carried, &["dir", "cache_filename_suffix", "local_automount_master"]),
     ("ldap", Carried, &[
         "uri", "base", "filter", "scope", "bind_dn", "bind_password", "retry_max", "retry_delay",
         "timelimit", "tls_require_cert", "tls_cacertdir", "tls_cacertfile", "tls_certfile",

@@ -61,8 +61,15 @@ fn translate_searches(
     }
     // nsscache writes the other maps if the base of one is missing, and keeps that one's file. SUP
     // writes all maps or none, so a missing base of groups must fail the sync, or it would empty them.
-    if maps.get("netgroup").is_some() && maps.all().count() > 1 {
-        out.set("source.optional_bases", vec!["netgroup"], &maps.listed);
+    let mut optional = vec!["netgroup", "automount"];
+    optional.retain(|it| maps.get(it).is_some());
+    if !optional.is_empty() && maps.all().count() > 1 {
+        out.set("source.optional_bases", optional, &maps.listed);
+    }
+    // Its scope and filter mean nothing to nsscache either.
+    if let Some(map) = maps.get("automount") {
+        let base = (map.require("ldap_base")).or_else(|lack| conf.get("BASE").ok_or(lack))?;
+        out.copy("source.automount_base", Some(base));
     }
     for map in maps.other_user_maps() {
         if let Some(option) = Search::read(map, conf)?.narrower_than(&users) {

@@ -14,7 +14,7 @@ pub const DEFAULT_SECTION: &str = "DEFAULT";
 
 /// The maps that SUP makes from its one read of the users.
 const USER_MAPS: [&str; 3] = ["passwd", "shadow", "sshkey"];
-const OTHER_MAPS: [&str; 2] = ["group", "netgroup"];
+const OTHER_MAPS: [&str; 3] = ["group", "netgroup", "automount"];
 /// The options by which a map can hold fewer users than another.
 #[rustfmt::skip]
 const CHOICE_OF_USERS: [&str; 5] = [
@@ -110,14 +110,19 @@ impl Maps {
                 key: "maps".into(),
                 expected: "a list such as passwd, group, shadow in [DEFAULT]".into(),
             })?;
-        let names = listed.list();
+        let mut names = listed.list();
+        if names.contains(&"automount")
+            && let Some(why) = bars_automount(file, sections)?
+        {
+            let why = format!(
+                "lists automount, {why}. SUP leaves those files as they are, so keep them fresh in another way"
+            );
+            out.remark(Weight::Omission, &listed, why);
+            names.retain(|it| *it != "automount");
+        }
         let known = || USER_MAPS.into_iter().chain(OTHER_MAPS);
         for &name in &names {
-            if name == "automount" {
-                let why = "lists automount, which SUP does not fetch. It leaves those files as they are. \
-                    Keep them fresh in another way, and take automount out";
-                out.remark(Weight::Omission, &listed, why);
-            } else if !known().any(|known| known == name) {
+            if !known().any(|known| known == name) {
                 out.remark(
                     Weight::Gap,
                     &listed,
@@ -130,7 +135,9 @@ impl Maps {
             .filter(|name| known().any(|it| it == *name));
         let names = Vec::from_iter(names.map(String::from));
         if names.is_empty() {
-            return Err(listed.invalid("must list passwd, group, shadow, sshkey or netgroup"));
+            return Err(listed.invalid(
+                "must list passwd, group, shadow, sshkey, netgroup or, from LDAP, automount",
+            ));
         }
         let is_listed = |name: &&str| names.iter().any(|it| it == name);
         // Only [passwd] says where a SCIM user's ids are.
@@ -257,4 +264,28 @@ impl Maps {
         let size = |it: &Opt| it.value.parse().unwrap_or(f64::INFINITY);
         (self.all().filter_map(|map| map.get(option))).max_by(|a, b| size(a).total_cmp(&size(b)))
     }
+}
+
+/// Why SUP cannot make that map as nsscache does, if it cannot.
+fn bars_automount(
+    file: &Arc<Path>,
+    sections: &Sections,
+) -> Result<Option<&'static str>, ConfigError> {
+    let (map, users) = (
+        Map::read("automount", file, sections)?,
+        Map::read("passwd", file, sections)?,
+    );
+    let differs = |option: &str| map.text(option) != users.text(option);
+    let prefix = sections.get("suffix").and_then(|it| it.get("prefix"));
+    Ok(if map.text("source") != Some("ldap") {
+        Some("which SUP reads only from LDAP")
+    } else if ["source", "ldap_uri", "ldap_bind_dn"]
+        .into_iter()
+        .any(differs)
+    {
+        Some("which has another server or bind than the users")
+    } else {
+        let rewrites = prefix.is_some_and(|it| !it.value.trim_matches(['"', '\'']).is_empty());
+        rewrites.then_some("whose locations [suffix] rewrites")
+    })
 }

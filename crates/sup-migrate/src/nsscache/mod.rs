@@ -55,6 +55,10 @@ pub fn translate_sections(
     out.bookkeeping = Some(Bookkeeping {
         maps: maps.names.clone(),
         omissions: Vec::new(),
+        automount_master: maps.get("automount").and_then(|map| {
+            let dir = file.with_file_name("").join(map.text("files_dir")?);
+            Some(dir.join(files::file_name(map)))
+        }),
         timestamp_dir: timestamp_dir.map(|dir| file.with_file_name("").join(&dir.value)),
     });
     Ok(out)

@@ -47,6 +47,7 @@ rows! {
     SERVERS = "Servers and binds",
     CERTIFICATES = "Certificates",
     SEARCHES = "Searches",
+    AUTOMOUNT = "Automount maps",
     OTHER_SERVICES = "Other services",
 }
 

@@ -1,8 +1,8 @@
 //! Remarks on the options that no part has read, and on the services that SUP does not replace.
 
-use super::differences::{DOMAINS, OTHER_SERVICES, PASSWORDS};
+use super::differences::{DOMAINS, PASSWORDS};
 use super::domain::{Domain, Provider};
-use super::options::{self, Fate, NO_OTHER_MAPS, Section};
+use super::options::{self, Fate, Section};
 use crate::option::Opt;
 use crate::translation::{Translation, Weight};
 
@@ -36,13 +36,6 @@ fn list_services(domain: &Domain, out: &mut Translation) {
             "also serves any trusted domains, which SUP does not read",
             out,
         );
-    }
-    let started = domain
-        .get("services")
-        .filter(|it| it.list().contains(&"autofs"));
-    if let Some(option) = provider("autofs_provider").and(domain.get("autofs_provider").or(started))
-    {
-        OTHER_SERVICES.gap(option, NO_OTHER_MAPS, out);
     }
 }
 

@@ -3,6 +3,7 @@
 mod access;
 mod access_filter;
 mod attributes;
+mod automount;
 mod connection;
 mod differences;
 mod domain;
@@ -54,6 +55,7 @@ fn carry(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
         connection::translate(domain, out)?;
         searches::translate(domain, out)?;
         attributes::translate(domain, out)?;
+        automount::translate(domain, out);
         ids::translate_mapping(domain, out)?;
         names::translate_case(domain, out)?;
         access::translate(domain, out);

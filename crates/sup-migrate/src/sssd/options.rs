@@ -62,6 +62,10 @@ static TABLE: &[(Fate, &str)] = &[
         ad_site dns_discovery_domain krb5_backup_server krb5_keytab krb5_server
         ldap_dns_service_name ldap_krb5_init_creds ldap_krb5_keytab ldap_sasl_authid
         ldap_sasl_canonicalize ldap_sasl_realm"),
+    (Carried(&[Domain]), "
+        ipa_automount_location ldap_autofs_entry_key ldap_autofs_entry_object_class
+        ldap_autofs_entry_value ldap_autofs_map_master_name ldap_autofs_map_name
+        ldap_autofs_map_object_class ldap_autofs_search_base"),
     (Carried(&[Nss]), "
         allowed_shells shell_fallback vetoed_shells"),
     (Carried(&[Domain, Nss]), "
@@ -123,10 +127,7 @@ static TABLE: &[(Fate, &str)] = &[
         ipa_sudorule_user ipa_sudorule_usercategory ipa_sudorule_uuid
         ldap_sudo_hostnames ldap_sudo_ip"),
     (Reported(OTHER_SERVICES, NO_OTHER_MAPS, &["none"]), "
-        ipa_automount_location
-        ldap_autofs_entry_key ldap_autofs_entry_object_class ldap_autofs_entry_value
-        ldap_autofs_map_master_name ldap_autofs_map_name ldap_autofs_map_object_class
-        ldap_autofs_search_base ldap_iphost_entry_usn ldap_iphost_name ldap_iphost_number
+        ldap_iphost_entry_usn ldap_iphost_name ldap_iphost_number
         ldap_iphost_object_class ldap_iphost_search_base ldap_ipnetwork_entry_usn
         ldap_ipnetwork_name ldap_ipnetwork_number ldap_ipnetwork_object_class
         ldap_ipnetwork_search_base ldap_service_entry_usn ldap_service_name

@@ -14,6 +14,7 @@ use super::unknown_members::UnknownMembers;
 use crate::checked::{KeyFault, NameFault, PathFault};
 use crate::id_field::IdField;
 use crate::origin::Origin;
+use crate::tables::automount::MountFault;
 use crate::tables::sudo_rules::SudoFlaw;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -178,6 +179,8 @@ pub enum Problem {
     ForCluster(Box<Problem>),
     #[error("it is not read, since the file without .cache is there too")]
     UnreadFile,
+    #[error("{0}")]
+    Mount(MountFault),
     #[error("it is [node] sudo_group, but a local group has only its name or only its gid")]
     SudoGroupClash,
     #[error("its home would be made in a system or hidden folder, so it is / here")]
@@ -391,6 +394,10 @@ impl Problem {
             Self::UnsafeHome => (Warned, "unsafe-home",
                 "Correct it in the source, or set [accounts] home."),
             Self::UnreadFile => (Warned, "unread-file", "Remove one of the two."),
+            Self::Mount(fault) => {
+                let (cause, remedy) = fault.describe();
+                (if fault.is_refusal() { Refused } else { Warned }, cause, remedy)
+            }
 
             Self::IgnoredUser | Self::IgnoredGroup => (Noted, "ignored",
                 "If that is not meant, take the name out of the list."),

@@ -69,6 +69,11 @@ sup_config::keys! {
         pub subid_base: Lazy<Vec<Bases>>,
         /// Which entries are such ranges.
         pub subid_filter: Lazy<FilterText> = "(objectClass=ipaSubordinateIdEntry)",
+        /// The DNs under which [automount maps](../guides/automount.md) are, in any of the three schemas.
+        /// Default: none are read
+        pub automount_base: Lazy<Vec<Bases>>,
+        /// The name of the master map. SUP tries a list in turn.
+        pub automount_master: Vec<String> = ["auto.master", "auto_master"],
         /// For these kinds of entry, a base that does not exist gives a warning instead of failing
         /// the sync.
         pub optional_bases: Vec<OptionalKind> = [],
@@ -191,6 +196,7 @@ sup_config::keys! {
 pub enum OptionalKind {
     Group,
     Netgroup,
+    Automount,
 }
 
 #[derive(Deserialize)]

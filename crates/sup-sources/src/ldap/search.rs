@@ -38,6 +38,7 @@ impl Searches {
             match kind {
                 OptionalKind::Group => searches.groups.base_may_be_missing = true,
                 OptionalKind::Netgroup => searches.netgroups.base_may_be_missing = true,
+                OptionalKind::Automount => {}
             }
         }
         Ok(searches)

@@ -1,6 +1,7 @@
 //! `[target.text]`: the maps and indexes that nsscache writes and libnss-cache reads.
 
 mod audit;
+mod automount;
 mod files;
 mod render;
 
@@ -10,9 +11,11 @@ use sup_config::{ConfigError, FilePath, Keys as _, Lazy, Subtable};
 use sup_engine::{Live, Target, TargetError, TargetKind, TargetReport};
 use sup_io::text;
 use sup_model::map_format::Map;
+use sup_policy::automount::Allowance;
 use sup_store::Key;
 
 use crate::leftovers::Leftovers;
+use automount::Automount;
 use files::MapFiles;
 
 pub const KIND: TargetKind = TargetKind {
@@ -28,12 +31,16 @@ sup_config::keys! {
         /// The folder to write to. libnss-cache reads `/etc`.
         /// Default: required
         dir: Lazy<FilePath>,
-        /// The maps to write: any of `passwd`, `group`, `shadow`, `sshkey` and `netgroup`.
+        /// The maps to write: any of `passwd`, `group`, `shadow`, `sshkey`, `netgroup` and `automount`.
         /// Default: all
         maps: Lazy<Vec<String>>,
         /// While the source has no netgroups, SUP leaves a `netgroup` file that it did not write alone.
         /// Default: `true`, unless `maps` is set
         spare_netgroup: Lazy<bool>,
+        /// What the automount maps may hold [beyond the safe default](../guides/automount.md#what-the-site-must-allow).
+        automount_allow: Vec<Allowance> = [],
+        /// Leaves the master map to you, and writes only the automount maps that it names.
+        local_automount_master: bool = false,
         /// Another name or path for a map. A relative one starts at `dir`. SUP refuses the host's
         /// own `/etc/passwd`, `/etc/group`, `/etc/shadow` and `/etc/gshadow`.
         files: Subtable<FileKeys> as table,
@@ -52,6 +59,8 @@ sup_config::keys! {
         group: Lazy<FileName> = "group.cache",
         /// The netgroup map.
         netgroup: Lazy<FileName> = "netgroup",
+        /// The master map of autofs. The other maps lie beside it, and end as it does after `auto.master`.
+        automount: Lazy<FileName> = "auto.master",
     }
 }
 
@@ -85,13 +94,14 @@ const LOCAL_FILES: [&str; 4] = ["/etc/passwd", "/etc/group", "/etc/shadow", "/et
 struct Text {
     maps: Vec<(Map, PathBuf)>,
     spares_netgroup: bool,
+    automount: Option<Automount>,
 }
 
 impl Text {
     fn new(keys: &TextKeys) -> Result<Self, ConfigError> {
         let FilePath(dir) = keys.dir.require("the folder to write the maps to")?;
-        let names = MAPS.map(Map::name);
-        let chosen = keys.maps.or_imply(names.to_vec())?;
+        let names = [&MAPS.map(Map::name)[..], &[automount::NAME]].concat();
+        let chosen = keys.maps.or_imply(names.clone())?;
         if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
             let why = format!("holds {unknown:?}, but the maps are {}", names.join(", "));
             return Err(keys.maps.invalid(why));
@@ -105,17 +115,24 @@ impl Text {
             }
             let path = dir.join(files.of(map).get()?.0);
             if is_local_file(&path) || maps.iter().any(|(_, other)| *other == path) {
-                let why = format!(
-                    "would overwrite {}, which holds other entries. Choose another name",
-                    path.display()
-                );
-                return Err(files.of(map).invalid(why));
+                return Err(files.of(map).invalid(would_overwrite(&path)));
             }
             maps.push((map, path));
         }
         let spares_netgroup = keys.spare_netgroup.or_imply(!keys.maps.is_set())?;
+        let master = dir.join(files.automount.get()?.0);
+        if is_local_file(&master) || maps.iter().any(|(_, other)| *other == master) {
+            return Err(files.automount.invalid(would_overwrite(&master)));
+        }
+        let automount = (chosen.iter().any(|it| it == automount::NAME)).then(|| Automount {
+            master,
+            has_local_master: keys.local_automount_master,
+            is_listed: keys.maps.is_set(),
+            allowed: keys.automount_allow.clone(),
+        });
         Ok(Self {
             maps,
+            automount,
             spares_netgroup,
         })
     }
@@ -127,6 +144,11 @@ impl Text {
             && written.is_ok_and(|it| it == path.as_os_str().as_encoded_bytes());
         text.is_empty() && self.spares_netgroup && !is_own && path.exists()
     }
+}
+
+fn would_overwrite(path: &Path) -> String {
+    let path = path.display();
+    format!("would overwrite {path}, which holds other entries. Choose another name")
 }
 
 fn is_local_file(path: &Path) -> bool {
@@ -183,6 +205,6 @@ impl Target for Text {
             .iter()
             .map(|files| format!("write {}", files.path().display()));
         report.changes.extend(changes);
-        Ok(())
+        (self.automount.iter()).try_for_each(|it| it.apply(live, report))
     }
 }

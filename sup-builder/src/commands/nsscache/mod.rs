@@ -100,6 +100,7 @@ pub fn main() -> u8 {
         timestamps: Timestamps {
             dir: dir.unwrap_or_else(|| context.store.cache_path().with_file_name("timestamps")),
             maps: known,
+            automount_master: bookkeeping.and_then(|it| it.automount_master.clone()),
         },
         is_verbose: cli.verbose > 0 || cli.debug,
         context,

@@ -22,20 +22,35 @@ pub struct Arguments {
         default_value = "NSS map: %(map)s\n%(key)s: %(value)s"
     )]
     template: String,
-    /// Changes nothing: SUP has no automount maps
-    #[arg(long, value_name = "FORMAT")]
-    automount_template: Option<String>,
+    /// The same for automount maps, which also have %(automount)s
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        default_value = "NSS map: %(map)s\nAutomount map: %(automount)s\n%(key)s: %(value)s"
+    )]
+    automount_template: String,
 }
 
 pub fn run(arguments: &Arguments, job: &Job) -> Result<u8, Error> {
     let mut text = String::new();
-    for map in &job.maps {
+    let parts = |map| (job.timestamps.parts(map).into_iter()).map(move |it| (map, it));
+    for (map, (name, file)) in job.maps.iter().map(String::as_str).flat_map(parts) {
+        let file = file.map(|it| it.display().to_string());
+        let (flag, template, own) = match file {
+            Some(_) => (
+                "automount-",
+                &arguments.automount_template,
+                "%(automount)s, ",
+            ),
+            None => ("", &arguments.template, ""),
+        };
         for event in [MODIFY, UPDATE] {
             let key = format!("last-{event}-timestamp");
-            let value = describe(job.timestamps.read(map, event), arguments.epoch);
-            let fields = [("map", &**map), ("key", &key), ("value", &value)];
-            let Some(filled) = fill(&arguments.template, &fields) else {
-                error!("--template may hold only %(map)s, %(key)s, %(value)s and %%");
+            let value = describe(job.timestamps.read(&name, event), arguments.epoch);
+            let mut fields = vec![("map", map), ("key", &key), ("value", &value)];
+            fields.extend(file.as_deref().map(|it| ("automount", it)));
+            let Some(filled) = fill(template, &fields) else {
+                error!("--{flag}template may hold only %(map)s, {own}%(key)s, %(value)s and %%");
                 return Ok(WRONG_USAGE);
             };
             text += &(filled + "\n");

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use sup_store::automount::mount_points;
 
 pub const MODIFY: &str = "modify";
 pub const UPDATE: &str = "update";
@@ -13,9 +14,27 @@ pub const UPDATE: &str = "update";
 pub struct Timestamps {
     pub dir: PathBuf,
     pub maps: Vec<String>,
+    pub automount_master: Option<PathBuf>,
 }
 
 impl Timestamps {
+    /// The names under which a map has times. For automount, each comes with the file that it is about.
+    pub fn parts(&self, map: &str) -> Vec<(String, Option<PathBuf>)> {
+        let master = self
+            .automount_master
+            .as_ref()
+            .filter(|_| map == "automount");
+        let points = master.into_iter().flat_map(|it| mount_points(it));
+        let points = points.filter_map(|(point, file)| {
+            let name = point.strip_prefix('/')?.replace('/', "_");
+            Some((format!("{map}-{name}"), Some(file)))
+        });
+        [(map.into(), master.cloned())]
+            .into_iter()
+            .chain(points)
+            .collect()
+    }
+
     pub fn read(&self, map: &str, event: &str) -> Option<Timestamp> {
         fs::read_to_string(self.path(map, event))
             .ok()?
@@ -26,7 +45,7 @@ impl Timestamps {
 
     pub fn record(&self, time: Timestamp, has_changed: bool) -> io::Result<()> {
         fs::create_dir_all(&self.dir)?;
-        for map in self.maps.iter() {
+        for (map, _) in &Vec::from_iter(self.maps.iter().flat_map(|it| self.parts(it))) {
             if has_changed || self.read(map, MODIFY).is_none() {
                 self.write(map, MODIFY, time)?;
             }

@@ -3,6 +3,7 @@
 
 mod additions;
 mod audit;
+mod automount;
 mod deltas;
 mod host_rules;
 mod making;

@@ -1,5 +1,6 @@
 //! A host that people log in to, with its real sshd, PAM and sudo.
 
+mod automount;
 mod check;
 mod compromised_account;
 mod doctor;

@@ -1,6 +1,7 @@
 //! Debian's real nsscache beside SUP, on one server and from one file.
 
 mod answers;
+mod automount;
 mod cases;
 mod directory;
 mod real;

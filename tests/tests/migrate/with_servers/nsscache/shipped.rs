@@ -31,12 +31,11 @@ fn the_usual_file_runs_without_its_netgroups_and_automounts_and_spares_their_fil
     site.write("maps/netgroup", "own (a,,)\n")
         .write("maps/auto.master", "/home auto.home\n");
     (site.nsscache(&["update"]).succeeds())
-        .complains("nsscache.conf:5: `maps` lists automount")
+        .complains("ou=automounts,dc=example,dc=org")
         .complains("ou=netgroup,dc=example,dc=org");
     assert_eq!(site.read("maps/group.cache"), "lab:x:40001:ann\n");
     assert_eq!(site.read("maps/netgroup"), "own (a,,)\n");
     assert_eq!(site.read("maps/auto.master"), "/home auto.home\n");
-    assert!(!site.path("stamps/timestamp-automount-update").exists());
     site.builder(&["keys", "ann"]).run().succeeds().prints("");
 }
 
