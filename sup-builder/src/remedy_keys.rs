@@ -28,6 +28,7 @@ const READERS: [(&str, &[&str]); 15] = [
     ("sup-net/src/http", &[OVER_HTTP]),
     ("sup-net/src/s3", &["s3 snapshot target.snapshot"]),
     ("sup-net/src/ldap", &[OVER_LDAP]),
+    ("sup-net/src/kerberos", &[OVER_LDAP]),
     ("sup-net/src", &[OVER_HTTP, OVER_LDAP]),
     ("sup-io/src", &["http s3 scim google waldur snapshot"]),
 ];
