@@ -88,6 +88,7 @@ fn each_node_decides_for_itself_as_sssd_would() {
     a_grant_passes_the_rules_and_a_lock_beats_them(&fleet);
     a_host_goes_by_the_kernels_name(&fleet);
     services_get_whoever_may_log_in_somewhere(&fleet);
+    another_sources_users_need_no_rule(&fleet);
     changes_arrive_and_the_guard_weighs_them(&fleet);
     what_is_in_doubt_gives_less(&fleet);
     a_bind_that_sees_no_rule_lets_nobody_in(&fleet);
@@ -165,6 +166,27 @@ fn services_get_whoever_may_log_in_somewhere(fleet: &Fleet) {
         .configure("[cluster.access]\nhost_name = 'gpu1'")
         .sync()
         .complains("every node one name");
+}
+
+fn another_sources_users_need_no_rule(fleet: &Fleet) {
+    let site = realm::site();
+    let ipa = std::fs::read_to_string(site.path("sup.toml")).unwrap();
+    let ipa = ipa.replace(
+        "[source]",
+        "[sources.ipa]\npriority = 1\nname_prefix = 'ipa-'",
+    );
+    let guests = "[sources.guests]\ntype = 'files'\ndir = 'source'\npriority = 2\n";
+    site.write("sup.toml", ipa + guests)
+        .map("passwd", "eve:x:40001:40001::/home/guest:/bin/sh\n")
+        .map("group", "visitors:x:40001:\n")
+        .configure("[access]\nhost_name = 'gpu1'");
+    fleet.server.run(&site, &["sync"]).succeeds();
+    assert_eq!(users(&site), "eve ipa-ann ipa-bo ipa-cy ipa-fay");
+    // While it cannot be read, the source keeps its last rules with its last people.
+    site.write("ldap-password", "wrong")
+        .configure("[access]\nhost_name = 'login1'");
+    fleet.server.run(&site, &["sync"]).exits(1);
+    assert_eq!(users(&site), "eve ipa-ann ipa-bo ipa-cy ipa-dev");
 }
 
 fn changes_arrive_and_the_guard_weighs_them(fleet: &Fleet) {
