@@ -190,7 +190,7 @@ fn the_local_accounts_are_never_a_text_map() {
     );
     outcome
         .complains("replace the local accounts in /etc/passwd")
-        .says("maps = [\"netgroup\"]");
+        .says("maps = [\"netgroup\", \"automount\"]");
 }
 
 #[test]
