@@ -19,6 +19,8 @@ const OPTIONS: &str = "
     ac noac actimeo acregmin acregmax acdirmin acdirmax cto nocto lock nolock local_lock lookupcache
     nconnect max_connect sharecache nosharecache resvport noresvport rdirplus nordirplus fsc nofsc
     sec xprtsec sloppy posix noposix migration nomigration trunkdiscovery notrunkdiscovery write
+    addr clientaddr mountaddr mounthost tcp6 udp6 rdma6 nfsv3 nfsv4 nosoftreval nostrictatime
+    nolazytime iversion noiversion symlink forcedirectio noforcedirectio llock largefiles
     multiuser guest user username domain dom workgroup uid gid cruid forceuid forcegid file_mode
     dir_mode iocharset cache seal sign perm noperm serverino noserverino nobrl nounix unix mfsymlinks
     cifsacl nodfs nocase mapchars mapposix echo_interval multichannel

@@ -93,16 +93,18 @@ impl<'a> Maps<'a> {
         &self,
         words: &'w [&'w str],
     ) -> Result<(Named<'a>, &'w [&'w str]), MountFault> {
-        let words = match words {
-            [kind, rest @ ..] if KINDS.contains(&kind.trim_end_matches(':')) => rest,
-            _ => words,
+        let (words, has_kind) = match words {
+            [kind, rest @ ..] if KINDS.contains(&kind.trim_end_matches(':')) => (rest, true),
+            _ => (words, false),
         };
         let (&first, rest) = words.split_first().ok_or(MountFault::NoSuchMap)?;
         // Past the kind, the server or the folder.
         let before_value = first.split('=').next().unwrap_or_default();
         let name = &first[before_value.rfind([':', '/']).map_or(0, |at| at + 1)..];
+        // In `ldap server:ou=name,…`, what comes before the colon is no kind.
         let kind = before_value
             .split_once(':')
+            .filter(|_| !has_kind || !name.contains('='))
             .map(|it| it.0.trim_end_matches(",sun"));
         if kind.is_some_and(|it| !KINDS.contains(&it)) || first.starts_with(['-', '+']) {
             return Ok((Named::Outside(OutsideMap::parse(first)?), rest));

@@ -105,7 +105,7 @@ fn a_map_is_found_by_every_way_to_name_it() {
     let names = [
         "auto.h", "AUTO_H", "ldap:auto.h", "yp:auto.h", "sss:auto.h", "file,sun:/etc/auto.h", "/etc/auto.h",
         "ldap:ou=auto.h", "ou=auto.h,o=x y", "ldap:OU=auto.h, o=x y", "ldap ou=auto.h,o=x y",
-        "ldap:srv:ou=auto.h,o=x y", "ldap://srv:389/ou=auto.h,o=x y",
+        "ldap:srv:ou=auto.h,o=x y", "ldap srv:ou=auto.h,o=x y", "ldap://srv:389/ou=auto.h,o=x y",
     ];
     for name in names {
         let found = outcome(&[&format!("m /h/ {name} -t 60 -ro --ghost|auto.h / s:/&")]);
@@ -164,6 +164,16 @@ fn no_mount_point_chooses_a_file_that_means_something_else() {
         text_of("m /a/b h|m /a_b h|m /master h|m /x-hosts h|h a :/dev"),
         "/a/b file:/auto.a_b\n/a_b file:/auto.a_b.2\n/master file:/auto.master.2\n/x-hosts file:/auto.x_hosts\n"
     );
+}
+
+#[test]
+fn the_usual_options_of_nfs_need_no_allowance() {
+    let usual = "rw hard intr rsize=8192 nfsvers=4.2 sec=krb5p tcp6 clientaddr=10.0.0.1 \
+        mounthost=s nosoftreval nostrictatime symlink forcedirectio llock";
+    for option in usual.split(' ') {
+        let text = text_of(&format!("m /data h|h k -{option} s:/a"));
+        assert!(text.starts_with(&format!("k -{option},")), "{option}");
+    }
 }
 
 proptest! {
