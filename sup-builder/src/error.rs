@@ -47,8 +47,8 @@ pub enum Error {
     Unresolved(String),
     #[error("this host's own files are as they should be, but not every user's: {0}")]
     KeyFiles(String),
-    #[error("all is done but for the subordinate ids: {0}")]
-    Subids(String),
+    #[error("all is done but for the {0}: {1}")]
+    AllBut(&'static str, String),
     #[error(
         "{0} has a cache. In an image it would let in people who have left since. If this is the image's \
          chroot, run `sup-builder teardown`, delete that folder, and try again. On a real host, leave out --image"
@@ -100,7 +100,7 @@ impl Error {
             }
             Self::Run(RunError::Targets(_) | RunError::TargetsInDryRun(_))
             | Self::KeyFiles(_)
-            | Self::Subids(_)
+            | Self::AllBut(..)
             | Self::Unresolved(_) => 4,
             _ => 1,
         }

@@ -57,7 +57,6 @@ pub struct NodeSettings {
     pub switches: Switches,
     /// Only with `sudo`.
     pub sudo_group: Option<SudoGroup>,
-    pub automount: bool,
     pub(crate) automount_allow: Vec<Allowance>,
     pub end_processes: bool,
     /// From TERM to KILL.
@@ -89,9 +88,11 @@ pub struct Switches {
     pub sudo: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sudo_rules: bool,
-    /// It needs no wiring, so a sync applies it too.
+    /// It and the next need no wiring, so a sync applies them too.
     #[serde(skip)]
     pub subids: bool,
+    #[serde(skip)]
+    pub automount: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,9 +117,9 @@ impl NodeSettings {
                 sudo: keys.sudo,
                 sudo_rules: keys.sudo_rules,
                 subids: keys.subids,
+                automount: keys.automount,
             },
             sudo_group: keys.sudo_group(accounts)?,
-            automount: keys.automount,
             automount_allow: keys.automount_allow.clone(),
             end_processes: keys.end_processes,
             kill_after: keys.kill_after.0,
@@ -138,6 +139,7 @@ impl Switches {
         sudo: false,
         sudo_rules: false,
         subids: false,
+        automount: false,
     };
 
     pub(super) fn goes_beyond_users(self) -> bool {

@@ -25,7 +25,7 @@ impl Target for NodeSettings {
             || sudo_rules::FILE.is_kept_by(store)
             || self.switches.subids
             || subids::is_kept_by(store)
-            || self.automount
+            || self.switches.automount
             || automount::is_kept_by(store)
             || key_files::is_kept(store)
             || revocation::is_pending(store)
@@ -52,7 +52,8 @@ impl Target for NodeSettings {
     /// Ways in are closed before processes are ended.
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
         let (wanted, mut applied) = (self.switches, setup::applied(live.store));
-        let pending = self.pending(applied);
+        let mut pending = self.pending(applied);
+        pending.extend(self.waiting(live.store));
         // Other hosts may have these switches, and these homes, without ever having been set up.
         let seems_set_up = || self.role == Role::Alone && setup::seems_done(live.store);
         let (store, writer) = (live.store, live.writer());
@@ -81,25 +82,29 @@ impl Target for NodeSettings {
         });
         report.attempt(|report| subids::apply(self, live, report));
         report.attempt(|report| revocation::follow(self, live, report));
-        automount::follow(self, self.wants_maps(store), live, report)
+        automount::follow(self, live, report)
     }
 
     fn check(&self, live: Live<'_>) -> Vec<Observation> {
         let mut checks = Checks::default();
-        automount::check(self.wants_maps(live.store), &mut checks);
+        automount::check(automount::is_on(self, live.store), &mut checks);
         checks.observations.extend(subids::check(self, live));
         checks.observations
     }
 }
 
 impl NodeSettings {
-    /// The key alone is enough, unless it may be meant for other hosts.
-    fn wants_maps(&self, store: &Store) -> bool {
-        self.automount
-            && match self.role {
-                Role::Publisher => setup::applied(store).is_some(),
-                Role::Alone | Role::Follower => !setup::bars_maps(store),
-            }
+    /// The keys that need no wiring, and wait only for this host's first `setup`.
+    fn waiting(&self, store: &Store) -> impl Iterator<Item = &'static str> {
+        let (wanted, is_meant) = (self.switches, self.role != Role::Publisher);
+        let all = [
+            ("subids", wanted.subids && !subids::is_on(self, store)),
+            (
+                "automount",
+                wanted.automount && !automount::is_on(self, store),
+            ),
+        ];
+        (all.into_iter()).filter_map(move |(key, waits)| (waits && is_meant).then_some(key))
     }
 
     /// The keys that `setup` has yet to apply.

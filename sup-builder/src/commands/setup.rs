@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 use sup_engine::Options;
 use sup_io::text::Printable;
 use sup_node::setup::{self, Edit, Outcome};
-use sup_node::{NodeSettings, Switches, subids};
+use sup_node::{NodeSettings, Switches, automount, subids};
 use tracing::{error, warn};
 
 use super::sync_output;
@@ -65,8 +65,8 @@ fn setup_host(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     {
         warn!("{why}. Install libnss-sup, or run `make install`");
     }
-    // It is the sync that writes the automount maps.
-    let needs_sync = lacks_defaults || config.node.automount;
+    // It is the sync that writes the automount maps and the sudo rules.
+    let needs_sync = lacks_defaults || switches.automount || switches.sudo_rules;
     if !arguments.dry_run && (needs_sync || !context.store.cache_path().exists()) {
         first_sync(&config, context).unwrap_or_else(|error| {
             error!("the host is set up, but its first sync failed: {error}");
@@ -102,8 +102,12 @@ fn apply(
 ) -> Result<(), Error> {
     let (store, is_dry_run) = (&context.store, arguments.dry_run);
     let mut outcome = setup::run(switches, store, is_dry_run)?;
-    let has_subids = switches.is_some_and(|it| it.subids);
-    let subids = subids::set_up(has_subids, store, is_dry_run, &mut outcome.report);
+    let wanted = switches.unwrap_or_default();
+    let maps = match wanted.automount {
+        true => Ok(()),
+        false => automount::remove(store, is_dry_run, &mut outcome.report),
+    };
+    let subids = subids::set_up(wanted.subids, store, is_dry_run, &mut outcome.report);
     report::warn_of_targets(std::slice::from_ref(&outcome.report));
     let printed = print(|out| {
         if !context.is_quiet {
@@ -112,7 +116,8 @@ fn apply(
         (outcome.advice.iter()).try_for_each(|advice| writeln!(out, "{advice}"))
     });
     printed.unwrap_or_else(|error| error!("{error}"));
-    subids.map_err(|error| Error::Subids(error.to_string()))?;
+    subids.map_err(|error| Error::AllBut("subordinate ids", error.to_string()))?;
+    maps.map_err(|error| Error::AllBut("automount maps", error.to_string()))?;
     outcome
         .report
         .error()

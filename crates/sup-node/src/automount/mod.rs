@@ -16,11 +16,17 @@ use sup_store::Store;
 use sup_store::automount::{Keeper, SystemFolders};
 
 use crate::error::NodeError;
-use crate::settings::{NodeSettings, Role};
+use crate::settings::NodeSettings;
+use crate::setup;
 use local::{DROP_INS, LocalMaps, MAIN_FILE, OWN_FILE};
 
 const MAPS: &str = "/etc/auto.sup";
 const SECTION: &str = "[node]";
+
+pub(crate) fn is_on(node: &NodeSettings, store: &Store) -> bool {
+    node.switches.automount
+        && (setup::is_done(store) || !own_files(&Keeper::new(store, SECTION)).is_empty())
+}
 
 pub(crate) fn is_kept_by(store: &Store) -> bool {
     !own_files(&Keeper::new(store, SECTION)).is_empty() || daemon::is_owed_a_reload()
@@ -37,28 +43,17 @@ fn own_files(keeper: &Keeper) -> Vec<PathBuf> {
 
 pub(crate) fn follow(
     node: &NodeSettings,
-    is_wanted: bool,
     live: Live<'_>,
     report: &mut TargetReport,
 ) -> Result<(), TargetError> {
     let (store, is_dry_run) = (live.store, live.writer().is_none());
-    let is_root = rustix::process::geteuid().is_root();
-    if !is_root || !is_wanted {
-        if node.automount && node.role != Role::Publisher {
-            let remedy = if is_root {
-                "Run `sup-builder setup`"
-            } else {
-                "Run the sync as root"
-            };
-            (report.warnings).push(format!(
-                "[node] automount is not followed on this host. {remedy}"
-            ));
-        }
-        return if is_root {
-            remove(store, is_dry_run, report)
-        } else {
-            Ok(())
-        };
+    if !is_on(node, store) {
+        return remove(store, is_dry_run, report);
+    }
+    if !rustix::process::geteuid().is_root() {
+        let warning = "[node] automount is not followed on this host. Run the sync as root";
+        report.warnings.push(warning.into());
+        return Ok(());
     }
     let local = LocalMaps::read();
     let selection = select(node, &local, live)?;
@@ -82,12 +77,12 @@ pub(crate) fn follow(
     replace(layout.files(&selection.mounts), store, is_dry_run, report)
 }
 
-pub(crate) fn remove(
+pub fn remove(
     store: &Store,
     is_dry_run: bool,
     report: &mut TargetReport,
 ) -> Result<(), TargetError> {
-    if is_kept_by(store) {
+    if is_kept_by(store) && rustix::process::geteuid().is_root() {
         replace(Vec::new(), store, is_dry_run, report)?;
         // It stays if it holds a file of somebody else's.
         let _ = (!is_dry_run).then(|| fs::remove_dir(MAPS));
@@ -161,7 +156,7 @@ pub(crate) fn explain_home(
     subject: Subject<'_>,
     live: Live<'_>,
 ) -> Option<Vec<String>> {
-    let (Subject::User(name), true) = (subject, node.automount) else {
+    let (Subject::User(name), true) = (subject, node.switches.automount) else {
         return None;
     };
     let user = live.wanted.cache.users().by_name(name.as_bytes()).ok()??;
@@ -195,12 +190,14 @@ pub fn explain(node: &NodeSettings, path: &str, live: Live<'_>) -> Result<Vec<St
         Some(format!("{verb} {nearest}: {details}{lack}"))
     };
     let mut lines = Vec::from_iter(line(&rows, "the directory has"));
-    if node.automount {
+    if is_on(node, live.store) {
         let selection = select(node, &LocalMaps::read(), live)?;
         lines.extend(line(&selection.mounts, "autofs gets"));
         lines.extend(selection.warnings(SECTION, |it| names.iter().any(|name| name == it)));
     } else {
-        lines.push("[node] automount is off, so this host's autofs does not get it".into());
+        lines.push(
+            "autofs does not get it here, since [node] automount is off or not set up".into(),
+        );
     }
     Ok(lines)
 }

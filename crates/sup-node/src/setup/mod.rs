@@ -27,7 +27,7 @@ use sup_store::{Key, Store, Writer, nscd};
 use crate::error::NodeError;
 use crate::homes::key_files::KeyFiles;
 use crate::settings::{KeyMethod, NAME, Switches};
-use crate::{automount, sudoers, sudoers_file};
+use crate::{sudoers, sudoers_file};
 use edits::Edits;
 
 pub use authselect::Selection;
@@ -46,9 +46,6 @@ struct Record {
     /// Set while a run has authselect to call, so that the next one knows if it was killed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_selecting: bool,
-    /// `teardown` has removed automount maps, which a sync would otherwise write again.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    bars_maps: bool,
 }
 
 pub struct Outcome {
@@ -64,8 +61,9 @@ pub fn applied(store: &Store) -> Option<Switches> {
     store.get::<Record>(Key::Setup).ok()?.applied
 }
 
-pub(crate) fn bars_maps(store: &Store) -> bool {
-    store.get::<Record>(Key::Setup).is_ok_and(|it| it.bars_maps)
+/// If only by hand. A switch may be meant for other hosts, so it holds only on such a one.
+pub(crate) fn is_done(store: &Store) -> bool {
+    applied(store).is_some() || seems_done(store)
 }
 
 /// Whether the host's files look as if `setup` had run for this folder.
@@ -105,9 +103,6 @@ pub fn run(
         edits.advice.push(advice.into());
     }
     report.attempt(|report| Ok(follow_key_files(files, wanted, store, report)?));
-    if switches.is_none() {
-        report.attempt(|report| automount::remove(store, is_dry_run, report));
-    }
     Ok(Outcome {
         edits: edits.list,
         selection: edits.selection,
@@ -168,7 +163,6 @@ fn wire(
         originals: edits.originals.clone(),
         folders: folders.clone(),
         is_selecting: edits.selection.is_some(),
-        bars_maps: record.bars_maps,
     });
     announced.map_err(|error| NodeError::Undone(Box::new(error.into())))?;
     let finish = || {
@@ -179,7 +173,6 @@ fn wire(
             originals: edits.originals_still_edited(),
             folders: folders.iter().filter(|it| it.exists()).cloned().collect(),
             is_selecting: false,
-            bars_maps: switches.is_none() && (record.bars_maps || automount::is_kept_by(store)),
         })?)
     };
     if let Err(error) = apply(wanted, &edits, finish) {

@@ -10,15 +10,13 @@ use sup_engine::{Checks, Live, Observation, Subject, TargetError, TargetReport};
 use sup_model::generation::View;
 use sup_store::Store;
 
-use crate::settings::{NodeSettings, Role};
+use crate::settings::NodeSettings;
 use crate::setup;
 pub(crate) use file::is_kept_by;
 use follow::follow;
 
-/// The switch may be meant for other hosts, so it holds only on one that is set up, if only by hand.
-fn is_on(settings: &NodeSettings, store: &Store) -> bool {
-    settings.switches.subids
-        && (setup::applied(store).is_some() || is_kept_by(store) || setup::seems_done(store))
+pub(crate) fn is_on(settings: &NodeSettings, store: &Store) -> bool {
+    settings.switches.subids && (setup::is_done(store) || is_kept_by(store))
 }
 
 pub(crate) fn apply(
@@ -30,9 +28,6 @@ pub(crate) fn apply(
     if is_on || is_kept_by(live.store) {
         let view = is_on.then_some(live.wanted);
         follow(view, live.store, live.writer().is_none(), report)?;
-    } else if settings.switches.subids && settings.role != Role::Publisher {
-        let warning = "this host is not set up as [node] subids says. Run `sup-builder setup`";
-        report.warnings.push(warning.into());
     }
     Ok(())
 }
@@ -59,8 +54,8 @@ pub fn set_up(
 }
 
 pub(crate) fn check(settings: &NodeSettings, live: Live<'_>) -> Vec<Observation> {
-    let (mut checks, is_on) = (Checks::default(), is_on(settings, live.store));
-    if is_on || settings.switches.subids && settings.role != Role::Publisher {
+    let mut checks = Checks::default();
+    if is_on(settings, live.store) {
         checks.check(
             "subids",
             "/etc/subuid and /etc/subgid have the cache's ranges",

@@ -112,7 +112,14 @@ fn autofs_gets_what_is_safe_and_the_rest_only_as_the_site_allows() {
     let cache = fs::read(cluster.publisher.cache()).unwrap();
     assert!(!String::from_utf8_lossy(&cache).contains("hunter2"));
 
-    node.builder(&["sync", "-n"])
+    (node.sync().succeeds()).complains("not set up as [node] automount says");
+    (node.builder(&["explain", "/home/ann"])).says("off or not set up");
+    node.builder(&["setup", "-n"]).succeeds();
+    assert!(!node.has("/etc/auto.sup"));
+    node.configure("node.automount = false");
+    node.builder(&["setup"]).succeeds();
+    node.configure("")
+        .builder(&["sync", "-n"])
         .says("write /etc/auto.sup/auto.home");
     assert!(!node.has("/etc/auto.sup"));
     (node.sync().succeeds())
@@ -232,6 +239,6 @@ fn files_follow_the_directory_and_autofs_is_told_only_when_it_must_be() {
     node.configure("").sync();
     assert!(node.has("/etc/auto.sup"));
     node.builder(&["teardown"]).succeeds();
-    (node.builder(&["sync", "--force"])).complains("automount is not followed");
+    (node.builder(&["sync", "--force"])).complains("not set up as [node] automount says");
     node.files("/etc").assert_same(&before);
 }

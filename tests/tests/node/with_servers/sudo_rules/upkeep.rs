@@ -40,7 +40,8 @@ fn cluster() -> (Slapd, Publisher, Host) {
     let node = node(&Layer::LOGIN, &publisher);
     node.sh("echo local:x:1500:100::/:/bin/sh >>/etc/passwd")
         .succeeds();
-    deliver(&publisher, &node, "setup").succeeds();
+    deliver(&publisher, &node, "sync").complains("not set up as [node] sudo_rules says");
+    (node.builder(&["setup"]).succeeds()).says("write /etc/sudoers.d/50-sup-rules");
     (slapd, publisher, node)
 }
 
