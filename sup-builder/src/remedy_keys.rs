@@ -14,7 +14,7 @@ const OVER_LDAP: &str = "ldap target.ldap";
 
 /// Whose keys `[source]` stands for in a folder's messages: each of them must take the key.
 /// Elsewhere it is enough that one source does.
-const READERS: [(&str, &[&str]); 15] = [
+const READERS: [(&str, &[&str]); 16] = [
     ("sup-sources/src/files", &["files"]),
     ("sup-sources/src/http", &["http"]),
     ("sup-sources/src/s3", &["s3"]),
