@@ -112,6 +112,11 @@ impl Writer<'_> {
             }
         }
         self.add_defaults(&source.defaults, &granted);
+        for (terms, users) in rules.iter().filter(|it| it.0.scope.wide.is_some()) {
+            for entry in &terms.options.tightenings {
+                self.line(&terms.rule.name, "Defaults:", &users.wide, entry.clone());
+            }
+        }
         Ok(())
     }
 

@@ -29,6 +29,10 @@ impl Host<'_> {
     pub(super) fn takes(&self, command: &str) -> bool {
         (self.accepts)(&format!("root ALL = {command}"))
     }
+
+    pub(super) fn takes_default(&self, entry: &str) -> bool {
+        (self.accepts)(&format!("Defaults:root {entry}"))
+    }
 }
 
 /// Whether a netgroup's triple with this domain holds here.

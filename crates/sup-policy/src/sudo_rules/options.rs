@@ -1,5 +1,6 @@
 //! `sudoOption`. sudoers can give one rule only its tags and a few values. `cn=defaults` gives
-//! those to each rule, and the rest to the people who have rules.
+//! those to each rule, and the rest to the people who have rules. So does a rule, where that can
+//! only tighten their other rules.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,14 +28,29 @@ const VALUES: [(&str, &str); 6] = [
     ("runcwd", "CWD"),
     ("type", "TYPE"),
 ];
-/// Without any of these nobody can do more. Any other option may restrict.
+/// Without any of these nobody can do more.
 const LAX: &str = "closefrom_override env_check-= env_delete-= env_keep+= visiblepw !env_reset \
     !log_allowed !log_denied !logfile !mail_always !mail_badpass !mail_no_host !mail_no_perms \
     !mail_no_user !requiretty !secure_path !syslog !tty_tickets !use_pty \
     authfail_message= badpass_message= insults !insults lecture lecture= !lecture lecture_file= \
     passprompt= passprompt_override pwfeedback !pwfeedback";
+/// By name. Whatever their value, the same people may run the same commands.
+const INCIDENTAL: &str = "always_query_group_plugin compress_io editor env_editor fqdn ignore_dot \
+    ignore_local_sudoers iolog_dir iolog_file listpw log_host log_year logfile loglinelen \
+    mail_always mail_badpass mail_no_host mail_no_perms mail_no_user mailfrom mailsub mailto \
+    match_group_by_gid passwd_timeout passwd_tries root_sudo set_home set_logname syslog \
+    syslog_badpri syslog_goodpri timestamp_timeout timestamp_type tty_tickets";
+/// They loosen nothing, and refuse no command.
+const TIGHTENING: &str = "always_set_home env_delete+= env_keep-= !env_keep env_reset mail_always \
+    mail_badpass set_home tty_tickets use_pty !visiblepw";
+const SYSTEM_FOLDERS: &str =
+    "/bin /sbin /snap/bin /usr/bin /usr/local/bin /usr/local/sbin /usr/sbin";
 /// They change whom a netgroup holds, which SUP works out by itself.
 const OF_NETGROUPS: [&str; 2] = ["netgroup_tuple", "!use_netgroups"];
+
+fn is_among(word: &str, words: &str) -> bool {
+    words.split(' ').any(|it| it == word)
+}
 
 struct Setting<'a> {
     name: &'a str,
@@ -79,7 +95,7 @@ impl<'a> Setting<'a> {
         match TAGS.iter().find(|it| it.0 == self.name) {
             Some(tag) => self.value.is_none() && tag.3 != self.is_off(),
             None if self.is_for_one_rule() => self.is_off() || self.value == Some("*"),
-            None => LAX.split(' ').any(|it| it == self.form),
+            None => is_among(&self.form, LAX),
         }
     }
 
@@ -112,6 +128,20 @@ impl<'a> Setting<'a> {
         let is_name = is_made_of(self.name, "_") && !OF_NETGROUPS.contains(&self.form.as_str());
         is_name.then(|| format!("{}{value}", self.form))
     }
+
+    /// An entry that restricts at least as much, and is safe for any other rule too.
+    fn tightening(&self) -> Option<String> {
+        match (self.form.as_str(), self.value) {
+            ("env_keep=", _) => Some("!env_keep".into()),
+            ("secure_path=", Some(path)) => {
+                let folders = path.split(':').filter(|it| is_among(it, SYSTEM_FOLDERS));
+                let path = Vec::from_iter(folders).join(":");
+                Setting::parse(&format!("secure_path={path}")).entry()
+            }
+            ("timestamp_timeout=", Some("0")) => self.entry(),
+            (form, _) => self.entry().filter(|_| is_among(form, TIGHTENING)),
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -120,6 +150,8 @@ pub struct Options<'a> {
     words: BTreeMap<&'a str, (String, bool)>,
     /// Of `cn=defaults`, likewise.
     pub entries: Vec<(String, bool)>,
+    /// Of a rule, for all sudo by its people.
+    pub tightenings: Vec<String>,
     /// One that may restrict cannot be applied.
     pub is_unmet: bool,
 }
@@ -142,12 +174,11 @@ impl<'a> Options<'a> {
             )
         });
         for it in settings {
-            let is_taken = |entry: &String| (host.accepts)(&format!("Defaults:root {entry}"));
             if entries.len() > 1 && it.is_lax() || it.name == "ignore_local_sudoers" {
                 flaws.push(SudoFlaw::DroppedOption(it.written.into()));
             } else if it.is_for_one_rule() {
                 options.put(&it, host, flaws);
-            } else if let Some(entry) = it.entry().filter(is_taken) {
+            } else if let Some(entry) = it.entry().filter(|it| host.takes_default(it)) {
                 options.entries.push((entry, it.is_lax()));
             } else if it.entry().is_some() && !host.is_sudo_rs {
                 // sudo's LDAP client passes over an option that it does not know.
@@ -168,10 +199,20 @@ impl<'a> Options<'a> {
             if it.is_for_one_rule() {
                 options.put(&it, host, flaws);
             } else if !(self.entries.iter()).any(|known| it.entry().as_ref() == Some(&known.0)) {
-                options.miss(&it, flaws);
+                options.tighten(&it, host, flaws);
             }
         }
         options
+    }
+
+    fn tighten(&mut self, setting: &Setting<'_>, host: &Host<'_>, flaws: &mut Vec<SudoFlaw>) {
+        let Some(entry) = setting.tightening().filter(|it| host.takes_default(it)) else {
+            return self.miss(setting, flaws);
+        };
+        if setting.entry().as_ref() != Some(&entry) {
+            flaws.push(SudoFlaw::DroppedOption(setting.written.into()));
+        }
+        self.tightenings.push(entry);
     }
 
     fn put(&mut self, setting: &Setting<'a>, host: &Host<'_>, flaws: &mut Vec<SudoFlaw>) {
@@ -185,8 +226,9 @@ impl<'a> Options<'a> {
     }
 
     fn miss(&mut self, setting: &Setting<'_>, flaws: &mut Vec<SudoFlaw>) {
-        self.is_unmet |= !setting.is_lax();
-        flaws.push(match setting.is_lax() {
+        let is_harmless = setting.is_lax() || is_among(setting.name, INCIDENTAL);
+        self.is_unmet |= !is_harmless;
+        flaws.push(match is_harmless {
             true => SudoFlaw::DroppedOption(setting.written.into()),
             false => SudoFlaw::UnmetOption(setting.written.into()),
         });
