@@ -8,19 +8,23 @@ use sup_io::text;
 
 use crate::error::{NodeError, failed};
 
-/// Debian's sudo-rs, installed alone, has it only under the longer name.
+/// Debian's sudo-rs has its own under the longer name. The original's passes lines that it skips.
 pub fn visudo() -> &'static str {
-    match (find("visudo"), find("visudo-rs")) {
-        (None, Some(_)) => "visudo-rs",
+    match find("visudo-rs") {
+        Some(_) if find("visudo").is_none() || links_to_sudo_rs() => "visudo-rs",
         _ => "visudo",
     }
 }
 
+fn links_to_sudo_rs() -> bool {
+    let real = |name| find(name)?.canonicalize().ok();
+    real("sudo-rs").is_some_and(|it| real("sudo") == Some(it))
+}
+
 /// Either may be a link to it while the other is still the original.
 pub(crate) fn is_sudo_rs() -> bool {
-    let real = |name| find(name)?.canonicalize().ok();
     let version = || Program::new(visudo()).and_then(|it| it.args(["-V"]).output());
-    real("sudo-rs").is_some_and(|it| real("sudo") == Some(it))
+    links_to_sudo_rs()
         || version()
             .is_ok_and(|it| it.starts_with("visudo-rs") || it.starts_with("visudo version 0."))
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use rustix::fs::{MemfdFlags, memfd_create};
 use sup_engine::{Live, TargetReport};
 use sup_io::atomic_file::{Draft, if_there, remove_if_there};
 use sup_io::subprocess::{Program, ProgramError};
@@ -37,6 +39,15 @@ pub fn is_sups(text: &str) -> bool {
 pub fn check(file: &Path) -> Result<(), ProgramError> {
     let visudo = Program::new(sudo::visudo())?;
     visudo.args(["-c", "-f"]).args([file]).output().map(drop)
+}
+
+/// In memory, so that it works in a dry run and on a full disk.
+pub(crate) fn passes(lines: &[String]) -> bool {
+    let Ok(mut file) = memfd_create("sudoers", MemfdFlags::empty()).map(File::from) else {
+        return false;
+    };
+    let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+    file.write_all(lines.concat().as_bytes()).is_ok() && check(Path::new(&path)).is_ok()
 }
 
 impl SudoersFile {

@@ -227,11 +227,8 @@ fn check_sudo(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {
             run_sync,
         );
     }
-    if let Some(late) = rule.and_then(|it| it.late_ends) {
-        checks.warning(
-            late,
-            "Run `sync --watch`, which syncs as soon as a grant ends",
-        );
+    for (gap, remedy) in rule.into_iter().flat_map(|it| it.gaps) {
+        checks.warning(gap, remedy);
     }
     Ok(sudo::check_reads(sudoers::FILE.path(), checks)?)
 }

@@ -3,12 +3,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Write;
-use std::os::fd::AsRawFd;
-use std::path::Path;
 
-use rustix::fs::{MemfdFlags, memfd_create};
 use sup_engine::Live;
 use sup_io::subprocess::find;
 use sup_model::tables::sudo_rules::SudoRule;
@@ -16,7 +11,7 @@ use sup_policy::sudo_rules::{Host, Local, Written, write};
 
 use crate::error::NodeError;
 use crate::settings::NodeSettings;
-use crate::sudoers_file::OF_RULES as FILE;
+use crate::sudoers_file::{OF_RULES as FILE, passes};
 use crate::{sudo, sudoers_file};
 
 /// sudo reads it all at each call.
@@ -86,14 +81,4 @@ fn find_rejected(lines: &[String], rejected: &mut BTreeSet<String>) {
     {
         find_rejected(half, rejected);
     }
-}
-
-/// In memory, so that it works in a dry run and on a full disk.
-fn passes(lines: &[String]) -> bool {
-    let Ok(mut file) = memfd_create("sudoers", MemfdFlags::empty()).map(File::from) else {
-        return false;
-    };
-    let path = format!("/proc/self/fd/{}", file.as_raw_fd());
-    file.write_all(lines.concat().as_bytes()).is_ok()
-        && sudoers_file::check(Path::new(&path)).is_ok()
 }

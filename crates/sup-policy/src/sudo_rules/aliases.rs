@@ -15,7 +15,7 @@ pub const MOST_IN_A_LIST: usize = 100;
 pub const NOBODY: u8 = b'-';
 const DEFINITION: &str = "User_Alias ";
 /// sudo-rs 0.2.5 reads no uid from here on.
-const TEN_DIGITS: u32 = 1_000_000_000;
+pub const TEN_DIGITS: u32 = 1_000_000_000;
 
 #[derive(Default)]
 pub struct Aliases {

@@ -17,10 +17,10 @@ mod terms;
 mod tests;
 mod value;
 
-pub use aliases::{NOBODY, rights};
+pub use aliases::{NOBODY, TEN_DIGITS, rights};
 pub use file::{Applied, Written, write};
 pub use host::Host;
 pub use people::Local;
 pub use root::root_holders;
 pub use terms::flaws_anywhere;
-pub use value::Value;
+pub use value::{Value, is_plain_name};

@@ -49,6 +49,28 @@ fn a_grant_for_a_time_works_ends_at_a_sync_and_holds_up_no_revocation() {
 }
 
 #[test]
+fn a_uid_of_ten_digits_gets_sudo_or_a_warning() {
+    for installation in [SWITCH_TO_SUDO_RS, AHEAD_ON_THE_PATH] {
+        let host = host(Release::Trixie, installation);
+        let people =
+            "amara:x:1500000001:62000::/:/bin/sh\namara@ad:x:1500000002:62000::/:/bin/sh\n";
+        host.map("passwd", people)
+            .map("group", "people:x:62000:\nwardens:x:62002:amara,amara@ad\n");
+        let sudo = || host.sh("setpriv --reuid 1500000001 sudo-rs -n true");
+        host.builder(&["setup"]).succeeds();
+        sudo().succeeds();
+        host.builder(&["doctor"]).says("amara@ad gets no sudo");
+
+        // Where the file cannot be replaced, the line is found by its uid.
+        let file = "/etc/sudoers.d/sup";
+        host.sh(&format!("mount --bind {file} {file}")).succeeds();
+        host.builder(&["lock", "amara"]).exits(4);
+        assert!(!host.read(file).contains("amara"));
+        sudo().exits(1);
+    }
+}
+
+#[test]
 fn a_main_file_of_its_own_must_lead_to_the_rule() {
     let host = host(Release::Sid, SWITCH_TO_SUDO_RS);
     host.write("/etc/sudoers-rs", "root ALL=(ALL:ALL) ALL\n");
@@ -64,6 +86,7 @@ fn a_main_file_of_its_own_must_lead_to_the_rule() {
 fn the_directorys_rules_allow_no_more_than_under_sudo_ldap() {
     for release in [Release::Trixie, Release::Sid] {
         table::check_sup(&Layer::LOGIN.on(release), SWITCH_TO_SUDO_RS, true);
+        table::check_sup(&Layer::LOGIN.on(release), AHEAD_ON_THE_PATH, true);
         table::check_sup(&Layer::LOGIN.on(release), ":", false);
     }
 }
