@@ -51,7 +51,7 @@ impl Rivals<'_> {
             let owner = self.claims.names.get(&name);
             if let Some(joins) = joins {
                 // Under a name and a gid of its own, it is a group as well.
-                if owner.is_some() || group.claimed_id.is_none() {
+                if self.joins(&name).is_some() || owner.is_some() || group.claimed_id.is_none() {
                     group.refuse(joins.into());
                     continue;
                 }

@@ -127,6 +127,18 @@ fn the_name_of_a_missing_group_or_netgroup_stays_the_earlier_sources() {
 }
 
 #[test]
+fn a_group_that_may_join_spells_out_is_not_the_later_sources_before_the_earlier_has_it() {
+    let site = Two::new("[access]\nlogin = ['hpc', 'lab']\n[sources.guests]\nmay_join = ['lab']");
+    site.write("guests/group", "lab:x:7100:gil\n");
+    site.sync().succeeds().complains("its members join nothing");
+    assert_eq!(site.users(), "ann=5001");
+    site.getent(&["group", "lab"]).exits(2);
+    site.write("campus/group", "hpc:x:6000:ann\nlab:x:6001:bob\n");
+    site.sync().succeeds();
+    assert_eq!(site.members_of("lab"), "bob,gil");
+}
+
+#[test]
 fn a_name_in_access_that_nobody_has_had_is_not_free_for_the_taking() {
     let access = "[access]\nlogin = ['hpc', 'visitors', 'vacant']\nsudo = ['admins']\nsudo_users = ['boss']\n";
     let site = Two::new(access);
