@@ -7,9 +7,12 @@ use super::{ids, names};
 use crate::option::Opt;
 use crate::translation::{Translation, Weight};
 
+/// Ends the remark on a domain that keeps nobody out.
+pub const OPEN_TO_ALL: &str = "so every user may log in, as under SSSD";
+
 pub fn translate(domain: &Domain, out: &mut Translation) {
     let Some(provider) = domain.get("access_provider") else {
-        let advice = "is not set, so every user may log in, as under SSSD";
+        let advice = format!("is not set, {OPEN_TO_ALL}");
         return out.remark(Weight::Advice, &domain.unset("access_provider"), advice);
     };
     match provider.value.to_lowercase().as_str() {
@@ -69,7 +72,7 @@ fn translate_lists(domain: &Domain, provider: &Opt, out: &mut Translation) {
         .or(denied_users)
         .is_none()
     {
-        let advice = "has none of the simple_ lists, so every user may log in, as under SSSD";
+        let advice = format!("has none of the simple_ lists, {OPEN_TO_ALL}");
         return out.remark(Weight::Advice, provider, advice);
     }
     let mut named_groups = Vec::new();

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use sup_config::{Entry, Node, Table, inner};
 use toml::Value;
 
+use super::access::OPEN_TO_ALL;
 use super::differences::DOMAINS;
 use super::domain::{Domain, Schema};
 use super::names;
@@ -138,6 +139,7 @@ fn merge_lists(parts: &mut [Part<'_>], out: &mut Translation) {
                  all. So nobody of this domain gets in until you add their groups to [access] login",
                 part.domain.name
             );
+            (out.remarks).retain(|it| !it.to_string().ends_with(OPEN_TO_ALL));
             DOMAINS.gap(part.domain.cause("access_provider"), &why, out);
         }
         let mut owned = Vec::new();

@@ -86,7 +86,9 @@ fn no_domains_rule_lets_in_anothers_people() {
         .sets("login = [\"staff\"]")
         .complains("first source that has it");
     (two("", &qualified).sets("login = [\"staff@lab.example.org\"]"))
-        .complains("has no list of who in zoo may log in");
+        .complains("has no list of who in zoo may log in")
+        .never_shows("every user may log in");
+    two("", "").complains("every user may log in");
     two("access_provider = deny", "").sets("login = []");
     let foreign = "access_provider = simple\nsimple_allow_users = ann@lab.example.org";
     two(foreign, "").sets("login = []");
