@@ -17,7 +17,7 @@ use sup_store::automount::{Keeper, SystemFolders};
 
 use crate::error::NodeError;
 use crate::settings::NodeSettings;
-use crate::setup;
+use crate::setup::{self, nsswitch};
 use local::{DROP_INS, LocalMaps, MAIN_FILE, OWN_FILE};
 
 const MAPS: &str = "/etc/auto.sup";
@@ -144,6 +144,14 @@ pub(crate) fn check(is_wanted: bool, checks: &mut Checks) {
                 checks.warning(
                     "autofs is not running",
                     "Run `systemctl enable --now autofs`",
+                );
+            }
+            let services = setup::read(Path::new(nsswitch::FILE))?.unwrap_or_default();
+            let line = nsswitch::Line::find(&services, "automount");
+            if line.is_some_and(|it| it.place_of("sss").or(it.place_of("ldap")).is_some()) {
+                checks.warning(
+                    "nsswitch.conf has autofs read the directory too, with none of SUP's checks",
+                    "Make its line `automount: files`",
                 );
             }
             Ok(())

@@ -1,5 +1,6 @@
 use sup_model::origin::Origin;
 use sup_model::records::{Handle, Member, RawGroup, RawId, RawRecords, RawUser};
+use sup_model::tables::sudo_rules::{RawSudoRule, Role};
 
 use super::*;
 
@@ -134,4 +135,38 @@ fn a_move_between_groups_leaves_nobody_in_neither() {
 fn those_who_share_a_uid_or_a_name_do_not_get_each_others_groups() {
     let twins = "a=1 b=1 c=2 c=3 g:a h:b,c h:a";
     settles([twins, "b=1 a=1 c=2 c=3 g:a h:b,c h:a", twins], twins);
+}
+
+#[test]
+fn a_rule_that_one_read_lacks_or_has_otherwise_is_as_the_other_two_have_it() {
+    // Each word is a rule's name and its command.
+    let rules = |text: &str| {
+        let mut records = read("a=1");
+        for (name, command) in text.split(' ').filter_map(|it| it.split_once('=')) {
+            records.tables.sudo_rules.push(RawSudoRule {
+                origin: Origin::Named(name.into()),
+                name: name.into(),
+                ignores_case: false,
+                role: Role {
+                    commands: vec![command.into()],
+                    ..Role::default()
+                },
+            });
+        }
+        records
+    };
+    let of = |text| Fingerprint::of(&rules(text));
+    let whole = "allow=ALL deny=!/bin/sh";
+    assert_eq!(of("deny=!/bin/sh allow=ALL"), of(whole));
+    for torn in ["allow=ALL", "allow=ALL deny=/bin/sh"] {
+        assert_ne!(of(torn), of(whole));
+        for reads in [
+            [torn, whole, whole],
+            [whole, torn, whole],
+            [whole, whole, torn],
+        ] {
+            let settled = majority(reads.map(rules)).unwrap();
+            assert_eq!(Fingerprint::of(&settled), of(whole), "{reads:?}");
+        }
+    }
 }

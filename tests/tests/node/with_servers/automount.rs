@@ -180,7 +180,11 @@ fn files_follow_the_directory_and_autofs_is_told_only_when_it_must_be() {
     cluster.publish().has_no_complaint();
     node.builder(&["setup"]).succeeds().never_shows("reload");
     assert_eq!(cluster.dump().len(), 12);
-    node.builder(&["doctor"]).says("autofs is not running");
+    (node.builder(&["doctor"]).says("autofs is not running")).never_shows("automount: files");
+    node.sh("cp /etc/nsswitch.conf /run; sed -i '/^automount:/d; $a automount: files sss' /etc/nsswitch.conf")
+        .succeeds();
+    node.builder(&["doctor"]).says("`automount: files`");
+    node.sh("cp /run/nsswitch.conf /etc").succeeds();
 
     let script =
         "trap 'echo >>/run/hups' HUP; echo $$ >/run/autofs-running; while :; do sleep 0.1; done";
