@@ -39,9 +39,9 @@ fn a_map_is_a_regular_file_within_max_file_size() {
     write_sparse(&site, "source/sshkey", 1024 * MIB + 1);
     site.refuses("more than 1 GiB", "raise [source] max_file_size");
     make_fifo(&site, "source/shadow");
-    site.refuses("shadow is not a regular file", "Save the map as one");
+    site.refuses("shadow is not a regular file", "Save it as one");
     symlink("/dev/zero", site.path("source/group")).unwrap();
-    site.refuses("group is not a regular file", "Save the map as one");
+    site.refuses("group is not a regular file", "Save it as one");
 }
 
 #[test]

@@ -36,6 +36,7 @@ PartitionName=main Nodes=ALL Default=YES
 const WITNESS: &str = "[Service]\nExecStartPre=-/bin/sh -c 'id -Gn amara >>/run/seen-by-%p 2>&1'\n";
 
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "platforms"), allow(dead_code))]
 pub enum Sshd {
     Service,
     Socket,
@@ -214,6 +215,7 @@ pub fn boot_with_a_slow_publisher(layer: &Layer, sshd: Sshd, watches: bool) {
     keeps_syncing(&node, watches);
 }
 
+#[cfg_attr(not(feature = "platforms"), allow(dead_code))]
 pub fn boot_with_the_publisher_down(layer: &Layer, sshd: Sshd, watches: bool) {
     let (head, image) = Head::with_image(layer, sshd);
     follow_page(&image, watches);
