@@ -32,7 +32,8 @@ $(TARGET)/release/sup-builder: $(SOURCES)
 	$(CARGO) build --locked --release -p sup-builder
 	@touch $@
 
-$(TARGET)/debug/sup-builder: $(SOURCES) | debug
+$(TARGET)/debug/sup-builder: $(SOURCES)
+	@$(MAKE) --no-print-directory debug
 	@touch $@
 
 $(MODULE): $(SOURCES)
