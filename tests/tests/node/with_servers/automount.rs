@@ -186,10 +186,11 @@ fn files_follow_the_directory_and_autofs_is_told_only_when_it_must_be() {
     node.builder(&["doctor"]).says("`automount: files`");
     node.sh("cp /run/nsswitch.conf /etc").succeeds();
 
+    // A shell cannot trap a signal that the tests were started to ignore, as under nohup.
     let script =
         "trap 'echo >>/run/hups' HUP; echo $$ >/run/autofs-running; while :; do sleep 0.1; done";
     (node.write("/run/script", script))
-        .sh("cp /bin/sh /run/automount; /run/automount /run/script >/dev/null 2>&1 &")
+        .sh("cp /bin/sh /run/automount; env --default-signal=HUP /run/automount /run/script >/dev/null 2>&1 &")
         .succeeds();
     wait_until("it runs", || node.has("/run/autofs-running"));
     (cluster.add("auto.proj", "new s:/new").sync().succeeds())
