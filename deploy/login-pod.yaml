@@ -7,7 +7,7 @@ metadata:
 spec:
   initContainers:
     - name: sup-install
-      image: sup:0.1.0
+      image: sup:0.2.0
       command: [/usr/libexec/sup/pod-install]
       securityContext: {runAsUser: 0, runAsGroup: 0}
       volumeMounts:

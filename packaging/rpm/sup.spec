@@ -16,7 +16,7 @@
 %global services sup-builder-watch.service sup-builder-serve.service
 
 Name:           sup
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Users and groups for every node of a cluster
 License:        MIT OR Apache-2.0
@@ -156,5 +156,5 @@ fi
 %files -n sup-nsscache -f sup-nsscache.files
 
 %changelog
-* Thu Dec 31 2026 SUP maintainers <maintainers@sup.example.org> - 0.1.0-1
+* Thu Dec 31 2026 SUP maintainers <maintainers@sup.example.org> - 0.2.0-1
 - Package the NSS module and the builder.

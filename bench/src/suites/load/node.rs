@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 
 use crate::cluster::{self, HEAD, POLL};
 
-const HEADERS: &str = "accept: */*\r\nuser-agent: sup-builder/0.1.0\r\naccept-encoding: gzip\r\n";
+const HEADERS: &str = "accept: */*\r\nuser-agent: sup-builder/0.2.0\r\naccept-encoding: gzip\r\n";
 const FRESH: &str = "cache-control: max-age=0\r\n";
 /// A node asks for the start of the snapshot too, in one poll of so many.
 const POLLS_PER_LOOK: u32 = 5;

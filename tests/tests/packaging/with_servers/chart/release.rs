@@ -9,7 +9,7 @@ use sup_tests::kubernetes::program;
 use sup_tests::{Outcome, Run, artifacts};
 use tempfile::NamedTempFile;
 
-pub const IMAGE: &str = "sup:0.1.0";
+pub const IMAGE: &str = "sup:0.2.0";
 
 pub fn deploy(name: &str) -> PathBuf {
     artifacts::checkout().join("deploy").join(name)
