@@ -8,6 +8,7 @@ use crate::directory::User;
 pub use crate::named::{find, push, values};
 
 /// For each account that ends other than at midnight: its place, and the second of that day.
+/// Each takes four bytes, the lowest first. Other accounts end as their expiry day starts.
 const END_TIMES: &str = "end-times";
 
 pub fn append(users: &[User], plain: &mut Vec<u8>) -> Result<(), EncodeError> {

@@ -22,7 +22,7 @@ use crate::standstill::{Cause, Standstill};
 
 /// The places of the users who are written as disabled for its sake, and then one `Row` after another.
 const OVERRIDES: &str = "overrides";
-/// The cause's word, since when, and the detail.
+/// The cause's word, since when in signed seconds, and the guard's objections.
 const STUCK: &str = "stuck";
 const MOST_BYTES: usize = 16 << 20;
 /// In the year 9999.
@@ -39,6 +39,7 @@ struct Row<'a> {
     name: &'a str,
     uid: u32,
     other_uids: Vec<u32>,
+    /// 0 lock, 1 lock with `--end`, 2 disabled ahead of the guard, 3 grant of login, 4 of sudo.
     kind: u32,
     nodes: Option<String>,
     since: i64,

@@ -2,6 +2,18 @@
 //! it, so only in this form do two bodies differ by no more than what has changed.
 //!
 //! Both ends of a delta must make the same bytes here, so any change needs a new version of the delta.
+//!
+//! A user's id is the uid. A group's is the 32-bit FNV-1a hash of its name, to which twice its place
+//! plus 1 is added until it is neither 0 nor an earlier group's. A list of ids has four bytes for
+//! each, and ends with the id 0.
+//!
+//! The form starts with the lists of all users and of all groups. The body follows in pieces, each
+//! after a byte for its kind:
+//!
+//! - 0: a length in four bytes, and the bytes that lie between two other pieces, if any do.
+//! - 1, 2: a list for a group's members or its subgroups, in the body and in the addition `groups`.
+//! - 3: a list for the users in `access` or `overrides`.
+//! - 4, 5: a list of one id, for the place of a group in `groups` or of a user in `end-times`.
 
 use foldhash::{HashMap, HashSet};
 

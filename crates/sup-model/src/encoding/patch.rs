@@ -1,5 +1,8 @@
 //! What turns one encoded directory into another: the second's `keyed` form, as new bytes and
 //! copies from the first's. It works on bytes, so all that a body can hold travels in it.
+//!
+//! A patch is the result's length and then any number of steps, in bincode. A step is a list of new
+//! bytes, and a copy from the base: a signed jump from the end of the last copy, and a length.
 
 use std::hash::BuildHasher;
 use std::mem;

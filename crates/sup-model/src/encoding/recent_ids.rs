@@ -8,6 +8,8 @@ use crate::lineage::RecentId;
 
 const NAME: &str = "recent-ids";
 /// 1 for a gid or 0, the id, and the fingerprint. Numbers have their lowest byte first.
+/// The fingerprint is the FNV-1a hash of the holder's stable id, or else of their name in the source
+/// where that differs, or else 0.
 const ROW_BYTES: usize = 1 + 4 + 8;
 
 pub fn append(recent: &[RecentId], plain: &mut Vec<u8>) -> Result<(), EncodeError> {

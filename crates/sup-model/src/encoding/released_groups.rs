@@ -1,5 +1,11 @@
 //! The groups in a form that release 0.1.0 reads, and by which it lets in nobody else. That release
 //! knows only plain names, no refused group, and no limit to nesting.
+//!
+//! - `R&D` with gid 5001 is written without a gid. Its one subgroup, `gid-5001` at the end of the
+//!   list, has the gid and the members, and grants nothing. If that name is taken, it is `gid-5001-2`.
+//! - A refused group has no gid and grants nothing. It is empty if it passes nobody on.
+//! - A group with others below the depth lists the members down to the depth, and keeps only the
+//!   subgroups that have none of their own.
 
 use std::borrow::Cow;
 use std::cell::LazyCell;

@@ -12,6 +12,7 @@ use crate::tables::Table;
 
 const NAME: &str = "access";
 /// It is apart, so that only a reader that applies host rules lets those users back in.
+/// It holds a list of their places.
 const BY_HOST_RULES: &str = "host-rules-barred";
 
 /// The true defaults, the users who were disabled, and the number of groups that were added.

@@ -29,7 +29,9 @@ pub struct UserRow<'a> {
     pub gecos: &'a str,
     pub home: &'a str,
     pub shell: &'a str,
+    /// In days since 1970.
     pub expiry: Option<i32>,
+    /// Its place in `STANDINGS`.
     pub standing: usize,
     pub has_personal_group: bool,
     pub key_count: usize,
