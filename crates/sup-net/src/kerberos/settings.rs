@@ -17,6 +17,7 @@ sup_config::keys! {
         keytab_file: Lazy<FilePath>,
         /// A credential cache that another program keeps fresh, in place of a keytab: a whole path, a
         /// name such as `KEYRING:persistent:0`, or `"default"` for the one that `klist` shows.
+        /// SUP's services cannot see `/tmp`, so put a file under `/run`.
         kerberos_cache: Lazy<Cache>,
         /// The principal of the keytab to log in as, with or without its realm.
         /// Default: the host's: `NAME$`, or else `host/NAME`

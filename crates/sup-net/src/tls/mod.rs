@@ -26,7 +26,8 @@ pub use identity::Identity;
 sup_config::keys! {
     pub(crate) struct TlsKeys {
         /// The certificates to trust, in PEM form: a CA's, or the server's own. The
-        /// [check](../guides/ldap.md#certificates) cannot be turned off.
+        /// [check](../guides/ldap.md#certificates) cannot be turned off. This key, `ca_dir` and
+        /// `server_cert_sha256` add to each other.
         /// Default: the system's CAs, unless `ca_dir` or `server_cert_sha256` is set
         pub ca_file: Lazy<FilePath>,
         /// A folder of such files, under any names.

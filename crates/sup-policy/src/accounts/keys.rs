@@ -11,8 +11,8 @@ use super::spelling::{NameFormat, SpaceMark};
 use super::subids::SubidKeys;
 
 sup_config::keys! {
-    /// The site's rules for names, ids, homes and shells. [Shaping accounts](../guides/accounts.md),
-    /// [Identities](../guides/identities.md) and [the rules](rules.md) explain them.
+    /// The site's rules for names, ids, homes and shells.
+    /// [Ids, names and leavers](../guides/identities.md) and [the rules](rules.md) explain them.
     pub struct AccountKeys {
         /// The lowest uid and gid that SUP admits.
         pub(super) min_id: u32 = 1000,
@@ -24,11 +24,13 @@ sup_config::keys! {
         pub(super) allow_uids: Lazy<Vec<u32>> = [],
         /// Gids that may lie outside `min_id` and `max_id`, and may be those of a local group. Never 0.
         pub(super) allow_gids: Lazy<Vec<u32>> = [100],
-        /// Local or privileged names that may take keys and members from the source.
+        /// Local or privileged names that may take keys and members from the source. They keep their
+        /// local ids. An account with id 0 is never shared.
         pub(super) share_local: Vec<String> = [],
         /// Admits names that are all digits. `chown` and other programs can take those for ids.
         pub(super) allow_numeric_names: bool = false,
         /// Users who are left out, with no warning. Their uids stay reserved.
+        /// Write the source's name or the published one, in any case.
         pub(super) ignore_users: Vec<String> = [],
         /// Groups that are left out, with no warning. They still count for nesting and `[access]`.
         pub(super) ignore_groups: Vec<String> = [],
@@ -43,6 +45,7 @@ sup_config::keys! {
         pub(super) default_shell: Shell = "/bin/bash",
         /// Everyone's home, in place of the source's. `%u` is the short name, `%l` its first letter,
         /// `%U` the uid, `%o` the source's home, `%h` that in lower case, and `%%` a percent sign.
+        /// On a node that follows snapshots, `%o` is the publisher's home.
         /// Default: the source's
         pub(super) home: Option<Home>,
         /// The home of users who have none in the source. It may hold `%u`, `%l`, `%U` and `%%`.
@@ -54,7 +57,7 @@ sup_config::keys! {
         /// Default: the source's
         pub(super) shell: Option<Shell>,
         /// Shells that this node replaces with `shell_fallback`. With this key or one of the next
-        /// two, the node [judges each shell](../guides/accounts.md#shells) by its `/etc/shells`.
+        /// two, the node [judges each shell](../guides/identities.md#shells) by its `/etc/shells`.
         pub(super) vetoed_shells: Option<Vec<Shell>>,
         /// Shells that this node replaces with `shell_fallback` if its `/etc/shells` lacks them.
         /// `"*"` is any. Others that it lacks become `/sbin/nologin`.
@@ -76,6 +79,8 @@ sup_config::keys! {
         /// With `names = "prefix"`, what comes before the uid: `"hpc_"` gives `hpc_9001`.
         pub(super) name_prefix: Lazy<String>,
         /// Makes a group for each user, with their name and their primary gid.
+        /// SUP makes none if another group has that name or gid, or if users share a gid that is not
+        /// this user's uid.
         pub(super) personal_groups: bool = false,
         /// With `"hybrid"`, only users whose gid is their uid get such a group. With `"always"`,
         /// everyone's gid is their uid, and they become members of their primary group in the source.
@@ -87,9 +92,11 @@ sup_config::keys! {
         /// Default: the source's
         pub(super) primary_gid: Lazy<u32>,
         /// Makes a lookup of a group on this node list no members. `id` and logins still get every group.
+        /// Leave it off where a program reads the list, as Slurm's `AllowGroups` does.
         pub(super) hide_members: bool = false,
         /// How many levels of [nested groups](rules.md#groups) count, as with SSSD's
         /// `ldap_group_nesting_level`. With 0, a group has only the users that it lists itself.
+        /// A node takes the lower of its own value and the publisher's. `[access] deny` has no such limit.
         /// Default: no limit
         pub(super) group_nesting: Option<u32>,
         /// Whether a user who leaves the source is removed, or stays parked under their name.

@@ -52,8 +52,11 @@ sup_config::keys! {
         groups_parameters: Lazy<Parameters>,
         /// Applies `groups=a,b` of `users_parameters` [in SUP](../guides/scim.md#choosing-users-by-group),
         /// if the server ignores it.
+        /// A name is a group's id, `displayName` or `group_name`.
         enforce_groups: Lazy<bool> = false,
         /// How SUP asks for the next page. See [Paging](../guides/scim.md#paging).
+        /// `"cursor"` asks for cursors, `"index"` never does, and `"offered-cursor"` follows only those
+        /// that the server sends unasked.
         paging: Lazy<Paging>,
         /// How many records SUP asks for at a time. 0 leaves it to the server. AWS accepts at most
         /// 100.

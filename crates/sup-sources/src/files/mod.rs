@@ -60,15 +60,16 @@ pub const KIND: SourceKind = SourceKind {
 };
 
 sup_config::keys! {
-    /// Reads [map files](../guides/map-files.md#files) from a folder, or a [file of guests](../guides/guests.md).
+    /// Reads [map files](../guides/map-files.md#files) from a folder, or a [file of guests](../guides/map-files.md#guests).
     struct FilesKeys {
         /// The folder that holds `passwd`, and any of `group`, `shadow`, `sshkey` and `netgroup`.
-        /// Each name may instead end in `.cache`.
+        /// Each name may instead end in `.cache`. A file may be UTF-8, Latin-1, or UTF-16 with a
+        /// byte-order mark. Blank lines and lines that start with `#` are ignored.
         /// Default: required, unless `accounts_file` is set
         dir: Lazy<FilePath>,
         /// A TOML file of guests and service accounts.
         accounts_file: Option<FilePath>,
-        /// Reads [password hashes](../guides/password-hashes.md) and their ageing from `shadow`.
+        /// Reads [password hashes](../guides/passwords.md) and their ageing from `shadow`.
         password_hashes: bool = false,
         /// The largest file that SUP reads.
         max_file_size: Size = "1 GiB",

@@ -81,7 +81,7 @@ sup_config::keys! {
         pub scope: Lazy<Depth> = "sub",
         /// Where [ids](../guides/ldap.md#ids) come from. `"attributes"` reads `uidNumber` and
         /// `gidNumber`. `"sid"` maps the SID as SSSD does. `"rid"` takes the SID's last number, as
-        /// nsscache does.
+        /// nsscache does, and uses a user's uid as their gid.
         pub id_mapping: Lazy<IdSource>,
         /// SUP adds this to every uid and gid, under any `id_mapping`.
         pub id_offset: u32 = 0,
@@ -95,10 +95,11 @@ sup_config::keys! {
         /// The domain whose first block of RIDs gets the first range, whatever its hash.
         pub idmap_default_domain_sid: Option<Domain>,
         /// Gives out the ranges in order instead of by a hash, as `ldap_idmap_autorid_compat` does.
+        /// A third block of RIDs fails the sync.
         pub idmap_autorid: bool = false,
         /// Puts the names of users and groups in lower case.
         pub lowercase_names: Lazy<bool>,
-        /// Reads [password hashes](../guides/password-hashes.md): the `{crypt}` value of
+        /// Reads [password hashes](../guides/passwords.md): the `{crypt}` value of
         /// `userPassword`, with `shadowLastChange`, `shadowMin`, `shadowMax`, `shadowWarning` and
         /// `shadowInactive`. SUP ignores other schemes. With `false`, it does not ask for `userPassword`.
         pub password_hashes: bool = false,
@@ -144,7 +145,8 @@ sup_config::keys! {
         /// The SID of a user or group.
         pub sid: Lazy<Vec<String>>,
         /// The [stable id](../guides/identities.md#who-is-who), by which SUP knows a user or group
-        /// through a rename. `[]` reads none.
+        /// through a rename. `[]` reads none. A value that is not random, such as a staff number, is
+        /// stored with the entry's domain and the attribute's name.
         pub id: Lazy<Vec<String>>,
         /// A user's email address.
         pub email: Lazy<Vec<String>>,

@@ -10,8 +10,10 @@ sup_config::keys! {
     pub struct EventKeys {
         /// With `false`, `sync --watch` only polls, and registers for no
         /// [events](../guides/waldur.md#events).
+        /// An older Waldur keeps an unused consumer until you delete it under `/api/event-consumers/`.
         events: bool = true,
-        /// The WebSocket of Waldur's RabbitMQ.
+        /// The WebSocket of Waldur's RabbitMQ. SUP uses the API's proxy and TLS settings, and sends
+        /// the token as its password.
         /// Default: `/rmqws-stomp` on the host of `url`
         events_url: Lazy<SocketUrl>,
     }
