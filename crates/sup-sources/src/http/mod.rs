@@ -48,7 +48,7 @@ sup_config::keys! {
         sshkey_url: Option<HttpUrl>,
         /// The netgroup map.
         netgroup_url: Option<HttpUrl>,
-        /// Reads [password hashes](../guides/password-hashes.md) and their ageing from the shadow map.
+        /// Reads [password hashes](../guides/passwords.md#password-hashes) and their ageing from the shadow map.
         password_hashes: bool = false,
         client: ClientKeys as shared,
         polling: PollKeys as shared,

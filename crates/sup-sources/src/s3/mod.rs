@@ -45,7 +45,7 @@ sup_config::keys! {
         shadow_object: Option<ObjectName>,
         /// The map of SSH keys.
         sshkey_object: Option<ObjectName>,
-        /// Reads [password hashes](../guides/password-hashes.md) and their ageing from the shadow map.
+        /// Reads [password hashes](../guides/passwords.md#password-hashes) and their ageing from the shadow map.
         password_hashes: bool = false,
         service: ServiceKeys as shared,
         client: ClientKeys as shared,
