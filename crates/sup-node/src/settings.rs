@@ -27,12 +27,16 @@ sup_config::keys! {
         ssh_keys: bool = false,
         /// With `"command"`, sshd asks `sup-builder keys`. With `"file"`, SUP keeps a block in each
         /// `~/.ssh/authorized_keys`.
+        /// With `"file"` and `homes`, the sync makes a missing home, because the key must be there before
+        /// the first login.
         ssh_keys_method: KeyMethod = "command",
         /// Writes a passwordless sudoers rule for the members of `[access] sudo` and `admin`.
         sudo: bool = false,
         /// With `sudo`, the name of a group that SUP makes, whose members are the sudoers.
         sudo_group: Lazy<String>,
         /// The gid of `sudo_group`. It must be unused, and outside `[accounts] id_pool`.
+        /// SUP refuses a group in the source that has this gid or that name, and a user whose primary gid
+        /// it is.
         sudo_gid: Lazy<u32>,
         /// Follows the directory's [sudo rules](../guides/sudo-rules.md). Whoever can edit those can
         /// become root here.
@@ -45,6 +49,8 @@ sup_config::keys! {
         /// such as `"suid"` or `"/usr/local"`.
         automount_allow: Vec<Allowance> = [],
         /// Ends the processes of users who lose login or sudo.
+        /// It needs no `setup`. Losing the `sudo` grant counts even where `sudo` is off. The processes of
+        /// local accounts stay. `sync --dry-run` lists what would end.
         end_processes: bool = false,
         /// With `end_processes`, the time from TERM to KILL.
         kill_after: Time = "5s",

@@ -18,11 +18,14 @@ sup_config::keys! {
         priority: Option<u32>,
         /// Groups of an earlier source to which this one may add its own users. `*`, `?` and `[a-z]`
         /// are wildcards, and case is ignored.
+        /// They get all that the group gives, through nesting too, and may have its gid as their primary
+        /// one.
         may_join: Vec<Wildcard> = [],
         /// Users and groups that `[access]` names, and that this source may supply although it is
         /// not the first. It takes wildcards too.
         owns: Vec<Wildcard> = [],
         /// What comes before the names of its users and groups, such as `"guest-"`.
+        /// `%u` in their homes includes it.
         /// Default: none
         name_prefix: Lazy<String>,
         /// What comes after them, such as `"@ad"`.
@@ -33,6 +36,8 @@ sup_config::keys! {
         /// So many of its users, groups or keys may always go in one sync, whatever their share. From 0 to 10.
         guard_always_allows: Lazy<u32> = 10,
         /// Where there are several, a source whose server takes longer counts as down.
+        /// A sync publishes only after it has asked every source, so a silent server delays the others'
+        /// changes by up to this long.
         give_up_after: Time = "5m",
     }
 }

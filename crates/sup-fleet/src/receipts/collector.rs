@@ -30,6 +30,8 @@ sup_config::keys! {
         /// Default: SUP keeps the key of each node's first receipt
         known_hosts_file: Lazy<FilePath>,
         /// The domain that follows the nodes' names in `known_hosts_file`. Hashed names need it.
+        /// Without it, a node is found under any domain, if all agree on its key. A hashed name with a port
+        /// is not found.
         known_hosts_domain: Lazy<NodeName>,
         /// A node whose last receipt is older than this counts as silent.
         silent_after: Time = "15m",

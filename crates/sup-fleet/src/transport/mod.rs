@@ -131,6 +131,7 @@ impl Transport {
             OnShutdown::Finish,
             |request| match replacing {
                 Replacing::Anything => request,
+                // This keeps two publishers apart only where the service honours it on a PUT.
                 Replacing::Seen(Some(Validator::Tag(tag))) => request.header(IF_MATCH, tag),
                 Replacing::Seen(_) => request.header(IF_NONE_MATCH, "*"),
             },

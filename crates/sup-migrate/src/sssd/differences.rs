@@ -23,24 +23,32 @@ macro_rules! rows {
 rows! {
     PASSWORDS = "Passwords",
     SSH_KEYS = "SSH keys",
+    // Leaving such a rule out would let everybody in, so the output lets nobody in.
     OTHER_RULES = "Other access rules",
     PARKED = "Parked users",
+    // The server's check of the password used to stop these people, and an SSH key passes it by.
     DISABLED = "Disabled accounts",
+    // A filter is judged once, at the sync, so it follows neither the clock nor each node.
     LOCKOUTS = "Lockouts and hours",
     HOSTS = "Hosts and services",
+    // Names that differ only in case count as one, and sssd.conf holds no NetBIOS name.
     LISTS = "Names in lists",
     SUDO = "Sudo rules",
+    // Packages take the low ids.
     LOW_IDS = "Low ids",
     MAPPED_IDS = "Mapped ids",
     REFUSED = "Refused records",
     LOOKUPS = "Lookups",
     QUALIFIED_NAMES = "Qualified names",
+    // An empty shell means /bin/sh, and only the password `x` makes PAM read the expiry.
     EMPTY_FIELDS = "Empty fields",
     SEVERAL_VALUES = "Several values",
     HOMES = "Home templates",
     SHELLS = "Barring shells",
     MEMBERS = "Members",
+    // SSSD's answer depends on what its cache holds. SUP's must be the same on every node.
     NESTING = "Nesting",
+    // `id` and `[access]` both read a group's members, so they cannot disagree as in SSSD.
     PRIVATE_GROUPS = "Private groups",
     OVERRIDES = "Overrides",
     DOMAINS = "Domains",

@@ -15,6 +15,7 @@ sup_config::keys! {
     /// HTTP keys
     pub struct ClientKeys {
         /// The URL of a proxy that carries every request.
+        /// A proxy from the environment is not used for loopback addresses, or for hosts in `no_proxy`.
         /// Default: from `https_proxy` and the like
         proxy: Option<HttpUrl>,
         tls: TlsKeys as group,

@@ -24,6 +24,8 @@ sup_config::keys! {
         secret_access_key: SecretKeys as secret,
         /// Without `access_key_id`, gets credentials from the service in the `AWS_CONTAINER_*`
         /// variables, or else from EC2's metadata service. SUP never asks either otherwise.
+        /// A container's service must be on HTTPS, loopback or the address of Amazon's agent. The
+        /// `AWS_EC2_METADATA_*` variables apply.
         instance_credentials: Lazy<bool> = false,
     }
 }

@@ -28,6 +28,7 @@ sup_config::keys! {
         /// The certificates to trust, in PEM form: a CA's, or the server's own. The
         /// [check](../guides/ldap.md#certificates) cannot be turned off. This key, `ca_dir` and
         /// `server_cert_sha256` add to each other.
+        /// A server's own certificate must be in date, and any subjectAltName in it must name the host.
         /// Default: the system's CAs, unless `ca_dir` or `server_cert_sha256` is set
         pub ca_file: Lazy<FilePath>,
         /// A folder of such files, under any names.

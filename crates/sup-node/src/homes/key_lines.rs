@@ -77,6 +77,7 @@ pub struct Expiry(TimeZone);
 
 impl Expiry {
     /// The time is local, since an sshd before 9.1 rejects a key whose time is marked as UTC.
+    /// sshd may read it as winter time, an hour late. The module ends the account on time anyway.
     pub fn for_this_host() -> Self {
         let file = fs::read("/etc/localtime").ok();
         let zone = file.and_then(|it| TimeZone::tzif("localtime", &it).ok());

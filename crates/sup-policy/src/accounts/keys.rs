@@ -26,6 +26,8 @@ sup_config::keys! {
         pub(super) allow_gids: Lazy<Vec<u32>> = [100],
         /// Local or privileged names that may take keys and members from the source. They keep their
         /// local ids. An account with id 0 is never shared.
+        /// Nor is a group that a user created, as in Google. A shared user whose shell in the source keeps
+        /// them out gets no keys from it, unless the local shell does the same.
         pub(super) share_local: Vec<String> = [],
         /// Admits names that are all digits. `chown` and other programs can take those for ids.
         pub(super) allow_numeric_names: bool = false,
@@ -38,6 +40,8 @@ sup_config::keys! {
         pub(super) lowercase_names: bool = false,
         /// The character that stands for a space in those names, such as `"_"`. A name that holds it
         /// already keeps its spaces.
+        /// It applies after `lowercase_names`, and before `name_format`. If two names become one, whoever
+        /// had it keeps it.
         pub(super) replace_space: Option<SpaceMark>,
         /// The form of those names, such as `"%u@example.org"`.
         pub(super) name_format: NameFormat = "%u",
@@ -68,9 +72,11 @@ sup_config::keys! {
         pub(super) shell_fallback: Lazy<Shell>,
         /// With `false`, SUP keeps no record of ids. That rules out `id_pool`, and any but the
         /// usual value of `names`, `on_departure` and `on_id_mismatch`.
+        /// `false` suits a host that only copies what another builder has published.
         pub(super) ledger: bool = true,
         /// The ids that SUP gives to users and groups that have none, such as `"200000-999999"`.
         /// With Waldur it is an error, since Waldur gives out the ids.
+        /// A group with a local or privileged name gets none, but `[access]` can still name it.
         pub(super) id_pool: Lazy<IdRange>,
         pub(super) subids: SubidKeys as group,
         /// Where login names come from: the source's name, the local part of the email address, the
@@ -104,6 +110,8 @@ sup_config::keys! {
         pub(super) on_departure: Lazy<OnDeparture>,
         /// What SUP does when the source changes an id. `"report"` keeps the old id and warns,
         /// `"adopt"` takes the new id, and `"fail"` publishes nothing.
+        /// If somebody else holds the new id, SUP refuses the record. A move to another primary group
+        /// always follows the source.
         pub(super) on_id_mismatch: Lazy<OnIdMismatch> = "report",
         /// Another name or gid for the group that the source calls NAME.
         pub(super) groups: Subtable<GroupKeys> as tables,

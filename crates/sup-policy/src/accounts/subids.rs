@@ -9,10 +9,14 @@ sup_config::keys! {
     pub struct SubidKeys {
         /// The ids from which each user gets a range of [subordinate ids](../guides/subids.md), such
         /// as `"2147483648-4294901759"`.
+        /// It may not overlap `id_pool`, or the ids mapped from SIDs. When it is full, newcomers get no
+        /// range, and each sync warns. A range from FreeIPA replaces the one from the pool.
         subid_pool: Lazy<IdRange>,
         /// How many ids a new range from that pool has. Those that are given keep their size.
+        /// Apptainer takes no fewer than 65,536.
         subid_size: Lazy<u32> = 65536,
         /// Only the members of these groups have subordinate ids.
+        /// The range of somebody who leaves those groups stays reserved.
         /// Default: everyone
         subid_groups: Option<Vec<String>>,
     }

@@ -62,6 +62,8 @@ sup_config::keys! {
         /// 100.
         page_size: u32 = 100,
         /// Where a group's members come from. See [Members](../guides/scim.md#members).
+        /// `"list"` reads them from the list of groups, `"group"` asks for each group, and `"filter"`
+        /// searches for each group's users. `"auto"` takes the first of these that finds a member.
         members: Lazy<MemberSource>,
         /// How many requests SUP makes at once, from 1 to 64.
         concurrency: Lazy<u32> = 8,

@@ -27,6 +27,8 @@ sup_config::keys! {
         /// Default: `base`
         pub user_base: Lazy<Vec<Bases>>,
         /// Which entries are users. SUP reads them once, for passwd, shadow and SSH keys.
+        /// A filter in `user_base` applies as well. In Active Directory, SUP leaves out computers and trust
+        /// accounts whatever the filter.
         pub user_filter: Lazy<FilterText>,
         /// Which users may log in. The others resolve, but are parked. `{hostname}` stands for the
         /// name of the host that syncs.
@@ -70,9 +72,14 @@ sup_config::keys! {
         /// Which entries are such ranges.
         pub subid_filter: Lazy<FilterText> = "(objectClass=ipaSubordinateIdEntry)",
         /// The DNs under which [automount maps](../guides/automount.md) are, in any of the three schemas.
+        /// SUP reads only the maps that the master map leads to. An entry gets its map's options and then
+        /// its own, whatever autofs's `append_options` says. Of several sources, the first keeps a mount
+        /// point and all below it.
         /// Default: none are read
         pub automount_base: Lazy<Vec<Bases>>,
         /// The name of the master map. SUP tries a list in turn.
+        /// Its lines may name a map by its name or DN, with `ldap:` or `yp:`, or by a path that ends in its
+        /// name.
         pub automount_master: Vec<String> = ["auto.master", "auto_master"],
         /// For these kinds of entry, a base that does not exist gives a warning instead of failing
         /// the sync.

@@ -71,6 +71,7 @@ sup_config::keys! {
         glauth_tree: Lazy<bool> = true,
         /// With `false`, people need no consent to an offering's terms of service, as for a Waldur
         /// that does not enforce it.
+        /// Consent to an older version of the terms counts until Waldur revokes it.
         require_consent: bool = true,
         /// For an account without a uid or a primary gid. `"error"` refuses the account with a
         /// warning, which fails the sync under `--strict`. `"skip"` treats the account as absent.

@@ -15,6 +15,7 @@ sup_config::keys! {
     pub struct ConnectionKeys {
         /// The API server. Without it, `ca_file` defaults to the pod's CA. With it, SUP uses
         /// neither the pod's CA nor the pod's token.
+        /// If `https_proxy` is set, put the API server in `no_proxy`.
         /// Default: the pod's cluster
         url: Lazy<HttpUrl>,
         /// A bearer token for the API server. SUP reads it at each sync.

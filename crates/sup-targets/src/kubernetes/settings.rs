@@ -34,10 +34,12 @@ sup_config::keys! {
         /// What Kubernetes puts before a name from the directory.
         user_prefix: String = "",
         /// Kubernetes users who may submit for others. A final `*` matches the rest of a name.
+        /// They may name any active user, with one of that user's accounts.
         exempt_users: Vec<Principal> = [],
         /// Kubernetes groups whose members may submit for others, in the same form.
         exempt_groups: Vec<Principal> = [],
         /// Kubernetes users who may change Slinky's annotations, in the same form.
+        /// To trust only the bridge's scheduler, list `system:serviceaccount:slurm:slurm-bridge-scheduler`.
         slurm_users: Vec<Principal> = ["system:serviceaccount:slinky:slurm-*", "system:serviceaccount:slurm:slurm-*"],
         /// With `false`, SUP keeps only the users' ConfigMaps, as for
         /// [Kyverno](../guides/admission.md#kyverno).

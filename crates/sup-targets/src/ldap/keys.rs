@@ -35,11 +35,14 @@ sup_config::keys! {
         pub ssh_keys: bool = true,
         /// Also stops a parked account from binding with its password. The server
         /// [needs the ppolicy overlay](../guides/ldap-target.md#passwords).
+        /// SUP sets `pwdAccountLockedTime: 000001010000Z`, and removes it when the user is active again. It
+        /// never removes a lock that you set.
         pub lock_passwords: bool = false,
         /// For an account that [is there already](../guides/ldap-target.md#entries-that-are-there-already)
         /// with other ids. `"report"` warns, `"adopt"` renumbers it, and `"fail"` writes nothing.
         pub on_id_mismatch: OnMismatch = "report",
         /// The same, for a group that is there already with another gid.
+        /// With `"report"`, SUP still sets the members of a project group, which keeps its old gid.
         pub on_gid_mismatch: OnMismatch = "report",
         /// Gids that SUP's entries may share with an account or group that the source does not know.
         pub allow_gids: Vec<u32> = [],
@@ -55,6 +58,7 @@ sup_config::keys! {
         /// `"organization={slug}"`. With no text around `{slug}`, an outdated value stays.
         pub organization_description: Option<Template>,
         /// Groups of your own, not the source's, in which SUP lists each active account.
+        /// The bind DN must be able to write them.
         pub access_groups: Vec<Dn> = [],
         /// Each such table is an entry of yours that lists the DNs of groups. SUP adds and removes
         /// only its own groups there.
@@ -68,6 +72,7 @@ sup_config::keys! {
 sup_config::keys! {
     pub struct ClusterKeys {
         /// The entry.
+        /// The bind DN must be able to write it.
         /// Default: required
         pub dn: Lazy<Dn>,
         /// The attribute that lists the groups.

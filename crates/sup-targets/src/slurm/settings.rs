@@ -16,6 +16,7 @@ sup_config::keys! {
     /// Keeps [Slurm's accounts](../guides/slurm.md) in step. Set it only on the host of slurmctld.
     pub struct SlurmKeys {
         /// The account that everyone with login joins.
+        /// If you change it, the new one becomes the default of those whose default was the old one.
         default_account: Lazy<Name> = "sup",
         /// The cluster whose associations SUP keeps.
         /// Default: `ClusterName` in slurm.conf
@@ -27,6 +28,8 @@ sup_config::keys! {
         accounts: Subtable<RuleKeys> as tables,
         /// Existing accounts that SUP
         /// [takes over](../guides/slurm.md#taking-over-existing-accounts), with wildcards.
+        /// SUP also takes over their users' AdminLevels, where those agree with the grants. It remembers an
+        /// adoption, so you can remove the key after one sync.
         adopt: Vec<Wildcard> = [],
         /// After SUP has [lost its record](../guides/slurm.md#when-the-record-is-lost), the accounts
         /// whose members count as added by hand, with wildcards. `adopt` wins over it.
@@ -34,6 +37,8 @@ sup_config::keys! {
         /// While somebody has no login, SUP also
         /// [bars what you gave them by hand](../guides/slurm.md#barring-what-was-made-by-hand):
         /// associations, an AdminLevel and coordinator rights. They get all back when they return.
+        /// Turning it off lifts no bar before then. Somebody who only lacks a grant here, and has an
+        /// association on another cluster, keeps their level and rights.
         bar_hand_made: bool = false,
         /// Slurm's configuration file.
         /// Default: `SLURM_CONF`, or `/etc/slurm/slurm.conf` and other usual places
