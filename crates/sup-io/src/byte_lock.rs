@@ -1,5 +1,6 @@
 //! Locks on single bytes of a file. As with `flock`, one belongs to an open file, so threads exclude
 //! each other too. Unlike `flock`, one can be asked about without being taken.
+//! They need Linux 3.15.
 #![expect(unsafe_code, reason = "rustix does not wrap them")]
 
 use std::fs::{self, File};

@@ -24,6 +24,9 @@ const IMPORT: Bound = Bound {
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List who holds each uid and gid, leavers included
+    ///
+    /// A holder is present (in the source), left, disabled (left, but kept parked), or imported
+    /// (not yet seen in the source). The old id of somebody who was renumbered is marked former.
     List {
         /// Only those with this name or id
         #[arg(value_name = "NAME|ID")]
@@ -33,10 +36,18 @@ pub enum Command {
         subids: bool,
     },
     /// Let an id pass to somebody else. Whoever gets it owns the files that still bear it
+    ///
+    /// The pool gives out released ids last.
     Release(Release),
     /// Print the whole ledger as JSON
     Export,
     /// Add the holders in an export, a passwd file, a group file or a subuid file
+    ///
+    /// If anything conflicts with the ledger, nothing is imported. An id from a passwd file goes to
+    /// the first record with that name, however late it arrives. Names that SUP made up are matched
+    /// by making them up again. That fails for pool ids under names = "prefix", for namesakes
+    /// without ids, and for people whose address or full name has changed. Only an export restores
+    /// those.
     ///
     /// To give somebody who was taken for a newcomer their old uid back: run `ids release --force`
     /// for the new uid, import a passwd line that has the old one with --rematch, and sync.
@@ -45,6 +56,8 @@ pub enum Command {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         /// Forget the stable ids of those listed, so that the next sync finds them by name
+        ///
+        /// Leavers are not rematched, so that a namesake cannot inherit their id.
         #[arg(long)]
         rematch: bool,
         #[command(flatten)]

@@ -73,6 +73,9 @@ enum Command {
     /// Receive users and groups that a provider pushes over SCIM, and sync after each change
     Serve(serve::Arguments),
     /// Say whether all is well. Exit status 1 if not, so that it serves as a probe
+    ///
+    /// It needs no configuration, and anybody may run it. Only root sees names, the text of errors,
+    /// and a lock or grant that was interrupted.
     Status(status::Arguments),
     /// Say which nodes have applied the newest change, and which lag, fail or are silent
     #[command(
@@ -92,19 +95,39 @@ enum Command {
     /// Print who gained or lost what, when, and who ordered it
     Log(log::Arguments),
     /// Go back to the previous generation, and stay there until `sync --force`
+    ///
+    /// Locks and grants stay as they are, and no id is freed. Only one earlier generation is kept,
+    /// so a second rollback exits 1. If it is interrupted, run it again.
     Rollback(rollback::Arguments),
     /// Print entries from the cache, as getent would
+    ///
+    /// It works whether or not NSS is set up. It shows no password hash, and does not expand nested
+    /// netgroups.
     Show(show::Arguments),
     /// Print a user's SSH keys, for sshd's AuthorizedKeysCommand
     Keys(keys::Arguments),
     /// Check the whole cache: mode, owner, checksum, records and indexes
     Verify,
     /// Check the configuration, and print each effective setting with where it came from
+    ///
+    /// It reads no secret and asks no server. The output is itself a sup.toml, with REPLACE-ME in
+    /// place of anything that may be secret.
     Config(config::Arguments),
     /// Say whether somebody may log in here, and why. It asks no source
+    ///
+    /// Yes means that the account resolves, is neither parked nor expired, and has a shell that
+    /// starts. They still need a key or a password. Only `explain` also looks at sshd's rules, such
+    /// as AllowGroups.
+    ///
+    /// It cannot tell for a local account, for a name that another NSS service answers, or once the
+    /// snapshot is past max_age. On a host with password hashes, it needs root.
     #[command(after_help = "Exit status: 0 yes, 1 no, 2 cannot tell.")]
     Check(check::Arguments),
     /// Say why a name does or does not resolve, and what stops its login
+    ///
+    /// Run it as root, on the host where the login fails. On the host that reads the source, NAME
+    /// may also be the name there, a SCIM userName or a DN. It does not see PAM modules such as
+    /// pam_access, or sshd's rules for a client's address.
     Explain(explain::Arguments),
     /// List, release, export or import the ledger's ids
     #[command(subcommand)]
@@ -113,14 +136,28 @@ enum Command {
     #[command(subcommand)]
     State(state::Command),
     /// Write all that no sync could make again into one file, which holds no secret
+    ///
+    /// The file has the ledger, the locks and grants, the log, the pushed records, the hook's
+    /// events, the record of what SUP made in Slurm, and the cache for the guard to compare with.
+    /// It leaves out password hashes, pushed attributes that look like secrets, the previous
+    /// generation, and the records of `setup` and of key files.
     Backup(backup::BackupArguments),
     /// Bring back a backup, with the later locks and ids of the published snapshot
+    ///
+    /// A lock stands if the backup, the snapshot or this host has it, so check the locks that it
+    /// names. If this host still has a sound and newer ledger, pushed records or record of Slurm,
+    /// those stay: `state reset` them first to get the backup's.
+    ///
+    /// It publishes nothing. If it is interrupted, run it again.
     Restore(backup::RestoreArguments),
     /// Wire this host up as [node] says: nsswitch.conf, PAM, sshd and sudoers
     Setup(setup::SetupArguments),
     /// Undo all that `setup` did. Homes, the cache and the ledger stay
     Teardown(setup::Arguments),
     /// Check this host's effective state, and give a remedy for each finding
+    ///
+    /// It asks glibc, sshd, PAM, sudo, the source and the targets. Some checks need root. It exits
+    /// 1 for a problem, but not for a warning.
     Doctor(doctor::Arguments),
     #[command(hide = true, name = crate::doctor::ASK_PAM)]
     AskPam(ask_pam::Arguments),

@@ -26,6 +26,10 @@ pub enum Command {
         entry: Key,
     },
     /// Forget an entry, move a database aside, or drop the older files of the log
+    ///
+    /// Some resets let people back in, so first read reference/state.md in the manual. `ledger`,
+    /// `pushed` and `overrides` are renamed, not deleted. Stop `serve` before you reset `pushed`.
+    /// `old-logs` keeps the entries of locks, grants and commands.
     Reset {
         #[arg(value_parser = part_parser())]
         part: Part,

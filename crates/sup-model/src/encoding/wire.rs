@@ -1,4 +1,9 @@
 //! bincode's numbers and strings, for a walk that must know where it is and builds nothing.
+//!
+//! - An unsigned number below 251 is one byte. Otherwise 251, 252 or 253 comes before 2, 4 or 8 bytes,
+//!   the lowest first. A signed n is written as 2n, or as -2n - 1 if it is negative.
+//! - A string, in UTF-8, or a list is its length and then its items.
+//! - A flag is 0 or 1. An optional value is 0, or 1 and the value.
 
 #[derive(Clone)]
 pub struct Cursor<'a> {

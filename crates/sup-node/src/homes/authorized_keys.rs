@@ -1,4 +1,5 @@
 //! One `authorized_keys` on disk, with its owner's rights. They may have put anything in its place.
+//! Root's rights would also fail on NFS with `root_squash`.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
