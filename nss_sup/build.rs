@@ -6,6 +6,8 @@ fn main() {
         "-Wl,-z,nodelete",
         // An undefined symbol fails the link, which is how a panic path is caught.
         "-Wl,-z,defs",
+        // It has no constructor, and each page and symbol adds to the first lookup of a process.
+        "-nostartfiles",
     ] {
         println!("cargo::rustc-cdylib-link-arg={argument}");
     }

@@ -50,6 +50,8 @@ struct Remembered {
 // read only once `state` is READY, after which it never changes.
 unsafe impl Sync for Remembered {}
 
+// The loader has written to that page already, so a first lookup is spared two page faults.
+#[unsafe(link_section = ".data")]
 static REMEMBERED: Remembered = Remembered {
     state: AtomicU8::new(UNSET),
     folder: UnsafeCell::new(Path::EMPTY),

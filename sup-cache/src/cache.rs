@@ -38,8 +38,8 @@ impl<'a> Cache<'a> {
             groups: Records::open(section(Section::Groups)?, section(Section::GroupsByName)?)?,
             groups_by_gid: Index::open(section(Section::GroupsByGid)?)?,
             accounts: section(Section::Accounts)?.as_chunks().0,
-            memberships: Lists::open(section(Section::Memberships)?)?,
-            keys: Lists::open(section(Section::Keys)?)?,
+            memberships: Lists(section(Section::Memberships)?),
+            keys: Lists(section(Section::Keys)?),
             netgroups: Records::open(
                 section(Section::Netgroups)?,
                 section(Section::NetgroupsByName)?,

@@ -6,7 +6,7 @@
 
 use core::cmp::Ordering;
 
-use crate::bytes::take_words;
+use crate::bytes::{Word, take_run};
 use crate::error::Error;
 
 /// The slots that a lookup reads at once.
@@ -32,7 +32,8 @@ fn home(hash: u32, homes: u32) -> usize {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Index<'a> {
-    homes: u32,
+    /// Read only when it is needed, since each page that a process touches costs it a fault.
+    homes: &'a Word,
     slots: &'a [Slot],
 }
 
@@ -47,17 +48,27 @@ pub(crate) enum Probe {
 
 impl<'a> Index<'a> {
     pub(crate) fn open(section: &'a [u8]) -> Result<Self, Error> {
-        let ([homes, _reserved], slots) = take_words(section)?;
-        let slots = slots.as_chunks().0;
-        if slots.len().saturating_sub(WINDOW) < homes as usize || homes == 0 {
+        let ([homes, _reserved], slots) = take_run(section, 2)? else {
             return Err(Error::Damaged);
-        }
+        };
+        let slots = slots.as_chunks().0;
         Ok(Self { homes, slots })
     }
 
     #[inline(always)]
+    fn homes(&self) -> u32 {
+        u32::from_le_bytes(*self.homes)
+    }
+
+    fn has_every_home(&self) -> bool {
+        (1..=self.slots.len().saturating_sub(WINDOW)).contains(&(self.homes() as usize))
+    }
+
+    #[inline(always)]
     fn slots_from_home(&self, hash: u32) -> &'a [Slot] {
-        self.slots.get(home(hash, self.homes)..).unwrap_or_default()
+        self.slots
+            .get(home(hash, self.homes())..)
+            .unwrap_or_default()
     }
 
     #[inline(always)]
@@ -86,6 +97,9 @@ impl<'a> Index<'a> {
         hash: u32,
         compare: &dyn Fn(u32) -> Result<Ordering, Error>,
     ) -> Result<Option<u32>, Error> {
+        if !self.has_every_home() {
+            return Err(Error::Damaged);
+        }
         let slots = self.slots_from_home(hash);
         // The entry is almost surely near, so find a close upper bound first.
         let mut high = WINDOW;
@@ -116,11 +130,11 @@ impl Index<'_> {
     /// Gives each hash with its offset, and says whether a lookup finds them all: the slots are in
     /// order, and no entry lies wholly before its home.
     pub(crate) fn walk(&self, mut each: impl FnMut(u32, u32)) -> bool {
-        let (mut last, mut is_sound) = ((u32::MAX, NO_RECORD), true);
+        let (mut last, mut is_sound) = ((u32::MAX, NO_RECORD), self.has_every_home());
         for (place, slot) in self.slots.iter().enumerate().rev() {
             let entry @ (hash, offset) = hash_and_offset(slot);
             if entry != last {
-                is_sound &= entry < last && place >= home(hash, self.homes);
+                is_sound &= entry < last && place >= home(hash, self.homes());
                 each(hash, offset);
                 last = entry;
             }

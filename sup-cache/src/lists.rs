@@ -3,25 +3,19 @@
 use crate::bytes::{Word, take_run, take_words};
 use crate::error::Error;
 
-pub(crate) struct Lists<'a> {
-    /// One more than there are lists: each ends where the next starts.
-    bounds: &'a [Word],
-    data: &'a [u8],
-}
+/// Nothing of it is read until a list is needed.
+pub(crate) struct Lists<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Lists<'a> {
-    pub(crate) fn open(section: &'a [u8]) -> Result<Self, Error> {
-        let ([bounds], rest) = take_words(section)?;
-        let (bounds, data) = take_run(rest, bounds)?;
-        Ok(Self { bounds, data })
-    }
-
     #[inline]
     pub(crate) fn get(&self, ordinal: usize) -> Result<&'a [u8], Error> {
-        let bounds = self.bounds.get(ordinal..).and_then(<[Word]>::first_chunk);
+        let ([count], rest) = take_words(self.0)?;
+        // One more than there are lists: each ends where the next starts.
+        let (bounds, data) = take_run(rest, count)?;
+        let bounds = bounds.get(ordinal..).and_then(<[Word]>::first_chunk);
         let [start, end] =
             (bounds.ok_or(Error::Damaged)?).map(|at| u32::from_le_bytes(at) as usize);
-        self.data.get(start..end).ok_or(Error::Damaged)
+        data.get(start..end).ok_or(Error::Damaged)
     }
 }
 
