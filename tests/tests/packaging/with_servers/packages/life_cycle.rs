@@ -95,6 +95,26 @@ fn removing_tears_down_and_purging_keeps_what_cannot_be_made_again() {
 }
 
 #[test]
+fn a_purge_takes_the_copy_of_each_of_several_sources() {
+    let host = host_in_use(&Layer::LOGIN);
+    enrol(host.install_packages(), "/home", &["amara"]);
+    host.sh(
+        r"sed -i 's/^\[source\]/[sources.campus]\npriority = 1/' /etc/sup/sup.toml
+        mkdir /etc/sup/guests; touch /etc/sup/guests/group
+        echo guest:x:64001:64001::/home/guest:/bin/sh >/etc/sup/guests/passwd",
+    )
+    .succeeds();
+    let guests = "[sources.guests]\ntype = 'files'\ndir = '/etc/sup/guests'\npriority = 2\n";
+    host.write("/etc/sup/sup.d/guests.toml", guests)
+        .sync()
+        .succeeds();
+    let copy = "/var/lib/sup/state/sources/campus/last-good.json";
+    assert!(host.has(copy));
+    host.sh("dpkg --purge sup-builder libnss-sup").succeeds();
+    assert!(!host.has(copy));
+}
+
+#[test]
 fn the_sudoers_rule_goes_even_if_teardown_fails() {
     let host = host_in_use(&Layer::LOGIN);
     set_up(host.install_packages());
