@@ -21,6 +21,6 @@ pub fn of(list: &Overrides) -> impl Iterator<Item = String> {
     let lacks = lacks.into_iter().filter(|(names, _)| !names.is_empty());
     lacks.map(|(names, lack)| {
         let names = some_of(&names);
-        format!("a node of release 0.1.0 {lack} {names}. Upgrade any such node")
+        format!("if you still have nodes of 0.1.0, upgrade them: 0.1.0 {lack} {names}")
     })
 }

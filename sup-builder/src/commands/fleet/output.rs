@@ -72,7 +72,7 @@ impl Summary<'_> {
             .backlog
             .unsent
             .as_ref()
-            .map_or("", |_| ", and more is unsent");
+            .map_or("", |_| ", but the publisher may have more to send");
         format!("{current} of {all} up to date with serial {serial} of {cluster}{rest}")
     }
 
