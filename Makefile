@@ -14,6 +14,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 export BUILDER_PROFILE ?= release
 BUILDER := $(TARGET)/$(BUILDER_PROFILE)/sup-builder
 MODULE := $(TARGET)/module/libnss_sup.so
+FIRST := $(TARGET)/module/libnss_sup_first.so
 SOURCES := Cargo.toml Cargo.lock $(shell find sup-cache nss_sup sup-builder $(wildcard crates) \
     -name '*.rs' -o -name Cargo.toml)
 DEBS := $(TARGET)/deb
@@ -25,7 +26,7 @@ PACKAGED := Makefile CONTRIBUTING.md README.md nss_sup/libnss_sup.8 sup-builder/
 
 .PHONY: all module debug deb rpm dist demo test test-all test-platforms soak bench fuzz lint header reference install install-nsscache uninstall clean
 
-all: $(BUILDER) $(MODULE)
+all: $(BUILDER) module
 
 # Real targets, so that `sudo make install` after `make` needs no cargo on root's PATH.
 $(TARGET)/release/sup-builder: $(SOURCES)
@@ -40,7 +41,13 @@ $(MODULE): $(SOURCES)
 	$(CARGO) build --locked --profile module -p nss_sup
 	@touch $@
 
-module: $(MODULE)
+# For the service sup_first: an empty library, through which glibc finds the module's own symbols.
+# A link would not do, since ldconfig lists a file only under its SONAME.
+%/libnss_sup_first.so: %/libnss_sup.so
+	$(CC) -shared -nostartfiles -s -o '$@' -Wl,-soname,libnss_sup_first.so.2 \
+	    -Wl,--build-id,-z,noexecstack,-z,noseparate-code,-z,relro,-z,now,--no-as-needed '$<'
+
+module: $(MODULE) $(FIRST)
 
 # The builder that the demo and the tests run. Asking for an example too gives every dependency the
 # features that it has in `cargo test`, so none is compiled twice.
@@ -49,7 +56,7 @@ debug:
 
 deb: $(DEBS)/built
 
-$(DEBS)/built: $(BUILDER) $(MODULE) $(PACKAGED) scripts/build-debs
+$(DEBS)/built: $(BUILDER) $(FIRST) $(PACKAGED) scripts/build-debs
 	@rm -f $@
 	scripts/build-debs $(DEBS)
 	@touch $@
@@ -59,7 +66,7 @@ rpm:
 	@CARGO='$(CARGO)' scripts/package-tools rpm
 	@$(MAKE) --no-print-directory $(RPMS)/built
 
-$(RPMS)/built: $(BUILDER) $(MODULE) $(PACKAGED) scripts/build-rpms
+$(RPMS)/built: $(BUILDER) $(FIRST) $(PACKAGED) scripts/build-rpms
 	@rm -f $@
 	scripts/build-rpms $(RPMS)
 	@touch $@
@@ -131,6 +138,7 @@ LOAD_POLICY := /usr/share/sup/load-policy
 install: all
 	$(call put,755,$(BUILDER),$(BINDIR)/sup-builder)
 	$(call put,644,$(MODULE),$(LIBDIR)/libnss_sup.so.2)
+	$(call put,644,$(FIRST),$(LIBDIR)/libnss_sup_first.so.2)
 	$(call put,644,include/nss_sup.h,$(INCLUDEDIR)/nss_sup.h)
 	$(call put,644,nss_sup/libnss_sup.8,$(MANDIR)/man8/libnss_sup.8)
 	@$(refresh_loader)
@@ -151,7 +159,8 @@ uninstall:
 	    rm -rf $(dir $(LOAD_POLICY)) /usr/share/selinux/packages/sup.pp /etc/apparmor.d/abstractions/*.d/sup; fi
 	if $(nsscache_is_ours); then rm -f '$(NSSCACHE)' '$(DESTDIR)$(MANDIR)/man1/nsscache.1'; fi
 	rm -f '$(DESTDIR)$(BINDIR)/sup-builder' '$(DESTDIR)$(LIBDIR)/libnss_sup.so.2' \
-	    '$(DESTDIR)$(INCLUDEDIR)/nss_sup.h' '$(DESTDIR)$(MANDIR)/man8/libnss_sup.8'
+	    '$(DESTDIR)$(LIBDIR)/libnss_sup_first.so.2' '$(DESTDIR)$(INCLUDEDIR)/nss_sup.h' \
+	    '$(DESTDIR)$(MANDIR)/man8/libnss_sup.8'
 	@$(refresh_loader)
 
 clean:

@@ -20,6 +20,69 @@ extern "C" {
 #endif // __cplusplus
 
 /**
+ * Finds a user by name, unless `files` might.
+ *
+ * # Safety
+ * As for `_nss_sup_getpwnam_r`.
+ */
+enum nss_status _nss_sup_first_getpwnam_r(const char *name,
+                                          struct passwd *result,
+                                          char *buffer,
+                                          size_t len,
+                                          int *errnop);
+
+/**
+ * Finds a user by uid, unless `files` might.
+ *
+ * # Safety
+ * As for `_nss_sup_getpwuid_r`.
+ */
+enum nss_status _nss_sup_first_getpwuid_r(uid_t uid,
+                                          struct passwd *result,
+                                          char *buffer,
+                                          size_t len,
+                                          int *errnop);
+
+/**
+ * Finds a group by name, unless `files` might.
+ *
+ * # Safety
+ * As for `_nss_sup_getgrnam_r`.
+ */
+enum nss_status _nss_sup_first_getgrnam_r(const char *name,
+                                          struct group *result,
+                                          char *buffer,
+                                          size_t len,
+                                          int *errnop);
+
+/**
+ * Finds a group by gid, unless `files` might.
+ *
+ * # Safety
+ * As for `_nss_sup_getgrgid_r`.
+ */
+enum nss_status _nss_sup_first_getgrgid_r(gid_t gid,
+                                          struct group *result,
+                                          char *buffer,
+                                          size_t len,
+                                          int *errnop);
+
+/**
+ * Appends the groups of a user to whom no other service could give any, and returns
+ * `NSS_STATUS_RETURN`, since after a success glibc would go on to `files`.
+ *
+ * # Safety
+ * As for `_nss_sup_initgroups_dyn`.
+ */
+enum nss_status _nss_sup_first_initgroups_dyn(const char *name,
+                                              gid_t primary,
+                                              long *start,
+                                              long *size,
+                                              gid_t **groups,
+                                              long limit,
+                                              int *errnop);
+
+/**
  * Finds a group by name.
  *
  * # Safety

@@ -12,7 +12,7 @@ use core::sync::atomic::Ordering::AcqRel;
 use sup_cache::file::CACHE_NAME;
 use sup_cache::{Cache, Position};
 
-use crate::current::is_within_lease;
+use crate::lease::is_within_lease;
 use crate::location;
 use crate::mapping::{self, Finding};
 use crate::status::{Failure, Status};

@@ -3,13 +3,14 @@
 use core::ffi::{c_char, c_int, c_long};
 
 use libc::gid_t;
+use sup_cache::HashedName;
 
 use crate::current::with_cache;
 use crate::reply::key;
 use crate::status::{self, Failure, Status};
 
 /// glibc's growing array of gids. `gids` comes from malloc, with room for `size`.
-struct GroupList<'a> {
+pub(crate) struct GroupList<'a> {
     gids: &'a mut *mut gid_t,
     used: &'a mut c_long,
     size: &'a mut c_long,
@@ -17,6 +18,46 @@ struct GroupList<'a> {
 }
 
 impl GroupList<'_> {
+    /// # Safety
+    /// The pointers are as `_nss_sup_initgroups_dyn` requires, for as long as the list lives.
+    #[inline(always)]
+    pub(crate) unsafe fn new(
+        start: *mut c_long,
+        size: *mut c_long,
+        groups: *mut *mut gid_t,
+        limit: c_long,
+    ) -> Self {
+        // SAFETY: the caller passes three distinct, writable pointers.
+        let (gids, used, size) = unsafe { (&mut *groups, &mut *start, &mut *size) };
+        Self {
+            gids,
+            used,
+            size,
+            limit: if limit > 0 { limit } else { c_long::MAX },
+        }
+    }
+
+    /// Says whether the user has any group but `primary`. It fails if there is no such user.
+    #[inline(always)]
+    pub(crate) fn add_groups_of(
+        &mut self,
+        name: HashedName<'_>,
+        primary: gid_t,
+    ) -> Result<bool, Failure> {
+        with_cache(|cache| {
+            let user = cache.users().by_hashed_name(name)?;
+            let mut gids = cache.gids(&user.ok_or(Failure::NotFound)?)?;
+            let mut has_any = false;
+            while let Some(gid) = gids.next() {
+                if gid != primary {
+                    self.push(gid, gids.len() + 1)?;
+                    has_any = true;
+                }
+            }
+            Ok(has_any)
+        })
+    }
+
     /// Appends `gid`, or quietly drops it at the limit. `expected` is how many may still come,
     /// this one included, so that the array grows only once.
     fn push(&mut self, gid: gid_t, expected: usize) -> Result<(), Failure> {
@@ -64,30 +105,10 @@ pub unsafe extern "C" fn _nss_sup_initgroups_dyn(
     limit: c_long,
     errnop: *mut c_int,
 ) -> Status {
-    // SAFETY: the caller passes a C string, and three distinct, writable pointers.
-    let (name, gids, used, size) = unsafe { (key(name), &mut *groups, &mut *start, &mut *size) };
-    let limit = if limit > 0 { limit } else { c_long::MAX };
-    let mut list = GroupList {
-        gids,
-        used,
-        size,
-        limit,
-    };
-    let outcome = with_cache(|cache| {
-        let user = cache
-            .users()
-            .by_hashed_name(name)?
-            .ok_or(Failure::NotFound)?;
-        let mut gids = cache.gids(&user)?;
-        let mut outcome = Err(Failure::NotFound);
-        while let Some(gid) = gids.next() {
-            if gid != primary {
-                list.push(gid, gids.len() + 1)?;
-                outcome = Ok(());
-            }
-        }
-        outcome
-    });
+    // SAFETY: the caller passes a C string, and the pointers that the list requires.
+    let (name, mut list) = unsafe { (key(name), GroupList::new(start, size, groups, limit)) };
+    let has_any = list.add_groups_of(name, primary);
+    let outcome = has_any.and_then(|has_any| has_any.then_some(()).ok_or(Failure::NotFound));
     // SAFETY: the caller vouches for `errnop`.
     unsafe { status::report(outcome, errnop) }
 }

@@ -3,6 +3,7 @@
 //! It runs inside every process, so it starts no thread, installs no handler, prints nothing,
 //! keeps no descriptor and never waits. A lookup borrows the current mapping (`current`), finds
 //! the record (`sup_cache`) and copies it into the caller's buffer (`reply`).
+//! Under its second name it can also stand before `files` (`first`).
 
 #![no_std]
 #![deny(
@@ -18,9 +19,12 @@ extern crate std;
 
 mod current;
 mod cursor;
+mod first;
 mod group;
 mod gshadow;
 mod initgroups;
+mod lease;
+mod local;
 mod location;
 mod mapping;
 #[cfg(test)]

@@ -102,7 +102,7 @@ fn usable_len(metadata: &Metadata, verdict: &Verdict) -> Result<usize, Failure> 
         return Err(Failure::Untrusted);
     }
     match usize::try_from(metadata.size) {
-        Ok(len @ 1..) if metadata.mode & libc::S_IFMT == libc::S_IFREG => Ok(len),
+        Ok(len @ 1..) if metadata.is_regular() => Ok(len),
         _ => Err(Failure::Damaged),
     }
 }

@@ -6,6 +6,7 @@
 
 use core::ffi::{CStr, c_char, c_int, c_long, c_void};
 use core::mem::{ManuallyDrop, MaybeUninit};
+use core::ops::{Deref, DerefMut};
 use core::ptr::{self, NonNull};
 
 use crate::status::Failure;
@@ -94,6 +95,12 @@ pub(crate) struct Metadata {
     pub(crate) owner: u32,
 }
 
+impl Metadata {
+    pub(crate) fn is_regular(&self) -> bool {
+        self.mode & libc::S_IFMT == libc::S_IFREG
+    }
+}
+
 pub(crate) fn stat(path: &CStr) -> Result<Metadata, Failure> {
     stat_at(libc::AT_FDCWD.into(), path, 0)
 }
@@ -133,11 +140,12 @@ impl File {
         stat_at(self.0, c"", libc::AT_EMPTY_PATH.into())
     }
 
-    /// Reads once into the front of `buffer`.
-    pub(crate) fn read(&self, buffer: &mut [u8]) -> Result<(), Failure> {
+    /// Reads once into the front of `buffer`, and says how much.
+    pub(crate) fn read(&self, buffer: &mut [u8]) -> Result<usize, Failure> {
         let (start, len) = (buffer.as_mut_ptr(), buffer.len());
         // SAFETY: the kernel writes at most `len` bytes at `start`.
-        checked(|| unsafe { libc::syscall(libc::SYS_read, self.0, start, len) }).map(drop)
+        let read = checked(|| unsafe { libc::syscall(libc::SYS_read, self.0, start, len) })?;
+        Ok(usize::try_from(read).unwrap_or_default())
     }
 
     pub(crate) fn map(&self, len: usize) -> Result<Region, Failure> {
@@ -215,5 +223,31 @@ impl Drop for Region {
     fn drop(&mut self) {
         // SAFETY: this is exactly what mmap returned, and it has no other owner.
         let _ = checked(|| unsafe { libc::munmap(self.start.as_ptr(), self.len) }.into());
+    }
+}
+
+/// Zeroed bytes that only this value reaches.
+pub(crate) struct Memory(Region);
+
+impl Memory {
+    pub(crate) fn new(len: usize) -> Result<Self, Failure> {
+        Region::anonymous(len).map(Self)
+    }
+}
+
+impl Deref for Memory {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        // SAFETY: the region is private, initialised, and mapped while `self` is borrowed.
+        unsafe { self.0.bytes().as_ref() }
+    }
+}
+
+impl DerefMut for Memory {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as above; it is also writable, and this borrow is the only one.
+        unsafe { self.0.bytes().as_mut() }
     }
 }

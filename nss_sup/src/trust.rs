@@ -72,7 +72,7 @@ enum Access {
 /// since whoever starts a setuid program can make it run out of descriptors.
 fn read_uid_map(line: &mut [u8]) -> Result<Access, Failure> {
     match File::open(UID_MAP) {
-        Ok(file) => file.read(line).map(|()| Access::SameForAnyone),
+        Ok(file) => file.read(line).map(|_| Access::SameForAnyone),
         Err(Failure::NotFound) => Ok(Access::SameForAnyone),
         Err(Failure::System(libc::EACCES)) => Ok(Access::DeniedToCaller),
         Err(failure) => Err(failure),

@@ -21,6 +21,7 @@ mod account;
 mod bytes;
 mod cache;
 mod container;
+pub mod early;
 mod end;
 mod error;
 pub mod file;

@@ -3,6 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::bytes::take_words;
+use crate::early::Key;
 use crate::error::Error;
 use crate::hash;
 use crate::index::{Index, Probe};
@@ -38,6 +39,12 @@ impl<'a> HashedName<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         let hash = hash::of_name(bytes);
         Self { bytes, hash }
+    }
+
+    /// The same as [`Key::of_name`].
+    #[inline(always)]
+    pub fn key(self) -> Key {
+        Key(self.hash)
     }
 }
 

@@ -1,7 +1,7 @@
 /*
- * Usage: soak SPEED. Threads look up, enumerate, fork and get cancelled while a test replaces the
- * cache, and the module's clock runs SPEED times too fast. Each answer tells its version, and must
- * be wholly that of tests/src/soak.rs and no older than the lease allows.
+ * Usage: soak SPEED SERVICES. Threads look up, enumerate, fork and get cancelled while a test
+ * replaces the cache, and the module's clock runs SPEED times too fast. Each answer tells its
+ * version, and must be wholly that of tests/src/soak.rs and no older than the lease allows.
  *
  *   start        starts the threads
  *   meet N       version N is in place. Returns once one of the threads has been given it
@@ -334,7 +334,7 @@ int main(int argc, char **argv)
     char line[64];
     int version;
 
-    assert(argc == 2);
+    assert(argc == 3);
     assert((real_clock_gettime = dlsym(RTLD_NEXT, "clock_gettime")));
     speed = 1;
     began_at = coarse_nanos();
@@ -342,7 +342,7 @@ int main(int argc, char **argv)
     /* A new arena for a thread would look like growth. */
     mallopt(M_ARENA_MAX, 1);
     for (size_t i = 0; i < COUNT(databases); i++)
-        assert(__nss_configure_lookup(databases[i], "sup") == 0);
+        assert(__nss_configure_lookup(databases[i], argv[2]) == 0);
 
     while (fgets(line, sizeof line, stdin)) {
         alarm(PATIENCE_SECONDS);

@@ -4,11 +4,13 @@
  *
  * A line of input is a number, and starts one sweep: buffers begin empty and grow by that many
  * bytes until the entry fits. The answers are one line, split by "|". The clock moves only between
- * sweeps, by more than a lease.
+ * sweeps, by more than a lease. With the argument "first", sup_first is asked before sup, and
+ * must give whatever sup could.
  */
 
 #include <assert.h>
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +24,7 @@
 #define PATIENCE_SECONDS 120
 
 static time_t sweeps;
+static bool is_first;
 static size_t growth;
 static FILE *answers;
 
@@ -78,6 +81,24 @@ static enum nss_status end_answer(enum nss_status status)
     return status;
 }
 
+#define IN_ORDER(function, ...)                                                        \
+    ({                                                                                 \
+        enum nss_status last = NSS_STATUS_NOTFOUND;                                    \
+        if (is_first)                                                                  \
+            last = _nss_sup_first_##function(__VA_ARGS__);                             \
+        if (last == NSS_STATUS_NOTFOUND) {                                             \
+            last = _nss_sup_##function(__VA_ARGS__);                                   \
+            assert(!is_first || last != NSS_STATUS_SUCCESS);                           \
+        }                                                                              \
+        last;                                                                          \
+    })
+
+/* From here on, these names stand for both services. */
+#define _nss_sup_getpwnam_r(...) IN_ORDER(getpwnam_r, __VA_ARGS__)
+#define _nss_sup_getpwuid_r(...) IN_ORDER(getpwuid_r, __VA_ARGS__)
+#define _nss_sup_getgrnam_r(...) IN_ORDER(getgrnam_r, __VA_ARGS__)
+#define _nss_sup_getgrgid_r(...) IN_ORDER(getgrgid_r, __VA_ARGS__)
+
 /* The buffer starts at an odd address, so that the module has to align its lists. */
 #define FILL(type, entry, function, ...)                                               \
     ({                                                                                 \
@@ -115,7 +136,9 @@ static void ask_gids(const char *user)
     long used = 1, size = 1;
     gid_t *gids = malloc(sizeof *gids);
     gids[0] = 7;
-    enum nss_status status = _nss_sup_initgroups_dyn(user, 7, &used, &size, &gids, -1, &errno);
+    enum nss_status status = IN_ORDER(initgroups_dyn, user, 7, &used, &size, &gids, -1, &errno);
+    if (status == NSS_STATUS_RETURN)
+        status = used > 1 ? NSS_STATUS_SUCCESS : NSS_STATUS_NOTFOUND;
     for (long i = 1; i < used; i++)
         fprintf(answers, i > 1 ? ",%u" : "%u", gids[i]);
     end_answer(status);
@@ -149,8 +172,9 @@ static void ask_about(const char *user_name, uid_t uid, const char *group_name, 
     free(group);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    is_first = argc > 1 && strcmp(argv[1], "first") == 0;
     while (scanf("%zu", &growth) == 1) {
         char *line;
         size_t len;

@@ -101,13 +101,19 @@ pub fn module() -> &'static Path {
             return platform.join("lib/libnss_sup.so.2");
         }
         ensure_made("module");
-        let installed = target_dir("lib").join("libnss_sup.so.2");
-        put_in_place(&installed, |draft| {
-            fs::copy(target_dir("module").join("libnss_sup.so"), draft).unwrap();
-        });
-        installed
+        for library in ["libnss_sup.so", "libnss_sup_first.so"] {
+            put_in_place(&target_dir("lib").join(format!("{library}.2")), |draft| {
+                fs::copy(target_dir("module").join(library), draft).unwrap();
+            });
+        }
+        target_dir("lib").join("libnss_sup.so.2")
     });
     &BUILT
+}
+
+/// The library that gives the module its second name.
+pub fn module_as_first() -> PathBuf {
+    module().with_file_name("libnss_sup_first.so.2")
 }
 
 /// Compiles a C file, given from the top of the checkout, into `output` with `flags`.

@@ -33,7 +33,7 @@ pub mod waldur_events;
 pub use certificates::Certificate;
 pub use folder::FileState;
 pub use gate::Gate;
-pub use namespace::PrivateEtc;
+pub use namespace::{FIRST_ORDER, PrivateEtc};
 pub use nginx::{Exchange, Nginx};
 pub use probe::Probe;
 pub use run::{Outcome, Run};

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
-use crate::Site;
+use crate::{Probe, Site, artifacts};
 
 /// Fills a tmpfs with links to the host's files, lays the test's over them, and moves it to /etc.
 /// /run is emptied too, so that no nscd of the host's answers first.
@@ -20,7 +20,11 @@ eval "$setup"
 exec "$@"
 "#;
 
+/// The services of `[node] order = "first"`.
+pub const FIRST_ORDER: &str = "sup_first files sup";
+
 /// A private mount namespace whose /etc is the host's, but for the files in the site's `etc`.
+#[derive(Clone)]
 pub struct PrivateEtc<'a> {
     site: &'a Site,
     setup: String,
@@ -66,6 +70,13 @@ impl<'a> PrivateEtc<'a> {
             .arg(&self.setup)
             .arg(program);
         command
+    }
+
+    /// A probe for which glibc follows the private nsswitch.conf.
+    pub fn probe(&self) -> Probe {
+        let mut command = self.command(Probe::program());
+        command.arg(artifacts::module());
+        Probe::spawn(command)
     }
 
     /// `sup-builder` with the site's configuration, and these local accounts.

@@ -103,6 +103,21 @@ impl Probe {
         fs::read_to_string(format!("/proc/{}/{name}", self.id())).unwrap()
     }
 
+    /// Where this machine sees a file of the probe's private /etc.
+    pub fn in_etc(&self, name: &str) -> PathBuf {
+        let [own, ours] = [self.id(), std::process::id()]
+            .map(|process| fs::read_link(format!("/proc/{process}/ns/mnt")).unwrap());
+        assert_ne!(own, ours, "the probe has this machine's /etc");
+        format!("/proc/{}/root/etc/{name}", self.id()).into()
+    }
+
+    /// By a rename, as useradd does. The probe must have answered once, so that its /etc is there.
+    pub fn replace_in_etc(&self, name: &str, contents: impl AsRef<[u8]>) {
+        artifacts::put_in_place(&self.in_etc(name), |draft| {
+            fs::write(draft, contents).unwrap()
+        });
+    }
+
     /// How many caches it has mapped, replaced ones included.
     pub fn mapped_caches(&self) -> usize {
         self.proc_file("maps").matches("/cache.db").count()

@@ -1,11 +1,12 @@
 //! Replaces the cache again and again under `tests/c/soak.c`, which checks every answer.
 
+use std::ffi::OsStr;
 use std::ops::RangeInclusive;
 use std::process::Command;
 
 use sup_cache::{NetgroupEntry, PasswordEntry};
 
-use crate::{Outcome, Probe, Site, caches};
+use crate::{FIRST_ORDER, Outcome, PrivateEtc, Probe, Site, caches};
 
 const FIRST_UID: u32 = 100_000;
 const FIRST_GID: u32 = 1_000_000;
@@ -20,19 +21,42 @@ pub struct Work {
     pub cancellations: u64,
 }
 
+/// Which of the module's two names answers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    AfterFiles,
+    /// It needs a mount namespace.
+    First,
+}
+
+impl Order {
+    pub fn command(self, site: &Site, program: impl AsRef<OsStr>) -> Command {
+        match self {
+            Self::AfterFiles => site.command(program),
+            Self::First => PrivateEtc::new(site).services(FIRST_ORDER).command(program),
+        }
+    }
+}
+
 pub struct Soak<'a> {
     site: &'a Site,
+    order: Order,
     pub host: Probe,
     pub most_mapped_caches: usize,
 }
 
 impl<'a> Soak<'a> {
-    /// `command` runs the program, and has no arguments for it yet.
-    pub fn new(site: &'a Site, mut command: Command, clock_speed: u32) -> Self {
+    /// `command` comes from `order`, runs the program, and has no arguments for it yet.
+    pub fn new(site: &'a Site, order: Order, mut command: Command, clock_speed: u32) -> Self {
         put_version(site, 0);
-        command.arg(clock_speed.to_string());
+        command.arg(clock_speed.to_string()).arg(match order {
+            Order::AfterFiles => "sup",
+            // So that standing aside is a failure.
+            Order::First => "sup_first [NOTFOUND=return] sup",
+        });
         Self {
             site,
+            order,
             host: Probe::spawn(command),
             most_mapped_caches: 0,
         }
@@ -44,6 +68,12 @@ impl<'a> Soak<'a> {
         self.host.tell(format!("meet {}", versions.start() - 1));
         for version in versions {
             put_version(self.site, version);
+            if self.order == Order::First {
+                for file in ["passwd", "group"] {
+                    self.host
+                        .replace_in_etc(file, format!("# {version}\nroot:x:0:\n"));
+                }
+            }
             self.host.tell(format!("meet {version}"));
             self.most_mapped_caches = self.most_mapped_caches.max(self.host.mapped_caches());
         }

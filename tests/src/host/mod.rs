@@ -120,6 +120,10 @@ impl Host {
         let host = Self::bare(layer);
         host.copy_in(artifacts::builder(), "/usr/bin/sup-builder");
         host.copy_in(artifacts::module(), "/usr/lib/libnss_sup.so.2");
+        host.copy_in(
+            &artifacts::module_as_first(),
+            "/usr/lib/libnss_sup_first.so.2",
+        );
         host.use_files_source();
         host
     }

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use sup_tests::soak::Soak;
+use sup_tests::soak::{Order, Soak};
 use sup_tests::{Probe, Site, artifacts};
 
 const USUAL_REPLACEMENTS: u32 = 400;
@@ -16,7 +16,7 @@ const MOST_MAPPED_CACHES: usize = 8 + 8 + 3;
 #[derive(Debug, PartialEq)]
 struct Holdings {
     address_space_kib: u64,
-    mappings: usize,
+    file_mappings: usize,
     mapped_caches: usize,
     descriptors: usize,
 }
@@ -30,19 +30,20 @@ fn kib(host: &Probe, field: &str) -> u64 {
 fn holdings(host: &Probe) -> Holdings {
     Holdings {
         address_space_kib: kib(host, "VmSize:"),
-        mappings: host.proc_file("maps").lines().count(),
+        // Others merge with their neighbours by chance, and count in the address space.
+        file_mappings: host.proc_file("maps").matches(" /").count(),
         mapped_caches: host.mapped_caches(),
         descriptors: host.open_descriptors(),
     }
 }
 
-fn soak(clock_speed: u32) {
+pub fn soak(order: Order, clock_speed: u32) {
     let count = env::var("SUP_REPLACEMENTS").map_or(USUAL_REPLACEMENTS, |it| it.parse().unwrap());
     let site = Site::new();
-    let mut program = site.command(artifacts::linked_to_module("soak"));
+    let mut program = order.command(&site, artifacts::linked_to_module("soak"));
     // Which stacks glibc keeps for later threads is chance, and would show among the mappings.
     program.env("GLIBC_TUNABLES", "glibc.pthread.stack_cache_size=0");
-    let mut soak = Soak::new(&site, program, clock_speed);
+    let mut soak = Soak::new(&site, order, program, clock_speed);
     soak.run(1..=WARM_UP);
     let (before, resident_before) = (holdings(&soak.host), kib(&soak.host, "RssAnon:"));
     let work = soak.run(WARM_UP + 1..=WARM_UP + count);
@@ -65,11 +66,11 @@ fn soak(clock_speed: u32) {
 
 #[test]
 fn every_version_is_met_whole_and_in_time_and_nothing_grows() {
-    soak(1);
+    soak(Order::AfterFiles, 1);
 }
 
 /// A lease then lasts 10 µs, so threads race to renew it all the time.
 #[test]
 fn the_same_holds_with_a_clock_a_thousand_times_as_fast() {
-    soak(1000);
+    soak(Order::AfterFiles, 1000);
 }

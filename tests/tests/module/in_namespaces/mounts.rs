@@ -1,14 +1,7 @@
 //! The module where a test needs mounts or a root of its own. Runs as any user.
 
 use sup_tests::caches::{ALICE, alice_in_version, outlast_lease, sample, version};
-use sup_tests::{PrivateEtc, Probe, Run, Site, artifacts};
-
-/// A probe for which glibc follows the private nsswitch.conf.
-fn probe(etc: &PrivateEtc) -> Probe {
-    let mut command = etc.command(Probe::program());
-    command.arg(artifacts::module());
-    Probe::spawn(command)
-}
+use sup_tests::{PrivateEtc, Run, Site};
 
 #[test]
 fn without_sup_dir_the_cache_is_in_var_lib_sup() {
@@ -26,7 +19,7 @@ fn without_sup_dir_the_cache_is_in_var_lib_sup() {
 #[test]
 fn local_accounts_resolve_whatever_state_the_cache_is_in() {
     let site = Site::new();
-    let mut probe = probe(&PrivateEtc::new(&site));
+    let mut probe = PrivateEtc::new(&site).probe();
     let root = "root:x:0:0:root:/root:/bin/sh";
     probe.expect("pwuid 0", root).expect("pwnam alice", "none");
     site.publish("damaged");
@@ -46,13 +39,13 @@ fn a_read_only_noexec_mount_is_enough() {
         mount -o remount,bind,ro,noexec,nosuid,nodev /run/sup
         export SUP_DIR=/run/sup"#,
     );
-    probe(&etc).expect("pwnam alice", ALICE);
+    etc.probe().expect("pwnam alice", ALICE);
 }
 
 #[test]
 fn after_a_chroot_the_path_means_the_cache_in_there() {
     let site = Site::with_cache(version(1));
-    let mut probe = probe(&PrivateEtc::new(&site));
+    let mut probe = PrivateEtc::new(&site).probe();
     site.write(&format!("jail{}", site.cache().display()), version(2));
     probe.expect("direct pwnam alice", &alice_in_version(1));
     probe.tell(format!("chroot {}", site.path("jail").display()));

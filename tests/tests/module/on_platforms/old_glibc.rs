@@ -14,7 +14,7 @@ const INSTALL: &str = r#"
 arch=$1 emulator=$2 toolchain=$3 sysroot=$4; shift 4
 for deb; do dpkg -x "$deb" packed; done
 mkdir bin lib
-cp packed/usr/lib/*/libnss_sup.so.2 lib
+cp packed/usr/lib/*/libnss_sup*.so.2 lib
 cp packed/usr/bin/sup-builder bin/sup-builder.elf
 for name in getconf getent; do cp "$sysroot/usr/bin/$name" "bin/$name.elf"; done
 for name in getconf getent sup-builder; do ln -s ../run "bin/$name"; done

@@ -6,17 +6,18 @@ use std::process::Command;
 
 use sup_cache::{Contents, NetgroupEntry, PasswordEntry};
 use sup_tests::caches::{self, ALICE, BOB, STAFF, TEAM};
-use sup_tests::soak::Soak;
+use sup_tests::soak::{Order, Soak};
 use sup_tests::{Probe, Site, artifacts};
 
 const USERS: [&str; 2] = [ALICE, BOB];
 const GROUPS: [&str; 2] = [STAFF, TEAM];
+const ORDERS: [Order; 2] = [Order::AfterFiles, Order::First];
 /// Keyed lookups that can hit, those that miss, and walks.
 const QUESTIONS: usize = 8 + 8 + 4;
 
 /// An error sets the exit status, and a leak goes to standard error.
-fn memcheck(site: &Site, program: &Path, flags: &[&str]) -> Command {
-    let mut valgrind = site.command("valgrind");
+fn memcheck(site: &Site, order: Order, program: &Path, flags: &[&str]) -> Command {
+    let mut valgrind = order.command(site, "valgrind");
     valgrind.args(["-q", "--error-exitcode=99", "--vgdb=no", "--fair-sched=yes"]);
     valgrind.args([
         "--exit-on-first-error=yes",
@@ -32,9 +33,11 @@ fn memcheck(site: &Site, program: &Path, flags: &[&str]) -> Command {
     valgrind
 }
 
-fn sweeper(site: &Site) -> Probe {
+fn sweeper(site: &Site, order: Order) -> Probe {
     let program = artifacts::linked_to_module("sweep");
-    Probe::spawn(memcheck(site, &program, &["--show-leak-kinds=all"]))
+    let mut sweep = memcheck(site, order, &program, &["--show-leak-kinds=all"]);
+    sweep.args((order == Order::First).then_some("first"));
+    Probe::spawn(sweep)
 }
 
 fn contents(hash: &str) -> Contents<'_> {
@@ -86,8 +89,12 @@ fn the_sweep_calls_every_entry_point() {
 
 #[test]
 fn a_missing_whole_replaced_cut_and_removed_cache_give_no_error_and_no_leak() {
+    ORDERS.into_iter().for_each(sweep_each_state);
+}
+
+fn sweep_each_state(order: Order) {
     let site = Site::new();
-    let mut host = sweeper(&site);
+    let mut host = sweeper(&site, order);
     host.expect("1", &"NOTFOUND|".repeat(QUESTIONS));
     let descriptors = host.open_descriptors();
     for hash in ["$6$first", "$6$the-second"] {
@@ -123,8 +130,12 @@ fn damaged(whole: &[u8]) -> impl Iterator<Item = Vec<u8>> {
 
 #[test]
 fn no_damaged_word_of_either_file_gives_an_error_or_a_leak() {
+    ORDERS.into_iter().for_each(sweep_each_damage);
+}
+
+fn sweep_each_damage(order: Order) {
     let (site, contents) = (Site::new(), contents("$6$hash"));
-    let mut host = sweeper(&site);
+    let mut host = sweeper(&site, order);
     put(&site, &contents);
     for cache in damaged(&contents.encode().unwrap()) {
         site.replace_cache(cache);
@@ -143,11 +154,15 @@ fn no_damaged_word_of_either_file_gives_an_error_or_a_leak() {
 
 #[test]
 fn threads_forks_and_cancellations_through_glibc_give_no_error_and_no_leak() {
+    ORDERS.into_iter().for_each(soak);
+}
+
+fn soak(order: Order) {
     let site = Site::new();
     // glibc's own tidying would make each child flush the parent's output once more.
     let flags = ["--run-libc-freeres=no", "--show-leak-kinds=definite"];
-    let command = memcheck(&site, &artifacts::linked_to_module("soak"), &flags);
-    let mut soak = Soak::new(&site, command, 1);
+    let command = memcheck(&site, order, &artifacts::linked_to_module("soak"), &flags);
+    let mut soak = Soak::new(&site, order, command, 1);
     assert_eq!(soak.run(1..=30).versions_met, 31);
     soak.finish().succeeds().has_no_complaint();
 }

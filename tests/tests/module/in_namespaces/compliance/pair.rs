@@ -1,6 +1,7 @@
 //! Two hosts with the same people: one has them in /etc, the other syncs them with sup-builder.
+//! The second is asked in both orders of nsswitch.conf, which must never differ.
 
-use sup_tests::{Outcome, PrivateEtc, Probe, Run, Site, artifacts};
+use sup_tests::{Outcome, PrivateEtc, Probe, Run, Site};
 
 /// Root is the only local account, so that nothing clashes.
 const LOCAL: [(&str, &str); 3] = [
@@ -59,7 +60,7 @@ impl Pair {
         for ((name, _), map) in LOCAL.iter().zip(&pair.maps) {
             pair.sup.map(name, map);
         }
-        let [_, sup] = pair.hosts();
+        let [_, sup, _] = pair.hosts();
         sup.builder(&["sync"]).run().succeeds();
         pair
     }
@@ -71,47 +72,52 @@ impl Pair {
         lines.map(move |line| line.split(':').nth(field).unwrap())
     }
 
-    fn hosts(&self) -> [PrivateEtc<'_>; 2] {
+    fn hosts(&self) -> [PrivateEtc<'_>; 3] {
         let mut files = PrivateEtc::new(&self.files).services("files");
         let mut sup = PrivateEtc::new(&self.sup).services("files sup");
         for ((name, local), map) in LOCAL.iter().zip(&self.maps) {
             files = files.file(name, format!("{local}{map}"));
             sup = sup.file(name, local);
         }
-        [files, sup]
+        let first = "sed -i -E 's/^(passwd|group):/& sup_first/' /etc/nsswitch.conf";
+        [files, sup.clone(), sup.setup(first)]
     }
 
     /// What a command does with `files`, and with SUP.
     pub fn run(&self, words: &[&str]) -> [Outcome; 2] {
         let run = |host: PrivateEtc| host.command(words[0]).args(&words[1..]).run();
-        self.hosts().map(run)
+        let [files, sup, first] = self.hosts().map(run);
+        assert_same(&first, &sup, words);
+        [files, sup]
     }
 
     /// Runs a command on both hosts, and returns the outcome that they share.
     #[track_caller]
     pub fn agree(&self, words: &[&str]) -> Outcome {
         let [files, sup] = self.run(words);
-        assert_eq!(
-            (sup.status, &sup.stdout, &sup.stderr),
-            (files.status, &files.stdout, &files.stderr),
-            "{words:?}"
-        );
+        assert_same(&sup, &files, words);
         sup
     }
 
     pub fn probes(&self) -> Probes {
-        let [files, sup] = self.hosts().map(|host| {
-            let mut command = host.command(Probe::program());
-            command.arg(artifacts::module());
-            Probe::spawn(command)
-        });
-        Probes { files, sup }
+        let [files, sup, first] = self.hosts().map(|host| host.probe());
+        Probes { files, sup, first }
     }
+}
+
+#[track_caller]
+fn assert_same(one: &Outcome, other: &Outcome, words: &[&str]) {
+    assert_eq!(
+        (one.status, &one.stdout, &one.stderr),
+        (other.status, &other.stdout, &other.stderr),
+        "{words:?}"
+    );
 }
 
 pub struct Probes {
     files: Probe,
     sup: Probe,
+    first: Probe,
 }
 
 impl Probes {
@@ -120,6 +126,7 @@ impl Probes {
     pub fn agree(&mut self, command: impl AsRef<[u8]>) -> String {
         let answer = self.files.ask(&command);
         self.sup.expect(&command, &answer);
+        self.first.expect(&command, &answer);
         answer
     }
 
@@ -127,6 +134,7 @@ impl Probes {
     pub fn differ(&mut self, command: &str, files: &str, sup: &str) -> &mut Self {
         self.files.expect(command, files);
         self.sup.expect(command, sup);
+        self.first.expect(command, sup);
         self
     }
 }

@@ -18,7 +18,7 @@ const ASSEMBLE: &str = r#"
 rm -rf "$1"
 cp -a "$2" "$1"
 install -D -s "$3" "$1/usr/bin/sup-builder"
-install -D -m 644 "$4" "$1/usr/lib/libnss_sup.so.2"
+install -D -m 644 -t "$1/usr/lib" "$4" "${4%/*}/libnss_sup_first.so.2"
 install -D -t "$1/usr/libexec/sup" "$5"/*
 "#;
 

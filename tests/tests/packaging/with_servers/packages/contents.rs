@@ -27,10 +27,12 @@ fn the_module_can_be_installed_for_several_architectures() {
     let host = Host::from_packages(&Layer::LOGIN);
     let mut dpkg = Command::new("dpkg-architecture");
     let multiarch = dpkg.arg("-qDEB_HOST_MULTIARCH").run().succeeds().stdout;
-    let module = format!("/usr/lib/{}/libnss_sup.so.2", multiarch.trim());
+    let module = format!("/usr/lib/{}/libnss_sup", multiarch.trim());
     host.sh("find $(dpkg -L libnss-sup) -maxdepth 0 ! -xtype d ! -path '*/share/*' ! -path '/etc/*' | sort")
-        .prints(&format!("/usr/include/nss_sup.h\n{module}\n"));
-    host.sh("ldconfig -p").says("libnss_sup.so.2");
+        .prints(&format!("/usr/include/nss_sup.h\n{module}.so.2\n{module}_first.so.2\n"));
+    host.sh("ldconfig -p")
+        .says("libnss_sup.so.2")
+        .says("libnss_sup_first.so.2");
 }
 
 #[test]
