@@ -27,4 +27,4 @@ mod target;
 
 pub use error::NodeError;
 pub use revocation::processes_of;
-pub use settings::{KeyMethod, NAME, NodeKeys, NodeSettings, Role, Switches};
+pub use settings::{KeyMethod, NAME, NodeKeys, NodeSettings, Order, Role, Switches};

@@ -14,11 +14,14 @@ use sup_policy::automount::Allowance;
 pub const NAME: &str = "node";
 
 sup_config::keys! {
-    /// How this host uses the cache. `sup-builder setup` applies `users`, `homes`, `ssh_keys`,
-    /// `sudo` and `sudo_rules`. [The node guide](../guides/node.md) explains each key.
+    /// How this host uses the cache. `sup-builder setup` applies `users`, `order`, `homes`,
+    /// `ssh_keys`, `sudo` and `sudo_rules`. [The node guide](../guides/node.md) explains each key.
     pub struct NodeKeys {
         /// Adds `sup` to nsswitch.conf.
         users: bool = true,
+        /// With `"first"`, SUP answers before `files` where the answer is the same, which is
+        /// [several times faster](../guides/lookups.md).
+        order: Order = "after-files",
         /// Makes a private home at a user's first login.
         homes: bool = false,
         /// With `homes`, gives each user a key pair for SSH from node to node.
@@ -87,6 +90,9 @@ pub enum Role {
 #[serde(default)]
 pub struct Switches {
     pub users: bool,
+    /// `First` only with `users`.
+    #[serde(skip_serializing_if = "Order::is_the_default")]
+    pub order: Order,
     pub homes: bool,
     /// Only with `homes`.
     pub home_key_pair: bool,
@@ -99,6 +105,23 @@ pub struct Switches {
     pub subids: bool,
     #[serde(skip)]
     pub automount: bool,
+}
+
+/// Of the services in nsswitch.conf.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Order {
+    /// `files sup`.
+    #[default]
+    AfterFiles,
+    /// `sup_first files sup`.
+    First,
+}
+
+impl Order {
+    fn is_the_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +140,10 @@ impl NodeSettings {
             role: Role::Alone,
             switches: Switches {
                 users: keys.users,
+                order: match keys.users {
+                    true => keys.order,
+                    false => Order::default(),
+                },
                 homes: keys.homes,
                 home_key_pair: keys.home_key_pair && keys.homes,
                 ssh_keys: keys.ssh_keys.then_some(keys.ssh_keys_method),
@@ -139,6 +166,7 @@ impl Switches {
     /// Assumed where `setup` has never run: nsswitch.conf may well have been edited by hand.
     pub const HAND_MADE: Self = Self {
         users: true,
+        order: Order::AfterFiles,
         homes: false,
         home_key_pair: false,
         ssh_keys: None,
@@ -156,6 +184,7 @@ impl Switches {
     pub(super) fn differences(self, other: Self) -> Vec<&'static str> {
         let all = [
             ("users", self.users != other.users),
+            ("order", self.order != other.order),
             ("homes", self.homes != other.homes),
             ("home_key_pair", self.home_key_pair != other.home_key_pair),
             ("ssh_keys", self.ssh_keys != other.ssh_keys),

@@ -61,7 +61,7 @@ fn setup_host(arguments: &Arguments, context: &Context) -> Result<(), Error> {
         warn!("sshd and sudo ignore SUP_DIR, so they will not see this cache");
     }
     if switches.users
-        && let Err(why) = doctor::load_module()
+        && let Err(why) = doctor::load_module(doctor::MODULE)
     {
         warn!("{why}. Install libnss-sup, or run `make install`");
     }

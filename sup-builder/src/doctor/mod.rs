@@ -9,6 +9,7 @@ mod host;
 mod host_rules;
 mod login;
 mod nss;
+mod order;
 mod overrides;
 mod pam;
 mod rivals;
@@ -26,7 +27,7 @@ use crate::config::Config;
 use crate::context::Context;
 use host::Host;
 
-pub use nss::{load_module, lookup_fault, unresolved};
+pub use nss::{MODULE, load_module, lookup_fault, unresolved};
 pub use pam::ASK_PAM;
 
 pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
@@ -67,6 +68,7 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
     cache::examine(&host, max_age, &mut checks);
     overrides::examine(&host, &mut checks);
     nss::examine(&host, &mut checks);
+    order::examine(&host, &mut checks);
     rivals::examine(&host, &mut checks);
     selinux::examine(&host, &mut checks);
     apparmor::examine(&host, &mut checks);

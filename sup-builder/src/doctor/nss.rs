@@ -14,17 +14,17 @@ use sup_store::nscd;
 
 use super::host::{Failure, Host};
 
-const MODULE: &str = "libnss_sup.so.2";
-const RUN_SETUP: &str = "Run `sup-builder setup`";
+pub const MODULE: &str = "libnss_sup.so.2";
+pub const RUN_SETUP: &str = "Run `sup-builder setup`";
 
 /// glibc says nothing when it cannot load a module, but the loader does for a preloaded one.
-pub fn load_module() -> Result<(), String> {
+pub fn load_module(module: &str) -> Result<(), String> {
     let getent = Program::new("getent").map_err(|error| error.to_string())?;
-    let mut getent = getent.args(["--version"]).env("LD_PRELOAD", MODULE);
+    let mut getent = getent.args(["--version"]).env("LD_PRELOAD", module);
     match getent.reply().map_err(|error| error.to_string())? {
-        reply if reply.status.success() && !reply.stderr.contains(MODULE) => Ok(()),
+        reply if reply.status.success() && !reply.stderr.contains(module) => Ok(()),
         reply => Err(format!(
-            "{MODULE} does not load: {}",
+            "{module} does not load: {}",
             Printable(&reply.complaint())
         )),
     }
@@ -43,7 +43,7 @@ pub fn examine(host: &Host<'_>, checks: &mut Checks) {
         return;
     };
     checks.check("module", format_args!("{MODULE} loads"), |checks| {
-        if let Err(why) = load_module() {
+        if let Err(why) = load_module(MODULE) {
             checks.problem(
                 why,
                 "Install libnss-sup or run `make install`, and then `ldconfig`",
@@ -156,7 +156,7 @@ pub fn unresolved(cache: &Cache<'_>) -> Result<Option<String>, Failure> {
     };
     let uid = user.uid().to_string();
     let fault = fault(cache, &user, true, |it| it.split(':').nth(2) == Some(&uid))?;
-    Ok(fault.map(|fault| match load_module() {
+    Ok(fault.map(|fault| match load_module(MODULE) {
         Err(why) => format!("{why}. Install libnss-sup, or run `make install` and `ldconfig`"),
         Ok(()) if nscd::is_running() => format!("{fault}. Restart nscd, or remove it"),
         Ok(()) => format!("{fault}. `sup-builder doctor` looks for the cause"),

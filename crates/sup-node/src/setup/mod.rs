@@ -195,9 +195,10 @@ fn remove_drafts(record: &Record) {
 }
 
 fn plan(wanted: Switches, store: &Store, edits: &mut Edits) -> Result<(), NodeError> {
-    nsswitch::plan(wanted.users, edits)?;
+    let order = wanted.users.then_some(wanted.order);
+    nsswitch::plan(order, edits)?;
     let stacks = pam::plan(wanted, edits)?;
-    profile::plan(wanted.users, &stacks, edits)?;
+    profile::plan(order, &stacks, edits)?;
     sshd::plan(wanted.ssh_keys == Some(KeyMethod::Command), edits)?;
     sudo::plan(wanted, applied(store).unwrap_or_default(), store, edits)
 }

@@ -1,12 +1,16 @@
 //! `users`: `sup` after `files` in nsswitch.conf, with every other service left to answer as it did.
+//! With `order = "first"`, `sup_first` starts the line too, and judges the rest of it for itself.
 //! authselect's templates of that file are read the same way.
 
 use std::ops::Range;
 use std::path::Path;
 
+use sup_cache::early;
+
 use super::edits::{Edit, Edits, read};
 use crate::block::with_final_newline;
 use crate::error::NodeError;
+use crate::settings::Order;
 
 pub const FILE: &str = "/etc/nsswitch.conf";
 const VENDORS_FILE: &str = "/usr/etc/nsswitch.conf";
@@ -23,13 +27,15 @@ pub const DATABASES: [(&str, Option<&str>); 5] = [
 pub const INITGROUPS: &str = "initgroups";
 const GO_ON: &str = "[SUCCESS=continue]";
 
-pub(super) fn plan(is_on: bool, edits: &mut Edits) -> Result<(), NodeError> {
+/// Without an order, SUP is not wanted.
+pub(super) fn plan(order: Option<Order>, edits: &mut Edits) -> Result<(), NodeError> {
     let file = Path::new(FILE);
     // A file with only SUP's lines would hide it.
-    if is_on && !file.exists() && Path::new(VENDORS_FILE).exists() {
+    if order.is_some() && !file.exists() && Path::new(VENDORS_FILE).exists() {
         return Err(NodeError::VendorsFile(VENDORS_FILE.into(), FILE));
     }
-    edits.want(file, is_on.then_some(add), remove)
+    let add = order.map(|order| move |text: &str| add(text, order));
+    edits.want(file, add, remove)
 }
 
 pub(super) fn will_name_sup(edits: &[Edit]) -> bool {
@@ -43,6 +49,8 @@ pub struct Line<'a> {
     text: &'a str,
     /// Empty for a comment.
     database: &'a str,
+    /// Where its name ends.
+    database_end: usize,
     pub services: Vec<Service<'a>>,
 }
 
@@ -93,6 +101,7 @@ impl<'a> Line<'a> {
         Self {
             text,
             database: &text[start..end],
+            database_end: end,
             services,
         }
     }
@@ -108,6 +117,29 @@ impl<'a> Line<'a> {
 
     fn is_served(&self) -> bool {
         self.database == INITGROUPS || DATABASES.iter().any(|(name, _)| *name == self.database)
+    }
+
+    fn wired(&self, order: Order) -> String {
+        let text = Line::parse(&self.without_early_service()).with_sup();
+        let line = Line::parse(&text);
+        let is_early = ["passwd", "group", INITGROUPS].contains(&line.database);
+        // Not at the first service, which may be inside a template's condition.
+        let rest = text[line.database_end..].trim_start_matches([':', ' ', '\t']);
+        let is_plain = line.place_of(SERVICE).is_some() && !rest.trim_ascii().starts_with('[');
+        if order == Order::AfterFiles || !is_early || !is_plain {
+            return text;
+        }
+        let head = &text[..text.len() - rest.len()];
+        format!("{head}{} {rest}", early::SERVICE)
+    }
+
+    fn without_early_service(&self) -> String {
+        let Some(at) = self.place_of(early::SERVICE) else {
+            return self.text.into();
+        };
+        let place = &self.services[at].place;
+        let rest = self.text[place.end..].trim_start_matches([' ', '\t']);
+        Line::parse(&[&self.text[..place.start], rest].concat()).without_early_service()
     }
 
     fn with_sup(&self) -> String {
@@ -243,18 +275,18 @@ impl Service<'_> {
     }
 }
 
-pub(super) fn add_to_lines(text: &str) -> String {
-    Line::all(text).map(|line| line.with_sup()).collect()
+pub(super) fn add_to_lines(text: &str, order: Order) -> String {
+    Line::all(text).map(|line| line.wired(order)).collect()
 }
 
-fn add(text: &str) -> String {
+fn add(text: &str, order: Order) -> String {
     // glibc from 2.33 skips a last line that has no newline.
-    add_to_lines(&with_final_newline(text)) + &missing_lines(text)
+    add_to_lines(&with_final_newline(text), order) + &missing_lines(text, order)
 }
 
 /// For the databases that have none.
-pub(super) fn missing_lines(text: &str) -> String {
-    let mut wired = add_to_lines(&with_final_newline(text));
+pub(super) fn missing_lines(text: &str, order: Order) -> String {
+    let mut wired = add_to_lines(&with_final_newline(text), Order::AfterFiles);
     let end = wired.len();
     for (database, leader) in DATABASES {
         if Line::find(&wired, database).is_some() {
@@ -266,16 +298,19 @@ pub(super) fn missing_lines(text: &str) -> String {
         let services = names.unwrap_or(format!("files {SERVICE}"));
         wired += &format!("{:16}{services}\n", format!("{database}:"));
     }
-    wired.split_off(end)
+    add_to_lines(&wired[end..], order)
 }
 
 /// A `sup` that the original had too stays.
 pub(super) fn remove(text: &str, original: &str) -> String {
-    let (ended, wired) = (with_final_newline(original), add(original));
+    let ended = with_final_newline(original);
+    let wired = add(original, Order::AfterFiles);
     if text == original {
         return text.into();
     }
     let restore = |line: Line<'_>| {
+        let text = line.without_early_service();
+        let line = Line::parse(&text);
         let mut earlier = Line::all(&ended)
             .filter(|it| it.database == line.database)
             .peekable();
@@ -284,7 +319,7 @@ pub(super) fn remove(text: &str, original: &str) -> String {
         }
         let mut had_sup = false;
         for old in earlier {
-            if old.with_sup() == line.text {
+            if old.wired(Order::AfterFiles) == line.text {
                 return old.text.into();
             }
             had_sup |= old.place_of(SERVICE).is_some();
@@ -345,6 +380,32 @@ mod tests {
     }
 
     #[test]
+    fn the_first_order_starts_the_lines_of_users_and_groups_whatever_follows() {
+        for (before, after) in [
+            (
+                "passwd:  files systemd\n",
+                "passwd:  sup_first files sup systemd\n",
+            ),
+            ("group\tsss files\n", "group\tsup_first sss files sup\n"),
+            (
+                "group: sss sup_first files sup\n",
+                "group: sup_first sss files sup\n",
+            ),
+            (
+                "initgroups: files\n",
+                "initgroups: sup_first files [SUCCESS=continue] sup\n",
+            ),
+            (
+                r#"passwd: {if "x":sss }files"#,
+                r#"passwd: sup_first {if "x":sss }files sup"#,
+            ),
+            ("shadow: files\n", "shadow: files sup\n"),
+        ] {
+            assert_eq!(Line::parse(before).wired(Order::First), after);
+        }
+    }
+
+    #[test]
     fn a_template_keeps_its_conditions() {
         for (before, after) in [
             (
@@ -374,7 +435,7 @@ mod tests {
     fn a_database_without_a_line_gets_the_services_that_it_followed() {
         let added =
             "shadow:         files sup sss\ngshadow:        files sup\nnetgroup:       files sup\n";
-        let wired = add("passwd: files sss\ngroup: files");
+        let wired = add("passwd: files sss\ngroup: files", Order::AfterFiles);
         assert_eq!(
             wired,
             format!("passwd: files sup sss\ngroup: files sup\n{added}")
@@ -384,8 +445,8 @@ mod tests {
     #[test]
     fn what_the_admin_changed_since_stays_and_sup_goes() {
         let original = "passwd: files\ngroup: files [SUCCESS=merge] systemd\nshadow: files sup\n";
-        let edited = add(original)
-            .replace("passwd: files sup", "passwd: files sup sss")
+        let edited = add(original, Order::First)
+            .replacen("files sup", "files sup sss", 1)
             .replacen("systemd", "ldap", 1)
             + "hosts: dns\n";
         let left =
@@ -409,9 +470,14 @@ mod tests {
             )
         ) {
             let text: String = lines.iter().map(|(database, rest)| format!("{database}{rest}\n")).collect();
-            let wired = add(&text);
-            prop_assert_eq!(&add(&wired), &wired);
-            prop_assert_eq!(remove(&wired, &text), text);
+            let orders = [Order::AfterFiles, Order::First];
+            for order in orders {
+                let wired = add(&text, order);
+                for earlier in orders {
+                    prop_assert_eq!(&add(&add(&text, earlier), order), &wired);
+                }
+                prop_assert_eq!(&remove(&wired, &text), &text);
+            }
         }
     }
 }

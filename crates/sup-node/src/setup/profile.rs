@@ -10,6 +10,7 @@ use super::edits::{Edits, read};
 use super::nsswitch;
 use crate::block::{self, Side, with_final_newline};
 use crate::error::NodeError;
+use crate::settings::Order;
 
 const NSSWITCH: &str = "nsswitch.conf";
 /// Before 1.3, it has the databases that the profile leaves out.
@@ -23,6 +24,7 @@ const README: &str = "README";
 struct Part<'a> {
     /// With `users`, the lines of the databases that have none.
     missing_databases: Option<String>,
+    order: Order,
     stacks: Vec<&'a (PathBuf, String)>,
 }
 
@@ -34,14 +36,14 @@ struct Copy {
 
 /// `stacks` has the lines that each PAM stack is to get.
 pub(super) fn plan(
-    users: bool,
+    order: Option<Order>,
     stacks: &[(PathBuf, String)],
     edits: &mut Edits,
 ) -> Result<(), NodeError> {
     let is_ours = |path: &&PathBuf| path.starts_with(FOLDER);
     let edited_earlier = Vec::from_iter(edits.originals.keys().filter(is_ours).cloned());
     if let Some(current) = Selection::current() {
-        plan_selection(&current, &Part::new(users, stacks)?, edits)?;
+        plan_selection(&current, &Part::new(order, stacks)?, edits)?;
     } else {
         for copy in copies() {
             copy.remove_if_untouched(edits)?;
@@ -133,16 +135,19 @@ fn plan_selection(
 }
 
 impl<'a> Part<'a> {
-    fn new(users: bool, stacks: &'a [(PathBuf, String)]) -> Result<Self, NodeError> {
+    fn new(order: Option<Order>, stacks: &'a [(PathBuf, String)]) -> Result<Self, NodeError> {
         let file = Path::new(nsswitch::FILE);
-        let generated = match users && authselect::owns(file) {
+        let generated = match order.is_some() && authselect::owns(file) {
             true => read(file)?,
             false => None,
         };
         let is_wanted =
             |(file, lines): &&(PathBuf, String)| !lines.is_empty() && authselect::owns(file);
+        let order = order.unwrap_or_default();
+        let missing = |text: String| nsswitch::missing_lines(&block::remove(&text), order);
         Ok(Self {
-            missing_databases: generated.map(|it| nsswitch::missing_lines(&block::remove(&it))),
+            order,
+            missing_databases: generated.map(missing),
             stacks: stacks.iter().filter(is_wanted).collect(),
         })
     }
@@ -156,10 +161,10 @@ impl<'a> Part<'a> {
         let name = file.file_name()?;
         if name == USER_NSSWITCH {
             let is_wanted = self.missing_databases.is_some() && !text.is_empty();
-            return is_wanted.then(|| nsswitch::add_to_lines(text));
+            return is_wanted.then(|| nsswitch::add_to_lines(text, self.order));
         }
         if name == NSSWITCH {
-            let wired = nsswitch::add_to_lines(&block::remove(text));
+            let wired = nsswitch::add_to_lines(&block::remove(text), self.order);
             return Some(match self.missing_databases.as_deref()? {
                 "" => wired,
                 // A `{stop if}` could hide the bottom.

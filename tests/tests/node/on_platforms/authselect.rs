@@ -90,8 +90,13 @@ fn the_lines_of_older_and_newer_profiles_are_all_wired() {
         host.sh("cd /usr/share/authselect; mkdir -p vendor; cp -r default/local vendor/other")
             .succeeds();
         host.write("/usr/share/authselect/vendor/other/nsswitch.conf", lines);
-        select(&host, "other");
+        select(
+            host.switch(&format!("{EVERYTHING}\norder = 'first'")),
+            "other",
+        );
         round_trip(&host, || {
+            host.sh("grep -cE '^(passwd|group): +sup_first files' /etc/nsswitch.conf")
+                .prints("2\n");
             host.sh("getent group local cluster")
                 .prints("local:x:900:boris\ncluster:x:62001:boris\n");
             host.sh("authselect enable-feature with-x").succeeds();

@@ -17,6 +17,7 @@ mod log;
 mod logind;
 mod logins;
 mod old_systems;
+mod order;
 mod pam;
 mod passwords;
 mod pasted_keys;
