@@ -8,4 +8,6 @@
 EMPTY(getpwnam_r)
 EMPTY(getpwuid_r)
 EMPTY(getgrgid_r)
-EMPTY(initgroups_dyn)
+
+/* After a success, glibc would ask the next service for more groups. */
+enum nss_status _nss_empty_initgroups_dyn(void) { return NSS_STATUS_RETURN; }

@@ -8,8 +8,8 @@ const ACCENT: &str = "#2b7de9";
 
 const COLUMNS: usize = 2;
 const PANEL_WIDTH: f64 = 420.0;
-const NAMES_WIDTH: f64 = 105.0;
-const AXIS_WIDTH: f64 = 250.0;
+const NAMES_WIDTH: f64 = 120.0;
+const AXIS_WIDTH: f64 = 240.0;
 const LINE: f64 = 18.0;
 
 /// The scale runs from 100 ns to 10 s, or further if a time needs it.

@@ -13,7 +13,7 @@ use crate::peers::Peer;
 pub enum Route {
     /// `__nss_configure_lookup` selects it as the only service.
     Selected,
-    /// nsswitch.conf names it after `files`.
+    /// nsswitch.conf names it.
     Nsswitch,
 }
 

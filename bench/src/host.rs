@@ -4,6 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::rc::Rc;
 
 use sup_tests::{PrivateEtc, Site};
 
@@ -12,19 +13,16 @@ const LOCAL_USERS: u32 = 25;
 const LOCAL_GROUPS: u32 = 50;
 
 pub struct Host {
-    site: Site,
+    site: Rc<Site>,
+    /// Its nsswitch.conf, in `etc`.
+    switch: String,
 }
 
 impl Host {
-    /// With local accounts only, and `files` before `service` in nsswitch.conf.
-    pub fn new(service: &str) -> Self {
-        let host = Self { site: Site::new() };
-        let services = match service {
-            "files" => "files".into(),
-            other => format!("files {other}"),
-        };
-        let switch = format!("passwd: {services}\ngroup: {services}\nhosts: files dns\n");
-        host.write("etc/nsswitch.conf", switch);
+    /// With local accounts only, and these services in nsswitch.conf.
+    pub fn new(services: &str) -> Self {
+        let host = Self::of(Rc::new(Site::new()), services);
+        host.write("etc/nsswitch.conf", "");
         host.write("etc/ld.so.cache", fs::read("/etc/ld.so.cache").unwrap());
 
         let user = |id| format!("local{id}:x:{id}:{id}:local{id}:/var/empty:/usr/sbin/nologin\n");
@@ -33,6 +31,19 @@ impl Host {
         host.write("etc/group", String::from_iter((0..LOCAL_GROUPS).map(group)));
         fs::create_dir_all(host.path("var/lib/misc")).unwrap();
         fs::create_dir_all(host.path("run")).unwrap();
+        host
+    }
+
+    /// The same host, and its daemons, through another nsswitch.conf.
+    pub fn with_services(&self, services: &str) -> Self {
+        Self::of(self.site.clone(), services)
+    }
+
+    fn of(site: Rc<Site>, services: &str) -> Self {
+        let switch = format!("etc/nsswitch for {services}");
+        let host = Self { site, switch };
+        let lines = format!("passwd: {services}\ngroup: {services}\nhosts: files dns\n");
+        host.write(&host.switch, lines);
         host
     }
 
@@ -59,10 +70,12 @@ impl Host {
         let etc = PrivateEtc::new(&self.site).setup(
             r#"mount --bind "$ROOT/var/lib" /var/lib
             mount --bind "$ROOT/run" /run
-            mount --bind "$ROOT/etc" /etc"#,
+            mount --bind "$ROOT/etc" /etc
+            mount --bind "$ROOT/$SWITCH" /etc/nsswitch.conf"#,
         );
         let mut command = etc.command(program);
         command.env("ROOT", self.path("")).env_remove("SUP_DIR");
+        command.env("SWITCH", &self.switch);
         command.env("LD_LIBRARY_PATH", self.path("lib"));
         command
     }

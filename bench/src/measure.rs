@@ -8,7 +8,7 @@ use sup_tests::Site;
 
 use crate::driver::{Driver, Route};
 use crate::host::Host;
-use crate::peers::{self, Peer};
+use crate::peers::Peer;
 use crate::population::Population;
 use crate::report;
 use crate::workload::Workload;
@@ -16,17 +16,23 @@ use crate::workload::Workload;
 pub const ROUNDS: usize = 9;
 
 pub struct Timings {
+    peers: &'static [Peer],
     headings: Vec<String>,
     workloads: Vec<Workload>,
-    /// Nanoseconds per call, by workload and service.
+    /// Nanoseconds per call, by workload and line of nsswitch.conf.
     samples: BTreeMap<(Workload, &'static str), Vec<f64>>,
 }
 
 impl Timings {
-    pub fn take(population: &Population, route: Route, workloads: &[Workload]) -> Self {
+    pub fn take(
+        population: &Population,
+        peers: &'static [Peer],
+        route: Route,
+        workloads: &[Workload],
+    ) -> Self {
         let mut headings = Vec::new();
-        let hosts = Vec::from_iter(peers::ALL.iter().map(|peer| {
-            let host = Host::new(peer.service);
+        let hosts = Vec::from_iter(peers.iter().map(|peer| {
+            let host = Host::new(peer.line);
             headings.push((peer.install)(&host, population));
             host
         }));
@@ -40,13 +46,14 @@ impl Timings {
             eprintln!("round {} of {ROUNDS}", round + 1);
             for &workload in workloads {
                 let queries = queries.path(&format!("{workload:?}"));
-                for (peer, host) in peers::ALL.iter().zip(&hosts) {
-                    let taken = samples.entry((workload, peer.service)).or_default();
+                for (peer, host) in peers.iter().zip(&hosts) {
+                    let taken = samples.entry((workload, peer.line)).or_default();
                     taken.extend(drive(peer, host, route, workload, &queries, round));
                 }
             }
         }
         Self {
+            peers,
             headings,
             workloads: workloads.into(),
             samples,
@@ -55,12 +62,12 @@ impl Timings {
 
     /// In nanoseconds per call.
     pub fn median(&self, workload: Workload, peer: &Peer) -> f64 {
-        report::median(self.samples[&(workload, peer.service)].clone())
+        report::median(self.samples[&(workload, peer.line)].clone())
     }
 
     pub fn table(&self) -> String {
         let rows = self.workloads.iter().map(|&workload| {
-            let medians = peers::ALL.iter().map(|peer| self.median(workload, peer));
+            let medians = self.peers.iter().map(|peer| self.median(workload, peer));
             let label = workload.label().to_owned();
             Vec::from_iter([label].into_iter().chain(medians.map(report::duration)))
         });

@@ -19,6 +19,7 @@ pub enum Workload {
     Everyone,
     GroupList,
     FirstCall,
+    FirstCallForRoot,
     Hot,
     HotInTwoThreads,
     Direct,
@@ -51,6 +52,7 @@ impl Workload {
             Self::Everyone => "group of everyone",
             Self::GroupList => "`getgrouplist`",
             Self::FirstCall => "first call of a process",
+            Self::FirstCallForRoot => "first call of a process, for root",
             Self::Hot => "1,000 hot users",
             Self::HotInTwoThreads => "1,000 hot users, two threads",
             Self::Direct => "hot users without glibc",
@@ -68,7 +70,7 @@ impl Workload {
             Self::ByUid => ("pwuid", 1),
             Self::GroupByGid | Self::Everyone => ("grgid", 1),
             Self::GroupList => ("grouplist", 1),
-            Self::FirstCall => ("first", 25),
+            Self::FirstCall | Self::FirstCallForRoot => ("first", 25),
         }
     }
 
@@ -83,6 +85,7 @@ impl Workload {
             Self::ByName | Self::ByNameInTwoThreads | Self::FirstCall => {
                 users.into_iter().map(by_name).collect()
             }
+            Self::FirstCallForRoot => query("local0", 0, [""; 0]),
             Self::ByUid => users.into_iter().map(by_uid).collect(),
             Self::Miss => {
                 let names = repeat_with(|| population::word(&mut rng) + "_");

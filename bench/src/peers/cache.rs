@@ -7,6 +7,7 @@ use crate::host::Host;
 
 pub const PEER: Peer = Peer {
     service: "cache",
+    line: "files cache",
     install: |host, population| {
         let package = Package::fetch("libnss-cache");
         host.add_module(&package.file("libnss_cache.so.2"));

@@ -11,6 +11,7 @@ use crate::host::Host;
 
 pub const PEER: Peer = Peer {
     service: "db",
+    line: "files db",
     install: |host, population| {
         let package = Package::fetch("libnss-db");
         host.add_module(&package.file("libnss_db.so.2"));

@@ -17,6 +17,8 @@ pub const ALL: &[Peer] = &[sup::PEER, cache::PEER, db::PEER, files::PEER, empty:
 pub struct Peer {
     /// Its name in nsswitch.conf.
     pub service: &'static str,
+    /// The whole line there.
+    pub line: &'static str,
     /// Puts the module and its data on the host, and returns the heading of its column.
     pub install: fn(&Host, &Population) -> String,
     /// Whether its answers are to be right.

@@ -18,12 +18,19 @@ use crate::population::Population;
 
 pub const PEER: Peer = Peer {
     service: "sss",
+    line: "files sss",
     install: |host, _| {
         let package = Package::fetch("libnss-sss");
         host.add_module(&package.file("libnss_sss.so.2"));
         format!("SSSD {}", package.version())
     },
     answers: true,
+};
+
+/// As Red Hat's systems had it.
+pub const FIRST: Peer = Peer {
+    line: "sss files",
+    ..PEER
 };
 
 const SOCKET: &str = "var/lib/sss/pipes/nss";

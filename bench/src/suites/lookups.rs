@@ -3,7 +3,7 @@
 use super::Suite;
 use crate::driver::Route;
 use crate::measure::Timings;
-use crate::peers::{cache, empty, sup};
+use crate::peers::{self, cache, empty, sup};
 use crate::population::Population;
 use crate::report::Bound::{AtLeast, AtMost};
 use crate::report::{self, Target};
@@ -20,7 +20,7 @@ pub const SUITE: Suite = Suite {
 
 fn run(population: &Population) {
     let workloads = [&Workload::THROUGH_GLIBC[..], &Workload::DIRECT].concat();
-    let timings = Timings::take(population, Route::Selected, &workloads);
+    let timings = Timings::take(population, peers::ALL, Route::Selected, &workloads);
     let own = |workload| timings.median(workload, &sup::PEER);
     let lead = |workload| timings.median(workload, &cache::PEER) / own(workload);
     let overhead = own(Hot) / timings.median(Hot, &empty::PEER);

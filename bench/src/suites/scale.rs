@@ -97,7 +97,7 @@ fn builds(populations: &[Population; 2], sites: &[Site; 2]) -> [[Usage; 2]; 2] {
 /// In the caches that the builder has made.
 fn lookups(populations: &[Population; 2], sites: &[Site; 2]) -> [[f64; 2]; 5] {
     let hosts = sites.each_ref().map(|site| {
-        let host = Host::new(sup::PEER.service);
+        let host = Host::new(sup::PEER.line);
         host.add_module(sup_tests::artifacts::module());
         host.write("var/lib/sup/cache.db", fs::read(site.cache()).unwrap());
         host

@@ -30,7 +30,7 @@ pub struct Column<'a> {
 
 impl<'a> Column<'a> {
     pub fn module(name: &'static str, peer: &'static Peer, population: &Population) -> Self {
-        let host = Host::new(peer.service);
+        let host = Host::new(peer.line);
         Self {
             name,
             heading: (peer.install)(&host, population),
@@ -38,6 +38,18 @@ impl<'a> Column<'a> {
             cache: Cache::None,
             daemon: None,
             host,
+        }
+    }
+
+    /// The same host and daemon, with the line of `peer` in nsswitch.conf.
+    pub fn reordered(&self, name: &'static str, peer: &'static Peer) -> Self {
+        Self {
+            name,
+            heading: format!("{}, first", self.heading),
+            peer,
+            cache: self.cache,
+            daemon: None,
+            host: self.host.with_services(peer.line),
         }
     }
 

@@ -17,7 +17,7 @@ use crate::chart::{self, Panel};
 use crate::measure::ROUNDS;
 use crate::peers::{cache, db, files, nscd, sssd, sup};
 use crate::population::Population;
-use crate::report;
+use crate::report::{self, Bound, Target};
 
 pub const SUITE: Suite = Suite {
     name: "daemons",
@@ -32,16 +32,19 @@ fn run(population: &Population) {
     let inputs = Inputs::new(population);
     let directory = sssd::directory(population);
     let sssd = |name, cache| Column::sssd(name, cache, population, &directory, inputs.unasked());
+    let warm_sssd = sssd("SSSD, warm", Cache::WarmSssd);
     let columns = [
+        Column::module("SUP, first", &sup::FIRST, population),
         Column::module("SUP", &sup::PEER, population),
         Column::nscd("nscd, warm", &cache::PEER, population),
-        sssd("SSSD, warm", Cache::WarmSssd),
+        warm_sssd.reordered("SSSD, warm, first", &sssd::FIRST),
+        warm_sssd,
         sssd("SSSD, cold", Cache::ColdSssd(&directory)),
         Column::module("libnss-cache", &cache::PEER, population),
         Column::module("libnss-db", &db::PEER, population),
         Column::module("files", &files::PEER, population),
     ];
-    let [_, warm_nscd, warm_sssd, ..] = &columns;
+    let [first, _, warm_nscd, _, warm_sssd, ..] = &columns;
     let warm_ups = [warm_nscd, warm_sssd].map(|column| warm_up(column, &inputs));
 
     sssd::leave_only_memory_cache(&warm_sssd.host);
@@ -52,6 +55,16 @@ fn run(population: &Population) {
     assert_eq!(missed_mapping, 0, "lookups reached nscd's daemon");
 
     println!("{}\n", results.table());
+    let targets = [
+        ("`ls -l`: SUP first ÷ nscd", Row::ListFiles),
+        ("`id USER`: SUP first ÷ nscd", Row::Id),
+    ];
+    let targets = targets.map(|(what, row)| Target {
+        what,
+        figure: results.median(row, first).unwrap() / results.median(row, warm_nscd).unwrap(),
+        bound: Bound::AtMost(1.0),
+    });
+    println!("{}\n", report::targets(targets));
     let [nscd_took, sssd_took] = warm_ups.map(report::duration);
     println!("Warming nscd took {nscd_took}, and warming SSSD {sssd_took}.");
     fs::write(chart_path(), results.chart()).unwrap();
