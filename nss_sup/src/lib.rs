@@ -30,6 +30,7 @@ mod mapping;
 #[cfg(test)]
 mod model;
 mod netgroup;
+mod pace;
 mod passwd;
 mod pins;
 mod reply;

@@ -5,6 +5,7 @@ use core::ffi::CStr;
 use sup_cache::early::{self, Key, LocalFile, MOST_BYTES, Reach};
 
 use crate::lease::{self, Leased, Origin};
+use crate::pace::Pace;
 use crate::status::Failure;
 use crate::sync::shared;
 use crate::sys::{self, File, Memory, Metadata};
@@ -18,6 +19,8 @@ const LEAST_MARKS: usize = 4096;
 
 shared!(PASSWD: Leased<Local> = Leased::new());
 shared!(GROUP: Leased<Local> = Leased::new());
+static PASSWD_PACE: Pace = Pace::new();
+static GROUP_PACE: Pace = Pace::new();
 
 #[derive(Clone, Copy)]
 pub(crate) enum Question {
@@ -29,10 +32,13 @@ pub(crate) enum Question {
 /// Whether glibc, after `files`, would come to `sup` with this key and be content with its answer.
 #[inline(always)]
 pub(crate) fn leaves_to_sup(question: Question, key: Key) -> bool {
-    let (versions, file): (&Leased<Local>, _) = match question {
-        Question::User => (&PASSWD, LocalFile::Passwd),
-        Question::Group | Question::GroupsOfUser => (&GROUP, LocalFile::Group),
+    let (versions, pace, file): (&Leased<Local>, _, _) = match question {
+        Question::User => (&PASSWD, &PASSWD_PACE, LocalFile::Passwd),
+        Question::Group | Question::GroupsOfUser => (&GROUP, &GROUP_PACE, LocalFile::Group),
     };
+    if !pace.is_busy() {
+        return false;
+    }
     let verdict = lease::with(versions, file, |local| {
         let is_reached = match question {
             Question::User | Question::Group => local.reaches_entries,

@@ -25,8 +25,8 @@ pub fn reach(nsswitch: &[u8], database: &str) -> Option<Reach> {
     let reaches = lines.filter_map(|line| {
         // Most lines are comments, or for other databases.
         let rest = without_indent(line).strip_prefix(database.as_bytes())?;
-        let code = rest.split(|&byte| byte == b'#').next()?;
-        let words = code.split(|&byte| is_space(byte) || byte == b':');
+        // Newer versions take the words after a `#` for services, so they count as such here.
+        let words = rest.split(|&byte| is_space(byte) || byte == b':');
         words.clone().next()?.is_empty().then(|| match line.last() {
             Some(b'\n') => reach_of(words.filter(|word| !word.is_empty())),
             // Some versions skip such a line.
@@ -170,7 +170,8 @@ mod tests {
     fn only_a_line_on_which_sup_has_the_last_word_is_answered_early() {
         for (text, expected) in [
             ("group: sup_first files sup\n", Some(Everything)),
-            ("\tgroup sup_first\tcompat sup # a\r\n", Some(Everything)),
+            ("\tgroup sup_first\tcompat sup\r\n", Some(Everything)),
+            ("group: sup_first files sup # a\n", Some(Entries)),
             (
                 "group:sup_first files [SUCCESS=merge] sup\n",
                 Some(Everything),

@@ -39,6 +39,7 @@ enum { ROOM = 2048, LEASE_NANOS = 10000000, PATIENCE_SECONDS = 120 };
 static __typeof__(clock_gettime) *real_clock_gettime;
 static long long began_at;
 static long speed;
+static bool is_first;
 static atomic_bool stopping;
 static atomic_int oldest_allowed, newest_met = -1;
 static atomic_long versions, lookups, walks, forks, cancellations;
@@ -237,6 +238,27 @@ static void enumerate_groups(void)
     endgrent();
 }
 
+/* sup_first answers once a lease has seen enough questions. */
+static int ask_until_early(void)
+{
+    struct passwd user;
+    struct group group;
+    char buffer[ROOM];
+    while (_nss_sup_first_getpwnam_r("u01", &user, buffer, ROOM, &errno) != NSS_STATUS_SUCCESS)
+        continue;
+    check_user(&user, 1);
+    while (_nss_sup_first_getgrnam_r("team", &group, buffer, ROOM, &errno) != NSS_STATUS_SUCCESS)
+        continue;
+    return check_group(&group, 0);
+}
+
+static void look_up_early_too(void)
+{
+    if (is_first)
+        fresh(ask_until_early);
+    look_up_each_way();
+}
+
 static void outlast_lease(void)
 {
     for (long long end = coarse_nanos() + LEASE_NANOS; coarse_nanos() < end;)
@@ -253,7 +275,7 @@ static void fork_and_ask(void)
         look_up_each_way();
         fresh(walk_users_directly);
         outlast_lease();
-        look_up_each_way();
+        look_up_early_too();
         _exit(0);
     }
     assert(child > 0 && waitpid(child, &status, 0) == child && status == 0);
@@ -284,8 +306,8 @@ static struct worker {
     void (*job)(void);
     pthread_t thread;
 } workers[] = {
-    {.job = look_up_each_way}, {.job = look_up_each_way}, {.job = look_up_each_way},
-    {.job = enumerate_users},  {.job = enumerate_groups}, {.job = fork_and_ask},
+    {.job = look_up_early_too}, {.job = look_up_early_too}, {.job = look_up_each_way},
+    {.job = enumerate_users},   {.job = enumerate_groups},  {.job = fork_and_ask},
     {.job = start_and_cancel},
 };
 
@@ -324,7 +346,7 @@ static void stop(void)
     endpwent();
     endspent();
     outlast_lease();
-    look_up_each_way();
+    look_up_early_too();
     printf("%ld %ld %ld %ld %ld", versions, lookups, walks, forks, cancellations);
 }
 
@@ -339,6 +361,7 @@ int main(int argc, char **argv)
     speed = 1;
     began_at = coarse_nanos();
     speed = atol(argv[1]);
+    is_first = strstr(argv[2], "sup_first");
     /* A new arena for a thread would look like growth. */
     mallopt(M_ARENA_MAX, 1);
     for (size_t i = 0; i < COUNT(databases); i++)

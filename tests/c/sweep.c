@@ -172,6 +172,17 @@ static void ask_about(const char *user_name, uid_t uid, const char *group_name, 
     free(group);
 }
 
+/* sup_first answers only a busy process. */
+static void get_busy(void)
+{
+    struct passwd user;
+    struct group group;
+    for (int i = 0; is_first && i < 16; i++) {
+        _nss_sup_first_getpwuid_r(0, &user, NULL, 0, &errno);
+        _nss_sup_first_getgrgid_r(0, &group, NULL, 0, &errno);
+    }
+}
+
 int main(int argc, char **argv)
 {
     is_first = argc > 1 && strcmp(argv[1], "first") == 0;
@@ -181,6 +192,7 @@ int main(int argc, char **argv)
         assert((answers = open_memstream(&line, &len)));
         alarm(PATIENCE_SECONDS);
         sweeps++;
+        get_busy();
         ask_about("alice", 2001, "team", 3001);
         ask_about("a-name-of-more-than-one-block", 9999, "", 9999);
         WALK(passwd, pw);

@@ -5,6 +5,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use sup_cache::file::LEASE_NANOS;
+
 use crate::{Outcome, Site, artifacts};
 
 pub struct Probe {
@@ -101,6 +103,16 @@ impl Probe {
     /// One of its files under /proc.
     pub fn proc_file(&self, name: &str) -> String {
         fs::read_to_string(format!("/proc/{}/{name}", self.id())).unwrap()
+    }
+
+    /// Sets its clock to the start of that lease, and asks so much that `sup_first` starts to answer.
+    pub fn get_busy(&mut self, lease: u64) -> &mut Self {
+        self.tell(format!("clock {}", lease * LEASE_NANOS));
+        for _ in 0..8 {
+            self.ask("pwuid 0");
+            self.ask("grgid 0");
+        }
+        self
     }
 
     /// Where this machine sees a file of the probe's private /etc.

@@ -51,8 +51,8 @@ impl<'a> Soak<'a> {
         put_version(site, 0);
         command.arg(clock_speed.to_string()).arg(match order {
             Order::AfterFiles => "sup",
-            // So that standing aside is a failure.
-            Order::First => "sup_first [NOTFOUND=return] sup",
+            // Without `files`, whose use of the heap would look like growth.
+            Order::First => "sup_first sup",
         });
         Self {
             site,

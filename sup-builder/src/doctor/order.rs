@@ -4,9 +4,8 @@ use std::fs;
 
 use sup_cache::early::{self, LocalFile, MOST_BYTES, OddLine, Reach, SERVICE};
 use sup_engine::Checks;
-use sup_io::text::Printable;
 use sup_node::Order;
-use sup_node::setup::nsswitch::{INITGROUPS, Line};
+use sup_node::setup::nsswitch::Line;
 
 use super::host::{Failure, Host};
 use super::nss::{RUN_SETUP, load_module, nsswitch_in_use};
@@ -17,12 +16,11 @@ pub fn examine(host: &Host<'_>, checks: &mut Checks) {
     let Some(text) = nsswitch_in_use(host).filter(|_| host.switches().order == Order::First) else {
         return;
     };
-    let if_well = match later_services(&text).as_str() {
-        "" => "SUP answers before files".into(),
-        later => format!(
-            "SUP answers before files, but not with a user's groups, since {} may add some",
-            Printable(later)
-        ),
+    let if_well = match early::reaches_group_lists(text.as_bytes()) {
+        true => "SUP answers before files",
+        false => {
+            "SUP answers before files, but a user's groups take the usual path. See guides/lookups.md"
+        }
     };
     checks.check("order", if_well, |checks| {
         if let Err(why) = load_module(LIBRARY) {
@@ -32,13 +30,6 @@ pub fn examine(host: &Host<'_>, checks: &mut Checks) {
         check_database("passwd", LocalFile::Passwd, &text, checks)?;
         check_database("group", LocalFile::Group, &text, checks)
     });
-}
-
-/// Those that are asked for a user's groups after SUP.
-fn later_services(text: &str) -> String {
-    let line = Line::find(text, INITGROUPS).or_else(|| Line::find(text, "group"));
-    let names = line.iter().flat_map(|it| &it.services).map(|it| it.name);
-    Vec::from_iter(names.skip_while(|&name| name != "sup").skip(1)).join(" or ")
 }
 
 fn check_database(

@@ -3,7 +3,7 @@
 use std::fs;
 use std::iter::repeat_with;
 
-use sup_tests::caches::{ALICE, BOB, TEAM, outlast_lease, sample};
+use sup_tests::caches::{ALICE, BOB, TEAM, sample};
 use sup_tests::{FIRST_ORDER, PrivateEtc, Probe, Site, artifacts};
 
 const ROOT: &str = "root:x:0:0:root:/root:/bin/sh";
@@ -30,6 +30,7 @@ struct Hosts {
     usual: Probe,
     first: Probe,
     early: Probe,
+    leases: u64,
     site: Site,
 }
 
@@ -46,23 +47,31 @@ impl Hosts {
                 Some(service) => Probe::of_service(etc.command(Probe::program()), service),
                 None => etc.probe(),
             };
-            probe.expect("pwnam unknown", "none");
+            probe.get_busy(0);
             probe
         };
         Self {
             usual: start("files sup", None),
             first: start(FIRST_ORDER, None),
             early: start(FIRST_ORDER, Some("sup_first")),
+            leases: 0,
             site,
         }
+    }
+
+    fn next_lease(&mut self) -> &mut Self {
+        self.leases += 1;
+        for probe in [&mut self.usual, &mut self.first, &mut self.early] {
+            probe.get_busy(self.leases);
+        }
+        self
     }
 
     fn put(&mut self, name: &str, contents: impl AsRef<[u8]>) -> &mut Self {
         for probe in [&self.usual, &self.first, &self.early] {
             probe.replace_in_etc(name, &contents);
         }
-        outlast_lease();
-        self
+        self.next_lease()
     }
 
     /// `lines` are those of the usual order.
@@ -96,7 +105,9 @@ fn the_directory_is_answered_early_and_local_accounts_are_not() {
         .expect("grgid 3001", TEAM)
         .expect("grouplist 3000 alice", "3000,3001")
         .expect("grouplist 3000 bob", "3000")
-        .expect("pwuid 0", "none");
+        .expect("pwuid 0", "none")
+        // As nscd asks.
+        .expect("grouplist 4294967295 alice", "4294967295");
     hosts.first.expect("grouplist 3000 bob", "3000,990,3001");
 }
 
@@ -104,7 +115,7 @@ fn the_directory_is_answered_early_and_local_accounts_are_not() {
 fn within_a_lease_no_file_is_read() {
     let site = Site::with_cache(sample());
     let mut probe = PrivateEtc::new(&site).services(FIRST_ORDER).probe();
-    probe.tell("clock 0");
+    probe.get_busy(0);
     for has_filter in [false, true] {
         if has_filter {
             // glibc itself looks at nsswitch.conf.
@@ -125,7 +136,7 @@ fn a_local_account_wins_within_a_lease_even_if_it_is_written_in_place() {
     for _ in 0..10 {
         for (name, answer) in [("alicX", ALICE.into()), ("alice", local("alice"))] {
             fs::write(hosts.first.in_etc("passwd"), local(name)).unwrap();
-            outlast_lease();
+            hosts.next_lease();
             hosts.first.expect("pwnam alice", &answer);
         }
     }
@@ -138,16 +149,16 @@ fn files_that_have_settled_are_watched_too() {
     let an_hour_ahead = format!("export CLOCK_ERROR=3600 LD_PRELOAD='{}'", clock.display());
     let etc = PrivateEtc::new(&site).services(FIRST_ORDER);
     let mut probe = etc.setup(&an_hour_ahead).probe();
+    probe.get_busy(0);
     let local = "alice:x:1500:1500::/:/bin/sh";
     probe
         .expect("pwnam alice", ALICE)
         .expect("grouplist 1 bob", "1,3001");
-    outlast_lease();
-    probe.expect("pwnam alice", ALICE);
+    probe.get_busy(1).expect("pwnam alice", ALICE);
     probe.replace_in_etc("passwd", local);
     fs::write(probe.in_etc("group"), "docker:x:990:bob\n").unwrap();
-    outlast_lease();
     probe
+        .get_busy(2)
         .expect("pwnam alice", local)
         .expect("grouplist 1 bob", "1,990,3001");
 }
@@ -236,9 +247,10 @@ fn other_services_keep_their_say_when_the_line_changes() {
 fn root_resolves_without_a_usable_cache_and_the_directory_without_local_files() {
     let mut hosts = Hosts::new();
     hosts.site.publish("damaged");
+    hosts.next_lease();
     (hosts.agree("a damaged cache").first).expect("pwuid 0", ROOT);
     fs::remove_file(hosts.site.cache()).unwrap();
-    outlast_lease();
+    hosts.next_lease();
     (hosts.agree("no cache").first).expect("pwnam root", ROOT);
 
     hosts.site.publish(sample());
@@ -246,25 +258,25 @@ fn root_resolves_without_a_usable_cache_and_the_directory_without_local_files() 
         fs::remove_file(probe.in_etc("passwd")).unwrap();
         fs::remove_file(probe.in_etc("group")).unwrap();
     }
-    outlast_lease();
+    hosts.next_lease();
     (hosts.agree("no local files").first).expect("pwnam alice", ALICE);
 }
 
 #[test]
-fn after_a_chroot_the_local_accounts_are_those_in_there() {
-    let mut hosts = Hosts::new();
+fn a_chroot_counts_at_once_after_a_few_lookups_and_within_a_lease_after_many() {
+    let site = Site::with_cache(sample());
     let local = "alice:x:1500:1500::/:/bin/sh";
-    let site = &hosts.site;
     site.write(&format!("jail{}", site.cache().display()), sample());
     site.write("jail/etc/nsswitch.conf", format!("passwd: {FIRST_ORDER}\n"));
     site.write("jail/etc/passwd", local);
-    hosts.first.expect("pwnam alice", ALICE);
-    hosts
-        .first
-        .tell(format!("chroot {}", site.path("jail").display()));
-    outlast_lease();
-    hosts
-        .first
-        .expect("pwnam alice", local)
-        .expect("pwnam bob", BOB);
+    let chroot = format!("chroot {}", site.path("jail").display());
+    let mut probes = [(); 2].map(|()| PrivateEtc::new(&site).services(FIRST_ORDER).probe());
+    let [calm, busy] = &mut probes;
+    calm.tell("clock 0")
+        .expect("pwnam alice", ALICE)
+        .tell(&chroot);
+    busy.get_busy(0).expect("pwnam alice", ALICE).tell(&chroot);
+    for probe in [calm.get_busy(0), busy.get_busy(1)] {
+        probe.expect("pwnam alice", local).expect("pwnam bob", BOB);
+    }
 }

@@ -4,6 +4,8 @@ use super::doctor::findings;
 use super::{Cluster, EVERYTHING, NSSWITCH, deliver, host, node_of};
 
 const PLAIN: &str = "passwd: files\ngroup: files\nshadow: files\ngshadow: files\nnetgroup: files\n";
+/// Only a busy process gets early answers.
+const EARLY: &str = "getent -s sup_first passwd $(yes boris | head -n 1000) | uniq";
 
 fn first() -> String {
     format!("{EVERYTHING}\norder = 'first'")
@@ -18,8 +20,7 @@ fn setup_applies_either_order_and_teardown_leaves_no_trace() {
     let early = host.set_up().read(NSSWITCH);
     assert_eq!(early, usual.replacen(": files", ": sup_first files", 2));
     assert_eq!(findings(&host, &[]), [""; 0]);
-    host.sh("getent -s sup_first passwd boris")
-        .says("boris:x:61002:");
+    host.sh(EARLY).says("boris:x:61002:");
     host.builder(&["setup"]).prints("No file needs a change.\n");
     assert_eq!(host.switch(EVERYTHING).set_up().read(NSSWITCH), usual);
     host.switch(&first())
@@ -60,7 +61,7 @@ fn doctor_says_why_lookups_are_no_faster() {
         NSSWITCH,
         PLAIN.replace("group: files", "group: files systemd"),
     );
-    (host.set_up().builder(&["doctor"])).says("not with a user's groups, since systemd may add");
+    (host.set_up().builder(&["doctor"])).says("a user's groups take the usual path");
     host.sh(
         "rm /usr/lib/libnss_sup_first.so.2; echo 'odd:x: 990:' >>/etc/group
         sed -i 's/^passwd: sup_first/& nis/' /etc/nsswitch.conf",
@@ -83,6 +84,5 @@ fn a_node_takes_the_order_from_its_publisher() {
     let node = node_of(&publisher);
     publisher.sync().succeeds();
     deliver(&publisher, &node).set_up();
-    node.sh("getent -s sup_first passwd boris")
-        .says("boris:x:61002:");
+    node.sh(EARLY).says("boris:x:61002:");
 }

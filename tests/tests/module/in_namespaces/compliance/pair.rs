@@ -100,7 +100,8 @@ impl Pair {
     }
 
     pub fn probes(&self) -> Probes {
-        let [files, sup, first] = self.hosts().map(|host| host.probe());
+        let [files, sup, mut first] = self.hosts().map(|host| host.probe());
+        first.get_busy(0);
         Probes { files, sup, first }
     }
 }
