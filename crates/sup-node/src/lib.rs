@@ -23,6 +23,7 @@ pub mod sudo;
 pub mod sudo_rules;
 pub mod sudoers;
 mod sudoers_file;
+mod systemctl;
 mod target;
 
 pub use error::NodeError;

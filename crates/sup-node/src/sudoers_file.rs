@@ -25,10 +25,8 @@ pub struct SudoersFile(pub &'static str);
 /// The last match wins, so `[access] sudo` and the admin's later files override it.
 pub const OF_RULES: SudoersFile = SudoersFile("/etc/sudoers.d/50-sup-rules");
 
-/// It names the folder, so that a builder with another `SUP_DIR` leaves the file alone.
 pub fn heading(store: &Store) -> String {
-    let folder = store.folder();
-    let folder = folder.as_os_str().as_encoded_bytes().escape_ascii();
+    let folder = store.folder_in_heading();
     format!("{HEADING}{folder}.\n# The lines below are not comments: #N is the user with uid N.\n")
 }
 

@@ -5,7 +5,7 @@ use sup_store::{Store, Transaction};
 
 use crate::homes::key_files::{self, KeyFiles};
 use crate::settings::{NAME, NodeSettings, Role, Switches};
-use crate::{automount, revocation, setup, subids, sudo_rules, sudoers};
+use crate::{automount, revocation, setup, subids, sudo_rules, sudoers, sudoers_file};
 
 impl Target for NodeSettings {
     fn name(&self) -> &'static str {
@@ -18,11 +18,11 @@ impl Target for NodeSettings {
 
     fn is_in_use(&self, store: &Store) -> bool {
         let applied = setup::applied(store);
-        !self.pending(applied).is_empty()
+        !self.pending(applied, store).is_empty()
             || applied.is_some_and(Switches::goes_beyond_users)
             || self.end_processes
             || sudoers::FILE.is_kept_by(store)
-            || sudo_rules::FILE.is_kept_by(store)
+            || sudoers_file::OF_RULES.is_kept_by(store)
             || self.switches.subids
             || subids::is_kept_by(store)
             || self.switches.automount
@@ -52,8 +52,7 @@ impl Target for NodeSettings {
     /// Ways in are closed before processes are ended.
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
         let (wanted, mut applied) = (self.switches, setup::applied(live.store));
-        let mut pending = self.pending(applied);
-        pending.extend(self.waiting(live.store));
+        let pending = self.pending(applied, live.store);
         // Other hosts may have these switches, and these homes, without ever having been set up.
         let seems_set_up = || self.role == Role::Alone && setup::seems_done(live.store);
         let (store, writer) = (live.store, live.writer());
@@ -87,36 +86,28 @@ impl Target for NodeSettings {
 
     fn check(&self, live: Live<'_>) -> Vec<Observation> {
         let mut checks = Checks::default();
-        automount::check(automount::is_on(self, live.store), &mut checks);
-        checks.observations.extend(subids::check(self, live));
+        automount::check(self, live, &mut checks);
+        subids::check(self, live, &mut checks);
         checks.observations
     }
 }
 
 impl NodeSettings {
-    /// The keys that need no wiring, and wait only for this host's first `setup`.
-    fn waiting(&self, store: &Store) -> impl Iterator<Item = &'static str> {
-        let (wanted, is_meant) = (self.switches, self.role != Role::Publisher);
-        let all = [
-            ("subids", wanted.subids && !subids::is_on(self, store)),
-            (
-                "automount",
-                wanted.automount && !automount::is_on(self, store),
-            ),
-        ];
-        (all.into_iter()).filter_map(move |(key, waits)| (waits && is_meant).then_some(key))
-    }
-
     /// The keys that `setup` has yet to apply.
-    fn pending(&self, applied: Option<Switches>) -> Vec<&'static str> {
-        match (applied, self.role) {
-            (Some(applied), _) => self.switches.differences(applied),
-            (None, Role::Publisher) => Vec::new(),
+    fn pending(&self, applied: Option<Switches>, store: &Store) -> Vec<&'static str> {
+        let wanted = self.switches;
+        let mut keys = match (applied, self.role) {
+            (Some(applied), _) => return wanted.differences(applied),
+            (None, Role::Publisher) => return Vec::new(),
             (None, _) => Switches {
                 users: true,
-                ..self.switches
+                ..wanted
             }
             .differences(Switches::HAND_MADE),
-        }
+        };
+        // These need no wiring, and wait only for this host's first `setup`.
+        keys.extend((wanted.subids && !subids::is_on(self, store)).then_some("subids"));
+        keys.extend((wanted.automount && !automount::is_on(self, store)).then_some("automount"));
+        keys
     }
 }

@@ -65,6 +65,13 @@ impl Store {
         full.components().collect()
     }
 
+    /// On one line, for the heading of a file that is made from this cache. A builder with another
+    /// `SUP_DIR` has another heading, and so leaves that file alone.
+    pub fn folder_in_heading(&self) -> String {
+        let folder = self.folder();
+        folder.as_os_str().as_bytes().escape_ascii().to_string()
+    }
+
     pub fn is_the_default(&self) -> bool {
         self.folder() == Path::new(DEFAULT_DIR)
     }

@@ -7,22 +7,11 @@ use sup_cache::file::{CACHE_NAME, DEFAULT_DIR, PASSWORDS_NAME};
 use sup_engine::Checks;
 use sup_io::selinux::{self, Label};
 use sup_io::text::some_of;
-use sup_node::setup::own_path;
+use sup_node::setup::{self, own_path};
 
 use super::host::{Failure, Host, LOAD_POLICY};
 
 const CACHE_TYPE: &str = "sup_cache_t";
-/// What `setup` writes, unless it is authselect's.
-const HOST_FILES: [&str; 8] = [
-    "/etc/nsswitch.conf",
-    "/etc/pam.d/common-session",
-    "/etc/pam.d/password-auth",
-    "/etc/pam.d/system-auth",
-    "/etc/ssh/sshd_config",
-    "/etc/ssh/sshd_config.d/50-sup.conf",
-    sup_node::sudoers::FILE.0,
-    sup_node::sudo_rules::FILE.0,
-];
 
 type Report = fn(&mut Checks, String, String);
 
@@ -115,8 +104,8 @@ fn collect(path: &Path, paths: &mut Vec<PathBuf>) {
 /// An admin may have given one of these its label on purpose.
 fn check_host_files(checks: &mut Checks) {
     let program = own_path::find().ok();
-    let files = HOST_FILES.into_iter().chain(program.as_deref());
-    let files = files.filter_map(|file| Path::new(file).canonicalize().ok());
+    let files = setup::files().map(String::from).chain(program);
+    let files = files.filter_map(|file| Path::new(&file).canonicalize().ok());
     for file in files.filter(|file| Label::of(file).is_some()) {
         if let Some(fault) = fault(&file) {
             let remedy = format!(

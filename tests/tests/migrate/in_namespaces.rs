@@ -45,6 +45,17 @@ fn verify_counts_each_map_that_the_system_does_not_look_up() {
 }
 
 #[test]
+fn verify_goes_by_the_last_line_for_a_map_as_glibc_does() {
+    let site = site();
+    nsscache(&site, "files sup", "update").succeeds();
+    let lines = "passwd: files sup\ngroup: files sup\nshadow: files sup\nshadow: files\n";
+    let etc = PrivateEtc::new(&site).file("nsswitch.conf", lines);
+    let mut verify = etc.command(site.nsscache_program());
+    verify.arg("-c").arg(site.path("sup.toml")).arg("verify");
+    verify.run().exits(1).complains("nor `cache` for shadow");
+}
+
+#[test]
 fn verify_counts_a_source_that_is_down_and_names_that_do_not_resolve() {
     let site = site();
     nsscache(&site, "files sup", "update").succeeds();

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use rustix::process::Signal;
 use sup_io::atomic_file::remove_if_there;
-use sup_io::subprocess::Program;
 
 use crate::error::{NodeError, failed};
 use crate::process::Process;
+use crate::systemctl;
 
 /// There from before a change until the reload. A reboot clears it, and autofs then reads anew.
 const OWED: &str = "/run/sup-autofs-reload";
@@ -24,13 +24,13 @@ pub fn owe_reload() -> Result<(), NodeError> {
 }
 
 pub fn is_running() -> bool {
-    is_active_unit() || process().is_some()
+    systemctl::is_active(UNIT) || process().is_some()
 }
 
 /// Says whether there was a daemon to tell. One that starts later reads the files by itself.
 pub fn reload() -> Result<bool, NodeError> {
-    let told = match is_active_unit() {
-        true => Some(systemctl("reload")),
+    let told = match systemctl::is_active(UNIT) {
+        true => Some(systemctl::run("reload", UNIT).map_err(NodeError::from)),
         false => process().map(|it| it.send(Signal::HUP).map_err(failed("signal", "automount"))),
     };
     let told = told
@@ -38,15 +38,6 @@ pub fn reload() -> Result<bool, NodeError> {
         .map_err(|error| NodeError::NoReload(error.into()))?;
     remove_if_there(Path::new(OWED)).map_err(failed("remove", OWED))?;
     Ok(told.is_some())
-}
-
-fn is_active_unit() -> bool {
-    Path::new("/run/systemd/system").exists() && systemctl("is-active").is_ok()
-}
-
-fn systemctl(verb: &str) -> Result<(), NodeError> {
-    let systemctl = Program::new("systemctl")?.args([verb, "--quiet", UNIT]);
-    Ok(systemctl.output().map(drop)?)
 }
 
 /// A file may be stale, and the pid another's.

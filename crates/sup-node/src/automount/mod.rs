@@ -137,8 +137,8 @@ fn replace(
 }
 
 /// The rest is in the dry run of the node.
-pub(crate) fn check(is_wanted: bool, checks: &mut Checks) {
-    if is_wanted && find("automount").is_some() {
+pub(crate) fn check(node: &NodeSettings, live: Live<'_>, checks: &mut Checks) {
+    if is_on(node, live.store) && find("automount").is_some() {
         checks.check("automount", "autofs is running", |checks| {
             if !daemon::is_running() {
                 checks.warning(
@@ -148,7 +148,7 @@ pub(crate) fn check(is_wanted: bool, checks: &mut Checks) {
             }
             let services = setup::read(Path::new(nsswitch::FILE))?.unwrap_or_default();
             let line = nsswitch::Line::find(&services, "automount");
-            if line.is_some_and(|it| it.place_of("sss").or(it.place_of("ldap")).is_some()) {
+            if line.is_some_and(|it| it.asks_the_directory()) {
                 checks.warning(
                     "nsswitch.conf has autofs read the directory too, with none of SUP's checks",
                     "Make its line `automount: files`",

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use sup_io::subprocess::{Program, ProgramError};
 
+use crate::systemctl::has_systemd;
+
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Where systemd has put a process.
@@ -38,10 +40,6 @@ impl Place {
     }
 }
 
-fn is_running() -> bool {
-    Path::new("/run/systemd/system").exists()
-}
-
 /// Whether logind has them down as logged in or lingering.
 pub fn knows_user(uid: u32) -> bool {
     Path::new(&format!("/run/systemd/users/{uid}")).exists()
@@ -60,14 +58,14 @@ pub fn end_sessions(uid: u32) -> Result<(), ProgramError> {
 
 /// A manager that was killed would leave the whole host "degraded".
 pub fn forget_killed_manager(uid: u32) {
-    if is_running() {
+    if has_systemd() {
         let _ = run("systemctl", &["reset-failed", &manager(uid)]);
     }
 }
 
 /// logind reads the linger files only when it starts.
 pub fn start_lingering(uid: u32) -> Result<(), ProgramError> {
-    if is_running() {
+    if has_systemd() {
         run("loginctl", &["enable-linger", &uid.to_string()])?;
         // logind starts nothing for a user whom it has not forgotten in between.
         run("systemctl", &["start", "--no-block", &manager(uid)])?;
@@ -77,7 +75,7 @@ pub fn start_lingering(uid: u32) -> Result<(), ProgramError> {
 
 /// The name or uid as which systemd starts a service again once it is killed.
 pub fn restarts_as(service: &str) -> Option<String> {
-    is_running().then_some(())?;
+    has_systemd().then_some(())?;
     let shown = run("systemctl", &["show", "-pUser", "-pRestart", "--", service]).ok()?;
     let value = |key| shown.lines().find_map(|line| line.strip_prefix(key));
     let restarts = !matches!(value("Restart=")?, "no" | "on-success" | "on-watchdog");

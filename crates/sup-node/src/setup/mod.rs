@@ -33,6 +33,17 @@ use edits::Edits;
 pub use authselect::Selection;
 pub use edits::{Edit, read};
 
+/// Those that `setup` may write, but for authselect's.
+pub fn files() -> impl Iterator<Item = &'static str> {
+    let stacks = [pam::DEBIANS].into_iter().chain(pam::RED_HATS);
+    let sudoers = [sudoers::FILE.0, sudoers_file::OF_RULES.0];
+    ([nsswitch::FILE]
+        .into_iter()
+        .chain(stacks)
+        .chain(sshd::FILES))
+    .chain(sudoers)
+}
+
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 struct Record {

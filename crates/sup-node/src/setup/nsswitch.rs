@@ -115,6 +115,11 @@ impl<'a> Line<'a> {
         self.place_of("files").or(self.place_of("compat"))
     }
 
+    /// Through SSSD or an LDAP module, and so without SUP's checks.
+    pub(crate) fn asks_the_directory(&self) -> bool {
+        self.place_of("sss").or(self.place_of("ldap")).is_some()
+    }
+
     fn is_served(&self) -> bool {
         self.database == INITGROUPS || DATABASES.iter().any(|(name, _)| *name == self.database)
     }

@@ -9,8 +9,8 @@ use crate::block::{self, Side};
 use crate::error::NodeError;
 use crate::settings::Switches;
 
-const DEBIANS: &str = "/etc/pam.d/common-session";
-const RED_HATS: [&str; 2] = ["/etc/pam.d/system-auth", "/etc/pam.d/password-auth"];
+pub(super) const DEBIANS: &str = "/etc/pam.d/common-session";
+pub(super) const RED_HATS: [&str; 2] = ["/etc/pam.d/system-auth", "/etc/pam.d/password-auth"];
 const MAKE_HOME: &str = "session optional pam_mkhomedir.so umask=0077\n";
 /// The hidden command that makes the key pair.
 const FIRST_LOGIN: &str = "first-login";

@@ -17,6 +17,7 @@ use super::sshd_config::{self, Directive};
 use crate::block::Side;
 use crate::error::{NodeError, failed};
 use crate::process::Process;
+use crate::systemctl;
 
 const DROP_IN: &str = "/etc/ssh/sshd_config.d/50-sup.conf";
 pub(super) const FILES: [&str; 2] = [DROP_IN, MAIN_FILE];
@@ -254,23 +255,12 @@ pub(super) fn reload() -> Result<(), NodeError> {
         Err(ProgramError::Missing(_)) => return Ok(()),
         all => all,
     };
-    let systemctl = |verb: &str, unit: &str| {
-        let systemctl = Program::new("systemctl")?;
-        systemctl.args([verb, "--quiet", unit]).output().map(drop)
-    };
-    let is_active = |unit: &str| {
-        Path::new("/run/systemd/system").exists() && systemctl("is-active", unit).is_ok()
-    };
-    if let Some(service) = ["ssh.service", "sshd.service"]
-        .into_iter()
-        .find(|it| is_active(it))
-    {
+    let mut services = ["ssh.service", "sshd.service"].into_iter();
+    if let Some(service) = services.find(|it| systemctl::is_active(it)) {
         // Debian 13's loses systemd's socket at a reload, and exits. Its unit spares the sessions.
-        let has_socket = all.is_ok() && is_active("ssh.socket");
-        return Ok(systemctl(
-            if has_socket { "try-restart" } else { "reload" },
-            service,
-        )?);
+        let has_socket = all.is_ok() && systemctl::is_active("ssh.socket");
+        let verb = if has_socket { "try-restart" } else { "reload" };
+        return Ok(systemctl::run(verb, service)?);
     }
     let all = all?;
     let files = all

@@ -7,6 +7,7 @@ use sup_engine::{Checks, TargetError};
 use sup_io::subprocess::find;
 use sup_io::text;
 use sup_model::generation::View;
+use sup_model::tables::Table;
 use sup_model::tables::subids::{SubidRange, overlap};
 use sup_policy::local_subids::as_in_c;
 
@@ -68,7 +69,7 @@ fn given_by_useradd(definitions: &str, key: &str) -> Option<RangeInclusive<u32>>
 }
 
 pub fn explain(name: &str, view: &View<'_>, is_on: bool) -> Result<Vec<String>, TargetError> {
-    if !is_on && view.tables().rows::<SubidRange>()?.is_empty() {
+    if !is_on && view.tables().encoded(Table::Subids).is_empty() {
         return Ok(Vec::new());
     }
     let wanted = Wanted::of(view, &SubidFile::both()?)?;

@@ -35,13 +35,8 @@ fn record_path(file: &str) -> PathBuf {
     format!("{file}.sup").into()
 }
 
-/// It names the folder, so that a builder with another `SUP_DIR` leaves the file alone.
 fn heading(store: &Store) -> String {
-    let folder = store.folder();
-    format!(
-        "{HEADING}{}.\n",
-        folder.as_os_str().as_encoded_bytes().escape_ascii()
-    )
+    format!("{HEADING}{}.\n", store.folder_in_heading())
 }
 
 /// True even if the record of `setup` has been lost.

@@ -6,7 +6,7 @@ mod follow;
 mod lock;
 mod wanted;
 
-use sup_engine::{Checks, Live, Observation, Subject, TargetError, TargetReport};
+use sup_engine::{Checks, Live, Subject, TargetError, TargetReport};
 use sup_model::generation::View;
 use sup_store::Store;
 
@@ -53,8 +53,7 @@ pub fn set_up(
     )
 }
 
-pub(crate) fn check(settings: &NodeSettings, live: Live<'_>) -> Vec<Observation> {
-    let mut checks = Checks::default();
+pub(crate) fn check(settings: &NodeSettings, live: Live<'_>, checks: &mut Checks) {
     if is_on(settings, live.store) {
         checks.check(
             "subids",
@@ -67,7 +66,6 @@ pub(crate) fn check(settings: &NodeSettings, live: Live<'_>) -> Vec<Observation>
             },
         );
     }
-    checks.observations
 }
 
 pub(crate) fn explain(

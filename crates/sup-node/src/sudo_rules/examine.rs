@@ -63,7 +63,7 @@ fn check(
         let remedy = "Make its line `sudoers: files`";
         if line.place_of_files().is_none() {
             checks.problem("nsswitch.conf keeps sudo from reading its files", remedy);
-        } else if line.place_of("sss").or(line.place_of("ldap")).is_some() {
+        } else if line.asks_the_directory() {
             checks.warning(
                 "nsswitch.conf has sudo ask the directory too, where a lock does not count",
                 remedy,

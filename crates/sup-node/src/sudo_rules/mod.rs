@@ -13,9 +13,8 @@ use sup_policy::sudo_rules::{NOBODY, Written, rights};
 
 use crate::error::NodeError;
 use crate::settings::NodeSettings;
-use crate::sudoers_file::name_those_left;
+use crate::sudoers_file::{OF_RULES as FILE, name_those_left};
 
-pub use crate::sudoers_file::OF_RULES as FILE;
 pub use examine::examine;
 pub(crate) use examine::explain;
 

@@ -35,10 +35,8 @@ pub struct Changes {
 }
 
 impl Keeper {
-    /// The heading names the folder, so that a builder with another `SUP_DIR` leaves the files alone.
     pub fn new(store: &Store, section: &str) -> Self {
-        let folder = store.folder();
-        let folder = folder.as_os_str().as_encoded_bytes().escape_ascii();
+        let folder = store.folder_in_heading();
         let heading =
             format!("# SUP rewrites this file for {section} from the cache in {folder}.\n");
         Self { heading }

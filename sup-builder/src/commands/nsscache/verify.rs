@@ -5,12 +5,11 @@ use std::process::Command;
 use sup_cache::Record;
 use sup_engine::Options;
 use sup_io::text::{self, Printable, counted, lossy};
+use sup_node::setup::nsswitch::{FILE as NSSWITCH, Line, SERVICE};
 use tracing::{error, warn};
 
 use super::job::Job;
 use crate::error::Error;
-
-const NSSWITCH: &str = "/etc/nsswitch.conf";
 
 /// Returns the number of problems.
 pub fn run(job: &Job) -> u8 {
@@ -37,18 +36,11 @@ pub fn check_nsswitch(job: &Job) -> u8 {
     let nsswitch = text::read(Path::new(NSSWITCH)).unwrap_or_default();
     let mut problems = 0;
     for map in ["passwd", "group", "shadow", "netgroup"] {
-        let mut lines = text::content_lines(&nsswitch).filter_map(|(_, line)| line.split_once(':'));
-        let services = lines
-            .find(|(name, _)| name.trim() == map)
-            .map_or("", |(_, it)| it);
-        let mut services = services
-            .split('#')
-            .next()
-            .unwrap_or_default()
-            .split_whitespace();
+        let line = Line::find(&nsswitch, map);
         // libnss-cache has no netgroups: glibc reads that text map itself.
         let reader = if map == "netgroup" { "files" } else { "cache" };
-        if job.maps.iter().any(|it| it == map) && !services.any(|it| it == "sup" || it == reader) {
+        let place = line.and_then(|it| it.place_of(SERVICE).or(it.place_of(reader)));
+        if job.maps.iter().any(|it| it == map) && place.is_none() {
             warn!("{NSSWITCH} names neither `sup` nor `{reader}` for {map}");
             problems += 1;
         }
