@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use sup_config::{ConfigError, FilePath, Lazy, Section, Time};
-use sup_io::atomic_file::Draft;
-use sup_store::{RunRecord, SnapshotAge, Store, overwrite};
+use sup_io::atomic_file::{Draft, overwrite};
+use sup_store::{RunRecord, SnapshotAge, Store};
 use tracing::warn;
 
 use crate::health;

@@ -20,6 +20,10 @@ pub fn set_node_name(name: Option<String>) {
     *NODE_NAME.write().unwrap_or_else(PoisonError::into_inner) = name;
 }
 
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
 pub fn own_uid() -> u32 {
     rustix::process::getuid().as_raw()
 }

@@ -19,6 +19,7 @@ pub mod json;
 pub mod kerberos;
 mod library;
 pub mod memory;
+pub mod mounts;
 pub mod pam;
 pub mod parallel;
 pub mod quota;

@@ -65,7 +65,7 @@ pub use log::{Line, LogPlace, Reader as LogReader};
 pub use mirror::{MirrorDraft, MirrorFile};
 pub use public_record::PublicRecord;
 pub use publish::Drafts;
-pub use record::{LastRun, RunRecord, SourceNote, TargetNotes, Unrevoked, overwrite};
+pub use record::{LastRun, RunRecord, SourceNote, TargetNotes, Unrevoked};
 pub use run_mark::{RunMark, Unrecorded};
 pub use sources::LastGood;
 pub use staging::{Publication, Succession};

@@ -24,7 +24,7 @@ pub fn is_running() -> bool {
 
 /// Does nothing unless nscd runs, and this is root, whom alone it obeys.
 pub fn invalidate() -> Result<(), NscdError> {
-    if !rustix::process::geteuid().is_root() || !is_running() {
+    if !sup_io::host::is_root() || !is_running() {
         return Ok(());
     }
     (TABLES.into_iter())

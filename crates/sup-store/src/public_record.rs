@@ -5,13 +5,13 @@ use std::io;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sup_io::atomic_file::{Draft, if_there, remove_if_there};
+use sup_io::atomic_file::{Draft, if_there, overwrite, remove_if_there};
 use sup_io::text::counted;
 
 use crate::error::{StoreError, failed};
 use crate::folder::Store;
 use crate::lock::LOCK;
-use crate::record::{RunRecord, overwrite};
+use crate::record::RunRecord;
 use crate::writer::Writer;
 
 const RECORD: &str = "runs.json";

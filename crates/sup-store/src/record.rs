@@ -2,15 +2,14 @@
 //! tell of damage to that.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::time::Duration;
-use std::{fmt, fs, io};
+use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 use sup_cache::Counts;
-use sup_io::atomic_file::if_there;
+use sup_io::atomic_file::{if_there, overwrite};
 use sup_model::stamp::Stamp;
 use sup_model::standstill::Standstill;
 
@@ -231,12 +230,4 @@ impl Writer {
         self.write_file(RECORD, &json)
             .or_else(|error| overwrite(&self.state_dir().join(RECORD), &json).map_err(|_| error))
     }
-}
-
-/// The last resort for a report on a full disk: it uses the blocks that the file has. A reader may
-/// meet half of it, which is better than the good news that it replaces.
-pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let file = File::options().write(true).open(path)?;
-    file.write_all_at(bytes, 0)?;
-    file.set_len(bytes.len() as u64)
 }

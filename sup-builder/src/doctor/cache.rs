@@ -1,12 +1,12 @@
 //! The cache: whether it is sound and fresh, and where it lies.
 
-use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use sup_cache::file::DEFAULT_DIR;
 use sup_engine::{Checks, split_remedy};
+use sup_io::mounts::{Mount, Mounts};
 
 use super::host::{Failure, Host};
 use crate::health::Health;
@@ -80,8 +80,8 @@ fn check_owners(file: &Path, checks: &mut Checks) -> Result<(), Failure> {
 }
 
 fn check_mount(file: &Path, checks: &mut Checks) -> Result<(), Failure> {
-    let table = sup_io::text::decode(fs::read("/proc/self/mountinfo")?);
-    let Some((point, kind)) = mount_of(file, &table) else {
+    let mounts = Mounts::read()?;
+    let Some(Mount { point, kind, .. }) = mounts.holding(file) else {
         return Ok(());
     };
     if point == file {
@@ -97,30 +97,4 @@ fn check_mount(file: &Path, checks: &mut Checks) -> Result<(), Failure> {
         );
     }
     Ok(())
-}
-
-/// The mount point and the type of the file system that holds a file.
-fn mount_of<'a>(file: &Path, mountinfo: &'a str) -> Option<(PathBuf, &'a str)> {
-    let mounts = mountinfo.lines().filter_map(|line| {
-        let (mount, file_system) = line.split_once(" - ")?;
-        let point = mount.split(' ').nth(4)?.replace(r"\040", " ");
-        Some((PathBuf::from(point), file_system.split(' ').next()?))
-    });
-    let holding = mounts.filter(|(point, _)| file.starts_with(point));
-    holding.max_by_key(|(point, _)| point.as_os_str().len())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_deepest_and_latest_mount_holds_a_file() {
-        let table = "1 0 8:1 / / rw shared:1 - ext4 /dev/sda1 rw\n\
-                     2 1 0:40 / /srv/a\\040b rw - autofs systemd-1 rw\n\
-                     3 2 0:41 / /srv/a\\040b rw - nfs4 server:/export rw\n";
-        let kind_of = |file| mount_of(Path::new(file), table).unwrap().1;
-        assert_eq!(kind_of("/srv/a b/sup/cache.db"), "nfs4");
-        assert_eq!(kind_of("/srv/a bc/cache.db"), "ext4");
-    }
 }

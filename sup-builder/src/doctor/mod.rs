@@ -45,7 +45,7 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
         live: view
             .as_ref()
             .map(|it| Live::of_cache(it, &plan, &overrides, store, None)),
-        is_root: rustix::process::geteuid().is_root(),
+        is_root: sup_io::host::is_root(),
     };
     let mut checks = Checks::default();
     checks.check(

@@ -123,7 +123,7 @@ impl<'a> Login<'a> {
         facts: &mut HostFacts<'_>,
         not_checked: &mut Explanation,
     ) {
-        let (name, is_root) = (lossy(user.name()), rustix::process::geteuid().is_root());
+        let (name, is_root) = (lossy(user.name()), sup_io::host::is_root());
         facts.nologin_file = host::nologin_file();
         let lookup = doctor::lookup_fault(&view.cache, user, is_root);
         facts.lookup_fault = lookup

@@ -127,6 +127,15 @@ impl Drop for Draft {
     }
 }
 
+/// The last resort for a file that cannot be replaced, as on a full disk: it uses the blocks that
+/// the file has. The file is never empty in between, but a reader may meet half of each version.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)?;
+    file.sync_all()
+}
+
 pub fn remove_if_there(path: &Path) -> io::Result<()> {
     if_there(fs::remove_file(path)).map(drop)
 }

@@ -50,7 +50,7 @@ pub(crate) fn follow(
     if !is_on(node, store) {
         return remove(store, is_dry_run, report);
     }
-    if !rustix::process::geteuid().is_root() {
+    if !sup_io::host::is_root() {
         let warning = "[node] automount is not followed on this host. Run the sync as root";
         report.warnings.push(warning.into());
         return Ok(());
@@ -82,7 +82,7 @@ pub fn remove(
     is_dry_run: bool,
     report: &mut TargetReport,
 ) -> Result<(), TargetError> {
-    if is_kept_by(store) && rustix::process::geteuid().is_root() {
+    if is_kept_by(store) && sup_io::host::is_root() {
         replace(Vec::new(), store, is_dry_run, report)?;
         // It stays if it holds a file of somebody else's.
         let _ = (!is_dry_run).then(|| fs::remove_dir(MAPS));

@@ -12,13 +12,13 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use std::{fs, iter, thread};
+use std::{fs, thread};
 
 use rustix::process::{Signal, getuid, set_parent_process_death_signal};
 use rustix::thread::set_name;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sup_io::text::lossy;
+use sup_io::mounts::Mounts;
 
 use super::key_lines::Print;
 use super::pool::{self, Lane};
@@ -110,10 +110,10 @@ fn answer<T: Send + Sync + 'static, A: Serialize + Send + 'static>(
     patience: Duration,
     work: fn(&T) -> A,
 ) -> io::Result<()> {
-    let (mounts, hanging) = (mounts(), hanging_threads());
+    let (mounts, hanging) = (Mounts::read().unwrap_or_default(), hanging_threads());
     let (mut lanes, mut names) = (HashMap::<&str, Lane>::new(), Vec::new());
     for (number, home) in jobs.iter().map(home_of).enumerate() {
-        let mount = mount_of(home, &mounts);
+        let mount = mounts.holding(Path::new(home)).map_or("", |it| &it.id);
         // With the mount, so that a home is tried again once it is mounted anew.
         let name = format!("home {}", Print::of(&format!("{mount} {home}")));
         let lane = lanes.entry(mount).or_default();
@@ -137,24 +137,6 @@ fn answer<T: Send + Sync + 'static, A: Serialize + Send + 'static>(
     let mut reply = serde_json::to_vec(&answers.map_err(|cause| cause.to_string()))?;
     reply.push(b'\n');
     io::stdout().write_all(&reply)
-}
-
-/// The id of the topmost mount at each mount point.
-fn mounts() -> HashMap<String, String> {
-    let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
-    let mount = |line: &str| {
-        let mut fields = line.split(' ');
-        let (id, point) = (fields.next()?, fields.nth(3)?);
-        let point = point.replace(r"\040", " ");
-        Some((point.trim_end_matches('/').into(), id.into()))
-    };
-    lossy(&table).lines().filter_map(mount).collect()
-}
-
-/// By its path alone, since asking could hang.
-fn mount_of<'a>(home: &str, mounts: &'a HashMap<String, String>) -> &'a str {
-    let mut folders = iter::successors(Some(home), |it| Some(it.rsplit_once('/')?.0));
-    folders.find_map(|it| mounts.get(it)).map_or("", |id| id)
 }
 
 /// The names of the threads that keep earlier workers from ending.

@@ -97,7 +97,7 @@ impl Found {
     }
 
     fn sweep(&self, locked: &BTreeMap<u32, &Override>, report: &mut TargetReport) {
-        if !rustix::process::geteuid().is_root() {
+        if !sup_io::host::is_root() {
             return;
         }
         for (uid, lock) in locked {

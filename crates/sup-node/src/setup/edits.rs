@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Metadata};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{XattrFlags, fsetxattr, getxattr};
-use sup_io::atomic_file::{Draft, if_there, make_dir, remove_if_there};
+use sup_io::atomic_file::{Draft, if_there, make_dir, overwrite, remove_if_there};
 
 use super::authselect::{self, Selection};
 use crate::block::{self, Side, narrow, widen, with_final_newline};
@@ -235,12 +235,4 @@ impl Edit {
         let (uid, gid) = owner.unzip();
         fchown(draft, uid, gid)
     }
-}
-
-/// For a file that cannot be replaced, such as a mount point. It is never empty in between.
-fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = File::options().write(true).open(path)?;
-    file.write_all(bytes)?;
-    file.set_len(bytes.len() as u64)?;
-    file.sync_all()
 }

@@ -79,7 +79,7 @@ pub(crate) fn is_done(store: &Store) -> bool {
 
 /// Whether the host's files look as if `setup` had run for this folder.
 pub(crate) fn seems_done(store: &Store) -> bool {
-    let can_tell = rustix::process::geteuid().is_root() && store.is_the_default();
+    let can_tell = sup_io::host::is_root() && store.is_the_default();
     can_tell && nsswitch::will_name_sup(&[])
 }
 
@@ -89,7 +89,7 @@ pub fn run(
     store: &Store,
     is_dry_run: bool,
 ) -> Result<Outcome, NodeError> {
-    if !is_dry_run && !rustix::process::geteuid().is_root() {
+    if !is_dry_run && !sup_io::host::is_root() {
         return Err(NodeError::NotRoot);
     }
     // A teardown makes no folder. Without one, there is no sync to wait for.

@@ -44,7 +44,7 @@ impl MapFiles {
         };
         // Those who may read the host's own hashes may read these.
         let is_secret = map == Map::Shadow;
-        let is_root = rustix::process::geteuid().is_root();
+        let is_root = sup_io::host::is_root();
         let local = (is_secret && is_root).then(|| fs::metadata("/etc/shadow").ok());
         Self {
             kind: map,
