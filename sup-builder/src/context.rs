@@ -52,6 +52,11 @@ impl Context {
         }
     }
 
+    /// As `print`, for what `--quiet` hides.
+    pub fn say(&self, write: impl FnOnce(&mut Output) -> io::Result<()>) -> Result<(), Error> {
+        if self.is_quiet { Ok(()) } else { print(write) }
+    }
+
     /// Without the last snapshot's defaults, which must not keep a sync from fetching the next.
     pub fn load_own_config(&self) -> Result<Config, Error> {
         Ok(Config::load(&self.config_file)?)

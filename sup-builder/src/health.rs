@@ -232,7 +232,7 @@ impl Health {
         found.extend((record.publisher_stuck.iter()).map(|it| ("publisher", it.to_string())));
         // The guard, the hold and the targets have problems of their own.
         if let Some(run) = &record.last_run
-            && ["failed", "stopped-by-strict"].contains(&run.result.as_str())
+            && run.has_failed()
         {
             let error = run.error.as_deref().unwrap_or_default();
             found.push(("last-run", format!("the last run failed: {error}")));

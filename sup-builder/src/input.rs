@@ -142,9 +142,8 @@ fn kind_of(
         return Err(type_key.invalid(not_one_of(name, &names)));
     }
     section.allow_only(&[vec![type_key.name().into()], known, further].concat())?;
-    let name = type_key.require(
-        "\"files\", \"ldap\", \"scim\", \"scim-push\", \"google\", \"waldur\", \"http\", \"s3\" or \"snapshot\"",
-    )?;
+    let names = Vec::from_iter(source_types().map(|(name, _)| format!("{name:?}")));
+    let name = type_key.require(&format!("one of {}", names.join(", ")))?;
     Ok(SOURCES.iter().find(|it| it.name == name))
 }
 

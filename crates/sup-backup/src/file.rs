@@ -38,8 +38,7 @@ pub enum Flaw {
 }
 
 fn first_line(packed: &[u8]) -> String {
-    let digest = String::from_iter(Digest::of(packed).0.map(|byte| format!("{byte:02x}")));
-    format!("{MAGIC}{VERSION} {digest}\n")
+    format!("{MAGIC}{VERSION} {}\n", Digest::of(packed).hex())
 }
 
 pub fn encode(backup: &Backup) -> io::Result<Vec<u8>> {

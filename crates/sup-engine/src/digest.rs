@@ -15,12 +15,12 @@ impl Digest {
         )
     }
 
+    pub fn hex(&self) -> String {
+        self.0.iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
     /// Enough of it for the name of a file.
     pub fn short(&self) -> String {
-        self.0
-            .iter()
-            .take(8)
-            .map(|byte| format!("{byte:02x}"))
-            .collect()
+        self.hex()[..16].into()
     }
 }

@@ -51,6 +51,15 @@ impl Backoff {
         (self.steps.build()).map(move |delay| self.spread(delay, fastrand::f64()))
     }
 
+    /// The delay that has been doubled so often.
+    pub fn after(self, doublings: usize) -> Duration {
+        // Enough to take any first delay to the longest.
+        const MOST: usize = 40;
+        self.delays()
+            .nth(doublings.min(MOST))
+            .unwrap_or(self.longest)
+    }
+
     /// Repeats `attempt` while its error `may_pass`. `announce` hears of each wait before it begins.
     pub async fn retry<T, E, F: Future<Output = Result<T, E>>>(
         self,

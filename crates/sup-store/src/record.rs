@@ -158,6 +158,13 @@ pub struct LastRun {
     pub error: Option<String>,
 }
 
+impl LastRun {
+    /// A refusal by the guard, a hold and a target's failure do not count.
+    pub fn has_failed(&self) -> bool {
+        ["failed", "stopped-by-strict"].contains(&self.result.as_str())
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Counts")]
 struct CountFields {

@@ -8,7 +8,7 @@ use sup_config::ConfigError;
 use sup_io::failure::Failure;
 use tracing::warn;
 
-use crate::context::{Context, print};
+use crate::context::Context;
 use crate::error::Error;
 use crate::why::Why;
 
@@ -33,10 +33,7 @@ pub struct RestoreArguments {
 
 pub fn backup(BackupArguments { file }: &BackupArguments, context: &Context) -> Result<(), Error> {
     let parts = sup_backup::back_up(&context.store, file).map_err(Failure::from)?;
-    if context.is_quiet {
-        return Ok(());
-    }
-    print(|out| writeln!(out, "Wrote {}: {}.", file.display(), parts.join(", ")))
+    context.say(|out| writeln!(out, "Wrote {}: {}.", file.display(), parts.join(", ")))
 }
 
 pub fn restore(arguments: &RestoreArguments, context: &Context) -> Result<(), Error> {
@@ -62,10 +59,7 @@ fn restore_and_tell(arguments: &RestoreArguments, context: &Context) -> Result<(
     };
     let done = restore.run(&arguments.file).map_err(Failure::from)?;
     done.warnings.iter().for_each(|it| warn!("{it}"));
-    if context.is_quiet {
-        return Ok(());
-    }
-    print(|out| {
+    context.say(|out| {
         for (first, rest) in done.remarks.iter().filter_map(|it| it.split_at_checked(1)) {
             writeln!(out, "{}{rest}.", first.to_uppercase())?;
         }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 use sup_config::{Effective, EffectiveKey, Provenance};
 use tracing::warn;
 
-use crate::context::{Context, print, print_json};
+use crate::context::{Context, print_json};
 use crate::error::Error;
 
 /// Where the comments start, unless a setting is longer.
@@ -26,8 +26,7 @@ pub fn run(arguments: &Arguments, context: &Context) -> Result<(), Error> {
     let settings = config.effective(defaults.as_deref())?;
     match arguments {
         Arguments { json: true } => print_json(|out| writeln!(out, "{:#}", as_json(&settings))),
-        _ if context.is_quiet => Ok(()),
-        _ => print(|out| write_toml(&settings, out)),
+        _ => context.say(|out| write_toml(&settings, out)),
     }
 }
 

@@ -16,8 +16,6 @@ use crate::signals;
 /// Backing off stops here, so that a revocation does not wait long once the source is back.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 const JITTER: Jitter = Jitter::EitherWay(0.1);
-/// Enough to take any interval to `LONGEST_BACKOFF`.
-const MOST_DOUBLINGS: u32 = 40;
 
 pub fn run(
     interval: Duration,
@@ -93,8 +91,7 @@ pub fn while_busy(
 
 /// `interval`, doubled for each of the failures in a row.
 pub fn pause(interval: Duration, failures: u32) -> Duration {
-    let mut delays = Backoff::doubling(interval, LONGEST_BACKOFF, JITTER).delays();
-    (delays.nth(failures.min(MOST_DOUBLINGS) as usize)).unwrap_or(interval)
+    Backoff::doubling(interval, LONGEST_BACKOFF, JITTER).after(failures as usize)
 }
 
 #[cfg(test)]

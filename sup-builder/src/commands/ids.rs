@@ -12,7 +12,7 @@ use sup_policy::ledger::{Book, Export, ReleaseError, Released};
 use sup_store::Ledger;
 
 use super::id_lists;
-use crate::context::{Context, print, print_json};
+use crate::context::{Context, print_json};
 use crate::error::Error;
 use crate::why::{Why, as_remark};
 
@@ -156,12 +156,7 @@ fn edit(
     } = change(&mut ledger.book)?;
     writer.save_ledger(ledger)?;
     context.engine.log_command(&writer, by, remarks, &released);
-    print(|out| {
-        lines
-            .iter()
-            .filter(|_| !context.is_quiet)
-            .try_for_each(|line| writeln!(out, "{line}"))
-    })
+    context.say(|out| lines.iter().try_for_each(|line| writeln!(out, "{line}")))
 }
 
 fn release(book: &mut Book, arguments: &Release, context: &Context) -> Result<Edit, Error> {

@@ -6,7 +6,7 @@ use sup_policy::plan::Plan;
 use tracing::{error, warn};
 
 use crate::config::Config;
-use crate::context::{Context, print};
+use crate::context::Context;
 use crate::error::Error;
 use crate::report;
 use crate::why::Why;
@@ -36,9 +36,9 @@ fn roll_back(dry_run: bool, context: &Context) -> Result<(), Error> {
         warn!("no target follows the rollback until a sync can load the configuration: {error}");
     }
     report::warn_of_targets(&done.targets);
-    if !context.is_quiet {
-        print(|out| write_text(&done, dry_run, out)).unwrap_or_else(|error| error!("{error}"));
-    }
+    context
+        .say(|out| write_text(&done, dry_run, out))
+        .unwrap_or_else(|error| error!("{error}"));
     target_failure(&done.targets).map_or(Ok(()), |error| Err(error.into()))
 }
 

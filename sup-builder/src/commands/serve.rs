@@ -16,7 +16,7 @@ use super::every;
 use super::runs::Runs;
 use super::sync_output::SyncOutput;
 use super::watch::supervisor::Supervisor;
-use crate::context::{Context, print};
+use crate::context::Context;
 use crate::error::Error;
 use crate::signals;
 
@@ -59,9 +59,7 @@ fn serve(
     };
     let url = server::start(settings, open, pushes.clone())?;
     Supervisor::start().ready();
-    if !context.is_quiet {
-        print(|out| writeln!(out, "listening on {url}"))?;
-    }
+    context.say(|out| writeln!(out, "listening on {url}"))?;
 
     // The last server may have died between a commit and its run.
     let mut retry = (!is_blank).then(Instant::now);

@@ -127,9 +127,7 @@ fn apply(
 fn first_sync(config: &Config, context: &Context) -> Result<(), Error> {
     let run = context.sync(config, Options::default())?;
     sync_output::warn_of(&run);
-    if !context.is_quiet {
-        print(|out| report::write_text(&run, false, out))?;
-    }
+    context.say(|out| report::write_text(&run, false, out))?;
     Ok(run.into_result()?)
 }
 

@@ -107,10 +107,7 @@ fn reset_and_log(part: Part, context: &Context) -> Result<(), Error> {
         (context.engine).log_command(&writer, Cause::StateReset, remarks, &[]);
     }
     let done = done.as_deref().unwrap_or("There was nothing to reset.");
-    print(|out| match context.is_quiet {
-        true => Ok(()),
-        false => writeln!(out, "{done}"),
-    })
+    context.say(|out| writeln!(out, "{done}"))
 }
 
 fn forget_homes(owners: &[String], context: &Context) -> Result<(), Error> {
@@ -118,8 +115,11 @@ fn forget_homes(owners: &[String], context: &Context) -> Result<(), Error> {
     let homes = key_files::forget(owners, &context.store, &writer)?;
     let remarks = Vec::from_iter(homes.iter().map(|it| format!("forgot {}", Printable(it))));
     (context.engine).log_command(&writer, Cause::StateForgetHome, remarks, &[]);
-    let mut homes = homes.iter().filter(|_| !context.is_quiet);
-    print(|out| homes.try_for_each(|home| writeln!(out, "Forgot {}.", Printable(home))))
+    context.say(|out| {
+        homes
+            .iter()
+            .try_for_each(|home| writeln!(out, "Forgot {}.", Printable(home)))
+    })
 }
 
 fn list(store: &Store) -> Result<(), Error> {

@@ -2,7 +2,7 @@ use std::io::Write;
 
 use tracing::warn;
 
-use crate::context::{Context, print};
+use crate::context::Context;
 use crate::error::Error;
 use crate::report;
 
@@ -12,10 +12,7 @@ pub fn run(context: &Context) -> Result<(), Error> {
         let advice = "other users cannot enter the cache's folder, so nobody resolves for them. Run chmod 755 on it";
         warn!("{advice}");
     }
-    if context.is_quiet {
-        return Ok(());
-    }
-    print(|out| {
+    context.say(|out| {
         writeln!(
             out,
             "{} is sound: {counts}.",

@@ -75,11 +75,10 @@ pub enum Flaw {
 
 impl Applied {
     pub fn new(cluster: &str, serial: u64, digest: Option<Digest>) -> Self {
-        let hex = |it: Digest| it.0.iter().map(|byte| format!("{byte:02x}")).collect();
         Self {
             cluster: cluster.into(),
             serial,
-            digest: digest.map(hex),
+            digest: digest.map(|it| it.hex()),
         }
     }
 }

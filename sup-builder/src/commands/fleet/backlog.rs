@@ -37,9 +37,7 @@ impl Backlog {
             _ if is_unread => Some("a sync is still reading the source. Wait for longer".into()),
             _ => None,
         };
-        let has_failed = record
-            .last_run
-            .is_some_and(|it| ["failed", "stopped-by-strict"].contains(&it.result.as_str()));
+        let has_failed = record.last_run.is_some_and(|it| it.has_failed());
         let caution = match store.hold()? {
             Some(_) => Some("a rollback holds"),
             None => has_failed.then_some("the last sync failed"),

@@ -17,7 +17,7 @@ use sup_policy::audit::Cause;
 use sup_store::Store;
 
 use crate::config::Config;
-use crate::context::{Context, parse_duration, print, print_json};
+use crate::context::{Context, parse_duration, print_json};
 use crate::error::Error;
 use crate::why::{Why, as_remark};
 use backlog::Backlog;
@@ -85,10 +85,7 @@ pub fn await_overrides(patience: Duration, context: &Context) -> Result<(), Erro
 
 fn show(summary: &Summary<'_>, context: &Context) -> Result<(), Error> {
     summary.warn();
-    print(|out| match context.is_quiet {
-        true => Ok(()),
-        false => summary.write_text(out),
-    })
+    context.say(|out| summary.write_text(out))
 }
 
 fn collector(config: &Config) -> Result<&Collector, Error> {
@@ -188,8 +185,5 @@ fn forget(nodes: &HostList, context: &Context) -> Result<(), Error> {
         HostList::compress(names.iter().map(|it| it.as_str()))
     );
     (context.engine).log_command(&writer, Cause::StateReset, vec![as_remark(&done)], &[]);
-    print(|out| match context.is_quiet {
-        true => Ok(()),
-        false => writeln!(out, "{done} The next receipt brings a new one."),
-    })
+    context.say(|out| writeln!(out, "{done} The next receipt brings a new one."))
 }

@@ -15,7 +15,6 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
 /// Wide, since a server that restarts loses all its nodes in the same instant.
 const JITTER: Jitter = Jitter::EitherWay(0.5);
-const MOST_DOUBLINGS: usize = 8;
 
 /// Of several watches, each is listened to for so long in turn. None misses what happens meanwhile.
 const TURN: Duration = Duration::from_millis(100);
@@ -106,9 +105,9 @@ impl<'a> Listener<'a> {
                 if (self.works_since).is_some_and(|it| it.elapsed() > LONGEST_PAUSE) {
                     self.breaks = 0;
                 }
-                let mut pauses = Backoff::doubling(FIRST_PAUSE, LONGEST_PAUSE, JITTER).delays();
-                self.connect_again(pauses.nth(self.breaks).unwrap_or(LONGEST_PAUSE));
-                self.breaks = MOST_DOUBLINGS.min(self.breaks + 1);
+                let pauses = Backoff::doubling(FIRST_PAUSE, LONGEST_PAUSE, JITTER);
+                self.connect_again(pauses.after(self.breaks));
+                self.breaks = self.breaks.saturating_add(1);
                 has_worked
             }
         }

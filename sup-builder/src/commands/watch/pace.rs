@@ -76,8 +76,7 @@ impl Pace {
 }
 
 fn jittered(first: Duration, doublings: usize) -> Duration {
-    let mut delays = Backoff::doubling(first, LONGEST_PAUSE, JITTER).delays();
-    delays.nth(doublings.min(16)).unwrap_or(LONGEST_PAUSE)
+    Backoff::doubling(first, LONGEST_PAUSE, JITTER).after(doublings)
 }
 
 #[cfg(test)]

@@ -34,7 +34,6 @@ pub use settings::EventKeys;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-const MOST_DOUBLINGS: usize = 10;
 /// `sync --watch` syncs so often by itself. A link that has lasted so long counts as sound.
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -159,10 +158,9 @@ impl State {
                  false ends this warning"
             );
         }
-        let mut pauses =
-            Backoff::doubling(FIRST_PAUSE, LONGEST_PAUSE, Jitter::EitherWay(0.5)).delays();
-        self.due = Some(Instant::now() + pauses.nth(self.failures).unwrap_or(LONGEST_PAUSE));
-        self.failures = MOST_DOUBLINGS.min(self.failures + 1);
+        let pauses = Backoff::doubling(FIRST_PAUSE, LONGEST_PAUSE, Jitter::EitherWay(0.5));
+        self.due = Some(Instant::now() + pauses.after(self.failures));
+        self.failures = self.failures.saturating_add(1);
     }
 }
 
