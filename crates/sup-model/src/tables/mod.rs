@@ -91,7 +91,12 @@ impl<'a> Tables<&'a [u8]> {
     pub fn checked(self) -> Result<Tables, TableError> {
         let mut all = Tables::default();
         for table in Table::ALL {
-            self.describe(table)?;
+            match table {
+                Table::Subids => self.rows::<subids::SubidRange>().map(drop),
+                Table::Automount => self.rows::<automount::Mount>().map(drop),
+                Table::SudoRules => self.rows::<sudo_rules::SudoRule>().map(drop),
+                Table::HostRules => self.rows::<host_rules::HostRule>().map(drop),
+            }?;
             all.push(table, self.encoded(table))?;
         }
         Ok(all)
