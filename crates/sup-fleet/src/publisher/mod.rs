@@ -2,9 +2,8 @@
 
 mod archive;
 mod chain;
-mod group_warnings;
 mod in_place;
-mod override_warnings;
+mod released_nodes;
 mod signing;
 pub mod succession;
 mod unrevoked;
@@ -18,9 +17,7 @@ use sup_engine::{
     Live, Observation, Occasion, Scope, Target, TargetError, TargetKind, TargetReport, losers,
 };
 use sup_io::failure::Failure;
-use sup_io::text::some_of;
-use sup_model::checked::Moment;
-use sup_model::directory::{Directory, Standing};
+use sup_model::directory::Directory;
 use sup_model::encoding::Bulletin;
 use sup_model::overrides::{Override, Overrides};
 use sup_net::runtime::OnShutdown;
@@ -65,9 +62,6 @@ sup_config::keys! {
         transport: TransportKeys as group,
     }
 }
-
-const PARKS_INSTEAD: &str = "a node of release 0.1.0 knows no others = \"resolve\", so it parks those \
-    who have no grant, without their groups. Upgrade any such node";
 
 pub struct Publisher {
     place: Place,
@@ -196,45 +190,6 @@ fn unsent_losses(next: &Directory, store: &Store) -> Vec<(String, String)> {
     losses.map(|(user, loss)| (user.into(), loss)).collect()
 }
 
-/// Warns, from the day before, of the accounts whose last hours a node of release 0.1.0 cuts off.
-fn early_ends(directory: &Directory) -> Option<String> {
-    let now = sup_engine::now();
-    let is_near = |end: Moment| end != end.midnight() && end.day() - now.day() <= 1;
-    let users = directory.users.iter();
-    let ending = users.filter(|it| it.expiry.is_some_and(is_near) && !it.is_parked_at(now));
-    let names = Vec::from_iter(ending.map(|it| it.name.as_str()));
-    (!names.is_empty()).then(|| {
-        format!(
-            "a node of release 0.1.0 knows only days, so it shuts out {} from the midnight (UTC) \
-             before their account ends. Upgrade any such node",
-            some_of(&names)
-        )
-    })
-}
-
-fn without_host_rules(access: &Access, directory: &Directory) -> Option<String> {
-    let (nowhere, barred) = (
-        access.whereabouts.barred(directory),
-        access.whereabouts.barred_somewhere(directory),
-    );
-    let users = barred
-        .iter()
-        .filter(|it| nowhere.binary_search(it).is_err());
-    let users = users.map(|&it| &directory.users[it as usize]);
-    let names = Vec::from_iter(
-        users
-            .filter(|it| it.standing == Standing::Active)
-            .map(|it| it.name.as_str()),
-    );
-    (!names.is_empty()).then(|| {
-        format!(
-            "a node of release 0.1.0 cannot apply host rules, so it shuts out {}, who may log in on \
-             some hosts only. Upgrade any such node",
-            some_of(&names)
-        )
-    })
-}
-
 impl Target for Publisher {
     fn name(&self) -> &'static str {
         KIND.name
@@ -250,13 +205,11 @@ impl Target for Publisher {
 
     fn apply(&self, live: Live<'_>, report: &mut TargetReport) -> Result<(), TargetError> {
         if let Some(fetched) = read_by(live) {
-            (report.warnings).extend(early_ends(fetched.directory));
-            (report.warnings).extend(group_warnings::of(fetched.directory, fetched.findings));
             let access = Access::of_defaults(&self.defaults)?;
-            (report.warnings).extend(without_host_rules(&access, fetched.directory));
-            if access.resolves_others() {
-                report.warnings.push(PARKS_INSTEAD.into());
-            }
+            let (directory, findings) = (fetched.directory, fetched.findings);
+            (report.warnings).extend(released_nodes::directory_warnings(
+                directory, findings, &access,
+            ));
         }
         let mut archive = Archive::load(live.store);
         let bulletin = archive.bulletin_for(live);

@@ -13,7 +13,7 @@ use sup_store::{Store, StoreError};
 
 use super::archive::{Archive, Content, read_by};
 use super::upload::Upload;
-use super::{Current, Publisher, override_warnings};
+use super::{Current, Publisher, released_nodes};
 use crate::header::Header;
 use crate::keys::SigningKey;
 
@@ -168,7 +168,9 @@ impl Publisher {
         report
             .changes
             .push(format!("{verb} {}, serial {serial}", self.place));
-        (report.warnings).extend(override_warnings::of(&outgoing.bulletin.overrides));
+        (report.warnings).extend(released_nodes::override_warnings(
+            &outgoing.bulletin.overrides,
+        ));
         Ok(())
     }
 
