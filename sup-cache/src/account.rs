@@ -46,11 +46,6 @@ impl Account {
         grant: Grant::Parked,
     };
 
-    /// Whether the user may log in for all of this day.
-    pub fn is_active_on(&self, day: i32) -> bool {
-        self.grant != Grant::Parked && self.expiry.is_none_or(|expiry| day < expiry)
-    }
-
     pub(crate) fn read(row: &AccountRow) -> Result<Self, Error> {
         let ([expiry, grant], _) = take_words(row)?;
         let expiry = i32::try_from(expiry).map_err(|_| Error::Damaged)?;

@@ -14,7 +14,7 @@ use sup_model::records::Projects;
 use sup_policy::admit::Admitted;
 use sup_policy::guard::Objection;
 use sup_policy::local_accounts::LocalAccounts;
-use sup_policy::plan::{Impact, Plan};
+use sup_policy::plan::Impact;
 use sup_store::{Ledger, StoreError, Transaction, Writer};
 
 use crate::baseline::Baseline;
@@ -85,7 +85,6 @@ impl FollowUp for () {}
 
 /// A candidate that the live cache agrees with.
 pub struct Settled<'a> {
-    pub plan: &'a Plan,
     pub findings: &'a [Finding],
     /// `None` if the last run's result was reused, and no target needs it.
     pub fetched: Option<Fetched<'a>>,

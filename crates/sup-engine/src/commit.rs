@@ -144,7 +144,6 @@ impl Committed<'_> {
         let settled = Settled {
             encoded,
             needs_hash: &needs_hash,
-            plan: self.approved.proposal().plan(),
             findings: &self.next.findings,
             fetched: self.next.fetched(),
             writer,
