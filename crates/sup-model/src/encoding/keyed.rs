@@ -17,6 +17,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::limits;
 use super::user_row::UserRow;
 use super::wire::{Cursor, put_number};
 
@@ -76,7 +77,7 @@ pub fn of(plain: &[u8]) -> Option<Vec<u8>> {
         groups,
     };
     (0..walk.cursor.number()?).try_for_each(|_| walk.group())?;
-    skip_other_fields(&mut walk.cursor)?;
+    walk.cursor = limits::skip_after_groups(walk.cursor)?;
     while !walk.cursor.is_at_end() {
         walk.addition()?;
     }
@@ -111,19 +112,6 @@ fn group_ids(mut cursor: Cursor<'_>) -> Option<Vec<u32>> {
         (0..2).try_for_each(|_| group.list(|gap| gap.number().map(drop)))
     })?;
     Some(ids)
-}
-
-/// Netgroups, refusals and lineage, which name no place.
-fn skip_other_fields(cursor: &mut Cursor<'_>) -> Option<()> {
-    let text = |it: &mut Cursor<'_>| it.bytes().map(drop);
-    cursor.list(|netgroup| {
-        text(netgroup)?;
-        netgroup.list(|triple| (0..3).try_for_each(|_| text(triple)))?;
-        netgroup.list(text)
-    })?;
-    (0..3).try_for_each(|_| cursor.list(text))?;
-    cursor.list(|pair| pair.number().and_then(|_| pair.number()).map(drop))?;
-    cursor.list(|released| released.number().and_then(|_| text(released)))
 }
 
 struct Walk<'a> {

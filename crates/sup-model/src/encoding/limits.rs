@@ -20,17 +20,17 @@ pub fn check(plain: &[u8], quota: Quota) -> Result<usize, DecodeError> {
     walk.records(|user| user.skip(UserRow::skip))?;
     walk.items(Cursor::bytes)?;
     walk.records(Walk::group)?;
-    walk.records(|netgroup| {
-        netgroup.skip(Cursor::bytes)?;
-        netgroup.items(|it| Some([it.bytes()?, it.bytes()?, it.bytes()?]))?;
-        netgroup.items(Cursor::bytes)
-    })?;
-    for _refused in ["users", "groups", "ambiguous groups"] {
-        walk.records(|name| name.skip(Cursor::bytes))?;
-    }
-    walk.records(|pair| pair.skip(|it| Some((it.number()?, it.number()?))))?;
-    walk.records(|released| released.skip(|it| Some((it.number()?, it.bytes()?))))?;
+    walk.after_groups()?;
     Ok(walk.cursor.at())
+}
+
+/// Past what follows the groups, up to the additions.
+pub fn skip_after_groups(cursor: Cursor<'_>) -> Option<Cursor<'_>> {
+    let mut walk = Walk {
+        cursor,
+        ..Walk::new(&[], Quota::AMPLE)
+    };
+    walk.after_groups().ok().map(|()| walk.cursor)
 }
 
 /// Each user's uid, and where in `plain` their standing is.
@@ -73,6 +73,20 @@ impl<'a> Walk<'a> {
         self.skip(|it| Some((it.bytes()?, it.skip_optional_number()?, it.number()?)))?;
         self.items(Cursor::number)?;
         self.items(Cursor::number)
+    }
+
+    /// Netgroups, refusals and lineage, which name no place.
+    fn after_groups(&mut self) -> Walked {
+        self.records(|netgroup| {
+            netgroup.skip(Cursor::bytes)?;
+            netgroup.items(|it| Some([it.bytes()?, it.bytes()?, it.bytes()?]))?;
+            netgroup.items(Cursor::bytes)
+        })?;
+        for _refused in ["users", "groups", "ambiguous groups"] {
+            self.records(|name| name.skip(Cursor::bytes))?;
+        }
+        self.records(|pair| pair.skip(|it| Some((it.number()?, it.number()?))))?;
+        self.records(|released| released.skip(|it| Some((it.number()?, it.bytes()?))))
     }
 
     fn take<T>(&mut self, read: impl Fn(&mut Cursor<'a>) -> Option<T>) -> Result<T, DecodeError> {
