@@ -46,9 +46,6 @@ pub fn examine(host: &Host<'_>, checks: &mut Checks) {
         let summary = format_args!("{} is in force, and agrees with the cache", sudoers::FILE.0);
         checks.check("sudo", summary, |checks| check_sudo(host, checks));
     }
-    if let Some((config, live)) = host.config.zip(host.live) {
-        sup_node::sudo_rules::examine(&config.node, live, checks);
-    }
 }
 
 fn check_sshd(host: &Host<'_>, checks: &mut Checks) -> Result<(), Failure> {

@@ -79,6 +79,10 @@ pub fn examine(context: &Context, max_age: Duration) -> Vec<Observation> {
     host_rules::examine(&host, &mut checks);
     accounts::examine(&host, &mut checks);
     let next = source::examine(&host, context, &mut checks);
+    if let Some((config, live)) = host.config.zip(host.live) {
+        let told = next.as_ref().map_or(&[][..], |it| &it.findings);
+        sup_node::sudo_rules::examine(&config.node, live, told, &mut checks);
+    }
     if let Some((config, live)) = host.config.zip(host.live).filter(|_| host.is_root) {
         let live = live.previewing(next.as_ref().and_then(Next::fetched));
         let cluster = config.setup().cluster_view(&overrides, store);

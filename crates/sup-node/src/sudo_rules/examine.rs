@@ -5,7 +5,7 @@ use std::path::Path;
 
 use sup_engine::{Checks, Live, Subject};
 use sup_io::text::Printable;
-use sup_model::findings::summaries;
+use sup_model::findings::{Finding, summaries};
 use sup_model::tables::Table;
 
 use super::wanted;
@@ -14,11 +14,12 @@ use crate::setup::{nsswitch, read};
 use crate::sudo;
 use crate::sudoers_file::OF_RULES as FILE;
 
-pub fn examine(settings: &NodeSettings, live: Live<'_>, checks: &mut Checks) {
+/// It leaves out what the check of the source has `told`.
+pub fn examine(settings: &NodeSettings, live: Live<'_>, told: &[Finding], checks: &mut Checks) {
     let summary = format_args!("{} is in force, and agrees with the cache", FILE.0);
     if settings.switches.sudo_rules || FILE.is_kept_by(live.store) {
         checks.check("sudo-rules", summary, |checks| {
-            check(settings, live, checks)
+            check(settings, live, told, checks)
         });
     }
 }
@@ -26,6 +27,7 @@ pub fn examine(settings: &NodeSettings, live: Live<'_>, checks: &mut Checks) {
 fn check(
     settings: &NodeSettings,
     live: Live<'_>,
+    told: &[Finding],
     checks: &mut Checks,
 ) -> Result<(), Box<dyn Error>> {
     let (file, run_sync) = (FILE.0, "Run `sup-builder sync`");
@@ -55,7 +57,7 @@ fn check(
             remedy,
         );
     }
-    (summaries(&wanted.findings).into_iter())
+    (summaries(&wanted::untold(&wanted, told)).into_iter())
         .for_each(|(what, remedy)| checks.warning(what, remedy));
     sudo::check_reads(FILE.path(), checks)?;
     let services = read(Path::new(nsswitch::FILE))?.unwrap_or_default();

@@ -8,7 +8,7 @@ use std::fs;
 
 use sup_engine::{Live, TargetReport};
 use sup_io::text::{counted, lossy};
-use sup_model::findings::{self, Finding};
+use sup_model::findings;
 use sup_policy::sudo_rules::{NOBODY, Written, rights};
 
 use crate::error::NodeError;
@@ -46,9 +46,7 @@ pub(crate) fn follow(
 fn rewrite(wanted: &Written, live: Live<'_>, report: &mut TargetReport) -> Result<(), NodeError> {
     if FILE.replace(&wanted.text, NodeError::RulesRejected, live)? {
         let told = live.fetched().map_or(&[][..], |it| it.findings);
-        let told = BTreeSet::from_iter(told.iter().map(|it| (&it.name, &it.problem)));
-        let is_new = |it: &&Finding| !told.contains(&(&it.name, &it.problem));
-        let new = Vec::from_iter(wanted.findings.iter().filter(is_new).cloned());
+        let new = wanted::untold(wanted, told);
         report.warnings.extend(findings::warnings(&new));
         let rules = BTreeSet::from_iter(wanted.lines.iter().map(|it| &it.rule));
         let rules = counted(rules.len(), "sudo rule");

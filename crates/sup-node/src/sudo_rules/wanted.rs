@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use sup_engine::Live;
 use sup_io::subprocess::find;
+use sup_model::findings::Finding;
 use sup_model::tables::sudo_rules::SudoRule;
 use sup_policy::sudo_rules::{Host, Local, Written, write};
 
@@ -68,6 +69,13 @@ pub fn rules(settings: &NodeSettings, live: Live<'_>) -> Result<Written, NodeErr
         }
         find_rejected(&new, &mut rejected);
     }
+}
+
+/// The findings that are this host's own. The read of the source has `told` those that hold anywhere.
+pub fn untold(wanted: &Written, told: &[Finding]) -> Vec<Finding> {
+    let told = BTreeSet::from_iter(told.iter().map(|it| (&it.name, &it.problem)));
+    let is_new = |it: &&Finding| !told.contains(&(&it.name, &it.problem));
+    wanted.findings.iter().filter(is_new).cloned().collect()
 }
 
 /// Some of `lines` are known to be.

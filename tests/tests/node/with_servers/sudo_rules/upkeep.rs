@@ -190,3 +190,20 @@ fn the_publishers_guard_stops_a_rule_that_makes_many_root() {
     publisher.builder(&["sync", "--force"]).run().succeeds();
     node.sync().succeeds().says("sudo rule wide");
 }
+
+#[test]
+fn doctor_names_a_flaw_once_on_the_host_that_reads_the_source() {
+    let rule = role("odd")
+        .with("sudoUser", "ann")
+        .with("sudoCommand", "/usr/bin/id")
+        .with("sudoOrder", "first");
+    let slapd = directory([Entry::user("ann", 20001), rule]);
+    let publisher = publisher(&slapd);
+    publisher.sync().succeeds();
+    let report = publisher
+        .builder(&["doctor"])
+        .run()
+        .says("sudo-rules: there is no")
+        .stdout;
+    assert_eq!(report.matches("is no number").count(), 1, "{report}");
+}
