@@ -4,7 +4,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Command;
 use std::thread;
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::loopback::{free_addresses, wait_until};
+use crate::process::Process;
 use crate::{Certificate, Outcome, Run, artifacts};
 
 /// May do everything.
@@ -21,8 +22,8 @@ pub const USERS: [&str; 3] = ["alice", "bob", "carol"];
 
 pub struct Kubernetes {
     // Dropped in this order: the server, its store, their files.
-    apiserver: Process,
-    etcd: Process,
+    apiserver: Server,
+    etcd: Server,
     url: String,
     authority: Certificate,
     _certificate: Certificate,
@@ -79,8 +80,8 @@ impl Kubernetes {
         apiserver.arg(certificate.key_path()).args(flags);
 
         let mut cluster = Self {
-            etcd: Process::start(etcd, dir, "etcd.log"),
-            apiserver: Process::start(apiserver, dir, "apiserver.log"),
+            etcd: Server::start(etcd, dir, "etcd.log"),
+            apiserver: Server::start(apiserver, dir, "apiserver.log"),
             url,
             authority,
             _certificate: certificate,
@@ -173,18 +174,18 @@ pub fn program(name: &str) -> PathBuf {
     path
 }
 
-struct Process {
-    child: Child,
+struct Server {
+    child: Process,
     log: PathBuf,
 }
 
-impl Process {
+impl Server {
     fn start(mut command: Command, dir: &Path, log: &str) -> Self {
         let log = dir.join(log);
         let file = File::create(&log).unwrap();
         command.env_clear().current_dir(dir);
         command.stdout(file.try_clone().unwrap()).stderr(file);
-        let child = command.spawn().unwrap();
+        let child = Process(command.spawn().unwrap());
         Self { child, log }
     }
 
@@ -192,11 +193,5 @@ impl Process {
         if let Some(status) = self.child.try_wait().unwrap() {
             panic!("{status}: {}", fs::read_to_string(&self.log).unwrap());
         }
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
     }
 }

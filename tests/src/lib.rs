@@ -18,6 +18,7 @@ mod namespace;
 mod nginx;
 mod nsscache;
 mod probe;
+mod process;
 pub mod rabbitmq;
 pub mod relay;
 pub mod released_state;

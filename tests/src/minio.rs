@@ -1,11 +1,12 @@
 //! A real S3 server on loopback, with one bucket.
 
 use std::io::Write;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::loopback::{free_addresses, wait_until};
+use crate::process::Process;
 use crate::{Outcome, Run, artifacts};
 
 pub const BUCKET: &str = "identities";
@@ -13,7 +14,7 @@ pub const KEY_ID: &str = "test-key";
 pub const SECRET: &str = "test-secret-value";
 
 pub struct Minio {
-    process: Child,
+    _process: Process,
     url: String,
     _folder: TempDir,
 }
@@ -40,7 +41,7 @@ impl Minio {
             .expect("run scripts/install-minio");
         let url = format!("http://{address}");
         let minio = Self {
-            process,
+            _process: Process(process),
             url,
             _folder,
         };
@@ -79,11 +80,5 @@ impl Minio {
             .args(["--data-binary", &format!("@{}", file.path().display())])
             .arg(format!("{}/{BUCKET}{path}", self.url))
             .run()
-    }
-}
-
-impl Drop for Minio {
-    fn drop(&mut self) {
-        let _ = (self.process.kill(), self.process.wait());
     }
 }

@@ -3,15 +3,16 @@
 use std::fs;
 use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 
 use tempfile::TempDir;
 
 use crate::debian::Package;
 use crate::loopback::{free_addresses, wait_until};
+use crate::process::Process;
 
 pub struct Nginx {
-    process: Child,
+    process: Process,
     address: SocketAddr,
     folder: TempDir,
 }
@@ -57,7 +58,7 @@ impl Nginx {
             .spawn()
             .unwrap();
         let nginx = Self {
-            process,
+            process: Process(process),
             address,
             folder,
         };
@@ -97,11 +98,5 @@ impl Nginx {
         wait_until("nginx has logged them", || self.exchanges().len() >= count);
         let exchanges = self.exchanges().into_iter().take(count);
         exchanges.map(|it| (it.status, it.body)).collect()
-    }
-}
-
-impl Drop for Nginx {
-    fn drop(&mut self) {
-        let _ = (self.process.kill(), self.process.wait());
     }
 }

@@ -3,15 +3,16 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 
 use sup_cache::file::LEASE_NANOS;
 
+use crate::process::Process;
 use crate::{Outcome, Site, artifacts};
 
 pub struct Probe {
     command: Command,
-    child: Child,
+    child: Process,
     answers: BufReader<ChildStdout>,
 }
 
@@ -40,7 +41,7 @@ impl Probe {
     pub fn spawn(mut command: Command) -> Self {
         command.stdin(Stdio::piped());
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap();
+        let mut child = Process(command.spawn().unwrap());
         let answers = BufReader::new(child.stdout.take().unwrap());
         Self {
             command,
@@ -138,12 +139,5 @@ impl Probe {
     pub fn open_descriptors(&self) -> usize {
         let descriptors = fs::read_dir(format!("/proc/{}/fd", self.id()));
         descriptors.unwrap().count()
-    }
-}
-
-impl Drop for Probe {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }

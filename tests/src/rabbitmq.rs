@@ -3,19 +3,20 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::process::{Child, Command};
+use std::process::Command;
 
 use serde_json::json;
 use tempfile::TempDir;
 
 use crate::loopback::{free_addresses, wait_until};
+use crate::process::Process;
 
 pub const VHOST: &str = "9a1b2c3d4e5f40718293a4b5c6d7e8f9";
 pub const LOGIN: &str = "5c6d7e8f90a14b2c8d3e4f5a6b7c8d9e";
 
 pub struct RabbitMq {
     /// The server, and a port mapper of its own.
-    processes: [Child; 2],
+    processes: [Process; 2],
     stomp: SocketAddr,
     web_stomp: SocketAddr,
     password: String,
@@ -77,7 +78,7 @@ impl RabbitMq {
             )
             .spawn();
         let mut broker = Self {
-            processes: [server.unwrap(), epmd],
+            processes: [server.unwrap(), epmd].map(Process),
             stomp,
             web_stomp,
             password: password.into(),
@@ -114,13 +115,5 @@ impl RabbitMq {
         stream.write_all(frames.as_bytes()).unwrap();
         let reply = BufReader::new(stream).split(0).nth(1).unwrap().unwrap();
         assert!(reply.trim_ascii().starts_with(b"RECEIPT"), "{reply:?}");
-    }
-}
-
-impl Drop for RabbitMq {
-    fn drop(&mut self) {
-        for process in &mut self.processes {
-            let _ = (process.kill(), process.wait());
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -10,13 +10,14 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::Site;
 use crate::loopback::wait_until;
+use crate::process::Process;
 
 /// Less than the pause after which `sync --watch` syncs without a reason.
 const WITHOUT_HEARTBEAT: Duration = Duration::from_secs(45);
 
 /// In the background, with both its streams in the site's file `output`. It is killed when dropped.
 pub struct Running {
-    child: Child,
+    child: Process,
     output: PathBuf,
 }
 
@@ -29,7 +30,7 @@ impl Running {
         let output = site.path("output");
         let file = File::create(&output).unwrap();
         let builder = builder.stdout(file.try_clone().unwrap()).stderr(file);
-        let child = builder.spawn().unwrap();
+        let child = Process(builder.spawn().unwrap());
         Self { child, output }
     }
 
@@ -63,12 +64,5 @@ impl Running {
     pub fn exit_status(mut self) -> Option<i32> {
         wait_until("it exits", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap().code()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Command;
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use super::{BASE, Entry};
 use crate::loopback::{free_addresses, wait_until};
+use crate::process::Process;
 use crate::{Certificate, Outcome, Run, artifacts};
 
 const KEY_SCHEMA: &str = "\
@@ -193,15 +194,6 @@ fn socket_uri(folder: &TempDir) -> String {
 
 fn log(folder: &TempDir) -> String {
     String::from_utf8_lossy(&fs::read(folder.path().join("log")).unwrap()).into()
-}
-
-struct Process(Child);
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
 }
 
 pub struct Slapd {

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -13,11 +13,12 @@ use tempfile::TempDir;
 use super::{POSIX_GROUP, POSIX_USER, TOKEN};
 use crate::artifacts;
 use crate::loopback::{free_addresses, wait_until};
+use crate::process::Process;
 
 const CORE: &str = "urn:ietf:params:scim:schemas:core:2.0";
 
 pub struct Scim2Server {
-    process: Child,
+    process: Process,
     address: SocketAddr,
     /// The server's own ids, by those that the test gave.
     ids: HashMap<String, String>,
@@ -49,7 +50,7 @@ impl Scim2Server {
                 .stderr(log)
                 .spawn();
             let mut server = Self {
-                process: process.unwrap(),
+                process: Process(process.unwrap()),
                 address,
                 ids: HashMap::new(),
                 folder,
@@ -122,13 +123,6 @@ impl Scim2Server {
 
     fn log(&self) -> String {
         fs::read_to_string(self.folder.path().join("log")).unwrap()
-    }
-}
-
-impl Drop for Scim2Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, ExitStatus};
+use std::process::ExitStatus;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -11,10 +11,11 @@ use serde_json::{Value, json};
 use super::TOKEN;
 use crate::Site;
 use crate::loopback::wait_until;
+use crate::process::Process;
 
 /// It is killed when this is dropped.
 pub struct Receiver {
-    process: Child,
+    process: Process,
     pub url: String,
 }
 
@@ -43,7 +44,7 @@ impl Site {
             .stdout(log.try_clone().unwrap())
             .stderr(log);
         let mut receiver = Receiver {
-            process: serve.spawn().unwrap(),
+            process: Process(serve.spawn().unwrap()),
             url: String::new(),
         };
         wait_until("serve listens", || {
@@ -86,13 +87,6 @@ impl Receiver {
     pub fn terminate(mut self) -> ExitStatus {
         kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
         self.process.wait().unwrap()
-    }
-}
-
-impl Drop for Receiver {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }
 
