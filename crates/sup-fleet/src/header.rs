@@ -33,7 +33,7 @@ impl Header {
         Self::sign_digest(stamp, Digest::of(body), body.len(), key)
     }
 
-    pub fn sign_digest(
+    pub(crate) fn sign_digest(
         stamp: Stamp,
         body_digest: Digest,
         body_len: usize,
@@ -75,7 +75,7 @@ impl Header {
         [&self.signed_bytes(), &self.signature.0, body].concat()
     }
 
-    pub fn body_start(&self) -> usize {
+    pub(crate) fn body_start(&self) -> usize {
         self.signed_bytes().len() + SIGNATURE_BYTES
     }
 
@@ -113,7 +113,7 @@ impl Header {
     }
 
     /// Whether it is as its own key signed it, whoever holds that.
-    pub fn is_intact(&self) -> bool {
+    pub(crate) fn is_intact(&self) -> bool {
         self.key.has_signed(&self.signed_bytes(), &self.signature.0)
     }
 

@@ -84,7 +84,7 @@ impl Translation {
     }
 
     /// Puts a secret where `<stem>_file` would name it.
-    pub fn set_secret(&mut self, stem: &str, from: &Opt) {
+    pub(crate) fn set_secret(&mut self, stem: &str, from: &Opt) {
         let node = Node::Secret(Revealed::new(&from.value));
         insert(
             &mut self.table,
@@ -108,7 +108,7 @@ impl Translation {
     }
 
     /// Stands in for a source that SUP lacks, so that the rest still loads.
-    pub fn lack_source(&mut self, about: &Opt, text: &str) {
+    pub(crate) fn lack_source(&mut self, about: &Opt, text: &str) {
         self.remark(
             Weight::AccessGap,
             about,

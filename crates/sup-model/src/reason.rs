@@ -10,7 +10,7 @@ use crate::origin::Origin;
 
 pub const MOST_REASONS: usize = 5000;
 /// Of the strings of one reason together.
-pub const MOST_REASON_BYTES: usize = 2048;
+pub(crate) const MOST_REASON_BYTES: usize = 2048;
 
 /// Words, so that a node can show a reason that its own release does not know.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

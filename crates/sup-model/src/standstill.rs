@@ -40,7 +40,7 @@ impl Cause {
     }
 
     /// A later release's is a failure like any other.
-    pub fn of_word(word: &str) -> Self {
+    pub(crate) fn of_word(word: &str) -> Self {
         let mut known = [Self::Guard, Self::Hold, Self::Source, Self::Strict].into_iter();
         known.find(|it| it.word() == word).unwrap_or(Self::Failed)
     }

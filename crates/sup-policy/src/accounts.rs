@@ -279,7 +279,7 @@ impl Accounts {
         !names.is_empty() && (has(name) || has(self.spelling.short(name)))
     }
 
-    pub fn check_id(&self, field: IdField, id: u32) -> Result<(), Problem> {
+    pub(crate) fn check_id(&self, field: IdField, id: u32) -> Result<(), Problem> {
         let (min_id, max_id) = (self.min_id, self.max_id);
         let is_excepted = || match field {
             IdField::Uid => self.allow_uids.contains(&id),

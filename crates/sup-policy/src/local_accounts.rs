@@ -159,7 +159,7 @@ impl LocalAccounts {
         self.is_free_group_name(name) && !self.has_id(IdField::Gid, gid)
     }
 
-    pub fn is_free_group_name(&self, name: &str) -> bool {
+    pub(crate) fn is_free_group_name(&self, name: &str) -> bool {
         !is_privileged_group(name) && self.groups.named(name).is_none()
     }
 

@@ -81,7 +81,7 @@ impl HostKey {
     }
 
     /// As in a `.pub` file.
-    pub fn public_line(&self) -> String {
+    pub(crate) fn public_line(&self) -> String {
         (PublicKey::from(self.public.clone()).to_openssh()).unwrap_or_default()
     }
 

@@ -43,7 +43,7 @@ impl<'a> Ask<'a> {
         }
     }
 
-    pub fn without_condition(self) -> Self {
+    pub(crate) fn without_condition(self) -> Self {
         match self {
             Self::Start(_) => Self::Start(None),
             Self::Head(_) => Self::Head(None),

@@ -76,7 +76,7 @@ impl GroupName {
     }
 
     /// `gid-5001`, and then `gid-5001-2` and on.
-    pub fn of_gid(gid: Gid, number: u32) -> Self {
+    pub(crate) fn of_gid(gid: Gid, number: u32) -> Self {
         Self(Text::from(match number {
             1 => format!("gid-{}", gid.get()),
             _ => format!("gid-{}-{number}", gid.get()),

@@ -57,7 +57,7 @@ impl HttpUrl {
     }
 
     /// `None` for an IP address, or if a host name cannot hold `name` as it is.
-    pub fn with_subdomain(&self, name: &str) -> Option<Self> {
+    pub(crate) fn with_subdomain(&self, name: &str) -> Option<Self> {
         let (mut url, host) = (self.0.clone(), format!("{name}.{}", self.0.domain()?));
         url.set_host(Some(&host)).ok()?;
         (url.host_str() == Some(&host)).then_some(Self(url))

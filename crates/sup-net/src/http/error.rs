@@ -147,7 +147,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    pub fn in_transit(error: reqwest::Error, timeout: Duration) -> Self {
+    pub(crate) fn in_transit(error: reqwest::Error, timeout: Duration) -> Self {
         let is_https = error.url().is_some_and(|url| url.scheme() == "https");
         let error = error.without_url();
         let causes = iter::successors(Some::<&dyn StdError>(&error), |&error| error.source());

@@ -141,7 +141,7 @@ impl<'a> Request<'a> {
     }
 
     /// For an address that means something only from this host.
-    pub fn past_any_proxy(mut self) -> Self {
+    pub(crate) fn past_any_proxy(mut self) -> Self {
         self.shuns_proxies = true;
         self
     }

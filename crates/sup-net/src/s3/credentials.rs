@@ -72,7 +72,7 @@ impl Credentials {
     }
 
     /// A command that runs without the service's variables cannot tell whether there is one.
-    pub fn may_have_issuer(&self) -> bool {
+    pub(crate) fn may_have_issuer(&self) -> bool {
         match self {
             Self::Configured { .. } => false,
             Self::Ambient(_) => from_variables().is_none(),

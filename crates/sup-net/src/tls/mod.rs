@@ -78,7 +78,7 @@ impl Tls {
         })
     }
 
-    pub fn client_config(&self) -> Result<ClientConfig, ConfigError> {
+    pub(crate) fn client_config(&self) -> Result<ClientConfig, ConfigError> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions()

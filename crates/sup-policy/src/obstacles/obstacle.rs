@@ -40,7 +40,7 @@ impl Told {
         }
     }
 
-    pub fn by_publisher(reason: &Reason) -> Self {
+    pub(crate) fn by_publisher(reason: &Reason) -> Self {
         let on_one_line = |text: &str| text.replace(char::is_control, " ");
         Self {
             cause: reason.cause.clone(),

@@ -21,7 +21,7 @@ pub enum Identity {
 }
 
 impl Identity {
-    pub fn of_user(user: &RawUser, shared_uids: &HashSet<u32>) -> Self {
+    pub(crate) fn of_user(user: &RawUser, shared_uids: &HashSet<u32>) -> Self {
         let uid = user.uid.number().filter(|it| !shared_uids.contains(it));
         (user.stable_id.clone().map(Self::User))
             .or(uid.map(Self::Uid))

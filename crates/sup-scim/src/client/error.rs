@@ -74,7 +74,7 @@ pub enum Fault {
 
 impl Fault {
     /// Some servers and gateways send an error with status 200, even beside an empty list.
-    pub fn in_reply(reply: &Value) -> Option<Self> {
+    pub(crate) fn in_reply(reply: &Value) -> Option<Self> {
         let has = |key| json::field(reply, key).is_some();
         let status = json::text_field(reply, "status").and_then(|it| it.parse::<u16>().ok());
         let mut schemas = json::list_field(reply, "schemas")

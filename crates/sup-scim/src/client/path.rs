@@ -15,7 +15,7 @@ impl Path {
     }
 
     /// The rest of a path that leads into `members`. A single key is meant to.
-    pub fn within_member(&self) -> Option<Self> {
+    pub(crate) fn within_member(&self) -> Option<Self> {
         match &self.0[..] {
             [first, rest @ ..] if first.eq_ignore_ascii_case("members") => Some(Self(rest.into())),
             [_] => Some(self.clone()),

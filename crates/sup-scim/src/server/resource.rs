@@ -61,7 +61,7 @@ impl Resource {
 }
 
 /// Of a stored resource.
-pub fn is_inactive(resource: &Value) -> bool {
+pub(crate) fn is_inactive(resource: &Value) -> bool {
     matches!(
         resource.get("active"),
         Some(Value::Bool(false) | Value::Null)

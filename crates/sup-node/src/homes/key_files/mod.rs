@@ -87,7 +87,7 @@ impl<'a> KeyFiles<'a> {
     }
 
     /// Whoever is new to the cache has been given no key yet, whatever a lost record said.
-    pub fn note_newcomers(&mut self, plan: &Plan) {
+    pub(crate) fn note_newcomers(&mut self, plan: &Plan) {
         if self.is_unsaved && !self.record.homes.is_empty() {
             let uids = BTreeSet::from_iter(plan.users.added.iter().filter_map(|it| it.id));
             let homes = self.record.homes.iter_mut();
@@ -96,7 +96,7 @@ impl<'a> KeyFiles<'a> {
     }
 
     /// A change of method takes no key away until `setup` has made the other one work.
-    pub fn note_setup(&mut self) {
+    pub(crate) fn note_setup(&mut self) {
         let record = &mut self.record;
         let next = (self.wanted.ssh_keys == Some(KeyMethod::File), false);
         self.is_unsaved |= (record.is_method, record.only_revokes) != next;

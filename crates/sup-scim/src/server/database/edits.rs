@@ -67,7 +67,7 @@ impl Edits {
         self.0.iter().all(creates)
     }
 
-    pub fn only_change_a_user(&self) -> bool {
+    pub(crate) fn only_change_a_user(&self) -> bool {
         matches!(&self.0[..], [it] if it.kind == Kind::User && it.row.is_some())
     }
 

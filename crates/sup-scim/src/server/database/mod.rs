@@ -137,12 +137,12 @@ impl Database {
     }
 
     /// Differs after each push, and can be had without opening the database.
-    pub fn last_acknowledgement(store: &Store) -> Option<Vec<u8>> {
+    pub(crate) fn last_acknowledgement(store: &Store) -> Option<Vec<u8>> {
         Acknowledged::beside(&Self::path(store)).bytes().ok()
     }
 
     /// From now on it counts as whole.
-    pub fn accept_as_it_is(&self) -> Result<(), ServerError> {
+    pub(crate) fn accept_as_it_is(&self) -> Result<(), ServerError> {
         let accept = || {
             Tally::add_to(&self.connection)?;
             Ok(Tally::accept(&self.connection, self.acknowledged.read()?)?)

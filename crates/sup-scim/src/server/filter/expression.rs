@@ -174,7 +174,7 @@ impl Path {
         }
     }
 
-    pub fn starts_with_any(&self, names: &[&str]) -> bool {
+    pub(crate) fn starts_with_any(&self, names: &[&str]) -> bool {
         let first = self.keys.first();
         first.is_some_and(|key| names.iter().any(|name| name.eq_ignore_ascii_case(key)))
     }
@@ -184,7 +184,7 @@ impl Path {
     }
 
     /// The [`equality_key`] of each value that it leads to.
-    pub fn equality_keys(&self, resource: &Value, work: &Work) -> Result<Vec<String>, Problem> {
+    pub(crate) fn equality_keys(&self, resource: &Value, work: &Work) -> Result<Vec<String>, Problem> {
         let mut keys = Vec::new();
         for value in self.values(resource, work)? {
             keys.extend(comparable(value, work)?.1.as_deref().map(equality_key));
