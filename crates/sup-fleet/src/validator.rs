@@ -1,5 +1,8 @@
 //! What a place calls one version of its snapshot, and when that may fail to tell two apart.
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use serde::{Deserialize, Serialize};
@@ -42,6 +45,17 @@ impl Validator {
     pub fn is_belied_by(&self, modified: Option<&str>) -> bool {
         matches!((self, modified), (Self::Date(own), Some(given)) if own != given)
     }
+}
+
+/// It differs after any write, and for any file that takes this one's place.
+pub fn tag_of_file(it: &Metadata) -> String {
+    format!(
+        "{}-{}-{}.{}",
+        it.ino(),
+        it.len(),
+        it.ctime(),
+        it.ctime_nsec()
+    )
 }
 
 fn second_of(date: &str) -> Option<i64> {

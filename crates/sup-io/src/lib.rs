@@ -25,6 +25,7 @@ pub mod parallel;
 pub mod quota;
 pub mod selinux;
 pub mod size;
+pub mod ssh_pattern;
 pub mod subprocess;
 pub mod text;
 pub mod writers;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use glob::Pattern;
 use sup_engine::Live;
+use sup_io::ssh_pattern::fits;
 use sup_io::subprocess::{Program, ProgramError};
 use sup_node::KeyMethod;
 use sup_node::setup::sshd::{self, Effective};
@@ -81,23 +81,13 @@ fn is_on(all: &[Effective], keyword: &str) -> bool {
 
 /// A pattern with a host lets them in from somewhere, and keeps them out only from there.
 fn refusal(noun: &str, names: &[&str], values: impl Fn(&str) -> Vec<String>) -> Option<String> {
-    let matches = |pattern: &str| {
-        let escaped = Pattern::escape(pattern)
-            .replace("[*]", "*")
-            .replace("[?]", "?");
-        Pattern::new(&escaped)
-            .map(|it| names.iter().any(|name| it.matches(name)))
-            .ok()
-    };
+    let matches = |pattern: &str| names.iter().any(|name| fits(pattern, name));
     let host_of = |pattern: &String| pattern.rfind('@').filter(|_| noun == "Users");
     let denied = values(&format!("Deny{noun}"));
-    if let Some(pattern) =
-        (denied.iter()).find(|it| host_of(it).is_none() && matches(it) == Some(true))
-    {
+    if let Some(pattern) = (denied.iter()).find(|it| host_of(it).is_none() && matches(it)) {
         return Some(format!("Deny{noun} {pattern}"));
     }
     let allowed = values(&format!("Allow{noun}"));
-    let is_left_out =
-        (allowed.iter()).all(|it| matches(&it[..host_of(it).unwrap_or(it.len())]) == Some(false));
+    let is_left_out = (allowed.iter()).all(|it| !matches(&it[..host_of(it).unwrap_or(it.len())]));
     (is_left_out && !allowed.is_empty()).then(|| format!("Allow{noun} {}", allowed.join(" ")))
 }

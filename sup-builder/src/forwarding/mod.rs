@@ -10,10 +10,10 @@ mod settings;
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use sup_io::atomic_file::overwrite_open;
 use sup_store::Store;
 use tracing::warn;
 
@@ -101,9 +101,7 @@ fn forward_with(
     }
     if sent != before || bytes.is_empty() {
         // In place, which keeps the lock and needs no free space.
-        let json = serde_json::to_vec(&sent)?;
-        file.write_all_at(&json, 0)?;
-        file.set_len(json.len() as u64)?;
+        overwrite_open(&file, &serde_json::to_vec(&sent)?)?;
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ use ssh_key::certificate::CertType;
 use ssh_key::encoding::Encode;
 use ssh_key::public::KeyData;
 use ssh_key::{Certificate, PublicKey};
+use sup_io::ssh_pattern::fits;
 use sup_io::text::content_lines;
 
 use super::node_name::NodeName;
@@ -250,21 +251,6 @@ impl Hosts {
 
 fn split_domain(name: &str) -> (&str, Option<&str>) {
     (name.split_once('.')).map_or((name, None), |(short, domain)| (short, Some(domain)))
-}
-
-/// With `*` and `?`. After a mismatch, only the last star need take one character more.
-fn fits(pattern: &str, name: &str) -> bool {
-    let (mut pattern, mut name) = (pattern.as_bytes(), name.as_bytes());
-    let mut star: Option<(&[u8], &[u8])> = None;
-    loop {
-        (pattern, name) = match (pattern, name, star) {
-            ([b'*', rest @ ..], ..) => *star.insert((rest, name)),
-            ([], [], _) => return true,
-            ([own, rest @ ..], [next, tail @ ..], _) if own == next || *own == b'?' => (rest, tail),
-            (_, _, Some((rest, [_, tail @ ..]))) => *star.insert((rest, tail)),
-            _ => return false,
-        };
-    }
 }
 
 #[cfg(test)]

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,6 +26,7 @@ use url::Url;
 
 use crate::place::Place;
 use crate::transport::Transport;
+use crate::validator::tag_of_file;
 
 const LARGEST_LETTER: ByteSize = ByteSize::kibibytes(16);
 const MOST_LISTED: usize = 1_000_000;
@@ -275,13 +275,7 @@ fn read(path: &Path, known: Option<&str>) -> Letter {
         if !it.is_file() || it.len() > most {
             return Ok(Letter::Unreadable(NO_SMALL_FILE.into()));
         }
-        let tag = format!(
-            "{}-{}-{}.{}",
-            it.ino(),
-            it.len(),
-            it.ctime(),
-            it.ctime_nsec()
-        );
+        let tag = tag_of_file(&it);
         if known == Some(&tag) {
             return Ok(Letter::Unchanged);
         }

@@ -1,7 +1,7 @@
 //! A node's side: when a receipt is due, and writing it.
 
 use std::fs::File;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fs, io};
@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sup_config::{ConfigError, FilePath, Lazy};
 use sup_engine::Digest;
+use sup_io::atomic_file::overwrite_open;
 use sup_io::failure::Failure;
 use sup_store::Store;
 
@@ -180,11 +181,8 @@ impl Sent {
     fn update(store: &Store, change: impl FnOnce(&mut Self)) {
         let mut sent = Self::load(store);
         change(&mut sent);
-        let _ = Self::open(store).and_then(|file| {
-            let json = serde_json::to_vec(&sent)?;
-            file.write_all_at(&json, 0)?;
-            file.set_len(json.len() as u64)
-        });
+        let _ =
+            Self::open(store).and_then(|file| overwrite_open(&file, &serde_json::to_vec(&sent)?));
     }
 }
 

@@ -1,8 +1,7 @@
 //! A snapshot as a file, which may be on NFS or in the folder of a web server.
 
-use std::fs::{File, Metadata, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, Read};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -12,7 +11,7 @@ use sup_io::size::ByteSize;
 
 use super::ask::{Ask, Download, Replacing};
 use crate::error::{Flaw, SnapshotError};
-use crate::validator::Validator;
+use crate::validator::{Validator, tag_of_file};
 
 /// A serial is a second ahead of the clock, and a node relies on a date once it is two seconds old.
 const BACKDATING: u64 = 3;
@@ -26,7 +25,7 @@ pub fn read(path: &Path, ask: Ask<'_>, limit: ByteSize) -> Result<Download, Snap
         return Ok(Download::Missing);
     };
     let metadata = file.metadata().map_err(failed)?;
-    let (validator, size) = (Some(validator_of(&metadata)), metadata.len());
+    let (validator, size) = (Some(Validator::Tag(tag_of_file(&metadata))), metadata.len());
     if ask.known() == validator.as_ref() {
         return Ok(Download::Unchanged);
     }
@@ -77,16 +76,6 @@ pub fn write(
         .commit()
         .and_then(|()| folder.sync_all())
         .map_err(failed)
-}
-
-fn validator_of(file: &Metadata) -> Validator {
-    Validator::Tag(format!(
-        "{}-{}-{}.{}",
-        file.ino(),
-        file.len(),
-        file.ctime(),
-        file.ctime_nsec()
-    ))
 }
 
 /// A web server tells versions apart by their time in whole seconds, so each gets a later one. The

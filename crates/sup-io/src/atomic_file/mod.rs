@@ -6,7 +6,7 @@ mod shared;
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::Mode;
@@ -130,10 +130,15 @@ impl Drop for Draft {
 /// The last resort for a file that cannot be replaced, as on a full disk: it uses the blocks that
 /// the file has. The file is never empty in between, but a reader may meet half of each version.
 pub fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = File::options().write(true).open(path)?;
-    file.write_all(bytes)?;
-    file.set_len(bytes.len() as u64)?;
+    let file = File::options().write(true).open(path)?;
+    overwrite_open(&file, bytes)?;
     file.sync_all()
+}
+
+/// As `overwrite`, without the fsync. A lock on the file stays.
+pub fn overwrite_open(file: &File, bytes: &[u8]) -> io::Result<()> {
+    file.write_all_at(bytes, 0)?;
+    file.set_len(bytes.len() as u64)
 }
 
 pub fn remove_if_there(path: &Path) -> io::Result<()> {

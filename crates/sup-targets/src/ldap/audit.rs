@@ -9,7 +9,7 @@ use super::lists::List;
 use super::matching::Match;
 use super::ownership::DESCRIPTION;
 use super::pass::Pass;
-use super::tree::{Class, KEYS, MEMBER_ATTRIBUTES, Node, Place, Tag};
+use super::tree::{Class, KEYS, MEMBER_ATTRIBUTES, Node, Place};
 use super::{locks, passwords};
 use crate::leftovers::Leftovers;
 
@@ -130,11 +130,7 @@ impl Pass<'_> {
     fn audit_lists(&self, accounts: &Accounts, leftovers: &mut Leftovers) {
         let mut audit = |list: List<'_>, belongs: &dyn Fn(usize) -> bool, cause: Option<&str>| {
             for value in self.tree[list.place].values(list.attribute) {
-                let tag = match list.is_of_names() {
-                    true => Tag::name(Class::Account, value),
-                    false => Tag::dn(value),
-                };
-                for place in self.tree.with(&tag) {
+                for place in self.tree.with(&list.tag_of(value)) {
                     if let Some(&person) = accounts.get(place)
                         && !(self.active(person).is_some() && person.is_some_and(belongs))
                     {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use sup_net::ldap::{Edit, Fault, dn};
 
 use super::pass::Pass;
-use super::tree::{Class, Node, Place};
+use super::tree::{Class, Node, Place, Tag};
 
 /// slapd drops a connection whose request is larger than a few megabytes.
 const MOST_VALUES_AT_ONCE: usize = 5000;
@@ -28,6 +28,14 @@ impl List<'_> {
         match self.is_of_names() {
             true => node.name(class).into(),
             false => node.dn.clone(),
+        }
+    }
+
+    /// What finds the account that one of its values refers to.
+    pub fn tag_of(self, value: &str) -> Tag {
+        match self.is_of_names() {
+            true => Tag::name(Class::Account, value),
+            false => Tag::dn(value),
         }
     }
 

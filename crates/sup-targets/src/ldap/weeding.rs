@@ -8,7 +8,7 @@ use sup_net::ldap::{Edit, Fault};
 use super::lists::List;
 use super::ownership::DESCRIPTION;
 use super::pass::Pass;
-use super::tree::{Class, Place, Tag};
+use super::tree::{Class, Place};
 
 impl Pass<'_> {
     pub async fn weed(&mut self, list: List<'_>, members: &[usize]) -> Result<(), Fault> {
@@ -28,11 +28,7 @@ impl Pass<'_> {
             HashSet::<_>::from_iter(active.filter_map(|it| self.matching.matches[*it].own()));
         let (mut stale, mut locked) = (HashSet::new(), BTreeSet::new());
         for value in group.values(list.attribute) {
-            let tag = match list.is_of_names() {
-                true => Tag::name(Class::Account, value),
-                false => Tag::dn(value),
-            };
-            for place in self.tree.with(&tag) {
+            for place in self.tree.with(&list.tag_of(value)) {
                 if ownership.key(&self.tree[*place], Class::Account).is_some()
                     && !members.contains(place)
                 {

@@ -184,7 +184,11 @@ impl Path {
     }
 
     /// The [`equality_key`] of each value that it leads to.
-    pub(crate) fn equality_keys(&self, resource: &Value, work: &Work) -> Result<Vec<String>, Problem> {
+    pub(crate) fn equality_keys(
+        &self,
+        resource: &Value,
+        work: &Work,
+    ) -> Result<Vec<String>, Problem> {
         let mut keys = Vec::new();
         for value in self.values(resource, work)? {
             keys.extend(comparable(value, work)?.1.as_deref().map(equality_key));
