@@ -16,4 +16,5 @@ pub mod http;
 pub mod ldap;
 pub mod maps;
 pub mod s3;
+mod served_maps;
 pub mod waldur;

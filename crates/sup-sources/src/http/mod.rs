@@ -2,7 +2,6 @@
 
 mod download;
 mod shadow_ending;
-pub(super) mod version;
 
 use std::time::Duration;
 
@@ -13,7 +12,6 @@ use sup_config::{ConfigError, Keys as _, PollKeys, QuotaKeys};
 use sup_engine::{Context, Poll, Progress, Shutdown, Source, SourceKind, Watch};
 use sup_io::failure::Failure;
 use sup_io::quota::Quota;
-use sup_io::size::ByteSize;
 use sup_model::map_format::Map;
 use sup_model::records::RawRecords;
 use sup_net::http::{ClientKeys, ClientSettings, HttpUrl, Request};
@@ -22,8 +20,8 @@ use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading, Steadiness};
 use sup_store::Store;
 
-use crate::cursor;
 use crate::maps::{MapError, MapReader, MapText, last_member};
+use crate::served_maps::{self, Asker, MAP_SIZE, POLL, named};
 use download::{Download, SEND_A_LENGTH};
 use shadow_ending::ShadowEnding;
 
@@ -56,26 +54,13 @@ sup_config::keys! {
     }
 }
 
-/// For a whole map, which is larger than a page of an API.
-pub(super) const MAP_SIZE: ByteSize = ByteSize::mebibytes(256);
-pub(super) const POLL: Duration = Duration::from_secs(10);
-
 struct Http {
     urls: Vec<(Map, HttpUrl)>,
     password_hashes: bool,
     client: ClientSettings,
     quota: Quota,
     poll: Duration,
-    asker: version::Asker,
-}
-
-/// The maps that have a place.
-pub(super) fn named<T>(places: impl IntoIterator<Item = (Map, Option<T>)>) -> Vec<(Map, T)> {
-    Vec::from_iter(
-        places
-            .into_iter()
-            .filter_map(|(map, place)| Some((map, place?))),
-    )
+    asker: Asker,
 }
 
 impl Http {
@@ -93,7 +78,7 @@ impl Http {
             password_hashes: keys.password_hashes,
             quota: keys.quota.get()?,
             poll: keys.polling.or(POLL)?,
-            asker: version::Asker::default(),
+            asker: Asker::default(),
             urls,
         })
     }
@@ -132,8 +117,7 @@ impl Source for Http {
         })?;
 
         let mut maps = MapReader::new(self.password_hashes, self.quota);
-        let versions = || Some(Vec::from_iter(replies.iter().map(version::of)).join("\n"));
-        let cursor = cursor::while_watching(cx, versions);
+        let cursor = served_maps::cursor(cx, &replies);
         let mut ending = ShadowEnding::from_bookmark(earlier.bookmark);
         let mut steadiness = Steadiness::Unknown;
         for ((map, url), reply) in self.urls.iter().zip(replies) {

@@ -18,9 +18,8 @@ use sup_net::s3::{NOT_PLAIN, ObjectName, Service, ServiceKeys, is_plain_name};
 use sup_policy::accounts::SourceDefaults;
 use sup_store::Store;
 
-use crate::cursor;
-use crate::http::{MAP_SIZE, POLL, named, version};
 use crate::maps::{MapError, MapReader};
+use crate::served_maps::{self, Asker, MAP_SIZE, POLL, named};
 
 pub const KIND: SourceKind = SourceKind {
     name: "s3",
@@ -62,7 +61,7 @@ struct S3 {
     client: ClientSettings,
     quota: Quota,
     poll: Duration,
-    asker: version::Asker,
+    asker: Asker,
 }
 
 impl S3 {
@@ -83,7 +82,7 @@ impl S3 {
             client: service.client_settings(keys.client, &[], MAP_SIZE)?,
             quota: keys.quota.get()?,
             poll: keys.polling.or(POLL)?,
-            asker: version::Asker::default(),
+            asker: Asker::default(),
             bucket,
             service,
         })
@@ -131,8 +130,7 @@ impl Source for S3 {
         })?;
 
         let mut maps = MapReader::new(self.password_hashes, self.quota);
-        let versions = || Some(Vec::from_iter(replies.iter().map(version::of)).join("\n"));
-        maps.records.cursor = cursor::while_watching(cx, versions);
+        maps.records.cursor = served_maps::cursor(cx, &replies);
         for ((map, object), reply) in self.objects.iter().zip(replies) {
             let (place, body) = (self.place(object), reply.body);
             objects::parse(*map, &place, body, self.client.max_reply_size, &mut maps)

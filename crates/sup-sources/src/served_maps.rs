@@ -1,15 +1,41 @@
-//! Finds out whether maps on a web server or in S3 have changed, if possible without downloading them.
+//! What the sources `http` and `s3` share. Above all, that is finding out whether their maps have
+//! changed, if possible without downloading them.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::Method;
 use reqwest::header::{DATE, ETAG, LAST_MODIFIED};
-use sup_engine::Digest;
+use sup_engine::{Context, Digest};
+use sup_io::size::ByteSize;
+use sup_model::map_format::Map;
+use sup_model::records::Cursor;
 use sup_net::http::{Client, HttpError, Reply, Request};
 
+use crate::cursor::while_watching;
+
+/// For a whole map, which is larger than a page of an API.
+pub const MAP_SIZE: ByteSize = ByteSize::mebibytes(256);
+pub const POLL: Duration = Duration::from_secs(10);
+
+/// The maps that have a place.
+pub fn named<T>(places: impl IntoIterator<Item = (Map, Option<T>)>) -> Vec<(Map, T)> {
+    Vec::from_iter(
+        places
+            .into_iter()
+            .filter_map(|(map, place)| Some((map, place?))),
+    )
+}
+
+pub fn cursor(cx: &Context<'_>, replies: &[Reply]) -> Option<Cursor> {
+    while_watching(cx, || {
+        Some(Vec::from_iter(replies.iter().map(version)).join("\n"))
+    })
+}
+
 /// Of a map that has been downloaded.
-pub fn of(reply: &Reply) -> String {
+fn version(reply: &Reply) -> String {
     stated(reply).unwrap_or_else(|| Digest::of(&reply.body).short())
 }
 
@@ -35,7 +61,7 @@ pub struct Asker {
 }
 
 impl Asker {
-    /// What `of` would give for the map now. `request` makes the same request with either method.
+    /// What `version` would give for the map now. `request` makes the same request with either method.
     pub async fn ask<'a>(
         &self,
         client: &Client,
@@ -56,6 +82,6 @@ impl Asker {
         }
         let reply = client.download(&request(Method::GET)).await?;
         self.refuses_head.update(|it| it || is_refused);
-        Ok(of(&reply))
+        Ok(version(&reply))
     }
 }
