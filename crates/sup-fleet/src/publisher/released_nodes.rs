@@ -24,7 +24,6 @@ pub fn directory_warnings(
         listed(barred_on_some_hosts(access, directory)).map(|users| format!("cannot apply host rules, so it shuts out {users}, who may log in on some hosts only")),
         access.resolves_others().then(|| PARKS_INSTEAD.into()),
     ];
-    let warning = |lack| format!("a node of release 0.1.0 {lack}. Upgrade any such node");
     lacks.into_iter().flatten().map(warning).collect()
 }
 
@@ -42,8 +41,12 @@ pub fn override_warnings(list: &Overrides) -> Vec<String> {
             format!("knows no --end, so only its own end_processes ends the processes of {users}")
         }),
     ];
-    let warning = |lack| format!("if you still have nodes of 0.1.0, upgrade them: 0.1.0 {lack}");
     lacks.into_iter().flatten().map(warning).collect()
+}
+
+/// The publisher cannot tell whether there is such a node.
+fn warning(lack: String) -> String {
+    format!("release 0.1.0 {lack}. If any node still runs it, upgrade that node")
 }
 
 fn listed(names: Vec<&str>) -> Option<String> {
