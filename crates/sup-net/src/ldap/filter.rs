@@ -51,7 +51,7 @@ pub enum FilterError {
     Attribute(String),
     #[error("{0:?} has not the form attribute:dn:rule, of which attribute or rule is needed")]
     MatchingRule(String),
-    #[error("the value {0:?} has a `{1}`. Write that as \\{code:02x}", code = u32::from(*.1))]
+    #[error("the value {0:?} has a `{shown}`. Write that as \\{code:02x}", shown = .1.escape_debug(), code = u32::from(*.1))]
     Unescaped(String, char),
     #[error(
         "the value \"{}\" has a backslash without two hex digits after it. \
@@ -328,6 +328,7 @@ mod tests {
             ("(:dn:=a)", "attribute:dn:rule"),
             ("(cn=Team (Optics))", r"as \28"),
             ("(a>=1*)", r"as \2a"),
+            ("(a=\0)", r"has a `\0`. Write that as \00"),
             (r"(member=cn=Doe\, Ann)", r"as \5c"),
             ("(a=**)", "in a row"),
         ] {
