@@ -129,7 +129,8 @@ impl<'a> Line<'a> {
         let line = Line::parse(&text);
         let is_early = ["passwd", "group", INITGROUPS].contains(&line.database);
         // Not at the first service, which may be inside a template's condition.
-        let rest = text[line.database_end..].trim_start_matches([':', ' ', '\t']);
+        let is_gap = |c: char| c.is_ascii_whitespace() || c == ':';
+        let rest = text[line.database_end..].trim_start_matches(is_gap);
         let is_plain = line.place_of(SERVICE).is_some() && !rest.trim_ascii().starts_with('[');
         if order == Order::AfterFiles || !is_early || !is_plain {
             return text;
@@ -265,7 +266,7 @@ impl Service<'_> {
     }
 
     fn action_on(&self, status: &str) -> Option<String> {
-        let (_, actions) = self.actions.split_once('[')?;
+        let (actions, _) = self.actions.split_once('[')?.1.split_once(']')?;
         let spaced = actions.to_ascii_lowercase().replace([']', '='], " ");
         let words = Vec::from_iter(spaced.split_ascii_whitespace());
         let applies = |stated: &str| {
@@ -378,6 +379,10 @@ mod tests {
             ("passwd: sup files\n", "passwd: sup files\n"),
             ("#passwd: files\n", "#passwd: files\n"),
             ("passwd: {files\n", "passwd: {files\n"),
+            (
+                "group: files [SUCCESS=merge\n",
+                "group: files sup [SUCCESS=merge\n",
+            ),
             ("hosts: files dns\n", "hosts: files dns\n"),
         ] {
             assert_eq!(Line::parse(before).with_sup(), after);
@@ -404,6 +409,7 @@ mod tests {
                 r#"passwd: {if "x":sss }files"#,
                 r#"passwd: sup_first {if "x":sss }files sup"#,
             ),
+            ("passwd\x0cfiles\n", "passwd\x0csup_first files sup\n"),
             ("shadow: files\n", "shadow: files sup\n"),
         ] {
             assert_eq!(Line::parse(before).wired(Order::First), after);
