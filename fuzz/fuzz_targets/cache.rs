@@ -6,6 +6,10 @@ use std::hint::black_box;
 
 use libfuzzer_sys::fuzz_target;
 use sup_cache::{Cache, Error, Group, Passwords, Record, Records, User};
+use sup_fuzz::NOW;
+use sup_model::checked::Moment;
+use sup_model::overrides::Override;
+use sup_model::tables::Tables;
 
 const MAGIC: &[u8] = b"SUPCACHE";
 const LENGTH_AT: usize = MAGIC.len() + 4;
@@ -61,7 +65,12 @@ fn check(file: &[u8], passwords: &[u8]) {
         black_box(netgroup.members().count());
     }
 
+    black_box((cache.next_end(NOW), cache.has_lapsed_account(NOW).is_ok()));
+    black_box(Override::in_cache(&cache, "n1", Moment::of_second(NOW)));
+    black_box(Tables::within(cache.tables()).checked().is_ok());
+
     if is_sound {
+        assert!(cache.overrides().all(|it| it.is_ok()));
         for user in cache.users().iter() {
             read_user(&cache, &user.unwrap()).unwrap();
         }
@@ -99,6 +108,8 @@ fn read_user<'a>(cache: &Cache<'a>, user: &User<'a>) -> Result<(), Error> {
     let keys = (cache.keys(user)).map(|mut keys| assert!(keys.all(|key| !key.contains(&b'\n'))));
     let account = cache.account(user)?;
     assert!(account.expiry.is_none_or(|day| day > 0));
+    black_box((cache.is_active(user, NOW)?, cache.sudo_end(user)));
+    black_box(cache.end(user)?.map(|it| it.shadow_day(|| NOW)));
     gids.and(keys)
 }
 

@@ -25,7 +25,8 @@ impl Server {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("socket");
         let uri = format!("ldapi://{}", path.to_str().unwrap().replace('/', "%2F"));
-        let source = format!("[source]\ntype = 'ldap'\nuri = '{uri}'\nbase = 'dc=x'");
+        let keys = "base = 'dc=x'\nmax_records = 1000";
+        let source = format!("[source]\ntype = 'ldap'\nuri = '{uri}'\n{keys}");
         Self {
             listener: UnixListener::bind(path).unwrap(),
             configs: SCHEMAS.map(|it| sup_fuzz::config(&format!("{source}\nschema = '{it}'"))),
@@ -50,14 +51,7 @@ fuzz_target!(|input: &[u8]| {
             scope.spawn(|| play(listener, replies).ok());
             fuzzing::fetch(config)
         });
-        match fetched.map(|it| sup_fuzz::admit(config, it, &mut Book::default())) {
-            Ok(Some((directory, warnings))) => {
-                warnings.iter().for_each(|it| assert_is_printable(it));
-                sup_fuzz::assert_makes_a_sound_cache(config, &directory);
-            }
-            Ok(None) => {}
-            Err(error) => assert_is_printable(&error),
-        }
+        sup_fuzz::sync(config, fetched, &mut Book::default());
     });
 });
 
@@ -66,8 +60,4 @@ fn play(listener: &UnixListener, replies: &[u8]) -> io::Result<u64> {
     client.write_all(replies)?;
     client.shutdown(Shutdown::Write)?;
     io::copy(&mut client, &mut io::sink())
-}
-
-fn assert_is_printable(text: &str) {
-    assert!(!text.contains(char::is_control), "{text:?}");
 }

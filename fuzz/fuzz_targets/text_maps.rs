@@ -7,7 +7,6 @@ use libfuzzer_sys::fuzz_target;
 use sup_builder::fuzzing::Config;
 use sup_io::quota::Quota;
 use sup_io::text;
-use sup_model::encoding;
 use sup_model::map_format::Map;
 use sup_policy::ledger::Book;
 use sup_sources::maps::{MapReader, MapText};
@@ -47,12 +46,5 @@ fn sync(config: &Config, files: &[&[u8]], book: &mut Book) -> Option<()> {
         let (file, content) = (map.name().into(), text::decode_file(bytes).ok()?);
         reader.add(map, &MapText { file, content }).ok()?;
     }
-    let (directory, warnings) = sup_fuzz::admit(config, reader.records, book)?;
-    for warning in warnings {
-        assert!(!warning.contains(char::is_control), "{warning:?}");
-    }
-    sup_fuzz::assert_makes_a_sound_cache(config, &directory);
-    // A node refuses the whole snapshot over one record that its publisher should not have let in.
-    encoding::decode(&encoding::encode(&directory, "").unwrap(), Quota::AMPLE).unwrap();
-    Some(())
+    sup_fuzz::sync(config, Ok(reader.records), book)
 }

@@ -1,8 +1,12 @@
-//! What the targets that end in a cache have in common.
+//! What the targets have in common.
+
+mod tables;
 
 use sup_builder::fuzzing::Config;
+use sup_io::quota::Quota;
 use sup_model::checked::Moment;
 use sup_model::directory::Directory;
+use sup_model::encoding;
 use sup_model::generation::Generation;
 use sup_model::records::RawRecords;
 use sup_policy::admit::Admission;
@@ -10,7 +14,7 @@ use sup_policy::ledger::Book;
 use sup_policy::local_accounts::LocalAccounts;
 
 /// Fixed, as are the local accounts, so that a finding repeats on any day and any machine.
-const NOW: i64 = 1_750_000_000;
+pub const NOW: i64 = 1_750_000_000;
 
 fn local_accounts() -> LocalAccounts {
     LocalAccounts::parse(
@@ -19,21 +23,26 @@ fn local_accounts() -> LocalAccounts {
     )
 }
 
-/// The directory with the text of its warnings, or nothing if the run would fail.
-pub fn admit(
-    config: &Config,
-    records: RawRecords,
-    book: &mut Book,
-) -> Option<(Directory, Vec<String>)> {
+/// All the way from what a source gave to a node. Gives nothing if the run would fail.
+pub fn sync(config: &Config, fetched: Result<RawRecords, String>, book: &mut Book) -> Option<()> {
     let admission = Admission {
         rules: &config.settings.accounts,
         local: &local_accounts(),
         is_published: &|_| false,
         now: NOW,
     };
+    let records = fetched.inspect_err(|it| assert_is_printable(it)).ok()?;
     let admitted = admission.admit(records, book).ok()?;
-    let warnings = admitted.findings.iter().map(ToString::to_string).collect();
-    Some((admitted.directory, warnings))
+    (admitted.findings.iter()).for_each(|it| assert_is_printable(&it.to_string()));
+    assert_makes_a_sound_cache(config, &admitted.directory);
+    // A node refuses the whole snapshot over one record that its publisher should not have let in.
+    let body = encoding::encode(&admitted.directory, "").unwrap();
+    encoding::decode(&body, Quota::AMPLE).unwrap();
+    Some(())
+}
+
+pub fn assert_is_printable(text: &str) {
+    assert!(!text.contains(char::is_control), "{text:?}");
 }
 
 /// The configuration in this text of a sup.toml.
@@ -49,6 +58,7 @@ pub fn assert_makes_a_sound_cache(config: &Config, directory: &Directory) {
     let contents = (config.settings).view(&local, directory, &[], now, &mut Vec::new());
     let generation = Generation::encode(&contents.unwrap(), directory).unwrap();
     sup_cache::verify(&generation.cache).unwrap();
+    tables::assert_stay_text(&generation.open().unwrap());
     if let Some(passwords) = &generation.passwords {
         sup_cache::verify_passwords(passwords).unwrap();
     }

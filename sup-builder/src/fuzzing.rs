@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use sup_engine::{Engine, Shutdown};
+use sup_engine::{Engine, Shutdown, Source};
 use sup_model::records::RawRecords;
 use sup_store::Store;
 
@@ -10,19 +10,25 @@ use crate::input::Input;
 
 pub use crate::config::Config;
 
-/// What the source gives, or the text of its error.
-pub fn fetch(config: &Config) -> Result<RawRecords, String> {
-    let Input::Source(source) = &config.input else {
-        return Err("the source has no records of its own".into());
-    };
-    let engine = Engine {
-        store: Store::from_environment(),
+pub fn engine(store: Store) -> Engine {
+    Engine {
+        store,
         shutdown: Shutdown::default(),
         observer: |_, _| (),
         reload: Arc::new(|_| None),
-    };
-    source
-        .0
-        .fetch(&engine.read_only(config))
-        .map_err(|error| error.to_string())
+    }
+}
+
+pub fn source(config: &Config) -> Option<&dyn Source> {
+    match &config.input {
+        Input::Source(source) => Some(&*source.0),
+        _ => None,
+    }
+}
+
+/// What the source gives, or the text of its error.
+pub fn fetch(config: &Config) -> Result<RawRecords, String> {
+    let source = source(config).ok_or("the source has no records of its own")?;
+    let engine = engine(Store::from_environment());
+    (source.fetch(&engine.read_only(config))).map_err(|error| error.to_string())
 }

@@ -2,6 +2,8 @@
 
 mod authselect;
 mod edits;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 pub mod nsswitch;
 pub mod own_path;
 pub mod pam;

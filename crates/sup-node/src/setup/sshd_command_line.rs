@@ -53,7 +53,7 @@ impl CommandLine {
     }
 
     /// As getopt does. sshd may be behind a wrapper.
-    fn parse(words: Vec<Word>) -> Option<Self> {
+    pub(super) fn parse(words: Vec<Word>) -> Option<Self> {
         let mut words = words.into_iter();
         words.find(|it| it.text.ends_with("/sshd") || it.text == "sshd")?;
         let mut options = Vec::new();
@@ -137,7 +137,7 @@ fn arguments_of(process: &Process) -> Option<Vec<Word>> {
 }
 
 /// From OpenSSH 8.2 on, a listener shows its arguments only in its title, and without their quotes.
-fn words_of_title(title: &str) -> Vec<String> {
+pub(super) fn words_of_title(title: &str) -> Vec<String> {
     // Without that mark, the title has been cut short, perhaps in the middle of a word.
     let cut = title.rsplit_once(" [listener").or(title.rsplit_once(' '));
     let mut words = Vec::<String>::new();

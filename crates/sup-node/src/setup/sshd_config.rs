@@ -78,7 +78,7 @@ const GLOBBING: glob::MatchOptions = glob::MatchOptions {
 };
 
 impl Directive {
-    fn parse(text: &str, place: String, is_in_match: bool) -> Self {
+    pub(super) fn parse(text: &str, place: String, is_in_match: bool) -> Self {
         let is_separator = |c: char| c.is_ascii_whitespace() || c == '=';
         let (keyword, value) = text.split_once(is_separator).unwrap_or((text, ""));
         Self {

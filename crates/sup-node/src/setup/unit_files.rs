@@ -76,7 +76,7 @@ fn drop_ins(names: &[&&str]) -> impl Iterator<Item = PathBuf> + use<> {
     (by_name.into_values()).filter(|file| file.extension().is_some_and(|it| it == "conf"))
 }
 
-fn start_command(settings: impl Iterator<Item = (String, Word)>) -> Option<Vec<Word>> {
+pub(super) fn start_command(settings: impl Iterator<Item = (String, Word)>) -> Option<Vec<Word>> {
     let mut lists = BTreeMap::<String, Vec<Word>>::new();
     for (key, value) in settings {
         // Of the specifiers, only the user's name is likely in a keys command.
@@ -120,7 +120,7 @@ fn expand(mut word: Word, variables: &BTreeMap<String, Word>) -> Vec<Word> {
 }
 
 /// Of a unit or a file of variables. Only root may be able to read it.
-fn assignments(file: &Path) -> Vec<(String, Word)> {
+pub(super) fn assignments(file: &Path) -> Vec<(String, Word)> {
     let bytes = fs::read(file).unwrap_or_default();
     let (text, mut all) = (lossy(&bytes), Vec::new());
     let mut lines = content_lines(&text).filter(|(_, line)| !line.starts_with(';'));

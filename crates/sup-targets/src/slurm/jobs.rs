@@ -168,7 +168,7 @@ pub fn list(sacctmgr: &Sacctmgr<'_>, uids: &[u32]) -> Result<BTreeMap<u32, Jobs>
     Ok(jobs)
 }
 
-fn parse(line: &str) -> Option<(JobId, Job)> {
+pub(super) fn parse(line: &str) -> Option<(JobId, Job)> {
     let [id, state, priority, reason] = Vec::from_iter(line.splitn(4, '|'))[..] else {
         return None;
     };

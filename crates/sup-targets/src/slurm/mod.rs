@@ -15,6 +15,8 @@ mod diagnosis;
 mod dry_run;
 mod enforcement;
 mod error;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod holds;
 mod jobs;
 mod limits;

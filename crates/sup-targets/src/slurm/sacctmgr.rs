@@ -284,7 +284,7 @@ fn find_setting(file: &Path, key: &str, depth: usize) -> Option<String> {
     })
 }
 
-fn parse_users(list: &str, state: &mut State) -> Result<(), SlurmError> {
+pub(super) fn parse_users(list: &str, state: &mut State) -> Result<(), SlurmError> {
     for line in list.lines() {
         let [name, default_account, level] = Vec::from_iter(line.split('|'))[..] else {
             return Err(SlurmError::BadLine(line.into()));
@@ -301,7 +301,7 @@ fn parse_users(list: &str, state: &mut State) -> Result<(), SlurmError> {
     Ok(())
 }
 
-fn parse_associations(list: &str, state: &mut State) -> Result<(), SlurmError> {
+pub(super) fn parse_associations(list: &str, state: &mut State) -> Result<(), SlurmError> {
     for line in list.lines() {
         let fields = Vec::from_iter(line.split('|'));
         let (&[account, user, partition, parent], values) = (fields.split_first_chunk())
