@@ -15,6 +15,7 @@ pub mod encoding;
 pub mod findings;
 pub mod generation;
 mod id_field;
+pub mod index;
 pub mod lineage;
 pub mod map_format;
 mod named;

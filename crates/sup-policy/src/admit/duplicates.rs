@@ -2,42 +2,64 @@
 //! ledger knows stays, and if it knows none, none does.
 
 use std::hash::Hash;
+use std::mem;
 
-use foldhash::HashMap;
 use sup_model::checked::fold_case;
 use sup_model::findings::Problem;
+use sup_model::index::Index;
 use sup_model::origin::Origin;
 
 use super::candidate::Candidate;
 use crate::ledger::{Holder, Register};
 
 /// The first bytes of a name, as a number that sorts as they do.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct SortKey(u128);
+fn sort_key(name: &[u8]) -> u64 {
+    let mut start = [0; 8];
+    (start.iter_mut().zip(name)).for_each(|(to, byte)| *to = *byte);
+    u64::from_be_bytes(start)
+}
 
-impl SortKey {
-    fn of(name: &str) -> Self {
-        let mut start = [0; 16];
-        start
-            .iter_mut()
-            .zip(name.bytes())
-            .for_each(|(to, byte)| *to = byte);
-        Self(u128::from_be_bytes(start))
+/// A candidate is large, so their places are sorted, and then each is moved only once.
+fn sort<T>(candidates: &mut [Candidate<T>]) {
+    let mut keys = Vec::from_iter((0..).take(candidates.len()).map(|place| (0, place)));
+    sort_from(0, &mut keys, candidates);
+    let mut sources = Vec::from_iter(keys.iter().map(|it| it.1));
+    drop(keys);
+    for start in (0..).take(sources.len()) {
+        let mut place = start;
+        loop {
+            let source = mem::replace(&mut sources[place as usize], place);
+            if source == start {
+                break;
+            }
+            candidates.swap(place as usize, source as usize);
+            place = source;
+        }
     }
+}
+
+/// Sorts the places of names that are alike up to their byte `start`. Each has room for a key.
+fn sort_from<T>(start: usize, keys: &mut [(u64, u32)], candidates: &[Candidate<T>]) {
+    const MOST_BYTES: usize = 32;
+    let order = |place: u32| {
+        let it = &candidates[place as usize];
+        (&it.source_name, it.claimed_id, &it.stable_id, &it.origin)
+    };
+    if start == MOST_BYTES || keys.len() <= 2 {
+        return keys.sort_unstable_by_key(|it| (order(it.1), it.1));
+    }
+    for (key, place) in keys.iter_mut() {
+        let name = candidates[*place as usize].source_name.as_bytes();
+        *key = sort_key(name.get(start..).unwrap_or_default());
+    }
+    keys.sort_unstable_by_key(|it| it.0);
+    let ties = keys.chunk_by_mut(|a, b| a.0 == b.0);
+    (ties.filter(|it| it.len() > 1)).for_each(|it| sort_from(start + 8, it, candidates));
 }
 
 /// Also puts the candidates in an order that does not depend on their arrival.
 pub fn merge_twins<T: PartialEq>(candidates: &mut Vec<Candidate<T>>) {
-    fn order<T>(it: &Candidate<T>) -> impl Ord {
-        (&it.source_name, it.claimed_id, &it.stable_id, &it.origin)
-    }
-    // A candidate is large, so each is moved only once.
-    candidates.sort_by_cached_key(|it| SortKey::of(&it.source_name));
-    for namesakes in
-        candidates.chunk_by_mut(|a, b| SortKey::of(&a.source_name) == SortKey::of(&b.source_name))
-    {
-        namesakes.sort_unstable_by(|a, b| order(a).cmp(&order(b)));
-    }
+    sort(candidates);
     // Without an id, two who look alike may well be two people.
     let are_alike = |a: &Candidate<T>, b: &Candidate<T>| {
         (&a.source_name, a.claimed_id) == (&b.source_name, b.claimed_id)
@@ -62,18 +84,11 @@ pub fn merge_twins<T: PartialEq>(candidates: &mut Vec<Candidate<T>>) {
 
 /// The sets of places that share a key.
 pub fn contests<K: Hash + Eq>(keys: impl ExactSizeIterator<Item = Option<K>>) -> Vec<Vec<usize>> {
-    let mut first_places = HashMap::with_capacity_and_hasher(keys.len(), Default::default());
-    let mut contests = HashMap::<usize, Vec<usize>>::default();
-    for (place, key) in keys.enumerate() {
-        let first = key.map_or(place, |key| *first_places.entry(key).or_insert(place));
-        if first != place {
-            contests
-                .entry(first)
-                .or_insert_with(|| vec![first])
-                .push(place);
-        }
-    }
-    contests.into_values().collect()
+    let keyed = keys
+        .enumerate()
+        .filter_map(|(place, key)| Some((key?, place)));
+    let index = Index::from_iter(keyed);
+    index.shared().map(Vec::from_iter).collect()
 }
 
 pub fn settle_stable_ids<T>(candidates: &mut [Candidate<T>]) {

@@ -107,7 +107,7 @@ impl Admission<'_> {
             let Some(gid) = group.id.filter(|&gid| Some(gid) != held) else {
                 continue;
             };
-            let mut users = by_uid.holders(gid).map(|place| &book.users[place]);
+            let mut users = by_uid.get(gid).map(|place| &book.users[place]);
             let owner = users.find(|user| {
                 let profile = user.profile.as_ref();
                 profile.is_some_and(|it| it.is_gid_derived && it.gid == gid)

@@ -1,7 +1,6 @@
 //! Puts the verdicts in order, and resolves what groups call their members. A member that names
 //! a refused user is dropped, and one that names no record at all is also reported.
 
-use std::hash::Hash;
 use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
@@ -10,6 +9,7 @@ use sup_io::text::Text;
 use sup_model::checked::fold_case;
 use sup_model::directory::{Group, GroupIdentity, GroupIndex, User};
 use sup_model::findings::{Finding, Kind, Problem, UnknownMembers};
+use sup_model::index::Index;
 use sup_model::origin::Origin;
 
 use super::candidate::Handles;
@@ -47,9 +47,11 @@ pub fn link(
     // A stand-in keeps its memberships, for the grant that decides whether a node names it, unless
     // its record took a name that is somebody else's.
     let names = |of_stand_ins: bool| {
-        let chosen =
-            placed(&users).filter(|(it, place)| place.is_some() && it.is_stand_in == of_stand_ins);
-        unambiguous(chosen.map(|(it, place)| (Text::from(fold_case(&it.source_name)), place)))
+        let chosen = placed(&users).filter(|(it, _)| it.is_stand_in == of_stand_ins);
+        let named = |(it, place): (&Entry<User>, Option<u32>)| {
+            Some((Text::from(fold_case(&it.source_name)), place?))
+        };
+        Index::from_iter(chosen.filter_map(named))
     };
     let (names, stand_in_names) = (
         LazyLock::new(|| names(false)),
@@ -65,29 +67,35 @@ pub fn link(
     // `None` if no record has the name.
     let by_name = |name: &str| {
         let name = fold_case(name);
-        let place = names.get(&*name).or_else(|| stand_in_names.get(&*name));
-        (place.copied()).or_else(|| refused_names.contains(&*name).then_some(None))
+        let place = agreed(names.get(&*name)).or_else(|| agreed(stand_in_names.get(&*name)));
+        place.or_else(|| refused_names.contains(&*name).then_some(None))
     };
     let link = |entry: &Entry<UnlinkedGroup>, group: &UnlinkedGroup| {
         let listed = &group.draft.members;
         let (mut members, mut subgroups) = (Vec::new(), Vec::new());
         let mut unknown = Vec::from_iter(listed.unknown.iter());
-        for name in listed.names.iter().filter(|it| !it.is_empty()) {
+        let sought = listed.names.iter().filter(|it| !it.is_empty());
+        let sought = sought.map(|name| (fold_case(name), name));
+        // Most sources list only names, or only handles, and so need only one of the indexes.
+        let found = (!listed.names.is_empty()).then(|| names.get_each(sought));
+        for (name, places) in found.into_iter().flatten() {
             // As it is written first: "ann " may be a refused record's name, and then means nobody else.
             let trimmed = || Some(name.trim()).filter(|it| !it.is_empty() && *it != name);
-            match by_name(name).or_else(|| by_name(trimmed()?)) {
+            match agreed(places).or_else(|| by_name(name).or_else(|| by_name(trimmed()?))) {
                 Some(user) => members.extend(user),
                 None => unknown.push(name),
             }
         }
-        for handle in listed.handles.iter().map(|it| &*it.0) {
+        let sought = listed.handles.iter().map(|it| (&*it.0, &*it.0));
+        let found = (!listed.handles.is_empty()).then(|| user_handles.get_each(sought));
+        for (handle, places) in found.into_iter().flatten() {
             // An entry that is both a user and a group means the person, not everyone in their group.
-            if let Some(user) = user_handles.get(handle) {
-                members.extend(user);
+            if let Some(user) = agreed(places) {
+                members.extend(user.flatten());
                 continue;
             }
-            match group_handles.get(handle) {
-                Some(Some(subgroup)) => subgroups.push(*subgroup),
+            match agreed(group_handles.get(handle)).map(Option::flatten) {
+                Some(Some(subgroup)) => subgroups.push(subgroup),
                 Some(None) => subgroups.extend(rivals.get(handle).into_iter().flatten()),
                 None => unknown.push(handle),
             }
@@ -135,14 +143,14 @@ fn is_refused(identity: &GroupIdentity) -> bool {
 /// The refused groups that have a handle in common with another group. Whoever lists it may mean any.
 fn rivals_for_handles<'a>(
     groups: &'a [Entry<UnlinkedGroup>],
-    places: &HashMap<&str, Option<GroupIndex>>,
+    places: &Index<&'a str, Option<GroupIndex>>,
 ) -> HashMap<&'a str, Vec<GroupIndex>> {
     let mut rivals = HashMap::<_, Vec<_>>::default();
     let refused = placed(groups)
         .filter(|(entry, _)| (entry.record.as_ref()).is_some_and(|it| is_refused(&it.identity)));
     for (entry, place) in refused {
         let handles = entry.handles.iter().map(|it| &*it.0);
-        for handle in handles.filter(|it| places.get(it) == Some(&None)) {
+        for handle in handles.filter(|&it| agreed(places.get(it)) == Some(None)) {
             rivals.entry(handle).or_default().extend(place);
         }
     }
@@ -166,26 +174,16 @@ fn placed<T>(entries: &[Entry<T>]) -> impl Iterator<Item = (&Entry<T>, Option<u3
         .map(|(entry, place)| (entry, entry.record.as_ref().map(|_| place)))
 }
 
-fn by_handle<T>(entries: &[Entry<T>]) -> HashMap<&str, Option<u32>> {
-    unambiguous(
-        placed(entries)
-            .flat_map(|(entry, place)| entry.handles.iter().map(move |it| (&*it.0, place))),
-    )
+fn by_handle<T>(entries: &[Entry<T>]) -> Index<&str, Option<u32>> {
+    placed(entries)
+        .flat_map(|(entry, place)| entry.handles.iter().map(move |it| (&*it.0, place)))
+        .collect()
 }
 
-/// A key that two different records claim leads to neither.
-fn unambiguous<K: Hash + Eq>(
-    pairs: impl Iterator<Item = (K, Option<u32>)>,
-) -> HashMap<K, Option<u32>> {
-    let mut places =
-        HashMap::with_capacity_and_hasher(pairs.size_hint().1.unwrap_or(0), Default::default());
-    for (key, place) in pairs {
-        let known = places.entry(key).or_insert(place);
-        if *known != place {
-            *known = None;
-        }
-    }
-    places
+/// `None` if no record has the key. One that two different records claim leads to neither.
+fn agreed<T: PartialEq>(mut places: impl Iterator<Item = T>) -> Option<Option<T>> {
+    let first = places.next()?;
+    Some(places.all(|it| it == first).then_some(first))
 }
 
 fn listed<T>(mut entries: Vec<Entry<T>>) -> Listed<T> {

@@ -38,7 +38,7 @@ impl Numbering<'_> {
             let is_own = holder.map_or(shareable.contains(&claimed), |it| it.id == claimed);
             let other = || {
                 self.by_id
-                    .holders(claimed)
+                    .get(claimed)
                     .find(|&place| Some(place) != candidate.holder)
             };
             if let Some(other) = (!is_own).then(other).flatten() {

@@ -106,7 +106,8 @@ impl GroupFacts {
     /// uid or, with `any_gid`, one that nobody shares.
     pub fn give_personal_groups(&self, entries: &mut [Entry<User>], any_gid: bool) {
         let mut sharers = HashMap::<Gid, usize>::default();
-        for user in entries.iter().filter_map(|entry| entry.record.as_ref()) {
+        let sharing = entries.iter().take_while(|_| any_gid);
+        for user in sharing.filter_map(|entry| entry.record.as_ref()) {
             *sharers.entry(user.gid).or_default() += 1;
         }
         for user in entries.iter_mut().filter_map(|entry| entry.record.as_mut()) {

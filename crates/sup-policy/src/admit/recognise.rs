@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use foldhash::{HashMap, HashSet};
 use sup_model::checked::fold_case;
+use sup_model::index::Index;
 
 use super::candidate::Candidate;
 use super::retired::before_deletion;
@@ -16,19 +17,21 @@ pub fn recognise<T>(
     by_id: &IdIndex,
     contested: &BTreeSet<u32>,
 ) {
+    if register.iter().len() == 0 {
+        return;
+    }
     let mut matching = Matching {
         taken_by: vec![None; register.iter().len()],
+        unknown: (0..candidates.len()).collect(),
         candidates,
         register,
     };
-    if register.iter().len() > 0 {
-        matching.by_stable_id();
-        matching.by_fingerprint();
-        matching.by_name_and_id(by_id);
-        matching.by_renamed_id(by_id, contested);
-        matching.by_name();
-        matching.by_restored_name();
-    }
+    matching.by_stable_id();
+    matching.by_fingerprint();
+    matching.by_name_and_id(by_id);
+    matching.by_renamed_id(by_id, contested);
+    matching.by_name();
+    matching.by_restored_name();
 }
 
 /// The ids that a record claims although their holder has a record too, which is beyond doubt
@@ -58,43 +61,64 @@ struct Matching<'a, T> {
     register: &'a Register,
     /// For each holder, the place of their record.
     taken_by: Vec<Option<usize>>,
+    /// The places of the records that no pass has bound.
+    unknown: Vec<usize>,
 }
 
 impl<'a, T> Matching<'a, T> {
     /// Binds each record still unknown to the free holder that `find` gives.
     fn pass(&mut self, find: impl Fn(&Candidate<T>, &dyn Fn(&usize) -> bool) -> Option<usize>) {
-        let is_free = |holder: &usize| self.taken_by[*holder].is_none();
-        let unknown = self
-            .candidates
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| it.holder.is_none());
-        let found =
-            Vec::from_iter(unknown.filter_map(|(place, it)| Some((place, find(it, &is_free)?))));
+        let is_free = |holder: &usize| self.is_free(*holder);
+        let found = self
+            .unknown()
+            .filter_map(|(place, it)| Some((place, find(it, &is_free)?)));
+        self.bind(found.collect());
+    }
+
+    /// `found` are the places of records, each with that of a holder.
+    fn bind(&mut self, found: Vec<(usize, usize)>) {
+        let mut is_bound = vec![false; self.candidates.len()];
         for (place, holder) in found {
             if let Some(first) = self.taken_by[holder] {
                 self.candidates[first].is_doubtful = true;
             } else {
                 self.taken_by[holder] = Some(place);
                 self.candidates[place].holder = Some(holder);
+                is_bound[place] = true;
             }
         }
+        self.unknown.retain(|&place| !is_bound[place]);
     }
 
-    fn free_holders(&self) -> impl Iterator<Item = (usize, &'a Holder)> + Clone {
+    fn unknown(&self) -> impl Iterator<Item = (usize, &Candidate<T>)> {
+        let records = self.unknown.iter().map(|&it| (it, &self.candidates[it]));
+        records.filter(|(_, it)| it.holder.is_none())
+    }
+
+    fn is_free(&self, holder: usize) -> bool {
+        self.taken_by[holder].is_none()
+    }
+
+    fn free_holders(&self) -> impl Iterator<Item = (usize, &'a Holder)> {
         self.register
             .iter()
             .enumerate()
-            .filter(|(place, _)| self.taken_by[*place].is_none())
+            .filter(|(place, _)| self.is_free(*place))
     }
 
     fn by_stable_id(&mut self) {
         let holders = self
             .free_holders()
             .filter_map(|(place, it)| Some((it.stable_id.as_deref()?, place)));
-        let mut places = HashMap::with_capacity(holders.clone().count());
-        places.extend(holders);
-        self.pass(|it, _| places.get(it.stable_id()?).copied());
+        let places = Index::from_iter(holders);
+        let sought = self
+            .unknown()
+            .filter_map(|(place, it)| Some((it.stable_id()?, place)));
+        let found = places
+            .get_each(sought)
+            .filter_map(|(place, it)| Some((place, it.last()?)));
+        let found = found.collect();
+        self.bind(found);
     }
 
     /// Those whom a restored ledger has from the snapshot.
@@ -112,11 +136,15 @@ impl<'a, T> Matching<'a, T> {
 
     /// This is what survives a move to another source, or a restore with new UUIDs.
     fn by_name_and_id(&mut self, by_id: &IdIndex) {
-        let register = self.register;
-        self.pass(|it, is_free| {
-            let mut holders = by_id.holders(it.claimed_id?).filter(is_free);
-            holders.find(|&place| register[place].is_called(&it.source_name))
+        let sought = self
+            .unknown()
+            .filter_map(|(place, it)| Some((it.claimed_id?, place)));
+        let found = by_id.get_each(sought).filter_map(|(place, mut holders)| {
+            let name = &self.candidates[place].source_name;
+            let holder = holders.find(|&it| self.is_free(it) && self.register[it].is_called(name));
+            Some((place, holder?))
         });
+        self.bind(found.collect());
     }
 
     /// Without stable ids, an id that was here last run and now has another name is a rename, if the
@@ -133,16 +161,16 @@ impl<'a, T> Matching<'a, T> {
         if old_names.is_empty() {
             return;
         }
-        let unknown = self.candidates.iter().filter(|it| it.holder.is_none());
-        let new_names: HashSet<String> = unknown
-            .map(|it| fold_case(&it.source_name).into())
+        let new_names: HashSet<String> = self
+            .unknown()
+            .map(|(_, it)| fold_case(&it.source_name).into())
             .collect();
         self.pass(|it, is_free| {
             let is_new = it.stable_id.is_none() && !old_names.contains(&fold_case(&it.source_name));
             let id = it
                 .claimed_id
                 .filter(|id| is_new && !contested.contains(id))?;
-            by_id.holders(id).filter(is_free).find(|&place| {
+            by_id.get(id).filter(is_free).find(|&place| {
                 let holder = &register[place];
                 (holder.id, holder.state, &holder.stable_id) == (id, State::Present, &None)
                     && !new_names.contains(&*fold_case(holder.name_in_source()))

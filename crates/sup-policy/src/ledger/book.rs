@@ -214,10 +214,7 @@ impl Register {
     /// An index of the ids as they are now, former ones included.
     pub fn by_id(&self) -> IdIndex {
         let places = self.iter().enumerate();
-        let mut pairs =
-            Vec::from_iter(places.flat_map(|(place, it)| it.ids().map(move |id| (id, place))));
-        pairs.sort_unstable();
-        IdIndex(pairs)
+        IdIndex::from_iter(places.flat_map(|(place, it)| it.ids().map(move |id| (id, place))))
     }
 }
 
@@ -229,17 +226,8 @@ impl Index<usize> for Register {
     }
 }
 
-pub struct IdIndex(Vec<(u32, usize)>);
-
-impl IdIndex {
-    /// The places of those who hold or held `id`. Only groups can be several.
-    pub fn holders(&self, id: u32) -> impl Iterator<Item = usize> {
-        let from = &self.0[self.0.partition_point(|&(other, _)| other < id)..];
-        from.iter()
-            .take_while(move |pair| pair.0 == id)
-            .map(|pair| pair.1)
-    }
-}
+/// The places of those who hold or held an id. Only groups can be several.
+pub type IdIndex = sup_model::index::Index<u32, usize>;
 
 impl Book {
     pub fn register(&self, field: IdField) -> &Register {
@@ -308,7 +296,7 @@ impl Book {
         released.into_iter().flat_map(move |(field, released)| {
             let (register, by_id) = (self.register(field), self.register(field).by_id());
             let has_passed = move |(id, name): &&(u32, String)| {
-                by_id.holders(*id).any(|it| register[it].name != *name)
+                by_id.get(*id).any(|it| register[it].name != *name)
             };
             released
                 .iter()

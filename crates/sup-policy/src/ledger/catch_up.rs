@@ -48,13 +48,13 @@ impl Book {
         let is_known = |(field, holder): (IdField, &Holder)| {
             let by_id = if field == IdField::Uid { &uids } else { &gids };
             holder.ids().all(|id| {
-                let mut later = by_id.holders(id).map(|it| &self.register(field)[it]);
+                let mut later = by_id.get(id).map(|it| &self.register(field)[it]);
                 self.notes.has_released(field, id) || later.any(|it| holder.may_have_become(it))
             })
         };
         let is_reserved = |&id: &u32| {
             self.notes.spent.contains(&id)
-                || uids.holders(id).chain(gids.holders(id)).next().is_some()
+                || uids.get(id).chain(gids.get(id)).next().is_some()
                 || self.notes.has_released(IdField::Uid, id)
                 || self.notes.has_released(IdField::Gid, id)
         };
@@ -127,7 +127,7 @@ impl Learning<'_> {
             let (uid, name) = (user.uid.get(), user.name.as_str());
             let others = other_uids.get(&uid).map_or(&[][..], Vec::as_slice);
             let mut known = [uid].into_iter().chain(others.iter().copied());
-            let known = known.find_map(|id| by_id.holders(id).next());
+            let known = known.find_map(|id| by_id.get(id).next());
             let state = match user.standing {
                 Standing::Left => State::Disabled,
                 _ => State::Present,
@@ -143,9 +143,7 @@ impl Learning<'_> {
             if known == Some(place) {
                 self.update(register.edit(place), uid, name, state);
             }
-            let unknown = others
-                .iter()
-                .filter(|&&it| by_id.holders(it).next().is_none());
+            let unknown = others.iter().filter(|&&it| by_id.get(it).next().is_none());
             register.edit(place).former_ids.extend(unknown);
         }
         self.note_departures(register, &met, &directory.refused.users);
@@ -169,15 +167,15 @@ impl Learning<'_> {
                 let own = register[*place].fingerprint();
                 !met.contains(place) && fingerprint.is_none_or(|&it| own == Some(it))
             };
-            let same = || (by_id.holders(gid)).find(|&it| register[it].name == name);
+            let same = || (by_id.get(gid)).find(|&it| register[it].name == name);
             let renamed = || {
                 let was_there = |it: &Holder| it.state.holds_name() || fingerprint.is_some();
-                let places = by_id.holders(gid).filter(may_be_it);
+                let places = by_id.get(gid).filter(may_be_it);
                 (places.filter(|&it| has_changed(&register[it])))
                     .find(|&it| was_there(&register[it]))
             };
             let renumbered = || {
-                let is_free = by_id.holders(gid).next().is_none();
+                let is_free = by_id.get(gid).next().is_none();
                 by_name
                     .get(name)
                     .copied()

@@ -192,7 +192,7 @@ impl Book {
         let index = |field| if field == IdField::Uid { &uids } else { &gids };
         let unknown = users
             .chain(groups)
-            .filter(|&(field, id, _)| index(field).holders(id).next().is_none());
+            .filter(|&(field, id, _)| index(field).get(id).next().is_none());
         let added = unknown.map(|(field, id, name)| {
             self.register_mut(field)
                 .add(imported(id, &lossy(name), now))

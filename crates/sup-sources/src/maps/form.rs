@@ -12,11 +12,15 @@ pub const NETGROUP: &str = "name (host,user,domain) other-netgroup …";
 
 /// If there are exactly so many.
 fn fields<const COUNT: usize>(line: &str) -> Option<[&str; COUNT]> {
-    let (mut parts, mut fields) = (line.split(':'), [""; COUNT]);
-    for field in &mut fields {
-        *field = parts.next()?;
+    let (mut rest, mut fields) = (line, [""; COUNT]);
+    let (last, others) = fields.split_last_mut()?;
+    for field in others {
+        // A search made for long texts is slow to start.
+        let end = rest.bytes().position(|byte| byte == b':')?;
+        (*field, rest) = (&rest[..end], &rest[end + 1..]);
     }
-    parts.next().is_none().then_some(fields)
+    *last = rest;
+    (!rest.contains(':')).then_some(fields)
 }
 
 pub fn passwd(line: &str) -> Option<[&str; 7]> {

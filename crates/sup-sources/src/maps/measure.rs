@@ -92,7 +92,7 @@ fn own_name(map: Map, line: &str) -> Option<&str> {
             .split_whitespace()
             .next()
             .filter(|it| !it.starts_with('(')),
-        _ => line.split(':').next(),
+        _ => line.split([':']).next(),
     }
 }
 

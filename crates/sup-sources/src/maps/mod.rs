@@ -19,7 +19,7 @@ use sup_model::checked::fold_case;
 use sup_model::findings::{Finding, Kind, Problem};
 use sup_model::map_format::Map;
 use sup_model::origin::Origin;
-use sup_model::records::{Member, RawGroup, RawId, RawRecords, RawUser};
+use sup_model::records::{Members, RawGroup, RawId, RawRecords, RawUser};
 
 use line::Line;
 
@@ -142,7 +142,7 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
         return Err(line.finding(Kind::Group, Problem::Malformed(form::GROUP.into())));
     };
     let members = members
-        .split(',')
+        .split([','])
         .map(str::trim)
         .filter(|name| !name.is_empty());
     Ok(RawGroup {
@@ -153,32 +153,39 @@ fn group(line: Line<'_>) -> Result<RawGroup, Finding> {
         handle: None,
         name: name.into(),
         gid: RawId::parse(gid),
-        members: members.map(|name| Member::Name(name.into())).collect(),
+        members: Members {
+            names: members.collect(),
+            ..Members::default()
+        },
     })
 }
 
 fn add_key_lines<'a>(lines: impl Iterator<Item = Line<'a>>, records: &mut RawRecords) {
-    let mut by_name = users_by_name(&mut records.users);
-    for line in lines {
-        let users = by_name.get_mut(&*fold_case(line.name().trim_end()));
-        let added = add_keys(&line, users.map_or(&mut [], Vec::as_mut_slice));
+    let by_name = users_by_name(&mut records.users);
+    let named = lines.map(|line| (fold_case(line.name().trim_end()), line));
+    for (line, places) in by_name.get_each(named) {
+        let added = add_keys(&line, places, &mut records.users);
         records.findings.extend(added.err());
     }
 }
 
-fn add_keys(line: &Line<'_>, users: &mut [&mut RawUser]) -> Result<(), Finding> {
+fn add_keys(
+    line: &Line<'_>,
+    places: impl Iterator<Item = usize>,
+    users: &mut [RawUser],
+) -> Result<(), Finding> {
     let malformed = || line.malformed(form::SSHKEY);
     let (_, value) = line.text.split_once(':').ok_or_else(malformed)?;
-    let keys = match value.trim() {
-        "" => Vec::new(),
-        list if list.starts_with('[') => key_list::parse(list).ok_or_else(malformed)?,
-        key => vec![key.into()],
+    let (single, list) = match value.trim() {
+        "" => (None, Vec::new()),
+        list if list.starts_with('[') => (None, key_list::parse(list).ok_or_else(malformed)?),
+        key => (Some(key), Vec::new()),
     };
-    if users.is_empty() && !keys.is_empty() {
+    let keys = || single.into_iter().chain(list.iter().map(String::as_str));
+    let mut places = places.peekable();
+    if places.peek().is_none() && keys().next().is_some() {
         return Err(line.finding(Kind::User, Problem::KeysOfNobody));
     }
-    users
-        .iter_mut()
-        .for_each(|user| user.keys.extend(keys.iter().cloned()));
+    places.for_each(|it| users[it].keys.extend(keys().map(String::from)));
     Ok(())
 }

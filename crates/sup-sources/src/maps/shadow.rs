@@ -2,7 +2,7 @@
 //! not pass for none.
 
 use foldhash::HashSet;
-use sup_io::text;
+use sup_io::text::{self, Text};
 use sup_model::checked::{Moment, fold_case};
 use sup_model::findings::Problem;
 use sup_model::origin::Origin;
@@ -67,15 +67,13 @@ pub fn check_end(map: &str) -> Result<(), String> {
 
 pub fn add<'a>(lines: impl Iterator<Item = Line<'a>>, with_hashes: bool, records: &mut RawRecords) {
     let (now, mut broken) = (sup_engine::now(), Vec::new());
-    let mut by_name = users_by_name(&mut records.users);
-    let mut listed = HashSet::default();
-    for line in lines {
-        let name = fold_case(line.name().trim_end());
-        let users = by_name
-            .get_mut(&*name)
-            .map_or(&mut [][..], Vec::as_mut_slice);
+    let users = &mut records.users[..];
+    let by_name = users_by_name(users);
+    let mut is_listed = vec![false; users.len()];
+    let named = lines.map(|line| (fold_case(line.name().trim_end()), line));
+    for (line, places) in by_name.get_each(named) {
         let Some(fields) = form::shadow(line.text) else {
-            refuse(users, &line);
+            places.for_each(|it| refuse(&mut users[it], &line));
             records.findings.push(line.malformed(form::SHADOW));
             broken.push(line);
             continue;
@@ -86,29 +84,32 @@ pub fn add<'a>(lines: impl Iterator<Item = Line<'a>>, with_hashes: bool, records
             ageing: fields.ageing,
             expiry: fields.expiry,
         };
-        users.iter_mut().for_each(|user| entry.apply(user, now));
-        listed.extend((!users.is_empty()).then_some(name));
+        for place in places {
+            entry.apply(&mut users[place], now);
+            is_listed[place] = true;
+        }
     }
     if broken.is_empty() {
         return;
     }
 
-    let mut unlisted = Vec::from_iter(by_name.into_iter().filter(|it| !listed.contains(&*it.0)));
-    unlisted.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    let unlisted = users.iter().enumerate().filter(|it| !is_listed[it.0]);
+    let names = unlisted.map(|(_, it)| Text::from(fold_case(&it.name)));
+    let mut unlisted = Vec::from_iter(names);
+    unlisted.sort_unstable();
+    unlisted.dedup();
     let mut stubs = HashSet::default();
     for line in &broken {
         let text = fold_case(line.text);
         // Its name may be cut, its colons mangled, or another line run into it.
         let is_stub = !text.contains(':') && stubs.insert(text.clone());
-        let start = unlisted.partition_point(|it| *it.0 < *text);
-        let longer = unlisted[start..].iter_mut();
-        (longer.take_while(|it| is_stub && it.0.starts_with(&*text)))
-            .for_each(|(_, users)| refuse(users, line));
-        for name in names_within(&text) {
-            if let Ok(place) = unlisted.binary_search_by(|it| it.0.as_str().cmp(name)) {
-                refuse(&mut unlisted[place].1, line);
-            }
-        }
+        let start = unlisted.partition_point(|it| it.as_str() < &*text);
+        let longer = unlisted[start..].iter().map(Text::as_str);
+        let longer = longer.take_while(|it| is_stub && it.starts_with(&*text));
+        let places = longer
+            .chain(names_within(&text))
+            .flat_map(|it| by_name.get(it));
+        (places.filter(|&it| !is_listed[it])).for_each(|it| refuse(&mut users[it], line));
     }
 }
 
@@ -123,10 +124,8 @@ fn names_within(line: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn refuse(users: &mut [&mut RawUser], line: &Line<'_>) {
-    for user in users {
-        user.flaw = Some(Problem::UnreadableExpiry(line.origin.clone()).into());
-    }
+fn refuse(user: &mut RawUser, line: &Line<'_>) {
+    user.flaw = Some(Problem::UnreadableExpiry(line.origin.clone()).into());
 }
 
 #[cfg(test)]

@@ -146,13 +146,10 @@ fn add_to_users<'a>(
     records: &mut RawRecords,
     add: impl Fn(&Item<'_>, &mut RawUser),
 ) {
-    let mut by_name = maps::users_by_name(&mut records.users);
+    let by_name = maps::users_by_name(&mut records.users);
     for item in items {
-        let users = by_name
-            .get_mut(&*fold_case(item.name.trim()))
-            .into_iter()
-            .flatten();
-        users.for_each(|user| add(&item, user));
+        let places = by_name.get(fold_case(item.name.trim()));
+        places.for_each(|it| add(&item, &mut records.users[it]));
     }
 }
 

@@ -86,7 +86,7 @@ impl Ranges<'_> {
     fn follow_owners(&mut self) {
         let (users, by_id) = (&self.book.users, self.book.users.by_id());
         for range in &mut self.book.notes.subids.held {
-            if let Some(holder) = by_id.holders(range.uid).next().map(|it| &users[it]) {
+            if let Some(holder) = by_id.get(range.uid).next().map(|it| &users[it]) {
                 (range.uid, range.name) = (holder.id, holder.name.to_string());
             }
         }
