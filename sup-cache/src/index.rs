@@ -150,13 +150,18 @@ pub(crate) mod write {
     use super::{NO_RECORD, WINDOW, home};
     use crate::words::{WriteError, push_words, word};
 
+    /// As one number, two are compared without a branch.
+    pub(crate) fn sort(entries: &mut [(u32, u32)]) {
+        entries.sort_unstable_by_key(|&(hash, offset)| u64::from(hash) << 32 | u64::from(offset));
+    }
+
     /// Builds a section from (hash, offset) pairs. Records lie in name order, so sorting by offset
     /// puts names that share a hash in order too.
     pub(crate) fn append(
         file: &mut Vec<u8>,
         mut entries: Vec<(u32, u32)>,
     ) -> Result<(), WriteError> {
-        entries.sort_unstable();
+        sort(&mut entries);
         let homes = word(entries.len() * 2 + 1)?;
         push_words(file, [homes, 0]);
         let mut filled = 0;

@@ -26,16 +26,17 @@ pub(crate) mod write {
     use crate::bytes::Word;
     use crate::words::{WriteError, push_words, word};
 
-    /// Builds a section in which `fill` appends the bytes of each item's list.
+    /// Builds a section in which `fill` appends the bytes of the list of each of `count` items.
     pub(crate) fn append<T>(
         file: &mut Vec<u8>,
-        items: &[T],
-        fill: impl Fn(&T, &mut Vec<u8>) -> Result<(), WriteError>,
+        count: usize,
+        items: impl Iterator<Item = T>,
+        fill: impl Fn(T, &mut Vec<u8>) -> Result<(), WriteError>,
     ) -> Result<(), WriteError> {
-        push_words(file, [word(items.len() + 1)?, 0]);
-        let (ends, start) = (file.len(), file.len() + items.len() * size_of::<Word>());
+        push_words(file, [word(count + 1)?, 0]);
+        let (ends, start) = (file.len(), file.len() + count * size_of::<Word>());
         file.resize(start, 0);
-        for (item, at) in items.iter().zip((ends..).step_by(size_of::<Word>())) {
+        for (item, at) in items.zip((ends..).step_by(size_of::<Word>())) {
             fill(item, file)?;
             let end = word(file.len() - start)?.to_le_bytes();
             *file

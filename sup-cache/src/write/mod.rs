@@ -4,6 +4,8 @@ mod contents;
 
 use alloc::vec;
 use alloc::vec::Vec;
+use core::hint::black_box;
+use core::mem;
 
 use crate::bytes::is_safe_id;
 use crate::container::Section;
@@ -15,6 +17,9 @@ use crate::words::{WriteError, push_words, word};
 use crate::{hash, index, lists};
 
 pub use contents::{Contents, GroupEntry, NetgroupEntry, PasswordEntry, UserEntry};
+
+/// So many items are fetched at once.
+const BATCH: usize = 64;
 
 impl Contents<'_> {
     /// The bytes of a cache in which accounts end only at midnight.
@@ -144,8 +149,9 @@ impl Contents<'_> {
             starts.push(push_string(&mut names, user.name)?);
         }
         starts.push(word(names.len())?);
-        let name_of = |member: usize| {
-            names.get(*starts.get(member)? as usize..*starts.get(member + 1)? as usize)
+        let name_of = |&member: &u32| {
+            let [start, end] = *starts.get(member as usize..)?.first_chunk()?;
+            names.get(start as usize..end as usize)
         };
 
         for group in &self.groups {
@@ -153,9 +159,12 @@ impl Contents<'_> {
                 return Err(WriteError::NotDistinct);
             }
             start_text(&mut text, group.name)?;
-            for &member in &group.members {
-                push_words(&mut offsets, [word(text.len())?]);
-                text.extend_from_slice(name_of(member as usize).ok_or(WriteError::UnknownMember)?);
+            for members in group.members.chunks(BATCH) {
+                fetch(members.iter().filter_map(name_of).map(both_ends));
+                for member in members {
+                    push_words(&mut offsets, [word(text.len())?]);
+                    text.extend_from_slice(name_of(member).ok_or(WriteError::UnknownMember)?);
+                }
             }
 
             table.start_record(file, group.name, group.gid)?;
@@ -188,33 +197,33 @@ impl Contents<'_> {
         let mut groups: Vec<_> = self.groups.iter().collect();
         groups.sort_unstable_by_key(|group| group.gid);
         // Each user's gids get a run of one list, which spares an allocation for each.
-        let mut runs = vec![0..0_u32; self.users.len()];
+        let mut ends = vec![0_u32; self.users.len()];
         word(groups.iter().map(|group| group.members.len()).sum())?;
         for &member in groups.iter().flat_map(|group| &group.members) {
-            runs.get_mut(member as usize)
-                .ok_or(WriteError::UnknownMember)?
-                .end += 1;
+            *(ends.get_mut(member as usize)).ok_or(WriteError::UnknownMember)? += 1;
         }
         let mut total = 0;
-        for run in &mut runs {
-            (total, *run) = (total + run.end, total..total);
+        for end in &mut ends {
+            (total, *end) = (total + *end, total);
         }
         let mut gids = vec![0; total as usize];
         for group in groups {
-            for &member in &group.members {
-                let run = runs
-                    .get_mut(member as usize)
-                    .ok_or(WriteError::UnknownMember)?;
-                *gids
-                    .get_mut(run.end as usize)
-                    .ok_or(WriteError::UnknownMember)? = group.gid;
-                run.end += 1;
+            for members in group.members.chunks(BATCH) {
+                let places = || members.iter().filter_map(|&it| ends.get(it as usize));
+                fetch(places().copied());
+                fetch(places().filter_map(|&it| gids.get(it as usize).copied()));
+                for &member in members {
+                    let end = (ends.get_mut(member as usize)).ok_or(WriteError::UnknownMember)?;
+                    *(gids.get_mut(*end as usize)).ok_or(WriteError::UnknownMember)? = group.gid;
+                    *end += 1;
+                }
             }
         }
-        lists::write::append(file, &runs, |run, list| {
-            let own = gids
-                .get(run.start as usize..run.end as usize)
-                .unwrap_or_default();
+        let runs = (ends.iter()).scan(0, |start, &end| {
+            Some(mem::replace(start, end as usize)..end as usize)
+        });
+        lists::write::append(file, ends.len(), runs, |run, list| {
+            let own = gids.get(run).unwrap_or_default();
             let distinct = own.chunk_by(|a, b| a == b).filter_map(|same| same.first());
             distinct.for_each(|gid| list.extend_from_slice(&gid.to_le_bytes()));
             Ok(())
@@ -222,7 +231,16 @@ impl Contents<'_> {
     }
 
     fn keys(&self, file: &mut Vec<u8>) -> Result<(), WriteError> {
-        lists::write::append(file, &self.users, |user, list| {
+        let users = self.users.chunks(BATCH).flat_map(|users| {
+            fetch(
+                users
+                    .iter()
+                    .flat_map(|it| &it.keys)
+                    .map(|it| both_ends(it.as_bytes())),
+            );
+            users
+        });
+        lists::write::append(file, self.users.len(), users, |user, list| {
             for key in user.keys.iter().filter(|it| !it.is_empty()) {
                 list.extend_from_slice(one_line(key)?);
                 list.push(b'\n');
@@ -270,7 +288,7 @@ impl<'a> Table<'a> {
     }
 
     fn keep_first_of_each_id(&mut self) {
-        self.ids.sort_unstable();
+        index::write::sort(&mut self.ids);
         self.ids.dedup_by_key(|(hash, _)| *hash);
     }
 
@@ -288,6 +306,17 @@ impl<'a> Table<'a> {
         }
         Ok(())
     }
+}
+
+/// Reads scattered words only to have them in the processor's cache. The waits for memory overlap
+/// here, as they do not in a loop that also writes.
+fn fetch(words: impl Iterator<Item = u32>) {
+    black_box(words.fold(0, |all, word| all ^ word));
+}
+
+/// To be fetched, since a string may lie across two lines of that cache.
+fn both_ends(string: &[u8]) -> u32 {
+    (string.first().unwrap_or(&0) ^ string.last().unwrap_or(&0)).into()
 }
 
 fn start_text(text: &mut Vec<u8>, name: &str) -> Result<u32, WriteError> {
