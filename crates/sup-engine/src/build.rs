@@ -171,14 +171,18 @@ impl Next {
             prepared
         };
         let now = now();
-        let view = || settings.view(&local, &directory, &rows, now, &mut findings);
-        // The book is freed before the cache takes its room.
-        let (contents, ledger) = side_by_side(view, prepare);
-        let contents = contents?;
-        let generation = Generation::encode(&contents, &directory)?;
-        let parking = Parking::of(&directory, &contents, now);
-        let current_users = contents.users.len() - parking.leavers();
-        drop(contents);
+        let encode = || {
+            let contents = settings.view(&local, &directory, &rows, now, &mut findings)?;
+            let generation = Generation::encode(&contents, &directory)?;
+            let parking = Parking::of(&directory, &contents, now);
+            Ok::<_, RunError>((
+                generation,
+                contents.users.len() - parking.leavers(),
+                parking,
+            ))
+        };
+        let (encoded, ledger) = side_by_side(encode, prepare);
+        let (generation, current_users, parking) = encoded?;
         memory::give_back();
         findings.retain(Finding::may_be_shown);
         findings.sort_unstable();

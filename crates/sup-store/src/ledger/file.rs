@@ -2,9 +2,11 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver};
 
 use rusqlite::{Connection, ErrorCode};
 use sup_io::atomic_file::Draft;
+use sup_io::parallel::in_background;
 use sup_policy::ledger::{Book, Notes};
 
 use super::database::{self, Fault, MIGRATIONS};
@@ -14,6 +16,8 @@ use crate::sqlite;
 use crate::writer::Writer;
 
 const FILE_NAME: &str = "ledger.db";
+/// So many users.
+const WORTH_A_THREAD: usize = 1000;
 
 pub struct Ledger {
     path: PathBuf,
@@ -75,10 +79,23 @@ impl Ledger {
     }
 
     /// Under another name at first, so that a ledger without contents can only be a damaged one.
-    fn draft(self) -> Result<Draft, LedgerError> {
+    fn draft(self) -> Result<Drafting, LedgerError> {
         let draft = Draft::write(&self.path, &[], 0o600).map_err(unavailable(&self.path))?;
+        let ((sender, done), path) = (mpsc::channel(), self.path.clone());
+        let is_large = self.book.users.iter().len() >= WORTH_A_THREAD;
+        let fill = move || _ = sender.send(self.fill(draft));
+        match is_large {
+            true => in_background(fill),
+            false => fill(),
+        }
+        Ok(Drafting { path, done })
+    }
+
+    fn fill(self, draft: Draft) -> Result<Draft, LedgerError> {
         let saved = open(draft.path()).and_then(|mut file| {
             file.pragma_update(None, "journal_mode", "OFF")?;
+            // The only one is on `kind`, which comes from an enum.
+            file.pragma_update(None, "ignore_check_constraints", true)?;
             // Uids come in no order, so their index must fit: about 20 bytes each, in KiB.
             let room = i64::try_from(self.book.users.iter().len() / 50).unwrap_or(0);
             file.pragma_update(None, "cache_size", -room.max(2000))?;
@@ -90,12 +107,33 @@ impl Ledger {
     }
 }
 
+/// A first ledger that may not be written yet. A large one takes as long as the rest of its run.
+pub struct Drafting {
+    path: PathBuf,
+    done: Receiver<Result<Draft, LedgerError>>,
+}
+
+impl Drafting {
+    fn install(self) -> Result<(), LedgerError> {
+        let unavailable = unavailable(&self.path);
+        let done = self.done.recv().map_err(io::Error::other);
+        sqlite::install(done.map_err(&unavailable)??).map_err(unavailable)
+    }
+}
+
+impl Drop for Drafting {
+    /// The next draft has the same name, so this one must be gone by then.
+    fn drop(&mut self) {
+        let _ = self.done.recv();
+    }
+}
+
 /// A commit that has yet to take effect. Dropping it leaves the ledger as it was.
 #[derive(Default)]
 pub enum Prepared {
     #[default]
     Nothing,
-    Create(Draft),
+    Create(Drafting),
     Save(PathBuf, Box<Book>),
 }
 
@@ -103,10 +141,7 @@ impl Prepared {
     pub(crate) fn commit(self) -> Result<(), LedgerError> {
         match self {
             Prepared::Nothing => Ok(()),
-            Prepared::Create(draft) => {
-                let path = draft.destination().to_owned();
-                sqlite::install(draft).map_err(unavailable(&path))
-            }
+            Prepared::Create(drafting) => drafting.install(),
             Prepared::Save(path, book) => open(&path)
                 .and_then(|mut file| database::save(&mut file, *book, MIGRATIONS))
                 .map_err(|fault| blame(&path, fault)),

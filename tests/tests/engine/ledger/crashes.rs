@@ -61,3 +61,26 @@ fn a_first_run_killed_at_any_step_never_gives_one_id_to_two_people() {
 fn a_later_run_killed_at_any_step_never_gives_one_id_to_two_people() {
     kill_at_each_step(|| super::site(POOL, "ann:"));
 }
+
+/// So many are written on a thread of their own, and the steps come in no fixed order.
+#[test]
+fn a_large_first_ledger_is_in_place_before_its_cache_whichever_step_fails() {
+    let words = String::from_iter((0..1000).map(|it| format!("u{it}:{} ", 70_000 + it)));
+    let saboteur = artifacts::saboteur();
+    for step in (1..).step_by(5) {
+        let site = Site::new();
+        let mut sync = site.map("passwd", people(&words)).builder(&["sync"]);
+        sync.env("LD_PRELOAD", &saboteur)
+            .env("SABOTAGE", "fail")
+            .env("SABOTAGE_AT", step.to_string());
+        let was_sabotaged = sync.run().stderr.contains("sabotaged ");
+        if site.cache().exists() {
+            super::ids(&site, &["list", "u999"]).succeeds();
+        }
+        assert!(!site.path("var/state/.ledger.db.new").exists(), "{step}");
+        if !was_sabotaged {
+            assert!(site.cache().exists());
+            break;
+        }
+    }
+}
