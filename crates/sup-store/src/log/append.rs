@@ -22,16 +22,18 @@ pub fn append_within(state: &Path, mut lines: impl BufRead, file_size: u64) -> i
         batch.clear();
         (&mut lines).take(FILE_SIZE / 8).read_to_end(&mut batch)?;
         lines.read_until(b'\n', &mut batch)?;
-        if batch.is_empty() {
+        let is_last = lines.fill_buf()?.is_empty();
+        append_batch(state, &batch, is_last, file_size, &mut rotations)?;
+        if is_last {
             return Ok(());
         }
-        append_batch(state, &batch, file_size, &mut rotations)?;
     }
 }
 
 fn append_batch(
     state: &Path,
     mut lines: &[u8],
+    is_last: bool,
     file_size: u64,
     rotations: &mut usize,
 ) -> io::Result<()> {
@@ -51,7 +53,9 @@ fn append_batch(
         };
         let (now, later) = lines.split_at(length);
         file.write_all(now)?;
-        file.sync_data()?;
+        if is_last || !later.is_empty() {
+            file.sync_data()?;
+        }
         if !later.is_empty() {
             rotate(state)?;
             *rotations += 1;
