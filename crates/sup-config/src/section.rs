@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::path::Path;
 use std::rc::Rc;
 
+use sup_io::text::is_made_of;
+
 use crate::effective::EffectiveKey;
 use crate::error::{ConfigError, Place};
 use crate::overlays::Overlays;
@@ -105,7 +107,7 @@ impl Section {
     pub fn bare_names(&self) -> Result<Vec<String>, ConfigError> {
         let names = Vec::from_iter(self.table.keys().cloned());
         self.allow_only(&names)?;
-        match names.iter().find(|name| !is_bare(name)) {
+        match names.iter().find(|name| !is_made_of(name, "_-")) {
             Some(name) => {
                 Err((self.key(name)).invalid("must be named with letters, digits, _ and - only"))
             }
@@ -135,7 +137,7 @@ impl Section {
         (self.tree.effective.borrow_mut()).open(&all.prefix, &[], &all.table);
         let section = |name: &String| {
             let mut section = all.unchecked_section(name)?;
-            if !is_bare(name) {
+            if !is_made_of(name, "_-") {
                 let quoted = toml::Value::from(name.as_str());
                 section.prefix = format!("{}{quoted}.", all.prefix).into();
             }
@@ -208,11 +210,6 @@ impl Section {
         let mut effective = self.tree.effective.borrow_mut();
         effective.secret_files.insert(file.into());
     }
-}
-
-fn is_bare(name: &str) -> bool {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-    !name.is_empty() && name.bytes().all(is_plain)
 }
 
 pub fn nearest<'k>(unknown: &str, known: &[&'k str]) -> &'k str {

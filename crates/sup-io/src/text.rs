@@ -159,6 +159,12 @@ pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(bytes)
 }
 
+/// Whether it is not empty, and holds only ASCII letters, digits and these `marks`.
+pub fn is_made_of(text: &str, marks: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || marks.contains(c);
+    !text.is_empty() && text.chars().all(is_allowed)
+}
+
 /// `1 user`, `2 users`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

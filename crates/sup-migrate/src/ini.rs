@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sup_config::{ConfigError, Place};
+use sup_io::text::is_made_of;
 
 use crate::option::{Opt, Options};
 
@@ -54,7 +55,7 @@ pub fn parse(file: &Arc<Path>, text: &str, dialect: Dialect) -> Result<Sections,
         let assignment = assignment(line, dialect);
         if let Some(option) = continued.as_ref().and_then(|it| options.get_mut(&it.0)) {
             // Were it taken as a value, a password on this line could be printed.
-            if assignment.is_some_and(|(name, _)| name.contains('_') && is_name(&name)) {
+            if assignment.is_some_and(|(name, _)| name.contains('_') && is_made_of(&name, "_")) {
                 return Err(malformed(
                     "this option is indented, which makes it part of the value above. Remove the indent",
                 ));
@@ -91,8 +92,4 @@ fn assignment(line: &str, dialect: Dialect) -> Option<(String, &str)> {
     let name = name.trim().to_lowercase();
     // `password hunter2=` lacks its own `=`, and must not become a name that a message shows.
     (!name.is_empty() && !name.contains(char::is_whitespace)).then_some((name, value.trim()))
-}
-
-fn is_name(text: &str) -> bool {
-    text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use sup_io::text::is_made_of;
 
 use super::row::{RawRow, Row, Table};
 use crate::origin::Origin;
@@ -77,8 +78,7 @@ impl TryFrom<String> for HostName {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let name = text.trim();
         let name = name.strip_suffix('.').unwrap_or(name);
-        let is_sound = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
-        let is_label = |label: &str| !label.is_empty() && label.bytes().all(is_sound);
+        let is_label = |label: &str| is_made_of(label, "-_");
         (name.len() <= LONGEST_HOST_NAME && name.split('.').all(is_label))
             .then(|| Self(name.to_ascii_lowercase()))
             .ok_or("must be a host's name, such as \"login1.example.org\"")

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use sup_config::{ConfigError, FilePath, Key, Lazy, Secret};
 use sup_io::kerberos::check_library;
+use sup_io::text::is_made_of;
 
 const HOSTS_KEYTAB: &str = "/etc/krb5.keytab";
 
@@ -55,8 +56,7 @@ sup_config::from_text!(
 
 /// It cannot start another setting in krb5.conf.
 fn word(text: &str, marks: &str) -> Option<String> {
-    let fits = |it: char| it.is_ascii_alphanumeric() || marks.contains(it);
-    (!text.is_empty() && text.chars().all(fits)).then(|| text.into())
+    is_made_of(text, marks).then(|| text.into())
 }
 
 #[derive(Clone)]

@@ -17,6 +17,7 @@ use object_store::path::Path;
 use object_store::signer::{Method, Signer as _};
 use sup_config::{ConfigError, Lazy};
 use sup_io::size::ByteSize;
+use sup_io::text::is_made_of;
 
 use crate::http::{Client, ClientKeys, ClientSettings, HttpError, HttpUrl};
 use access_key::AccessKey;
@@ -90,8 +91,7 @@ impl Display for ObjectName {
 }
 
 pub fn is_plain_name(name: &str) -> bool {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    !name.is_empty() && name.bytes().all(is_plain)
+    is_made_of(name, "._-")
 }
 
 impl Service {

@@ -1,8 +1,10 @@
 //! `sudoCommand`. sudo takes such a value as it stands, so all that sudoers would read as syntax is
 //! escaped, and only patterns keep their meaning.
 
+use sup_io::text::is_made_of;
+
 use super::host::Host;
-use super::value::{BLANKS, Words, is_made_of, is_unwritable};
+use super::value::{BLANKS, Words, is_unwritable};
 
 const DIGESTS: [&str; 4] = ["sha224", "sha256", "sha384", "sha512"];
 const PATTERN: [char; 4] = ['*', '?', '[', '\\'];

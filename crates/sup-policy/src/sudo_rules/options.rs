@@ -4,10 +4,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use sup_io::text::is_made_of;
 use sup_model::tables::sudo_rules::SudoFlaw;
 
 use super::host::Host;
-use super::value::{BLANKS, Value, is_made_of, quoted};
+use super::value::{BLANKS, Value, quoted};
 
 /// The option, its tag when on and when off, and whether it is lax when on.
 const TAGS: [(&str, &str, &str, bool); 8] = [

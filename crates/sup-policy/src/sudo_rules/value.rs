@@ -1,5 +1,7 @@
 //! One value of an attribute, and what can be made of it.
 
+use sup_io::text::is_made_of;
+
 pub struct Value<'a> {
     pub is_negated: bool,
     /// Without its negation.
@@ -77,11 +79,6 @@ pub fn is_unwritable(c: char) -> bool {
 pub fn quoted(text: &str) -> Option<String> {
     let is_barred = |c| is_unwritable(c) || c == '"' || c == '\\';
     (!text.is_empty() && !text.contains(is_barred)).then(|| format!("\"{text}\""))
-}
-
-pub fn is_made_of(text: &str, besides_letters_and_digits: &str) -> bool {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || besides_letters_and_digits.contains(c);
-    !text.is_empty() && text.chars().all(is_allowed)
 }
 
 /// One that sudo-rs, which cannot quote, reads as a name.

@@ -6,6 +6,7 @@ use sup_net::ldap::{ServerKeys, dn};
 use sup_policy::guard::Share;
 
 use sup_config::wildcard::Wildcard;
+use sup_io::text::is_made_of;
 
 sup_config::keys! {
     /// [Writes accounts and groups to OpenLDAP](../guides/ldap-target.md).
@@ -120,8 +121,7 @@ sup_config::from_text!(
 pub struct Word(pub String);
 
 sup_config::from_text!(Word, "a word of letters, digits and - in quotes", |text| {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
-    (!text.is_empty() && text.bytes().all(is_plain)).then(|| Self(text.into()))
+    is_made_of(text, "-").then(|| Self(text.into()))
 });
 
 /// The text before and after `{slug}`.

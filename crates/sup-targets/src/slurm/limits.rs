@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Deserializer};
 use sup_config::{Keys as _, Lazy, Scalar};
+use sup_io::text::is_made_of;
 
 pub const QOS: &str = "QOS";
 pub const DEFAULT_QOS: &str = "DefaultQOS";
@@ -67,9 +68,8 @@ impl<'de> Deserialize<'de> for LimitValue {
                 Scalar::Number(number) => number.to_string(),
                 Scalar::Text(text) => text.into(),
             };
-            let is_allowed = |c: char| c.is_ascii_alphanumeric() || "=,:/._-".contains(c);
             let is_plain = text.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && text.chars().all(is_allowed);
+                && is_made_of(&text, "=,:/._-");
             is_plain.then_some(Self(text))
         })
     }

@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use sup_io::text::is_made_of;
+
 const FLAGS: [&str; 2] = ["restrict", "cert-authority"];
 /// Each may follow `no-`.
 const SWITCHES: [&str; 7] = [
@@ -96,11 +98,7 @@ pub fn resembles(text: &str) -> bool {
 }
 
 fn is_variable(value: &str) -> bool {
-    let name = value.split_once('=').unwrap_or_default().0;
-    !name.is_empty()
-        && name
-            .bytes()
-            .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+    is_made_of(value.split_once('=').unwrap_or_default().0, "_")
 }
 
 /// `YYYYMMDD[HHMM[SS]]`, in local time or in UTC.

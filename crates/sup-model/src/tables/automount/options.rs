@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use sup_io::text::is_made_of;
 
 use super::fault::MountFault;
 
@@ -66,16 +67,12 @@ fn check(option: &str) -> Result<(), MountFault> {
     }
     let is_variable = name != "fstype" && VARIABLES.contains(&value);
     let plain = if is_variable { "0" } else { value };
-    let holds_only = |text: &str, marks: &str| {
-        (text.chars()).all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
-    };
     if name.contains(['$', '&']) || plain.contains(['$', '&']) {
         return Err(MountFault::Substitution);
     }
     let is_sound = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && holds_only(name, "._-")
-        && !plain.is_empty()
-        && holds_only(plain, if name == "fstype" { "._-" } else { "._-:/@+" });
+        && is_made_of(name, "._-")
+        && is_made_of(plain, if name == "fstype" { "._-" } else { "._-:/@+" });
     is_sound.then_some(()).ok_or(MountFault::Option)
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use sup_io::text::is_made_of;
 
 use super::fault::MountFault;
 
@@ -32,11 +33,9 @@ impl MountPath {
     }
 
     pub fn join(&self, key: &str) -> Result<Self, MountFault> {
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._-@+".contains(c);
         // A line that starts with `+` includes another map.
-        let is_name = key.chars().all(is_allowed)
-            && !key.starts_with(['+', '-'])
-            && !matches!(key, "" | "." | "..");
+        let is_name =
+            is_made_of(key, "._-@+") && !key.starts_with(['+', '-']) && !matches!(key, "." | "..");
         if !is_name && key != WILDCARD {
             return Err(MountFault::Key);
         }

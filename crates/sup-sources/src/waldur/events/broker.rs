@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use sup_config::Revealed;
-use sup_io::text::{Printable, lossy};
+use sup_io::text::{Printable, is_made_of, lossy};
 use sup_net::http::{Client, HttpUrl, WebSocket, WebSocketError};
 use tokio::time::{Instant, timeout_at};
 use zeroize::Zeroizing;
@@ -34,8 +34,7 @@ impl TryFrom<String> for Word {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_plain = |it: u8| it.is_ascii_alphanumeric() || b"_-./".contains(&it);
-        let is_word = !text.is_empty() && text.bytes().all(is_plain);
+        let is_word = is_made_of(&text, "_-./");
         is_word.then_some(Self(text)).ok_or("not a plain name")
     }
 }
