@@ -13,13 +13,14 @@ const MOST_NAMED: usize = 20;
 pub type TargetError = Box<dyn std::error::Error>;
 
 /// What a target changes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Scope {
     /// This host. It needs only the cache, so it follows that even in a run that fails.
     Host,
     /// Other nodes, to which it sends the whole directory.
     Fleet,
     /// Anything else.
+    #[default]
     Service,
 }
 
@@ -35,6 +36,7 @@ impl Scope {
     }
 }
 
+#[derive(Default)]
 pub struct TargetReport {
     pub name: &'static str,
     pub scope: Scope,
@@ -56,14 +58,7 @@ impl TargetReport {
         Self {
             name,
             scope,
-            changes: Vec::new(),
-            warnings: Vec::new(),
-            is_busy: false,
-            published: None,
-            cautions: Vec::new(),
-            unrevoked: Vec::new(),
-            behind_on: BTreeSet::new(),
-            errors: Vec::new(),
+            ..Self::default()
         }
     }
 

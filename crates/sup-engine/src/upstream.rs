@@ -44,8 +44,7 @@ pub trait Upstream {
     }
 
     /// `None` if only a sync can tell of a change. It connects at its first wait.
-    fn watch(&self, store: &Store) -> Option<Box<dyn Watch + '_>> {
-        let _ = store;
+    fn watch(&self, _store: &Store) -> Option<Box<dyn Watch + '_>> {
         None
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use sup_config::{Entry, Node, Table};
 
 use crate::Format;
-use crate::translation::{Translation, Weight};
+use crate::translation::{Translation, Weight, value_in};
 
 /// These come first, in this order. The rest follow by name.
 #[rustfmt::skip]
@@ -49,22 +49,12 @@ impl Translation {
     }
 }
 
-/// Of one of several sources.
-fn priority(entry: &Entry) -> Option<i64> {
-    let Node::Table(table) = &entry.node else {
-        return None;
-    };
-    match &table.get("priority")?.node {
-        Node::Value(value) => value.as_integer(),
-        _ => None,
-    }
-}
-
 fn render_table(name: &str, table: &Table, out: &mut impl Write) -> io::Result<()> {
     let mut entries: Vec<(&String, &Entry)> = table.iter().collect();
     entries.sort_by_key(|(key, entry)| {
         let place = LEADING.iter().position(|it| it == key);
-        (priority(entry), place.unwrap_or(LEADING.len()))
+        let priority = value_in(entry, "priority").and_then(toml::Value::as_integer);
+        (priority, place.unwrap_or(LEADING.len()))
     });
     let mut header = Some(name);
     for (key, entry) in &entries {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use sup_config::{ConfigError, Entry, Node, Place, Revealed, Table};
+use sup_config::{ConfigError, Entry, Node, Place, Revealed, Table, inner};
 use sup_io::text::Printable;
 use toml::Value;
 
@@ -153,7 +153,7 @@ impl Translation {
     /// Takes out every grant, since each includes login. Denials stay.
     fn withhold_access(&mut self, cause: &Opt) {
         for key in ["login", "login_users", "sudo", "sudo_users", "admin"] {
-            if let Some(Node::Table(access)) = self.table.get_mut("access").map(|it| &mut it.node)
+            if let Some(access) = inner(&mut self.table, "access")
                 && let Some(Entry { place, node }) = access.remove(key)
                 && let (Node::Value(names), Some(option)) = (node, &place.option)
             {
@@ -164,6 +164,20 @@ impl Translation {
             }
         }
         self.set("access.login", Value::Array(Vec::new()), cause);
+    }
+}
+
+pub(crate) fn value(entry: &Entry) -> Option<&Value> {
+    match &entry.node {
+        Node::Value(value) => Some(value),
+        _ => None,
+    }
+}
+
+pub(crate) fn value_in<'a>(section: &'a Entry, key: &str) -> Option<&'a Value> {
+    match &section.node {
+        Node::Table(table) => value(table.get(key)?),
+        _ => None,
     }
 }
 

@@ -73,13 +73,11 @@ impl Store {
 
     pub fn wait_for_turn_to_read(&self) -> Result<Turn, StoreError> {
         self.make_folders()?;
-        self.try_turn(Job::Read)?.map_or_else(
-            || {
-                warn_of_waiting();
-                self.wait_for_turn(Job::Read)
-            },
-            Ok,
-        )
+        if let Some(turn) = self.try_turn(Job::Read)? {
+            return Ok(turn);
+        }
+        warn_of_waiting();
+        self.wait_for_turn(Job::Read)
     }
 
     /// For a `sync` that may wait for its turn, so that a second one still fails at once. Until

@@ -143,7 +143,7 @@ fn find_person(name: &str, basis: &Basis<'_>, store: &Store) -> Result<(String, 
     if local_accounts().is_ok_and(|it| it.id_of(IdField::Uid, name).is_some()) {
         return Err(RequestError::Local(name.into()).into());
     }
-    let is_meant = |other: &str| other == name || fold_case(other) == fold_case(name);
+    let is_meant = |other: &str| fold_case(other) == fold_case(name);
     let in_cache = || {
         let live = store.live().ok()??;
         let users = live.cache().ok()?;

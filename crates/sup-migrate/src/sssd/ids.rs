@@ -10,7 +10,7 @@ use crate::translation::{Translation, Weight};
 const PRIVATE: &str = "auto_private_groups";
 /// SUP admits this gid below `min_id`, unless it is told not to.
 const USERS_GID: i64 = 100;
-const USUAL_MIN_ID: i64 = 1000;
+pub const USUAL_MIN_ID: i64 = 1000;
 
 pub fn translate_mapping(domain: &Domain, out: &mut Translation) -> Result<(), ConfigError> {
     let cause = domain.cause("ldap_id_mapping");

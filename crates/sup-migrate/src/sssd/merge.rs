@@ -8,9 +8,10 @@ use toml::Value;
 use super::access::OPEN_TO_ALL;
 use super::differences::DOMAINS;
 use super::domain::{Domain, Schema};
+use super::ids::USUAL_MIN_ID;
 use super::names;
 use crate::option::Opt;
-use crate::translation::Translation;
+use crate::translation::{Translation, value, value_in};
 
 const LONGEST_SOURCE_NAME: usize = 32;
 /// The keys of `[accounts]` that a source can have for itself.
@@ -80,10 +81,7 @@ impl Part<'_> {
     }
 
     fn get(&self, section: &str, key: &str) -> Option<&Value> {
-        match &self.table.get(section)?.node {
-            Node::Table(table) => value(table.get(key)?),
-            _ => None,
-        }
+        value_in(self.table.get(section)?, key)
     }
 
     fn text(&self, key: &str) -> Option<&str> {
@@ -98,13 +96,6 @@ impl Part<'_> {
     fn published(&self, name: &str) -> String {
         let name = name.replace(' ', self.text("replace_space").unwrap_or(" "));
         (self.text("name_format").unwrap_or("%u")).replacen("%u", &name, 1)
-    }
-}
-
-fn value(entry: &Entry) -> Option<&Value> {
-    match &entry.node {
-        Node::Value(value) => Some(value),
-        _ => None,
     }
 }
 
@@ -195,7 +186,6 @@ fn glob_literal(name: &str) -> String {
 
 /// A source can only narrow the site's range, so that must hold them all.
 fn merge_id_range(parts: &mut [Part<'_>], out: &mut Translation) {
-    const USUAL_MIN_ID: i64 = 1000;
     let bound = |part: &Part<'_>, key| part.get("accounts", key)?.as_integer();
     let lowest = |part: &Part<'_>| bound(part, "min_id").unwrap_or(USUAL_MIN_ID);
     let Some(widest) = parts.iter().min_by_key(|it| lowest(it)) else {

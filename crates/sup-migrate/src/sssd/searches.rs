@@ -123,7 +123,7 @@ fn translate_group_filter(domain: &Domain, out: &mut Translation) -> Result<(), 
     Ok(())
 }
 
-fn of_class(class: &str) -> String {
+pub fn of_class(class: &str) -> String {
     format!("(objectClass={class})")
 }
 

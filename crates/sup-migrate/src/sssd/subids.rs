@@ -2,6 +2,7 @@
 
 use super::differences::OTHER_SERVICES;
 use super::domain::{Domain, Provider};
+use super::searches::of_class;
 use crate::translation::Translation;
 
 /// SUP's key, the options of the ipa provider and of the others, and the default of the latter.
@@ -44,7 +45,7 @@ pub fn translate(domain: &Domain, out: &mut Translation) {
             continue;
         };
         let value = match key {
-            "subid_filter" => format!("(objectClass={name})"),
+            "subid_filter" => of_class(name),
             _ => name.into(),
         };
         out.set(&format!("source.{key}"), value, option.unwrap_or(cause));

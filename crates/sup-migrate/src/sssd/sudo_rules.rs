@@ -3,7 +3,7 @@
 use super::differences::SUDO;
 use super::domain::{Domain, Provider};
 use super::options::{self, Fate, OTHER_SUDO_RULES};
-use super::searches::default_base;
+use super::searches::{default_base, of_class};
 use crate::translation::{Translation, Weight};
 
 pub fn translate(domain: &Domain, out: &mut Translation) {
@@ -32,11 +32,7 @@ pub fn translate(domain: &Domain, out: &mut Translation) {
     };
     out.set("source.sudoers_base", sudoers_base, base.unwrap_or(cause));
     if let Some(class) = class {
-        out.set(
-            "source.sudoers_filter",
-            format!("(objectClass={})", class.value),
-            class,
-        );
+        out.set("source.sudoers_filter", of_class(&class.value), class);
     }
     // Without a list of services, systemd starts each on demand.
     let was_on = started.is_some() || provider.is_some() && services.is_none();

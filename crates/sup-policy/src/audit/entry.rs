@@ -71,7 +71,7 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) keys_lost: Vec<Text>,
     /// It is a change to what a publisher sends to its nodes, which its own cache does not show.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) elsewhere: bool,
 
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,7 +82,7 @@ pub struct Entry {
     pub(super) sudo: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) end: Option<bool>,
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) inherited: bool,
     /// Of an override that this command did not place.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,12 +102,8 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) their_keys: Vec<Fingerprints>,
     /// Its serial is that of the next entry about a snapshot.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) awaits_serial: bool,
-}
-
-fn is_false(flag: &bool) -> bool {
-    !flag
 }
 
 pub struct Rename<'a> {

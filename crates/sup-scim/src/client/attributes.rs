@@ -237,7 +237,7 @@ impl Attributes {
             ..RawUser::new(origin(&user_name, id.as_deref()), name.into())
         };
         let starts_at = self.validity.apply(resource, &mut record);
-        let groups = json::items(json::field(resource, "groups")).iter();
+        let groups = json::list_field(resource, "groups").iter();
         let group_ids = groups.filter_map(|group| json::text_field(group, "value"));
         User {
             id,
@@ -294,7 +294,7 @@ impl Attributes {
     }
 
     pub fn members(&self, group: &Value) -> Vec<Reference> {
-        let listed = json::items(json::field(group, "members")).iter();
+        let listed = json::list_field(group, "members").iter();
         let elsewhere = self.other_member_names.all(group).into_iter();
         let elsewhere = elsewhere.map(|name| Reference {
             name: Some(name.into()),

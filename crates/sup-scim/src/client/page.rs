@@ -50,7 +50,7 @@ impl<T> Page<T> {
 }
 
 fn is_marked_as_list(reply: &Value) -> bool {
-    let mut schemas = json::items(json::field(reply, "schemas")).iter();
+    let mut schemas = json::list_field(reply, "schemas").iter();
     schemas.any(|schema| {
         schema
             .as_str()

@@ -35,7 +35,7 @@ const EXPIRY: Lock = Lock {
 
 /// Whether the entry lets nobody log in today, whoever locked it.
 pub fn is_shut(node: &Node) -> bool {
-    let today = sup_engine::now().second().div_euclid(86_400);
+    let today = i64::from(sup_engine::now().day());
     let onset = |lock: &Lock| node.value(lock.attribute).and_then(lock.onset);
     [SHELL, EXPIRY]
         .iter()

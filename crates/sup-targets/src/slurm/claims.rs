@@ -16,7 +16,7 @@ use super::state::{Association, Bars, Level, State, User, barred};
 use super::step::{Action, Step};
 use super::suspension::Suspension;
 
-type ByCluster = BTreeMap<Label, Claims>;
+pub type ByCluster = BTreeMap<Label, Claims>;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -90,9 +90,8 @@ impl Claim {
         &'a self,
         user: &'a User,
     ) -> impl Iterator<Item = (Association, &'a Bars)> {
-        let general = (user.accounts.iter()).filter(|it| !self.accounts.contains_key(it.0));
-        let for_partitions = (user.for_partitions.iter()).map(|(it, bars)| (it.clone(), bars));
-        (general.map(|(it, bars)| (Association::of(it), bars))).chain(for_partitions)
+        user.associations()
+            .filter(|(it, _)| it.partition.is_some() || !self.accounts.contains_key(&it.account))
     }
 }
 

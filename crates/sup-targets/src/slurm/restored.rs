@@ -1,16 +1,13 @@
 //! Claims from a backup. The `Receipt` says what SUP has come to own since, so they need no `adopt`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::claims::{Claim, Claims};
+use super::claims::{ByCluster, Claim, Claims};
 use super::desired::Desired;
-use super::names::Label;
 use super::receipt::gain;
 use super::state::{Association, Bars, Level, State, is_barred};
-
-type ByCluster = BTreeMap<Label, Claims>;
 
 fn parse(entry: Option<Value>) -> ByCluster {
     (entry.and_then(|it| serde_json::from_value(it).ok())).unwrap_or_default()

@@ -108,22 +108,24 @@ impl Text {
         }
 
         let files = keys.files.read()?;
-        let mut maps: Vec<(Map, PathBuf)> = Vec::new();
+        let free_path = |key: &Lazy<FileName>, taken: &[(Map, PathBuf)]| {
+            let path = dir.join(key.get()?.0);
+            if is_local_file(&path) || taken.iter().any(|(_, other)| *other == path) {
+                let path = path.display();
+                return Err(key.invalid(format!(
+                    "would overwrite {path}, which holds other entries. Choose another name"
+                )));
+            }
+            Ok(path)
+        };
+        let mut maps = Vec::new();
         for map in MAPS {
-            if !chosen.iter().any(|name| name == map.name()) {
-                continue;
+            if chosen.iter().any(|name| name == map.name()) {
+                maps.push((map, free_path(files.of(map), &maps)?));
             }
-            let path = dir.join(files.of(map).get()?.0);
-            if is_local_file(&path) || maps.iter().any(|(_, other)| *other == path) {
-                return Err(files.of(map).invalid(would_overwrite(&path)));
-            }
-            maps.push((map, path));
         }
         let spares_netgroup = keys.spare_netgroup.or_imply(!keys.maps.is_set())?;
-        let master = dir.join(files.automount.get()?.0);
-        if is_local_file(&master) || maps.iter().any(|(_, other)| *other == master) {
-            return Err(files.automount.invalid(would_overwrite(&master)));
-        }
+        let master = free_path(&files.automount, &maps)?;
         let automount = (chosen.iter().any(|it| it == automount::NAME)).then(|| Automount {
             master,
             has_local_master: keys.local_automount_master,
@@ -144,11 +146,6 @@ impl Text {
             && written.is_ok_and(|it| it == path.as_os_str().as_encoded_bytes());
         text.is_empty() && self.spares_netgroup && !is_own && path.exists()
     }
-}
-
-fn would_overwrite(path: &Path) -> String {
-    let path = path.display();
-    format!("would overwrite {path}, which holds other entries. Choose another name")
 }
 
 fn is_local_file(path: &Path) -> bool {
