@@ -4,6 +4,7 @@ use std::{io, mem};
 
 use serde::{Deserialize, Serialize};
 use sup_io::text::Text;
+use sup_model::checked::fold_case;
 use sup_model::tables::Table;
 
 use super::actor::Actor;
@@ -226,7 +227,8 @@ impl Entry {
 
     /// As much of the entry as concerns the user or group `name`.
     pub fn about(mut self, name: &str) -> Option<Self> {
-        let is_meant = |other: &str| other.eq_ignore_ascii_case(name);
+        let name = fold_case(name);
+        let is_meant = |other: &str| fold_case(other) == name;
         if is_meant(&self.name) || self.former_name.as_deref().is_some_and(is_meant) {
             return Some(self);
         }

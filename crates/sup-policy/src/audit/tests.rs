@@ -22,12 +22,12 @@ fn lines_of(plan: &Plan) -> Vec<Entry> {
 fn a_rename_is_found_under_both_names() {
     let mut plan = Plan::default();
     plan.users.changed.push(Change {
-        name: "new".into(),
+        name: "zoë".into(),
         former_name: Some("old".into()),
         ..Change::default()
     });
     let entry = lines_of(&plan).remove(0);
-    let found = ["old", "new", "other"].map(|name| entry.clone().about(name).is_some());
+    let found = ["old", "ZOË", "other"].map(|name| entry.clone().about(name).is_some());
     assert_eq!(found, [true, true, false]);
 }
 
