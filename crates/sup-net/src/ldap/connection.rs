@@ -7,15 +7,16 @@ use foldhash::quality::RandomState;
 use foldhash::{HashSet, HashSetExt};
 use ldap3::Scope;
 use sup_config::Revealed;
-use sup_io::quota::{Allowance, MOST_EMPTY_PAGES, Quota};
+use sup_io::quota::{MOST_EMPTY_PAGES, Quota};
 
 use super::dn;
 use super::entry::{Entry, Part};
 use super::error::{Fault, describe};
 use super::filter::Filter;
+use super::meter::Meter;
 use super::outcome::Outcome;
 use super::reply::{Parts, Reply};
-use super::request::{NO_ATTRIBUTES, Query, Request, Write};
+use super::request::{NO_ATTRIBUTES, Query, Request, SEARCH_DONE, Write};
 use super::server::{Bind, Credentials, Server};
 use super::uri::Uri;
 use super::wire::Wire;
@@ -79,8 +80,7 @@ pub struct Connection {
     pub(super) last_id: u32,
     page_size: i32,
     quota: Quota,
-    bytes: Allowance,
-    items: Allowance,
+    meter: Meter,
     pub(super) listener: Listener,
 }
 
@@ -95,7 +95,6 @@ pub(super) struct Listener {
 impl Listener {
     /// Whether the message is its own.
     pub fn takes(&mut self, message: &[u8]) -> bool {
-        const SEARCH_DONE: u32 = 5;
         match self
             .id
             .and_then(|id| Reply::parse(message, id, SEARCH_DONE))
@@ -145,8 +144,7 @@ impl Connection {
             last_id: 0,
             page_size: server.page_size,
             quota: server.quota,
-            bytes: server.quota.bytes(),
-            items: server.quota.items(),
+            meter: Meter::new(server.quota),
             listener: Listener::default(),
         };
         let starts_tls = server.start_tls && url.scheme() == "ldap";
@@ -189,7 +187,17 @@ impl Connection {
 
     /// The quotas are for one read, and a connection may serve several.
     pub fn renew_quotas(&mut self) {
-        (self.bytes, self.items) = (self.quota.bytes(), self.quota.items());
+        self.take_meter();
+    }
+
+    /// As `renew_quotas`. It gives what has been read since they were last renewed.
+    pub fn take_meter(&mut self) -> Meter {
+        std::mem::replace(&mut self.meter, Meter::new(self.quota))
+    }
+
+    /// For a part of this read that another connection has fetched.
+    pub fn charge(&mut self, part: &Meter) -> Result<(), Fault> {
+        Ok(self.meter.add(part)?)
     }
 
     /// A refusal is an outcome like any other, since it concerns only this entry.
@@ -226,28 +234,49 @@ impl Connection {
     pub(super) async fn exchange_items(
         &mut self,
         request: Request,
+        visit: impl FnMut(Item<'_>) -> Result<(), Fault>,
+    ) -> Result<Outcome, Fault> {
+        let answer = request.answer;
+        self.send(request).await?;
+        self.reply(answer, |_| None, visit).await
+    }
+
+    /// To the last request. If its end arrives before all its items have been visited, what `sequel`
+    /// makes of that is sent at once, so that the server does not wait for `visit`.
+    async fn reply(
+        &mut self,
+        answer: u32,
+        sequel: impl Fn(Outcome) -> Option<Request>,
         mut visit: impl FnMut(Item<'_>) -> Result<(), Fault>,
     ) -> Result<Outcome, Fault> {
-        let (answer, mut entry) = (request.answer, Entry::default());
-        let max_size = self.wire.max_size;
-        self.send(request).await?;
+        let (id, max_size, mut entry) = (self.last_id, self.wire.max_size, Entry::default());
+        let end = |message: &[u8]| match Reply::parse(message, id, answer)? {
+            Reply::End(outcome) => Some(outcome),
+            _ => None,
+        };
         loop {
-            let message = self.wire.receive().await?;
+            if self.wire.refill().await? {
+                let request = self.wire.at_hand().find_map(end).and_then(&sequel);
+                if let Some(request) = request {
+                    self.send(request).await?;
+                }
+            }
+            let message = self.wire.take_message()?;
             if self.listener.takes(message) {
                 continue;
             }
-            self.bytes.spend(message.len())?;
-            match Reply::parse(message, self.last_id, answer).ok_or(Fault::Garbled)? {
+            self.meter.add_bytes(message.len())?;
+            match Reply::parse(message, id, answer).ok_or(Fault::Garbled)? {
                 Reply::Entry(parts, controls) => {
                     entry.read(parts, max_size)?;
-                    self.items.spend(entry.listed())?;
+                    self.meter.add_items(entry.listed())?;
                     visit(Item::Entry(&entry, controls))?;
                 }
                 Reply::Intermediate(parts) => {
-                    self.items.spend(1)?;
+                    self.meter.add_items(1)?;
                     visit(Item::Intermediate(parts))?;
                 }
-                Reply::Reference => self.items.spend(1)?,
+                Reply::Reference => self.meter.add_items(1)?,
                 Reply::Notice => return Err(Fault::Cut),
                 Reply::End(outcome) => return Ok(outcome),
             }
@@ -261,16 +290,10 @@ impl Connection {
             found = Some(entry.clone());
             Ok(())
         };
-        match self
-            .page(Query::of_entry(dn, attributes), None, visit)
-            .await
-        {
-            Ok(_)
-            | Err(Fault::Refused {
-                code: NO_SUCH_OBJECT,
-                ..
-            }) => Ok(found),
-            Err(fault) => Err(fault),
+        let request = Request::search(Query::of_entry(dn, attributes));
+        match self.exchange(request, visit).await? {
+            outcome if matches!(outcome.code, 0 | NO_SUCH_OBJECT) => Ok(found),
+            outcome => Err(refused_search(dn, outcome)),
         }
     }
 
@@ -348,49 +371,51 @@ impl Connection {
     ) -> Result<(), Fault> {
         // Some servers reuse one cookie for all pages, so it is entries that show a repeat.
         let (hasher, mut seen) = (RandomState::default(), HashSet::new());
-        let (mut cookie, mut empty_pages, quota) = (Vec::new(), 0, self.quota);
+        let (mut is_first, mut empty_pages) = (true, 0);
+        let (quota, size) = (self.quota, self.page_size);
+        let page = |cookie: &[u8]| match size {
+            0 => Request::search(query),
+            _ => Request::search(query).paged(size, cookie),
+        };
+        let next_page = |outcome: Outcome| {
+            let is_unfinished = |cookie: &Vec<u8>| outcome.code == 0 && !cookie.is_empty();
+            Some(page(&outcome.cookie.filter(is_unfinished)?)).filter(|_| size > 0)
+        };
+        self.send(page(&[])).await?;
         loop {
-            let (is_first, seen_before) = (cookie.is_empty(), seen.len());
-            let paging = Some(&cookie[..]).filter(|_| self.page_size > 0);
-            let next = self.page(query, paging, |entry| {
-                if !seen.insert(hasher.hash_one(&entry.dn)) {
-                    return Err(Fault::Repeated(entry.dn.clone()));
+            let (id, seen_before) = (self.last_id, seen.len());
+            let note = |item: Item<'_>| {
+                if let Item::Entry(entry, _) = item {
+                    if !seen.insert(hasher.hash_one(&entry.dn)) {
+                        return Err(Fault::Repeated(entry.dn.clone()));
+                    }
+                    quota.check_records(seen.len())?;
+                    visit(entry);
                 }
-                quota.check_records(seen.len())?;
-                visit(entry);
                 Ok(())
-            });
-            cookie = match next.await? {
+            };
+            let outcome = self.reply(SEARCH_DONE, next_page, note).await?;
+            if outcome.code != 0 {
+                return Err(refused_search(query.base, outcome));
+            }
+            let cookie = match outcome.cookie {
                 Some(cookie) if !cookie.is_empty() => cookie,
                 // A server that cannot page says nothing of it, and has sent everything.
                 None if !is_first => return Err(Fault::BrokenPaging),
                 _ => return Ok(()),
             };
+            is_first = false;
             empty_pages = if seen.len() == seen_before {
                 empty_pages + 1
             } else {
                 0
             };
-            if empty_pages > MOST_EMPTY_PAGES || self.page_size == 0 {
+            if empty_pages > MOST_EMPTY_PAGES || size == 0 {
                 return Err(Fault::BrokenPaging);
             }
-        }
-    }
-
-    /// Its reply must end in success. Gives the cookie for the next page.
-    async fn page(
-        &mut self,
-        query: Query<'_>,
-        cookie: Option<&[u8]>,
-        visit: impl FnMut(&Entry) -> Result<(), Fault>,
-    ) -> Result<Option<Vec<u8>>, Fault> {
-        let mut request = Request::search(query);
-        if let Some(cookie) = cookie {
-            request = request.paged(self.page_size, cookie);
-        }
-        match self.exchange(request, visit).await? {
-            outcome if outcome.code == 0 => Ok(outcome.cookie),
-            outcome => Err(refused_search(query.base, outcome)),
+            if self.last_id == id {
+                self.send(page(&cookie)).await?;
+            }
         }
     }
 

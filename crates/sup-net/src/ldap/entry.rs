@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::{iter, mem};
 
 use sup_io::size::ByteSize;
 use sup_io::text;
@@ -19,14 +20,27 @@ pub struct Entry {
     values: Vec<Range<usize>>,
     bytes: Vec<u8>,
     descriptions: String,
+    /// Those of the entry before, which are mostly the same, and known to be text.
+    earlier_descriptions: String,
     /// The `bit` of each description. Most attributes that are looked for are absent.
     bits: u64,
+    /// For each chain of attributes, the places of its first and its last, counted from 1.
+    chains: [(usize, usize); CHAINS],
 }
 
-fn bit(description: &str) -> u64 {
-    let letter = |it: Option<u8>| usize::from(it.unwrap_or(0) & 0x1f);
-    let [first, last] = [description.bytes().next(), description.bytes().next_back()].map(letter);
-    1 << ((description.len() * 11 + first * 5 + last) % 64)
+const CHAINS: usize = 32;
+
+/// The same in any case.
+#[inline]
+fn hash(description: &str) -> usize {
+    let letter = |it: Option<&u8>| usize::from(it.map_or(0, |it| it & 0x1f));
+    let bytes = description.as_bytes();
+    bytes.len() * 11 + letter(bytes.first()) * 5 + letter(bytes.last())
+}
+
+#[inline]
+fn bit(hash: usize) -> u64 {
+    1 << (hash % 64)
 }
 
 #[derive(Clone)]
@@ -35,6 +49,34 @@ struct Attribute {
     description: Range<usize>,
     /// Places in `values`.
     values: Range<usize>,
+    /// The place of the next in its chain, counted from 1.
+    next: usize,
+}
+
+/// Those of every attribute of one name. A record is made of some sixty such look-ups.
+struct Values<'e, 'n> {
+    entry: &'e Entry,
+    name: &'n str,
+    /// As `Attribute::next`.
+    next: usize,
+    places: Range<usize>,
+}
+
+impl<'e> Iterator for Values<'e, '_> {
+    type Item = &'e [u8];
+
+    #[inline]
+    fn next(&mut self) -> Option<&'e [u8]> {
+        while self.places.is_empty() {
+            let attribute = &self.entry.attributes[self.next.checked_sub(1)?];
+            self.next = attribute.next;
+            let own = &self.entry.descriptions.as_bytes()[attribute.description.clone()];
+            if own == self.name.as_bytes() || own.eq_ignore_ascii_case(self.name.as_bytes()) {
+                self.places = attribute.values.clone();
+            }
+        }
+        Some(&self.entry.bytes[self.entry.values[self.places.next()?].clone()])
+    }
 }
 
 /// The part of a long attribute that Active Directory sent, as in `member;range=0-1499`.
@@ -54,33 +96,38 @@ impl Entry {
         self.attributes.clear();
         self.values.clear();
         self.bytes.clear();
-        self.bits = 0;
+        (self.bits, self.chains) = Default::default();
     }
 
     /// Becomes the entry of this reply.
     pub fn read(&mut self, mut reply: Parts<'_>, max_size: ByteSize) -> Result<(), Fault> {
-        let (dn, mut attributes) = reply.bytes().zip(reply.parts()).ok_or(Fault::Garbled)?;
+        let Some((dn, mut attributes)) = reply.bytes().zip(reply.parts()) else {
+            return Err(Fault::Garbled);
+        };
+        let spare = mem::take(&mut self.earlier_descriptions);
+        let earlier = mem::replace(&mut self.descriptions, spare);
         self.reset(&text::decoded(dn));
         // An empty value takes two bytes on the wire, and eight times that here.
         let mut room = max_size.bytes() / 8;
         while !attributes.is_empty() {
-            let mut attribute = attributes.parts().ok_or(Fault::Garbled)?;
-            let (description, mut values) = attribute
-                .bytes()
-                .zip(attribute.parts())
-                .ok_or(Fault::Garbled)?;
-            let (description, before) = (text::decoded(description), self.values.len());
-            let description = description.strip_suffix(";binary").unwrap_or(&description);
-            self.extend(
-                description,
-                std::iter::from_fn(|| values.bytes()).take(room),
-            );
-            room = (room.checked_sub(2 + self.values.len() - before))
-                .ok_or(Fault::TooLarge(max_size))?;
-            if !values.is_empty() {
+            let attribute = attributes.parts();
+            let Some((name, mut values)) = attribute.and_then(|mut it| it.bytes().zip(it.parts()))
+            else {
                 return Err(Fault::Garbled);
+            };
+            let (at, before) = (self.descriptions.len(), self.values.len());
+            let known = (earlier.get(at..at + name.len())).filter(|it| it.as_bytes() == name);
+            let description = known.map_or_else(|| text::decoded(name), Cow::from);
+            let description = description.strip_suffix(";binary").unwrap_or(&description);
+            let each = iter::from_fn(|| (!values.is_empty()).then(|| values.bytes())?);
+            self.extend(description, each.take(room));
+            match room.checked_sub(2 + self.values.len() - before) {
+                None => return Err(Fault::TooLarge(max_size)),
+                Some(_) if !values.is_empty() => return Err(Fault::Garbled),
+                Some(left) => room = left,
             }
         }
+        self.earlier_descriptions = earlier;
         Ok(())
     }
 
@@ -97,19 +144,26 @@ impl Entry {
             self.bytes.extend_from_slice(value);
         }
         self.descriptions.push_str(description);
-        self.bits |= bit(description);
         self.attributes.push(Attribute {
             description: start..self.descriptions.len(),
             values: first..self.values.len(),
+            next: 0,
         });
+        let (hash, place) = (hash(description), self.attributes.len());
+        self.bits |= bit(hash);
+        let (head, tail) = &mut self.chains[hash % CHAINS];
+        match mem::replace(tail, place).checked_sub(1) {
+            Some(last) => self.attributes[last].next = place,
+            None => *head = place,
+        }
     }
 
-    fn values_of(&self, attribute: &Attribute) -> impl Iterator<Item = &[u8]> + use<'_> {
+    fn values_of(&self, attribute: &Attribute) -> impl ExactSizeIterator<Item = &[u8]> + use<'_> {
         (self.values[attribute.values.clone()].iter()).map(|it| &self.bytes[it.clone()])
     }
 
     /// Each description, with its values.
-    pub fn attributes(&self) -> impl Iterator<Item = (&str, impl Iterator<Item = &[u8]>)> {
+    pub fn attributes(&self) -> impl Iterator<Item = (&str, impl ExactSizeIterator<Item = &[u8]>)> {
         (self.attributes.iter()).map(|it| {
             (
                 &self.descriptions[it.description.clone()],
@@ -119,19 +173,21 @@ impl Entry {
     }
 
     /// The values of an attribute. Variants such as `cn;lang-de` are not it.
+    #[inline]
     pub fn values(&self, name: &str) -> impl Iterator<Item = &[u8]> {
-        let is_it = move |it: &&Attribute| {
-            it.description.len() == name.len()
-                && self.descriptions.as_bytes()[it.description.clone()]
-                    .eq_ignore_ascii_case(name.as_bytes())
-        };
-        let candidates = match self.bits & bit(name) {
-            0 => &[],
-            _ => &self.attributes[..],
-        };
-        (candidates.iter().filter(is_it)).flat_map(|it| self.values_of(it))
+        let hash = hash(name);
+        Values {
+            entry: self,
+            name,
+            next: match self.bits & bit(hash) {
+                0 => 0,
+                _ => self.chains[hash % CHAINS].0,
+            },
+            places: 0..0,
+        }
     }
 
+    #[inline]
     pub fn texts(&self, name: &str) -> impl Iterator<Item = Cow<'_, str>> {
         self.values(name).map(text::decoded)
     }
@@ -199,7 +255,21 @@ impl Entry {
     }
 
     pub fn single(&self, names: &[String]) -> Cow<'_, str> {
-        self.first_and_others(names).0
+        for name in names {
+            let mut values = self.values(name).filter(|value| !value.is_empty());
+            match (values.next(), values.next()) {
+                (None, _) => {}
+                (Some(only), None) => return text::decoded(only),
+                _ => return self.first_and_others(names).0,
+            }
+        }
+        Cow::default()
+    }
+
+    /// Whether any of these attributes has more than one value.
+    pub fn has_several(&self, names: &[&[String]]) -> bool {
+        let mut names = names.iter().copied().flatten();
+        names.any(|name| self.values(name).nth(1).is_some())
     }
 }
 
@@ -229,6 +299,18 @@ mod tests {
     fn an_entry_is_read_whole_or_not_at_all() {
         assert!(entry_in(AN_ENTRY).unwrap().values("CN").eq([b"ann"]));
         assert!((0..AN_ENTRY.len()).all(|length| entry_in(&AN_ENTRY[..length]).is_none()));
+    }
+
+    #[test]
+    fn an_attribute_that_comes_twice_gives_all_its_values_in_order() {
+        let mut entry = Entry::default();
+        // The first two share a chain.
+        for (name, value) in [("uid", "a"), ("uxd", "b"), ("cn", "c"), ("UID", "d")] {
+            entry.extend(name, [value.as_bytes()].into_iter());
+        }
+        entry.extend("uid", iter::empty());
+        assert!(entry.texts("Uid").eq(["a", "d"]) && entry.texts("uxd").eq(["b"]));
+        assert_eq!(entry.values("uyd").count(), 0);
     }
 
     proptest! {

@@ -8,6 +8,9 @@ use super::outcome::Outcome;
 
 pub const PAGING: &str = "1.2.840.113556.1.4.319";
 const SYNC_DONE: &str = "1.3.6.1.4.1.4203.1.9.1.3";
+const OCTET_STRING: u8 = 0x04;
+const SEQUENCE: u8 = 0x30;
+const SET: u8 = 0x31;
 const ENTRY: u32 = 4;
 const REFERENCE: u32 = 19;
 const INTERMEDIATE: u32 = 25;
@@ -45,12 +48,23 @@ impl<'a> Parts<'a> {
 
     #[inline]
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
-        self.take(|it| it.is_primitive()).map(|it| it.1)
+        (self.take_short(OCTET_STRING)).or_else(|| Some(self.take(|it| it.is_primitive())?.1))
     }
 
     #[inline]
     pub fn parts(&mut self) -> Option<Self> {
-        self.take(|it| it.is_constructed()).map(|it| Self(it.1))
+        let short = self.take_short(SEQUENCE).or_else(|| self.take_short(SET));
+        (short.or_else(|| Some(self.take(|it| it.is_constructed())?.1))).map(Self)
+    }
+
+    /// Nearly all of an entry is such values, whose header is a known byte and a length below 128.
+    #[inline(always)]
+    fn take_short(&mut self, identifier: u8) -> Option<&'a [u8]> {
+        let (&[first, length], rest) = self.0.split_first_chunk()?;
+        (first == identifier && length < 0x80).then_some(())?;
+        let contents;
+        (contents, self.0) = rest.split_at_checked(length.into())?;
+        Some(contents)
     }
 
     pub fn number(&mut self) -> Option<u32> {
@@ -63,6 +77,13 @@ impl<'a> Parts<'a> {
 
 /// Of the message that `bytes` start with, once its header has come.
 pub fn message_length(bytes: &[u8]) -> Result<Option<usize>, Fault> {
+    match *bytes {
+        [SEQUENCE, 0x81, length, ..] => return Ok(Some(3 + usize::from(length))),
+        [SEQUENCE, 0x82, high, low, ..] => {
+            return Ok(Some(4 + usize::from(u16::from_be_bytes([high, low]))));
+        }
+        _ => {}
+    }
     match Header::from_ber(bytes) {
         Err(error) if error.is_incomplete() => Ok(None),
         Ok((rest, header)) if header.tag() == Tag::Sequence => match header.length() {

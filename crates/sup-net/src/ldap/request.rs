@@ -11,6 +11,7 @@ use super::filter::Filter;
 use super::reply::PAGING;
 
 const START_TLS: &str = "1.3.6.1.4.1.1466.20037";
+pub const SEARCH_DONE: u32 = 5;
 pub const SYNC_CONTROL: &str = "1.3.6.1.4.1.4203.1.9.1.1";
 
 /// A change to one attribute.
@@ -122,7 +123,7 @@ impl Request {
             query.filter.0.clone(),
             sequence(query.attributes.iter().map(octets)),
         ];
-        Self::new(3, PL::C(parts), 5)
+        Self::new(3, PL::C(parts), SEARCH_DONE)
     }
 
     pub fn paged(self, size: i32, cookie: &[u8]) -> Self {

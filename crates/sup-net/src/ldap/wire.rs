@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io, thread};
+use std::{fmt, io, iter, thread};
 
 use futures_util::FutureExt;
 use percent_encoding::percent_decode_str;
@@ -113,34 +113,41 @@ impl Wire {
     }
 
     pub async fn receive(&mut self) -> Result<&[u8], Fault> {
-        let message = match self.take_message()? {
-            Some(message) => message,
+        self.refill().await?;
+        self.take_message()
+    }
+
+    /// Waits until `at_hand` gives a message. `false` if it did already.
+    pub async fn refill(&mut self) -> Result<bool, Fault> {
+        let is_empty = self.next_message()?.is_none();
+        if is_empty {
             // For all of it, or a server that drips would never give way to the next.
-            None => within(self.timeout, self.await_message()).await??,
-        };
-        Ok(&self.buffer[message])
+            within(self.timeout, self.await_message()).await??;
+        }
+        Ok(is_empty)
+    }
+
+    /// The whole messages that have come, and have not been received yet.
+    pub fn at_hand(&self) -> impl Iterator<Item = &[u8]> {
+        let mut rest = &self.buffer[self.start..];
+        iter::from_fn(move || rest.split_off(..reply::message_length(rest).ok()??))
     }
 
     /// For a message that need never come. It may be given up at any point, and nothing is lost.
     pub async fn receive_unasked(&mut self) -> Result<&[u8], Fault> {
-        let message = match self.take_message()? {
-            Some(message) => message,
-            None => self.await_message().await?,
-        };
-        Ok(&self.buffer[message])
+        self.await_message().await?;
+        self.take_message()
     }
 
-    async fn await_message(&mut self) -> Result<Range<usize>, Fault> {
-        loop {
+    async fn await_message(&mut self) -> Result<(), Fault> {
+        while self.next_message()?.is_none() {
             self.buffer.drain(..std::mem::take(&mut self.start));
             self.buffer.reserve(READ_SIZE);
             if self.read().await.map_err(Fault::of_socket)? == 0 {
                 return Err(Fault::Cut);
             }
-            if let Some(message) = self.take_message()? {
-                return Ok(message);
-            }
         }
+        Ok(())
     }
 
     async fn read(&mut self) -> io::Result<usize> {
@@ -156,7 +163,7 @@ impl Wire {
     }
 
     /// The limit is applied to the length that it claims, before it has come.
-    fn take_message(&mut self) -> Result<Option<Range<usize>>, Fault> {
+    fn next_message(&self) -> Result<Option<Range<usize>>, Fault> {
         let Some(length) = reply::message_length(&self.buffer[self.start..])? else {
             return Ok(None);
         };
@@ -164,11 +171,16 @@ impl Wire {
             return Err(Fault::TooLarge(self.max_size));
         }
         let message = self.start..self.start + length;
-        if message.end > self.buffer.len() {
-            return Ok(None);
-        }
+        Ok((message.end <= self.buffer.len()).then_some(message))
+    }
+
+    /// The first of those at hand.
+    pub fn take_message(&mut self) -> Result<&[u8], Fault> {
+        let Some(message) = self.next_message()? else {
+            return Err(Fault::Garbled);
+        };
         self.start = message.end;
-        Ok(Some(message))
+        Ok(&self.buffer[message])
     }
 }
 
