@@ -8,6 +8,7 @@ use tracing::{Level, warn};
 /// where warnings are silenced.
 pub struct Progress {
     bar: ProgressBar,
+    is_shown: bool,
 }
 
 impl Progress {
@@ -20,11 +21,12 @@ impl Progress {
         {
             bar.set_style(style);
         }
-        Self { bar }
+        let is_shown = !bar.is_hidden();
+        Self { bar, is_shown }
     }
 
     pub fn begin(&self, activity: String) {
-        if !self.bar.is_hidden() {
+        if self.is_shown {
             self.bar.set_position(0);
             self.bar.set_message(activity);
             self.bar.enable_steady_tick(Duration::from_millis(100));
@@ -32,7 +34,9 @@ impl Progress {
     }
 
     pub fn advance(&self, records: usize) {
-        self.bar.inc(records as u64);
+        if self.is_shown {
+            self.bar.inc(records as u64);
+        }
     }
 
     pub fn warn(&self, message: impl Display) {

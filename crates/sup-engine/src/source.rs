@@ -35,6 +35,11 @@ pub trait Source: Any {
         Ok(None)
     }
 
+    /// If not, a sync removes the mirror of an earlier source, which may hold password hashes.
+    fn may_keep_mirror(&self) -> bool {
+        false
+    }
+
     /// `None` if only a sync can tell of a change. It connects at its first wait.
     fn watch(&self, _store: &Store) -> Option<Box<dyn Watch + '_>> {
         None

@@ -8,15 +8,14 @@ use std::sync::Arc;
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use sup_io::json::Latin1Paths;
 use sup_io::text::{Packed, Text};
 
-use crate::checked::{Moment, Password};
+use crate::checked::{Moment, Password, RawKeys};
 use crate::findings::{Bar, Finding, Problem};
 use crate::origin::Origin;
 use crate::tables::RawTables;
-use stored::{read_as, read_packed, write_hash, write_keys, write_packed};
+use stored::{read_as, read_packed, write_hash, write_packed};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RawRecords {
@@ -204,11 +203,7 @@ pub struct RawUser {
     pub inactive: bool,
     /// What made it inactive or has ended it, where the source has several ways to say so.
     pub bar: Option<Box<Bar>>,
-    #[serde(
-        serialize_with = "write_keys",
-        deserialize_with = "read_as::<_, Vec<String>, _>"
-    )]
-    pub keys: SmallVec<[String; 1]>,
+    pub keys: RawKeys,
     /// Only with `password_hashes`. Of several that differ, none is used.
     pub passwords: Vec<RawPassword>,
     /// A reason for refusal that only the source can see.
@@ -240,7 +235,7 @@ impl RawUser {
             expiry: None,
             inactive: false,
             bar: None,
-            keys: SmallVec::new(),
+            keys: RawKeys::default(),
             passwords: Vec::new(),
             flaw: None,
         }

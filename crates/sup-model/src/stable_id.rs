@@ -17,13 +17,29 @@ impl StableId {
     }
 }
 
+/// From a table, since no processor can predict whether a random digit is a letter.
+#[inline]
+pub fn hex_value(digit: u8) -> Option<u8> {
+    static VALUES: [Option<u8>; 256] = {
+        let (mut values, mut value) = ([None; 256], 0);
+        while value < 16 {
+            let digit = b"0123456789abcdef"[value as usize];
+            values[digit as usize] = Some(value);
+            values[digit.to_ascii_uppercase() as usize] = Some(value);
+            value += 1;
+        }
+        values
+    };
+    VALUES[usize::from(digit)]
+}
+
 /// A UUID or a hash, but not a counter that is padded to look like one.
 pub fn is_random_hex(text: &str) -> bool {
     const UUID_DIGITS: usize = 32;
     const FEWEST_DIFFERENT_DIGITS: u32 = 8;
     let mut digits = text.bytes().filter(|&byte| byte != b'-');
     let counted = digits.try_fold((0_u16, 0), |(seen, count), digit| {
-        Some((seen | 1 << char::from(digit).to_digit(16)?, count + 1))
+        Some((seen | 1 << hex_value(digit)?, count + 1))
     });
     counted.is_some_and(|(seen, count)| {
         seen.count_ones() >= FEWEST_DIFFERENT_DIGITS && count >= UUID_DIGITS

@@ -8,9 +8,10 @@ use sup_cache::Cache;
 use sup_io::failure::Failure;
 use sup_io::parallel::in_background;
 use sup_model::records::{Projects, RawRecords, RawUser};
-use sup_policy::admit::{Admission, Admitted, Outline, Precedent};
+use sup_policy::admit::{Admission, Admitted, Outline, Precedent, UserDigests};
 use sup_policy::ledger::Book;
 use sup_policy::local_accounts::LocalAccounts;
+use sup_policy::reads::Screening;
 use sup_store::KeptDirectory;
 
 use super::subids;
@@ -23,10 +24,15 @@ use crate::last_published::LastPublished;
 /// With what the next run needs to patch it.
 pub fn admit(
     mut records: RawRecords,
+    screening: Option<Screening>,
     book: &mut Book,
     cx: &Context<'_>,
 ) -> Result<(Fresh, Option<Precedent>), Failure> {
-    let outline = cx.writer.and_then(|_| Outline::of(&records, cx.now()));
+    let digests = || match screening {
+        Some(screening) => screening.into_digests(&records.users),
+        None => UserDigests::of_all(&records.users, cx.now()),
+    };
+    let outline = cx.writer.and_then(|_| Outline::of(&records, digests()));
     if let Some(outline) = &outline
         && let Some((mut fresh, precedent)) =
             patch(|last| last.changed(outline, &records.users), cx)?
@@ -47,6 +53,8 @@ pub fn patch<'a>(
     cx: &Context<'_>,
 ) -> Result<Option<(Fresh, Precedent)>, Failure> {
     let attempt = || {
+        // Spares reading what `may_reuse` would turn down.
+        (!cx.options.full && !cx.options.force).then_some(())?;
         let mut kept = KeptDirectory::read(&cx.store.accepted_folder())?;
         let (fingerprint, mut precedent) = kept.take_precedent()?;
         (cx.may_reuse(Digest(fingerprint), kept.findings())).then_some(())?;

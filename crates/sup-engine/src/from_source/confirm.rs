@@ -6,7 +6,7 @@ use std::mem;
 use serde::{Deserialize, Serialize};
 use sup_io::failure::Failure;
 use sup_model::records::RawRecords;
-use sup_policy::reads::{Earlier, Fingerprint, Reading, Steadiness, majority};
+use sup_policy::reads::{Earlier, Fingerprint, Reading, Screening, Steadiness, majority};
 use sup_store::Key;
 use tracing::subscriber::{NoSubscriber, with_default};
 
@@ -35,6 +35,13 @@ impl LastRead {
 }
 
 pub fn read(source: &dyn Source, cx: &Context<'_>) -> Result<(RawRecords, LastRead), Failure> {
+    read_screened(source, cx).map(|(records, _, read)| (records, read))
+}
+
+pub fn read_screened(
+    source: &dyn Source,
+    cx: &Context<'_>,
+) -> Result<(RawRecords, Option<Screening>, LastRead), Failure> {
     let last: LastRead = cx.store.get(Key::LastRead).unwrap_or_default();
     let bookmark = last.bookmark.filter(|_| !cx.options.force);
     let mut reader = Reader {
@@ -45,10 +52,16 @@ pub fn read(source: &dyn Source, cx: &Context<'_>) -> Result<(RawRecords, LastRe
             .is_some_and(|it| it.0 != cx.inputs.settings),
         bookmark: bookmark.map(|it| it.1),
     };
-    let (records, fingerprint) = reader.settle(last.fingerprint)?;
+    let Read {
+        records,
+        screening,
+        fingerprint,
+        ..
+    } = reader.settle(last.fingerprint)?;
     let bookmark = reader.bookmark.map(|it| (cx.inputs.settings, it));
     Ok((
         records,
+        screening,
         LastRead {
             fingerprint,
             bookmark,
@@ -66,6 +79,7 @@ struct Reader<'a> {
 
 struct Read {
     records: RawRecords,
+    screening: Option<Screening>,
     steadiness: Steadiness,
     fingerprint: Option<Fingerprint>,
 }
@@ -77,26 +91,27 @@ impl Read {
 }
 
 impl Reader<'_> {
-    fn settle(
-        &mut self,
-        last: Option<Fingerprint>,
-    ) -> Result<(RawRecords, Option<Fingerprint>), Failure> {
+    fn settle(&mut self, last: Option<Fingerprint>) -> Result<Read, Failure> {
         let first = self.read(false)?;
         let is_first_sync = last.is_none() && !self.cx.store.cache_path().exists();
         if first.stands_after(last) || !first.steadiness.needs_confirming(is_first_sync) {
-            return Ok((first.records, first.fingerprint));
+            return Ok(first);
         }
         let second = self.read_again()?;
         if second.stands_after(first.fingerprint) {
-            return Ok((second.records, second.fingerprint));
+            return Ok(second);
         }
         let third = self.read_again()?;
         if third.stands_after(second.fingerprint) {
-            return Ok((third.records, third.fingerprint));
+            return Ok(third);
         }
         let records = majority([first, second, third].map(|it| it.records))?;
-        let fingerprint = Fingerprint::of(&records);
-        Ok((records, Some(fingerprint)))
+        Ok(Read {
+            fingerprint: Some(Fingerprint::of(&records)),
+            records,
+            screening: None,
+            steadiness: Steadiness::Unknown,
+        })
     }
 
     /// The first read has given the source's warnings.
@@ -116,6 +131,7 @@ impl Reader<'_> {
             records,
             steadiness,
             bookmark,
+            screening,
         } = self.source.read(self.cx, earlier)?;
         if self.cx.extent.get() < Some(Extent::Changes) {
             self.cx.note_extent(Extent::Full);
@@ -126,9 +142,14 @@ impl Reader<'_> {
             Steadiness::Still if self.cx.distrusts_marker() => Steadiness::Unknown,
             other => other,
         };
+        let fingerprint = || match &screening {
+            Some(screening) => screening.fingerprint(&records),
+            None => Fingerprint::of(&records),
+        };
         Ok(Read {
-            fingerprint: (steadiness != Steadiness::Atomic).then(|| Fingerprint::of(&records)),
+            fingerprint: (steadiness != Steadiness::Atomic).then(fingerprint),
             records,
+            screening,
             steadiness,
         })
     }

@@ -46,6 +46,9 @@ impl Upstream for FromSource {
             return Ok(candidate);
         }
         cx.writer.map(Checkpoint::forget).transpose()?;
+        if let Some(writer) = cx.writer.filter(|_| !self.0.may_keep_mirror()) {
+            writer.remove_mirror()?;
+        }
         Candidate::changed(cx, || {
             caution(&*self.0, cx.config.settings());
             let patched = last.map(|it| self.read_changes(it.cursor(), cx));
@@ -116,16 +119,16 @@ impl FromSource {
         let (settings, store) = (cx.config.settings(), cx.store);
         let has_ledger = settings.accounts.ledger;
         let (records, ledger) = side_by_side(
-            || confirm::read(&*self.0, cx),
+            || confirm::read_screened(&*self.0, cx),
             || has_ledger.then(|| Ledger::open(store)),
         );
         let mut ledger = ledger.transpose()?;
         (ledger.iter_mut()).try_for_each(|it| check_continuity(it, settings))?;
-        let ((mut records, read), mut blank) = (records?, Book::default());
+        let ((mut records, screening, read), mut blank) = (records?, Book::default());
         let cursor = records.cursor.take();
         let book = ledger.as_mut().map_or(&mut blank, |it| &mut it.book);
         let (admitted, published) = side_by_side(
-            || admit(records, book, cx),
+            || admit(records, screening, book, cx),
             || LastPublished::ahead_of_time(settings, store),
         );
         let (fresh, precedent) = admitted?;

@@ -20,5 +20,5 @@ pub use name::{GroupName, NameFault, NetgroupName, UserName, fold_case, is_privi
 pub use netgroup::Triple;
 pub use password::Password;
 pub use shell::bars_login;
-pub use ssh_key::{KeyFault, MOST_KEYS, SshKey};
+pub use ssh_key::{KeyFault, MOST_KEYS, RawKeys, SshKey};
 pub use stated_reason::{ReasonFault, StatedReason};

@@ -12,10 +12,6 @@ pub fn read_packed<'de, D: Deserializer<'de>>(from: D) -> Result<Packed, D::Erro
     Vec::<Text>::deserialize(from).map(Packed::from_iter)
 }
 
-pub fn write_keys<S: Serializer>(keys: &[String], to: S) -> Result<S::Ok, S::Error> {
-    keys.serialize(to)
-}
-
 /// Records are written only to a source's last good ones, which root alone can read.
 pub fn write_hash<S: Serializer>(hash: &SecretString, to: S) -> Result<S::Ok, S::Error> {
     hash.expose_secret().serialize(to)

@@ -5,7 +5,7 @@ use std::mem;
 
 use sup_model::checked::{
     AbsolutePath, Gecos, Gid, GroupName, KeyFault, MOST_KEYS, Moment, NameFault, NetgroupName,
-    Password, SshKey, Triple, Uid,
+    Password, RawKeys, Triple, Uid,
 };
 use sup_model::directory::{Keys, Netgroup, Standing};
 use sup_model::findings::{IdField, NameMend, PathField, Problem};
@@ -120,7 +120,7 @@ fn user_draft(
         shell: shell.unwrap_or_else(|| rules.default_shell.clone()),
         expiry: raw.expiry,
         inactive: raw.inactive || has_bad_shell,
-        keys: keys(&raw.keys, warnings),
+        keys: keys(mem::take(&mut raw.keys), warnings),
         password: password(&raw.passwords, warnings),
     })
 }
@@ -204,14 +204,12 @@ fn path(
 }
 
 /// Sorted and once each. One that is of no use is dropped alone.
-fn keys(values: &[String], warnings: &mut Vec<Problem>) -> Keys {
+fn keys(values: RawKeys, warnings: &mut Vec<Problem>) -> Keys {
     let (mut keys, mut faults) = (Keys::with_capacity(values.len()), BTreeSet::new());
-    for found in values.iter().flat_map(|value| SshKey::all_in(value)) {
-        match found {
-            Ok(key) => keys.push(key),
-            Err(fault) => _ = faults.insert(fault),
-        }
-    }
+    values.each_checked(|found| match found {
+        Ok(key) => keys.push(key),
+        Err(fault) => _ = faults.insert(fault),
+    });
     keys.sort_unstable();
     keys.dedup();
     faults.extend((keys.len() > MOST_KEYS).then_some(KeyFault::TooMany));

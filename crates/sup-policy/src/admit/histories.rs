@@ -199,7 +199,8 @@ fn a_patch_gives_what_a_whole_admission_would() {
             };
             rng.shuffle(&mut raw.users);
             let now = step * 10_000;
-            let outline = Outline::of(&raw, Moment::of_second(now)).unwrap();
+            let digests = super::UserDigests::of_all(&raw.users, Moment::of_second(now));
+            let outline = Outline::of(&raw, digests).unwrap();
             let patched = last.take().and_then(|(directory, mut precedent)| {
                 let changed = precedent.changed(&outline, &raw.users)?;
                 let changes = precedent.take_in(&changed, Moment::of_second(now))?;

@@ -10,6 +10,7 @@ mod alternatives;
 mod candidate;
 mod check;
 mod claims;
+mod digest;
 mod duplicates;
 mod error;
 mod groups;
@@ -64,7 +65,7 @@ use tables::subids::{Fence, Ranges};
 
 pub use admitted::Admitted;
 pub use error::AdmitError;
-pub use outline::Outline;
+pub use outline::{Outline, UserDigests};
 pub use precedent::Precedent;
 
 /// What a run knows besides the records and the ledger.

@@ -1,13 +1,14 @@
 //! Records as digests, from which a later read tells what has changed.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::hash::BuildHasher;
 
 use foldhash::HashSet;
+use foldhash::quality::FixedState;
 use sup_io::parallel;
 use sup_model::checked::Moment;
-use sup_model::origin::Origin;
 use sup_model::records::{Members, RawGroup, RawNetgroup, RawRecords, RawUser};
 
+use super::digest::digest;
 use super::duplicates::contests;
 
 pub struct Outline {
@@ -16,16 +17,41 @@ pub struct Outline {
     /// Each user's part of that, the digest of the whole user, and the place of their record. With
     /// the same frame, the same people stand in the same order.
     pub(super) users: Vec<((u64, u64), usize)>,
-    /// The origins of those who share a name or an origin. They may merge or part over any field.
-    pub(super) alike: HashSet<Origin>,
+    /// The digests of the origins of those who share a name or an origin. They may merge or part
+    /// over any field.
+    pub(super) alike: HashSet<u64>,
+}
+
+/// All that an outline needs of one user.
+#[derive(Clone, Copy, PartialEq)]
+pub struct UserDigests {
+    /// Their part of the frame, and the whole. `None` with a password hash.
+    record: Option<(u64, u64)>,
+    /// Two that are alike by chance or design only keep both users from being patched.
+    name: u64,
+    origin: u64,
+}
+
+impl UserDigests {
+    pub fn of(raw: &RawUser, now: Moment) -> Self {
+        Self {
+            record: user(raw, now),
+            name: FixedState::default().hash_one(&raw.name),
+            origin: digest(&raw.origin),
+        }
+    }
+
+    pub fn of_all(users: &[RawUser], now: Moment) -> Vec<Self> {
+        parallel::map(users, |it| Self::of(it, now))
+    }
 }
 
 impl Outline {
     /// `None` with password hashes, which a stored directory does not have for everybody, and if
-    /// two users cannot be told apart.
-    pub fn of(records: &RawRecords, now: Moment) -> Option<Self> {
+    /// two users cannot be told apart. `users` stands for the users among `records`.
+    pub fn of(records: &RawRecords, users: Vec<UserDigests>) -> Option<Self> {
         let RawRecords {
-            users,
+            users: _,
             groups,
             netgroups,
             tables,
@@ -33,12 +59,11 @@ impl Outline {
             projects: _,
             cursor: _,
         } = records;
-        let alike = alike(users);
-        let users = parallel::map(users, |it| user(it, now));
+        let alike = alike(&users);
         let users = users
             .into_iter()
             .zip(0..)
-            .map(|(it, place)| Some((it?, place)));
+            .map(|(it, place)| Some((it.record?, place)));
         let mut users = users.collect::<Option<Vec<_>>>()?;
         users.sort_unstable_by_key(|((frame, _), _)| *frame);
         let frames = Vec::from_iter(users.iter().map(|((frame, _), _)| *frame));
@@ -59,18 +84,11 @@ impl Outline {
     }
 }
 
-fn alike(users: &[RawUser]) -> HashSet<Origin> {
-    let by_name = contests(users.iter().map(|it| Some(&it.name)));
-    let by_origin = contests(users.iter().map(|it| Some(&it.origin)));
+fn alike(users: &[UserDigests]) -> HashSet<u64> {
+    let by_name = contests(users.iter().map(|it| Some(it.name)));
+    let by_origin = contests(users.iter().map(|it| Some(it.origin)));
     let places = by_name.into_iter().chain(by_origin).flatten();
-    places.map(|it| users[it].origin.clone()).collect()
-}
-
-/// SipHash, since people choose some of their record, and must not be able to hide a change in the
-/// rest. They could make two digests alike, so each is only compared with an earlier one of its own
-/// record. Another release may give other digests, which costs one whole admission.
-pub(super) fn digest(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+    places.map(|it| users[it].origin).collect()
 }
 
 /// Their part of the frame, and the whole.

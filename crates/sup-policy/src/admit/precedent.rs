@@ -4,6 +4,7 @@
 
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
+use sup_io::parallel;
 use sup_model::checked::Moment;
 use sup_model::directory::{Directory, Standing, User};
 use sup_model::findings::{Finding, Problem};
@@ -11,7 +12,8 @@ use sup_model::records::RawUser;
 
 use super::admitted::Admitted;
 use super::check;
-use super::outline::{self, Outline, digest};
+use super::digest::digest;
+use super::outline::{self, Outline};
 use super::retired::before_deletion;
 use super::tables::subids::may_lack_range;
 use crate::accounts::{Accounts, NamePolicy};
@@ -42,13 +44,13 @@ impl Precedent {
         if !book.has_only_grown() || findings().any(is_said_once) {
             return None;
         }
-        let remarked = findings().filter_map(|it| it.origin.as_ref());
-        let remarked = HashSet::from_iter(remarked.chain(&outline.alike));
-        let users = admitted.directory.users.iter().zip(&admitted.user_origins);
+        let remarked = findings().filter_map(|it| it.origin.as_ref().map(digest));
+        let remarked = HashSet::from_iter(remarked.chain(outline.alike));
+        let origins = parallel::map(&admitted.user_origins, |it| it.as_ref().map(digest));
+        let users = admitted.directory.users.iter().zip(origins);
         let origins = users.map(|(user, origin)| {
             let is_admitted = matches!(user.standing, Standing::Active | Standing::Inactive);
-            let origin = (origin.as_ref()).filter(|it| is_admitted && !remarked.contains(it));
-            origin.map_or(0, digest)
+            (origin.filter(|it| is_admitted && !remarked.contains(it))).unwrap_or(0)
         });
         let mut shown = Vec::from_iter(findings().cloned());
         shown.retain_mut(|it| it.fit_to_run(false));

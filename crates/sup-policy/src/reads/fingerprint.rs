@@ -14,6 +14,16 @@ pub struct Fingerprint(u64);
 
 impl Fingerprint {
     pub fn of(records: &RawRecords) -> Self {
+        let parts = records.users.iter().map(Self::part_of);
+        Self::with_users(parts.fold(0, u64::wrapping_add), records)
+    }
+
+    pub(super) fn part_of(user: &RawUser) -> u64 {
+        hash(user.details())
+    }
+
+    /// `users` is the sum of their parts.
+    pub(super) fn with_users(users: u64, records: &RawRecords) -> Self {
         let with_members = |group: &RawGroup| {
             let members = &group.members;
             hash((
@@ -23,7 +33,7 @@ impl Fingerprint {
             ))
         };
         Self(hash([
-            set(records.users.iter().map(Record::details)),
+            users,
             set(records.groups.iter().map(with_members)),
             set(records.netgroups.iter().map(Record::details))
                 .wrapping_add(tables(&records.tables)),

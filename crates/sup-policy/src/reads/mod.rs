@@ -5,6 +5,7 @@ mod fingerprint;
 mod identity;
 mod majority;
 mod memberships;
+mod screening;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use sup_model::records::RawRecords;
 pub use fingerprint::Fingerprint;
 pub use majority::majority;
 pub use memberships::Unsettled;
+pub use screening::Screening;
 
 /// One read of a source.
 pub struct Reading {
@@ -20,6 +22,7 @@ pub struct Reading {
     pub steadiness: Steadiness,
     /// The source's own note, by which a later read can tell that it got less than this one.
     pub bookmark: Option<String>,
+    pub screening: Option<Screening>,
 }
 
 /// What a source knows of changes during a read.
@@ -51,6 +54,7 @@ impl Reading {
             records,
             steadiness,
             bookmark: None,
+            screening: None,
         }
     }
 }

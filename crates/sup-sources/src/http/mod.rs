@@ -150,9 +150,8 @@ impl Source for Http {
         // A reply that may be cut short has the version of the whole.
         maps.records.cursor = cursor.filter(|_| steadiness != Steadiness::Doubtful);
         Ok(Reading {
-            records: maps.records,
-            steadiness,
             bookmark: ending.bookmark(),
+            ..Reading::new(maps.records, steadiness)
         })
     }
 

@@ -66,6 +66,10 @@ const MARKS: &[Mark] = &[
 /// Elsewhere the word may mean anything.
 const OF_GOOGLE: Mark = ("suspended", unless_false);
 
+pub fn usual_marks() -> impl Iterator<Item = &'static str> {
+    MARKS.iter().map(|mark| mark.0)
+}
+
 /// The key that can put other attributes in the place of `usual`.
 fn key_for<'k>(usual: &str, keys: &'k AttributeKeys) -> Option<&'k Lazy<Vec<String>>> {
     Some(match usual {

@@ -9,6 +9,7 @@ use sup_model::findings::{Bar, Finding, Kind, Problem};
 use sup_model::origin::Origin;
 use sup_model::records::{Handle, RawId, RawRecords};
 use sup_net::ldap::{Entry, dn};
+use sup_policy::reads::Screening;
 
 use super::idmap::{self, Block, Collision, IdMapping};
 use super::lists;
@@ -28,6 +29,7 @@ pub struct Collector<'a> {
     now: Moment,
     next_start: Option<Moment>,
     records: RawRecords,
+    screening: Option<Screening>,
     used_blocks: BTreeSet<Block>,
     primary_groups: PrimaryGroups,
     virtual_groups: VirtualGroups,
@@ -43,11 +45,25 @@ impl<'a> Collector<'a> {
             now: sup_engine::now(),
             next_start: None,
             records: RawRecords::default(),
+            screening: None,
             used_blocks: BTreeSet::new(),
             primary_groups: PrimaryGroups::default(),
             virtual_groups: VirtualGroups::default(),
             handles: HashSet::default(),
         }
+    }
+
+    /// For entries that come from a server, and not from the mirror. `now` is when the run began.
+    pub fn screening(self, now: Moment) -> Self {
+        Self {
+            screening: Some(Screening::new(now)),
+            ..self
+        }
+    }
+
+    /// Once all have been added. `None` if `finish` may yet change a user.
+    pub fn take_screening(&mut self) -> Option<Screening> {
+        (self.screening.take()).filter(|_| self.virtual_groups.is_idle())
     }
 
     /// For another thread, once the permitted users have been added.
@@ -138,6 +154,7 @@ impl<'a> Collector<'a> {
             self.primary_groups.add(group, &user);
         }
         self.virtual_groups.note_user(entry, &user);
+        self.screening.iter_mut().for_each(|it| it.add(&mut user));
         self.records.users.push(user);
     }
 

@@ -25,7 +25,7 @@ const DATA_VERSION: &str = "dataVersion";
 const CONTEXTS: &str = "namingContexts";
 const CONTROLS: &str = "supportedControl";
 const ENTRY_UUID: &str = "entryUUID";
-const SUBSCHEMA: &str = "subschemaSubentry";
+pub const SUBSCHEMA: &str = "subschemaSubentry";
 const CREATED: &str = "createTimestamp";
 const TIME: &str = "%Y%m%d%H%M%S";
 /// With a margin for the server's coarser clock.
@@ -294,7 +294,7 @@ fn holder<'a>(contexts: &'a [String], base: &str) -> Option<&'a String> {
 }
 
 /// A server need not tell.
-async fn ask(
+pub async fn ask(
     connection: &mut Connection,
     dn: &str,
     attributes: &[&str],

@@ -1,7 +1,9 @@
 //! `type = "ldap"`: the directory from the first server that gives it, read in full or from a mirror.
 
 mod account_status;
+mod approach;
 mod base;
+mod beside;
 mod catch_up;
 mod collector;
 mod feed;
@@ -22,6 +24,7 @@ mod search;
 mod session;
 mod settings;
 mod sid;
+mod subschema;
 mod tables;
 mod time;
 mod under;
@@ -44,6 +47,7 @@ use sup_policy::accounts::SourceDefaults;
 use sup_policy::reads::{Earlier, Reading};
 use sup_store::{Store, StoreError, Writer};
 
+use approach::Approach;
 use keys::LdapKeys;
 use lists::Lists;
 use mirror::Mirror;
@@ -99,6 +103,10 @@ impl Source for Settings {
             })?;
         self.last_to_answer.store(server, Relaxed);
         Ok(reading)
+    }
+
+    fn may_keep_mirror(&self) -> bool {
+        true
     }
 
     fn watch(&self, store: &Store) -> Option<Box<dyn Watch + '_>> {
@@ -163,12 +171,12 @@ impl Settings {
         let reached = (earlier.bookmark.filter(|_| !earlier.is_reconfigured))
             .and_then(Position::from_bookmark);
         let (server, (reading, warnings)) =
-            self.ask(first, cx, progress, async |connection, uri| {
+            self.ask(first, cx, progress, async |connection, approach| {
                 let mut session = self.session(cx, writer, connection).await?;
                 if let Some(reached) = &reached {
                     check_position(session.connection, &session.lists, reached).await?;
                 }
-                Ok((session.read(uri, progress).await?, session.warnings))
+                Ok((session.read(approach, progress).await?, session.warnings))
             })?;
         self.last_read.store(server, Relaxed);
         for warning in warnings.iter().filter(|_| !earlier.is_repeat) {
@@ -183,7 +191,7 @@ impl Settings {
         first: usize,
         cx: &Context<'_>,
         progress: &Progress,
-        question: impl AsyncFn(&mut Connection, &Uri) -> Result<T, Fault>,
+        question: impl AsyncFn(&mut Connection, &Approach<'_>) -> Result<T, Fault>,
     ) -> Result<(usize, T), Failure> {
         let credentials = self.server.credentials()?;
         let backoff = Backoff::constant(self.retry_delay).at_most(self.retries);
@@ -205,14 +213,11 @@ impl Settings {
         first: usize,
         credentials: &Credentials,
         progress: &Progress,
-        question: impl AsyncFn(&mut Connection, &Uri) -> Result<T, Fault>,
+        question: impl AsyncFn(&mut Connection, &Approach<'_>) -> Result<T, Fault>,
     ) -> Result<(usize, T), LdapError> {
         let ask = async |uri: &Uri| {
             progress.begin(format!("connecting to {uri}"));
-            let mut connection = Connection::open(uri, &self.server, credentials).await?;
-            let answer = question(&mut connection, uri).await?;
-            connection.close().await;
-            Ok(answer)
+            Approach::ask((uri, &self.server, credentials), &question).await
         };
         let answer = self.server.first_to_answer(first, ask).await?;
         let (uri, others) = (answer.uri, answer.passed_over);

@@ -219,6 +219,9 @@ impl Schema {
         if ids.count() > 1 {
             all.extend((identity::all(entry, &self.id).skip(1)).map(Alternative::StableId));
         }
+        if !entry.has_several(&[name, id]) {
+            return all;
+        }
         let names = entry.first_and_others(name).1.into_iter();
         all.extend(names.map(|it| Alternative::Name(self.spell(it).into())));
         all.extend(self.other_numbers(entry, id).map(Alternative::Id));
@@ -228,6 +231,9 @@ impl Schema {
     fn user_alternatives(&self, entry: &Entry) -> Vec<Alternative> {
         let others = |names| entry.first_and_others(names).1.into_iter().map(Into::into);
         let mut all = self.alternatives(entry, &self.name, &self.uid);
+        if !entry.has_several(&[&self.gid, &self.home, &self.gecos]) {
+            return all;
+        }
         all.extend((self.other_numbers(entry, &self.gid)).map(Alternative::PrimaryGid));
         all.extend(others(&self.home).map(Alternative::Home));
         all.extend(others(&self.gecos).map(Alternative::Gecos));

@@ -5,14 +5,15 @@ use jiff::Timestamp;
 use sup_engine::{Context, Extent, Progress};
 use sup_io::text::Printable;
 use sup_model::records::{Cursor, RawRecords};
-use sup_net::ldap::{Connection, Fault, Uri};
-use sup_policy::reads::{Reading, Steadiness};
+use sup_net::ldap::{Connection, Fault};
+use sup_policy::reads::{Reading, Screening, Steadiness};
 use sup_store::{StoreError, Writer};
 
+use super::approach::Approach;
 use super::catch_up::catch_up;
 use super::collector::Collector;
 use super::feed::{Id, MOST_CHANGES, Place, Stop};
-use super::full_read::{self, Copies, FullRead};
+use super::full_read::{self, Copies, FullRead, Remarks};
 use super::lists::{List, Lists};
 use super::marker::{Coverage, Marker};
 use super::mirror::compare::{Balance, differences};
@@ -98,17 +99,26 @@ impl Session<'_> {
         Ok(is_current.then_some(mirror.head.edition))
     }
 
-    pub async fn read(&mut self, uri: &Uri, progress: &Progress) -> Result<Reading, Fault> {
+    pub async fn read(
+        &mut self,
+        approach: &Approach<'_>,
+        progress: &Progress,
+    ) -> Result<Reading, Fault> {
         let marker = self.marker().await?;
         let mut mirror = self.load().filter(|it| marker.is_some() && it.is_sound());
         if let Some((mirror, marker)) = mirror.as_mut().zip(marker.as_ref()) {
-            progress.begin(format!("reading what has changed from {uri}"));
+            progress.begin(format!("reading what has changed from {}", approach.uri));
             if self.catch_up(mirror, marker).await?.is_some() && self.due_at(&mirror.head).is_some()
             {
                 return self.read_mirror(mirror, mirror.rows(), marker).await;
             }
         }
-        self.read_all(marker, mirror, (uri, progress)).await
+        let mut screening = None;
+        let reading = (self.read_all(marker, mirror, (approach, progress), &mut screening)).await?;
+        Ok(Reading {
+            screening,
+            ..reading
+        })
     }
 
     /// As `Source::changed_users`.
@@ -186,6 +196,7 @@ impl Session<'_> {
             records: RawRecords { cursor, ..records },
             steadiness,
             bookmark: marker.and_then(|it| it.position.bookmark()),
+            screening: None,
         }
     }
 
@@ -193,7 +204,8 @@ impl Session<'_> {
         &mut self,
         marker: Option<Marker>,
         old: Option<Mirror>,
-        at: (&Uri, &Progress),
+        at: (&Approach<'_>, &Progress),
+        screening: &mut Option<Screening>,
     ) -> Result<Reading, Fault> {
         let (now, writer) = (Timestamp::now(), self.writer.filter(|_| marker.is_some()));
         let mut place = writer.and(marker.as_ref()).and_then(|it| it.place.clone());
@@ -210,19 +222,23 @@ impl Session<'_> {
                 draft,
                 balance: old.as_ref().map(Balance::of),
             });
+        let collector = Collector::new(self.lists.schema, self.lists.has_access_filter);
         let FullRead {
-            collector,
-            coverage,
-            can_be_followed,
-            warnings,
+            mut collector,
+            remarks,
         } = full_read::read(
             self.connection,
             at,
             &self.lists,
             marker.as_ref(),
-            copies.as_mut(),
+            (collector.screening(self.cx.now()), copies.as_mut()),
         )
         .await?;
+        let Remarks {
+            coverage,
+            can_be_followed,
+            warnings,
+        } = remarks;
         self.cx.note_extent(Extent::Full);
         self.warnings.extend(warnings);
         let is_within = |seconds| {
@@ -236,6 +252,7 @@ impl Session<'_> {
             Vec::new()
         };
         let has_links = is_within(1) && self.lists.all.iter().any(List::is_filtered_by_links);
+        *screening = collector.take_screening();
         let (records, next_start) = self.finish(collector)?;
         let Some(marker) = marker else {
             self.forget_mirror();

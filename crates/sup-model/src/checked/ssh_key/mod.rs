@@ -4,6 +4,7 @@ mod blob;
 mod fault;
 mod options;
 mod pasted;
+mod raw;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use super::text::{checked_text, is_plain};
 use fault::{MAX_BYTES, MAX_VALUE_MIB};
 
 pub use fault::{KeyFault, MOST_KEYS};
+pub use raw::RawKeys;
 
 /// A key's end is the last word of its comment, which every sshd and every release passes over.
 /// sshd's own `expiry-time` has no time zone before OpenSSH 9.1.

@@ -1,6 +1,7 @@
 //! What a feed has said, whichever server's it is.
 
 use foldhash::{HashMap, HashSet};
+use sup_model::stable_id::hex_value;
 use sup_net::ldap::{Entry, Fault};
 
 /// Each costs a few requests, so beyond this many a full read is about as quick.
@@ -94,6 +95,6 @@ pub fn id_of(entry: &Entry, attribute: &str) -> Option<Id> {
     }
     let mut digits = value.iter().filter(|&&it| it != b'-');
     digits.try_fold(0, |id: Id, &digit| {
-        Some(id.checked_mul(16)? | Id::from(char::from(digit).to_digit(16)?))
+        (id >> 124 == 0).then_some(id << 4 | Id::from(hex_value(digit)?))
     })
 }

@@ -27,23 +27,20 @@ pub fn push(rows: &mut Vec<u8>, list: &List<'_>, id: Id, entry: &Entry) {
     rows.push(list.kind.place());
     rows.extend(id.to_le_bytes());
     push_text(rows, entry.dn.as_bytes());
-    let mut values = Vec::new();
     for (name, own) in entry.attributes() {
-        let Some(place) = list
-            .attributes
-            .iter()
-            .position(|it| it.eq_ignore_ascii_case(name))
-        else {
+        let place_by = |is_same: fn(&str, &str) -> bool| {
+            (list.attributes.iter()).position(|it| it.len() == name.len() && is_same(it, name))
+        };
+        // Servers mostly spell it as SUP does, which is quicker to see.
+        let Some(place) = place_by(str::eq).or_else(|| place_by(str::eq_ignore_ascii_case)) else {
             continue;
         };
         push_number(rows, place);
         if password::is_password(name) {
             let hashes = Vec::from_iter(own.filter_map(password::as_stored));
-            push_values(rows, &hashes);
+            push_values(rows, hashes.iter().map(Vec::as_slice));
         } else {
-            values.clear();
-            values.extend(own);
-            push_values(rows, &values);
+            push_values(rows, own);
         }
     }
     // No reply is that large. If one were, the mirror would count as damaged.
@@ -51,17 +48,19 @@ pub fn push(rows: &mut Vec<u8>, list: &List<'_>, id: Id, entry: &Entry) {
     rows[start..start + 4].copy_from_slice(&length.to_le_bytes());
 }
 
-fn push_values(bytes: &mut Vec<u8>, values: &[impl AsRef<[u8]>]) {
+fn push_values<'v>(bytes: &mut Vec<u8>, values: impl ExactSizeIterator<Item = &'v [u8]>) {
     push_number(bytes, values.len());
-    values.iter().for_each(|it| push_text(bytes, it.as_ref()));
+    values.for_each(|it| push_text(bytes, it));
 }
 
+#[inline]
 fn push_text(bytes: &mut Vec<u8>, text: &[u8]) {
     push_number(bytes, text.len());
     bytes.extend_from_slice(text);
 }
 
 /// One byte, unless it is large.
+#[inline]
 fn push_number(bytes: &mut Vec<u8>, number: usize) {
     let short = u8::try_from(number).unwrap_or(u8::MAX);
     bytes.push(short);

@@ -56,9 +56,14 @@ impl VirtualGroups {
         None
     }
 
+    /// Whether `settle` has nothing to do.
+    pub fn is_idle(&self) -> bool {
+        self.personal_gids.is_empty()
+    }
+
     /// `records` holds only real groups so far.
     pub fn settle(self, records: &mut RawRecords) {
-        if self.personal_gids.is_empty() {
+        if self.is_idle() {
             return;
         }
         let mut real_by_gid = HashMap::<u32, Vec<&RawGroup>>::new();

@@ -13,6 +13,8 @@ mod passwords;
 mod pins;
 mod progress;
 mod searches;
+mod side_by_side;
+mod subschema;
 mod tls;
 mod torn_reads;
 mod users;

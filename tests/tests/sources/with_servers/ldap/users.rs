@@ -121,8 +121,8 @@ fn a_readable_password_is_neither_asked_for_nor_stored() {
     }
     let log = slapd.log();
     let asked = Vec::from_iter(log.lines().filter(|line| line.contains("SRCH attr=")));
-    // The root DSE, users, groups and netgroups.
-    assert_eq!(asked.len(), 4, "{log}");
+    // The root DSE twice, the schema, users, groups and netgroups.
+    assert_eq!(asked.len(), 6, "{log}");
     assert!(!asked.concat().contains("userPassword"), "{log}");
     assert!(!asked.concat().contains('*'), "{log}");
 }

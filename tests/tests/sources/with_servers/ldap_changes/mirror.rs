@@ -98,3 +98,15 @@ fn a_full_read_names_what_the_feed_has_missed_while_it_moved() {
     twins.agree_after(FULL);
     twins.agree_after(NOTHING);
 }
+
+#[test]
+fn the_mirror_goes_when_the_source_is_no_longer_ldap() {
+    let slapd = setup().start();
+    let site = Site::of_ldap(&slapd.uri());
+    site.sync().succeeds();
+    assert!(FILES.iter().all(|it| site.path(it).exists()));
+    site.write("sup.toml", "[source]\ntype = 'files'\ndir = 'source'\n")
+        .map("passwd", "ann:x:20001:30000:ann:/home/ann:/bin/sh\n");
+    site.builder(&["sync", "--force"]).run().succeeds();
+    assert!(!FILES.iter().any(|it| site.path(it).exists()));
+}
