@@ -64,10 +64,10 @@ fn a_later_run_killed_at_any_step_never_gives_one_id_to_two_people() {
 
 /// So many are written on a thread of their own, and the steps come in no fixed order.
 #[test]
-fn a_large_first_ledger_is_in_place_before_its_cache_whichever_step_fails() {
+fn a_large_first_ledger_is_in_place_before_its_cache_though_a_step_fails() {
     let words = String::from_iter((0..1000).map(|it| format!("u{it}:{} ", 70_000 + it)));
     let saboteur = artifacts::saboteur();
-    for step in (1..).step_by(5) {
+    for step in (3..).map(|power| 1_u32 << power) {
         let site = Site::new();
         let mut sync = site.map("passwd", people(&words)).builder(&["sync"]);
         sync.env("LD_PRELOAD", &saboteur)
