@@ -4,7 +4,6 @@ mod blob;
 mod fault;
 mod options;
 mod pasted;
-mod raw;
 #[cfg(test)]
 mod tests;
 
@@ -14,7 +13,6 @@ use super::text::{checked_text, is_plain};
 use fault::{MAX_BYTES, MAX_VALUE_MIB};
 
 pub use fault::{KeyFault, MOST_KEYS};
-pub use raw::RawKeys;
 
 /// A key's end is the last word of its comment, which every sshd and every release passes over.
 /// sshd's own `expiry-time` has no time zone before OpenSSH 9.1.
@@ -59,6 +57,11 @@ impl SshKey {
         let (text, end) = value.split_at(length);
         let lines = pasted::lines(text).into_iter();
         (lines.map(|line| Ok(Self::accepted(&(line? + end))?.0))).collect()
+    }
+
+    /// For a value that `all_in` has given back whole, as its only key.
+    pub(super) fn of_sound(value: String) -> Self {
+        Self(value.into())
     }
 
     /// With its comment.

@@ -6,8 +6,7 @@ use std::ops::{Deref, DerefMut};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 
-use super::SshKey;
-use super::fault::KeyFault;
+use super::ssh_key::{KeyFault, SshKey};
 
 type Values = SmallVec<[String; 1]>;
 
@@ -21,7 +20,8 @@ pub struct RawKeys {
 impl RawKeys {
     /// For a source that has time to spare. `each_checked` then has nothing left to do for most.
     pub fn check_ahead(&mut self) {
-        let is_key = |it: &String| matches!(&SshKey::all_in(it)[..], [Ok(key)] if key.0 == it);
+        let is_key =
+            |it: &String| matches!(&SshKey::all_in(it)[..], [Ok(key)] if key.as_str() == it);
         self.are_sound = self.values.iter().all(is_key);
     }
 
@@ -29,7 +29,7 @@ impl RawKeys {
     pub fn each_checked(self, mut visit: impl FnMut(Result<SshKey, KeyFault>)) {
         for value in self.values {
             match self.are_sound {
-                true => visit(Ok(SshKey(value.into()))),
+                true => visit(Ok(SshKey::of_sound(value))),
                 false => SshKey::all_in(&value).into_iter().for_each(&mut visit),
             }
         }
