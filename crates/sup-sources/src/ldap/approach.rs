@@ -50,6 +50,37 @@ impl<'a> Approach<'a> {
     }
 }
 
+/// A limit would be met again, and a second wait would use up the time that the next server needs.
 fn may_be_for_doubling(fault: &Fault) -> bool {
-    !fault.is_final() && !matches!(fault, Fault::Excess(_) | Fault::TooLarge(_))
+    const TIME_LIMIT: u32 = 3;
+    const SIZE_LIMIT: u32 = 4;
+    match fault {
+        Fault::Excess(_) | Fault::TooLarge(_) | Fault::Silent(_) => false,
+        Fault::Refused {
+            code: TIME_LIMIT | SIZE_LIMIT,
+            ..
+        } => false,
+        other => !other.is_final(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_slow_server_is_not_asked_twice() {
+        let (what, text) = Default::default();
+        let out_of_time = Fault::Refused {
+            what,
+            code: 3,
+            text,
+        };
+        for fault in [out_of_time, Fault::Silent(Duration::from_secs(30))] {
+            assert!(!may_be_for_doubling(&fault));
+        }
+        assert!(may_be_for_doubling(&Fault::Cut));
+    }
 }
